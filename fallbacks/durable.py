@@ -1,0 +1,105 @@
+"""One way to write: temporary file, fsync, rename, fsync of the folder."""
+
+import contextlib
+import ctypes
+import errno
+import functools
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+_LINUX = sys.platform == "linux"
+_AT_FDCWD = -100
+_NO_REPLACE = 1 if _LINUX else 4
+_EXCHANGE = 2
+_UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP)
+
+
+@contextlib.contextmanager
+def step(doing: str) -> Iterator[None]:
+    """Make an OSError name the step that failed."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, f"could not {doing}: {error.strerror or error}") from error
+
+
+def write_new(path: Path, data: bytes, mode: int = 0o600, owner: tuple[int, int] | None = None) -> None:
+    """Create `path`, which must not exist, and flush it. On failure nothing is left."""
+    with step(f"create {path}"):
+        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    try:
+        with step(f"write {path}"), open(descriptor, "wb") as file:
+            file.write(data)
+            file.flush()
+            status = os.fstat(descriptor)
+            if owner is not None and owner != (status.st_uid, status.st_gid):
+                os.fchown(descriptor, *owner)
+            os.fchmod(descriptor, mode)
+            os.fsync(descriptor)
+    except BaseException:
+        path.unlink(missing_ok=True)
+        raise
+
+
+def write_atomic(path: Path, data: bytes, mode: int = 0o600) -> None:
+    """Replace `path`, so that a crash leaves it wholly old or wholly new."""
+    temporary = path.with_name(f".{os.urandom(8).hex()}.tmp")
+    write_new(temporary, data, mode)
+    try:
+        with step(f"replace {path}"):
+            os.replace(temporary, path)
+    except OSError:
+        temporary.unlink(missing_ok=True)
+        raise
+    sync_folder(path.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    with step(f"flush {folder}"):
+        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            os.fsync(descriptor)
+        except OSError as error:
+            if error.errno not in _UNSUPPORTED:
+                raise
+        finally:
+            os.close(descriptor)
+
+
+def rename_if_absent(source: Path, target: Path) -> None:
+    """Raises FileExistsError rather than replace anything."""
+    if not _rename(source, target, _NO_REPLACE):
+        os.link(source, target, follow_symlinks=False)
+        source.unlink()
+
+
+def exchange(one: Path, other: Path) -> None:
+    """Swap two files. `other` never goes missing, and the file that was there survives as `one`."""
+    if _rename(one, other, _EXCHANGE):
+        return
+    keep = one.with_name(one.name + ".old")
+    os.link(other, keep, follow_symlinks=False)
+    os.replace(one, other)
+    os.replace(keep, one)
+
+
+@functools.cache
+def _rename_function() -> Any:
+    return getattr(ctypes.CDLL(None, use_errno=True), "renameat2" if _LINUX else "renamex_np", None)
+
+
+def _rename(source: Path, target: Path, flags: int) -> bool:
+    """False where the system or the file system has no such rename."""
+    function = _rename_function()
+    if function is None:
+        return False
+    old, new = os.fsencode(source), os.fsencode(target)
+    if (function(_AT_FDCWD, old, _AT_FDCWD, new, flags) if _LINUX else function(old, new, flags)) == 0:
+        return True
+    code = ctypes.get_errno()
+    if code in _UNSUPPORTED:
+        return False
+    raise OSError(code, os.strerror(code), str(target))

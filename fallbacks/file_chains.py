@@ -1,0 +1,17 @@
+"""The order of sources for a config, a persona and its kin, and a state file.
+
+Real copies come before similar names, and those before anything generic.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+
+from fallbacks.chain import Candidate, Source
+
+CONFIG = ("last_good", "git", "sibling", "alias", "parent", "worktree", "generic")
+RESOURCE = ("last_good", "git", "sibling", "similar", "generic")
+STATE = ("salvage", "last_good", "git", "sibling", "fresh")
+
+
+def sources_in_order(order: Iterable[str], offers: Mapping[str, Callable[[], Iterable[Candidate]]]) -> list[Source]:
+    """The sources of one chain, among those that the caller can supply."""
+    return [Source(name, offers[name]) for name in order if name in offers]

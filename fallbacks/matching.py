@@ -1,0 +1,67 @@
+"""Tell another spelling of a name from another name.
+
+A similarity ratio cannot: `pm` and `po` score higher than `dev` and `dev.ide`.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+_EXTENSION = re.compile(r"\.(md|markdown|txt|ya?ml|json|toml|xml|html)$")
+_QUALIFIER = re.compile(r"[._-](ide|web|agent|persona)$")
+_SHORTEST_WORD_WITH_A_TYPO = 5
+
+
+def words(name: str) -> list[str]:
+    """The words of a name, without case, accents or extension."""
+    letters = unicodedata.normalize("NFKD", name.strip().casefold())
+    plain = "".join(letter for letter in letters if not "\u0300" <= letter <= "\u036f")
+    return [word for word in re.split(r"[\s._:()/-]+", _EXTENSION.sub("", plain)) if word]
+
+
+def spelling(name: str) -> str:
+    """Equal for names that differ only in case, accents, separators or extension."""
+    return "".join(words(name))
+
+
+def spelling_variant(wanted: str, names: Iterable[str]) -> str | None:
+    """The one name that is `wanted` spelled another way, or None if there is none or a tie."""
+    ranked = sorted((rank, name) for name in set(names) if (rank := _distance(wanted, name)) is not None)
+    if not ranked or (len(ranked) > 1 and ranked[0][0] == ranked[1][0]):
+        return None
+    return ranked[0][1]
+
+
+def suggestions(wanted: str, names: Iterable[str], limit: int = 5) -> list[str]:
+    """Near names for a person to choose from, nearest first."""
+    from rapidfuzz import fuzz
+
+    scored = sorted((-fuzz.WRatio(spelling(wanted), spelling(name)), name) for name in set(names))
+    return [name for score, name in scored[:limit] if -score >= 50]
+
+
+def _distance(wanted: str, name: str) -> int | None:
+    if spelling(wanted) == spelling(name):
+        return 0
+    left, right = "-".join(words(wanted)), "-".join(words(name))
+    if _QUALIFIER.sub("", left) == right or _QUALIFIER.sub("", right) == left:
+        return 1
+    return 2 if _one_typo_apart(words(wanted), words(name)) else None
+
+
+def _one_typo_apart(left: list[str], right: list[str]) -> bool:
+    from rapidfuzz.distance import OSA
+
+    if len(left) != len(right):
+        return False
+    differing = [(one, other) for one, other in zip(left, right, strict=True) if one != other]
+    if len(differing) != 1:
+        return False
+    one, other = differing[0]
+    # Digits number different things, and a first letter makes a different word: tester, jester.
+    return (
+        max(len(one), len(other)) >= _SHORTEST_WORD_WITH_A_TYPO
+        and (one + other).isalpha()
+        and one[0] == other[0]
+        and OSA.distance(one, other) == 1
+    )

@@ -1,0 +1,77 @@
+"""Shapes of damage that need no parser to see."""
+
+import codecs
+import re
+
+_SAMPLE = 65536
+_DEBRIS = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f\ufffd]")
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_INTACT = re.compile(rb"[^\0]+")
+_FENCE_OR_MARKER = re.compile(rb"^(?: {0,3}(?:```|~~~)|<{7} |={7}\r?$|>{7} )", re.MULTILINE)
+
+
+def is_blank(data: bytes) -> bool:
+    return not data.removeprefix(codecs.BOM_UTF8).strip()
+
+
+def is_zero_filled(data: bytes, original: bytes | None = None) -> bool:
+    """Whether NULs are all there is, or all that sets `data` apart from the start of `original`."""
+    if b"\0" not in data:
+        return False
+    if not data.strip(b"\0 \t\r\n"):
+        return True
+    return original is not None and all(original.startswith(run[0], run.start()) for run in _INTACT.finditer(data))
+
+
+def is_garbage(data: bytes) -> bool:
+    """Whether this is binary debris rather than text in any encoding."""
+    sample = data[:_SAMPLE].replace(b"\0", b"")
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        try:
+            text = data.decode("utf-16")
+        except UnicodeDecodeError:
+            pass
+        else:
+            if re.search(r"[\n {]", text) and not _DEBRIS.search(text):
+                return False
+    # Text in a legacy encoding is undecodable too, but has no control characters.
+    if not _CONTROL.search(data[:_SAMPLE]):
+        return False
+    text = sample.decode("utf-8", "replace")
+    return len(_DEBRIS.findall(text)) > 0.25 * len(text)
+
+
+def is_cut_of(data: bytes, original: bytes) -> bool:
+    return len(data) < len(original) and original.startswith(data)
+
+
+def is_cut_mid_line(data: bytes, original: bytes) -> bool:
+    """Whether `data` stops inside a line of `original` that has more lines after it. Editors rarely do that."""
+    if not is_cut_of(data, original) or data.endswith(b"\n"):
+        return False
+    rest_of_line, _, later_lines = original[len(data) :].partition(b"\n")
+    return bool(rest_of_line.strip() and later_lines.strip())
+
+
+def ends_mid_character(data: bytes) -> bool:
+    decoder = codecs.getincrementaldecoder("utf-8")("ignore")
+    decoder.decode(data[-3:])
+    return bool(decoder.getstate()[0])
+
+
+def conflict_line(data: bytes, *, skip_code_blocks: bool) -> int | None:
+    """The line on which a merge conflict starts."""
+    if b"<<<<<<< " not in data:
+        return None
+    in_code, start, divided = False, None, False
+    for found in _FENCE_OR_MARKER.finditer(data):
+        mark = found[0].strip()[:1]
+        if mark in b"`~":
+            in_code = skip_code_blocks and not in_code
+        elif mark == b"<" and not in_code:
+            start, divided = found.start(), False
+        elif mark == b"=":
+            divided = start is not None
+        elif mark == b">" and start is not None and divided:
+            return data.count(b"\n", 0, start) + 1
+    return None

@@ -1,0 +1,77 @@
+"""What a remedy proposes."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from fallbacks.chain import Step
+from healthd.model.file_state import FileState, Kind
+from healthd.redact import mask
+
+OTHER_DAMAGE_PATIENCE = 30.0
+
+
+@dataclass(frozen=True)
+class Change:
+    """Turn `before` into `after` at `target`, which is `path` with any symlink that survives resolved."""
+
+    path: Path
+    target: Path
+    before: FileState
+    after: FileState
+    backup: Path | None = None
+    """Set where the new content has to name its backup."""
+    mode_only: bool = False
+
+    @classmethod
+    def write(cls, path: Path, before: FileState, data: bytes, like: FileState | None = None) -> "Change":
+        """New content, through any symlink. A new file takes the mode and owner of `like`."""
+        model = before if before.kind is Kind.FILE or like is None else like
+        after = FileState(Kind.FILE, data, mode=model.mode, owner=model.owner)
+        return cls(path, Path(os.path.realpath(path)), replace(before, link=None), after)
+
+    @classmethod
+    def replace_entry(cls, path: Path, before: FileState, after: FileState) -> "Change":
+        """Replace or remove the name itself, leaving alone whatever it links to."""
+        entry = before if before.link is None else FileState(Kind.LINK, link=before.link)
+        return cls(path, Path(os.path.realpath(path.parent)) / path.name, entry, after)
+
+    @classmethod
+    def set_mode(cls, path: Path, status: os.stat_result, mode: int, owner: tuple[int, int] | None = None) -> "Change":
+        """A new mode or owner. The bytes are neither read nor copied."""
+        was = (status.st_uid, status.st_gid)
+        before = FileState(Kind.UNREAD, mode=status.st_mode & 0o7777, owner=was, inode=status.st_ino)
+        after = replace(before, mode=mode, owner=owner or was)
+        return cls(path, Path(os.path.realpath(path)), before, after, mode_only=True)
+
+
+@dataclass(eq=False)
+class Proposal:
+    """One way to deal with a finding: a change to a user's file, or an `action` that touches none."""
+
+    name: str
+    summary: str
+    expected: str
+    """The outcome to expect, for the person who decides."""
+    change: Change | None = None
+    action: Callable[[], str] | None = None
+    """Returns what it did. Raises OSError or HealthdError if it could not."""
+    prepare: Callable[[], Change] | None = None
+    """Makes the change, where that is costly or itself needs consent, such as a download."""
+    consent: bool = False
+    recommended: bool = True
+    patience: float = 0.0
+    """For how many seconds the file must be quiet before the daemon acts."""
+    fidelity: int = 0
+    """Lower is truer to the original. It orders the proposals for one finding."""
+    lost: tuple[str, ...] = ()
+    caveat: str = ""
+    """Stays a warning after the repair, until accepted or for a day."""
+    steps: tuple[Step, ...] = ()
+    why_ask: str = ""
+
+    def __post_init__(self) -> None:
+        self.summary = mask(self.summary)
+        self.caveat = mask(self.caveat)
+        self.lost = tuple(mask(part) for part in self.lost)

@@ -1,0 +1,100 @@
+"""Damage to a guarded file. Each code is a role and a kind of damage, such as `persona.missing`."""
+
+from enum import StrEnum
+
+from healthd.model.finding import Code, Severity
+from healthd.model.resource import Role
+
+
+class Damage(StrEnum):
+    MISSING = "missing"
+    DELETED = "deleted"
+    EMPTY = "empty"
+    ZEROED = "zeroed"
+    TRUNCATED = "truncated"
+    GARBLED = "garbled"
+    SYNTAX = "syntax"
+    CONFLICT = "conflict"
+    INVALID = "invalid"
+    WIPED = "wiped"
+    STAND_IN = "stand_in"
+    NOT_A_FILE = "not_a_file"
+    DATA_LOST = "data_lost"
+    ACCEPTED = "accepted"
+    UNCHECKED = "unchecked"
+
+
+CHECK_OF_ROLE = {Role.CONFIG: "config", Role.PERSONA: "personas", Role.STATE: "state"}
+_WHEN_BROKEN = {
+    Role.CONFIG: (Severity.CRITICAL, "The agent cannot start, or starts without its settings."),
+    Role.PERSONA: (Severity.CRITICAL, "The agent cannot take on this persona."),
+    Role.STATE: (Severity.CRITICAL, "The session cannot resume, and its owner may overwrite what is left."),
+    Role.TASK: (Severity.WARNING, "The agent stops when it needs this task."),
+    Role.TEMPLATE: (Severity.WARNING, "The agent stops when it needs this template."),
+    Role.CHECKLIST: (Severity.WARNING, "The agent stops when it needs this checklist."),
+    Role.RESOURCE: (Severity.WARNING, "Whatever uses this file will fail."),
+}
+_PUT_BACK = "Put a good copy there yourself; `healthd history {path}` lists the ones that healthd has."
+_ACCEPT = "If this is what you want, run `healthd accept {path}`."
+_BROKEN = {
+    Damage.MISSING: ("A required file is gone.", _ACCEPT),
+    Damage.EMPTY: ("The file holds nothing.", _ACCEPT),
+    Damage.ZEROED: ("The file's bytes were replaced by NULs, as after a crash.", _PUT_BACK),
+    Damage.TRUNCATED: ("The file is the start of a good copy, and no longer parses.", _PUT_BACK),
+    Damage.GARBLED: ("The file holds binary debris instead of text.", _PUT_BACK),
+    Damage.SYNTAX: (
+        "The file does not parse.",
+        "Correct it in an editor, or run `healthd fallback` to set the edit aside and start the agent.",
+    ),
+    Damage.CONFLICT: ("The file holds merge conflict markers.", "Resolve the conflict; healthd never does."),
+    Damage.INVALID: ("The file parses, but is not what its owner expects.", _ACCEPT),
+    Damage.NOT_A_FILE: (
+        "A folder, a FIFO or a loop of links is in the file's place.",
+        "Move {path} out of the way, then run `healthd recover`.",
+    ),
+}
+_OTHER = {
+    Damage.DELETED: (
+        Severity.INFO,
+        "A file that nothing requires was deleted.",
+        "",
+        "To bring it back, run `healthd restore {path}`.",
+    ),
+    Damage.WIPED: (
+        Severity.WARNING,
+        "The file is valid, but much of it is gone.",
+        "The agent runs, without what went. The earlier version is kept until you decide.",
+        _ACCEPT,
+    ),
+    Damage.STAND_IN: (
+        Severity.WARNING,
+        "A generic stand-in is in the file's place.",
+        "The agent runs, on generic instructions.",
+        "Put the real file back, or edit the stand-in to make it yours.",
+    ),
+    Damage.DATA_LOST: (
+        Severity.WARNING,
+        "A repair in the last day could not bring everything back.",
+        "The agent runs, but may miss what was lost.",
+        "Look the file over, then run `healthd accept {path}`.",
+    ),
+    Damage.ACCEPTED: (Severity.INFO, "The file looks damaged, and was accepted as it is.", "", ""),
+    Damage.UNCHECKED: (Severity.UNKNOWN, "The file could not be read, or is past a limit.", "", ""),
+}
+
+
+def check_of(role: Role) -> str:
+    return CHECK_OF_ROLE.get(role, "resources")
+
+
+def _code(role: Role, damage: Damage) -> Code:
+    if damage in _BROKEN:
+        (severity, impact), (meaning, advice) = _WHEN_BROKEN[role], _BROKEN[damage]
+    else:
+        severity, meaning, impact, advice = _OTHER[damage]
+    return Code(f"{role}.{damage}", check_of(role), severity, meaning, impact, advice)
+
+
+FILE_CODES = {(role, damage): _code(role, damage) for role in Role for damage in Damage}
+BROKEN = frozenset(_BROKEN)
+"""The kinds of damage that keep a file from being used at all."""

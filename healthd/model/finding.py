@@ -1,0 +1,70 @@
+"""What a check saw."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+
+from healthd.model.file_state import FileState
+from healthd.model.resource import Resource
+from healthd.redact import mask
+
+
+class Severity(StrEnum):
+    INFO = "info"
+    UNKNOWN = "unknown"
+    WARNING = "warning"
+    CRITICAL = "critical"
+
+
+class Intent(StrEnum):
+    """Evidence that a person wants the present state."""
+
+    GIT = "git did this"
+    UNDONE = "its repair was undone"
+    RENAMED = "it was renamed"
+    DELETED_AGAIN = "it was deleted again after a repair"
+    UNSURE = "git could not be asked whether it did this"
+
+
+@dataclass(frozen=True)
+class Code:
+    """A kind of finding, named `subject.kind`. Each is defined once, in `healthd.model.codes`."""
+
+    name: str
+    check: str
+    severity: Severity
+    meaning: str
+    impact: str = ""
+    advice: str = ""
+    """What a person can do by hand. `{path}` stands for the file."""
+
+    @property
+    def kind(self) -> str:
+        return self.name.partition(".")[2]
+
+
+@dataclass(eq=False)
+class Finding:
+    code: Code
+    message: str
+    path: Path | None = None
+    level: Severity | None = None
+    """Set where this finding is graver or lighter than its code."""
+    resource: Resource | None = None
+    state: FileState | None = field(default=None, repr=False)
+    """The bytes that were diagnosed. A repair replaces only these."""
+    intent: Intent | None = None
+    line: int | None = None
+    column: int | None = None
+    advice: str = ""
+    """Set where there is more exact advice than the code's."""
+    evidence: object = field(default=None, repr=False)
+    """Whatever else a remedy needs from the check."""
+
+    def __post_init__(self) -> None:
+        self.message = mask(self.message)
+        self.advice = mask(self.advice)
+
+    @property
+    def severity(self) -> Severity:
+        return self.level or self.code.severity

@@ -1,0 +1,28 @@
+"""A folder's listing is its feature list: a check, remedy or layout is added by adding a module."""
+
+import functools
+import importlib
+import os
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def module_names(package: str) -> list[str]:
+    folder = importlib.import_module(package).__path__[0]
+    return sorted(name[:-3] for name in os.listdir(folder) if name.endswith(".py") and name[0] not in "_.")
+
+
+@functools.cache
+def _values(package: str) -> tuple[object, ...]:
+    modules = [importlib.import_module(f"{package}.{name}") for name in module_names(package)]
+    return tuple({id(value): value for module in modules for value in vars(module).values()}.values())
+
+
+def instances_in(package: str, kind: type[T]) -> list[T]:
+    """Every module-level instance of `kind` in the modules of `package`."""
+    return [value for value in _values(package) if isinstance(value, kind)]
+
+
+def subclasses_in(package: str, base: type[T]) -> list[type[T]]:
+    return [value for value in _values(package) if isinstance(value, type) and base in value.__mro__[1:]]

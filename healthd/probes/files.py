@@ -1,0 +1,64 @@
+"""Read a path without being caught by what may be there: a FIFO, a device, a huge file."""
+
+import errno
+import os
+import stat
+from pathlib import Path
+
+from healthd.model.file_state import MAX_FILE_BYTES, FileState, Kind
+
+
+def signature(path: Path | str) -> int | None:
+    """A number that changes whenever the file does, or None if nothing is there."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return hash((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+def read_state(path: Path, *, follow: bool = True, limit: int = MAX_FILE_BYTES) -> FileState:
+    link = None
+    try:
+        status = os.lstat(path)
+        if stat.S_ISLNK(status.st_mode):
+            link = os.readlink(path)
+            if not follow:
+                return FileState(Kind.LINK, link=link)
+            status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):
+            what = "a folder" if stat.S_ISDIR(status.st_mode) else "a FIFO, socket or device"
+            return FileState(Kind.OTHER, link=link, problem=what)
+        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as file:
+            status = os.fstat(file.fileno())
+            if status.st_size > limit or not stat.S_ISREG(status.st_mode):
+                return FileState(Kind.UNREAD, link=link, problem=f"it is over the limit of {limit >> 20} MiB")
+            # A file under /proc reports no size, and may never end.
+            data = (file.readall() or b"") if status.st_size else b""
+    except (FileNotFoundError, NotADirectoryError):
+        return FileState(Kind.MISSING, link=link)
+    except OSError as error:
+        if error.errno == errno.ELOOP:
+            return FileState(Kind.OTHER, link=link, problem="a loop of symlinks")
+        return FileState(Kind.UNREAD, link=link, problem=str(error.strerror).lower())
+    return FileState(
+        Kind.FILE,
+        data,
+        link,
+        stat.S_IMODE(status.st_mode),
+        (status.st_uid, status.st_gid),
+        status.st_ino,
+        status.st_mtime_ns,
+        status.st_ctime_ns,
+    )
+
+
+def is_within(path: Path | str, folder: Path | str) -> bool:
+    """By name alone: resolve symlinks first where they matter."""
+    inner, outer = str(path), str(folder)
+    return inner == outer or inner.startswith(outer.rstrip("/") + "/")
+
+
+def nearest_folder(path: Path) -> Path:
+    """`path` if it is a folder, or else its closest ancestor that exists."""
+    return next((folder for folder in (path, *path.parents) if os.path.isdir(folder)), path)

@@ -1,0 +1,153 @@
+"""What git knows about a file. Nothing here takes a lock, or runs a program that a repository names."""
+
+import hashlib
+import os
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from healthd.probes.files import is_within, signature
+
+_TIMEOUT = 5
+_SAFE = (
+    *("--no-optional-locks", "--literal-pathspecs"),
+    *("-c", "core.fsmonitor=false", "-c", "protocol.allow=never", "-c", "log.showSignature=false"),
+    *("-c", "log.follow=false"),
+)
+_OLDER_COMMITS = 5
+_STASHES = 10
+
+
+class GitError(OSError):
+    """git could not answer."""
+
+
+class IndexEntry(NamedTuple):
+    oid: str
+    skip_worktree: bool
+    unmerged: bool
+    mode: int
+
+
+def blob_id(data: bytes, like: str) -> str:
+    """The id that git gives these bytes, in the hash that `like` uses."""
+    algorithm = "sha256" if len(like) == 64 else "sha1"
+    return hashlib.new(algorithm, b"blob %d\0" % len(data) + data, usedforsecurity=False).hexdigest()
+
+
+class Repository:
+    def __init__(self, top: Path, git_dir: Path) -> None:
+        self.top = top
+        self.git_dir = git_dir
+        common = _first_line(git_dir / "commondir")
+        self.common_dir = Path(os.path.realpath(git_dir / common)) if common else git_dir
+        self.index_file = git_dir / "index"
+        self._listings: dict[str, tuple[int | None, dict[str, IndexEntry]]] = {}
+
+    @classmethod
+    def at(cls, folder: Path) -> "Repository | None":
+        """The repository whose work tree starts exactly at `folder`."""
+        git_dir = folder / ".git"
+        if os.path.isfile(git_dir):
+            git_dir = Path(os.path.realpath(folder / _first_line(git_dir).removeprefix("gitdir: ")))
+        return cls(folder, git_dir) if os.path.isfile(git_dir / "HEAD") else None
+
+    @classmethod
+    def holding(cls, folder: Path) -> "Repository | None":
+        return next(filter(None, map(cls.at, (folder, *folder.parents))), None)
+
+    @property
+    def main_worktree(self) -> Path:
+        return self.common_dir.parent if self.common_dir != self.git_dir else self.top
+
+    def relative(self, path: Path) -> str:
+        return str(path)[len(str(self.top).rstrip("/")) + 1 :]
+
+    def entry(self, path: Path, base: Path) -> IndexEntry | None:
+        """The index's entry. One listing serves everything under the same child of `base`."""
+        name = self.relative(path)
+        depth = max(0, len(base.parts) - len(self.top.parts)) if is_within(path, base) else name.count("/")
+        prefix = "/".join(name.split("/")[: depth + 1])
+        now = signature(self.index_file)
+        cached = self._listings.get(prefix)
+        if cached is None or cached[0] != now:
+            cached = self._listings[prefix] = (now, self._list(prefix))
+        return cached[1].get(name)
+
+    def read(self, name: str) -> bytes | None:
+        """A blob by id, or by `revision:path`."""
+        return self._run("cat-file", "blob", name, may_fail=True)
+
+    def has(self, revision: str, path: Path) -> bool:
+        return self._run("cat-file", "-e", f"{revision}:{self.relative(path)}", may_fail=True) is not None
+
+    def committed_copies(self, path: Path) -> Iterator[bytes]:
+        """The file in the latest commits that changed it, newest first."""
+        for commit in self._log(path, f"-{_OLDER_COMMITS}", "--diff-filter=AM", "HEAD").split():
+            if (data := self.read(f"{commit}:{self.relative(path)}")) is not None:
+                yield data
+
+    def was_committed(self, path: Path, since: float | None) -> bool:
+        """Whether a commit has added or changed the file: anywhere after `since`, or else on this branch."""
+        reach = ["HEAD"] if since is None else ["--all", "--reflog", f"--since=@{int(since) - 1} +0000"]
+        return bool(self._log(path, "-1", "--diff-filter=AM", *reach))
+
+    def is_stashed(self, path: Path, since: float) -> bool:
+        if not any(os.path.exists(self.common_dir / name) for name in ("logs/refs/stash", "reftable")):
+            return False
+        listing = self._run("log", "-g", f"-{_STASHES}", "--format=%H %ct", "refs/stash", "--", may_fail=True)
+        stashes = [line.split() for line in (listing or b"").decode().splitlines()]
+        recent = [commit for commit, made in stashes if int(made) >= int(since)]
+        return any(self.has(commit + parent, path) for commit in recent for parent in ("^3", ""))
+
+    def is_at_work(self) -> bool:
+        """Whether a live git holds the index, which may then lag behind the files."""
+        if not os.path.lexists(self.git_dir / "index.lock"):
+            return False
+        import psutil
+
+        for process in psutil.process_iter(["name"]):
+            try:
+                if str(process.info["name"]).startswith("git") and is_within(process.cwd(), self.top):
+                    return True
+            except psutil.Error:
+                continue
+        return False
+
+    def _log(self, path: Path, *options: str) -> str:
+        output = self._run("log", "--format=%H", "--no-renames", *options, "--", self.relative(path), may_fail=True)
+        return (output or b"").decode()
+
+    def _list(self, prefix: str) -> dict[str, IndexEntry]:
+        entries = {}
+        for record in (self._run("ls-files", "-t", "-s", "-z", "--", prefix) or b"").split(b"\0")[:-1]:
+            facts, _, name = record.partition(b"\t")
+            tag, mode, oid, stage = facts.decode().split()
+            entries[os.fsdecode(name)] = IndexEntry(oid, tag == "S", stage != "0", int(mode, 8))
+        return entries
+
+    def _run(self, *arguments: str, may_fail: bool = False) -> bytes | None:
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+        try:
+            done = subprocess.run(
+                ["git", *_SAFE, *arguments],
+                cwd=self.top,
+                env={**environment, "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "LC_ALL": "C"},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=_TIMEOUT,
+                check=False,
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise GitError(f"git could not be run: {error}") from None
+        if done.returncode and not may_fail:
+            raise GitError(done.stderr.decode(errors="replace").partition("\n")[0])
+        return None if done.returncode else done.stdout
+
+
+def _first_line(path: Path) -> str:
+    try:
+        return os.fsdecode(path.read_bytes().partition(b"\n")[0].strip()) if os.path.isfile(path) else ""
+    except OSError:
+        return ""

@@ -1,0 +1,84 @@
+"""Read, check and overlay settings files."""
+
+import os
+import stat
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from fallbacks.formats import Format, LimitError, ParseError, decode_text, parse
+from healthd import places
+from healthd.errors import HealthdError, describe
+from healthd.settings.model import Base, Settings, sections
+
+FILE_NAME = "healthd.toml"
+_MAX_BYTES = 2**20
+_STRICTNESS = {"auto": 0, "ask": 1, "never": 2}
+
+
+def load_settings(root: Path | None = None) -> Settings:
+    """The settings for the workspace at `root`, or the user's alone. Raises HealthdError if a file is bad."""
+    user_file = Path(places.user_settings_file())
+    user = _read(user_file)
+    settings = _validate(user, user_file)
+    if root is None:
+        return settings
+    # In the user's own file, `[[files]]` are the home's.
+    user.pop("files", None)
+    own = _read(root / FILE_NAME)
+    _validate(own, root / FILE_NAME)
+    refused = _drop_what_widens(own, user)
+    return _validate(_overlay(user, own), root / FILE_NAME, refused)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode) or status.st_size > _MAX_BYTES:
+            raise HealthdError("bad_settings", f"{path} is not a plain file of at most 1 MiB.")
+        table: dict[str, Any] = parse(decode_text(path.read_bytes()).encode(), Format.TOML)
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except OSError as error:
+        raise HealthdError("bad_settings", f"Cannot read the settings: {describe(error)}.") from None
+    except (ParseError, LimitError) as error:
+        raise HealthdError("bad_settings", f"{path} is not valid TOML: {error}.") from None
+    return table
+
+
+def _validate(table: dict[str, Any], path: Path, refused: tuple[str, ...] = ()) -> Settings:
+    if not table:
+        return Settings(refused=refused)
+    known = {section.key: section for section in sections()}
+    prefix: tuple[str, ...] = ()
+    try:
+        base = Base.model_validate({key: value for key, value in table.items() if key not in known})
+        tables = {}
+        for key in known.keys() & table.keys():
+            prefix = (key,)
+            tables[known[key]] = known[key].model_validate(table[key])
+    except ValidationError as error:
+        problems = "; ".join(
+            f"{'.'.join(map(str, (*prefix, *problem['loc'])))}: "
+            + ("no such setting" if problem["type"] == "extra_forbidden" else problem["msg"])
+            for problem in error.errors()[:5]
+        )
+        raise HealthdError("bad_settings", f"{path} is invalid: {problems}.") from None
+    return Settings(base.files, base.checks, base.remedies, tables, refused)
+
+
+def _drop_what_widens(own: dict[str, Any], user: dict[str, Any]) -> tuple[str, ...]:
+    refused = [f"[{section.key}]" for section in sections() if section.user_only and own.pop(section.key, None)]
+    for name, consent in list(own.get("remedies", {}).items()):
+        if _STRICTNESS[consent] < _STRICTNESS[user.get("remedies", {}).get(name, "ask")]:
+            del own["remedies"][name]
+            refused.append(f'remedies.{name} = "{consent}"')
+    return tuple(refused)
+
+
+def _overlay(below: Any, above: Any) -> Any:
+    if isinstance(below, dict) and isinstance(above, dict):
+        return {**below, **{key: _overlay(below.get(key), value) for key, value in above.items()}}
+    # Lists add up, so that a workspace cannot put back under guard what its user ignores.
+    return below + above if isinstance(below, list) and isinstance(above, list) else above
