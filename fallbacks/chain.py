@@ -42,7 +42,7 @@ class Outcome:
 
 def run_chain(sources: Iterable[Source], objection: Callable[[Candidate], str | None] = lambda _: None) -> Outcome:
     """The first candidate against which there is no objection. A source that fails stops no later one."""
-    steps = []
+    steps: list[Step] = []
     for source in sources:
         step = Step(source.name, "nothing")
         try:

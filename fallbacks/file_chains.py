@@ -9,7 +9,8 @@ from fallbacks.chain import Candidate, Source
 
 CONFIG = ("last_good", "git", "sibling", "alias", "parent", "worktree", "generic")
 RESOURCE = ("last_good", "git", "sibling", "similar", "generic")
-STATE = ("salvage", "last_good", "git", "sibling", "fresh")
+# What a damaged state still holds is newer than any copy, so `salvage` is tried before this chain.
+STATE = ("last_good", "git", "sibling", "fresh", "generic")
 
 
 def sources_in_order(order: Iterable[str], offers: Mapping[str, Callable[[], Iterable[Candidate]]]) -> list[Source]:

@@ -3,6 +3,8 @@
 import functools
 import importlib
 import os
+from collections.abc import Iterator
+from types import ModuleType
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -13,10 +15,19 @@ def module_names(package: str) -> list[str]:
     return sorted(name[:-3] for name in os.listdir(folder) if name.endswith(".py") and name[0] not in "_.")
 
 
+def _modules(package: str) -> Iterator[ModuleType]:
+    """Those of subpackages too, apart from `base`, which holds what the others are made of."""
+    for name in module_names(package):
+        yield importlib.import_module(f"{package}.{name}")
+    folder = importlib.import_module(package).__path__[0]
+    for name in sorted(os.listdir(folder)):
+        if name != "base" and os.path.isfile(os.path.join(folder, name, "__init__.py")):
+            yield from _modules(f"{package}.{name}")
+
+
 @functools.cache
 def _values(package: str) -> tuple[object, ...]:
-    modules = [importlib.import_module(f"{package}.{name}") for name in module_names(package)]
-    return tuple({id(value): value for module in modules for value in vars(module).values()}.values())
+    return tuple({id(value): value for module in _modules(package) for value in vars(module).values()}.values())
 
 
 def instances_in(package: str, kind: type[T]) -> list[T]:

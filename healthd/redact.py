@@ -3,7 +3,7 @@
 import re
 
 MASK = "[masked]"
-_SECRET_NAME = r"(?:token|secret|passw(?:or)?d|api[_-]?key|access[_-]?key|private[_-]?key|credential|authorization|cookie)"
+_SECRET_NAME = r"(?:token|secret|passw(?:or)?d|(?:api|access|private)[_-]?key|credential|authorization|cookie)"
 # The first group of each pattern is kept.
 _PATTERNS = [
     re.compile(r"(-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----)[^-]*"),

@@ -58,6 +58,10 @@ class Finding:
     column: int | None = None
     advice: str = ""
     """Set where there is more exact advice than the code's."""
+    area: str = ""
+    """Set where the finding belongs to another check than its code does."""
+    patience: float = 0.0
+    """Set where a writer may still be at work: the daemon waits this many quiet seconds."""
     evidence: object = field(default=None, repr=False)
     """Whatever else a remedy needs from the check."""
 
@@ -68,3 +72,7 @@ class Finding:
     @property
     def severity(self) -> Severity:
         return self.level or self.code.severity
+
+    @property
+    def check(self) -> str:
+        return self.area or self.code.check

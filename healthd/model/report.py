@@ -4,9 +4,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from healthd.model import SCHEMA
 from healthd.model.finding import Severity
 
-SCHEMA = 1
 Status = Literal["healthy", "degraded", "critical"]
 Outcome = Literal["applied", "planned", "needs_consent", "failed"]
 
@@ -23,6 +23,7 @@ class Offer(Model):
     summary: str
     expected: str
     recommended: bool
+    why_ask: str = Field(default="", description="Why it needs consent.")
 
 
 class ReportedFinding(Model):

@@ -34,6 +34,10 @@ class Traits:
     """How a person gets the real file back."""
     secret: bool = False
     """Credentials: checked, but never copied or restored."""
+    program_written: bool = False
+    """No person edits it, so a lossy salvage needs no consent. State always counts as such."""
+    blocks_start: bool = False
+    """It may be absent, but its agent does not start while it is broken."""
     busy: bool = False
     """Rewritten all the time, so its changes say nothing about a burst."""
 

@@ -17,6 +17,11 @@ def signature(path: Path | str) -> int | None:
     return hash((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 
 
+def signature_of(state: FileState) -> int:
+    """What `signature` gave for the file when this state was read."""
+    return hash((state.inode, len(state.data), state.mtime_ns, state.ctime_ns))
+
+
 def read_state(path: Path, *, follow: bool = True, limit: int = MAX_FILE_BYTES) -> FileState:
     link = None
     try:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
@@ -61,18 +62,30 @@ class Repository:
     def main_worktree(self) -> Path:
         return self.common_dir.parent if self.common_dir != self.git_dir else self.top
 
+    def is_genuine(self) -> bool:
+        """False where `.git` merely points at some other folder, as a file in an unpacked archive could."""
+        if self.git_dir == self.top / ".git":
+            return not self.git_dir.is_symlink() and self.common_dir == self.git_dir
+        if back := _first_line(self.git_dir / "gitdir"):
+            is_worktree = self.git_dir.parent == self.common_dir / "worktrees"
+            return is_worktree and os.path.realpath(self.git_dir / back) == str(self.top / ".git")
+        outer = Repository.holding(self.top.parent)
+        return outer is not None and is_within(self.common_dir, outer.common_dir / "modules")
+
     def relative(self, path: Path) -> str:
         return str(path)[len(str(self.top).rstrip("/")) + 1 :]
 
     def entry(self, path: Path, base: Path) -> IndexEntry | None:
-        """The index's entry. One listing serves everything under the same child of `base`."""
+        """The index's entry. One listing serves all the files in `base`, and one each folder in it."""
         name = self.relative(path)
-        depth = max(0, len(base.parts) - len(self.top.parts)) if is_within(path, base) else name.count("/")
-        prefix = "/".join(name.split("/")[: depth + 1])
+        names = name.split("/")
+        depth = max(0, len(base.parts) - len(self.top.parts)) if is_within(path, base) else len(names) - 1
+        folder = re.sub(r"([][*?\\])", r"\\\1", "".join(f"{part}/" for part in names[:-1][: depth + 1]))
+        pattern = f":(glob){folder}{'**' if len(names) > depth + 1 else '*'}"
         now = signature(self.index_file)
-        cached = self._listings.get(prefix)
+        cached = self._listings.get(pattern)
         if cached is None or cached[0] != now:
-            cached = self._listings[prefix] = (now, self._list(prefix))
+            cached = self._listings[pattern] = (now, self._list(pattern))
         return cached[1].get(name)
 
     def read(self, name: str) -> bytes | None:
@@ -119,9 +132,10 @@ class Repository:
         output = self._run("log", "--format=%H", "--no-renames", *options, "--", self.relative(path), may_fail=True)
         return (output or b"").decode()
 
-    def _list(self, prefix: str) -> dict[str, IndexEntry]:
+    def _list(self, pattern: str) -> dict[str, IndexEntry]:
         entries = {}
-        for record in (self._run("ls-files", "-t", "-s", "-z", "--", prefix) or b"").split(b"\0")[:-1]:
+        listing = self._run("--no-literal-pathspecs", "ls-files", "-t", "-s", "-z", "--", pattern)
+        for record in (listing or b"").split(b"\0")[:-1]:
             facts, _, name = record.partition(b"\t")
             tag, mode, oid, stage = facts.decode().split()
             entries[os.fsdecode(name)] = IndexEntry(oid, tag == "S", stage != "0", int(mode, 8))

@@ -41,9 +41,7 @@ BREAKER_OPEN = Code(
     "Something keeps damaging this file.",
     "Find what writes it, then run `healthd recover`.",
 )
-CHECK_FAILED = Code(
-    "check.failed", "workspace", Severity.UNKNOWN, "A check threw an error or passed its time limit."
-)
+CHECK_FAILED = Code("check.failed", "workspace", Severity.UNKNOWN, "A check threw an error or passed its time limit.")
 SETTINGS_INVALID = Code(
     "settings.invalid",
     "workspace",

@@ -1,0 +1,37 @@
+"""What a layout can declare beside its files. Checks pick these up by type."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from fallbacks.formats import Format
+
+
+@dataclass(frozen=True)
+class McpConfig:
+    """A file that names MCP servers, in a table of name to entry."""
+
+    agent: str
+    path: Path
+    format: Format
+    table: tuple[str, ...] = ("mcpServers",)
+    """The keys that lead to the table."""
+    in_project: bool = False
+    """The file comes with the repository: teammates share it, and it is not trusted."""
+
+
+@dataclass(frozen=True)
+class WrongPrefix:
+    """`source` refers to files by a prefix that misses the folder they are in."""
+
+    source: Path
+    pattern: str
+    """Matches each wrong prefix."""
+    right: str
+
+
+@dataclass(frozen=True)
+class Program:
+    """A program that the agent needs on its PATH."""
+
+    name: str
+    needed_for: str

@@ -1,0 +1,158 @@
+"""BMAD v3 in `bmad-agent/`, and its memory-enhanced fork."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from urllib.parse import unquote
+
+from fallbacks.formats import Format, format_for
+from fallbacks.matching import spelling
+from fallbacks.roles import role_of
+from healthd.layouts.base.bmad import ROLE_OF_FOLDER, SESSION_STATE, names
+from healthd.layouts.base.survey import Layout, Survey, join
+from healthd.model.resource import Role, Traits
+
+_FOLDER = "bmad-agent"
+_KINDS = ("personas", "tasks", "templates", "checklists", "data")
+_FILE = Traits(get_from="the tag V3 of https://github.com/bmad-code-org/BMAD-METHOD")
+_CONFIG = replace(
+    _FILE,
+    other_names=("config.md", "orchestrator.cfg"),
+    minimal="bmad-v3.md",
+    looks_like=r"(?im)^\s*#+\s*(title|data resolution)|^\W*(agent-root|persona|name)\W*:",
+)
+_STATE_FILES = (".ai/orchestrator-state.md", ".bmad/state/orchestrator-state.md")
+_HEADING = re.compile(r"#{2,4}\s+(title\s*:)?\s*(.*)", re.IGNORECASE)
+_FIELD = re.compile(r"(?:[-*+]\s+)?\**([\w-]+)\**\s*:\**\s*(.*)")
+_LINK = re.compile(r"\]\(((?:[^()]|\([\w-]+\)){1,500})\)")
+_EXTENSION = re.compile(r"\.(md|ya?ml|txt|json)$", re.IGNORECASE)
+
+
+@dataclass
+class _Agent:
+    title: str
+    is_titled: bool
+    """Its heading starts with `Title:`. In the fork, only a `Name:` line shows that a section is an agent."""
+    name: str = ""
+    persona: str = ""
+    links: list[tuple[str, str]] = field(default_factory=list)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return names(self.title, *(part.strip() for part in re.split(r"[():]", self.title)), self.name)
+
+
+def _survey(survey: Survey) -> None:
+    base = survey.root / _FOLDER
+    if survey.has(base):
+        _guard_install(survey, base)
+    for name in _STATE_FILES:
+        survey.guard_if_present(survey.root / name, Role.STATE, Format.FENCED_YAML, traits=SESSION_STATE)
+    survey.guard_if_present(survey.root / ".ai/memory-fallback.json", Role.STATE)
+
+
+def _guard_install(survey: Survey, base: Path) -> None:
+    config = base / "ide-bmad-orchestrator.cfg.md"
+    survey.guard(config, Role.CONFIG, required=True, traits=_CONFIG)
+    survey.guard_if_present(base / "ide-bmad-orchestrator.md", Role.PERSONA, required=True, traits=_FILE)
+    settings, agents = _read(survey.text(config))
+    folders = _folders(survey.root, settings)
+    present = {kind: survey.files(folders[kind], "**/*") for kind in _KINDS}
+
+    personas: dict[Path, tuple[str, ...]] = {}
+    for agent in agents:
+        named = _resolve(agent.persona, "personas", folders)
+        if path := named[1] if named else _persona_by_role(agent, present["personas"]):
+            personas[path] = names(*personas.get(path, (path.stem,)), *agent.names)
+    for path, known_as in personas.items():
+        survey.guard(path, Role.PERSONA, required=True, named_by=config, names=known_as, traits=_FILE)
+    for agent in agents:
+        for kind, path in filter(None, (_resolve(link, kind, folders) for kind, link in agent.links)):
+            survey.guard(path, ROLE_OF_FOLDER.get(kind, Role.RESOURCE), required=True, named_by=config, traits=_FILE)
+    for kind, paths in {**present, "": survey.files(base, "*.md")}.items():
+        for path in paths:
+            if format_for(path.name) is not Format.BINARY:
+                survey.guard(path, ROLE_OF_FOLDER.get(kind, Role.RESOURCE), traits=_FILE)
+
+
+def _read(text: str) -> tuple[dict[str, str], list[_Agent]]:
+    settings: dict[str, str] = {}
+    sections = [_Agent("", False)]
+    listing = "tasks"
+    for line in _prose_lines(text):
+        if heading := _HEADING.fullmatch(line):
+            sections.append(_Agent(heading[2].strip(), bool(heading[1])))
+            listing = "tasks"
+            continue
+        section = sections[-1]
+        if found := _FIELD.fullmatch(line):
+            key, value = found[1].lower(), found[2].strip("\"'`“”‘’ \t")
+            if section.title.lower().startswith("data resolution"):
+                settings.setdefault(key, value)
+            elif key in ("name", "persona"):
+                setattr(section, key, value)
+            if key not in _KINDS:
+                continue
+            listing = key
+        if line[0] in "-*+":
+            section.links += [(listing, link) for link in _LINK.findall(line)]
+    return settings, [section for section in sections if section.is_titled or section.name]
+
+
+def _prose_lines(text: str) -> Iterator[str]:
+    in_code = in_comment = False
+    for line in map(str.strip, text.splitlines()):
+        if line.startswith("```") and not in_comment:
+            in_code = not in_code
+        elif not in_code:
+            if in_comment:
+                _, ended, line = line.partition("-->")
+                in_comment = not ended
+            line, opened, rest = line.partition("<!--")
+            in_comment = in_comment or (bool(opened) and "-->" not in rest)
+            if line := line.strip():
+                yield line
+
+
+def _folders(root: Path, settings: dict[str, str]) -> dict[str, Path]:
+    folders = {"project-root": root}
+    folders["agent-root"] = _expand(settings.get("agent-root") or _FOLDER, folders)
+    for kind in _KINDS:
+        folders[kind] = _expand(settings.get(kind) or f"(agent-root)/{kind}", folders)
+    return folders
+
+
+def _expand(value: str, folders: dict[str, Path]) -> Path:
+    if (found := re.match(r"[({]([\w-]+)[)}][/\\]?", value)) and found[1].lower() in folders:
+        return join(folders[found[1].lower()], value[found.end() :])
+    return join(folders["project-root"], value)
+
+
+def _resolve(reference: str, kind: str, folders: dict[str, Path]) -> tuple[str, Path] | None:
+    """The kind and path of the file that a link or a `Persona:` line names, if it names one."""
+    name = unquote(reference.strip("<> "))
+    prefix, hashed, rest = name.partition("#")
+    if hashed:
+        kind, name = (prefix.lower(), rest) if prefix.lower() in _KINDS else (kind, prefix)
+    if not name or re.match(r"\w+:", name):
+        return None
+    if not _EXTENSION.search(name):
+        if " " in name:
+            return None
+        name += ".md"
+    if "/" not in name.replace("\\", "/"):
+        return kind, join(folders[kind], name)
+    places = [_expand(name, folders), join(folders[kind], name), join(folders["agent-root"], name)]
+    return kind, next((place for place in places if place.parent.is_dir()), places[0])
+
+
+def _persona_by_role(agent: _Agent, files: list[Path]) -> Path | None:
+    """The fork names no files; each persona's file is called after its title or role."""
+    spellings, role = set(map(spelling, agent.names)), role_of(*agent.names)
+    matches = [path for path in files if spelling(path.name) in spellings]
+    matches += [path for path in files if role and role_of(path.name) == role]
+    return next(iter(matches), None)
+
+
+LAYOUT = Layout("bmad-v3", _survey, markers=(_FOLDER, *_STATE_FILES), precedence=20)

@@ -1,0 +1,161 @@
+"""BMAD v6 in `_bmad/`, with the skills that its installer moves to each tool's folder."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from fallbacks.formats import Format
+from healthd.layouts.base.bmad import ROLE_OF_FOLDER, SESSION_STATE, names
+from healthd.layouts.base.declarations import Program
+from healthd.layouts.base.survey import Layout, Survey, join, list_at, table_at, text_at
+from healthd.model.resource import Role, Traits
+
+_FOLDER = "_bmad"
+_SKILL = "SKILL.md"
+
+
+def _survey(survey: Survey) -> None:
+    if survey.has(survey.root / _FOLDER):
+        _Install(survey).guard()
+
+
+class _Install:
+    def __init__(self, survey: Survey) -> None:
+        self.survey = survey
+        self.base = survey.root / _FOLDER
+        self.files_manifest = self.base / "_config/files-manifest.csv"
+        self.manifest = survey.document(self.base / "_config/manifest.yaml")
+        version = re.sub(r"[^\w.-]", "", text_at(self.manifest, "installation", "version")) or "6"
+        self.traits = Traits(get_from=f"`npx bmad-method@{version} install`")
+        self.config = survey.document(self.base / "config.toml")
+        self.skills = {
+            _inner(row).rpartition("/")[0]: skill
+            for row in self._rows("skill-manifest.csv")
+            if re.fullmatch(r"\w[\w.-]*", skill := text_at(row, "canonicalId"))
+        }
+        """Each skill's id, by the folder that the files manifest has it in."""
+        self.agents = {
+            str(key): (text_at(agent, "title"), text_at(agent, "name"))
+            for key, agent in table_at(self.config, "agents").items()
+        }
+        self.agent_files = []
+        for row in self._rows("agent-manifest.csv"):
+            self.agents[text_at(row, "name")] = (text_at(row, "title"), text_at(row, "displayName"))
+            if _inner(row).endswith(".md") and not _inner(row).endswith(_SKILL):
+                self.agent_files.append((join(self.base, _inner(row)), text_at(row, "name")))
+
+    def guard(self) -> None:
+        survey, base = self.survey, self.base
+        digests = {_inner(row): text_at(row, "hash") for row in self._rows(self.files_manifest.name)}
+        self._guard_configs(digests)
+        for path, name in self.agent_files:
+            known_as = names(name, *self.agents[name])
+            survey.guard(path, Role.PERSONA, required=True, named_by=base, names=known_as, traits=self.traits)
+        tool_folders = self._tool_folders()
+        for name, digest in digests.items():
+            if name and "__pycache__" not in name:
+                self._guard_listed(name, digest, tool_folders)
+        for skill in dict.fromkeys([*self.skills.values(), *filter(_is_agent_skill, self.agents)]):
+            for folder in tool_folders:
+                self._guard(folder / skill / _SKILL, skill)
+        survey.guard_if_present(self.files_manifest, Role.RESOURCE, required=True, traits=self.traits)
+        for path in survey.files(base / "_config", "*.csv") + survey.files(base / "_config", "*.yaml"):
+            survey.guard(path, Role.RESOURCE, traits=self.traits)
+        if any(name.startswith("scripts/") for name in digests):
+            survey.declare(Program("uv", "BMAD's skills, which run their scripts through it"))
+        self._guard_state()
+
+    def _guard_configs(self, digests: dict[str, str]) -> None:
+        survey, base = self.survey, self.base
+        mapping = replace(self.traits, needs_mapping=True)
+        if survey.has(base / "config.toml") or survey.has(base / "scripts/resolve_config.py") or not digests:
+            traits = replace(mapping, minimal="bmad-v6.toml")
+            survey.guard(base / "config.toml", Role.CONFIG, required=True, traits=traits)
+        for name, digest in digests.items():
+            if re.fullmatch(r"[\w-]+/config\.yaml", name):
+                traits = replace(mapping, minimal="bmad-v6.yaml")
+                survey.guard(base / name, Role.CONFIG, required=True, digest=digest, traits=traits)
+        for path in [*survey.files(base, "*.toml"), *survey.files(base / "custom", "*.toml")]:
+            survey.guard(path, Role.CONFIG, traits=self.traits)
+
+    def _tool_folders(self) -> list[Path]:
+        ours = {*self.skills.values(), *filter(_is_agent_skill, self.agents)}
+        found = self.survey.files(self.survey.root, f".*/skills/bmad-*/{_SKILL}") if ours else []
+        folders = [path.parents[1] for path in found if path.parent.name in ours]
+        tools = list_at(self.manifest, "ides") if self.skills else []
+        if "claude-code" in tools:
+            folders.append(self.survey.root / ".claude/skills")
+        elif tools and not folders:
+            folders.append(self.survey.root / ".agents/skills")
+        return sorted(set(folders))
+
+    def _guard_listed(self, name: str, digest: str, tool_folders: list[Path]) -> None:
+        source = name
+        while source and source not in self.skills:
+            source = source.rpartition("/")[0]
+        skill = self.skills[source] if source else ""
+        places = [folder / skill / name[len(source) + 1 :] for folder in tool_folders] if skill else []
+        if not skill or self.survey.has(self.base / source / _SKILL):
+            places.append(join(self.base, name))
+        for place in places:
+            self._guard(place, skill, digest, tuple(other for other in places if other is not place))
+
+    def _guard(self, path: Path, skill: str, digest: str = "", copies: tuple[Path, ...] = ()) -> None:
+        format, known_as = None, names()
+        if path.name == _SKILL and skill:
+            format = Format.FRONT_MATTER
+            role = Role.PERSONA if skill in self.agents or _is_agent_skill(skill) else Role.TASK
+            known_as = names(skill, re.sub(r"^bmad-(agent-)?", "", skill), *self.agents.get(skill, ()))
+        elif word := next((word for word in ("template", "checklist") if word in path.stem), None):
+            role = Role(word)
+            known_as = names(f"{skill}-{path.stem}", path.stem) if skill else ()
+        else:
+            role = Role.RESOURCE if skill else ROLE_OF_FOLDER.get(path.parent.name, Role.RESOURCE)
+        traits = replace(self.traits, needs_mapping=True) if format else self.traits
+        self.survey.guard(
+            path,
+            role,
+            format,
+            required=True,
+            named_by=self.files_manifest,
+            names=known_as,
+            digest=digest,
+            copies=copies,
+            traits=traits,
+        )
+
+    def _guard_state(self) -> None:
+        survey = self.survey
+        layers = [survey.document(self.base / name) for name in ("custom/config.user.toml", "custom/config.toml")]
+        layers += [survey.document(self.base / "config.user.toml"), self.config]
+
+        def setting(key: str, *table: str) -> str:
+            chosen = next(filter(None, (text_at(layer, *table, key) for layer in layers)), "")
+            return chosen or text_at(survey.document(self.base / "bmm/config.yaml"), key)
+
+        output = self._folder(setting("output_folder", "core") or "_bmad-output")
+        named = setting("implementation_artifacts", "modules", "bmm") or "{output_folder}/implementation-artifacts"
+        artifacts = self._folder(named.replace("{output_folder}", str(output)))
+        survey.guard_if_present(artifacts / "sprint-status.yaml", Role.STATE, traits=SESSION_STATE)
+        planning = self._folder(setting("planning_artifacts", "modules", "bmm") or str(output))
+        for folder in dict.fromkeys([output, artifacts, planning]):
+            for path in survey.files(folder, "**/.memlog.md") if folder != survey.root else ():
+                survey.guard(path, Role.STATE, Format.FRONT_MATTER, traits=SESSION_STATE)
+
+    def _folder(self, value: str) -> Path:
+        return join(self.survey.root, re.sub(r"^\{project-root\}/?", "", value))
+
+    def _rows(self, name: str) -> list[Any]:
+        return list(self.survey.document(self.base / "_config" / name, Format.CSV) or ())
+
+
+def _inner(row: Any) -> str:
+    return text_at(row, "path").replace("\\", "/").removeprefix(f"{_FOLDER}/")
+
+
+def _is_agent_skill(name: str) -> bool:
+    return re.fullmatch(r"bmad-agent-[\w-]+", name) is not None
+
+
+LAYOUT = Layout("bmad-v6", _survey, markers=(_FOLDER,), precedence=20)

@@ -1,0 +1,7 @@
+"""Cursor."""
+
+from pathlib import Path
+
+
+def own_folder(home: Path) -> Path:
+    return home / ".cursor"

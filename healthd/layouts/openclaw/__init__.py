@@ -1,0 +1,9 @@
+"""OpenClaw."""
+
+from pathlib import Path
+
+from healthd.layouts.base.homes import moved_to
+
+
+def own_folder(home: Path) -> Path:
+    return moved_to("OPENCLAW_STATE_DIR") or home / ".openclaw"

@@ -1,0 +1,29 @@
+"""healthd's own state: copies, the journal, and what people decided. It lies outside every workspace."""
+
+from pathlib import Path
+
+from healthd import places
+from healthd.store.backups import Backups
+from healthd.store.board import Board
+from healthd.store.database import Database, StoreError
+from healthd.store.journal import Journal
+from healthd.store.marks import Marks
+from healthd.store.notes import Notes
+from healthd.store.registry import Registry
+from healthd.store.schema import MIGRATIONS
+from healthd.store.versions import Versions
+
+__all__ = ["Store", "StoreError"]
+
+
+class Store:
+    def __init__(self, home: Path | None = None) -> None:
+        self.home = home or Path(places.state_home())
+        self.db = Database(self.home / "store.db", MIGRATIONS)
+        self.versions = Versions(self.db)
+        self.journal = Journal(self.db)
+        self.marks = Marks(self.db)
+        self.notes = Notes(self.db)
+        self.registry = Registry(self.db)
+        self.backups = Backups(self.home / "backups")
+        self.board = Board(self.home)

@@ -1,0 +1,197 @@
+"""One SQLite file that several processes and threads share.
+
+It uses a rollback journal, because a database in WAL mode cannot even be read on a full disk.
+"""
+
+import contextlib
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from healthd.errors import HealthdError, describe
+from healthd.store.locks import locked, private_folder
+
+_BUSY_SECONDS = 10
+_CORRUPT = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+class StoreError(HealthdError):
+    def __init__(self, message: str) -> None:
+        super().__init__("store_unavailable", message)
+
+
+class Database:
+    """Where the file cannot be opened, or is of a newer format, this reads as empty and refuses to write."""
+
+    def __init__(self, path: Path, migrations: Sequence[str]) -> None:
+        self.path = path
+        self.problem = ""
+        """Why the last write failed, or why none can be made."""
+        self.epoch = 0
+        """Grows whenever another file takes this one's place."""
+        self._migrations = migrations
+        self._lock = threading.RLock()
+        self._inode: int | None = None
+        self._connection = self._connect()
+
+    def rows(self, sql: str, *values: object) -> list[Any]:
+        with self._lock, self._translated():
+            return self._connection.execute(sql, _bound(values)).fetchall()
+
+    def write(self, sql: str, *values: object) -> int:
+        """Returns the id of an inserted row."""
+        with self.transaction():
+            return self._connection.execute(sql, _bound(values)).lastrowid or 0
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Durable when the outermost one ends. Raises StoreError if it is not."""
+        with self._lock:
+            if self._connection.in_transaction:
+                yield
+                return
+            self.refresh()
+            if self._inode is None:
+                raise StoreError(f"healthd cannot write its store: {self.problem}.")
+            with self._translated(), _transaction(self._connection):
+                if _format_of(self._connection) != len(self._migrations):
+                    raise StoreError(f"{self.path} was just changed by another version of healthd.")
+                yield
+            self.problem = ""
+
+    def refresh(self) -> None:
+        """Follow the file if it was deleted, replaced or upgraded, and try again if it could not be opened."""
+        with self._lock:
+            if self._connection.in_transaction:
+                return
+            with contextlib.suppress(OSError, sqlite3.Error):
+                same_file = os.stat(self.path).st_ino == self._inode
+                if same_file and _format_of(self._connection) == len(self._migrations):
+                    return
+            self._reconnect()
+
+    def verify(self) -> None:
+        """Look for corruption in pages that no query has touched."""
+        if self.rows("PRAGMA quick_check(1)") != [("ok",)]:
+            with self._lock:
+                self._rebuild()
+
+    def set_aside_files(self) -> list[Path]:
+        return sorted(self.path.parent.glob(f"{self.path.name}.corrupt-*"))
+
+    def close(self) -> None:
+        with self._lock:
+            self._connection.close()
+
+    @contextlib.contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            if self._connection.in_transaction:
+                raise
+            if _is_corruption(error):
+                self._rebuild()
+                raise StoreError(f"{self.path} was corrupt, and has been started anew. Try again.") from None
+            self.problem = str(error)
+            raise StoreError(f"healthd cannot use its store {self.path}: {error}.") from None
+
+    def _rebuild(self) -> None:
+        with contextlib.suppress(OSError):
+            self._set_aside(self._inode)
+        self._reconnect()
+
+    def _reconnect(self) -> None:
+        was = self._inode
+        self._connection.close()
+        self._connection = self._connect()
+        if was is not None or self._inode is not None:
+            self.epoch += 1
+
+    def _connect(self) -> sqlite3.Connection:
+        try:
+            try:
+                connection = self._open()
+            except sqlite3.Error as error:
+                if not _is_corruption(error):
+                    raise
+                self._set_aside(self._inode)
+                connection = self._open()
+        except (OSError, sqlite3.Error, StoreError) as error:
+            self._inode = None
+            self.problem = str(error) if isinstance(error, sqlite3.Error) else describe(error)
+            connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+            self._migrate(connection)
+        else:
+            writable = os.access(self.path, os.W_OK) and os.access(self.path.parent, os.W_OK)
+            self.problem = "" if writable else "it is read-only"
+        return connection
+
+    def _open(self) -> sqlite3.Connection:
+        # Closing any descriptor of the file would drop this process's locks on it, so open only a new one.
+        if not self.path.exists():
+            private_folder(self.path.parent)
+            with contextlib.suppress(FileExistsError):
+                os.close(os.open(self.path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+        self._inode = os.stat(self.path).st_ino
+        connection = sqlite3.connect(self.path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        try:
+            for pragma in ("journal_mode = TRUNCATE", "synchronous = FULL", "cache_size = -512"):
+                connection.execute(f"PRAGMA {pragma}")
+            if _format_of(connection) != len(self._migrations):
+                self._migrate(connection)
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def _migrate(self, connection: sqlite3.Connection) -> None:
+        if _format_of(connection) == 0:
+            connection.execute("PRAGMA auto_vacuum = FULL")
+        with _transaction(connection):
+            found = _format_of(connection)
+            if found > len(self._migrations):
+                raise StoreError(f"it has format {found}, from a newer healthd; upgrade this one")
+            for migration in self._migrations[found:]:
+                for statement in migration.split(";"):
+                    connection.execute(statement)
+            connection.execute(f"PRAGMA user_version = {len(self._migrations)}")
+
+    def _set_aside(self, inode: int | None) -> None:
+        with locked(self.path.parent / "locks" / "rebuild"):
+            # Another process may have rebuilt it already.
+            if self.path.exists() and os.stat(self.path).st_ino == inode:
+                Path(f"{self.path}-journal").unlink(missing_ok=True)
+                self.path.rename(f"{self.path}.corrupt-{time.time_ns()}")
+
+
+@contextlib.contextmanager
+def _transaction(connection: sqlite3.Connection) -> Iterator[None]:
+    connection.execute("BEGIN IMMEDIATE")
+    try:
+        yield
+        connection.execute("COMMIT")
+    except BaseException:
+        if connection.in_transaction:
+            connection.execute("ROLLBACK")
+        raise
+
+
+def _format_of(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _is_corruption(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in _CORRUPT
+
+
+def _bound(values: Sequence[object]) -> list[object]:
+    return [os.fsencode(value) if isinstance(value, Path) else value for value in values]
+
+
+def as_path(blob: bytes) -> Path:
+    return Path(os.fsdecode(blob))

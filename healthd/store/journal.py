@@ -1,0 +1,112 @@
+"""Every change to a user's file: written down before it is made, and again when its result is known."""
+
+import json
+import time
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+from healthd.model.file_state import FileState, Kind
+from healthd.store.database import Database, as_path
+
+
+class State(StrEnum):
+    PENDING = "pending"
+    APPLIED = "applied"
+    FAILED = "failed"
+    UNDONE = "undone"
+
+
+@dataclass
+class Side:
+    """What was at the target before a change, or after it."""
+
+    kind: str
+    fingerprint: str
+    link: str | None
+    mode: int | None
+    owner: list[int] | None
+
+    @classmethod
+    def of(cls, state: FileState) -> "Side":
+        return cls(state.kind, state.fingerprint, state.link, state.mode, list(state.owner or ()) or None)
+
+    def as_state(self, data: bytes = b"") -> FileState:
+        owner = (self.owner[0], self.owner[1]) if self.owner else None
+        return FileState(Kind(self.kind), data, self.link, self.mode, owner)
+
+
+@dataclass
+class Entry:
+    scope: Path
+    path: Path
+    target: str
+    remedy: str
+    summary: str
+    before: Side
+    after: Side
+    code: str = ""
+    """The finding that led to it."""
+    fault: str = ""
+    """That finding's message."""
+    by_daemon: bool = False
+    mode_only: bool = False
+    backup: str | None = None
+    lost: list[str] = field(default_factory=list)
+    caveat: str = ""
+    steps: list[dict[str, str]] = field(default_factory=list)
+    created: list[str] = field(default_factory=list)
+    """Folders that the change had to make, outermost first."""
+    undoes: int | None = None
+    set_aside_for: str = ""
+    """The workspace whose safe mode set an edit aside, and will put it back."""
+    reason: str = ""
+    """Why it failed."""
+    state: State = State.PENDING
+    at: float = field(default_factory=time.time)
+    id: int = 0
+
+
+class Journal:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def save(self, entry: Entry) -> None:
+        details = asdict(entry)
+        columns = [details.pop(name) for name in ("scope", "path", "state", "at")]
+        number = details.pop("id") or None
+        after_sha = entry.after.fingerprint if entry.after.kind == Kind.FILE else None
+        insert = "REPLACE INTO journal VALUES (?, ?, ?, ?, ?, ?, ?)"
+        entry.id = self._db.write(insert, number, *columns, after_sha, json.dumps(details))
+
+    def get(self, number: int) -> Entry | None:
+        return next(iter(self._select("id = ?", number)), None)
+
+    def in_scope(self, scope: Path, limit: int = -1, after: int = 0) -> list[Entry]:
+        """Newest first."""
+        return self._select("scope = ? AND id > ? ORDER BY id DESC LIMIT ?", scope, after, limit)
+
+    def of(self, path: Path, since: float = 0) -> list[Entry]:
+        """Newest first."""
+        return self._select("path = ? AND at >= ? ORDER BY id DESC", path, since)
+
+    def pending(self) -> list[Entry]:
+        return self._select("state = 'pending' ORDER BY id")
+
+    def oldest_first(self) -> list[Entry]:
+        return self._select("1 ORDER BY id")
+
+    def drop(self, entry: Entry) -> None:
+        self._db.write("DELETE FROM journal WHERE id = ?", entry.id)
+
+    def _select(self, where: str, *values: object) -> list[Entry]:
+        rows = self._db.rows(f"SELECT id, scope, path, state, at, details FROM journal WHERE {where}", *values)
+        return [_entry(row) for row in rows]
+
+
+def _entry(row: Any) -> Entry:
+    number, scope, path, state, at, text = row
+    details = json.loads(text)
+    details.update(before=Side(**details["before"]), after=Side(**details["after"]))
+    return Entry(as_path(scope), as_path(path), **details, state=State(state), at=at, id=number)

@@ -1,0 +1,63 @@
+"""What is known about a path beyond its bytes, mostly what a person decided."""
+
+import json
+import os
+import time
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from healthd.store.database import Database
+
+
+class Label(StrEnum):
+    ACCEPTED = "accepted"
+    """The value is the fingerprint of a state that was declared intended."""
+    UNDONE = "undone"
+    """The value is the fingerprint of the state that an undo brought back."""
+    RENAMED = "renamed"
+    """The file was renamed, and the value is its new name."""
+    SPARE = "spare"
+    """When the file was first seen missing while nothing required it."""
+    CAVEAT = "caveat"
+    """The value says what a repair could not bring back."""
+    BREAKER = "breaker"
+    RESET = "reset"
+    """Earlier repairs no longer count against the path."""
+
+
+class Mark(NamedTuple):
+    value: str
+    at: float
+
+
+PathMarks = dict[Label, Mark]
+
+
+class Marks:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def put(self, scope: Path, path: Path, label: Label, value: str = "") -> Mark:
+        mark = Mark(value, time.time())
+        self._db.write("REPLACE INTO marks VALUES (?, ?, ?, ?, ?)", scope, path, label, json.dumps(value), mark.at)
+        return mark
+
+    def clear(self, path: Path, label: Label, seen: Mark | None = None) -> None:
+        """With `seen`, a mark that another process has put since then stays."""
+        at = seen and seen.at
+        self._db.write("DELETE FROM marks WHERE path = ? AND kind = ? AND at = coalesce(?, at)", path, label, at)
+
+    def of(self, path: Path) -> PathMarks:
+        return self._select("path", path).get(str(path), {})
+
+    def in_scope(self, scope: Path) -> dict[str, PathMarks]:
+        return self._select("scope", scope)
+
+    def _select(self, column: str, wanted: Path) -> dict[str, PathMarks]:
+        marks: dict[str, PathMarks] = {}
+        for path, kind, value, at in self._db.rows(
+            f"SELECT path, kind, value, at FROM marks WHERE {column} = ?", wanted
+        ):
+            marks.setdefault(os.fsdecode(path), {})[Label(kind)] = Mark(json.loads(value), at)
+        return marks

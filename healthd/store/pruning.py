@@ -1,0 +1,82 @@
+"""Keep the store within its age and size. A path's newest good copy always stays."""
+
+import time
+from pathlib import Path
+
+from healthd.settings.sections.history import HistorySettings
+from healthd.store import Store
+from healthd.store.journal import Entry, State
+
+_DAY = 86400
+_SPARE_VERSIONS = """
+    SELECT id, sha, seen_at, coalesce((SELECT length(data) FROM blobs WHERE blobs.sha = versions.sha), 0)
+    FROM versions WHERE id NOT IN (SELECT max(id) FROM versions WHERE good GROUP BY path) ORDER BY id
+"""
+
+
+def prune(store: Store, limits: HistorySettings) -> int:
+    """Returns the bytes freed. A journal entry and its backup go together, so `undo` never offers a lost one."""
+    now, before = time.time(), size_of(store)
+    excess = before - limits.max_mib * 2**20
+    oldest = now - limits.max_age_days * _DAY
+    dropped = []
+    with store.db.transaction():
+        for number, sha, seen_at, size in store.db.rows(_SPARE_VERSIONS):
+            if seen_at < oldest or excess > 0:
+                store.versions.drop(number, sha)
+                excess -= size
+        entries = store.journal.oldest_first()
+        latest = {entry.path: entry.id for entry in entries}
+        for entry in entries:
+            # Size alone never takes a path's latest change: that is the one a person wants to undo.
+            over = excess > 0 and entry.id != latest[entry.path]
+            if (entry.at < oldest or over) and entry.state is not State.PENDING and not entry.set_aside_for:
+                _drop(store, entry)
+                dropped.append(entry)
+                excess -= _size(store.backups.find(entry.backup)) if entry.backup else 0
+        store.db.write("DELETE FROM marks WHERE kind IN ('reset', 'caveat') AND at < ?", now - 2 * _DAY)
+    _remove_backups(store, dropped)
+    named = {Path(entry.backup).name for entry in entries if entry.backup}
+    for file in [
+        *store.backups.folder.glob("*"),
+        *store.home.glob("resolved/*"),
+        *store.db.set_aside_files(),
+    ]:
+        if file.name not in named and file.lstat().st_ctime < oldest:
+            file.unlink(missing_ok=True)
+    return max(0, before - size_of(store))
+
+
+def purge(store: Store, scope: Path) -> None:
+    """Everything that the store holds of one scope."""
+    with store.db.transaction():
+        for number, sha in store.db.rows("SELECT id, sha FROM versions WHERE scope = ?", scope):
+            store.versions.drop(number, sha)
+        entries = store.journal.in_scope(scope)
+        for entry in entries:
+            _drop(store, entry)
+        for table in ("marks", "notes"):
+            store.db.write(f"DELETE FROM {table} WHERE scope = ?", scope)
+    _remove_backups(store, entries)
+
+
+def size_of(store: Store) -> int:
+    return sum(map(_size, [store.db.path, *store.backups.folder.glob("*")]))
+
+
+def _drop(store: Store, entry: Entry) -> None:
+    store.journal.drop(entry)
+    store.versions.release(entry.after.fingerprint)
+
+
+def _remove_backups(store: Store, entries: list[Entry]) -> None:
+    for entry in entries:
+        if entry.backup:
+            store.backups.find(entry.backup).unlink(missing_ok=True)
+
+
+def _size(file: Path) -> int:
+    try:
+        return file.stat().st_size
+    except OSError:
+        return 0

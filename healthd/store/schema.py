@@ -1,0 +1,40 @@
+"""The store's tables. A released migration never changes: append another.
+
+Paths are BLOBs, because a file's name need not be UTF-8.
+"""
+
+MIGRATIONS = [
+    """
+    CREATE TABLE blobs (sha TEXT PRIMARY KEY, data BLOB NOT NULL);
+    CREATE TABLE versions (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, scope BLOB NOT NULL, path BLOB NOT NULL, good INTEGER NOT NULL,
+        sha TEXT NOT NULL, size INTEGER NOT NULL, at REAL NOT NULL,
+        link BLOB, mode INTEGER, uid INTEGER, gid INTEGER,
+        inode TEXT NOT NULL, mtime_ns TEXT NOT NULL, git_oid TEXT, seen_at REAL NOT NULL
+    );
+    CREATE INDEX versions_by_path ON versions (path, good, id);
+    CREATE INDEX versions_by_scope ON versions (scope, path);
+    CREATE INDEX versions_by_sha ON versions (sha);
+    CREATE TABLE journal (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, scope BLOB NOT NULL, path BLOB NOT NULL, state TEXT NOT NULL,
+        at REAL NOT NULL, after_sha TEXT, details TEXT NOT NULL
+    );
+    CREATE INDEX journal_by_path ON journal (path, id);
+    CREATE INDEX journal_by_scope ON journal (scope, id);
+    CREATE INDEX journal_by_sha ON journal (after_sha);
+    CREATE INDEX journal_pending ON journal (id) WHERE state = 'pending';
+    CREATE TABLE marks (
+        scope BLOB NOT NULL, path BLOB NOT NULL, kind TEXT NOT NULL, value TEXT NOT NULL, at REAL NOT NULL,
+        PRIMARY KEY (path, kind)
+    );
+    CREATE INDEX marks_by_scope ON marks (scope);
+    CREATE TABLE scopes (
+        scope BLOB PRIMARY KEY, registered INTEGER NOT NULL DEFAULT 0, forgotten_at REAL NOT NULL DEFAULT 0,
+        paused_until REAL NOT NULL DEFAULT 0, safe_mode INTEGER NOT NULL DEFAULT 0
+    );
+    CREATE TABLE notes (
+        scope BLOB NOT NULL, topic TEXT NOT NULL, name BLOB NOT NULL, value TEXT NOT NULL,
+        PRIMARY KEY (scope, topic, name)
+    )
+    """,
+]

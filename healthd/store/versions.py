@@ -1,0 +1,158 @@
+"""Copies of guarded files: compressed, and stored once however many paths have the same bytes."""
+
+import hashlib
+import itertools
+import os
+import time
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from healthd.model.file_state import FileState, Kind
+from healthd.store.database import Database, as_path
+
+_COLUMNS = "id, path, good, sha, size, at, link, mode, uid, gid, inode, mtime_ns, git_oid, seen_at"
+_AT_ONCE = 500
+
+
+class Version(NamedTuple):
+    id: int
+    path: str
+    good: bool
+    """False for a suspected wipe."""
+    sha: str
+    size: int
+    at: float
+    link: str | None
+    mode: int | None
+    owner: tuple[int, int] | None
+    inode: int
+    mtime_ns: int
+    git_oid: str | None
+    """What git's index held for the path when this version was last seen there."""
+    seen_at: float
+
+    def describes(self, state: FileState, git_oid: str | None) -> bool:
+        mine = (self.link, self.mode, self.owner, self.inode, self.mtime_ns, self.git_oid)
+        return mine == (state.link, state.mode, state.owner, state.inode, state.mtime_ns, git_oid)
+
+    def as_state(self, data: bytes = b"") -> FileState:
+        return FileState(Kind.FILE, data, mode=self.mode, owner=self.owner)
+
+
+class Versions:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def last_good(self, path: Path) -> Version | None:
+        return self.last_good_of([path]).get(str(path))
+
+    def last_good_of(self, paths: Sequence[Path]) -> dict[str, Version]:
+        found = {}
+        for start in range(0, len(paths), _AT_ONCE):
+            some = paths[start : start + _AT_ONCE]
+            newest = f"SELECT max(id) FROM versions WHERE good AND path IN ({','.join('?' * len(some))})"
+            for version in self._select(f"id IN ({newest} GROUP BY path)", *some):
+                found[version.path] = version
+        return found
+
+    def last_good_bytes(self, path: Path) -> bytes | None:
+        version = self.last_good(path)
+        return self.read(version.sha) if version else None
+
+    def of(self, path: Path) -> list[Version]:
+        """Newest first."""
+        return self._select("path = ? ORDER BY id DESC", path)
+
+    def paths_in(self, scope: Path) -> list[Path]:
+        return [as_path(row[0]) for row in self._db.rows("SELECT DISTINCT path FROM versions WHERE scope = ?", scope)]
+
+    def knows(self, scope: Path) -> bool:
+        return bool(self._db.rows("SELECT 1 FROM versions WHERE scope = ? LIMIT 1", scope))
+
+    def read(self, sha: str) -> bytes | None:
+        """None unless the bytes are there and have this hash."""
+        for (packed,) in self._db.rows("SELECT data FROM blobs WHERE sha = ?", sha):
+            try:
+                data = zlib.decompress(packed)
+            except (zlib.error, TypeError):
+                continue
+            if hashlib.sha256(data).hexdigest() == sha:
+                return data
+        return None
+
+    def keep_bytes(self, state: FileState) -> None:
+        if self.read(state.sha) is None:
+            self._db.write("REPLACE INTO blobs VALUES (?, ?)", state.sha, zlib.compress(state.data, 3))
+
+    def add(
+        self,
+        scope: Path,
+        path: Path,
+        state: FileState,
+        git_oid: str | None,
+        *,
+        good: bool = True,
+        copy: bool = True,
+    ) -> None:
+        """Record `state` as the newest version. Without `copy`, only its hash and link are kept."""
+        with self._db.transaction():
+            if copy:
+                self.keep_bytes(state)
+            uid, gid = state.owner or (None, None)
+            link = None if state.link is None else os.fsencode(state.link)
+            seen = (
+                scope,
+                link,
+                state.mode,
+                uid,
+                gid,
+                str(state.inode),
+                str(state.mtime_ns),
+                git_oid,
+                time.time(),
+            )
+            names = "scope, link, mode, uid, gid, inode, mtime_ns, git_oid, seen_at"
+            newest = self._select("path = ? AND good = ? ORDER BY id DESC LIMIT 1", path, good)
+            if newest and newest[0].sha == state.sha:
+                update = f"UPDATE versions SET ({names}) = (?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?"
+                self._db.write(update, *seen, newest[0].id)
+            else:
+                insert = f"INSERT INTO versions ({names}, path, good, sha, size, at) VALUES ({','.join('?' * 14)})"
+                self._db.write(insert, *seen, path, good, state.sha, len(state.data), time.time())
+
+    def thin(self, path: Path, keep: int) -> None:
+        """Drop the shortest-lived versions first, so that churn never pushes out one that stood for long."""
+        if self._db.rows("SELECT count(*) FROM versions WHERE path = ?", path)[0][0] <= keep:
+            return
+        versions = self.of(path)
+        needed = {versions[0].id, next((version.id for version in versions if version.good), 0)}
+        lives = [(newer.at - older.at, older) for newer, older in itertools.pairwise(versions)]
+        spare = [version for _, version in sorted(lives) if version.id not in needed]
+        with self._db.transaction():
+            for version in spare[: len(versions) - keep]:
+                self.drop(version.id, version.sha)
+
+    def drop(self, version_id: int, sha: str) -> None:
+        self._db.write("DELETE FROM versions WHERE id = ?", version_id)
+        self.release(sha)
+
+    def release(self, sha: str) -> None:
+        """Drop these bytes, if nothing refers to them any more."""
+        self._db.write(
+            "DELETE FROM blobs WHERE sha = ?1 AND NOT EXISTS (SELECT 1 FROM versions WHERE sha = ?1)"
+            " AND NOT EXISTS (SELECT 1 FROM journal WHERE after_sha = ?1)",
+            sha,
+        )
+
+    def _select(self, where: str, *values: object) -> list[Version]:
+        return [_version(row) for row in self._db.rows(f"SELECT {_COLUMNS} FROM versions WHERE {where}", *values)]
+
+
+def _version(row: Any) -> Version:
+    number, path, good, sha, size, at, link, mode, uid, gid, inode, mtime_ns, git_oid, seen_at = row
+    link = None if link is None else os.fsdecode(link)
+    owner = None if uid is None else (uid, gid)
+    what = (number, os.fsdecode(path), bool(good), sha, size, at)
+    return Version(*what, link, mode, owner, int(inode), int(mtime_ns), git_oid, seen_at)

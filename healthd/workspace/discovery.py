@@ -1,0 +1,42 @@
+"""Find the workspace that holds a folder."""
+
+import os
+from pathlib import Path
+
+from healthd import places
+from healthd.errors import HealthdError
+from healthd.layouts import all_layouts
+from healthd.probes.git import Repository
+from healthd.store import Store
+
+
+def find_root(start: Path, store: Store) -> Path:
+    """The nearest folder with a layout's marker, or that healthd knows as a workspace; else the repository."""
+    start = Path(os.path.realpath(start))
+    if not os.path.isdir(start):
+        if store.registry.of(start).registered:
+            return start
+        raise HealthdError("no_such_folder", f"{start} is not a folder.")
+    home = Path(places.user_home())
+    weak = repository = None
+    for folder in (start, *start.parents):
+        layouts = [layout for layout in all_layouts() if folder != home or not layout.home_has_markers]
+        if any(os.path.lexists(folder / name) for layout in layouts for name in layout.markers):
+            # A marker in the home must not swallow every project below it.
+            return (weak or repository or folder) if folder == home else folder
+        if folder == home:
+            break
+        if store.registry.of(folder).registered or store.versions.knows(folder):
+            return folder
+        if any(os.path.lexists(folder / name) for layout in layouts for name in layout.weak_markers):
+            weak = folder
+        if os.path.lexists(folder / ".git"):
+            repository = repository or folder
+            if weak or _is_linked_worktree(folder):
+                break
+    return weak or repository or start
+
+
+def _is_linked_worktree(folder: Path) -> bool:
+    repository = Repository.at(folder)
+    return repository is not None and repository.main_worktree != folder

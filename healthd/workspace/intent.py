@@ -1,0 +1,88 @@
+"""Did a person, or git on their behalf, mean a file to go?"""
+
+import collections
+import os
+import re
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from healthd.layouts.base.patterns import NEVER_ENTERED
+from healthd.model.file_state import Kind
+from healthd.probes.git import Repository
+from healthd.store import Store
+from healthd.store.journal import State
+from healthd.store.marks import Label, PathMarks
+from healthd.store.versions import Version
+
+DAY = 86400.0
+_ENTRIES_SEARCHED = 3000
+_BACKUP_SUFFIX = re.compile(r"(?i).*(~|\.(bak|backup|orig|old|tmp|swp|last-good)([.-]?\d+)?|___jb_old___)")
+
+
+def removed_by_git(repository: Repository | None, root: Path, path: Path, good: Version | None) -> bool:
+    """For a missing file. Raises GitError if git cannot say."""
+    if repository is None:
+        return False
+    if entry := repository.entry(path, root):
+        return entry.skip_worktree or entry.unmerged
+    if good is None:
+        return repository.is_stashed(path, 0) or repository.was_committed(path, None)
+    return (
+        good.git_oid is not None
+        or repository.is_stashed(path, good.seen_at)
+        or repository.was_committed(path, good.seen_at)
+    )
+
+
+def deleted_again(store: Store, path: Path, marks: PathMarks) -> bool:
+    since = max(time.time() - DAY, marks[Label.RESET].at if Label.RESET in marks else 0)
+    return any(
+        entry.state is State.APPLIED and entry.before.kind == Kind.MISSING and entry.code
+        for entry in store.journal.of(path, since)
+    )
+
+
+def is_backup_name(path: Path) -> bool:
+    """Editors rename a file to such a name while they save it."""
+    return _BACKUP_SUFFIX.fullmatch(path.name) is not None
+
+
+class RenameSearch:
+    """Finds a file again by its inode: in the guarded folders, and in a bounded walk from the root."""
+
+    def __init__(self, root: Path, folders: Iterable[str]) -> None:
+        self._root = str(root)
+        self._folders = folders
+        self._by_inode: dict[int, str] | None = None
+
+    def new_name(self, good: Version) -> Path | None:
+        if self._by_inode is None:
+            self._by_inode = self._index()
+        found = self._by_inode.get(good.inode)
+        try:
+            # A freed inode is soon used again; only a rename also keeps the time.
+            moved = found and good.link is None and os.lstat(found).st_mtime_ns == good.mtime_ns
+        except OSError:
+            return None
+        return Path(found) if found and moved else None
+
+    def _index(self) -> dict[int, str]:
+        found: dict[int, str] = {}
+        known = {self._root, *self._folders}
+        waiting, budget = collections.deque(sorted(known)), _ENTRIES_SEARCHED
+        while waiting and budget > 0:
+            folder = waiting.popleft()
+            try:
+                with os.scandir(folder) as entries:
+                    for entry in entries:
+                        budget -= folder not in known
+                        if budget <= 0:
+                            break
+                        if not entry.is_dir(follow_symlinks=False):
+                            found[entry.inode()] = entry.path
+                        elif entry.name not in NEVER_ENTERED and entry.path not in known:
+                            waiting.append(entry.path)
+            except OSError:
+                continue
+        return found

@@ -1,0 +1,96 @@
+"""What a scope holds, and which changes on disk would alter that."""
+
+import fnmatch
+import functools
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+from healthd.layouts import all_layouts
+from healthd.layouts.base.patterns import name_matches
+from healthd.layouts.base.survey import Survey, join
+from healthd.model.resource import Resource, Role
+from healthd.probes.files import is_within, signature
+from healthd.settings.sections.ignore import IgnoreSettings
+
+T = TypeVar("T")
+_CREDENTIALS = re.compile(
+    r"(?i)\.env(\.(?!example|sample|template).*)?|\.?credentials(\.\w+)?|auth(-profiles)?\.json|oauth_creds\.json"
+    r"|\.netrc|\.npmrc|\.pypirc|\.git-credentials|id_(rsa|dsa|ecdsa|ed25519)|.*\.(pem|key|p12|pfx)"
+)
+_DATABASE = re.compile(r"(?i).*\.(db|sqlite3?)(-wal|-shm|-journal)?")
+
+
+def is_credentials(name: str) -> bool:
+    return _CREDENTIALS.fullmatch(name) is not None
+
+
+class Inventory:
+    def __init__(self, survey: Survey, *, is_home: bool = False, root_is_home: bool = False) -> None:
+        self.root = survey.root
+        self.layouts: list[str] = []
+        for layout in all_layouts():
+            declare = layout.home if is_home else layout.project
+            if declare and (is_home or not (root_is_home and layout.home_has_markers)):
+                before = len(survey.resources)
+                declare(survey)
+                if len(survey.resources) > before and layout.name not in self.layouts:
+                    self.layouts.append(layout.name)
+        ignored = survey.settings[IgnoreSettings].paths
+        self._ignored = [str(join(self.root, os.path.expanduser(pattern))) for pattern in ignored]
+        self.resources = {
+            path: replace(one, traits=replace(one.traits, secret=True)) if is_credentials(one.path.name) else one
+            for path, one in survey.resources.items()
+            # Another program's database is never copied or replaced as bytes.
+            if not self.ignores(path) and not _DATABASE.fullmatch(one.path.name)
+        }
+        self._declarations = survey.declarations
+        self._inputs, self._probes, self._listings = survey.inputs, survey.probes, survey.listings
+
+    def of_role(self, *roles: Role) -> list[Resource]:
+        return [resource for resource in self.resources.values() if resource.role in roles]
+
+    def declared(self, kind: type[T]) -> list[T]:
+        return [declaration for declaration in self._declarations if isinstance(declaration, kind)]
+
+    def ignores(self, path: Path | str) -> bool:
+        root = str(self.root)
+        return any(
+            is_within(path, pattern) or fnmatch.fnmatchcase(str(path).removeprefix(root), pattern.removeprefix(root))
+            for pattern in self._ignored
+        )
+
+    @functools.cached_property
+    def folders(self) -> frozenset[str]:
+        """Every folder in which a change matters, present or not."""
+        folders = {str(self.root)}
+        parents = map(os.path.dirname, [*self.resources, *self._inputs, *self._probes])
+        for folder in [*parents, *self._listings]:
+            while folder not in folders:
+                folders.add(folder)
+                if not is_within(folder, self.root):
+                    break
+                folder = os.path.dirname(folder)
+        return frozenset(folders)
+
+    def is_altered_by(self, path: str, is_folder: bool) -> bool:
+        """Whether a change at `path` calls for a new survey."""
+        if path in self._inputs or path in self.folders:
+            return True
+        if path in self.resources:
+            return False
+        folder, name = os.path.split(path)
+        parts = self._listings[folder][1] if folder in self._listings else ()
+        return path in self._probes or any(name_matches(name, part) for part in parts if is_folder or part != "**")
+
+    def inputs_changed(self) -> bool:
+        return any(signature(path) != was for path, was in self._inputs.items())
+
+    def is_stale(self) -> bool:
+        return (
+            self.inputs_changed()
+            or any(os.path.lexists(path) != was for path, was in self._probes.items())
+            or any(signature(folder) != was for folder, (was, _) in self._listings.items())
+        )

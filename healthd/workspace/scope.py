@@ -1,0 +1,116 @@
+"""One workspace, or the user's home: its settings, its files, and where healthd may write."""
+
+import contextlib
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from healthd import places
+from healthd.layouts.base.survey import Survey
+from healthd.model.file_state import Kind
+from healthd.probes.files import is_within
+from healthd.probes.git import GitError, Repository
+from healthd.settings import Settings
+from healthd.store import Store, StoreError
+from healthd.store.marks import Label, PathMarks
+from healthd.store.registry import Switches
+from healthd.workspace.intent import removed_by_git
+from healthd.workspace.inventory import Inventory
+
+HOME_KEY = Path("~")
+DELETED_IS_SHOWN_FOR = 3600.0
+
+
+class Scope:
+    def __init__(self, root: Path, store: Store, settings: Settings, *, is_home: bool = False) -> None:
+        self.root = root
+        self.key = HOME_KEY if is_home else root
+        """Names the scope in the store. The home can also be a workspace's root."""
+        self.is_home = is_home
+        self.store = store
+        self.settings = settings
+        self.settings_problem = ""
+        """Why the settings on disk are not the ones in use."""
+        self.healthy: dict[str, tuple[int, str | None]] = {}
+        """Each file's signature, and its id in git's index, when it was last found healthy and copied."""
+        self.links: dict[str, str] = {}
+        """The guarded path behind each symlink's target."""
+        self.memo: dict[str, object] = {}
+        """What a check keeps from one run to the next, in a process that lives long enough."""
+        self.repository: Repository | None = None
+        self._inventory: Inventory | None = None
+
+    @property
+    def inventory(self) -> Inventory:
+        return self._inventory or self.survey()
+
+    @property
+    def is_surveyed(self) -> bool:
+        return self._inventory is not None
+
+    @property
+    def switches(self) -> Switches:
+        return self.store.registry.of(self.key)
+
+    def survey(self) -> Inventory:
+        found = Repository.holding(self.root)
+        if found is None or self.repository is None or found.git_dir != self.repository.git_dir:
+            self.repository = found
+        remembered, let_go = self._remembered()
+        survey = Survey(
+            self.root,
+            self.settings,
+            remembered,
+            lambda path: iter(()) if path in let_go else self._copies(path),
+        )
+        inventory = Inventory(survey, is_home=self.is_home, root_is_home=str(self.root) == places.user_home())
+        self.healthy = {path: seen for path, seen in self.healthy.copy().items() if path in inventory.resources}
+        self.links = {real: path for real, path in self.links.copy().items() if path in inventory.resources}
+        self._inventory = inventory
+        return inventory
+
+    def holds(self, real: Path | str) -> bool:
+        """Whether a path, with its symlinks resolved, is this scope's to copy and to change."""
+        if self.is_home:
+            return True
+        return is_within(real, self.root) and "/.git/" not in f"{str(real)[len(str(self.root)) :].lower()}/"
+
+    def repository_of(self, path: Path) -> Repository | None:
+        """Git's word counts only for a path in its work tree."""
+        return self.repository if self.repository and is_within(path, self.repository.top) else None
+
+    def show(self, path: Path) -> str:
+        """A path as a person would type it here."""
+        if path == self.root or not is_within(path, self.root):
+            return str(path)
+        return ("~/" if self.is_home else "") + str(path.relative_to(self.root))
+
+    def _remembered(self) -> tuple[list[Path], set[Path]]:
+        """The paths that have history, apart from those that someone meant to go; and those."""
+        try:
+            paths = self.store.versions.paths_in(self.key)
+            marks = self.store.marks.in_scope(self.key)
+            missing = [path for path in paths if not os.path.lexists(path)]
+            let_go = {path for path in missing if self._was_let_go(path, marks.get(str(path), {}))}
+        except StoreError:
+            return [], set()
+        return [path for path in paths if path not in let_go], let_go
+
+    def _was_let_go(self, path: Path, marks: PathMarks) -> bool:
+        if Label.ACCEPTED in marks and marks[Label.ACCEPTED].value == Kind.MISSING:
+            return True
+        if Label.SPARE in marks and time.time() - marks[Label.SPARE].at > DELETED_IS_SHOWN_FOR:
+            return True
+        with contextlib.suppress(GitError):
+            return removed_by_git(self.repository_of(path), self.root, path, self.store.versions.last_good(path))
+        return False
+
+    def _copies(self, path: Path) -> Iterator[bytes]:
+        with contextlib.suppress(StoreError, GitError):
+            if (data := self.store.versions.last_good_bytes(path)) is not None:
+                yield data
+            repository = self.repository_of(path)
+            entry = repository.entry(path, self.root) if repository else None
+            if repository and entry and not entry.skip_worktree and (data := repository.read(entry.oid)):
+                yield data

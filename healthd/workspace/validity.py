@@ -1,0 +1,50 @@
+"""Would its owner accept these bytes as this file? Checks ask it of files, remedies of candidates."""
+
+import re
+from typing import NamedTuple
+
+from fallbacks.formats import Format, ParseError, decode_text, parse
+from fallbacks.shapes import conflict_line, is_blank, is_garbage, is_zero_filled
+from healthd.model.codes.files import Damage
+from healthd.model.resource import Resource, Role
+
+_MARKDOWN = (Format.TEXT, Format.FRONT_MATTER)
+
+
+class Fault(NamedTuple):
+    damage: Damage
+    reason: str
+    line: int | None = None
+    column: int | None = None
+
+
+def fault_in(resource: Resource, data: bytes, format: Format | None = None) -> Fault | None:
+    """Raises LimitError if the bytes are past a limit."""
+    format = format or resource.format
+    if is_blank(data):
+        return Fault(Damage.EMPTY, "is empty")
+    if is_zero_filled(data):
+        return Fault(Damage.ZEROED, "holds nothing but NUL bytes")
+    if format is Format.BINARY:
+        return None
+    if is_garbage(data):
+        return Fault(Damage.GARBLED, "holds binary debris instead of text")
+    if line := conflict_line(data, skip_code_blocks=format in _MARKDOWN):
+        return Fault(Damage.CONFLICT, f"has merge conflict markers at line {line}", line, 1)
+    try:
+        value = parse(data, format)
+    except ParseError as error:
+        return Fault(Damage.SYNTAX, f"does not parse: {error}", error.line, error.column)
+    if resource.traits.needs_mapping and format is resource.format and not isinstance(value, dict):
+        # State that is not a mapping cannot be loaded at all; a config may be an edit in progress.
+        damage = Damage.SYNTAX if resource.role is Role.STATE else Damage.INVALID
+        return Fault(damage, "holds no keys and values, which its reader needs")
+    if resource.traits.looks_like and not re.search(resource.traits.looks_like, decode_text(data)):
+        return Fault(Damage.INVALID, f"has nothing in it that looks like a {resource.role}")
+    return None
+
+
+def may_be_blank(resource: Resource) -> bool:
+    """Whether its reader accepts an empty file."""
+    strict = resource.format in (Format.JSON, Format.JSONC, Format.JSON5)
+    return not strict and not resource.traits.needs_mapping
