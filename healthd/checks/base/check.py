@@ -1,0 +1,40 @@
+"""The contract of a check."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from healthd.model.finding import Finding
+from healthd.model.resource import Role
+from healthd.settings import Settings
+from healthd.settings.model import CheckSettings
+from healthd.workspace.scope import Scope
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    area: str
+    """The capability that it vouches for. `[checks.X]` in the settings takes a name or an area."""
+    meaning: str
+    run: Callable[[Scope], Iterable[Finding]] = lambda _: ()
+    roles: tuple[Role, ...] = ()
+    """Files of these roles are judged for damage, on schedule and whenever one changes."""
+    applies: Callable[[Scope], bool] = lambda _: True
+    interval: float = 60
+    timeout: float = 20
+    after_change: bool = False
+    """Also runs soon after any guarded file changes. Every check runs again after a new survey."""
+    slow: bool = False
+    """It waits on something outside, so the daemon runs it apart from the files, and on schedule only."""
+
+    def is_enabled(self, settings: Settings) -> bool:
+        return all(own.enabled for own in self._own(settings))
+
+    def interval_in(self, settings: Settings) -> float:
+        return next((own.interval for own in self._own(settings) if own.interval), self.interval)
+
+    def timeout_in(self, settings: Settings) -> float:
+        return next((own.timeout for own in self._own(settings) if own.timeout), self.timeout)
+
+    def _own(self, settings: Settings) -> list[CheckSettings]:
+        return [settings.checks[key] for key in (self.name, self.area) if key in settings.checks]

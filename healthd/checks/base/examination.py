@@ -1,0 +1,134 @@
+"""Run a scope's checks, so that one that hangs or throws stops no other, and hold their latest findings."""
+
+import fnmatch
+import functools
+import logging
+import time
+from collections.abc import Callable, Collection, Iterable
+from typing import TypeVar
+
+from healthd.checks import all_checks
+from healthd.checks.base.check import Check
+from healthd.checks.base.standing import standing_findings
+from healthd.checks.integrity.judge import Judge
+from healthd.errors import describe
+from healthd.model.codes import guard
+from healthd.model.finding import Finding
+from healthd.model.resource import Resource
+from healthd.probes.deadline import Attempt
+from healthd.settings.sections.ignore import IgnoreSettings
+from healthd.workspace.scope import Scope
+
+T = TypeVar("T")
+_SURVEY = "layout"
+_SURVEY_SECONDS = 30
+_log = logging.getLogger(__name__)
+_ByPath = dict[str, list[Finding]]
+
+
+class Examination:
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        self.areas: dict[str, str] = {}
+        """The area of each check that applied when it was last due."""
+        self._by_check: dict[str, list[Finding]] = {}
+        self._by_path: _ByPath = {}
+        self._overdue: dict[str, Callable[[], bool]] = {}
+
+    def checks(self) -> list[Check]:
+        return [check for check in all_checks() if check.is_enabled(self.scope.settings)]
+
+    def survey(self, only_if: Callable[[], bool] = lambda: True) -> bool:
+        """Work out afresh which files there are. Returns whether it did."""
+        scope = self.scope
+        is_due = not scope.is_surveyed or _SURVEY in self._by_check
+        started = self._start(_SURVEY, lambda: (is_due or only_if()) and bool(scope.survey()))
+        if not self._finish(_SURVEY, "workspace", started, _SURVEY_SECONDS, time.monotonic()):
+            return False
+        self._by_check.pop(_SURVEY, None)
+        self._by_path = {path: found for path, found in self._by_path.items() if path in scope.inventory.resources}
+        return True
+
+    def run(self, checks: Iterable[Check]) -> None:
+        if not self.scope.is_surveyed:
+            return
+        began = time.monotonic()
+        started = [(check, self._start(check.name, functools.partial(self._whole, check))) for check in checks]
+        for check, attempt in started:
+            result = self._finish(check.name, check.area, attempt, check.timeout_in(self.scope.settings), began)
+            self._by_check[check.name], by_path = result or (self._by_check[check.name], {})
+            if check.roles:
+                others = {path: found for path, found in self._by_path.items() if not _is_of(found, check)}
+                self._by_path = {**others, **by_path}
+
+    def run_on(self, paths: Iterable[str], besides: Collection[Check] = ()) -> None:
+        """Judge these files alone, reading each whatever its signature. `besides` have just run whole."""
+        if not self.scope.is_surveyed:
+            return
+        resources = list(filter(None, map(self.scope.inventory.resources.get, paths)))
+        for check in self.checks():
+            if check not in besides and (mine := [one for one in resources if one.role in check.roles]):
+                names = {str(resource.path) for resource in mine}
+                for name in names:
+                    self.scope.healthy.pop(name, None)
+                attempt = self._start(check.name, functools.partial(self._judge, mine))
+                seconds = check.timeout_in(self.scope.settings)
+                by_path = self._finish(check.name, check.area, attempt, seconds, time.monotonic()) or {}
+                self._by_path = {
+                    **{p: found for p, found in self._by_path.items() if p not in names},
+                    **by_path,
+                }
+
+    def findings(self, *, slow: bool | None = None) -> list[Finding]:
+        """All, or only those of the slow checks, or of the others."""
+        checks = [check for check in self.checks() if slow in (None, check.slow)]
+        found = [finding for check in checks for finding in self._by_check.get(check.name, ())]
+        judged = {role for check in checks for role in check.roles}
+        for of_path in self._by_path.values():
+            found += [one for one in of_path if one.resource and one.resource.role in judged]
+        if slow is None:
+            found += [*self._by_check.get(_SURVEY, ()), *standing_findings(self.scope)]
+        return [finding for finding in found if not self._is_ignored(finding)]
+
+    def _is_ignored(self, finding: Finding) -> bool:
+        scope = self.scope
+        return any(fnmatch.fnmatchcase(finding.code.name, code) for code in scope.settings[IgnoreSettings].codes) or (
+            finding.path is not None and scope.is_surveyed and scope.inventory.ignores(finding.path)
+        )
+
+    def _whole(self, check: Check) -> tuple[list[Finding], _ByPath]:
+        resources = self.scope.inventory.of_role(*check.roles) if check.roles else []
+        if not check.applies(self.scope) or (check.roles and not resources):
+            self.areas.pop(check.name, None)
+            return [], {}
+        self.areas[check.name] = check.area
+        return list(check.run(self.scope)), self._judge(resources) if resources else {}
+
+    def _judge(self, resources: list[Resource]) -> _ByPath:
+        return Judge(self.scope).judge(resources)
+
+    def _start(self, name: str, work: Callable[[], T]) -> Attempt[T] | None:
+        """None while an earlier run has not returned."""
+        if name in self._overdue and self._overdue[name]():
+            return None
+        self._overdue.pop(name, None)
+        return Attempt(work)
+
+    def _finish(self, name: str, area: str, attempt: Attempt[T] | None, seconds: float, began: float) -> T | None:
+        try:
+            if attempt is None:
+                raise TimeoutError
+            return attempt.result(began + seconds - time.monotonic())
+        except TimeoutError:
+            if attempt:
+                self._overdue[name] = lambda: attempt.is_running
+            problem = f"did not finish within {seconds:g} s"
+        except Exception as error:
+            _log.debug("The %s check failed.", name, exc_info=True)
+            problem = f"failed: {describe(error).rstrip('.')}"
+        self._by_check[name] = [Finding(guard.CHECK_FAILED, f"The {name} check {problem}.", area=area)]
+        return None
+
+
+def _is_of(findings: list[Finding], check: Check) -> bool:
+    return any(finding.resource and finding.resource.role in check.roles for finding in findings)

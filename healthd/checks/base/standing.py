@@ -1,0 +1,52 @@
+"""Findings that need no check: the scope's switches, its settings, and the state of healthd's own store."""
+
+import contextlib
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from healthd import places
+from healthd.model.codes import guard
+from healthd.model.finding import Finding
+from healthd.settings import FILE_NAME
+from healthd.store import StoreError
+from healthd.workspace.intent import DAY
+from healthd.workspace.scope import Scope
+
+
+def standing_findings(scope: Scope) -> Iterator[Finding]:
+    settings_file = Path(places.user_settings_file()) if scope.is_home else scope.root / FILE_NAME
+    if scope.settings_problem:
+        yield Finding(guard.SETTINGS_INVALID, scope.settings_problem, settings_file)
+    if scope.settings.refused:
+        refused = ", ".join(scope.settings.refused)
+        message = f"Ignored in {FILE_NAME}: {refused}. Only {places.user_settings_file()} may set that."
+        yield Finding(guard.SETTINGS_IGNORED, message, settings_file)
+    with contextlib.suppress(StoreError):
+        yield from _switches(scope)
+    yield from _store(scope)
+    if scope.is_home:
+        return
+    if not scope.root.is_dir():
+        yield Finding(guard.WORKSPACE_GONE, f"{scope.root} is gone.", scope.root)
+    elif scope.is_surveyed and not scope.inventory.resources:
+        yield Finding(guard.NOTHING_TO_GUARD, f"There is nothing to guard in {scope.root}.", scope.root)
+
+
+def _switches(scope: Scope) -> Iterator[Finding]:
+    switches = scope.switches
+    if switches.paused:
+        until = time.strftime("%Y-%m-%d %H:%M", time.localtime(switches.paused_until))
+        yield Finding(guard.PAUSED, f"Automatic repairs are paused until {until}.", scope.root)
+    if switches.safe_mode:
+        yield Finding(guard.SAFE_MODE, "Safe mode is on.", scope.root)
+
+
+def _store(scope: Scope) -> Iterator[Finding]:
+    db = scope.store.db
+    if db.problem:
+        yield Finding(guard.STORE_UNAVAILABLE, f"healthd cannot write its store: {db.problem}.", scope.store.home)
+    with contextlib.suppress(OSError):
+        for file in db.set_aside_files()[-1:]:
+            if time.time() - file.stat().st_ctime < DAY:
+                yield Finding(guard.STORE_REBUILT, f"The store was corrupt. It is set aside as {file}.", file)

@@ -1,0 +1,14 @@
+"""The integrity of guarded files, one check for each kind. `integrity` does the judging."""
+
+from healthd.checks.base.check import Check
+from healthd.model.resource import Role
+
+CONFIG = Check("config", "config", "Configs are there, parse, and are not wiped.", roles=(Role.CONFIG,))
+PERSONAS = Check("personas", "personas", "Personas are there and whole.", roles=(Role.PERSONA,))
+RESOURCES = Check(
+    "resources",
+    "resources",
+    "Tasks, templates, checklists and an install's other files are there and whole.",
+    roles=(Role.TASK, Role.TEMPLATE, Role.CHECKLIST, Role.RESOURCE),
+)
+STATE = Check("state", "state", "Session state parses, and is not wiped.", roles=(Role.STATE,))

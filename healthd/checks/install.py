@@ -1,0 +1,46 @@
+"""What an install needs beyond its files: references that lead somewhere, and programs on the PATH."""
+
+import re
+import shutil
+from collections.abc import Iterator
+
+from healthd.checks.base.check import Check
+from healthd.layouts.base.declarations import Program, WrongPrefix
+from healthd.model.codes import guard
+from healthd.model.finding import Finding
+from healthd.probes.files import read_state
+from healthd.workspace.scope import Scope
+
+
+def _prefixes(scope: Scope) -> Iterator[Finding]:
+    for wrong in scope.inventory.declared(WrongPrefix):
+        state = read_state(wrong.source)
+        if found := re.search(wrong.pattern.encode(), state.data):
+            line = state.data.count(b"\n", 0, found.start()) + 1
+            said = found[0].decode(errors="replace")
+            message = f"{scope.show(wrong.source)} refers to {said} at line {line}, but the folder is {wrong.right}."
+            yield Finding(guard.REFERENCE_DANGLING, message, wrong.source, state=state, line=line, evidence=wrong)
+
+
+def _programs(scope: Scope) -> Iterator[Finding]:
+    for program in scope.inventory.declared(Program):
+        if shutil.which(program.name) is None:
+            message = f"`{program.name}` is not on healthd's PATH. It is needed by {program.needed_for}."
+            yield Finding(guard.PROGRAM_NOT_FOUND, message)
+
+
+PREFIXES = Check(
+    "prefixes",
+    "config",
+    "Files refer to the install by its real folder.",
+    _prefixes,
+    applies=lambda scope: bool(scope.inventory.declared(WrongPrefix)),
+)
+PROGRAMS = Check(
+    "programs",
+    "resources",
+    "The programs that an install runs are on the PATH.",
+    _programs,
+    applies=lambda scope: bool(scope.inventory.declared(Program)),
+    interval=600,
+)

@@ -1,0 +1,1 @@
+"""Judge a guarded file against its format, its history and git."""

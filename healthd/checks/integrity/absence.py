@@ -1,0 +1,62 @@
+"""A file is gone. Is that damage, or what someone wanted?"""
+
+import contextlib
+import os
+from pathlib import Path
+
+from healthd.checks.integrity.case import Case
+from healthd.model.change import OTHER_DAMAGE_PATIENCE
+from healthd.model.codes.files import Damage
+from healthd.model.finding import Finding, Intent
+from healthd.probes.git import GitError
+from healthd.store import StoreError
+from healthd.store.marks import Label
+from healthd.workspace.intent import RenameSearch, deleted_again, is_backup_name, removed_by_git
+
+
+def judge_absence(case: Case, renames: RenameSearch) -> Finding | None:
+    scope, resource = case.scope, case.resource
+    intent = _gits_intent(case)
+    new_name = None if intent is Intent.GIT else _new_name(case, renames)
+    saving = new_name is not None and is_backup_name(new_name)
+    if new_name and not saving:
+        intent = Intent.RENAMED
+
+    if not resource.required:
+        _mark_once(case, Label.SPARE)
+        if case.state.link is None and (case.good is None or intent in (Intent.GIT, Intent.RENAMED)):
+            return None
+        return case.finding(Damage.DELETED, "was deleted" if case.state.link is None else "is a link to nothing")
+
+    if intent is None and deleted_again(scope.store, resource.path, case.marks):
+        intent = Intent.DELETED_AGAIN
+    predicate = "is missing" if case.state.link is None else f"is a link to {case.state.link}, which is missing"
+    if new_name:
+        predicate = f"was renamed to {scope.show(new_name)}"
+    if resource.named_by:
+        predicate += f", but {scope.show(resource.named_by)} still names it"
+    return case.finding(Damage.MISSING, predicate, intent=intent, patience=OTHER_DAMAGE_PATIENCE * saving)
+
+
+def _gits_intent(case: Case) -> Intent | None:
+    scope, path = case.scope, case.resource.path
+    try:
+        return Intent.GIT if removed_by_git(scope.repository_of(path), scope.root, path, case.good) else None
+    except GitError:
+        return Intent.UNSURE
+
+
+def _new_name(case: Case, renames: RenameSearch) -> Path | None:
+    # An edit under the new name hides the trail, so it is written down.
+    if (mark := case.marks.get(Label.RENAMED)) and os.path.lexists(mark.value):
+        return Path(mark.value)
+    found = renames.new_name(case.good) if case.good and case.state.link is None else None
+    if found and not is_backup_name(found):
+        _mark_once(case, Label.RENAMED, str(found))
+    return found
+
+
+def _mark_once(case: Case, label: Label, value: str = "") -> None:
+    if case.good and (label not in case.marks or case.marks[label].value != value):
+        with contextlib.suppress(StoreError):
+            case.scope.store.marks.put(case.scope.key, case.resource.path, label, value)

@@ -1,0 +1,46 @@
+"""One file, with all that is known of it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from healthd.model.codes.files import FILE_CODES, Damage
+from healthd.model.file_state import FileState
+from healthd.model.finding import Finding
+from healthd.model.resource import Resource, Role
+from healthd.probes.git import blob_id
+from healthd.store.marks import Label, PathMarks
+from healthd.store.versions import Version
+from healthd.workspace.scope import Scope
+
+
+@dataclass
+class Case:
+    scope: Scope
+    resource: Resource
+    state: FileState
+    good: Version | None
+    marks: PathMarks
+    git_oid: str | None
+
+    def good_bytes(self) -> bytes | None:
+        return self.scope.store.versions.read(self.good.sha) if self.good else None
+
+    def is_marked(self, label: Label) -> bool:
+        """Whether the mark is about the very state that the file is in."""
+        return label in self.marks and self.marks[label].value == self.state.fingerprint
+
+    @property
+    def is_gits_doing(self) -> bool:
+        """The index has moved on since the last good copy, to exactly these bytes."""
+        oid = self.git_oid
+        return bool(oid and self.good and oid != self.good.git_oid and oid == blob_id(self.state.data, oid))
+
+    def finding(self, damage: Damage, predicate: str, **facts: Any) -> Finding:
+        """`predicate` continues the sentence "The persona pm.md ..."."""
+        resource = self.resource
+        noun = {Role.RESOURCE: "file", Role.STATE: "state file"}.get(resource.role, resource.role)
+        message = f"The {noun} {self.scope.show(resource.path)} {predicate}."
+        # Without its state, no remedy can act on a finding.
+        state = None if resource.traits.secret else self.state
+        code = FILE_CODES[resource.role, damage]
+        return Finding(code, message, resource.path, resource=resource, state=state, **facts)

@@ -1,0 +1,48 @@
+"""A file is there. Would its owner take it?"""
+
+from fallbacks.formats import Format, parses
+from fallbacks.shapes import ends_mid_character, is_blank, is_cut_of, is_zero_filled
+from healthd.checks.integrity.case import Case
+from healthd.model.codes.files import Damage
+from healthd.model.finding import Finding, Severity
+from healthd.model.resource import Role
+from healthd.workspace.validity import fault_in, may_be_blank
+
+_MAY_START_EMPTY = (Format.JSONL, Format.BINARY, Format.CSV)
+
+
+def judge_damage(case: Case) -> Finding | None:
+    """Raises LimitError for a file that is past a limit."""
+    resource, data = case.resource, case.state.data
+    fault = fault_in(resource, data)
+    if fault is None and not ends_mid_character(data):
+        return None
+    good = case.good_bytes()
+    if fault and fault.damage is Damage.SYNTAX and good is not None and not parses(good, resource.format):
+        # It was shipped that way, so its owner does not parse it.
+        fault = fault_in(resource, data, Format.TEXT)
+    is_cut = good is not None and is_cut_of(data, good)
+    if fault is None:
+        if is_cut and resource.format is not Format.BINARY and ends_mid_character(data):
+            return case.finding(Damage.TRUNCATED, "is cut short, in the middle of a character")
+        return None
+    if fault.damage is Damage.EMPTY:
+        return _judge_blank(case, had_content=good is not None and not is_blank(good))
+    if good is not None and is_zero_filled(data, good):
+        return case.finding(Damage.ZEROED, "has had its bytes replaced by NULs")
+    if fault.damage is Damage.ZEROED and resource.format is Format.BINARY:
+        return None
+    if good is not None and is_cut and fault.damage is Damage.SYNTAX:
+        predicate = f"is cut short, at byte {len(data):,} of {len(good):,}"
+        return case.finding(Damage.TRUNCATED, predicate, line=fault.line, column=fault.column)
+    return case.finding(fault.damage, fault.reason, line=fault.line, column=fault.column)
+
+
+def _judge_blank(case: Case, had_content: bool) -> Finding | None:
+    resource = case.resource
+    if not may_be_blank(resource):
+        return case.finding(Damage.EMPTY, "is empty")
+    if not resource.required:
+        return case.finding(Damage.EMPTY, "has been emptied", level=Severity.WARNING) if had_content else None
+    may_start_empty = resource.role is Role.STATE or resource.format in _MAY_START_EMPTY
+    return case.finding(Damage.EMPTY, "is empty") if had_content or not may_start_empty else None

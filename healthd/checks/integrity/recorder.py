@@ -1,0 +1,89 @@
+"""Copy what a pass found healthy into the store, in few transactions."""
+
+import contextlib
+import os
+import time
+
+from healthd.checks.integrity.case import Case
+from healthd.probes.files import signature_of
+from healthd.settings.sections.history import HistorySettings
+from healthd.store import StoreError
+from healthd.store.marks import Label
+from healthd.workspace.inventory import is_credentials
+from healthd.workspace.scope import Scope
+
+_BATCH_BYTES = 2**20
+_BATCH_FILES = 500
+# File times are coarse: a second write within this long might leave the signature as it was.
+_SETTLED_NS = 50_000_000
+_END_WITH_HEALTH = (Label.ACCEPTED, Label.UNDONE, Label.RENAMED, Label.SPARE, Label.BREAKER)
+
+
+class Recorder:
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self._waiting: list[tuple[Case, bool]] = []
+        self._bytes = 0
+        self._real_folders: dict[str, str] = {}
+
+    def healthy(self, case: Case) -> None:
+        if _is_recorded(case) and not case.marks.keys() & _END_WITH_HEALTH:
+            self._remember(case)
+        else:
+            self._add(case, good=True)
+
+    def suspect(self, case: Case) -> None:
+        newest = self._scope.store.versions.of(case.resource.path)[:1]
+        if not newest or newest[0].sha != case.state.sha:
+            self._add(case, good=False)
+
+    def flush(self) -> None:
+        waiting, self._waiting, self._bytes = self._waiting, [], 0
+        if not waiting:
+            return
+        # The store reports its own trouble. What it missed is not remembered, so the next pass tries again.
+        with contextlib.suppress(StoreError):
+            with self._scope.store.db.transaction():
+                for case, good in waiting:
+                    self._write(case, good)
+            for case, good in waiting:
+                if good:
+                    self._remember(case)
+
+    def _add(self, case: Case, *, good: bool) -> None:
+        self._waiting.append((case, good))
+        self._bytes += len(case.state.data)
+        if self._bytes > _BATCH_BYTES or len(self._waiting) >= _BATCH_FILES:
+            self.flush()
+
+    def _write(self, case: Case, good: bool) -> None:
+        scope, path = self._scope, case.resource.path
+        store = scope.store
+        if not (good and _is_recorded(case)):
+            real = self._real_path(case)
+            copy = scope.holds(real) and not is_credentials(os.path.basename(real))
+            store.versions.add(scope.key, path, case.state, case.git_oid, good=good, copy=copy)
+            if case.good and case.good.sha != case.state.sha:
+                store.versions.thin(path, scope.settings[HistorySettings].max_versions)
+        for label in case.marks.keys() & _END_WITH_HEALTH if good else ():
+            store.marks.clear(path, label, case.marks[label])
+            if label is Label.BREAKER:
+                store.marks.put(scope.key, path, Label.RESET)
+
+    def _remember(self, case: Case) -> None:
+        if abs(time.time_ns() - case.state.ctime_ns) > _SETTLED_NS and Label.CAVEAT not in case.marks:
+            self._scope.healthy[str(case.resource.path)] = (signature_of(case.state), case.git_oid)
+
+    def _real_path(self, case: Case) -> str:
+        if case.state.link is not None:
+            return os.path.realpath(case.resource.path)
+        folder, name = os.path.split(case.resource.path)
+        if folder not in self._real_folders:
+            self._real_folders[folder] = os.path.realpath(folder)
+        return os.path.join(self._real_folders[folder], name)
+
+
+def _is_recorded(case: Case) -> bool:
+    if case.resource.traits.secret:
+        return True
+    return case.good is not None and case.good.sha == case.state.sha and case.good.describes(case.state, case.git_oid)

@@ -1,0 +1,1 @@
+"""Decide what may be done, and do it. Nothing else in healthd changes a user's file."""

@@ -1,0 +1,83 @@
+"""Make one change: lock, look again, back up, journal the intent, write, journal the result."""
+
+import contextlib
+import os
+import stat
+from collections.abc import Callable
+from pathlib import Path
+
+from healthd.errors import HealthdError, describe
+from healthd.model.change import Change
+from healthd.model.file_state import MAX_FILE_BYTES, Kind
+from healthd.probes.files import read_state
+from healthd.probes.writers import is_in_use
+from healthd.recovery import settling
+from healthd.recovery.swap import Overtaken, missing_folders, perform, temporary_for
+from healthd.store import StoreError
+from healthd.store.journal import Entry, Side
+from healthd.store.locks import lock_for, locked
+from healthd.workspace.scope import Scope
+
+
+def entry_for(scope: Scope, change: Change, remedy: str, summary: str) -> Entry:
+    sides = Side.of(change.before), Side.of(change.after)
+    return Entry(scope.key, change.path, str(change.target), remedy, summary, *sides, mode_only=change.mode_only)
+
+
+def apply(scope: Scope, change: Change, entry: Entry, still_wanted: Callable[[], bool] = lambda: True) -> None:
+    """Raises Overtaken if the change no longer fits, and HealthdError if it failed. Either way nothing changed."""
+    store = scope.store
+    try:
+        with locked(lock_for(store.home, change.target)):
+            settling.settle_target(store, change.target)
+            if not still_wanted():
+                raise Overtaken(f"{change.path} no longer needs it.")
+            _look_again(scope, change)
+            _write_ahead(scope, change, entry)
+            try:
+                perform(change, temporary_for(change.target, entry.id))
+            except (OSError, Overtaken) as error:
+                if not settling.settle(store, entry, error):
+                    raise
+            else:
+                # The file has changed. If the store cannot take that now, the next holder of the lock tells it.
+                with contextlib.suppress(StoreError):
+                    settling.conclude(store, entry)
+    except OSError as error:
+        raise HealthdError("write_failed", f"{describe(error)}.") from None
+
+
+def _look_again(scope: Scope, change: Change) -> None:
+    target = change.target
+    if not scope.holds(target) or Path(os.path.realpath(target.parent)) != target.parent:
+        raise HealthdError("outside_workspace", f"{change.path} leads outside the workspace, to {target}.")
+    if change.mode_only:
+        status = os.lstat(target)
+        is_same = not stat.S_ISLNK(status.st_mode) and stat.S_IMODE(status.st_mode) == change.before.mode
+    elif change.before.kind in (Kind.OTHER, Kind.UNREAD):
+        raise HealthdError("no_backup", f"{change.path} cannot be backed up: {change.before.problem}.")
+    else:
+        limit = max(MAX_FILE_BYTES, len(change.before.data))
+        is_same = read_state(target, follow=False, limit=limit).fingerprint == change.before.fingerprint
+        if is_same and change.before.kind is Kind.FILE and is_in_use(target):
+            raise Overtaken(f"Another program has {change.path} open for writing, or locked.", "in_use")
+    if not is_same:
+        raise Overtaken(f"{change.path} has changed since it was diagnosed.")
+
+
+def _write_ahead(scope: Scope, change: Change, entry: Entry) -> None:
+    store = scope.store
+    entry.created = missing_folders(change.target)
+    backup = change.backup or store.backups.name_for(change.path)
+    try:
+        if change.before.kind is Kind.FILE:
+            store.backups.keep(backup, change.before.data)
+            entry.backup = str(backup)
+        with store.db.transaction():
+            if change.after.kind is Kind.FILE and len(change.after.data) <= MAX_FILE_BYTES:
+                store.versions.keep_bytes(change.after)
+            store.journal.save(entry)
+    except (OSError, StoreError) as error:
+        if entry.backup:
+            backup.unlink(missing_ok=True)
+        raise StoreError(f"Nothing was changed, because it could not be backed up: {describe(error)}") from None

@@ -1,0 +1,53 @@
+"""Safe mode: whatever keeps the agent from starting gets a good copy or a stand-in, at once."""
+
+from collections.abc import Iterable, Iterator
+
+from healthd.errors import HealthdError
+from healthd.model.codes.files import BROKEN, Damage
+from healthd.model.finding import Finding
+from healthd.model.report import Action
+from healthd.recovery.planning import Plan
+from healthd.recovery.repair import action_of
+from healthd.recovery.undo import undo
+from healthd.remedies.base.chains import FileChain
+from healthd.store.journal import State
+from healthd.workspace.scope import Scope
+
+_MAY_BE_EDITS = (Damage.SYNTAX, Damage.CONFLICT, Damage.INVALID)
+
+
+def plans_to_start(scope: Scope, findings: Iterable[Finding]) -> Iterator[Plan]:
+    """Asking for safe mode is the consent to each of these."""
+    for finding in findings:
+        resource, state = finding.resource, finding.state
+        if resource is None or state is None or finding.code.kind not in BROKEN - {Damage.NOT_A_FILE}:
+            continue
+        if resource.required or resource.traits.blocks_start:
+            chain = FileChain(scope, resource, state)
+            proposal = chain.proposal(chain.run())
+            if proposal and scope.settings.remedies.get(proposal.name) != "never":
+                yield Plan(scope, finding, [proposal])
+
+
+def is_an_edit(finding: Finding) -> bool:
+    return finding.code.kind in _MAY_BE_EDITS
+
+
+def put_back_edits(scope: Scope, workspace: str) -> Iterator[Action]:
+    for entry in scope.store.journal.in_scope(scope.key):
+        if entry.set_aside_for != workspace or entry.state is not State.APPLIED:
+            continue
+        try:
+            yield action_of(undo(scope, entry, name="put-back"))
+        except HealthdError as error:
+            if error.code == "edited_since":
+                entry.set_aside_for = ""
+                scope.store.journal.save(entry)
+            yield Action(
+                remedy="put-back",
+                outcome="failed",
+                path=str(entry.path),
+                backup=entry.backup,
+                summary=f"Put back the edit to {scope.show(entry.path)} that safe mode set aside.",
+                reason="The file has been edited since." if error.code == "edited_since" else str(error),
+            )

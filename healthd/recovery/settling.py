@@ -1,0 +1,125 @@
+"""Make the journal say what really became of a change, also after a crash in the middle of one."""
+
+import contextlib
+import os
+import stat
+from pathlib import Path
+
+from healthd.errors import describe
+from healthd.model.file_state import FileState, Kind
+from healthd.probes.files import read_state
+from healthd.recovery.swap import Overtaken, temporary_for
+from healthd.store import Store, StoreError
+from healthd.store.journal import Entry, State
+from healthd.store.locks import lock_for, locked
+from healthd.store.marks import Label
+
+_ANY_SIZE = 2**40
+
+
+def settle_all(store: Store) -> None:
+    with contextlib.suppress(StoreError, OSError):
+        for target in {Path(entry.target) for entry in store.journal.pending()}:
+            with locked(lock_for(store.home, target)):
+                settle_target(store, target)
+
+
+def settle_target(store: Store, target: Path) -> None:
+    """The caller holds the target's lock, so a pending entry's process is dead."""
+    for entry in store.journal.pending():
+        if entry.target == str(target):
+            settle(store, entry, None)
+
+
+def settle(store: Store, entry: Entry, error: Exception | None) -> bool:
+    """Returns whether the change was made after all."""
+    if not isinstance(error, Overtaken) and _was_made(entry):
+        conclude(store, entry)
+        return True
+    _clear_away(store, entry)
+    _remove_empty(entry.created)
+    entry.state, entry.reason = (
+        State.FAILED,
+        describe(error) if error else "healthd was stopped before it was made",
+    )
+    # A backup stays where a crash leaves it unknown whether the change was made and then overwritten.
+    unused, entry.backup = (entry.backup, None) if error else (None, entry.backup)
+    with store.db.transaction():
+        store.journal.save(entry)
+        same = [one for one in store.journal.of(entry.path)[:2] if (one.state, one.backup) == (State.FAILED, None)]
+        if isinstance(error, Overtaken):
+            store.journal.drop(entry)
+            store.versions.release(entry.after.fingerprint)
+        elif len(same) == 2:
+            store.journal.drop(same[1])
+            store.versions.release(same[1].after.fingerprint)
+    if unused:
+        store.backups.find(unused).unlink(missing_ok=True)
+    return False
+
+
+def conclude(store: Store, entry: Entry) -> None:
+    _clear_away(store, entry)
+    entry.state = State.APPLIED
+    undone = store.journal.get(entry.undoes) if entry.undoes else None
+    if undone:
+        _remove_empty(undone.created)
+    with store.db.transaction():
+        store.journal.save(entry)
+        if not entry.mode_only:
+            store.marks.clear(entry.path, Label.CAVEAT)
+        if entry.caveat:
+            store.marks.put(entry.scope, entry.path, Label.CAVEAT, entry.caveat)
+        if undone:
+            _note_undo(store, entry, undone)
+
+
+def _note_undo(store: Store, entry: Entry, undone: Entry) -> None:
+    # Leaving safe mode puts an edit back, but says nothing against mending it.
+    if not undone.set_aside_for or entry.remedy == "undo":
+        fingerprint = entry.after.fingerprint if entry.after.kind != Kind.LINK else read_state(entry.path).fingerprint
+        store.marks.put(entry.scope, entry.path, Label.UNDONE, fingerprint)
+    undone.state, undone.set_aside_for = State.UNDONE, ""
+    store.journal.save(undone)
+    if undone.undoes and (redone := store.journal.get(undone.undoes)):
+        redone.state = State.APPLIED
+        store.journal.save(redone)
+
+
+def _was_made(entry: Entry) -> bool:
+    target = Path(entry.target)
+    if entry.mode_only:
+        with contextlib.suppress(OSError):
+            status = os.lstat(target)
+            return (stat.S_IMODE(status.st_mode), [status.st_uid, status.st_gid]) == (
+                entry.after.mode,
+                entry.after.owner,
+            )
+        return False
+    return read_state(target, follow=False, limit=_ANY_SIZE).fingerprint == entry.after.fingerprint
+
+
+def _clear_away(store: Store, entry: Entry) -> None:
+    """Remove the temporary file. Bytes in it that are not ours, nor backed up yet, are backed up first."""
+    temporary = temporary_for(Path(entry.target), entry.id)
+    for path in (temporary, temporary.with_name(temporary.name + ".old")):
+        left = read_state(path, follow=False, limit=_ANY_SIZE)
+        with contextlib.suppress(OSError):
+            if left.kind is Kind.FILE and not _is_accounted_for(store, entry, left):
+                rescued = store.backups.name_for(entry.path)
+                store.backups.keep(rescued, left.data)
+                entry.caveat = f"another program wrote to it at that instant; those bytes are in {rescued}"
+            if left.kind in (Kind.FILE, Kind.LINK):
+                path.unlink()
+
+
+def _is_accounted_for(store: Store, entry: Entry, left: FileState) -> bool:
+    if left.fingerprint in (entry.before.fingerprint, entry.after.fingerprint):
+        return True
+    return (store.versions.read(entry.after.fingerprint) or b"").startswith(left.data)
+
+
+def _remove_empty(folders: list[str]) -> None:
+    for folder in reversed(folders):
+        with contextlib.suppress(OSError):
+            os.rmdir(folder)

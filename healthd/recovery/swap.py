@@ -1,0 +1,110 @@
+"""The file operations of a change. At every instant the target is wholly old or wholly new."""
+
+import contextlib
+import os
+from pathlib import Path
+
+from fallbacks.durable import exchange, rename_if_absent, step, sync_folder, write_new
+from healthd.errors import HealthdError
+from healthd.model.change import Change
+from healthd.model.file_state import FileState, Kind
+from healthd.probes.files import read_state
+from healthd.probes.writers import is_open_for_writing
+
+
+class Overtaken(HealthdError):
+    """Someone else got to the file first, and nothing was changed."""
+
+    def __init__(self, message: str, code: str = "changed") -> None:
+        super().__init__(code, message)
+
+
+def temporary_for(target: Path, entry_id: int) -> Path:
+    return target.with_name(f".healthd-{entry_id}.tmp")
+
+
+def missing_folders(target: Path) -> list[str]:
+    return [str(folder) for folder in reversed(target.parents) if not os.path.lexists(folder)]
+
+
+def perform(change: Change, temporary: Path) -> None:
+    """Whatever is displaced, or not used after all, is left at `temporary`."""
+    target, before, after = change.target, change.before, change.after
+    if change.mode_only:
+        _set_mode(target, after)
+        return
+    if after.kind is Kind.MISSING:
+        with step(f"remove {target}"):
+            rename_if_absent(target, temporary)
+        if not _is_as_diagnosed(temporary, before):
+            rename_if_absent(temporary, target)
+            raise Overtaken(f"{target} changed at the last instant.")
+    else:
+        _prepare(temporary, change)
+        if before.kind is Kind.MISSING:
+            _create(temporary, target)
+        else:
+            _replace(temporary, target, before)
+    sync_folder(target.parent)
+
+
+def _prepare(temporary: Path, change: Change) -> None:
+    after = change.after
+    for name in missing_folders(change.target):
+        with step(f"make {name}"):
+            os.mkdir(name)
+            if owner := _owner_for(Path(name), None):
+                os.chown(name, *owner)
+            sync_folder(Path(name).parent)
+    if after.kind is Kind.LINK:
+        with step(f"link {change.target}"):
+            os.symlink(after.link or "", temporary)
+        return
+    replaces_file = change.before.kind is Kind.FILE
+    mode = after.mode if after.mode is not None else temporary.parent.stat().st_mode & 0o644 | 0o600
+    write_new(temporary, after.data, mode, after.owner if replaces_file else _owner_for(temporary, after.owner))
+    if replaces_file and hasattr(os, "listxattr"):
+        with contextlib.suppress(OSError):
+            for attribute in os.listxattr(change.target):
+                os.setxattr(temporary, attribute, os.getxattr(change.target, attribute))
+
+
+def _owner_for(path: Path, known: tuple[int, int] | None) -> tuple[int, int] | None:
+    """Root gives a new file to its earlier owner, or to its folder's. Others can choose only among their groups."""
+    if os.geteuid() == 0:
+        folder = path.parent.stat()
+        return known or (folder.st_uid, folder.st_gid)
+    return (os.geteuid(), known[1]) if known and known[1] in os.getgroups() else None
+
+
+def _create(temporary: Path, target: Path) -> None:
+    try:
+        rename_if_absent(temporary, target)
+    except FileExistsError:
+        raise Overtaken(f"{target} came back by itself.") from None
+
+
+def _replace(temporary: Path, target: Path, before: FileState) -> None:
+    try:
+        exchange(temporary, target)
+    except FileNotFoundError:
+        raise Overtaken(f"{target} went at the last instant.") from None
+    # A writer that opened the file just before the swap writes into the displaced one.
+    if not _is_as_diagnosed(temporary, before):
+        exchange(temporary, target)
+        raise Overtaken(f"{target} changed at the last instant.")
+
+
+def _is_as_diagnosed(displaced: Path, before: FileState) -> bool:
+    if before.kind is Kind.FILE and is_open_for_writing(displaced):
+        return False
+    return read_state(displaced, follow=False, limit=len(before.data)).fingerprint == before.fingerprint
+
+
+def _set_mode(target: Path, after: FileState) -> None:
+    with step(f"change the mode or owner of {target}"):
+        status = os.lstat(target)
+        if after.owner and after.owner != (status.st_uid, status.st_gid):
+            os.chown(target, *after.owner, follow_symlinks=False)
+        if after.mode is not None:
+            os.chmod(target, after.mode)

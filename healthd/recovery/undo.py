@@ -1,0 +1,88 @@
+"""Take a change back, or bring a version back. Both are changes themselves."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from fallbacks.stand_ins import is_stand_in
+from healthd.errors import HealthdError
+from healthd.model.change import Change
+from healthd.model.file_state import FileState, Kind
+from healthd.probes.files import read_state
+from healthd.recovery.apply import apply, entry_for
+from healthd.store.journal import Entry, State
+from healthd.store.versions import Version
+from healthd.workspace.scope import Scope
+
+_ANY_SIZE = 2**40
+
+
+def undo(scope: Scope, entry: Entry, *, force: bool = False, name: str = "undo") -> Entry:
+    if entry.state is not State.APPLIED:
+        raise HealthdError("not_undoable", f"Change {entry.id} cannot be undone: it is {entry.state}.")
+    change = _mode_back(entry, force) if entry.mode_only else _content_back(scope, entry, force)
+    taking_back = entry_for(scope, change, name, f"Take back change {entry.id} to {scope.show(entry.path)}.")
+    taking_back.undoes = entry.id
+    apply(
+        scope,
+        change,
+        taking_back,
+        lambda: (scope.store.journal.get(entry.id) or entry).state is State.APPLIED,
+    )
+    return taking_back
+
+
+def restore(
+    scope: Scope, path: Path, version: Version, *, force: bool = False, is_damaged: bool = False
+) -> Entry | None:
+    """None if the file is that version already."""
+    versions, now = scope.store.versions, read_state(path)
+    if now.fingerprint == version.sha:
+        return None
+    is_kept = any(one.sha == now.fingerprint for one in versions.of(path))
+    if now.kind is Kind.FILE and not (force or is_damaged or is_kept or is_stand_in(now.data)):
+        raise _edited(path, "healthd last saw it")
+    data = versions.read(version.sha)
+    if (
+        version.link is not None
+        and now.kind is Kind.MISSING
+        and now.link is None
+        and (data is None or read_state(path.parent / version.link).fingerprint == version.sha)
+    ):
+        change = Change.replace_entry(path, now, FileState(Kind.LINK, link=version.link))
+    elif data is None:
+        raise HealthdError("no_copy", f"The store has no copy of version {version.id} of {path}.")
+    else:
+        change = Change.write(path, now, data, version.as_state())
+    entry = entry_for(scope, change, "restore", f"Restore version {version.id} of {scope.show(path)}.")
+    apply(scope, change, entry)
+    return entry
+
+
+def _content_back(scope: Scope, entry: Entry, force: bool) -> Change:
+    target = Path(entry.target)
+    now = read_state(target, follow=False, limit=_ANY_SIZE)
+    if now.fingerprint != entry.after.fingerprint and not force:
+        raise _edited(entry.path, f"change {entry.id}")
+    data = scope.store.backups.read(entry.backup, entry.before.fingerprint) if entry.backup else b""
+    if data is None:
+        raise HealthdError("no_backup", f"The backup {entry.backup} is gone or altered.")
+    before = entry.before.as_state(data)
+    if now.kind is Kind.MISSING and before.kind is Kind.MISSING:
+        raise HealthdError("not_undoable", f"{entry.path} is gone already.")
+    if now.kind is Kind.FILE and before.kind is Kind.FILE and now.mode != entry.after.mode:
+        before = replace(before, mode=now.mode)
+    return Change(entry.path, target, now, before)
+
+
+def _mode_back(entry: Entry, force: bool) -> Change:
+    was = entry.before.as_state()
+    change = Change.set_mode(entry.path, os.stat(entry.target), was.mode or 0, was.owner)
+    if change.before.mode != entry.after.mode and not force:
+        raise _edited(entry.path, f"change {entry.id}")
+    return change
+
+
+def _edited(path: Path, since: str) -> HealthdError:
+    message = f"{path} has been edited since {since}, so it was left alone. With --force it is backed up and replaced."
+    return HealthdError("edited_since", message)

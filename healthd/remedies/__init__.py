@@ -1,0 +1,13 @@
+"""One module for each remedy. A remedy proposes; only `recovery` decides and writes."""
+
+from healthd.modules import instances_in
+from healthd.remedies.base.remedy import Remedy
+
+
+def all_remedies() -> list[Remedy]:
+    return instances_in(__name__, Remedy)
+
+
+def remedy_names() -> dict[str, str]:
+    """Each name, with what it does."""
+    return dict(sorted(item for remedy in all_remedies() for item in remedy.names.items()))

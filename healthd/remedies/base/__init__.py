@@ -1,0 +1,1 @@
+"""What remedies are made of, and where they find content."""

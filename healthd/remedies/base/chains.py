@@ -1,0 +1,167 @@
+"""Run a file's fallback chain, and turn what it finds into a proposal."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from fallbacks import file_chains
+from fallbacks.chain import Candidate, Outcome, run_chain
+from fallbacks.formats import Format, LimitError
+from fallbacks.fresh_state import fresh_state
+from fallbacks.shapes import is_blank
+from fallbacks.stand_ins import is_stand_in
+from healthd.model.change import Change, Proposal
+from healthd.model.file_state import FileState, Kind
+from healthd.model.resource import Resource, Role
+from healthd.remedies.base.copies import Copies
+from healthd.remedies.base.generic import stand_in_for
+from healthd.workspace.scope import Scope
+from healthd.workspace.validity import fault_in
+
+_ORDERS = {Role.CONFIG: file_chains.CONFIG, Role.STATE: file_chains.STATE}
+_WHOLE = "The file is as it was."
+
+
+@dataclass(frozen=True)
+class Way:
+    name: str
+    meaning: str
+    fidelity: int
+    expected: str = _WHOLE
+
+
+WAYS = {
+    "last_good": Way("restore-last-good", "Restore the last good copy.", 10),
+    "git": Way("restore-git", "Restore the copy in git.", 20, "The file is as git has it."),
+    "sibling": Way("restore-sibling", "Restore from a backup beside it.", 30, "The file is as that backup has it."),
+    "alias": Way("copy-alias", "Copy the config from its other name.", 40, "The agent finds its config."),
+    "parent": Way("link-parent", "Link to the config in a parent folder.", 50, "The agent uses that config."),
+    "worktree": Way("copy-worktree", "Copy the main worktree's file.", 50, "The agent finds the file."),
+    "similar": Way("copy-similar", "Copy the one file whose name is a spelling variant.", 70, "The agent runs on it."),
+    "generic": Way("generic-stand-in", "Place a marked, generic stand-in.", 90, "The agent runs, with limits."),
+    "minimal": Way("minimal-config", "Place a marked, minimal config.", 90, "The agent starts, with limits."),
+    "fresh": Way("fresh-state", "Start an empty state that names the backup.", 90, "The session starts anew."),
+}
+Objection = Callable[[Candidate], str | None]
+
+
+class FileChain:
+    """For one file in one state."""
+
+    def __init__(self, scope: Scope, resource: Resource, state: FileState) -> None:
+        self._scope = scope
+        self._resource = resource
+        self._state = state
+        self._copies = Copies(scope, resource)
+        self._backup = scope.store.backups.name_for(resource.path)
+
+    def run(self, *, real_only: bool = False, also: Objection = lambda _: None) -> Outcome:
+        """`also` is a further objection to candidates."""
+        copies, resource = self._copies, self._resource
+        offers: dict[str, Callable[[], Iterable[Candidate]]] = {
+            name: getattr(copies, name) for name in ("git", "sibling", "alias", "parent", "worktree")
+        }
+        offers["last_good"] = self._ours_unless_git_is_newer
+        if resource.required:
+            offers["similar"] = copies.similar
+        if not real_only:
+            offers.update(fresh=self._fresh, generic=self._stand_in)
+        sources = file_chains.sources_in_order(_ORDERS.get(resource.role, file_chains.RESOURCE), offers)
+        return run_chain(sources, lambda candidate: self._objection(candidate) or also(candidate))
+
+    def earlier_version(self) -> Candidate | None:
+        """A good copy of this very file, rather than of one that could serve in its place."""
+        own = ("last_good", "git", "sibling")
+        return self.run(real_only=True, also=lambda one: None if one.source in own else "another file").candidate
+
+    def proposal(self, outcome: Outcome) -> Proposal | None:
+        candidate, resource = outcome.candidate, self._resource
+        if candidate is None:
+            return None
+        is_minimal = candidate.source == "generic" and resource.role is Role.CONFIG
+        way = WAYS["minimal" if is_minimal else candidate.source]
+        shown = self._scope.show(resource.path)
+        summary = {
+            "parent": f"Link {shown} to {candidate.note}.",
+            "generic": f"Put {candidate.note} at {shown}.",
+            "fresh": f"Back up {shown}, and start it anew.",
+        }.get(candidate.source, f"Restore {shown} from {candidate.note}.")
+        caveat = {
+            "similar": f"only with a copy of {candidate.note}, whose name is similar",
+            "fresh": "all that it held was lost",
+        }.get(candidate.source, "")
+        change = self._change(candidate)
+        proposal = Proposal(
+            way.name,
+            summary,
+            way.expected,
+            change,
+            fidelity=way.fidelity,
+            lost=candidate.lost,
+            caveat=caveat,
+            steps=outcome.steps,
+        )
+        if change.before.kind is Kind.LINK:
+            proposal.consent, proposal.why_ask = True, "it replaces a symlink"
+        return proposal
+
+    def _change(self, candidate: Candidate) -> Change:
+        path, state, good = self._resource.path, self._state, self._copies.good
+        if candidate.origin and candidate.source in ("parent", "last_good"):
+            link = os.path.relpath(candidate.origin, os.path.realpath(path.parent))
+            link = good.link if candidate.source == "last_good" and good and good.link else link
+            return Change.replace_entry(path, state, FileState(Kind.LINK, link=link))
+        like = good.as_state() if good else _mode_of(candidate.origin) or self._mode_in_git()
+        change = Change.write(path, state, candidate.data, like)
+        if state.link is not None and not self._scope.holds(change.target):
+            return Change.replace_entry(path, state, FileState(Kind.FILE, candidate.data))
+        return change.backed_up_as(self._backup)
+
+    def _mode_in_git(self) -> FileState | None:
+        repository = self._scope.repository_of(self._resource.path)
+        try:
+            entry = repository.entry(self._resource.path, self._scope.root) if repository else None
+        except OSError:
+            return None
+        return FileState(Kind.FILE, mode=0o755) if entry and entry.mode & 0o100 else None
+
+    def _ours_unless_git_is_newer(self) -> Iterator[Candidate]:
+        try:
+            newer = list(self._copies.newer_in_git())
+        except OSError:
+            newer = []
+        ours = list(self._copies.last_good())
+        yield from (one for one in newer if all(one.data != own.data for own in ours))
+        yield from ours
+
+    def _fresh(self) -> Iterator[Candidate]:
+        if self._state.kind is Kind.FILE and self._resource.format not in (Format.BINARY, Format.CSV):
+            data = fresh_state(self._resource.format, str(self._backup), self._state.data)
+            lost = "whatever it held before it was emptied" if is_blank(self._state.data) else "everything"
+            yield Candidate(data, "fresh", lost=(lost,), note="a fresh state")
+
+    def _stand_in(self) -> Iterator[Candidate]:
+        if self._resource.required or self._resource.traits.blocks_start:
+            yield from stand_in_for(self._scope, self._resource)
+
+    def _objection(self, candidate: Candidate) -> str | None:
+        if candidate.source in ("generic", "fresh"):
+            return None
+        if is_stand_in(candidate.data):
+            return f"{candidate.note} is a stand-in"
+        if self._state.kind is Kind.FILE and candidate.data == self._state.data:
+            return f"{candidate.note} is the same"
+        digest, good = self._resource.digest, self._copies.good
+        sha = FileState(Kind.FILE, candidate.data).sha
+        if (digest and sha.startswith(digest)) or (good and sha == good.sha):
+            return None
+        try:
+            fault = fault_in(self._resource, candidate.data)
+        except LimitError as error:
+            return f"{candidate.note} is {error}"
+        return fault and f"{candidate.note} {fault.reason}"
+
+
+def _mode_of(origin: Path | None) -> FileState | None:
+    return FileState(Kind.FILE, mode=os.stat(origin).st_mode & 0o777) if origin else None

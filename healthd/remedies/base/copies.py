@@ -1,0 +1,138 @@
+"""The places where a real copy of a file may be."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from fallbacks.chain import Candidate
+from fallbacks.matching import spelling_variant
+from healthd.model.file_state import FileState, Kind
+from healthd.model.resource import Resource
+from healthd.probes.files import is_within, read_state
+from healthd.workspace.inventory import is_credentials
+from healthd.workspace.scope import Scope
+
+_PARENT_LEVELS = 3
+_HEADER_LINES = 10
+_SYMLINK_MODE = 0o120000
+_BACKUP_WORD = r"[._-](?:bak|backup|orig|old|last-good)(?:[._-]?[\dTZ:.-]+)?"
+
+
+class Copies:
+    """Each public method is one source of a chain."""
+
+    def __init__(self, scope: Scope, resource: Resource) -> None:
+        self._scope = scope
+        self._resource = resource
+        self._path = resource.path
+        self._repository = scope.repository_of(resource.path)
+        self.good = scope.store.versions.last_good(resource.path)
+
+    def last_good(self) -> Iterator[Candidate]:
+        if self.good is None:
+            return
+        if self.good.link is not None and not os.path.lexists(self._path):
+            target = self._path.parent / self.good.link
+            if (state := read_state(target)).kind is Kind.FILE:
+                yield Candidate(state.data, "last_good", target, note=f"the link to {self.good.link}")
+        if (data := self._scope.store.versions.read(self.good.sha)) is not None:
+            yield Candidate(data, "last_good", note="the last good copy")
+
+    def newer_in_git(self) -> Iterator[Candidate]:
+        """The index's copy, if the index has moved on since ours was taken."""
+        entry = self._repository.entry(self._path, self._scope.root) if self._repository else None
+        if entry and self.good and entry.oid != self.good.git_oid:
+            yield from self._in_index()
+
+    def git(self) -> Iterator[Candidate]:
+        yield from self._in_index()
+        if self._repository and not (self.good and self.good.link) and not os.path.islink(self._path):
+            for data in self._repository.committed_copies(self._path):
+                yield Candidate(data, "git", note="an earlier commit")
+
+    def sibling(self) -> Iterator[Candidate]:
+        name, stem, suffix = (re.escape(part) for part in (self._path.name, self._path.stem, self._path.suffix))
+        is_backup = re.compile(rf"\.?{name}(?:~|{_BACKUP_WORD})|{stem}{_BACKUP_WORD}(?:{suffix})?", re.IGNORECASE)
+        beside = [path for path in self._neighbours() if is_backup.fullmatch(path.name)]
+        digest = self._resource.digest
+        for candidate in self._read([*beside, *self._resource.copies], "sibling") if digest else ():
+            yield from _as_installed(candidate, digest)
+        # An installer's copy may have been altered, so where there is a digest only that can vouch for it.
+        unproven = beside if digest else [*beside, *self._resource.copies]
+        yield from self._read(sorted(unproven, key=_newest_first), "sibling")
+
+    def alias(self) -> Iterator[Candidate]:
+        folders = dict.fromkeys([self._path.parent, self._scope.root])
+        return self._read((folder / name for folder in folders for name in self._resource.traits.other_names), "alias")
+
+    def parent(self) -> Iterator[Candidate]:
+        root, resource = self._scope.root, self._resource
+        if not resource.required or self._scope.is_home or not is_within(self._path, root):
+            return
+        names = [
+            self._path.relative_to(root),
+            *([Path(self._path.name)] if resource.traits.other_names else []),
+        ]
+        owners = (os.getuid(), root.stat().st_uid)
+        for folder in (root, *root.parents[:_PARENT_LEVELS]):
+            # A file of the same name is the same config only in a workspace of the same kind.
+            if resource.traits.minimal or (resource.named_by and (folder / resource.named_by.name).is_file()):
+                for path in (folder / name for name in names if folder / name != self._path):
+                    state = read_state(path, follow=False)
+                    if state.kind is Kind.FILE and state.owner and state.owner[0] in owners:
+                        yield Candidate(state.data, "parent", path, note=str(path))
+
+    def worktree(self) -> Iterator[Candidate]:
+        repository = self._repository
+        if repository and repository.main_worktree != repository.top:
+            path = repository.main_worktree / repository.relative(self._path)
+            if (state := read_state(path, follow=False)).kind is Kind.FILE:
+                yield Candidate(state.data, "worktree", path, note=f"the main worktree's {path}")
+
+    def similar(self) -> Iterator[Candidate]:
+        guarded = self._scope.inventory.resources
+        # A file that something names stands for a role of its own.
+        free = [path for path in self._neighbours() if not (str(path) in guarded and guarded[str(path)].required)]
+        if name := spelling_variant(self._path.name, (path.name for path in free)):
+            yield from self._read([self._path.with_name(name)], "similar")
+
+    def _in_index(self) -> Iterator[Candidate]:
+        repository = self._repository
+        entry = repository.entry(self._path, self._scope.root) if repository else None
+        if repository is None or entry is None or entry.unmerged or entry.mode == _SYMLINK_MODE:
+            return
+        if (data := repository.read(entry.oid)) is not None:
+            yield Candidate(data, "git", note="git's index")
+
+    def _neighbours(self) -> list[Path]:
+        try:
+            return [self._path.with_name(name) for name in os.listdir(self._path.parent) if name != self._path.name]
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+
+    def _read(self, paths: Iterable[Path], source: str) -> Iterator[Candidate]:
+        for path in paths:
+            # A cloned link must not pull a file from elsewhere into the repository.
+            real = os.path.realpath(path)
+            may_read = self._scope.holds(real) and not is_credentials(os.path.basename(real))
+            if may_read and (state := read_state(path)).kind is Kind.FILE:
+                yield Candidate(state.data, source, path, note=self._scope.show(path))
+
+
+def _as_installed(candidate: Candidate, digest: str) -> Iterator[Candidate]:
+    """The candidate without the header that an installer put on it, if the rest has the manifest's hash."""
+    data = candidate.data
+    for _ in range(_HEADER_LINES):
+        if FileState(Kind.FILE, data).sha.startswith(digest):
+            yield candidate if data is candidate.data else replace(candidate, data=data, origin=None)
+            return
+        data = data.partition(b"\n")[2]
+
+
+def _newest_first(path: Path) -> float:
+    try:
+        return -os.stat(path).st_mtime
+    except OSError:
+        return 0

@@ -1,0 +1,30 @@
+"""References that miss the install's folder by a dot."""
+
+import re
+from collections.abc import Iterator
+
+from healthd.layouts.base.declarations import WrongPrefix
+from healthd.model.change import Change, Proposal
+from healthd.model.codes import guard
+from healthd.model.finding import Finding
+from healthd.remedies.base.remedy import Remedy
+from healthd.workspace.scope import Scope
+
+_NAME = "correct-reference"
+
+
+def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
+    wrong = finding.evidence
+    if isinstance(wrong, WrongPrefix) and finding.state:
+        data = re.sub(wrong.pattern.encode(), wrong.right.encode(), finding.state.data)
+        yield Proposal(
+            _NAME,
+            f"Point the references in {scope.show(wrong.source)} at {wrong.right}.",
+            "The agent finds the files.",
+            Change.write(wrong.source, finding.state, data),
+            consent=True,
+            why_ask="it changes what a person wrote",
+        )
+
+
+REMEDY = Remedy({_NAME: "Point references at the install's real folder."}, (guard.REFERENCE_DANGLING.name,), _propose)

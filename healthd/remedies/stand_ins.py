@@ -1,0 +1,28 @@
+"""A stand-in gives way when the real file can be had, and goes when nothing needs it."""
+
+from collections.abc import Iterator
+
+from healthd.model.change import Change, Proposal
+from healthd.model.codes.files import Damage
+from healthd.model.file_state import MISSING
+from healthd.model.finding import Finding
+from healthd.remedies.base.chains import FileChain
+from healthd.remedies.base.remedy import Remedy
+from healthd.workspace.scope import Scope
+
+_WITHDRAW = "withdraw-stand-in"
+
+
+def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
+    resource, state = finding.resource, finding.state
+    if resource is None or state is None:
+        return
+    chain = FileChain(scope, resource, state)
+    if real := chain.proposal(chain.run(real_only=True)):
+        yield real
+    elif not resource.required:
+        summary = f"Remove the stand-in {scope.show(resource.path)}, which nothing needs."
+        yield Proposal(_WITHDRAW, summary, "The file is gone.", Change.replace_entry(resource.path, state, MISSING))
+
+
+REMEDY = Remedy({_WITHDRAW: "Remove a stand-in that nothing needs."}, (Damage.STAND_IN,), _propose)
