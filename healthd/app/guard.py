@@ -1,0 +1,76 @@
+"""One scope under guard: its findings, their remedies, and its report."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from healthd import places
+from healthd.app.listeners import all_listeners
+from healthd.app.reporting import build_report
+from healthd.checks.base.examination import Examination
+from healthd.errors import HealthdError
+from healthd.model.codes.files import Damage
+from healthd.model.finding import Finding
+from healthd.model.report import Action, Report
+from healthd.recovery.git_exclude import exclude_stand_ins
+from healthd.recovery.planning import Plan, make_plans
+from healthd.settings import Settings, load_settings
+from healthd.store import Store
+from healthd.workspace.scope import Scope
+
+_log = logging.getLogger(__name__)
+
+
+class Guard:
+    def __init__(self, store: Store, root: Path | None, *, lenient: bool = False) -> None:
+        """`root` is None for the user's home. Bad settings raise HealthdError, unless `lenient`."""
+        self.scope = Scope(root or Path(places.user_home()), store, Settings(), is_home=root is None)
+        self.examination = Examination(self.scope)
+        self._plans: dict[Finding, Plan] = {}
+        if not self.load_settings() and not lenient:
+            raise HealthdError("bad_settings", self.scope.settings_problem)
+
+    def load_settings(self) -> bool:
+        """If they are bad, the earlier ones stay."""
+        scope = self.scope
+        try:
+            scope.settings, scope.settings_problem = load_settings(None if scope.is_home else scope.root), ""
+        except HealthdError as error:
+            scope.settings_problem = str(error)
+        return not scope.settings_problem
+
+    def examine(self, *, slow: bool = True) -> None:
+        self.scope.store.db.refresh()
+        self.examination.survey()
+        self.examination.run(check for check in self.examination.checks() if slow or not check.slow)
+
+    def plans(self, findings: Sequence[Finding] | None = None) -> list[Plan]:
+        """For these findings, or for all. A finding is planned once, and so is replanned when it is found again."""
+        everything = self.examination.findings()
+        wanted = everything if findings is None else findings
+        known = self._plans
+        plans = {finding: known[finding] for finding in everything if finding in known}
+        new = make_plans(self.scope, [finding for finding in wanted if finding not in plans], everything)
+        plans.update((plan.finding, plan) for plan in new)
+        self._plans = plans
+        return [plans[finding] for finding in wanted]
+
+    def forget_plans(self) -> None:
+        self._plans = {}
+
+    def keep_stand_ins_out_of_git(self) -> None:
+        findings = self.examination.findings()
+        exclude_stand_ins(self.scope, [one.path for one in findings if one.path and one.code.kind == Damage.STAND_IN])
+
+    def report(self, actions: Sequence[Action] = ()) -> Report:
+        return build_report(self.scope, self.plans(), set(self.examination.areas.values()), actions)
+
+    def publish(self, actions: Sequence[Action] = ()) -> Report:
+        """The report, after every listener has heard it."""
+        report = self.report(actions)
+        for listener in all_listeners():
+            try:
+                listener.on_report(self.scope, report)
+            except Exception:
+                _log.warning("The %s listener failed.", listener.name, exc_info=_log.isEnabledFor(logging.DEBUG))
+        return report

@@ -1,0 +1,146 @@
+"""Versions and repairs: look at them, take one back, bring one back, or accept what is there."""
+
+import datetime
+from pathlib import Path
+from typing import Any
+
+from fallbacks.formats import LimitError
+from healthd.app.guard import Guard
+from healthd.app.session import Session
+from healthd.checks.integrity.judge import Judge
+from healthd.errors import HealthdError
+from healthd.model.codes.files import Damage
+from healthd.model.file_state import Kind
+from healthd.model.report import Action
+from healthd.model.resource import Resource
+from healthd.probes.files import is_within, read_state
+from healthd.recovery import undo as undoing
+from healthd.recovery.repair import action_of
+from healthd.recovery.settling import settle_all
+from healthd.store.journal import Entry, State
+from healthd.store.marks import Label
+from healthd.store.versions import Version
+from healthd.workspace.validity import fault_in
+
+
+def timestamp(seconds: float) -> str:
+    return datetime.datetime.fromtimestamp(seconds, datetime.UTC).isoformat(timespec="milliseconds")
+
+
+def history(session: Session, name: str | None = None, limit: int = 50) -> dict[str, Any]:
+    """Newest first."""
+    store = session.store
+    settle_all(store)
+    path = session.locate(name)[1] if name else None
+    if path and not path.is_dir():
+        entries = store.journal.of(path)
+    else:
+        entries = [
+            entry for entry in _entries(session, -1 if path else limit) if not path or is_within(entry.path, path)
+        ]
+    return {
+        "workspace": str(session.root),
+        "path": path and str(path),
+        "repairs": [describe_entry(entry) for entry in entries[:limit]],
+        "versions": [_describe_version(version) for version in store.versions.of(path)[:limit]] if path else [],
+    }
+
+
+def undo(session: Session, number: int | None = None, *, force: bool = False) -> Action:
+    """By default the latest change that is not itself an undo, so that repeating it walks back."""
+    settle_all(session.store)
+    if number is None:
+        entry = next((one for one in _entries(session) if one.state is State.APPLIED and one.undoes is None), None)
+        if entry is None:
+            raise HealthdError("nothing_to_undo", f"There is no repair to undo in {session.root}.")
+    elif (entry := session.store.journal.get(number)) is None:
+        raise HealthdError("no_such_change", f"There is no change {number}. `healthd history` lists them.")
+    guard = next((guard for guard in session.guards if guard.scope.key == entry.scope), None)
+    if guard is None:
+        raise HealthdError("no_such_change", f"Change {entry.id} was made in {entry.scope}. Undo it from there.")
+    return _finish(session, guard, undoing.undo(guard.scope, entry, force=force))
+
+
+def restore(session: Session, name: str, number: int | None = None, *, force: bool = False) -> Action | None:
+    """None if the file is that version already."""
+    settle_all(session.store)
+    guard, path = session.locate(name)
+    versions = session.store.versions.of(path)
+    version = next((one for one in versions if (one.good if number is None else one.id == number)), None)
+    if version is None:
+        which = "good copy" if number is None else f"version {number}"
+        raise HealthdError("no_copy", f"healthd has no {which} of {path}.")
+    resource = guard.scope.inventory.resources.get(str(path))
+    damaged = resource is not None and _is_damaged(resource, version)
+    entry = undoing.restore(guard.scope, path, version, force=force, is_damaged=damaged)
+    return _finish(session, guard, entry) if entry else None
+
+
+def accept(session: Session, name: str) -> list[Path]:
+    """Declare the present state of a file, or of all in a folder, intended. Returns the files that had a finding."""
+    guard, path = session.locate(name)
+    scope, store = guard.scope, session.store
+    resources = [resource for known, resource in scope.inventory.resources.items() if is_within(known, path)]
+    findings = [of_path[0] for of_path in Judge(scope).judge(resources).values()]
+    with store.db.transaction():
+        for finding in findings:
+            assert finding.path is not None
+            state = finding.state or read_state(finding.path)
+            if finding.code.kind == Damage.WIPED:
+                store.versions.add(scope.key, finding.path, state, None, copy=scope.holds(finding.path.resolve()))
+            elif finding.code.kind != Damage.DATA_LOST:
+                store.marks.put(scope.key, finding.path, Label.ACCEPTED, state.fingerprint)
+        for one in {path, *(finding.path for finding in findings if finding.path)}:
+            for label in (Label.CAVEAT, Label.BREAKER, Label.UNDONE):
+                store.marks.clear(one, label)
+            store.marks.put(scope.key, one, Label.RESET)
+    guard.examine(slow=False)
+    guard.publish()
+    session.tell_daemon()
+    return [finding.path for finding in findings if finding.path]
+
+
+def describe_entry(entry: Entry) -> dict[str, Any]:
+    return {
+        **action_of(entry).model_dump(exclude={"diff"}),
+        "outcome": str(entry.state),
+        "reason": entry.reason,
+        "time": timestamp(entry.at),
+        "code": entry.code,
+        "fault": entry.fault,
+        "by": "daemon" if entry.by_daemon else "command",
+        "undoes": entry.undoes and str(entry.undoes),
+    }
+
+
+def _describe_version(version: Version) -> dict[str, Any]:
+    return {
+        "id": str(version.id),
+        "path": version.path,
+        "time": timestamp(version.at),
+        "size": version.size,
+        "sha256": version.sha,
+        "good": version.good,
+    }
+
+
+def _entries(session: Session, limit: int = -1) -> list[Entry]:
+    entries = [entry for guard in session.guards for entry in session.store.journal.in_scope(guard.scope.key, limit)]
+    return sorted(entries, key=lambda entry: -entry.id)
+
+
+def _is_damaged(resource: Resource, version: Version) -> bool:
+    state = read_state(resource.path)
+    try:
+        return state.kind is Kind.FILE and (len(state.data) * 2 < version.size or bool(fault_in(resource, state.data)))
+    except LimitError:
+        return False
+
+
+def _finish(session: Session, guard: Guard, entry: Entry) -> Action:
+    action = action_of(entry)
+    guard.examine(slow=False)
+    guard.keep_stand_ins_out_of_git()
+    guard.publish([action])
+    session.tell_daemon()
+    return action

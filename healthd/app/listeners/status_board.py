@@ -1,0 +1,28 @@
+"""Post each scope's latest state, for `healthd status`."""
+
+import time
+
+from healthd.app.listeners import Listener
+from healthd.model.report import Report
+from healthd.store.board import scope_id
+from healthd.workspace.scope import Scope
+
+
+def _post(scope: Scope, report: Report) -> None:
+    pending = [
+        {"code": finding.code, "path": finding.path, "remedy": offer.name, "summary": offer.summary}
+        for finding in report.findings
+        for offer in finding.remedies[:1]
+        if offer.consent and offer.recommended
+    ]
+    facts = {
+        "status": report.status,
+        "files": report.files,
+        "checked_at": time.time(),
+        "pending_consents": pending,
+    }
+    if report.files or scope.store.board.read(scope_id(scope.key)) or scope.switches.registered:
+        scope.store.board.post(scope_id(scope.key), facts)
+
+
+LISTENER = Listener("status", _post)

@@ -1,0 +1,105 @@
+"""Turn findings and their plans into the report."""
+
+import shlex
+from collections.abc import Iterable, Sequence
+
+from healthd.model.codes import guard
+from healthd.model.finding import Severity
+from healthd.model.report import Action, Capabilities, Offer, Report, ReportedFinding, Status
+from healthd.recovery.planning import Plan
+from healthd.workspace.scope import Scope
+
+_GRAVEST_FIRST = (Severity.CRITICAL, Severity.WARNING, Severity.UNKNOWN, Severity.INFO)
+_USUAL_ORDER = ("config", "personas", "resources", "memory", "state", "disk", "permissions")
+
+
+def build_report(scope: Scope, plans: Sequence[Plan], areas: set[str], actions: Sequence[Action]) -> Report:
+    inventory = scope.inventory if scope.is_surveyed else None
+    return _report(
+        str(scope.root),
+        [_reported(plan) for plan in plans],
+        areas,
+        inventory.layouts if inventory else [],
+        len(inventory.resources) if inventory else 0,
+        actions,
+    )
+
+
+def merge(reports: Sequence[Report]) -> Report:
+    """One report, named after the first. What several have in common appears once."""
+    findings = {(one.code, one.path, one.message): one for report in reports for one in report.findings}
+    return _report(
+        reports[0].workspace,
+        list(findings.values()),
+        {area for report in reports for areas in dict(report.capabilities).values() for area in areas},
+        list(dict.fromkeys(layout for report in reports for layout in report.layouts)),
+        sum(report.files for report in reports),
+        [action for report in reports for action in report.actions],
+    )
+
+
+def _report(
+    workspace: str,
+    findings: list[ReportedFinding],
+    areas: set[str],
+    layouts: list[str],
+    files: int,
+    actions: Sequence[Action],
+) -> Report:
+    findings.sort(key=lambda finding: (_GRAVEST_FIRST.index(finding.severity), finding.path or "", finding.code))
+    severities = {finding.severity for finding in findings}
+    status: Status = "degraded" if Severity.WARNING in severities else "healthy"
+    is_safe = any(finding.code == guard.SAFE_MODE.name for finding in findings)
+    return Report(
+        workspace=workspace,
+        status="critical" if Severity.CRITICAL in severities else status,
+        mode="safe" if is_safe else "normal",
+        layouts=layouts,
+        files=files,
+        capabilities=_capabilities(findings, areas),
+        findings=findings,
+        actions=list(actions),
+    )
+
+
+def _capabilities(findings: Iterable[ReportedFinding], areas: set[str]) -> Capabilities:
+    gravest = dict.fromkeys(areas, Severity.INFO)
+    for finding in findings:
+        if finding.severity is Severity.UNKNOWN or (
+            finding.check != "workspace" and finding.severity is not Severity.INFO
+        ):
+            known = gravest.get(finding.check, Severity.INFO)
+            gravest[finding.check] = min(known, finding.severity, key=_GRAVEST_FIRST.index)
+    ordered = [area for area in dict.fromkeys([*_USUAL_ORDER, *sorted(gravest)]) if area in gravest]
+    unavailable, limited, unchecked, working = (
+        [area for area in ordered if gravest[area] is severity] for severity in _GRAVEST_FIRST
+    )
+    return Capabilities(working=working, limited=limited, unavailable=unavailable, unchecked=unchecked)
+
+
+def _reported(plan: Plan) -> ReportedFinding:
+    finding = plan.finding
+    advice = finding.advice or finding.code.advice.replace("{path}", shlex.quote(str(finding.path or "")))
+    offers = [
+        Offer(
+            name=proposal.name,
+            consent=proposal.consent,
+            summary=proposal.summary,
+            expected=proposal.expected,
+            recommended=proposal.recommended,
+            why_ask=proposal.why_ask if proposal.consent else "",
+        )
+        for proposal in plan.proposals
+    ]
+    return ReportedFinding(
+        check=finding.check,
+        code=finding.code.name,
+        severity=finding.severity,
+        path=str(finding.path) if finding.path else None,
+        message=finding.message,
+        impact=finding.code.impact,
+        advice=f"{plan.obstacle} {advice}".strip(),
+        line=finding.line,
+        column=finding.column,
+        remedies=offers,
+    )

@@ -1,0 +1,48 @@
+"""What one command works on: a workspace, and the user's home beside it."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from healthd.app.guard import Guard
+from healthd.app.reporting import merge
+from healthd.errors import HealthdError
+from healthd.model.report import Action, Report
+from healthd.probes.files import is_within
+from healthd.store import Store
+from healthd.workspace.discovery import find_root
+
+
+class Session:
+    def __init__(self, start: Path, *, home: bool = True, lenient: bool = False, store: Store | None = None) -> None:
+        """`lenient` is for commands that must work even while the settings are broken."""
+        self.store = store or Store()
+        self.start = Path(os.path.realpath(start))
+        self.workspace = Guard(self.store, find_root(start, self.store), lenient=lenient)
+        self.guards = [self.workspace, *([Guard(self.store, None, lenient=lenient)] if home else [])]
+
+    @property
+    def root(self) -> Path:
+        return self.workspace.scope.root
+
+    def publish(self, actions: Mapping[Guard, Sequence[Action]] | None = None) -> Report:
+        return merge([guard.publish((actions or {}).get(guard, ())) for guard in self.guards])
+
+    def tell_daemon(self) -> None:
+        for guard in self.guards:
+            self.store.board.poke(guard.scope.key)
+
+    def locate(self, name: str) -> tuple[Guard, Path]:
+        """The scope that a path belongs to, and the path as that scope knows it."""
+        typed = [Path(os.path.normpath(base / os.path.expanduser(name))) for base in (self.start, self.root)]
+        paths = list(dict.fromkeys([*typed, *(Path(os.path.realpath(path.parent)) / path.name for path in typed)]))
+        for path in paths:
+            for guard in self.guards:
+                if any(is_within(known, path) for known in guard.scope.inventory.resources):
+                    return guard, path
+        for path in paths:
+            if self.store.versions.of(path) or self.store.journal.of(path):
+                owners = [guard for guard in self.guards if is_within(path, guard.scope.root) or guard.scope.is_home]
+                if owners:
+                    return owners[0], path
+        raise HealthdError("not_guarded", f"{paths[0]} is not a file that healthd guards in {self.root}.")

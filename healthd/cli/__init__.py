@@ -1,0 +1,78 @@
+"""The command line: parse, call, render. Each module in `commands` is one command, loaded when it is used."""
+
+import importlib
+import os
+
+import click
+
+from healthd import __version__
+from healthd.cli.options import place_options
+from healthd.cli.output import emit_json, say
+from healthd.errors import HealthdError, describe
+from healthd.modules import module_names
+from healthd.redact import mask
+
+_COMMANDS = "healthd.cli.commands"
+_COULD_NOT_RUN = 3
+_OWN_FAILURE_OF_EXEC = 125
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return module_names(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in module_names(_COMMANDS):
+            return None
+        ctx.ensure_object(dict)["command"] = cmd_name
+        command: click.Command = importlib.import_module(f"{_COMMANDS}.{cmd_name}").command
+        return command
+
+
+@click.group(
+    "healthd",
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="healthd")
+@place_options
+def healthd() -> None:
+    """Keep AI agents' workspaces working.
+
+    \b
+    Examples:
+      healthd demo        watch a throwaway workspace break and heal
+      healthd diagnose    check the workspace that holds this folder
+      healthd run         guard it, and repair what breaks
+    """
+
+
+def run(arguments: list[str]) -> int:
+    """Returns the exit status. No failure leaves here as a traceback."""
+    chosen: dict[str, str] = {}
+    try:
+        return int(healthd.main(arguments, "healthd", standalone_mode=False, obj=chosen) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        say(error.format_message(), error=True)
+        return _COULD_NOT_RUN
+    except click.ClickException as error:
+        command = error.ctx.command_path if isinstance(error, click.UsageError) and error.ctx else "healthd"
+        code, message = "usage", f"{error.format_message()} See `{command} --help`."
+    except click.Abort:
+        code, message = "interrupted", "Interrupted."
+    except HealthdError as error:
+        code, message = error.code, str(error)
+    except Exception as error:
+        if os.environ.get("HEALTHD_DEBUG"):
+            raise
+        code, message = "system" if isinstance(error, OSError) else "internal", f"{describe(error)}."
+    _report(arguments, code, message)
+    return _OWN_FAILURE_OF_EXEC if chosen.get("command") == "exec" else _COULD_NOT_RUN
+
+
+def _report(arguments: list[str], code: str, message: str) -> None:
+    own = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    if "--json" in own:
+        emit_json({"error": {"code": code, "message": mask(message)}})
+    else:
+        say(f"healthd: {mask(message)}", error=True)

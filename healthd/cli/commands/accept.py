@@ -1,0 +1,26 @@
+import click
+
+from healthd.app.history import accept
+from healthd.cli.options import common_options, open_session, wants_json
+from healthd.cli.output import emit_json, say
+
+
+@click.command("accept")
+@click.argument("path", type=click.Path(readable=False))
+@common_options
+def command(path: str) -> None:
+    """Declare the present state of a file or folder intended.
+
+    healthd stops warning about it, and leaves it alone until it changes again.
+
+    \b
+    Examples:
+      healthd accept CLAUDE.md
+      healthd accept bmad-agent/checklists
+    """
+    session = open_session(lenient=True)
+    accepted = accept(session, path)
+    if wants_json():
+        emit_json({"workspace": str(session.root), "accepted": list(map(str, accepted))})
+    else:
+        say("\n".join(f"Accepted {one} as it is." for one in accepted) or f"{path} has nothing to accept.")

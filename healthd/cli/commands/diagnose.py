@@ -1,0 +1,33 @@
+import click
+
+from healthd.app.diagnose import diagnose, diagnose_all
+from healthd.cli.options import FOLDER, common_options, open_session, wants_json
+from healthd.cli.output import emit_json, say
+from healthd.cli.render import show_report
+
+
+@click.command("diagnose")
+@click.argument("folder", metavar="[DIR]", required=False, type=FOLDER)
+@click.option("--all", "everywhere", is_flag=True, help="Also check every registered workspace.")
+@common_options
+def command(folder: str | None, everywhere: bool) -> int:
+    """Check everything, and say what to do about it.
+
+    Nothing in the workspace is written. Exits 0 if healthy, 1 if degraded, 2 if critical.
+
+    \b
+    Examples:
+      healthd diagnose
+      healthd diagnose ~/shop --json
+    """
+    session = open_session(folder)
+    if not everywhere:
+        return show_report(diagnose(session))
+    together, reports = diagnose_all(session)
+    if wants_json():
+        emit_json({**together.as_json(), "workspaces": [report.as_json() for report in reports]})
+    else:
+        for report in reports:
+            show_report(report)
+            say()
+    return together.exit_status

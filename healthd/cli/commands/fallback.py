@@ -1,0 +1,23 @@
+import click
+
+from healthd.app.fallback import enter_safe_mode, leave_safe_mode
+from healthd.cli.options import FOLDER, common_options, open_session
+from healthd.cli.render import show_report
+
+
+@click.command("fallback")
+@click.argument("folder", metavar="[DIR]", required=False, type=FOLDER)
+@click.option("--off", is_flag=True, help="Leave safe mode, and put back the edits that it set aside.")
+@common_options
+def command(folder: str | None, off: bool) -> int:
+    """Enter safe mode: just make the agent start.
+
+    Each required file that is missing or broken gets its last good copy or a stand-in, memory writes are
+    queued, and other repairs pause.
+
+    \b
+    Examples:
+      healthd fallback
+      healthd fallback --off
+    """
+    return show_report((leave_safe_mode if off else enter_safe_mode)(open_session(folder)))

@@ -1,0 +1,23 @@
+import click
+
+from healthd.app.workspaces import forget
+from healthd.cli.options import FOLDER, common_options, open_session
+from healthd.cli.render import show_changes
+
+
+@click.command("forget")
+@click.argument("folder", metavar="[DIR]", required=False, type=FOLDER)
+@click.option("--purge", is_flag=True, help="Also delete its versions, journal and backups.")
+@common_options
+def command(folder: str | None, purge: bool) -> None:
+    """Unregister a workspace, and take out what healthd put there.
+
+    \b
+    Examples:
+      healthd forget
+      healthd forget ~/old-project --purge
+    """
+    session = open_session(folder, lenient=True)
+    actions = forget(session, with_history=purge)
+    kept = "Its history is deleted." if purge else "Its history is kept; --purge deletes it."
+    show_changes(session.root, actions, f"{session.root} is no longer guarded. {kept}")

@@ -1,0 +1,41 @@
+import re
+
+import click
+
+from healthd.app.history import timestamp
+from healthd.app.workspaces import pause
+from healthd.cli.options import common_options, open_session, wants_json
+from healthd.cli.output import emit_json, say
+
+_SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_PART = r"(\d{1,8}(?:\.\d+)?) ?(?:(s|m|h|d)(?:ec(?:ond)?s?|in(?:ute)?s?|(?:ou)?rs?|ays?)? ?|$)"
+_LONGEST = 365 * 86400
+
+
+def _seconds(duration: str) -> float:
+    text = duration.strip().lower()
+    seconds = sum(float(number) * _SECONDS_IN[unit] for number, unit in re.findall(_PART, text))
+    if not re.fullmatch(f"(?:{_PART})+", text) or not 0 < seconds <= _LONGEST:
+        raise click.BadParameter(f"{duration!r} is not a time of up to a year, such as 90s, 15m, 1h30m or 2d.")
+    return seconds
+
+
+@click.command("pause")
+@click.argument("duration", default="1h")
+@common_options
+def command(duration: str) -> None:
+    """Keep checking, but make no automatic repair here for a while.
+
+    An hour by default. A bare number is seconds.
+
+    \b
+    Examples:
+      healthd pause
+      healthd pause 15m
+    """
+    seconds, session = _seconds(duration), open_session(lenient=True)
+    until = pause(session, seconds)
+    if wants_json():
+        emit_json({"workspace": str(session.root), "paused_until": timestamp(until)})
+    else:
+        say(f"Automatic repairs in {session.root} are paused for {duration}. `healthd resume` ends that.")

@@ -1,0 +1,27 @@
+import click
+
+from healthd.app.resolve import KINDS, resolve
+from healthd.cli.options import common_options, open_session, wants_json
+from healthd.cli.output import emit_json, say
+
+
+@click.command("resolve")
+@click.argument("kind", type=click.Choice(KINDS))
+@click.argument("name", required=False)
+@common_options
+def command(kind: str, name: str | None) -> None:
+    """Print the path of a usable file, without changing the workspace.
+
+    \b
+    Examples:
+      healthd resolve config
+      healthd resolve persona "Product Manager" --json
+    """
+    answer = resolve(open_session(), kind, name)
+    if wants_json():
+        emit_json(answer)
+        return
+    say(answer["path"])
+    if answer["degraded"]:
+        others = f" Also here: {', '.join(answer['suggestions'])}." if answer["suggestions"] else ""
+        say(f"This is a fallback, from the source '{answer['source']}'.{others}", "yellow", error=True)

@@ -1,0 +1,48 @@
+from typing import Any
+
+import click
+
+from healthd.app.status import status
+from healthd.cli.options import common_options, wants_json
+from healthd.cli.output import counted, emit_json, say
+from healthd.cli.render import COLOURS
+from healthd.redact import printable
+from healthd.store import Store
+
+
+@click.command("status")
+@common_options
+def command() -> None:
+    """Say whether the daemon runs, and how each workspace is.
+
+    \b
+    Examples:
+      healthd status
+      healthd status --json
+    """
+    facts = status(Store())
+    if wants_json():
+        emit_json(facts)
+        return
+    if not facts["running"]:
+        say("The daemon is not running. Start it with `healthd run`, or `healthd service install`.", "yellow")
+    else:
+        polling = " It polls, because file events are not to be had." if facts["watching"] == "polling" else ""
+        say(
+            f"The daemon is {'running' if facts['ready'] else 'starting'} (pid {facts['pid']}).{polling}",
+            "green",
+        )
+    for scope in filter(None, [*facts["workspaces"], facts["home"]]):
+        _show_scope(scope)
+
+
+def _show_scope(scope: dict[str, Any]) -> None:
+    notes = [scope["status"] or "not checked yet", counted(scope["files"], "file")]
+    notes += ["safe mode"] * (scope["mode"] == "safe")
+    notes += [f"{label} {scope[key]}" for key, label in _TIMES.items() if scope[key]]
+    say(f"{printable(scope['path'])}: {', '.join(notes)}", COLOURS.get(scope["status"]))
+    for pending in scope["pending_consents"]:
+        say(f"  Waiting for consent (`healthd recover`): {printable(pending['summary'])}")
+
+
+_TIMES = {"paused_until": "paused until", "last_check": "last checked"}

@@ -1,0 +1,96 @@
+"""A report, in words that a newcomer can act on."""
+
+import shlex
+from collections.abc import Iterable
+from pathlib import Path
+
+from healthd.cli.options import wants_json
+from healthd.cli.output import counted, emit_json, say
+from healthd.model.report import Action, Offer, Report, ReportedFinding
+from healthd.redact import printable
+
+COLOURS = {
+    **dict.fromkeys(("healthy", "applied"), "green"),
+    **dict.fromkeys(("degraded", "warning", "needs_consent"), "yellow"),
+    **dict.fromkeys(("critical", "failed"), "red"),
+    **dict.fromkeys(("unknown", "planned"), "cyan"),
+}
+_OUTCOMES = {"applied": "Done", "planned": "Would do", "needs_consent": "Needs consent", "failed": "Failed"}
+_SHOWN_OF_A_KIND = 5
+
+
+def show_report(report: Report) -> int:
+    """Returns the exit status."""
+    if wants_json():
+        emit_json(report.as_json())
+        return report.exit_status
+    show_actions(report.actions)
+    mode = ", in safe mode" if report.mode == "safe" else ""
+    guarded = f" ({counted(report.files, 'file')}: {', '.join(report.layouts)})" if report.files else ""
+    say(f"{printable(report.workspace)} is {report.status}{mode}{guarded}.", COLOURS[report.status], bold=True)
+    for label, areas in dict(report.capabilities).items():
+        if areas:
+            say(f"  {'Could not check' if label == 'unchecked' else label.capitalize()}: {', '.join(areas)}")
+    by_code: dict[str, list[ReportedFinding]] = {}
+    for finding in report.findings:
+        by_code.setdefault(finding.code, []).append(finding)
+    for code, findings in by_code.items():
+        for finding in findings[:_SHOWN_OF_A_KIND]:
+            _show_finding(finding)
+        if len(findings) > _SHOWN_OF_A_KIND:
+            say(f"\n... and {len(findings) - _SHOWN_OF_A_KIND} more of {code}; --json lists them all.")
+    return report.exit_status
+
+
+def show_changes(workspace: Path, actions: list[Action], closing: str = "") -> None:
+    """For a command that changes files, but makes no report."""
+    if wants_json():
+        emit_json({"workspace": str(workspace), "actions": [action.model_dump() for action in actions]})
+        return
+    show_actions(actions)
+    if closing:
+        say(closing)
+
+
+def show_actions(actions: Iterable[Action]) -> None:
+    action = None
+    for action in actions:
+        say(f"{_OUTCOMES[action.outcome]}: {printable(action.summary)}", COLOURS[action.outcome])
+        lost = "; ".join(action.lost)
+        undo = action.id and f"healthd undo {action.id}"
+        for label, text in (
+            ("Because", action.reason),
+            ("Lost", lost),
+            ("Backup", action.backup),
+            ("Undo", undo),
+        ):
+            _detail(label, text)
+        if action.diff:
+            say(action.diff.replace("\r\n", "\n").rstrip("\n"))
+    if action:
+        say()
+
+
+def _show_finding(finding: ReportedFinding) -> None:
+    say()
+    say(
+        f"{finding.severity.upper()} {printable(finding.message)} [{finding.code}]",
+        COLOURS.get(finding.severity),
+    )
+    _detail("Impact", finding.impact)
+    for index, offer in enumerate(finding.remedies):
+        is_first_choice = offer.recommended and index == 0
+        _detail("Recommended" if is_first_choice else "Alternative", f"{offer.summary} {offer.expected}")
+        asks = f"  (asks first: {offer.why_ask})" if offer.why_ask else ""
+        _detail("", _command_for(finding, offer, is_first_choice) + asks)
+    _detail("Or" if finding.remedies else "What to do", finding.advice)
+
+
+def _command_for(finding: ReportedFinding, offer: Offer, is_first_choice: bool) -> str:
+    chosen = "" if is_first_choice else f" --only {shlex.quote(finding.path or finding.code)} --remedy {offer.name}"
+    return f"$ healthd recover{chosen}"
+
+
+def _detail(label: str, text: str | None) -> None:
+    if text:
+        say(f"  {label + ':' if label else '':<13}{printable(text)}")

@@ -1,0 +1,142 @@
+"""The daemon's keepers: one for each named or registered workspace, and one for the home."""
+
+import contextlib
+import functools
+import logging
+import os
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from healthd.app.guard import Guard
+from healthd.checks.base.check import Check
+from healthd.daemon.keeper import Keeper
+from healthd.daemon.schedule import Schedule
+from healthd.daemon.watching import open_source
+from healthd.store import Store, StoreError
+from healthd.store.board import scope_id
+from healthd.workspace.scope import HOME_KEY
+
+_STOP_SECONDS = 3
+_log = logging.getLogger(__name__)
+
+
+class Fleet:
+    """Any thread may read `keepers` and call `on_main_thread`. All else belongs to the main thread."""
+
+    def __init__(
+        self,
+        store: Store,
+        named: Sequence[Path],
+        on_main_thread: Callable[[Callable[[], None]], None],
+        *,
+        home: bool,
+    ) -> None:
+        self.store = store
+        self.covers_home = home
+        self.on_main_thread = on_main_thread
+        self.source = open_source()
+        self.schedule = Schedule()
+        self.keepers: dict[Path, Keeper] = {}
+        """By scope key. The dict is replaced, never changed."""
+        self._named = dict.fromkeys(named, time.time())
+        self._registered: list[Path] = []
+        self._store_epoch = store.db.epoch
+        self._intervals: dict[Path, dict[float, list[Check]]] = {}
+        self._was_polling = False
+
+    @property
+    def workspaces(self) -> list[Path]:
+        return [key for key in self.keepers if key != HOME_KEY]
+
+    @property
+    def is_ready(self) -> bool:
+        return all(keeper.is_ready for keeper in self.keepers.values())
+
+    def sync(self) -> None:
+        """Start and stop keepers, to match the registry."""
+        wanted = self._wanted()
+        for key in self.keepers.keys() - wanted:
+            self._drop(key)
+        for key in wanted:
+            if key not in self.keepers:
+                guard = Guard(self.store, None if key == HOME_KEY else key, lenient=True)
+                keeper = Keeper(guard, self.source, lambda one: self.on_main_thread(functools.partial(self._hear, one)))
+                self.keepers = {**self.keepers, key: keeper}
+                keeper.look_at_everything()
+        self.post()
+
+    def poked(self, name: str) -> None:
+        """A command changed what the store says of the scope with this id."""
+        keepers = self.keepers
+        self.sync()
+        for key, keeper in keepers.items():
+            if scope_id(key) == name:
+                keeper.look_at_everything()
+
+    def reload(self) -> None:
+        self.sync()
+        for keeper in self.keepers.values():
+            keeper.look_at_everything(settings=True)
+
+    def post(self) -> None:
+        polling = any(keeper.is_polling for keeper in self.keepers.values())
+        if polling and not self._was_polling:
+            _log.warning("File events are not to be had (see fs.inotify.max_user_watches), so healthd is polling.")
+        self._was_polling = polling
+        facts = {
+            "pid": os.getpid(),
+            "ready": self.is_ready,
+            "watching": "polling" if polling else "events",
+            "workspaces": list(map(str, self.workspaces)),
+            "home": self.covers_home,
+        }
+        if facts != self.store.board.read("daemon"):
+            self.store.board.post("daemon", facts)
+
+    def stop(self) -> None:
+        self.schedule.stop()
+        deadline = time.monotonic() + _STOP_SECONDS
+        for keeper in self.keepers.values():
+            keeper.stop()
+        for keeper in self.keepers.values():
+            keeper.wait(deadline - time.monotonic())
+        if self.source:
+            self.source.stop()
+
+    def _wanted(self) -> list[Path]:
+        registry = self.store.registry
+        self.store.db.refresh()
+        with contextlib.suppress(StoreError):
+            if self.store.db.epoch != self._store_epoch:
+                # The store was lost, and the registry with it.
+                for root in self._registered:
+                    registry.register(root)
+                self._store_epoch = self.store.db.epoch
+                for keeper in self.keepers.values():
+                    keeper.look_at_everything()
+            self._registered = registry.registered()
+            self._named = {root: at for root, at in self._named.items() if registry.of(root).forgotten_at < at}
+        return list(dict.fromkeys([*self._named, *self._registered, *[HOME_KEY] * self.covers_home]))
+
+    def _drop(self, key: Path) -> None:
+        keeper = self.keepers[key]
+        self.keepers = {other: one for other, one in self.keepers.items() if other != key}
+        self.schedule.set(key, {})
+        self._intervals.pop(key, None)
+        keeper.stop()
+        keeper.wait(_STOP_SECONDS)
+        _log.info("%s is no longer guarded.", key)
+
+    def _hear(self, keeper: Keeper) -> None:
+        scope = keeper.guard.scope
+        if self.keepers.get(scope.key) is not keeper:
+            return
+        intervals: dict[float, list[Check]] = {}
+        for check in keeper.guard.examination.checks():
+            intervals.setdefault(check.interval_in(scope.settings), []).append(check)
+        if intervals != self._intervals.get(scope.key):
+            self._intervals[scope.key] = intervals
+            work = {seconds: functools.partial(keeper.run_checks, checks) for seconds, checks in intervals.items()}
+            self.schedule.set(scope.key, work)
+        self.post()

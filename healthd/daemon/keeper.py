@@ -1,0 +1,249 @@
+"""Keep one scope: gather what is due, examine it, repair, and publish."""
+
+import logging
+import math
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from healthd import places
+from healthd.app.guard import Guard
+from healthd.checks.base.check import Check
+from healthd.daemon.lane import Lane
+from healthd.daemon.pace import Pace
+from healthd.daemon.repairer import Repairer
+from healthd.daemon.watching import Source, Watches
+from healthd.model.file_state import Kind
+from healthd.model.finding import Finding
+from healthd.model.report import Action, Report
+from healthd.probes.files import signature
+from healthd.settings import FILE_NAME
+from healthd.workspace.inventory import Inventory
+
+_LOOK_DELAY, _LOOK_DELAY_IN_CHURN, _INDEX_DELAY = 0.005, 0.2, 0.2
+_CHURN_PASSES_A_SECOND = 10
+_POLL_SECONDS = 0.5
+# Many workspaces starting at once would otherwise each hold their files in memory together.
+_FULL_PASSES = threading.Semaphore(2)
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Due:
+    paths: set[str] = field(default_factory=set)
+    checks: set[Check] = field(default_factory=set)
+    survey: bool = False
+    index_moved: bool = False
+    settings: bool = False
+
+
+class Keeper:
+    def __init__(self, guard: Guard, source: Source | None, on_news: Callable[["Keeper"], None]) -> None:
+        """`on_news` is called when its readiness, its settings or its way of watching has changed."""
+        self.guard = guard
+        self.is_ready = False
+        self.report: Report | None = None
+        self._scope = guard.scope
+        self._on_news = on_news
+        self._lock = threading.Lock()
+        self._publishing = threading.Lock()
+        self._due = _Due()
+        self._slow_due: set[Check] = set()
+        self._files_lane, self._slow_lane = Lane(self._files_pass), Lane(self._slow_pass)
+        self._pace = Pace()
+        self._repairer, self._slow_repairer = Repairer(guard, self._pace), Repairer(guard, Pace())
+        self._watches = Watches(source, self._on_change)
+        self._settings_files = [places.user_settings_file(), str(self._scope.root / FILE_NAME)]
+        self._settings_seen = list(map(signature, self._settings_files))
+        self._has_settings = not self._scope.settings_problem
+        self._store_epoch = self._scope.store.db.epoch
+        self._passes: list[float] = []
+        self._unpublished: list[Action] = []
+        self._later: set[Check] = set()
+
+    @property
+    def is_polling(self) -> bool:
+        return not self._watches.is_complete
+
+    def look_at_everything(self, *, settings: bool = False) -> None:
+        with self._lock:
+            self._due.survey = True
+            self._due.settings |= settings
+            self._slow_due.update(
+                check for check in self.guard.examination.checks() if check.slow and not self.is_ready
+            )
+        self._files_lane.due_in(0)
+        if self.is_ready:
+            self._slow_lane.due_in(0)
+
+    def run_checks(self, checks: Iterable[Check]) -> None:
+        for check in checks:
+            with self._lock:
+                (self._slow_due if check.slow else self._due.checks).add(check)
+            (self._slow_lane if check.slow else self._files_lane).due_in(_LOOK_DELAY)
+
+    def stop(self) -> None:
+        self._files_lane.stop()
+        self._slow_lane.stop()
+
+    def wait(self, seconds: float) -> None:
+        """For a repair that is under way."""
+        self._files_lane.wait(seconds)
+        self._watches.cover(())
+
+    def _on_change(self, path: str, is_folder: bool) -> None:
+        """Runs on the watcher's thread, for every event in every watched folder."""
+        scope = self._scope
+        if not scope.is_surveyed:
+            return
+        path = scope.links.get(path, path)
+        resource = scope.inventory.resources.get(path)
+        alters = scope.inventory.is_altered_by(path, is_folder) or path in self._watches or path in self._settings_files
+        is_index = scope.repository is not None and path == str(scope.repository.index_file)
+        if not (resource or alters or is_index or path == f"{scope.root}/.git"):
+            return
+        now = time.monotonic()
+        if resource and not self._repairer.is_echo(path):
+            self._pace.note(path, now, counts=not resource.traits.busy)
+        with self._lock:
+            self._due.paths.add(path)
+            self._due.survey |= alters or not (resource or is_index)
+            self._due.index_moved |= is_index
+        in_churn = len(self._passes) >= _CHURN_PASSES_A_SECOND and now - self._passes[0] < 1
+        self._files_lane.due_in(_INDEX_DELAY if is_index else _LOOK_DELAY_IN_CHURN if in_churn else _LOOK_DELAY)
+
+    def _files_pass(self) -> None:
+        with self._lock:
+            due, self._due = self._due, _Due()
+        self._passes = [*self._passes[1 - _CHURN_PASSES_A_SECOND :], time.monotonic()]
+        was = (self.is_ready, self.is_polling)
+        try:
+            if self.is_ready or not _FULL_PASSES.acquire(timeout=5):
+                self._examine(due)
+            else:
+                try:
+                    self._examine(due)
+                finally:
+                    _FULL_PASSES.release()
+            self._repair_files()
+        finally:
+            self.is_ready = True
+            if self.is_polling:
+                self._poll()
+            if was != (self.is_ready, self.is_polling):
+                self._on_news(self)
+                self._slow_lane.due_in(0)
+
+    def _examine(self, due: _Due) -> None:
+        examination, scope = self.guard.examination, self._scope
+        forced = self._notice_settings(due.settings) | self._notice_store() | due.survey
+        forced |= due.index_moved and any(map(_is_missing, examination.findings()))
+        is_stale = Inventory.is_stale if due.checks else Inventory.inputs_changed
+        surveyed = examination.survey(lambda: forced or is_stale(scope.inventory))
+        if surveyed or due.checks:
+            self._watch()
+        quick = [check for check in examination.checks() if not check.slow]
+        for path in due.paths:
+            scope.healthy.pop(path, None)
+        links = len(scope.links)
+        whole = [check for check in quick if surveyed or check in due.checks or (due.index_moved and check.roles)]
+        examination.run(whole)
+        examination.run_on(due.paths, besides=whole)
+        if len(scope.links) != links:
+            self._watch()
+        if due.paths and not surveyed:
+            self._later.update(check for check in quick if check.after_change)
+        if due.checks:
+            self._pace.forget_old(time.monotonic())
+
+    def _repair_files(self) -> None:
+        examination, repairer = self.guard.examination, self._repairer
+        if self._has_settings and self._scope.is_surveyed and not self._files_lane.is_stopped:
+            self._unpublished += repairer.repair(examination.findings(slow=False))
+            if repairer.look_again:
+                with self._lock:
+                    self._due.paths |= repairer.look_again
+                self._files_lane.due_in(0)
+        wait = max(0.0, repairer.next_try - time.monotonic())
+        if wait < math.inf:
+            self._files_lane.due_in(wait)
+        # Damage that is about to be repaired, or that an installer is in the middle of, is no news.
+        if not repairer.look_again and not (repairer.is_settling and self.is_ready):
+            checks, self._later = self._later, set()
+            examination.run(checks)
+            self.guard.keep_stand_ins_out_of_git()
+            actions, self._unpublished = self._unpublished, []
+            self._publish(actions)
+
+    def _slow_pass(self) -> None:
+        with self._lock:
+            checks, self._slow_due = self._slow_due, set()
+        examination = self.guard.examination
+        if not any(check.slow for check in examination.checks()) or not self._scope.is_surveyed:
+            return
+        examination.run(checks)
+        actions = self._slow_repairer.repair(examination.findings(slow=True)) if self._has_settings else []
+        if any(action.outcome == "applied" for action in actions):
+            examination.run(check for check in examination.checks() if check.slow)
+        if checks or actions:
+            self._publish(actions)
+
+    def _publish(self, actions: Sequence[Action]) -> None:
+        with self._publishing:
+            if self._files_lane.is_stopped:
+                return
+            before, self.report = self.report, self.guard.publish(actions)
+        _log_news(before, self.report)
+
+    def _notice_settings(self, forced: bool) -> bool:
+        seen = list(map(signature, self._settings_files))
+        if seen == self._settings_seen and not forced:
+            return False
+        self._settings_seen = seen
+        self._has_settings |= self.guard.load_settings()
+        self._on_news(self)
+        return True
+
+    def _notice_store(self) -> bool:
+        """A new store has no copies yet."""
+        db = self._scope.store.db
+        db.refresh()
+        if db.epoch == self._store_epoch:
+            return False
+        self._store_epoch = db.epoch
+        self._scope.healthy.clear()
+        return True
+
+    def _watch(self) -> None:
+        scope = self._scope
+        if not scope.is_surveyed:
+            return
+        folders = [*scope.inventory.folders, *map(os.path.dirname, scope.links.copy())]
+        if scope.repository:
+            folders.append(str(scope.repository.git_dir))
+        # What changed before a new watch began is caught by looking once more.
+        if self._watches.cover(folders) and scope.inventory.is_stale():
+            with self._lock:
+                self._due.survey = True
+            self._files_lane.due_in(_LOOK_DELAY)
+
+    def _poll(self) -> None:
+        with self._lock:
+            self._due.checks.update(check for check in self.guard.examination.checks() if check.roles)
+        self._files_lane.due_in(_POLL_SECONDS)
+
+
+def _is_missing(finding: Finding) -> bool:
+    return finding.state is not None and finding.state.kind is Kind.MISSING
+
+
+def _log_news(before: Report | None, now: Report) -> None:
+    known = {(finding.code, finding.path) for finding in before.findings} if before else set()
+    for finding in now.findings:
+        if (finding.code, finding.path) not in known:
+            level = logging.WARNING if finding.severity in ("warning", "critical") else logging.INFO
+            _log.log(level, "%s: %s [%s]", now.workspace, finding.message, finding.code)
+    if now.files and (before is None or before.status != now.status):
+        _log.info("%s is %s, with %d files under guard.", now.workspace, now.status, now.files)

@@ -1,0 +1,169 @@
+"""The daemon as a process: its lock, its signals, and its main loop."""
+
+import contextlib
+import ctypes
+import functools
+import logging
+import os
+import queue
+import signal
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from healthd import places
+from healthd.app.guard import Guard
+from healthd.daemon.fleet import Fleet
+from healthd.daemon.lane import Lane
+from healthd.daemon.sd_notify import ServiceManager
+from healthd.daemon.services import all_services
+from healthd.daemon.watching import Watches
+from healthd.errors import HealthdError, describe
+from healthd.recovery.settling import settle_all
+from healthd.settings import load_settings
+from healthd.store import Store
+from healthd.store.locks import locked, private_folder
+from healthd.workspace.discovery import find_root
+
+_HEARTBEAT_SECONDS, _HEARTBEAT_WITHOUT_EVENTS = 30.0, 1.0
+# Whoever is deleting the state directory should be able to finish.
+_MEND_DELAY = 0.2
+_M_ARENA_MAX = -8
+_log = logging.getLogger(__name__)
+
+
+def run_daemon(folders: Sequence[Path], started_in: Path, *, home: bool) -> None:
+    """Returns after SIGTERM or SIGINT."""
+    _use_one_heap()
+    load_settings()
+    store = Store()
+    named = [find_root(folder, store) for folder in folders] or _worth_guarding(store, started_in)
+    _Process(store).run(named, home)
+
+
+def _worth_guarding(store: Store, folder: Path) -> list[Path]:
+    root = find_root(folder, store)
+    if str(root) == places.user_home():
+        return []
+    scope = Guard(store, root, lenient=True).scope
+    return [root] if scope.settings_problem or scope.inventory.resources else []
+
+
+def _use_one_heap() -> None:
+    """glibc gives each thread a heap of its own, and short-lived threads leave theirs resident."""
+    with contextlib.suppress(AttributeError, OSError):
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+
+
+class _Process:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        # A SimpleQueue is the one that a signal handler may use.
+        self._inbox: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        self._manager = ServiceManager()
+        self._lock = contextlib.ExitStack()
+        self._lock_inode: int | None = None
+        self._services = contextlib.ExitStack()
+        self._mending = Lane(lambda: self._inbox.put(self._heartbeat))
+
+    def run(self, named: Sequence[Path], home: bool) -> None:
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: self._inbox.put(None))
+        signal.signal(signal.SIGHUP, lambda *_: self._inbox.put(self._reload))
+        self._hold_lock()
+        self._store.board.remove("daemon")
+        settle_all(self._store)
+        self._fleet = fleet = Fleet(self._store, named, self._inbox.put, home=home)
+        self._pokes = Watches(fleet.source, self._on_poke)
+        self._own_files = Watches(fleet.source, self._on_own_file, content=False)
+        with self._lock, self._services:
+            try:
+                self._start_services()
+                self._heartbeat()
+                if not fleet.workspaces:
+                    _log.info("No workspace is registered yet. Run `healthd init` in one.")
+                self._loop()
+            finally:
+                self._manager.tell("STOPPING=1")
+                fleet.stop()
+        _log.info("Stopped.")
+
+    def _loop(self) -> None:
+        said_ready, beat_at = False, time.monotonic()
+        while True:
+            if not said_ready and self._fleet.is_ready:
+                said_ready = True
+                self._manager.tell("READY=1")
+            every = _HEARTBEAT_SECONDS if self._pokes.is_complete else _HEARTBEAT_WITHOUT_EVENTS
+            wait = beat_at + min(every, self._manager.ping_seconds or every) - time.monotonic()
+            try:
+                task = self._inbox.get(timeout=wait) if wait > 0 else self._heartbeat
+            except queue.Empty:
+                continue
+            if task is None:
+                return
+            beat_at = beat_at if wait > 0 else time.monotonic()
+            try:
+                task()
+            except Exception as error:
+                if isinstance(error, HealthdError) and error.code == "already_running":
+                    raise
+                _log.error("%s", describe(error), exc_info=_log.isEnabledFor(logging.DEBUG))
+
+    def _heartbeat(self) -> None:
+        """Also mends whatever a lost event, or the loss of the state directory, left behind."""
+        self._manager.tell("WATCHDOG=1")
+        self._hold_lock()
+        with contextlib.suppress(OSError):
+            private_folder(self._store.board.signals)
+        self._pokes.cover([str(self._store.board.signals)])
+        self._own_files.cover([str(self._store.home)])
+        self._fleet.schedule.follow_clock()
+        self._fleet.sync()
+
+    def _on_poke(self, path: str, is_folder: bool) -> None:
+        poked = functools.partial(self._fleet.poked, os.path.basename(path))
+        if is_folder:
+            self._mending.due_in(_MEND_DELAY)
+        else:
+            self._inbox.put(poked)
+
+    def _on_own_file(self, path: str, is_folder: bool) -> None:
+        if is_folder or path in (str(self._store.db.path), str(self._store.board.daemon_lock)):
+            self._mending.due_in(_MEND_DELAY)
+
+    def _reload(self) -> None:
+        self._manager.tell(f"RELOADING=1\nMONOTONIC_USEC={time.monotonic_ns() // 1000}")
+        try:
+            load_settings()
+        except HealthdError as error:
+            _log.warning("Keeping the old settings. %s", error)
+        else:
+            _log.info("Reloading the settings.")
+            self._services.close()
+            self._start_services()
+        self._fleet.reload()
+        self._manager.tell("READY=1")
+
+    def _start_services(self) -> None:
+        for service in all_services():
+            try:
+                self._services.callback(service.start(self._fleet))
+            except Exception as error:
+                _log.warning("Running without %s: %s", service.name, describe(error))
+
+    def _hold_lock(self) -> None:
+        file = self._store.board.daemon_lock
+        with contextlib.suppress(OSError):
+            if file.stat().st_ino == self._lock_inode:
+                return
+        self._lock.close()
+        try:
+            # `healthd status` takes the lock for an instant, to see whether it is free.
+            self._lock.enter_context(locked(file, wait=0.5))
+            self._lock_inode = file.stat().st_ino
+        except TimeoutError:
+            message = "The daemon is running already. To add a workspace to it, run `healthd init` there."
+            raise HealthdError("already_running", message) from None
+        except OSError as error:
+            _log.debug("Running without the daemon's lock: %s", describe(error))
