@@ -1,0 +1,1 @@
+"""Speed and cost, each as a ratio to a peer measured in the same run. Run `scripts/benchmark`."""

@@ -1,0 +1,121 @@
+"""Rule 2, for what git does."""
+
+import pytest
+
+from tests.support.world import codes, content, wait_for, write
+
+PM = "bmad-agent/personas/pm.md"
+
+
+def branch_without_the_persona(world):
+    world.git("checkout", "-qb", "without")
+    world.git("rm", "-q", PM)
+    world.commit()
+    world.git("checkout", "-q", "main")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["rm", PM],
+        ["mv", PM, "lead.md"],
+        ["checkout", "without"],
+        ["reset", "--hard", "without"],
+        ["merge", "without"],
+        ["sparse-checkout", "set", "--no-cone", "/*", f"!/{PM}"],
+    ],
+    ids=lambda command: command[0],
+)
+def test_what_git_removes_stays_removed(world, v3, guarded, command):
+    world.commit()
+    branch_without_the_persona(world)
+    guarded.start()
+    world.git(*command)
+    guarded.catch_up()
+    world.run("recover", "--yes")
+    assert (v3.pm.exists(), guarded.repairs()) == (False, [])
+
+
+def test_a_plain_rm_in_a_repository_is_repaired_with_the_uncommitted_edit(world, v3, guarded):
+    world.commit()
+    daemon = guarded.start()
+    edited = content(v3.pm) + b"Not committed.\n"
+    v3.pm.write_bytes(edited)
+    daemon.wait_for_copy(v3.pm)
+    v3.pm.unlink()
+    wait_for(lambda: content(v3.pm) == edited)
+
+
+def test_stashing_an_untracked_file_does_not_break_the_pop(world, v3, guarded):
+    whole = content(v3.pm)
+    v3.pm.unlink()
+    world.commit()
+    v3.pm.write_bytes(whole)
+    guarded.start()
+    world.git("stash", "-u")
+    guarded.catch_up()
+    assert not v3.pm.exists()
+    world.git("stash", "pop")
+    assert content(v3.pm) == whole
+
+
+def test_a_file_added_and_removed_by_git_while_healthd_was_not_looking(world, v3):
+    world.git("init", "-q")
+    world.run("diagnose")
+    world.commit()
+    world.git("rm", "-q", PM)
+    world.run("recover", "--yes")
+    assert not v3.pm.exists()
+
+
+def test_an_index_that_has_moved_on_beats_our_copy(world, v3):
+    world.commit()
+    world.run("diagnose")
+    newer = content(v3.pm) + b"From a pull.\n"
+    v3.pm.write_bytes(newer)
+    world.commit()
+    v3.pm.unlink()
+    assert [action["remedy"] for action in world.json("recover")["actions"]] == ["restore-git"]
+    assert content(v3.pm) == newer
+
+
+def test_a_checkout_of_a_much_shorter_file_is_no_wipe(world, v3):
+    whole = content(v3.pm)
+    v3.pm.write_text("# Early days\n")
+    world.commit()
+    v3.pm.write_bytes(whole)
+    world.commit()
+    world.run("diagnose")
+    world.git("checkout", "-q", "HEAD~")
+    assert codes(world.json("diagnose")) == []
+
+
+def test_a_branch_without_the_install_is_not_damage(world, v3, guarded):
+    world.commit()
+    world.git("checkout", "-qb", "bare")
+    world.git("rm", "-qr", "bmad-agent")
+    world.commit()
+    world.git("checkout", "-q", "main")
+    guarded.start()
+    world.git("checkout", "-q", "bare")
+    guarded.catch_up()
+    assert (v3.base.exists(), codes(world.json("diagnose"))) == (False, [])
+    wait_for(lambda: world.json("status")["workspaces"][0]["status"] == "healthy")
+
+
+def test_without_git_a_deletion_in_a_repository_needs_consent(world, v3, monkeypatch):
+    world.commit()
+    world.run("diagnose")
+    v3.pm.unlink()
+    monkeypatch.setenv("PATH", str(world.home))
+    assert [action["outcome"] for action in world.json("recover")["actions"]] == ["needs_consent"]
+
+
+def test_a_repository_cannot_make_git_run_its_programs(world, v3):
+    world.commit()
+    script = write(v3.root / "monitor.sh", f"#!/bin/sh\ntouch '{world.base}/ran'\n")
+    script.chmod(0o755)
+    world.git("config", "core.fsmonitor", "./monitor.sh")
+    v3.pm.unlink()
+    assert world.run("recover").status == 0
+    assert not (world.base / "ran").exists()

@@ -1,0 +1,188 @@
+"""A temporary home, state directory and project, with ways to run healthd in them."""
+
+import io
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from healthd import cli
+from healthd.store import Store
+
+REPOSITORY = Path(__file__).parents[2]
+HEALTHD = str(Path(sys.executable).with_name("healthd"))
+ORIGINAL_ENVIRONMENT = dict(os.environ)
+"""For package managers alone, which need the machine's own settings."""
+_LEAKY = ("XDG_", "GIT_", "CLAUDE", "CODEX", "GEMINI", "OPENCLAW", "CURSOR", "HEALTHD_", "DBUS_", "NOTIFY_SOCKET")
+_GIT_IDENTITY = {f"GIT_{who}_{what}": "test" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
+
+
+def wait_for(condition, what="the condition", seconds=20):
+    """Returns the first true value of `condition`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"Timed out waiting for {what}."
+        time.sleep(0.01)
+    return value
+
+
+def content(path):
+    """The file's bytes, or None if it is not there."""
+    try:
+        return Path(path).read_bytes()
+    except FileNotFoundError:
+        return None
+
+
+def write(path, data):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data if isinstance(data, bytes) else data.encode())
+    return path
+
+
+def snapshot(folder):
+    """Every file and link under a folder."""
+    return {
+        str(path.relative_to(folder)): os.readlink(path) if path.is_symlink() else path.read_bytes()
+        for path in Path(folder).rglob("*")
+        if path.is_symlink() or path.is_file()
+    }
+
+
+def codes(report, *severities):
+    """The codes of the report's findings: by default its warnings and critical ones."""
+    return sorted(
+        one["code"] for one in report["findings"] if one["severity"] in (severities or ("warning", "critical"))
+    )
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+class World:
+    def __init__(self, monkeypatch, show_logs=True):
+        # Short, because the path of a Unix socket is limited to about 100 bytes.
+        self.base = Path(tempfile.mkdtemp(prefix="hd-")).resolve()
+        self.home = self.base / "home"
+        self.state = self.base / "state"
+        self.project = self.base / "work" / "my shop"
+        self.home.mkdir()
+        self.project.mkdir(parents=True)
+        self._processes = []
+        self._show_logs = show_logs
+        for name in [name for name in os.environ if name.startswith(_LEAKY)]:
+            monkeypatch.delenv(name)
+        for name, value in {"HOME": self.home, "HEALTHD_HOME": self.state, "HEALTHD_DEBUG": 1, **_GIT_IDENTITY}.items():
+            monkeypatch.setenv(name, str(value))
+        monkeypatch.chdir(self.project)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for process in self._processes:
+            process.kill()
+            process.wait()
+        for log in self.base.glob("daemon-*.log") if self._show_logs else ():
+            print(log.read_text(errors="replace"))
+        shutil.rmtree(self.base, ignore_errors=True)
+
+    def run(self, *arguments, input=""):
+        """A command, in this process, which is quick. `spawn` runs the installed script."""
+        streams = [io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="") for data in (input.encode(), b"", b"")]
+        was = sys.stdin, sys.stdout, sys.stderr
+        sys.stdin, sys.stdout, sys.stderr = streams
+        try:
+            status = cli.run([str(argument) for argument in arguments])
+        finally:
+            sys.stdin, sys.stdout, sys.stderr = was
+        for stream in streams[1:]:
+            stream.flush()
+        return Result(status, *(stream.buffer.getvalue().decode(errors="surrogateescape") for stream in streams[1:]))
+
+    def json(self, *arguments, **options):
+        return self.run(*arguments, "--json", **options).json
+
+    def spawn(self, *arguments, input="", program=HEALTHD, **options):
+        command = [program, *map(str, arguments)]
+        done = subprocess.run(command, input=input, capture_output=True, text=True, timeout=120, **options)
+        return Result(done.returncode, done.stdout, done.stderr)
+
+    def start(self, command, **options):
+        """A process that ends with the test."""
+        self._processes.append(subprocess.Popen([str(part) for part in command], **options))
+        return self._processes[-1]
+
+    def daemon(self, *arguments, program=(HEALTHD,), **options):
+        """A real daemon, ready."""
+        log = self.base / f"daemon-{len(self._processes)}.log"
+        with log.open("wb") as file:
+            process = self.start([*program, "run", *arguments], stdout=file, stderr=file, **options)
+        daemon = Daemon(self, process, log)
+        daemon.wait_until_ready()
+        return daemon
+
+    def store(self):
+        return Store(self.state)
+
+    def repairs(self, outcome="applied"):
+        """Oldest first."""
+        return [one for one in reversed(self.json("history", "--limit", 1000)["repairs"]) if one["outcome"] == outcome]
+
+    def settings(self, text):
+        """Write the user's own settings file."""
+        return write(self.home / ".config/healthd/healthd.toml", text)
+
+    def git(self, *arguments, cwd=None, check=True):
+        command = ["git", "-c", "init.defaultBranch=main", *map(str, arguments)]
+        return subprocess.run(command, cwd=cwd or self.project, check=check, capture_output=True, text=True).stdout
+
+    def commit(self, message="Work", cwd=None):
+        for arguments in (["init", "-q"], ["add", "-A"], ["commit", "-q", "--allow-empty", "-m", message]):
+            self.git(*arguments, cwd=cwd)
+
+
+class Daemon:
+    def __init__(self, world, process, log):
+        self.world = world
+        self.process = process
+        self._log = log
+
+    @property
+    def log(self):
+        return self._log.read_text(errors="replace")
+
+    def wait_until_ready(self):
+        def is_ready():
+            assert self.process.poll() is None, self.log
+            status = self.world.json("status")
+            return status["ready"] and status["pid"]
+
+        wait_for(is_ready, "the daemon to be ready", 60)
+
+    def wait_for_log(self, text, times=1, seconds=20):
+        wait_for(lambda: self.log.count(text) >= times, f"{text!r} in the daemon's log", seconds)
+
+    def wait_for_copy(self, path):
+        """Until the file's present bytes are its last good copy."""
+        store = self.world.store()
+        wait_for(lambda: store.versions.last_good_bytes(path) == content(path), f"a copy of {path}")
+        store.db.close()
+
+    def stop(self, number=signal.SIGTERM):
+        self.process.send_signal(number)
+        return self.process.wait(20)
