@@ -1,0 +1,66 @@
+"""Change one value in JSON, JSONC, JSON5 or TOML, and leave every other byte as it is.
+
+Removing what was added gives back the original bytes. Where `set_value` created parents, what was added
+is the topmost of them. Each result is parsed again, and refused unless it holds exactly what was asked for.
+"""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from fallbacks.editing import json_text, toml_text
+from fallbacks.editing.values import MISSING, EditError, Key, lookup, with_value
+from fallbacks.formats import Format, ParseError, parse
+
+__all__ = ["MISSING", "EditError", "Key", "lookup", "remove_value", "set_value"]
+
+_EDITABLE = (Format.JSON, Format.JSONC, Format.JSON5, Format.TOML)
+
+
+def set_value(data: bytes, format: Format | str, keys: Sequence[Key], value: Any) -> bytes:
+    """`data` with `value` at `keys`. Missing parents are created, and an index equal to the length appends.
+
+    Raises ParseError if `data` is invalid, and EditError if `keys` does not fit it.
+    """
+    path, before = tuple(keys), _read(data, format, keys)
+    expected = with_value(before, path, value)
+    if _canonical(expected) == _canonical(before):
+        return data
+    editor = toml_text if format == Format.TOML else json_text
+    return _checked(editor.put(data.decode(), before, path, value), format, expected, ())
+
+
+def remove_value(data: bytes, format: Format | str, keys: Sequence[Key]) -> bytes:
+    """`data` without what is at `keys`, or unchanged if nothing is there."""
+    path, before = tuple(keys), _read(data, format, keys)
+    if lookup(before, path) is MISSING:
+        return data
+    editor = toml_text if format == Format.TOML else json_text
+    return _checked(editor.drop(data.decode(), path), format, with_value(before, path, MISSING), path[:-1])
+
+
+def _read(data: bytes, format: Format | str, keys: Sequence[Key]) -> Any:
+    if format not in _EDITABLE:
+        raise EditError(f"{format} cannot be edited in place")
+    if not keys or isinstance(keys, str):
+        raise EditError("keys must be a list that names a value inside the document")
+    return parse(data, format)
+
+
+def _canonical(value: Any) -> str:
+    # Not ==, for which true is 1 and NaN is not itself.
+    return json.dumps(value, sort_keys=True, default=repr)
+
+
+def _checked(text: str, format: Format | str, expected: Any, emptied: tuple[Key, ...]) -> bytes:
+    try:
+        data = text.encode()
+        found = parse(data, format)
+    except (ParseError, UnicodeEncodeError) as error:
+        raise EditError(f"the edit would leave invalid {format}: {error}") from None
+    # A TOML table that has no header of its own goes with its last key.
+    while emptied and lookup(found, emptied) is MISSING and not lookup(expected, emptied):
+        expected, emptied = with_value(expected, emptied, MISSING), emptied[:-1]
+    if _canonical(found) != _canonical(expected):
+        raise EditError("the edit would change other values too")
+    return data

@@ -1,0 +1,1 @@
+"""Put healthd into agents and service managers, and take it out again."""
