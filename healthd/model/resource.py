@@ -18,6 +18,23 @@ class Role(StrEnum):
     """Anything else that an install needs: scripts, manifests, reference data."""
 
 
+class Lock(StrEnum):
+    FOLDER = "folder"
+    """An empty folder."""
+    PID_FILE = "pid-file"
+    """A JSON file with `pid`, `createdAt` and `starttime`."""
+
+
+@dataclass(frozen=True, slots=True)
+class FrontMatter:
+    """What an agent asks of the YAML at the top of a Markdown file."""
+
+    needs: tuple[str, ...] = ()
+    """Keys without which the file is not loaded."""
+    forgiving: bool = True
+    """Where the YAML does not parse, the agent takes each value as plain text."""
+
+
 @dataclass(frozen=True, slots=True)
 class Traits:
     """What a layout knows about a kind of file. One instance serves many resources."""
@@ -40,6 +57,22 @@ class Traits:
     """It may be absent, but its agent does not start while it is broken."""
     busy: bool = False
     """Rewritten all the time, so its changes say nothing about a burst."""
+    account_keys: tuple[str, ...] = ()
+    """Top-level keys that hold account tokens. No merge or restore brings them back."""
+    key_sections: tuple[tuple[str, ...], ...] = ()
+    """The keys that lead to each section whose loss is a suspected wipe. `*` stands for any key."""
+    disposable_keys: tuple[str, ...] = ()
+    """Patterns for the keys of caches and counters, at any depth. Their loss is no loss."""
+    blank_template: tuple[str, ...] = ()
+    """Patterns for the placeholders of the template that its agent writes where it finds no file."""
+    backups: tuple[str, ...] = ()
+    """Where its agent keeps copies of it: patterns, from the file's folder, with wildcards in the last name only."""
+    lock: Lock | None = None
+    """The lock that its writers take, at its name with `.lock` added."""
+    front_matter: FrontMatter | None = None
+    """Set for a subagent or skill, which its agent leaves out if it cannot read it."""
+    local: bool = False
+    """People keep it out of git, so a new worktree starts without it."""
 
 
 @dataclass(frozen=True, slots=True)

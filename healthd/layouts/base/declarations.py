@@ -17,6 +17,8 @@ class McpConfig:
     """The keys that lead to the table."""
     in_project: bool = False
     """The file comes with the repository: teammates share it, and it is not trusted."""
+    private: tuple[Path, Format, tuple[str, ...]] | None = None
+    """The file, format and table where an entry for this user alone overrides a shared one of the same name."""
 
 
 @dataclass(frozen=True)

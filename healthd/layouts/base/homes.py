@@ -4,6 +4,13 @@ import os
 from pathlib import Path
 
 
-def moved_to(variable: str) -> Path | None:
+def moved_to(variable: str, home: Path | None = None) -> Path | None:
     value = os.environ.get(variable, "").strip()
-    return Path(os.path.abspath(os.path.expanduser(value))) if value else None
+    return expand(value, home) if value else None
+
+
+def expand(name: str, home: Path | None = None) -> Path:
+    """An absolute path. `home` is what `~` stands for, where that is not the user's home."""
+    if home and (name == "~" or name.startswith("~/")):
+        name = f"{home}{name[1:]}"
+    return Path(os.path.abspath(os.path.expanduser(name)))

@@ -1,16 +1,63 @@
-"""Claude Code."""
+"""Claude Code's configs, instructions, subagents and skills."""
+
+from pathlib import Path
 
 from fallbacks.formats import Format
+from healthd import places
+from healthd.layouts.base import agents
 from healthd.layouts.base.declarations import McpConfig
 from healthd.layouts.base.survey import Layout, Survey
-from healthd.model.resource import Role
+from healthd.layouts.claude import main_config, own_folder
+from healthd.model.resource import FrontMatter, Lock, Role, Traits
+
+_NAME = "claude"
+_MAIN = Traits(
+    needs_mapping=True,
+    program_written=True,
+    blocks_start=True,
+    busy=True,
+    account_keys=("oauthAccount", "primaryApiKey", "claudeAiOauth", "mcpOAuth"),
+    key_sections=agents.sections("mcpServers", "projects", "projects.*.mcpServers"),
+    disposable_keys=("cached*", "*Cache", "history", "tipsHistory", "exampleFiles", "lastModelUsage", "last*Metrics"),
+    backups=(".claude/backups/.claude.json.backup*", "backups/.claude.json.backup*"),
+    lock=Lock.FOLDER,
+)
+_SETTINGS = Traits(needs_mapping=True, key_sections=agents.sections("hooks", "permissions", "mcpServers"), local=True)
+_SERVERS = Traits(needs_mapping=True, key_sections=agents.sections("mcpServers"), local=True)
+_SUBAGENT = Traits(front_matter=FrontMatter(("name", "description")), local=True)
+_SKILL = Traits(front_matter=FrontMatter(), local=True)
 
 
 def _project(survey: Survey) -> None:
-    servers = survey.root / ".mcp.json"
-    if survey.has(servers):
-        survey.guard(servers, Role.CONFIG)
-        survey.declare(McpConfig("claude", servers, Format.JSON, in_project=True))
+    root = survey.root
+    # The busy file belongs to the home. Asking the survey about it would tie this workspace to its churn.
+    private = (main_config(Path(places.user_home())), Format.JSON, ("projects", str(root), "mcpServers"))
+    survey.declare(McpConfig(_NAME, *private))
+    if agents.guard_config(survey, root / ".mcp.json", Format.JSON, _SERVERS):
+        survey.declare(McpConfig(_NAME, root / ".mcp.json", Format.JSON, in_project=True, private=private))
+    agents.guard_instructions(survey, root, "CLAUDE.md", "CLAUDE.local.md")
+    _folder(survey, root / ".claude")
 
 
-LAYOUT = Layout("claude", _project, markers=(".mcp.json",))
+def _home(survey: Survey) -> None:
+    config, folder = main_config(survey.root), own_folder(survey.root)
+    if agents.guard_config(survey, config, Format.JSON, _MAIN):
+        survey.declare(McpConfig(_NAME, config, Format.JSON))
+    if _folder(survey, folder):
+        agents.guard_credentials(survey, folder, ".credentials.json")
+
+
+def _folder(survey: Survey, folder: Path) -> bool:
+    if not survey.has(folder):
+        return False
+    for name in ("settings.json", "settings.local.json"):
+        agents.guard_config(survey, folder / name, Format.JSON, _SETTINGS)
+    agents.guard_instructions(survey, folder, "CLAUDE.md")
+    agents.guard_each(survey, folder / "agents", "**/*.md", Role.PERSONA, Format.FRONT_MATTER, _SUBAGENT)
+    agents.guard_skills(survey, folder / "skills", _SKILL)
+    agents.guard_each(survey, folder / "commands", "**/*.md", Role.RESOURCE, Format.TEXT)
+    agents.guard_each(survey, folder / "rules", "**/*.md", Role.RESOURCE, Format.TEXT)
+    return True
+
+
+LAYOUT = Layout(_NAME, _project, _home, (".mcp.json", ".claude"), ("CLAUDE.md",), home_has_markers=True)

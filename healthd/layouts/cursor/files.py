@@ -1,16 +1,35 @@
-"""Cursor."""
+"""Cursor's MCP servers, hooks and rules."""
+
+from pathlib import Path
 
 from fallbacks.formats import Format
+from healthd.layouts.base import agents
 from healthd.layouts.base.declarations import McpConfig
 from healthd.layouts.base.survey import Layout, Survey
-from healthd.model.resource import Role
+from healthd.layouts.cursor import own_folder
+from healthd.model.resource import Role, Traits
+
+_NAME = "cursor"
+_CONFIG = Traits(needs_mapping=True, key_sections=agents.sections("mcpServers", "hooks", "permissions"), local=True)
 
 
 def _project(survey: Survey) -> None:
-    servers = survey.root / ".cursor/mcp.json"
-    if survey.has(servers):
-        survey.guard(servers, Role.CONFIG)
-        survey.declare(McpConfig("cursor", servers, Format.JSON, in_project=True))
+    agents.guard_instructions(survey, survey.root, ".cursorrules")
+    _folder(survey, survey.root / ".cursor", in_project=True)
 
 
-LAYOUT = Layout("cursor", _project, markers=(".cursor/mcp.json",))
+def _home(survey: Survey) -> None:
+    _folder(survey, own_folder(survey.root), in_project=False)
+
+
+def _folder(survey: Survey, folder: Path, *, in_project: bool) -> None:
+    if not survey.has(folder):
+        return
+    if agents.guard_config(survey, folder / "mcp.json", Format.JSON, _CONFIG):
+        survey.declare(McpConfig(_NAME, folder / "mcp.json", Format.JSON, in_project=in_project))
+    agents.guard_config(survey, folder / "hooks.json", Format.JSON, _CONFIG)
+    agents.guard_each(survey, folder / "rules", "**/*.mdc", Role.RESOURCE, Format.TEXT)
+    agents.guard_each(survey, folder / "commands", "*.md", Role.RESOURCE, Format.TEXT)
+
+
+LAYOUT = Layout(_NAME, _project, _home, (".cursor",), (".cursorrules",), home_has_markers=True)

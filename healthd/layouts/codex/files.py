@@ -1,0 +1,43 @@
+"""Codex's config, instructions and skills."""
+
+from pathlib import Path
+
+from fallbacks.formats import Format
+from healthd.layouts.base import agents
+from healthd.layouts.base.declarations import McpConfig
+from healthd.layouts.base.survey import Layout, Survey
+from healthd.layouts.codex import own_folder
+from healthd.model.resource import FrontMatter, Role, Traits
+
+_NAME = "codex"
+_CONFIG = Traits(blocks_start=True, key_sections=agents.sections("mcp_servers", "hooks", "permissions"), local=True)
+_HOOKS = Traits(needs_mapping=True, key_sections=agents.sections("hooks"), local=True)
+_SKILL = Traits(front_matter=FrontMatter(("description",)), local=True)
+_INSTRUCTIONS = ("AGENTS.md", "AGENTS.override.md")
+
+
+def _project(survey: Survey) -> None:
+    agents.guard_instructions(survey, survey.root, *_INSTRUCTIONS)
+    _folder(survey, survey.root / ".codex", in_project=True)
+
+
+def _home(survey: Survey) -> None:
+    folder = own_folder(survey.root)
+    if _folder(survey, folder, in_project=False):
+        agents.guard_instructions(survey, folder, *_INSTRUCTIONS)
+        agents.guard_each(survey, folder / "prompts", "*.md", Role.RESOURCE, Format.TEXT)
+        agents.guard_credentials(survey, folder, "auth.json", ".credentials.json")
+
+
+def _folder(survey: Survey, folder: Path, *, in_project: bool) -> bool:
+    agents.guard_skills(survey, survey.root / ".agents/skills", _SKILL)
+    if not survey.has(folder):
+        return False
+    if agents.guard_config(survey, folder / "config.toml", Format.TOML, _CONFIG):
+        survey.declare(McpConfig(_NAME, folder / "config.toml", Format.TOML, ("mcp_servers",), in_project))
+    agents.guard_config(survey, folder / "hooks.json", Format.JSON, _HOOKS)
+    agents.guard_skills(survey, folder / "skills", _SKILL)
+    return True
+
+
+LAYOUT = Layout(_NAME, _project, _home, (".codex",), ("AGENTS.md",), home_has_markers=True)
