@@ -1,0 +1,133 @@
+"""systemd and launchd: where each keeps a user's service, and how it is started and stopped."""
+
+import contextlib
+import os
+import pwd
+import subprocess
+import sys
+from pathlib import Path
+from typing import Protocol
+
+from healthd import places
+from healthd.errors import HealthdError, describe
+from healthd.integrate import service_files as files
+from healthd.model.file_state import FileState, Kind
+
+_PATIENCE_SECONDS = 330
+
+
+class Manager(Protocol):
+    name: str
+    file: Path
+    links: dict[Path, str]
+    """Symlinks that make it start at login."""
+    logs: str
+
+    def content(self) -> FileState: ...
+    def is_running(self) -> bool:
+        """Whether the manager itself is there to be asked."""
+
+    def is_active(self) -> bool: ...
+    def start(self) -> None: ...
+    def stop(self) -> None: ...
+    def forget(self) -> None: ...
+    def lingers(self) -> bool | None:
+        """Whether the service runs while its user is logged out. None where that cannot be chosen."""
+
+
+def this_systems_manager() -> Manager:
+    return Launchd() if sys.platform == "darwin" else Systemd()
+
+
+class Systemd:
+    name = "systemd"
+    logs = "`journalctl --user -u healthd`"
+
+    def __init__(self) -> None:
+        folder = Path(places.user_settings_file()).parents[1] / "systemd/user"
+        self.file = folder / files.UNIT
+        self.links = {folder / "default.target.wants" / files.UNIT: str(self.file)}
+
+    def content(self) -> FileState:
+        return FileState(Kind.FILE, files.systemd_unit(files.daemon_command(), files.daemon_environment()))
+
+    def is_running(self) -> bool:
+        return _answer("systemctl", "--user", "show-environment") is not None
+
+    def is_active(self) -> bool:
+        return _answer("systemctl", "--user", "is-active", files.UNIT) is not None
+
+    def start(self) -> None:
+        for words in (["daemon-reload"], ["enable", files.UNIT], ["restart", files.UNIT]):
+            _run("systemctl", "--user", *words)
+
+    def stop(self) -> None:
+        _run("systemctl", "--user", "stop", files.UNIT)
+
+    def forget(self) -> None:
+        _answer("systemctl", "--user", "daemon-reload")
+
+    def lingers(self) -> bool:
+        if answer := _answer("loginctl", "show-user", str(os.getuid()), "--property=Linger"):
+            return answer.strip().endswith("yes")
+        with contextlib.suppress(KeyError):
+            return os.path.exists(f"/var/lib/systemd/linger/{pwd.getpwuid(os.getuid()).pw_name}")
+        return False
+
+
+class Launchd:
+    name = "launchd"
+    logs = "~/Library/Logs/healthd.log"
+
+    def __init__(self) -> None:
+        self._home = Path(places.user_home())
+        self._domain = f"gui/{os.getuid()}"
+        self.file = self._home / f"Library/LaunchAgents/{files.LABEL}.plist"
+        self.links: dict[Path, str] = {}
+
+    def content(self) -> FileState:
+        return FileState(Kind.FILE, files.launchd_plist(files.daemon_command(), files.daemon_environment(), self._home))
+
+    def is_running(self) -> bool:
+        return _answer("launchctl", "print", self._domain) is not None
+
+    def is_active(self) -> bool:
+        return _answer("launchctl", "print", f"{self._domain}/{files.LABEL}") is not None
+
+    def start(self) -> None:
+        from tenacity import Retrying, stop_after_attempt, wait_fixed
+
+        self.stop()
+        # `bootout` returns before the old job is gone, and until then `bootstrap` fails.
+        retrying = Retrying(stop=stop_after_attempt(10), wait=wait_fixed(0.5), reraise=True)
+        retrying(_run, "launchctl", "bootstrap", self._domain, str(self.file))
+
+    def stop(self) -> None:
+        _answer("launchctl", "bootout", f"{self._domain}/{files.LABEL}")
+
+    def forget(self) -> None:
+        """launchd keeps nothing of a job that was booted out."""
+
+    def lingers(self) -> None:
+        return None
+
+
+def _run(*command: str) -> str:
+    try:
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=_PATIENCE_SECONDS
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        reason = describe(error)
+    else:
+        if done.returncode == 0:
+            return done.stdout
+        reason = " ".join(done.stderr.split()) or f"exit status {done.returncode}"
+    raise HealthdError("service_failed", f"`{' '.join(command)}` failed: {reason.rstrip('.')}.")
+
+
+def _answer(*command: str) -> str | None:
+    try:
+        return _run(*command)
+    except HealthdError:
+        return None
