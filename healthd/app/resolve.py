@@ -1,109 +1,126 @@
 """Answer "which file should the agent open?" as a repair would, without touching the workspace."""
 
+import re
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from fallbacks.chain import Candidate, Outcome
-from fallbacks.durable import write_atomic
+from fallbacks.chain import Candidate, Outcome, Step
 from fallbacks.formats import Format
-from fallbacks.matching import spelling, spelling_variant, suggestions
-from fallbacks.roles import role_of
+from fallbacks.matching import suggestions
+from healthd.app.lookup import Match, look_up
 from healthd.app.session import Session
 from healthd.checks.integrity.judge import Judge
 from healthd.errors import HealthdError
 from healthd.model.codes.files import BROKEN, Damage
-from healthd.model.file_state import MISSING, FileState, Kind
+from healthd.model.file_state import MISSING
 from healthd.model.finding import Finding
 from healthd.model.resource import Resource, Role
 from healthd.recovery.planning import make_plans
+from healthd.redact import mask
 from healthd.remedies.base.chains import FileChain
 from healthd.remedies.base.generic import available, stand_in_for
-from healthd.store.locks import private_folder
+from healthd.remedies.base.spare_room import keep_for_reading
 from healthd.workspace.scope import Scope
 
 KINDS = ("config", "persona", "task", "template", "checklist", "state")
 _PUBLIC_SOURCE = {"worktree": "parent", "fresh": "generic"}
+_UNUSABLE = (*BROKEN, Damage.DELETED, Damage.STAND_IN, Damage.UNCHECKED)
+_LONGEST_NAME = 1000
+_MOST_SUGGESTED = 12
+
+
+@dataclass(frozen=True)
+class Answer:
+    path: Path
+    source: str
+    note: str = ""
+    """What is wrong, and what was given instead. Only a degraded answer has one."""
+    steps: tuple[Step, ...] = ()
+    suggestions: tuple[str, ...] = ()
+
+    @property
+    def degraded(self) -> bool:
+        return bool(self.note)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "path": str(self.path),
+            "source": _PUBLIC_SOURCE.get(self.source, self.source),
+            "degraded": self.degraded,
+            "suggestions": list(self.suggestions),
+            "note": mask(self.note),
+            "steps": [{**asdict(step), "detail": mask(step.detail)} for step in self.steps],
+        }
 
 
 def resolve(session: Session, kind: str, name: str | None) -> dict[str, Any]:
-    role = Role(kind)
+    if kind not in KINDS:
+        raise HealthdError("usage", f"The kind must be one of {', '.join(KINDS)}.")
+    return answer(session, Role(kind), name).as_json()
+
+
+def answer(session: Session, role: Role, name: str | None) -> Answer:
+    name = (name or "").strip()
     if not name and role not in (Role.CONFIG, Role.STATE):
-        raise HealthdError("usage", f"Name the {kind}: healthd resolve {kind} NAME")
-    scopes = [guard.scope for guard in session.guards]
-    matches = [(match, scope) for scope in scopes if (match := _find(scope, role, name))]
-    scope = scopes[0]
-    if matches:
-        (resource, source), scope = min(matches, key=lambda match: match[0][1] == "similar")
-        path, source = _usable(scope, resource, source)
-    elif name or role is Role.STATE:
-        resource = Resource(Path(name or "state.md"), role, Format.TEXT, required=True)
-        path, source = _placed(scope, resource, next(stand_in_for(scope, resource))), "generic"
-    else:
-        raise HealthdError("not_guarded", f"There is no config to resolve in {session.root}.")
-    others = [one.name for one in available(scope, role, resource)]
-    degraded = source != "exact" and (source != "alias" or path != resource.path)
-    near = (suggestions(name or "", others) or others[:10]) if degraded else []
-    return {"path": str(path), "source": source, "degraded": degraded, "suggestions": near}
+        raise HealthdError("usage", f"Name the {role}: healthd resolve {role} NAME")
+    if len(name) > _LONGEST_NAME:
+        raise HealthdError("usage", f"A name may have at most {_LONGEST_NAME} characters.")
+    match = look_up((guard.scope for guard in session.guards), role, name)
+    scope = match.scope if match else session.workspace.scope
+    found = _usable(match, name) if match else _unknown(scope, role, name)
+    if not found.degraded:
+        return found
+    others = list(dict.fromkeys(one.name for one in available(scope, role, match.resource if match else None)))
+    near = [*suggestions(name, others), *(others if found.source == "generic" else ())]
+    return replace(found, suggestions=tuple(dict.fromkeys(near))[:_MOST_SUGGESTED])
 
 
-def _find(scope: Scope, role: Role, name: str | None) -> tuple[Resource, str] | None:
-    """The resource that a name stands for, and how it does."""
-    known = sorted(scope.inventory.of_role(role), key=lambda one: (not one.traits.minimal, not one.required))
-    if not name:
-        return (known[0], "exact") if known else None
-    for one in known:
-        if name in (one.name, one.path.name, scope.show(one.path)):
-            return one, "exact"
-    for one in known:
-        if any(name.casefold() == other.casefold() for other in one.names[1:]):
-            return one, "alias"
-    for one in known:
-        if spelling(name) in map(spelling, one.names[1:]):
-            return one, "alias"
-    by_name = {other: one for one in reversed(known) for other in (one.name, *one.names[1:2])}
-    if variant := spelling_variant(name, (one.name for one in known)) or spelling_variant(name, by_name):
-        return by_name[variant], "similar"
-    wanted = role_of(name) if role is Role.PERSONA else None
-    of_role = [one for one in known if wanted and role_of(one.name) == wanted]
-    return (of_role[0], "alias") if of_role else None
+def _unknown(scope: Scope, role: Role, name: str) -> Answer:
+    if role is Role.CONFIG and not name:
+        raise HealthdError("not_guarded", f"There is no config in {scope.root}. `healthd init --help` sets one up.")
+    plain = re.sub(r"\.md$", "", name) or "state"
+    resource = Resource(scope.root / f"{role}.md", role, Format.TEXT, required=True, names=(plain,))
+    candidate = next(stand_in_for(scope, resource))
+    note = f"No {role} is called {plain}. This is {candidate.note}."
+    steps = (Step("exact", "nothing"), Step("similar", "nothing"), Step("generic", "used", candidate.note))
+    return Answer(_placed(scope, resource, candidate), "generic", note, steps)
 
 
-def _usable(scope: Scope, resource: Resource, source: str) -> tuple[Path, str]:
-    findings = Judge(scope).judge([resource]).get(str(resource.path), [])
-    finding = findings[0] if findings else None
-    unusable = (*BROKEN, Damage.DELETED, Damage.STAND_IN, Damage.UNCHECKED)
-    if resource.path.is_file() and (finding is None or finding.code.kind not in unusable):
-        return resource.path, source
+def _usable(match: Match, name: str) -> Answer:
+    scope, resource, source = match
+    finding = next(iter(Judge(scope).judge([resource]).get(str(resource.path), [])), None)
+    if (finding is None or finding.code.kind not in _UNUSABLE) and resource.path.is_file():
+        note = f"No {resource.role} is called {name}. This is {resource.name}, a spelling variant."
+        return Answer(resource.path, source, note if source == "similar" else "")
+    fault = finding.message if finding else f"{scope.show(resource.path)} is not there."
     if resource.traits.secret:
-        raise HealthdError("no_copy", f"{resource.path} is unusable, and healthd keeps no copy of credentials.")
-    candidate = _salvaged(scope, finding) or _from_chain(scope, resource, finding).candidate
-    candidate = candidate or next(stand_in_for(scope, resource), None)
+        raise HealthdError("no_copy", f"{fault} healthd keeps no copy of credentials.")
+    outcome = _salvaged(scope, finding) or _from_chain(scope, resource, finding)
+    candidate = outcome.candidate
     if candidate is None:
-        raise HealthdError("no_copy", f"{resource.path} is unusable, and nothing can stand in for it.")
+        raise HealthdError("no_copy", f"{fault} Nothing can stand in for it.")
     if candidate.source == "generic" and finding and finding.code.kind == Damage.STAND_IN:
-        return resource.path, "generic"
-    return candidate.origin or _placed(scope, resource, candidate), _PUBLIC_SOURCE.get(
-        candidate.source, candidate.source
-    )
+        return Answer(resource.path, "generic", fault, outcome.steps)
+    path = candidate.origin or _placed(scope, resource, candidate)
+    return Answer(path, candidate.source, f"{fault} This is {candidate.note}.", outcome.steps)
 
 
 def _from_chain(scope: Scope, resource: Resource, finding: Finding | None) -> Outcome:
-    # A fresh state names its backup, and resolving makes none.
-    return FileChain(scope, resource, (finding and finding.state) or MISSING).run(real_only=True)
+    # A fresh state names its backup, and resolving makes none. Whoever asks for a file requires it.
+    chain = FileChain(scope, replace(resource, required=True), (finding and finding.state) or MISSING)
+    return chain.run(fresh=False)
 
 
-def _salvaged(scope: Scope, finding: Finding | None) -> Candidate | None:
+def _salvaged(scope: Scope, finding: Finding | None) -> Outcome | None:
     """What is left of a damaged file is newer than any copy."""
     for plan in make_plans(scope, [finding] if finding and finding.code.kind == Damage.SYNTAX else []):
         for proposal in plan.recommended[:1]:
             if proposal.change and proposal.name in ("mend", "salvage") and not proposal.consent:
-                return Candidate(proposal.change.after.data, "last_good")
+                note = "a mended copy" if proposal.name == "mend" else "what could be salvaged of it"
+                return Outcome(Candidate(proposal.change.after.data, "last_good", note=note), proposal.steps)
     return None
 
 
 def _placed(scope: Scope, resource: Resource, candidate: Candidate) -> Path:
-    """A readable file in the store that holds the candidate."""
-    sha = FileState(Kind.FILE, candidate.data).sha
-    path = private_folder(scope.store.home / "resolved") / f"{sha[:16]}{resource.path.suffix[:10] or '.md'}"
-    write_atomic(path, candidate.data)
-    return path
+    return keep_for_reading(scope.store, candidate.data, resource.path.suffix[:10] or ".md")

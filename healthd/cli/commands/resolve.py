@@ -3,6 +3,7 @@ import click
 from healthd.app.resolve import KINDS, resolve
 from healthd.cli.options import common_options, open_session, wants_json
 from healthd.cli.output import emit_json, say
+from healthd.redact import printable
 
 
 @click.command("resolve")
@@ -24,4 +25,4 @@ def command(kind: str, name: str | None) -> None:
     say(answer["path"])
     if answer["degraded"]:
         others = f" Also here: {', '.join(answer['suggestions'])}." if answer["suggestions"] else ""
-        say(f"This is a fallback, from the source '{answer['source']}'.{others}", "yellow", error=True)
+        say(printable(answer["note"] + others), "yellow", error=True)

@@ -56,7 +56,7 @@ class FileChain:
         self._copies = Copies(scope, resource)
         self._backup = scope.store.backups.name_for(resource.path)
 
-    def run(self, *, real_only: bool = False, also: Objection = lambda _: None) -> Outcome:
+    def run(self, *, real_only: bool = False, fresh: bool = True, also: Objection = lambda _: None) -> Outcome:
         """`also` is a further objection to candidates."""
         copies, resource = self._copies, self._resource
         offers: dict[str, Callable[[], Iterable[Candidate]]] = {
@@ -66,7 +66,9 @@ class FileChain:
         if resource.required:
             offers["similar"] = copies.similar
         if not real_only:
-            offers.update(fresh=self._fresh, generic=self._stand_in)
+            offers["generic"] = self._stand_in
+            if fresh:
+                offers["fresh"] = self._fresh
         sources = file_chains.sources_in_order(_ORDERS.get(resource.role, file_chains.RESOURCE), offers)
         return run_chain(sources, lambda candidate: self._objection(candidate) or also(candidate))
 

@@ -46,7 +46,13 @@ def stand_in_for(scope: Scope, resource: Resource) -> Iterator[Candidate]:
 def available(scope: Scope, role: Role, other_than: Resource | None = None) -> list[Resource]:
     """The files of a role that are really there."""
     found = scope.inventory.of_role(role)
-    return [one for one in found if one is not other_than and os.path.isfile(one.path) and os.path.getsize(one.path)]
+    return [
+        one
+        for one in found
+        if (other_than is None or one.path != other_than.path)
+        and os.path.isfile(one.path)
+        and os.path.getsize(one.path)
+    ]
 
 
 def _persona_row(scope: Scope, persona: Resource) -> dict[str, str]:
