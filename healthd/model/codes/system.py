@@ -18,11 +18,19 @@ INODES_LOW = Code(
     "No new file can be made, however much space is free.",
     "Delete folders with many small files on the disk that holds {path}.",
 )
+READ_ONLY = Code(
+    "disk.read_only",
+    "disk",
+    Severity.WARNING,
+    "Guarded files lie on a read-only file system.",
+    "The agent can save nothing there, and healthd can repair nothing.",
+    "A disk that turns read-only by itself may be failing: see `dmesg`. Else run `sudo mount -o remount,rw {path}`.",
+)
 UNREADABLE = Code(
     "permissions.unreadable",
     "permissions",
     Severity.CRITICAL,
-    "A guarded file cannot be read.",
+    "A guarded file, or a folder on the way to it, cannot be read; a warning if the agent starts without it.",
     "The agent cannot load it.",
 )
 UNWRITABLE = Code(
@@ -38,4 +46,18 @@ FOREIGN_OWNER = Code(
     Severity.WARNING,
     "A guarded file belongs to another user, as after `sudo`.",
     "Neither the agent nor healthd can change it.",
+)
+NOT_WRITABLE = Code(
+    "permissions.unwritable",
+    "permissions",
+    Severity.WARNING,
+    "A config or its folder cannot be written; only `info` for files that the agent just reads.",
+    "Changes to it cannot be saved.",
+)
+EXPOSED = Code(
+    "permissions.exposed",
+    "permissions",
+    Severity.WARNING,
+    "Other users may read or change a credentials file.",
+    "Anyone with an account on this machine may be able to use the tokens in it.",
 )

@@ -6,11 +6,13 @@ from healthd.settings.model import Section
 
 
 class DiskSettings(Section):
-    """A level is reached when free space is below both its percentage and its size."""
+    """A level is reached when what is free is below both its percentage and its amount."""
 
     key: ClassVar[str] = "disk"
 
-    warning_percent: float = Field(default=10, ge=0, le=100)
-    warning_mib: float = Field(default=1024, ge=0)
-    critical_percent: float = Field(default=2, ge=0, le=100)
-    critical_mib: float = Field(default=100, ge=0)
+    warning_percent: float = Field(default=10, ge=0, le=100, description="Share of space or inodes free at a warning.")
+    warning_mib: float = Field(default=1024, ge=0, description="Space free at a warning.")
+    warning_inodes: int = Field(default=50_000, ge=0, description="Inodes free at a warning.")
+    critical_percent: float = Field(default=2, ge=0, le=100, description="Share of space or inodes free when critical.")
+    critical_mib: float = Field(default=100, ge=0, description="Space free when critical.")
+    critical_inodes: int = Field(default=1000, ge=0, description="Inodes free when critical.")

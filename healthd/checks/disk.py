@@ -1,0 +1,59 @@
+"""Space and inodes, on the disks that hold the scope and healthd's store."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from healthd.checks.base.check import Check
+from healthd.model.codes import system
+from healthd.model.finding import Finding, Severity
+from healthd.model.resource import Role
+from healthd.probes.disks import Usage, in_words, usage
+from healthd.settings.sections.disk import DiskSettings
+from healthd.workspace.scope import Scope
+
+
+def disks_of(scope: Scope) -> dict[Path, Usage]:
+    """By mount point. The scope's own disk comes first."""
+    disks = [usage(scope.root)]
+    for folder in (*_outlying(scope), scope.store.home):
+        with contextlib.suppress(OSError):
+            disks.append(usage(folder))
+    return {disk.mount: disk for disk in disks}
+
+
+def _outlying(scope: Scope) -> set[Path]:
+    """A variable or a mount may have put an agent's folder on another disk than the home's."""
+    return {resource.path.parent for resource in scope.inventory.of_role(Role.CONFIG)} if scope.is_home else set()
+
+
+def space_level(disk: Usage, limits: DiskSettings) -> Severity | None:
+    amounts = limits.warning_mib * 2**20, limits.critical_mib * 2**20
+    return None if disk.read_only else _level(disk.free_bytes, disk.total_bytes, limits, *amounts)
+
+
+def inode_level(disk: Usage, limits: DiskSettings) -> Severity | None:
+    amounts = limits.warning_inodes, limits.critical_inodes
+    return None if disk.read_only else _level(disk.free_inodes, disk.total_inodes, limits, *amounts)
+
+
+def _level(free: int, total: int, limits: DiskSettings, warning: float, critical: float) -> Severity | None:
+    if free < min(total * limits.critical_percent / 100, critical):
+        return Severity.CRITICAL
+    return Severity.WARNING if free < min(total * limits.warning_percent / 100, warning) else None
+
+
+def _run(scope: Scope) -> Iterator[Finding]:
+    limits = scope.settings[DiskSettings]
+    for index, (mount, disk) in enumerate(disks_of(scope).items()):
+        if disk.read_only and index == 0 and scope.inventory.resources:
+            yield Finding(system.READ_ONLY, f"The file system at {mount} is read-only.", mount)
+        if level := space_level(disk, limits):
+            message = f"The disk at {mount} has {in_words(disk.free_bytes)} free, of {in_words(disk.total_bytes)}."
+            yield Finding(system.DISK_LOW, message, mount, level)
+        if level := inode_level(disk, limits):
+            message = f"The disk at {mount} has {disk.free_inodes:,} inodes free, of {disk.total_inodes:,}."
+            yield Finding(system.INODES_LOW, message, mount, level)
+
+
+CHECK = Check("disk", "disk", "The disks have space and inodes, and can be written.", _run, after_change=True)

@@ -1,0 +1,150 @@
+"""Guarded files can be read and written by their user, and credentials by nobody else."""
+
+import contextlib
+import os
+import shlex
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+from typing import cast
+
+from healthd.checks.base.check import Check
+from healthd.model.codes import system
+from healthd.model.finding import Code, Finding, Severity
+from healthd.model.resource import Resource, Role
+from healthd.model.upkeep import ModeFix
+from healthd.probes import access
+from healthd.probes.files import is_within
+from healthd.workspace.scope import Scope
+
+_OTHERS_READ_OR_WRITE = 0o066
+
+
+class _Inspection:
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self._uid = access.agents_user()[0]
+        self._closed: set[Path] = set()
+
+    def of_file(self, resource: Resource) -> Iterator[Finding]:
+        path = resource.path
+        try:
+            status = os.stat(path)
+        except PermissionError:
+            yield from self._of_closed(access.closed_folder(path))
+            return
+        if not stat.S_ISREG(status.st_mode):
+            return
+        if resource.traits.secret and status.st_mode & _OTHERS_READ_OR_WRITE:
+            yield self._exposed(path, status)
+        if self._allows(path, status, os.R_OK | os.W_OK):
+            return
+        if not os.access(path, os.R_OK):
+            is_vital = resource.required or resource.role in (Role.CONFIG, Role.PERSONA, Role.STATE)
+            letters = "rw" if resource.role is Role.STATE or _is_saved(resource) else "r"
+            level = None if is_vital else Severity.WARNING
+            yield self._finding(system.UNREADABLE, path, status, letters, "cannot be read", level)
+        elif resource.role is not Role.STATE or os.access(path, os.W_OK):
+            yield from self._of_unwritable(path, status, matters=_is_saved(resource))
+
+    def of_folder(self, folder: Path, *, matters: bool) -> Iterator[Finding]:
+        try:
+            status = os.stat(folder)
+        except PermissionError:
+            yield from self._of_closed(access.closed_folder(folder))
+            return
+        if not stat.S_ISDIR(status.st_mode) or self._allows(folder, status, os.R_OK | os.W_OK | os.X_OK):
+            return
+        if not os.access(folder, os.R_OK | os.X_OK):
+            yield from self._of_closed(folder)
+        else:
+            yield from self._of_unwritable(folder, status, matters=matters)
+
+    def _allows(self, path: Path, status: os.stat_result, wanted: int) -> bool:
+        is_left_to_root = status.st_uid == 0 != self._uid and os.geteuid() == 0
+        return not is_left_to_root and os.access(path, wanted)
+
+    def _of_closed(self, folder: Path | None) -> Iterator[Finding]:
+        if folder and folder not in self._closed:
+            self._closed.add(folder)
+            yield self._finding(system.UNREADABLE, folder, os.stat(folder), "rwx", "cannot be opened")
+
+    def _of_unwritable(self, path: Path, status: os.stat_result, *, matters: bool) -> Iterator[Finding]:
+        root = self._scope.root
+        # Nix and its like link configs into a read-only tree of root's, on purpose.
+        is_managed = is_within(path, root) and not is_within(os.path.realpath(path), root)
+        if (is_managed and status.st_uid != self._uid) or access.is_read_only_mount(path):
+            return
+        if self._uid in (0, status.st_uid):
+            level = None if matters else Severity.INFO
+            yield self._finding(system.NOT_WRITABLE, path, status, "w", "cannot be written", level)
+        else:
+            is_a_colleagues = status.st_uid != 0 and status.st_uid == os.stat(root).st_uid
+            level = Severity.INFO if is_a_colleagues else None
+            yield self._finding(system.FOREIGN_OWNER, path, status, "w", "cannot be changed", level)
+
+    def _finding(
+        self, code: Code, path: Path, status: os.stat_result, letters: str, fault: str, level: Severity | None = None
+    ) -> Finding:
+        scope = self._scope
+        found = access.obstacle(path, status, scope.root, letters)
+        message = f"{_named(scope, path, status)} {fault}: it {found.reason}."
+        return Finding(code, message, path, level, advice=f"Run `{found.command}`.", evidence=found.fix)
+
+    def _exposed(self, path: Path, status: os.stat_result) -> Finding:
+        mode, may = stat.S_IMODE(status.st_mode), os.geteuid() in (0, status.st_uid)
+        message = f"{self._scope.show(path)} holds credentials, and its mode {mode:04o} opens it to other users."
+        advice = f"Run `{'' if may else 'sudo '}chmod {mode & 0o700:o} {shlex.quote(str(path))}`."
+        fix = ModeFix(path, status, mode & 0o700) if may else None
+        return Finding(system.EXPOSED, message, path, advice=advice, evidence=fix)
+
+
+def _named(scope: Scope, path: Path, status: os.stat_result) -> str:
+    return f"The {'folder' if stat.S_ISDIR(status.st_mode) else 'file'} {scope.show(path)}"
+
+
+def _is_saved(resource: Resource) -> bool:
+    return resource.role is Role.CONFIG or resource.traits.program_written
+
+
+def _folders(scope: Scope) -> dict[Path, bool]:
+    """Each folder that holds a guarded file, and whether a program saves there."""
+    inventory = scope.inventory
+    known = cast(tuple[object, dict[Path, bool]] | None, scope.memo.get("permissions folders"))
+    if known is None or known[0] is not inventory:
+        saved_in: dict[str, bool] = {}
+        for name, resource in inventory.resources.items():
+            # The folders of state have a check of their own.
+            if resource.role is not Role.STATE:
+                folder = os.path.dirname(name)
+                saved_in[folder] = saved_in.get(folder, False) or _is_saved(resource)
+        known = scope.memo["permissions folders"] = inventory, {Path(one): saved for one, saved in saved_in.items()}
+    return known[1]
+
+
+def _run(scope: Scope) -> list[Finding]:
+    """A signature covers mode and owner, so a file that passed is looked at again only once that has changed."""
+    inspection, findings = _Inspection(scope), list[Finding]()
+    passed_before = cast(dict[str, object], scope.memo.get("permissions passed", {}))
+    passed = scope.healthy.copy()
+    for folder, is_saved_in in _folders(scope).items():
+        with contextlib.suppress(OSError):
+            findings += inspection.of_folder(folder, matters=is_saved_in)
+    for name, resource in scope.inventory.resources.items():
+        if name not in passed or passed[name] != passed_before.get(name):
+            with contextlib.suppress(OSError):
+                if found := list(inspection.of_file(resource)):
+                    findings += found
+                    passed.pop(name, None)
+    scope.memo["permissions passed"] = passed
+    return findings
+
+
+CHECK = Check(
+    "permissions",
+    "permissions",
+    "Guarded files can be read and written by their user, and credentials by nobody else.",
+    _run,
+    applies=lambda scope: bool(scope.inventory.resources),
+    after_change=True,
+)

@@ -1,0 +1,61 @@
+"""Session state can be saved. The kernel is asked; nothing is written to find out."""
+
+import contextlib
+import os
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from healthd.checks.base.check import Check
+from healthd.model.codes import system
+from healthd.model.finding import Finding
+from healthd.model.resource import Role
+from healthd.probes.access import Obstacle, closed_folder, obstacle
+from healthd.probes.disks import usage
+from healthd.probes.files import nearest_folder
+from healthd.workspace.scope import Scope
+
+
+def _run(scope: Scope) -> Iterator[Finding]:
+    by_folder: dict[str, Obstacle | None] = {}
+    for resource in scope.inventory.of_role(Role.STATE):
+        path = resource.path
+        with contextlib.suppress(OSError):
+            folder = os.path.dirname(os.path.realpath(path) if os.path.islink(path) else path)
+            if folder not in by_folder:
+                by_folder[folder] = _of_folder(scope, Path(folder))
+            found = by_folder[folder] or _of_file(scope, path)
+            if found and (resource.required or os.path.lexists(path) or closed_folder(path)):
+                message = f"The state file {scope.show(path)} cannot be written: {found.reason}."
+                advice = f"Run `{found.command}`." if found.command else "Free some room on that disk."
+                yield Finding(system.UNWRITABLE, message, path, resource=resource, advice=advice, evidence=found.fix)
+
+
+def _of_folder(scope: Scope, folder: Path) -> Obstacle | None:
+    """Programs save by renaming a new file over the old, so the folder counts as much as the file."""
+    folder = nearest_folder(folder)
+    disk = usage(folder)
+    if disk.read_only:
+        command = f"sudo mount -o remount,rw {shlex.quote(str(disk.mount))}"
+        return Obstacle(f"the file system at {disk.mount} is read-only", command)
+    if not os.access(folder, os.W_OK | os.X_OK):
+        found = obstacle(folder, os.stat(folder), scope.root, "w" if os.access(folder, os.X_OK) else "rwx")
+        return found._replace(reason=f"the folder {scope.show(folder)} {found.reason}")
+    return Obstacle(f"the disk at {disk.mount} is full", "") if disk.is_full else None
+
+
+def _of_file(scope: Scope, path: Path) -> Obstacle | None:
+    if os.access(path, os.W_OK) or not os.path.isfile(path):
+        return None
+    found = obstacle(path, os.stat(path), scope.root, "w" if os.access(path, os.R_OK) else "rw")
+    return found._replace(reason=f"it {found.reason}")
+
+
+CHECK = Check(
+    "writability",
+    "state",
+    "Session state can be saved.",
+    _run,
+    applies=lambda scope: any(one.role is Role.STATE for one in scope.inventory.resources.values()),
+    after_change=True,
+)

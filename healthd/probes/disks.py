@@ -1,0 +1,48 @@
+"""How much room there is on the disk that holds a path."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from healthd.probes.files import nearest_folder
+
+
+class Usage(NamedTuple):
+    mount: Path
+    total_bytes: int
+    free_bytes: int
+    """What an unprivileged user may still write."""
+    total_inodes: int
+    """Zero where the file system has no fixed number, as on btrfs."""
+    free_inodes: int
+    read_only: bool
+
+    @property
+    def is_full(self) -> bool:
+        return (self.total_bytes > 0 and self.free_bytes == 0) or (self.total_inodes > 0 and self.free_inodes == 0)
+
+
+def usage(path: Path) -> Usage:
+    """`path` need not exist yet. Raises OSError."""
+    import psutil
+
+    folder = os.path.realpath(nearest_folder(path))
+    space, system = psutil.disk_usage(folder), os.statvfs(folder)
+    read_only = bool(system.f_flag & os.ST_RDONLY)
+    return Usage(_mount_point(folder), space.total, space.free, system.f_files, system.f_favail, read_only)
+
+
+def _mount_point(folder: str) -> Path:
+    device = os.stat(folder).st_dev
+    while (parent := os.path.dirname(folder)) != folder and os.stat(parent).st_dev == device:
+        folder = parent
+    return Path(folder)
+
+
+def in_words(size: float) -> str:
+    """Coarse on purpose, so that a message stays the same from one reading to the next."""
+    for unit in ("bytes", "KiB", "MiB", "GiB"):
+        if size < 1024:
+            return f"{size:.1f} {unit}" if size < 10 and unit != "bytes" else f"{size:.0f} {unit}"
+        size /= 1024
+    return f"{size:.1f} TiB"

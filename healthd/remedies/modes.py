@@ -1,0 +1,38 @@
+"""Give a file or folder the mode or owner that it needs."""
+
+from collections.abc import Iterator
+
+from healthd.model.change import Change, Proposal
+from healthd.model.codes import system
+from healthd.model.finding import Finding, Severity
+from healthd.model.upkeep import ModeFix
+from healthd.probes.access import name_of
+from healthd.remedies.base.remedy import Remedy
+from healthd.workspace.scope import Scope
+
+
+def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
+    fix = finding.evidence
+    if not isinstance(fix, ModeFix):
+        return
+    shown = scope.show(fix.path)
+    yield Proposal(
+        "fix-owner" if fix.owner else "fix-mode",
+        f"Give {shown} to {name_of(fix.owner[0])}." if fix.owner else f"Set the mode of {shown} to {fix.mode:04o}.",
+        "Its content stays as it is.",
+        Change.set_mode(fix.path, fix.status, fix.mode, fix.owner),
+        consent=True,
+        recommended=finding.severity is not Severity.INFO,
+        why_ask="someone may have set it so on purpose",
+    )
+
+
+_TREATED = (system.UNREADABLE, system.NOT_WRITABLE, system.FOREIGN_OWNER, system.EXPOSED, system.UNWRITABLE)
+REMEDY = Remedy(
+    {
+        "fix-mode": "Let a file's owner read or write it, or close a credentials file to others.",
+        "fix-owner": "Give a file that `sudo` left to root back to its user. Offered only when healthd runs as root.",
+    },
+    tuple(code.name for code in _TREATED),
+    _propose,
+)
