@@ -102,11 +102,10 @@ def accept(session: Session, name: str) -> list[Path]:
 
 def describe_entry(entry: Entry) -> dict[str, Any]:
     return {
-        **action_of(entry).model_dump(exclude={"diff"}),
+        **action_of(entry).model_dump(exclude={"diff", "seconds"}),
         "outcome": str(entry.state),
         "reason": entry.reason,
         "time": timestamp(entry.at),
-        "code": entry.code,
         "fault": entry.fault,
         "by": "daemon" if entry.by_daemon else "command",
         "undoes": entry.undoes and str(entry.undoes),

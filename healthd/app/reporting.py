@@ -63,7 +63,7 @@ def _report(
 
 
 def _capabilities(findings: Iterable[ReportedFinding], areas: set[str]) -> Capabilities:
-    gravest = dict.fromkeys(areas, Severity.INFO)
+    gravest = dict.fromkeys(areas - {"workspace"}, Severity.INFO)
     for finding in findings:
         if finding.severity is Severity.UNKNOWN or (
             finding.check != "workspace" and finding.severity is not Severity.INFO

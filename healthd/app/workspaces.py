@@ -4,6 +4,8 @@ import time
 
 from healthd.app.session import Session
 from healthd.errors import HealthdError
+from healthd.learning.database import has_learned
+from healthd.learning.lessons import Lessons
 from healthd.model.change import Change
 from healthd.model.codes.files import Damage
 from healthd.model.file_state import MISSING
@@ -52,6 +54,8 @@ def forget(session: Session, *, with_history: bool = False) -> list[Action]:
     store.board.remove(scope_id(scope.key))
     if with_history:
         purge(store, scope.key)
+        if has_learned(store):
+            Lessons(store).purge(scope.key)
     session.tell_daemon()
     return actions
 

@@ -52,6 +52,8 @@ class Action(Model):
     path: str | None
     backup: str | None = Field(default=None, description="A plain file that holds the old bytes.")
     lost: list[str] = []
+    code: str = Field(default="", description="The finding that it treats.")
+    seconds: float | None = Field(default=None, description="How long it took.")
     summary: str = ""
     reason: str = Field(default="", description="Why it was not applied.")
     steps: list[ChainStep] = []

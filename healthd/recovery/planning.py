@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from healthd.errors import describe
+from healthd.learning.ranking import rank
 from healthd.model.change import Proposal
 from healthd.model.codes.files import Damage
 from healthd.model.finding import Finding, Intent
@@ -55,8 +56,17 @@ def _plan(scope: Scope, finding: Finding, losses: "_Losses") -> Plan:
                 plan.obstacle = f"It leads to {proposal.change.target}, and healthd writes only inside the workspace."
             elif _vet(scope, finding, proposal, losses):
                 plan.proposals.append(proposal)
-    plan.proposals.sort(key=lambda proposal: (not proposal.recommended, proposal.fidelity))
+    _order(plan)
     return plan
+
+
+def _order(plan: Plan) -> None:
+    """Learning breaks ties in fidelity, and nothing else."""
+    proposals = plan.proposals
+    if len({proposal.fidelity for proposal in proposals}) < len(proposals):
+        learned = rank(plan.scope.store, plan.finding.code.name, [proposal.name for proposal in proposals])
+        proposals.sort(key=lambda proposal: learned.index(proposal.name))
+    proposals.sort(key=lambda proposal: (not proposal.recommended, proposal.fidelity))
 
 
 def _vet(scope: Scope, finding: Finding, proposal: Proposal, losses: "_Losses") -> bool:

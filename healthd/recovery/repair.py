@@ -1,6 +1,7 @@
 """Carry out a proposal, and say what came of it."""
 
 import difflib
+import time
 from dataclasses import asdict
 
 from fallbacks.formats import decode_text
@@ -23,6 +24,13 @@ _LONGEST_DIFFED = 2**20
 
 def carry_out(plan: Plan, proposal: Proposal, *, by_daemon: bool = False, set_aside_for: str = "") -> Action:
     """Raises Overtaken if the file changed meanwhile, or is in use."""
+    began = time.monotonic()
+    action = _attempt(plan, proposal, by_daemon, set_aside_for)
+    action.seconds = round(time.monotonic() - began, 4)
+    return action
+
+
+def _attempt(plan: Plan, proposal: Proposal, by_daemon: bool, set_aside_for: str) -> Action:
     scope, finding = plan.scope, plan.finding
     try:
         if proposal.action:
@@ -53,6 +61,7 @@ def as_action(plan: Plan, proposal: Proposal, outcome: Outcome, reason: str = ""
     return Action(
         remedy=proposal.name,
         outcome=outcome,
+        code=plan.finding.code.name,
         path=str(path) if path else None,
         lost=list(proposal.lost),
         summary=proposal.summary,
@@ -67,6 +76,7 @@ def action_of(entry: Entry) -> Action:
         remedy=entry.remedy,
         outcome="applied",
         path=str(entry.path),
+        code=entry.code,
         backup=entry.backup,
         lost=entry.lost,
         summary=entry.summary,

@@ -1,0 +1,32 @@
+import click
+
+from healthd.app.insights import insights
+from healthd.cli.options import common_options, open_session, wants_json
+from healthd.cli.output import emit_json, say
+from healthd.redact import printable
+
+_COLOURS = {"promoted": "green", "retired": "red"}
+
+
+@click.command("insights")
+@common_options
+def command() -> None:
+    """Show which remedies work, and what is likely to go wrong.
+
+    \b
+    Examples:
+      healthd insights
+      healthd insights --json
+    """
+    facts = insights(open_session())
+    if wants_json():
+        emit_json(facts)
+        return
+    say("Predictions" if facts["predictions"] else "Nothing is predicted to go wrong.", bold=True)
+    for one in facts["predictions"]:
+        say(f"  {printable(one['message'])} ({one['probability']:.0%}) [{one['code']}]", "yellow")
+        say(f"    Evidence:   {printable(one['evidence'])}\n    Prevention: {printable(one['prevention'])}")
+    say("\nRemedies, best first for each fault" if facts["remedies"] else "No remedy has been tried yet.", bold=True)
+    for one in facts["remedies"]:
+        record = f"worked {one['successes']} of {one['attempts']} times, {one['standing']}"
+        say(printable(f"  {one['fault']}: {one['remedy']}: {record}"), _COLOURS.get(one["standing"]))

@@ -1,0 +1,1 @@
+"""Which remedies work, and what is about to go wrong."""
