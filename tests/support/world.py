@@ -127,6 +127,9 @@ class World:
         self._processes.append(subprocess.Popen([str(part) for part in command], **options))
         return self._processes[-1]
 
+    def start_command(self, *arguments):
+        return self.start([HEALTHD, *arguments], stdout=subprocess.DEVNULL)
+
     def daemon(self, *arguments, program=(HEALTHD,), **options):
         """A real daemon, ready."""
         log = self.base / f"daemon-{len(self._processes)}.log"

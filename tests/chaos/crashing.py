@@ -1,0 +1,82 @@
+"""Run something in a child process that gets SIGKILL just before its Nth step."""
+
+import itertools
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+
+_STEPS = {
+    "open",
+    "write",
+    "flush",
+    "fsync",
+    "fchmod",
+    "rename",
+    "replace",
+    "link",
+    "symlink",
+    "unlink",
+    "mkdir",
+    "rmdir",
+}
+_STEPS |= {"ftruncate", "truncate", "sendall"}
+_SQL_STEPS_IN = {"_transaction", "_migrate"}
+_CONTEXT = multiprocessing.get_context("forkserver")
+_CONTEXT.set_forkserver_preload(["healthd.cli.commands.recover", "healthd.cli.commands.undo", __name__])
+
+
+def crash_at_each_step(within, work, *arguments):
+    """Yields before each run, so that the caller can set the scene; ends after the first run that is not killed.
+
+    Steps are calls that change the disk, counted while a function called `within` is running.
+    Each yielded function makes its run, and returns whether it was killed.
+    """
+    for step in itertools.count(1):
+        was_killed = []
+
+        def run(step=step, was_killed=was_killed):
+            scene = (dict(os.environ), os.getcwd())
+            child = _CONTEXT.Process(target=_child, args=(scene, within, step, work, arguments))
+            child.start()
+            child.join(120)
+            assert child.exitcode in (0, -signal.SIGKILL)
+            was_killed.append(child.exitcode != 0)
+            return was_killed[0]
+
+        yield run
+        if not was_killed[0]:
+            return
+
+
+def command(*arguments):
+    from healthd import cli
+
+    with open(os.devnull, "w") as sys.stdout:
+        cli.run(list(arguments))
+    sys.stdout = None
+
+
+def _child(scene, within, step, work, arguments):
+    os.environ.clear()
+    os.environ.update(scene[0])
+    os.chdir(scene[1])
+    depth, steps = 0, itertools.count(1)
+
+    def profile(frame, event, function):
+        nonlocal depth
+        if event in ("call", "return") and frame.f_code.co_name == within:
+            depth += 1 if event == "call" else -1
+        elif depth and event == "c_call" and _is_step(frame, function) and next(steps) == step:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    threading.setprofile(profile)
+    sys.setprofile(profile)
+    work(*arguments)
+
+
+def _is_step(frame, function):
+    if function.__name__ == "execute":
+        return frame.f_code.co_name in _SQL_STEPS_IN
+    return function.__name__ in _STEPS and not isinstance(getattr(function, "__self__", None), (str, bytes))

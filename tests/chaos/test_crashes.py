@@ -1,0 +1,61 @@
+"""SIGKILL at every step: each file is wholly old or wholly new, and the journal says which."""
+
+import shutil
+import sqlite3
+
+import pytest
+
+from healthd.store.database import Database
+from tests.chaos.crashing import command, crash_at_each_step
+from tests.support.world import content, write
+
+WHOLE = b'{"name": "shop", "port": 8765}\n'
+OLD_FORMAT = ["CREATE TABLE notes (text); INSERT INTO notes VALUES ('kept')"]
+NEW_FORMAT = [
+    *OLD_FORMAT,
+    "CREATE TABLE moved (text, extra); INSERT INTO moved SELECT text, 1 FROM notes; DROP TABLE notes",
+]
+
+
+@pytest.mark.parametrize("action", ["recover", "undo"])
+@pytest.mark.parametrize("damaged", [None, WHOLE[:10]], ids=["deleted", "cut"])
+def test_a_crash_in_a_repair_or_an_undo(world, action, damaged):
+    write(world.project / "healthd.toml", '[[files]]\npath = "app.json"\n')
+    path = write(world.project / "app.json", WHOLE)
+    world.run("diagnose")
+    path.unlink() if damaged is None else path.write_bytes(damaged)
+    if action == "undo":
+        world.run("recover")
+    old, new = (WHOLE, damaged) if action == "undo" else (damaged, WHOLE)
+    shutil.copytree(world.state, world.base / "saved")
+    outcomes = []
+    for run in crash_at_each_step("apply", command, action):
+        shutil.rmtree(world.state)
+        shutil.copytree(world.base / "saved", world.state)
+        path.unlink(missing_ok=True) if old is None else path.write_bytes(old)
+        run()
+        outcomes.append(content(path))
+        applied = [one for one in world.repairs() if (one["remedy"] == "undo") == (action == "undo")]
+        assert (content(path), len(applied)) in [(old, 0), (new, 1)]
+        assert [content(one["backup"]) if one["backup"] else None for one in applied] == [old] * len(applied)
+        assert (world.repairs("pending"), list(world.project.glob(".healthd*"))) == ([], [])
+        if content(path) == old:
+            assert world.run(action).status == 0
+        assert content(path) == new
+    assert outcomes.count(old) > 5
+    assert outcomes.count(new) > 2
+
+
+def test_a_crash_in_a_migration(world):
+    path = world.state / "some.db"
+    formats = []
+    for run in crash_at_each_step("_migrate", Database, path, NEW_FORMAT):
+        shutil.rmtree(world.state, ignore_errors=True)
+        Database(path, OLD_FORMAT).close()
+        run()
+        connection = sqlite3.connect(path)
+        formats.append(connection.execute("PRAGMA user_version").fetchone()[0])
+        connection.close()
+        assert Database(path, NEW_FORMAT).rows("SELECT * FROM moved") == [("kept", 1)]
+    assert formats == [1] * (len(formats) - 1) + [2]
+    assert len(formats) > 5

@@ -1,0 +1,91 @@
+"""The daemon when the system around it misbehaves."""
+
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support import bmad
+from tests.support.needs import need, need_program
+from tests.support.world import HEALTHD, codes, content, snapshot, wait_for, write
+
+
+def test_damage_whose_event_was_lost_in_an_overflow_is_repaired(world, v3):
+    daemon = world.daemon()
+    whole = content(v3.pm)
+    daemon.process.send_signal(signal.SIGSTOP)
+    noise = [write(v3.root / name, "") for name in "ab"]
+    for number in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()) + 10):
+        os.utime(noise[number % 2])
+    v3.pm.unlink()
+    daemon.process.send_signal(signal.SIGCONT)
+    wait_for(lambda: content(v3.pm) == whole)
+
+
+@pytest.mark.parametrize(("limit", "value"), [("max_inotify_watches", 4), ("max_inotify_instances", 0)])
+def test_without_enough_watches_it_polls_and_says_so(world, v3, limit, value):
+    # The limit is that of a user namespace made for this daemon alone.
+    unshare = [need_program("unshare"), "--user", "--map-root-user"]
+    limited = [*unshare, "sh", "-c", f'echo {value} >/proc/sys/user/{limit} && exec "$@"', "sh"]
+    need(subprocess.run([*limited, "true"], capture_output=True).returncode == 0, "user namespaces")
+    daemon = world.daemon(program=[*limited, HEALTHD])
+    for path in (v3.pm, v3.task):
+        whole = content(path)
+        path.unlink()
+        wait_for(lambda path=path, whole=whole: content(path) == whole)
+    assert world.json("status")["watching"] == "polling"
+    assert "polling" in daemon.log
+
+
+@pytest.mark.parametrize("jump", ["+400d", "-400d"])
+def test_after_a_clock_jump_events_and_the_schedule_both_work(world, v3, jump):
+    library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
+    need(library, "libfaketime")
+    clock = write(world.base / "clock", "+0")
+    world.settings("[checks.personas]\ninterval = 0.3\n")
+    # No event tells of a write through a hard link in a folder that is not watched.
+    os.link(v3.po, world.base / "back-door")
+    faked = {"FAKETIME_TIMESTAMP_FILE": clock, "FAKETIME_NO_CACHE": 1, "DONT_FAKE_MONOTONIC": 1, "NO_FAKE_STAT": 1}
+    environment = {**os.environ, "LD_PRELOAD": library, "WATCHDOG_USEC": 1_000_000, **faked}
+    world.daemon(env={name: str(value) for name, value in environment.items()})
+    whole = snapshot(v3.root)
+    write(world.base / "new-clock", jump).replace(clock)
+    v3.pm.unlink()
+    wait_for(lambda: snapshot(v3.root) == whole)
+    (world.base / "back-door").write_bytes(b"")
+    wait_for(lambda: snapshot(v3.root) == whole)
+    assert len(world.repairs()) == 2
+
+
+def test_a_real_reinstall_is_not_fought(world):
+    root = bmad.real(bmad.V6, world.project)
+    daemon = world.daemon()
+    persona = root / ".claude/skills/bmad-agent-pm/SKILL.md"
+    whole, was = content(persona), persona.stat().st_ctime_ns
+    subprocess.run(bmad.installer(bmad.V6, root), stdin=subprocess.DEVNULL, capture_output=True, check=True)
+    assert persona.stat().st_ctime_ns != was
+    persona.write_bytes(b"")
+    daemon.wait_for_log("Done:")
+    assert ([one["path"] for one in world.repairs()], content(persona)) == ([str(persona)], whole)
+    assert codes(world.json("diagnose")) == []
+
+
+def test_huge_deep_and_explosive_files_under_a_memory_cap(world):
+    write(world.project / "healthd.toml", '[[files]]\npath = "*.*"\nrole = "state"\n')
+    bomb = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 30))
+    hostile = {"deep.json": "[" * 10**6, "deep.yaml": "[" * 10**6, "deep.json5": "[" * 10**6, "bomb.yaml": bomb}
+    hostile["deep.toml"] = "a = " + "[" * 10**6
+    for name, text in hostile.items():
+        write(world.project / name, text)
+    os.truncate(write(world.project / "huge.json", ""), 2**36)
+    (world.project / "endless.json").symlink_to("/dev/zero")
+    ordinary = write(world.project / "ordinary.json", "[1]")
+    capped = [need_program("prlimit"), f"--data={400 * 2**20}", HEALTHD]
+    daemon = world.daemon(program=capped)
+    ordinary.write_text("")
+    wait_for(lambda: content(ordinary) == b"[1]")
+    result = world.spawn(*capped[1:], "recover", "--yes", "--json", program=capped[0])
+    assert (result.json["actions"], codes(result.json, "unknown")) == ([], ["state.unchecked"] * 6)
+    assert daemon.stop() == 0

@@ -1,0 +1,8 @@
+from tests.chaos import faults
+from tests.chaos.storm import Storm
+
+
+def test_a_short_storm_of_every_kind_of_fault_loses_nothing(world):
+    storm = Storm(world, seed=1, workspaces=10, files_each=10)
+    storm.rage()
+    assert (storm.done.total(), len(storm.done)) == (100, len(faults.WEIGHTS))
