@@ -4,9 +4,20 @@ import sys
 
 
 def main() -> None:
+    arguments = sys.argv[1:]
+    at = 0
+    while at < len(arguments) and arguments[at].startswith("-"):
+        at += 2 if arguments[at] == "-C" else 1
+    if arguments[at : at + 1] == ["hook"]:
+        if not {"-h", "--help"} & set(arguments):
+            from healthd.hooks.entry import serve
+
+            serve(arguments[:at] + arguments[at + 1 :])
+        arguments = ["hook", "--help"]
+
     from healthd.cli import run
 
-    sys.exit(run(sys.argv[1:]))
+    sys.exit(run(arguments))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,47 @@
+"""Put healthd into an agent, or take it out."""
+
+from healthd import places
+from healthd.app.guard import Guard
+from healthd.app.hook_board import HookBoard
+from healthd.app.session import Session
+from healthd.errors import HealthdError
+from healthd.integrate.agents import Integrator
+from healthd.integrate.planning import TOPIC
+from healthd.layouts.base.integration import Integration
+from healthd.model.report import Action
+from healthd.modules import instances_in
+from healthd.recovery.settling import settle_all
+
+
+def integrations() -> dict[str, Integration]:
+    return {one.name: one for one in instances_in("healthd.layouts", Integration)}
+
+
+def integrate(session: Session, agent: str, *, project: bool, remove: bool) -> tuple[list[Action], list[str]]:
+    """What was changed, and what the user should know."""
+    if project and str(session.root) == places.user_home():
+        raise HealthdError("usage", "The home is not a project. Leave out --project, or go to the project's folder.")
+    guard = session.workspace if project else Guard(session.store, None, lenient=True)
+    settle_all(session.store)
+    guard.examine(slow=False)
+    integrator = Integrator(guard.scope, integrations()[agent], guard.examination.findings(), remove=remove)
+    try:
+        integrator.run()
+    finally:
+        # The new bytes become the last good copies now, while the journal still explains them.
+        guard.examine(slow=False)
+        session.store.board.poke(guard.scope.key)
+    return integrator.actions, integrator.notes
+
+
+def take_out_of_project(session: Session) -> list[Action]:
+    """Remove each `--project` integration that this healthd made. One that cannot be removed is a failed action."""
+    actions: list[Action] = []
+    for agent in sorted(session.store.notes.on(session.root, TOPIC).keys() & integrations().keys()):
+        try:
+            actions += integrate(session, agent, project=True, remove=True)[0]
+        except HealthdError as error:
+            summary = f"Take healthd out of {integrations()[agent].title} here."
+            actions.append(Action(remedy="integrate", outcome="failed", path=None, summary=summary, reason=str(error)))
+    HookBoard(str(session.store.home)).forget(str(session.root))
+    return actions

@@ -1,0 +1,83 @@
+"""Leave what hooks tell an agent: what is limited in each scope, and what healthd has changed there."""
+
+import contextlib
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+from healthd import places
+from healthd.app.hook_board import HookBoard, stamp
+from healthd.app.listeners import Listener
+from healthd.model.finding import Severity
+from healthd.model.report import Action, Report
+from healthd.redact import mask, printable
+from healthd.settings import FILE_NAME
+from healthd.store.locks import lock_for, locked
+from healthd.workspace.scope import Scope
+
+_FINDINGS_KEPT = 4
+_CHANGES_KEPT = 200
+_LONGEST_LINE = 240
+_MEMO = "limits posted"
+
+
+def limits_in(report: Report) -> dict[str, Any]:
+    grave = [one for one in report.findings if one.severity in (Severity.CRITICAL, Severity.WARNING)]
+    # One of each kind comes first, so that ten missing files do not hide an outage.
+    first = {finding.code: index for index, finding in reversed(list(enumerate(grave)))}
+    shown = sorted(range(len(grave)), key=lambda index: first[grave[index].code] != index)[:_FINDINGS_KEPT]
+    return {
+        "status": report.status,
+        "safe": report.mode == "safe",
+        "areas": {name: areas for name, areas in dict(report.capabilities).items() if name != "working"},
+        "count": len(grave),
+        "lines": [_line(grave[index].message) for index in shown],
+    }
+
+
+def _post(scope: Scope, report: Report) -> None:
+    board = HookBoard(str(scope.store.home))
+    # Where nothing can be written, the store's own check says so, and a hook looks for itself.
+    with contextlib.suppress(OSError):
+        if changes := [action for action in report.actions if action.outcome == "applied" and action.id]:
+            _post_news(board, scope, changes)
+        if scope.is_surveyed:
+            _post_limits(board, scope, report)
+
+
+def _post_limits(board: HookBoard, scope: Scope, report: Report) -> None:
+    files = [*scope.inventory.resources, places.user_settings_file(), str(scope.root / FILE_NAME)]
+    folders = sorted(scope.inventory.folders)
+    facts = {**limits_in(report), "root": str(scope.root), "stamp": stamp(files, folders, scope.healthy.copy())}
+    file = board.file("limits", str(scope.key))
+    with contextlib.suppress(FileNotFoundError):
+        if scope.memo.get(_MEMO) == (facts, os.stat(file).st_mtime_ns):
+            os.utime(file)
+            scope.memo[_MEMO] = (facts, os.stat(file).st_mtime_ns)
+            return
+    board.write("limits", str(scope.key), {**facts, "files": files, "folders": folders})
+    scope.memo[_MEMO] = (facts, os.stat(file).st_mtime_ns)
+
+
+def _post_news(board: HookBoard, scope: Scope, changes: list[Action]) -> None:
+    with locked(lock_for(scope.store.home, Path(board.file("news", str(scope.key)))), wait=1):
+        now = time.time_ns()
+        news = [*board.read("news", str(scope.key)).get("news", ()), *([now, _told(one)] for one in changes)]
+        board.write("news", str(scope.key), {"news": news[-_CHANGES_KEPT:]})
+
+
+def _told(action: Action) -> str:
+    name = os.path.basename(action.path or "")
+    text = action.summary if name in action.summary else f"{action.path}: {action.summary}"
+    lost = f" Lost: {'; '.join(action.lost)}." if action.lost else ""
+    return f"{_line(text + lost)} (`healthd undo {action.id}` takes it back.)"
+
+
+def _line(text: str) -> str:
+    """A file's name may hold anything, and must not pass for a line of healthd's own."""
+    text = printable(mask(text))
+    return text if len(text) <= _LONGEST_LINE else text[: _LONGEST_LINE - 3] + "..."
+
+
+LISTENER = Listener("hooks", _post)

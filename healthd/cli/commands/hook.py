@@ -1,0 +1,21 @@
+import click
+
+from healthd.cli.options import common_options
+from healthd.cli.output import say
+
+
+@click.command("hook", context_settings={"ignore_unknown_options": True})
+@click.argument("agent", metavar="claude|codex|gemini|cursor", nargs=-1)
+@common_options
+def command(agent: tuple[str, ...]) -> None:
+    """Answer an agent's hook, whose event is on standard input.
+
+    At session start it says what is limited. After a tool call it says, once, what healthd has changed, and
+    warns of a loop. Otherwise it prints nothing. It always exits 0. `healthd integrate` installs it.
+
+    \b
+    Examples:
+      echo '{"hook_event_name": "SessionStart"}' | healthd hook claude
+    """
+    # `healthd.__main__` sends real calls to `healthd.hooks`, before the command line is even imported.
+    say(click.get_current_context().get_help())

@@ -1,0 +1,28 @@
+import click
+
+from healthd.cli.options import common_options, covers_home, start_folder
+
+
+@click.command("mcp")
+@common_options
+def command() -> None:
+    """Serve healthd's tools to an agent, over MCP on standard input and output.
+
+    The tools are diagnose, recover, fallback, resolve, consult, triage and attempt. A repair that needs
+    consent is put to the user through the client, and is never made on a model's word.
+
+    \b
+    Examples:
+      healthd integrate claude     adds this server to the agent
+      healthd mcp -C ~/shop
+    """
+    from pathlib import Path
+
+    from healthd.mcp_server.calls import Place
+    from healthd.mcp_server.server import build
+
+    start = start_folder()
+    # A client with no project open leaves a variable such as ${workspaceFolder} as it is.
+    if start.name.startswith("${") and not start.exists():
+        start = Path.cwd()
+    build(Place(start, covers_home())).run()

@@ -1,0 +1,111 @@
+"""One hook call: read the event, print what there is to say, and exit 0 whatever happens."""
+
+import _thread
+import os
+import select
+import time
+
+from healthd import places
+from healthd.app.hook_board import HOME, HookBoard, decode
+from healthd.hooks import news
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+_LONGEST_CALL_SECONDS = 5.0
+_SILENT_INPUT_SECONDS = 1.0
+_LARGEST_EVENT = 32 * 2**20
+_STARTS = ("SessionStart", "sessionStart")
+_TOOL_RESULTS = ("PostToolUse", "PostToolUseFailure", "AfterTool")
+# Events that are spelled this way take a flat reply.
+_FLAT = ("sessionStart", "postToolUse")
+
+
+def serve(arguments: list[str]) -> "NoReturn":
+    try:
+        # A thread, since no signal handler runs while a call is stuck on a dead mount.
+        _thread.start_new_thread(_give_up_later, ())
+        _answer(arguments)
+    except BaseException:
+        if os.environ.get("HEALTHD_DEBUG"):
+            import traceback
+
+            traceback.print_exc()
+    finally:
+        os._exit(0)
+
+
+def _give_up_later() -> None:
+    time.sleep(_LONGEST_CALL_SECONDS)
+    os._exit(0)
+
+
+def _answer(arguments: list[str]) -> None:
+    chosen = arguments.pop(arguments.index("-C") + 1) if "-C" in arguments[:-1] else None
+    agent = next((word for word in arguments if not word.startswith("-")), None)
+    if agent is None or os.isatty(0):
+        os.write(2, b"healthd: `hook AGENT` reads an agent's event on standard input. See `healthd hook --help`.\n")
+        return
+    event = _read_event()
+    name = event.get("hook_event_name")
+    if name not in (*_STARTS, *_TOOL_RESULTS, *_FLAT):
+        return
+    folder, with_home = os.path.realpath(chosen or _folder_of(event)), "--no-home" not in arguments
+    board = HookBoard(places.state_home())
+    session = f"{agent} {event.get('conversation_id') or event.get('session_id')}"
+    scopes = [*_upwards(folder), *([HOME] if with_home else [])]
+    told = []
+    if name in _STARTS:
+        from healthd.hooks.limits import limits
+
+        # A session that goes on has read files before, and has to hear what became of them.
+        if event.get("source") in ("resume", "compact"):
+            told.append(news.untold(board, session, scopes))
+        news.begin(board, session)
+        told.append(limits(board, folder, with_home))
+    else:
+        told.append(news.untold(board, session, scopes))
+        if name in _TOOL_RESULTS:
+            told.append(_loop_warning(agent, event))
+    if text := "\n".join(filter(None, told)):
+        _reply(name, text)
+
+
+def _read_event() -> "dict[str, Any]":
+    parts, size = [], 0
+    while select.select([0], [], [], _SILENT_INPUT_SECONDS)[0] and (part := os.read(0, 2**20)):
+        size += len(part)
+        # The rest is still read, since an agent may take a broken pipe for a failure.
+        if size <= _LARGEST_EVENT:
+            parts.append(part)
+    return decode(b"".join(parts)) if size <= _LARGEST_EVENT else {}
+
+
+def _folder_of(event: "dict[str, Any]") -> str:
+    roots = event.get("workspace_roots")
+    named = [event.get("cwd"), *(roots if isinstance(roots, list) else ())]
+    return next((folder for folder in named if isinstance(folder, str) and folder), ".")
+
+
+def _upwards(folder: str) -> list[str]:
+    parent = os.path.dirname(folder)
+    return [folder] if parent == folder else [folder, *_upwards(parent)]
+
+
+def _loop_warning(agent: str, event: "dict[str, Any]") -> str:
+    # The news counts as told by now, so it must get out whatever happens here.
+    try:
+        from healthd.hooks.loops import on_tool_event
+
+        return on_tool_event(agent, event)
+    except Exception:
+        return ""
+
+
+def _reply(name: str, text: str) -> None:
+    import json
+
+    nested = {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
+    with open(1, "w", closefd=False) as output:
+        print(json.dumps({"additional_context": text} if name in _FLAT else nested), file=output)

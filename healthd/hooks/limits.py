@@ -1,0 +1,50 @@
+"""A few lines on what is limited, for the start of a session."""
+
+import time
+
+from healthd.app.hook_board import HOME, HookBoard, stamp
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_FRESH_SECONDS = 120
+"""How long a report stands for what no file shows, such as an outage. The daemon renews it sooner."""
+_SHOWN = 4
+_AREAS = {"unavailable": "Unavailable", "limited": "Limited", "unchecked": "Could not check"}
+
+
+def limits(board: HookBoard, folder: str, with_home: bool) -> str:
+    """From the latest reports while they hold, and else from a look at the workspace."""
+    posted = [board.read("limits", scope) for scope in (_root_of(board, folder), *([HOME] if with_home else []))]
+    if not all(map(_still_holds, posted)):
+        from healthd.hooks.looking import look
+
+        posted = look(folder, with_home)
+    return _in_words(posted)
+
+
+def _root_of(board: HookBoard, folder: str) -> str:
+    known = board.read("root", folder)
+    return str(known["root"]) if known and known.get("stamp") == stamp([], known.get("folders", [])) else folder
+
+
+def _still_holds(facts: "dict[str, Any]") -> bool:
+    is_fresh = "stamp" in facts and abs(time.time() - facts["written"]) < _FRESH_SECONDS
+    return is_fresh and facts["stamp"] == stamp(facts["files"], facts["folders"])
+
+
+def _in_words(posted: "list[dict[str, Any]]") -> str:
+    posted = sorted(posted, key=lambda facts: facts["status"] != "critical")
+    lines = list(dict.fromkeys(line for facts in posted for line in facts["lines"]))
+    if not lines:
+        return ""
+    status = "critical" if posted[0]["status"] == "critical" else "degraded"
+    heading = f"healthd: this workspace is {status}{', in safe mode' * any(facts['safe'] for facts in posted)}."
+    for key, label in _AREAS.items():
+        if areas := dict.fromkeys(area for facts in posted for area in facts["areas"][key]):
+            heading += f" {label}: {', '.join(areas)}."
+    hidden = len(lines[_SHOWN:]) + sum(facts["count"] - len(facts["lines"]) for facts in posted)
+    closing = "Tell the user if this affects the work. `healthd diagnose` has details; `healthd recover` repairs."
+    more = f"And {hidden} more. " if hidden else ""
+    return "\n".join([heading, *(f"- {line}" for line in lines[:_SHOWN]), more + closing])

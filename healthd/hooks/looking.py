@@ -1,0 +1,95 @@
+"""Diagnose for a hook, in a child process that the hook can walk away from."""
+
+import contextlib
+import json
+import os
+import select
+import signal
+import sqlite3
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from healthd import places
+from healthd.app.hook_board import HookBoard, stamp
+
+_FILES_SECONDS = 4.0
+_SERVICES_SECONDS = 1.0
+_LOCKED_SECONDS = 0.3
+_CHILD_SECONDS = 60
+
+Limits = list[dict[str, Any]]
+
+
+def look(folder: str, with_home: bool) -> Limits:
+    """The child answers after the files, and again after the checks that wait on services. The latest counts."""
+    reading, writing = os.pipe()
+    if os.fork() == 0:
+        try:
+            os.close(reading)
+            _detach()
+            _diagnose(Path(folder), with_home, lambda limits: _send(writing, limits))
+        finally:
+            os._exit(0)
+    os.close(writing)
+    received, deadline = b"", time.monotonic() + _FILES_SECONDS
+    while select.select([reading], [], [], max(0, deadline - time.monotonic()))[0]:
+        if not (part := os.read(reading, 2**16)):
+            break
+        received += part
+        deadline = min(deadline, time.monotonic() + _SERVICES_SECONDS)
+    answers = received.split(b"\n")[:-1]
+    return list(json.loads(answers[-1])) if answers else []
+
+
+def _detach() -> None:
+    """An agent waits until the hook's pipes close."""
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for descriptor in (0, 1, 2):
+        os.dup2(nowhere, descriptor)
+    os.setsid()
+    signal.alarm(_CHILD_SECONDS)
+
+
+def _send(pipe: int, limits: Limits) -> None:
+    with contextlib.suppress(BrokenPipeError):
+        os.write(pipe, json.dumps(limits).encode() + b"\n")
+
+
+def _diagnose(folder: Path, with_home: bool, answer: Callable[[Limits], None]) -> None:
+    from healthd.app.listeners.briefing import limits_in
+    from healthd.app.session import Session
+    from healthd.store import Store
+
+    def examined(store: Store) -> Session:
+        session = Session(folder, home=with_home, lenient=True, store=store)
+        for guard in session.guards:
+            guard.examine(slow=False)
+        answer([limits_in(guard.report()) for guard in session.guards])
+        return session
+
+    if _is_locked(Path(places.state_home(), "store.db")):
+        # Most damage shows without any history.
+        with tempfile.TemporaryDirectory(prefix="healthd-") as scratch:
+            examined(Store(Path(scratch)))
+        return
+    session = examined(Store())
+    for guard in session.guards:
+        guard.examination.run(check for check in guard.examination.checks() if check.slow)
+    answer([limits_in(guard.publish()) for guard in session.guards])
+    board = HookBoard(str(session.store.home))
+    if folder != session.root:
+        between = [str(one) for one in (folder, *folder.parents) if session.root in one.parents]
+        board.write("root", str(folder), {"root": str(session.root), "folders": between, "stamp": stamp([], between)})
+    board.prune(time.time())
+
+
+def _is_locked(database: Path) -> bool:
+    try:
+        with contextlib.closing(sqlite3.connect(f"{database.as_uri()}?mode=rw", _LOCKED_SECONDS, uri=True)) as probe:
+            probe.execute("BEGIN EXCLUSIVE")
+    except sqlite3.Error as error:
+        return error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY
+    return False

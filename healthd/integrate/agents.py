@@ -1,0 +1,99 @@
+"""Carry out an integration, or its removal."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_fixed
+
+from healthd.errors import HealthdError
+from healthd.integrate.planning import TOPIC, Plan
+from healthd.layouts.base.integration import Integration
+from healthd.model.change import Change
+from healthd.model.codes.files import BROKEN, Damage
+from healthd.model.file_state import Kind
+from healthd.model.finding import Finding
+from healthd.model.report import Action
+from healthd.recovery.apply import apply, entry_for
+from healthd.recovery.repair import action_of
+from healthd.recovery.swap import Overtaken, missing_folders
+from healthd.store.marks import Label
+from healthd.workspace.scope import Scope
+
+_NOT_TO_BUILD_ON = {*BROKEN, Damage.WIPED, Damage.DELETED, Damage.STAND_IN}
+_TRIES = 8
+
+
+class Integrator:
+    def __init__(self, scope: Scope, integration: Integration, findings: Sequence[Finding], *, remove: bool) -> None:
+        self.actions: list[Action] = []
+        self.notes: list[str] = []
+        self._scope = scope
+        self._integration = integration
+        self._damage = {one.path: one for one in findings if one.resource and one.code.kind in _NOT_TO_BUILD_ON}
+        self._remove = remove
+
+    def run(self) -> None:
+        # A running agent rewrites its config all the time, so a plan may go stale.
+        overtaken = retry_if_exception_type(Overtaken)
+        try:
+            Retrying(stop=stop_after_attempt(_TRIES), wait=wait_fixed(0.2), retry=overtaken, reraise=True)(self._try)
+        except HealthdError as error:
+            if not self.actions:
+                raise
+            message = f"{error} {len(self.actions)} other files are done; run the command again to finish."
+            raise HealthdError(error.code, message) from None
+
+    def _try(self) -> None:
+        scope, name = self._scope, self._integration.name
+        plan = Plan(scope, self._integration, remove=self._remove)
+        record, self.notes = plan.record, plan.notes
+        for change in plan.changes:
+            self._refuse_to_hide_damage(plan, change.path)
+        if plan.changes and not self._remove:
+            new = [folder for change in plan.changes for folder in missing_folders(change.target)]
+            record.folders = sorted({*(record.folders or ()), *new})
+            record.save(scope, name)
+        for change in plan.changes:
+            self._apply(change)
+        if self._remove:
+            _remove_empty(list(self._emptied(plan)) if record.folders is None else record.folders)
+            if record.folders is not None:
+                scope.store.notes.clear(scope.key, TOPIC, name)
+
+    def _refuse_to_hide_damage(self, plan: Plan, path: Path) -> None:
+        """What healthd writes counts as good, so an edit of a wiped file would end the warning."""
+        finding = self._damage.get(path)
+        if finding and finding.intent is None and not plan.lacks_only_our_entries(path):
+            advice = f"Run `healthd recover` first, or `healthd accept {self._scope.show(path)}` if that is intended."
+            raise HealthdError("broken_config", f"Nothing was changed. {finding.message} {advice}")
+
+    def _apply(self, change: Change) -> None:
+        scope, title = self._scope, self._integration.title
+        shown, goes = scope.show(change.path), change.after.kind is Kind.MISSING
+        summary = f"Take healthd out of {shown}." if self._remove else f"Add healthd to {shown}."
+        if goes or change.before.kind is Kind.MISSING:
+            summary = f"Remove {shown}." if goes else f"Create {shown}, for {title}."
+
+        def let_go() -> bool:
+            scope.store.marks.put(scope.key, change.path, Label.ACCEPTED, change.after.fingerprint)
+            return True
+
+        entry = entry_for(scope, change, "integrate", summary)
+        # Before, so that a daemon does not bring it back; and after, since a pass in between ends the mark.
+        apply(scope, change, entry, lambda: not goes or let_go())
+        if goes:
+            let_go()
+        self.actions.append(action_of(entry))
+
+    def _emptied(self, plan: Plan) -> Iterator[str]:
+        for change in plan.changes:
+            yield from (str(folder) for folder in change.path.parents if self._scope.root in folder.parents)
+
+
+def _remove_empty(folders: list[str]) -> None:
+    for folder in sorted(folders, reverse=True):
+        with contextlib.suppress(OSError):
+            if os.path.realpath(folder) == folder:
+                os.rmdir(folder)

@@ -1,0 +1,162 @@
+"""Put healthd's entries into one config, or take them out. Only bytes go in and out."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePath
+from typing import Any
+
+from fallbacks.editing import MISSING, EditError, Key, lookup, remove_value, set_value
+from fallbacks.formats import Format, parse
+from healthd.layouts.base.integration import ASKING, SERVER, Default, Hook, Rule, Server, Setting
+
+_CALLS_HOOK = re.compile(r"""healthd["']? hook \w+""")
+_OUR_HOOK = re.compile(r".*healthd'? hook \w+ 2>/dev/null \|\| true", re.DOTALL)
+Keys = tuple[Key, ...]
+
+
+@dataclass
+class Before:
+    """What a config held before healthd came, which removal must leave."""
+
+    existed: bool
+    had: list[list[Key]] = field(default_factory=list)
+    """The tables, lists, rules and keys that healthd would otherwise have added."""
+    server: Any = None
+    """The server's entry as healthd last wrote it."""
+
+
+class Entries:
+    def __init__(self, data: bytes, format: Format, settings: Sequence[Setting]) -> None:
+        self.data = data
+        self.kept: list[str] = []
+        """Entries under healthd's name that are the user's."""
+        self._format = format
+        self._settings = settings
+        self._document = parse(data, format)
+        if not isinstance(self._document, dict):
+            raise EditError("it does not hold an object")
+
+    def as_found(self, existed: bool) -> Before:
+        """Where healthd is in there already, as in a teammate's clone, nothing is known of the time before."""
+        for setting in self._settings:
+            is_ours = isinstance(setting, Server) and self._at(_keys(setting)) == setting.entry
+            if is_ours or (isinstance(setting, Hook) and any(_is_ours(one) for _, one in self._handlers(setting))):
+                return Before(existed=False)
+        wanted = [_keys(setting) for setting in self._settings]
+        places = {keys[:length] for keys in wanted for length in range(1, len(keys) + 1)}
+        had = [list(keys) for keys in sorted(places) if self._at(keys) is not MISSING]
+        rules = [[*one.keys, one.text] for one in self._settings if isinstance(one, Rule) and self._has(one)]
+        return Before(existed, had + rules)
+
+    def add(self, before: Before) -> None:
+        for setting in self._settings:
+            keys = _keys(setting)
+            if isinstance(setting, Server):
+                if self._at(keys) in (MISSING, setting.entry) or (before.server and self._at(keys) == before.server):
+                    self._set(keys, setting.entry)
+                    before.server = setting.entry
+                else:
+                    self.kept.append(f"the MCP entry `{SERVER}`")
+            elif isinstance(setting, Hook):
+                self._add_hook(setting)
+            elif isinstance(setting, Rule):
+                if not self._has(setting):
+                    self._append(keys, setting.text)
+            elif self._at(keys) is MISSING:
+                self._set(keys, setting.value)
+
+    def remove(self, before: Before | None) -> None:
+        had = before.had if before else []
+        is_touched = False
+        for setting in reversed(self._settings):
+            keys, was = _keys(setting), self.data
+            if isinstance(setting, Server):
+                self._remove_server(setting, before)
+            elif isinstance(setting, Hook):
+                self._remove_hook(setting)
+            elif isinstance(setting, Rule):
+                if self._has(setting) and [*keys, setting.text] not in had:
+                    self._remove((*keys, self._at(keys).index(setting.text)))
+            elif is_touched and self._document == {setting.key: setting.value} and list(keys) not in had:
+                self._remove(keys)
+            elif before and before.existed and list(keys) not in had and self._at(keys) == setting.value:
+                self._remove(keys)
+            is_touched |= self.data != was
+            while self.data != was and keys and list(keys) not in had and self._at(keys) in ({}, [], MISSING):
+                self._remove(keys)
+                keys = keys[:-1]
+
+    def _add_hook(self, hook: Hook) -> None:
+        present = list(self._handlers(hook))
+        for keys, handler in present:
+            if _is_ours(handler):
+                self._set((*keys, "command"), hook.handler["command"])
+                return
+        # One that the user wrote by hand does the same job.
+        if not any(_CALLS_HOOK.search(handler["command"]) for _, handler in present):
+            self._append(_keys(hook), hook.handler if hook.group is None else {**hook.group, "hooks": [hook.handler]})
+
+    def _remove_hook(self, hook: Hook) -> None:
+        for keys, handler in reversed(list(self._handlers(hook))):
+            if _is_ours(handler):
+                is_alone = hook.group is not None and len(self._at(keys[:-1])) == 1
+                self._remove(keys[:-2] if is_alone else keys)
+
+    def _remove_server(self, server: Server, before: Before | None) -> None:
+        entry = self._at(_keys(server))
+        if entry is MISSING:
+            return
+        if before.server == entry if before else _is_like(entry, server.entry):
+            self._remove(_keys(server))
+        else:
+            self.kept.append(f"the MCP entry `{SERVER}`")
+
+    def _handlers(self, hook: Hook) -> Iterator[tuple[Keys, dict[str, Any]]]:
+        lists = [_keys(hook)] if hook.group is None else [(*keys, "hooks") for keys in self._items(_keys(hook))]
+        for keys in (item for of_handlers in lists for item in self._items(of_handlers)):
+            if isinstance(self._at((*keys, "command")), str):
+                yield keys, self._at(keys)
+
+    def _items(self, keys: Keys) -> list[Keys]:
+        items = self._at(keys)
+        return [(*keys, index) for index in range(len(items) if isinstance(items, list) else 0)]
+
+    def _has(self, rule: Rule) -> bool:
+        return any(self._at(keys) == rule.text for keys in self._items(rule.keys))
+
+    def _at(self, keys: Keys) -> Any:
+        return lookup(self._document, keys)
+
+    def _append(self, keys: Keys, value: Any) -> None:
+        self._set((*keys, len(self._items(keys))), value)
+
+    def _set(self, keys: Keys, value: Any) -> None:
+        try:
+            self._take(set_value(self.data, self._format, keys, value))
+        except EditError as error:
+            raise EditError(f"under `{'.'.join(key for key in keys if isinstance(key, str))}`, {error}") from None
+
+    def _remove(self, keys: Keys) -> None:
+        self._take(remove_value(self.data, self._format, keys))
+
+    def _take(self, data: bytes) -> None:
+        self.data, self._document = data, parse(data, self._format)
+
+
+def _keys(setting: Setting) -> Keys:
+    if isinstance(setting, Server):
+        return (*setting.table, SERVER)
+    if isinstance(setting, Hook):
+        return ("hooks", setting.event)
+    return (setting.key,) if isinstance(setting, Default) else setting.keys
+
+
+def _is_ours(handler: dict[str, Any]) -> bool:
+    return ASKING in handler["command"] or _OUR_HOOK.fullmatch(handler["command"]) is not None
+
+
+def _is_like(entry: Any, ours: dict[str, Any]) -> bool:
+    """As another healthd, installed elsewhere, would have written it."""
+    command = lookup(entry, ["command"])
+    return isinstance(command, str) and PurePath(command).name == "healthd" and {**ours, "command": command} == entry

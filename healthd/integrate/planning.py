@@ -1,0 +1,135 @@
+"""Work out every change of an integration before any is made, so that a refusal leaves all as it was."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from fallbacks.editing import EditError
+from fallbacks.formats import Format, LimitError, ParseError, parse
+from healthd.errors import HealthdError
+from healthd.integrate.entries import Before, Entries
+from healthd.integrate.own_files import files_of, is_as_written
+from healthd.integrate.site import site_of
+from healthd.layouts.base.integration import Commands, Config, Integration, Limit, OwnFile, Setting
+from healthd.model.change import Change
+from healthd.model.file_state import MISSING, FileState, Kind
+from healthd.probes.files import read_state
+from healthd.workspace.scope import Scope
+
+TOPIC = "integration"
+_FORMAT = 1
+_PRIVATE = FileState(Kind.FILE, mode=0o600)
+
+
+@dataclass
+class Record:
+    """What only the healthd that integrated can know. Removal works without it, by the shape of the entries."""
+
+    configs: dict[str, Before] = field(default_factory=dict)
+    folders: list[str] | None = None
+    """Those that it made."""
+
+    @classmethod
+    def load(cls, scope: Scope, agent: str) -> "Record":
+        stored = scope.store.notes.get(scope.key, TOPIC, agent)
+        if stored is None:
+            return cls()
+        if stored["format"] != _FORMAT:
+            raise HealthdError("newer_format", f"A newer healthd integrated {agent}. Upgrade this one.")
+        return cls({path: Before(**before) for path, before in stored["configs"].items()}, stored["folders"])
+
+    def save(self, scope: Scope, agent: str) -> None:
+        scope.store.notes.put(scope.key, TOPIC, agent, {"format": _FORMAT, **asdict(self)})
+
+
+class Plan:
+    def __init__(self, scope: Scope, integration: Integration, *, remove: bool) -> None:
+        """Raises HealthdError if a config is broken, or a file would lie outside the scope."""
+        self.scope = scope
+        self.record = Record.load(scope, integration.name)
+        self.changes: list[Change] = []
+        self.notes: list[str] = []
+        self._remove = remove
+        self._configs: dict[Config, list[Setting]] = {}
+        site = site_of(scope, integration.name)
+        for part in integration.parts(site):
+            if isinstance(part, Limit):
+                self.notes += [] if remove else [part.text]
+            elif isinstance(part, Commands | OwnFile):
+                for path, data in files_of(part, site.in_shell):
+                    self.changes += self._own_file(path, data)
+            else:
+                self._configs.setdefault(part.config, []).append(part)
+        for config, settings in self._configs.items():
+            try:
+                self.changes += self._config(config, settings)
+            except (ParseError, LimitError, EditError) as error:
+                advice = " `healthd recover` may mend it." if isinstance(error, ParseError) else ""
+                raise _refusal(config.path, f"{error}.{advice}") from None
+        for change in self.changes:
+            if not scope.holds(change.target):
+                message = f"Nothing was changed, because {change.path} leads outside the workspace, to {change.target}."
+                raise HealthdError("outside_workspace", message)
+
+    def lacks_only_our_entries(self, path: Path) -> bool:
+        """Whether all that a config has lost since its last good copy is healthd's own."""
+        config = next((config for config in self._configs if config.path == path), None)
+        if config is None:
+            return True
+        try:
+            copies = [self.scope.store.versions.last_good_bytes(path) or b"", read_state(path).data or _blank(config)]
+            good, now = (parse(self._without_ours(config, data), config.format) for data in copies)
+        except (ParseError, LimitError, EditError):
+            return False
+        return all(not value or now.get(key) == value for key, value in good.items())
+
+    def _without_ours(self, config: Config, data: bytes) -> bytes:
+        entries = Entries(data, config.format, self._configs[config])
+        entries.remove(self.record.configs.get(str(config.path)))
+        return entries.data
+
+    def _own_file(self, path: Path, data: bytes) -> Iterator[Change]:
+        state = read_state(path)
+        if state.kind is Kind.MISSING and state.link is None:
+            if not self._remove:
+                yield Change.write(path, state, data)
+        elif not is_as_written(state.data):
+            if not self._remove or b"`healthd integrate`" in state.data:
+                self.notes.append(f"{self.scope.show(path)} is yours, so it was left alone.")
+        elif self._remove:
+            yield Change.replace_entry(path, state, MISSING)
+        elif state.data.replace(b"\r\n", b"\n") != data:
+            yield Change.write(path, state, data)
+
+    def _config(self, config: Config, settings: list[Setting]) -> Iterator[Change]:
+        path, state = config.path, read_state(config.path)
+        exists, before = state.kind is Kind.FILE, self.record.configs.get(str(path))
+        if not exists and state.kind is not Kind.MISSING:
+            raise _refusal(path, f"{state.problem}." if state.kind is Kind.UNREAD else f"it is {state.problem}.")
+        if self._remove and not (before or b"healthd" in state.data):
+            return
+        data = state.data if exists else _blank(config)
+        entries = Entries(data, config.format, settings)
+        if self._remove:
+            entries.remove(before)
+        else:
+            if before is None or self._without_ours(config, data) == data:
+                before = self.record.configs[str(path)] = entries.as_found(exists)
+            entries.add(before)
+        self.notes += [f"In {self.scope.show(path)}, {what} is yours, so it was left alone." for what in entries.kept]
+        if entries.data == data:
+            return
+        change = Change.write(path, state, entries.data, _PRIVATE if self.scope.is_home else None)
+        is_hollow = b"".join(entries.data.split()) in (b"", b"{}")
+        if is_hollow and not (before.existed if before else os.path.islink(path)):
+            change = Change(path, change.target, change.before, MISSING)
+        yield change
+
+
+def _blank(config: Config) -> bytes:
+    return b"" if config.format is Format.TOML else b"{}\n"
+
+
+def _refusal(path: Path, why: str) -> HealthdError:
+    return HealthdError("broken_config", f"Nothing was changed, because {path} cannot be edited: {why}")

@@ -1,0 +1,28 @@
+"""healthd inside Gemini CLI."""
+
+import json
+from collections.abc import Iterator
+
+from fallbacks.formats import Format
+from healthd.layouts.base import integration
+from healthd.layouts.base.integration import Commands, Config, Hook, Integration, OwnFile, Part, Server, Site
+from healthd.layouts.gemini import own_folder
+
+
+def _parts(site: Site) -> Iterator[Part]:
+    folder = site.root / ".gemini" if site.in_project else own_folder(site.root)
+    settings = Config(folder / "settings.json", Format.JSONC)
+    yield Commands(folder / "commands", "{name}.toml", "command.toml")
+    for event in ("SessionStart", "AfterTool"):
+        yield Hook(settings, event, {"name": "healthd", "type": "command", "command": site.hook, "timeout": 10_000}, {})
+    if site.in_project:
+        # Gemini CLI does not read a project's policies.
+        asking = integration.asking_command(json.dumps({"decision": "ask", "reason": integration.ASKING}))
+        handler = {"name": "healthd-consent", "type": "command", "command": asking}
+        yield Hook(settings, "BeforeTool", handler, {"matcher": "run_shell_command"})
+    else:
+        yield OwnFile(folder / "policies/healthd.toml", "gemini-policy.toml", {"pattern": integration.NEEDS_CONSENT})
+    yield Server(settings, ("mcpServers",), {"command": site.program, "args": ["mcp"]})
+
+
+INTEGRATION = Integration("gemini", "Gemini CLI", _parts)
