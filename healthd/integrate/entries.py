@@ -78,10 +78,11 @@ class Entries:
             elif isinstance(setting, Rule):
                 if self._has(setting) and [*keys, setting.text] not in had:
                     self._remove((*keys, self._at(keys).index(setting.text)))
-            elif is_touched and self._document == {setting.key: setting.value} and list(keys) not in had:
-                self._remove(keys)
-            elif before and before.existed and list(keys) not in had and self._at(keys) == setting.value:
-                self._remove(keys)
+            elif is_touched and list(keys) not in had:
+                # Entries that the user has added since may depend on it.
+                is_last = self._document == {setting.key: setting.value}
+                if is_last or (before and before.existed and self._at(keys) == setting.value):
+                    self._remove(keys)
             is_touched |= self.data != was
             while self.data != was and keys and list(keys) not in had and self._at(keys) in ({}, [], MISSING):
                 self._remove(keys)

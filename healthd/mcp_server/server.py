@@ -1,5 +1,6 @@
 """The tools and the prompts."""
 
+import os
 from typing import Annotated, Any
 
 from mcp.server.elicitation import ElicitationResult
@@ -16,6 +17,7 @@ from healthd.app import resolve as resolving
 from healthd.app.session import Session
 from healthd.errors import HealthdError
 from healthd.integrate.own_files import ACTIONS, action_text
+from healthd.layouts.base.integration import NO_PROMPTS
 from healthd.mcp_server import consent
 from healthd.mcp_server.calls import Place
 from healthd.remedies import remedy_names
@@ -33,7 +35,7 @@ def build(place: Place) -> MCPServer:
     server: MCPServer = MCPServer("healthd", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
     for add in (_add_reports, _add_recover, _add_lookups):
         add(server, place)
-    for name in ACTIONS:
+    for name in () if os.environ.get(NO_PROMPTS) else ACTIONS:
         _add_prompt(server, name)
     return server
 

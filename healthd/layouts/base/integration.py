@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 from fallbacks.formats import Format
 
 SERVER = "healthd"
-NEEDS_CONSENT = r"healthd\S{0,2} ([^;&|]* )?(trust|accept|--yes|-y)([^a-z-]|$)"
-"""Matches a command line that gives consent. It means the same to grep -E, RE2 and JavaScript."""
+NEEDS_CONSENT = r"healthd[^ :]?( | [^;&|,]* )(trust|accept|--yes|-y)([^a-z-]|$)"
+"""Matches a command line that gives consent. It suits grep -E and RE2, and nests no quantifier."""
+NO_PROMPTS = "HEALTHD_MCP_NO_PROMPTS"
+"""Set in a server's environment, it leaves the three prompts out."""
 ASKING = "healthd needs consent from a person for recover --yes, trust and accept."
 
 

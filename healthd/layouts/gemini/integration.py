@@ -16,13 +16,16 @@ def _parts(site: Site) -> Iterator[Part]:
     for event in ("SessionStart", "AfterTool"):
         yield Hook(settings, event, {"name": "healthd", "type": "command", "command": site.hook, "timeout": 10_000}, {})
     if site.in_project:
-        # Gemini CLI does not read a project's policies.
-        asking = integration.asking_command(json.dumps({"decision": "ask", "reason": integration.ASKING}))
+        # It does not read a project's policies, and a hook that answers "ask" hangs a headless run.
+        reason = f"{integration.ASKING} Ask the user to run this command."
+        asking = integration.asking_command(json.dumps({"decision": "deny", "reason": reason}))
         handler = {"name": "healthd-consent", "type": "command", "command": asking}
         yield Hook(settings, "BeforeTool", handler, {"matcher": "run_shell_command"})
     else:
         yield OwnFile(folder / "policies/healthd.toml", "gemini-policy.toml", {"pattern": integration.NEEDS_CONSENT})
-    yield Server(settings, ("mcpServers",), {"command": site.program, "args": ["mcp"]})
+    # A prompt and a command of one name would both be renamed, which leaves no /diagnose.
+    entry = {"command": site.program, "args": ["mcp"], "env": {integration.NO_PROMPTS: "1"}}
+    yield Server(settings, ("mcpServers",), entry)
 
 
 INTEGRATION = Integration("gemini", "Gemini CLI", _parts)
