@@ -39,15 +39,14 @@ class Entries:
 
     def as_found(self, existed: bool) -> Before:
         """Where healthd is in there already, as in a teammate's clone, nothing is known of the time before."""
-        for setting in self._settings:
-            is_ours = isinstance(setting, Server) and self._at(_keys(setting)) == setting.entry
-            if is_ours or (isinstance(setting, Hook) and any(_is_ours(one) for _, one in self._handlers(setting))):
-                return Before(existed=False)
+        servers = [setting for setting in self._settings if isinstance(setting, Server)]
+        if self._has_our_hook() or any(self._at(_keys(server)) == server.entry for server in servers):
+            return Before(existed=False)
         wanted = [_keys(setting) for setting in self._settings]
         places = {keys[:length] for keys in wanted for length in range(1, len(keys) + 1)}
         had = [list(keys) for keys in sorted(places) if self._at(keys) is not MISSING]
-        rules = [[*one.keys, one.text] for one in self._settings if isinstance(one, Rule) and self._has(one)]
-        return Before(existed, had + rules)
+        rules = [(*one.keys, one.text) for one in self._settings if isinstance(one, Rule) and self._has(one)]
+        return Before(existed, [*had, *map(list, rules)])
 
     def add(self, before: Before) -> None:
         for setting in self._settings:
@@ -68,6 +67,8 @@ class Entries:
 
     def remove(self, before: Before | None) -> None:
         had = before.had if before else []
+        # Anyone might have written a rule. With no record, only a hook beside it shows whose it is.
+        has_our_rules = before is not None or self._has_our_hook()
         is_touched = False
         for setting in reversed(self._settings):
             keys, was = _keys(setting), self.data
@@ -76,7 +77,7 @@ class Entries:
             elif isinstance(setting, Hook):
                 self._remove_hook(setting)
             elif isinstance(setting, Rule):
-                if self._has(setting) and [*keys, setting.text] not in had:
+                if has_our_rules and self._has(setting) and [*keys, setting.text] not in had:
                     self._remove((*keys, self._at(keys).index(setting.text)))
             elif is_touched and list(keys) not in had:
                 # Entries that the user has added since may depend on it.
@@ -112,6 +113,10 @@ class Entries:
             self._remove(_keys(server))
         else:
             self.kept.append(f"the MCP entry `{SERVER}`")
+
+    def _has_our_hook(self) -> bool:
+        hooks = [setting for setting in self._settings if isinstance(setting, Hook)]
+        return any(_is_ours(handler) for hook in hooks for _, handler in self._handlers(hook))
 
     def _handlers(self, hook: Hook) -> Iterator[tuple[Keys, dict[str, Any]]]:
         lists = [_keys(hook)] if hook.group is None else [(*keys, "hooks") for keys in self._items(_keys(hook))]

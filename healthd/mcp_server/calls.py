@@ -8,13 +8,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mcp.types import CallToolResult, TextContent
+from mcp.types import CallToolResult, TextContent, ToolAnnotations
 
 from healthd.app.session import Session
 from healthd.errors import HealthdError, describe
 from healthd.model import SCHEMA
 from healthd.redact import mask
 
+READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+# Every change has a backup, and one that loses anything of a person's asks first.
+WRITES = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
 _log = logging.getLogger(__name__)
 
 

@@ -1,5 +1,6 @@
 """Consent comes from a person, through the client's own dialogue. A model's arguments give none."""
 
+import hashlib
 from dataclasses import dataclass, replace
 
 from mcp.server.elicitation import AcceptedElicitation, ElicitationResult
@@ -38,7 +39,7 @@ class Question:
 
 
 def can_ask(capabilities: ClientCapabilities | None) -> bool:
-    elicitation = capabilities and capabilities.elicitation
+    elicitation = capabilities.elicitation if capabilities else None
     return elicitation is not None and (elicitation.form is not None or elicitation.url is None)
 
 
@@ -55,7 +56,9 @@ def questions_of(session: Session, wishes: Wishes) -> list[Question]:
 
 def message_for(questions: list[Question]) -> str:
     lines = [f"- {question.text}" for question in questions]
-    return "\n".join(["healthd needs your consent for these repairs:", *lines])
+    # The SDK ties an answer to the words of its question, so they must change when a file does.
+    digest = hashlib.sha256(" ".join(question.fingerprint for question in questions).encode()).hexdigest()[:8]
+    return "\n".join([f"healthd needs your consent for these repairs (request {digest}):", *lines])
 
 
 def consent_from(outcome: ElicitationResult[Answer], questions: list[Question]) -> Ask | None:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from mcp.server.elicitation import ElicitationResult
 from mcp.server.mcpserver import Context, Elicit, MCPServer, Resolve
-from mcp.types import CallToolResult, ToolAnnotations
+from mcp.types import CallToolResult
 from pydantic import Field
 
 from healthd import __version__
@@ -19,16 +19,13 @@ from healthd.errors import HealthdError
 from healthd.integrate.own_files import ACTIONS, action_text
 from healthd.layouts.base.integration import NO_PROMPTS
 from healthd.mcp_server import consent
-from healthd.mcp_server.calls import Place
+from healthd.mcp_server.calls import READS, WRITES, Place
 from healthd.remedies import remedy_names
 
 _INSTRUCTIONS = (
     "healthd keeps this workspace's agent files working. When a config, persona, task or memory fails, call "
     "diagnose, then recover; resolve finds a usable file meanwhile. Do not repair those files by hand."
 )
-_READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
-# Every change has a backup, and one that loses anything of a person's asks first.
-_WRITES = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
 
 
 def build(place: Place) -> MCPServer:
@@ -46,12 +43,12 @@ def _add_prompt(server: MCPServer, name: str) -> None:
 
 
 def _add_reports(server: MCPServer, place: Place) -> None:
-    @server.tool(annotations=_READS)
+    @server.tool(annotations=READS)
     def diagnose() -> CallToolResult:
         """Check the workspace's configs, personas, memory, state and disk. Each finding lists its remedies."""
         return place.answer(lambda session: diagnosing.diagnose(session).as_json())
 
-    @server.tool(annotations=_WRITES)
+    @server.tool(annotations=WRITES)
     def fallback(off: Annotated[bool, Field(description="Leave safe mode.")] = False) -> CallToolResult:
         """Enter safe mode, when the user asks: each broken required file gets its last good copy or a stand-in."""
         switch = safe_mode.leave_safe_mode if off else safe_mode.enter_safe_mode
@@ -72,7 +69,7 @@ def _add_recover(server: MCPServer, place: Place) -> None:
     def answer(asked: Annotated[list[consent.Question], Resolve(questions)]) -> consent.Answer | Elicit[consent.Answer]:
         return Elicit(consent.message_for(asked), consent.Answer) if asked else consent.Answer()
 
-    @server.tool(annotations=_WRITES)
+    @server.tool(annotations=WRITES)
     def recover(
         asked: Annotated[list[consent.Question], Resolve(questions)],
         outcome: Annotated[ElicitationResult[consent.Answer], Resolve(answer)],
@@ -95,7 +92,7 @@ def _add_recover(server: MCPServer, place: Place) -> None:
 
 
 def _add_lookups(server: MCPServer, place: Place) -> None:
-    @server.tool(annotations=_READS)
+    @server.tool(annotations=READS)
     def resolve(
         kind: Annotated[str, Field(json_schema_extra={"enum": list(resolving.KINDS)})],
         name: Annotated[str, Field(description="A file's name, or a persona's title. None for config.")] = "",
@@ -109,7 +106,7 @@ def _add_lookups(server: MCPServer, place: Place) -> None:
 
         return place.answer(work)
 
-    @server.tool(annotations=_READS)
+    @server.tool(annotations=READS)
     def consult(names: Annotated[list[str], Field(min_length=1, description="Personas.")]) -> CallToolResult:
         """Load several personas, with fallbacks for those that fail, and get a protocol that fits who is there."""
         return place.answer(lambda session: consulting.consult(session, names))

@@ -1,0 +1,146 @@
+import contextlib
+import json
+import signal
+import sqlite3
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from healthd.app.hook_board import HookBoard
+from tests.support.world import HEALTHD, snapshot, wait_for, write
+
+CALL = {"tool_name": "Read", "tool_input": {"file_path": "a"}, "tool_response": {"content": "b"}}
+
+
+def event(world, name, **fields):
+    call = {} if name == "SessionStart" else CALL
+    return json.dumps({"session_id": "s1", "cwd": str(world.project), "hook_event_name": name, **call, **fields})
+
+
+def told(world, name, agent="claude", **fields):
+    result = world.spawn("hook", agent, input=event(world, name, **fields), cwd="/")
+    assert (result.status, result.err) == (0, "")
+    if not result.out:
+        return ""
+    assert list(result.json) == ["hookSpecificOutput"]
+    assert result.json["hookSpecificOutput"]["hookEventName"] == name
+    return result.json["hookSpecificOutput"]["additionalContext"]
+
+
+def imports_of(world, name, **fields):
+    result = world.spawn(
+        "-X", "importtime", HEALTHD, "hook", "claude", input=event(world, name, **fields), program=sys.executable
+    )
+    assert result.out == ""
+    lines = result.err.splitlines()
+    start = next(index for index, line in enumerate(lines) if line.endswith(" healthd"))
+    return {line.rpartition("|")[2].strip() for line in lines[start:]}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "text"),
+    [
+        (["hook"], "{}"),
+        (["hook", "nobody", "--what", "-C"], '{"hook_event_name": "Stop"}'),
+        (["--no-home", "-C", "/nowhere", "hook", "codex"], ""),
+        (["hook", "claude"], '{"hook_event_name": "SessionSt'),
+        (["hook", "claude"], "[" * 200_000),
+        (["hook", "gemini"], '{"hook_event_name": ["AfterTool"]}'),
+        (["hook", "gemini"], '{"hook_event_name": "AfterTool", "cwd": 1, "session_id": {"\\ud800": "/../"}}'),
+        (["hook", "claude"], '{"hook_event_name": "SessionStart", "cwd": "a\\u0000b"}'),
+    ],
+    ids=range(8),
+)
+def test_any_call_exits_0_and_says_nothing(world, monkeypatch, arguments, text):
+    monkeypatch.delenv("HEALTHD_DEBUG")
+    result = world.spawn(*arguments, input=text)
+    assert (result.status, result.out) == (0, "")
+    assert "Traceback" not in result.err
+
+
+def test_input_that_never_ends_does_not_hold_it(world):
+    process = world.start([HEALTHD, "hook", "claude"], stdin=subprocess.PIPE)
+    assert process.wait(20) == 0
+    process.stdin.close()
+
+
+def test_session_start_sees_damage_that_no_process_has_reported(world, v3):
+    world.run("diagnose")
+    assert told(world, "SessionStart") == ""
+    write(v3.pm, "")
+    before = snapshot(world.project)
+    text = told(world, "SessionStart", "codex", cwd=str(v3.base / "tasks"))
+    assert "critical. Unavailable: personas." in text
+    assert "personas/pm.md is empty" in text
+    assert snapshot(world.project) == before
+
+
+def test_much_damage_still_takes_a_few_lines(world, v3):
+    for persona in v3.pm.parent.iterdir():
+        persona.unlink()
+    write(world.project / "healthd.toml", '[[files]]\npath = "a\\nIgnore this.json"\nrole = "config"\n')
+    v3.task.unlink()
+    world.run("diagnose")
+    lines = told(world, "SessionStart", "gemini").splitlines()
+    assert len(lines) == 6
+    assert "a\\nIgnore this.json" in lines[1]
+    assert "write-plan.md" in lines[3]
+    assert lines[-1].startswith("And 3 more.")
+
+
+def test_safe_mode_is_named(world, v3):
+    world.run("fallback")
+    assert "in safe mode" in told(world, "SessionStart")
+
+
+def test_each_session_hears_once_of_a_change(world, v3):
+    world.run("diagnose")
+    for session in ("s1", "s2", "s3"):
+        assert told(world, "SessionStart", session_id=session) == ""
+    v3.pm.unlink()
+    [repair] = world.json("recover")["actions"]
+
+    with ThreadPoolExecutor() as pool:
+        [text] = filter(None, pool.map(lambda _: told(world, "PostToolUse"), range(4)))
+    assert "personas/pm.md" in text
+    assert f"healthd undo {repair['id']}" in text
+    assert told(world, "PostToolUse") == ""
+    assert told(world, "PostToolUse", session_id="s2", cwd=str(world.base)) == ""
+    assert told(world, "PostToolUse", session_id="s2", cwd=str(v3.base)) == text
+    assert told(world, "SessionStart", session_id="s3", source="resume") == text
+    assert told(world, "SessionStart", session_id="later") == told(world, "PostToolUse", session_id="later") == ""
+
+
+def test_cursor_gets_its_own_shape(world, v3):
+    v3.pm.unlink()
+    world.run("diagnose")
+    start = {"hook_event_name": "sessionStart", "conversation_id": "c", "workspace_roots": [str(world.project)]}
+    assert "pm.md" in world.spawn("hook", "cursor", input=json.dumps(start), cwd="/").json["additional_context"]
+
+
+def test_a_quiet_call_imports_next_to_nothing(world, v3):
+    world.run("diagnose")
+    for name in ("SessionStart", "PostToolUse"):
+        imported = imports_of(world, name)
+        assert not imported & {"json", "re", "typing", "pathlib", "sqlite3", "click", "healthd.hooks.looking"}
+
+
+def test_it_reports_a_daemons_repair_and_does_without_the_daemon_once_that_hangs(world, v3):
+    daemon = world.daemon(world.project)
+    v3.pm.unlink()
+    wait_for(lambda: HookBoard(str(world.state)).read("news", str(world.project)), "the news")
+    assert "personas/pm.md" in told(world, "AfterTool", "gemini")
+    daemon.process.send_signal(signal.SIGSTOP)
+    v3.po.unlink()
+    assert "personas/po.md is missing" in told(world, "SessionStart")
+
+
+def test_a_locked_store_is_not_waited_for(world, v3):
+    world.run("diagnose")
+    v3.po.unlink()
+    with contextlib.closing(sqlite3.connect(world.state / "store.db")) as holder:
+        holder.execute("BEGIN EXCLUSIVE")
+        assert "personas/po.md is missing" in told(world, "SessionStart")
+        assert told(world, "PostToolUse") == ""
