@@ -7,6 +7,7 @@ from pathlib import Path
 from healthd import places
 from healthd.app.listeners import all_listeners
 from healthd.app.reporting import build_report
+from healthd.checks import all_checks
 from healthd.checks.base.examination import Examination
 from healthd.errors import HealthdError
 from healthd.model.codes.files import Damage
@@ -14,6 +15,7 @@ from healthd.model.finding import Finding
 from healthd.model.report import Action, Report
 from healthd.recovery.git_exclude import exclude_stand_ins
 from healthd.recovery.planning import Plan, make_plans
+from healthd.remedies import remedy_names
 from healthd.settings import Settings, load_settings
 from healthd.store import Store
 from healthd.workspace.scope import Scope
@@ -34,7 +36,9 @@ class Guard:
         """If they are bad, the earlier ones stay."""
         scope = self.scope
         try:
-            scope.settings, scope.settings_problem = load_settings(None if scope.is_home else scope.root), ""
+            settings = load_settings(None if scope.is_home else scope.root)
+            _refuse_unknown_names(settings)
+            scope.settings, scope.settings_problem = settings, ""
         except HealthdError as error:
             scope.settings_problem = str(error)
         return not scope.settings_problem
@@ -74,3 +78,13 @@ class Guard:
             except Exception:
                 _log.warning("The %s listener failed.", listener.name, exc_info=_log.isEnabledFor(logging.DEBUG))
         return report
+
+
+def _refuse_unknown_names(settings: Settings) -> None:
+    """A misspelt `never` would otherwise leave the remedy on, in silence."""
+    checks = {name for check in all_checks() for name in (check.name, check.area)}
+    remedies = set(remedy_names()) if settings.remedies else set()
+    for table, names, known in (("checks", settings.checks, checks), ("remedies", settings.remedies, remedies)):
+        if unknown := sorted(names.keys() - known):
+            message = f"The settings name {table}.{unknown[0]}, but there are only: {', '.join(sorted(known))}."
+            raise HealthdError("bad_settings", message)

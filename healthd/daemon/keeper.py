@@ -1,6 +1,5 @@
 """Keep one scope: gather what is due, examine it, repair, and publish."""
 
-import logging
 import math
 import os
 import threading
@@ -12,6 +11,7 @@ from healthd import places
 from healthd.app.guard import Guard
 from healthd.checks.base.check import Check
 from healthd.daemon.lane import Lane
+from healthd.daemon.logs import log_news
 from healthd.daemon.pace import Pace
 from healthd.daemon.repairer import Repairer
 from healthd.daemon.watching import Source, Watches
@@ -27,7 +27,6 @@ _CHURN_PASSES_A_SECOND = 10
 _POLL_SECONDS = 0.5
 # Many workspaces starting at once would otherwise each hold their files in memory together.
 _FULL_PASSES = threading.Semaphore(2)
-_log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -195,7 +194,7 @@ class Keeper:
             if self._files_lane.is_stopped:
                 return
             before, self.report = self.report, self.guard.publish(actions)
-        _log_news(before, self.report)
+        log_news(before, self.report)
 
     def _notice_settings(self, forced: bool) -> bool:
         seen = list(map(signature, self._settings_files))
@@ -237,13 +236,3 @@ class Keeper:
 
 def _is_missing(finding: Finding) -> bool:
     return finding.state is not None and finding.state.kind is Kind.MISSING
-
-
-def _log_news(before: Report | None, now: Report) -> None:
-    known = {(finding.code, finding.path) for finding in before.findings} if before else set()
-    for finding in now.findings:
-        if (finding.code, finding.path) not in known:
-            level = logging.WARNING if finding.severity in ("warning", "critical") else logging.INFO
-            _log.log(level, "%s: %s [%s]", now.workspace, finding.message, finding.code)
-    if now.files and (before is None or before.status != now.status):
-        _log.info("%s is %s, with %d files under guard.", now.workspace, now.status, now.files)

@@ -95,7 +95,11 @@ class Repairer:
     def _try(self, plan: Plan, trouble: _Trouble) -> Action | None:
         scope, finding = plan.scope, plan.finding
         proposal = next((proposal for proposal in plan.recommended if not proposal.consent), None)
-        if proposal is None or not unattended.is_allowed(scope, finding):
+        if proposal is None:
+            return None
+        if not unattended.is_allowed(scope, finding):
+            if (paused_for := scope.switches.paused_until - time.time()) > 0:
+                self.next_try = min(self.next_try, time.monotonic() + paused_for)
             return None
         trouble.patience = proposal.patience
         if not self._is_due(finding, trouble):

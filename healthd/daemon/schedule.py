@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Mapping
 from apscheduler.executors.debug import DebugExecutor
 from apscheduler.job import Job
 from apscheduler.schedulers.background import BackgroundScheduler
-from apscheduler.triggers.interval import IntervalTrigger
+from apscheduler.triggers.base import BaseTrigger
 
 _CLOCK_JUMP_SECONDS = 5
 
@@ -31,19 +31,25 @@ class Schedule:
             job.remove()
         add = functools.partial(self._scheduler.add_job, name="due")
         if work_by_interval:
-            self._jobs[owner] = [add(work, _every(seconds)) for seconds, work in work_by_interval.items()]
+            self._jobs[owner] = [add(work, _Every(seconds)) for seconds, work in work_by_interval.items()]
 
     def follow_clock(self) -> None:
         """The scheduler runs on the wall clock, so after a jump back every job would wait that much longer."""
         offset = time.time() - time.monotonic()
         if offset < self._clock_offset - _CLOCK_JUMP_SECONDS:
             for job in self._scheduler.get_jobs():
-                job.reschedule(_every(job.trigger.interval.total_seconds()))
+                job.reschedule(job.trigger)
         self._clock_offset = offset
 
     def stop(self) -> None:
         self._scheduler.shutdown(wait=False)
 
 
-def _every(seconds: float) -> IntervalTrigger:
-    return IntervalTrigger(seconds=seconds, timezone=datetime.UTC)
+class _Every(BaseTrigger):  # type: ignore[misc]
+    """Counts from now. IntervalTrigger lists every run that a long suspend or a clock jump missed, one by one."""
+
+    def __init__(self, seconds: float) -> None:
+        self._interval = datetime.timedelta(seconds=seconds)
+
+    def get_next_fire_time(self, previous_fire_time: object, now: datetime.datetime) -> datetime.datetime:
+        return now + self._interval

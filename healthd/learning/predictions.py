@@ -106,7 +106,7 @@ def failures_foreshadowed(scope: Scope) -> Iterator[Prediction]:
             risks.FORESHADOWED,
             f"{precursor.failure} is likely to follow.",
             precursor.probability,
-            f"It came within an hour of {precursor.sign} on {precursor.followed} of {precursor.seen} earlier occasions.",
+            f"It came within an hour of {precursor.sign} on {precursor.followed} of {precursor.seen} occasions.",
             f"Deal with {precursor.sign} now. {meaning}".strip(),
         )
 

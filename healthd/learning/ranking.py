@@ -50,8 +50,12 @@ def standings(store: Store, fault: str) -> list[Standing]:
 
 
 def rank(store: Store, fault: str, actions: Sequence[str]) -> list[str]:
+    return in_learned_order(actions, standings(store, fault))
+
+
+def in_learned_order(actions: Sequence[str], known: Sequence[Standing]) -> list[str]:
     """Actions that have done equally well keep their order."""
-    scores = {standing.action: standing.score for standing in standings(store, fault)}
+    scores = {standing.action: standing.score for standing in known}
     return sorted(actions, key=lambda action: -scores.get(action, UNTRIED))
 
 

@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -39,24 +40,26 @@ def test_without_enough_watches_it_polls_and_says_so(world, v3, limit, value):
     assert "polling" in daemon.log
 
 
-@pytest.mark.parametrize("jump", ["+400d", "-400d"])
-def test_after_a_clock_jump_events_and_the_schedule_both_work(world, v3, jump):
-    library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
-    need(library, "libfaketime")
-    clock = write(world.base / "clock", "+0")
+@pytest.mark.parametrize("days", [400, -400])
+def test_after_a_clock_jump_events_and_the_schedule_both_work(world, v3, days):
+    library, offset = world.base / "clock.so", world.base / "offset"
+    source = Path(__file__).with_name("clock.c")
+    subprocess.run([need_program("gcc"), "-shared", "-fPIC", "-o", library, source], check=True)
     world.settings("[checks.personas]\ninterval = 0.3\n")
     # No event tells of a write through a hard link in a folder that is not watched.
-    os.link(v3.po, world.base / "back-door")
-    faked = {"FAKETIME_TIMESTAMP_FILE": clock, "FAKETIME_NO_CACHE": 1, "DONT_FAKE_MONOTONIC": 1, "NO_FAKE_STAT": 1}
-    environment = {**os.environ, "LD_PRELOAD": library, "WATCHDOG_USEC": 1_000_000, **faked}
-    world.daemon(env={name: str(value) for name, value in environment.items()})
+    back_door = world.base / "back-door"
+    back_door.hardlink_to(v3.po)
+    # Under a watchdog the daemon compares its clocks more often.
+    faked = {"LD_PRELOAD": str(library), "CLOCK_OFFSET": str(offset), "WATCHDOG_USEC": "1000000"}
+    daemon = world.daemon(env={**os.environ, **faked})
     whole = snapshot(v3.root)
-    write(world.base / "new-clock", jump).replace(clock)
+    offset.symlink_to(str(days * 86400))
     v3.pm.unlink()
-    wait_for(lambda: snapshot(v3.root) == whole)
-    (world.base / "back-door").write_bytes(b"")
-    wait_for(lambda: snapshot(v3.root) == whole)
-    assert len(world.repairs()) == 2
+    daemon.wait_for_log("Done:")
+    back_door.write_bytes(b"")
+    daemon.wait_for_log("Done:", 2)
+    assert snapshot(v3.root) == whole
+    assert [int(one["time"][:4]) != time.gmtime().tm_year for one in world.repairs()] == [True, True]
 
 
 def test_a_real_reinstall_is_not_fought(world):

@@ -98,7 +98,7 @@ class World:
             process.kill()
             process.wait()
         for log in self.base.glob("daemon-*.log") if self._show_logs else ():
-            print(log.read_text(errors="replace"))
+            print(*log.read_text(errors="replace").splitlines()[-25:], sep="\n")
         shutil.rmtree(self.base, ignore_errors=True)
 
     def run(self, *arguments, input=""):

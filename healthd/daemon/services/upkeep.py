@@ -7,7 +7,7 @@ from healthd.daemon.fleet import Fleet
 from healthd.daemon.lane import Lane
 from healthd.daemon.services import Service
 
-_ASK_EVERY_SECONDS = 300
+_ASK_EVERY_SECONDS = 120
 
 
 def _start(fleet: Fleet) -> Callable[[], None]:

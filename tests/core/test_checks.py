@@ -1,0 +1,64 @@
+import threading
+
+import pytest
+
+from healthd.app.guard import Guard
+from healthd.checks.base import examination
+from healthd.checks.base.check import Check
+from tests.support.world import codes, write
+
+
+@pytest.fixture
+def with_check(monkeypatch):
+    def add(check):
+        checks = [check, *examination.all_checks()]
+        monkeypatch.setattr(examination, "all_checks", lambda: checks)
+
+    return add
+
+
+def test_a_check_that_throws_is_unknown_and_stops_no_other(world, v3, with_check):
+    with_check(Check("faulty", "memory", "", lambda scope: [1 / 0]))
+    v3.pm.unlink()
+    report = world.json("diagnose")
+    assert (codes(report), codes(report, "unknown")) == (["persona.missing"], ["check.failed"])
+    assert report["capabilities"]["unchecked"] == ["memory"]
+
+
+def test_a_check_that_hangs_is_not_started_again_until_it_returns(world, v3, with_check):
+    release, runs = threading.Event(), []
+
+    def hang(scope):
+        runs.append(threading.current_thread())
+        release.wait()
+        return []
+
+    with_check(Check("stuck", "memory", "", hang, timeout=0.05))
+    guard = Guard(world.store(), v3.root)
+    for _ in range(3):
+        guard.examine()
+    assert (len(runs), guard.report().status, guard.report().capabilities.unchecked) == (1, "healthy", ["memory"])
+    release.set()
+    runs[0].join()
+    guard.examine()
+    assert len(runs) == 2
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "[checks.personas]\nenabled = false\n",
+        '[ignore]\ncodes = ["persona.*"]\n',
+        '[ignore]\npaths = ["bmad-agent/personas"]\n',
+        '\ufeff[ignore]\r\npaths = ["**/pm.md"]\r\n',
+    ],
+)
+def test_settings_can_silence_a_finding(world, v3, settings):
+    v3.pm.unlink()
+    write(v3.root / "healthd.toml", settings)
+    assert (world.run("recover").status, v3.pm.exists()) == (0, False)
+
+
+def test_a_folder_with_nothing_to_guard_says_how_to_begin(world):
+    result = world.run("diagnose")
+    assert (result.status, "nothing to guard" in result.out, "healthd.toml" in result.out) == (0, True, True)

@@ -1,0 +1,118 @@
+"""One daemon, many workspaces, and folders that come and go."""
+
+import shutil
+import signal
+
+import pytest
+
+from healthd.daemon.watching import ObserverSource, Watches
+from tests.support import bmad
+from tests.support.world import codes, content, wait_for, write
+
+
+def heals(path):
+    whole = content(path)
+    path.write_bytes(b"")
+    return wait_for(lambda: content(path) == whole, f"the repair of {path}")
+
+
+def guarded(world):
+    return [one["path"] for one in world.json("status")["workspaces"]]
+
+
+def test_workspaces_are_added_and_removed_while_it_runs(world, v3):
+    other = bmad.small_v3(world.base / "other")
+    daemon = world.daemon()
+    world.run("init", "-C", other.root)
+    daemon.wait_until_ready()
+    assert guarded(world) == [str(v3.root), str(other.root)]
+    assert heals(other.pm)
+    world.run("forget")
+    wait_for(lambda: guarded(world) == [str(other.root)])
+    v3.pm.write_text("")
+    assert heals(other.po)
+    assert content(v3.pm) == b""
+
+
+def test_there_is_one_daemon_per_user_and_sigterm_ends_it_cleanly(world, v3):
+    daemon = world.daemon()
+    second = world.spawn("run", "--json")
+    assert (second.status, second.json["error"]["code"]) == (3, "already_running")
+    assert daemon.stop() == 0
+    assert (world.json("status")["running"], "Traceback" in daemon.log) == (False, False)
+
+
+@pytest.mark.parametrize("fate", ["deleted", "renamed", "replaced"])
+@pytest.mark.parametrize("which", ["personas", "root"])
+def test_a_watched_folder_may_go_and_come_back(world, v3, fate, which, monkeypatch):
+    daemon = world.daemon()
+    monkeypatch.chdir(world.base)
+    folder, copy = (v3.root if which == "root" else v3.pm.parent), world.base / "copy"
+    shutil.copytree(folder, copy)
+    shutil.rmtree(folder) if fate == "deleted" else folder.rename(world.base / "old")
+    if fate != "replaced":
+        daemon.wait_for_log("workspace.gone" if which == "root" else "persona.missing")
+        assert not folder.exists()
+    copy.rename(folder)
+    v3.po.write_bytes(content(v3.po) + b"Seen in the new folder.\n")
+    daemon.wait_for_copy(v3.po)
+    assert heals(v3.po)
+
+
+def test_a_file_or_a_whole_install_that_appears_later_is_guarded(world):
+    world.run("init")
+    daemon = world.daemon()
+    v3 = bmad.small_v3(world.project)
+    daemon.wait_for_copy(v3.state)
+    daemon.wait_for_copy(v3.pm)
+    assert heals(v3.state)
+    assert world.repairs()[-1]["remedy"] == "restore-last-good"
+
+
+def test_the_schedule_finds_what_no_event_tells(world, v3):
+    world.settings("[checks.personas]\ninterval = 0.2\n")
+    back_door, whole = world.base / "back-door", content(v3.pm)
+    back_door.hardlink_to(v3.pm)
+    world.daemon()
+    back_door.write_bytes(b"")
+    wait_for(lambda: content(v3.pm) == whole)
+
+
+def test_sighup_reloads_and_bad_settings_keep_the_old(world, v3):
+    daemon = world.daemon()
+    world.settings('[ignore]\npaths = ["bmad-agent/personas/pm.md"]\n')
+    daemon.process.send_signal(signal.SIGHUP)
+    wait_for(lambda: world.json("status")["workspaces"][0]["files"] == 10)
+    world.settings("[ignore\n")
+    daemon.process.send_signal(signal.SIGHUP)
+    daemon.wait_for_log("Keeping the old settings")
+    v3.pm.write_text("")
+    assert heals(v3.po)
+    assert content(v3.pm) == b""
+
+
+def test_a_pause_shows_as_info_and_resume_catches_up(world, v3):
+    daemon, whole = world.daemon(), content(v3.pm)
+    world.run("pause", "10m")
+    assert (codes(world.json("diagnose"), "info"), world.run("diagnose").status) == (["workspace.paused"], 0)
+    v3.pm.unlink()
+    daemon.wait_for_log("persona.missing")
+    assert not v3.pm.exists()
+    world.run("resume")
+    wait_for(lambda: content(v3.pm) == whole)
+
+
+def test_a_pause_ends_by_itself(world, v3):
+    world.daemon()
+    world.run("pause", "1s")
+    assert heals(v3.pm)
+
+
+def test_the_portable_observer_tells_of_changes_too(world):
+    source, seen = ObserverSource(), []
+    try:
+        Watches(source, lambda path, is_folder: seen.append((path, is_folder))).cover([str(world.project)])
+        file = write(world.project / "new.json", "{}")
+        wait_for(lambda: (str(file), False) in seen)
+    finally:
+        source.stop()
