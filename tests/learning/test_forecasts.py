@@ -5,6 +5,7 @@ import pytest
 
 from healthd.learning.exhaustion import forecast
 from healthd.learning.samples import _thinned
+from tests.learning.filling import fill_under_a_daemon
 
 
 def forecasts(room_at, seconds, every=1.0):
@@ -51,3 +52,8 @@ def test_deep_teeth_look_like_a_fill_only_the_first_time():
 
 def test_a_forecast_ends_when_the_filling_stops():
     assert max(at for at, _ in forecasts(lambda at: 1000 - 20 * min(at, 25), 120)) < 35
+
+
+def test_the_daemon_warns_of_a_real_disk_that_is_filling(world):
+    warned_at, seconds_left = fill_under_a_daemon(world, 30)
+    assert (warned_at < 27, seconds_left > 0) == (True, True)

@@ -36,7 +36,8 @@ def test_a_repair_counts_fully_only_if_it_held(world, v3, monkeypatch):
     for _ in range(2):
         v3.pm.write_text("")
         world.run("recover")
-    monkeypatch.setattr(time, "time", lambda now=time.time(): now + lessons_module.HOLD_SECONDS + 1)
+    later = time.time() + lessons_module.HOLD_SECONDS + 1
+    monkeypatch.setattr(time, "time", lambda: later)
     world.run("diagnose")
     assert [lesson.held for lesson in Lessons(world.store()).about("persona.empty")] == [True, False]
 
