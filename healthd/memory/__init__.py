@@ -1,0 +1,1 @@
+"""Memory servers: finding them, talking to them, and standing in for them in an outage."""

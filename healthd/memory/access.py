@@ -1,0 +1,102 @@
+"""Store and find plain texts in whichever memory server a scope has."""
+
+import time
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from healthd.errors import HealthdError
+from healthd.memory import chain, doubt
+from healthd.memory.dialect import Call, Dialect
+from healthd.memory.folder import HELD, Folder
+from healthd.memory.recall import Recall
+from healthd.memory.roster import choose, servers_for
+from healthd.memory.servers import Server
+from healthd.memory.session import opened
+from healthd.memory.wire.base import Outage
+from healthd.probes.deadline import Attempt
+from healthd.redact import mask
+from healthd.settings.sections.memory import MemorySettings
+from healthd.workspace.scope import Scope
+
+
+class Added(NamedTuple):
+    id: str
+    server: Server
+    is_queued: bool
+    delivery: chain.Delivery
+
+
+@dataclass
+class Found:
+    texts: list[str] = field(default_factory=list)
+    partial: str = ""
+    """Why the server's own answer is missing from them, or is not all."""
+    doubt: str = ""
+
+
+def add(scope: Scope, text: str, server: Server | None = None) -> Added:
+    """Delivers or queues. Raises HealthdError if there is no server, or the text is neither."""
+    server, settings = server or choose(servers_for(scope)), scope.settings[MemorySettings]
+    with chain.queueing(scope.store, server, settings, scope.key) as folder:
+        if len(folder.queue) >= settings.max_queued:
+            chain.deliver(scope.store, server, settings)
+        id = folder.queue.put({"text": text, "workspace": str(scope.key)}).id
+    delivery = chain.deliver(scope.store, server, settings)
+    item = folder.queue.get(id)
+    if item or delivery.delivered > 1:
+        scope.store.board.poke(scope.key)
+    if item and item.aside == HELD:
+        raise HealthdError(
+            "refused", f"Not stored: {item.body['reason'].rstrip('.')}. See `healthd memory queue list`."
+        )
+    return Added(id, server, item is not None and not item.aside, delivery)
+
+
+def search(scope: Scope, query: str, seconds: float) -> list[str]:
+    """The full texts of the hits that come within `seconds`. Empty where there is no server that may be used."""
+    deadline = time.monotonic() + seconds
+    servers = [server for server in servers_for(scope) if not server.obstacle]
+    attempts = [Attempt(lambda one=server: find(scope, one, query, seconds * 0.9)) for server in servers]  # type: ignore[misc]
+    texts: list[str] = []
+    for attempt in attempts:
+        try:
+            texts += attempt.result(deadline - time.monotonic()).texts
+        except (OSError, HealthdError):
+            continue
+    return list(dict.fromkeys(texts))
+
+
+def find(scope: Scope, server: Server, query: str, seconds: float) -> Found:
+    """The server's hits and the queue's; in an outage, those of healthd's own record."""
+    folder = Folder(scope.store.home, server.target.key)
+    problem = "safe mode is on" if scope.switches.safe_mode else server.obstacle
+    found = Found()
+    if not problem:
+        try:
+            found = _ask(folder, server, query, seconds)
+        except Outage as outage:
+            problem = mask(str(outage))
+    if problem or len(folder.queue):
+        dialect = folder.dialect(server.target)
+        recall, call = Recall(folder, dialect), _search_call(dialect, query)
+        known = set() if problem else set(recall.delivered().texts())
+        local = [text for text in recall.expected().only(call).texts() if text not in known]
+        found.texts = list(dict.fromkeys([*found.texts, *local]))
+        found.partial = problem or "some writes have not reached the server yet"
+    return found
+
+
+def _ask(folder: Folder, server: Server, query: str, seconds: float) -> Found:
+    with opened(server.target, folder, seconds, seconds) as session:
+        if (call := session.dialect.call_to("search", query)) is None:
+            raise Outage("it has no tool that searches for a plain text")
+        if hits := session.dialect.hits(session.read(call)):
+            return Found(list(dict.fromkeys(hit.text for hit in hits)))
+        if not (expected := Recall(folder, session.dialect).delivered().only(call)):
+            return Found()
+        looked_into = doubt.look_into(session, call, expected)
+        return Found(looked_into.known, doubt=str(looked_into))
+
+
+def _search_call(dialect: Dialect, query: str) -> Call:
+    return dialect.call_to("search", query) or Call("search", {"query": query})

@@ -1,0 +1,201 @@
+"""One server's tools and replies, read by its profile or else by its tools' annotations and names."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator, Sequence
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+from healthd.memory.profiles import GENERIC, Json, Kind, Profile, Tool
+
+_WORD_BREAK = re.compile(r"[^A-Za-z0-9]+|(?<=[a-z])(?=[A-Z])")
+_FINDS = {"search", "recall", "find", "query", "retrieve"}
+_READS = {"get", "list", "read", "open", "fetch", "show", "view", "count", "stats", "status", "health", *_FINDS}
+_ADDS = {"add", "store", "save", "remember", "create", "write", "append", "insert"}
+_DELETES = {"delete", "remove", "forget", "clear", "reset", "wipe", "purge", "drop", "erase"}
+_OVERWRITES = {"update", "set", "replace", "edit", "put", "overwrite"}
+_ALL = {"all", "everything"}
+_TEXT_KEYS = ("memory", "content", "text", "note", "fact")
+_PASSING = re.compile(
+    r"(?i)\b(ENOSPC|EROFS|EACCES|EPERM|EIO|EMFILE|EDQUOT|ENOENT|ECONN\w+|unavailable|timed out|try again|rate.limit"
+    r"|connection (refused|reset|error)|database is locked|no space left|bad gateway|too many requests)"
+)
+_BAD_REQUEST = (-32600, -32601, -32602)
+_TITLE_LENGTH = 60
+
+
+class Verdict(Enum):
+    DONE = auto()
+    APPLIED = auto()
+    """Refused because it has been done already."""
+    RETRY = auto()
+    PERMANENT = auto()
+    UNCLEAR = auto()
+    """An error that may be the call's or the server's. A probe tells which."""
+
+
+class Call(NamedTuple):
+    tool: str
+    arguments: Json
+
+
+class Hit(NamedTuple):
+    text: str
+    id: str = ""
+    changed_at: str = ""
+
+
+class Dialect:
+    def __init__(self, profile: Profile, listed: Sequence[Json] = ()) -> None:
+        self.profile = profile
+        self.listed = {tool["name"]: tool for tool in listed}
+        self._tools = dict(profile.tools)
+
+    def tool(self, name: str) -> Tool:
+        if name not in self._tools:
+            self._tools[name] = _guess(name, self.listed.get(name, {}))
+        return self._tools[name]
+
+    def kind(self, call: Call) -> Kind:
+        return self.tool(call.tool).kind_for(call.arguments)
+
+    def call_to(self, purpose: str, text: str = "") -> Call | None:
+        """None where the server has no tool for it."""
+        for call in self.profile.calls.get(purpose, ()):
+            if not self.listed or call["tool"] in self.listed:
+                return Call(call["tool"], _filled(call.get("arguments", {}), text))
+        return (
+            None if self.profile.calls.get(purpose) and self.profile is not GENERIC else self._guess_call(purpose, text)
+        )
+
+    def verdict(self, reply: Json) -> Verdict:
+        text, profile = text_of(reply), self.profile
+        for meaning in (Verdict.APPLIED, Verdict.RETRY, Verdict.PERMANENT):
+            if profile.says(meaning.name.lower(), text):
+                return meaning
+        error, result = reply.get("error"), reply.get("result")
+        if isinstance(error, dict) and error.get("code") in _BAD_REQUEST:
+            return Verdict.PERMANENT
+        if not isinstance(result, dict) or result.get("isError") or profile.says("failed", text):
+            return Verdict.RETRY if _PASSING.search(text) else Verdict.UNCLEAR
+        return Verdict.DONE
+
+    def hits(self, reply: Json) -> list[Hit]:
+        text = text_of(reply).strip()
+        if self.profile.says("empty", text):
+            return []
+        if found := [one for pattern in self.profile.replies.get("hit", ()) for one in pattern.finditer(text)]:
+            return [Hit(one.groupdict().get("text", one[0]), one.groupdict().get("id", "")) for one in found]
+        data = data_of(reply)
+        return list(_hits_in(data)) if isinstance(data, dict | list) else [Hit(text)] * bool(text)
+
+    def ids(self, reply: Json) -> list[str]:
+        """What the server calls the things that a write made."""
+        if patterns := self.profile.replies.get("id"):
+            return [found for pattern in patterns for found in pattern.findall(text_of(reply))]
+        data = data_of(reply)
+        own = [str(data["id"])] if isinstance(data, dict) and "id" in data else []
+        return own or [hit.id for hit in _hits_in(data) if hit.id]
+
+    def _guess_call(self, purpose: str, text: str) -> Call | None:
+        wanted = {"add": _ADDS, "search": _FINDS, "list": {"list", "all"}}.get(purpose)
+        if purpose == "probe":
+            return self._guess_call("search", "healthd") or self._guess_call("list", "")
+        for name, listed in self.listed.items() if wanted else ():
+            tool = self.tool(name)
+            if tool.kind is (Kind.ADD if purpose == "add" else Kind.READ) and _words(name) & (wanted or set()):
+                argument = {"add": tool.text, "search": tool.query}.get(purpose, "")
+                required = set(listed.get("inputSchema", {}).get("required") or ())
+                if required <= {argument} and (argument or purpose == "list"):
+                    return Call(name, {argument: text} if argument else {})
+        return None
+
+
+def text_of(reply: Json) -> str:
+    if isinstance(error := reply.get("error"), dict):
+        return str(error.get("message", ""))
+    result = reply.get("result")
+    content = result.get("content") if isinstance(result, dict) else None
+    parts = [part.get("text") for part in content if isinstance(part, dict)] if isinstance(content, list) else []
+    return "\n".join(part for part in parts if isinstance(part, str))
+
+
+def data_of(reply: Json) -> Any:
+    """The reply's JSON, in its text or else its structured content."""
+    try:
+        return json.loads(text_of(reply))
+    except (ValueError, RecursionError):
+        result = reply.get("result")
+        data = result.get("structuredContent") if isinstance(result, dict) else None
+        return data["result"] if isinstance(data, dict) and set(data) == {"result"} else data
+
+
+def strings_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from strings_in(inner)
+
+
+def _hits_in(data: Any) -> Iterator[Hit]:
+    if isinstance(data, list):
+        for inner in data:
+            if isinstance(inner, str):
+                yield Hit(inner)
+            elif found := list(_hits_in(inner)):
+                yield from found
+            elif inner:
+                yield Hit(json.dumps(inner, ensure_ascii=False))
+    elif isinstance(data, dict):
+        text = next((data[key] for key in _TEXT_KEYS if isinstance(data.get(key), str)), None)
+        if text is not None:
+            yield Hit(text, str(data.get("id", data.get("content_hash", ""))), str(data.get("updated_at") or ""))
+        elif isinstance(data.get("observations"), list):
+            yield from (
+                Hit(one, str(data.get("name", ""))) for one in strings_in(data["observations"] or data.get("name"))
+            )
+        else:
+            yield from (hit for key, inner in data.items() if key != "relations" for hit in _hits_in(inner))
+
+
+def _words(name: str) -> set[str]:
+    return {word.lower() for word in _WORD_BREAK.split(name)}
+
+
+def _guess(name: str, listed: Json) -> Tool:
+    hints, words = listed.get("annotations") or {}, _words(name)
+    schema = listed.get("inputSchema") or {}
+    properties = schema.get("properties") or {}
+    strings = [key for key in schema.get("required") or () if _is_string(properties.get(key))]
+    only = strings[0] if len(strings) == 1 else ""
+    if hints.get("readOnlyHint", bool(words & _READS) and not words & (_ADDS | _DELETES | _OVERWRITES)):
+        query = next((key for key in ("query", "q") if key in properties), only if words & _FINDS else "")
+        return Tool(Kind.READ, query=query)
+    text = next((key for key in _TEXT_KEYS if key in properties), only)
+    repeatable = bool(hints.get("idempotentHint"))
+    if words & _DELETES or hints.get("destructiveHint"):
+        if words & _ALL or (listed and not schema.get("required")):
+            return Tool(Kind.WIPE)
+        if words & _DELETES:
+            return Tool(Kind.DELETE, repeatable)
+    if words & _OVERWRITES or hints.get("destructiveHint"):
+        return Tool(Kind.OVERWRITE, repeatable, text=text)
+    return Tool(Kind.ADD, repeatable, text=text)
+
+
+def _is_string(schema: object) -> bool:
+    return isinstance(schema, dict) and schema.get("type", "string") == "string"
+
+
+def _filled(template: Any, text: str) -> Any:
+    if isinstance(template, dict):
+        return {key: _filled(value, text) for key, value in template.items()}
+    if isinstance(template, list):
+        return [_filled(value, text) for value in template]
+    if template == "{title}":
+        # Servers that know a note by its title would drop a second text that begins alike.
+        digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
+        return " ".join([*re.findall(r"\w+", text[:_TITLE_LENGTH]), digest])
+    return text if template == "{text}" else template

@@ -1,0 +1,133 @@
+"""Whether a server is well. Starting one is costly, so a good answer stands while nothing it rests on changes."""
+
+import contextlib
+import hashlib
+import os
+import re
+import shutil
+import stat
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from healthd.memory.folder import Folder
+from healthd.memory.target import Target
+from healthd.memory.wire.base import Outage
+from healthd.probes.files import read_state, signature
+from healthd.redact import mask
+
+if TYPE_CHECKING:
+    from healthd.memory.session import Session
+
+_PATH_IN_TEXT = re.compile(r"""/[^\s'";|&<>()]+""")
+_SAMPLE = 5
+_LONGEST_LISTING = 200
+
+
+class Health(NamedTuple):
+    problem: str = ""
+    cause: str = ""
+    """That of an Outage, or `empty`: it answers, but holds nothing that was written to it."""
+    since: float = 0
+    at: float = 0
+    witness: str = ""
+    file: int | None = None
+
+
+def last_known(folder: Folder) -> Health:
+    facts = folder.fact("health", {})
+    return Health(**{name: facts[name] for name in Health._fields if name in facts})
+
+
+def note_well(folder: Folder, target: Target) -> Health:
+    file = target.file_of(folder.dialect(target).profile)
+    return _note(folder, Health(at=time.time(), witness=witness(folder, target), file=file and signature(file)))
+
+
+def note_outage(folder: Folder, outage: Outage) -> Health:
+    return note_problem(folder, str(outage), outage.cause)
+
+
+def note_problem(folder: Folder, problem: str, cause: str) -> Health:
+    before, now = last_known(folder), time.time()
+    return _note(folder, Health(mask(problem), cause, before.since if before.problem else now, now))
+
+
+def examine(folder: Folder, target: Target, seconds: float, fresh_for: float) -> Health:
+    """A URL is probed each time."""
+    known = last_known(folder)
+    if not target.url and _still_stands(folder, target, known, fresh_for):
+        return known
+    from healthd.memory.session import opened
+
+    try:
+        with opened(target, folder, seconds) as session:
+            is_emptied = not session.probe() and _is_emptied(folder, session)
+    except Outage as outage:
+        return note_outage(folder, outage)
+    if is_emptied:
+        return note_problem(folder, "it holds none of the latest entries that were written to it", "empty")
+    return known if target.url and known.at and not known.problem else note_well(folder, target)
+
+
+def witness(folder: Folder, target: Target) -> str:
+    """Changes with the command, and with any file that the command or its variables name."""
+    if target.url:
+        return ""
+    own_file = target.file_of(folder.dialect(target).profile)
+    program = shutil.which(target.command[0], path=target.environment.get("PATH")) or target.command[0]
+    seen: list[object] = [target.command, [target.env.get(name) for name in target.declared or ()]]
+    for path in dict.fromkeys(_paths_named(target, program)):
+        if os.path.realpath(path) != str(own_file):
+            seen.append(os.access(path, os.W_OK) if os.path.isdir(path) else signature(path))
+            # A script of the user's own may look at what lies beside it.
+            if not target.launch_profile and os.path.isfile(path):
+                seen.append(_names_in(os.path.dirname(path)))
+    if own_file:
+        seen.append(os.access(own_file.parent, os.W_OK))
+    return hashlib.sha256(repr(seen).encode(errors="replace")).hexdigest()[:16]
+
+
+def _still_stands(folder: Folder, target: Target, known: Health, fresh_for: float) -> bool:
+    if known.problem or not 0 <= time.time() - known.at < fresh_for or known.witness != witness(folder, target):
+        return False
+    file = target.file_of(folder.dialect(target).profile)
+    if file is None or signature(file) == known.file:
+        return True
+    # Every write changes the file. Reading it costs far less than starting the server.
+    from healthd.memory.models.graph import lines_of
+
+    now, records = signature(file), [record for _, record in lines_of(read_state(file).data)]
+    if records and None not in records:
+        _note(folder, known._replace(file=now))
+        return True
+    return False
+
+
+def _is_emptied(folder: Folder, session: "Session") -> bool:
+    if not folder.record_file.exists():
+        return False
+    from healthd.memory.recall import Recall
+
+    delivered = Recall(folder, session.dialect).delivered()
+    return bool(delivered.missing(session, _SAMPLE)) and not session.look_up("list")
+
+
+def _paths_named(target: Target, program: str) -> Iterator[str]:
+    values = [value for name, value in target.env.items() if name in (target.declared or ()) and name != "PATH"]
+    for word in (program, *target.command[1:], *values):
+        yield os.path.join(target.cwd, word.replace("\0", ""))
+        yield from (path for path in _PATH_IN_TEXT.findall(word.replace("\0", "")) if not path.startswith("/dev/"))
+
+
+def _names_in(folder: str) -> list[str]:
+    with contextlib.suppress(OSError):
+        if not Path(folder).stat().st_mode & stat.S_ISVTX and len(names := os.listdir(folder)) <= _LONGEST_LISTING:
+            return sorted(name for name in names if not name.startswith((".", "__")))
+    return []
+
+
+def _note(folder: Folder, health: Health) -> Health:
+    folder.note(health=health._asdict())
+    return health

@@ -1,0 +1,62 @@
+"""The contract of a model."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol, Self
+
+from healthd.memory.dialect import Call, Dialect
+from healthd.memory.profiles import Json
+
+if TYPE_CHECKING:
+    from healthd.memory.session import Session
+
+MALFORMED = (KeyError, TypeError, AttributeError)
+"""What a model raises over arguments that the server will refuse too."""
+
+
+class Model(Protocol):
+    def __init__(self, dialect: Dialect) -> None: ...
+
+    def __len__(self) -> int: ...
+
+    def copy(self) -> Self: ...
+
+    def apply(self, call: Call, facts: Json) -> None:
+        """Take in a write. `facts` are those that `facts_before` and the reply gave."""
+
+    def observe(self, call: Call, reply: Json) -> None:
+        """Take in what a read showed."""
+
+    def load(self, file: Path) -> None:
+        """Take in the server's own file."""
+
+    def answer(self, call: Call) -> Json:
+        """A read's result, as far as it is known here."""
+
+    def only(self, call: Call) -> Self:
+        """The part that a read should find."""
+
+    def texts(self) -> list[str]: ...
+
+    def known_of(self, call: Call) -> list[str] | None:
+        """What a delete or an overwrite is expected to destroy. None if that is not known."""
+
+    def objection(self, session: "Session", call: Call, known: list[str] | None, since: float) -> str:
+        """Why a delete or an overwrite that was queued at `since` would now destroy something else."""
+
+    def facts_before(self, session: "Session", call: Call) -> Json:
+        """What `apply` will need, and only the server can tell before the write."""
+
+    def has_landed(self, session: "Session", call: Call) -> bool: ...
+
+    def missing(self, session: "Session", most: int | None = None) -> list[Call] | None:
+        """The writes that would bring back what the server lacks, of the latest `most`. None if it cannot tell."""
+
+
+def matches(query: object, text: str) -> bool:
+    """The phrase, or each of its words."""
+    phrase, text = str(query).casefold(), text.casefold()
+    if phrase in text:
+        return True
+    words = re.findall(r"\w+", phrase)
+    return len(words) > 1 and all(word in text for word in words) and set(words) <= set(re.findall(r"\w+", text))

@@ -1,0 +1,158 @@
+"""What healthd knows about each kind of memory server. It is data: see `_data/memory`."""
+
+import dataclasses
+import functools
+import os
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+from fallbacks.formats import Format, decode_text, parse
+from healthd import assets, places
+from healthd.errors import HealthdError, describe
+from healthd.probes.files import read_state, signature
+
+Json = dict[str, Any]
+_FORMAT = 1
+_REPLIES = ("applied", "retry", "permanent", "failed", "empty", "id", "hit")
+_CALLS = ("probe", "search", "add", "list", "find", "fetch")
+
+
+class Kind(StrEnum):
+    READ = "read"
+    ADD = "add"
+    OVERWRITE = "overwrite"
+    DELETE = "delete"
+    WIPE = "wipe"
+    """Deletes everything, or more than can be told beforehand. Never queued."""
+    DIRECT = "direct"
+    """Of use only at once, such as upkeep. Never queued."""
+
+
+@dataclass(frozen=True)
+class Tool:
+    """`text`, `target`, `query` and the conditions name arguments."""
+
+    kind: Kind
+    repeatable: bool = False
+    text: str = ""
+    target: str = ""
+    query: str = ""
+    reads_if: str = ""
+    overwrites_if: str = ""
+    wipes_if: str = ""
+    adds_if: dict[str, list[str]] = field(default_factory=dict)
+    takes: Json | None = None
+    """A model of its arguments, by which it is offered before the server has ever been reached."""
+
+    def kind_for(self, arguments: Json) -> Kind:
+        if arguments.get(self.reads_if):
+            return Kind.READ
+        if arguments.get(self.wipes_if) or (self.kind is Kind.DELETE and self.target and self.target not in arguments):
+            return Kind.WIPE
+        if any(arguments.get(name) in values for name, values in self.adds_if.items()):
+            return Kind.ADD
+        return Kind.OVERWRITE if arguments.get(self.overwrites_if) else self.kind
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str
+    model: str = "notes"
+    launched_by: list[str] = field(default_factory=list)
+    known_by: list[str] = field(default_factory=list)
+    file_variable: str = ""
+    replies: dict[str, list[re.Pattern[str]]] = field(default_factory=dict)
+    calls: dict[str, list[Json]] = field(default_factory=dict)
+    tools: dict[str, Tool] = field(default_factory=dict)
+
+    def says(self, meaning: str, text: str) -> bool:
+        return any(pattern.match(text) for pattern in self.replies.get(meaning, ()))
+
+
+GENERIC = Profile("generic")
+
+
+def user_folder() -> Path:
+    return Path(places.user_settings_file()).with_name("memory-profiles")
+
+
+def all_profiles() -> list[Profile]:
+    """The user's come first, and replace shipped ones of the same name. A bad one is left out."""
+    loaded = [_load(path, signature(path)) for path in _files()]
+    profiles: dict[str, Profile] = {}
+    for one in loaded:
+        if isinstance(one, Profile):
+            profiles.setdefault(one.name, one)
+    return list(profiles.values())
+
+
+def profile_problems() -> dict[Path, str]:
+    return {path: one for path in _files() if isinstance(one := _load(path, signature(path)), str)}
+
+
+def named(name: str) -> Profile:
+    profiles = {one.name: one for one in [*all_profiles(), GENERIC]}
+    if name not in profiles:
+        problem = next((why for path, why in profile_problems().items() if path.stem == name), "")
+        raise HealthdError(
+            "no_such_profile", problem or f"There is no profile {name}. There are: {', '.join(profiles)}."
+        )
+    return profiles[name]
+
+
+def launched_as(words: str) -> Profile | None:
+    """By a command line or a URL."""
+    return next((one for one in all_profiles() if any(re.search(mark, words) for mark in one.launched_by)), None)
+
+
+def offering(tools: Collection[str]) -> Profile | None:
+    return next((one for one in all_profiles() if one.known_by and all(name in tools for name in one.known_by)), None)
+
+
+def _files() -> list[Path]:
+    folders = [folder for folder in (user_folder(), assets.DATA / "memory") if os.path.isdir(folder)]
+    return [folder / name for folder in folders for name in sorted(os.listdir(folder)) if name.endswith(".toml")]
+
+
+@functools.lru_cache(maxsize=64)
+def _load(path: Path, _signature: int | None) -> Profile | str:
+    try:
+        return _profile(path.stem, parse(decode_text(read_state(path).data).encode(), Format.TOML))
+    except (ValueError, TypeError, AttributeError, re.error) as error:
+        return f"The profile {path} is invalid: {describe(error).partition(': ')[2].rstrip('.')}."
+
+
+def _profile(name: str, table: Json) -> Profile:
+    if table.pop("format", _FORMAT) != _FORMAT:
+        raise ValueError(f"only format {_FORMAT} is known")
+    _only(table, [one.name for one in dataclasses.fields(Profile)][1:])
+    _only([table.get("model", "notes")], ("notes", "graph"))
+    _only(replies := table.pop("replies", {}), _REPLIES)
+    _only(calls := table.pop("calls", {}), _CALLS)
+    tools = table.pop("tools", {})
+    for tool in tools.values():
+        _only(tool, [one.name for one in dataclasses.fields(Tool)])
+    if not all(isinstance(call.get("tool"), str) for listed in calls.values() for call in _list(listed)):
+        raise ValueError("each call needs a `tool`")
+    table["launched_by"] = [re.compile(mark).pattern for mark in _list(table.get("launched_by", []))]
+    table["known_by"] = _list(table.get("known_by", list(tools)))
+    return Profile(
+        name,
+        **table,
+        replies={meaning: list(map(re.compile, _list(patterns))) for meaning, patterns in replies.items()},
+        calls={purpose: _list(listed) for purpose, listed in calls.items()},
+        tools={name: Tool(**{**tool, "kind": Kind(tool.get("kind"))}) for name, tool in tools.items()},
+    )
+
+
+def _only(names: Collection[str], known: Collection[str]) -> None:
+    if unknown := [name for name in names if name not in known]:
+        raise ValueError(f"`{unknown[0]}` is none of {', '.join(known)}")
+
+
+def _list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]

@@ -1,0 +1,59 @@
+"""What healthd itself remembers of one server's memory: the record of delivered writes, and the queue."""
+
+import contextlib
+import threading
+from collections.abc import Iterable
+from pathlib import Path
+
+from fallbacks.queue_log import Log
+from healthd.memory.dialect import Call, Dialect
+from healthd.memory.folder import Folder
+from healthd.memory.models.base import MALFORMED, Model
+from healthd.memory.models.graph import Graph
+from healthd.memory.models.notes import Notes
+from healthd.memory.profiles import Json
+
+
+class Recall:
+    """Each model that it returns is the caller's own."""
+
+    def __init__(self, folder: Folder, dialect: Dialect) -> None:
+        self.dialect = dialect
+        self._folder = folder
+        self._log = Log(folder.record_file)
+        self._lock = threading.Lock()
+        self._delivered = self.empty()
+
+    def empty(self) -> Model:
+        return Graph(self.dialect) if self.dialect.profile.model == "graph" else Notes(self.dialect)
+
+    def delivered(self) -> Model:
+        """What the server should hold."""
+        with self._lock:
+            is_anew, records = self._log.follow()
+            if is_anew:
+                self._delivered = self.empty()
+            self._apply(self._delivered, records)
+            return self._delivered.copy()
+
+    def expected(self, seen: Iterable[tuple[Call, Json]] = (), file: Path | None = None) -> Model:
+        """What it should hold once the queue is delivered, with what reads and its own file have shown."""
+        # The queue is read first: a write that moves to the record meanwhile then counts twice, which is harmless.
+        waiting = [item.body for item in self._folder.queue.waiting()]
+        model = self.delivered()
+        for call, reply in seen:
+            model.observe(call, reply)
+        if file:
+            model.load(file)
+        self._apply(model, waiting)
+        return model
+
+    def _apply(self, model: Model, writes: Iterable[Json]) -> None:
+        for write in writes:
+            with contextlib.suppress(*MALFORMED):
+                model.apply(call_of(write, self.dialect) or Call("add", {"text": write["text"]}), write)
+
+
+def call_of(write: Json, dialect: Dialect) -> Call | None:
+    """A plain text becomes a call only once the server's tools are known. None if it has no tool for that."""
+    return dialect.call_to("add", write["text"]) if "text" in write else Call(write["tool"], write["arguments"])

@@ -1,0 +1,233 @@
+"""Deliver the queue: one write at a time, in order, by one process at a time."""
+
+import contextlib
+import functools
+import os
+import signal
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from fallbacks.queue import Item
+from healthd.memory.dialect import Call, Verdict, data_of, text_of
+from healthd.memory.folder import FLAGGED, HELD, Folder
+from healthd.memory.models.base import MALFORMED
+from healthd.memory.profiles import Json, Kind
+from healthd.memory.recall import Recall, call_of
+from healthd.memory.session import Session, failure
+from healthd.memory.wire.base import Outage
+from healthd.memory.wire.client import Pending
+
+LONGEST_FACTOR = 12
+"""A server that shows signs of life may take this many timeouts over a write."""
+DESTRUCTIVE = (Kind.DELETE, Kind.OVERWRITE)
+_MOST_UNANSWERED, _MOST_UNANSWERED_IF_REPEATABLE = 4, 12
+_MOST_REFUSALS, _LONGEST_REFUSED = 10, 3600
+_SETTLE_SECONDS, _ORPHAN_SECONDS = 1.0, 3.0
+
+
+@dataclass
+class Outcome:
+    delivered: int = 0
+    held: int = 0
+    flagged: int = 0
+
+
+class Audience:
+    """An agent that waits for its writes' real replies. By default there is none."""
+
+    def params_for(self, item: Item) -> Json | None:
+        """The request as the agent made it, if it still waits."""
+        return None
+
+    def sent(self, item: Item, pending: Pending) -> None:
+        pass
+
+    def answer(self, item: Item, reply: Json) -> bool:
+        """False if nobody took the reply."""
+        return False
+
+
+class Replayer:
+    """Use it only while `folder.delivering`."""
+
+    def __init__(self, folder: Folder, session: Session, recall: Recall, audience: Audience | None = None) -> None:
+        self.outcome = Outcome()
+        self._folder, self._queue = folder, folder.queue
+        self._session, self._dialect, self._recall = session, session.dialect, recall
+        self._audience = audience or Audience()
+
+    def run(self, is_in_safe_mode: Callable[[str], bool], seconds: float = float("inf")) -> bool:
+        """Returns whether all that may be sent has been. Raises Outage, and OSError if the queue cannot be written."""
+        deadline = time.monotonic() + seconds
+        while item := next_due(self._folder, is_in_safe_mode):
+            params = self._audience.params_for(item)
+            if time.monotonic() > deadline or (params is None and self._folder.is_attended(item)):
+                return False
+            self._deliver(item, params)
+        self._folder.forget_secrets()
+        return True
+
+    def send_now(self, call: Call, params: Json | None = None) -> Json:
+        """Past the queue, for a write that is never queued."""
+        facts = self._facts_before(call)
+        connection = self._session.connection
+        pending = connection.start("tools/call", params or {"name": call.tool, "arguments": call.arguments})
+        reply = connection.wait(pending, longest=connection.seconds * LONGEST_FACTOR)
+        if self._dialect.verdict(reply) is Verdict.DONE and _is_complete(reply):
+            self._record(call, reply, facts)
+        return reply
+
+    def _deliver(self, item: Item, params: Json | None) -> None:
+        body = item.body
+        if (call := call_of(body, self._dialect)) is None:
+            return self._hold(item, "the server has no tool that stores a plain text; give it a profile")
+        is_repeatable = self._dialect.tool(call.tool).repeatable
+        if body.get("sent"):
+            _outlast(body["sent"], settle=not is_repeatable)
+        # The agent of a proxy that died was told nothing, and may well have made the write again.
+        doubt = "its proxy died before answering" if body.get("owner") and params is None else ""
+        if (body.get("sent") or body.get("refusals")) and not is_repeatable:
+            if self._dialect.kind(call) is not Kind.DELETE and self._recall.empty().has_landed(self._session, call):
+                self._record(call, {}, {})
+                return self._finish(item, doubt)
+            doubt = "it was sent again after its outcome could not be found out" if body.get("unanswered") else doubt
+        if reason := self._reason_to_hold(item, call, is_repeatable, is_live=params is not None):
+            return self._hold(item, reason)
+        facts = {**self._facts_before(call), **({"resent": True} if body.get("sent") else {})}
+        reply = self._send(item, params or {"name": call.tool, "arguments": call.arguments}, is_repeatable)
+        return None if reply is None else self._conclude(item, call, reply, facts, "" if is_repeatable else doubt)
+
+    def _reason_to_hold(self, item: Item, call: Call, is_repeatable: bool, *, is_live: bool) -> str:
+        body, kind = item.body, self._dialect.kind(call)
+        if body.get("unanswered", 0) >= (_MOST_UNANSWERED_IF_REPEATABLE if is_repeatable else _MOST_UNANSWERED):
+            return f"the server died or hung each of the {body['unanswered']} times that it was sent"
+        if body.get("refusals", 0) >= _MOST_REFUSALS and time.time() - body["refused_at"] > _LONGEST_REFUSED:
+            return "the server has failed on it for an hour, though it can be read"
+        if is_live or body.get("forced"):
+            return ""
+        if kind is Kind.WIPE:
+            return "it turns out to delete everything, which is never done late"
+        if kind not in DESTRUCTIVE:
+            return ""
+        if body.get("sent") and not is_repeatable:
+            return "it may have been carried out already, and doing it twice could destroy more"
+        model = self._recall.empty()
+        with contextlib.suppress(*MALFORMED):
+            if body.get("sent") and kind is Kind.OVERWRITE and model.has_landed(self._session, call):
+                return ""
+            # Where no outage was foreseen, nothing was noted; the record has not moved on since.
+            known = body["known"] if "known" in body else self._recall.delivered().known_of(call)
+            return model.objection(self._session, call, known, item.at)
+        return ""
+
+    def _send(self, item: Item, params: Json, is_repeatable: bool) -> Json | None:
+        connection, before = self._session.connection, item.body
+        unanswered = before.get("unanswered", 0)
+        sent = {"at": time.time(), "pid": connection.pid, "born": connection.started_at}
+        if not self._queue.update(item.id, sync=not is_repeatable, sent=sent, unanswered=unanswered + 1):
+            return None
+        pending = None
+        try:
+            pending = connection.start("tools/call", params)
+            self._audience.sent(item, pending)
+            patience = connection.seconds * 2 ** min(unanswered, 3)
+            return connection.wait(pending, patience, connection.seconds * LONGEST_FACTOR)
+        except Outage as outage:
+            if pending is None or outage.unsent == pending.id:
+                self._queue.update(item.id, sync=False, sent=before.get("sent"), unanswered=unanswered)
+            raise
+
+    def _conclude(self, item: Item, call: Call, reply: Json, facts: Json, doubt: str) -> None:
+        verdict, body = self._dialect.verdict(reply), item.body
+        if verdict in (Verdict.RETRY, Verdict.UNCLEAR):
+            self._queue.update(item.id, sync=False, sent=None, unanswered=body.get("unanswered", 1) - 1)
+        if verdict is Verdict.RETRY:
+            refused_at = body.get("refused_at") or time.time()
+            self._queue.update(item.id, sync=False, refusals=body.get("refusals", 0) + 1, refused_at=refused_at)
+            raise failure(reply)
+        if verdict is Verdict.UNCLEAR:
+            self._session.probe()
+        if verdict is Verdict.DONE and _is_complete(reply):
+            self._record(call, reply, facts)
+            try:
+                return self._finish(item, doubt)
+            finally:
+                self._audience.answer(item, reply)
+        if self._audience.answer(item, reply):
+            self._queue.remove(item.id)
+        elif verdict is Verdict.APPLIED and self._is_there(call):
+            self._record(call, reply, facts)
+            self._finish(item, doubt)
+        else:
+            said = " ".join(text_of(reply).split())[:300] or "it asks for input that only the agent can give"
+            self._hold(item, f"the server refused it: {said}")
+        return None
+
+    def _is_there(self, call: Call) -> bool:
+        """Where notes go by title, "already exists" may be said of another note."""
+        return self._dialect.call_to("fetch") is None or self._recall.empty().has_landed(self._session, call)
+
+    def _facts_before(self, call: Call) -> Json:
+        with contextlib.suppress(*MALFORMED):
+            if self._dialect.kind(call) in DESTRUCTIVE:
+                return self._recall.delivered().facts_before(self._session, call)
+        return {}
+
+    def _record(self, call: Call, reply: Json, facts: Json) -> None:
+        if self._dialect.profile.model == "graph":
+            # After a send that went unanswered, what the server has already is this very write.
+            facts = {"existed": existed} if not facts.get("resent") and (existed := _existed(call, reply)) else {}
+        elif ids := self._dialect.ids(reply):
+            facts = {**facts, "ids": ids}
+        self._folder.record({"tool": call.tool, "arguments": call.arguments, **facts})
+
+    def _finish(self, item: Item, doubt: str) -> None:
+        self.outcome.delivered += 1
+        if doubt:
+            self.outcome.flagged += 1
+            self._queue.update(item.id, aside=FLAGGED, owner=None, reason=f"it may be stored twice: {doubt}")
+        else:
+            # Should a power cut lose this mark, the one before it has the write checked.
+            self._queue.remove(item.id, sync=False)
+
+    def _hold(self, item: Item, reason: str) -> None:
+        self.outcome.held += 1
+        self._queue.update(item.id, aside=HELD, owner=None, reason=reason)
+
+
+def next_due(folder: Folder, is_in_safe_mode: Callable[[str], bool]) -> Item | None:
+    """One workspace's safe mode holds back its own writes, and no other's."""
+    is_held_back = functools.cache(is_in_safe_mode)
+    return folder.queue.first(lambda item: not is_held_back(item.body.get("workspace", "")))
+
+
+def _is_complete(reply: Json) -> bool:
+    return bool(reply["result"].get("resultType") != "input_required")
+
+
+def _existed(call: Call, reply: Json) -> list[str]:
+    """The entities that a graph server passed over, which it tells only by leaving them out of its reply."""
+    with contextlib.suppress(*MALFORMED):
+        if call.tool == "create_entities":
+            data = data_of(reply)
+            made = {entity["name"] for entity in (data["entities"] if isinstance(data, dict) else data)}
+            return [entity["name"] for entity in call.arguments["entities"] if entity["name"] not in made]
+    return []
+
+
+def _outlast(sent: Json, *, settle: bool) -> None:
+    """Let the server that last got this write finish with it. A dead proxy's server lives on for a moment."""
+    if not sent.get("pid"):
+        time.sleep(min(_SETTLE_SECONDS, max(0.0, sent["at"] + _SETTLE_SECONDS - time.time())) if settle else 0)
+        return
+    import psutil
+
+    with contextlib.suppress(psutil.Error, OSError):
+        process, deadline = psutil.Process(sent["pid"]), time.monotonic() + _ORPHAN_SECONDS
+        is_the_same = abs(process.create_time() - sent["born"]) < 2 and os.getsid(process.pid) == process.pid
+        while is_the_same and process.ppid() != os.getpid() and process.status() != psutil.STATUS_ZOMBIE:
+            if time.monotonic() > deadline:
+                os.killpg(process.pid, signal.SIGKILL)
+                return
+            time.sleep(0.01)

@@ -1,0 +1,62 @@
+"""Every server that concerns a scope: those that its files name, and those that a proxy has stood in front of."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from healthd.errors import HealthdError
+from healthd.memory.folder import Folder, keys_in
+from healthd.memory.servers import Server, configured, distinct, home_beside
+from healthd.memory.target import Target, is_loopback
+from healthd.store import Store
+from healthd.workspace import trust
+from healthd.workspace.scope import Scope
+
+
+def servers_for(scope: Scope, *, home: bool = True) -> list[Server]:
+    """The workspace's own come first."""
+    scopes = [scope, *([home_beside(scope)] if home and not scope.is_home else [])]
+    named = [server for one in scopes for server in configured(one)]
+    return distinct([*named, *(server for one in scopes for server in remembered_by(one))])
+
+
+def choose(servers: list[Server], name: str = "") -> Server:
+    if not servers:
+        message = "No memory server is configured here. Name one in the agent's MCP config, or in [memory.servers]."
+        raise HealthdError("no_memory_server", message)
+    if not name:
+        return servers[0]
+    if found := next((server for server in servers if name in (server.name, server.target.key)), None):
+        return found
+    names = ", ".join(dict.fromkeys(server.name for server in servers))
+    raise HealthdError("no_memory_server", f"There is no memory server called {name}. There are: {names}.")
+
+
+def remembered_by(scope: Scope) -> Iterator[Server]:
+    for key in keys_in(scope.store.home):
+        facts = Folder(scope.store.home, key).fact("server", {})
+        is_its = facts.get("in_home") if scope.is_home else str(scope.key) in facts.get("users", ())
+        if is_its and (server := remembered(scope.store, key)):
+            yield server
+
+
+def remembered(store: Store, key: str) -> Server | None:
+    """The server as it was when its writes were taken, whatever its entry says now."""
+    folder = Folder(store.home, key)
+    if not (facts := folder.fact("server")):
+        return None
+    secrets = folder.fact("secrets", {})
+    launch = {**facts["target"], **secrets}
+    target = Target(**{**launch, "command": tuple(launch["command"])}, declared=())
+    # Worked out afresh, the key would depend on this process's environment.
+    vars(target)["key"] = key
+    root, fingerprint = facts["trust"]
+    is_open = is_loopback(target.url) and facts["is_whole"]
+    return Server(
+        facts["name"],
+        target,
+        fingerprint=fingerprint,
+        is_trusted=not fingerprint or trust.is_trusted(store, Path(root), fingerprint),
+        missing=() if secrets or facts["is_whole"] else ("the credentials that its proxy had",),
+        in_home=facts["in_home"],
+        open_target=target if is_open else None,
+    )

@@ -1,0 +1,141 @@
+"""The memory servers of a scope, and what healthd may do with each."""
+
+import functools
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from fallbacks.formats import Format, LimitError, ParseError, decode_text, parse
+from healthd import places
+from healthd.errors import HealthdError
+from healthd.layouts.base.declarations import McpConfig
+from healthd.memory.entries import Entry, read_entry
+from healthd.memory.target import Target, is_loopback
+from healthd.probes.files import read_state, signature
+from healthd.settings import FILE_NAME, Settings, load_settings
+from healthd.settings.sections.memory import MemorySettings
+from healthd.workspace import trust
+from healthd.workspace.scope import Scope
+
+
+@dataclass(frozen=True)
+class Server:
+    name: str
+    target: Target
+    source: Path | None = None
+    """The file that names it. None for one that is known only from a proxy."""
+    entry: Entry | None = None
+    config: McpConfig | None = None
+    fingerprint: str = ""
+    """What has to be trusted, where a workspace's own file names it."""
+    is_trusted: bool = True
+    missing: tuple[str, ...] = ()
+    """Variables that its entry needs, and that healthd's environment lacks."""
+    in_home: bool = False
+    open_target: Target | None = None
+    """What may be probed before trust: a loopback URL, with nothing of the environment in the request."""
+
+    @property
+    def obstacle(self) -> str:
+        """Why healthd may not talk to it, if it may not."""
+        is_open = self.open_target is not None and self.open_target.key == self.target.key
+        if not self.is_trusted and not is_open:
+            return "this workspace is not trusted with it yet; run `healthd trust`"
+        if self.missing:
+            return f"it needs {', '.join(self.missing)}, which healthd's environment lacks"
+        return ""
+
+
+def configured(scope: Scope) -> list[Server]:
+    """One for each entry. Two agents can name the same server."""
+    return [*_from_settings(scope), *(one for config in _configs(scope) for one in _from_config(scope, config))]
+
+
+def distinct(servers: list[Server]) -> list[Server]:
+    """One for each store, in order, by an entry that can be used if there is one."""
+    chosen: dict[str, Server] = {}
+    for server in servers:
+        known = chosen.get(server.target.key)
+        if known is None or (known.obstacle and not server.obstacle):
+            chosen[server.target.key] = server
+    return list(chosen.values())
+
+
+def home_beside(scope: Scope) -> Scope:
+    """The user's own servers serve every workspace."""
+    return scope if scope.is_home else Scope(Path(places.user_home()), scope.store, _user_settings(), is_home=True)
+
+
+def table_at(document: Any, keys: tuple[str, ...]) -> dict[str, Any]:
+    for key in keys:
+        document = document.get(key) if isinstance(document, dict) else None
+    return document if isinstance(document, dict) else {}
+
+
+def read_table(path: Path, format: Format, keys: tuple[str, ...]) -> dict[str, Any]:
+    """Empty if the file is damaged, which is another check's to report."""
+    return _read_table(path, format, keys, signature(path))
+
+
+@functools.lru_cache(maxsize=1024)
+def _read_table(path: Path, format: Format, keys: tuple[str, ...], _signature: int | None) -> dict[str, Any]:
+    try:
+        return table_at(parse(decode_text(read_state(path).data).encode(), format), keys)
+    except (ParseError, LimitError):
+        return {}
+
+
+def _configs(scope: Scope) -> list[McpConfig]:
+    return sorted(scope.inventory.declared(McpConfig), key=lambda config: not config.in_project)
+
+
+def _from_config(scope: Scope, config: McpConfig) -> Iterator[Server]:
+    settings = scope.settings[MemorySettings]
+    table = read_table(config.path, config.format, config.table)
+    overrides = read_table(*config.private) if config.private and table else {}
+    for name, shared in table.items():
+        entry = read_entry(overrides.get(name, shared))
+        if entry is None or name in settings.exclude or not (name in settings.include or entry.is_memory(name)):
+            continue
+        if name in overrides and config.private:
+            path, format, keys = config.private
+            yield _server(scope, name, entry, path, False, McpConfig(config.agent, path, format, keys))
+        else:
+            yield _server(scope, name, entry, config.path, config.in_project, config)
+
+
+def _from_settings(scope: Scope) -> Iterator[Server]:
+    servers = scope.settings[MemorySettings].servers
+    users = _user_settings()[MemorySettings].servers if servers and not scope.is_home else {}
+    source = Path(places.user_settings_file()) if scope.is_home else scope.root / FILE_NAME
+    for name, table in servers.items():
+        if users.get(name) != table and (entry := read_entry(table.model_dump())):
+            yield _server(scope, name, entry, source, not scope.is_home, None)
+
+
+def _server(scope: Scope, name: str, entry: Entry, source: Path, in_project: bool, config: McpConfig | None) -> Server:
+    target, missing = entry.target(scope.root, os.environ)
+    server = Server(name, target, source, entry, config, missing=tuple(missing), in_home=scope.is_home)
+    if not in_project:
+        return server
+    fingerprint = trust.fingerprint(entry.what_it_does)
+    if trust.is_trusted(scope.store, scope.root, fingerprint):
+        return replace(server, fingerprint=fingerprint)
+    return replace(server, fingerprint=fingerprint, is_trusted=False, open_target=_open_target(scope.root, entry))
+
+
+def _open_target(root: Path, entry: Entry) -> Target | None:
+    bare, _ = entry.target(root, {})
+    if "${" in bare.url or not is_loopback(bare.url):
+        return None
+    headers = {name: value for name, value in bare.headers.items() if "${" not in value}
+    return Target(url=bare.url, transport=bare.transport, headers=headers, profile=bare.profile)
+
+
+def _user_settings() -> Settings:
+    try:
+        return load_settings()
+    except HealthdError:
+        return Settings()

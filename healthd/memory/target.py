@@ -1,0 +1,97 @@
+"""How to reach one server, and which store that is."""
+
+import functools
+import hashlib
+import ipaddress
+import json
+import os
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from healthd.memory import profiles
+from healthd.redact import mask
+
+_OF_MEMORY = re.compile(r"(?!MEMORY_PRESSURE|HEALTHD_).*(MEMORY|MEM0)")
+_OF_A_STORE = re.compile(r"(?i)(.*_)?(DB|DATABASE|STORE|STORAGE|FILE|HOST|PORT|COLLECTION|NAMESPACE|PROJECT|USER)(_|$)")
+_OF_THE_SESSION = re.compile(
+    r"(?i)(_|PATH|PWD|OLDPWD|SHELL|USER|TMPDIR|EDITOR|VISUAL|PAGER|BROWSER|DISPLAY|XAUTHORITY|.*_PROXY|.*_TTY|.*_SOCK)$"
+    r"|(XDG_(RUNTIME|SESSION|SEAT)|SSH_|TMUX|TERM|DBUS_|GNOME_|KITTY_|VSCODE_|GIT_|NPM_|NVM_|PYENV|PYTEST|VIRTUAL_ENV"
+    r"|CLAUDE|CODEX|CURSOR|GEMINI|HEALTHD_|MEMORY_PRESSURE)"
+)
+_CONTAINERS = ("docker", "podman")
+
+
+@dataclass(frozen=True)
+class Target:
+    """A command, a URL, or both where the command is only a bridge to the URL."""
+
+    command: tuple[str, ...] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    """Added to the environment of whoever starts it."""
+    cwd: str = ""
+    url: str = ""
+    transport: str = ""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    profile: str = ""
+    declared: Collection[str] | None = None
+    """The variables that its entry sets. None where no entry is known, and any variable may matter."""
+
+    @property
+    def label(self) -> str:
+        return mask(self.url or " ".join(self.command))
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {**os.environ, **self.env}
+
+    @functools.cached_property
+    def launch_profile(self) -> profiles.Profile | None:
+        return profiles.launched_as(self.url or " ".join(self.command))
+
+    def file_of(self, profile: profiles.Profile | None) -> Path | None:
+        """The file in which the server keeps its memory, where that can be known."""
+        name = profile.file_variable if profile else ""
+        if self.url or not name or any(name in word or os.path.basename(word) in _CONTAINERS for word in self.command):
+            return None
+        path = self.environment.get(name, "")
+        return Path(os.path.realpath(path)) if os.path.isabs(path) else None
+
+    @functools.cached_property
+    def store_variables(self) -> dict[str, str]:
+        """Those that may decide where the server keeps its memory."""
+        declared = () if self.declared is None and self.launch_profile else self.declared
+        return {
+            name: value
+            for name, value in self.environment.items()
+            if _OF_MEMORY.match(name) or ((declared is None or name in declared) and _names_a_store(name, value))
+        }
+
+    @functools.cached_property
+    def key(self) -> str:
+        """The same for two targets only if they lead to the same memory. In doubt they differ."""
+        identity: object
+        if self.url:
+            identity = [self.url, {name.lower(): value for name, value in self.headers.items()}]
+        elif file := self.file_of(self.launch_profile):
+            identity = str(file)
+        else:
+            words = [*self.command[1:], *self.store_variables.values()]
+            is_placed = self.launch_profile and not any(word.startswith(".") for word in words)
+            identity = [self.command, self.store_variables, self.environment.get("HOME"), "" if is_placed else self.cwd]
+        return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def is_loopback(url: str) -> bool:
+    try:
+        host = urlsplit(url).hostname or ""
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def _names_a_store(name: str, value: str) -> bool:
+    is_a_place = value.startswith(("/", "~", "./")) or "://" in value
+    return not _OF_THE_SESSION.match(name) and (is_a_place or bool(_OF_A_STORE.match(name)))
