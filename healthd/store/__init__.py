@@ -1,15 +1,19 @@
 """healthd's own state: copies, the journal, and what people decided. It lies outside every workspace."""
 
+import itertools
 from pathlib import Path
 
 from healthd import places
 from healthd.store.backups import Backups
 from healthd.store.board import Board
-from healthd.store.database import Database, StoreError
+from healthd.store.database import StoreError
 from healthd.store.journal import Journal
+from healthd.store.locks import make_spares, private_folder
 from healthd.store.marks import Marks
 from healthd.store.notes import Notes
 from healthd.store.registry import Registry
+from healthd.store.reserve import Reserve, obstacle_in
+from healthd.store.roving import RovingDatabase
 from healthd.store.schema import MIGRATIONS
 from healthd.store.versions import Versions
 
@@ -19,11 +23,18 @@ __all__ = ["Store", "StoreError"]
 class Store:
     def __init__(self, home: Path | None = None) -> None:
         self.home = home or Path(places.state_home())
-        self.db = Database(self.home / "store.db", MIGRATIONS)
+        """Stays the same while the database and new backups are elsewhere."""
+        self.reserve = Reserve(self.home)
+        self.db = RovingDatabase(self.home, MIGRATIONS, self.reserve)
         self.versions = Versions(self.db)
         self.journal = Journal(self.db)
         self.marks = Marks(self.db)
         self.notes = Notes(self.db)
-        self.registry = Registry(self.db)
-        self.backups = Backups(self.home / "backups")
+        self.registry = Registry(self.db, self.home)
+        self.backups = Backups(self.home, self.db.writable_home)
         self.board = Board(self.home)
+
+    def scratch(self, name: str) -> Path:
+        """A private folder for files that can be made again, wherever there is room. Raises OSError."""
+        homes = itertools.chain([self.home], make_spares(self.home, durable=False))
+        return private_folder(next((home for home in homes if not obstacle_in(home)), self.home) / name)

@@ -4,31 +4,42 @@ import hashlib
 import os
 import re
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from fallbacks.durable import sync_folder, write_new
-from healthd.store.locks import private_folder
+from healthd.store.locks import private_folder, spares_for
+
+FOLDER = "backups"
 
 
 class Backups:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, home: Path, writable_home: Callable[[], Path]) -> None:
+        self._home = home
+        self._writable_home = writable_home
+
+    @property
+    def folder(self) -> Path:
+        """Where new ones go."""
+        return self._writable_home() / FOLDER
 
     def name_for(self, path: Path) -> Path:
         plain = re.sub(r"[^\w.-]", "_", path.name, flags=re.ASCII)[-100:]
         return self.folder / f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{os.urandom(4).hex()}-{plain}"
 
     def keep(self, backup: Path, data: bytes) -> None:
-        is_new = not self.folder.is_dir()
-        private_folder(self.folder)
+        folder = backup.parent
+        is_new = not folder.is_dir()
+        private_folder(folder)
         write_new(backup, data)
-        sync_folder(self.folder)
+        sync_folder(folder)
         if is_new:
-            sync_folder(self.folder.parent)
+            sync_folder(folder.parent)
 
     def find(self, backup: str) -> Path:
         """Where a backup is now. The state directory may have moved since it was made."""
-        return self.folder / Path(backup).name
+        files = [home / FOLDER / Path(backup).name for home in (self._home, *spares_for(self._home))]
+        return next(filter(os.path.exists, files), files[0])
 
     def read(self, backup: str, sha: str) -> bytes | None:
         try:

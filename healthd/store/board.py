@@ -1,14 +1,19 @@
-"""What healthd's processes tell each other through small files. None of it needs to survive a crash."""
+"""What healthd's processes tell each other through small files. None of it needs to survive a crash.
+
+Where the state directory takes no more, they go to a stand-in folder, in memory if need be.
+"""
 
 import contextlib
 import hashlib
+import itertools
 import json
 import os
 import threading
 from pathlib import Path
 from typing import Any
 
-from healthd.store.locks import is_held, private_folder
+from healthd.store.locks import is_held, make_spares, private_folder, spares_for
+from healthd.store.reserve import obstacle_in
 
 _FORMAT = 1
 
@@ -20,39 +25,67 @@ def scope_id(scope: Path) -> str:
 class Board:
     def __init__(self, home: Path) -> None:
         self._home = home
-        self.signals = home / "signals"
         self.daemon_lock = home / "daemon.lock"
+
+    @property
+    def signals(self) -> Path:
+        """The folder for the daemon to watch."""
+        if obstacle_in(self._home, 0):
+            for spare in make_spares(self._home, durable=False):
+                if not obstacle_in(spare, 0):
+                    return spare / "signals"
+        return self._home / "signals"
 
     def poke(self, scope: Path) -> None:
         """Tell a running daemon that what the store says of `scope` has changed."""
-        with contextlib.suppress(OSError):
-            (private_folder(self.signals) / scope_id(scope)).write_bytes(b"")
+        for folder in {self.signals, *filter(os.path.isdir, (home / "signals" for home in self._homes()))}:
+            with contextlib.suppress(OSError):
+                (private_folder(folder) / scope_id(scope)).write_bytes(b"")
 
     def daemon(self) -> dict[str, Any] | None:
         """What the daemon says of itself, or None if none is running."""
         return self.read("daemon") if is_held(self.daemon_lock) else None
 
     def post(self, name: str, facts: dict[str, Any]) -> None:
-        file = self._file(name)
-        temporary = file.with_name(f".{os.getpid()}-{threading.get_ident()}.tmp")
-        try:
-            private_folder(file.parent)
-            temporary.write_text(json.dumps({"format": _FORMAT, **facts}))
-            temporary.replace(file)
-        except OSError:
-            with contextlib.suppress(OSError):
-                temporary.unlink()
+        text = json.dumps({"format": _FORMAT, **facts})
+        for home in itertools.chain([self._home], make_spares(self._home, durable=False)):
+            if _replace(_file(home, name), text):
+                self._remove(name, but=home)
+                return
 
     def read(self, name: str) -> dict[str, Any]:
-        try:
-            facts = json.loads(self._file(name).read_bytes())
-        except (OSError, ValueError):
-            return {}
-        return facts if isinstance(facts, dict) and facts.pop("format", None) == _FORMAT else {}
+        # One in a stand-in is the later, or it would have been removed.
+        for home in reversed(self._homes()):
+            with contextlib.suppress(OSError, ValueError):
+                facts = json.loads(_file(home, name).read_bytes())
+                return facts if isinstance(facts, dict) and facts.pop("format", None) == _FORMAT else {}
+        return {}
 
     def remove(self, name: str) -> None:
-        with contextlib.suppress(OSError):
-            self._file(name).unlink()
+        self._remove(name)
 
-    def _file(self, name: str) -> Path:
-        return self._home / "status" / f"{name}.json"
+    def _remove(self, name: str, but: Path | None = None) -> None:
+        for home in self._homes():
+            if home != but:
+                with contextlib.suppress(OSError):
+                    _file(home, name).unlink()
+
+    def _homes(self) -> list[Path]:
+        return [self._home, *spares_for(self._home, durable=False)]
+
+
+def _file(home: Path, name: str) -> Path:
+    return home / "status" / f"{name}.json"
+
+
+def _replace(file: Path, text: str) -> bool:
+    temporary = file.with_name(f".{os.getpid()}-{threading.get_ident()}.tmp")
+    try:
+        private_folder(file.parent)
+        temporary.write_text(text)
+        temporary.replace(file)
+    except OSError:
+        with contextlib.suppress(OSError):
+            temporary.unlink()
+        return False
+    return True

@@ -4,8 +4,10 @@ It uses a rollback journal, because a database in WAL mode cannot even be read o
 """
 
 import contextlib
+import errno
 import os
 import sqlite3
+import stat
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -36,10 +38,26 @@ class Database:
         self._migrations = migrations
         self._lock = threading.RLock()
         self._inode: int | None = None
+        self._identity = 0
+        """Tells a database that was emptied in place, and begun again by another process, from the old one."""
+        self._is_read_only = False
+        self.is_newer = False
+        """The file is of a format from a later healthd."""
         self._connection = self._connect()
 
     def rows(self, sql: str, *values: object) -> list[Any]:
-        with self._lock, self._translated():
+        with self._lock:
+            epoch = self.epoch
+            try:
+                return self._rows(sql, values)
+            except StoreError:
+                self.refresh()
+                if self.epoch == epoch:
+                    raise
+                return self._rows(sql, values)
+
+    def _rows(self, sql: str, values: Sequence[object]) -> list[Any]:
+        with self._translated():
             return self._connection.execute(sql, _bound(values)).fetchall()
 
     def write(self, sql: str, *values: object) -> int:
@@ -55,8 +73,8 @@ class Database:
                 yield
                 return
             self.refresh()
-            if self._inode is None:
-                raise StoreError(f"healthd cannot write its store: {self.problem}.")
+            if refusal := self._refusal():
+                raise StoreError(f"healthd cannot write its store: {refusal}.")
             with self._translated(), _transaction(self._connection):
                 if _format_of(self._connection) != len(self._migrations):
                     raise StoreError(f"{self.path} was just changed by another version of healthd.")
@@ -69,8 +87,11 @@ class Database:
             if self._connection.in_transaction:
                 return
             with contextlib.suppress(OSError, sqlite3.Error):
-                same_file = os.stat(self.path).st_ino == self._inode
-                if same_file and _format_of(self._connection) == len(self._migrations):
+                same_file = (
+                    os.stat(self.path).st_ino == self._inode and _identity_of(self._connection) == self._identity
+                )
+                is_freed = self._is_read_only and self._may_write()
+                if same_file and not is_freed and _format_of(self._connection) == len(self._migrations):
                     return
             self._reconnect()
 
@@ -81,11 +102,23 @@ class Database:
                 self._rebuild()
 
     def set_aside_files(self) -> list[Path]:
-        return sorted(self.path.parent.glob(f"{self.path.name}.corrupt-*"))
+        with contextlib.suppress(OSError):
+            prefix = f"{self.path.name}.corrupt-"
+            return sorted(self.path.with_name(name) for name in os.listdir(self.path.parent) if name.startswith(prefix))
+        return []
 
     def close(self) -> None:
         with self._lock:
             self._connection.close()
+
+    def _refusal(self) -> str:
+        return self.problem if self._inode is None else ""
+
+    def _failed(self, error: sqlite3.Error) -> None:
+        self.problem = str(error)
+
+    def _may_write(self) -> bool:
+        return os.access(self.path, os.W_OK) and os.access(self.path.parent, os.W_OK)
 
     @contextlib.contextmanager
     def _translated(self) -> Iterator[None]:
@@ -97,7 +130,7 @@ class Database:
             if _is_corruption(error):
                 self._rebuild()
                 raise StoreError(f"{self.path} was corrupt, and has been started anew. Try again.") from None
-            self.problem = str(error)
+            self._failed(error)
             raise StoreError(f"healthd cannot use its store {self.path}: {error}.") from None
 
     def _rebuild(self) -> None:
@@ -113,6 +146,7 @@ class Database:
             self.epoch += 1
 
     def _connect(self) -> sqlite3.Connection:
+        self.is_newer = False
         try:
             try:
                 connection = self._open()
@@ -122,13 +156,13 @@ class Database:
                 self._set_aside(self._inode)
                 connection = self._open()
         except (OSError, sqlite3.Error, StoreError) as error:
-            self._inode = None
+            self._inode, self.is_newer = None, isinstance(error, StoreError)
             self.problem = str(error) if isinstance(error, sqlite3.Error) else describe(error)
             connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
             self._migrate(connection)
         else:
-            writable = os.access(self.path, os.W_OK) and os.access(self.path.parent, os.W_OK)
-            self.problem = "" if writable else "it is read-only"
+            self._is_read_only = not self._may_write()
+            self.problem = "it is read-only" if self._is_read_only else ""
         return connection
 
     def _open(self) -> sqlite3.Connection:
@@ -137,13 +171,19 @@ class Database:
             private_folder(self.path.parent)
             with contextlib.suppress(FileExistsError):
                 os.close(os.open(self.path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-        self._inode = os.stat(self.path).st_ino
+        status = os.stat(self.path)
+        if not stat.S_ISREG(status.st_mode):
+            raise OSError(errno.EINVAL, "Not a file", str(self.path))
+        self._inode = status.st_ino
         connection = sqlite3.connect(self.path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         try:
+            # Before the pragmas, one of which would rewrite a file that a later version keeps in WAL mode.
+            self._refuse_newer(connection)
             for pragma in ("journal_mode = TRUNCATE", "synchronous = FULL", "cache_size = -512"):
                 connection.execute(f"PRAGMA {pragma}")
             if _format_of(connection) != len(self._migrations):
                 self._migrate(connection)
+            self._identity = _identity_of(connection)
         except BaseException:
             connection.close()
             raise
@@ -153,13 +193,17 @@ class Database:
         if _format_of(connection) == 0:
             connection.execute("PRAGMA auto_vacuum = FULL")
         with _transaction(connection):
-            found = _format_of(connection)
-            if found > len(self._migrations):
-                raise StoreError(f"it has format {found}, from a newer healthd; upgrade this one")
-            for migration in self._migrations[found:]:
+            self._refuse_newer(connection)
+            if _format_of(connection) == 0:
+                connection.execute(f"PRAGMA application_id = {int.from_bytes(os.urandom(4)) >> 1}")
+            for migration in self._migrations[_format_of(connection) :]:
                 for statement in migration.split(";"):
                     connection.execute(statement)
             connection.execute(f"PRAGMA user_version = {len(self._migrations)}")
+
+    def _refuse_newer(self, connection: sqlite3.Connection) -> None:
+        if (found := _format_of(connection)) > len(self._migrations):
+            raise StoreError(f"it has format {found}, from a newer healthd; upgrade this one")
 
     def _set_aside(self, inode: int | None) -> None:
         with locked(self.path.parent / "locks" / "rebuild"):
@@ -183,6 +227,10 @@ def _transaction(connection: sqlite3.Connection) -> Iterator[None]:
 
 def _format_of(connection: sqlite3.Connection) -> int:
     return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _identity_of(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA application_id").fetchone()[0])
 
 
 def _is_corruption(error: sqlite3.Error) -> bool:

@@ -3,10 +3,13 @@
 import contextlib
 import fcntl
 import os
+import stat
 import time
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
+
+from healthd import places
 
 _BUCKETS = 256
 _WAIT_SECONDS = 20.0
@@ -21,31 +24,78 @@ def private_folder(folder: Path) -> Path:
     return folder
 
 
+def spares_for(folder: Path, *, durable: bool = True) -> list[Path]:
+    """Those of a folder's stand-ins that exist. One that another user could have made or changed does not count."""
+    return [Path(spare) for spare in places.spare_homes(str(folder), durable=durable) if _is_private(spare)]
+
+
+def make_spares(folder: Path, *, durable: bool = True) -> Iterator[Path]:
+    """Each stand-in that can be had, made only once it is asked for."""
+    for spare in map(Path, places.spare_homes(str(folder), durable=durable)):
+        with contextlib.suppress(OSError):
+            # Not in a folder of the system's that this system lacks.
+            if spare.parent.is_dir() or spare.is_relative_to(places.user_home()):
+                private_folder(spare)
+        if _is_private(spare):
+            yield spare
+
+
+def _is_private(folder: Path | str) -> bool:
+    try:
+        status = os.lstat(folder)
+    except OSError:
+        return False
+    return stat.S_ISDIR(status.st_mode) and status.st_uid == os.geteuid() and not status.st_mode & 0o077
+
+
 @contextlib.contextmanager
 def locked(file: Path, wait: float = _WAIT_SECONDS) -> Iterator[None]:
     """Raises TimeoutError if another holder keeps it for `wait` seconds."""
-    private_folder(file.parent)
-    descriptor = os.open(file, os.O_RDONLY | os.O_CREAT, 0o600)
-    try:
+    _make(file)
+    with _opened(file) as descriptors:
+        if not descriptors:
+            raise FileNotFoundError(f"{file} went while it was being locked")
         deadline = time.monotonic() + wait
-        while not _try(descriptor, fcntl.LOCK_EX):
-            if time.monotonic() >= deadline:
-                raise TimeoutError(f"another healthd process holds {file}")
-            time.sleep(0.005)
+        for descriptor in descriptors:
+            while not _try(descriptor, fcntl.LOCK_EX):
+                if time.monotonic() >= deadline:
+                    raise TimeoutError(f"another healthd process holds {file}")
+                time.sleep(0.005)
         yield
-    finally:
-        os.close(descriptor)
 
 
 def is_held(file: Path) -> bool:
+    with _opened(file) as descriptors:
+        return not all(_try(descriptor, fcntl.LOCK_SH) for descriptor in descriptors)
+
+
+def _make(file: Path) -> None:
+    """On a disk with no inodes, or a read-only one, a stand-in elsewhere does as well."""
     try:
-        descriptor = os.open(file, os.O_RDONLY)
+        _touch(private_folder(file.parent) / file.name)
     except OSError:
-        return False
+        for spare in make_spares(file.parent, durable=False):
+            with contextlib.suppress(OSError):
+                return _touch(spare / file.name)
+        raise
+
+
+def _touch(file: Path) -> None:
+    os.close(os.open(file, os.O_RDONLY | os.O_CREAT, 0o600))
+
+
+@contextlib.contextmanager
+def _opened(file: Path) -> Iterator[list[int]]:
+    """The lock file and its stand-ins. A holder takes all, since another may have had only one of them."""
+    descriptors = []
     try:
-        return not _try(descriptor, fcntl.LOCK_SH)
+        for folder in (file.parent, *spares_for(file.parent, durable=False)):
+            with contextlib.suppress(FileNotFoundError, NotADirectoryError, PermissionError):
+                descriptors.append(os.open(folder / file.name, os.O_RDONLY))
+        yield descriptors
     finally:
-        os.close(descriptor)
+        for descriptor in descriptors:
+            os.close(descriptor)
 
 
 def lock_for(home: Path, target: Path) -> Path:

@@ -1,10 +1,12 @@
 """Which workspaces the daemon guards, and the switches of each."""
 
+import contextlib
 import time
 from pathlib import Path
 from typing import NamedTuple
 
-from healthd.store.database import Database, as_path
+from healthd.store.database import Database, StoreError, as_path
+from healthd.store.roll import Roll
 
 
 class Switches(NamedTuple):
@@ -18,16 +20,27 @@ class Switches(NamedTuple):
         return time.time() < self.paused_until
 
 
+_COLUMNS = ", ".join(Switches._fields)
+
+
 class Registry:
-    def __init__(self, db: Database) -> None:
+    """It outlives the database: in a plain file, and in the memory of a process that has read it."""
+
+    def __init__(self, db: Database, home: Path) -> None:
         self._db = db
+        self._roll = Roll(home)
+        self._epoch: int | None = None
+        self._known: dict[Path, Switches] = {}
 
     def of(self, scope: Path) -> Switches:
-        rows = self._db.rows(f"SELECT {', '.join(Switches._fields)} FROM scopes WHERE scope = ?", scope)
-        return next((Switches(bool(row[0]), row[1], row[2], bool(row[3])) for row in rows), Switches())
+        self._revive()
+        self._known.update(self._select("scope = ?", scope))
+        return self._known.get(scope, Switches())
 
     def registered(self) -> list[Path]:
-        return [as_path(row[0]) for row in self._db.rows("SELECT scope FROM scopes WHERE registered ORDER BY scope")]
+        self._revive()
+        self._known.update(self._select())
+        return sorted((scope for scope, switches in self._known.copy().items() if switches.registered), key=str)
 
     def register(self, scope: Path) -> None:
         self._set(scope, registered=True)
@@ -44,5 +57,41 @@ class Registry:
     def _set(self, scope: Path, **columns: float) -> None:
         assignments = ", ".join(f"{name} = ?" for name in columns)
         with self._db.transaction():
-            self._db.write("INSERT OR IGNORE INTO scopes (scope) VALUES (?)", scope)
+            self._add(scope, self.of(scope))
             self._db.write(f"UPDATE scopes SET {assignments} WHERE scope = ?", *columns.values(), scope)
+        self._copy_to_roll()
+
+    def _add(self, scope: Path, switches: Switches) -> None:
+        self._db.write(f"INSERT OR IGNORE INTO scopes (scope, {_COLUMNS}) VALUES (?, ?, ?, ?, ?)", scope, *switches)
+
+    def _select(self, where: str = "1", *values: object) -> dict[Path, Switches]:
+        rows = self._db.rows(f"SELECT scope, {_COLUMNS} FROM scopes WHERE {where}", *values)
+        return {as_path(row[0]): _switches(*row[1:]) for row in rows}
+
+    def _copy_to_roll(self) -> None:
+        # The transaction keeps two processes from writing their copies in the wrong order.
+        with contextlib.suppress(StoreError), self._db.transaction():
+            self._known.update(self._select())
+            known = self._known.copy().items()
+            self._roll.write(
+                {scope: one._asdict() for scope, one in known if one.registered or one.safe_mode or one.paused}
+            )
+
+    def _revive(self) -> None:
+        """No row is ever deleted, so one that is known and not there was lost with an earlier database."""
+        epoch = self._db.epoch
+        if self._epoch == epoch:
+            return
+        for scope, switches in self._roll.read().items():
+            self._known[scope] = _switches(*(switches.get(name, 0) for name in Switches._fields))
+        lost = self._known.copy().keys() - self._select().keys() if self._known else ()
+        self._epoch = epoch
+        if lost:
+            with contextlib.suppress(StoreError), self._db.transaction():
+                for scope in lost:
+                    self._add(scope, self._known[scope])
+                self._copy_to_roll()
+
+
+def _switches(registered: float, forgotten_at: float, paused_until: float, safe_mode: float) -> Switches:
+    return Switches(bool(registered), forgotten_at, paused_until, bool(safe_mode))

@@ -32,7 +32,8 @@ def tmpfs(folder, size="8m", inodes=2000):
         os.chdir(cwd)
         yield Disk(folder)
     finally:
-        subprocess.run(["umount", "--lazy", folder], check=True)
+        while os.path.ismount(folder):
+            subprocess.run(["umount", "--lazy", folder], check=True)
         with contextlib.suppress(OSError):
             os.chdir(cwd)
 
@@ -41,6 +42,7 @@ class Disk:
     def __init__(self, folder):
         self.folder = folder
         self._fillers = []
+        self._is_covered = False
 
     def fill(self, file=None, leave=0):
         """Append to `file` until `leave` bytes are free. Returns the file."""
@@ -59,14 +61,14 @@ class Disk:
                 self._fillers.append(self.folder / f"filler-{number}")
 
     def make_read_only(self):
-        """Through the mount's own flag where a process, such as the daemon, has a file open for writing."""
+        """While a process has a file open for writing, the kernel refuses: a read-only mount then goes on top."""
         if self._remount("ro", check=False).returncode != 0:
-            self._remount("bind,ro")
+            subprocess.run(["mount", "--bind", "-o", "ro", self.folder, self.folder], check=True)
+            self._is_covered = True
 
     def heal(self):
         """Writable again, and without what filled it."""
-        self._remount("rw")
-        self._remount("bind,rw")
+        self._remount("bind,rw" if self._is_covered else "rw")
         while self._fillers:
             self._fillers.pop().unlink(missing_ok=True)
 

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from healthd import places
-from healthd.model.codes import guard
+from healthd.model.codes import guard, system
 from healthd.model.finding import Finding
 from healthd.settings import FILE_NAME
 from healthd.store import StoreError
+from healthd.store.roving import Level
 from healthd.workspace.intent import DAY
 from healthd.workspace.scope import Scope
 
@@ -44,8 +45,19 @@ def _switches(scope: Scope) -> Iterator[Finding]:
 
 def _store(scope: Scope) -> Iterator[Finding]:
     db = scope.store.db
-    if db.problem:
-        yield Finding(guard.STORE_UNAVAILABLE, f"healthd cannot write its store: {db.problem}.", scope.store.home)
+    home, cause = scope.store.home, f"healthd cannot write its store in {scope.store.home}: {db.obstacle}."
+    if db.is_newer:
+        message = f"healthd leaves its store alone, so persistence is off: {db.problem}."
+        yield Finding(guard.STORE_UNAVAILABLE, message, home, advice="Upgrade healthd, or set HEALTHD_HOME elsewhere.")
+    elif db.level is Level.ELSEWHERE:
+        yield Finding(system.STORE_ELSEWHERE, f"{cause} It uses another location, {db.path.parent}.", home)
+    elif db.level is Level.MEMORY:
+        yield Finding(system.STORE_IN_MEMORY, f"{cause} No other location will do, so it is in memory only.", home)
+    elif db.level is Level.OFF:
+        message = f"{cause} Neither another location nor memory will do, so persistence is off."
+        yield Finding(guard.STORE_UNAVAILABLE, message, home)
+    elif db.problem:
+        yield Finding(guard.STORE_UNAVAILABLE, f"healthd cannot write its store: {db.problem}.", home)
     with contextlib.suppress(OSError):
         for file in db.set_aside_files()[-1:]:
             if time.time() - file.stat().st_ctime < DAY:

@@ -26,6 +26,22 @@ READ_ONLY = Code(
     "The agent can save nothing there, and healthd can repair nothing.",
     "A disk that turns read-only by itself may be failing: see `dmesg`. Else run `sudo mount -o remount,rw {path}`.",
 )
+STORE_ELSEWHERE = Code(
+    "store.relocated",
+    "workspace",
+    Severity.WARNING,
+    "healthd cannot write its state directory, and keeps its store in another place for now.",
+    "Repairs go on, each with its backup. All of it moves back once the state directory can be written.",
+    "Make {path} writable, or free some room on its disk.",
+)
+STORE_IN_MEMORY = Code(
+    "store.memory_only",
+    "workspace",
+    Severity.WARNING,
+    "healthd can write nowhere, so the daemon keeps new copies of files in memory.",
+    "It makes no repair, because it could not back one up. The copies are lost if it stops before there is room.",
+    "Make {path} writable, or free some room on its disk.",
+)
 UNREADABLE = Code(
     "permissions.unreadable",
     "permissions",

@@ -1,0 +1,210 @@
+"""The store's database, which goes wherever it can be written: its home, another folder, memory, or nowhere.
+
+Every process follows one rule, so all agree: while a stand-in folder holds a database, that is the store.
+"""
+
+import contextlib
+import math
+import os
+import sqlite3
+import time
+from collections.abc import Sequence
+from enum import StrEnum
+from pathlib import Path
+
+from healthd.store.database import Database, StoreError
+from healthd.store.locks import locked, make_spares, spares_for
+from healthd.store.reserve import FULL, LEAST_BYTES, NO_INODES, Reserve, obstacle_in
+
+MEMORY_BYTES = 32 * 2**20
+_FILE = "store.db"
+_RETRY_SECONDS = 2.0
+_ROOM_TO_RETURN = 4 * LEAST_BYTES
+_DISKS_FAULT = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
+_TROUBLE = (OSError, sqlite3.Error, StoreError)
+_NO_REPAIRS = """
+    CREATE TEMP TRIGGER no_repairs BEFORE INSERT ON main.journal
+    BEGIN SELECT RAISE(ABORT, 'it is in memory only, where no backup would last'); END
+"""
+
+
+class Level(StrEnum):
+    HOME = "home"
+    ELSEWHERE = "elsewhere"
+    MEMORY = "memory"
+    OFF = "off"
+
+
+class RovingDatabase(Database):
+    def __init__(self, home: Path, migrations: Sequence[str], reserve: Reserve) -> None:
+        self.may_use_memory = False
+        """Set by a process that lives long enough for that to be of use."""
+        self.obstacle = ""
+        """Why it is not at home."""
+        self._home_file = home / _FILE
+        self._reserve = reserve
+        self._memory: sqlite3.Connection | None = None
+        self._is_memory_spent = False
+        self._failure, self._failed_at = "", -math.inf
+        self._tried_at = -math.inf
+        super().__init__(self._present_file(), migrations)
+        self.level = Level.HOME if self.path == self._home_file else Level.ELSEWHERE
+
+    def writable_home(self) -> Path:
+        """The folder that holds the database, after any move that is due."""
+        self.refresh()
+        return self.path.parent
+
+    def refresh(self) -> None:
+        with self._lock:
+            if self._connection.in_transaction:
+                return
+            if self._memory and self._has_nowhere():
+                self.level = Level.OFF if self._is_memory_spent else Level.MEMORY
+                return
+            if self._memory:
+                # A closed stand-in for the connection, so that reconnecting does not end the one in memory.
+                self._connection, self._inode = sqlite3.connect(":memory:", check_same_thread=False), -1
+            self._follow()
+            if self.path != self._home_file:
+                self._try_going_home()
+            obstacle = self._obstacle()
+            if obstacle and self.path == self._home_file:
+                self._try_leaving()
+                obstacle = obstacle if self.path == self._home_file else self._obstacle()
+            self._settle(obstacle)
+
+    def _settle(self, obstacle: str) -> None:
+        is_home = self.path == self._home_file
+        self.obstacle = obstacle if is_home else self._obstacle_to(self._home_file) or "its disk is nearly full"
+        if obstacle:
+            self.level = Level.MEMORY if self._enter_memory() else Level.OFF
+            return
+        self.level = Level.HOME if is_home else Level.ELSEWHERE
+        if self._memory and self._inode is not None:
+            self._leave_memory(self._memory)
+        if self._inode is not None and time.monotonic() > self._failed_at + _RETRY_SECONDS:
+            self.problem = ""
+
+    def _present_file(self) -> Path:
+        files = (spare / _FILE for spare in spares_for(self._home_file.parent))
+        return next(filter(os.path.exists, files), self._home_file)
+
+    def _follow(self) -> None:
+        if (file := self._present_file()) == self.path:
+            super().refresh()
+        else:
+            self.path, self._failure = file, ""
+            self._reconnect()
+
+    def _obstacle(self) -> str:
+        """Why the present file cannot be written, even with the reserve given up."""
+        if self.is_newer:
+            return ""
+        if time.monotonic() > self._failed_at + _RETRY_SECONDS:
+            self._failure = ""
+        # A quota, or a failing disk, shows only when a write fails.
+        obstacle = self._obstacle_to(self.path) or self._failure
+        if obstacle in (FULL, NO_INODES, self._failure) and obstacle and self._reserve.release():
+            self._failure = ""
+            super().refresh()
+            obstacle = self._obstacle_to(self.path)
+        return obstacle
+
+    def _obstacle_to(self, file: Path, room: int = LEAST_BYTES) -> str:
+        if obstacle := obstacle_in(file.parent, room):
+            return obstacle
+        if os.path.lexists(file) and not os.path.isfile(file):
+            return f"{file} is not a file"
+        closed = (one for one in (str(file), f"{file}-journal") if not os.access(one, os.R_OK | os.W_OK))
+        return next((f"there is no permission to write {one}" for one in closed if os.path.exists(one)), "")
+
+    def _has_nowhere(self) -> bool:
+        present = self._present_file()
+        if not self._obstacle_to(present):
+            return False
+        room = _size(present) + _ROOM_TO_RETURN
+        return present != self._home_file or all(obstacle_in(one, room) for one in make_spares(present.parent))
+
+    def _try_leaving(self) -> None:
+        from healthd.store import moving
+
+        home = self._home_file
+        # A file that is there to be read, but did not open, may only be busy: its contents must not be left behind.
+        if self._inode is None and "locked" in self.problem:
+            return
+        for spare in make_spares(home.parent):
+            if not obstacle_in(spare, _size(home) + _ROOM_TO_RETURN):
+                with contextlib.suppress(*_TROUBLE), locked(home.parent / "locks" / "move"):
+                    if self._present_file() == home:
+                        moving.copy_to_file(self._connection, home if self._inode else spare / "nothing", spare / _FILE)
+                    self._tried_at = time.monotonic()
+                    self._follow()
+                    return
+
+    def _try_going_home(self) -> None:
+        home, spare = self._home_file, self.path
+        if time.monotonic() < self._tried_at + _RETRY_SECONDS or self._obstacle_to(home, _ROOM_TO_RETURN):
+            return
+        from healthd.store import moving
+
+        self._tried_at = time.monotonic()
+        gained = max(0, _size(spare) - _size(home)) + sum(map(_size, spare.parent.glob("backups/*")))
+        if obstacle_in(home.parent, gained + _ROOM_TO_RETURN):
+            return
+        with contextlib.suppress(*_TROUBLE), locked(home.parent / "locks" / "move"):
+            with contextlib.closing(Database(home, self._migrations)) as at_home:
+                if at_home.problem:
+                    return
+            if spare.exists() and (not self.is_newer or f"format {moving.RETIRED}" in self.problem):
+                moving.bring_home(spare, home)
+        self._follow()
+
+    def _enter_memory(self) -> bool:
+        if self._memory is None and self.may_use_memory and _size(self.path) < MEMORY_BYTES:
+            from healthd.store import moving
+
+            with contextlib.suppress(sqlite3.Error):
+                memory = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+                moving.copy_out(self._connection, self.path if self._inode else self.path / "nothing", memory)
+                (page,) = memory.execute("PRAGMA page_size").fetchone()
+                memory.execute(f"PRAGMA max_page_count = {MEMORY_BYTES // page}")
+                memory.execute(_NO_REPAIRS)
+                self._memory = memory
+        if self._memory:
+            self._connection.close()
+            self._connection = self._memory
+        return self._memory is not None and not self._is_memory_spent
+
+    def _leave_memory(self, memory: sqlite3.Connection) -> None:
+        from healthd.store import moving
+
+        with contextlib.suppress(sqlite3.Error):
+            moving.merge(memory, self.path)
+            memory.close()
+            self._memory, self._is_memory_spent = None, False
+            return
+        self._enter_memory()
+        self.level = Level.MEMORY
+
+    def _refusal(self) -> str:
+        if self.level is Level.OFF:
+            return self.obstacle
+        return "" if self._connection is self._memory else super()._refusal()
+
+    def _failed(self, error: sqlite3.Error) -> None:
+        super()._failed(error)
+        self._failed_at = time.monotonic()
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF not in _DISKS_FAULT:
+            return
+        if self._connection is self._memory:
+            self._is_memory_spent, self.level = True, Level.OFF
+        else:
+            self._failure = str(error)
+
+
+def _size(file: Path) -> int:
+    try:
+        return file.stat().st_size
+    except OSError:
+        return 0
