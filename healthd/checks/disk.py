@@ -1,30 +1,32 @@
 """Space and inodes, on the disks that hold the scope and healthd's store."""
 
 import contextlib
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
 from healthd.checks.base.check import Check
+from healthd.layouts.base.upkeep import OwnFolder
 from healthd.model.codes import system
 from healthd.model.finding import Finding, Severity
-from healthd.model.resource import Role
 from healthd.probes.disks import Usage, in_words, usage
 from healthd.settings.sections.disk import DiskSettings
+from healthd.settings.sections.store import StoreSettings
 from healthd.workspace.scope import Scope
+
+SEEN = "disks"
+"""In a scope's memo: the condition of each disk at the last run."""
 
 
 def disks_of(scope: Scope) -> dict[Path, Usage]:
     """By mount point. The scope's own disk comes first."""
     disks = [usage(scope.root)]
-    for folder in (*_outlying(scope), scope.store.home):
+    # A variable or a mount may have put an agent's folder on another disk than the home's.
+    agents = [own.path for own in scope.inventory.declared(OwnFolder) if os.path.isdir(own.path)]
+    for folder in (*agents, scope.store.home):
         with contextlib.suppress(OSError):
             disks.append(usage(folder))
     return {disk.mount: disk for disk in disks}
-
-
-def _outlying(scope: Scope) -> set[Path]:
-    """A variable or a mount may have put an agent's folder on another disk than the home's."""
-    return {resource.path.parent for resource in scope.inventory.of_role(Role.CONFIG)} if scope.is_home else set()
 
 
 def space_level(disk: Usage, limits: DiskSettings) -> Severity | None:
@@ -37,6 +39,11 @@ def inode_level(disk: Usage, limits: DiskSettings) -> Severity | None:
     return None if disk.read_only else _level(disk.free_inodes, disk.total_inodes, limits, *amounts)
 
 
+def condition(disk: Usage, limits: DiskSettings) -> tuple[object, ...]:
+    """All that the findings depend on, apart from the figures."""
+    return space_level(disk, limits), inode_level(disk, limits), disk.read_only, disk.is_full
+
+
 def _level(free: int, total: int, limits: DiskSettings, warning: float, critical: float) -> Severity | None:
     if free < min(total * limits.critical_percent / 100, critical):
         return Severity.CRITICAL
@@ -45,7 +52,10 @@ def _level(free: int, total: int, limits: DiskSettings, warning: float, critical
 
 def _run(scope: Scope) -> Iterator[Finding]:
     limits = scope.settings[DiskSettings]
-    for index, (mount, disk) in enumerate(disks_of(scope).items()):
+    scope.store.reserve.keep(int(scope.settings[StoreSettings].reserve_mib * 2**20))
+    disks = disks_of(scope)
+    scope.memo[SEEN] = {mount: condition(disk, limits) for mount, disk in disks.items()}
+    for index, (mount, disk) in enumerate(disks.items()):
         if disk.read_only and index == 0 and scope.inventory.resources:
             yield Finding(system.READ_ONLY, f"The file system at {mount} is read-only.", mount)
         if level := space_level(disk, limits):

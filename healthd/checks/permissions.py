@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import cast
 
 from healthd.checks.base.check import Check
+from healthd.layouts.base.upkeep import OwnFolder
 from healthd.model.codes import system
 from healthd.model.finding import Code, Finding, Severity
 from healthd.model.resource import Resource, Role
@@ -118,6 +119,7 @@ def _folders(scope: Scope) -> dict[Path, bool]:
             if resource.role is not Role.STATE:
                 folder = os.path.dirname(name)
                 saved_in[folder] = saved_in.get(folder, False) or _is_saved(resource)
+        saved_in.update((str(own.path), True) for own in inventory.declared(OwnFolder))
         known = scope.memo["permissions folders"] = inventory, {Path(one): saved for one, saved in saved_in.items()}
     return known[1]
 
@@ -145,6 +147,6 @@ CHECK = Check(
     "permissions",
     "Guarded files can be read and written by their user, and credentials by nobody else.",
     _run,
-    applies=lambda scope: bool(scope.inventory.resources),
+    applies=lambda scope: bool(scope.inventory.resources) or any(map(os.path.lexists, _folders(scope))),
     after_change=True,
 )

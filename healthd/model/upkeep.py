@@ -1,8 +1,11 @@
 """What the checks of disks, permissions, locks and transcripts hand to their remedies."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+
+from healthd.model.change import Change
 
 
 @dataclass(frozen=True)
@@ -13,3 +16,27 @@ class ModeFix:
     status: os.stat_result
     mode: int
     owner: tuple[int, int] | None = None
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How the records of a transcript, one JSON object a line, refer to each other."""
+
+    record_keys: tuple[str, ...]
+    """Keys that a record has, and no object nested in one."""
+    id_key: str = ""
+    parent_key: str = ""
+    aside_key: str = ""
+    """True in a record that is not on the conversation's chain."""
+    blocks_at: tuple[str, ...] = ()
+    """The keys that lead to a record's block, or to its list of blocks."""
+    call_key: str = ""
+    result_key: str = ""
+    result_types: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class TranscriptFix:
+    mend: Callable[[], Change]
+    """Reads the file afresh. Raises HealthdError if it has changed, or if a session has taken it up."""
+    lost: tuple[str, ...]

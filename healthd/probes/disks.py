@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from healthd.probes.files import nearest_folder
 
+_SQLITE_STARTS = (b"SQLite format 3\0", b"\x37\x7f\x06", b"\xd9\xd5\x05\xf9")
+
 
 class Usage(NamedTuple):
     mount: Path
@@ -46,3 +48,9 @@ def in_words(size: float) -> str:
             return f"{size:.1f} {unit}" if size < 10 and unit != "bytes" else f"{size:.0f} {unit}"
         size /= 1024
     return f"{size:.1f} TiB"
+
+
+def is_database(path: str) -> bool:
+    """A SQLite file, or its write-ahead log or journal, whatever it is called. Raises OSError."""
+    with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as file:
+        return (file.read(16) or b"").startswith(_SQLITE_STARTS)

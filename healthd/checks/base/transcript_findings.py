@@ -1,0 +1,101 @@
+"""Say what is wrong with each transcript, and whether it may be mended."""
+
+import functools
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from healthd.checks.base.transcript_index import Seen, signature_in, survey_transcripts
+from healthd.errors import HealthdError
+from healthd.layouts.base.upkeep import Transcripts
+from healthd.model.change import Change
+from healthd.model.codes import upkeep
+from healthd.model.file_state import Kind
+from healthd.model.finding import Finding, Intent
+from healthd.model.upkeep import TranscriptFix
+from healthd.probes.files import is_within, read_state, signature, signature_of
+from healthd.probes.transcripts.lines import Fault
+from healthd.probes.transcripts.reading import mended
+from healthd.probes.transcripts.scanning import Scan, lines_of
+from healthd.probes.transcripts.sessions import Sessions
+from healthd.settings.sections.transcripts import TranscriptSettings
+from healthd.store.marks import Label, PathMarks
+from healthd.workspace.intent import DAY
+from healthd.workspace.scope import Scope
+
+_MOST_NAMED = 50
+_APPEND_SECONDS = 0.3
+_LOSSY = (Fault.CUT, Fault.ORPHAN)
+
+
+def transcript_findings(scope: Scope) -> Iterator[Finding]:
+    faulty, skimmed = survey_transcripts(scope)
+    faulty = [one for one in faulty if not scope.inventory.ignores(one[0].path)][:_MOST_NAMED]
+    marks, sessions = scope.store.marks.in_scope(scope.key), functools.cache(_sessions)
+    # A record may be halfway into the file. If so, the file changes again at once.
+    if faulty and 0 <= (age := time.time() - faulty[0][0].status.st_mtime) < _APPEND_SECONDS:
+        time.sleep(_APPEND_SECONDS - age)
+    for seen, scan in faulty:
+        if signature(seen.path) == scan.signature:
+            owner = sessions(seen.kind).owner_of(Path(seen.path), scan.cwd, seen.status.st_mtime)
+            yield _finding(scope, seen, scan, owner, marks.get(seen.path, {}))
+    yield from _losses(scope, marks)
+    if skimmed:
+        yield Finding(upkeep.TRANSCRIPTS_SKIMMED, f"Transcripts checked only at their ends: {skimmed:,}.")
+
+
+def _sessions(kind: Transcripts) -> Sessions:
+    return Sessions(kind.program, kind.registry.find() if kind.registry else ())
+
+
+def _finding(scope: Scope, seen: Seen, scan: Scan, owner: str, marks: PathMarks) -> Finding:
+    path, limits = Path(seen.path), scope.settings[TranscriptSettings]
+    faults = {Fault[name]: _in_words(Fault[name], *where) for name, where in (scan.faults or {}).items()}
+    message = f"The transcript {scope.show(path)} has {', and '.join(faults.values())}."
+    if owner:
+        return Finding(upkeep.TRANSCRIPT_LIVE, f"{message} It is left alone: {owner}.", path)
+    line = min(line for _, line in (scan.faults or {}).values())
+    finding = Finding(upkeep.TRANSCRIPT_DAMAGED, message, path, line=line or None)
+    if seen.status.st_size > limits.max_mib * 2**20:
+        finding.advice = f"It is over {limits.max_mib:g} MiB. To have it mended, raise `max_mib` under [transcripts]."
+    elif not scan.is_whole:
+        finding.advice = upkeep.TRANSCRIPTS_SKIMMED.advice
+    elif not scan.has_records:
+        finding.advice = "No whole record is left in it, so there is nothing to mend. Delete it."
+    elif abs(time.time() - seen.status.st_mtime) < limits.quiet_seconds:
+        finding.advice = (
+            f"Its session may still run. Run `healthd recover` after {limits.quiet_seconds:g} quiet seconds."
+        )
+    else:
+        lost = tuple(words for fault, words in faults.items() if fault in _LOSSY)
+        finding.evidence = TranscriptFix(functools.partial(_mend, seen, scan), lost)
+    if Label.UNDONE in marks and seen.status.st_ctime <= marks[Label.UNDONE].at:
+        finding.intent = Intent.UNDONE
+    return finding
+
+
+def _in_words(fault: Fault, count: int, line: int) -> str:
+    return f"{fault} at {f'line {line:,}' if line else 'its end'}" + f" ({count:,} in all)" * (count > 1)
+
+
+def _mend(seen: Seen, scan: Scan) -> Change:
+    path = Path(seen.path)
+    state = read_state(path, limit=seen.status.st_size)
+    if state.kind is not Kind.FILE or signature_of(state) != signature_in(seen.status):
+        raise HealthdError("changed", f"{path} has changed since it was diagnosed, so it was left alone.")
+    data = mended(lines_of(state.data), seen.kind.dialect)
+    # The person may have taken a while to consent.
+    if owner := _sessions(seen.kind).owner_of(path, scan.cwd, seen.status.st_mtime):
+        raise HealthdError("in_use", f"{path} was left alone: {owner}.")
+    return Change.write(path, state, data)
+
+
+def _losses(scope: Scope, marks: dict[str, PathMarks]) -> Iterator[Finding]:
+    folders = [kind.folder for kind in scope.inventory.declared(Transcripts)]
+    for name, of_path in marks.items():
+        caveat = of_path.get(Label.CAVEAT)
+        is_recent = caveat and abs(time.time() - caveat.at) < DAY and name not in scope.inventory.resources
+        if caveat and is_recent and any(is_within(name, folder) for folder in folders) and os.path.exists(name):
+            message = f"The transcript {scope.show(Path(name))} was mended, but {caveat.value}."
+            yield Finding(upkeep.TRANSCRIPT_DATA_LOST, message, Path(name))

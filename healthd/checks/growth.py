@@ -1,0 +1,106 @@
+"""Name what fills a disk. Folders are walked only while it is low, or after it has lost much room."""
+
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple, cast
+
+from healthd.checks.base.check import Check
+from healthd.checks.disk import disks_of, inode_level, space_level
+from healthd.layouts.base.upkeep import OwnFolder
+from healthd.model.codes.upkeep import GROWING, HOG
+from healthd.model.finding import Code, Finding
+from healthd.probes.disks import Usage, in_words
+from healthd.settings.sections.disk import DiskSettings
+from healthd.store.board import scope_id
+from healthd.workspace.scope import Scope
+
+_MUCH_BYTES, _MUCH_SHARE = 2**30, 0.05
+_LATELY_SECONDS = 600
+_NAMED = 3
+_REMEMBERED_PLACES = 300
+_LEAST_BYTES, _LEAST_ENTRIES = 2**20, 1000
+_DATABASE_ADVICE = "This is part of a database: never delete it. Close its program, which then shrinks it."
+
+
+class _Walk(NamedTuple):
+    at: float
+    disk: Usage
+    levels: tuple[object, object]
+    findings: list[Finding]
+
+
+def _run(scope: Scope) -> Iterator[Finding]:
+    board, name = scope.store.board, f"growth-{scope_id(scope.key)}"
+    walks = cast(dict[Path, _Walk], scope.memo.setdefault("growth", {}))
+    limits, posted = scope.settings[DiskSettings], board.read(name)
+    facts = dict(posted)
+    for mount, disk in disks_of(scope).items():
+        levels = space_level(disk, limits), inode_level(disk, limits)
+        before = posted.get(str(mount), {})
+        has_shrunk = "free" in before and _is_much(before["free"] - disk.free_bytes, before["free"])
+        walk = walks.get(mount)
+        if walk and walk.levels == levels and _still_stands(walk, disk, has_shrunk):
+            yield from walk.findings
+        elif any(levels) or has_shrunk:
+            findings, sizes = _walk(scope, disk, before, *map(bool, levels))
+            walks[mount] = _Walk(time.time(), disk, levels, findings)
+            facts[str(mount)] = {"at": time.time(), "free": disk.free_bytes, "sizes": sizes}
+            yield from findings
+        elif not before or _is_much(disk.free_bytes - before["free"], before["free"]):
+            facts[str(mount)] = {"at": time.time(), "free": disk.free_bytes}
+    if facts != posted and (scope.inventory.resources or posted):
+        board.post(name, facts)
+
+
+def _is_much(change: int, free: int) -> bool:
+    return change > min(_MUCH_BYTES, free * _MUCH_SHARE)
+
+
+def _still_stands(walk: _Walk, disk: Usage, has_shrunk: bool) -> bool:
+    """A low disk on which nothing happens costs no further walks."""
+    if not any(walk.levels):
+        return abs(time.time() - walk.at) < _LATELY_SECONDS
+    has_freed = _is_much(disk.free_bytes - walk.disk.free_bytes, walk.disk.free_bytes)
+    says_growing = any(finding.code is GROWING for finding in walk.findings)
+    return not (has_shrunk or has_freed or (says_growing and abs(time.time() - walk.at) > _LATELY_SECONDS))
+
+
+def _walk(
+    scope: Scope, disk: Usage, before: dict[str, Any], lacks_space: bool, lacks_inodes: bool
+) -> tuple[list[Finding], dict[str, int]]:
+    from healthd.probes.sizes import MOST_ENTRIES, heaviest, measure
+
+    used, used_inodes = disk.total_bytes - disk.free_bytes, disk.total_inodes - disk.free_inodes
+    roots = [*(own.path for own in scope.inventory.declared(OwnFolder)), scope.root, scope.store.home]
+    # Of a large disk, a bounded walk would show only an arbitrary corner.
+    roots += [disk.mount] * (0 < used_inodes < MOST_ENTRIES)
+    device, least = os.stat(disk.mount).st_dev, min(_LEAST_BYTES, used / 100)
+    here = [os.path.realpath(root) for root in roots if os.path.isdir(root) and os.stat(root).st_dev == device]
+    # Without earlier sizes, only a file's time tells that it grows.
+    earlier, lately = before.get("sizes"), time.time() - _LATELY_SECONDS
+    sizes = measure(here, device, int(max(least, used / 1000)), lately if earlier is None else before["at"])
+    grown = {
+        place: min(size, sizes.taken[place] - (earlier or {}).get(place, 0)) for place, size in sizes.written.items()
+    }
+    over = "" if sizes.is_whole else "at least "
+    found = {}
+    for place, size in heaviest({place: size for place, size in grown.items() if size > 0}, least)[:_NAMED]:
+        how = "lies in what was written in the last ten minutes" if earlier is None else "was added since the last look"
+        found[place] = _finding(GROWING, place, f"is growing: {over}{in_words(size)} {how}")
+    for place, size in heaviest(sizes.taken, least)[:_NAMED] if lacks_space else ():
+        found.setdefault(place, _finding(HOG, place, f"takes {over}{in_words(size)}"))
+    for place, count in (
+        heaviest(sizes.entries, min(_LEAST_ENTRIES, used_inodes / 100))[:_NAMED] if lacks_inodes else ()
+    ):
+        found[place] = _finding(HOG, place, f"holds {over}{count:,} files and folders")
+    return list(found.values()), dict(sizes.taken.most_common(_REMEMBERED_PLACES))
+
+
+def _finding(code: Code, place: str, predicate: str) -> Finding:
+    is_database = place.endswith(("-wal", "-shm", "-journal", ".db", ".sqlite", ".sqlite3"))
+    return Finding(code, f"{place} {predicate}.", Path(place), advice=_DATABASE_ADVICE * is_database)
+
+
+CHECK = Check("growth", "disk", "Names the files and folders that fill a low or shrinking disk.", _run, slow=True)

@@ -1,0 +1,82 @@
+"""Agents' locks that have outlived their owners."""
+
+import contextlib
+import datetime
+import json
+import os
+import stat
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from healthd.checks.base.check import Check
+from healthd.layouts.base.upkeep import Lock, Locks
+from healthd.model.codes.upkeep import LOCK_DOUBTFUL, LOCK_STALE
+from healthd.model.file_state import Kind
+from healthd.model.finding import Finding, Intent
+from healthd.probes.files import read_state
+from healthd.probes.writers import is_in_use
+from healthd.store.marks import Label
+from healthd.workspace.scope import Scope
+
+# A holder touches a lock folder every five seconds, and a lock file is empty only while it is being made.
+_ABANDONED_SECONDS = 15
+_LARGEST_BYTES = 2**16
+
+
+def _present(scope: Scope) -> list[Path]:
+    named = [lock.path for lock in scope.inventory.declared(Lock) if os.path.lexists(lock.path)]
+    return named + [Path(name) for locks in scope.inventory.declared(Locks) for name in locks.find()]
+
+
+def _run(scope: Scope) -> Iterator[Finding]:
+    for path in _present(scope):
+        with contextlib.suppress(OSError):
+            status = os.lstat(path)
+            is_old = abs(time.time() - status.st_mtime) > _ABANDONED_SECONDS
+            if stat.S_ISREG(status.st_mode):
+                yield from _of_file(scope, path, is_old)
+            elif stat.S_ISDIR(status.st_mode) and is_old:
+                message = f"The lock {scope.show(path)} looks abandoned: it names no process, and nothing renews it."
+                yield Finding(LOCK_DOUBTFUL, message, path, evidence=status)
+
+
+def _of_file(scope: Scope, path: Path, is_old: bool) -> Iterator[Finding]:
+    from healthd.probes.processes import Life, owner_of
+
+    state = read_state(path, follow=False, limit=_LARGEST_BYTES)
+    if state.kind is not Kind.FILE:
+        return
+    record = _record_in(state.data)
+    life, reason = owner_of(record, _made_at(record) or state.mtime_ns / 1e9)
+    if life is Life.ALIVE or not (is_old or "pid" in record) or is_in_use(path):
+        return
+    undone = scope.store.marks.of(path).get(Label.UNDONE)
+    intent = Intent.UNDONE if undone and undone.value == state.fingerprint else None
+    code, predicate = (LOCK_STALE, "is stale") if life is Life.GONE else (LOCK_DOUBTFUL, "may be stale")
+    yield Finding(code, f"The lock {scope.show(path)} {predicate}: {reason}.", path, state=state, intent=intent)
+
+
+def _record_in(data: bytes) -> dict[str, object]:
+    try:
+        record = json.loads(data)
+    except (ValueError, RecursionError):
+        return {}
+    return record if isinstance(record, dict) else {"pid": record}
+
+
+def _made_at(record: dict[str, object]) -> float | None:
+    try:
+        return datetime.datetime.fromisoformat(str(record.get("createdAt"))).timestamp()
+    except (ValueError, OverflowError):
+        return None
+
+
+CHECK = Check(
+    "locks",
+    "locks",
+    "No agent's lock has outlived its owner.",
+    _run,
+    applies=lambda scope: bool(_present(scope)),
+    after_change=True,
+)

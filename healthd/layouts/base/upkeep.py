@@ -1,0 +1,55 @@
+"""What a layout declares of an agent's logs, locks and transcripts. None of them is guarded, copied or watched."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from healthd.layouts.base import patterns
+from healthd.model.upkeep import Dialect
+
+PRECEDENCE = 90
+
+
+@dataclass(frozen=True)
+class OwnFolder:
+    """The agent writes here, so its user must be able to, and it is the first place to look when a disk fills."""
+
+    path: Path
+
+
+@dataclass(frozen=True)
+class Files:
+    folder: Path
+    pattern: str
+
+    def find(self) -> list[str]:
+        return list(patterns.find(str(self.folder), patterns.split(self.pattern), lambda *_: None))
+
+
+@dataclass(frozen=True)
+class Disposable(Files):
+    """Files that the agent never reads again."""
+
+    what: str
+
+
+@dataclass(frozen=True)
+class Lock:
+    """A folder, or a file that holds JSON with its owner's `pid` and `starttime`."""
+
+    path: Path
+
+
+@dataclass(frozen=True)
+class Locks(Files):
+    """Lock files whose names vary."""
+
+
+@dataclass(frozen=True)
+class Transcripts(Files):
+    """Each file's name ends in its session's id."""
+
+    dialect: Dialect
+    program: str
+    """What the agent's processes are called."""
+    registry: Files | None = None
+    """JSON files in which running sessions give their `pid` and `sessionId`."""

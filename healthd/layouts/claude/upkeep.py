@@ -1,0 +1,34 @@
+"""Claude Code's logs, lock and transcripts."""
+
+from pathlib import Path
+
+from healthd.layouts.base.survey import Layout, Survey
+from healthd.layouts.base.upkeep import PRECEDENCE, Disposable, Files, Lock, OwnFolder, Transcripts
+from healthd.layouts.claude import main_config, own_folder
+from healthd.model.upkeep import Dialect
+
+DIALECT = Dialect(
+    record_keys=("parentUuid", "uuid"),
+    id_key="uuid",
+    parent_key="parentUuid",
+    aside_key="isSidechain",
+    blocks_at=("message", "content"),
+    call_key="id",
+    result_key="tool_use_id",
+    result_types=("tool_result",),
+)
+
+
+def _home(survey: Survey) -> None:
+    folder = own_folder(survey.root)
+    survey.declare(OwnFolder(folder))
+    survey.declare(OwnFolder(folder / "projects"))
+    survey.declare(Lock(Path(f"{main_config(survey.root)}.lock")))
+    survey.declare(
+        Transcripts(folder / "projects", "*/*.jsonl", DIALECT, "claude", Files(folder / "sessions", "*.json"))
+    )
+    for pattern in ("*.txt", "*.log"):
+        survey.declare(Disposable(folder / "debug", pattern, "Claude Code's debug logs"))
+
+
+LAYOUT = Layout("claude", home=_home, precedence=PRECEDENCE)

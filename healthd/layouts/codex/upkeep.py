@@ -1,0 +1,24 @@
+"""Codex's logs and transcripts."""
+
+from healthd.layouts.base.survey import Layout, Survey
+from healthd.layouts.base.upkeep import PRECEDENCE, Disposable, OwnFolder, Transcripts
+from healthd.layouts.codex import own_folder
+from healthd.model.upkeep import Dialect
+
+DIALECT = Dialect(
+    record_keys=("timestamp", "type", "payload"),
+    blocks_at=("payload",),
+    call_key="call_id",
+    result_key="call_id",
+    result_types=("function_call_output", "custom_tool_call_output"),
+)
+
+
+def _home(survey: Survey) -> None:
+    folder = own_folder(survey.root)
+    survey.declare(OwnFolder(folder))
+    survey.declare(Transcripts(folder / "sessions", "**/rollout-*.jsonl", DIALECT, "codex"))
+    survey.declare(Disposable(folder / "log", "*.log", "Codex's logs"))
+
+
+LAYOUT = Layout("codex", home=_home, precedence=PRECEDENCE)

@@ -1,0 +1,68 @@
+"""Tell a transcript's whole records from the debris between them."""
+
+import json
+import re
+from collections.abc import Iterator
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=str)
+"""Numbers are never looked at, and Python refuses very long ones."""
+_BLANK = " \t\r\n\ufeff"
+_NULS = re.compile("\0+")
+_START = re.compile(r'\{\s*"')
+_MOST_FALSE_STARTS = 100
+
+
+class Fault(StrEnum):
+    CUT = "a cut or garbled record"
+    JOINED = "two records on one line"
+    NULS = "a run of NULs"
+    DANGLING = "a link to a record that is not there"
+    ORPHAN = "a tool result without its call"
+
+
+class Record(NamedTuple):
+    text: str
+    value: Any
+
+
+def split(line: bytes, record_keys: tuple[str, ...]) -> tuple[list[Record], list[Fault]]:
+    """The whole records on a line, and what is wrong with it."""
+    text = line.decode(errors="surrogateescape").strip(_BLANK)
+    try:
+        value, end = _DECODER.raw_decode(text)
+        if end == len(text):
+            return [Record(text, value)], []
+    except RecursionError:
+        return [Record(text, None)], []
+    except ValueError:
+        pass
+    # NULs stand for bytes that were lost, so the two sides of a run must never be read as one record.
+    parts = _NULS.split(text)
+    pieces = [piece for part in parts for piece in _pieces(part.strip(_BLANK), record_keys)]
+    records = [piece for piece in pieces if piece]
+    found = {Fault.NULS: len(parts) > 1, Fault.CUT: None in pieces, Fault.JOINED: len(records) > 1}
+    return records, [fault for fault, is_found in found.items() if is_found]
+
+
+def _pieces(text: str, record_keys: tuple[str, ...]) -> Iterator[Record | None]:
+    """None stands for debris."""
+    done = position = false_starts = 0
+    while false_starts < _MOST_FALSE_STARTS and (match := _START.search(text, position)):
+        start = match.start()
+        try:
+            value, position = _DECODER.raw_decode(text, start)
+        except (ValueError, RecursionError):
+            position, false_starts = start + 1, false_starts + 1
+            continue
+        # An object that was nested in a cut record is whole too, but is no record.
+        is_nested = text[max(done, start - 8) : start].rstrip().endswith((":", "[", ","))
+        is_nested |= text[position : position + 8].lstrip().startswith((",", "]", "}"))
+        if not is_nested or all(key in value for key in record_keys):
+            if text[done:start].strip(_BLANK):
+                yield None
+            yield Record(text[start:position], value)
+            done = position
+    if text[done:].strip(_BLANK):
+        yield None

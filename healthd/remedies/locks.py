@@ -1,0 +1,51 @@
+"""Remove a lock that its owner left behind."""
+
+import functools
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from healthd.errors import HealthdError
+from healthd.model.change import Change, Proposal
+from healthd.model.codes.upkeep import LOCK_DOUBTFUL, LOCK_STALE
+from healthd.model.file_state import MISSING
+from healthd.model.finding import Finding
+from healthd.remedies.base.remedy import Remedy
+from healthd.workspace.scope import Scope
+
+
+def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
+    path, is_proven = finding.path, finding.code is LOCK_STALE
+    assert path is not None
+    proposal = Proposal(
+        "remove-stale-lock" if is_proven else "remove-lock",
+        f"Remove the lock {scope.show(path)}.",
+        "The agent can take the lock again.",
+        consent=not is_proven,
+        why_ask="" if is_proven else "there is no proof that its owner is gone",
+    )
+    if finding.state:
+        proposal.change = Change.replace_entry(path, finding.state, MISSING)
+        yield proposal
+    elif isinstance(finding.evidence, os.stat_result) and not os.listdir(path):
+        proposal.action = functools.partial(_remove_folder, path, finding.evidence)
+        proposal.expected += " It is an empty folder, so there is nothing to back up."
+        yield proposal
+
+
+def _remove_folder(path: Path, seen: os.stat_result) -> str:
+    now = os.lstat(path)
+    if (now.st_ino, now.st_ctime_ns) != (seen.st_ino, seen.st_ctime_ns):
+        raise HealthdError("changed", f"{path} has been renewed or taken again, so it was left alone.")
+    path.rmdir()
+    return f"Removed the empty lock folder {path}."
+
+
+REMEDY = Remedy(
+    {
+        "remove-stale-lock": "Remove a lock whose owner is provably gone.",
+        "remove-lock": "Remove a lock that names no owner, or one that cannot be looked up from here.",
+    },
+    (LOCK_STALE.name, LOCK_DOUBTFUL.name),
+    _propose,
+)

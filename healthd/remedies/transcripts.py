@@ -1,0 +1,35 @@
+"""Mend a transcript that no running session owns."""
+
+from collections.abc import Iterator
+
+from healthd.model.change import Proposal
+from healthd.model.codes.upkeep import TRANSCRIPT_DAMAGED
+from healthd.model.finding import Finding
+from healthd.model.upkeep import TranscriptFix
+from healthd.remedies.base.remedy import Remedy
+from healthd.workspace.scope import Scope
+
+
+def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
+    fix = finding.evidence
+    if isinstance(fix, TranscriptFix) and finding.path:
+        lost = " and ".join(fix.lost)
+        yield Proposal(
+            "mend-transcript",
+            f"Mend the transcript {scope.show(finding.path)}.",
+            f"The session resumes, without {lost}."
+            if lost
+            else "The session resumes, with every record that is there.",
+            prepare=fix.mend,
+            consent=True,
+            lost=fix.lost,
+            caveat=lost and f"{lost} had to go",
+            why_ask="it rewrites the record of a conversation",
+        )
+
+
+REMEDY = Remedy(
+    {"mend-transcript": "Keep each whole record, join the chain, and leave out what cannot resume."},
+    (TRANSCRIPT_DAMAGED.name,),
+    _propose,
+)
