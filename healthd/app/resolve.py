@@ -20,8 +20,8 @@ from healthd.recovery.planning import make_plans
 from healthd.redact import mask
 from healthd.remedies.base.chains import FileChain
 from healthd.remedies.base.generic import available, stand_in_for
-from healthd.remedies.base.spare_room import keep_for_reading
 from healthd.workspace.scope import Scope
+from healthd.workspace.spare_room import keep_for_reading
 
 KINDS = ("config", "persona", "task", "template", "checklist", "state")
 _PUBLIC_SOURCE = {"worktree": "parent", "fresh": "generic"}

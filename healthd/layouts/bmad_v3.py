@@ -1,5 +1,6 @@
 """BMAD v3 in `bmad-agent/`, and its memory-enhanced fork."""
 
+import functools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -10,10 +11,13 @@ from fallbacks.formats import Format, format_for
 from fallbacks.matching import spelling
 from fallbacks.roles import role_of
 from healthd.layouts.base.bmad import ROLE_OF_FOLDER, SESSION_STATE, names
+from healthd.layouts.base.releases import Archive, Files, Release, Starter
 from healthd.layouts.base.survey import Layout, Survey, join
-from healthd.model.resource import Role, Traits
+from healthd.model.resource import Resource, Role, Traits
 
 _FOLDER = "bmad-agent"
+_CONFIG_NAME = "ide-bmad-orchestrator.cfg.md"
+_ARCHIVE_URL = "https://github.com/bmad-code-org/BMAD-METHOD/archive/refs/tags/V3.tar.gz"
 _KINDS = ("personas", "tasks", "templates", "checklists", "data")
 _FILE = Traits(get_from="the tag V3 of https://github.com/bmad-code-org/BMAD-METHOD")
 _CONFIG = replace(
@@ -53,11 +57,14 @@ def _survey(survey: Survey) -> None:
 
 
 def _guard_install(survey: Survey, base: Path) -> None:
-    config = base / "ide-bmad-orchestrator.cfg.md"
+    config = base / _CONFIG_NAME
     survey.guard(config, Role.CONFIG, required=True, traits=_CONFIG)
     survey.guard_if_present(base / "ide-bmad-orchestrator.md", Role.PERSONA, required=True, traits=_FILE)
-    settings, agents = _read(survey.text(config))
+    text = survey.text(config)
+    settings, agents = _read(text)
     folders = _folders(survey.root, settings)
+    # The fork has the same file names, but not the same files.
+    survey.declare(_release(base, folders, "" if "memory-provider" in text else _ARCHIVE_URL))
     present = {kind: survey.files(folders[kind], "**/*") for kind in _KINDS}
 
     personas: dict[Path, tuple[str, ...]] = {}
@@ -155,4 +162,33 @@ def _persona_by_role(agent: _Agent, files: list[Path]) -> Path | None:
     return next(iter(matches), None)
 
 
+def _release(base: Path, folders: dict[str, Path], archive_url: str) -> Release:
+    places = {base, *(folders[kind] for kind in _KINDS)}
+    return Release(
+        3,
+        base,
+        functools.partial(_unpack, base, folders),
+        lambda resource: resource.role is not Role.STATE and not places.isdisjoint(resource.path.parents),
+        archive_url=archive_url,
+    )
+
+
+def _unpack(base: Path, folders: dict[str, Path], archive: Archive, _: str) -> Files:
+    """The archive may be the repository, or its `bmad-agent` folder alone."""
+    configs = sorted((name for name in archive if name.rpartition("/")[2] == _CONFIG_NAME), key=len)
+    top = configs[0].removesuffix(_CONFIG_NAME) if configs else f"{_FOLDER}/"
+    files = {}
+    for name in archive:
+        if name.startswith(top):
+            kind, _, rest = (inner := name.removeprefix(top)).partition("/")
+            files[folders[kind] / rest if kind in _KINDS and rest else base / inner] = archive[name]
+    return files
+
+
+def _generic_personas(root: Path, _: str) -> list[Resource]:
+    stems = ("analyst", "pm", "po", "architect", "design-architect", "dev.ide", "sm")
+    return [Resource(root / _FOLDER / f"personas/{stem}.md", Role.PERSONA, Format.TEXT, traits=_FILE) for stem in stems]
+
+
+STARTER = Starter(3, lambda root, _: _release(root / _FOLDER, _folders(root, {}), _ARCHIVE_URL), _generic_personas)
 LAYOUT = Layout("bmad-v3", _survey, markers=(_FOLDER, *_STATE_FILES), precedence=20)

@@ -5,37 +5,60 @@ from dataclasses import replace
 from pathlib import Path
 
 from fallbacks.formats import Format
-from healthd.layouts.base.bmad import ROLE_OF_FOLDER, names
+from healthd.layouts.base.bmad import PACKAGE, ROLE_OF_FOLDER, names, version_in
 from healthd.layouts.base.declarations import WrongPrefix
+from healthd.layouts.base.releases import Archive, Files, Release, Starter
 from healthd.layouts.base.survey import Layout, Survey, join, list_at, table_at, text_at
-from healthd.model.resource import Role, Traits
+from healthd.model.resource import Resource, Role, Traits
 from healthd.probes.files import is_within, read_state
 
 _FOLDER = ".bmad-core"
+_PACKS = ("2d-phaser-game-dev", "2d-unity-game-dev", "creative-writing", "godot-game-dev", "infrastructure-devops")
+_FOLDERS = (_FOLDER, *(f".bmad-{pack}" for pack in _PACKS))
 _MANIFEST = "install-manifest.yaml"
 _KINDS = ("agents", "tasks", "templates", "checklists", "workflows", "data", "utils", "agent-teams")
 _WITHOUT_DOT = r"(?<![\w./-])bmad-core/"
 
 
 def _survey(survey: Survey) -> None:
-    core = survey.root / _FOLDER
-    if not survey.has(core):
+    bases = [survey.root / name for name in _FOLDERS if survey.has(survey.root / name)]
+    if not bases:
         return
     packs = [manifest.parent for manifest in survey.files(survey.root, f".bmad-*/{_MANIFEST}")]
-    for base in dict.fromkeys([core, *packs]):
-        _Install(survey, base).guard()
+    # A pack's manifest gives the pack's own version, not that of the package it came in.
+    version = version_in(text_at(survey.document(survey.root / _FOLDER / _MANIFEST), "version"))
+    for base in dict.fromkeys([*bases, *packs]):
+        _Install(survey, base, version).guard()
     for path in survey.files(survey.root, ".claude/commands/BMad/*/*.md"):
         survey.guard(path, Role.RESOURCE)
 
 
+def _release(base: Path, version: str, *, is_listed: bool = False, tool: str = "") -> Release:
+    def unpack(archive: Archive, version: str) -> Files:
+        from healthd.layouts.base.unpacking_v4 import unpack
+
+        return unpack(archive, version, base, tool)
+
+    def supplies(resource: Resource) -> bool:
+        is_known = bool(resource.digest) or resource.path.name == _MANIFEST or not is_listed
+        return is_known and is_within(resource.path, base)
+
+    return Release(4, base, unpack, supplies, PACKAGE, version, generated=frozenset({base / _MANIFEST}))
+
+
+def _traits(version: str) -> Traits:
+    return Traits(get_from=f"`healthd recover --yes` or `npx {PACKAGE}@{version or 4} install`")
+
+
 class _Install:
-    def __init__(self, survey: Survey, base: Path) -> None:
+    def __init__(self, survey: Survey, base: Path, version: str) -> None:
         self.survey = survey
         self.base = base
+        self.version = version
         self.manifest = base / _MANIFEST
         document = survey.document(self.manifest)
-        version = re.sub(r"[^\w.-]", "", text_at(document, "version")) or "4"
-        self.traits = Traits(get_from=f"`npx bmad-method@{version} install`")
+        self.traits = _traits(version)
+        self.has_lost_its_hashes = False
         self.is_whole_core = base.name == _FOLDER and text_at(document, "install_type") in ("full", "")
         rows = [(text_at(row, "path"), text_at(row, "hash")) for row in list_at(document, "files")]
         listed = {join(survey.root, name): digest for name, digest in rows if name}
@@ -46,8 +69,11 @@ class _Install:
         if self.is_whole_core or config in self.digests:
             traits = replace(self.traits, needs_mapping=True, minimal="bmad-v4.yaml")
             survey.guard(config, Role.CONFIG, required=True, digest=self.digests.get(config, ""), traits=traits)
-        survey.guard_if_present(self.manifest, Role.RESOURCE, required=True, traits=self.traits)
         present = [path for kind in _KINDS for path in survey.files(self.base / kind, "*")]
+        if survey.has(self.manifest) or self._is_installers_work(present):
+            self.has_lost_its_hashes = not self.digests
+            survey.guard(self.manifest, Role.RESOURCE, required=True, traits=self.traits)
+        survey.declare(_release(self.base, self.version, is_listed=bool(self.digests)))
         paths = [*self.digests, *(path for path in present if path.suffix in (".md", ".yaml", ".yml"))]
         needed = {}
         for path in dict.fromkeys(paths):
@@ -55,6 +81,11 @@ class _Install:
                 needed.update(dict.fromkeys(self._guard_agent(path), path))
         for path in [*paths, *needed]:
             self._guard(path, self.manifest if path in self.digests else needed.get(path))
+
+    def _is_installers_work(self, present: list[Path]) -> bool:
+        """A folder that was written or copied by hand never had a manifest."""
+        agents = [path for path in present if path.parent.name == "agents"]
+        return any(f"{self.base.name}/{{type}}/{{name}}" in self.survey.text(path) for path in agents)
 
     def _guard_agent(self, path: Path) -> list[Path]:
         """Returns the files that the agent depends on, if its user has changed or written it."""
@@ -65,7 +96,9 @@ class _Install:
         state = read_state(path)
         if not state.data or state.sha.startswith(self.digests.get(path) or "-"):
             return []
-        if re.search(_WITHOUT_DOT, self.survey.text(path)) and not self.survey.exists(self.survey.root / "bmad-core"):
+        # One was released with the wrong prefix too, and only its hash tells that from a user's slip.
+        is_wrong = not self.has_lost_its_hashes and re.search(_WITHOUT_DOT, self.survey.text(path))
+        if is_wrong and not self.survey.exists(self.survey.root / "bmad-core"):
             self.survey.declare(WrongPrefix(path, _WITHOUT_DOT, f"{_FOLDER}/"))
         return [
             self._dependency(kind, name)
@@ -97,4 +130,11 @@ class _Install:
         )
 
 
-LAYOUT = Layout("bmad-v4", _survey, markers=(_FOLDER,), precedence=20)
+def _generic_personas(root: Path, _: str) -> list[Resource]:
+    stems = ("analyst", "pm", "po", "architect", "ux-expert", "dev", "sm", "qa")
+    folder = root / _FOLDER / "agents"
+    return [Resource(folder / f"{stem}.md", Role.PERSONA, Format.TEXT, traits=_traits("")) for stem in stems]
+
+
+STARTER = Starter(4, lambda root, tool: _release(root / _FOLDER, "", tool=tool), _generic_personas)
+LAYOUT = Layout("bmad-v4", _survey, markers=_FOLDERS, precedence=20)

@@ -1,23 +1,57 @@
 """BMAD v6 in `_bmad/`, with the skills that its installer moves to each tool's folder."""
 
 import re
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from fallbacks.formats import Format
-from healthd.layouts.base.bmad import ROLE_OF_FOLDER, SESSION_STATE, names
+from healthd.layouts.base.bmad import PACKAGE, ROLE_OF_FOLDER, SESSION_STATE, names, version_in
 from healthd.layouts.base.declarations import Program
+from healthd.layouts.base.releases import Archive, Files, Release, Starter
 from healthd.layouts.base.survey import Layout, Survey, join, list_at, table_at, text_at
-from healthd.model.resource import Role, Traits
+from healthd.model.resource import Resource, Role, Traits
 
 _FOLDER = "_bmad"
 _SKILL = "SKILL.md"
+_OWN_MODULES = ("core", "bmm")
+_INSTALLERS_TABLES = (
+    *(f"_config/{name}.csv" for name in ("files-manifest", "skill-manifest", "bmad-help")),
+    *(f"{module}/module-help.csv" for module in _OWN_MODULES),
+)
+_GENERATED = (
+    *(f"_config/{name}" for name in ("manifest.yaml", "files-manifest.csv", "skill-manifest.csv", "bmad-help.csv")),
+    *(f"{folder}{name}" for folder in ("", "custom/") for name in ("config.toml", "config.user.toml")),
+    *(f"{module}/config.yaml" for module in _OWN_MODULES),
+    "custom/.gitignore",
+    "render/.gitignore",
+)
 
 
 def _survey(survey: Survey) -> None:
     if survey.has(survey.root / _FOLDER):
         _Install(survey).guard()
+
+
+def _release(base: Path, version: str, folders: list[Path], foreign: Collection[Path] = (), tool: str = "") -> Release:
+    """`foreign` are the files that the package does not hold: other modules', and compiled agents."""
+    generated = frozenset(base / name for name in _GENERATED)
+
+    def unpack(archive: Archive, version: str) -> Files:
+        from healthd.layouts.base.unpacking_v6 import unpack
+
+        return unpack(archive, version, base, folders, tool)
+
+    def supplies(resource: Resource) -> bool:
+        is_listed = resource.named_by is not None and resource.named_by.parent == base / "_config"
+        return resource.path in generated or (is_listed and resource.path not in foreign)
+
+    return Release(6, base, unpack, supplies, PACKAGE, version, generated=generated)
+
+
+def _traits(version: str) -> Traits:
+    return Traits(get_from=f"`healthd recover --yes` or `npx {PACKAGE}@{version or 6} install`")
 
 
 class _Install:
@@ -26,13 +60,17 @@ class _Install:
         self.base = survey.root / _FOLDER
         self.files_manifest = self.base / "_config/files-manifest.csv"
         self.manifest = survey.document(self.base / "_config/manifest.yaml")
-        version = re.sub(r"[^\w.-]", "", text_at(self.manifest, "installation", "version")) or "6"
-        self.traits = Traits(get_from=f"`npx bmad-method@{version} install`")
+        self.version = version_in(text_at(self.manifest, "installation", "version")) or self._stamped_version()
+        self.traits = _traits(self.version)
+        self.digests = {_inner(row): text_at(row, "hash") for row in self._rows(self.files_manifest.name)}
+        self.foreign: set[Path] = set()
         self.config = survey.document(self.base / "config.toml")
         self.skills = {
             _inner(row).rpartition("/")[0]: skill
             for row in self._rows("skill-manifest.csv")
             if re.fullmatch(r"\w[\w.-]*", skill := text_at(row, "canonicalId"))
+        } or {
+            found[1]: found[2] for name in self.digests if (found := re.fullmatch(r"(.*/(\w[\w.-]*))/SKILL\.md", name))
         }
         """Each skill's id, by the folder that the files manifest has it in."""
         self.agents = {
@@ -47,7 +85,7 @@ class _Install:
 
     def guard(self) -> None:
         survey, base = self.survey, self.base
-        digests = {_inner(row): text_at(row, "hash") for row in self._rows(self.files_manifest.name)}
+        digests = self.digests
         self._guard_configs(digests)
         for path, name in self.agent_files:
             known_as = names(name, *self.agents[name])
@@ -59,7 +97,10 @@ class _Install:
         for skill in dict.fromkeys([*self.skills.values(), *filter(_is_agent_skill, self.agents)]):
             for folder in tool_folders:
                 self._guard(folder / skill / _SKILL, skill)
-        survey.guard_if_present(self.files_manifest, Role.RESOURCE, required=True, traits=self.traits)
+        # A folder that was written by hand has neither a version nor manifests.
+        if self.version or any(survey.has(base / name) for name in _INSTALLERS_TABLES):
+            survey.guard(self.files_manifest, Role.RESOURCE, required=True, traits=self.traits)
+        survey.declare(_release(base, self.version, tool_folders, frozenset(self.foreign)))
         for path in survey.files(base / "_config", "*.csv") + survey.files(base / "_config", "*.yaml"):
             survey.guard(path, Role.RESOURCE, traits=self.traits)
         if any(name.startswith("scripts/") for name in digests):
@@ -69,7 +110,10 @@ class _Install:
     def _guard_configs(self, digests: dict[str, str]) -> None:
         survey, base = self.survey, self.base
         mapping = replace(self.traits, needs_mapping=True)
-        if survey.has(base / "config.toml") or survey.has(base / "scripts/resolve_config.py") or not digests:
+        # Early releases have no central config, only one for each module.
+        is_early = any(survey.has(base / module / "config.yaml") for module in _OWN_MODULES) or bool(digests)
+        signs = ("config.toml", "config.user.toml", "scripts/resolve_config.py")
+        if not is_early or any(name in digests or survey.has(base / name) for name in signs):
             traits = replace(mapping, minimal="bmad-v6.toml")
             survey.guard(base / "config.toml", Role.CONFIG, required=True, traits=traits)
         for name, digest in digests.items():
@@ -77,11 +121,22 @@ class _Install:
                 traits = replace(mapping, minimal="bmad-v6.yaml")
                 survey.guard(base / name, Role.CONFIG, required=True, digest=digest, traits=traits)
         for path in [*survey.files(base, "*.toml"), *survey.files(base / "custom", "*.toml")]:
-            survey.guard(path, Role.CONFIG, traits=self.traits)
+            digest = digests.get(str(path.relative_to(base)), "")
+            survey.guard(path, Role.CONFIG, required=bool(digest), digest=digest, traits=self.traits)
+
+    def _stamped_version(self) -> str:
+        stamps = "".join(self.survey.text(self.base / module / "config.yaml") for module in _OWN_MODULES)
+        found = re.search(r"(?m)^# Version: (\S+)", stamps)
+        return version_in(found[1]) if found else ""
 
     def _tool_folders(self) -> list[Path]:
         ours = {*self.skills.values(), *filter(_is_agent_skill, self.agents)}
-        found = self.survey.files(self.survey.root, f".*/skills/bmad-*/{_SKILL}") if ours else []
+        found = self.survey.files(self.survey.root, f".*/skills/bmad-*/{_SKILL}")
+        if not ours:
+            # With the config and the manifests all gone, the personas' own folders still tell.
+            agents = [path.parent.name for path in found if _is_agent_skill(path.parent.name)]
+            self.agents.update(dict.fromkeys(agents, ("", "")))
+            ours.update(agents)
         folders = [path.parents[1] for path in found if path.parent.name in ours]
         tools = list_at(self.manifest, "ides") if self.skills else []
         if "claude-code" in tools:
@@ -98,6 +153,8 @@ class _Install:
         places = [folder / skill / name[len(source) + 1 :] for folder in tool_folders] if skill else []
         if not skill or self.survey.has(self.base / source / _SKILL):
             places.append(join(self.base, name))
+        if name.partition("/")[0] not in (*_OWN_MODULES, "scripts", "_memory") or name == "_memory/config.yaml":
+            self.foreign.update(places)
         for place in places:
             self._guard(place, skill, digest, tuple(other for other in places if other is not place))
 
@@ -158,4 +215,14 @@ def _is_agent_skill(name: str) -> bool:
     return re.fullmatch(r"bmad-agent-[\w-]+", name) is not None
 
 
+def _generic_personas(root: Path, tool: str) -> list[Resource]:
+    folder = root / (".claude/skills" if tool == "claude-code" else ".agents/skills")
+    skills = [f"bmad-agent-{stem}" for stem in ("analyst", "pm", "architect", "ux-designer", "dev")]
+    return [
+        Resource(folder / skill / _SKILL, Role.PERSONA, Format.FRONT_MATTER, names=(skill,), traits=_traits(""))
+        for skill in skills
+    ]
+
+
+STARTER = Starter(6, lambda root, tool: _release(root / _FOLDER, "", [], tool=tool), _generic_personas)
 LAYOUT = Layout("bmad-v6", _survey, markers=(_FOLDER,), precedence=20)

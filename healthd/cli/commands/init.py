@@ -1,25 +1,103 @@
+import os
+from dataclasses import replace
+from pathlib import Path
+
 import click
 
+from healthd.app import setup
 from healthd.app.diagnose import diagnose
+from healthd.app.session import Session
 from healthd.app.workspaces import register
-from healthd.cli.options import FOLDER, common_options, open_session, wants_json
-from healthd.cli.output import say
+from healthd.cli.options import FOLDER, common_options, open_session, start_folder, wants_json
+from healthd.cli.output import can_ask, counted, say
 from healthd.cli.render import show_report
+from healthd.errors import HealthdError
+from healthd.model.report import Report
+from healthd.redact import printable
+
+_NONE = "none"
+_LISTED = 10
 
 
 @click.command("init")
 @click.argument("folder", metavar="[DIR]", required=False, type=FOLDER)
+@click.option("--bmad", metavar="VERSION", default="", help="Set up or complete BMAD 3, 4, 6, or an exact version.")
+@click.option("--tool", default=setup.DEFAULT_TOOL, show_default=True, help="The tool that a new install is for.")
+@click.option("--from", "source", metavar="SOURCE", default="", help="Take BMAD from this folder, archive or URL.")
+@click.option("--sha256", metavar="HASH", default="", help="Refuse that archive unless it has this hash.")
+@click.option("--here", is_flag=True, help="Make this very folder the root, without searching its parents.")
+@click.option("--yes", "-y", is_flag=True, help="Ask nothing, and consent to downloading what is missing.")
 @common_options
-def command(folder: str | None) -> None:
-    """Register a workspace, so that the daemon guards it.
+def command(folder: str | None, bmad: str, tool: str, source: str, sha256: str, here: bool, yes: bool) -> int:
+    """Register a workspace, and set up or complete its BMAD install.
+
+    On a terminal it confirms the project's root, and asks before it downloads. Without one, and without
+    --yes, it only registers.
 
     \b
     Examples:
       healthd init
+      healthd init shop --bmad 6 --tool cursor --yes
+      healthd init --bmad 3 --from ~/Downloads/BMAD-METHOD-V3.zip --yes
     """
+    asks = can_ask() and not wants_json() and not yes
+    if (bmad or source) and not (yes or asks):
+        raise HealthdError("needs_consent", "This downloads and writes files. Without a terminal, add --yes.")
+    if sha256 and not source:
+        raise click.UsageError("--sha256 needs --from.")
+    if source and "://" not in source:
+        source = str(start_folder(os.path.expanduser(source)))
+    order = setup.Order(bmad, tool, source, sha256)
+    if bmad and folder:
+        setup.check_version(bmad)
+        start_folder(folder).mkdir(parents=True, exist_ok=True)
     session = open_session(folder)
+    if here or (bmad and folder and not setup.installs(session.workspace.scope)):
+        setup.root_at(session, session.start)
+    if asks:
+        _confirm_root(session)
+    if source and not setup.wanted_releases(session.workspace.scope, order):
+        raise click.UsageError("Nothing is installed here, so --from needs --bmad.")
+    agreed = _agree(session, order) if asks else order if yes and _has_work(session, order) else None
+    report = setup.set_up(session, agreed) if agreed else diagnose(session)
     register(session)
-    show_report(diagnose(session))
+    _show(session, report)
+    return int(any(action.outcome == "failed" for action in report.actions))
+
+
+def _has_work(session: Session, order: setup.Order) -> bool:
+    return bool(order.bmad or order.source or setup.lacking(session.workspace))
+
+
+def _confirm_root(session: Session) -> None:
+    if not click.confirm(f"Is {printable(str(session.root))} the project's root?", default=True, err=True):
+        kind = click.Path(exists=True, file_okay=False)
+        chosen = click.prompt(
+            "Its root", str(session.start), value_proc=lambda text: kind(os.path.expanduser(text)), err=True
+        )
+        setup.root_at(session, Path(chosen))
+
+
+def _agree(session: Session, order: setup.Order) -> setup.Order | None:
+    scope = session.workspace.scope
+    if not order.bmad and not scope.inventory.resources:
+        choices = click.Choice([*setup.starters(), _NONE])
+        chosen = click.prompt("No agent's files are here. Set up BMAD, version", _NONE, type=choices, err=True)
+        order = replace(order, bmad="" if chosen == _NONE else chosen)
+    if not _has_work(session, order):
+        return None
+    if missing := setup.lacking(session.workspace):
+        say(f"The install lacks {counted(missing, 'file')}.", "yellow", error=True)
+    titles = ", ".join(dict.fromkeys(one.title for one in setup.wanted_releases(scope, order)))
+    return order if click.confirm(f"Download {titles}, and add the files that are not here?", err=True) else None
+
+
+def _show(session: Session, report: Report) -> None:
+    applied = [action for action in report.actions if action.outcome == "applied"]
+    if len(applied) > _LISTED and not wants_json():
+        say(f"Added {counted(len(applied), 'file')}; `healthd history` lists them.\n", "green")
+        report = report.model_copy(update={"actions": [one for one in report.actions if one.outcome != "applied"]})
+    show_report(report)
     if not wants_json():
         running = session.store.board.daemon() is not None
         say("\nRegistered. " + ("The daemon guards it now." if running else "Start the daemon with `healthd run`."))

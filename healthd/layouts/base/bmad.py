@@ -1,6 +1,10 @@
 """What the BMAD versions have in common."""
 
+import re
+
 from healthd.model.resource import Role, Traits
+
+PACKAGE = "bmad-method"
 
 ROLE_OF_FOLDER = {
     "personas": Role.PERSONA,
@@ -14,3 +18,8 @@ SESSION_STATE = Traits(needs_mapping=True)
 
 def names(*candidates: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, candidates)))
+
+
+def version_in(text: str) -> str:
+    """`text` if it is an exact version. A workspace's files must not name a range, a tag or a URL."""
+    return text if re.fullmatch(r"\d{1,4}\.\d{1,4}\.\d{1,4}(-[\w.-]{1,40})?", text, re.ASCII) else ""

@@ -1,0 +1,35 @@
+"""What else a partial install lacks. Only its release can tell, so this speaks only after a download."""
+
+import os
+from collections.abc import Iterator
+
+from healthd.checks.base.check import Check
+from healthd.model.codes.structure import INCOMPLETE
+from healthd.model.file_state import MISSING
+from healthd.model.finding import Finding
+from healthd.workspace.fetched import Shelf
+from healthd.workspace.scope import Scope
+
+_PARTIAL_FROM = 5
+"""After fewer downloads, other absent files are more likely pruned than lost."""
+
+
+def _run(scope: Scope) -> Iterator[Finding]:
+    shelf = Shelf.if_any(scope)
+    for fetched in list(shelf.fetched.values()) if shelf else ():
+        for path in fetched.files if len(fetched.used) >= _PARTIAL_FROM else ():
+            is_known = str(path) in scope.inventory.resources or os.path.lexists(path)
+            # A file with a history was seen to go, and is judged as such.
+            if not is_known and scope.store.versions.last_good(path) is None and not scope.store.journal.of(path):
+                message = f"{scope.show(path)} is part of {fetched.title}, but is not there."
+                yield Finding(INCOMPLETE, message, path, state=MISSING, evidence=fetched.release)
+
+
+CHECK = Check(
+    "structure",
+    "resources",
+    "After a partial install is downloaded again, nothing else of it is missing.",
+    _run,
+    applies=lambda scope: Shelf.if_any(scope) is not None,
+    interval=300,
+)

@@ -1,0 +1,65 @@
+"""The files that BMAD v4's installer writes, worked out from its package."""
+
+import os
+from pathlib import Path
+
+from fallbacks.formats import Format
+from healthd.layouts.base.releases import Archive, Files, Shipped
+from healthd.layouts.base.survey import join, list_at, table_at, text_at
+from healthd.layouts.base.unpacking import as_yaml, below, now, parsed, sha, surviving
+
+_GUIDES = ("user-guide.md", "working-in-the-brownfield.md", "enhanced-ide-development-workflow.md")
+_COMMAND_HEADS = {
+    "agents": "# /{} Command\n\nWhen this command is used, adopt the following agent persona:\n\n",
+    "tasks": "# /{} Task\n\nWhen this command is used, execute the following task:\n\n",
+}
+
+
+def unpack(archive: Archive, version: str, base: Path, tool: str) -> Files:
+    common = below(archive, "common")
+    guides = {name: archive[f"docs/{name}"] for name in _GUIDES if f"docs/{name}" in archive}
+    core = {**below(archive, "bmad-core"), **common, **guides}
+    is_core = base.name == ".bmad-core"
+    own = core if is_core else below(archive, f"expansion-packs/{base.name[1:]}")
+    if not own:
+        return {}
+    manifest = base / "install-manifest.yaml"
+    was = surviving(manifest)
+    sources = {**core, **own}
+    listed = {join(base.parent, text_at(row, "path")) for row in list_at(was, "files")}
+    wanted = [name for name in sources if base / name in listed] or [*own, *common, *_borrowed(own, core)]
+    files = {
+        base / name: sources[name]._replace(data=sources[name].data.replace(b"{root}", base.name.encode()))
+        for name in wanted
+    }
+    commands = base.parent / ".claude/commands/BMad"
+    has_commands = is_core and (tool == "claude-code" or os.path.isdir(commands))
+    config = parsed(own["config.yaml"].data, Format.YAML) if "config.yaml" in own else None
+    document = {
+        "version": version if is_core else text_at(config, "version"),
+        "installed_at": now(),
+        "install_type": "full" if is_core else "expansion-pack",
+        **({"agent": None} if is_core else {"expansion_pack_id": base.name[1:]}),
+        "ides_setup": ["claude-code"] * has_commands,
+        "expansion_packs": [],
+        "files": [
+            {"path": str(path.relative_to(base.parent)), "hash": sha(one.data)[:16], "modified": False}
+            for path, one in files.items()
+        ],
+    }
+    for path, one in list(files.items()) if has_commands else ():
+        if head := _COMMAND_HEADS.get(path.parent.name):
+            files[commands / path.parent.name / path.name] = Shipped(head.format(path.stem).encode() + one.data)
+    return {**files, manifest: Shipped(as_yaml(document))}
+
+
+def _borrowed(own: Archive, core: Archive) -> list[str]:
+    """The core's files that a pack's agents depend on, which the installer copies into the pack."""
+    agents = [parsed(one.data, Format.FENCED_YAML) for one in below(own, "agents").values()]
+    names = [
+        f"{kind}/{name}"
+        for agent in agents
+        for kind in table_at(agent, "dependencies")
+        for name in list_at(agent, "dependencies", kind)
+    ]
+    return [name for name in names if name in core]

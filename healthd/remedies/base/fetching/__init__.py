@@ -1,0 +1,1 @@
+"""Getting a release, and reading it without running or extracting anything. Imported only on consent."""

@@ -1,0 +1,83 @@
+"""One package on the user's npm registry."""
+
+import base64
+import functools
+import hashlib
+import json
+import re
+from dataclasses import replace
+from typing import Any
+from urllib.parse import unquote, urlsplit
+from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
+
+from healthd.errors import HealthdError
+from healthd.layouts.base.survey import table_at, text_at
+from healthd.remedies.base.fetching.npmrc import npm_settings
+from healthd.remedies.base.fetching.transfer import Client
+
+_PUBLIC = "https://registry.npmjs.org/"
+_ABBREVIATED = "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8, */*"
+
+
+class Package:
+    def __init__(self, name: str, client: Client) -> None:
+        self._name = name
+        self._settings = settings = npm_settings()
+        address = urlsplit(settings.get("registry") or _PUBLIC)
+        login, _, host = address.netloc.rpartition("@")
+        self._registry = f"{address.scheme}://{host}{address.path.rstrip('/')}/"
+        if login:
+            settings.setdefault(f"//{host}/:_auth", base64.b64encode(unquote(login).encode()).decode())
+        proxy = settings.get("https-proxy") or settings.get("proxy", "")
+        is_direct = proxy in ("false", "null") or proxy_bypass_environment(host, {"no": settings.get("noproxy", "")})
+        self._client = replace(client, proxy="" if is_direct else proxy, ca_file=settings.get("cafile", ""))
+
+    def versions(self, major: int) -> list[str]:
+        """Without prereleases, newest first."""
+        found = [name for name in self._versions if re.fullmatch(rf"{major}\.\d+\.\d+", name)]
+        if not found:
+            raise HealthdError("download_failed", f"{self._registry} has no {self._name} {major}.x.")
+        return sorted(found, key=lambda name: [int(part) for part in name.split(".")], reverse=True)
+
+    def tarball(self, version: str) -> bytes:
+        """Checked against the hash that the registry gives."""
+        dist, label = table_at(self._versions, version, "dist"), f"{self._name}@{version}"
+        if not (url := text_at(dist, "tarball")):
+            raise HealthdError("download_failed", f"{self._registry} has no {label}.")
+        # A mirror often repeats the public registry's addresses. npm reads them as the mirror's own.
+        url = self._registry + url.removeprefix(_PUBLIC) if url.startswith(_PUBLIC) else url
+        data = self._client.get(url, label=label, authorization=self._authorization(url))
+        if not _is_vouched_for(data, dist):
+            raise HealthdError("bad_hash", f"{label} does not have the hash that the registry gives, so it is refused.")
+        return data
+
+    @functools.cached_property
+    def _versions(self) -> dict[str, Any]:
+        url = self._registry + self._name
+        data = self._client.get(url, accept=_ABBREVIATED, authorization=self._authorization(url))
+        try:
+            return table_at(json.loads(data), "versions")
+        except (ValueError, RecursionError):
+            raise HealthdError("download_failed", f"{self._registry} did not answer as an npm registry does.") from None
+
+    def _authorization(self, url: str) -> str:
+        """A token goes only to the address that it was saved for."""
+        place = url.partition(":")[2]
+        while (place := place.rpartition("/")[0]).strip("/"):
+            token, basic, user, password = (
+                self._settings.get(f"{place}/:{key}") or self._settings.get(f"{place}:{key}")
+                for key in ("_authToken", "_auth", "username", "_password")
+            )
+            if user and password and not basic:
+                basic = base64.b64encode(user.encode() + b":" + base64.b64decode(password + "==")).decode()
+            if token or basic:
+                return f"Bearer {token}" if token else f"Basic {basic}"
+        return ""
+
+
+def _is_vouched_for(data: bytes, dist: dict[str, Any]) -> bool:
+    claims = text_at(dist, "integrity").split()
+    for algorithm in ("sha512", "sha384", "sha256", "sha1"):
+        if any(claim.startswith(f"{algorithm}-") for claim in claims):
+            return f"{algorithm}-{base64.b64encode(hashlib.new(algorithm, data).digest()).decode()}" in claims
+    return hashlib.sha1(data).hexdigest() == text_at(dist, "shasum").lower()

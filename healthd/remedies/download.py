@@ -1,0 +1,78 @@
+"""A file that no copy can bring back is fetched from the release that it was installed from."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from fallbacks.chain import Step
+from healthd.layouts.base.releases import Release
+from healthd.model.change import Change, Proposal
+from healthd.model.codes.files import Damage
+from healthd.model.codes.structure import INCOMPLETE
+from healthd.model.file_state import FileState, Kind
+from healthd.model.finding import Finding
+from healthd.remedies.base.remedy import Remedy
+from healthd.settings.sections.download import DownloadSettings
+from healthd.workspace.fetched import Fetched, Shelf
+from healthd.workspace.scope import Scope
+
+NAME = "download"
+_AFTER_REAL_COPIES, _BEFORE_UNPROVEN_COPIES = 60, 25
+
+
+def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
+    path, state, resource = finding.path, finding.state, finding.resource
+    release = finding.evidence if isinstance(finding.evidence, Release) else None
+    if resource and (resource.required or finding.code.kind != Damage.EMPTY):
+        release = next((one for one in scope.inventory.declared(Release) if one.supplies(resource)), None)
+    if path is None or state is None or release is None:
+        return
+    shelf = Shelf.if_any(scope)
+    has_source = bool(release.package or scope.settings[DownloadSettings].v3_source)
+    has_source |= shelf is not None and release.base in shelf.fetched
+    if not has_source and not release.archive_url:
+        return
+    digest = resource.digest if resource else ""
+
+    def prepare() -> Change:
+        from healthd.remedies.base.fetching.fetcher import fetch
+
+        fetched = fetch(scope, release)
+        change = change_from(fetched, path, state, digest)
+        proposal.summary = summary_of(scope, fetched, path)
+        proposal.steps = (Step(NAME, "used", "regenerated" if path in release.generated else fetched.title),)
+        if path in release.generated and (guessed := fetched.files[path].guessed):
+            proposal.lost = tuple(f"the answer for {key}" for key in guessed)
+            proposal.caveat = f"it has the installer's defaults for {', '.join(guessed)}"
+        return change
+
+    where = "your npm registry" if release.package else scope.settings[DownloadSettings].v3_source
+    # Where it runs unasked, a download that fails must not keep the stand-in out.
+    gives_way = bool(shelf and shelf.failure) and scope.settings.remedies.get(NAME) == "auto"
+    proposal = Proposal(
+        NAME,
+        f"Fetch {release.title} from {where or release.archive_url}, and have {scope.show(path)} "
+        f"{'regenerated' if path in release.generated else 'restored'} from it.",
+        "The file is as it was installed, without later changes.",
+        prepare=prepare,
+        consent=True,
+        why_ask="it downloads" if has_source else "it downloads an archive for which no hash is published",
+        recommended=has_source and not gives_way,
+        # With no digest to find it by, the header on an installer's copy cannot be taken off.
+        fidelity=_BEFORE_UNPROVEN_COPIES if resource and resource.copies and not digest else _AFTER_REAL_COPIES,
+    )
+    yield proposal
+
+
+def change_from(fetched: Fetched, path: Path, state: FileState, digest: str = "") -> Change:
+    shipped = fetched.file(path, digest)
+    return Change.write(path, state, shipped.data, FileState(Kind.FILE, mode=0o755) if shipped.executable else None)
+
+
+def summary_of(scope: Scope, fetched: Fetched, path: Path) -> str:
+    if path in fetched.release.generated:
+        return f"{scope.show(path)} is regenerated: the installer of {fetched.title} makes it, and no archive holds it."
+    return f"Fetch {scope.show(path)} from {fetched.title}."
+
+
+_TREATS = (Damage.MISSING, Damage.EMPTY, Damage.ZEROED, Damage.GARBLED, Damage.STAND_IN, INCOMPLETE.name)
+REMEDY = Remedy({NAME: "Fetch a file from the installed release, or regenerate it from that."}, _TREATS, _propose)

@@ -1,0 +1,72 @@
+"""A release that has been fetched, held for the many repairs that it serves and then let go."""
+
+import hashlib
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from healthd.errors import HealthdError
+from healthd.layouts.base.releases import Archive, Files, Release, Shipped
+from healthd.workspace.scope import Scope
+
+_KEY = "releases"
+_HELD_SECONDS = 120
+_FAILURE_HELD_SECONDS = 20
+
+
+@dataclass
+class Fetched:
+    release: Release
+    version: str
+    archive: Archive
+    files: Files
+    used: set[Path] = field(default_factory=set)
+
+    @property
+    def title(self) -> str:
+        return f"BMAD {self.version}" if self.version else self.release.title
+
+    def file(self, path: Path, digest: str = "") -> Shipped:
+        """Where a manifest gives a digest, only bytes that have it will do."""
+        own = self.files.get(path)
+        if not digest or path in self.release.generated:
+            found = own
+        else:
+            everything = [*([own] if own else []), *self.archive.values()]
+            found = next((one for one in everything if hashlib.sha256(one.data).hexdigest().startswith(digest)), None)
+        if found is None and own:
+            raise HealthdError("bad_hash", f"{path.name} in {self.title} does not have the manifest's hash.")
+        if found is None:
+            raise HealthdError("not_in_release", f"{self.title} has no {path.name}.")
+        self.used.add(path)
+        return found
+
+
+@dataclass
+class Shelf:
+    fetched: dict[Path, Fetched] = field(default_factory=dict)
+    """By the install's folder."""
+    used_at: float = 0
+    _failure: tuple[HealthdError, float] | None = None
+
+    @classmethod
+    def of(cls, scope: Scope) -> "Shelf":
+        shelf = cls.if_any(scope) or cls()
+        shelf.used_at, scope.memo[_KEY] = time.monotonic(), shelf
+        return shelf
+
+    @classmethod
+    def if_any(cls, scope: Scope) -> "Shelf | None":
+        shelf = scope.memo.get(_KEY)
+        if isinstance(shelf, Shelf) and time.monotonic() - shelf.used_at < _HELD_SECONDS:
+            return shelf
+        scope.memo.pop(_KEY, None)
+        return None
+
+    @property
+    def failure(self) -> HealthdError | None:
+        """So that a hundred missing files wait for a dead registry once."""
+        return self._failure[0] if self._failure and time.monotonic() < self._failure[1] else None
+
+    def fail(self, error: HealthdError) -> None:
+        self._failure = error, time.monotonic() + _FAILURE_HELD_SECONDS
