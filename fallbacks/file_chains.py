@@ -11,6 +11,8 @@ CONFIG = ("last_good", "git", "sibling", "alias", "parent", "worktree", "generic
 RESOURCE = ("last_good", "git", "sibling", "similar", "generic")
 # What a damaged state still holds is newer than any copy, so `salvage` is tried before this chain.
 STATE = ("last_good", "git", "sibling", "fresh", "generic")
+# The file is there, but does not load in time.
+SLOW = ("retry", "last_good", "git", "chunks", "generic")
 
 
 def sources_in_order(order: Iterable[str], offers: Mapping[str, Callable[[], Iterable[Candidate]]]) -> list[Source]:

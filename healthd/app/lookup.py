@@ -35,6 +35,11 @@ def _find(scope: Scope, role: Role, name: str | None) -> tuple[Resource, str] | 
         for one in known:
             if same(name) and same(name) in map(same, one.names[1:]):
                 return one, "alias"
+    # People say "the prd template" for `prd-tmpl`.
+    with_kind = [spelling(name) + word for word in (role, *(["tmpl"] if role is Role.TEMPLATE else []))]
+    for one in known:
+        if spelling(one.name) in with_kind:
+            return one, "alias"
     by_name = {one.name: one for one in reversed(known)}
     if variant := spelling_variant(name, by_name):
         return by_name[variant], "similar"

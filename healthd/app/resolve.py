@@ -10,22 +10,28 @@ from fallbacks.formats import Format
 from fallbacks.matching import suggestions
 from healthd.app.lookup import Match, look_up
 from healthd.app.session import Session
+from healthd.checks import writability
 from healthd.checks.integrity.judge import Judge
 from healthd.errors import HealthdError
 from healthd.model.codes.files import BROKEN, Damage
-from healthd.model.file_state import MISSING
+from healthd.model.file_state import MISSING, Kind
 from healthd.model.finding import Finding
 from healthd.model.resource import Resource, Role
+from healthd.probes.files import read_state, signature
 from healthd.recovery.planning import make_plans
 from healthd.redact import mask
 from healthd.remedies.base.chains import FileChain
 from healthd.remedies.base.generic import available, stand_in_for
+from healthd.remedies.base.slow_loading import is_slow, load_slowly
+from healthd.workspace.elsewhere import diversions, divert
 from healthd.workspace.scope import Scope
 from healthd.workspace.spare_room import keep_for_reading
 
 KINDS = ("config", "persona", "task", "template", "checklist", "state")
-_PUBLIC_SOURCE = {"worktree": "parent", "fresh": "generic"}
+_PUBLIC_SOURCE = {"worktree": "parent", "fresh": "generic", "retry": "exact", "chunks": "exact"}
 _UNUSABLE = (*BROKEN, Damage.DELETED, Damage.STAND_IN, Damage.UNCHECKED)
+_OFF = "Persistence is off: nothing written to this file is kept, so hold the state in the conversation."
+_MOVES_BACK = "What is written here moves back once it can."
 _LONGEST_NAME = 1000
 _MOST_SUGGESTED = 12
 
@@ -38,6 +44,8 @@ class Answer:
     """What is wrong, and what was given instead. Only a degraded answer has one."""
     steps: tuple[Step, ...] = ()
     suggestions: tuple[str, ...] = ()
+    persistence: str = ""
+    """For state: `normal`, `elsewhere`, `memory` or `off`."""
 
     @property
     def degraded(self) -> bool:
@@ -50,6 +58,7 @@ class Answer:
             "degraded": self.degraded,
             "suggestions": list(self.suggestions),
             "note": mask(self.note),
+            **({"persistence": self.persistence} if self.persistence else {}),
             "steps": [{**asdict(step), "detail": mask(step.detail)} for step in self.steps],
         }
 
@@ -69,6 +78,8 @@ def answer(session: Session, role: Role, name: str | None) -> Answer:
     match = look_up((guard.scope for guard in session.guards), role, name)
     scope = match.scope if match else session.workspace.scope
     found = _usable(match, name) if match else _unknown(scope, role, name)
+    if role is Role.STATE:
+        found = _for_writing(match, found) if match else replace(found, note=f"{found.note} {_OFF}", persistence="off")
     if not found.degraded:
         return found
     others = list(dict.fromkeys(one.name for one in available(scope, role, match.resource if match else None)))
@@ -90,9 +101,12 @@ def _unknown(scope: Scope, role: Role, name: str) -> Answer:
 def _usable(match: Match, name: str) -> Answer:
     scope, resource, source = match
     finding = next(iter(Judge(scope).judge([resource]).get(str(resource.path), [])), None)
-    if (finding is None or finding.code.kind not in _UNUSABLE) and resource.path.is_file():
-        note = f"No {resource.role} is called {name}. This is {resource.name}, a spelling variant."
-        return Answer(resource.path, source, note if source == "similar" else "")
+    variant = f"No {resource.role} is called {name}. This is {resource.name}, a spelling variant."
+    itself = Answer(resource.path, source, variant if source == "similar" else "")
+    if finding and is_slow(finding) and not resource.traits.secret:
+        return _loaded_slowly(scope, resource, finding, itself)
+    if (finding is None or finding.code.kind not in _UNUSABLE) and signature(resource.path) is not None:
+        return itself
     fault = finding.message if finding else f"{scope.show(resource.path)} is not there."
     if resource.traits.secret:
         raise HealthdError("no_copy", f"{fault} healthd keeps no copy of credentials.")
@@ -104,6 +118,39 @@ def _usable(match: Match, name: str) -> Answer:
         return Answer(resource.path, "generic", fault, outcome.steps)
     path = candidate.origin or _placed(scope, resource, candidate)
     return Answer(path, candidate.source, f"{fault} This is {candidate.note}.", outcome.steps)
+
+
+def _loaded_slowly(scope: Scope, resource: Resource, finding: Finding, itself: Answer) -> Answer:
+    outcome = load_slowly(scope, resource, finding)
+    candidate = outcome.candidate
+    if candidate is None:
+        raise HealthdError("no_copy", f"{finding.message} Nothing can stand in for it.")
+    if candidate.origin:
+        return replace(itself, steps=outcome.steps)
+    note = f"{finding.message} This is {candidate.note}."
+    return Answer(_placed(scope, resource, candidate), candidate.source, note, outcome.steps)
+
+
+def _for_writing(match: Match, found: Answer) -> Answer:
+    """An agent writes its state too, so it needs a path from which that is not lost."""
+    scope, resource, _ = match
+    blocked = next((one.message for one in writability.CHECK.run(scope) if one.path == resource.path), "")
+    waiting = [one.file for one in diversions(scope) if one.path == resource.path and one.is_waiting(scope)]
+    if resource.traits.secret or not (blocked or waiting or found.path != resource.path):
+        return replace(found, persistence="normal")
+    why = " ".join(filter(None, (found.note, blocked))) or "The latest state has not been moved back yet."
+    seed = read_state(found.path)
+    diversion, steps = divert(scope, resource.path, seed.data) if seed.kind is Kind.FILE else (None, ())
+    steps = (*found.steps, *steps)
+    if diversion is None:
+        return replace(found, path=[found.path, *waiting][-1], note=f"{why} {_OFF}", steps=steps, persistence="off")
+    source = "sibling" if found.path == resource.path else found.source
+    if diversion.room.in_memory:
+        note = f"{why} No disk can be written, so this is in memory only, and is lost at a restart. {_MOVES_BACK}"
+        return Answer(diversion.file, source, note, steps, persistence="memory")
+    return Answer(
+        diversion.file, source, f"{why} Save to this file instead. {_MOVES_BACK}", steps, persistence="elsewhere"
+    )
 
 
 def _from_chain(scope: Scope, resource: Resource, finding: Finding | None) -> Outcome:

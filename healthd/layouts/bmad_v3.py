@@ -14,11 +14,13 @@ from healthd.layouts.base.bmad import ROLE_OF_FOLDER, SESSION_STATE, names
 from healthd.layouts.base.releases import Archive, Files, Release, Starter
 from healthd.layouts.base.survey import Layout, Survey, join
 from healthd.model.resource import Resource, Role, Traits
+from healthd.probes.files import is_folder
 
 _FOLDER = "bmad-agent"
 _CONFIG_NAME = "ide-bmad-orchestrator.cfg.md"
 _ARCHIVE_URL = "https://github.com/bmad-code-org/BMAD-METHOD/archive/refs/tags/V3.tar.gz"
 _KINDS = ("personas", "tasks", "templates", "checklists", "data")
+_FORKS_KINDS = {"quality-tasks": Role.TASK, **dict.fromkeys(("memory", "consultation", "examples"), Role.RESOURCE)}
 _FILE = Traits(get_from="the tag V3 of https://github.com/bmad-code-org/BMAD-METHOD")
 _CONFIG = replace(
     _FILE,
@@ -44,7 +46,8 @@ class _Agent:
 
     @property
     def names(self) -> tuple[str, ...]:
-        return names(self.title, *(part.strip() for part in re.split(r"[():]", self.title)), self.name)
+        people = (person.strip() for person in self.name.split("/"))
+        return names(self.title, *(part.strip() for part in re.split(r"[():]", self.title)), self.name, *people)
 
 
 def _survey(survey: Survey) -> None:
@@ -77,10 +80,12 @@ def _guard_install(survey: Survey, base: Path) -> None:
     for agent in agents:
         for kind, path in filter(None, (_resolve(link, kind, folders) for kind, link in agent.links)):
             survey.guard(path, ROLE_OF_FOLDER.get(kind, Role.RESOURCE), required=True, named_by=config, traits=_FILE)
+    for kind in filter(settings.get, _FORKS_KINDS):
+        present[kind] = survey.files(_expand(settings[kind], folders), "**/*")
     for kind, paths in {**present, "": survey.files(base, "*.md")}.items():
         for path in paths:
             if format_for(path.name) is not Format.BINARY:
-                survey.guard(path, ROLE_OF_FOLDER.get(kind, Role.RESOURCE), traits=_FILE)
+                survey.guard(path, (ROLE_OF_FOLDER | _FORKS_KINDS).get(kind, Role.RESOURCE), traits=_FILE)
 
 
 def _read(text: str) -> tuple[dict[str, str], list[_Agent]]:
@@ -151,14 +156,14 @@ def _resolve(reference: str, kind: str, folders: dict[str, Path]) -> tuple[str, 
     if "/" not in name.replace("\\", "/"):
         return kind, join(folders[kind], name)
     places = [_expand(name, folders), join(folders[kind], name), join(folders["agent-root"], name)]
-    return kind, next((place for place in places if place.parent.is_dir()), places[0])
+    return kind, next((place for place in places if is_folder(place.parent)), places[0])
 
 
 def _persona_by_role(agent: _Agent, files: list[Path]) -> Path | None:
     """The fork names no files; each persona's file is called after its title or role."""
     spellings, role = set(map(spelling, agent.names)), role_of(*agent.names)
     matches = [path for path in files if spelling(path.name) in spellings]
-    matches += [path for path in files if role and role_of(path.name) == role]
+    matches += sorted((path for path in files if role and role_of(path.name) == role), key=lambda path: len(path.name))
     return next(iter(matches), None)
 
 

@@ -2,9 +2,13 @@
 
 import threading
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
+
+from healthd.probes.mounts import remote_mount_of
 
 T = TypeVar("T")
+FIRST_LIMIT = 1.0
+_LIMIT_BESIDE_A_STALL = 0.05
 
 
 class Attempt(Generic[T]):
@@ -34,3 +38,32 @@ class Attempt(Generic[T]):
             self._values.append(work())
         except Exception as error:
             self._error = error
+
+
+_overdue: dict[tuple[str, str, str], Attempt[Any]] = {}
+
+
+def in_time(path: str, doing: str, work: Callable[[], T], seconds: float | None = None, *, follow: bool = True) -> T:
+    """Do `work` on a path, or raise TimeoutError. On a local disk, which does not hang, it is a plain call.
+
+    Work that is overdue is not started again, and is waited for again only if `seconds` are given.
+    """
+    mount = remote_mount_of(path, follow=follow)
+    if mount is None:
+        return work()
+    for key, attempt in _overdue.copy().items():
+        if not attempt.is_running:
+            _overdue.pop(key, None)
+    key = (mount, path, doing)
+    earlier: Attempt[T] | None = _overdue.get(key)
+    if seconds is None:
+        # A dead mount costs one wait, not one for each file on it.
+        is_stalled = any(other == mount for other, _, _ in _overdue.copy())
+        seconds = 0 if earlier else _LIMIT_BESIDE_A_STALL if is_stalled else FIRST_LIMIT
+    attempt = earlier or Attempt(work)
+    try:
+        result: T = attempt.result(seconds)
+    except TimeoutError:
+        _overdue[key] = attempt
+        raise
+    return result

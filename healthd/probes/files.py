@@ -1,4 +1,4 @@
-"""Read a path without being caught by what may be there: a FIFO, a device, a huge file."""
+"""Read a path without being caught by what may be there: a FIFO, a device, a huge file, a dead mount."""
 
 import errno
 import os
@@ -6,15 +6,52 @@ import stat
 from pathlib import Path
 
 from healthd.model.file_state import MAX_FILE_BYTES, FileState, Kind
+from healthd.probes.deadline import in_time
+
+TOO_SLOW = "it does not answer in time"
+_STALLED = -2
+
+
+def status_of(path: Path | str, *, follow: bool = True) -> os.stat_result:
+    """`os.stat`, which raises TimeoutError where that would hang."""
+    name = str(path)
+    return in_time(name, "stat" if follow else "lstat", lambda: os.stat(name, follow_symlinks=follow), follow=follow)
 
 
 def signature(path: Path | str) -> int | None:
     """A number that changes whenever the file does, or None if nothing is there."""
     try:
-        status = os.stat(path)
+        status = status_of(path)
+    except TimeoutError:
+        return _STALLED
     except OSError:
         return None
     return hash((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+def exists(path: Path | str) -> bool:
+    """`os.path.lexists`. What does not answer is not known to be gone."""
+    try:
+        status_of(path, follow=False)
+    except (OSError, ValueError) as error:
+        return isinstance(error, TimeoutError)
+    return True
+
+
+def is_folder(path: Path | str) -> bool:
+    """`os.path.isdir`. What does not answer is no folder to look into."""
+    try:
+        return stat.S_ISDIR(status_of(path).st_mode)
+    except (OSError, ValueError):
+        return False
+
+
+def has_content(path: Path) -> bool:
+    try:
+        status = status_of(path)
+    except OSError:
+        return False
+    return stat.S_ISREG(status.st_mode) and status.st_size > 0
 
 
 def signature_of(state: FileState) -> int:
@@ -22,7 +59,19 @@ def signature_of(state: FileState) -> int:
     return hash((state.inode, len(state.data), state.mtime_ns, state.ctime_ns))
 
 
-def read_state(path: Path, *, follow: bool = True, limit: int = MAX_FILE_BYTES) -> FileState:
+def read_state(
+    path: Path, *, follow: bool = True, limit: int = MAX_FILE_BYTES, seconds: float | None = None
+) -> FileState:
+    """`seconds` is a longer time limit than the usual one."""
+    try:
+        return in_time(
+            str(path), f"read {follow} {limit}", lambda: _read_state(path, follow, limit), seconds, follow=follow
+        )
+    except TimeoutError:
+        return FileState(Kind.UNREAD, problem=TOO_SLOW)
+
+
+def _read_state(path: Path, follow: bool, limit: int) -> FileState:
     link = None
     try:
         status = os.lstat(path)
@@ -42,6 +91,9 @@ def read_state(path: Path, *, follow: bool = True, limit: int = MAX_FILE_BYTES) 
             data = (file.readall() or b"") if status.st_size else b""
     except (FileNotFoundError, NotADirectoryError):
         return FileState(Kind.MISSING, link=link)
+    except BlockingIOError:
+        # Another process holds a lease on it, and is slow to give that up.
+        return FileState(Kind.UNREAD, link=link, problem=TOO_SLOW)
     except OSError as error:
         if error.errno == errno.ELOOP:
             return FileState(Kind.OTHER, link=link, problem="a loop of symlinks")
@@ -66,4 +118,4 @@ def is_within(path: Path | str, folder: Path | str) -> bool:
 
 def nearest_folder(path: Path) -> Path:
     """`path` if it is a folder, or else its closest ancestor that exists."""
-    return next((folder for folder in (path, *path.parents) if os.path.isdir(folder)), path)
+    return next((folder for folder in (path, *path.parents) if is_folder(folder)), path)

@@ -13,6 +13,7 @@ from healthd.errors import HealthdError, describe
 from healthd.store import Store
 from healthd.store.locks import private_folder
 
+TEMPORARY_FOLDERS = ("/var/tmp", "/tmp")
 SHARED_MEMORY = "/dev/shm"
 _READABLE_FOR = 7 * 86400
 
@@ -43,9 +44,10 @@ class Room(NamedTuple):
 def rooms(store: Store) -> list[Room]:
     """The most lasting first."""
     name = f"healthd-{os.geteuid()}"
+    temporary = filter(os.path.isabs, dict.fromkeys([os.environ.get("TMPDIR", ""), *TEMPORARY_FOLDERS]))
     return [
         Room(store.home, is_shared=False),
-        Room(Path(os.path.abspath(os.environ.get("TMPDIR") or "/var/tmp"), name)),
+        *(Room(Path(folder, name)) for folder in temporary),
         Room(Path(SHARED_MEMORY, name), in_memory=True),
     ]
 

@@ -13,6 +13,8 @@ from healthd.redact import printable
 def command(kind: str, name: str | None) -> None:
     """Print the path of a usable file, without changing the workspace.
 
+    For `state` it is a file that can be written, and what is saved there moves back later.
+
     \b
     Examples:
       healthd resolve config

@@ -41,7 +41,11 @@ def unpack(archive: Archive, version: str, base: Path, folders: Sequence[Path], 
     }
     sources = _sources(archive, modules)
     skills = [name.removesuffix("/SKILL.md") for name in sources if name.endswith("/SKILL.md")]
-    shims = [skill for skill in skills if "/v6-shims/" in skill]
+    shims = [
+        skill
+        for skill in skills
+        if "/v6-shims/" in skill or text_at(_about(skill, sources), "metadata", "lifecycle") == "shim"
+    ]
     has_shims = at(manifest, "installation", "installShims") is True or any(
         os.path.isdir(folder / os.path.basename(skill)) for folder in folders for skill in shims
     )
@@ -105,10 +109,14 @@ def _files_manifest(files: Archive) -> Shipped:
     return _table("type,name,module,path,hash", rows)
 
 
+def _about(skill: str, sources: Archive) -> object:
+    return parsed(sources[f"{skill}/SKILL.md"].data, Format.FRONT_MATTER)
+
+
 def _skill_manifest(skills: Iterable[str], sources: Archive) -> Shipped:
     rows = []
     for skill in skills:
-        about = parsed(sources[f"{skill}/SKILL.md"].data, Format.FRONT_MATTER)
+        about = _about(skill, sources)
         said = text_at(about, "name"), " ".join(text_at(about, "description").split())
         rows.append((os.path.basename(skill), *said, skill.partition("/")[0], f"_bmad/{skill}/SKILL.md"))
     return _table("canonicalId,name,description,module,path", rows)

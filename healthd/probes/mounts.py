@@ -1,0 +1,81 @@
+"""Which paths may hang: those that lead onto a network or FUSE mount. Finding out touches no such mount."""
+
+import functools
+import os
+import re
+import select
+import threading
+import time
+
+_TABLE = "/proc/self/mountinfo"
+_MAY_HANG = re.compile(r"fuse(\..*)?|nfs4?|cifs|smb3|smbfs|ceph|afs|lustre|davfs|webdav|afpfs|autofs|(mac|osx)fuse.*")
+_REREAD_SECONDS = 10
+_MOST_LINKS = 40
+
+
+def remote_mount_of(path: str, *, follow: bool = True) -> str | None:
+    points = _table().points()
+    if not points:
+        return None
+    folder, name = os.path.split(os.path.abspath(path))
+    real, mount = _walked(folder, points, int(time.monotonic()))
+    if not mount and not follow:
+        return whole if (whole := os.path.join(real, name)) in points else None
+    return mount or _walk(real, name, points)[1]
+
+
+@functools.lru_cache(maxsize=256)
+def _walked(folder: str, points: frozenset[str], _second: int) -> tuple[str, str | None]:
+    return _walk("/", folder, points)
+
+
+def _walk(here: str, rest: str, points: frozenset[str]) -> tuple[str, str | None]:
+    """Resolve links one name at a time, and stop short of any of the mount `points`."""
+    names, links = rest.split("/")[::-1], 0
+    while names and links < _MOST_LINKS:
+        step = os.path.normpath(os.path.join(here, names.pop()))
+        if step in points:
+            return step, step
+        try:
+            target = os.readlink(step)
+        except (OSError, ValueError):
+            here = step
+        else:
+            here, links = "/" if target.startswith("/") else here, links + 1
+            names += target.split("/")[::-1]
+    return here, None
+
+
+class _Table:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._points: frozenset[str] = frozenset()
+        self._read_at = -float("inf")
+        self._changes = select.poll() if os.path.exists(_TABLE) else None
+        if self._changes:
+            # The kernel flags this file whenever something is mounted or unmounted.
+            self._changes.register(os.open(_TABLE, os.O_RDONLY), select.POLLPRI)
+
+    def points(self) -> frozenset[str]:
+        with self._lock:
+            if (self._changes and self._changes.poll(0)) or time.monotonic() - self._read_at > _REREAD_SECONDS:
+                mounts = _linux_mounts() if self._changes else _other_mounts()
+                self._points = frozenset(point for point, kind in mounts if _MAY_HANG.fullmatch(kind)) - {"/"}
+                self._read_at = time.monotonic()
+            return self._points
+
+
+_table = functools.cache(_Table)
+
+
+def _linux_mounts() -> list[tuple[str, str]]:
+    with open(_TABLE, "rb") as file:
+        rows = [(line.split(b" ")[4], line.partition(b" - ")[2].partition(b" ")[0]) for line in file]
+    unescape = functools.partial(re.sub, rb"\\([0-7]{3})", lambda found: bytes([int(found[1], 8)]))
+    return [(os.fsdecode(unescape(point)), os.fsdecode(kind)) for point, kind in rows]
+
+
+def _other_mounts() -> list[tuple[str, str]]:
+    import psutil
+
+    return [(one.mountpoint, one.fstype) for one in psutil.disk_partitions(all=True)]

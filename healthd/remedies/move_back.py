@@ -1,0 +1,67 @@
+"""State that was saved elsewhere goes back to its own file, and neither side is lost."""
+
+import os
+from collections.abc import Iterator
+
+from fallbacks.chain import Step
+from fallbacks.formats import Format
+from fallbacks.stand_ins import is_stand_in
+from healthd.model.change import Change, Proposal
+from healthd.model.codes import elsewhere as codes
+from healthd.model.file_state import MISSING, Kind
+from healthd.model.finding import Finding
+from healthd.probes.files import read_state
+from healthd.probes.writers import is_open_for_writing
+from healthd.remedies.base.remedy import Remedy
+from healthd.workspace.elsewhere import MOVE_BACK, SOURCE, Diversion, can_write, diversions
+from healthd.workspace.scope import Scope
+from healthd.workspace.validity import fault_in
+
+
+def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
+    from fallbacks.merging import merge_lines
+
+    diversion = finding.evidence
+    if not isinstance(diversion, Diversion) or not _is_next(scope, diversion):
+        return
+    path = diversion.path
+    resource, own, saved = scope.inventory.resources.get(str(path)), read_state(path), read_state(diversion.file)
+    if resource is None or saved.kind is not Kind.FILE or is_open_for_writing(diversion.file):
+        return
+    if not can_write(path.parent) or own.kind not in (Kind.FILE, Kind.MISSING):
+        return
+    # A damaged file is repaired first, since it may hold what was not saved elsewhere.
+    if own.data and fault_in(resource, own.data):
+        return
+    if own.kind is Kind.FILE and not os.access(path, os.W_OK):
+        return
+    base = diversion.base(scope)
+    if not own.data or is_stand_in(own.data):
+        merged: bytes | None = saved.data
+    else:
+        merged = (
+            None if base is None else merge_lines(base, own.data, saved.data, is_log=resource.format is Format.JSONL)
+        )
+    shown = scope.show(path)
+    if merged is None or fault_in(resource, merged):
+        beside = diversion.beside(saved)
+        summary = f"Keep what was saved elsewhere as {scope.show(beside)}, since it does not fit with {shown}."
+        expected, change = "Both versions are there, for you to join.", Change.write(beside, MISSING, saved.data, own)
+    else:
+        how = "back to" if merged == saved.data else "back, merged with the changes to"
+        summary = f"Move the state that was saved elsewhere {how} {shown}."
+        expected, change = "The file has the latest state.", Change.write(path, own, merged)
+    yield Proposal(MOVE_BACK, summary, expected, change, steps=(Step(SOURCE, "used", saved.sha),))
+
+
+def _is_next(scope: Scope, diversion: Diversion) -> bool:
+    """A later one grew from an earlier one, so they go back in order."""
+    waiting = (one for one in diversions(scope) if one.path == diversion.path and one.is_waiting(scope))
+    return next(waiting, None) == diversion
+
+
+REMEDY = Remedy(
+    {MOVE_BACK: "Move state that was saved elsewhere back, merged, or else beside its own file."},
+    (codes.ELSEWHERE.name, codes.MEMORY_ONLY.name),
+    _propose,
+)

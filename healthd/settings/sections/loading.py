@@ -1,0 +1,14 @@
+from typing import ClassVar
+
+from pydantic import Field
+
+from healthd.settings.model import Section
+
+
+class LoadingSettings(Section):
+    """For `resolve` and `consult`, when a file does not load in time."""
+
+    key: ClassVar[str] = "loading"
+
+    retry_seconds: float = Field(default=3, ge=0, le=30, description="The longer limit of the second try.")
+    chunks_kib: int = Field(default=64, ge=4, le=4096, description="How much of the file's start is read in chunks.")

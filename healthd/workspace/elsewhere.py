@@ -1,0 +1,140 @@
+"""State that an agent saves elsewhere, because its own file cannot be used.
+
+It is all in plain files, since the store may be as unwritable as the workspace.
+"""
+
+import contextlib
+import json
+import os
+import shutil
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from fallbacks.chain import Step
+from fallbacks.durable import write_atomic
+from healthd.errors import describe
+from healthd.model.file_state import FileState, Kind
+from healthd.probes.disks import usage
+from healthd.probes.files import read_state
+from healthd.store import StoreError
+from healthd.store.board import scope_id
+from healthd.store.journal import State
+from healthd.store.locks import private_folder
+from healthd.workspace.scope import Scope
+from healthd.workspace.spare_room import Room, rooms
+
+MOVE_BACK = "move-back"
+SOURCE = "elsewhere"
+"""A move's journal entry has a step from this source, with the hash of what was moved."""
+_FORMAT = 1
+_KEPT_SECONDS = 86400
+
+
+@dataclass(frozen=True)
+class Diversion:
+    room: Room
+    folder: Path
+    path: Path
+    """The state's own file."""
+    since: float
+
+    @property
+    def file(self) -> Path:
+        return self.folder / "state" / self.path.name
+
+    def beside(self, saved: FileState) -> Path:
+        """Where what was saved goes, if it cannot be merged."""
+        return self.path.with_name(f"{self.path.name}.elsewhere-{saved.sha[:8]}")
+
+    def base(self, scope: Scope) -> bytes | None:
+        """What both sides last had in common: the latest content moved back, or else the first."""
+        moved = self._moved(scope, self.path)
+        return scope.store.versions.read(moved[0]) if moved else read_state(self.folder / "base").data
+
+    def is_waiting(self, scope: Scope) -> bool:
+        """Whether it holds anything that the workspace does not."""
+        saved = read_state(self.file)
+        if saved.kind is not Kind.FILE or not saved.data:
+            return saved.kind is Kind.UNREAD
+        common = self._moved(scope, self.path)[:1] or [read_state(self.folder / "base").sha]
+        moved_beside = self._moved(scope, self.beside(saved))
+        return saved.sha not in (*common, *moved_beside, read_state(self.path).fingerprint)
+
+    def drop_if_spent(self, scope: Scope) -> None:
+        """It outlives the move by a day, as its agent may go on saving there."""
+        touched = max(self.since, read_state(self.file).mtime_ns / 1e9)
+        if time.time() - touched > _KEPT_SECONDS and not self.is_waiting(scope):
+            shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _moved(self, scope: Scope, path: Path) -> list[str]:
+        """Newest first. A move that was undone counts, so that it is not made again."""
+        try:
+            entries = scope.store.journal.of(path, self.since)
+        except StoreError:
+            return []
+        return [
+            step["detail"]
+            for entry in entries
+            if entry.state in (State.APPLIED, State.UNDONE)
+            for step in entry.steps
+            if step["source"] == SOURCE
+        ]
+
+
+def diversions(scope: Scope) -> list[Diversion]:
+    """Oldest first."""
+    found = []
+    for room in rooms(scope.store):
+        top = room.path / SOURCE / scope_id(scope.key)
+        for name in os.listdir(top) if os.path.isdir(top) and room.is_ours() else ():
+            with contextlib.suppress(ValueError, LookupError, TypeError):
+                about = json.loads(read_state(top / name / "about.json").data)
+                if about["format"] == _FORMAT:
+                    found.append(Diversion(room, top / name, Path(about["path"]), float(about["since"])))
+    return sorted(found, key=lambda one: one.since)
+
+
+def divert(scope: Scope, path: Path, data: bytes) -> tuple[Diversion | None, tuple[Step, ...]]:
+    """A writable file that holds the latest state: `data`, or what still waits to be moved back."""
+    known = [one for one in diversions(scope) if one.path == path]
+    waiting = [one for one in known if one.is_waiting(scope)]
+    for one in (waiting or [one for one in known if read_state(one.file).data == data])[-1:]:
+        if can_write(one.file.parent):
+            return one, (Step(_name(one.room), "used", str(one.file)),)
+        data = read_state(one.file).data
+    steps = []
+    for room in rooms(scope.store):
+        try:
+            made = _start(room, scope, path, data)
+        except OSError as error:
+            steps.append(Step(_name(room), "failed", f"{room.path}: {describe(error)}"))
+        else:
+            return made, (*steps, Step(_name(room), "used", str(made.file)))
+    return None, (*steps, Step("off", "used"))
+
+
+def can_write(folder: Path) -> bool:
+    try:
+        return os.access(folder, os.W_OK | os.X_OK) and not usage(folder).is_full
+    except OSError:
+        return False
+
+
+def _start(room: Room, scope: Scope, path: Path, data: bytes) -> Diversion:
+    """Each has a folder of its own, so that nothing is ever written over what an agent saved."""
+    made = Diversion(room, room.folder(SOURCE) / scope_id(scope.key) / os.urandom(6).hex(), path, time.time())
+    try:
+        private_folder(made.file.parent)
+        write_atomic(made.folder / "base", data)
+        write_atomic(made.file, data)
+        about = {"format": _FORMAT, "path": str(path), "since": made.since}
+        write_atomic(made.folder / "about.json", json.dumps(about).encode())
+    except OSError:
+        shutil.rmtree(made.folder, ignore_errors=True)
+        raise
+    return made
+
+
+def _name(room: Room) -> str:
+    return "memory" if room.in_memory else "temporary" if room.is_shared else "store"
