@@ -22,7 +22,7 @@ def _run(scope: Scope) -> Iterator[Finding]:
         elif one.is_waiting(scope):
             code, where = (codes.MEMORY_ONLY, "memory only, at") if one.room.in_memory else (codes.ELSEWHERE, "")
             message = f"The latest state of {shown} is in {f'{where} {one.file}'.strip()}."
-            yield Finding(code, message, one.path, evidence=one)
+            yield Finding(code, message, one.path, state=read_state(one.path), evidence=one)
         else:
             one.drop_if_spent(scope)
     if not any(can_write(nearest_folder(room.path)) for room in rooms(scope.store)):

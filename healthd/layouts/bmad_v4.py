@@ -1,11 +1,12 @@
 """BMAD v4 in `.bmad-core/`, and its expansion packs beside it."""
 
+import hashlib
 import re
 from dataclasses import replace
 from pathlib import Path
 
 from fallbacks.formats import Format
-from healthd.layouts.base.bmad import PACKAGE, ROLE_OF_FOLDER, names, version_in
+from healthd.layouts.base.bmad import PACKAGE, ROLE_OF_FOLDER, as_shipped, names, version_in
 from healthd.layouts.base.declarations import WrongPrefix
 from healthd.layouts.base.releases import Archive, Files, Release, Starter
 from healthd.layouts.base.survey import Layout, Survey, join, list_at, table_at, text_at
@@ -93,8 +94,8 @@ class _Install:
         known_as = names(path.stem, *(text_at(document, "agent", key) for key in ("title", "name", "id")))
         self._guard(path, self.manifest if path in self.digests else None, Format.FENCED_YAML, known_as)
         # Some released agents name files that were never shipped.
-        state = read_state(path)
-        if not state.data or state.sha.startswith(self.digests.get(path) or "-"):
+        data = as_shipped(read_state(path).data)
+        if not data or hashlib.sha256(data).hexdigest().startswith(self.digests.get(path) or "-"):
             return []
         # One was released with the wrong prefix too, and only its hash tells that from a user's slip.
         is_wrong = not self.has_lost_its_hashes and re.search(_WITHOUT_DOT, self.survey.text(path))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fallbacks.chain import Step
+from healthd.errors import HealthdError
 from healthd.layouts.base.releases import Release
 from healthd.model.change import Change, Proposal
 from healthd.model.codes.files import Damage
@@ -36,8 +37,13 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
     def prepare() -> Change:
         from healthd.remedies.base.fetching.fetcher import fetch
 
-        fetched = fetch(scope, release)
-        change = change_from(fetched, path, state, digest)
+        try:
+            fetched = fetch(scope, release)
+            change = change_from(fetched, path, state, digest)
+        except HealthdError:
+            # Where it runs unasked, a download that fails must not keep the stand-in out.
+            proposal.recommended &= proposal.consent
+            raise
         proposal.summary = summary_of(scope, fetched, path)
         proposal.steps = (Step(NAME, "used", "regenerated" if path in release.generated else fetched.title),)
         if path in release.generated and (guessed := fetched.files[path].guessed):
@@ -46,8 +52,6 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
         return change
 
     where = "your npm registry" if release.package else scope.settings[DownloadSettings].v3_source
-    # Where it runs unasked, a download that fails must not keep the stand-in out.
-    gives_way = bool(shelf and shelf.failure) and scope.settings.remedies.get(NAME) == "auto"
     proposal = Proposal(
         NAME,
         f"Fetch {release.title} from {where or release.archive_url}, and have {scope.show(path)} "
@@ -56,7 +60,7 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
         prepare=prepare,
         consent=True,
         why_ask="it downloads" if has_source else "it downloads an archive for which no hash is published",
-        recommended=has_source and not gives_way,
+        recommended=has_source,
         # With no digest to find it by, the header on an installer's copy cannot be taken off.
         fidelity=_BEFORE_UNPROVEN_COPIES if resource and resource.copies and not digest else _AFTER_REAL_COPIES,
     )

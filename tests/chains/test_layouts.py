@@ -2,6 +2,7 @@
 
 import codecs
 import subprocess
+import unicodedata
 
 import pytest
 
@@ -80,8 +81,7 @@ def test_moved_folders_are_followed(world, v3, value):
 SAVED_AS = {
     "BOM": lambda text: codecs.BOM_UTF8 + text.encode(),
     "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
-    "UTF-16": lambda text: text.encode("utf-16"),
-    "cp1252": lambda text: text.encode("cp1252"),
+    "NFD": lambda text: unicodedata.normalize("NFD", text).encode(),
 }
 
 

@@ -43,7 +43,7 @@ def test_files_are_found_by_name_title_and_variant(world, version):
 @pytest.mark.parametrize(
     "name, heading",
     [
-        ("QA", "# QA"),
+        ("QA", "# Quality Assurance"),
         ("architect", "# Architect"),
         ("design architect", "# Design Architect"),
         ("troubleshooter", "# Troubleshooter"),

@@ -23,3 +23,8 @@ def names(*candidates: str) -> tuple[str, ...]:
 def version_in(text: str) -> str:
     """`text` if it is an exact version. A workspace's files must not name a range, a tag or a URL."""
     return text if re.fullmatch(r"\d{1,4}\.\d{1,4}\.\d{1,4}(-[\w.-]{1,40})?", text, re.ASCII) else ""
+
+
+def as_shipped(data: bytes) -> bytes:
+    """Without the byte order mark and line ends that Windows adds, which customise nothing."""
+    return data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")

@@ -8,6 +8,7 @@ from fallbacks.formats import Format
 from fallbacks.stand_ins import is_stand_in
 from healthd import places
 from healthd.errors import HealthdError, describe
+from healthd.layouts.base.bmad import as_shipped
 from healthd.layouts.base.releases import Archive, Release, Shipped
 from healthd.layouts.base.survey import text_at
 from healthd.layouts.base.unpacking import parsed
@@ -84,7 +85,7 @@ def _from_npm(scope: Scope, release: Release, client: Client) -> Fetched:
         return at(release.version)
     # Nothing names the version any more, so the files that are left must show it.
     left = {
-        one.path: data
+        one.path: as_shipped(data)
         for one in scope.inventory.resources.values()
         if release.supplies(one) and one.path not in release.generated
         if (data := read_state(one.path).data) and not is_stand_in(data)
@@ -92,7 +93,9 @@ def _from_npm(scope: Scope, release: Release, client: Client) -> Fetched:
     best, most = None, 0
     for version in package.versions(release.major)[:_MOST_VERSIONS_TRIED]:
         fetched = at(version)
-        same = sum(path in fetched.files and fetched.files[path].data == data for path, data in left.items())
+        same = sum(
+            path in fetched.files and as_shipped(fetched.files[path].data) == data for path, data in left.items()
+        )
         if same == len(left):
             return fetched
         if same < most and most >= _LEAST_LIKENESS * len(left):
