@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 
-from fallbacks.chain import Step
 from fallbacks.formats import Format
 from fallbacks.stand_ins import is_stand_in
 from healthd.model.change import Change, Proposal
@@ -13,7 +12,7 @@ from healthd.model.finding import Finding
 from healthd.probes.files import read_state
 from healthd.probes.writers import is_open_for_writing
 from healthd.remedies.base.remedy import Remedy
-from healthd.workspace.elsewhere import MOVE_BACK, SOURCE, Diversion, can_write, diversions
+from healthd.workspace.elsewhere import MOVE_BACK, Diversion, can_write, diversions
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import fault_in
 
@@ -51,7 +50,7 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
         how = "back to" if merged == saved.data else "back, merged with the changes to"
         summary = f"Move the state that was saved elsewhere {how} {shown}."
         expected, change = "The file has the latest state.", Change.write(path, own, merged)
-    yield Proposal(MOVE_BACK, summary, expected, change, steps=(Step(SOURCE, "used", saved.sha),))
+    yield Proposal(MOVE_BACK, summary, expected, change, steps=(diversion.receipt(saved),))
 
 
 def _is_next(scope: Scope, diversion: Diversion) -> bool:

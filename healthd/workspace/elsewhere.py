@@ -26,7 +26,6 @@ from healthd.workspace.spare_room import Room, rooms
 
 MOVE_BACK = "move-back"
 SOURCE = "elsewhere"
-"""A move's journal entry has a step from this source, with the hash of what was moved."""
 _FORMAT = 1
 _KEPT_SECONDS = 86400
 
@@ -46,6 +45,10 @@ class Diversion:
     def beside(self, saved: FileState) -> Path:
         """Where what was saved goes, if it cannot be merged."""
         return self.path.with_name(f"{self.path.name}.elsewhere-{saved.sha[:8]}")
+
+    def receipt(self, saved: FileState) -> Step:
+        """For a move's journal entry, which is the one record that the move was made."""
+        return Step(SOURCE, "used", f"{self.folder.name}/{saved.sha}")
 
     def base(self, scope: Scope) -> bytes | None:
         """What both sides last had in common: the latest content moved back, or else the first."""
@@ -74,11 +77,11 @@ class Diversion:
         except StoreError:
             return []
         return [
-            step["detail"]
+            step["detail"].partition("/")[2]
             for entry in entries
             if entry.state in (State.APPLIED, State.UNDONE)
             for step in entry.steps
-            if step["source"] == SOURCE
+            if step["source"] == SOURCE and step["detail"].startswith(f"{self.folder.name}/")
         ]
 
 

@@ -75,7 +75,7 @@ def _confirm_root(session: Session) -> None:
         chosen = click.prompt(
             "Its root", str(session.start), value_proc=lambda text: kind(os.path.expanduser(text)), err=True
         )
-        setup.root_at(session, Path(chosen))
+        setup.root_at(session, Path(os.fsdecode(chosen)))
 
 
 def _agree(session: Session, order: setup.Order) -> setup.Order | None:
