@@ -1,4 +1,4 @@
-"""The daemon's keepers: one for each named or registered workspace, and one for the home."""
+"""The daemon's keepers: one for each named or registered workspace, each of their worktrees, and the home."""
 
 import contextlib
 import functools
@@ -13,6 +13,7 @@ from healthd.checks.base.check import Check
 from healthd.daemon.keeper import Keeper
 from healthd.daemon.schedule import Schedule
 from healthd.daemon.watching import open_source
+from healthd.daemon.worktrees import Worktrees
 from healthd.store import Store, StoreError
 from healthd.store.board import scope_id
 from healthd.workspace.scope import HOME_KEY
@@ -44,6 +45,7 @@ class Fleet:
         self._store_epoch = store.db.epoch
         self._intervals: dict[Path, dict[float, list[Check]]] = {}
         self._was_polling = False
+        self._worktrees = Worktrees(store, self.source, lambda: on_main_thread(self.sync))
 
     @property
     def workspaces(self) -> list[Path]:
@@ -96,6 +98,7 @@ class Fleet:
 
     def stop(self) -> None:
         self.schedule.stop()
+        self._worktrees.stop()
         deadline = time.monotonic() + _STOP_SECONDS
         for keeper in self.keepers.values():
             keeper.stop()
@@ -117,7 +120,8 @@ class Fleet:
                     keeper.look_at_everything()
             self._registered = registry.registered()
             self._named = {root: at for root, at in self._named.items() if registry.of(root).forgotten_at < at}
-        return list(dict.fromkeys([*self._named, *self._registered, *[HOME_KEY] * self.covers_home]))
+        roots = list(dict.fromkeys([*self._named, *self._registered]))
+        return list(dict.fromkeys([*roots, *self._worktrees.of(roots), *[HOME_KEY] * self.covers_home]))
 
     def _drop(self, key: Path) -> None:
         keeper = self.keepers[key]
@@ -126,6 +130,7 @@ class Fleet:
         self._intervals.pop(key, None)
         keeper.stop()
         keeper.wait(_STOP_SECONDS)
+        self.store.board.remove(scope_id(key))
         _log.info("%s is no longer guarded.", key)
 
     def _hear(self, keeper: Keeper) -> None:

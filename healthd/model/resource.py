@@ -33,6 +33,17 @@ class FrontMatter:
     """Keys without which the file is not loaded."""
     forgiving: bool = True
     """Where the YAML does not parse, the agent takes each value as plain text."""
+    skips_bom: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class BlankTemplate:
+    """How to know the templates that an agent ships. Mere headings and placeholders are blank for any agent."""
+
+    phrases: tuple[str, ...] = ()
+    """Words that the template has in every release."""
+    digests: tuple[str, ...] = ()
+    """The start of the SHA-256 of a release's template: its lines that are not blank, stripped, each with a LF."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,16 +74,18 @@ class Traits:
     """The keys that lead to each section whose loss is a suspected wipe. `*` stands for any key."""
     disposable_keys: tuple[str, ...] = ()
     """Patterns for the keys of caches and counters, at any depth. Their loss is no loss."""
-    blank_template: tuple[str, ...] = ()
-    """Patterns for the placeholders of the template that its agent writes where it finds no file."""
+    blank_template: BlankTemplate | None = None
+    """Set for prose that an agent may overwrite with a blank template."""
     backups: tuple[str, ...] = ()
     """Where its agent keeps copies of it: patterns, from the file's folder, with wildcards in the last name only."""
     lock: Lock | None = None
     """The lock that its writers take, at its name with `.lock` added."""
     front_matter: FrontMatter | None = None
     """Set for a subagent or skill, which its agent leaves out if it cannot read it."""
-    local: bool = False
-    """People keep it out of git, so a new worktree starts without it."""
+    skips_bom: bool = False
+    """Its agent skips a byte order mark that the format does not allow."""
+    starts_empty: bool = False
+    """Even where it is required, it may be empty, as long as it always was."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,6 +16,7 @@ from healthd.recovery.swap import Overtaken, missing_folders, perform, temporary
 from healthd.store import StoreError
 from healthd.store.journal import Entry, Side
 from healthd.store.locks import lock_for, locked
+from healthd.workspace.agent_locks import LockHeld, agents_lock
 from healthd.workspace.scope import Scope
 
 
@@ -35,8 +36,8 @@ def apply(scope: Scope, change: Change, entry: Entry, still_wanted: Callable[[],
             _look_again(scope, change)
             _write_ahead(scope, change, entry)
             try:
-                perform(change, temporary_for(change.target, entry.id))
-            except (OSError, Overtaken) as error:
+                _swap(scope, change, temporary_for(change.target, entry.id))
+            except (OSError, HealthdError) as error:
                 if not settling.settle(store, entry, error):
                     raise
             else:
@@ -45,6 +46,20 @@ def apply(scope: Scope, change: Change, entry: Entry, still_wanted: Callable[[],
                     settling.conclude(store, entry)
     except OSError as error:
         raise HealthdError("write_failed", f"{describe(error)}.") from None
+
+
+def _swap(scope: Scope, change: Change, temporary: Path) -> None:
+    """Under the agent's own lock, where it has one. Its writers wait for that, so the backup was made before."""
+    resource = scope.inventory.resources.get(str(change.path)) if scope.is_home else None
+    if resource is None or resource.traits.lock is None or change.mode_only or not change.path.parent.is_dir():
+        perform(change, temporary)
+        return
+    try:
+        with agents_lock(scope, resource, change.target):
+            _look_again(scope, change)
+            perform(change, temporary)
+    except LockHeld as lock:
+        raise Overtaken(f"Another program holds {lock}.", "in_use") from None
 
 
 def _look_again(scope: Scope, change: Change) -> None:

@@ -21,6 +21,8 @@ def find_root(start: Path, store: Store) -> Path:
     weak = repository = None
     for folder in (start, *start.parents):
         layouts = [layout for layout in all_layouts() if folder != home or not layout.home_has_markers]
+        # An agent that is started in a repository looks no higher.
+        layouts = [layout for layout in layouts if repository is None or not layout.home_has_markers]
         if any(os.path.lexists(folder / name) for layout in layouts for name in layout.markers):
             # A marker in the home must not swallow every project below it.
             return (weak or repository or folder) if folder == home else folder

@@ -2,6 +2,7 @@
 
 import fnmatch
 import functools
+import itertools
 import os
 import re
 from dataclasses import replace
@@ -14,6 +15,7 @@ from healthd.layouts.base.survey import Survey, join
 from healthd.model.resource import Resource, Role
 from healthd.probes.files import is_within, signature
 from healthd.settings.sections.ignore import IgnoreSettings
+from healthd.workspace.ownership import guarded_elsewhere
 
 T = TypeVar("T")
 _CREDENTIALS = re.compile(
@@ -31,6 +33,7 @@ class Inventory:
     def __init__(self, survey: Survey, *, is_home: bool = False, root_is_home: bool = False) -> None:
         self.root = survey.root
         self.layouts: list[str] = []
+        of_agents: list[str] = []
         for layout in all_layouts():
             declare = layout.home if is_home else layout.project
             if declare and (is_home or not (root_is_home and layout.home_has_markers)):
@@ -38,6 +41,10 @@ class Inventory:
                 declare(survey)
                 if len(survey.resources) > before and layout.name not in self.layouts:
                     self.layouts.append(layout.name)
+                if layout.home_has_markers:
+                    of_agents += itertools.islice(survey.resources, before, None)
+        for path in guarded_elsewhere(survey, of_agents, is_home=is_home):
+            del survey.resources[path]
         ignored = survey.settings[IgnoreSettings].paths
         self._ignored = [str(join(self.root, os.path.expanduser(pattern))) for pattern in ignored]
         self.resources = {

@@ -7,6 +7,7 @@ from fallbacks.formats import Format, ParseError, decode_text, parse
 from fallbacks.shapes import conflict_line, is_blank, is_garbage, is_zero_filled
 from healthd.model.codes.files import Damage
 from healthd.model.resource import Resource, Role
+from healthd.workspace.front_matter import read_front_matter, what_it_lacks
 
 _MARKDOWN = (Format.TEXT, Format.FRONT_MATTER)
 
@@ -31,10 +32,13 @@ def fault_in(resource: Resource, data: bytes, format: Format | None = None) -> F
         return Fault(Damage.GARBLED, "holds binary debris instead of text")
     if line := conflict_line(data, skip_code_blocks=format in _MARKDOWN):
         return Fault(Damage.CONFLICT, f"has merge conflict markers at line {line}", line, 1)
+    rules = resource.traits.front_matter if format is Format.FRONT_MATTER else None
     try:
-        value = parse(data, format)
+        value = read_front_matter(rules, data) if rules else parse(data, format)
     except ParseError as error:
         return Fault(Damage.SYNTAX, f"does not parse: {error}", error.line, error.column)
+    if rules and (lacking := what_it_lacks(rules, value)):
+        return Fault(Damage.INVALID, lacking)
     if resource.traits.needs_mapping and format is resource.format and not isinstance(value, dict):
         # State that is not a mapping cannot be loaded at all; a config may be an edit in progress.
         damage = Damage.SYNTAX if resource.role is Role.STATE else Damage.INVALID

@@ -1,24 +1,58 @@
 """A file is there. Would its owner take it?"""
 
+import time
+from codecs import BOM_UTF8
+
 from fallbacks.formats import Format, parses
 from fallbacks.shapes import ends_mid_character, is_blank, is_cut_of, is_zero_filled
 from healthd.checks.integrity.case import Case
 from healthd.model.codes.files import Damage
 from healthd.model.finding import Finding, Severity
 from healthd.model.resource import Role
+from healthd.probes.files import signature, signature_of
+from healthd.probes.writers import is_open_for_writing
+from healthd.workspace.agent_locks import is_held
 from healthd.workspace.validity import fault_in, may_be_blank
 
 _MAY_START_EMPTY = (Format.JSONL, Format.BINARY, Format.CSV)
+_LONGEST_WRITE_SECONDS = 5
 
 
 def judge_damage(case: Case) -> Finding | None:
     """Raises LimitError for a file that is past a limit."""
+    finding, traits, data = _damage(case), case.resource.traits, case.state.data
+    if finding is None:
+        return None
+    if traits.front_matter:
+        finding.level = Severity.WARNING
+        finding.message += " Its agent may not load it."
+    elif traits.skips_bom and data.startswith(BOM_UTF8) and not fault_in(case.resource, data.removeprefix(BOM_UTF8)):
+        predicate = "starts with a byte order mark. Its agent skips that, but stricter readers reject the file"
+        finding = case.finding(Damage.SYNTAX, predicate, level=Severity.WARNING, line=1, column=1)
+    if traits.key_sections and _is_being_written(case):
+        finding.level = Severity.INFO
+        finding.message += " Its writer is still at work."
+    return finding
+
+
+def _is_being_written(case: Case) -> bool:
+    """Agents write their configs in place, so any reader sometimes finds one half written."""
+    resource, state = case.resource, case.state
+    is_new = abs(time.time() - state.mtime_ns / 1e9) < _LONGEST_WRITE_SECONDS
+    if is_new and (is_open_for_writing(resource.path) or is_held(resource)):
+        return True
+    # It may have finished just now.
+    return signature(resource.path) != signature_of(state)
+
+
+def _damage(case: Case) -> Finding | None:
     resource, data = case.resource, case.state.data
     fault = fault_in(resource, data)
     if fault is None and not ends_mid_character(data):
         return None
     good = case.good_bytes()
-    if fault and fault.damage is Damage.SYNTAX and good is not None and not parses(good, resource.format):
+    is_broken = fault is not None and fault.damage is Damage.SYNTAX and not resource.traits.front_matter
+    if is_broken and good is not None and not parses(good, resource.format):
         # It was shipped that way, so its owner does not parse it.
         fault = fault_in(resource, data, Format.TEXT)
     is_cut = good is not None and is_cut_of(data, good)
@@ -44,5 +78,5 @@ def _judge_blank(case: Case, had_content: bool) -> Finding | None:
         return case.finding(Damage.EMPTY, "is empty")
     if not resource.required:
         return case.finding(Damage.EMPTY, "has been emptied", level=Severity.WARNING) if had_content else None
-    may_start_empty = resource.role is Role.STATE or resource.format in _MAY_START_EMPTY
+    may_start_empty = resource.role is Role.STATE or resource.format in _MAY_START_EMPTY or resource.traits.starts_empty
     return case.finding(Damage.EMPTY, "is empty") if had_content or not may_start_empty else None

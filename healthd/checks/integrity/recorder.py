@@ -5,8 +5,8 @@ import os
 import time
 
 from healthd.checks.integrity.case import Case
+from healthd.checks.integrity.thinning import thin
 from healthd.probes.files import signature_of
-from healthd.settings.sections.history import HistorySettings
 from healthd.store import StoreError
 from healthd.store.marks import Label
 from healthd.workspace.inventory import is_credentials
@@ -34,7 +34,8 @@ class Recorder:
 
     def suspect(self, case: Case) -> None:
         newest = self._scope.store.versions.of(case.resource.path)[:1]
-        if not newest or newest[0].sha != case.state.sha:
+        is_of_an_earlier_wipe = bool(newest and case.good and newest[0].seen_at <= case.good.seen_at)
+        if not newest or newest[0].sha != case.state.sha or is_of_an_earlier_wipe:
             self._add(case, good=False)
 
     def flush(self) -> None:
@@ -64,7 +65,7 @@ class Recorder:
             copy = scope.holds(real) and not is_credentials(os.path.basename(real))
             store.versions.add(scope.key, path, case.state, case.git_oid, good=good, copy=copy)
             if case.good and case.good.sha != case.state.sha:
-                store.versions.thin(path, scope.settings[HistorySettings].max_versions)
+                thin(case)
         for label in case.marks.keys() & _END_WITH_HEALTH if good else ():
             store.marks.clear(path, label, case.marks[label])
             if label is Label.BREAKER:

@@ -4,10 +4,11 @@ from pathlib import Path
 
 from fallbacks.formats import Format
 from healthd.layouts.base.survey import Survey
-from healthd.model.resource import Role, Traits
+from healthd.model.resource import BlankTemplate, Role, Traits
 
 _CREDENTIALS = Traits(secret=True)
-_LOCAL = Traits(local=True)
+_PLAIN = Traits()
+INSTRUCTIONS = Traits(blank_template=BlankTemplate())
 
 
 def sections(*names: str) -> tuple[tuple[str, ...], ...]:
@@ -31,11 +32,11 @@ def guard_instructions(survey: Survey, folder: Path, *names: str) -> list[Path]:
     """Returns those that there are, or were."""
     found = [folder / name for name in names if survey.has(folder / name)]
     for path in found:
-        survey.guard(path, Role.RESOURCE, Format.TEXT, traits=_LOCAL)
+        survey.guard(path, Role.RESOURCE, Format.TEXT, traits=INSTRUCTIONS)
     return found
 
 
-def guard_each(survey: Survey, folder: Path, pattern: str, role: Role, format: Format, traits: Traits = _LOCAL) -> None:
+def guard_each(survey: Survey, folder: Path, pattern: str, role: Role, format: Format, traits: Traits = _PLAIN) -> None:
     for path in survey.files(folder, pattern) if survey.has(folder) else ():
         if path.stem.upper() != "README" and not path.name.startswith("_"):
             survey.guard(path, role, format, traits=traits)

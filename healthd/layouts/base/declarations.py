@@ -22,6 +22,17 @@ class McpConfig:
 
 
 @dataclass(frozen=True)
+class Reference:
+    """`source` names `target`. A target that is a bare name is a program on the PATH."""
+
+    source: Path
+    target: Path
+    purpose: str
+    """Continues "for ...", as in "a hook"."""
+    is_run: bool = False
+
+
+@dataclass(frozen=True)
 class WrongPrefix:
     """`source` refers to files by a prefix that misses the folder they are in."""
 

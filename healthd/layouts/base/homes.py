@@ -6,7 +6,7 @@ from pathlib import Path
 
 def moved_to(variable: str, home: Path | None = None) -> Path | None:
     value = os.environ.get(variable, "").strip()
-    return expand(value, home) if value else None
+    return expand(value, home) if value not in ("", "undefined", "null") else None
 
 
 def expand(name: str, home: Path | None = None) -> Path:

@@ -29,9 +29,13 @@ class Survey:
         settings: Settings,
         remembered: Iterable[Path] = (),
         earlier_copies: Callable[[Path], Iterable[bytes]] = lambda _: (),
+        *,
+        follows_references: bool = True,
     ) -> None:
         self.root = root
         self.settings = settings
+        self.follows_references = follows_references
+        """Without it, no file is read for the scripts and imports that it names."""
         self.resources: dict[str, Resource] = {}
         self.declarations: list[object] = []
         self.inputs: dict[str, int | None] = {}

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from fallbacks.formats import Format
 from healthd import places
-from healthd.layouts.base import agents
+from healthd.layouts.base import agents, references
 from healthd.layouts.base.declarations import McpConfig
 from healthd.layouts.base.survey import Layout, Survey
 from healthd.layouts.claude import main_config, own_folder
@@ -21,11 +21,14 @@ _MAIN = Traits(
     disposable_keys=("cached*", "*Cache", "history", "tipsHistory", "exampleFiles", "lastModelUsage", "last*Metrics"),
     backups=(".claude/backups/.claude.json.backup*", "backups/.claude.json.backup*"),
     lock=Lock.FOLDER,
+    skips_bom=True,
 )
-_SETTINGS = Traits(needs_mapping=True, key_sections=agents.sections("hooks", "permissions", "mcpServers"), local=True)
-_SERVERS = Traits(needs_mapping=True, key_sections=agents.sections("mcpServers"), local=True)
-_SUBAGENT = Traits(front_matter=FrontMatter(("name", "description")), local=True)
-_SKILL = Traits(front_matter=FrontMatter(), local=True)
+_SETTINGS = Traits(
+    needs_mapping=True, key_sections=agents.sections("hooks", "permissions", "mcpServers"), skips_bom=True
+)
+_SERVERS = Traits(needs_mapping=True, key_sections=agents.sections("mcpServers"), skips_bom=True)
+_SUBAGENT = Traits(front_matter=FrontMatter(("name", "description")))
+_SKILL = Traits(front_matter=FrontMatter(("description",)))
 
 
 def _project(survey: Survey) -> None:
@@ -35,24 +38,26 @@ def _project(survey: Survey) -> None:
     survey.declare(McpConfig(_NAME, *private))
     if agents.guard_config(survey, root / ".mcp.json", Format.JSON, _SERVERS):
         survey.declare(McpConfig(_NAME, root / ".mcp.json", Format.JSON, in_project=True, private=private))
-    agents.guard_instructions(survey, root, "CLAUDE.md", "CLAUDE.local.md")
-    _folder(survey, root / ".claude")
+    instructions = agents.guard_instructions(survey, root, "CLAUDE.md", "CLAUDE.local.md")
+    _folder(survey, root / ".claude", root)
+    references.follow_imports(survey, instructions, agents.INSTRUCTIONS)
 
 
 def _home(survey: Survey) -> None:
     config, folder = main_config(survey.root), own_folder(survey.root)
     if agents.guard_config(survey, config, Format.JSON, _MAIN):
         survey.declare(McpConfig(_NAME, config, Format.JSON))
-    if _folder(survey, folder):
+    if _folder(survey, folder, None):
         agents.guard_credentials(survey, folder, ".credentials.json")
 
 
-def _folder(survey: Survey, folder: Path) -> bool:
+def _folder(survey: Survey, folder: Path, project: Path | None) -> bool:
     if not survey.has(folder):
         return False
     for name in ("settings.json", "settings.local.json"):
-        agents.guard_config(survey, folder / name, Format.JSON, _SETTINGS)
-    agents.guard_instructions(survey, folder, "CLAUDE.md")
+        if agents.guard_config(survey, folder / name, Format.JSON, _SETTINGS):
+            references.follow_hooks(survey, folder / name, Format.JSON, project, ["CLAUDE_PROJECT_DIR"])
+    references.follow_imports(survey, agents.guard_instructions(survey, folder, "CLAUDE.md"), agents.INSTRUCTIONS)
     agents.guard_each(survey, folder / "agents", "**/*.md", Role.PERSONA, Format.FRONT_MATTER, _SUBAGENT)
     agents.guard_skills(survey, folder / "skills", _SKILL)
     agents.guard_each(survey, folder / "commands", "**/*.md", Role.RESOURCE, Format.TEXT)

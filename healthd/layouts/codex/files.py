@@ -3,16 +3,16 @@
 from pathlib import Path
 
 from fallbacks.formats import Format
-from healthd.layouts.base import agents
+from healthd.layouts.base import agents, references
 from healthd.layouts.base.declarations import McpConfig
 from healthd.layouts.base.survey import Layout, Survey
 from healthd.layouts.codex import own_folder
 from healthd.model.resource import FrontMatter, Role, Traits
 
 _NAME = "codex"
-_CONFIG = Traits(blocks_start=True, key_sections=agents.sections("mcp_servers", "hooks", "permissions"), local=True)
-_HOOKS = Traits(needs_mapping=True, key_sections=agents.sections("hooks"), local=True)
-_SKILL = Traits(front_matter=FrontMatter(("description",)), local=True)
+_CONFIG = Traits(blocks_start=True, key_sections=agents.sections("mcp_servers", "hooks", "permissions"), skips_bom=True)
+_HOOKS = Traits(needs_mapping=True, key_sections=agents.sections("hooks"))
+_SKILL = Traits(front_matter=FrontMatter(("description",), skips_bom=False))
 _INSTRUCTIONS = ("AGENTS.md", "AGENTS.override.md")
 
 
@@ -33,9 +33,12 @@ def _folder(survey: Survey, folder: Path, *, in_project: bool) -> bool:
     agents.guard_skills(survey, survey.root / ".agents/skills", _SKILL)
     if not survey.has(folder):
         return False
+    project = survey.root if in_project else None
     if agents.guard_config(survey, folder / "config.toml", Format.TOML, _CONFIG):
         survey.declare(McpConfig(_NAME, folder / "config.toml", Format.TOML, ("mcp_servers",), in_project))
-    agents.guard_config(survey, folder / "hooks.json", Format.JSON, _HOOKS)
+        references.follow_hooks(survey, folder / "config.toml", Format.TOML, project)
+    if agents.guard_config(survey, folder / "hooks.json", Format.JSON, _HOOKS):
+        references.follow_hooks(survey, folder / "hooks.json", Format.JSON, project)
     agents.guard_skills(survey, folder / "skills", _SKILL)
     return True
 

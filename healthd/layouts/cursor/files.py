@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from fallbacks.formats import Format
-from healthd.layouts.base import agents
+from healthd.layouts.base import agents, references
 from healthd.layouts.base.declarations import McpConfig
 from healthd.layouts.base.survey import Layout, Survey
 from healthd.layouts.cursor import own_folder
 from healthd.model.resource import Role, Traits
 
 _NAME = "cursor"
-_CONFIG = Traits(needs_mapping=True, key_sections=agents.sections("mcpServers", "hooks", "permissions"), local=True)
+_CONFIG = Traits(needs_mapping=True, key_sections=agents.sections("mcpServers", "hooks", "permissions"))
 
 
 def _project(survey: Survey) -> None:
@@ -27,7 +27,9 @@ def _folder(survey: Survey, folder: Path, *, in_project: bool) -> None:
         return
     if agents.guard_config(survey, folder / "mcp.json", Format.JSON, _CONFIG):
         survey.declare(McpConfig(_NAME, folder / "mcp.json", Format.JSON, in_project=in_project))
-    agents.guard_config(survey, folder / "hooks.json", Format.JSON, _CONFIG)
+    if agents.guard_config(survey, folder / "hooks.json", Format.JSON, _CONFIG):
+        run_in = survey.root if in_project else folder
+        references.follow_hooks(survey, folder / "hooks.json", Format.JSON, run_in, ["CURSOR_PROJECT_DIR"] * in_project)
     agents.guard_each(survey, folder / "rules", "**/*.mdc", Role.RESOURCE, Format.TEXT)
     agents.guard_each(survey, folder / "commands", "*.md", Role.RESOURCE, Format.TEXT)
 

@@ -1,11 +1,12 @@
 """Gemini CLI's settings, instructions, subagents and skills."""
 
+import re
 from pathlib import Path
 
 from fallbacks.formats import Format
-from healthd.layouts.base import agents
+from healthd.layouts.base import agents, references
 from healthd.layouts.base.declarations import McpConfig
-from healthd.layouts.base.survey import Layout, Survey
+from healthd.layouts.base.survey import Layout, Survey, list_at, text_at
 from healthd.layouts.gemini import own_folder
 from healthd.model.resource import FrontMatter, Role, Traits
 
@@ -14,15 +15,14 @@ _SETTINGS = Traits(
     needs_mapping=True,
     blocks_start=True,
     key_sections=agents.sections("mcpServers", "hooks", "permissions"),
-    local=True,
 )
-_SUBAGENT = Traits(front_matter=FrontMatter(("name",), forgiving=False), local=True)
-_SKILL = Traits(front_matter=FrontMatter(("name", "description")), local=True)
+_SUBAGENT = Traits(front_matter=FrontMatter(("name", "description"), forgiving=False))
+_SKILL = Traits(front_matter=FrontMatter(("name", "description")))
 
 
 def _project(survey: Survey) -> None:
-    agents.guard_instructions(survey, survey.root, "GEMINI.md")
     _folder(survey, survey.root / ".gemini", in_project=True)
+    _instructions(survey, survey.root, survey.root / ".gemini/settings.json")
 
 
 def _home(survey: Survey) -> None:
@@ -37,11 +37,22 @@ def _folder(survey: Survey, folder: Path, *, in_project: bool) -> bool:
     settings = folder / "settings.json"
     if agents.guard_config(survey, settings, Format.JSONC, _SETTINGS):
         survey.declare(McpConfig(_NAME, settings, Format.JSONC, in_project=in_project))
-    agents.guard_instructions(survey, folder, "GEMINI.md")
+        project = survey.root if in_project else None
+        references.follow_hooks(survey, settings, Format.JSONC, project, ["GEMINI_PROJECT_DIR", "CLAUDE_PROJECT_DIR"])
+    _instructions(survey, folder, settings)
     agents.guard_each(survey, folder / "agents", "*.md", Role.PERSONA, Format.FRONT_MATTER, _SUBAGENT)
     agents.guard_skills(survey, folder / "skills", _SKILL)
     agents.guard_each(survey, folder / "commands", "**/*.toml", Role.RESOURCE, Format.TOML)
     return True
+
+
+def _instructions(survey: Survey, folder: Path, settings: Path) -> None:
+    """The settings may give them other names."""
+    document = survey.document(settings, Format.JSONC) if survey.follows_references and survey.has(settings) else None
+    chosen = [text_at(document, "context", "fileName"), *list_at(document, "context", "fileName")]
+    names = [name for name in chosen if isinstance(name, str) and re.fullmatch(r"[\w .-]+\.(?:md|txt)", name)]
+    found = agents.guard_instructions(survey, folder, "GEMINI.md", *names)
+    references.follow_imports(survey, found, agents.INSTRUCTIONS)
 
 
 LAYOUT = Layout(_NAME, _project, _home, (".gemini",), ("GEMINI.md",), home_has_markers=True)

@@ -13,7 +13,7 @@ def own_home(home: Path) -> Path:
 
 
 def own_folder(home: Path) -> Path:
-    return moved_to("OPENCLAW_STATE_DIR", own_home(home)) or own_home(home) / f".openclaw{profile_suffix()}"
+    return moved_to("OPENCLAW_STATE_DIR", own_home(home)) or own_home(home) / ".openclaw"
 
 
 def main_config(home: Path) -> Path:

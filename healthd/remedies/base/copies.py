@@ -11,7 +11,9 @@ from fallbacks.matching import spelling_variant
 from healthd.model.file_state import FileState, Kind
 from healthd.model.resource import Resource
 from healthd.probes.files import is_within, read_state
+from healthd.remedies.base.accounts import without_accounts
 from healthd.workspace.inventory import is_credentials
+from healthd.workspace.own_backups import newest_first, own_backups
 from healthd.workspace.scope import Scope
 
 _PARENT_LEVELS = 3
@@ -38,7 +40,7 @@ class Copies:
             if (state := read_state(target)).kind is Kind.FILE:
                 yield Candidate(state.data, "last_good", target, note=f"the link to {self.good.link}")
         if (data := self._scope.store.versions.read(self.good.sha)) is not None:
-            yield Candidate(data, "last_good", note="the last good copy")
+            yield self._signed_out(Candidate(data, "last_good", note="the last good copy"))
 
     def newer_in_git(self) -> Iterator[Candidate]:
         """The index's copy, if the index has moved on since ours was taken."""
@@ -50,18 +52,19 @@ class Copies:
         yield from self._in_index()
         if self._repository and not (self.good and self.good.link) and not os.path.islink(self._path):
             for data in self._repository.committed_copies(self._path):
-                yield Candidate(data, "git", note="an earlier commit")
+                yield self._signed_out(Candidate(data, "git", note="an earlier commit"))
 
     def sibling(self) -> Iterator[Candidate]:
         name, stem, suffix = (re.escape(part) for part in (self._path.name, self._path.stem, self._path.suffix))
         is_backup = re.compile(rf"\.?{name}(?:~|{_BACKUP_WORD})|{stem}{_BACKUP_WORD}(?:{suffix})?", re.IGNORECASE)
         beside = [path for path in self._neighbours() if is_backup.fullmatch(path.name)]
+        beside = list(dict.fromkeys([*beside, *own_backups(self._resource)]))
         digest = self._resource.digest
         for candidate in self._read([*beside, *self._resource.copies], "sibling") if digest else ():
             yield from _as_installed(candidate, digest)
         # An installer's copy may have been altered, so where there is a digest only that can vouch for it.
         unproven = beside if digest else [*beside, *self._resource.copies]
-        yield from self._read(sorted(unproven, key=_newest_first), "sibling")
+        yield from self._read(sorted(unproven, key=newest_first), "sibling")
 
     def alias(self) -> Iterator[Candidate]:
         folders = dict.fromkeys([self._path.parent, self._scope.root])
@@ -104,7 +107,7 @@ class Copies:
         if repository is None or entry is None or entry.unmerged or entry.mode == _SYMLINK_MODE:
             return
         if (data := repository.read(entry.oid)) is not None:
-            yield Candidate(data, "git", note="git's index")
+            yield self._signed_out(Candidate(data, "git", note="git's index"))
 
     def _neighbours(self) -> list[Path]:
         try:
@@ -118,7 +121,11 @@ class Copies:
             real = os.path.realpath(path)
             may_read = self._scope.holds(real) and not is_credentials(os.path.basename(real))
             if may_read and (state := read_state(path)).kind is Kind.FILE:
-                yield Candidate(state.data, source, path, note=self._scope.show(path))
+                yield self._signed_out(Candidate(state.data, source, path, note=self._scope.show(path)))
+
+    def _signed_out(self, candidate: Candidate) -> Candidate:
+        present = read_state(self._path).data if self._resource.traits.account_keys else b""
+        return without_accounts(self._resource, candidate, present)
 
 
 def _as_installed(candidate: Candidate, digest: str) -> Iterator[Candidate]:
@@ -129,10 +136,3 @@ def _as_installed(candidate: Candidate, digest: str) -> Iterator[Candidate]:
             yield candidate if data is candidate.data else replace(candidate, data=data, origin=None)
             return
         data = data.partition(b"\n")[2]
-
-
-def _newest_first(path: Path) -> float:
-    try:
-        return -os.stat(path).st_mtime
-    except OSError:
-        return 0

@@ -1,0 +1,29 @@
+"""healthd takes an agent's lock for an instant. A crash in that instant leaves it behind."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from healthd.checks.base.check import Check
+from healthd.model.codes.agents import OWN_LOCK_LEFT
+from healthd.model.finding import Finding
+from healthd.store.locks import is_held, lock_for
+from healthd.workspace.agent_locks import TOPIC, is_ours
+from healthd.workspace.scope import Scope
+
+
+def _run(scope: Scope) -> Iterator[Finding]:
+    for name, note in scope.store.notes.on(scope.key, TOPIC).items():
+        lock, target = Path(name), Path(note["target"])
+        if not is_held(lock_for(scope.store.home, target)) and is_ours(lock, note):
+            yield Finding(
+                OWN_LOCK_LEFT, f"healthd was stopped while it held {scope.show(lock)}.", lock, evidence=target
+            )
+
+
+OWN_LOCKS = Check(
+    "own-locks",
+    "config",
+    "healthd has left none of the agents' locks behind.",
+    _run,
+    applies=lambda scope: scope.is_home and any(one.traits.lock for one in scope.inventory.resources.values()),
+)

@@ -1,0 +1,89 @@
+"""What hooks, MCP servers and imports name is there, and can be run."""
+
+import os
+import shutil
+import stat
+from collections.abc import Iterator
+
+from fallbacks.formats import LimitError, ParseError, parse
+from healthd.checks.base.check import Check
+from healthd.layouts.base.declarations import McpConfig, Reference
+from healthd.layouts.base.survey import at, table_at
+from healthd.model.codes import agents, guard
+from healthd.model.finding import Finding
+from healthd.probes.files import read_state, signature
+from healthd.workspace.scope import Scope
+
+
+def _run(scope: Scope) -> Iterator[Finding]:
+    references = scope.inventory.declared(Reference)
+    references += [one for config in scope.inventory.declared(McpConfig) for one in _of_servers(scope, config)]
+    # One finding for each file, and running it asks more of it than reading it.
+    for reference in {one.target: one for one in sorted(references, key=lambda one: one.is_run)}.values():
+        if finding := _judge(scope, reference):
+            yield finding
+
+
+def _judge(scope: Scope, reference: Reference) -> Finding | None:
+    target = reference.target
+    named = f"{scope.show(reference.source)} names {scope.show(target)} for {reference.purpose}, but"
+    if not target.is_absolute():
+        if shutil.which(target):
+            return None
+        return Finding(guard.PROGRAM_NOT_FOUND, f"{named} it is not on healthd's PATH.", reference.source)
+    try:
+        status = os.stat(target)
+    except (FileNotFoundError, NotADirectoryError):
+        guarded = scope.inventory.resources.get(str(target))
+        # The loss of a required file has a finding already, with the ways to bring it back.
+        return (
+            None if guarded and guarded.required else Finding(agents.REFERENCE_MISSING, f"{named} it is gone.", target)
+        )
+    except (OSError, ValueError):
+        return None
+    if not reference.is_run:
+        return None
+    if not stat.S_ISREG(status.st_mode):
+        return Finding(agents.REFERENCE_MISSING, f"{named} that is not a file.", target)
+    if os.access(target, os.X_OK):
+        return None
+    return Finding(agents.REFERENCE_NOT_EXECUTABLE, f"{named} it is not executable.", target, evidence=status)
+
+
+def _of_servers(scope: Scope, config: McpConfig) -> list[Reference]:
+    """While the file is damaged or half written, what it named before stands."""
+    key, now = f"references of {config.path} {config.table}", signature(config.path)
+    known = scope.memo.get(key)
+    seen, references = known if isinstance(known, tuple) else (None, [])
+    if now != seen:
+        try:
+            servers = table_at(parse(read_state(config.path).data, config.format), *config.table) if now else {}
+            references = list(_commands(scope, config, servers)) if servers else []
+        except (ParseError, LimitError):
+            pass
+        scope.memo[key] = (now, references)
+    return references
+
+
+def _commands(scope: Scope, config: McpConfig, servers: dict[str, object]) -> Iterator[Reference]:
+    from healthd.layouts.base.commands import Resolver
+
+    resolver = Resolver(config.path, None if scope.is_home else scope.root)
+    for name, entry in servers.items():
+        if at(entry, "disabled") is not True and at(entry, "enabled") is not False:
+            yield from resolver.entry(entry, f"the MCP server {name}")
+
+
+def _applies(scope: Scope) -> bool:
+    configs = scope.inventory.declared(McpConfig)
+    return bool(scope.inventory.declared(Reference)) or any(_of_servers(scope, config) for config in configs)
+
+
+REFERENCES = Check(
+    "references",
+    "resources",
+    "Hook scripts, MCP servers' commands and imported files are there, and can be run.",
+    _run,
+    applies=_applies,
+    after_change=True,
+)

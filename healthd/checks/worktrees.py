@@ -1,0 +1,50 @@
+"""A linked worktree starts without the files that git ignores."""
+
+import os
+from collections.abc import Iterator
+
+from healthd.checks.base.check import Check
+from healthd.layouts.base.survey import Survey
+from healthd.model.codes.agents import ONLY_IN_MAIN_WORKTREE
+from healthd.model.finding import Finding
+from healthd.model.resource import Role
+from healthd.probes.files import is_within
+from healthd.workspace.inventory import Inventory
+from healthd.workspace.scope import Scope
+
+
+def _run(scope: Scope) -> Iterator[Finding]:
+    from healthd.workspace.worktrees import MainWorktree
+
+    main = MainWorktree.of(scope.repository)
+    if main is None or scope.repository is None:
+        return
+    root = main.top / scope.root.relative_to(scope.repository.top)
+    # A file that this worktree once had was deleted here on purpose, or has a finding of its own.
+    had = set(scope.store.versions.paths_in(scope.key))
+    wanted = {}
+    for resource in Inventory(Survey(root, scope.settings)).resources.values():
+        # Credentials are never copied, and a session's state belongs to its own worktree.
+        if resource.traits.secret or resource.role is Role.STATE or not is_within(resource.path, root):
+            continue
+        here = scope.root / resource.path.relative_to(root)
+        is_plain_file = os.path.realpath(resource.path) == str(resource.path) and os.path.isfile(resource.path)
+        if is_plain_file and here not in had and not os.path.lexists(here):
+            wanted[resource.path] = (here, resource)
+    for path in main.ignored_among(list(wanted)):
+        if path in wanted:
+            here, resource = wanted[path]
+            message = f"{scope.show(here)} is only in the main worktree, {main.top}, because git ignores it."
+            yield Finding(ONLY_IN_MAIN_WORKTREE, message, here, evidence=resource)
+
+
+WORKTREE = Check(
+    "worktree",
+    "config",
+    "A linked worktree has the agents' files that git ignores in the main one.",
+    _run,
+    applies=lambda scope: bool(
+        not scope.is_home and scope.repository and scope.repository.common_dir != scope.repository.git_dir
+    ),
+    interval=600,
+)

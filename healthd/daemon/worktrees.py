@@ -1,0 +1,62 @@
+"""Follow the linked worktrees of the guarded repositories, as they come and go."""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from healthd.daemon.lane import Lane
+from healthd.daemon.watching import Source, Watches
+from healthd.probes.git import Repository
+from healthd.store import Store, StoreError
+from healthd.workspace.worktrees import Worktree, admin_folders, linked_worktrees
+
+_DELAY = 0.05
+
+
+class Worktrees:
+    def __init__(self, store: Store, source: Source | None, on_news: Callable[[], None]) -> None:
+        """`on_news` is called, on another thread, when `of` may have a new answer."""
+        self._store = store
+        self._lane = Lane(on_news)
+        # The keepers watch some of the same folders, and a narrower watch would replace theirs.
+        self._watches = Watches(source, self._on_change)
+        self._telling: frozenset[str] = frozenset()
+        self._lists: frozenset[str] = frozenset()
+
+    def of(self, roots: Iterable[Path]) -> list[Path]:
+        """For each root, the same folder in every linked worktree of its repository."""
+        found: list[Path] = []
+        lists: set[str] = set()
+        telling: set[Path] = set()
+        for root in roots:
+            repository = Repository.holding(root)
+            # One linked worktree does not bring in the others, unless there is no main one to register.
+            if repository is None or (
+                repository.common_dir.name == ".git" and repository.main_worktree != repository.top
+            ):
+                continue
+            lists.add(str(repository.common_dir / "worktrees"))
+            telling.update(folder / name for folder in admin_folders(repository) for name in ("gitdir", "locked"))
+            for worktree in linked_worktrees(repository):
+                twin = worktree.top / root.relative_to(repository.top)
+                telling.add(worktree.top / ".git")
+                if worktree.is_checked_out and twin.is_dir() and not self._was_forgotten(twin, worktree):
+                    found.append(twin)
+        self._lists, self._telling = frozenset(lists), frozenset(map(str, telling))
+        # What changed before a new watch began is caught by looking once more.
+        if self._watches.cover([*lists, *map(os.path.dirname, self._telling)]):
+            self._lane.due_in(_DELAY)
+        return found
+
+    def stop(self) -> None:
+        self._lane.stop()
+
+    def _was_forgotten(self, root: Path, worktree: Worktree) -> bool:
+        with contextlib.suppress(OSError, StoreError):
+            return self._store.registry.of(root).forgotten_at > (worktree.git_dir / "commondir").stat().st_mtime
+        return False
+
+    def _on_change(self, path: str, _is_folder: bool) -> None:
+        if path in self._telling or path in self._watches or os.path.dirname(path) in self._lists:
+            self._lane.due_in(_DELAY)

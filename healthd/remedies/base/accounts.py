@@ -1,0 +1,38 @@
+"""Account tokens are never brought back: their owner may have signed out on purpose."""
+
+import json
+from dataclasses import replace
+
+from fallbacks.chain import Candidate
+from fallbacks.formats import LimitError, ParseError, parse
+from healthd.model.resource import Resource
+from healthd.redact import mask
+
+
+def without_accounts(resource: Resource, candidate: Candidate, present: bytes) -> Candidate:
+    """A whole copy, less each account token that the `present` bytes do not still hold."""
+    if not resource.traits.account_keys:
+        return candidate
+    from fallbacks.editing import remove_value
+
+    try:
+        document = parse(candidate.data, resource.format)
+    except (ParseError, LimitError):
+        return candidate
+    data, left_out = candidate.data, []
+    for key in resource.traits.account_keys if isinstance(document, dict) else ():
+        tokens = _tokens(key, document.get(key))
+        if any(json.dumps(token).encode() not in present for token in tokens):
+            data = remove_value(data, resource.format, [key])
+            left_out.append(f"the account token in {key}; sign in again")
+    return replace(candidate, data=data, lost=(*candidate.lost, *left_out)) if left_out else candidate
+
+
+def _tokens(key: str, value: object, *, is_top: bool = True) -> list[str]:
+    """A profile with a name and an address alone signs nobody in."""
+    if isinstance(value, dict):
+        return [token for name, inner in value.items() for token in _tokens(name, inner, is_top=False)]
+    if isinstance(value, list):
+        return [token for inner in value for token in _tokens(key, inner, is_top=is_top)]
+    pair = json.dumps({key: value}, default=str)
+    return [value] if isinstance(value, str) and value and (is_top or mask(pair) != pair) else []

@@ -1,0 +1,113 @@
+"""Bring back what went from a structured file, and keep what is new in it."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from fallbacks.editing import MISSING, EditError, remove_value, set_value
+from fallbacks.formats import Format, LimitError, ParseError, parse
+from healthd.remedies.base.line_merging import merge_lines
+from healthd.workspace.losses import Comparison, Keys, identity, is_hollow
+
+# Each edit reads the whole document again.
+_MOST_BYTES_EDITED = 4 * 2**20
+_STRING = r'"(?:[^"\\\n]|\\.)*+"' + r"|'[^'\n]*+'"
+_SLASH_COMMENTS = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*.*?\*/)", re.DOTALL)
+_HASH_COMMENTS = re.compile(rf'""".*?"""|{_STRING}|(?<!\S)(#[^\r\n]*)', re.DOTALL)
+
+
+def merge_documents(comparison: Comparison, earlier: bytes, present: bytes) -> bytes:
+    """Where both versions have a value, the present one wins. The result keeps the earlier layout."""
+    format, was = comparison.resource.format, comparison.earlier
+    if isinstance(was, dict):
+        signed_out = set(comparison.resource.traits.account_keys)
+        was = {key: value for key, value in was.items() if key not in signed_out}
+    merged = _merge(was, comparison.present)
+    if isinstance(merged, dict):
+        merged = {key: merged[key] for key in [*comparison.earlier, *merged] if key in merged}
+    edits = list(_edits(comparison.earlier, merged, ()))
+    if edits and format is not Format.JSON and _holds(by_line := merge_lines(earlier, present), format, merged):
+        return by_line
+    data = _edited(earlier, format, edits)
+    if data is None:
+        data = _with_comments_of(earlier, _written_anew(merged, format, earlier), format)
+    return _with_comments_of(present, data, format)
+
+
+def _merge(was: Any, now: Any) -> Any:
+    if isinstance(was, dict) and isinstance(now, dict):
+        # Half of an old server's entry and half of a new one's would be neither.
+        if any(key in now and now[key] != was.get(key) for key in ("command", "url")):
+            return now
+        merged = {key: _merge(value, now[key]) if key in now and key != "args" else value for key, value in was.items()}
+        return merged | {key: value for key, value in now.items() if key not in was or key == "args"}
+    if isinstance(was, list) and isinstance(now, list):
+        present, known = {identity(item): item for item in now}, set(map(identity, was))
+        back = [_merge(item, present.get(identity(item), item)) for item in was]
+        return back + [item for item in now if identity(item) not in known]
+    return was if is_hollow(now) else now
+
+
+def _edits(was: Any, wanted: Any, keys: Keys) -> Iterator[tuple[Keys, Any]]:
+    if isinstance(was, dict) and isinstance(wanted, dict):
+        yield from (((*keys, key), MISSING) for key in was if key not in wanted)
+        for key, value in wanted.items():
+            yield from _edits(was.get(key, MISSING), value, (*keys, key))
+    elif isinstance(was, list) and isinstance(wanted, list) and len(wanted) >= len(was):
+        for index, value in enumerate(wanted):
+            yield from _edits(was[index] if index < len(was) else MISSING, value, (*keys, index))
+    elif repr(was) != repr(wanted):
+        yield keys, wanted
+
+
+def _edited(data: bytes, format: Format, edits: list[tuple[Keys, Any]]) -> bytes | None:
+    if len(edits) * len(data) > _MOST_BYTES_EDITED:
+        return None
+    try:
+        for keys, value in edits:
+            data = remove_value(data, format, keys) if value is MISSING else set_value(data, format, keys, value)
+    except EditError:
+        return None
+    return data
+
+
+def _written_anew(value: Any, format: Format, like: bytes) -> bytes:
+    if format is Format.YAML:
+        import yaml
+
+        text = yaml.safe_dump(value, sort_keys=False, allow_unicode=True)
+    elif format is Format.TOML:
+        import tomlkit
+
+        text = tomlkit.dumps(value)
+    else:
+        indent = re.search(rb"\n([ \t]+)", like)
+        text = json.dumps(value, indent=indent and indent[1].decode(), ensure_ascii=False) + "\n" * like.endswith(b"\n")
+    # A lone surrogate can stand only in a JSON string, where its escape means the same.
+    return text.replace("\n", _newline(like)).encode(errors="backslashreplace")
+
+
+def _with_comments_of(source: bytes, data: bytes, format: Format) -> bytes:
+    """Comments that have lost their place go to the end."""
+    if format is Format.JSON:
+        return data
+    pattern = _HASH_COMMENTS if format in (Format.TOML, Format.YAML) else _SLASH_COMMENTS
+    kept = set(pattern.findall(data.decode()))
+    orphans = [comment for comment in pattern.findall(source.decode()) if comment and comment not in kept]
+    if not orphans:
+        return data
+    newline = _newline(data)
+    commented = data + (newline * (not data.endswith(b"\n")) + newline.join(orphans) + newline).encode()
+    return commented if _holds(commented, format, parse(data, format)) else data
+
+
+def _holds(data: bytes, format: Format, value: Any) -> bool:
+    try:
+        return bool(parse(data, format) == value)
+    except (ParseError, LimitError):
+        return False
+
+
+def _newline(data: bytes) -> str:
+    return "\r\n" if b"\r\n" in data else "\n"

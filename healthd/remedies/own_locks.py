@@ -1,0 +1,32 @@
+"""A lock that healthd itself left behind is provably nobody's."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from healthd.model.change import Proposal
+from healthd.model.codes.agents import OWN_LOCK_LEFT
+from healthd.model.finding import Finding
+from healthd.remedies.base.remedy import Remedy
+from healthd.store.locks import lock_for, locked
+from healthd.workspace.agent_locks import clear_own_lock
+from healthd.workspace.scope import Scope
+
+_NAME = "release-own-lock"
+
+
+def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
+    lock, target = finding.path, finding.evidence
+    if lock is None or not isinstance(target, Path):
+        return
+
+    def release() -> str:
+        with locked(lock_for(scope.store.home, target)):
+            clear_own_lock(scope, lock)
+        return f"Released {scope.show(lock)}."
+
+    yield Proposal(_NAME, f"Release {scope.show(lock)}.", "The agent can save its config.", action=release)
+
+
+REMEDY = Remedy(
+    {_NAME: "Release an agent's lock that healthd held when it was stopped."}, (OWN_LOCK_LEFT.name,), _propose
+)

@@ -1,0 +1,136 @@
+"""An agent's own lock on its config: is it held, take it for an instant, and know our own after a crash."""
+
+import contextlib
+import json
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from fallbacks.durable import rename_if_absent
+from healthd.model.resource import Lock, Resource
+from healthd.probes.files import read_state
+from healthd.store import StoreError
+from healthd.workspace.scope import Scope
+
+TOPIC = "agent lock"
+# A live holder of a folder lock touches it every few seconds.
+_ABANDONED_AFTER_SECONDS = 30
+_WAIT_SECONDS = 1.0
+
+
+class LockHeld(Exception):
+    """Its message is the lock's path."""
+
+
+def lock_of(path: Path) -> Path:
+    return path.with_name(f"{path.name}.lock")
+
+
+def is_held(resource: Resource) -> bool:
+    return resource.traits.lock is not None and _is_live(lock_of(resource.path)) is True
+
+
+def _is_live(lock: Path) -> bool | None:
+    """None if there is no lock."""
+    try:
+        touched = os.lstat(lock).st_mtime
+    except OSError:
+        return None
+    with contextlib.suppress(ValueError, RecursionError):
+        if isinstance(record := json.loads(read_state(lock, limit=2**16).data), dict):
+            from healthd.probes.processes import Life, owner_of
+
+            if (life := owner_of(record, touched).life) is not Life.UNSURE:
+                return life is Life.ALIVE
+    return time.time() - touched < _ABANDONED_AFTER_SECONDS
+
+
+@contextlib.contextmanager
+def agents_lock(scope: Scope, resource: Resource, target: Path) -> Iterator[None]:
+    """Raises LockHeld. An abandoned lock is neither waited for nor removed: that is for a person to allow.
+
+    The caller holds healthd's own lock on `target`. The agent's is made under another name and noted before it
+    is moved into place, so that after a crash it can be told from any other.
+    """
+    lock = lock_of(resource.path)
+    clear_own_lock(scope, lock)
+    draft = _draft_of(lock)
+    try:
+        _make(draft, resource.traits.lock)
+        scope.store.notes.put(scope.key, TOPIC, str(lock), {"target": str(target), "identity": _identity(draft)})
+        _move_into_place(draft, lock)
+        yield
+    finally:
+        # If this fails, the note stays, and the check for a lock left behind finds it.
+        with contextlib.suppress(OSError, StoreError):
+            clear_own_lock(scope, lock)
+
+
+def is_ours(lock: Path, note: Any) -> bool:
+    return bool(note) and _identity(lock) == note["identity"]
+
+
+def clear_own_lock(scope: Scope, lock: Path) -> None:
+    """The caller holds healthd's own lock on the note's target."""
+    note = scope.store.notes.get(scope.key, TOPIC, str(lock))
+    if is_ours(lock, note):
+        _remove(lock)
+    _remove(_draft_of(lock))
+    if note:
+        scope.store.notes.clear(scope.key, TOPIC, str(lock))
+
+
+def _move_into_place(draft: Path, lock: Path) -> None:
+    deadline = time.monotonic() + _WAIT_SECONDS
+    while True:
+        try:
+            _rename(draft, lock)
+            return
+        except FileExistsError:
+            if _is_live(lock) is False:
+                return
+        if time.monotonic() > deadline:
+            raise LockHeld(str(lock))
+        time.sleep(0.002)
+
+
+def _rename(draft: Path, lock: Path) -> None:
+    try:
+        rename_if_absent(draft, lock)
+    except PermissionError:
+        if not draft.is_dir():
+            raise
+        # Where a rename cannot refuse to replace, the agent's own way is the only safe one.
+        os.mkdir(lock)
+        os.replace(draft, lock)
+
+
+def _make(draft: Path, kind: Lock | None) -> None:
+    if kind is Lock.FOLDER:
+        os.mkdir(draft)
+        return
+    record: dict[str, object] = {"pid": os.getpid(), "createdAt": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())}
+    with contextlib.suppress(OSError):
+        record["starttime"] = int(Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[19])
+    with open(draft, "x") as file:
+        json.dump(record, file)
+
+
+def _draft_of(lock: Path) -> Path:
+    return lock.with_name(f".healthd-{lock.name}.tmp")
+
+
+def _identity(path: Path) -> list[int] | None:
+    """A freed inode is soon used again, but not with the same time."""
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return None
+    return [status.st_ino, status.st_mtime_ns]
+
+
+def _remove(path: Path) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        (os.rmdir if path.is_dir() and not path.is_symlink() else os.unlink)(path)

@@ -1,0 +1,154 @@
+"""What a structured file has lost since an earlier version."""
+
+import fnmatch
+import functools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from fallbacks.formats import Format, LimitError, ParseError, parse
+from healthd.model.resource import Resource
+
+Keys = tuple[Any, ...]
+STRUCTURED = (Format.JSON, Format.JSONC, Format.JSON5, Format.TOML, Format.YAML)
+_NAMED = 6
+
+
+@dataclass
+class Comparison:
+    resource: Resource
+    earlier: Any
+    present: Any
+
+    @classmethod
+    def of(cls, resource: Resource, earlier: bytes, present: bytes) -> "Comparison | None":
+        """None unless both are tables, or both lists."""
+        if resource.format not in STRUCTURED:
+            return None
+        try:
+            one, other = parse(earlier, resource.format), parse(present, resource.format)
+        except (ParseError, LimitError):
+            return None
+        return cls(resource, one, other) if isinstance(one, dict | list) and type(one) is type(other) else None
+
+    def lost_sections(self, *, even_if_refilled: bool = False) -> list[str]:
+        """Each key section that went, with what it held. Taking out its only entry is an ordinary edit."""
+        lost = []
+        for keys, was, now in self._sections():
+            had, has = _entries(was), _entries(now)
+            # In TOML a table goes with its last entry.
+            vanished = not isinstance(now, type(was)) and (self.resource.format is not Format.TOML or len(had) > 1)
+            emptied = len(had) > 1 and not has
+            if had and (vanished or emptied or (even_if_refilled and had.isdisjoint(has))):
+                lost.append(f"{dotted(keys)} ({some(list(map(str, was)))})" if isinstance(was, dict) else dotted(keys))
+        return lost
+
+    def lost_an_entry(self) -> bool:
+        return any(_entries(was) - _entries(now) for _, was, now in self._sections())
+
+    def is_one_entry_removed(self) -> bool:
+        """One server, or one rule, however large."""
+        if len(self.missing) != 1:
+            return False
+        keys, value = self.missing[0]
+        if isinstance(value, list) and len(value) > 1:
+            return False
+        return any(
+            keys[: len(section)] == section and (len(keys) > len(section) or len(_entries(was)) == 1)
+            for section, was, _ in self._sections()
+        )
+
+    def share_left(self) -> float:
+        """The present size as a share of the earlier one, whatever the indentation and the caches."""
+        return self._weight(self.present) / self._weight(self.earlier)
+
+    def share_missing(self) -> float:
+        """How much of the earlier content is gone, however much has been added since."""
+        return sum(len(str(keys[-1])) + self._weight(value) for keys, value in self.missing) / self._weight(
+            self.earlier
+        )
+
+    def missing_names(self) -> list[str]:
+        largest_first = sorted(self.missing, key=lambda one: -self._weight(one[1]))
+        return list(dict.fromkeys(dotted(keys) for keys, _ in largest_first))
+
+    @functools.cached_property
+    def missing(self) -> list[tuple[Keys, Any]]:
+        """The largest parts of the earlier version that are gone. None stands for a place in a list."""
+        return list(self._missing(self.earlier, self.present, ()))
+
+    def _missing(self, was: Any, now: Any, keys: Keys) -> Iterator[tuple[Keys, Any]]:
+        if isinstance(was, dict) and isinstance(now, dict):
+            for key, value in was.items():
+                if self._is_disposable(key):
+                    continue
+                if key in now:
+                    yield from self._missing(value, now[key], (*keys, key))
+                else:
+                    yield (*keys, key), value
+        elif isinstance(was, list) and isinstance(now, list):
+            kept = set(map(identity, now))
+            yield from (((*keys, None), item) for item in was if identity(item) not in kept)
+        elif is_hollow(now) and not is_hollow(was):
+            yield keys, was
+
+    def _sections(self) -> Iterator[tuple[Keys, Any, Any]]:
+        for pattern in self.resource.traits.key_sections:
+            yield from _matches(pattern, self.earlier, self.present, ())
+
+    def _weight(self, value: Any) -> int:
+        if isinstance(value, dict):
+            return 2 + sum(len(str(k)) + 2 + self._weight(v) for k, v in value.items() if not self._is_disposable(k))
+        return 2 + (sum(map(self._weight, value)) if isinstance(value, list) else len(str(value)))
+
+    def _is_disposable(self, key: Any) -> bool:
+        patterns = self.resource.traits.disposable_keys
+        return bool(patterns) and _any_of(patterns).match(str(key)) is not None
+
+
+def identity(item: Any) -> str:
+    """Equal for two items of a list that stand for the same thing."""
+    if not isinstance(item, dict):
+        return repr(item)
+    return f"id {item['id']!r}" if "id" in item else repr(sorted(item.items(), key=lambda pair: str(pair[0])))
+
+
+def is_hollow(value: Any) -> bool:
+    return value is None or value in ("", [], {})
+
+
+def dotted(keys: Keys) -> str:
+    name = ".".join(str(key) for key in keys if key is not None)
+    return f"items of {name or 'its list'}" if keys[-1:] == (None,) else name
+
+
+def some(names: list[str]) -> str:
+    shown = ", ".join(name if len(name) <= 200 else "a long name" for name in names[:_NAMED])
+    return shown + (f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else "")
+
+
+def _matches(pattern: Keys, was: Any, now: Any, keys: Keys) -> Iterator[tuple[Keys, Any, Any]]:
+    if not pattern:
+        if isinstance(was, dict | list):
+            yield keys, was, now
+    elif isinstance(was, dict):
+        now = now if isinstance(now, dict) else {}
+        # Where a whole project was removed, its sections did not vanish from it.
+        for key in [key for key in was if key in now] if pattern[0] == "*" else pattern[:1]:
+            yield from _matches(pattern[1:], was.get(key), now.get(key), (*keys, key))
+
+
+def _entries(section: Any) -> set[tuple[Any, str]]:
+    """Its servers, or the rules in its lists."""
+    members = section if isinstance(section, dict) else {None: section} if isinstance(section, list) else {}
+    return {
+        (key, name)
+        for key, value in members.items()
+        for name in (map(identity, value) if isinstance(value, list) else [""])
+    }
+
+
+@functools.cache
+def _any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(map(fnmatch.translate, patterns)))

@@ -1,0 +1,99 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from healthd.recovery import apply
+from tests.agents.activity import Activity, by_rename, holding_lock
+from tests.agents.samples import SERVERS, age, dumps, load, main_config
+from tests.support.world import codes, content, wait_for, write
+
+CRASH_IN_THE_SWAP = """
+import os
+from healthd import cli
+from healthd.recovery import apply
+swap = apply.perform
+apply.perform = lambda *arguments: (swap(*arguments), os._exit(9))
+cli.run(["recover"])
+"""
+
+
+def test_ordinary_activity_causes_no_repair_and_no_warning_but_damage_is_repaired(world, files):
+    daemon = world.daemon()
+    with Activity(files, longest_rest=0.3) as activity:
+        while len(activity.startups) < 25:
+            assert codes(world.json("diagnose")) == []
+            seen = len(activity.startups)
+            wait_for(lambda seen=seen: len(activity.startups) > seen + 2)
+    daemon.wait_for_copy(files.main)
+    assert world.repairs() == [] and "degraded" not in daemon.log and "critical" not in daemon.log
+    assert load(files.main)["numStartups"] == 7 + len(activity.startups)
+    assert len(world.store().versions.of(files.main)) <= 3
+    whole = files.main.read_bytes()
+    write(files.main, whole[:900])
+    wait_for(lambda: content(files.main) == whole, "the repair")
+
+
+def test_churn_keeps_the_last_version_that_held_a_server(world, files):
+    for count in range(8, 20):
+        servers = {**SERVERS, "brief": {"command": "true"}} if count == 11 else SERVERS
+        by_rename(files.main, dumps(main_config(numStartups=count, mcpServers=servers)))
+        assert codes(world.json("diagnose")) == []
+    versions = world.store().versions
+    assert [json.loads(versions.read(one.sha))["numStartups"] for one in versions.of(files.main)] == [19, 11, 7]
+
+
+def test_nothing_is_done_while_a_writer_holds_the_lock(world, files):
+    whole = files.main.read_bytes()
+    with holding_lock(files.main):
+        write(files.main, whole[:900])
+        report = world.json("recover", "--yes")
+        assert [one["outcome"] for one in report["actions"] if one["path"] == str(files.main)] == ["failed"]
+        assert files.main.read_bytes() == whole[:900]
+    assert codes(world.json("recover")) == [] and files.main.read_bytes() == whole
+
+
+def test_a_live_process_in_a_lock_file_holds_it_however_old(world, files):
+    age(write(files.openclaw.with_name("openclaw.json.lock"), dumps({"pid": 1, "createdAt": "2026-01-01"})), -60)
+    write(files.openclaw, "")
+    world.run("recover")
+    assert files.openclaw.read_bytes() == b""
+
+
+def test_an_abandoned_lock_is_left_alone_and_stops_no_repair(world, files):
+    lock, whole = world.home / ".claude.json.lock", files.main.read_bytes()
+    lock.mkdir()
+    age(lock)
+    write(files.main, "")
+    world.run("recover")
+    assert files.main.read_bytes() == whole and lock.is_dir()
+
+
+@pytest.mark.parametrize("name", ["main", "openclaw"])
+def test_the_lock_is_held_for_the_swap_and_not_for_the_backup(world, files, monkeypatch, name):
+    path, held = getattr(files, name), {}
+    for step in ("_write_ahead", "perform"):
+
+        def spy(*arguments, step=step, real=getattr(apply, step)):  # noqa: B008
+            held[step] = os.path.exists(f"{path}.lock")
+            real(*arguments)
+
+        monkeypatch.setattr(apply, step, spy)
+    before = sorted(os.listdir(path.parent))
+    write(path, "")
+    assert codes(world.json("recover")) == []
+    assert held == {"_write_ahead": False, "perform": True} and sorted(os.listdir(path.parent)) == before
+
+
+@pytest.mark.parametrize("taken_over", [False, True])
+def test_after_a_crash_healthd_clears_its_own_lock_and_no_other(world, files, taken_over):
+    lock = world.home / ".claude.json.lock"
+    write(files.main, "")
+    assert subprocess.run([sys.executable, "-c", CRASH_IN_THE_SWAP]).returncode == 9 and lock.is_dir()
+    if taken_over:
+        lock.rmdir()
+        lock.mkdir()
+    world.run("recover")
+    assert lock.is_dir() == taken_over and load(files.main) == main_config()
