@@ -46,6 +46,11 @@ def is_folder(path: Path | str) -> bool:
         return False
 
 
+def entries_of(folder: str) -> list[os.DirEntry[str]]:
+    """`os.scandir`, which raises TimeoutError where that would hang."""
+    return in_time(folder, "list", lambda: list(os.scandir(folder)))
+
+
 def has_content(path: Path) -> bool:
     try:
         status = status_of(path)
