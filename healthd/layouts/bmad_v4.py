@@ -48,7 +48,7 @@ def _release(base: Path, version: str, *, is_listed: bool = False, tool: str = "
 
 
 def _traits(version: str) -> Traits:
-    return Traits(get_from=f"`healthd recover --yes` or `npx {PACKAGE}@{version or 4} install`")
+    return Traits(get_from=f"`npx {PACKAGE}@{version or 4} install`")
 
 
 class _Install:

@@ -51,7 +51,7 @@ def _release(base: Path, version: str, folders: list[Path], foreign: Collection[
 
 
 def _traits(version: str) -> Traits:
-    return Traits(get_from=f"`healthd recover --yes` or `npx {PACKAGE}@{version or 6} install`")
+    return Traits(get_from=f"`npx {PACKAGE}@{version or 6} install`")
 
 
 class _Install:
@@ -112,6 +112,7 @@ class _Install:
         mapping = replace(self.traits, needs_mapping=True)
         # Early releases have no central config, only one for each module.
         is_early = any(survey.has(base / module / "config.yaml") for module in _OWN_MODULES) or bool(digests)
+        is_early |= bool(re.match(r"6\.[0-3]\.", self.version)) or survey.has(base / "_config/agent-manifest.csv")
         signs = ("config.toml", "config.user.toml", "scripts/resolve_config.py")
         if not is_early or any(name in digests or survey.has(base / name) for name in signs):
             traits = replace(mapping, minimal="bmad-v6.toml")

@@ -91,6 +91,15 @@ def test_answers_that_survive_nowhere_are_reported_as_lost(world, registry):
     assert any("the answer for user_name" in one["lost"] for one in report["actions"])
 
 
+def test_defaults_that_give_the_manifests_hash_are_not_lost(world, registry):
+    root = bmad.real(bmad.V6, world.project / f"bmad-{bmad.V6}")
+    registry.publish(bmad.V6)
+    whole = content(root / "_bmad/config.toml")
+    for name in ("_bmad/config.toml", *V6_STAMPED[1:]):
+        (root / name).unlink()
+    assert (codes(world.json("recover", root, "--yes")), content(root / "_bmad/config.toml")) == ([], whole)
+
+
 def test_with_no_manifest_the_version_is_told_from_the_files_that_are_left(world, registry):
     root = bmad.real(bmad.V4, world.project)
     real = {name: data for name, data in members(packed(bmad.V4)).items() if "/dist/" not in name}

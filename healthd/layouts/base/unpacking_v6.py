@@ -30,7 +30,9 @@ def unpack(archive: Archive, version: str, base: Path, folders: Sequence[Path], 
         raise HealthdError("usage", f"BMAD {version} knows no tool called {tool}. It knows {', '.join(targets)}.")
     folders = [targets[tool]] if tool else folders
     manifest = surviving(base / "_config/manifest.yaml")
-    listed = {text_at(row, "path") for row in surviving(base / "_config/files-manifest.csv") or ()}
+    listed = {
+        text_at(row, "path"): text_at(row, "hash") for row in surviving(base / "_config/files-manifest.csv") or ()
+    }
     modules = {name: below(archive, f"src/{name}-skills") or below(archive, f"src/{name}") for name in _MODULES}
     named = {text_at(one, "name") for one in list_at(manifest, "modules")}
     is_bare = not named and not any(os.path.isdir(base / name) for name in _MODULES)
@@ -56,6 +58,11 @@ def unpack(archive: Archive, version: str, base: Path, folders: Sequence[Path], 
     skills = sorted((one for one in skills if f"{one}/SKILL.md" in sources), key=lambda one: (one[:4] != "core", one))
 
     made = regenerate_configs(archive, version, base, modules)
+    # Where a config has the manifest's hash again, the defaults in it were the user's answers.
+    proven = {key for name, one in made.items() if sha(one.data) == listed.get(name) for key in one.guessed}
+    made = {
+        name: one._replace(guessed=tuple(key for key in one.guessed if key not in proven)) for name, one in made.items()
+    }
     # Several tools share a folder, so only some can be told from it.
     tools = [name for name, place in targets.items() if place in folders and [*targets.values()].count(place) == 1]
     made["_config/manifest.yaml"] = _manifest(version, modules, [tool] if tool else tools, has_shims)
