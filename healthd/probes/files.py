@@ -7,6 +7,7 @@ from pathlib import Path
 
 from healthd.model.file_state import MAX_FILE_BYTES, FileState, Kind
 from healthd.probes.deadline import in_time
+from healthd.probes.mounts import remote_mount_of
 
 TOO_SLOW = "it does not answer in time"
 _STALLED = -2
@@ -27,6 +28,11 @@ def signature(path: Path | str) -> int | None:
     except OSError:
         return None
     return hash((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+def answers(path: str) -> bool:
+    """Whether a plain `os.stat` of it would return."""
+    return remote_mount_of(path) is None or signature(path) != _STALLED
 
 
 def exists(path: Path | str) -> bool:
