@@ -26,7 +26,8 @@ _CONFIG = replace(
     _FILE,
     other_names=("config.md", "orchestrator.cfg"),
     minimal="bmad-v3.md",
-    looks_like=r"(?im)^\s*#+\s*(title|data resolution)|^\W*(agent-root|persona|name)\W*:",
+    looks_like=r"(?i)(?<![^\r\n])(?:[ \t]*#+[ \t]*(title|data resolution)"
+    r"|[^\w\r\n]*(agent-root|persona|name)[^\w\r\n]*:)",
 )
 _STATE_FILES = (".ai/orchestrator-state.md", ".bmad/state/orchestrator-state.md")
 _HEADING = re.compile(r"#{2,4}\s+(title\s*:)?\s*(.*)", re.IGNORECASE)

@@ -81,6 +81,7 @@ def test_moved_folders_are_followed(world, v3, value):
 SAVED_AS = {
     "BOM": lambda text: codecs.BOM_UTF8 + text.encode(),
     "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
+    "CR": lambda text: text.replace("\n", "\r").encode(),
     "NFD": lambda text: unicodedata.normalize("NFD", text).encode(),
 }
 
