@@ -1,0 +1,197 @@
+"""What an agent or a person reports about an error: attempts, ratings, escalations; and the audit of a transcript."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from healthd import places
+from healthd.app.session import Session
+from healthd.app.triage import aftermath, answer, casework, check_error_text, identity
+from healthd.errors import HealthdError
+from healthd.layouts import protocols
+from healthd.learning.lessons import Lessons
+from healthd.triage import audit as auditing
+from healthd.triage.casework import Casework, kept
+from healthd.triage.cleaning import MAX_BYTES
+from healthd.triage.ledger import APPLIED, FAILED, OUTCOMES, PASSED, RESOLVED, SKIPPED, Attempt, Case, Streak
+from healthd.triage.marks import command_key
+from healthd.triage.policy import TOP_LEVEL, next_level, user_must
+from healthd.triage.protocols import hive
+from healthd.triage.protocols.files import read_json
+from healthd.triage.rules import STRUCTURAL, TOOL, data
+from healthd.triage.signing import sign
+
+REASONS = ("permission", "credentials", "architecture", "scope", "blocked")
+
+
+def record(
+    session: Session,
+    strategy: str,
+    outcome: str,
+    *,
+    signature: str | None = None,
+    error: str | None = None,
+    command: str | None = None,
+    level: int | None = None,
+    note: str = "",
+    files: Sequence[str] = (),
+    policy: str | None = None,
+) -> dict[str, Any]:
+    """The error is named by `signature` or by its text; by default it is the latest that is not resolved.
+
+    `outcome` is `applied`, `failed`, `passed` or `skipped`. `command` is the command or the MCP tool that was run.
+    """
+    if outcome not in OUTCOMES:
+        raise HealthdError("usage", f"The outcome is one of {', '.join(OUTCOMES)}.")
+    if not strategy.strip():
+        raise HealthdError("usage", "Say what was tried.")
+    if level is not None and not 1 <= level <= TOP_LEVEL:
+        raise HealthdError("usage", f"The level is from 1 to {TOP_LEVEL}.")
+    with casework(session, policy) as work:
+        work.catch_up()
+        case = _case(work, signature, error, command)
+        strategy, key = kept(strategy), command_key(command) if command else "".join(case.command_keys[-1:])
+        if case.state == RESOLVED and outcome == PASSED:
+            # A hook or `exec` saw the command pass first.
+            attempt = next((one for one in work.ledger.attempts(case) if one.strategy == strategy), None)
+            if attempt and attempt.outcome == PASSED:
+                return _settled(work, case, attempt, "done", "It is resolved already.")
+        elif case.state == RESOLVED:
+            case = work.reopened(case)
+        attempt = next((one for one in work.pending(case) if one.strategy == strategy), None)
+        attempt = attempt or Attempt(strategy, outcome, next_level(work.ledger.attempts(case)))
+        attempt.outcome, attempt.level, attempt.note = outcome, level or attempt.level, kept(note) or attempt.note
+        attempt.command = kept(command or "")
+        attempt.files = list(dict.fromkeys([*attempt.files, *map(kept, files)]))
+        if command and (outcome == FAILED or not case.command):
+            case.failed_in(attempt.command, key)
+        work.ledger.save(case)
+        if outcome == FAILED:
+            return _failed(work, case, attempt, key)
+        if outcome == SKIPPED:
+            work.add(case, attempt)
+            work.give_up(case, f"Skipped: {strategy}")
+            return _settled(work, case, attempt, "skip", "It is recorded as unresolved. Move on.")
+        if outcome == PASSED and (case.state == RESOLVED or not case.command or (command and key in case.command_keys)):
+            work.resolve(case, [*(one for one in work.pending(case) if one.id != attempt.id), attempt])
+            if command:
+                work.passed(key)
+            return _settled(work, case, attempt, "done", "It is resolved.")
+        attempt.outcome = APPLIED
+        work.add(case, attempt)
+        work.tell_progress(case, "recovering")
+        failing = f"`{case.command}`" if case.command else "the failing command"
+        reason = (
+            f"It counts as resolved once {failing} has passed: run that, and record `passed` with it as the command."
+        )
+        return _settled(work, case, attempt, "verify", reason)
+
+
+def rate(session: Session, number: int, rating: int, *, repair: bool = False) -> dict[str, Any]:
+    """`number` is an attempt's id; with `repair`, the id of a repair in `history`."""
+    lessons = Lessons(session.store)
+    if repair:
+        lessons.rate_repair(number, rating)
+    else:
+        with casework(session) as work:
+            attempt = work.ledger.attempt(number)
+        if attempt is None:
+            raise HealthdError("no_such_attempt", f"There is no attempt {number}. For a repair, add --repair.")
+        if attempt.lesson is None:
+            raise HealthdError(
+                "no_outcome", f"Attempt {number} is no fix that has passed or failed, so it has no rating."
+            )
+        lessons.rate(attempt.lesson, rating)
+    return {"id": str(number), "kind": "repair" if repair else "attempt", "rating": rating}
+
+
+def escalate(
+    session: Session,
+    reason: str,
+    message: str = "",
+    *,
+    signature: str | None = None,
+    error: str | None = None,
+    files: Sequence[str] = (),
+) -> dict[str, Any]:
+    """`reason` is one of REASONS. A question of architecture or scope needs no error, only its `message`."""
+    if reason not in REASONS:
+        raise HealthdError("usage", f"The reason is one of {', '.join(REASONS)}.")
+    message = kept(message)
+    with casework(session) as work:
+        work.catch_up()
+        if signature or error or not message or (reason == "blocked" and work.ledger.latest()):
+            case = _case(work, signature, error, None)
+            case = work.reopened(case) if case.state == RESOLVED else case
+        else:
+            advice = data("guidance")["escalations"][reason]
+            case = Case(sign([reason, message]), TOOL, STRUCTURAL, message, message, advice)
+            earlier = work.ledger.latest(case.signature)
+            case = earlier if earlier and earlier.state != RESOLVED else case
+        if reason not in ("blocked", case.escalate):
+            case.escalate, case.advice = reason, data("guidance")["escalations"][reason]
+        case.cause = message or case.cause
+        work.ledger.save(case)
+        report = work.block(case, f"Escalated ({reason}). {message}".strip(), [kept(name) for name in files])
+        decision = {"action": "escalate", "reason": f"Stop, and tell the user. {user_must(case)}"}
+        return {**identity(case), **decision, "report": report, **aftermath(work)}
+
+
+def audit(session: Session, transcript: str) -> dict[str, Any]:
+    """`transcript` is the text itself. `open` lists this workspace's errors for which no outcome was reported."""
+    if len(transcript) > MAX_BYTES:
+        raise HealthdError("limit", f"The transcript is over the limit of {MAX_BYTES >> 20} MiB.")
+    with casework(session) as work:
+        read_json(work.scope, work.scope.root / protocols.FAILURES, work.notes)
+        violations = auditing.violations(transcript)
+        still_open = [identity(case) for case in work.ledger.unsettled()]
+        return {"compliant": not violations, "violations": violations, "open": still_open, "notes": work.notes}
+
+
+def fail_task(
+    session: Session, task: str, reason: str, *, colony: str | None, database: Path | None, worker: str | None
+) -> dict[str, Any]:
+    if not reason.strip():
+        raise HealthdError("usage", "Give the reason why the task failed.")
+    return hive.mark_failed(session.store, database or _colony_database(colony), task, kept(reason), worker)
+
+
+def reclaim(session: Session, *, colony: str | None, database: Path | None, minutes: float) -> dict[str, Any]:
+    return hive.reclaim(session.store, database or _colony_database(colony), minutes)
+
+
+def _colony_database(colony: str | None) -> Path:
+    return hive.find_database(protocols.colonies_folder(Path(places.user_home())), colony)
+
+
+def _case(work: Casework, signature: str | None, error: str | None, command: str | None) -> Case:
+    if error is not None and not signature:
+        check_error_text(error)
+        case = work.case_for(work.diagnose(error, command), error, None)
+        work.ledger.save(case)
+        return case
+    awaiting = work.ledger.awaiting(command_key(command)) if command and not signature else []
+    found = awaiting[0] if awaiting else work.ledger.latest(kept(signature or "").lower())
+    if found is None:
+        what = f"no error with the signature {signature}" if signature else "no open error"
+        raise HealthdError("no_such_error", f"{work.scope.root} has {what}. Triage it first, or give its text.")
+    return found
+
+
+def _failed(work: Casework, case: Case, attempt: Attempt, key: str) -> dict[str, Any]:
+    work.add(case, attempt)
+    streak = Streak()
+    if key:
+        with work.ledger.db.transaction():
+            streak = work.ledger.streak(key)
+            streak.reported += 1
+            work.ledger.save_streak(key, streak)
+    facts = answer(work, case, streak, attempt.command or case.command)
+    if not facts["report"]:
+        work.tell_progress(case, "recovering")
+    return {"id": str(attempt.id), "outcome": attempt.outcome, **facts, **aftermath(work)}
+
+
+def _settled(work: Casework, case: Case, attempt: Attempt, action: str, reason: str) -> dict[str, Any]:
+    facts = {"id": str(attempt.id), "outcome": attempt.outcome, **identity(case)}
+    return {**facts, "action": action, "reason": reason, "report": None, **aftermath(work)}

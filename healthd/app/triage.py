@@ -1,0 +1,68 @@
+"""Say what an error is, what to do about it, and what worked before."""
+
+from typing import Any
+
+from healthd.app.session import Session
+from healthd.errors import HealthdError
+from healthd.triage import policy
+from healthd.triage.advice import queries
+from healthd.triage.casework import Casework, kept
+from healthd.triage.cleaning import MAX_BYTES
+from healthd.triage.ledger import Case, Streak
+
+
+def casework(session: Session, policy_name: str | None = None) -> Casework:
+    if policy_name is not None and policy_name not in policy.ATTEMPTS:
+        raise HealthdError("usage", f"The policy is one of {', '.join(policy.ATTEMPTS)}.")
+    home = next((guard.scope for guard in session.guards if guard.scope.is_home), None)
+    return Casework(session.workspace.scope, home, policy_name)
+
+
+def triage(session: Session, text: str, command: str | None = None, *, policy: str | None = None) -> dict[str, Any]:
+    check_error_text(text)
+    with casework(session, policy) as work:
+        work.catch_up()
+        diagnosis = work.diagnose(text, command)
+        case, streak = work.see(diagnosis, text, command)
+        facts = answer(work, case, streak, kept(command or ""), diagnosis.retry_after)
+        rule = diagnosis.rule.name if diagnosis.rule else None
+        return {**facts, "rule": rule, "retry_after": diagnosis.retry_after, "queries": queries(case, text)}
+
+
+def check_error_text(text: str) -> None:
+    if len(text) > MAX_BYTES:
+        raise HealthdError("limit", f"The error text is over the limit of {MAX_BYTES >> 20} MiB.")
+    if not text.strip():
+        raise HealthdError("usage", "There is no error text. Pass the failed command's output, with 2>&1.")
+
+
+def answer(
+    work: Casework, case: Case, streak: Streak, command: str = "", retry_after: float | None = None
+) -> dict[str, Any]:
+    """Decide and advise; and where the decision is to stop, write the report."""
+    attempts = work.ledger.attempts(case)
+    decision = policy.decide(case, attempts, streak, command, work.allowed, retry_after)
+    advice = work.adviser.advise(case, attempts, work.recall(case))
+    stops = decision.action in ("escalate", "blocked")
+    why = policy.user_must(case) if decision.action == "escalate" else f"{decision.used} attempts failed."
+    report = work.block(case, why) if stops else None
+    return {
+        **identity(case),
+        "action": decision.action,
+        "reason": decision.reason,
+        "wait": decision.wait,
+        "avoid": decision.avoid,
+        "attempts": {"used": decision.used, "allowed": work.allowed, "policy": work.policy},
+        **advice,
+        "report": report,
+        **aftermath(work),
+    }
+
+
+def identity(case: Case) -> dict[str, Any]:
+    names = ("category", "nature", "escalate", "signature", "cause", "state")
+    return {**{name: getattr(case, name) for name in names}, "root": case.error}
+
+
+def aftermath(work: Casework) -> dict[str, Any]:
+    return {"written": list(dict.fromkeys(work.filing.written)), "notes": list(dict.fromkeys(work.notes))}

@@ -1,0 +1,74 @@
+"""What `triage`, `attempt` and `exec` read and print."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fallbacks.formats import decode_text
+from healthd.cli.options import start_folder, wants_json
+from healthd.cli.output import emit_json, say
+from healthd.errors import HealthdError, describe
+from healthd.triage.cleaning import MAX_BYTES
+
+policy_option = click.option(
+    "--policy",
+    type=click.Choice(["default", "goodvibes", "hive", "wren"], case_sensitive=False),
+    help="Attempts: 3 by default, 2 for hive, 5 for wren.",
+)
+_COLOURS = {"done": "green", "escalate": "red", "blocked": "red"}
+
+
+def read_text(name: str = "-") -> str:
+    """A file, or standard input."""
+    try:
+        if name != "-":
+            with Path(start_folder(name)).open("rb") as file:
+                data = file.read(MAX_BYTES + 1)
+        elif sys.stdin is None or sys.stdin.isatty():
+            raise HealthdError("usage", "Pipe the text in, as in `make 2>&1 | healthd triage`.")
+        else:
+            data = sys.stdin.buffer.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise HealthdError("unreadable", f"{describe(error)}.") from None
+    if len(data) > MAX_BYTES:
+        raise HealthdError("limit", f"The text is over the limit of {MAX_BYTES >> 20} MiB.")
+    return decode_text(data)
+
+
+def show(facts: dict[str, Any]) -> None:
+    if wants_json():
+        emit_json(facts)
+    else:
+        show_answer(facts)
+
+
+def show_answer(facts: dict[str, Any], *, error: bool = False) -> None:
+    def line(text: str = "", colour: str | None = None, bold: bool = False) -> None:
+        say(text, colour, bold=bold, error=error)
+
+    if "id" in facts:
+        line(f"Attempt {facts['id']}: {facts['outcome']}.")
+    report = facts["report"]
+    if report:
+        line(report["text"])
+    else:
+        line(f"{facts['category']}, {facts['nature']}, signature {facts['signature']}", bold=True)
+        for part in facts["root"].split("\n"):
+            line(f"    {part}")
+    line(f"{facts['action'].capitalize()}: {facts['reason']}", _COLOURS.get(facts["action"], "yellow"))
+    if report and report["path"]:
+        line(f"The report is in {report['path']}")
+    if (strategy := facts.get("strategy")) and not report:
+        line(f"Likely cause: {facts['cause']}")
+        line(f"Try (level {strategy['level']}, {strategy['name']}): {strategy['text']}")
+    for title, key, label in (("Worked before", "known", "resolution"), ("Did not help", "unresolved", "text")):
+        if facts.get(key):
+            line(f"{title}:")
+        for one in facts.get(key, ())[:5]:
+            line(f"  - {' '.join(one[label].split())} ({one['source']})")
+    for where, query in facts.get("queries", {}).items():
+        line(f"Search the {where}: {query}")
+    for note in facts["notes"]:
+        say(f"healthd: {note}", error=True)

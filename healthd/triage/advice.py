@@ -1,0 +1,183 @@
+"""One ranked answer from every source at hand."""
+
+import re
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from healthd.layouts import protocols
+from healthd.learning.ranking import UNTRIED, standings
+from healthd.redact import mask
+from healthd.triage.blocked import one_line
+from healthd.triage.ledger import FAILED, Attempt, Case, Ledger
+from healthd.triage.likeness import ALIKE, SAME, Likeness
+from healthd.triage.patterns import Patterns, Text
+from healthd.triage.policy import next_level
+from healthd.triage.protocols import error_log, failures, self_recovery, wren
+from healthd.triage.protocols.entries import Entry, iso, moment
+from healthd.triage.protocols.files import read_json, read_text
+from healthd.triage.protocols.filing import solutions_file, state_file
+from healthd.triage.rules import data
+from healthd.triage.signing import normalise
+from healthd.workspace.scope import Scope
+
+_WEIGHTS = {"specificity": 0.35, "authority": 0.2, "recency": 0.1, "fit": 0.35}
+_AUTHORITY = {"resolved": 0.8, "workaround": 0.6, "suggested": 0.4, "unresolved": 0.0}
+_HALF_LIFE_SECONDS = 90 * 86400
+_RELATED = 0.2
+_MOST = 10
+_LONGEST = 1000
+
+
+@dataclass
+class Advice:
+    text: str
+    source: str
+    specificity: float
+    """How sure it is to be about this very error."""
+    authority: float
+    at: float | None = None
+    status: str = "resolved"
+    fit: float = UNTRIED
+    """The chance that it works here, by how it has done."""
+    record: dict[str, int] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.text = mask(self.text.strip()[: 2 * _LONGEST])[:_LONGEST]
+
+    @property
+    def score(self) -> float:
+        recency = 0.5 ** (max(time.time() - self.at, 0) / _HALF_LIFE_SECONDS) if self.at else 0.25
+        facts = {"specificity": self.specificity, "authority": self.authority, "recency": recency, "fit": self.fit}
+        return sum(_WEIGHTS[name] * value for name, value in facts.items())
+
+    @property
+    def is_known(self) -> bool:
+        return self.specificity >= ALIKE and self.status in ("resolved", "workaround", "suggested")
+
+    def as_json(self, label: str) -> dict[str, Any]:
+        facts = {"source": self.source, "status": self.status, "time": iso(self.at) if self.at else None}
+        return {label: self.text, **facts, "score": round(self.score, 3), **self.record}
+
+
+class Adviser:
+    def __init__(self, scope: Scope, home: Scope | None, ledger: Ledger, notes: list[str]) -> None:
+        self._scope = scope
+        self._home = home
+        self._ledger = ledger
+        self._notes = notes
+
+    def advise(self, case: Case, attempts: Sequence[Attempt], memories: Sequence[str] = ()) -> dict[str, Any]:
+        found = [*self._own(case), *self._registries(case), *self._wren(case), *_remembered(case, memories)]
+        found += [*self._being_tried(), *_built_in(case)]
+        ranked = self._ranked(case, found, {_key(one.strategy) for one in attempts if one.outcome == FAILED})
+        known = [one for one in ranked if one.is_known]
+        best = next((one for one in known if one.fit >= UNTRIED / 2), None)
+        number = next_level(attempts)
+        level = data("guidance")["levels"][number - 1]
+        text = best.text if best else case.advice if number == 1 else level["advice"]
+        return {
+            "strategy": {
+                "level": number,
+                "name": level["name"],
+                "text": text,
+                "source": best.source if best else "built-in",
+            },
+            "known": [one.as_json("resolution") for one in known[:_MOST]],
+            "advice": [one.as_json("text") for one in ranked if one.status != "unresolved" and one.fit][:_MOST],
+            "unresolved": [one.as_json("text") for one in ranked if one.status == "unresolved"][:_MOST],
+        }
+
+    def _ranked(self, case: Case, found: list[Advice], failed_now: set[str]) -> list[Advice]:
+        learned = {_key(one.action): one for one in standings(self._scope.store, case.signature)}
+        for one in learned.values():
+            status = "resolved" if one.successes else "unresolved"
+            found.append(Advice(one.action, "lessons", 1.0, 0.7 if one.successes else 0.0, one.last_at, status))
+        best: dict[str, Advice] = {}
+        for advice in found:
+            key = _key(advice.text)
+            if standing := learned.get(key):
+                advice.fit, advice.record = standing.score, {"tries": standing.tries, "successes": standing.successes}
+            if key in failed_now:
+                advice.fit = 0.0
+            if key not in best or _precedence(advice) > _precedence(best[key]):
+                best[key] = advice
+        return sorted(best.values(), key=lambda advice: (advice.fit < UNTRIED / 2, -advice.score))
+
+    def _own(self, case: Case) -> Iterator[Advice]:
+        for earlier, here in self._ledger.resolved(case.signature):
+            if earlier.resolution:
+                yield Advice(earlier.resolution, "record", 1.0, 1.0 if here else 0.85, earlier.updated_at)
+
+    def _registries(self, case: Case) -> Iterator[Advice]:
+        scope, likeness = self._scope, Likeness(case.error)
+        sources: dict[str, list[Entry]] = {
+            protocols.FAILURES: failures.entries(read_json(scope, scope.root / protocols.FAILURES, self._notes)),
+            protocols.ERROR_LOG: error_log.entries(read_text(scope, scope.root / protocols.ERROR_LOG)),
+            protocols.OLD_FAILURES: error_log.entries(read_text(scope, scope.root / protocols.OLD_FAILURES)),
+        }
+        for name, entries in sources.items():
+            for entry in entries:
+                if re.fullmatch("[0-9a-f]{16}", entry.signature):
+                    specificity = float(entry.signature == case.signature)
+                else:
+                    specificity = likeness.of(entry.error, entry.keywords)
+                if specificity >= ALIKE:
+                    text, source = entry.resolution or entry.error, name.rpartition("/")[2]
+                    yield Advice(text, source, specificity, _AUTHORITY[entry.status], entry.at, entry.status)
+
+    def _wren(self, case: Case) -> Iterator[Advice]:
+        name = solutions_file(self._scope.root)
+        document = read_json(self._scope, self._scope.root / name, self._notes) if name else None
+        for stored, is_specific in wren.solutions(document, case):
+            # Wren gives one key to all errors that have no type, name or path.
+            specificity = (
+                _RELATED if not is_specific else ALIKE if stored.get("key_identifiers") == ["generic"] else SAME
+            )
+            yield Advice(
+                stored["best_strategy"], "error_solutions.json", specificity, 0.8, moment(stored.get("last_success"))
+            )
+
+    def _being_tried(self) -> Iterator[Advice]:
+        if self._home and (path := state_file(self._home)):
+            for step in self_recovery.in_progress(read_text(self._home, path))[-_MOST:]:
+                yield Advice(step, path.name, _RELATED, 0.0, status="unresolved")
+
+
+def search_words(case: Case) -> str:
+    """The error without what is particular to this machine."""
+    lines = case.error.split("\n")
+    line = lines[1] if case.category == "TEST_FAILURE" and len(lines) > 1 else lines[0]
+    words = re.sub(r"\S*∕\S*|\[masked\]|HOST|TMP|[@#\"]", " ", normalise(line)).split()
+    return " ".join([word for word in words if re.search(r"\w", word)][:16])
+
+
+def queries(case: Case, output: str) -> dict[str, str]:
+    text, words = Text([case.command, output[:4000], output[-4000:]]), search_words(case)
+    site = next((one["site"] for one in data("guidance")["docs"] if Patterns(one["match"]).search(text)), None)
+    return {
+        "docs": f"site:{site} {words}" if site else f"{case.command.partition(' ')[0]} documentation {words}".strip(),
+        "community": f"{words} (site:stackoverflow.com OR site:github.com)",
+    }
+
+
+def _remembered(case: Case, memories: Sequence[str]) -> Iterator[Advice]:
+    likeness = Likeness(case.error)
+    for memory in memories:
+        specificity = SAME if case.signature in memory else likeness.of(memory)
+        if specificity >= _RELATED:
+            yield Advice(memory, "memory", specificity, 0.5, status="suggested")
+
+
+def _built_in(case: Case) -> Iterator[Advice]:
+    yield Advice(case.advice, "built-in", 0.3, 0.5, status="guidance")
+    yield Advice(data("guidance")["categories"][case.category]["advice"], "built-in", 0.1, 0.5, status="guidance")
+
+
+def _precedence(advice: Advice) -> tuple[bool, float]:
+    return advice.is_known, advice.score
+
+
+def _key(text: str) -> str:
+    return one_line(text).lower().rstrip(".")[:400]

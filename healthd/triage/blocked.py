@@ -1,0 +1,53 @@
+"""The BLOCKED report, for the person who has to take over."""
+
+import re
+from collections.abc import Sequence
+
+from healthd.redact import printable
+from healthd.triage.ledger import Attempt, Case
+from healthd.triage.policy import next_level, user_must
+from healthd.triage.rules import TRANSIENT, data
+
+_MOST_FILES = 40
+
+
+def blocked_report(case: Case, attempts: Sequence[Attempt], changed: Sequence[str]) -> str:
+    files = list(dict.fromkeys([*(name for one in attempts for name in one.files), *changed]))
+    more = [f"and {len(files) - _MOST_FILES} more"] if len(files) > _MOST_FILES else []
+    tried = [
+        f"{number}. {one_line(one.strategy)}: {one.outcome}" + (f" ({one_line(one.note)})" if one.note else "")
+        for number, one in enumerate(attempts, 1)
+    ]
+    facts = f"{case.category}, {case.nature}, signature {case.signature}"
+    sections = {
+        "Error": [facts, "", *(f"    {line}" for line in _quoted(case))],
+        "Attempts and results": tried or ["None recorded."],
+        "Likely cause": [case.cause],
+        "Next steps": [f"- {step}" for step in _next_steps(case, attempts)],
+        "Files changed": [f"- {one_line(name)}" for name in (*files[:_MOST_FILES], *more)] or ["None known."],
+    }
+    body = "".join(f"\n## {title}\n\n" + "\n".join(lines) + "\n" for title, lines in sections.items())
+    return f"# BLOCKED: {headline(case)}\n{body}"
+
+
+def headline(case: Case) -> str:
+    return one_line(case.error.partition("\n")[0].strip("_ "))[:120] or "no error message"
+
+
+def one_line(text: str) -> str:
+    return printable(re.sub(r"\s+", " ", text).strip())
+
+
+def _quoted(case: Case) -> list[str]:
+    return [
+        printable(line) for line in ([f"$ {one_line(case.command)}"] if case.command else []) + case.error.split("\n")
+    ]
+
+
+def _next_steps(case: Case, attempts: Sequence[Attempt]) -> list[str]:
+    if case.escalate or case.hopeless == "escalate":
+        return [user_must(case)]
+    if case.nature == TRANSIENT:
+        return [case.advice, "Run it again once the cause has passed."]
+    level = data("guidance")["levels"][next_level(attempts) - 1]
+    return [case.advice, f"Not yet tried, {level['name']}: {level['advice']}", user_must(case)]

@@ -1,0 +1,139 @@
+"""Say what an error is. The standard library is enough for this, since hooks call it."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from healthd.redact import mask
+from healthd.triage.cleaning import visible_lines
+from healthd.triage.commands import programs
+from healthd.triage.patterns import Text
+from healthd.triage.roots import Root, find_root
+from healthd.triage.rules import BUILD, EXTERNAL, RUNTIME, STRUCTURAL, TEST, TOOL, TRANSIENT, Rule, grammar, rules
+from healthd.triage.signing import normalise, sign
+
+_ROOT_LENGTH = 600
+_BODY = re.compile(r"""["'](?:message|detail|error)["']: ?["']([^"\n]{1,200})""")
+_FROM_A_PROGRAM = re.compile(r"[\w./+-]+: ")
+_NAMES_SOMETHING = re.compile(r"['\"`‘/]")
+
+
+class Diagnosis(NamedTuple):
+    category: str
+    nature: str
+    escalate: str | None
+    signature: str
+    root: str
+    """The root error, with secrets masked."""
+    rule: Rule | None
+    """The one that explains it."""
+    form: str
+    count: int
+    retry_after: float | None
+
+    @property
+    def is_verdict(self) -> bool:
+        """Whether it is about the code, so that only an edit can change it."""
+        return self.form in ("test", "diagnostic") or self.category not in (TOOL, EXTERNAL, RUNTIME)
+
+    @property
+    def is_plainly_a_failure(self) -> bool:
+        """For output whose exit status is not known."""
+        if self.form != "message":
+            return self.form != "unclear"
+        return bool(grammar("errors").search(Text([self.root])) or (self.rule and _FROM_A_PROGRAM.match(self.root)))
+
+
+def classify(output: str, command: str | None = None, own_rules: Sequence[Rule] = ()) -> Diagnosis:
+    """The signature depends on the output alone, unless that says nothing."""
+    text = Text(visible_lines(output))
+    steps = Text(programs(command or "")[::-1])
+    root = find_root(text)
+    status = _status(root)
+    cause = _cause(root, text, status)
+    category = _category(root, text, steps, cause)
+    signature = _signature(root, status, cause, steps)
+    nature, escalate = (cause.nature, cause.escalate) if cause else (STRUCTURAL, "")
+    if category == TEST:
+        nature, escalate = STRUCTURAL, ""
+        cause = cause if cause and cause.dependency else None
+    if own := next((rule for rule in own_rules if _applies(rule, text, command or "")), None):
+        category, nature, cause = own.category or category, own.nature or nature, own
+        escalate = own.escalate or ("" if own.nature else escalate)
+    wait = None
+    if nature == TRANSIENT:
+        from healthd.triage.waits import retry_after
+
+        wait = retry_after(text.whole)
+    shown = mask("\n".join(line.strip() for line in root.lines))[:_ROOT_LENGTH]
+    return Diagnosis(category, nature, escalate or None, signature, shown, cause, root.form, root.count, wait)
+
+
+def _applies(rule: Rule, text: Text, command: str) -> bool:
+    for_command = not rule.command or rule.command.search(Text([command]))
+    return bool(for_command and rule.match.search(text) and not rule.unless.search(text))
+
+
+def _is_verdict(root: Root) -> bool:
+    if root.form == "exception":
+        heads = [line for line in root.lines if grammar("exceptions").search(Text([line]))] or root.lines[:1]
+        return all(grammar("bugs").search(Text([line])) for line in heads)
+    return root.form in ("test", "diagnostic")
+
+
+def _status(root: Root) -> int:
+    if _is_verdict(root):
+        return 0
+    found = grammar("statuses").matches(Text(root.lines)) or grammar("statuses").matches(root.context)
+    return int(found[0][1]) if found else 0
+
+
+def _cause(root: Root, text: Text, status: int) -> Rule | None:
+    is_verdict = _is_verdict(root)
+    causes = [rule for rule in rules("causes") if rule.in_verdicts or not is_verdict]
+    if root.form == "diagnostic":
+        # `API_KEY` undeclared is a name in the code.
+        causes = [rule for rule in causes if rule.escalate != "credentials"]
+    if not any(status in rule.statuses for rule in causes):
+        status = status // 100 * 100
+    for rule in causes:
+        where = text if rule.anywhere and root.form != "exception" else root.context
+        if (status in rule.statuses or rule.match.search(where)) and not rule.unless.search(where):
+            return rule
+    return None
+
+
+def _category(root: Root, text: Text, steps: Text, cause: Rule | None) -> str:
+    if root.reporter and (root.reporter.category == TEST or not (cause and cause.category)):
+        return root.reporter.category
+    kind = _kind_of_program(text, steps)
+    if kind == TEST and not (cause and root.form == "message" and (cause.category or cause.escalate)):
+        return TEST
+    if cause and cause.category:
+        return cause.category
+    if cause and cause.name == "timeout" and root.form == "exception" and grammar("network_frames").search(text):
+        return EXTERNAL
+    if kind:
+        return BUILD if kind == TEST else kind
+    is_crash = root.form == "exception" and not root.lines[0].lstrip().lower().startswith("error:")
+    return RUNTIME if is_crash or (cause and cause.name == "secret-missing") else TOOL
+
+
+def _kind_of_program(text: Text, steps: Text) -> str:
+    for rule in rules("commands"):
+        if (rule.match.search(text) or rule.command.search(steps)) and not rule.unless.search(text):
+            return rule.category
+    return ""
+
+
+def _signature(root: Root, status: int, cause: Rule | None, steps: Text) -> str:
+    compares = root.form == "test" or "assert" in "".join(root.lines[:1]).lower()
+    parts = [normalise(mask(line), keep_values=compares) for line in root.lines]
+    if root.form == "exception" and not status and not _NAMES_SOMETHING.search("".join(root.lines)):
+        # "division by zero" is another fault in another function.
+        parts.append(root.function)
+    if root.form == "unclear" and all(part.lower().startswith("exit ") for part in parts):
+        parts += [step.partition(" ")[0] for step in steps.lines]
+    if 0 < status < 500 and cause and (body := _BODY.search(root.context.whole)):
+        parts.append(normalise(mask(body[1])) if cause.nature == STRUCTURAL else "")
+    return sign([*parts, str(status), cause.name if cause else ""])

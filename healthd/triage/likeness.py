@@ -1,0 +1,48 @@
+"""How sure it is that someone's note is about this error."""
+
+import re
+from collections.abc import Sequence
+
+from healthd.triage.signing import normalise
+
+SAME, ALIKE = 0.9, 0.5
+_WORD = re.compile(r"[^\W\d_][\w-]+|\b[45]\d\d\b")
+_NAME = re.compile(
+    r"(?<!\w)['\"`‘]([^'\"`’\s]{1,80})['\"`’]|\b([A-Z]{1,2}\d{4,5})\b|(?<![:.\d])(?<!line )\b([45]\d\d)\b"
+)
+_FILLER = {"the", "a", "an", "is", "in", "of", "to", "for", "at", "on", "with", "error", "failed", "host", "when"}
+
+
+class Likeness:
+    def __init__(self, error: str) -> None:
+        self._lower = error.lower()
+        self._words = _words(error)
+        self._first = _words(error.partition("\n")[0])
+        self._names = _names(error)
+
+    def of(self, note: str, keywords: Sequence[str] = ()) -> float:
+        """From 0 to SAME. A note that names another module, key, code or status is about another fault."""
+        note = note[-2000:]
+        lower = note.lower()
+        hits = sum(word.lower() in self._lower for word in keywords if len(word) > 2)
+        if hits < 2 and not any(word in lower for word in self._words):
+            return 0.0
+        names, words = _names(note), _words(note)
+        others = [name for name in names - self._names if name not in self._lower]
+        if others and any(name not in lower for name in self._names):
+            return 0.0
+        shared = len(words & self._words)
+        covered = max(shared / max(len(words), 1), len(words & self._first) / max(len(self._first), 1))
+        if shared >= min(2, len(self._words)) > 0 and covered >= 0.7:
+            return ALIKE + (SAME - ALIKE) * (covered - 0.7) / 0.3
+        return ALIKE if hits >= 2 and hits * 3 >= len(keywords) * 2 else covered * ALIKE
+
+
+def _words(text: str) -> set[str]:
+    lines = (normalise(line, keep_values=True) for line in text.split("\n")[-12:])
+    return {word for line in lines for word in _WORD.findall(line.lower())} - _FILLER
+
+
+def _names(text: str) -> set[str]:
+    names = ("".join(groups).lower() for groups in _NAME.findall(text))
+    return {name.rpartition("/")[2] for name in names if not re.fullmatch(r"[\d.:]{4,}", name)}

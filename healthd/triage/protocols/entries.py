@@ -1,0 +1,31 @@
+"""What a registry remembers of one error, whatever its shape there."""
+
+import datetime
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Entry:
+    error: str
+    resolution: str
+    status: str
+    """`resolved`, `workaround`, `suggested` or `unresolved`."""
+    at: float | None = None
+    signature: str = ""
+    """healthd's own, in an entry that it wrote."""
+    keywords: tuple[str, ...] = ()
+
+
+def moment(value: object) -> float | None:
+    """Unix seconds or milliseconds, or an ISO date or time, which is UTC unless it names a zone."""
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return None if not 0 < value < 1e14 else value / 1000 if value > 1e11 else float(value)
+    try:
+        parsed = datetime.datetime.fromisoformat(str(value).strip())
+        return moment(parsed.replace(tzinfo=parsed.tzinfo or datetime.UTC).timestamp())
+    except (ValueError, OverflowError):
+        return None
+
+
+def iso(at: float) -> str:
+    return datetime.datetime.fromtimestamp(at, datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -1,0 +1,93 @@
+"""Edit a file that other programs rewrite in place, with no lock."""
+
+import json
+import os
+import re
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from fallbacks.formats import Format, LimitError, ParseError, decode_text, parse
+from healthd.errors import HealthdError, describe
+from healthd.model.change import Change
+from healthd.model.file_state import Kind
+from healthd.probes.files import read_state
+from healthd.recovery.apply import apply, entry_for
+from healthd.recovery.swap import Overtaken
+from healthd.store.locks import lock_for, locked
+from healthd.workspace.scope import Scope
+
+REMEDY = "triage-record"
+_PATIENCE_SECONDS = 1.0
+_PAUSE_SECONDS = 0.03
+
+Edit = Callable[[bytes | None], bytes]
+"""From a file's bytes, or None where there is no file. Raises ParseError for a file that it does not understand."""
+
+
+def update(scope: Scope, path: Path, edit: Edit, summary: str) -> bool:
+    """Returns whether it changed. Raises HealthdError, having changed nothing, if the file stays busy or unreadable."""
+    try:
+        # A lock apart from the one that `apply` takes, so that healthd's own writers queue and never collide.
+        with locked(lock_for(scope.store.home / "triage", path)):
+            deadline = time.monotonic() + _PATIENCE_SECONDS
+            while True:
+                try:
+                    return _write(scope, path, edit, summary)
+                except (Overtaken, ParseError):
+                    if time.monotonic() > deadline:
+                        raise
+                    time.sleep(_PAUSE_SECONDS)
+    except (ParseError, LimitError) as error:
+        raise HealthdError("unreadable", f"It cannot be read: {error}. `healthd recover` may mend it.") from None
+    except OSError as error:
+        raise HealthdError("write_failed", f"{describe(error)}.") from None
+
+
+def _write(scope: Scope, path: Path, edit: Edit, summary: str) -> bool:
+    state = read_state(path)
+    if state.kind not in (Kind.FILE, Kind.MISSING):
+        raise HealthdError("unreadable", f"It cannot be read: {state.problem}.")
+    data = edit(state.data if state.kind is Kind.FILE else None)
+    if data != state.data:
+        change = Change.write(path, state, data)
+        apply(scope, change, entry_for(scope, change, REMEDY, summary))
+    return data != state.data
+
+
+def read_text(scope: Scope, path: Path) -> str:
+    """Empty if there is no such file, or it leads out of the workspace."""
+    return decode_text(read_state(path).data) if scope.holds(os.path.realpath(path)) else ""
+
+
+def read_json(scope: Scope, path: Path, notes: list[str]) -> Any:
+    """The document; or, where it is damaged or half written, its last good copy."""
+    text = read_text(scope, path)
+    if not text and not os.path.lexists(path):
+        return None
+    try:
+        return parse(text.encode(), Format.JSON)
+    except (ParseError, LimitError) as error:
+        good = scope.store.versions.last_good_bytes(path)
+        instead = "its last good copy was read" if good else "it was left out"
+        notes.append(f"{scope.show(path)} cannot be read ({error}), so {instead}.")
+        return json.loads(good) if good else None
+
+
+def dump_like(document: Any, before: bytes | None) -> bytes:
+    """JSON with the indentation and line ends that the file had."""
+    before = b"\n" if before is None else before
+    indented = re.search(rb"\n([ \t]+)\S", before)
+    is_ascii = before.isascii() and b"\\u" in before
+    try:
+        indent = indented[1].decode() if indented else 2
+        text = json.dumps(document, indent=indent, ensure_ascii=is_ascii, allow_nan=False)
+    except ValueError:
+        raise LimitError("it holds a number too large to write back") from None
+    text += "\n" * before.endswith(b"\n")
+    return with_line_ends_of(before, text).encode(errors="backslashreplace")
+
+
+def with_line_ends_of(before: bytes, text: str) -> str:
+    return text.replace("\n", "\r\n") if b"\r\n" in before else text

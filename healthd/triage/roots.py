@@ -1,0 +1,160 @@
+"""Find the root error among everything else that a tool printed."""
+
+import re
+from typing import NamedTuple
+
+from healthd.triage.cleaning import indent, without_noise
+from healthd.triage.patterns import Text
+from healthd.triage.rules import TEST, Rule, grammar, rules
+
+_NEARBY = 6
+_AFTER = 120
+_CHAINED = ("During handling of the above", "The above exception was the direct")
+_CAUSE = re.compile(r"\s*(?:Caused by:|\[cause\]|cause:)|\s{2,}")
+_FUNCTION = re.compile(r'File ".*", line \d+, in (\w+)$')
+
+
+class Root(NamedTuple):
+    lines: list[str]
+    """What tells this fault from others, the most telling line first."""
+    context: Text
+    """What may say why: the root, and what belongs to it."""
+    form: str
+    """`test`, `diagnostic`, `exception`, `message`, or `unclear` where no line says what went wrong."""
+    count: int = 1
+    """How many errors or failed tests there are."""
+    reporter: Rule | None = None
+    function: str = ""
+
+
+def find_root(text: Text) -> Root:
+    said = without_noise(text)
+    summaries = set(grammar("summaries").line_numbers(said))
+    said = Text("" if number in summaries else line for number, line in enumerate(said.lines))
+    reporter = next((one for one in rules("reporters") if one.match.search(text) and not one.unless.search(text)), None)
+    if reporter and reporter.category == TEST:
+        root = _failed_tests(said)
+    elif reporter:
+        root = _diagnostic(said, grammar("diagnostics").line_numbers(said) or grammar("errors").line_numbers(said))
+    else:
+        root = _traceback(text, said) or _exception(said)
+    root = root or _message(said) or _unclear(text, said)
+    return root._replace(reporter=reporter)
+
+
+def _failed_tests(said: Text) -> Root | None:
+    names = grammar("failed_tests").line_numbers(said)
+    claims = sorted({*grammar("assertions").line_numbers(said), *grammar("exceptions").line_numbers(said)} - {*names})
+    if not names and not claims:
+        return None
+    # Source that a runner quotes stands before the line that it marks.
+    claims = [number for number in claims if said.lines[number].startswith("E ")] or claims
+    first = [number for number in claims if number < claims[0] + _NEARBY][:3]
+    lines = [said.lines[number] for number in names[:1]]
+    if first:
+        lines += _with_continuation(said, first[0]) if len(first) == 1 else [said.lines[number] for number in first]
+    elif names:
+        lines = _with_continuation(said, names[0])
+    return Root(lines, Text(lines), "test", max(len(names), 1))
+
+
+def _diagnostic(said: Text, found: list[int]) -> Root | None:
+    if not found:
+        return None
+    lines = _with_continuation(said, found[0])
+    return Root(lines, Text(lines), "diagnostic", len(found))
+
+
+def _traceback(text: Text, said: Text) -> Root | None:
+    """Python's last chain of exceptions. Its first is the root cause."""
+    chain: list[int] = []
+    function, is_chained, depth = "", False, None
+    for number, line in enumerate(text.lines):
+        bare = line.strip(" |")
+        if bare.startswith(_CHAINED):
+            is_chained = True
+        elif bare.startswith('File "') and ", line " in bare:
+            if depth is None and not is_chained:
+                chain = []
+            depth, is_chained = indent(line), False
+            if not chain:
+                function = found[1] if (found := _FUNCTION.match(bare)) else ""
+        elif depth is not None and said.lines[number] and indent(line) < depth:
+            chain.append(number)
+            depth = None
+    if not chain or _is_outlived(said, chain[-1]):
+        return None
+    lines = _with_continuation(said, chain[0]) + [said.lines[number] for number in chain[1:][-1:]]
+    context = [said.lines[number] for number in chain[:-1]] + said.lines[chain[-1] : chain[-1] + _AFTER]
+    return Root(lines, Text(context), "exception", function=function)
+
+
+def _is_outlived(said: Text, number: int) -> bool:
+    """Whether the program logged that exception, went on for long, and failed of something else."""
+    later = Text(said.lines[number + 40 :])
+    return bool(grammar("exceptions").search(later))
+
+
+def _exception(said: Text) -> Root | None:
+    found = grammar("exceptions").line_numbers(said)
+    if not found:
+        return None
+    start = len(found) - 1
+    while start and (_CAUSE.match(said.lines[found[start]]) or _nothing_between(said, found[start - 1], found[start])):
+        start -= 1
+    first, last = found[start], found[-1]
+    # A bare `Error:` is how many utilities start any message.
+    if re.match(r"\s*[Ee]rror:", said.lines[first]) and _follows_an_error(said, first):
+        return None
+    lines = _with_continuation(said, first)
+    if last != first and _CAUSE.match(said.lines[last]):
+        lines.insert(0, said.lines[last])
+    return Root(lines, Text(said.lines[first : last + _AFTER]), "exception")
+
+
+def _nothing_between(said: Text, first: int, second: int) -> bool:
+    return second - first < _NEARBY and sum(map(bool, said.lines[first + 1 : second])) <= 1
+
+
+def _follows_an_error(said: Text, number: int) -> bool:
+    return bool(grammar("errors").search(Text(said.lines[max(number - 2, 0) : number])))
+
+
+def _message(said: Text) -> Root | None:
+    """The last group of lines that complain. Earlier ones, the program got over."""
+    complaints = grammar("complaints").line_numbers(said)
+    errors = sorted({*grammar("errors").line_numbers(said), *grammar("diagnostics").line_numbers(said)})
+    found = sorted({*errors, *complaints})
+    if not found:
+        return None
+    end = found.index(errors[-1]) if errors else len(found) - 1
+    start = end
+    while start and found[start] - found[start - 1] <= _NEARBY and end - start < 60:
+        start -= 1
+    group = found[start:]
+    telling = [number for number in group if number in errors] or group
+    lines = _with_continuation(said, telling[0])
+    others = [number for number in group if number < telling[0]][-1:] + telling[1:3]
+    lines += [said.lines[number] for number in others if said.lines[number] not in lines]
+    return Root(lines, Text(said.lines[max(group[0] - 2, 0) : group[-1] + _AFTER]), "message", len(telling))
+
+
+def _unclear(text: Text, said: Text) -> Root:
+    lines = [line for line in said.lines if line.strip()][-2:] or [line for line in text.lines if line.strip()][-2:]
+    return Root(lines[::-1], Text(lines), "unclear")
+
+
+def _with_continuation(said: Text, number: int) -> list[str]:
+    """A line, and those after it that finish what it says."""
+    head = said.lines[number]
+    lines = [head]
+    is_heading = head.endswith((":", "wrong", "):")) or "validation error" in head or head.startswith("ERROR in ")
+    for line in said.lines[number + 1 : number + _NEARBY + 1]:
+        if not line.strip():
+            continue
+        is_deeper = indent(line) > indent(head) or line.lstrip().startswith(("|", "symbol:", "╰─▶", "Caused by"))
+        if len(lines) > 2 or not (is_deeper or is_heading) or (head.endswith("{") and is_deeper):
+            break
+        lines.append(line)
+        is_heading = line.endswith(":")
+    return lines

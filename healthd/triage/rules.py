@@ -1,0 +1,65 @@
+"""The rules, which are data: those that ship in `_data/triage`, and a user's in the same shape."""
+
+import functools
+import os
+import tomllib
+from typing import Any, NamedTuple
+
+from healthd.triage.patterns import Patterns
+
+TOOL, BUILD, TEST, TYPE, RUNTIME, EXTERNAL = CATEGORIES = (
+    "TOOL_FAILURE",
+    "BUILD_ERROR",
+    "TEST_FAILURE",
+    "TYPE_ERROR",
+    "RUNTIME_ERROR",
+    "EXTERNAL_ERROR",
+)
+TRANSIENT, STRUCTURAL = "transient", "structural"
+_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "_data", "triage")
+
+
+class Rule(NamedTuple):
+    name: str
+    match: Patterns
+    unless: Patterns
+    command: Patterns
+    category: str = ""
+    nature: str = STRUCTURAL
+    escalate: str = ""
+    action: str = ""
+    """`skip` or `escalate`, where no change of the input is likely to help."""
+    cause: str = ""
+    advice: str = ""
+    statuses: tuple[int, ...] = ()
+    """HTTP statuses that count as a match."""
+    anywhere: bool = False
+    """It may match outside the root error, in warnings too."""
+    in_verdicts: bool = False
+    """It may match a compiler's message or a bug's exception, which otherwise only quote the user's words."""
+    outcome_unknown: bool = False
+    """The call may have had its effect all the same."""
+    dependency: bool = False
+
+    @classmethod
+    def of(cls, table: dict[str, Any]) -> "Rule":
+        patterns = {key: Patterns(table.get(key, "")) for key in ("match", "unless", "command")}
+        fields: dict[str, Any] = {**table, **patterns, "statuses": tuple(table.get("statuses", ()))}
+        return cls(**fields)
+
+
+@functools.cache
+def data(name: str) -> dict[str, Any]:
+    with open(os.path.join(_FOLDER, f"{name}.toml"), "rb") as file:
+        return tomllib.load(file)
+
+
+@functools.cache
+def grammar(name: str) -> Patterns:
+    return Patterns(data("grammar")[name])
+
+
+@functools.cache
+def rules(name: str) -> tuple[Rule, ...]:
+    """`reporters`, `causes` or `commands`. The first that matches decides."""
+    return tuple(Rule.of(table) for table in data(name)["rules"])
