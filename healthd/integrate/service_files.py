@@ -23,8 +23,11 @@ PLACE_VARIABLES = (
     "OPENCLAW_CONFIG_PATH",
     "OPENCLAW_HOME",
     "OPENCLAW_STATE_DIR",
+    "OPENCLAW_WORKSPACE_DIR",
 )
 """These move healthd's files or an agent's, and a service does not inherit them from the shell."""
+NAME_VARIABLES = ("OPENCLAW_PROFILE",)
+"""These do so by a name, not a path."""
 _HEADER = "# Written by `healthd service install`. Keep changes of your own in `systemctl --user edit healthd`.\n"
 _UNWRITABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 _REFUSED_IN_A_PROGRAM = re.compile(r"""["'\\$]""")
@@ -43,11 +46,12 @@ def daemon_environment() -> dict[str, str]:
     folders = [*os.get_exec_path(), "/usr/local/bin", "/usr/bin", "/bin"]
     path = dict.fromkeys(one for one in folders if os.path.isabs(one) and not _UNWRITABLE.search(one))
     environment = {"PATH": os.pathsep.join(path)}
-    for name in PLACE_VARIABLES:
+    for name in (*PLACE_VARIABLES, *NAME_VARIABLES):
         value = os.environ.get(name, "")
         # A relative XDG path counts as unset.
         if value.strip() and (os.path.isabs(value) or not name.startswith("XDG_")):
-            environment[name] = _writable(name, os.path.abspath(os.path.expanduser(value)))
+            depends_on_folder = name in PLACE_VARIABLES and not value.startswith("~")
+            environment[name] = _writable(name, os.path.abspath(value) if depends_on_folder else value)
     return environment
 
 

@@ -88,13 +88,13 @@ def test_systemd_reads_odd_paths_as_they_were(world, monkeypatch, odd):
     script = write(world.base / odd / "healthd", "#!/bin/sh\n")
     script.chmod(0o755)
     monkeypatch.setattr(sys, "argv", [str(script)])
-    monkeypatch.setenv("CODEX_HOME", f"~/{odd}")
+    monkeypatch.setenv("CODEX_HOME", odd)
     monkeypatch.setenv("PATH", f"{os.environ['PATH']}:.:{script.parent}")
     unit = world.json("service", "install")["path"]
     done = analyze("verify", "--recursive-errors=no", unit, SYSTEMD_LOG_LEVEL="debug")
     assert done.returncode == 0, done.stderr
     read = dict(re.findall(r"^\s*Environment: (\w+)=(.*)$", done.stdout, re.MULTILINE))
-    assert (read["CODEX_HOME"], read["HEALTHD_HOME"]) == (f"{world.home}/{odd}", str(world.state))
+    assert (read["CODEX_HOME"], read["HEALTHD_HOME"]) == (f"{world.project}/{odd}", str(world.state))
     assert str(script.parent) in read["PATH"].split(":") and "." not in read["PATH"].split(":")
     words = [word.replace("%%", "%").replace("$$", "$") for word in shlex.split(values(unit, "ExecStart")[0])]
     assert words[-2:] == [str(script), "run"]
@@ -109,7 +109,7 @@ def test_a_line_break_cannot_add_to_the_unit(world, monkeypatch):
 
 def test_every_variable_that_moves_an_agents_files_is_passed_on():
     sources = "".join(path.read_text() for path in (REPOSITORY / "healthd/layouts").rglob("*.py"))
-    assert set(re.findall(r'moved_to\("(\w+)"\)', sources)) <= set(service_files.PLACE_VARIABLES)
+    assert set(re.findall(r'moved_to\("(\w+)"', sources)) <= set(service_files.PLACE_VARIABLES)
 
 
 def test_without_systemd_it_is_written_and_says_what_to_do(world, monkeypatch):
