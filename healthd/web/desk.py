@@ -1,0 +1,73 @@
+"""What every request works through, whichever door it came in by."""
+
+import contextlib
+import functools
+import os
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from healthd.app.diagnose import diagnose
+from healthd.app.reporting import merge
+from healthd.app.session import Session
+from healthd.errors import HealthdError
+from healthd.model.report import Report
+from healthd.web.coalescing import Shared
+from healthd.web.host import Host
+from healthd.web.keys import Keys
+from healthd.web.metrics import Metrics
+from healthd.workspace.scope import HOME_KEY
+
+_DIAGNOSES_AT_ONCE = 4
+
+
+class Desk:
+    def __init__(self, host: Host, keys: Keys, page_url: Callable[[], str]) -> None:
+        self.host = host
+        self.keys = keys
+        self.page_url = page_url
+        self.metrics = Shared(Metrics(host).render)
+        self._diagnoses: dict[Path, Shared[Report]] = {}
+        self._changing: dict[Path, threading.Lock] = {}
+        self._diagnosing = threading.Semaphore(_DIAGNOSES_AT_ONCE)
+
+    def choose(self, name: str | None) -> Path:
+        """One of the daemon's own workspaces."""
+        roots = [key for key in self.host.kept() if key != HOME_KEY]
+        if name:
+            if os.path.isabs(name) and "\0" not in name and (root := Path(os.path.realpath(name))) in roots:
+                return root
+            raise HealthdError("no_such_workspace", f"The daemon does not guard {name}. /status lists what it does.")
+        if not roots:
+            raise HealthdError("no_such_workspace", "The daemon guards no workspace. Run `healthd init` in one.")
+        if len(roots) > 1:
+            message = f"The daemon guards {len(roots)} workspaces. Name one with ?workspace=PATH; /status lists them."
+            raise HealthdError("workspace_needed", message)
+        return roots[0]
+
+    def session(self, root: Path, *, lenient: bool = True) -> Session:
+        session = Session(root, home=HOME_KEY in self.host.kept(), lenient=lenient, store=self.host.store)
+        if session.root != root:
+            raise HealthdError("no_such_workspace", f"{root} is no longer a workspace of its own.")
+        return session
+
+    def diagnose(self, root: Path) -> Report:
+        return self._diagnoses.setdefault(root, Shared(functools.partial(self._diagnose, root)))()
+
+    @contextlib.contextmanager
+    def changing(self, root: Path, *, lenient: bool = False) -> Iterator[Session]:
+        """One at a time, so that each request sees what the one before it did."""
+        with self._changing.setdefault(root, threading.Lock()):
+            yield self.session(root, lenient=lenient)
+
+    def latest(self, root: Path) -> Report:
+        """What the daemon last found there and in the home. No check is run."""
+        kept = self.host.kept()
+        own, home = (kept[key].report if key in kept else None for key in (root, HOME_KEY))
+        if own is None:
+            raise HealthdError("not_ready", f"The daemon has not finished its first check of {root}.")
+        return merge([own, *([home] if home else [])]).model_copy(update={"actions": []})
+
+    def _diagnose(self, root: Path) -> Report:
+        with self._diagnosing:
+            return diagnose(self.session(root, lenient=False))

@@ -1,0 +1,60 @@
+"""One listening socket. It costs a sleeping thread until the first client comes."""
+
+import contextlib
+import logging
+import selectors
+import socket
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from healthd.errors import describe
+
+if TYPE_CHECKING:
+    from wsgiref.types import WSGIApplication
+
+_log = logging.getLogger(__name__)
+
+
+class Door:
+    def __init__(
+        self, listener: socket.socket, make_application: Callable[[], "WSGIApplication"], idle: float | None = None
+    ) -> None:
+        """With `idle`, it closes itself after that many seconds without a client."""
+        self.address = listener.getsockname()
+        self.is_open = True
+        self._listener = listener
+        self._make_application = make_application
+        self._idle = idle
+        self._closing, self._told_to_close = socket.socketpair()
+        self._thread = threading.Thread(target=self._run, name="http", daemon=True)
+        self._thread.start()
+
+    @property
+    def url(self) -> str:
+        host, port = self.address[:2]
+        return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+    def close(self) -> None:
+        self._closing.close()
+        self._thread.join(1)
+
+    def _run(self) -> None:
+        try:
+            if self._await_client():
+                from healthd.web.engine import serve
+
+                serve(self._make_application(), self._listener, self._told_to_close, self._idle)
+        except Exception as error:
+            _log.error("HTTP has stopped: %s", describe(error), exc_info=_log.isEnabledFor(logging.DEBUG))
+        finally:
+            self.is_open = False
+            for one in (self._listener, self._told_to_close, self._closing):
+                with contextlib.suppress(OSError):
+                    one.close()
+
+    def _await_client(self) -> bool:
+        with selectors.DefaultSelector() as selector:
+            for one in (self._listener, self._told_to_close):
+                selector.register(one, selectors.EVENT_READ)
+            return [key.fileobj for key, _ in selector.select(self._idle)] == [self._listener]

@@ -1,0 +1,25 @@
+"""What the daemon lets HTTP see of it."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from healthd.model.report import Report
+from healthd.store import Store
+from healthd.workspace.scope import Scope
+
+
+class Kept(NamedTuple):
+    scope: Scope
+    report: Report | None
+    """The latest, of that scope alone. None until its first pass ends."""
+
+
+@dataclass(frozen=True)
+class Host:
+    store: Store
+    kept: Callable[[], dict[Path, Kept]]
+    """By scope key."""
+    started_at: float = field(default_factory=time.time)

@@ -1,0 +1,67 @@
+"""The secrets that let a client in over TCP, where any user of the machine can connect."""
+
+import contextlib
+import os
+import time
+from pathlib import Path
+
+from fallbacks.durable import write_atomic
+from healthd.errors import HealthdError
+from healthd.store.locks import private_folder
+
+_SHORTEST_TOKEN = 16
+_TICKET_SECONDS = 120
+
+
+def _new_secret() -> str:
+    return os.urandom(24).hex()
+
+
+class Keys:
+    def __init__(self, home: Path) -> None:
+        self.file = home / "http-token"
+        self.page_token = _new_secret()
+        """Lasts as long as this daemon."""
+        self._token = ""
+        self._tickets: dict[str, float] = {}
+
+    def load_token(self) -> None:
+        """The file's token, or a new one if there is no file."""
+        self._token = ""
+        with contextlib.suppress(FileNotFoundError):
+            token = self.file.read_text("utf-8-sig", errors="replace").strip()
+            if token and (len(token) < _SHORTEST_TOKEN or not (token.isascii() and token.isprintable())):
+                raise HealthdError("bad_token", f"{self.file} must hold one line of 16 or more ASCII characters")
+            if self.file.stat().st_mode & 0o077:
+                self.file.chmod(0o600)
+            self._token = token
+        if not self._token:
+            self._token = _new_secret()
+            self._write_token()
+
+    def drop_token(self) -> None:
+        self._token = ""
+
+    def keep_token(self) -> None:
+        """Clients go on with the same token after the state directory was deleted."""
+        if self._token and not self.file.exists():
+            self._write_token()
+
+    def admits(self, token: str) -> bool:
+        from hmac import compare_digest
+
+        return any(own and compare_digest(own.encode(), token.encode()) for own in (self._token, self.page_token))
+
+    def new_ticket(self) -> str:
+        """Good once, for the page's token. Other users can read a browser's command line, so no token goes there."""
+        now, ticket = time.monotonic(), _new_secret()
+        self._tickets = {one: end for one, end in self._tickets.copy().items() if end > now}
+        self._tickets[ticket] = now + _TICKET_SECONDS
+        return ticket
+
+    def redeem(self, ticket: str) -> bool:
+        return self._tickets.pop(ticket, 0) > time.monotonic()
+
+    def _write_token(self) -> None:
+        private_folder(self.file.parent)
+        write_atomic(self.file, f"{self._token}\n".encode())

@@ -1,0 +1,161 @@
+"""The routes. Each calls the use case that its command calls."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, get_type_hints
+
+from healthd.app import history
+from healthd.app.diffs import diff_of_entry
+from healthd.app.fallback import enter_safe_mode, leave_safe_mode
+from healthd.app.insights import insights
+from healthd.app.recover import Wishes, recover
+from healthd.app.session import Session
+from healthd.app.status import status
+from healthd.errors import HealthdError
+from healthd.learning.samples import DISK_FREE, QUEUED, series
+from healthd.model.report import Report
+from healthd.probes.files import is_within
+from healthd.remedies import remedy_names
+from healthd.web import arguments
+from healthd.web.desk import Desk
+
+Facts = dict[str, Any]
+Access = Literal["token", "open", "socket"]
+Handler = Callable[[Desk, Any], Report | Facts | bytes]
+
+
+@dataclass(frozen=True)
+class Route:
+    method: str
+    path: str
+    summary: str
+    handle: Handler
+    takes: type[arguments.Nothing]
+    gives: object
+    access: Access
+    """Over TCP, it needs the token, needs none, or is not served."""
+
+
+ROUTES: list[Route] = []
+
+
+def _route(method: str, path: str, summary: str, access: Access = "token") -> Callable[[Handler], Handler]:
+    def add(handle: Handler) -> Handler:
+        _, takes, gives = get_type_hints(handle).values()
+        ROUTES.append(Route(method, path, summary, handle, takes, gives, access))
+        return handle
+
+    return add
+
+
+def _require_own(session: Session, name: str) -> None:
+    """A session takes any other path with a history for the home's, even one of a workspace that is not guarded."""
+    guard, path = session.locate(name)
+    if guard.scope.is_home and not any(is_within(known, path) for known in guard.scope.inventory.resources):
+        raise HealthdError("not_guarded", f"{path} is not a file that healthd guards in {session.root}.")
+
+
+@_route("GET", "/diagnose", "Run every check, as `healthd diagnose` does.")
+def _diagnose(desk: Desk, asked: arguments.Place) -> Report:
+    return desk.diagnose(desk.choose(asked.workspace))
+
+
+@_route("POST", "/recover", "Apply the automatic remedies, and with `yes` the recommended ones that ask.")
+def _recover(desk: Desk, asked: arguments.Recover) -> Report:
+    if asked.remedy and asked.remedy not in remedy_names():
+        raise HealthdError("usage", f"There is no remedy called {asked.remedy}.")
+    with desk.changing(desk.choose(asked.workspace)) as session:
+        return recover(session, Wishes(asked.dry_run, asked.yes, asked.only, asked.remedy))
+
+
+@_route("POST", "/fallback", "Enter safe mode.")
+def _enter_safe_mode(desk: Desk, asked: arguments.Place) -> Report:
+    with desk.changing(desk.choose(asked.workspace)) as session:
+        return enter_safe_mode(session)
+
+
+@_route("DELETE", "/fallback", "Leave safe mode.")
+def _leave_safe_mode(desk: Desk, asked: arguments.Place) -> Report:
+    with desk.changing(desk.choose(asked.workspace)) as session:
+        return leave_safe_mode(session)
+
+
+@_route("POST", "/undo", "Take back a change, as `healthd undo --json` does.")
+def _undo(desk: Desk, asked: arguments.Undo) -> Facts:
+    with desk.changing(desk.choose(asked.workspace), lenient=True) as session:
+        action = history.undo(session, asked.id, force=asked.force)
+    return {"workspace": str(session.root), "actions": [action.model_dump()]}
+
+
+@_route("POST", "/accept", "Declare a file's present state intended, as `healthd accept --json` does.")
+def _accept(desk: Desk, asked: arguments.Accept) -> Facts:
+    if not asked.path:
+        raise HealthdError("usage", "Name the file or folder to accept.")
+    with desk.changing(desk.choose(asked.workspace), lenient=True) as session:
+        _require_own(session, asked.path)
+        return {"workspace": str(session.root), "accepted": list(map(str, history.accept(session, asked.path)))}
+
+
+@_route("GET", "/report", "The daemon's latest report. No check is run.")
+def _report(desk: Desk, asked: arguments.Place) -> Report:
+    return desk.latest(desk.choose(asked.workspace))
+
+
+@_route("GET", "/status", "The daemon and its workspaces, as `healthd status --json` gives them.")
+def _status(desk: Desk, _: arguments.Nothing) -> Facts:
+    return status(desk.host.store)
+
+
+@_route("GET", "/history", "Changes and versions, as `healthd history --json` gives them.")
+def _history(desk: Desk, asked: arguments.History) -> Facts:
+    session = desk.session(desk.choose(asked.workspace))
+    if asked.path:
+        _require_own(session, asked.path)
+    return history.history(session, asked.path, asked.limit)
+
+
+@_route("GET", "/diff", "A change as a unified diff, in `diff`, with secrets masked.")
+def _diff(desk: Desk, asked: arguments.Diff) -> Facts:
+    return {"id": str(asked.id), "diff": diff_of_entry(desk.session(desk.choose(asked.workspace)), asked.id)}
+
+
+@_route("GET", "/insights", "Remedies' records and predictions, as `healthd insights --json` gives them.")
+def _insights(desk: Desk, asked: arguments.Place) -> Facts:
+    return insights(desk.session(desk.choose(asked.workspace)))
+
+
+@_route("GET", "/series", "`disk_free` in bytes and `queued` memory writes, each as [Unix time, value] pairs.")
+def _series(desk: Desk, asked: arguments.Place) -> Facts:
+    root = desk.choose(asked.workspace)
+    return {name: series(desk.host.store, root, name) for name in (DISK_FREE, QUEUED)}
+
+
+@_route("GET", "/metrics", "Prometheus metrics, from the latest reports.")
+def _metrics(desk: Desk, _: arguments.Nothing) -> bytes:
+    return desk.metrics()
+
+
+@_route("GET", "/healthz", "Answers while the daemon lives, with `ready` and the gravest `status` of all it guards.")
+def _healthz(desk: Desk, _: arguments.Nothing) -> Facts:
+    reports = [kept.report for kept in desk.host.kept().values()]
+    gravest = max(filter(None, reports), key=lambda report: report.exit_status, default=None)
+    return {"ready": all(reports), "status": gravest.status if gravest else "healthy"}
+
+
+@_route("GET", "/openapi.json", "This description.")
+def _openapi(_desk: Desk, _: arguments.Nothing) -> Facts:
+    from healthd.web.openapi import describe_routes
+
+    return describe_routes(ROUTES)
+
+
+@_route("POST", "/ui", "Open the page's port, and give its `url`, `token` and a `ticket`.", "socket")
+def _open_page(desk: Desk, _: arguments.Nothing) -> Facts:
+    return {"url": desk.page_url(), "token": desk.keys.page_token, "ticket": desk.keys.new_ticket()}
+
+
+@_route("POST", "/ui/token", "Trade a ticket, once, for the page's `token`.", "open")
+def _redeem(desk: Desk, asked: arguments.Ticket) -> Facts:
+    if not desk.keys.redeem(asked.ticket):
+        raise HealthdError("unauthorized", "This link has been used, or is too old. Run `healthd ui` again.")
+    return {"token": desk.keys.page_token}

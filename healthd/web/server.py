@@ -1,0 +1,111 @@
+"""The daemon's doors: its Unix socket, the port in the settings, and the port that `healthd ui` asks for."""
+
+import contextlib
+import logging
+import os
+import threading
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from healthd.errors import HealthdError, describe
+from healthd.settings.sections.http import HttpSettings
+from healthd.web.door import Door
+from healthd.web.host import Host
+from healthd.web.keys import Keys
+from healthd.web.sockets import listen_on_path, listen_on_port, socket_path
+
+if TYPE_CHECKING:
+    from wsgiref.types import WSGIApplication
+
+    from healthd.web.desk import Desk
+
+_PAGE_IDLE_SECONDS = 3600
+_log = logging.getLogger(__name__)
+
+
+class Server:
+    def __init__(self, host: Host) -> None:
+        self.path = socket_path(host.store.home)
+        self.keys = Keys(host.store.home)
+        self._host = host
+        self._lock = threading.Lock()
+        self._settings = HttpSettings.model_construct()
+        self._private: Door | None = None
+        self._inode: tuple[int, int] | None = None
+        self._port: Door | None = None
+        self._page: Door | None = None
+        self._desk: Desk | None = None
+        self._problems: dict[str, str] = {}
+
+    def configure(self, settings: HttpSettings) -> None:
+        """A door that stays the same keeps its clients."""
+        if self._port and (settings.host, settings.port) != self._port.address[:2]:
+            self._port.close()
+        self._settings = settings
+        self.keys.drop_token()
+        if settings.port and self._port and self._port.is_open:
+            with self._doing_without("a token"):
+                self.keys.load_token()
+        self.mend()
+
+    def mend(self) -> None:
+        """Open what should be open and is not, as after the state directory was deleted."""
+        settings = self._settings
+        with self._doing_without("the HTTP socket"):
+            if not (self._private and self._private.is_open and self._has_its_socket()):
+                listener = listen_on_path(self.path)
+                self._inode = self._inode_now()
+                was, self._private = self._private, Door(listener, lambda: self._application(private=True))
+                if was:
+                    was.close()
+        with self._doing_without(f"HTTP on port {settings.port}"):
+            if settings.port and not (self._port and self._port.is_open):
+                self.keys.load_token()
+                self._port = Door(listen_on_port(settings.host, settings.port), self._application)
+                _log.info("Listening on %s. The token is in %s.", self._port.url, self.keys.file)
+            self.keys.keep_token()
+
+    def close(self) -> None:
+        if self._has_its_socket():
+            with contextlib.suppress(OSError):
+                self.path.unlink()
+        for door in filter(None, (self._private, self._port, self._page)):
+            door.close()
+
+    def page_url(self) -> str:
+        """A browser cannot use a Unix socket, so this opens a port if none is open."""
+        with self._lock:
+            door = next((door for door in (self._port, self._page) if door and door.is_open), None)
+            if door is None:
+                door = self._page = Door(listen_on_port("127.0.0.1", 0), self._application, _PAGE_IDLE_SECONDS)
+            return door.url
+
+    def _application(self, *, private: bool = False) -> "WSGIApplication":
+        with self._lock:
+            from healthd.web.application import make_application
+            from healthd.web.desk import Desk
+
+            self._desk = self._desk or Desk(self._host, self.keys, self.page_url)
+            return make_application(self._desk, private=private)
+
+    def _has_its_socket(self) -> bool:
+        return self._inode is not None and self._inode_now() == self._inode
+
+    def _inode_now(self) -> tuple[int, int] | None:
+        try:
+            status = os.lstat(self.path)
+        except OSError:
+            return None
+        return status.st_dev, status.st_ino
+
+    @contextlib.contextmanager
+    def _doing_without(self, what: str) -> Iterator[None]:
+        """Repairs matter more than HTTP, so a failure is logged, once, and tried again later."""
+        try:
+            yield
+        except (OSError, HealthdError) as error:
+            if self._problems.get(what) != describe(error):
+                self._problems[what] = describe(error)
+                _log.warning("Running without %s: %s.", what, describe(error))
+        else:
+            self._problems.pop(what, None)
