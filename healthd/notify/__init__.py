@@ -1,0 +1,1 @@
+"""Tell the user what has changed: once, and not too often."""

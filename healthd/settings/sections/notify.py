@@ -1,0 +1,16 @@
+from typing import ClassVar
+
+from pydantic import Field
+
+from healthd.settings.model import Section
+
+
+class NotifySettings(Section):
+    key: ClassVar[str] = "notify"
+    user_only: ClassVar[bool] = True
+
+    desktop: bool = Field(default=True, description="Show notices on the desktop, where there is one.")
+    journal: bool = Field(default=True, description="Write notices to systemd's journal, where there is one.")
+    urls: list[str] = Field(default=[], description="Apprise URLs to send notices to. Needs the `notify` extra.")
+    limit: int = Field(default=6, ge=1, le=1000, description="At most this many notices in each `window`.")
+    window: float = Field(default=600, gt=0, le=604_800, description="Seconds. What is held back is sent as one.")
