@@ -5,6 +5,7 @@ from typing import Any
 
 from healthd import places
 from healthd.app.history import timestamp
+from healthd.memory.backlog import queued_from
 from healthd.store import Store
 from healthd.store.board import scope_id
 from healthd.workspace.scope import HOME_KEY
@@ -36,4 +37,5 @@ def _scope_status(store: Store, key: Path, root: Path) -> dict[str, Any]:
         "files": posted.get("files", 0),
         "last_check": timestamp(posted["checked_at"]) if "checked_at" in posted else None,
         "pending_consents": posted.get("pending_consents", []),
+        "queued": queued_from(store.home, key),
     }

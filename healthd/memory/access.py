@@ -1,5 +1,6 @@
 """Store and find plain texts in whichever memory server a scope has."""
 
+import functools
 import time
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -56,7 +57,7 @@ def search(scope: Scope, query: str, seconds: float) -> list[str]:
     """The full texts of the hits that come within `seconds`. Empty where there is no server that may be used."""
     deadline = time.monotonic() + seconds
     servers = [server for server in servers_for(scope) if not server.obstacle]
-    attempts = [Attempt(lambda one=server: find(scope, one, query, seconds * 0.9)) for server in servers]  # type: ignore[misc]
+    attempts = [Attempt(functools.partial(find, scope, server, query, seconds * 0.9)) for server in servers]
     texts: list[str] = []
     for attempt in attempts:
         try:

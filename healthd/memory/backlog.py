@@ -23,6 +23,10 @@ class Tally(NamedTuple):
     def queued(self) -> int:
         return self.by_workspace.total()
 
+    @property
+    def is_clear(self) -> bool:
+        return not (self.queued or self.held or self.flagged or self.is_newer)
+
     def fullness(self, settings: MemorySettings) -> float:
         return min(1.0, max(self.queued / settings.max_queued, self.size / (settings.max_queue_mib * 2**20)))
 

@@ -91,6 +91,7 @@ def _reconnect(
         after=failed,
         reraise=True,
     )
+    before = health.last_known(folder)
     try:
         for attempt in retrying:
             with attempt, opened(server.target, folder, settings.timeout) as session:
@@ -103,7 +104,8 @@ def _reconnect(
         delivery.problem = describe(error)
     else:
         delivery.steps.append(Step("reconnect" if delivery.steps else "server", "used"))
-        health.note_well(folder, server.target)
+        if before.cause != "empty":
+            health.note_well(folder, server.target)
 
 
 def _drain(
@@ -118,11 +120,10 @@ def _drain(
             head, since = item.id, time.monotonic()
         elif time.monotonic() - since > settings.timeout * 2:
             raise TimeoutError(0, "another healthd process is delivering the queue")
-        with contextlib.ExitStack() as stack:
-            with contextlib.suppress(TimeoutError):
-                stack.enter_context(folder.delivering(_SLICE_SECONDS))
-                if replayer.run(is_held_back, _SLICE_SECONDS):
-                    return
+        with contextlib.ExitStack() as stack, contextlib.suppress(TimeoutError):
+            stack.enter_context(folder.delivering(_SLICE_SECONDS))
+            if replayer.run(is_held_back, _SLICE_SECONDS):
+                return
         time.sleep(0.01)
 
 

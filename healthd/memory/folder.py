@@ -58,8 +58,8 @@ class Folder:
             with contextlib.suppress(OSError):
                 self.keep(name, value)
 
-    def dialect(self, target: Target) -> Dialect:
-        tools = self.fact("tools") or []
+    def dialect(self, target: Target, tools: list[Json] | None = None) -> Dialect:
+        tools = tools or self.fact("tools") or []
         if target.profile:
             return Dialect(profiles.named(target.profile), tools)
         found = profiles.offering([tool["name"] for tool in tools]) if tools else target.launch_profile

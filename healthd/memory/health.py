@@ -41,8 +41,12 @@ def last_known(folder: Folder) -> Health:
 
 
 def note_well(folder: Folder, target: Target) -> Health:
+    return _note(folder, Health(at=time.time(), witness=witness(folder, target), file=file_signature(folder, target)))
+
+
+def file_signature(folder: Folder, target: Target) -> int | None:
     file = target.file_of(folder.dialect(target).profile)
-    return _note(folder, Health(at=time.time(), witness=witness(folder, target), file=file and signature(file)))
+    return signature(file) if file else None
 
 
 def note_outage(folder: Folder, outage: Outage) -> Health:
@@ -54,7 +58,7 @@ def note_problem(folder: Folder, problem: str, cause: str) -> Health:
     return _note(folder, Health(mask(problem), cause, before.since if before.problem else now, now))
 
 
-def examine(folder: Folder, target: Target, seconds: float, fresh_for: float) -> Health:
+def examine(folder: Folder, target: Target, seconds: float, start_seconds: float, fresh_for: float) -> Health:
     """A URL is probed each time."""
     known = last_known(folder)
     if not target.url and _still_stands(folder, target, known, fresh_for):
@@ -62,7 +66,7 @@ def examine(folder: Folder, target: Target, seconds: float, fresh_for: float) ->
     from healthd.memory.session import opened
 
     try:
-        with opened(target, folder, seconds) as session:
+        with opened(target, folder, seconds, start_seconds) as session:
             is_emptied = not session.probe() and _is_emptied(folder, session)
     except Outage as outage:
         return note_outage(folder, outage)

@@ -1,6 +1,7 @@
 """What healthd itself remembers of one server's memory: the record of delivered writes, and the queue."""
 
 import contextlib
+import itertools
 import threading
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,6 +13,7 @@ from healthd.memory.models.base import MALFORMED, Model
 from healthd.memory.models.graph import Graph
 from healthd.memory.models.notes import Notes
 from healthd.memory.profiles import Json
+from healthd.memory.session import Session
 
 
 class Recall:
@@ -30,16 +32,24 @@ class Recall:
     def delivered(self) -> Model:
         """What the server should hold."""
         with self._lock:
-            is_anew, records = self._log.follow()
-            if is_anew:
-                self._delivered = self.empty()
-            self._apply(self._delivered, records)
-            return self._delivered.copy()
+            return self._current().copy()
 
-    def expected(self, seen: Iterable[tuple[Call, Json]] = (), file: Path | None = None) -> Model:
+    def facts_before(self, session: Session, call: Call) -> Json:
+        if self.dialect.profile.model == "graph":
+            return {}
+        return self.delivered().facts_before(session, call)
+
+    def delivered_for(self, read: Call) -> Model:
+        """What a read should find."""
+        with self._lock:
+            return self._current().only(read).copy()
+
+    def expected(self, seen: Iterable[tuple[Call, Json]] = (), file: Path | None = None, before: str = "") -> Model:
         """What it should hold once the queue is delivered, with what reads and its own file have shown."""
         # The queue is read first: a write that moves to the record meanwhile then counts twice, which is harmless.
-        waiting = [item.body for item in self._folder.queue.waiting()]
+        waiting = [
+            item.body for item in itertools.takewhile(lambda one: one.id != before, self._folder.queue.waiting())
+        ]
         model = self.delivered()
         for call, reply in seen:
             model.observe(call, reply)
@@ -47,6 +57,13 @@ class Recall:
             model.load(file)
         self._apply(model, waiting)
         return model
+
+    def _current(self) -> Model:
+        is_anew, records = self._log.follow()
+        if is_anew:
+            self._delivered = self.empty()
+        self._apply(self._delivered, records)
+        return self._delivered
 
     def _apply(self, model: Model, writes: Iterable[Json]) -> None:
         for write in writes:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from fallbacks.queue import Item
-from healthd.memory.dialect import Call, Verdict, data_of, text_of
+from healthd.memory.dialect import Call, Dialect, Verdict, data_of, text_of
 from healthd.memory.folder import FLAGGED, HELD, Folder
 from healthd.memory.models.base import MALFORMED
 from healthd.memory.profiles import Json, Kind
@@ -54,8 +54,12 @@ class Replayer:
     def __init__(self, folder: Folder, session: Session, recall: Recall, audience: Audience | None = None) -> None:
         self.outcome = Outcome()
         self._folder, self._queue = folder, folder.queue
-        self._session, self._dialect, self._recall = session, session.dialect, recall
+        self._session, self._recall = session, recall
         self._audience = audience or Audience()
+
+    @property
+    def _dialect(self) -> Dialect:
+        return self._session.dialect
 
     def run(self, is_in_safe_mode: Callable[[str], bool], seconds: float = float("inf")) -> bool:
         """Returns whether all that may be sent has been. Raises Outage, and OSError if the queue cannot be written."""
@@ -171,7 +175,7 @@ class Replayer:
     def _facts_before(self, call: Call) -> Json:
         with contextlib.suppress(*MALFORMED):
             if self._dialect.kind(call) in DESTRUCTIVE:
-                return self._recall.delivered().facts_before(self._session, call)
+                return self._recall.facts_before(self._session, call)
         return {}
 
     def _record(self, call: Call, reply: Json, facts: Json) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from healthd.errors import HealthdError
+from healthd.memory.backlog import tally
 from healthd.memory.folder import Folder, keys_in
 from healthd.memory.servers import Server, configured, distinct, home_beside
 from healthd.memory.target import Target, is_loopback
@@ -60,3 +61,10 @@ def remembered(store: Store, key: str) -> Server | None:
         in_home=facts["in_home"],
         open_target=target if is_open else None,
     )
+
+
+def worth_checking(scope: Scope) -> list[Server]:
+    """A server that no file names is of concern only while something is left in its queue."""
+    named = configured(scope)
+    others = [one for one in remembered_by(scope) if one.in_home == scope.is_home]
+    return distinct([*named, *(one for one in others if not tally(scope.store.home, one.target.key).is_clear)])

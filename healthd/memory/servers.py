@@ -50,7 +50,8 @@ class Server:
 
 def configured(scope: Scope) -> list[Server]:
     """One for each entry. Two agents can name the same server."""
-    return [*_from_settings(scope), *(one for config in _configs(scope) for one in _from_config(scope, config))]
+    found = [*_from_settings(scope), *(one for config in _configs(scope) for one in _from_config(scope, config))]
+    return list({(one.source, one.config and one.config.table, one.name): one for one in found}.values())
 
 
 def distinct(servers: list[Server]) -> list[Server]:

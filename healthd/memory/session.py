@@ -11,7 +11,7 @@ from healthd.memory.target import Target
 from healthd.memory.wire.base import Outage
 from healthd.memory.wire.client import Connection
 
-START_FACTOR = 2
+START_FACTOR = 1.5
 """A server may take this many timeouts to start."""
 _OF_CREDENTIALS = re.compile(r"(?i)\b(401|403|unauthori[sz]ed|forbidden|api.key|authentication)\b")
 _OF_ARGUMENTS = re.compile(r"(?i)validation|invalid (argument|param)|required")

@@ -39,6 +39,7 @@ def command() -> None:
 def _show_scope(scope: dict[str, Any]) -> None:
     notes = [scope["status"] or "not checked yet", counted(scope["files"], "file")]
     notes += ["safe mode"] * (scope["mode"] == "safe")
+    notes += [f"{counted(scope['queued'], 'memory write')} queued"] * bool(scope["queued"])
     notes += [f"{label} {scope[key]}" for key, label in _TIMES.items() if scope[key]]
     say(f"{printable(scope['path'])}: {', '.join(notes)}", COLOURS.get(scope["status"]))
     for pending in scope["pending_consents"]:

@@ -29,7 +29,7 @@ _OUR_META = {
     "io.modelcontextprotocol/clientInfo": _WE,
     "io.modelcontextprotocol/clientCapabilities": {},
 }
-_PING_SECONDS = 5.0
+_PING_SECONDS, _CANCEL_SECONDS = 3.0, 1.0
 _MOST_PAGES = 100
 
 
@@ -124,13 +124,24 @@ class Connection:
         while not pending.done.wait(seconds):
             if self.is_waiting_for_agent():
                 began = time.monotonic()
-            elif time.monotonic() - began >= longest or not (self.answers_ping() or self._link.is_busy):
-                if not pending.done.is_set():
-                    self.fail(Outage(f"it gave no answer within {seconds:.3g} s"))
+                continue
+            is_alive = time.monotonic() - began < longest and (self.answers_ping() or self._link.is_busy)
+            if not is_alive and not pending.done.is_set():
+                self.fail(Outage(f"it gave no answer within {seconds:.3g} s"))
         self._pending.pop(pending.id, None)
         if pending.reply is None:
             raise self.loss or Outage("the connection was closed")
         return pending.reply
+
+    def cancel(self, pending: Pending) -> None:
+        """The server need not answer now. It gets a moment to, since it may be past stopping."""
+
+        def give_up() -> None:
+            pending.reply = pending.reply or error_reply(pending.id, -32600, "Cancelled")
+            pending.done.set()
+
+        self.send({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": pending.id}})
+        threading.Timer(_CANCEL_SECONDS, give_up).start()
 
     def answers_ping(self) -> bool:
         """Any reply will do. It shows only that the server has not hung."""

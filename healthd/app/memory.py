@@ -1,0 +1,168 @@
+"""The memory queue, for people and for the daemon."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from fallbacks.queue import Item
+from healthd.app.history import timestamp
+from healthd.app.session import Session
+from healthd.errors import HealthdError
+from healthd.memory import bmad_import, chain, health
+from healthd.memory.backlog import tally
+from healthd.memory.dialect import strings_in
+from healthd.memory.folder import FLAGGED, HELD, Folder
+from healthd.memory.roster import choose, remembered, servers_for
+from healthd.memory.servers import Server
+from healthd.redact import mask
+from healthd.remedies.memory import REPLAY
+from healthd.settings import Settings, load_settings
+from healthd.settings.sections.memory import MemorySettings
+from healthd.store import Store
+from healthd.workspace.scope import HOME_KEY
+
+Json = dict[str, Any]
+_LONGEST_SHOWN = 300
+
+
+def servers_of(session: Session, name: str = "") -> list[Server]:
+    servers = servers_for(session.workspace.scope, home=len(session.guards) > 1)
+    return [choose(servers, name)] if name else servers
+
+
+def status(session: Session) -> Json:
+    """No server is contacted."""
+    servers = [_server_status(session.store, server) for server in servers_of(session)]
+    totals = {name: sum(server[name] for server in servers) for name in ("queued", "held", "flagged")}
+    mode = "safe" if session.workspace.scope.switches.safe_mode else "normal"
+    return {"workspace": str(session.root), "mode": mode, **totals, "servers": servers}
+
+
+def sync(session: Session, name: str = "", *, imports: bool = True) -> Json:
+    scope, servers = session.workspace.scope, servers_of(session, name)
+    imported, problems = 0, []
+    for file in bmad_import.files_in(scope) if imports else ():
+        try:
+            if (server := choose(servers)).obstacle:
+                raise HealthdError("not_imported", f"{scope.show(file)} was not imported: {server.obstacle}.")
+            imported += bmad_import.take_in(scope, server, file)
+        except HealthdError as error:
+            problems.append(mask(str(error)))
+    deliveries = [chain.deliver(session.store, server, scope.settings[MemorySettings]) for server in servers]
+    pairs = list(zip(servers, deliveries, strict=True))
+    problems += [f"Writes still wait for `{server.name}`: {one.problem}." for server, one in pairs if one.problem]
+    session.tell_daemon()
+    return {
+        **status(session),
+        "delivered": sum(one.delivered for one in deliveries),
+        "imported": imported,
+        "problems": problems,
+        "steps": [{"server": server.name, **asdict(step)} for server, one in pairs for step in one.steps],
+    }
+
+
+def replay_unattended(store: Store, key: str, workspaces: Sequence[Path]) -> tuple[Server | None, chain.Delivery]:
+    """One try, for the writes of workspaces that are neither paused nor in safe mode, and allow it."""
+    settings = {str(root): _settings_of(root) for root in workspaces}
+
+    def is_held_back(workspace: str) -> bool:
+        switches = store.registry.of(Path(workspace))
+        consent = settings.get(workspace, Settings()).remedies.get(REPLAY, "auto")
+        return switches.safe_mode or switches.paused or consent != "auto"
+
+    if (server := remembered(store, key)) is None:
+        return None, chain.Delivery(problem="nothing says how to reach its server")
+    return server, chain.deliver(store, server, next(iter(settings.values()))[MemorySettings], 1, is_held_back)
+
+
+def entries(session: Session, name: str = "") -> list[Json]:
+    return [_described(server, item) for server, _, item in _items(session, name)]
+
+
+def retry(session: Session, ids: Sequence[str], name: str = "", to: str = "") -> int:
+    """Put held writes back, at the end, to be sent whatever their target has become. `to` moves them."""
+    scope, chosen = session.workspace.scope, _chosen(session, ids, name, (HELD, "") if to else (HELD,))
+    for server, folder, item in chosen:
+        if to and (other := choose(servers_of(session), to)).target.key != server.target.key:
+            write = {key: item.body[key] for key in ("text", "tool", "arguments", "workspace") if key in item.body}
+            with chain.queueing(session.store, other, scope.settings[MemorySettings], scope.key) as destination:
+                destination.queue.put_all({item.id: write})
+            folder.queue.remove(item.id)
+            folder.forget_secrets()
+        elif item.aside:
+            folder.queue.update(item.id, aside="", forced=True, reason=None, sent=None, unanswered=0, refusals=0)
+    return len(chosen)
+
+
+def drop(session: Session, ids: Sequence[str], name: str = "") -> int:
+    chosen = _chosen(session, ids, name, (HELD, FLAGGED))
+    for _, folder, item in chosen:
+        folder.queue.remove(item.id)
+        folder.forget_secrets()
+    session.tell_daemon()
+    return len(chosen)
+
+
+def _items(session: Session, name: str) -> Iterator[tuple[Server, Folder, Item]]:
+    for server in servers_of(session, name):
+        folder = Folder(session.store.home, server.target.key)
+        yield from ((server, folder, item) for item in [*folder.queue.set_aside(), *folder.backlog()])
+
+
+def _chosen(
+    session: Session, ids: Sequence[str], name: str, all_of: Sequence[str]
+) -> list[tuple[Server, Folder, Item]]:
+    items = list(_items(session, name))
+    if unknown := set(ids) - {item.id for _, _, item in items}:
+        raise HealthdError("no_such_entry", f"There is no entry {min(unknown)}. See `healthd memory queue list`.")
+    return [one for one in items if (one[2].id in ids if ids else one[2].aside in all_of)]
+
+
+def _described(server: Server, item: Item) -> Json:
+    body = item.body
+    text = body["text"] if "text" in body else " | ".join(strings_in(body.get("arguments")))
+    return {
+        "id": item.id,
+        "server": server.name,
+        "state": item.aside or "queued",
+        "at": timestamp(item.at),
+        "tool": body.get("tool"),
+        "summary": mask(text)[:_LONGEST_SHOWN],
+        "arguments": _masked(body.get("arguments", {"text": text})),
+        "reason": mask(body.get("reason") or ""),
+    }
+
+
+def _masked(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _masked(inner) for key, inner in value.items()}
+    return list(map(_masked, value)) if isinstance(value, list) else mask(value) if isinstance(value, str) else value
+
+
+def _server_status(store: Store, server: Server) -> Json:
+    folder, counts = Folder(store.home, server.target.key), tally(store.home, server.target.key)
+    known = health.last_known(folder)
+    is_unknown = server.obstacle or not known.at or known.cause == "environment"
+    return {
+        "id": folder.key,
+        "name": server.name,
+        "source": str(server.source) if server.source else None,
+        "address": mask(server.entry.url or " ".join(server.entry.command)) if server.entry else server.target.label,
+        "protected": server.entry is None or server.entry.is_proxied,
+        "trusted": server.is_trusted,
+        "state": "unknown" if is_unknown else "down" if known.problem and known.cause != "empty" else "up",
+        "problem": server.obstacle or known.problem or None,
+        "queued": counts.queued,
+        "oldest": timestamp(counts.since) if counts.since else None,
+        "held": counts.held,
+        "flagged": counts.flagged,
+        "steps": folder.fact("steps", []),
+    }
+
+
+def _settings_of(root: Path) -> Settings:
+    with contextlib.suppress(HealthdError):
+        return load_settings(None if root == HOME_KEY else root)
+    return Settings()

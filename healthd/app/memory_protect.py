@@ -1,0 +1,149 @@
+"""Route agents' memory entries through the proxy, in the user's own files alone."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from fallbacks.editing import remove_value, set_value
+from healthd.app.session import Session
+from healthd.errors import HealthdError, describe
+from healthd.layouts.base.declarations import McpConfig
+from healthd.memory import health
+from healthd.memory.entries import HEADER_VARIABLE, Entry, read_entry
+from healthd.memory.folder import Folder
+from healthd.memory.servers import Server, configured, home_beside, read_table
+from healthd.model.change import Change
+from healthd.model.file_state import FileState, Kind
+from healthd.model.report import Action
+from healthd.probes.files import read_state
+from healthd.recovery.apply import apply, entry_for
+from healthd.recovery.repair import action_of
+from healthd.redact import mask
+from healthd.settings.sections.memory import MemorySettings
+from healthd.workspace.scope import Scope
+
+Json = dict[str, Any]
+_NAME = "memory-protect"
+# Without a working healthd, the three words that call the proxy are skipped and the server runs directly.
+_FAIL_OPEN = '"$0" --version >/dev/null 2>&1 </dev/null && exec "$0" "$@"; shift 3; exec "$@"'
+_OF_A_URL = (
+    "url",
+    "httpUrl",
+    "serverUrl",
+    "transport",
+    "headers",
+    "http_headers",
+    "env_http_headers",
+    "bearer_token_env_var",
+)
+
+
+def protect(session: Session, name: str = "", *, remove: bool = False) -> list[Action]:
+    scope = session.workspace.scope
+    home = home_beside(scope)
+    found = [*configured(scope), *(configured(home) if len(session.guards) > 1 else ())]
+    servers = [server for server in found if server.config and name in ("", server.name)]
+    if not servers and not remove:
+        raise HealthdError("no_memory_server", f"No agent's MCP config names a memory server {name}".rstrip() + ".")
+    actions = [action for server in servers for action in _turn(scope, home, server, remove)]
+    session.tell_daemon()
+    return actions
+
+
+def _turn(scope: Scope, home: Scope, server: Server, remove: bool) -> Iterator[Action]:
+    config, entry = server.config, server.entry
+    assert config and entry
+    if entry.is_proxied != remove:
+        return
+    summary = f"Route {config.agent}'s `{server.name}` {'past' if remove else 'through'} healthd's proxy."
+    try:
+        own = _own_config(server)
+        present = read_table(config.path, config.format, config.table)[server.name]
+        place = "\0".join([str(own.path), *own.table, server.name])
+        if remove:
+            wanted = _unwrapped(scope, server, present, home.store.notes.get(home.key, _NAME, place))
+        else:
+            _learn(scope, server)
+            wanted = _wrapped(present, entry)
+            home.store.notes.put(home.key, _NAME, place, None if entry.command else present)
+        before = read_state(own.path)
+        data = _edited(before.data if before.kind is Kind.FILE else b"{}\n", own, server.name, wanted)
+        change = Change.write(own.path, before, data, FileState(Kind.FILE, mode=0o600))
+        journalled = entry_for(home, change, _NAME, summary)
+        apply(home, change, journalled)
+        yield action_of(journalled)
+    except (HealthdError, ValueError) as error:
+        reason = mask(describe(error))
+        yield Action(remedy=_NAME, outcome="failed", path=str(server.source), summary=summary, reason=reason)
+
+
+def _own_config(server: Server) -> McpConfig:
+    config = server.config
+    assert config
+    if not config.in_project:
+        return config
+    if config.private is None:
+        message = f"Teammates share {config.path}, and {config.agent} has no private scope that overrides it."
+        raise HealthdError("shared_file", f"{message} Move the entry to your user-level config, and try again.")
+    if not server.is_trusted:
+        raise HealthdError(
+            "untrusted", "Copying the entry to your own config would let it run. Run `healthd trust` first."
+        )
+    return McpConfig(config.agent, *config.private)
+
+
+def _learn(scope: Scope, server: Server) -> None:
+    """The proxy cannot sign in for an agent."""
+    target, seconds = server.target, scope.settings[MemorySettings].timeout
+    if target.command or target.headers or server.obstacle:
+        return
+    if "HTTP 401" in health.examine(Folder(scope.store.home, target.key), target, seconds, seconds, 0).problem:
+        raise HealthdError("needs_sign_in", "The server asks the agent to sign in, which the proxy cannot do for it.")
+
+
+def _wrapped(present: Json, entry: Entry) -> Json:
+    program = shutil.which("healthd", path=os.path.dirname(sys.executable)) or os.path.abspath(sys.argv[0])
+    env = {name: os.environ[name] for name in ["HEALTHD_HOME"] if os.environ.get(name)}
+    if entry.command:
+        call = {"command": "sh", "args": ["-c", _FAIL_OPEN, program, "memory", "proxy", "--", *entry.command]}
+        return {**present, **call, **({"env": {**present.get("env", {}), **env}} if env else {})}
+    env.update((f"{HEADER_VARIABLE}_{at}", ": ".join(pair)) for at, pair in enumerate(entry.headers.items(), 1))
+    arguments = ["memory", "proxy", "--url", entry.url, *(["--transport", entry.transport] * bool(entry.transport))]
+    kept = {key: "stdio" if key == "type" else value for key, value in present.items() if key not in _OF_A_URL}
+    # An agent that names variables in this way hands a server only those that it is told to.
+    passed = [*present.get("env_http_headers", {}).values(), *filter(None, [present.get("bearer_token_env_var")])]
+    extras = {key: value for key, value in (("env", env), ("env_vars", passed)) if value}
+    return {**kept, "command": program, "args": arguments, **extras}
+
+
+def _unwrapped(scope: Scope, server: Server, present: Json, original: Json | None) -> Json | None:
+    """None where the entry only overrode a shared one, which then counts again."""
+    entry = server.entry
+    assert entry and server.config
+    if entry.command:
+        env = {name: value for name, value in present.get("env", {}).items() if name != "HEALTHD_HOME"}
+        direct = {**present, "command": entry.command[0], "args": list(entry.command[1:]), "env": env}
+        direct = {key: value for key, value in direct.items() if value or key not in ("env", "args")}
+    elif original and (was := read_entry(original)) and (was.url, was.headers) == (entry.url, entry.headers):
+        direct = original
+    else:
+        direct = {"type": entry.transport or "http", "url": entry.url, "headers": dict(entry.headers)}
+    own = (server.config.path, server.config.format, server.config.table)
+    shared = [one for one in scope.inventory.declared(McpConfig) if one.private == own]
+    entries = [read_entry(read_table(one.path, one.format, one.table).get(server.name)) for one in shared]
+    return None if read_entry(direct) in entries else direct
+
+
+def _edited(data: bytes, config: McpConfig, name: str, wanted: Json | None) -> bytes:
+    """Key by key, so that comments inside the entry stay."""
+    keys, format = (*config.table, name), config.format
+    present = read_table(config.path, format, config.table).get(name)
+    if wanted is None or present is None:
+        return remove_value(data, format, keys) if wanted is None else set_value(data, format, keys, wanted)
+    for key, value in wanted.items():
+        data = set_value(data, format, (*keys, key), value)
+    for key in present.keys() - wanted.keys():
+        data = remove_value(data, format, (*keys, key))
+    return data

@@ -1,0 +1,126 @@
+"""Bring back what a memory server has lost: salvage its file, then replay the local record."""
+
+import contextlib
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fallbacks import salvage
+from healthd.app.session import Session
+from healthd.errors import HealthdError
+from healthd.memory import chain, health
+from healthd.memory.dialect import Call, Verdict, text_of
+from healthd.memory.folder import Folder
+from healthd.memory.models.graph import Graph, lines_of
+from healthd.memory.recall import Recall
+from healthd.memory.replay import Replayer
+from healthd.memory.servers import Server, home_beside
+from healthd.memory.session import opened
+from healthd.memory.wire.base import Outage
+from healthd.model.change import Change
+from healthd.model.report import Action
+from healthd.probes.files import read_state
+from healthd.recovery.apply import apply, entry_for
+from healthd.recovery.repair import action_of
+from healthd.redact import mask
+from healthd.settings.sections.memory import MemorySettings
+
+
+@dataclass
+class Rebuild:
+    change: Change | None = None
+    """To the server's own file."""
+    lost: list[str] = field(default_factory=list)
+    """Its lines that are beyond saving."""
+    writes: list[Call] = field(default_factory=list)
+    actions: list[Action] = field(default_factory=list)
+    refused: list[str] = field(default_factory=list)
+
+
+def preview(session: Session, server: Server) -> Rebuild:
+    if server.obstacle or session.workspace.scope.switches.safe_mode:
+        raise HealthdError("not_rebuilt", f"`{server.name}` is left alone: {server.obstacle or 'safe mode is on'}.")
+    folder = Folder(session.store.home, server.target.key)
+    dialect, plan = folder.dialect(server.target), Rebuild()
+    if dialect.profile.model == "graph" and (file := server.target.file_of(dialect.profile)):
+        delivered, present = Recall(folder, dialect).delivered(), Graph(dialect)
+        assert isinstance(delivered, Graph)
+        data = _salvage(file, plan, is_its_own=bool(delivered))
+        present.take_in(record for _, record in lines_of(data) if record)
+        plan.writes = delivered.missing_from(present)
+        return plan
+    try:
+        with opened(server.target, folder, _seconds(session)) as live:
+            live.probe()
+            missing = Recall(folder, live.dialect).delivered().missing(live)
+    except Outage as outage:
+        raise HealthdError("memory_down", f"`{server.name}` is down: {outage}.") from None
+    if missing is None:
+        raise HealthdError("not_rebuilt", f"`{server.name}` has no tool by which to tell what it lacks.")
+    plan.writes = missing
+    return plan
+
+
+def carry_out(session: Session, server: Server, plan: Rebuild) -> None:
+    """Ahead of the queue, whose writes may build on what was lost. If it is cut short, it can be run again."""
+    folder, seconds = Folder(session.store.home, server.target.key), _seconds(session)
+    try:
+        with folder.delivering(seconds * 2):
+            if plan.change:
+                scope = session.workspace.scope
+                scope = scope if scope.holds(plan.change.target) else home_beside(scope)
+                entry = entry_for(scope, plan.change, "memory-rebuild", f"Salvage {plan.change.path}.")
+                entry.lost = plan.lost
+                apply(scope, plan.change, entry)
+                plan.actions.append(action_of(entry))
+            with opened(server.target, folder, seconds) as live:
+                replayer = Replayer(folder, live, Recall(folder, live.dialect))
+                for call in plan.writes:
+                    reply = replayer.send_now(call)
+                    if live.dialect.verdict(reply) not in (Verdict.DONE, Verdict.APPLIED):
+                        plan.refused.append(mask(f"{call.tool}: {text_of(reply)[:200]}"))
+                live.probe()
+    except Outage as outage:
+        raise HealthdError("memory_down", f"The rebuild stopped, because {outage}. Run it again.") from None
+    health.note_well(folder, server.target)
+    chain.deliver(session.store, server, session.workspace.scope.settings[MemorySettings])
+    session.tell_daemon()
+
+
+def forget(session: Session, server: Server) -> None:
+    """The user emptied the server on purpose."""
+    folder = Folder(session.store.home, server.target.key)
+    with folder.delivering(_seconds(session)):
+        folder.record_file.unlink(missing_ok=True)
+    folder.note(health={})
+    session.tell_daemon()
+
+
+def _salvage(file: Path, plan: Rebuild, *, is_its_own: bool) -> bytes:
+    """What the file will hold."""
+    state = read_state(file)
+    lines = list(lines_of(state.data))
+    if all(record is not None for _, record in lines):
+        return state.data
+    kept: list[bytes] = []
+    for line, record in lines:
+        saved = [line] if record is not None else _saved_from(line)
+        kept += saved
+        if not saved or (record is None and len(b"".join(saved)) < len(line.strip(b"\0 \r")) - 3):
+            plan.lost.append(mask(line.strip(b"\0").decode(errors="replace"))[:120] or "a line of zeros")
+    # An entry can name any file. Only one that shows itself to be a graph is healthd's to rewrite.
+    is_debris = is_its_own and os.path.splitext(file)[1] in (".json", ".jsonl") and not state.data.startswith(b"{\n")
+    if not any(record for _, record in lines_of(b"\n".join(kept))) and not is_debris:
+        raise HealthdError("not_rebuilt", f"{file} holds no entity or relation, so it is left alone.")
+    plan.change = Change.write(file, state, b"\n".join(kept))
+    return plan.change.after.data
+
+
+def _saved_from(line: bytes) -> list[bytes]:
+    with contextlib.suppress(ValueError):
+        return [part for part, record in lines_of(salvage(line, "jsonl").text.encode()) if record]
+    return []
+
+
+def _seconds(session: Session) -> float:
+    return session.workspace.scope.settings[MemorySettings].timeout

@@ -1,0 +1,52 @@
+"""Memory servers answer a real read, and no write waits for them."""
+
+import re
+from collections.abc import Iterable
+
+from healthd.checks.base.check import Check
+from healthd.layouts.base.declarations import McpConfig
+from healthd.model.finding import Finding
+from healthd.probes.files import read_state, signature
+from healthd.settings.sections.memory import MemorySettings
+from healthd.workspace.scope import Scope
+
+_NAMES_A_SERVER = re.compile(rb"command|url", re.IGNORECASE)
+
+
+def _may_have_servers(scope: Scope) -> bool:
+    """Most scopes have none, and should not pay for the code that reads entries."""
+    if scope.settings[MemorySettings].servers or (scope.store.home / "memory").is_dir():
+        return True
+    paths = [config.path for config in scope.inventory.declared(McpConfig)]
+    seen = [(path, signature(path)) for path in paths]
+    if scope.memo.get("memory.no_servers") == seen:
+        return False
+    if any(_NAMES_A_SERVER.search(read_state(path).data) for path in paths):
+        return True
+    scope.memo["memory.no_servers"] = seen
+    return False
+
+
+def _applies(scope: Scope) -> bool:
+    if not _may_have_servers(scope):
+        return False
+    from healthd.memory.roster import worth_checking
+
+    return bool(worth_checking(scope))
+
+
+def _run(scope: Scope) -> Iterable[Finding]:
+    from healthd.memory.findings import findings_of
+
+    return findings_of(scope, MEMORY.interval_in(scope.settings), MEMORY.timeout_in(scope.settings))
+
+
+MEMORY = Check(
+    "memory",
+    "memory",
+    "Each memory server completes an MCP handshake and a real read, and no write waits for it.",
+    _run,
+    applies=_applies,
+    timeout=25,
+    slow=True,
+)

@@ -1,0 +1,325 @@
+"""Pass messages between the agent and the server, and see that each request gets an answer."""
+
+import contextlib
+import functools
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NoReturn
+
+from healthd.memory import doubt
+from healthd.memory.dialect import Call, Verdict
+from healthd.memory.models.base import MALFORMED
+from healthd.memory.profiles import Json, Kind
+from healthd.memory.proxy.agent import Agent
+from healthd.memory.proxy.site import Site
+from healthd.memory.proxy.stand_in import LISTS, OPENINGS, StandIn, call_in, with_note
+from healthd.memory.proxy.upstream import SAFE_MODE, Upstream
+from healthd.memory.proxy.writes import Writes
+from healthd.memory.session import Session, failure
+from healthd.memory.wire.base import Outage, params_of, stateless_version
+from healthd.memory.wire.client import Connection
+
+_SLOW = "the memory server is slow to answer"
+_STANDING = ("logging/setLevel", "resources/subscribe")
+_LISTEN = "subscriptions/listen"
+_TICK_SECONDS = 0.25
+_LONGEST_READ_FACTOR = 3
+_CHECKED_LENGTH = 4096
+"""A longer reply is neither an error in disguise nor empty."""
+
+
+@dataclass
+class _Open:
+    """A request, other than a write, that has no answer yet."""
+
+    request: Json
+    line: bytes
+    deadline: float
+    sent_on: Connection | None = None
+    call: Call | None = None
+    extensions: int = 0
+
+
+class Proxy:
+    def __init__(self, site: Site) -> None:
+        self._site, self._agent, self._stand_in = site, Agent(), StandIn(site)
+        self._writes = Writes(site, self._agent, self._stand_in)
+        self._open: dict[object, _Open] = {}
+        self._asked: set[object] = set()
+        """The server's own requests, which the agent has yet to answer."""
+        self._standing: dict[tuple[str, str], Json] = {}
+        self._restored_on: Connection | None = None
+        self._is_opened = False
+        self._stalled_at = 0.0
+        self._lock = threading.RLock()
+        self._has_work = threading.Event()
+
+    def serve(self) -> NoReturn:
+        self._upstream = Upstream(self._site, self._writes, self)
+        threading.Thread(target=self._keep_time, daemon=True).start()
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, signal.default_int_handler)
+        with contextlib.suppress(KeyboardInterrupt):
+            for message, line in self._agent.messages():
+                self._from_agent(message, line)
+            deadline = time.monotonic() + self._site.seconds * 2
+            while (self._is_awaited() or self._upstream.is_writing) and time.monotonic() < deadline:
+                time.sleep(0.01)
+        with contextlib.suppress(KeyboardInterrupt):
+            self._writes.release("the proxy is closing")
+            self._upstream.stop()
+            self._site.move_out()
+        os._exit(0)
+
+    def _from_agent(self, message: Json, line: bytes) -> None:
+        method, upstream = message.get("method"), self._upstream
+        if isinstance(method, str) and "id" in message:
+            self._request(message, line)
+            if not self._has_work.is_set():
+                self._has_work.set()
+            return
+        if method is None:
+            if message.get("id") not in self._asked:
+                return
+            self._asked.discard(message.get("id"))
+        elif method == "notifications/cancelled" and isinstance(id := params_of(message).get("requestId"), str | int):
+            if self._writes.cancel(id, upstream.connection):
+                return
+            self._open.pop(id, None)
+        # The server has had that one from the proxy.
+        if method != "notifications/initialized" and upstream.connection and not upstream.connection.loss:
+            upstream.connection.send(message, line)
+
+    def _request(self, request: Json, line: bytes) -> None:
+        site, upstream, method = self._site, self._upstream, request["method"]
+        entry = _Open(request, line, time.monotonic() + site.seconds)
+        if method in OPENINGS or not self._is_opened:
+            self._begin(entry)
+            if method in OPENINGS:
+                return None
+        why = self._why_away(method)
+        if why or upstream.session is None:
+            upstream.wake()
+        if method == "tools/call":
+            entry.call = call_in(request)
+            if site.dialect.kind(entry.call) is not Kind.READ:
+                if not why and upstream.session is None and not site.dialect.listed:
+                    self._await_tools(entry)
+                    return self._request(request, line) if site.dialect.listed else self._write(request)
+                return self._write(request)
+        elif method in _STANDING or method == "resources/unsubscribe":
+            key = method.replace("/un", "/"), str(params_of(request).get("uri"))
+            self._standing.pop(key, None)
+            self._standing.update({key: request} if method in _STANDING else {})
+        self._open[request["id"]] = entry
+        if why:
+            self._answer_alone(entry, why)
+        elif entry.call and upstream.session and (self._writes.awaited or len(site.folder.queue)):
+            # A read should see the writes that came before it.
+            upstream.jobs.append(functools.partial(self._forward, entry))
+            upstream.wake()
+        else:
+            self._forward(entry)
+        return None
+
+    def _write(self, request: Json) -> None:
+        self._writes.take(request, why := self._why_away("tools/call"), self._site.seconds)
+        if why := why or self._why_away("tools/call"):
+            self._writes.release(why)
+            self._writes.refuse_unqueued(why)
+        self._upstream.wake()
+
+    def _await_tools(self, entry: _Open) -> None:
+        """Only they tell a read from a write."""
+        while not (self._upstream.session or self._upstream.problem) and time.monotonic() < entry.deadline:
+            time.sleep(0.01)
+
+    def _begin(self, entry: _Open) -> None:
+        request, upstream = entry.request, self._upstream
+        if request["method"] in OPENINGS:
+            is_cached = bool(self._site.dialect.listed)
+            entry.deadline = time.monotonic() + self._site.seconds * (0.5 if is_cached else 2)
+            self._open[request["id"]] = entry
+        elif stateless_version(request):
+            request = {"method": "server/discover", "params": {"_meta": params_of(request)["_meta"]}}
+        else:
+            if request["method"] == "ping":
+                entry.deadline = 0
+            return
+        self._is_opened = True
+        upstream.openings.append(request)
+        upstream.wake()
+        if (why := self._why_away("")) and "id" in request:
+            self._answer_alone(entry, why)
+
+    def _why_away(self, method: str) -> str:
+        if method == "tools/call" and self._site.is_in_safe_mode():
+            return SAFE_MODE
+        connection = self._upstream.connection
+        if self._stalled_at and (connection is None or connection.heard_at < self._stalled_at):
+            return self._upstream.problem or _SLOW
+        return self._upstream.problem
+
+    def _forward(self, entry: _Open) -> None:
+        with self._lock:
+            session = self._upstream.session
+            if session is None or entry.sent_on is session.connection or entry.request["id"] not in self._open:
+                return
+            entry.sent_on = session.connection
+        session.connection.send(entry.request, entry.line)
+
+    def _answer_alone(self, entry: _Open, why: str) -> None:
+        if entry.request["method"] != _LISTEN and self._open.pop(entry.request["id"], None):
+            self._agent.send(self._stand_in.answer(entry.request, why))
+
+    def hear(self, message: Json, line: bytes) -> None:
+        if "method" in message:
+            if "id" in message:
+                self._asked.add(message["id"])
+            elif message["method"] == "notifications/tools/list_changed":
+                _aside(self._learn_tools)
+            self._agent.send(message, line)
+        elif entry := self._open.get(message.get("id")):
+            if entry.call and (len(line) < _CHECKED_LENGTH or len(self._site.folder.queue)):
+                self._judge(entry, entry.call, message, line)
+            else:
+                self._pass_on(entry, message, line)
+
+    def _judge(self, entry: _Open, call: Call, reply: Json, line: bytes) -> None:
+        site, session = self._site, self._upstream.session
+        verdict = site.dialect.verdict(reply)
+        is_empty = verdict is Verdict.DONE and not site.dialect.hits(reply)
+        if session and (verdict in (Verdict.RETRY, Verdict.UNCLEAR) or (is_empty and site.folder.record_file.exists())):
+            _aside(lambda: self._look_into(session, entry, call, reply, verdict))
+        elif len(site.folder.queue) and (waiting := len(site.folder.backlog())):
+            note = f"healthd: this answer is partial. {waiting:,} queued writes have not reached the server yet."
+            self._pass_on(entry, with_note(reply, note, "partial"), b"")
+        else:
+            self._pass_on(entry, reply, line)
+
+    def _look_into(self, session: Session, entry: _Open, call: Call, reply: Json, verdict: Verdict) -> None:
+        try:
+            if verdict is not Verdict.DONE:
+                # The call may be what is wrong, and then the agent should hear the server's own words.
+                if session.probe() is None and verdict is Verdict.RETRY:
+                    raise failure(reply)
+            elif self._can_doubt(call) and (expected := self._site.recall.delivered_for(call)):
+                reply = with_note(reply, str(doubt.look_into(session, call, expected)), "doubtful")
+                self._site.folder.note(health={})
+                self._site.tell_daemon()
+        except Outage as outage:
+            if not session.connection.loss:
+                self._upstream.fault(outage)
+            return
+        except MALFORMED:
+            pass
+        self._pass_on(entry, reply, b"")
+
+    def _can_doubt(self, call: Call) -> bool:
+        dialect = self._site.dialect
+        known = (dialect.call_to(purpose, "") for purpose in ("search", "list"))
+        return call.tool in dialect.profile.tools or any(one and one.tool == call.tool for one in known)
+
+    def _pass_on(self, entry: _Open, reply: Json, line: bytes) -> None:
+        if self._open.pop(entry.request["id"], None):
+            self._agent.send(reply, line)
+            if entry.call:
+                self._site.seen.append((entry.call, reply))
+            elif entry.request["method"] in LISTS and not params_of(entry.request).get("cursor"):
+                self._stand_in.remember(entry.request["method"], reply.get("result"))
+
+    def _learn_tools(self) -> None:
+        with contextlib.suppress(Outage):
+            if session := self._upstream.session:
+                self._site.learn(session.connection.list_tools())
+                session.dialect = self._site.dialect
+
+    def greeted(self, request: Json, reply: Json) -> bool:
+        self._asked.clear()
+        self._stand_in.remember(request["method"], reply.get("result"))
+        entry = self._open.get(request.get("id"))
+        if entry and entry.request is request and self._open.pop(request["id"], None):
+            self._is_opened = "result" in reply
+            self._agent.send({**reply, "id": request["id"]})
+        return "result" in reply or "id" not in request
+
+    def changed(self) -> None:
+        """The server has come or gone."""
+        session, why = self._upstream.session, self._upstream.problem
+        if why:
+            self._writes.release(why)
+            self._writes.refuse_unqueued(why)
+        elif session:
+            self._stalled_at = 0
+            self._restore(session.connection)
+        for entry in list(self._open.values()):
+            if why:
+                self._answer_alone(entry, why)
+            elif session and entry.request["method"] not in OPENINGS:
+                self._upstream.jobs.append(functools.partial(self._forward, entry))
+
+    def _restore(self, connection: Connection) -> None:
+        if connection is not self._restored_on:
+            self._restored_on = connection
+            waiting = [entry.request for entry in list(self._open.values())]
+            for request in [one for one in list(self._standing.values()) if one not in waiting]:
+                connection.start(request["method"], params_of(request))
+        if self._stand_in.has_listed_tools:
+            self._stand_in.has_listed_tools = False
+            self._agent.send({"jsonrpc": "2.0", "method": "notifications/tools/list_changed"})
+
+    def reply(self, message: Json) -> None:
+        self._agent.send(message)
+
+    def is_asked_something(self) -> bool:
+        return bool(self._asked)
+
+    def _is_awaited(self) -> bool:
+        reads = any(entry.request["method"] != _LISTEN for entry in list(self._open.values()))
+        return reads or bool(self._writes.awaited or self._writes.unqueued)
+
+    def _keep_time(self) -> None:
+        while self._has_work.wait():
+            self._has_work.clear()
+            time.sleep(_TICK_SECONDS)
+            if self._is_awaited():
+                self._has_work.set()
+            if self._asked:
+                continue
+            if self._writes.release(self._upstream.problem or _SLOW, only_overdue=True):
+                self._note_silence()
+            overdue = [one for one in list(self._open.values()) if one.deadline <= time.monotonic()]
+            if overdue := [one for one in overdue if one.request["method"] != _LISTEN]:
+                self._deal_with(overdue)
+
+    def _note_silence(self) -> None:
+        connection = self._upstream.connection
+        if connection is None or time.monotonic() - connection.heard_at > self._site.seconds / 2:
+            self._stalled_at = time.monotonic() if self._upstream.is_writing or not self._upstream.session else 0
+
+    def _deal_with(self, overdue: list[_Open]) -> None:
+        """A slow call to a server that is alive is the agent's to give up, unless it is a plain read of memory."""
+        site, session = self._site, self._upstream.session
+        is_alive = session is not None and any(one.sent_on for one in overdue) and session.connection.answers_ping()
+        has_hung = False
+        for entry in overdue:
+            entry.extensions += 1
+            is_plain = entry.call is None or self._can_doubt(entry.call)
+            if is_alive and entry.sent_on and not (is_plain and entry.extensions >= _LONGEST_READ_FACTOR):
+                entry.deadline = time.monotonic() + site.seconds
+            elif entry.request["id"] in self._open:
+                has_hung |= entry.sent_on is not None
+                self._note_silence()
+                self._answer_alone(entry, self._upstream.problem or _SLOW)
+        # A write under way has a patience of its own.
+        if has_hung and session and not self._upstream.is_writing:
+            session.connection.fail(Outage(f"it gave no answer within {site.seconds:.3g} s"))
+
+
+def _aside(work: Callable[[], None]) -> None:
+    """The thread that hears the server must not wait for it."""
+    threading.Thread(target=work, daemon=True).start()

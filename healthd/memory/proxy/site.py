@@ -1,0 +1,76 @@
+"""What the parts of one proxy share."""
+
+import contextlib
+import os
+import time
+from collections import deque
+from pathlib import Path
+
+from healthd.memory.chain import is_in_safe_mode
+from healthd.memory.dialect import Call, Dialect
+from healthd.memory.folder import Folder
+from healthd.memory.profiles import Json
+from healthd.memory.recall import Recall
+from healthd.memory.target import Target
+from healthd.probes.deadline import Attempt
+from healthd.store import Store
+from healthd.store.locks import is_held, locked
+
+_READS_KEPT = 32
+_CLOCK_GRAIN_NS = 50_000_000
+_STALE_LOCK_SECONDS = 60
+
+
+class Site:
+    def __init__(
+        self, store: Store, root: Path, target: Target, folder: Folder, seconds: float, dialect: Dialect
+    ) -> None:
+        self.store, self.root, self.target, self.folder, self.seconds = store, root, target, folder, seconds
+        self.token = os.urandom(6).hex()
+        self.recall = Recall(folder, dialect)
+        self.seen: deque[tuple[Call, Json]] = deque(maxlen=_READS_KEPT)
+        """The latest reads, which show what the agent took a delete's target to be."""
+        self._presence = contextlib.ExitStack()
+        self._store_file = str(store.db.path)
+        self._safe: dict[str, tuple[int, bool]] = {}
+
+    @property
+    def dialect(self) -> Dialect:
+        return self.recall.dialect
+
+    def learn(self, tools: list[Json]) -> None:
+        self.folder.note(tools=tools)
+        if tools and tools != list(self.dialect.listed.values()):
+            self.recall = Recall(self.folder, self.folder.dialect(self.target, tools))
+
+    def move_in(self) -> None:
+        self.folder.create()
+        for lock in self.folder.path.glob("proxy-*.lock"):
+            with contextlib.suppress(FileNotFoundError):
+                if time.time() - lock.stat().st_mtime > _STALE_LOCK_SECONDS and not is_held(lock):
+                    lock.unlink()
+        self._presence.enter_context(locked(self.folder.proxy_lock(self.token)))
+
+    def move_out(self) -> None:
+        with contextlib.suppress(OSError):
+            self.folder.proxy_lock(self.token).unlink()
+        self._presence.close()
+
+    def is_in_safe_mode(self, workspace: str = "") -> bool:
+        """Asked on each call, so the store is read only after it has changed; and a locked one stops nothing."""
+        workspace = workspace or str(self.root)
+        seen, is_safe = self._safe.get(workspace, (0, False))
+        with contextlib.suppress(OSError):
+            if (changed := os.stat(self._store_file).st_ctime_ns) != seen:
+                is_settled = time.time_ns() - changed > _CLOCK_GRAIN_NS
+                self._safe[workspace] = changed, is_safe
+                is_safe = Attempt(lambda: self._ask_store(workspace)).result(1)
+                self._safe[workspace] = changed if is_settled else 0, is_safe
+        return is_safe
+
+    def tell_daemon(self) -> None:
+        self.store.board.poke(self.root)
+
+    def _ask_store(self, workspace: str) -> bool:
+        self.store.db.refresh()
+        return is_in_safe_mode(self.store, workspace)

@@ -1,0 +1,67 @@
+"""Work out which server a proxy fronts, and for which workspace."""
+
+import contextlib
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from healthd.errors import HealthdError
+from healthd.memory.entries import Entry, Expander, header_table, headers_in, with_bridge
+from healthd.memory.folder import Folder
+from healthd.memory.proxy.relay import Proxy
+from healthd.memory.proxy.site import Site
+from healthd.memory.servers import Server, configured, home_beside
+from healthd.memory.target import Target
+from healthd.settings import Settings, load_settings
+from healthd.settings.sections.memory import MemorySettings
+from healthd.store import Store
+from healthd.workspace.discovery import find_root
+from healthd.workspace.scope import Scope
+
+
+def prepare(
+    start: Path, command: Sequence[str], url: str, headers: Sequence[str], transport: str, profile: str
+) -> Proxy:
+    """Reads nothing from the agent, so that a failure here can still leave the server to run directly."""
+    store, settings = Store(), Settings()
+    root = find_root(start, store)
+    with contextlib.suppress(HealthdError):
+        settings = load_settings(root)
+    lines = [*headers_in(os.environ), *headers] if url else []
+    entry = with_bridge(Entry(tuple(command), url=url, transport=transport, headers=header_table(lines)))
+    expanded = {name: Expander(os.environ).value(value) for name, value in entry.headers.items()}
+    env = dict(os.environ) if command else {}
+    target = Target(entry.command, env, os.getcwd(), entry.url, entry.transport, expanded, profile)
+    named = _named_as(Scope(root, store, settings), target)
+    if named:
+        target = replace(target, declared=named.target.declared, profile=profile or named.target.profile)
+    folder = Folder(store.home, target.key, settings[MemorySettings])
+    dialect = folder.dialect(target)
+    site = Site(store, root, target, folder, settings[MemorySettings].timeout, dialect)
+    try:
+        site.move_in()
+    except OSError:
+        # A URL has no direct way to fall back to. Its proxy runs with no queue, and says so in an outage.
+        if command:
+            raise
+    name = named.name if named else _name_for(target)
+    folder.remember(name, target, root, named.fingerprint if named else "", in_home=bool(named and named.in_home))
+    return Proxy(site)
+
+
+def _named_as(scope: Scope, target: Target) -> Server | None:
+    """The entry from which the agent started this proxy, if one fits."""
+    for server in (one for where in (scope, home_beside(scope)) for one in configured(where)):
+        theirs = server.target
+        has_its_variables = all("${" in value or os.environ.get(name) == value for name, value in theirs.env.items())
+        if (theirs.command, theirs.url) == (target.command, target.url) and has_its_variables:
+            return server
+    return None
+
+
+def _name_for(target: Target) -> str:
+    if target.launch_profile:
+        return target.launch_profile.name
+    return re.sub(r"^\w+://([^/@]*@)?|[/?].*", "", target.url) or os.path.basename(target.command[0])

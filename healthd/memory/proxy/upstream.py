@@ -1,0 +1,217 @@
+"""The proxy's hold on the server: connect, deliver writes, and come back after an outage. It has one thread."""
+
+import contextlib
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import Protocol
+
+import tenacity
+
+from healthd.errors import describe
+from healthd.memory import health
+from healthd.memory.profiles import Json
+from healthd.memory.proxy.site import Site
+from healthd.memory.proxy.stand_in import call_in, refusal
+from healthd.memory.proxy.writes import Writes
+from healthd.memory.replay import Replayer, next_due
+from healthd.memory.session import Session
+from healthd.memory.wire.base import Outage, params_of
+from healthd.memory.wire.client import Connection
+from healthd.redact import mask
+
+SAFE_MODE = "healthd is in safe mode"
+_START_FACTOR = 6
+_FIRST_PAUSE, _LONGEST_PAUSE_FOR_A_URL, _LONGEST_PAUSE, _PAUSE_ON_DEMAND = 0.25, 4.0, 15.0, 2.0
+_SHORT_LIFE = 1.0
+_SLICE_SECONDS, _LOCK_SECONDS, _LOOK_SECONDS = 1.0, 0.25, 1.0
+
+
+class Downstream(Protocol):
+    def hear(self, message: Json, line: bytes) -> None: ...
+
+    def greeted(self, request: Json, reply: Json) -> bool:
+        """Whether the connection is to go on from this greeting."""
+
+    def changed(self) -> None: ...
+
+    def reply(self, message: Json) -> None: ...
+
+    def is_asked_something(self) -> bool: ...
+
+
+class Upstream:
+    def __init__(self, site: Site, writes: Writes, downstream: Downstream) -> None:
+        self.connection: Connection | None = None
+        self.session: Session | None = None
+        """Set while the server is well."""
+        self.problem = ""
+        """Why it is not. Empty during the first try after a start or a loss, which is worth waiting for."""
+        self.is_writing = False
+        self.openings: deque[Json] = deque()
+        self.jobs: deque[Callable[[], None]] = deque()
+        """Run once the queue has had its turn, or the server is found to be away."""
+        self._site, self._writes, self._downstream = site, writes, downstream
+        self._hello: Json | None = None
+        self._wake = threading.Event()
+        self._is_stopped = self._needs_probe = False
+        self._well_since = 0.0
+        threading.Thread(target=self._run, daemon=True).start()
+
+    def wake(self) -> None:
+        self._wake.set()
+
+    def fault(self, outage: Outage) -> None:
+        """A read showed that the server is not well, though it is connected."""
+        self._mark_down(outage)
+        self.wake()
+
+    def stop(self) -> None:
+        self._is_stopped = True
+        if connection := self.connection:
+            connection.close()
+
+    def _run(self) -> None:
+        longest = _LONGEST_PAUSE if self._site.target.command else _LONGEST_PAUSE_FOR_A_URL
+        while not self._is_stopped:
+            # A server that dies young, or fails on the same write, is no reason to start the pauses afresh.
+            tenacity.Retrying(
+                wait=tenacity.wait_exponential(_FIRST_PAUSE, longest),
+                sleep=self._pause,
+                after=lambda state: self._mark_down(state.outcome.exception() if state.outcome else None),
+                stop=lambda _: self._is_stopped,
+                retry_error_callback=lambda _: None,
+            )(self._serve)
+
+    def _serve(self) -> None:
+        """Returns when a server that was of use is lost, and raises when one was of none."""
+        self._connect()
+        session, self._well_since = self.session, time.monotonic()
+        replayer = Replayer(self._site.folder, session, self._site.recall, self._writes) if session else None
+        try:
+            while replayer and not self._is_stopped:
+                self._wake.clear()
+                if session is None or self.session is not session or session.connection.loss:
+                    raise (session and session.connection.loss) or Outage(self.problem)
+                if self.openings:
+                    return
+                self._wake.wait(self._work(replayer))
+        except Outage:
+            was_of_use = time.monotonic() - self._well_since > _SHORT_LIFE or (replayer and replayer.outcome.delivered)
+            if not was_of_use or not (session and session.connection.loss):
+                raise
+        finally:
+            self.session, self.is_writing = None, False
+
+    def _connect(self) -> None:
+        site = self._site
+        while not (self.openings or self._hello) or (site.is_in_safe_mode() and site.dialect.listed):
+            self._wake.clear()
+            if self.openings or self._hello:
+                self.problem = SAFE_MODE
+                self._hello = self.openings.pop() if self.openings else self._hello
+                self.openings.clear()
+                self._downstream.changed()
+            self._wake.wait(_LOOK_SECONDS / 4 if self._hello else _LOOK_SECONDS)
+        if self.problem == SAFE_MODE:
+            self.problem = ""
+        if (self.connection is None or self.connection.loss or self.openings) and not self._greet():
+            return
+        assert self.connection
+        session = Session(self.connection, site.dialect)
+        if self._needs_probe or len(site.folder.queue) > self._writes.awaited:
+            session.probe()
+        if self._needs_probe and health.last_known(site.folder).problem:
+            health.note_well(site.folder, site.target)
+            site.tell_daemon()
+        self.session, self.problem, self._needs_probe = session, "", False
+        self._downstream.changed()
+
+    def _greet(self) -> bool:
+        site, is_new = self._site, bool(self.openings)
+        if is_new:
+            self._hello = self.openings.popleft()
+        hello, connection = self._hello, self.connection
+        assert hello
+        if connection is None or connection.loss:
+            connection = self.connection = Connection(site.target, site.seconds, self._downstream.hear, self._on_loss)
+            connection.is_waiting_for_agent = self._downstream.is_asked_something
+        reply = connection.greet(hello["method"], params_of(hello), site.seconds * _START_FACTOR)
+        if not self._downstream.greeted(hello, reply):
+            if is_new:
+                self._hello, self.problem = None, ""
+                return False
+            connection.close()
+            raise Outage("it refused the handshake")
+        connection.confirm()
+        site.learn(connection.list_tools())
+        return True
+
+    def _work(self, replayer: Replayer) -> float:
+        """Returns how long to rest."""
+        site, writes = self._site, self._writes
+        is_done = not writes.unqueued and next_due(site.folder, site.is_in_safe_mode) is None
+        try:
+            if not is_done:
+                with site.folder.delivering(_LOCK_SECONDS):
+                    self.is_writing = True
+                    is_done = replayer.run(site.is_in_safe_mode, _SLICE_SECONDS)
+                    while is_done and writes.unqueued:
+                        self._send_unqueued(replayer, writes.unqueued.popleft())
+        except TimeoutError:
+            pass
+        except OSError as error:
+            writes.release(f"healthd cannot keep track of deliveries ({describe(error)})")
+            while writes.unqueued and not len(site.folder.queue):
+                self._send_unqueued(replayer, writes.unqueued.popleft())
+            writes.refuse_unqueued(describe(error))
+            is_done = True
+        finally:
+            self.is_writing = False
+        self._run_jobs()
+        if is_done:
+            writes.caught_up()
+        return _LOOK_SECONDS if is_done else 0.002
+
+    def _send_unqueued(self, replayer: Replayer, request: Json) -> None:
+        try:
+            self._downstream.reply({**replayer.send_now(call_in(request), params_of(request)), "id": request["id"]})
+        except Outage as outage:
+            text = (
+                f"The server failed ({outage}), and the call was not queued. It may or may not have been carried out."
+            )
+            self._downstream.reply(refusal(request, text))
+            raise
+
+    def _run_jobs(self) -> None:
+        with contextlib.suppress(IndexError):
+            while job := self.jobs.popleft():
+                job()
+
+    def _on_loss(self, outage: Outage) -> None:
+        self._needs_probe, self.session = True, None
+        self._downstream.changed()
+        self.wake()
+
+    def _mark_down(self, error: BaseException | None) -> None:
+        if self._is_stopped or error is None:
+            return
+        outage = error if isinstance(error, Outage) else Outage(describe(error))
+        is_news, self._needs_probe = not self.problem, True
+        if is_news:
+            self.problem = f"the memory server is unavailable: {mask(str(outage))}"
+            health.note_outage(self._site.folder, outage)
+            self._site.tell_daemon()
+        self.session = None
+        self._downstream.changed()
+        self._run_jobs()
+
+    def _pause(self, seconds: float) -> None:
+        """An agent's call cuts a long pause short, and a new greeting any."""
+        began = time.monotonic()
+        while not self.openings and (elapsed := time.monotonic() - began) < seconds:
+            self._wake.clear()
+            if self._wake.wait(seconds - elapsed):
+                self._run_jobs()
+                seconds = min(seconds, _PAUSE_ON_DEMAND)

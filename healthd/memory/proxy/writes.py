@@ -1,0 +1,136 @@
+"""An agent's writes: on disk first, then answered by the server or, failing that, as queued."""
+
+import contextlib
+import threading
+import time
+from collections import deque
+from dataclasses import dataclass
+
+from fallbacks.queue import Item
+from healthd.errors import describe
+from healthd.memory.models.base import MALFORMED
+from healthd.memory.profiles import Json, Kind
+from healthd.memory.proxy.agent import Agent
+from healthd.memory.proxy.site import Site
+from healthd.memory.proxy.stand_in import StandIn, call_in, refusal
+from healthd.memory.replay import DESTRUCTIVE, Audience
+from healthd.memory.wire.base import params_of
+from healthd.memory.wire.client import Connection, Pending
+
+_OWNERSHIP_SLACK = 2.0
+
+
+@dataclass
+class _Ticket:
+    request: Json
+    deadline: float
+    pending: Pending | None = None
+
+
+class Writes(Audience):
+    def __init__(self, site: Site, agent: Agent, stand_in: StandIn) -> None:
+        self.unqueued: deque[Json] = deque()
+        """Requests that go to the server in their turn, or not at all."""
+        self._site, self._agent, self._stand_in = site, agent, stand_in
+        self._queue = site.folder.queue
+        self._tickets: dict[str, _Ticket] = {}
+        self._lock = threading.RLock()
+        self._has_told = False
+
+    @property
+    def awaited(self) -> int:
+        return len(self._tickets)
+
+    def take(self, request: Json, why_away: str, patience: float) -> None:
+        site, call = self._site, call_in(request)
+        kind = site.dialect.kind(call)
+        if kind in (Kind.WIPE, Kind.DIRECT):
+            self.unqueued.append(request)
+            return
+        body: Json = {"tool": call.tool, "arguments": call.arguments, "workspace": str(site.root)}
+        if why_away:
+            body.update(self._baseline(request))
+        else:
+            body.update(owner=site.token, until=time.time() + patience + _OWNERSHIP_SLACK)
+        with self._lock:
+            try:
+                item = self._queue.put(body)
+            except OSError as error:
+                if why_away or len(self._queue):
+                    self._agent.send(refusal(request, f"Not stored, and not queued either: {describe(error)}."))
+                else:
+                    self.unqueued.append(request)
+                return
+            if why_away:
+                self._acknowledge(request, why_away)
+            else:
+                self._tickets[item.id] = _Ticket(request, time.monotonic() + patience)
+
+    def release(self, why: str, *, only_overdue: bool = False) -> int:
+        """Answer waiting writes as queued. Returns how many."""
+        with self._lock:
+            now = time.monotonic()
+            due = [id for id, ticket in self._tickets.items() if not only_overdue or ticket.deadline <= now]
+            for id in due:
+                request = self._tickets.pop(id).request
+                # The write is on disk already. Its ownership also lapses by itself.
+                with contextlib.suppress(OSError):
+                    self._queue.update(id, sync=False, owner=None, **self._baseline(request, id))
+                self._acknowledge(request, why)
+        return len(due)
+
+    def refuse_unqueued(self, why: str) -> None:
+        with contextlib.suppress(IndexError):
+            while request := self.unqueued.popleft():
+                text = f"Refused, and not queued: {why}. This call is made at once or not at all. Nothing was changed."
+                self._agent.send(refusal(request, text))
+
+    def cancel(self, id: object, connection: Connection | None) -> bool:
+        """A write that has not been sent is taken back. Of one that has, the server is told."""
+        with self._lock:
+            key = next((key for key, ticket in self._tickets.items() if ticket.request["id"] == id), None)
+            if key is None:
+                return False
+            pending = self._tickets.pop(key).pending
+            with contextlib.suppress(OSError):
+                self._queue.remove(key)
+        if pending and connection:
+            connection.cancel(pending)
+        return True
+
+    def caught_up(self) -> None:
+        if self._has_told:
+            self._has_told = False
+            self._site.tell_daemon()
+
+    def params_for(self, item: Item) -> Json | None:
+        with self._lock:
+            ticket = self._tickets.get(item.id)
+        return params_of(ticket.request) if ticket else None
+
+    def sent(self, item: Item, pending: Pending) -> None:
+        if ticket := self._tickets.get(item.id):
+            ticket.pending = pending
+
+    def answer(self, item: Item, reply: Json) -> bool:
+        with self._lock:
+            ticket = self._tickets.pop(item.id, None)
+        if ticket:
+            self._agent.send({**reply, "id": ticket.request["id"]})
+        return ticket is not None
+
+    def _acknowledge(self, request: Json, why: str) -> None:
+        if not self._has_told:
+            self._has_told = True
+            self._site.folder.keep_secrets(self._site.target)
+            self._site.tell_daemon()
+        self._agent.send(self._stand_in.queued(request, why))
+
+    def _baseline(self, request: Json, own: str = "") -> Json:
+        """What a delete or an overwrite is meant to destroy, to be compared with what it finds."""
+        site, call = self._site, call_in(request)
+        with contextlib.suppress(*MALFORMED):
+            if site.dialect.kind(call) in DESTRUCTIVE:
+                file = site.target.file_of(site.dialect.profile)
+                return {"known": site.recall.expected(list(site.seen), file, before=own).known_of(call)}
+        return {}

@@ -1,0 +1,76 @@
+"""Findings about memory servers."""
+
+from healthd.model.finding import Code, Severity
+
+UNREACHABLE = Code(
+    "memory.unreachable",
+    "memory",
+    Severity.WARNING,
+    "A memory server does not start, does not answer, or fails a real read.",
+    "The agent works without what it remembered. Its writes are lost, unless they go through healthd's proxy.",
+    "Start the server, or correct its entry. `healthd memory protect` makes the agent's writes wait in a queue.",
+)
+BACKLOG = Code(
+    "memory.backlog",
+    "memory",
+    Severity.WARNING,
+    "Writes wait in the queue for their memory server.",
+    "They are safe on disk, but the server does not have them yet.",
+    "`healthd memory sync` delivers them, and so does the daemon.",
+)
+QUEUE_FULL = Code(
+    "memory.queue_full",
+    "memory",
+    Severity.CRITICAL,
+    "A memory queue takes no more writes: it is at its limit, or a newer healthd wrote it.",
+    "New writes are refused, and so are not remembered.",
+    "Bring the server back, or raise `max_queued` and `max_queue_mib` under [memory].",
+)
+HELD = Code(
+    "memory.held",
+    "memory",
+    Severity.WARNING,
+    "Queued writes were set aside: the server refused them, or their target had changed.",
+    "The agent takes them for done, and they are not.",
+    "See `healthd memory queue list`, then `retry` or `drop` them.",
+)
+FLAGGED = Code(
+    "memory.flagged",
+    "memory",
+    Severity.INFO,
+    "Writes were delivered, but may be stored twice.",
+    "A search may show them twice.",
+    "See `healthd memory queue list`. `healthd memory queue drop` clears the flag.",
+)
+EMPTIED = Code(
+    "memory.empty",
+    "memory",
+    Severity.WARNING,
+    "A memory server answers, but is empty, though entries are known to have been written.",
+    "The agent finds nothing, and takes that for the truth.",
+    "`healthd memory rebuild` shows what can be brought back. If you emptied it yourself, add `--forget`.",
+)
+UNTRUSTED = Code(
+    "memory.untrusted",
+    "memory",
+    Severity.UNKNOWN,
+    "A memory server was not checked, because the workspace is not trusted with its command or address.",
+    "An outage would go unnoticed, and healthd delivers nothing to it.",
+    "Run `healthd trust` to see what would run, and allow it.",
+)
+UNCHECKED = Code(
+    "memory.unchecked",
+    "memory",
+    Severity.UNKNOWN,
+    "A memory server could not be checked, for want of something in healthd's own environment.",
+    "It may work well for the agent.",
+    "Give healthd the PATH and variables that the agent has. For the service, run `healthd service install` again.",
+)
+BAD_PROFILE = Code(
+    "memory.bad_profile",
+    "memory",
+    Severity.WARNING,
+    "One of the user's own memory profiles is invalid, and is left out.",
+    "Its server's failures may pass for successes.",
+    "Correct {path}.",
+)
