@@ -86,7 +86,9 @@ def retry(session: Session, ids: Sequence[str], name: str = "", to: str = "") ->
     scope, chosen = session.workspace.scope, _chosen(session, ids, name, (HELD, "") if to else (HELD,))
     for server, folder, item in chosen:
         if to and (other := choose(servers_of(session), to)).target.key != server.target.key:
-            write = {key: item.body[key] for key in ("text", "tool", "arguments", "workspace") if key in item.body}
+            write: Json = {
+                key: item.body[key] for key in ("text", "tool", "arguments", "workspace") if key in item.body
+            }
             with chain.queueing(session.store, other, scope.settings[MemorySettings], scope.key) as destination:
                 destination.queue.put_all({item.id: write})
             folder.queue.remove(item.id)

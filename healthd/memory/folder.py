@@ -74,7 +74,7 @@ class Folder:
 
     def is_attended(self, item: Item) -> bool:
         """Whether an agent still waits for this write's real reply, which its own proxy will fetch."""
-        owner = item.body.get("owner")
+        owner = item.body.get("owner") or ""
         return bool(owner) and time.time() < item.body["until"] and is_held(self.proxy_lock(owner))
 
     def backlog(self) -> list[Item]:

@@ -57,10 +57,11 @@ class _Replaying:
                 workspaces = list(map(Path, tally(home, key).by_workspace))
                 if workspaces and self._replay(key, workspaces, is_poked=bool(poked & set(map(scope_id, workspaces)))):
                     changed.update(workspaces)
-                elif not workspaces and self._retries.pop(key, None):
+                elif not workspaces and key in self._retries:
+                    del self._retries[key]
                     changed.update(self._fleet.keepers)
-        for key, keeper in self._fleet.keepers.items():
-            is_concerned = key in changed or scope_id(key) in poked or (changed and keeper.guard.scope.is_home)
+        for root, keeper in self._fleet.keepers.items():
+            is_concerned = root in changed or scope_id(root) in poked or (changed and keeper.guard.scope.is_home)
             if is_concerned and keeper.is_ready and MEMORY in keeper.guard.examination.checks():
                 keeper.run_checks([MEMORY])
 

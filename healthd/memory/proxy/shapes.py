@@ -73,7 +73,7 @@ def _least(schema: Any, root: Json, text: str, name: str, depth: int) -> Any:
 
 def _flat(schema: Json, root: Json) -> Json:
     """With references followed, and the first of any alternatives chosen."""
-    parts = [*schema.get("allOf", ()), *schema.get("anyOf", schema.get("oneOf", ()))[:1]]
+    parts = [*schema.get("allOf", ()), *(schema.get("anyOf") or schema.get("oneOf") or [])[:1]]
     if str(schema.get("$ref")).startswith("#/"):
         target = root
         for key in schema["$ref"].split("/")[1:]:

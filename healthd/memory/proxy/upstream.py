@@ -1,6 +1,5 @@
 """The proxy's hold on the server: connect, deliver writes, and come back after an outage. It has one thread."""
 
-import contextlib
 import threading
 import time
 from collections import deque
@@ -185,9 +184,8 @@ class Upstream:
             raise
 
     def _run_jobs(self) -> None:
-        with contextlib.suppress(IndexError):
-            while job := self.jobs.popleft():
-                job()
+        while self.jobs:
+            self.jobs.popleft()()
 
     def _on_loss(self, outage: Outage) -> None:
         self._needs_probe, self.session = True, None

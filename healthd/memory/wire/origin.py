@@ -12,7 +12,7 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from healthd.errors import describe
 from healthd.memory.target import Target, is_loopback
-from healthd.memory.wire.base import LONGEST_MESSAGE, Outage
+from healthd.memory.wire.base import LONGEST_MESSAGE, Cause, Outage
 
 BROKEN = (OSError, ValueError, AttributeError, http.client.HTTPException)
 """What a read can raise, also while another thread closes the connection."""
@@ -172,7 +172,7 @@ def interrupt(one: socket.socket) -> None:
 def refusal(status: int, id: object = None) -> Outage:
     if status in (401, 403):
         return Outage(f"it refused the credentials (HTTP {status})", "credentials", unsent=id)
-    cause = "transport" if status in (400, 404, 405, 406) else "down"
+    cause: Cause = "transport" if status in (400, 404, 405, 406) else "down"
     return Outage(f"it answered HTTP {status}", cause, unsent=id if status < 500 else None)
 
 

@@ -10,7 +10,7 @@ import time
 
 from healthd.errors import describe
 from healthd.memory.target import Target
-from healthd.memory.wire.base import LONGEST_MESSAGE, Json, OnLoss, OnMessage, Outage, messages_in
+from healthd.memory.wire.base import LONGEST_MESSAGE, Cause, Json, OnLoss, OnMessage, Outage, messages_in
 
 _NOT_FOUND = 127
 _EXIT_SECONDS = 1.0
@@ -107,7 +107,7 @@ class StdioLink:
         lines = [line.strip() for line in self._said.decode(errors="replace").splitlines() if line.strip()]
         said = next((line for line in reversed(lines) if "error" in line.lower()), "".join(lines[-1:]))
         reason = "it closed its output" if status is None else f"it exited with status {status}"
-        cause = "environment" if status == _NOT_FOUND else "down"
+        cause: Cause = "environment" if status == _NOT_FOUND else "down"
         return Outage(f"{reason} ({said[:200]})" if said else reason, cause, unsent=unsent)
 
 

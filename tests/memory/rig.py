@@ -1,0 +1,97 @@
+"""Real memory servers, and clients for them."""
+
+import json
+import os
+import queue
+import subprocess
+import threading
+
+from tests.support import needs
+from tests.support.world import HEALTHD, write
+
+REFERENCE = "@modelcontextprotocol/server-memory"
+
+
+def entity(name, *observations):
+    return {"entities": [{"name": name, "entityType": "note", "observations": list(observations)}]}
+
+
+def name_server(world, entry, name="memory", file=".mcp.json"):
+    return write(world.project / file, json.dumps({"mcpServers": {name: entry}}))
+
+
+class Reference:
+    """The reference server, behind a script that counts its starts and fails while `down` exists."""
+
+    def __init__(self, world):
+        script = needs.npm_install(f"{REFERENCE}@2026.8.31") / REFERENCE / "dist/index.js"
+        folder = world.base / "server"
+        self.file, self.down, self._starts = world.base / "graph.jsonl", folder / "down", write(folder / "starts", "")
+        self.direct = [needs.need_program("node"), str(script)]
+        lines = [f"echo $$ >> {self._starts}", f"[ -e {self.down} ] && exit 1", f"exec {' '.join(self.direct)}"]
+        self.command = ["sh", str(write(folder / "run.sh", "\n".join(lines)))]
+        self.env = {"MEMORY_FILE_PATH": str(self.file)}
+        self.entry = {"command": "sh", "args": self.command[1:], "env": self.env}
+
+    @property
+    def starts(self):
+        return [int(pid) for pid in self._starts.read_text().split()]
+
+    def records(self):
+        return [json.loads(line) for line in self.file.read_text().splitlines()] if self.file.exists() else []
+
+    def names(self):
+        return [record["name"] for record in self.records() if "name" in record]
+
+    def texts(self):
+        return [text for record in self.records() for text in record.get("observations", ())]
+
+    def crash(self, number=9):
+        self.down.touch()
+        os.kill(self.starts[-1], number)
+
+
+class Raw:
+    """An agent that speaks JSON-RPC itself, and so can pipeline."""
+
+    def __init__(self, world, *arguments, env=None, command=None, version="2025-06-18"):
+        command = command or [HEALTHD, "memory", "proxy", *arguments]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        self.process = world.start(command, env={**os.environ, **(env or {})}, **pipes)
+        self.notices, self._replies, self._inbox, self._id = [], {}, queue.SimpleQueue(), 0
+        threading.Thread(target=lambda: [self._inbox.put(line) for line in self.process.stdout], daemon=True).start()
+        hello = {"protocolVersion": version, "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+        self.hello = self.ask("initialize", hello)["result"]
+        self.tell("notifications/initialized")
+        self.tools = self.ask("tools/list")["result"]["tools"]
+
+    def tell(self, method, params=None, **more):
+        self.process.stdin.write(
+            json.dumps({"jsonrpc": "2.0", "method": method, "params": params or {}, **more}).encode() + b"\n"
+        )
+        self.process.stdin.flush()
+
+    def send(self, method, params=None):
+        self._id += 1
+        self.tell(method, params, id=self._id)
+        return self._id
+
+    def reply(self, id):
+        while id not in self._replies:
+            message = json.loads(self._inbox.get(timeout=60))
+            if "method" in message:
+                self.notices.append(message["method"])
+            else:
+                self._replies[message["id"]] = message
+        return self._replies.pop(id)
+
+    def ask(self, method, params=None):
+        return self.reply(self.send(method, params))
+
+    def call(self, tool, arguments=None):
+        result = self.ask("tools/call", {"name": tool, "arguments": arguments or {}})["result"]
+        return {**result, "text": "\n".join(part["text"] for part in result["content"])}
+
+    def close(self):
+        self.process.stdin.close()
+        assert self.process.wait(40) == 0
