@@ -87,8 +87,10 @@ def _walk(
     over = "" if sizes.is_whole else "at least "
     found = {}
     for place, size in heaviest({place: size for place, size in grown.items() if size > 0}, least)[:_NAMED]:
-        how = "lies in what was written in the last ten minutes" if earlier is None else "was added since the last look"
-        found[place] = _finding(GROWING, place, f"is growing: {over}{in_words(size)} {how}")
+        amount = over + in_words(size)
+        guessed = f"seems to be growing: it takes {amount}, and was written in the last ten minutes"
+        measured = f"is growing: {amount} was added since the last look"
+        found[place] = _finding(GROWING, place, guessed if earlier is None else measured)
     for place, size in heaviest(sizes.taken, least)[:_NAMED] if lacks_space else ():
         found.setdefault(place, _finding(HOG, place, f"takes {over}{in_words(size)}"))
     for place, count in (

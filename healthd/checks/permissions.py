@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import cast
 
 from healthd.checks.base.check import Check
+from healthd.checks.base.passed import of_changed
 from healthd.layouts.base.upkeep import OwnFolder
 from healthd.model.codes import system
 from healthd.model.finding import Code, Finding, Severity
@@ -125,21 +126,11 @@ def _folders(scope: Scope) -> dict[Path, bool]:
 
 
 def _run(scope: Scope) -> list[Finding]:
-    """A signature covers mode and owner, so a file that passed is looked at again only once that has changed."""
     inspection, findings = _Inspection(scope), list[Finding]()
-    passed_before = cast(dict[str, object], scope.memo.get("permissions passed", {}))
-    passed = scope.healthy.copy()
     for folder, is_saved_in in _folders(scope).items():
         with contextlib.suppress(OSError):
             findings += inspection.of_folder(folder, matters=is_saved_in)
-    for name, resource in scope.inventory.resources.items():
-        if name not in passed or passed[name] != passed_before.get(name):
-            with contextlib.suppress(OSError):
-                if found := list(inspection.of_file(resource)):
-                    findings += found
-                    passed.pop(name, None)
-    scope.memo["permissions passed"] = passed
-    return findings
+    return findings + of_changed(scope, "permissions", scope.inventory.resources.items(), inspection.of_file)
 
 
 CHECK = Check(

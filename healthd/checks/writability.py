@@ -1,39 +1,47 @@
 """Session state can be saved. The kernel is asked; nothing is written to find out."""
 
-import contextlib
+import functools
 import os
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
 from healthd.checks.base.check import Check
+from healthd.checks.base.passed import of_changed
 from healthd.model.codes import system
 from healthd.model.finding import Finding
-from healthd.model.resource import Role
+from healthd.model.resource import Resource, Role
 from healthd.probes.access import Obstacle, closed_folder, obstacle
 from healthd.probes.disks import usage
 from healthd.probes.files import nearest_folder
 from healthd.workspace.scope import Scope
 
+_TOPIC = "writability"
+
 
 def _run(scope: Scope) -> Iterator[Finding]:
-    by_folder: dict[str, Obstacle | None] = {}
-    for resource in scope.inventory.of_role(Role.STATE):
+    of_folder = functools.cache(functools.partial(_of_folder, scope))
+    states = {name: one for name, one in scope.inventory.resources.items() if one.role is Role.STATE}
+
+    def look(resource: Resource) -> Iterator[Finding]:
         path = resource.path
-        with contextlib.suppress(OSError):
-            folder = os.path.dirname(os.path.realpath(path) if os.path.islink(path) else path)
-            if folder not in by_folder:
-                by_folder[folder] = _of_folder(scope, Path(folder))
-            found = by_folder[folder] or _of_file(scope, path)
-            if found and (resource.required or os.path.lexists(path) or closed_folder(path)):
-                message = f"The state file {scope.show(path)} cannot be written: {found.reason}."
-                advice = f"Run `{found.command}`." if found.command else "Free some room on that disk."
-                yield Finding(system.UNWRITABLE, message, path, resource=resource, advice=advice, evidence=found.fix)
+        folder = os.path.dirname(os.path.realpath(path) if os.path.islink(path) else path)
+        found = of_folder(folder) or _of_file(scope, path)
+        if found and (resource.required or os.path.lexists(path) or closed_folder(path)):
+            message = f"The state file {scope.show(path)} cannot be written: {found.reason}."
+            advice = f"Run `{found.command}`." if found.command else "Free some room on that disk."
+            yield Finding(system.UNWRITABLE, message, path, resource=resource, advice=advice, evidence=found.fix)
+
+    # A folder or a disk can close without any change to its files.
+    linked = (real for real, name in scope.links.copy().items() if name in states)
+    if any(map(of_folder, {name.rpartition("/")[0] or "/" for name in (*states, *linked)})):
+        scope.memo.pop(_TOPIC, None)
+    yield from of_changed(scope, _TOPIC, states.items(), look)
 
 
-def _of_folder(scope: Scope, folder: Path) -> Obstacle | None:
+def _of_folder(scope: Scope, name: str) -> Obstacle | None:
     """Programs save by renaming a new file over the old, so the folder counts as much as the file."""
-    folder = nearest_folder(folder)
+    folder = nearest_folder(Path(name))
     disk = usage(folder)
     if disk.read_only:
         command = f"sudo mount -o remount,rw {shlex.quote(str(disk.mount))}"

@@ -2,14 +2,13 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from healthd.model.change import Change
 
 
-@dataclass(frozen=True)
-class ModeFix:
+class ModeFix(NamedTuple):
     """A mode or owner that would end a finding, and that this process may set."""
 
     path: Path
@@ -18,8 +17,7 @@ class ModeFix:
     owner: tuple[int, int] | None = None
 
 
-@dataclass(frozen=True)
-class Dialect:
+class Dialect(NamedTuple):
     """How the records of a transcript, one JSON object a line, refer to each other."""
 
     record_keys: tuple[str, ...]
@@ -35,8 +33,7 @@ class Dialect:
     result_types: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class TranscriptFix:
+class TranscriptFix(NamedTuple):
     mend: Callable[[], Change]
     """Reads the file afresh. Raises HealthdError if it has changed, or if a session has taken it up."""
     lost: tuple[str, ...]

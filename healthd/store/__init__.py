@@ -33,8 +33,3 @@ class Store:
         self.registry = Registry(self.db, self.home)
         self.backups = Backups(self.home, self.db.writable_home)
         self.board = Board(self.home)
-
-    def scratch(self, name: str) -> Path:
-        """A private folder for files that can be made again, wherever there is room. Raises OSError."""
-        homes = itertools.chain([self.home], make_spares(self.home, durable=False))
-        return private_folder(next((home for home in homes if not obstacle_in(home)), self.home) / name)

@@ -2,7 +2,7 @@
 
 from healthd.probes.disks import usage
 from tests.support.mounts import tmpfs
-from tests.support.world import codes
+from tests.support.world import codes, write
 
 
 def levels(report, code):
@@ -54,6 +54,13 @@ def test_the_stores_disk_is_reported_once(world, v3):
         world.run("diagnose")
         disk.fill(leave=2 * 2**20)
         assert levels(world.json("diagnose"), "disk.low") == [(str(world.state), "warning")]
+
+
+def test_a_disk_that_holds_everything_is_reported_once_though_healthd_writes_to_it(world, v3):
+    write(world.home / ".claude/settings.json", "{}")
+    with tmpfs(world.base) as disk:
+        disk.fill(leave=700 * 2**10)
+        assert levels(world.json("diagnose"), "disk.low") == [(str(world.base), "warning")]
 
 
 def test_thresholds_can_be_set(world, v3):

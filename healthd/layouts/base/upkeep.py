@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from healthd.layouts.base import patterns
 from healthd.model.upkeep import Dialect
@@ -9,8 +10,7 @@ from healthd.model.upkeep import Dialect
 PRECEDENCE = 90
 
 
-@dataclass(frozen=True)
-class OwnFolder:
+class OwnFolder(NamedTuple):
     """The agent writes here, so its user must be able to, and it is the first place to look when a disk fills."""
 
     path: Path
@@ -32,14 +32,12 @@ class Disposable(Files):
     what: str
 
 
-@dataclass(frozen=True)
-class Lock:
+class Lock(NamedTuple):
     """A folder, or a file that holds JSON with its owner's `pid` and `starttime`."""
 
     path: Path
 
 
-@dataclass(frozen=True)
 class Locks(Files):
     """Lock files whose names vary."""
 

@@ -37,7 +37,8 @@ def scan(path: str, signature: int, dialect: Dialect, earlier: Scan | None, allo
             return Scan(signature, True), 0
         size, start = status.st_size, earlier.sound_up_to if earlier else 0
         has_grown = earlier and 0 < start < size <= start + allowance and _seal(file, start) == earlier.seal
-        if earlier and has_grown:
+        # One that was only skimmed is in use again, which earns it a whole reading.
+        if earlier and has_grown and (earlier.is_whole or size > allowance):
             reading = Reading(dialect).read(_lines(file, max(0, start - _CONTEXT_BYTES), start), as_context=True)
             knows_the_chain = bool(reading.ids) or not dialect.id_key
             if not reading.read(_lines(file, start, size)).faults and knows_the_chain:
