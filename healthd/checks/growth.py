@@ -76,11 +76,11 @@ def _walk(
     roots = [*(own.path for own in scope.inventory.declared(OwnFolder)), scope.root, scope.store.home]
     # Of a large disk, a bounded walk would show only an arbitrary corner.
     roots += [disk.mount] * (0 < used_inodes < MOST_ENTRIES)
-    device, least = os.stat(disk.mount).st_dev, min(_LEAST_BYTES, used / 100)
+    device, least = os.stat(disk.mount).st_dev, min(_LEAST_BYTES, disk.total_bytes / 20)
     here = [os.path.realpath(root) for root in roots if os.path.isdir(root) and os.stat(root).st_dev == device]
     # Without earlier sizes, only a file's time tells that it grows.
     earlier, lately = before.get("sizes"), time.time() - _LATELY_SECONDS
-    sizes = measure(here, device, int(max(least, used / 1000)), lately if earlier is None else before["at"])
+    sizes = measure(here, device, int(max(least / 4, used / 1000)), lately if earlier is None else before["at"])
     grown = {
         place: min(size, sizes.taken[place] - (earlier or {}).get(place, 0)) for place, size in sizes.written.items()
     }
@@ -105,4 +105,6 @@ def _finding(code: Code, place: str, predicate: str) -> Finding:
     return Finding(code, f"{place} {predicate}.", Path(place), advice=_DATABASE_ADVICE * is_database)
 
 
-CHECK = Check("growth", "disk", "Names the files and folders that fill a low or shrinking disk.", _run, slow=True)
+CHECK = Check(
+    "growth", "disk", "Names the files and folders that fill a low or shrinking disk.", _run, interval=300, slow=True
+)

@@ -1,6 +1,5 @@
 """healthd's own state: copies, the journal, and what people decided. It lies outside every workspace."""
 
-import itertools
 from pathlib import Path
 
 from healthd import places
@@ -8,11 +7,10 @@ from healthd.store.backups import Backups
 from healthd.store.board import Board
 from healthd.store.database import StoreError
 from healthd.store.journal import Journal
-from healthd.store.locks import make_spares, private_folder
 from healthd.store.marks import Marks
 from healthd.store.notes import Notes
 from healthd.store.registry import Registry
-from healthd.store.reserve import Reserve, obstacle_in
+from healthd.store.reserve import Reserve
 from healthd.store.roving import RovingDatabase
 from healthd.store.schema import MIGRATIONS
 from healthd.store.versions import Versions

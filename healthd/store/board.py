@@ -25,7 +25,12 @@ def scope_id(scope: Path) -> str:
 class Board:
     def __init__(self, home: Path) -> None:
         self._home = home
-        self.daemon_lock = home / "daemon.lock"
+
+    @property
+    def daemon_lock(self) -> Path:
+        """A stand-in stays in use once it is made, so that the daemon never has to let go to change over."""
+        files = [home / "daemon.lock" for home in self._homes()]
+        return next(filter(os.path.exists, files), files[0])
 
     @property
     def signals(self) -> Path:

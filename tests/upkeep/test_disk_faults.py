@@ -11,7 +11,7 @@ from healthd.app.session import Session
 from healthd.store import roving
 from tests.support.mounts import Disk, tmpfs
 from tests.support.unprivileged import Unprivileged
-from tests.support.world import codes, content, snapshot, wait_for, write
+from tests.support.world import HEALTHD, codes, content, snapshot, wait_for, write
 
 FAULTS = {"full": Disk.fill, "no inodes": Disk.use_up_inodes, "read-only": Disk.make_read_only}
 each_fault = pytest.mark.parametrize("fault", FAULTS.values(), ids=FAULTS)
@@ -87,7 +87,7 @@ def test_with_nowhere_to_write_copies_wait_in_memory_and_nothing_is_repaired(wor
         fault(disk)
         daemon = world.daemon("--verbose")
         daemon.wait_for_log("[store.memory_only]")
-        assert world.spawn("run").status == 3
+        assert world.start([HEALTHD, "run"]).wait(30) == 3
         edited = content(v3.pm) + b"An edit that only the daemon's memory holds.\n"
         v3.pm.write_bytes(edited)
         v3.po.unlink()

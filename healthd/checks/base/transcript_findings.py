@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from healthd.checks.base.transcript_index import Seen, signature_in, survey_transcripts
+from healthd.checks.base.transcript_index import Seen, survey_transcripts
 from healthd.errors import HealthdError
 from healthd.layouts.base.upkeep import Transcripts
 from healthd.model.change import Change
@@ -34,11 +34,11 @@ def transcript_findings(scope: Scope) -> Iterator[Finding]:
     faulty = [one for one in faulty if not scope.inventory.ignores(one[0].path)][:_MOST_NAMED]
     marks, sessions = scope.store.marks.in_scope(scope.key), functools.cache(_sessions)
     # A record may be halfway into the file. If so, the file changes again at once.
-    if faulty and 0 <= (age := time.time() - faulty[0][0].status.st_mtime) < _APPEND_SECONDS:
+    if faulty and 0 <= (age := time.time() - faulty[0][0].written_at) < _APPEND_SECONDS:
         time.sleep(_APPEND_SECONDS - age)
     for seen, scan in faulty:
         if signature(seen.path) == scan.signature:
-            owner = sessions(seen.kind).owner_of(Path(seen.path), scan.cwd, seen.status.st_mtime)
+            owner = sessions(seen.kind).owner_of(Path(seen.path), scan.cwd, seen.written_at)
             yield _finding(scope, seen, scan, owner, marks.get(seen.path, {}))
     yield from _losses(scope, marks)
     if skimmed:
@@ -57,20 +57,20 @@ def _finding(scope: Scope, seen: Seen, scan: Scan, owner: str, marks: PathMarks)
         return Finding(upkeep.TRANSCRIPT_LIVE, f"{message} It is left alone: {owner}.", path)
     line = min(line for _, line in (scan.faults or {}).values())
     finding = Finding(upkeep.TRANSCRIPT_DAMAGED, message, path, line=line or None)
-    if seen.status.st_size > limits.max_mib * 2**20:
+    if seen.size > limits.max_mib * 2**20:
         finding.advice = f"It is over {limits.max_mib:g} MiB. To have it mended, raise `max_mib` under [transcripts]."
     elif not scan.is_whole:
         finding.advice = upkeep.TRANSCRIPTS_SKIMMED.advice
     elif not scan.has_records:
         finding.advice = "No whole record is left in it, so there is nothing to mend. Delete it."
-    elif abs(time.time() - seen.status.st_mtime) < limits.quiet_seconds:
+    elif abs(time.time() - seen.written_at) < limits.quiet_seconds:
         finding.advice = (
             f"Its session may still run. Run `healthd recover` after {limits.quiet_seconds:g} quiet seconds."
         )
     else:
         lost = tuple(words for fault, words in faults.items() if fault in _LOSSY)
         finding.evidence = TranscriptFix(functools.partial(_mend, seen, scan), lost)
-    if Label.UNDONE in marks and seen.status.st_ctime <= marks[Label.UNDONE].at:
+    if Label.UNDONE in marks and path.stat().st_ctime <= marks[Label.UNDONE].at:
         finding.intent = Intent.UNDONE
     return finding
 
@@ -81,12 +81,12 @@ def _in_words(fault: Fault, count: int, line: int) -> str:
 
 def _mend(seen: Seen, scan: Scan) -> Change:
     path = Path(seen.path)
-    state = read_state(path, limit=seen.status.st_size)
-    if state.kind is not Kind.FILE or signature_of(state) != signature_in(seen.status):
+    state = read_state(path, limit=seen.size)
+    if state.kind is not Kind.FILE or signature_of(state) != seen.signature:
         raise HealthdError("changed", f"{path} has changed since it was diagnosed, so it was left alone.")
     data = mended(lines_of(state.data), seen.kind.dialect)
     # The person may have taken a while to consent.
-    if owner := _sessions(seen.kind).owner_of(path, scan.cwd, seen.status.st_mtime):
+    if owner := _sessions(seen.kind).owner_of(path, scan.cwd, seen.written_at):
         raise HealthdError("in_use", f"{path} was left alone: {owner}.")
     return Change.write(path, state, data)
 

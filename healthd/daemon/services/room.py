@@ -15,7 +15,7 @@ from healthd.probes.disks import Usage, usage
 from healthd.settings.sections.disk import DiskSettings
 from healthd.store.roving import Level
 
-_EVERY_SECONDS, _IN_TROUBLE_SECONDS = 10, 1
+_EVERY_SECONDS, _IN_TROUBLE_SECONDS = 15, 1
 
 
 class _Lookout:
