@@ -57,8 +57,6 @@ _TABLE_START = (
 _IN_BRACES = rf"(?P<string>{_QUOTED})(?P<key>[ \t]{{0,40}}+[:=])?|(?P<open>[{{\[])|[}}\]]"
 _PAIR_LINE = r"""[ \t]*+(?:- )?(?:["']?[\w.-]++["']?[ \t]*+[:=][ \t]*+)?(?P<secret>[^\s#][^\r\n]*)"""
 _NO_SECRET = r"(?i)\$\{?[\w:]+\}?|true|false|null|none|\d{1,3}|\[masked\]?"
-# Only the first text that needs a pattern pays for compiling it.
-_compiled = functools.cache(re.compile)
 
 
 def mask(text: str) -> str:
@@ -79,6 +77,12 @@ def printable(text: str, keep: str = "") -> str:
         letter if letter.isprintable() or letter in keep else letter.encode("unicode_escape").decode()
         for letter in text
     )
+
+
+@functools.cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """Only the first text that needs a pattern pays for compiling it."""
+    return re.compile(pattern)
 
 
 def _masked(found: re.Match[str]) -> str:

@@ -4,6 +4,7 @@ import os
 import shutil
 import stat
 from collections.abc import Iterator
+from typing import cast
 
 from fallbacks.formats import LimitError, ParseError, parse
 from healthd.checks.base.check import Check
@@ -53,8 +54,7 @@ def _judge(scope: Scope, reference: Reference) -> Finding | None:
 def _of_servers(scope: Scope, config: McpConfig) -> list[Reference]:
     """While the file is damaged or half written, what it named before stands."""
     key, now = f"references of {config.path} {config.table}", signature(config.path)
-    known = scope.memo.get(key)
-    seen, references = known if isinstance(known, tuple) else (None, [])
+    seen, references = cast(tuple[int | None, list[Reference]], scope.memo.get(key, (None, [])))
     if now != seen:
         try:
             servers = table_at(parse(read_state(config.path).data, config.format), *config.table) if now else {}

@@ -34,6 +34,8 @@ class FrontMatter:
     forgiving: bool = True
     """Where the YAML does not parse, the agent takes each value as plain text."""
     skips_bom: bool = True
+    optional: bool = False
+    """A file with no front matter at all is loaded too."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -25,7 +25,9 @@ def read_front_matter(rules: FrontMatter, data: bytes) -> Any:
         return parse(quoted.encode() + data[block.end() :], Format.FRONT_MATTER)
 
 
-def what_it_lacks(rules: FrontMatter, value: Any) -> str:
+def what_it_lacks(rules: FrontMatter, value: Any, data: bytes) -> str:
+    if rules.optional and not data.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"---"):
+        return ""
     if not isinstance(value, dict):
         return f"does not start with front matter that gives its {' and '.join(rules.needs)}"
     lacking = [key for key in rules.needs if value.get(key) is None or not str(value[key]).strip()]

@@ -37,7 +37,7 @@ def fault_in(resource: Resource, data: bytes, format: Format | None = None) -> F
         value = read_front_matter(rules, data) if rules else parse(data, format)
     except ParseError as error:
         return Fault(Damage.SYNTAX, f"does not parse: {error}", error.line, error.column)
-    if rules and (lacking := what_it_lacks(rules, value)):
+    if rules and (lacking := what_it_lacks(rules, value, data)):
         return Fault(Damage.INVALID, lacking)
     if resource.traits.needs_mapping and format is resource.format and not isinstance(value, dict):
         # State that is not a mapping cannot be loaded at all; a config may be an edit in progress.

@@ -122,3 +122,9 @@ def test_transcripts_plugins_and_node_modules_are_not_looked_into(world, files):
         write(world.home / folder / "SKILL.md", SKILL)
     folders = Session(world.project).guards[1].scope.inventory.folders
     assert not [name for name in folders if any(part in name for part in ("/projects/", "plugins", "node_modules"))]
+
+
+def test_a_skill_needs_front_matter_only_where_its_agent_does(world):
+    write(world.project / ".claude/skills/a/SKILL.md", "Just do it.\n")
+    path = write(world.project / ".codex/skills/a/SKILL.md", "Just do it.\n")
+    assert [one["path"] for one in world.json("diagnose")["findings"] if one["code"] == "task.invalid"] == [str(path)]

@@ -174,3 +174,15 @@ def test_taking_out_what_healthd_put_in_is_no_wipe(world):
         assert world.run("integrate", "claude", *arguments).status == 0
         assert ("hooks" in load(settings)) == (not arguments)
         assert codes(world.json("diagnose")) == []
+
+
+def test_an_edit_of_healthds_to_a_wiped_file_does_not_close_the_matter(world, files):
+    diagnosed(world, files.user_settings, "{}")
+    assert world.run("integrate", "claude").status == 0
+    assert codes(world.json("diagnose")) == ["config.wiped"]
+
+
+def test_a_wipe_behind_a_syntax_slip_shows_once_that_is_mended(world, files):
+    write(files.mcp, b"\xef\xbb\xbf{}")
+    assert codes(world.json("recover")) == ["config.wiped"]
+    assert codes(world.json("recover", "--yes")) == [] and load(files.mcp) == {"mcpServers": SERVERS}

@@ -45,11 +45,11 @@ def _against_history(case: Case, good: Version) -> str | None:
     from healthd.checks.integrity.shrinkage import Shrinkage
 
     store, resource, present = case.scope.store, case.resource, case.state.data
-    ours = _our_latest_change(case, good)
+    versions = store.versions.of(resource.path)
+    ours = _our_latest_change(case, good, versions)
     if case.is_gits_doing or (ours and ours.after.fingerprint == case.state.sha):
         _note_shrinking(case, None)
         return None
-    versions = store.versions.of(resource.path)
     since = max(good.seen_at, ours.at if ours else 0)
     is_open = any(not version.good and version.seen_at > since for version in versions)
     traits = resource.traits
@@ -111,12 +111,17 @@ def _note_shrinking(case: Case, peak: Version | None) -> None:
             notes.clear(*place)
 
 
-def _our_latest_change(case: Case, good: Version) -> Entry | None:
+def _our_latest_change(case: Case, good: Version, versions: list[Version]) -> Entry | None:
     """What healthd wrote was wanted. But undoing a repair or a restore brings the old suspicion back."""
     journal = case.scope.store.journal
     entries = [one for one in journal.of(case.resource.path, good.seen_at) if one.state is not State.FAILED]
     entry = next((one for one in entries if not one.mode_only), None)
     if entry is None or (entry.state is State.PENDING and entry.after.fingerprint != case.state.sha):
+        return None
+    # A mended config is still its writer's, and an edit of ours to a wiped file decides nothing about the wipe.
+    is_mend = entry.remedy in ("mend", "salvage") and bool(case.resource.traits.key_sections)
+    was_wiped = any(not one.good and one.sha == entry.before.fingerprint for one in versions)
+    if is_mend or (was_wiped and not entry.code and entry.remedy != "restore"):
         return None
     undone = journal.get(entry.undoes) if entry.undoes else None
     return None if undone and (undone.code or undone.undoes or undone.remedy == "restore") else entry

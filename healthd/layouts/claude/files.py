@@ -28,7 +28,7 @@ _SETTINGS = Traits(
 )
 _SERVERS = Traits(needs_mapping=True, key_sections=agents.sections("mcpServers"), skips_bom=True)
 _SUBAGENT = Traits(front_matter=FrontMatter(("name", "description")))
-_SKILL = Traits(front_matter=FrontMatter(("description",)))
+_SKILL = Traits(front_matter=FrontMatter(("description",), optional=True))
 
 
 def _project(survey: Survey) -> None:

@@ -1,0 +1,126 @@
+"""Does healthd judge a file as the agent itself does?
+
+Each sample is written into an empty home, and given to the real program from npm and to `healthd diagnose`. The
+programs run in a network namespace with no route out. An agent accepts a config if it lists the server in it, and
+a subagent or skill if it lists its name. healthd accepts a file if it has no warning about it. The samples are
+model-written, and each disagreement is printed. Cursor is not on npm.
+
+It needs `unshare`, about 1.5 GB of packages, and for OpenClaw Node 24, without which that agent is left out.
+"""
+
+import os
+import shutil
+import subprocess
+
+from benchmarks.base.figure import Figure
+from tests.support.needs import npm_install
+from tests.support.world import write
+
+_JSON = '{"mcpServers": {"zzserver": {"command": "true"}}}'
+_TOML = '[mcp_servers.zzserver]\ncommand = "true"\n'
+_JSON5 = '{"mcp": {"servers": {"zzserver": {"command": "true"}}}}'
+_FRONT_MATTER = {
+    "plain": "---\nname: @\ndescription: Does it\n---\n",
+    "crlf": "---\r\nname: @\r\ndescription: Does it\r\n---\r\n",
+    "bom": "\ufeff---\nname: @\ndescription: Does it\n---\n",
+    "colons": "---\nname: @\ndescription: Use when: this: or that\n---\n",
+    "hint": "---\nname: @\ndescription: Does it\nargument-hint: [a] [b]\n---\n",
+    "nameless": "---\ndescription: Does it\n---\n",
+    "undescribed": "---\nname: @\n---\n",
+    "absent": "",
+    "late": "\n---\nname: @\ndescription: Does it\n---\n",
+    "unclosed": "---\nname: @\ndescription: Does it\n",
+    "openquote": '---\nname: @\ndescription: "Does it\n---\n',
+    "openlist": "---\nname: @\ndescription: Does it\ntools: [Read, Grep\n---\n",
+    "tab": "---\nname: @\ndescription: Does it\n\ttools: Read\n---\n",
+}
+_CLAUDE_START = ["-p", "hi", "--output-format", "stream-json", "--verbose"]
+# The package, the command that lists servers, the config with a sample, and where listed Markdown lies.
+_AGENTS = {
+    "claude": (
+        "@anthropic-ai/claude-code@2.1.358",
+        ["mcp", "list"],
+        (".claude.json", _JSON),
+        {".claude/agents/@.md": _CLAUDE_START, ".claude/skills/@/SKILL.md": _CLAUDE_START},
+    ),
+    "codex": (
+        "@openai/codex@0.177.3",
+        ["mcp", "list"],
+        (".codex/config.toml", _TOML),
+        {".codex/skills/@/SKILL.md": ["debug", "prompt-input"]},
+    ),
+    "gemini": (
+        "@google/gemini-cli@0.72.0",
+        ["mcp", "list"],
+        (".gemini/settings.json", _JSON),
+        {".gemini/skills/@/SKILL.md": ["skills", "list"]},
+    ),
+    "openclaw": (
+        "openclaw@2026.9.6",
+        ["mcp", "list"],
+        (".openclaw/openclaw.json", _JSON5),
+        {".openclaw/workspace/skills/@/SKILL.md": ["skills", "list", "--json"]},
+    ),
+}
+
+
+def measure(world, quick):
+    node = int(subprocess.run(["node", "-v"], capture_output=True, text=True).stdout[1:].partition(".")[0])
+    for agent, (package, list_servers, (config, sample), listed) in _AGENTS.items():
+        if (quick and agent != "codex") or (agent == "openclaw" and node < 24):
+            continue
+        program, agreed = npm_install(package) / ".bin" / agent, {}
+        for name, data in _configs(sample).items():
+            path = write(_emptied(world) / config, data)
+            ours = str(path) not in _rejected(world)
+            agreed[f"config: {name}"] = ours == ("zzserver" in _output(world, program, list_servers))
+        for pattern, arguments in listed.items():
+            paths = {name: world.home / pattern.replace("@", f"zz{name}") for name in _FRONT_MATTER}
+            _emptied(world)
+            for name, path in paths.items():
+                write(path, _FRONT_MATTER[name].replace("@", f"zz{name}") + "Body\n")
+            rejected, output = _rejected(world), _output(world, program, arguments)
+            for name, path in paths.items():
+                agreed[f"{pattern}: {name}"] = (str(path) not in rejected) == (f"zz{name}" in output)
+        others = "; ".join(name for name, same in agreed.items() if not same) or "none"
+        yield Figure(f"{package} (differs on: {others})", sum(agreed.values()), f"of {len(agreed)} alike")
+
+
+def _configs(sample):
+    """The shapes that users report, and the points on which dialects differ."""
+    is_toml = sample is _TOML
+    shapes = {
+        "plain": sample,
+        "crlf": sample.replace("\n", "\r\n") + "\r\n",
+        "bom": "\ufeff" + sample,
+        "utf-16": sample.encode("utf-16"),
+        "cut": sample[:-5],
+        "nuls": "\0" * 40,
+        "stray bracket": sample + "]",
+        "comment": ("# a\n" if is_toml else "// a\n") + sample,
+    }
+    if is_toml:
+        lines = {"twice": 'command = "a"', "backslashes": 'cwd = "C:\\Users"', "toml 1.1": 'env = { A = "b",\n}'}
+        return shapes | {name: f"{sample}{line}\n" for name, line in lines.items()}
+    twice = f"{sample[:-1]}, {sample[1:]}"
+    return shapes | {"empty": "", "trailing comma": sample[:-1] + ",}", "tail": sample + sample[-20:], "twice": twice}
+
+
+def _emptied(world):
+    for folder in (world.home, world.state):
+        shutil.rmtree(folder, ignore_errors=True)
+    world.home.mkdir()
+    return world.home
+
+
+def _rejected(world):
+    return {one["path"] for one in world.json("diagnose")["findings"] if one["severity"] in ("warning", "critical")}
+
+
+def _output(world, program, arguments):
+    command = ["unshare", "--map-root-user", "--net", program, *arguments]
+    environment = {"HOME": str(world.home), "PATH": os.environ["PATH"]}
+    done = subprocess.run(command, env=environment, input="", capture_output=True, text=True, timeout=120)
+    # An error may quote the file, so it lists nothing. Claude Code lists what it loaded before it fails to sign in.
+    lines = (done.stdout + done.stderr).splitlines() if done.returncode == 0 else done.stdout.splitlines()[:1]
+    return "\n".join(line for line in lines if done.returncode == 0 or '"subtype":"init"' in line)
