@@ -86,6 +86,8 @@ class Traits:
     """Set for a subagent or skill, which its agent leaves out if it cannot read it."""
     skips_bom: bool = False
     """Its agent skips a byte order mark that the format does not allow."""
+    reads_toml_1_1: bool = False
+    """Its agent also takes what TOML 1.1 added, such as an inline table over several lines."""
     starts_empty: bool = False
     """Even where it is required, it may be empty, as long as it always was."""
 

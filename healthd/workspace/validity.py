@@ -1,6 +1,7 @@
 """Would its owner accept these bytes as this file? Checks ask it of files, remedies of candidates."""
 
 import re
+from codecs import BOM_UTF8
 from typing import NamedTuple
 
 from fallbacks.formats import Format, ParseError, decode_text, parse
@@ -36,6 +37,8 @@ def fault_in(resource: Resource, data: bytes, format: Format | None = None) -> F
     try:
         value = read_front_matter(rules, data) if rules else parse(data, format)
     except ParseError as error:
+        if format is Format.TOML and resource.traits.reads_toml_1_1 and _is_toml_1_1(data):
+            return None
         return Fault(Damage.SYNTAX, f"does not parse: {error}", error.line, error.column)
     if rules and (lacking := what_it_lacks(rules, value, data)):
         return Fault(Damage.INVALID, lacking)
@@ -52,3 +55,13 @@ def may_be_blank(resource: Resource) -> bool:
     """Whether its reader accepts an empty file."""
     strict = resource.format in (Format.JSON, Format.JSONC, Format.JSON5)
     return not strict and not resource.traits.needs_mapping
+
+
+def _is_toml_1_1(data: bytes) -> bool:
+    import tomlkit
+
+    try:
+        tomlkit.parse(data.decode()).unwrap()
+    except (tomlkit.exceptions.TOMLKitError, ValueError, RecursionError):
+        return False
+    return b"\0" not in data and not data.startswith(BOM_UTF8)

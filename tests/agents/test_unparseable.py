@@ -76,3 +76,11 @@ def test_with_no_history_the_agents_own_backup_serves(world, name, backup):
     write(path, "")
     assert codes(world.json("recover")) == []
     assert path.read_bytes() == whole
+
+
+def test_codex_reads_toml_1_1_and_damage_to_such_a_file_still_shows(world, files):
+    newer = CODEX + 'env = {\n  A = "b",\n}\n'
+    write(files.codex, newer)
+    assert codes(world.json("diagnose")) == []
+    write(files.codex, newer[:-6])
+    assert codes(world.json("recover")) == [] and files.codex.read_text() == newer

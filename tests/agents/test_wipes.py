@@ -5,7 +5,11 @@ import tomllib
 import pytest
 
 from fallbacks.formats import parse
+from healthd.app.guard import Guard
+from healthd.model.change import Change
 from healthd.model.resource import BlankTemplate
+from healthd.probes.files import read_state
+from healthd.recovery.apply import apply, entry_for
 from healthd.workspace import prose as text
 from tests.agents.samples import CODEX, HOOKS, SERVERS, SETTINGS, dumps, finding, load, main_config, prose, set_up
 from tests.support.world import codes, write
@@ -178,7 +182,9 @@ def test_taking_out_what_healthd_put_in_is_no_wipe(world):
 
 def test_an_edit_of_healthds_to_a_wiped_file_does_not_close_the_matter(world, files):
     diagnosed(world, files.user_settings, "{}")
-    assert world.run("integrate", "claude").status == 0
+    scope = Guard(world.store(), None).scope
+    change = Change.write(files.user_settings, read_state(files.user_settings), b'{"added": 1}')
+    apply(scope, change, entry_for(scope, change, "integrate", "Add an entry."))
     assert codes(world.json("diagnose")) == ["config.wiped"]
 
 

@@ -51,8 +51,8 @@ def _damage(case: Case) -> Finding | None:
     if fault is None and not ends_mid_character(data):
         return None
     good = case.good_bytes()
-    is_broken = fault is not None and fault.damage is Damage.SYNTAX and not resource.traits.front_matter
-    if is_broken and good is not None and not parses(good, resource.format):
+    is_broken = fault is not None and fault.damage is Damage.SYNTAX
+    if is_broken and good is not None and not parses(good, resource.format) and fault_in(resource, good):
         # It was shipped that way, so its owner does not parse it.
         fault = fault_in(resource, data, Format.TEXT)
     is_cut = good is not None and is_cut_of(data, good)
