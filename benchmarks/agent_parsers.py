@@ -9,6 +9,7 @@ It needs `unshare`, about 1.5 GB of packages, and for OpenClaw Node 24, without 
 """
 
 import os
+import re
 import shutil
 import subprocess
 
@@ -81,7 +82,9 @@ def measure(world, quick):
                 write(path, _FRONT_MATTER[name].replace("@", f"zz{name}") + "Body\n")
             rejected, output = _rejected(world), _output(world, program, arguments)
             for name, path in paths.items():
-                agreed[f"{pattern}: {name}"] = (str(path) not in rejected) == (f"zz{name}" in output)
+                # A complaint about the file has the name too, but in a path.
+                is_listed = re.search(rf"zz{name}(?![\w/.])", output) is not None
+                agreed[f"{pattern}: {name}"] = (str(path) not in rejected) == is_listed
         others = "; ".join(name for name, same in agreed.items() if not same) or "none"
         yield Figure(f"{package} (differs on: {others})", sum(agreed.values()), f"of {len(agreed)} alike")
 

@@ -56,7 +56,10 @@ def test_nothing_is_done_while_a_writer_holds_the_lock(world, files):
 
 
 def test_a_live_process_in_a_lock_file_holds_it_however_old(world, files):
-    age(write(files.openclaw.with_name("openclaw.json.lock"), dumps({"pid": os.getpid(), "createdAt": "2026-01-01"})), 40)
+    age(
+        write(files.openclaw.with_name("openclaw.json.lock"), dumps({"pid": os.getpid(), "createdAt": "2026-01-01"})),
+        40,
+    )
     write(files.openclaw, "")
     world.run("recover")
     assert files.openclaw.read_bytes() == b""

@@ -53,6 +53,7 @@ def test_a_script_that_is_not_executable_is_made_so_on_consent(world):
         "cd web && ./gone.sh",
         "$TOOLS/gone.sh",
         "echo ./gone.sh",
+        "no-such-program",
         "'",
     ],
 )

@@ -20,7 +20,6 @@ _BEFORE_A_SCRIPT = ("run", "-u", "-x", "-B", "-q", "--quiet", "--script")
 _BEFORE_A_PROGRAM = re.compile(r"\w+=.*|exec|env|/usr/bin/env|nohup", re.DOTALL)
 # What follows one of these may not run, or may run elsewhere.
 _TURNS = frozenset({"cd", "pushd", "test", "[", "[[", "if", "for", "while", "case", "command", "which", "type", "{"})
-_BUILT_IN = frozenset({":", ".", "source", "echo", "eval", "exit", "export", "printf", "read", "set", "true", "unset"})
 
 
 class Resolver:
@@ -68,7 +67,7 @@ class Resolver:
         if "/" in program:
             if path := self.path(program):
                 yield Reference(self._source, path, what, is_run=True)
-        elif re.fullmatch(r"\w[\w.+-]*", program) and program not in _BUILT_IN:
+        elif re.fullmatch(r"\w[\w.+-]*", program):
             yield Reference(self._source, Path(program), what, is_run=True)
         if _INTERPRETER.fullmatch(program.rpartition("/")[2]):
             script = next((word for word in words[1:] if word not in _BEFORE_A_SCRIPT), "")

@@ -45,7 +45,9 @@ def follow_hooks(
     for what, hook in named[:_MOST_REFERENCES]:
         found = resolver.entry(hook, what) if "args" in hook else resolver.shell(text_at(hook, "command"), what)
         for reference in found:
-            _declare(survey, reference, config.parent)
+            # In a hook, a bare name may be the shell's own, or on a PATH that only the agent has.
+            if reference.target.is_absolute():
+                _declare(survey, reference, config.parent)
 
 
 def follow_imports(survey: Survey, sources: Sequence[Path], traits: Traits) -> None:
