@@ -55,6 +55,8 @@ def _answer(arguments: list[str]) -> None:
     board = HookBoard(places.state_home())
     session = f"{agent} {event.get('conversation_id') or event.get('session_id')}"
     scopes = [*_upwards(folder), *([HOME] if with_home else [])]
+    # With both a user's and a project's hook installed, each failure would count twice towards a loop.
+    users_hook = board.file("user", session)
     told = []
     if name in _STARTS:
         from healthd.hooks.limits import limits
@@ -63,10 +65,12 @@ def _answer(arguments: list[str]) -> None:
         if event.get("source") in ("resume", "compact"):
             told.append(news.untold(board, session, scopes))
         news.begin(board, session)
+        if "--project" not in arguments:
+            _touch(users_hook)
         told.append(limits(board, folder, with_home))
     else:
         told.append(news.untold(board, session, scopes))
-        if name in _TOOL_RESULTS:
+        if name in _TOOL_RESULTS and not ("--project" in arguments and os.path.exists(users_hook)):
             told.append(_loop_warning(agent, event))
     if text := "\n".join(filter(None, told)):
         _reply(name, text)
@@ -91,6 +95,13 @@ def _folder_of(event: "dict[str, Any]") -> str:
 def _upwards(folder: str) -> list[str]:
     parent = os.path.dirname(folder)
     return [folder] if parent == folder else [folder, *_upwards(parent)]
+
+
+def _touch(file: str) -> None:
+    try:
+        os.close(os.open(file, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NONBLOCK, 0o600))
+    except OSError:
+        return
 
 
 def _loop_warning(agent: str, event: "dict[str, Any]") -> str:

@@ -11,7 +11,7 @@ from fallbacks.formats import Format, parse
 from healthd.layouts.base.integration import ASKING, SERVER, Default, Hook, Rule, Server, Setting
 
 _CALLS_HOOK = re.compile(r"""healthd["']? hook \w+""")
-_OUR_HOOK = re.compile(r".*healthd'? hook \w+ 2>/dev/null \|\| true", re.DOTALL)
+_OUR_HOOK = re.compile(r".*healthd'? hook \w+( --project)? 2>/dev/null \|\| true", re.DOTALL)
 Keys = tuple[Key, ...]
 
 

@@ -27,12 +27,12 @@ def site_of(scope: Scope, agent: str) -> Site:
     home = places.user_home()
     word = f"~/{shlex.quote(os.path.relpath(script, home))}" if is_within(script, home) else shlex.quote(script)
     program, in_shell = ("healthd", "healthd") if is_on_path else (script, word)
-    return Site(scope.root, True, program, in_shell, _hook([word, "healthd"], agent), {})
+    return Site(scope.root, True, program, in_shell, _hook([word, "healthd"], f"{agent} --project"), {})
 
 
-def _hook(programs: list[str], agent: str) -> str:
+def _hook(programs: list[str], arguments: str) -> str:
     """`hook` never fails, so each later program runs only where the earlier one is absent."""
-    return "".join(f"{program} hook {agent} 2>/dev/null || " for program in programs) + "true"
+    return "".join(f"{program} hook {arguments} 2>/dev/null || " for program in programs) + "true"
 
 
 def _installed_script() -> tuple[str, bool]:

@@ -29,15 +29,15 @@ class Place:
     home: bool
 
     @contextlib.contextmanager
-    def session(self, *, lenient: bool = False) -> Iterator[Session]:
+    def session(self) -> Iterator[Session]:
         """A new one for each call, so that settings and the workspace's root are read afresh."""
-        session = Session(self.start, home=self.home, lenient=lenient)
+        session = Session(self.start, home=self.home)
         with contextlib.closing(session.store.db):
             yield session
 
-    def answer(self, work: Callable[[Session], dict[str, Any]], *, lenient: bool = False) -> CallToolResult:
+    def answer(self, work: Callable[[Session], dict[str, Any]]) -> CallToolResult:
         try:
-            with self.session(lenient=lenient) as session:
+            with self.session() as session:
                 return _result(work(session))
         except HealthdError as error:
             code, message = error.code, str(error)

@@ -144,3 +144,13 @@ def test_a_locked_store_is_not_waited_for(world, v3):
         holder.execute("BEGIN EXCLUSIVE")
         assert "personas/po.md is missing" in told(world, "SessionStart")
         assert told(world, "PostToolUse") == ""
+
+
+def test_a_loop_is_told_at_the_third_failure_even_with_two_hooks_installed(world):
+    failure = {"tool_name": "Bash", "tool_input": {"command": "make"}, "error": "make: *** No rule to make target 'a'."}
+    told(world, "SessionStart")
+    heard = []
+    for _ in range(3):
+        assert world.spawn("hook", "claude", "--project", input=event(world, "PostToolUseFailure", **failure)).out == ""
+        heard.append(bool(told(world, "PostToolUseFailure", **failure)))
+    assert heard == [False, False, True]

@@ -24,7 +24,7 @@ CONFIGS = {
     ".codex/hooks.json": '{\n  "hooks": {\n  }\n}\n',
     ".gemini/settings.json": '{\n    // mine\n    "ui": {"theme": "dark"} // last\n}\n',
     ".openclaw/openclaw.json": "{\n  gateway: { mode: 'local' }, // mine\n}\n",
-    ".cursor/hooks.json": '{"hooks": {"stop": [{"command": "x"}]}}',
+    ".cursor/hooks.json": '{"hooks": {"stop": [{"command": "true"}]}}',
 }
 
 
@@ -226,3 +226,12 @@ def test_a_daemon_does_not_bring_back_what_was_removed(world, v3):
     wait_for(lambda: world.json("status")["home"]["files"] == 0, "the daemon to let go")
     assert world.json("status")["home"]["status"] == "healthy"
     assert content(world.home / ".openclaw/openclaw.json") is None
+
+
+@pytest.mark.parametrize("agent", ["claude", "gemini"])
+def test_a_hook_that_names_an_absent_install_does_not_degrade_a_teammates_workspace(world, monkeypatch, agent):
+    monkeypatch.setenv("PATH", HEALTHD.removesuffix("/healthd"), prepend=":")
+    world.run("integrate", agent, "--project")
+    settings = world.project / f".{agent}/settings.json"
+    write(settings, settings.read_text().replace(HEALTHD, "/opt/theirs/healthd"))
+    assert codes(world.json("diagnose")) == []

@@ -6,8 +6,9 @@ from healthd.cli.output import say
 
 @click.command("hook", context_settings={"ignore_unknown_options": True})
 @click.argument("agent", metavar="claude|codex|gemini|cursor", nargs=-1)
+@click.option("--project", is_flag=True, help="This is a project's hook: leave loops to the user's own, if it runs.")
 @common_options
-def command(agent: tuple[str, ...]) -> None:
+def command(agent: tuple[str, ...], project: bool) -> None:
     """Answer an agent's hook, whose event is on standard input.
 
     At session start it says what is limited. After a tool call it says, once, what healthd has changed, and
