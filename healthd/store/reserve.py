@@ -19,11 +19,14 @@ def obstacle_in(home: Path, room: int = LEAST_BYTES) -> str:
     folder = nearest_folder(home)
     try:
         disk = os.statvfs(folder)
+    except FileNotFoundError:
+        # It is being deleted, and can be made again.
+        return ""
     except OSError as error:
         return f"{folder} cannot be reached ({error.strerror})"
     if disk.f_flag & os.ST_RDONLY:
         return "its file system is read-only"
-    if not os.access(folder, os.W_OK | os.X_OK):
+    if not os.access(folder, os.W_OK | os.X_OK) and folder.exists():
         return f"there is no permission to write in {folder}"
     if folder != home and os.path.lexists(blocker := folder / home.relative_to(folder).parts[0]):
         return "" if os.path.isdir(blocker) else f"{blocker} is not a folder"

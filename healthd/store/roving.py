@@ -7,6 +7,7 @@ import contextlib
 import math
 import os
 import sqlite3
+import stat
 import time
 from collections.abc import Sequence
 from enum import StrEnum
@@ -114,10 +115,11 @@ class RovingDatabase(Database):
     def _obstacle_to(self, file: Path, room: int = LEAST_BYTES) -> str:
         if obstacle := obstacle_in(file.parent, room):
             return obstacle
-        if os.path.lexists(file) and not os.path.isfile(file):
-            return f"{file} is not a file"
-        closed = (one for one in (str(file), f"{file}-journal") if not os.access(one, os.R_OK | os.W_OK))
-        return next((f"there is no permission to write {one}" for one in closed if os.path.exists(one)), "")
+        with contextlib.suppress(OSError):
+            if not stat.S_ISREG(file.stat().st_mode):
+                return f"{file} is not a file"
+        closed = filter(_is_closed, (str(file), f"{file}-journal"))
+        return next((f"there is no permission to write {one}" for one in closed), "")
 
     def _has_nowhere(self) -> bool:
         present = self._present_file()
@@ -138,7 +140,9 @@ class RovingDatabase(Database):
                 with contextlib.suppress(*_TROUBLE), locked(home.parent / "locks" / "move"):
                     if self._present_file() == home:
                         moving.copy_to_file(self._connection, home if self._inode else spare / "nothing", spare / _FILE)
-                    self._tried_at = time.monotonic()
+                    # Where only a failed write showed the trouble, nothing shows its end.
+                    if self._failure:
+                        self._tried_at = time.monotonic()
                     self._follow()
                     return
 
@@ -201,6 +205,11 @@ class RovingDatabase(Database):
             self._is_memory_spent, self.level = True, Level.OFF
         else:
             self._failure = str(error)
+
+
+def _is_closed(file: str) -> bool:
+    """Another process may make or remove the file at any moment, and that is no obstacle."""
+    return os.path.exists(file) and not os.access(file, os.R_OK | os.W_OK) and os.path.exists(file)
 
 
 def _size(file: Path) -> int:

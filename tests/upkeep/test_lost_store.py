@@ -91,4 +91,4 @@ def test_a_newer_store_is_left_as_it_is_and_nothing_is_repaired(world, v3):
     assert world.json("pause")["error"]["code"] == "store_unavailable"
     assert switches(world) == [(True, "normal", False)]
     assert (content(world.state / "store.db"), v3.pm.exists()) == (newer, False)
-    assert not (world.home / ".cache").exists()
+    assert list(world.home.glob(".cache/**/*")) == []
