@@ -17,6 +17,8 @@ from healthd.notify.ledger import Ledger
 from healthd.notify.notice import Notice
 from healthd.settings.sections.notify import NotifySettings
 from healthd.workspace.scope import HOME_KEY
+from tests.memory.openmemory import OpenMemory
+from tests.memory.rig import name_server
 from tests.support import bmad
 from tests.support.http import Client
 from tests.support.mounts import tmpfs
@@ -186,6 +188,27 @@ def test_the_daemon_tells_of_changes_only_and_of_the_home_once(world, v3, shown)
     settings.write_text('{"a": 2}\n')
     wait_for(lambda: len(shown()) > 2)
     assert [notice.partition(" | ")[0] for notice in shown()[2:]] == ["healthd: Your home is healthy again"]
+
+
+def test_a_real_outage_is_two_notices_even_with_a_restart_in_it(world, shown, request):
+    server = OpenMemory()
+    request.addfinalizer(server.stop)
+    name_server(world, {"url": server.url("http")})
+    write(world.project / "healthd.toml", "[checks.memory]\ninterval = 0.5\n")
+    server.says = "Error: Memory system is currently unavailable. Please try again later."
+    daemon = world.daemon(world.project)
+    wait_for(shown)
+    for text in ("first", "second"):
+        assert world.json("memory", "add", text)["outcome"] == "queued"
+    daemon.wait_for_log("memory.backlog")
+    daemon.process.kill()
+    daemon.process.wait()
+    world.daemon(world.project).wait_for_log("memory.backlog")
+    server.says = ""
+    wait_for(lambda: len(shown()) > 1, "memory to catch up", 60)
+    assert server.texts() == ["first", "second"]
+    assert "is down" in shown()[0]
+    assert shown()[1:] == ["healthd: my shop is healthy again | Memory is back, and has caught up."]
 
 
 def test_notices_and_http_work_on_a_full_disk(world, v3, shown):
