@@ -12,7 +12,8 @@ class ParseError(ValueError):
 
     @classmethod
     def at(cls, reason: str, text: str, offset: int) -> "ParseError":
-        return cls(reason, text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset))
+        end = "\n" if "\n" in text else "\r"
+        return cls(reason, text.count(end, 0, offset) + 1, offset - text.rfind(end, 0, offset))
 
 
 class LimitError(ValueError):

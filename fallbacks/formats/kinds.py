@@ -17,6 +17,9 @@ class Format(StrEnum):
     BINARY = "binary"
 
 
+PROSE = (Format.TEXT, Format.CSV, Format.FRONT_MATTER, Format.FENCED_YAML)
+"""Their owners put up with bytes that are not UTF-8."""
+
 _BY_EXTENSION = {
     "json": Format.JSON,
     "jsonc": Format.JSONC,
@@ -38,6 +41,6 @@ def format_for(name: str, data: bytes | None = None) -> Format:
     """
     extension = name.rpartition(".")[2].lower()
     if data is not None and extension in ("md", "markdown"):
-        has_front_matter = data.removeprefix(b"\xef\xbb\xbf").startswith(b"---")
+        has_front_matter = data[:16].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe").startswith(b"---")
         return Format.FRONT_MATTER if has_front_matter else Format.FENCED_YAML
     return _BY_EXTENSION.get(extension, Format.BINARY)

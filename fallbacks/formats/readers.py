@@ -1,24 +1,23 @@
 """Valid documents, through established parsers."""
 
 import codecs
-import csv
 import io
 import json
 import re
-import tomllib
 from collections.abc import Callable
 from typing import Any, NoReturn
 
+from fallbacks.formats.blocks import find_block
 from fallbacks.formats.errors import LimitError, ParseError
-from fallbacks.formats.kinds import Format
+from fallbacks.formats.kinds import PROSE, Format
+from fallbacks.formats.limits import MAX_BYTES, MAX_DEPTH, check_depth, check_json_depth, check_size, too_deep
 
-MAX_DEPTH = 200
 _UTF16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _REJECT_BOM = (Format.JSON, Format.JSONC, Format.JSONL, Format.TOML)
-_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
-_OPENING_FENCE = re.compile(r"^```ya?ml[ \t]*\r?\n", re.MULTILINE | re.IGNORECASE)
-_CLOSING_FENCE = re.compile(r"^```[ \t]*\r?$", re.MULTILINE)
-_RULE = re.compile(r"^---[ \t]*\r?$", re.MULTILINE)
+# A string or comment that is never closed matches too, so that no text is scanned twice.
+_COMMENT = r'''(?s)("(?:[^"\\\n]++|\\.)*+"?|/\*(?!.*?\*/).*)|//[^\r\n]*|/\*.*?\*/'''
+_STRING_OR_CONSTANT = r'''"(?:[^"\\]++|\\.)*+"|(NaN|-?Infinity)'''
+_LONGEST_INT = 4000
 
 
 def parse(data: bytes, format: Format | str) -> Any:
@@ -26,10 +25,12 @@ def parse(data: bytes, format: Format | str) -> Any:
     format = Format(format)
     if format is Format.BINARY:
         return data
+    if format is not Format.JSONL:
+        check_size(len(data))
     try:
         return _READERS[format](_text(data, format))
     except RecursionError:
-        raise LimitError(f"nested more than {MAX_DEPTH} levels deep") from None
+        raise too_deep() from None
 
 
 def parses(data: bytes, format: Format) -> bool:
@@ -50,30 +51,49 @@ def _text(data: bytes, format: Format) -> str:
         raise ParseError("the file is saved as UTF-16, and its reader expects UTF-8")
     if data.startswith(codecs.BOM_UTF8) and format in _REJECT_BOM:
         raise ParseError("the file starts with a byte order mark, which its reader rejects")
-    prose = format in (Format.TEXT, Format.CSV, Format.FRONT_MATTER, Format.FENCED_YAML)
     try:
-        text = data.decode("utf-8-sig", "replace" if prose else "strict")
+        text = data.decode("utf-8-sig", "replace" if format in PROSE else "strict")
     except UnicodeDecodeError as error:
-        before = data[: error.start].decode("utf-8-sig", "replace")
+        before = error.object[: error.start].decode("utf-8", "replace")
         raise ParseError.at("not valid UTF-8", before, len(before)) from None
     if "\0" in text:
         raise ParseError.at("NUL bytes", text, text.index("\0"))
     return text
 
 
+class _NotJsonError(ValueError):
+    pass
+
+
 def _not_json(word: str) -> NoReturn:
-    raise ParseError(f"{word} is not JSON")
+    raise _NotJsonError(word)
 
 
-def _json(text: str, first_line: int = 1) -> Any:
+STRICT_JSON = json.JSONDecoder(parse_constant=_not_json)
+# Python refuses to convert thousands of digits. JavaScript rounds them.
+_HUGE_JSON = json.JSONDecoder(
+    parse_constant=_not_json, parse_int=lambda digits: int(digits) if len(digits) < _LONGEST_INT else float(digits)
+)
+
+
+def _json(text: str, decoder: json.JSONDecoder = STRICT_JSON) -> Any:
     try:
-        return json.loads(text, parse_constant=_not_json)
+        value = decoder.decode(text)
     except json.JSONDecodeError as error:
-        raise ParseError(error.msg, error.lineno + first_line - 1, error.colno) from None
+        raise ParseError.at(error.msg.removesuffix(" at").removesuffix(" starting"), text, error.pos) from None
+    except _NotJsonError as error:
+        offset = next((found.start() for found in re.finditer(_STRING_OR_CONSTANT, text) if found[1]), 0)
+        raise ParseError.at(f"{error} is not JSON", text, offset) from None
+    except ValueError:
+        return _json(text, _HUGE_JSON)
+    check_json_depth(text)
+    return value
 
 
 def _jsonc(text: str) -> Any:
-    return _json(_COMMENT.sub(lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), text))
+    if "//" in text or "/*" in text:
+        text = re.sub(_COMMENT, lambda found: found[1] or re.sub(r"[^\r\n]", " ", found[0]), text)
+    return _json(text)
 
 
 def _json5(text: str) -> Any:
@@ -81,46 +101,74 @@ def _json5(text: str) -> Any:
 
     try:
         return pyjson5.decode(text, MAX_DEPTH)
-    except pyjson5.Json5Exception as error:
-        near = re.search(r"near (\d+)", str(error.args[0]))
-        raise ParseError.at("not valid JSON5", text, int(near[1]) if near else 0) from None
+    except pyjson5.Json5NestingTooDeep:
+        raise too_deep() from None
+    except (pyjson5.Json5Exception, ValueError, OverflowError) as error:
+        fault = str(error.args[0])
+    # JSON5 holds all of JSON, but this reader refuses some of it, such as half a surrogate pair.
+    try:
+        return _json(text)
+    except ParseError:
+        near = re.search(r"near (\d+)", fault)
+        raise ParseError.at("not valid JSON5", text, max(0, int(near[1]) - 1) if near else 0) from None
 
 
 def _jsonl(text: str) -> list[Any]:
-    return [_json(line, number) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    records = []
+    for number, line in enumerate(text.split("\n"), 1):
+        check_size(len(line))
+        try:
+            if line.strip():
+                records.append(_json(line))
+        except ParseError as error:
+            raise ParseError(error.reason, number, error.column) from None
+    return records
 
 
 def _yaml(text: str, first_line: int = 1) -> Any:
-    import yaml
+    from fallbacks.formats.yaml_reader import read_yaml
 
-    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-    try:
-        documents = list(yaml.load_all(text, loader))
-    except (yaml.YAMLError, ValueError) as error:
-        mark = getattr(error, "problem_mark", None)
-        line, column = (mark.line, mark.column) if mark else (0, 0)
-        reason = getattr(error, "problem", None) or "not valid YAML"
-        raise ParseError(reason, line + first_line, column + 1) from None
-    return documents if len(documents) > 1 else next(iter(documents), None)
+    return read_yaml(text, first_line)
 
 
 def _toml(text: str) -> Any:
+    import tomllib
+
+    # The parser takes quadratic time over the parts of one dotted key.
+    if re.search(rf"""(?m)^[ \t\[]*+(?:(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+){{{MAX_DEPTH + 1}}}""", text):
+        raise too_deep()
     try:
-        return tomllib.loads(text)
+        value = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        reason, _, place = str(error).partition(" (at ")
+        reason, _, place = str(error).rpartition(" (at ")
         if found := re.match(r"line (\d+), column (\d+)", place):
             raise ParseError(reason, int(found[1]), int(found[2])) from None
         raise ParseError.at(reason, text, len(text)) from None
+    except ValueError:
+        digits = re.search(rf"(?<![\d_])[\d_]{{{_LONGEST_INT}}}", text)
+        raise ParseError.at("an integer is too large", text, digits.start() if digits else 0) from None
+    check_depth(value)
+    return value
 
 
-def _embedded_yaml(text: str, opening: re.Match[str] | None, closer: re.Pattern[str]) -> Any:
-    if opening is None:
+def _embedded_yaml(text: str, format: Format) -> Any:
+    block = find_block(text, format)
+    if block is None:
         return None
-    closing = closer.search(text, opening.end())
-    if closing is None:
+    if block.end is None:
         raise ParseError.at("the YAML block is never closed", text, len(text))
-    return _yaml(text[opening.end() : closing.start()], text.count("\n", 0, opening.end()) + 1)
+    return _yaml(text[block.start : block.end], ParseError.at("", text, block.start).line)
+
+
+def _csv(text: str) -> list[dict[str, str]]:
+    import csv
+
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))
+    rows = csv.DictReader(io.StringIO(text.lstrip("\r\n"), newline=""))
+    try:
+        return list(rows)
+    except csv.Error as error:
+        raise ParseError(str(error), rows.line_num or 1) from None
 
 
 _READERS: dict[Format, Callable[[str], Any]] = {
@@ -130,8 +178,8 @@ _READERS: dict[Format, Callable[[str], Any]] = {
     Format.JSONL: _jsonl,
     Format.YAML: _yaml,
     Format.TOML: _toml,
-    Format.FRONT_MATTER: lambda text: _embedded_yaml(text, _RULE.match(text), _RULE),
-    Format.FENCED_YAML: lambda text: _embedded_yaml(text, _OPENING_FENCE.search(text), _CLOSING_FENCE),
-    Format.CSV: lambda text: list(csv.DictReader(io.StringIO(text, newline=""))),
+    Format.FRONT_MATTER: lambda text: _embedded_yaml(text, Format.FRONT_MATTER),
+    Format.FENCED_YAML: lambda text: _embedded_yaml(text, Format.FENCED_YAML),
+    Format.CSV: _csv,
     Format.TEXT: lambda text: text,
 }

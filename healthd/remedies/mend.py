@@ -52,8 +52,9 @@ def _salvaged(scope: Scope, resource: Resource, state: FileState) -> Proposal | 
 
     good = FileChain(scope, resource, state).earlier_version()
     try:
-        result = salvage(state.data, resource.format, good.data if good else None)
-        data = result.text.encode()
+        earlier, accounts = good.data if good else None, resource.traits.account_keys
+        result = salvage(state.data, resource.format, earlier, never_restore=accounts)
+        data = result.data
         if not result.recovered or fault_in(resource, data):
             return None
     except LimitError:
@@ -71,6 +72,7 @@ def _salvaged(scope: Scope, resource: Resource, state: FileState) -> Proposal | 
         f"The file parses. Lost: {_some(result.lost) or 'nothing that healthd knows of'}.",
         change,
         consent=not _is_program_written(resource),
+        recommended=not result.ambiguous or _is_program_written(resource),
         why_ask="a person edits this file, and some of it would be lost",
         patience=OTHER_DAMAGE_PATIENCE,
         fidelity=5,

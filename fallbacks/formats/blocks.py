@@ -1,0 +1,33 @@
+"""Where a Markdown file keeps its YAML."""
+
+import re
+from typing import NamedTuple
+
+from fallbacks.formats.kinds import Format
+
+_LINE_END = r"[ \t]*(?:\r\n|\n|\r|\Z)"
+_LINE_START = r"(?<![^\r\n])"
+_OPENING_RULE = re.compile(rf"---{_LINE_END}")
+_CLOSING_RULE = re.compile(rf"{_LINE_START}---{_LINE_END}")
+_OPENING_FENCE = re.compile(rf"{_LINE_START}(`{{3,}}+|~{{3,}}+)[ \t]*ya?ml{_LINE_END}", re.IGNORECASE)
+
+
+class Block(NamedTuple):
+    start: int
+    end: int | None
+    """None if it is never closed."""
+    closer: str
+
+
+def find_block(text: str, format: Format) -> Block | None:
+    opening = _OPENING_RULE.match(text) if format is Format.FRONT_MATTER else _OPENING_FENCE.search(text)
+    if opening is None:
+        return None
+    closer = "---" if format is Format.FRONT_MATTER else opening[1]
+    closing = find_closer(text, closer, opening.end())
+    return Block(opening.end(), closing and closing.start(), closer)
+
+
+def find_closer(text: str, closer: str, start: int) -> re.Match[str] | None:
+    pattern = _CLOSING_RULE if closer == "---" else re.compile(rf"{_LINE_START}{closer[0]}{{{len(closer)},}}+{_LINE_END}")
+    return pattern.search(text, start)

@@ -1,0 +1,290 @@
+"""Read one stretch of bracketed text, up to the first thing that cannot be read."""
+
+import re
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+from fallbacks.formats.limits import MAX_DEPTH, too_deep
+from fallbacks.formats.readers import STRICT_JSON
+from fallbacks.salvaging.dialects import Dialect, TwoReadingsError, loose_json_string
+from fallbacks.salvaging.source import Source
+from fallbacks.salvaging.tree import Box, Entry
+
+_WINDOW = 4096
+_BULK = 32768
+_COMMENT = re.compile(r"(?:\r?\n[ \t]*+(?=//)|(?<![ \t])[ \t]*+)(?://[^\r\n]*+|/\*(?:[^*]++|\*(?!/))*+\*/)")
+_BARE_KEY = re.compile(r"[A-Za-z_$][\w$-]*+(?=[ \t]*:)")
+_QUOTES = "\"'“”„‘’"
+MISINDENTED = "a bracket is missing, or is one too many"
+
+
+class _StopError(Exception):
+    def __init__(self, at: int, why: str = "broken syntax", *, is_ambiguous: bool = False) -> None:
+        self.at = at
+        self.why = why
+        self.is_ambiguous = is_ambiguous
+
+
+@dataclass
+class Stretch:
+    levels: list[Box]
+    """The containers that were open where it starts, innermost first."""
+    stack: list[Box]
+    """Those that are open where it stops, from the last of `levels` inwards."""
+    end: int = 0
+    """Where the member that could not be read starts."""
+    whole_end: int = 0
+    """Where the last whole member or bracket ends."""
+    lead: str = ""
+    key: Hashable = None
+    wants_member: bool = False
+    error: _StopError | None = None
+    brackets: list[int] = field(default_factory=list)
+    """Where the last closing brackets are."""
+
+
+class BracketReader:
+    def __init__(self, source: Source, dialect: Dialect, *, trusts_indents: bool, is_coarse: bool = False) -> None:
+        """`is_coarse` lets one entry stand for many members, which is faster but useless for a merge."""
+        self.source = source
+        self.text = source.text
+        self.dialect = dialect
+        self.trusts_indents = trusts_indents
+        self._is_coarse = is_coarse and dialect.is_json
+        self._mends_strings = dialect.is_json and not dialect.has_last_commas
+        self._stop = 0
+        self._next_bulk = 0
+
+    def read(self, start: int, stop: int, root: Box | None = None) -> Stretch:
+        """With a `root`, this is the start of the document, and reading ends after one value."""
+        level = root or Box(has_brackets=True)
+        stretch = Stretch([level], [level], start, start)
+        self._stop = stop
+        try:
+            self._read(stretch, start, root)
+        except _StopError as error:
+            stretch.error = error
+        return stretch
+
+    def _read(self, stretch: Stretch, position: int, root: Box | None) -> None:
+        text, stack, stop = self.text, stretch.stack, self._stop
+        after_value = root is None and text[position : position + 1] == ","
+        while root is None or len(stack) > 1 or not root.items:
+            box, before = stack[-1], position
+            position, lead = self._trivia(position)
+            stretch.end, stretch.lead, stretch.key = position, lead, None
+            if position >= stop:
+                return
+            letter = text[position]
+            indent = len(lead) - lead.rfind("\n") - 1 if "\n" in lead and "/" not in lead[-1] else None
+            if letter == ",":
+                if not after_value:
+                    raise _StopError(position)
+                if box.items and isinstance(box.items[-1], Entry):
+                    box.items[-1].trail += lead
+                position, after_value, stretch.wants_member = position + 1, False, True
+            elif letter in "]}":
+                stretch.brackets = [*stretch.brackets[-2:], position]
+                self._close(stretch, position, indent, lead, root)
+                position, after_value, stretch.wants_member = position + 1, True, False
+            else:
+                if self.trusts_indents and None not in (indent, box.rank) and indent != box.rank:
+                    raise _StopError(position, MISINDENTED)
+                if self._is_coarse and len(box.items) > 16 and not after_value and position > self._next_bulk:
+                    end = self._bulk(box, before, position, lead)
+                else:
+                    end = 0
+                depth, lacks_comma = len(stack), after_value
+                position = end or self._member(stretch, position, lead, indent, lacks_comma, box is root)
+                if lacks_comma:
+                    self.source.mend("added a missing comma", before)
+                box.rank = indent if box.rank is None and box is not root else box.rank
+                after_value = len(stack) == depth
+                stretch.wants_member = not after_value
+            stretch.whole_end = position
+        stretch.end, stretch.lead = position, ""
+
+    def _trivia(self, start: int) -> tuple[int, str]:
+        found = self.dialect.trivia.match(self.text, start, max(start, self._stop))
+        assert found is not None
+        lead = found[0]
+        if "/" in lead and not self.dialect.has_comments:
+            self.source.mend("removed a comment", start + lead.index("/"))
+            lead = _COMMENT.sub("", lead)
+        return found.end(), lead
+
+    def _close(self, stretch: Stretch, position: int, indent: int | None, lead: str, root: Box | None) -> None:
+        box, is_list = stretch.stack[-1], self.text[position] == "]"
+        if box is root or box.is_list not in (None, is_list):
+            raise _StopError(position, MISINDENTED)
+        if self.trusts_indents and indent is not None:
+            is_level = len(stretch.stack) == 1
+            if (box.rank is not None and indent >= box.rank) if is_level else indent != box.indent:
+                raise _StopError(position, MISINDENTED)
+        if stretch.wants_member and box.items:
+            box.last_comma = self.dialect.has_last_commas
+            if not box.last_comma:
+                self.source.mend("removed a trailing comma", stretch.whole_end - 1)
+        box.is_list, box.tail = is_list, lead
+        stretch.stack.pop()
+        if not stretch.stack:
+            if len(stretch.levels) > MAX_DEPTH:
+                raise too_deep()
+            stretch.stack.append(Box(has_brackets=True, rank=indent if self.trusts_indents else None))
+            stretch.levels.append(stretch.stack[0])
+        elif isinstance(holder := stretch.stack[-1].items[-1], Entry):
+            holder.end = position + 1
+
+    def _member(
+        self, stretch: Stretch, start: int, lead: str, indent: int | None, lacks_comma: bool, is_root: bool
+    ) -> int:
+        text, box = self.text, stretch.stack[-1]
+        entry, position = Entry(None, lead, at=start), start
+        is_list = box.is_list
+        if lacks_comma and not self.dialect.is_json:
+            raise _StopError(start)
+        if not is_list:
+            try:
+                position = self._key(stretch, entry)
+                is_list = False
+            except _StopError:
+                if is_list is False or stretch.key is not None:
+                    raise
+                is_list = True
+        if lacks_comma and indent is None and is_list and not (text[start] in "[{" or (lead and text[start] == '"')):
+            raise _StopError(start, "there may be one value here, or two without a comma", is_ambiguous=True)
+        if text[position] in "[{":
+            if len(stretch.stack) > MAX_DEPTH:
+                raise too_deep()
+            opened_at = indent if indent is not None else self._indent_at(position)
+            if is_root or not self._subtree(entry, position, opened_at):
+                entry.box = Box(text[position] == "[", has_brackets=True, indent=opened_at)
+                stretch.stack.append(entry.box)
+        elif self.trusts_indents and "\n" in entry.head:
+            raise _StopError(start)
+        else:
+            self._scalar(entry, position)
+        box.is_list = is_list
+        box.items.append(entry)
+        return entry.end or position + 1
+
+    def _indent_at(self, position: int) -> int | None:
+        if not self.trusts_indents:
+            return None
+        line = self.text[max(0, position - _WINDOW) : position].rpartition("\n")[2]
+        return len(line) - len(line.lstrip(" \t"))
+
+    def _key(self, stretch: Stretch, entry: Entry) -> int:
+        text, start = self.text, entry.at
+        if found := self.dialect.key.match(text, start, self._stop):
+            token, end, mend = found[0], found.end(), ""
+        elif self._mends_strings and not self.trusts_indents and (found := _BARE_KEY.match(text, start, self._stop)):
+            token, end, mend = f'"{found[0]}"', found.end(), "quoted a key"
+        else:
+            token, end, mend = self._loose(start, is_key=True)
+        try:
+            key = self.dialect.read_key(token)
+        except ValueError:
+            raise _StopError(start) from None
+        end, before = self._trivia(end)
+        if end >= self._stop or text[end] != self.dialect.separator:
+            if stretch.stack[-1].is_list is False and token[0] in "\"'":
+                stretch.key = key
+            raise _StopError(end)
+        stretch.key = entry.key = key
+        end, after = self._trivia(end + 1)
+        entry.head = f"{token}{before}{self.dialect.separator}{after}"
+        if end >= self._stop:
+            raise _StopError(end)
+        if mend:
+            self.source.mend(mend, start)
+        return end
+
+    def _loose(self, start: int, *, is_key: bool) -> tuple[str, int, str]:
+        if self._mends_strings and self.text[start] in _QUOTES:
+            try:
+                if loose := loose_json_string(self.text, start, self._stop, is_key=is_key):
+                    return loose
+            except TwoReadingsError as error:
+                raise _StopError(start, error.reason, is_ambiguous=True) from None
+        raise _StopError(start)
+
+    def _scalar(self, entry: Entry, start: int) -> None:
+        found, mend = self.dialect.scalar.match(self.text, start, self._stop), ""
+        if found and self._is_delimited(found):
+            token, end = found[0], found.end()
+        elif found and not (self._mends_strings and found[0][0] == '"'):
+            raise _StopError(found.end())
+        else:
+            token, end, mend = self._loose(start, is_key=False)
+        try:
+            entry.value = self.dialect.read(token)
+        except ValueError:
+            raise _StopError(start) from None
+        if mend:
+            self.source.mend(mend, start)
+        entry.body, entry.end = token, end
+
+    def _is_delimited(self, token: re.Match[str]) -> bool:
+        """Whether what follows shows that this is the whole value."""
+        text, end = self.text, token.end()
+        if end < self._stop and text[end] in ",]}":
+            return True
+        trivia = self.dialect.trivia.match(text, end, self._stop)
+        assert trivia is not None
+        after = trivia.end()
+        is_closed = token[0][0] == '"' or (self.dialect.is_json and token[0].endswith(("'", "true", "false", "null")))
+        if after >= self._stop:
+            is_clean = text[after : after + 1] in ("", "\0")
+            if is_closed:
+                return is_clean or text[after] in ",]} \r\n"
+            return self.dialect.is_json and after > end and (is_clean or "\n " in trivia[0])
+        if text[after] in ",]}" or ("\n" in trivia[0] and text[after] != ":"):
+            return True
+        if not self.dialect.is_json or not trivia[0]:
+            return text[after : after + 2] in ("/", "/*") or bool(_NEXT_KEY.match(text, after, self._stop))
+        following = self.dialect.scalar.match(text, after, self._stop)
+        is_member = following and text[following.end() : following.end() + 1] in ',:]} \r\n' and text[after] == '"'
+        return bool(is_member) or text[after] in "[{" or text[after : self._stop][:2] in ("/", "/*")
+
+    def _subtree(self, entry: Entry, start: int, indent: int | None) -> bool:
+        """Hand a small container to the C scanner. A window keeps each failure cheap."""
+        if not self.dialect.is_json:
+            return False
+        window = self.text[start : min(self._stop, start + _WINDOW)]
+        try:
+            value, length = STRICT_JSON.raw_decode(window)
+        except (ValueError, RecursionError):
+            return False
+        body = window[:length]
+        # Where a bracket is missing, a container can parse by taking its parent's.
+        if self.trusts_indents and (line := body.rfind("\n")) > 0:
+            last = body[line + 1 : -1]
+            if not last.strip() and len(last) != indent:
+                return False
+        entry.body, entry.value, entry.end = body, value, start + length
+        return True
+
+    def _bulk(self, box: Box, before: int, start: int, lead: str) -> int:
+        """Take many members at once, up to a later place that is spelt like the boundary just passed."""
+        text, end = self.text, min(self._stop, start + _BULK)
+        marker = text[before - 1 : start] + (text[start] if text[start] in '"[{' else "")
+        marker = text[before - 2] + marker if text[before - 2] in "]}" else marker
+        opener, closer = "[]" if box.is_list else "{}"
+        for _ in range(4):
+            end = text.rfind(marker, start, end)
+            if end <= start:
+                break
+            body = text[start : end + marker.index(",")]
+            try:
+                value: Any = STRICT_JSON.decode(f"{opener}{body}{closer}")
+            except (ValueError, RecursionError):
+                continue
+            box.items.append(Entry(None if box.is_list else next(iter(value)), lead, body=body, at=start))
+            return start + len(body)
+        self._next_bulk = start + _BULK
+        return 0
+
+
+_NEXT_KEY = re.compile(r'"[\w$.-]++":')

@@ -1,0 +1,146 @@
+"""The bracketed syntaxes: the JSON family, and the inline collections of YAML and TOML."""
+
+import json
+import re
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any
+
+from fallbacks.formats import Format, ParseError, parse
+from fallbacks.formats.readers import STRICT_JSON
+
+_STRING = r'"(?:[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"'
+_JSON_SCALAR = rf"{_STRING}|-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?(?:[eE][+-]?[0-9]++)?|true|false|null"
+_JSON5_STRING = r""""(?:[^"\\\r\n]++|\\\r\n|\\[\s\S])*+"|'(?:[^'\\\r\n]++|\\\r\n|\\[\s\S])*+'"""
+_SLASH_COMMENT = r"//[^\r\n]*+|/\*(?:[^*]++|\*(?!/))*+\*/"
+_HASH_TRIVIA = r"(?:[ \t\r\n]++|#[^\n]*+)*+"
+TOML_STRING = r'''"""(?:[^"\\]++|\\[\s\S]|"(?!""))*+"{3,5}|\'\'\'(?:[^']++|'(?!\'\'))*+'{3,5}|"(?!"")(?:[^"\\\n]++|\\.)*+"|'(?!\'\')[^'\n]*+\''''
+_TOML_PART = r""""(?:[^"\\\n]++|\\.)*+"|'[^'\n]*+'|[A-Za-z0-9_-]++"""
+TOML_KEY = rf"(?:{_TOML_PART})(?:[ \t]*+\.[ \t]*+(?:{_TOML_PART}))*+"
+YAML_QUOTED = r""""(?:[^"\\]++|\\[\s\S])*+"|'(?:[^']++|'')*+'"""
+_YAML_WORD = r"(?:[^\s,\[\]{}:]|:(?![\s,\[\]{}]))++"
+_YAML_SCALAR = rf"""{YAML_QUOTED}|(?![#&*!|>'"%@`]){_YAML_WORD}(?:\s++(?!#){_YAML_WORD})*+"""
+
+
+@dataclass(frozen=True)
+class Dialect:
+    trivia: re.Pattern[str]
+    key: re.Pattern[str]
+    scalar: re.Pattern[str]
+    read: Callable[[str], Any]
+    """A scalar's value. Raises ValueError if it has none."""
+    read_key: Callable[[str], Hashable]
+    separator: str = ":"
+    is_json: bool = True
+    has_comments: bool = True
+    has_last_commas: bool = True
+
+
+def _read_json(token: str) -> Any:
+    return STRICT_JSON.decode(token) if token[0] == '"' or len(token) < 100 else token
+
+
+def _read_json5(token: str) -> Any:
+    return parse(token.encode(), Format.JSON5)
+
+
+def _read_json5_key(token: str) -> Hashable:
+    return token if token.isascii() and token.isidentifier() else str(next(iter(_read_json5(f"{{{token}:0}}"))))
+
+
+def _read_toml(token: str) -> Any:
+    parse(f"a = {token}".encode(), Format.TOML)
+    return token
+
+
+def toml_path(key: str) -> tuple[str, ...]:
+    parts = re.findall(_TOML_PART, key)
+    return tuple(parse(f"a = {one}".encode(), Format.TOML)["a"] if one[0] in "\"'" else one for one in parts)
+
+
+def _read_yaml(token: str) -> Any:
+    parse(f"[{token}]".encode("utf-8", "replace"), Format.YAML)
+    return token
+
+
+def yaml_key(token: str) -> str:
+    return str(parse(token.encode("utf-8", "replace"), Format.YAML)) if token[0] in "\"'" else token
+
+
+def _json(*, has_comments: bool) -> Dialect:
+    trivia = re.compile(rf"(?:[ \t\r\n]++|{_SLASH_COMMENT})*+")
+    patterns = trivia, re.compile(_STRING), re.compile(_JSON_SCALAR)
+    return Dialect(*patterns, _read_json, _read_json, has_comments=has_comments, has_last_commas=False)
+
+
+DIALECTS = {
+    Format.JSON: _json(has_comments=False),
+    Format.JSONC: _json(has_comments=True),
+    Format.JSON5: Dialect(
+        re.compile(rf"(?:[\s\ufeff]++|{_SLASH_COMMENT})*+"),
+        re.compile(rf"{_JSON5_STRING}|[\w$\\]++"),
+        re.compile(rf"{_JSON5_STRING}|[\w.+-]++"),
+        _read_json5,
+        _read_json5_key,
+    ),
+    Format.TOML: Dialect(
+        re.compile(_HASH_TRIVIA),
+        re.compile(TOML_KEY),
+        re.compile(rf"{TOML_STRING}|[\w.:+-]++(?: \d\d:[\w.:+-]++)?"),
+        _read_toml,
+        toml_path,
+        separator="=",
+        is_json=False,
+    ),
+    Format.YAML: Dialect(
+        re.compile(_HASH_TRIVIA), re.compile(_YAML_SCALAR), re.compile(_YAML_SCALAR), _read_yaml, yaml_key, is_json=False
+    ),
+}
+
+
+class TwoReadingsError(ParseError):
+    """A mend would have to guess."""
+
+
+_LOOSE_STRINGS = [
+    ("escaped raw backslashes", re.compile(r'"((?:[A-Za-z]:|\.{1,2})\\[^"\r\n]*+)"')),
+    ("escaped raw line breaks, tabs or backslashes", re.compile(r'"((?:[^"\\]++|\\[\s\S])*+)"')),
+    ("replaced single quotes", re.compile(r"'((?:[^'\\\r\n]++|\\.)*+)'")),
+    ("replaced curly quotes", re.compile(r'[“”„]((?:[^“”"\\\r\n]++|\\.)*+)[”“"]')),
+    ("replaced curly quotes", re.compile(r'"((?:[^“”"\\\r\n]++|\\.)*+)”')),
+    ("replaced curly quotes", re.compile(r"[‘’]((?:[^‘’\\\r\n]++|\\.|’(?=\w))*+)’")),
+]
+_ENDS_VALUE = re.compile(r"""[ \t]*+(?:[,}\]]|/[/*]|\r?\n|\Z)""")
+_ENDS_KEY = re.compile(r"\s*+:")
+_PATH = re.compile(r"(?:^|[\s=;])(?:[A-Za-z]:|\.{1,2}|~|%\w+%)\\")
+_LONGEST_LOOSE = 2**20
+
+
+def loose_json_string(text: str, start: int, stop: int, *, is_key: bool) -> tuple[str, int, str] | None:
+    """A string that is misspelt in one way only: its right spelling, where it ends, and what was mended."""
+    for what, pattern in _LOOSE_STRINGS:
+        found = pattern.match(text, start, min(stop, start + _LONGEST_LOOSE))
+        if found is None or not (_ENDS_KEY if is_key else _ENDS_VALUE).match(text, found.end()):
+            continue
+        inner = found[1].replace("\\'", "'") if text[start] == "'" else found[1]
+        # A string that swallows the start of the next member was broken off, and holds no raw line break.
+        if "\n" in inner and (is_key or re.search(r"\n[\s,\[\]{}]*+\Z", inner) and text[found.end()] not in ",\r\n}"):
+            continue
+        inner = double_raw_backslashes(inner, r'["\\/bfnrt]|u[0-9a-fA-F]{4}')
+        inner = re.sub(r'(\\.)|["\x00-\x1f]', lambda one: one[1] or json.dumps(one[0])[1:-1], inner)
+        return f'"{inner}"', found.end(), what
+    return None
+
+
+def double_raw_backslashes(inner: str, escape: str) -> str:
+    """Where one backslash is no escape, those that look like escapes may not be either. In a path none is."""
+    pieces = re.findall(rf"\\({escape})?", inner)
+    if "" not in pieces:
+        return inner
+    if inner.startswith("\\\\") and not inner.startswith("\\\\\\"):
+        return inner.replace("\\", "\\\\")
+    if _PATH.search(inner):
+        return re.sub(r'(\\[\\"])|\\', lambda one: one[1] or "\\\\", inner)
+    if set(pieces) - {"", '"'}:
+        raise TwoReadingsError("some of its backslashes are raw, so the others may be escapes or raw too")
+    return re.sub(r'(\\")|\\', lambda one: one[1] or "\\\\", inner)

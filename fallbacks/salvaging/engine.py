@@ -1,0 +1,201 @@
+"""The steps of a salvage: decode, unwrap, read, merge, render, and check that the result parses."""
+
+import io
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+
+from fallbacks.formats import Format, LimitError, ParseError, parse, parses
+from fallbacks.formats.blocks import find_block
+from fallbacks.formats.kinds import PROSE
+from fallbacks.salvaging.json_documents import read_json
+from fallbacks.salvaging.merge import MAY_HOLD_TOKEN, Merge
+from fallbacks.salvaging.prose import as_lines, read_lines, split_markdown
+from fallbacks.salvaging.records import RecordStream
+from fallbacks.salvaging.result import Salvage
+from fallbacks.salvaging.source import Source, decode
+from fallbacks.salvaging.toml_documents import read_toml_document
+from fallbacks.salvaging.tree import Document, has_own_content, losses, render
+
+_JSON = (Format.JSON, Format.JSONC, Format.JSON5)
+_MARKDOWN = (Format.FRONT_MATTER, Format.FENCED_YAML)
+_FENCE = re.compile(r"\s*+(`{3,}+|~{3,}+)[ \t]*+\w*+[ \t]*+\r?\n")
+_RETRIES = 6
+
+
+def run(data: bytes, format: Format, last_good: bytes | None, never: Collection[str], *, is_cut: bool) -> Salvage:
+    """Past a limit, this raises LimitError."""
+    if _fault(data, format) is None and (not is_cut or format is Format.BINARY or data == last_good):
+        return Salvage(data.decode("utf-8", "surrogateescape"), True)
+    if last_good is not None and not parses(last_good, format):
+        last_good = None
+    try:
+        result = _Salvager(format, last_good, never).run(data, is_cut)
+        if last_good is not None and _fault(result.data, format):
+            result = _Salvager(format, None, never).run(data, is_cut)
+        return _made_to_parse(result, format)
+    except RecursionError:
+        raise LimitError("nested too deeply to salvage") from None
+
+
+def _fault(data: bytes, format: Format) -> ParseError | None:
+    try:
+        parse(data, format)
+    except ParseError as error:
+        return error
+    return None
+
+
+def _made_to_parse(result: Salvage, format: Format) -> Salvage:
+    """Parts that are each valid can still conflict, as an alias whose anchor is gone. The line at fault is dropped."""
+    for attempt in range(2 * _RETRIES):
+        if (fault := _fault(result.data, format)) is None:
+            return result
+        lines = result.text.split("\n")
+        at = min(fault.line, len(lines)) - 1
+        blanked = re.sub(r"(?<=[:=] ).+|^(?!.*[:=] ).+", lambda one: "\0", lines[at], count=1)
+        rest = lines[at + 1 :] if attempt < _RETRIES else [""]
+        again = _Salvager(format, None, ()).run("\n".join([*lines[:at], blanked, *rest]).encode("utf-8", "replace"), False)
+        lost = f"line {fault.line} of what was recovered{'' if attempt < _RETRIES else ', and all after it'} ({fault.reason})"
+        result = replace(result, text=again.text, complete=False, lost=(*result.lost, lost), recovered=again.recovered)
+    return Salvage("{}\n" if format in _JSON else "", False, ("everything",), recovered=False)
+
+
+@dataclass
+class _Salvager:
+    format: Format
+    last_good: bytes | None
+    never: Collection[str]
+    lost: list[str] = field(default_factory=list)
+    mends: list[str] = field(default_factory=list)
+    taken: list[str] = field(default_factory=list)
+    recovered: bool = False
+    ambiguous: bool = False
+
+    def run(self, data: bytes, is_cut: bool) -> Salvage:
+        text = self._records(data, is_cut) if self.format is Format.JSONL else self._document(data, is_cut)
+        lost, taken = tuple(dict.fromkeys(self.lost)), tuple(dict.fromkeys(self.taken))
+        if not self.recovered and not taken and (lost or self.format in _JSON):
+            lost = lost or ("everything",)
+            text = text if text.strip() or self.format not in _JSON else "[]\n" if data.lstrip()[:1] == b"[" else "{}\n"
+        complete = not lost and not taken
+        return Salvage(text, complete, lost, tuple(self.mends), taken, self.recovered or complete, self.ambiguous)
+
+    def _records(self, data: bytes, is_cut: bool) -> str:
+        stream = RecordStream(io.BufferedReader(io.BytesIO(data)))
+        document = as_lines(stream, is_cut)
+        self.lost, self.mends = [*stream.lost], [*stream.mends]
+        old = None if self.last_good is None else as_lines(re.findall(r"[^\n]*\n|[^\n]+", self.last_good.decode()), False)
+        text = self._finish(document, old, is_flat=True)
+        self.recovered = stream.records > 0
+        return text
+
+    def _document(self, data: bytes, is_cut: bool) -> str:
+        text, self.mends = decode(data)
+        old = None if self.last_good is None else decode(self.last_good)[0].removeprefix("\ufeff")
+        mark = ""
+        if text.startswith("\ufeff"):
+            text, mark = text[1:], "\ufeff" if self.format in (*PROSE, Format.YAML) else ""
+            self.mends += [] if mark else ["removed a byte order mark"]
+        if is_cut and old and old.startswith(text) and not self.never and not MAY_HOLD_TOKEN.search(old):
+            self.taken, self.recovered = [f"everything from line {text.count(chr(10)) + 1}"], bool(text.strip())
+            self.lost = ["any newer form of what was cut off"]
+            return mark + old
+        text, is_cut = self._unwrapped(text, old, is_cut)
+        newline = "\r" if "\r" in text and "\n" not in text and text.count("\r") > 1 else "\n"
+        if newline == "\r":
+            text, old = text.replace("\r", "\n"), old and old.replace("\r\n", "\n").replace("\r", "\n")
+        source = Source(text, is_prose=self.format in PROSE, is_cut=is_cut)
+        if self.mends and not is_cut and not source.holes and parses(text.encode("utf-8", "replace"), self.format):
+            self.recovered = True
+        elif self.format in _MARKDOWN:
+            text = self._markdown(source, old)
+        else:
+            text = self._part(source, self.format, old)
+        return mark + (text if newline == "\n" or self.format is Format.TOML else text.replace("\n", "\r"))
+
+    def _unwrapped(self, text: str, old: str | None, is_cut: bool) -> tuple[str, bool]:
+        """Without NUL padding, and without a code fence around it all."""
+        bare = text.rstrip("\0")
+        if bare != text and bare.strip():
+            ends_well = bare.endswith("\n") or (self.format in _JSON and bare.rstrip().endswith(("}", "]")))
+            is_longer = old is not None and self.format not in _JSON and len(bare) < len(old) <= len(text) + 64
+            if ends_well and not is_longer:
+                self.mends.append("removed NUL padding")
+            text, is_cut = bare, is_cut or is_longer or not ends_well
+        if self.format not in PROSE and (fence := _FENCE.match(text)):
+            inner, _, after = text[fence.end() :].rpartition(fence[1])
+            is_closed = bool(inner) and not after.strip()
+            text, is_cut = inner if is_closed else text[fence.end() :], is_cut or not is_closed and self.format not in _JSON
+            self.mends.append("removed a code fence")
+        return text, is_cut
+
+    def _markdown(self, source: Source, old: str | None) -> str:
+        parts = split_markdown(source, self.format)
+        if parts is None:
+            return self._part(source, Format.TEXT, old)
+        before, block, after, closer = parts
+        old_before, old_block, old_after, _ = (old and split_markdown(Source(old), self.format)) or (None,) * 4
+        is_cut = closer is None and not after
+
+        def part(text: str, format: Format, old: str | None, offset: int, is_cut: bool = False) -> str:
+            line = source.line_of(min(offset, len(source.text)))
+            return self._part(Source(text, is_prose=True, is_cut=is_cut, first_line=line), format, old)
+
+        head = part(before, Format.TEXT, old_before, 0)
+        if not head.endswith(before[-4:]):
+            head = before[before.rfind("\n", 0, -1) + 1 :]
+        self.recovered = False
+        yaml = part(block, Format.YAML, old_block, len(before), is_cut)
+        if closer is None:
+            opened = find_block(head, self.format)
+            closer = (opened.closer if opened else "---") + source.newline
+            self.lost += [] if self.lost else ["the end of the YAML block"]
+            after = after if is_cut or not source.holes else "\0\n" + after
+        tail = part(after, Format.TEXT, old_after, len(source.text) - len(after), is_cut or source.is_cut)
+        return head + yaml + (source.newline if yaml[-1:] not in ("", "\n") else "") + closer + tail
+
+    def _part(self, source: Source, format: Format, old: str | None) -> str:
+        document = self._read(source, format, old)
+        earlier = None if old is None else self._read(Source(old, is_prose=source.is_prose), format, None)
+        return self._finish(document, earlier, is_flat=format in PROSE)
+
+    def _read(self, source: Source, format: Format, old: str | None) -> Document:
+        if format in _JSON:
+            return read_json(source, format, old)
+        if format is Format.TOML:
+            return read_toml_document(source)
+        if format is not Format.YAML:
+            return read_lines(source)
+        from fallbacks.salvaging.yaml_documents import read_yaml_document
+        from fallbacks.salvaging.yaml_mends import fault_in_yaml, mend_yaml
+
+        if re.match(r"\s*+(?:\{|\[)", source.text) and fault_in_yaml(source.text):
+            return read_json(source, Format.JSON, old)
+        try:
+            source = mend_yaml(source, is_front_matter=self.format is Format.FRONT_MATTER)
+        except ParseError as error:
+            self.lost.append(f"what is indented with tabs (line {source.line_of(source.text.index(chr(9)))}: {error.reason})")
+            self.ambiguous = True
+        if source.mends and not source.is_cut and not source.holes and not fault_in_yaml(source.text):
+            return read_lines(source)
+        return read_yaml_document(source)
+
+    def _finish(self, document: Document, old: Document | None, *, is_flat: bool) -> str:
+        root, source = document.root, document.source
+        self.recovered |= has_own_content(root)
+        if old is not None and (root.items or source.is_cut):
+            self.taken += Merge(document, old, self.never, is_flat=is_flat).taken
+            self.recovered |= has_own_content(root)
+        is_value = not is_flat and root.is_list
+        for what, is_ambiguous in losses(root, source):
+            self.lost.append(_unindexed(what) if is_value else what)
+            self.ambiguous |= is_ambiguous
+        self.mends += source.described_mends()
+        return render(root, source.newline)
+
+
+def _unindexed(what: str) -> str:
+    """A JSON document is held as the one item of a list, which is no part of a path."""
+    what = re.sub(r"^(part of )?\[0\]\.?", r"\1", what)
+    return what.replace("part of  (", "part of the document (", 1)

@@ -1,0 +1,50 @@
+"""What YAML and TOML share: a bracketed value inside a line, and a key that is repeated."""
+
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from fallbacks.salvaging.bracket_reader import BracketReader
+from fallbacks.salvaging.brackets import Brackets, Reading, members_of
+from fallbacks.salvaging.dialects import Dialect
+from fallbacks.salvaging.source import Source
+from fallbacks.salvaging.tree import Box, Entry, Gap, Section, render
+
+
+def read_inline(source: Source, dialect: Dialect, start: int, stop: int) -> Reading:
+    reader = BracketReader(source, dialect, trusts_indents=source.text[start + 1 : start + 2] in ("\r", "\n"))
+    return Brackets(reader, stop, is_document=False).read(start)
+
+
+def opener_for(dialect: Dialect) -> Callable[[Entry], Box | None]:
+    def open_entry(entry: Entry) -> Box | None:
+        return entry.box or (members_of(entry.body, dialect) if entry.body[:1] in ("[", "{") else None)
+
+    return open_entry
+
+
+def settle_repeats(box: Box, source: Source, read: Callable[[str], Any]) -> None:
+    """A key repeated with an equal value is mended. With different values there are two readings, so both go."""
+
+    def meaning(entry: Entry) -> str:
+        text = entry.head + (render(entry.box, "\n") if entry.box else entry.body)
+        try:
+            return repr(read(text))
+        except ValueError:
+            return text
+
+    first: dict[Hashable, int] = {}
+    for index, entry in enumerate(box.items):
+        if not isinstance(entry, Entry) or not entry.is_placed:
+            continue
+        if entry.box is not None and not entry.box.has_brackets:
+            settle_repeats(entry.box, source, read)
+        if entry.key in (None, "<<") or isinstance(entry.key, Section) or first.setdefault(entry.key, index) == index:
+            continue
+        earlier = box.items[first[entry.key]]
+        box.items[index] = Entry(None, entry.lead if entry.lead.strip() else "", box=Box(), at=entry.at)
+        if isinstance(earlier, Entry) and meaning(earlier) == meaning(entry):
+            source.mend("removed a key repeated with an equal value", entry.at)
+        elif isinstance(earlier, Entry):
+            why = f"repeated at line {source.line_of(entry.at)} with another value, and either may be meant"
+            box.items[first[entry.key]] = Gap(earlier.at, why, entry.key, 0, earlier.lead, is_ambiguous=True)
+            box.is_whole = False

@@ -1,0 +1,116 @@
+"""A damaged document of the JSON family."""
+
+import re
+
+from fallbacks.formats import Format, parses
+from fallbacks.salvaging.bracket_reader import MISINDENTED, BracketReader
+from fallbacks.salvaging.brackets import Brackets, Reading, members_of
+from fallbacks.salvaging.dialects import DIALECTS
+from fallbacks.salvaging.source import CUT, Source
+from fallbacks.salvaging.tree import Document, Gap
+
+_INDENTED = re.compile(r"[\[{,][ \t]*+(?://[^\n]*+)?\r?\n[ \t]++\S")
+_PREAMBLE = re.compile(r"^[ \t]*+[\[{]", re.MULTILINE)
+
+
+def read_json(source: Source, format: Format, last_good: str | None = None) -> Document:
+    attempt = _Attempt(source, format, last_good, trusts_indents=bool(_INDENTED.search(source.text, 0, 65536)))
+    if attempt.gaps and not source.holes and [gap.why for gap in attempt.gaps] != [CUT]:
+        attempt = _better(attempt, source, format, last_good)
+    dialect = DIALECTS[format]
+    document = Document(attempt.reading.root, attempt.source)
+    document.open = lambda entry: entry.box or (members_of(entry.body, dialect) if entry.body[:1] in "[{" else None)
+    return document
+
+
+def _better(attempt: "_Attempt", source: Source, format: Format, last_good: str | None) -> "_Attempt":
+    """The trouble may be one stray bracket, or only that the file is indented carelessly."""
+    text = source.text
+    if attempt.trusts_indents:
+        plain = _Attempt(source, format, last_good, trusts_indents=False)
+        is_only_cut = [gap.why for gap in plain.gaps] == [CUT] and text.rstrip()[-2:] not in ("\n}", "\n]")
+        if (not plain.gaps and not plain.had_tail) or (is_only_cut and attempt.gaps[0].why == MISINDENTED):
+            return plain
+    for at in dict.fromkeys(attempt.reading.suspects):
+        if text[at : at + 1] not in ("[", "]", "{", "}") or (attempt.reading.is_closed and not attempt.trusts_indents and attempt.had_tail):
+            continue
+        start, end = source.line_start(at), source.next_line(at)
+        is_alone = text[start:end].strip() == text[at]
+        without = source.with_text(text[:start] + text[end:] if is_alone else text[:at] + text[at + 1 :])
+        without.mend("removed a stray bracket", min(at, len(without.text)))
+        mended = _Attempt(without, format, last_good, attempt.trusts_indents)
+        if not mended.gaps and not mended.had_tail:
+            return mended
+    return attempt
+
+
+class _Attempt:
+    def __init__(self, source: Source, format: Format, last_good: str | None, trusts_indents: bool) -> None:
+        self.source = source.with_text(source.text)
+        self.source.holes = source.holes
+        self.trusts_indents = trusts_indents
+        self.had_tail = False
+        self._format = format
+        self._last_good = last_good
+        is_coarse = last_good is None and not source.holes
+        reader = BracketReader(self.source, DIALECTS[format], trusts_indents=trusts_indents, is_coarse=is_coarse)
+        start = self._start()
+        self.reading: Reading = Brackets(reader, len(source.text)).read(start)
+        self.gaps = self.reading.gaps
+        if start:
+            self._lose(Gap(0, "text before the document"))
+        if self.reading.is_closed:
+            self._read_tail(reader)
+        else:
+            self.reading.root.tail = source.newline if "\n" in source.text else ""
+        entries = self.reading.root.entries
+        if source.is_cut and entries and entries[0].box and entries[0].box.is_whole:
+            entries[0].box.is_whole = self.reading.root.is_whole = False
+            entries[0].box.items.append(Gap(self.reading.end, CUT))
+
+    def _start(self) -> int:
+        """Past any prose that introduces the document."""
+        text = self.source.text
+        trivia = DIALECTS[self._format].trivia.match(text)
+        if self.source.holes or trivia is None or not text[trivia.end() : trivia.end() + 1].isalpha():
+            return 0
+        found = _PREAMBLE.search(text)
+        return found.start() if found and '":' not in text[: found.start()].rstrip(": \r\n") else 0
+
+    def _lose(self, gap: Gap) -> None:
+        self.gaps.append(gap)
+        self.reading.root.items.append(gap)
+
+    def _read_tail(self, reader: BracketReader) -> None:
+        text, root, end = self.source.text, self.reading.root, self.reading.end
+        trivia = reader.dialect.trivia.match(text, end)
+        assert trivia is not None
+        hole = self.source.hole_after(end)
+        if trivia.end() == len(text) and hole is None:
+            root.tail = trivia[0]
+            if trivia[0].strip() and not reader.dialect.has_comments:
+                self.source.mend("removed a comment", end + trivia[0].index("/"))
+                root.tail = self.source.newline
+            return
+        self.had_tail = True
+        root.tail = self.source.newline if text.endswith("\n") or text[end] in "\r\n" else ""
+        tail, document = text[end:].strip(), text[:end].strip()
+        # An older tail may start in the middle of a character.
+        has_debris = hole is not None and (hole.size > 5 or self.source.hole_after(hole.end) is not None)
+        if not tail.strip("]}, \t\r\n"):
+            self.source.mend("removed a stray bracket" if tail != "," else "removed a trailing comma", trivia.end())
+        elif tail == document:
+            self.source.mend("removed a second copy of the document", trivia.end())
+        elif self._last_good and self._last_good.rstrip().endswith(tail) and len(tail) < len(self._last_good.strip()):
+            self.source.mend("removed the tail of an older version", trivia.end())
+        elif has_debris or tail[-1] != document[-1] or document[-1] not in "]}":
+            self._lose(Gap(trivia.end(), "text after the end of the document"))
+        elif parses(tail.encode("utf-8", "replace"), self._format) and tail[0] == document[0]:
+            self._lose(Gap(trivia.end(), "a second document, and either may be the newer", is_ambiguous=True))
+        elif not document[:-1].endswith("\n") and parses((document[:-1] + tail).encode("utf-8", "replace"), self._format):
+            why = "either the tail of an older version, or more of this one after a stray bracket"
+            self._lose(Gap(trivia.end(), why, is_ambiguous=True))
+        elif self.trusts_indents and not document[:-1].endswith("\n"):
+            self._lose(Gap(trivia.end(), "text after a bracket that ends the document too early"))
+        else:
+            self.source.mend("removed the tail of an older version", trivia.end())

@@ -1,0 +1,65 @@
+"""Text that has no syntax, as a list of lines, and Markdown around a block of YAML."""
+
+import re
+from collections.abc import Iterable
+
+from fallbacks.formats import Format
+from fallbacks.formats.blocks import find_block, find_closer
+from fallbacks.salvaging.source import CUT, Source
+from fallbacks.salvaging.tree import Box, Document, Entry, Gap
+
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+_MARKDOWN = re.compile(r"(?m)^(?:#{1,6} [^\n]*\n\r?\n|\r?\n(?![\s#-])(?:[^:\n]|:\S)+\n)")
+_BODY = re.compile(r"(?m)(?:^#{1,6} [^\n]*\n\r?\n|^\r?\n)+(?=(?![\s#-])(?:[^:\n]|:\S)+\n)")
+
+
+def read_lines(source: Source) -> Document:
+    """A line that the damage touches is dropped whole, since its two ends would make a sentence that nobody wrote."""
+    root, text, position = Box(is_list=True), source.text, 0
+    while position < len(text):
+        end, hole = source.next_line(position), source.hole_after(position)
+        if hole and hole.start < end:
+            end = source.next_line(hole.end)
+            root.items.append(Gap(position, hole.why, room=end - position))
+        elif not (source.is_cut and text[end - 1] != "\n"):
+            root.items.append(Entry(None, body=text[position:end], value=text[position:end].rstrip("\r\n"), at=position))
+        position = end
+    if source.is_cut:
+        root.items.append(Gap(len(text), CUT))
+    return Document(root, source)
+
+
+def as_lines(records: Iterable[str | None], is_cut: bool) -> Document:
+    items = [Gap(0, "", is_echo=True) if one is None else Entry(None, body=one, value=one.strip(), at=1) for one in records]
+    return Document(Box(True, [*items, *([Gap(0, "", is_echo=True)] if is_cut else [])]), Source(""))
+
+
+def split_markdown(source: Source, format: Format) -> tuple[str, str, str, str | None] | None:
+    """What comes before the YAML, the YAML, its closing line, and the rest. The closing line is None if it is gone."""
+    text, newline = source.text, source.newline
+    block = find_block(text, format)
+    if block is None:
+        return _without_opener(source, format)
+    before, hole = text[: block.start], source.hole_after(block.start)
+    if hole and hole.start < (block.end or len(text)):
+        resume = source.next_line(hole.end)
+        if block.end is None or _MARKDOWN.search(text, resume, block.end):
+            return before, text[block.start : hole.end], text[resume:], None
+    if block.end is not None:
+        end = source.next_line(block.end)
+        return before, text[block.start : block.end], text[end:], text[block.end : end]
+    body = _BODY.search(text, block.start)
+    end = body.start() if body else len(text)
+    return before if before.endswith("\n") else before + newline, text[block.start : end], text[end:], None
+
+
+def _without_opener(source: Source, format: Format) -> tuple[str, str, str, str | None] | None:
+    opener, closer = ("---", "---") if format is Format.FRONT_MATTER else ("```yaml", "```")
+    closing = find_closer(source.text, closer, source.holes[0].end) if source.holes else None
+    if closing is None or (format is Format.FRONT_MATTER and source.holes[0].start > len("---\r")):
+        return None
+    start = source.line_start(source.holes[0].start)
+    if "```" in source.text[source.holes[0].end : closing.start()] or source.text.count("```", 0, start) % 2:
+        return None
+    text = source.text
+    return text[:start] + opener + source.newline, text[start : closing.start()], text[closing.end() :], closing[0]

@@ -1,0 +1,144 @@
+"""A damaged document as text: its encoding, its holes, and the mends made to it."""
+
+import bisect
+import codecs
+import functools
+import re
+from dataclasses import dataclass
+
+_CONTROL = r"\x00-\x08\x0b\x0e-\x1f"
+_DEBRIS = rf"[{_CONTROL}\udc80-\udcff]"
+# Random bytes are printable four times in ten, so a run of them is debris with short clean stretches in it.
+_RUN = re.compile(rf"{_DEBRIS}++(?:[^{_CONTROL}\udc80-\udcff]{{1,14}}+{_DEBRIS}++)*+")
+_NOT_CONTROL = bytes(set(range(256)) - {*range(9), 11, *range(14, 32)})
+_WIDE = {
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+}
+_LISTED = 8
+CUT = "cut off"
+NOISE_MARGIN = 4
+"""How far the printable edge of random bytes may reach past the last unprintable one."""
+
+
+@dataclass(frozen=True, slots=True)
+class Hole:
+    """Text that was overwritten."""
+
+    start: int
+    end: int
+    why: str
+    size: int
+    """How many bytes it may have destroyed."""
+    margin: int = 0
+    """How many characters on each side may be debris too, though they look like text."""
+
+
+class Source:
+    def __init__(self, text: str, *, is_prose: bool = False, is_cut: bool = False, first_line: int = 1) -> None:
+        self.text = text
+        self.is_prose = is_prose
+        self.is_cut = is_cut
+        self.first_line = first_line
+        self.newline = "\r\n" if "\r\n" in text[: text.find("\n") + 1] else "\n"
+        self.mends: dict[str, list[int]] = {}
+
+    @functools.cached_property
+    def holes(self) -> list[Hole]:
+        text = self.text
+        try:
+            if not text.encode().translate(None, _NOT_CONTROL):
+                return []
+        except UnicodeEncodeError:
+            pass
+        holes = []
+        for run in _RUN.finditer(text):
+            debris = set(re.findall(_DEBRIS, run[0]))
+            if debris == {"\0"}:
+                spans = (one.span() for one in re.compile("\0+").finditer(text, *run.span()))
+                holes += [Hole(start, end, "NUL bytes", end - start) for start, end in spans]
+            elif not self.is_prose or any(letter < " " and letter != "\x1b" for letter in debris):
+                holes.append(_garbage(text, run, has_control=min(debris) < " "))
+        return holes
+
+    def hole_after(self, offset: int) -> Hole | None:
+        """The first hole that ends after `offset`."""
+        index = bisect.bisect_right(self.holes, offset, key=lambda hole: hole.end)
+        return self.holes[index] if index < len(self.holes) else None
+
+    def line_of(self, offset: int) -> int:
+        if len(self.text) < 4096:
+            return self.text.count("\n", 0, offset) + self.first_line
+        page = offset // 4096
+        return self._lines_before[page] + self.text.count("\n", page * 4096, offset) + self.first_line
+
+    @functools.cached_property
+    def _lines_before(self) -> list[int]:
+        counts = [0]
+        for start in range(0, len(self.text) + 1, 4096):
+            counts.append(counts[-1] + self.text.count("\n", start, start + 4096))
+        return counts
+
+    def line_start(self, offset: int) -> int:
+        return self.text.rfind("\n", 0, offset) + 1
+
+    def next_line(self, offset: int) -> int:
+        return self.text.find("\n", offset) + 1 or len(self.text)
+
+    def mend(self, what: str, offset: int) -> None:
+        self.mends.setdefault(what, []).append(self.line_of(offset))
+
+    def with_text(self, text: str) -> "Source":
+        other = Source(text, is_prose=self.is_prose, is_cut=self.is_cut, first_line=self.first_line)
+        other.mends = {what: list(lines) for what, lines in self.mends.items()}
+        return other
+
+    def described_mends(self) -> list[str]:
+        return [describe_mend(what, sorted(set(lines))) for what, lines in self.mends.items()]
+
+
+def describe_mend(what: str, lines: list[int], count: int = 0) -> str:
+    count = count or len(lines)
+    more = f" and {count - _LISTED:,} more" if count > _LISTED else ""
+    return f"{what} (line{'s' * (count > 1)} {', '.join(map(str, lines[:_LISTED]))}{more})"
+
+
+def _garbage(text: str, run: re.Match[str], has_control: bool) -> Hole:
+    start, end = run.span()
+    is_mixed = not re.fullmatch(f"{_DEBRIS}+", run[0])
+    ends_line = text[end : end + 1] in ("\n", "\r", "")
+    fills_lines = ends_line and text[max(0, start - 80) : start].rstrip(" \t")[-1:] in ("\n", "")
+    margin = 0 if fills_lines else NOISE_MARGIN if is_mixed else 1
+    why = "garbage" if has_control or end - start > NOISE_MARGIN else "bytes that are not UTF-8"
+    if end == len(text) and end - start < 4 and not has_control:
+        why, margin = CUT, 0
+    return Hole(start, end, why, len(run[0].encode("utf-8", "surrogateescape")) + 2 * margin, margin)
+
+
+def wide_encoding(head: bytes) -> tuple[str, int] | None:
+    """The UTF-16 or UTF-32 that a file starting with `head` is in, and the length of its byte order mark."""
+    for mark, encoding in _WIDE.items():
+        # Garbage can start with these bytes too, but text in these encodings has NULs among its letters.
+        if head.startswith(mark) and (len(head) <= 4 or re.search(rb"[\t-~]\0|\0[\t-~]", head[:4096])):
+            return (encoding, len(mark)) if not re.search(rb"[ -~]{24}", head[:4096]) else None
+    if re.match(rb"(?:[\t-~]\0){4}|(?:[\t-~]\0){2,3}\Z", head):
+        return "utf-16-le", 0
+    return ("utf-16-be", 0) if re.match(rb"(?:\0[\t-~]){4}|(?:\0[\t-~]){2,3}\Z", head) else None
+
+
+def _as_debris(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return "\udcff", error.end
+
+
+AS_DEBRIS = "fallbacks.debris"
+codecs.register_error(AS_DEBRIS, _as_debris)
+
+
+def decode(data: bytes) -> tuple[str, list[str]]:
+    """The text, in which bytes that are not text are lone surrogates, and what was mended to get it."""
+    if wide := wide_encoding(data):
+        return data[wide[1] :].decode(wide[0], AS_DEBRIS), [f"re-encoded from {wide[0][:6].upper()} to UTF-8"]
+    return data.decode("utf-8", "surrogateescape"), []

@@ -1,0 +1,237 @@
+"""Damaged TOML, statement by statement. The tree is a row of tables, each with its lines."""
+
+import math
+import re
+from typing import Any
+
+from fallbacks.formats import Format, parse, parses
+from fallbacks.salvaging.dialects import DIALECTS, TOML_KEY, TOML_STRING, TwoReadingsError, toml_path
+from fallbacks.salvaging.dialects import double_raw_backslashes as doubled
+from fallbacks.salvaging.inline import opener_for, read_inline, settle_repeats
+from fallbacks.salvaging.placement import Seam, close, stitch
+from fallbacks.salvaging.source import CUT, Hole, Source
+from fallbacks.salvaging.tree import Box, Document, Entry, Gap, Section
+
+_TRIVIA = re.compile(r"(?:[ \t]*+(?:#[^\n]*+)?\r?\n)*+(?:[ \t]*+(?:#[^\n]*+)?\Z)?")
+_END = r"[ \t]*+(?:#[^\n]*+)?(?:\r?\n|\Z)"
+_HEADER = re.compile(rf"[ \t]*+\[(\[)?[ \t]*+({TOML_KEY})[ \t]*+\](?(1)\]){_END}(?![ \t]*\])")
+_KEY = re.compile(rf"[ \t]*+({TOML_KEY})[ \t]*+=[ \t]*+")
+_STATEMENT = re.compile(rf"^(?:{_HEADER.pattern}|{_KEY.pattern})", re.MULTILINE)
+_TOKEN = re.compile(rf"""{TOML_STRING}|#[^\n]*+|[^"'#\[\]{{}}\n]++|[\[\]{{}}\n]""")
+_LONG_QUOTES = re.compile("\"\"\"|'''")
+_SIMPLE = re.compile(r"""(?:"[ !#-\[\]-~]*+"|true|false|[1-9][0-9]{0,17})\r?\n?""")
+
+
+def read_toml_document(source: Source) -> Document:
+    root = _Reader(source).read()
+    _join_repeated_tables(root, source)
+    settle_repeats(root, source, _read)
+    return Document(root, source, opener_for(DIALECTS[Format.TOML]))
+
+
+def _read(text: str) -> Any:
+    return parse(text.encode("utf-8", "replace"), Format.TOML)
+
+
+class _Reader:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._text = source.text
+        self._whole_end = 0
+
+    def read(self) -> Box:
+        text, source = self._text, self._source
+        root, table = Box(False), Box(False)
+        root.items.append(Entry(Section(()), box=table))
+        chain = [root, table]
+        position, lead = self._statements(chain, 0)
+        if position == len(text) and source.is_cut:
+            close(chain, Gap(position, CUT, lead=lead))
+        while position < len(text):
+            since = self._whole_end
+            gap, resume, room, is_one_line = self._damage(chain[1], position, lead)
+            right = [Box(False), Box(False)]
+            following = list(right)
+            position, lead = self._statements(following, resume)
+            if resume >= len(text):
+                gap.room = math.inf
+                close(chain, gap)
+                break
+            fits = lambda depth, room=room: depth == 1 and room > 0  # noqa: E731
+            seam = Seam(gap, chain, right, fits, resume - since, lambda _: 4, is_one_line)
+            joined = stitch(seam)
+            if joined[1] is right[1]:
+                _doubt_subtables(right[0], root)
+            chain = [root, joined[1] if following[1] is right[1] else following[1]]
+            if position == len(text) and source.is_cut:
+                close(chain, Gap(position, CUT, lead=lead))
+        return root
+
+    def _statements(self, chain: list[Box], position: int) -> tuple[int, str]:
+        """Read whole statements. Returns where the first other one starts, and the comments before it."""
+        text, source = self._text, self._source
+        stop = self._stop(position)
+        while True:
+            trivia = _TRIVIA.match(text, position, stop)
+            assert trivia is not None
+            lead, position = trivia[0], trivia.end()
+            if position == len(text) and not source.is_cut:
+                chain[1].tail += lead
+            try:
+                end = self._statement(chain, position, stop, lead)
+            except ValueError:
+                end = None
+            if end is None:
+                return position, lead
+            position = self._whole_end = end
+
+    def _stop(self, start: int) -> int:
+        text, hole = self._text, self._source.hole_after(start)
+        if hole is None:
+            is_closed = not self._source.is_cut or text.endswith(('"', "]", "}", "true", "false"))
+            return len(text) if is_closed and not text.endswith('""') else max(start, self._source.line_start(len(text)))
+        begin = self._source.line_start(hole.start)
+        # Random bytes may have supplied the line end, and so cut a number short.
+        if hole.margin > 1 and hole.start - begin < hole.margin and text[begin - 2 : begin - 1] not in '"]}\n\r':
+            begin = self._source.line_start(begin - 1)
+        return max(start, begin)
+
+    def _statement(self, chain: list[Box], start: int, stop: int, lead: str) -> int | None:
+        text = self._text
+        if header := _HEADER.match(text, start, stop):
+            key = Section(toml_path(header[2]), bool(header[1]))
+            if chain[0].items and isinstance(last := chain[0].items[-1], Entry):
+                last.end = self._whole_end
+            chain[1] = Box(False)
+            chain[0].items.append(Entry(key, lead, header[0], box=chain[1], at=start))
+            return header.end()
+        found = _KEY.match(text, start, stop)
+        end = found and self._value_end(found.end(), stop)
+        if not found or not end:
+            end = found and min(stop, self._source.next_line(start))
+        if not found or not end:
+            return None
+        body = text[found.end() : end]
+        if not _SIMPLE.fullmatch(body) and not parses((found[0] + body).encode("utf-8", "replace"), Format.TOML):
+            body = _with_backslashes_doubled(body)
+            _read(found[0] + body)
+            self._source.mend("escaped raw backslashes", start)
+        value = body.rstrip()
+        entry = Entry(toml_path(found[1]), lead, found[0], value, None, body[len(value) :], value, start, end)
+        chain[1].items.append(entry)
+        return end
+
+    def _value_end(self, position: int, stop: int) -> int | None:
+        depth = 0
+        while token := _TOKEN.match(self._text, position, stop):
+            position = token.end()
+            depth += (token[0] in ("[", "{")) - (token[0] in ("]", "}"))
+            if token[0] == "\n" and (depth <= 0 or _KEY.match(self._text, position, stop)):
+                return position
+        return position if position == stop else None
+
+    def _damage(self, table: Box, start: int, lead: str) -> tuple[Gap, int, float, bool]:
+        """The gap, where to read on, whether there is room (above 0) for a header in it, and if it is one line."""
+        text, source = self._text, self._source
+        hole, line_end = source.hole_after(start), source.next_line(start)
+        found = _KEY.match(text, start, hole.start if hole else len(text))
+        resume = self._resume(line_end, start)
+        if hole and (hole.start < resume or self._stop(start) == start):
+            resume = self._resume(source.next_line(min(len(text), hole.end + hole.margin * (hole.margin > 1))), start)
+            while (later := source.hole_after(hole.end)) and later.start < resume:
+                hole = Hole(hole.start, later.end, hole.why, later.end - hole.start + later.margin, later.margin)
+                resume = self._resume(source.next_line(hole.end), start)
+        else:
+            hole = None
+        is_cut = resume >= len(text) and (source.is_cut or not text.endswith("\n"))
+        gap = Gap(start, hole.why if hole else CUT if is_cut else "a broken line", lead=lead)
+        if found:
+            self._keep_inline(table, found, gap, resume)
+        if hole is None:
+            gap.room = 0 if found else math.inf
+            is_header = text[start:line_end].lstrip().startswith("[")
+            is_member = found or (not is_header and lead == "" and self._headers_stand_apart())
+            is_one_line = not is_header and resume == line_end
+            return gap, resume, 0 if is_member and (found or is_one_line) else math.inf, is_one_line
+        gap.room = resume - start if not found else hole.size
+        before, after = text[start : hole.start], text[hole.end : source.next_line(hole.end)]
+        if before.lstrip().startswith("[") or (not found and "\n" in before):
+            return gap, resume, math.inf, False
+        # A hidden header needs the end of the line before it, `[a]`, and the start of the line after it.
+        needs = 3 + bool(before.strip()) + (self._headers_stand_apart() and not lead and start > 0)
+        needs += -2 if after.rstrip().endswith("]") and "=" not in after else 2 * bool(after.strip())
+        is_line = not before and not after.strip() and not lead and hole.size < 80 and self._headers_stand_apart()
+        return gap, resume, 0 if is_line and start > 0 and "\n\n" not in text[hole.end :][:2] else hole.size - needs + 1, False
+
+    def _keep_inline(self, table: Box, found: re.Match[str], gap: Gap, stop: int) -> None:
+        try:
+            gap.key = toml_path(found[1])
+            if self._text[found.end() : found.end() + 1] == '"':
+                _with_backslashes_doubled(self._text[found.end() : self._source.next_line(found.end())])
+        except TwoReadingsError as error:
+            gap.why, gap.is_ambiguous = error.reason, True
+        except ValueError:
+            return
+        if self._text[found.end() : found.end() + 1] in ("[", "{"):
+            reading = read_inline(self._source, DIALECTS[Format.TOML], found.end(), stop)
+            if reading.root.entries and reading.gaps:
+                box = reading.root.entries[0].box
+                table.items.append(Entry(gap.key, gap.lead, found[0], "", box, self._source.newline, at=gap.at))
+                gap.lead, gap.is_echo = "", True
+
+    def _headers_stand_apart(self) -> bool:
+        head = self._text[:65536].replace("\r", "")
+        return "\n\n[" in head and not re.search(r"=[^\n]*\n\[", head[-65536:] if len(head) < 65536 else head[:8192])
+
+    def _resume(self, position: int, start: int) -> int:
+        """The next statement that is not inside a multi-line string."""
+        text = self._text
+        quotes = _LONG_QUOTES.search(text, position, position + 65536)
+        if quotes and not text[max(0, quotes.start() - 40) : quotes.start()].rstrip(" \t").endswith(("=", "[")):
+            position = self._source.next_line(quotes.end())
+        elif len(_LONG_QUOTES.findall(text, start, position)) % 2:
+            hole = self._source.hole_after(position)
+            position = self._source.next_line(hole.end) if hole else len(text)
+        found = _STATEMENT.search(text, position)
+        end = found.start() if found else len(text)
+        trivia = _TRIVIA.match(text, position, end)
+        return position if trivia and trivia.end() == end and self._stop(position) >= end else end
+
+
+def _with_backslashes_doubled(body: str) -> str:
+    def mend(string: re.Match[str]) -> str:
+        if string[1] is None:
+            return string[0]
+        return '"' + doubled(string[1], r'["\\bfnrt]|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}') + '"'
+
+    if path := re.fullmatch(r'("[A-Za-z]:\\[^"\n]*\\")(\s*)', body):
+        return re.sub(r"\\\\?", r"\\\\", path[1]) + path[2]
+    return re.sub(r"""'[^'\n]*+'|#[^\n]*+|"((?:[^"\\\n]++|\\.)*+)\"""", mend, body)
+
+
+def _doubt_subtables(following: Box, root: Box) -> None:
+    """A hidden `[[a]]` would make the `[a.b]` that follows it part of another element."""
+    arrays = {one.key.path for one in root.entries if isinstance(one.key, Section) and one.key.is_repeatable}
+    for entry in following.entries:
+        if isinstance(entry.key, Section):
+            path = entry.key.path
+            entry.is_placed = not any(path[:length] in arrays for length in range(1, len(path)))
+            if entry.is_placed and entry.key.is_repeatable:
+                arrays = {one for one in arrays if one[: len(path)] != path}
+
+
+def _join_repeated_tables(root: Box, source: Source) -> None:
+    seen: dict[tuple[str, ...], Box] = {}
+    for entry in root.entries:
+        if not isinstance(entry.key, Section) or entry.box is None:
+            continue
+        path = entry.key.path
+        if entry.key.is_repeatable:
+            for known in [known for known in seen if known[: len(path)] == path]:
+                del seen[known]
+        elif (first := seen.setdefault(path, entry.box)) is not entry.box:
+            source.mend("joined a table that was declared twice", entry.at)
+            first.items += entry.box.items
+            first.is_whole &= entry.box.is_whole
+            entry.key, entry.head, entry.box = None, "", Box(tail=entry.box.tail)
+            entry.lead = entry.lead if entry.lead.strip() else ""

@@ -1,0 +1,190 @@
+"""A document as a tree of its own text, with gaps where the damage is."""
+
+import math
+import re
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from fallbacks.salvaging.source import Source
+
+_KEYS_SHOWN = 8
+
+
+class Section(NamedTuple):
+    """The key of a TOML table or of a YAML document, which adds `path` to the path of what it holds."""
+
+    path: tuple[str, ...]
+    is_repeatable: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class Entry:
+    """A member of a mapping or a list. Its text is `lead`, `head`, `body` or `box`, then `trail`."""
+
+    key: Hashable
+    lead: str = ""
+    head: str = ""
+    body: str = ""
+    box: "Box | None" = None
+    trail: str = ""
+    value: Any = None
+    """Of a `body`: for comparing only, so it may be the text itself."""
+    at: int = 0
+    end: int = 0
+    is_placed: bool = True
+    """False where its key, or its parent, is not certain."""
+    is_old: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class Gap:
+    at: int
+    why: str
+    key: Hashable = None
+    """The key whose value the damage touched, if that can be read."""
+    room: float = math.inf
+    """How many bytes of further members it may hide."""
+    lead: str = ""
+    """The comments just before it."""
+    is_echo: bool = False
+    """The same damage is reported at a deeper level."""
+    is_ambiguous: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class Box:
+    """A mapping or a list. `is_list` is None until a member or a bracket tells which."""
+
+    is_list: bool | None = None
+    items: list[Entry | Gap] = field(default_factory=list)
+    rank: int | None = None
+    """The indentation of its members, where they start lines."""
+    has_brackets: bool = False
+    tail: str = ""
+    """What follows its last member: blanks and comments."""
+    last_comma: bool = False
+    indent: int | None = None
+    """The indentation of the line that opens it."""
+    is_whole: bool = True
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [item for item in self.items if isinstance(item, Entry) and item.is_placed]
+
+
+@dataclass
+class Document:
+    root: Box
+    source: Source
+    open: Callable[[Entry], Box | None] = lambda entry: entry.box
+    """The members of an entry, even of one that was read in one piece."""
+
+
+def value_of(entry: Entry) -> Any:
+    if entry.box is None:
+        return entry.value
+    if entry.box.is_list:
+        return [value_of(one) for one in entry.box.entries]
+    return {one.key: value_of(one) for one in entry.box.entries}
+
+
+def has_content(item: Entry | Gap) -> bool:
+    """A container that lost all its members is dropped, since an empty one would be an invented value."""
+    if not isinstance(item, Entry) or not item.is_placed:
+        return False
+    return item.box is None or item.box.is_whole or any(map(has_content, item.box.items))
+
+
+def has_own_content(box: Box) -> bool:
+    own = (entry for entry in box.entries if not entry.is_old)
+    return any(has_own_content(one.box) if one.box and (one.box.items or not one.head) else True for one in own)
+
+
+def render(box: Box, newline: str) -> str:
+    return _bracketed(box, newline) if box.has_brackets else _lines(box, newline)
+
+
+def _bracketed(box: Box, newline: str) -> str:
+    members, comments = [], ""
+    for item in box.items:
+        if isinstance(item, Gap):
+            comments = _after_comments(comments, item.lead, newline).rstrip()
+        elif item.is_placed and (item.box is None or has_content(item)):
+            body = item.body if item.box is None else render(item.box, newline)
+            lead = _after_comments(comments, item.lead, newline) if comments else item.lead
+            members.append(f"{lead}{item.head}{body}{item.trail}")
+            comments = ""
+    opener, closer = "[]" if box.is_list else "{}"
+    comma = "," if box.last_comma and members else ""
+    return f"{opener}{','.join(members)}{comma}{_after_comments(comments, box.tail, newline)}{closer}"
+
+
+def _after_comments(comments: str, lead: str, newline: str) -> str:
+    return comments + lead if not comments or lead.lstrip(" \t")[:1] in ("\r", "\n") else comments + newline + lead
+
+
+def _lines(box: Box, newline: str) -> str:
+    parts: list[str] = []
+    for item in [*box.items, Gap(0, "", lead=box.tail)]:
+        if isinstance(item, Gap):
+            text = item.lead
+        elif not has_content(item):
+            text = item.lead if item.is_placed else ""
+        elif item.box is None:
+            text = item.lead + item.head + item.body + item.trail
+        else:
+            text = item.lead + _under(item.head, item.box, newline) + item.trail
+        if text:
+            if parts and not parts[-1].endswith("\n") and item.at:
+                parts.append(newline)
+            parts.append(text)
+    return "".join(parts)
+
+
+def _under(head: str, box: Box, newline: str) -> str:
+    inner = render(box, newline)
+    if box.has_brackets or not head or not inner or head.endswith("\n"):
+        return head + inner
+    # A YAML item's first member shares the line of its dash.
+    if inner.startswith(" " * len(head)) and inner.lstrip(" ")[:1] not in "#\r\n":
+        return head + inner[len(head) :]
+    return head.rstrip() + newline + inner
+
+
+def child_path(path: str, key: Hashable, index: int) -> str:
+    if key is None:
+        return f"{path}[{index}]"
+    name = ".".join(key.path) if isinstance(key, Section) else ".".join(key) if isinstance(key, tuple) else str(key)
+    name = re.sub("[\ud800-\udfff]", "\ufffd", name if len(name) <= 120 else name[:120] + "...")
+    return f"{path}.{name}" if path and name else path + name
+
+
+def losses(box: Box, source: Source, path: str = "") -> Iterator[tuple[str, bool]]:
+    """Each thing that was lost, and whether that was because it has two readings."""
+    index = 0
+    for item in box.items:
+        if isinstance(item, Gap):
+            if not item.is_echo:
+                named = item.key is not None or (path and box.is_list is None)
+                what = child_path(path, item.key, 0) if item.key is not None else path
+                what = what if named else f"part of {path or 'the document'}"
+                yield f"{what} (line {source.line_of(item.at)}: {item.why})", item.is_ambiguous
+        elif not item.is_placed:
+            if names := [child_path("", key, 0) for key in dict.fromkeys(_keys_in(item))]:
+                more = f" and {len(names) - _KEYS_SHOWN:,} more" if len(names) > _KEYS_SHOWN else ""
+                why = "intact, but the damage hides what it belongs to"
+                yield f"{', '.join(names[:_KEYS_SHOWN])}{more} (from line {source.line_of(item.at)}: {why})", False
+        else:
+            if item.box is not None and not item.is_old:
+                yield from losses(item.box, source, child_path(path, item.key, index))
+            index += 1
+
+
+def _keys_in(entry: Entry) -> Iterator[Hashable]:
+    if entry.key is not None or entry.box is None:
+        yield "list items" if entry.key is None else entry.key
+    else:
+        for item in entry.box.items:
+            if isinstance(item, Entry):
+                yield from _keys_in(item)

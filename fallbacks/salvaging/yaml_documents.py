@@ -1,0 +1,327 @@
+"""Damaged YAML, line by line. A line's rank is twice its indentation, and one more for a dash."""
+
+import math
+import re
+from dataclasses import dataclass
+
+from fallbacks.formats import ParseError
+from fallbacks.formats.limits import MAX_DEPTH, MAX_YAML_CHARACTERS, check_size, too_deep
+from fallbacks.formats.kinds import Format
+from fallbacks.formats.yaml_reader import read_yaml
+from fallbacks.salvaging.dialects import DIALECTS, YAML_QUOTED, yaml_key
+from fallbacks.salvaging.inline import opener_for, read_inline, settle_repeats
+from fallbacks.salvaging.placement import Seam, close, stitch
+from fallbacks.salvaging.source import CUT, Hole, Source
+from fallbacks.salvaging.tree import Box, Document, Entry, Gap, Section
+
+_KEY = re.compile(
+    rf"""({YAML_QUOTED}|(?![\s#\[\]{{}}&*!|>'"%@`,]|[-?] )(?:[^:\n#]|:(?!\s)|(?<! )#){{1,1024}}+)[ \t]*+:(?:[ \t]++|(?=\s|\Z))"""
+)
+_DASH = re.compile(r"-(?: ++|(?=\s|\Z))")
+_TRIVIA = re.compile(r"(?:[ \t]*+(?:#[^\n]*+)?\r?\n|%[^\n]*+\n)*+(?:[ \t]*+#[^\n]*+\Z)?")
+_INDENT = re.compile(" *+")
+_MARKER = re.compile(r"(?:---|\.\.\.)[ \t]*+(?:#[^\n]*+)?(?:\r?\n|\Z)")
+_NO_VALUE = re.compile(r"(?:[&!]\S*+[ \t]*+)*+(?:#[^\n]*+)?\s*+")
+_SIMPLE = re.compile(r"""(?:[A-Za-z0-9][ -"$-9;-~]*+|"[ !#-\[\]-~]*+")\r?\n?""")
+_FOLDED_FROM = 70
+_BROKEN = "a broken line"
+
+
+@dataclass
+class _Damage:
+    """The lines from `start` to `end` are not read as they stand."""
+
+    start: int
+    end: int
+    why: str
+    hole: Hole | None = None
+
+
+def read_yaml_document(source: Source) -> Document:
+    check_size(len(source.text), MAX_YAML_CHARACTERS)
+    root = _Reader(source).read()
+    settle_repeats(root, source, read_yaml)
+    return Document(root, source, opener_for(DIALECTS[Format.YAML]))
+
+
+class _Reader:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._text = source.text
+        self._anchors: set[str] = set()
+        self._documents = 0
+        self._whole_end = 0
+
+    def read(self) -> Box:
+        root, first = Box(False, rank=-1), Box()
+        root.items.append(Entry(Section(()), box=first))
+        chain, position = [root, first], 0
+        damage = self._lines(chain, None, position)
+        while damage is not None:
+            gap, span_from = self._gap(chain, damage), self._whole_end
+            left, levels, stack = chain, [], []  # type: ignore[var-annotated]
+            following = self._lines(stack, levels, damage.end)
+            while not levels and following is not None:
+                begin = damage.hole.start if damage.hole else damage.start
+                size = following.end - begin
+                damage = _Damage(damage.start, following.end, damage.why, Hole(begin, following.end, damage.why, size))
+                gap.room = math.inf
+                following = self._lines(stack, levels, damage.end)
+            if not levels:
+                gap.room = math.inf if damage.hole or damage.why == CUT else gap.room
+                close(left, gap)
+                break
+            right = _chain(left, levels)
+            joined = stitch(self._seam(gap, damage, left, right, damage.end - span_from))
+            chain, damage = joined[: right.index(levels[-1]) + 1] + stack[1:], following
+        return root
+
+    def _next_damage(self, start: int) -> _Damage | None:
+        text, source = self._text, self._source
+        if hole := source.hole_after(start):
+            end = source.next_line(min(len(text), hole.end + (hole.margin if hole.margin > 1 else 0)))
+            return _Damage(max(start, source.line_start(hole.start)), end, hole.why, hole)
+        if source.is_cut and start <= len(text) and not (start == len(text) and text[-1:] not in ("\n", "")):
+            return _Damage(max(start, source.line_start(len(text))), len(text) + 1, CUT)
+        return None
+
+    def _lines(self, stack: list[Box], levels: list[Box] | None, position: int) -> _Damage | None:
+        """Read up to the next damage. `levels` takes the containers that were open at `position`."""
+        text, damage = self._text, self._next_damage(position)
+        stop = damage.start if damage else len(text)
+        while position <= stop:
+            trivia = _TRIVIA.match(text, position, stop)
+            assert trivia is not None
+            lead, position = trivia[0], trivia.end()
+            if position >= stop or not text[position:stop][:4096].strip() and not text[position:stop].strip():
+                if stack:
+                    stack[0 if damage is None else -1].tail += lead + text[position:stop]
+                break
+            end = self._line(stack, levels, position, stop, lead, damage)
+            if isinstance(end, _Damage):
+                if stack and lead:
+                    stack[-1].items.append(Entry(None, lead, box=Box(), at=position))
+                return end
+            position = end
+        return damage
+
+    def _container(self, stack: list[Box], levels: list[Box] | None, rank: int) -> Box | None:
+        """The container that a line of this rank is a member of."""
+        if stack and stack[-1].rank is None and rank > _rank(stack[-2]):
+            stack[-1].rank, stack[-1].is_list = rank, rank % 2 == 1
+        kept = [box for box in stack if box.rank is not None and box.rank <= rank]
+        if kept and kept[-1].rank == rank:
+            for parent in stack[len(kept) - 1 : -1]:
+                if isinstance(last := parent.items[-1], Entry):
+                    last.end = self._whole_end
+            stack[:] = kept
+        elif not kept and levels is not None:
+            stack[:] = [Box(rank > 0 and rank % 2 == 1, rank=rank)]
+            levels.append(stack[0])
+        else:
+            return None
+        return stack[-1]
+
+    def _line(
+        self, stack: list[Box], levels: list[Box] | None, start: int, stop: int, lead: str, damage: _Damage | None
+    ) -> int | _Damage:
+        text, line_end = self._text, self._source.next_line(start)
+        if _MARKER.match(text, start) and (root := self._container(stack, levels, -1)):
+            self._documents += any(one.box and one.box.items for one in root.entries[-1:]) or levels is not None
+            key = Section((f"document {self._documents + 1}",) if self._documents else ())
+            return self._open(stack, Entry(key, lead, text[start:line_end], at=start), root, line_end)
+        column = _indent(text, start)
+        while True:
+            found = _DASH.match(text, start + column, line_end) or _KEY.match(text, start + column, line_end)
+            is_dash = found is not None and found.re is _DASH
+            try:
+                key = None if is_dash or found is None else yaml_key(found[1].rstrip())
+            except ValueError:
+                found = None
+            box = found and self._container(stack, levels, 2 * column + is_dash)
+            if found is None or box is None:
+                is_misplaced = found is not None and levels is None or (found is not None and bool(stack))
+                return _Damage(start, start if is_misplaced else line_end, "bad indentation" if found else _BROKEN)
+            entry = Entry(key, lead, " " * column + found[0], at=start)
+            if is_dash and (_DASH.match(text, found.end(), line_end) or _KEY.match(text, found.end(), line_end)):
+                self._open(stack, entry, box, 0)
+                column, lead = found.end() - start, ""
+                continue
+            end = self._extent(line_end, stop, column, is_block=text[found.end() : found.end() + 1] in ("|", ">"))
+            if _NO_VALUE.fullmatch(text, found.end(), line_end) and (end == line_end or self._is_structure(line_end)):
+                entry.head += text[found.end() : line_end]
+                self._anchors.update(re.findall(r"&(\S+)", text[found.end() : line_end]))
+                return self._open(stack, entry, box, line_end)
+            return self._leaf(entry, box, found.end(), end, column, damage if self._is_last(end, stop) else None)
+
+    def _open(self, stack: list[Box], entry: Entry, parent: Box, end: int) -> int:
+        if len(stack) > MAX_DEPTH:
+            raise too_deep()
+        entry.box = Box()
+        parent.items.append(entry)
+        stack.append(entry.box)
+        self._whole_end = end or self._whole_end
+        return end
+
+    def _is_last(self, end: int, stop: int) -> bool:
+        return stop - end < 4096 and not self._text[end:stop].strip()
+
+    def _is_structure(self, position: int) -> bool:
+        trivia = _TRIVIA.match(self._text, position)
+        assert trivia is not None
+        at = trivia.end() + _indent(self._text, trivia.end())
+        if _DASH.match(self._text, at) or _KEY.match(self._text, at, self._source.next_line(at)):
+            return True
+        # Junk in the place of a first member is not the header's value.
+        after = self._source.next_line(at)
+        return self._text[at : at + 1] not in "[{\"'|>" and (
+            after >= len(self._text) or bool(self._source.hole_after(at)) or _indent(self._text, after) > 0
+        ) and not re.match(r"[^\s:]+ [^:\n]+\n", self._text[at:after])
+
+    def _extent(self, end: int, stop: int, column: int, *, is_block: bool) -> int:
+        """Where the lines that continue a value end."""
+        position = end
+        while position < stop:
+            after = self._source.next_line(position)
+            line = self._text[position:after].strip()
+            if line and (is_block or line[0] != "#"):
+                if _indent(self._text, position) <= column and line[0] not in "]}":
+                    break
+                end = after
+            elif line and _indent(self._text, position) <= column:
+                break
+            position = after
+        return end
+
+    def _leaf(self, entry: Entry, box: Box, start: int, end: int, column: int, damage: _Damage | None) -> int | _Damage:
+        text = self._text
+        entry.body = text[start:end]
+        is_valid = bool(_SIMPLE.fullmatch(entry.body)) or self._is_valid(entry)
+        if is_valid and not (damage and self._may_continue(entry, column, damage)):
+            entry.value, entry.end, self._whole_end = entry.body.strip(), end, end
+            if entry.body[0] in "[{" and entry.value[-1] in "]}":
+                entry.body, entry.trail = entry.value, entry.body[len(entry.value) :]
+            box.items.append(entry)
+            return end
+        box.is_whole = False
+        if entry.body[:1] in ("[", "{"):
+            self._inline(entry, box, start, end)
+        else:
+            is_cut = damage is None and end == len(text) and not text.endswith("\n")
+            why = damage.why if damage else CUT if is_cut else "its value is broken"
+            box.items.append(Gap(entry.at, why, entry.key, 0, entry.lead))
+        if damage is None and end == len(text) and not self._source.is_cut:
+            return _Damage(end, end + 1, CUT)
+        return end
+
+    def _inline(self, entry: Entry, box: Box, start: int, end: int) -> None:
+        reading = read_inline(self._source, DIALECTS[Format.YAML], start, end)
+        if reading.root.entries:
+            entry.body, entry.box, entry.trail = "", reading.root.entries[0].box, self._source.newline
+            box.items.append(entry)
+        if not reading.gaps or not reading.root.entries:
+            box.items.append(Gap(entry.at, _BROKEN, entry.key, 0))
+
+    def _is_valid(self, entry: Entry) -> bool:
+        aliases = self._anchors.intersection(re.findall(r"\*([^\s,\[\]{}]+)", entry.body))
+        if aliases and not re.search(r"(?:^|[\s,\[{])\*", entry.body):
+            aliases = set()
+        body = re.sub(r"\*([^\s,\[\]{}]+)", lambda one: "x" if one[1] in aliases else one[0], entry.body)
+        try:
+            read_yaml(re.sub("[\udc80-\udcff]", "?", entry.head + body))
+        except ParseError:
+            return False
+        self._anchors.update(re.findall(r"(?:^|[\s,\[{])&([^\s,\[\]{}]+)", entry.body))
+        return True
+
+    def _may_continue(self, entry: Entry, column: int, damage: _Damage) -> bool:
+        """Whether the damaged line that follows may have been more of this value."""
+        body, hole = entry.body.rstrip(), damage.hole
+        seen = self._text[damage.start : hole.start if hole else len(self._text)]
+        if body[0] in "\"'[{*":
+            return False
+        if hole and hole.margin > 1 and len(seen) < hole.margin and not seen.startswith("  "):
+            return True
+        if seen.strip() and not (hole and hole.margin and len(seen.strip()) <= hole.margin):
+            return _indent(seen, 0) > column
+        is_long = body[0] in "|>" or "\n" in body or (len(entry.head + body) > _FOLDED_FROM and " " in body)
+        return is_long or _indent(seen, 0) > column + (1 if hole and hole.margin else 0)
+
+    def _gap(self, chain: list[Box], damage: _Damage) -> Gap:
+        """What can be read of the damaged line tells which containers it ends, and whose value it held."""
+        text, hole = self._text, damage.hole
+        end = min(len(text), damage.end) if hole is None else max(damage.start, hole.start - hole.margin)
+        seen = text[damage.start : end]
+        gap = Gap(damage.start, damage.why, room=damage.end - damage.start if hole else math.inf)
+        gap.is_echo = damage.start == len(text) and any(isinstance(one, Gap) for one in chain[-1].items[-1:])
+        column = _indent(seen, 0)
+        is_junk = hole is None and column == 0 and damage.why != CUT and not re.fullmatch(r"[\w-]+\s*", seen)
+        if not seen.strip() or seen.lstrip().startswith("#") or is_junk:
+            return gap
+        while (dash := _DASH.match(seen, column)) and dash.end() < len(seen):
+            if (box := self._container(chain, None, 2 * column + 1)) is None:
+                return gap
+            entry = Entry(None, head=" " * column + dash[0], at=damage.start)
+            if seen[dash.end()] in "[{":
+                self._inline(entry, box, damage.start + dash.end(), min(len(text), damage.end))
+            if not _KEY.match(seen, dash.end()) and not _DASH.match(seen, dash.end()):
+                return gap
+            self._open(chain, entry, box, 0)
+            column = dash.end()
+        if not self._container(chain, None, 2 * column + bool(_DASH.match(seen, column))):
+            self._container(chain, None, 2 * column + 1)
+        elif (found := _KEY.match(seen, column)) and found[0][-1] in " \t" and found[1][0] not in "\"'":
+            gap.key, gap.room = found[1].rstrip(), hole.size if hole else math.inf
+            entry, value = Entry(gap.key, head=" " * column + found[0], at=damage.start), seen[found.end() :]
+            if value[:1] in ("[", "{"):
+                self._inline(entry, chain[-1], damage.start + found.end(), min(len(text), damage.end))
+                gap.is_echo = True
+            elif value[:1] == '"' and _SIMPLE.fullmatch(value):
+                entry.body, entry.value, gap.key = value + self._source.newline, value, None
+                chain[-1].items.append(entry)
+        return gap
+
+    def _seam(self, gap: Gap, damage: _Damage, left: list[Box], right: list[Box], span: int) -> Seam:
+        hole = damage.hole
+        before = self._text[damage.start : hole.start if hole else damage.end]
+        after = self._text[hole.end : damage.end] if hole else ""
+
+        def boundary(depth: int) -> int:
+            parents = [left[depth - 1], *right[depth:-1]]
+            return sum(2 if box.is_list else _rank(box) // 2 + 3 for box in parents)
+
+        def fits(depth: int) -> bool:
+            if depth <= 1:
+                return depth == 0 or (self._documents > 0 and (hole is None or hole.size > 3))
+            is_empty = left[-1].rank is None or not left[-1].items[:-1] and gap.key is None and not left[-1].entries
+            if hole is None:
+                is_own_line = _indent(before, 0) > 0 or damage.start == damage.end
+                return not is_own_line and not is_empty and depth >= len(right) - 2
+            room = hole.size + len(after)
+            if before.strip():
+                room -= 1
+            elif len(before) <= _rank(left[depth - 1]) // 2 and not is_empty:
+                room += len(before)
+            else:
+                room -= max(0, _rank(left[-1]) // 2 - len(before)) + 4
+            if after.strip() and not after.rstrip().endswith(":") and "#" not in after and "- " not in after:
+                room -= len(after.lstrip(" ")) + (0 if right[-2].is_list else _rank(right[-1]) // 2)
+            return room >= boundary(depth)
+
+        return Seam(gap, left, right, fits, span, boundary, is_one_line=hole is None)
+
+
+def _chain(left: list[Box], levels: list[Box]) -> list[Box]:
+    """The levels from the root inwards, with those of the left that lie between them."""
+    own = {_rank(box): box for box in levels}
+    ranks = {*own, *(box.rank for box in left if box.rank is not None and box.rank < max(own))}
+    return [own.get(rank) or Box(rank > 0 and rank % 2 == 1, rank=rank) for rank in sorted(ranks)]
+
+
+def _rank(box: Box) -> int:
+    return box.rank or 0
+
+
+def _indent(text: str, start: int) -> int:
+    found = _INDENT.match(text, start)
+    return len(found[0]) if found else 0

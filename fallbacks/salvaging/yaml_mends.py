@@ -1,0 +1,85 @@
+"""Slips that people make in YAML, and that have one reading."""
+
+import json
+import re
+
+from fallbacks.formats import ParseError
+from fallbacks.formats.yaml_reader import read_yaml
+from fallbacks.salvaging.source import Source
+
+_PAIR = re.compile(r"( *+(?:- ++)?[\w.-]++: ++)(\S[^\r\n]*?)([ \t]*+\r?\n)")
+_OPENS_BLOCK = re.compile(r"[:-] +[|>][\d+-]{0,2}\s*$")
+_LONGEST_LINE = 8192
+
+
+def fault_in_yaml(text: str) -> ParseError | None:
+    try:
+        read_yaml(re.sub("[\udc80-\udcff]", "?", text))
+    except ParseError as error:
+        return error
+    return None
+
+
+def mend_yaml(source: Source, *, is_front_matter: bool) -> Source:
+    """Raises ParseError where tabs could stand for either of two indentations."""
+    if re.search(r"(?m)^ *+\t[ \t]*+\S", source.text) and fault_in_yaml(source.text):
+        readings = [_without_tabs(source.text, width) for width in (2, 4, 8)]
+        valid = [text for text in readings if not source.holes and not fault_in_yaml(text)]
+        if not valid and not re.search(r"(?m)^\t* +\t*\S", source.text):
+            valid = readings[:1]
+        if len({repr(read_yaml(text)) for text in valid[1:] and valid}) > 1:
+            raise ParseError("a tab here may stand for either of two indentations")
+        if valid:
+            source.mend("replaced tabs in the indentation", source.text.index("\t"))
+            source = source.with_text(valid[0])
+    lines, block, offset = re.findall(r"[^\n]*\n|[^\n]+", source.text), None, 0
+    for number, line in enumerate(lines):
+        indent = len(line) - len(line.lstrip(" "))
+        if block is None or (line.strip() and indent <= block):
+            block = indent if _OPENS_BLOCK.search(line[-40:]) else None
+            following = lines[number + 1] if number + 1 < len(lines) else ""
+            is_continued = following.startswith(" " * (indent + 1 + 2 * line.lstrip().startswith("- ")))
+            if not is_continued and (quoted := _quoted(line, is_front_matter)):
+                lines[number] = quoted
+                source.mend("quoted a value with a colon or quotes in it", offset)
+        offset += len(line)
+    return source.with_text("".join(lines))
+
+
+def _without_tabs(text: str, width: int) -> str:
+    lines, block = [], None
+    for line in text.split("\n"):
+        rest = line.lstrip(" \t")
+        blanks = line[: len(line) - len(rest)]
+        # After the spaces that indent a block scalar, a tab is part of its text.
+        if block is None or (rest.strip() and len(blanks) - len(blanks.lstrip(" ")) <= block):
+            line = blanks.expandtabs(width) + rest
+            block = len(blanks.expandtabs(width)) if _OPENS_BLOCK.search(rest[-40:]) else None
+        lines.append(line)
+    return "\n".join(lines)
+
+
+def _quoted(line: str, is_front_matter: bool) -> str | None:
+    pair = _PAIR.fullmatch(line) if len(line) < _LONGEST_LINE and line.rstrip().isprintable() else None
+    if pair is None:
+        return None
+    value = pair[2]
+    if value[0] in "\"'" and len(value) > 2 and value[-1] == value[0] and value[0] in value[1:-1]:
+        inner = value[1:-1]
+        if value[0] == "'":
+            quoted = "'" + re.sub("''?", "''", inner) + "'"
+        else:
+            quoted = '"' + re.sub(r'(\\.)|"', lambda one: one[1] or '\\"', inner) + '"'
+        if re.search(r"""\w: +["']$""", inner.rpartition(value[0])[0] + value[0]) and not is_front_matter:
+            return None
+    elif value[0] not in "\"'[{&*!|>#" and (": " in value or value.endswith(":")):
+        # Elsewhere, `a: b: c` is as likely two lines run together. Words before the colon make it a sentence.
+        if not is_front_matter and not re.match(r"[^\W\d]+ [^:]+:", value):
+            return None
+        quoted = json.dumps(value, ensure_ascii=False)
+    elif is_front_matter and re.match(r"""("[^"]+"|'[^']+'|\[[^\]]+\]) +[^\s#]|[`@]""", value):
+        quoted = json.dumps(value, ensure_ascii=False)
+    else:
+        return None
+    mended = pair[1] + quoted + pair[3]
+    return mended if fault_in_yaml(line) and not fault_in_yaml(mended) else None

@@ -1,0 +1,72 @@
+"""Show what can be recovered from a file. Nothing is changed."""
+
+import io
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from fallbacks.formats import Format, LimitError, format_for
+from fallbacks.formats.limits import MAX_BYTES
+from fallbacks.salvaging import Salvage, merge_cut, salvage
+from healthd.errors import HealthdError, describe
+
+
+def open_file(path: Path) -> io.BufferedReader:
+    try:
+        if path.exists() and not path.is_file():
+            raise HealthdError("not_a_file", f"{path} is not a plain file.")
+        return open(path, "rb")
+    except OSError as error:
+        code = "no_such_file" if isinstance(error, FileNotFoundError) else "unreadable"
+        raise HealthdError(code, f"Cannot read the file: {describe(error)}.") from None
+
+
+def format_of(path: Path, head: bytes) -> Format:
+    format = format_for(path.name, head)
+    if format is Format.BINARY:
+        raise HealthdError("unknown_format", f"The name {path.name} does not tell its format. Give one with --format.")
+    return format
+
+
+def salvage_file(path: Path, file: io.BufferedReader, format: Format) -> Salvage:
+    try:
+        return salvage(file.read(MAX_BYTES + 1), format)
+    except LimitError as error:
+        raise refusal(path, error) from None
+
+
+def salvage_with_history(start: Path, path: Path, format: Format | None, *, home: bool, is_cut: bool) -> Salvage:
+    """The file is read in the format that its layout declares, unless one is given."""
+    from healthd.app.session import Session
+    from healthd.model.file_state import Kind
+    from healthd.probes.files import read_state
+    from healthd.remedies.base.chains import FileChain
+
+    session = Session(start, home=home, lenient=True)
+    guard, known = session.locate(os.fspath(path))
+    resource, state = guard.scope.inventory.resources.get(str(known)), read_state(known)
+    if state.kind is not Kind.FILE:
+        raise HealthdError("unreadable", f"Cannot read {path}: {state.problem or 'it is missing'}.")
+    good = resource and not resource.traits.secret and FileChain(guard.scope, resource, state).earlier_version()
+    if not resource or not good:
+        raise HealthdError("no_copy", f"healthd has no earlier good copy of {path}.")
+    merge = merge_cut if is_cut else salvage
+    try:
+        return merge(state.data, format or resource.format, good.data, never_restore=resource.traits.account_keys)
+    except LimitError as error:
+        raise refusal(path, error) from None
+
+
+def refusal(path: Path, error: LimitError) -> HealthdError:
+    return HealthdError("past_limit", f"{path} was not read: it is {error}.")
+
+
+def in_batches(texts: Iterator[str | None], size: int = 65536) -> Iterator[str]:
+    batch, length = [], 0
+    for text in filter(None, texts):
+        batch.append(text)
+        length += len(text)
+        if length >= size:
+            yield "".join(batch)
+            batch, length = [], 0
+    yield "".join(batch)
