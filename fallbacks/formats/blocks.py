@@ -29,5 +29,7 @@ def find_block(text: str, format: Format) -> Block | None:
 
 
 def find_closer(text: str, closer: str, start: int) -> re.Match[str] | None:
-    pattern = _CLOSING_RULE if closer == "---" else re.compile(rf"{_LINE_START}{closer[0]}{{{len(closer)},}}+{_LINE_END}")
+    pattern = (
+        _CLOSING_RULE if closer == "---" else re.compile(rf"{_LINE_START}{closer[0]}{{{len(closer)},}}+{_LINE_END}")
+    )
     return pattern.search(text, start)

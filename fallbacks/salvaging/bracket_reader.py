@@ -245,7 +245,7 @@ class BracketReader:
         if not self.dialect.is_json or not trivia[0]:
             return text[after : after + 2] in ("/", "/*") or bool(_NEXT_KEY.match(text, after, self._stop))
         following = self.dialect.scalar.match(text, after, self._stop)
-        is_member = following and text[following.end() : following.end() + 1] in ',:]} \r\n' and text[after] == '"'
+        is_member = following and text[following.end() : following.end() + 1] in ",:]} \r\n" and text[after] == '"'
         return bool(is_member) or text[after] in "[{" or text[after : self._stop][:2] in ("/", "/*")
 
     def _subtree(self, entry: Entry, start: int, indent: int | None) -> bool:

@@ -11,7 +11,9 @@ from fallbacks.salvaging.source import CUT, Hole, Source
 from fallbacks.salvaging.tree import Box, Entry, Gap, value_of
 
 _FOOTING = re.compile(r"""[,\]}"]|\r?\n|(?<=[\[{])""")
-_UNCLOSED = re.compile(r""""(?:[^"\\\n]++|\\.?)*+|'(?:[^'\\\n]++|\\.?)*+|/\*(?:[^*]++|\*(?!/))*+|[^\s,]{0,40}+.{0,12}""")
+_UNCLOSED = re.compile(
+    r""""(?:[^"\\\n]++|\\.?)*+|'(?:[^'\\\n]++|\\.?)*+|/\*(?:[^*]++|\*(?!/))*+|[^\s,]{0,40}+.{0,12}"""
+)
 _MAY_FOLLOW = {"^": "v,)(", "v": ",):", ",": "v()", ":": "v(", "(": "v()", ")": ",)"}
 _CLASS = {",": ",", ":": ":", "=": ":", "[": "(", "{": "(", "]": ")", "}": ")"}
 _TOKENS_CHECKED = 24
@@ -226,7 +228,9 @@ class Brackets:
             return 0 if box.rank is None else box.rank + 1
 
         def boundary(depth: int) -> int:
-            closers = sum(1 + (line(left[at - 1]) if left[at].rank is not None else 0) for at in range(depth, len(left)))
+            closers = sum(
+                1 + (line(left[at - 1]) if left[at].rank is not None else 0) for at in range(depth, len(left))
+            )
             parents = [left[depth - 1], *right[depth:-1]]
             return closers + 1 + sum(1 + line(box) + (0 if box.is_list else 4) for box in parents)
 

@@ -93,7 +93,12 @@ DIALECTS = {
         is_json=False,
     ),
     Format.YAML: Dialect(
-        re.compile(_HASH_TRIVIA), re.compile(_YAML_SCALAR), re.compile(_YAML_SCALAR), _read_yaml, yaml_key, is_json=False
+        re.compile(_HASH_TRIVIA),
+        re.compile(_YAML_SCALAR),
+        re.compile(_YAML_SCALAR),
+        _read_yaml,
+        yaml_key,
+        is_json=False,
     ),
 }
 

@@ -55,7 +55,9 @@ def _made_to_parse(result: Salvage, format: Format) -> Salvage:
         at = min(fault.line, len(lines)) - 1
         blanked = re.sub(r"(?<=[:=] ).+|^(?!.*[:=] ).+", lambda one: "\0", lines[at], count=1)
         rest = lines[at + 1 :] if attempt < _RETRIES else [""]
-        again = _Salvager(format, None, ()).run("\n".join([*lines[:at], blanked, *rest]).encode("utf-8", "replace"), False)
+        again = _Salvager(format, None, ()).run(
+            "\n".join([*lines[:at], blanked, *rest]).encode("utf-8", "replace"), False
+        )
         lost = f"line {fault.line} of what was recovered{'' if attempt < _RETRIES else ', and all after it'} ({fault.reason})"
         result = replace(result, text=again.text, complete=False, lost=(*result.lost, lost), recovered=again.recovered)
     return Salvage("{}\n" if format in _JSON else "", False, ("everything",), recovered=False)
@@ -77,7 +79,7 @@ class _Salvager:
         lost, taken = tuple(dict.fromkeys(self.lost)), tuple(dict.fromkeys(self.taken))
         if not self.recovered and not taken and (lost or self.format in _JSON):
             lost = lost or ("everything",)
-            text = text if text.strip() or self.format not in _JSON else "[]\n" if data.lstrip()[:1] == b"[" else "{}\n"
+            text = text if self.format not in _JSON else "[]\n" if data.lstrip()[:1] == b"[" else "{}\n"
         complete = not lost and not taken
         return Salvage(text, complete, lost, tuple(self.mends), taken, self.recovered or complete, self.ambiguous)
 
@@ -85,7 +87,9 @@ class _Salvager:
         stream = RecordStream(io.BufferedReader(io.BytesIO(data)))
         document = as_lines(stream, is_cut)
         self.lost, self.mends = [*stream.lost], [*stream.mends]
-        old = None if self.last_good is None else as_lines(re.findall(r"[^\n]*\n|[^\n]+", self.last_good.decode()), False)
+        old = (
+            None if self.last_good is None else as_lines(re.findall(r"[^\n]*\n|[^\n]+", self.last_good.decode()), False)
+        )
         text = self._finish(document, old, is_flat=True)
         self.recovered = stream.records > 0
         return text
@@ -126,7 +130,10 @@ class _Salvager:
         if self.format not in PROSE and (fence := _FENCE.match(text)):
             inner, _, after = text[fence.end() :].rpartition(fence[1])
             is_closed = bool(inner) and not after.strip()
-            text, is_cut = inner if is_closed else text[fence.end() :], is_cut or not is_closed and self.format not in _JSON
+            text, is_cut = (
+                inner if is_closed else text[fence.end() :],
+                is_cut or not is_closed and self.format not in _JSON,
+            )
             self.mends.append("removed a code fence")
         return text, is_cut
 
@@ -175,7 +182,9 @@ class _Salvager:
         try:
             source = mend_yaml(source, is_front_matter=self.format is Format.FRONT_MATTER)
         except ParseError as error:
-            self.lost.append(f"what is indented with tabs (line {source.line_of(source.text.index(chr(9)))}: {error.reason})")
+            self.lost.append(
+                f"what is indented with tabs (line {source.line_of(source.text.index(chr(9)))}: {error.reason})"
+            )
             self.ambiguous = True
         if source.mends and not source.is_cut and not source.holes and not fault_in_yaml(source.text):
             return read_lines(source)

@@ -31,7 +31,9 @@ class Records:
     def missing(self, depth: int) -> list[float]:
         """The least size of each member that a boundary at `depth` would put in the gap."""
         sides = ((True, self._left), (False, self._right))
-        return [size for is_left, chain in sides for at in range(depth, len(chain)) for size in self._lacks(is_left, at)]
+        return [
+            size for is_left, chain in sides for at in range(depth, len(chain)) for size in self._lacks(is_left, at)
+        ]
 
     def differ(self, depth: int, span: float) -> bool:
         """Whether the right starts at a key that, in every record, comes no later than where the left stops."""

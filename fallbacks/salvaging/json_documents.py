@@ -32,7 +32,9 @@ def _better(attempt: "_Attempt", source: Source, format: Format, last_good: str 
         if (not plain.gaps and not plain.had_tail) or (is_only_cut and attempt.gaps[0].why == MISINDENTED):
             return plain
     for at in dict.fromkeys(attempt.reading.suspects):
-        if text[at : at + 1] not in ("[", "]", "{", "}") or (attempt.reading.is_closed and not attempt.trusts_indents and attempt.had_tail):
+        if text[at : at + 1] not in ("[", "]", "{", "}") or (
+            attempt.reading.is_closed and not attempt.trusts_indents and attempt.had_tail
+        ):
             continue
         start, end = source.line_start(at), source.next_line(at)
         is_alone = text[start:end].strip() == text[at]
@@ -107,7 +109,9 @@ class _Attempt:
             self._lose(Gap(trivia.end(), "text after the end of the document"))
         elif parses(tail.encode("utf-8", "replace"), self._format) and tail[0] == document[0]:
             self._lose(Gap(trivia.end(), "a second document, and either may be the newer", is_ambiguous=True))
-        elif not document[:-1].endswith("\n") and parses((document[:-1] + tail).encode("utf-8", "replace"), self._format):
+        elif not document[:-1].endswith("\n") and parses(
+            (document[:-1] + tail).encode("utf-8", "replace"), self._format
+        ):
             why = "either the tail of an older version, or more of this one after a stray bracket"
             self._lose(Gap(trivia.end(), why, is_ambiguous=True))
         elif self.trusts_indents and not document[:-1].endswith("\n"):

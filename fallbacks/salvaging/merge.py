@@ -51,7 +51,9 @@ class Merge:
                 self.taken.append(child_path(path, copy.key, places[copy]) if not is_value else "everything")
         self._fill_gaps(new, old, olds, places, path, depth)
 
-    def _fill_gaps(self, new: Box, old: Box, olds: list[Entry], places: dict[Entry, int], path: str, depth: int) -> None:
+    def _fill_gaps(
+        self, new: Box, old: Box, olds: list[Entry], places: dict[Entry, int], path: str, depth: int
+    ) -> None:
         used, order = set(places.values()), [places[one] for one in new.entries if one in places]
         is_reordered = not new.is_list and 4 * sum(a > b for a, b in itertools.pairwise(order)) > len(order)
         if self._is_flat and new.entries and not places:
@@ -75,12 +77,20 @@ class Merge:
                 hidden = list(range(len(olds))) if is_reordered else list(dict.fromkeys(hidden))
                 touched = [at for at in range(len(olds)) if olds[at].key == item.key] if item.key is not None else []
                 first = touched[0] if touched and not is_reordered else -1
-                hidden = touched + [at for at in hidden if at > first and len(str(olds[at].key)) < item.room + 8 * isinstance(olds[at].key, tuple) and item.room]
-            restored = [at for at in dict.fromkeys(hidden) if at not in used and self._may_restore(olds[at], depth, path)]
+                hidden = touched + [
+                    at
+                    for at in hidden
+                    if at > first
+                    and len(str(olds[at].key)) < item.room + 8 * isinstance(olds[at].key, tuple)
+                    and item.room
+                ]
+            restored = [
+                at for at in dict.fromkeys(hidden) if at not in used and self._may_restore(olds[at], depth, path)
+            ]
             if restored and not item.is_ambiguous:
                 used.update(restored)
                 copies = [self._copy(olds[at], new, old) for at in restored]
-                if item.lead.strip():
+                if item.lead.strip() and item.key is not None:
                     copies[0].lead = item.lead if item.key == copies[0].key else copies[0].lead
                 item.lead = "" if copies[0].lead.strip() == item.lead.strip() else item.lead
                 items += copies
@@ -93,7 +103,11 @@ class Merge:
         if self._is_flat:
             self.taken.append(f"the earlier version's lines {restored[0] + 1} to {restored[-1] + 1}")
         elif new.is_list:
-            self.taken.append(f"{path}[{restored[0]}{f' to {restored[-1]}' * (len(restored) > 1)}]" if path or new.has_brackets or new.rank else "everything")
+            self.taken.append(
+                f"{path}[{restored[0]}{f' to {restored[-1]}' * (len(restored) > 1)}]"
+                if path or new.has_brackets or new.rank
+                else "everything"
+            )
         else:
             self.taken += [child_path(path, olds[at].key, at) or "the top level" for at in restored]
 
@@ -104,7 +118,9 @@ class Merge:
             if isinstance(item, Entry) and not item.is_placed and item.key is None and item.box:
                 near = range(after - 1, max(-1, after - 50), -1)
                 free = [*itertools.takewhile(lambda at: at not in partners, near)]
-                index = next((at for at in [*free, after - 1 - len(free)] if at >= 0 and self._is_like(item.box, olds[at])), None)
+                index = next(
+                    (at for at in [*free, after - 1 - len(free)] if at >= 0 and self._is_like(item.box, olds[at])), None
+                )
                 ours = partners.get(-1 if index is None else index)
                 if index is not None and ours is None:
                     item.key, item.is_placed = olds[index].key, True
@@ -149,7 +165,9 @@ class Merge:
             kept = [one for one in box.entries if self._may_restore(one, 1 if is_document else 2, "")]
             items: list[Entry | Gap] = [self._copied(one, 0 if box.has_brackets else shift) for one in kept]
             rank = box.rank if box.rank is None else box.rank + 2 * shift
-            box = replace(box, items=items, rank=rank, tail=self._respelt(box.tail), is_whole=bool(kept or not box.items))
+            box = replace(
+                box, items=items, rank=rank, tail=self._respelt(box.tail), is_whole=bool(kept or not box.items)
+            )
         head = " " * shift + entry.head[max(0, -shift) :] if shift else entry.head
         body = re.sub(rf"\n {{{max(0, -shift)}}}(?=[^\r\n])", "\n" + " " * shift, entry.body) if shift else entry.body
         lead, head, body, trail = map(self._respelt, (entry.lead, head, body, entry.trail))

@@ -22,7 +22,9 @@ def read_lines(source: Source) -> Document:
             end = source.next_line(hole.end)
             root.items.append(Gap(position, hole.why, room=end - position))
         elif not (source.is_cut and text[end - 1] != "\n"):
-            root.items.append(Entry(None, body=text[position:end], value=text[position:end].rstrip("\r\n"), at=position))
+            root.items.append(
+                Entry(None, body=text[position:end], value=text[position:end].rstrip("\r\n"), at=position)
+            )
         position = end
     if source.is_cut:
         root.items.append(Gap(len(text), CUT))
@@ -30,7 +32,9 @@ def read_lines(source: Source) -> Document:
 
 
 def as_lines(records: Iterable[str | None], is_cut: bool) -> Document:
-    items = [Gap(0, "", is_echo=True) if one is None else Entry(None, body=one, value=one.strip(), at=1) for one in records]
+    items = [
+        Gap(0, "", is_echo=True) if one is None else Entry(None, body=one, value=one.strip(), at=1) for one in records
+    ]
     return Document(Box(True, [*items, *([Gap(0, "", is_echo=True)] if is_cut else [])]), Source(""))
 
 

@@ -110,7 +110,8 @@ def _garbage(text: str, run: re.Match[str], has_control: bool) -> Hole:
     is_mixed = not re.fullmatch(f"{_DEBRIS}+", run[0])
     ends_line = text[end : end + 1] in ("\n", "\r", "")
     fills_lines = ends_line and text[max(0, start - 80) : start].rstrip(" \t")[-1:] in ("\n", "")
-    margin = 0 if fills_lines else NOISE_MARGIN if is_mixed else 1
+    is_random = len(re.findall(f"{_DEBRIS}+", run[0][:200])) > 3
+    margin = 0 if fills_lines and not is_random else NOISE_MARGIN if is_mixed else 1
     why = "garbage" if has_control or end - start > NOISE_MARGIN else "bytes that are not UTF-8"
     if end == len(text) and end - start < 4 and not has_control:
         why, margin = CUT, 0

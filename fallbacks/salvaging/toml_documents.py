@@ -89,7 +89,9 @@ class _Reader:
         text, hole = self._text, self._source.hole_after(start)
         if hole is None:
             is_closed = not self._source.is_cut or text.endswith(('"', "]", "}", "true", "false"))
-            return len(text) if is_closed and not text.endswith('""') else max(start, self._source.line_start(len(text)))
+            return (
+                len(text) if is_closed and not text.endswith('""') else max(start, self._source.line_start(len(text)))
+            )
         begin = self._source.line_start(hole.start)
         # Random bytes may have supplied the line end, and so cut a number short.
         if hole.margin > 1 and hole.start - begin < hole.margin and text[begin - 2 : begin - 1] not in '"]}\n\r':
@@ -153,7 +155,7 @@ class _Reader:
             is_member = found or (not is_header and lead == "" and self._headers_stand_apart())
             is_one_line = not is_header and resume == line_end
             return gap, resume, 0 if is_member and (found or is_one_line) else math.inf, is_one_line
-        gap.room = resume - start if not found else hole.size
+        gap.room = resume - start if not found else resume - hole.start - 1
         before, after = text[start : hole.start], text[hole.end : source.next_line(hole.end)]
         if before.lstrip().startswith("[") or (not found and "\n" in before):
             return gap, resume, math.inf, False
@@ -161,7 +163,12 @@ class _Reader:
         needs = 3 + bool(before.strip()) + (self._headers_stand_apart() and not lead and start > 0)
         needs += -2 if after.rstrip().endswith("]") and "=" not in after else 2 * bool(after.strip())
         is_line = not before and not after.strip() and not lead and hole.size < 80 and self._headers_stand_apart()
-        return gap, resume, 0 if is_line and start > 0 and "\n\n" not in text[hole.end :][:2] else hole.size - needs + 1, False
+        return (
+            gap,
+            resume,
+            0 if is_line and start > 0 and "\n\n" not in text[hole.end :][:2] else hole.size - needs + 1,
+            False,
+        )
 
     def _keep_inline(self, table: Box, found: re.Match[str], gap: Gap, stop: int) -> None:
         try:

@@ -174,9 +174,11 @@ class _Reader:
             return True
         # Junk in the place of a first member is not the header's value.
         after = self._source.next_line(at)
-        return self._text[at : at + 1] not in "[{\"'|>" and (
-            after >= len(self._text) or bool(self._source.hole_after(at)) or _indent(self._text, after) > 0
-        ) and not re.match(r"[^\s:]+ [^:\n]+\n", self._text[at:after])
+        return (
+            self._text[at : at + 1] not in "[{\"'|>"
+            and (after >= len(self._text) or bool(self._source.hole_after(at)) or _indent(self._text, after) > 0)
+            and not re.match(r"[^\s:]+ [^:\n]+\n", self._text[at:after])
+        )
 
     def _extent(self, end: int, stop: int, column: int, *, is_block: bool) -> int:
         """Where the lines that continue a value end."""
@@ -271,7 +273,7 @@ class _Reader:
         if not self._container(chain, None, 2 * column + bool(_DASH.match(seen, column))):
             self._container(chain, None, 2 * column + 1)
         elif (found := _KEY.match(seen, column)) and found[0][-1] in " \t" and found[1][0] not in "\"'":
-            gap.key, gap.room = found[1].rstrip(), hole.size if hole else math.inf
+            gap.key, gap.room = found[1].rstrip(), damage.end - hole.start - 1 if hole else math.inf
             entry, value = Entry(gap.key, head=" " * column + found[0], at=damage.start), seen[found.end() :]
             if value[:1] in ("[", "{"):
                 self._inline(entry, chain[-1], damage.start + found.end(), min(len(text), damage.end))

@@ -1,0 +1,80 @@
+"""What damage touches is dropped or comes from history, and nothing moves."""
+
+import pytest
+
+from fallbacks import merge_cut, parse, salvage
+
+LOSSES = [
+    ("json", b'{"name": "shop", "port": 87', {"name": "shop"}, "port"),
+    ("json", b'{"a": [1, 2, 3', {"a": [1, 2]}, "a"),
+    ("json", b'{"a": 1, "b": {"c": "x', {"a": 1}, "b.c"),
+    ("json", b'{"a": "x\0\0", "b": {"c": 2}}', {"b": {"c": 2}}, "a"),
+    ("json", b'{\n  "a": 1,\n  "b": "cu\n  "c": 3\n}\n', {"a": 1, "c": 3}, "b"),
+    ("json", b'{\n  "a": 1,\n  "b": NaN,\n  "c": 3\n}\n', {"a": 1, "c": 3}, "b"),
+    (
+        "json",
+        b'{\n  "a": {\n    "x": 1\n' + bytes(13) + b'\n    "y": 2\n  },\n  "c": 3\n}',
+        {"a": {"x": 1}, "c": 3},
+        "y",
+    ),
+    ("json", b'{\n  "a": {\n    "x": 1\n  "b": {\n    "y": 2\n  }\n}\n', {"a": {"x": 1}, "b": {"y": 2}}, "a"),
+    ("jsonl", b'{"a":1}\n\0\0\0{"a":2}\n{"a":3,"b\0\0":{"a":9}}\n{"a":4', [{"a": 1}, {"a": 2}], "line 4"),
+    ("yaml", b"a:\n  x: 1\n\0\0\n  y: 2\nc: 3\n", {"a": {"x": 1}, "c": 3}, "y"),
+    ("yaml", b'a: 1\nb: ["x", "y", "z', {"a": 1, "b": ["x", "y"]}, "b"),
+    ("yaml", b"a: 1\nport: 87\0\0\0", {"a": 1}, "port"),
+    ("yaml", b"a: 1\n\xff\xfe\x01\nb: 2\n", {"a": 1, "b": 2}, "line 2"),
+    ("yaml", b"a: |\n  one\n  t\0o\n  k: v\nb: 2\n", {"b": 2}, "a"),
+    ("yaml", b"a: 1\nb: 'cu\nc: 3\n", {"a": 1, "c": 3}, "b"),
+    ("toml", b"[a]\nx = 1\n\0\0\0\ny = 2\n[c]\nz = 3\n", {"a": {"x": 1}, "c": {"z": 3}}, "y"),
+    ("toml", b'[a]\nx = "cu\ny = 2\n', {"a": {"y": 2}}, "a.x"),
+    ("toml", b'a = 1\nb = """\nk = 2\n', {"a": 1}, "b"),
+    ("toml", b"a = [\n  1,\n  2,\n  3", {"a": [1, 2]}, "a"),
+    ("front-matter", b"---\nname: x\nport: 87", {"name": "x"}, "port"),
+    ("fenced-yaml", b"```yaml\na: 1\n" + bytes(9) + b"\n\nNote: prose\n", {"a": 1}, "line 3"),
+    ("text", b"one\nt\0o\nthree", "one\nthree", "line 2"),
+]
+MERGES = [
+    ("json", b'{"a": 2, "c": 1, "d": 8', b'{"a": 1, "gone": 1, "c": 1, "d": 88, "e": [5]}', {"a": 2, "c": 1, "d": 88, "e": [5]}),
+    ("json", b'{"l": [1, 2, 3', b'{"l": [1, 2, 33, 4]}', {"l": [1, 2, 33, 4]}),
+    ("json", b'[{"id": 9, "n": "', b'[{"id": 1, "n": "a"}]', [{"id": 9}, {"id": 1, "n": "a"}]),
+    ("json", b'{"a":{"x":5' + bytes(13) + b'"z":6}}', b'{"a":{"x":1},"b":{"y":1,"z":1}}', {"a": {"x": 1}, "b": {"y": 1, "z": 6}}),
+    ("json", b'{"n": 2, "', b'{"n": 1, "account": 1, "s": {"refresh_token": "t", "k": 1}}', {"n": 2, "s": {"k": 1}}),
+    ("json", b'{"n": 2, "account": {"id": 1, "', b'{"n": 1, "account": {"id": 1, "key": 2}}', {"n": 2, "account": {"id": 1}}),
+    ("yaml", b"a: 2\nb:\n  c: 2\n  d: 'x", b"a: 1\ngone: 1\nb:\n    c: 1\n    d: 'xy'\ne: 1\n", {"a": 2, "b": {"c": 2, "d": "xy"}, "e": 1}),
+    ("toml", b'[t]\na = 2\nb = "x', b'[t]\na = 1\nb = "xy"\n[account]\nk = 1\n[u]\nc = 1\n', {"t": {"a": 2, "b": "xy"}, "u": {"c": 1}}),
+    ("jsonl", b'{"n":1}\n\0\0\0\n{"n":3}\n{"n":4}\n', b'{"n":1}\n{"n":2}\n{"n":3}\n', [{"n": n} for n in (1, 2, 3, 4)]),
+    ("text", b"new\none\nt\0o\nthree\n", b"one\ntwo\nthree\n", "new\none\ntwo\nthree\n"),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(("format", "damaged", "expected", "named"), LOSSES)
+def test_what_the_damage_touches_is_dropped_and_named(format, damaged, expected, named):
+    result = salvage(damaged, format)
+    assert (parse(result.data, format), result.complete) == (expected, False)
+    assert named in " ".join(result.lost)
+
+
+@pytest.mark.parametrize(("format", "damaged", "good", "expected"), MERGES)
+def test_the_intact_wins_and_the_destroyed_comes_from_history(format, damaged, good, expected):
+    assert parse(salvage(damaged, format, good, never_restore=["account"]).data, format) == expected
+
+
+def test_a_merge_keeps_comments_and_line_ends_and_says_what_it_took():
+    good = b'{\n  // why\n  "a": 1,\n  // the port\n  "b": 8765\n}\n'
+    result = salvage(b'{\r\n  // new\r\n  "a": 2,\r\n  // the port\r\n  "b": 87', "jsonc", good)
+    assert result.text == '{\r\n  // new\r\n  "a": 2,\r\n  // the port\r\n  "b": 8765\r\n}\r\n'
+    assert result.from_history == ("b",)
+
+
+@pytest.mark.parametrize(
+    ("format", "cut", "good", "expected"),
+    [
+        ("yaml", "a: 2\nb: 87", "a: 1\nb: 8765 # port\nc: 1\n", "a: 2\nb: 8765 # port\nc: 1\n"),
+        ("yaml", "a: 2\nb:\n", "a: 1\nb:\n  - x\nc: 1\n", "a: 2\nb:\n  - x\nc: 1\n"),
+        ("toml", "a = 2\nb = 87", "a = 1\nb = 8765\n\n[t]\nc = 1\n", "a = 2\nb = 8765\n\n[t]\nc = 1\n"),
+        ("text", "new\none\ntw", "one\ntwo\nthree\n", "new\none\ntwo\nthree\n"),
+        ("front-matter", "---\na: 2\n---\none\nt", "---\na: 1\n---\none\ntwo\n", "---\na: 2\n---\none\ntwo\n"),
+    ],
+)
+def test_a_cut_that_still_parses_is_merged(format, cut, good, expected):
+    assert merge_cut(cut.encode(), format, good.encode()).text == expected
