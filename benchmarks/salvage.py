@@ -1,10 +1,13 @@
 """Salvage on seeded damage, beside json-repair.
 
 Each document has 16 top-level sections of scalars, tables and records. It is cut at a random byte, or has 1 to 64
-bytes overwritten with NULs or random bytes, or, unless minified, has a line replaced. Only files that no longer parse count, and there
-is no history. A value is intact if the damage spared its text, even where it took its key or its parent's. A value is
-wrong if the original has no such value at that path, or if a list item mixes two records. Speed is CPU time, the best
-of three, on a list of records that is cut short.
+bytes overwritten with NULs or random bytes, or, unless minified, has a line replaced.
+Only files that no longer parse count, and there is no history.
+
+A value is intact if the damage spared its text, even where it took its key or its parent's. A value is
+wrong if the original has no such value at that path, or if a list item mixes two records.
+
+Speed is CPU time, our best of three runs, on a list of records that is cut short.
 """
 
 import json

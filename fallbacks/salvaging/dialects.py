@@ -14,7 +14,14 @@ _JSON_SCALAR = rf"{_STRING}|-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?(?:[eE][+-]?[0-9]+
 _JSON5_STRING = r""""(?:[^"\\\r\n]++|\\\r\n|\\[\s\S])*+"|'(?:[^'\\\r\n]++|\\\r\n|\\[\s\S])*+'"""
 _SLASH_COMMENT = r"//[^\r\n]*+|/\*(?:[^*]++|\*(?!/))*+\*/"
 _HASH_TRIVIA = r"(?:[ \t\r\n]++|#[^\n]*+)*+"
-TOML_STRING = r'''"""(?:[^"\\]++|\\[\s\S]|"(?!""))*+"{3,5}|\'\'\'(?:[^']++|'(?!\'\'))*+'{3,5}|"(?!"")(?:[^"\\\n]++|\\.)*+"|'(?!\'\')[^'\n]*+\''''
+TOML_STRING = "|".join(
+    [
+        r'"{3}(?:[^"\\]++|\\[\s\S]|"(?!""))*+"{3,5}',
+        r"'{3}(?:[^']++|'(?!''))*+'{3,5}",
+        r'"(?!"")(?:[^"\\\n]++|\\.)*+"',
+        r"'(?!'')[^'\n]*+'",
+    ]
+)
 _TOML_PART = r""""(?:[^"\\\n]++|\\.)*+"|'[^'\n]*+'|[A-Za-z0-9_-]++"""
 TOML_KEY = rf"(?:{_TOML_PART})(?:[ \t]*+\.[ \t]*+(?:{_TOML_PART}))*+"
 YAML_QUOTED = r""""(?:[^"\\]++|\\[\s\S])*+"|'(?:[^']++|'')*+'"""
@@ -129,7 +136,7 @@ def loose_json_string(text: str, start: int, stop: int, *, is_key: bool) -> tupl
             continue
         inner = found[1].replace("\\'", "'") if text[start] == "'" else found[1]
         # A string that swallows the start of the next member was broken off, and holds no raw line break.
-        if "\n" in inner and (is_key or re.search(r"\n[\s,\[\]{}]*+\Z", inner) and text[found.end()] not in ",\r\n}"):
+        if "\n" in inner and (is_key or (re.search(r"\n[\s,\[\]{}]*+\Z", inner) and text[found.end()] not in ",\r\n}")):
             continue
         inner = double_raw_backslashes(inner, r'["\\/bfnrt]|u[0-9a-fA-F]{4}')
         inner = re.sub(r'(\\.)|["\x00-\x1f]', lambda one: one[1] or json.dumps(one[0])[1:-1], inner)

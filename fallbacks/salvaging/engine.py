@@ -58,7 +58,8 @@ def _made_to_parse(result: Salvage, format: Format) -> Salvage:
         again = _Salvager(format, None, ()).run(
             "\n".join([*lines[:at], blanked, *rest]).encode("utf-8", "replace"), False
         )
-        lost = f"line {fault.line} of what was recovered{'' if attempt < _RETRIES else ', and all after it'} ({fault.reason})"
+        extent = "" if attempt < _RETRIES else ", and all after it"
+        lost = f"line {fault.line} of what was recovered{extent} ({fault.reason})"
         result = replace(result, text=again.text, complete=False, lost=(*result.lost, lost), recovered=again.recovered)
     return Salvage("{}\n" if format in _JSON else "", False, ("everything",), recovered=False)
 
@@ -132,7 +133,7 @@ class _Salvager:
             is_closed = bool(inner) and not after.strip()
             text, is_cut = (
                 inner if is_closed else text[fence.end() :],
-                is_cut or not is_closed and self.format not in _JSON,
+                is_cut or (not is_closed and self.format not in _JSON),
             )
             self.mends.append("removed a code fence")
         return text, is_cut

@@ -144,7 +144,7 @@ def _is_whole(line: str) -> bool:
 
 def _row(text: str, position: int) -> tuple[list[str], int]:
     """The objects and arrays that follow one another from `position`, and where they end."""
-    records = []
+    records: list[str] = []
     while True:
         blank = _BLANK.match(text, position)
         position = blank.end() if blank else position

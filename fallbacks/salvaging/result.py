@@ -22,5 +22,5 @@ class Salvage:
 
     @property
     def data(self) -> bytes:
-        """`text` as a file. Prose in a legacy encoding is held in `text` as surrogate escapes, and gets its bytes back."""
+        """`text` as a file. Prose in a legacy encoding gets its bytes back from their surrogate escapes."""
         return self.text.encode("utf-8", "surrogateescape")

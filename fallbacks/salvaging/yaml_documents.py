@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 
 from fallbacks.formats import ParseError
-from fallbacks.formats.limits import MAX_DEPTH, MAX_YAML_CHARACTERS, check_size, too_deep
 from fallbacks.formats.kinds import Format
+from fallbacks.formats.limits import MAX_DEPTH, MAX_YAML_CHARACTERS, check_size, too_deep
 from fallbacks.formats.yaml_reader import read_yaml
 from fallbacks.salvaging.dialects import DIALECTS, YAML_QUOTED, yaml_key
 from fallbacks.salvaging.inline import opener_for, read_inline, settle_repeats
@@ -15,7 +15,8 @@ from fallbacks.salvaging.source import CUT, Hole, Source
 from fallbacks.salvaging.tree import Box, Document, Entry, Gap, Section
 
 _KEY = re.compile(
-    rf"""({YAML_QUOTED}|(?![\s#\[\]{{}}&*!|>'"%@`,]|[-?] )(?:[^:\n#]|:(?!\s)|(?<! )#){{1,1024}}+)[ \t]*+:(?:[ \t]++|(?=\s|\Z))"""
+    rf"""({YAML_QUOTED}|(?![\s#\[\]{{}}&*!|>'"%@`,]|[-?] )(?:[^:\n#]|:(?!\s)|(?<! )#){{1,1024}}+)"""
+    r"[ \t]*+:(?:[ \t]++|(?=\s|\Z))"
 )
 _DASH = re.compile(r"-(?: ++|(?=\s|\Z))")
 _TRIVIA = re.compile(r"(?:[ \t]*+(?:#[^\n]*+)?\r?\n|%[^\n]*+\n)*+(?:[ \t]*+#[^\n]*+\Z)?")
@@ -93,7 +94,7 @@ class _Reader:
             trivia = _TRIVIA.match(text, position, stop)
             assert trivia is not None
             lead, position = trivia[0], trivia.end()
-            if position >= stop or not text[position:stop][:4096].strip() and not text[position:stop].strip():
+            if position >= stop or (not text[position:stop][:4096].strip() and not text[position:stop].strip()):
                 if stack:
                     stack[0 if damage is None else -1].tail += lead + text[position:stop]
                 break
@@ -128,8 +129,8 @@ class _Reader:
         text, line_end = self._text, self._source.next_line(start)
         if _MARKER.match(text, start) and (root := self._container(stack, levels, -1)):
             self._documents += any(one.box and one.box.items for one in root.entries[-1:]) or levels is not None
-            key = Section((f"document {self._documents + 1}",) if self._documents else ())
-            return self._open(stack, Entry(key, lead, text[start:line_end], at=start), root, line_end)
+            section = Section((f"document {self._documents + 1}",) if self._documents else ())
+            return self._open(stack, Entry(section, lead, text[start:line_end], at=start), root, line_end)
         column = _indent(text, start)
         while True:
             found = _DASH.match(text, start + column, line_end) or _KEY.match(text, start + column, line_end)
@@ -140,7 +141,7 @@ class _Reader:
                 found = None
             box = found and self._container(stack, levels, 2 * column + is_dash)
             if found is None or box is None:
-                is_misplaced = found is not None and levels is None or (found is not None and bool(stack))
+                is_misplaced = (found is not None and levels is None) or (found is not None and bool(stack))
                 return _Damage(start, start if is_misplaced else line_end, "bad indentation" if found else _BROKEN)
             entry = Entry(key, lead, " " * column + found[0], at=start)
             if is_dash and (_DASH.match(text, found.end(), line_end) or _KEY.match(text, found.end(), line_end)):
@@ -295,7 +296,7 @@ class _Reader:
         def fits(depth: int) -> bool:
             if depth <= 1:
                 return depth == 0 or (self._documents > 0 and (hole is None or hole.size > 3))
-            is_empty = left[-1].rank is None or not left[-1].items[:-1] and gap.key is None and not left[-1].entries
+            is_empty = left[-1].rank is None or (not left[-1].items[:-1] and gap.key is None and not left[-1].entries)
             if hole is None:
                 is_own_line = _indent(before, 0) > 0 or damage.start == damage.end
                 return not is_own_line and not is_empty and depth >= len(right) - 2

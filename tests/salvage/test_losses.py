@@ -34,17 +34,42 @@ LOSSES = [
     ("text", b"one\nt\0o\nthree", "one\nthree", "line 2"),
 ]
 MERGES = [
-    ("json", b'{"a": 2, "c": 1, "d": 8', b'{"a": 1, "gone": 1, "c": 1, "d": 88, "e": [5]}', {"a": 2, "c": 1, "d": 88, "e": [5]}),
+    (
+        "json",
+        b'{"a": 2, "c": 1, "d": 8',
+        b'{"a": 1, "gone": 1, "c": 1, "d": 88, "e": [5]}',
+        {"a": 2, "c": 1, "d": 88, "e": [5]},
+    ),
     ("json", b'{"l": [1, 2, 3', b'{"l": [1, 2, 33, 4]}', {"l": [1, 2, 33, 4]}),
     ("json", b'[{"id": 9, "n": "', b'[{"id": 1, "n": "a"}]', [{"id": 9}, {"id": 1, "n": "a"}]),
-    ("json", b'{"a":{"x":5' + bytes(13) + b'"z":6}}', b'{"a":{"x":1},"b":{"y":1,"z":1}}', {"a": {"x": 1}, "b": {"y": 1, "z": 6}}),
+    (
+        "json",
+        b'{"a":{"x":5' + bytes(13) + b'"z":6}}',
+        b'{"a":{"x":1},"b":{"y":1,"z":1}}',
+        {"a": {"x": 1}, "b": {"y": 1, "z": 6}},
+    ),
     ("json", b'{"n": 2, "', b'{"n": 1, "account": 1, "s": {"refresh_token": "t", "k": 1}}', {"n": 2, "s": {"k": 1}}),
-    ("json", b'{"n": 2, "account": {"id": 1, "', b'{"n": 1, "account": {"id": 1, "key": 2}}', {"n": 2, "account": {"id": 1}}),
-    ("yaml", b"a: 2\nb:\n  c: 2\n  d: 'x", b"a: 1\ngone: 1\nb:\n    c: 1\n    d: 'xy'\ne: 1\n", {"a": 2, "b": {"c": 2, "d": "xy"}, "e": 1}),
-    ("toml", b'[t]\na = 2\nb = "x', b'[t]\na = 1\nb = "xy"\n[account]\nk = 1\n[u]\nc = 1\n', {"t": {"a": 2, "b": "xy"}, "u": {"c": 1}}),
+    (
+        "json",
+        b'{"n": 2, "account": {"id": 1, "',
+        b'{"n": 1, "account": {"id": 1, "key": 2}}',
+        {"n": 2, "account": {"id": 1}},
+    ),
+    (
+        "yaml",
+        b"a: 2\nb:\n  c: 2\n  d: 'x",
+        b"a: 1\ngone: 1\nb:\n    c: 1\n    d: 'xy'\ne: 1\n",
+        {"a": 2, "b": {"c": 2, "d": "xy"}, "e": 1},
+    ),
+    (
+        "toml",
+        b'[t]\na = 2\nb = "x',
+        b'[t]\na = 1\nb = "xy"\n[account]\nk = 1\n[u]\nc = 1\n',
+        {"t": {"a": 2, "b": "xy"}, "u": {"c": 1}},
+    ),
     ("jsonl", b'{"n":1}\n\0\0\0\n{"n":3}\n{"n":4}\n', b'{"n":1}\n{"n":2}\n{"n":3}\n', [{"n": n} for n in (1, 2, 3, 4)]),
     ("text", b"new\none\nt\0o\nthree\n", b"one\ntwo\nthree\n", "new\none\ntwo\nthree\n"),
-]  # fmt: skip
+]
 
 
 @pytest.mark.parametrize(("format", "damaged", "expected", "named"), LOSSES)
