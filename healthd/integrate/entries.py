@@ -44,9 +44,9 @@ class Entries:
             return Before(existed=False)
         wanted = [_keys(setting) for setting in self._settings]
         places = {keys[:length] for keys in wanted for length in range(1, len(keys) + 1)}
-        had = [list(keys) for keys in sorted(places) if self._at(keys) is not MISSING]
+        had = [keys for keys in sorted(places) if self._at(keys) is not MISSING]
         rules = [(*one.keys, one.text) for one in self._settings if isinstance(one, Rule) and self._has(one)]
-        return Before(existed, [*had, *map(list, rules)])
+        return Before(existed, [list(keys) for keys in [*had, *rules]])
 
     def add(self, before: Before) -> None:
         for setting in self._settings:
