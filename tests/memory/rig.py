@@ -3,6 +3,7 @@
 import json
 import os
 import queue
+import socket
 import subprocess
 import threading
 
@@ -18,6 +19,16 @@ def entity(name, *observations):
 
 def name_server(world, entry, name="memory", file=".mcp.json"):
     return write(world.project / file, json.dumps({"mcpServers": {name: entry}}))
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
 
 
 class Reference:

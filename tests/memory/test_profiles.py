@@ -1,0 +1,79 @@
+from pathlib import Path
+
+import pytest
+
+from healthd.memory import profiles
+from healthd.memory.dialect import Call, Dialect, Verdict
+from healthd.memory.entries import read_entry
+from healthd.memory.profiles import Kind
+from healthd.memory.target import Target, is_loopback
+from tests.memory.rig import name_server
+from tests.support.world import codes, write
+
+
+@pytest.mark.parametrize(
+    ("profile", "text", "verdict"),
+    [
+        ("openmemory", "Error adding to memory: boom", Verdict.RETRY),
+        ("openmemory", "Error: user_id not provided", Verdict.PERMANENT),
+        ("openmemory", '{"results": [{"memory": "Error: App crashed"}]}', Verdict.DONE),
+        ("basic-memory", "# Error: Note already exists\n", Verdict.APPLIED),
+        ("basic-memory", "# Edit Failed - Note Not Found", Verdict.PERMANENT),
+        ("mcp-memory-service", "Error storing memory: Duplicate content detected (exact match)", Verdict.APPLIED),
+        ("mem0", '{"error": "Bad gateway", "status": 502}', Verdict.RETRY),
+    ],
+)
+def test_replies(profile, text, verdict):
+    assert Dialect(profiles.named(profile)).verdict({"result": {"content": [{"text": text}]}}) is verdict
+
+
+@pytest.mark.parametrize(
+    ("profile", "call", "kind"),
+    [
+        ("basic-memory", Call("edit_note", {"operation": "append"}), Kind.ADD),
+        ("basic-memory", Call("write_note", {"overwrite": True}), Kind.OVERWRITE),
+        ("mcp-memory-service", Call("memory_delete", {"before": "2030-01-01"}), Kind.WIPE),
+        ("generic", Call("deleteAllFacts", {}), Kind.WIPE),
+        ("generic", Call("get_or_create", {}), Kind.ADD),
+        ("generic", Call("list_all", {}), Kind.READ),
+    ],
+)
+def test_kinds(profile, call, kind):
+    assert Dialect(profiles.named(profile)).kind(call) is kind
+
+
+def test_a_users_profile_replaces_a_shipped_one_and_a_bad_one_is_reported(world, openmemory):
+    name_server(world, {"url": openmemory.url("http")})
+    text = "[replies]\nretry = ['zzz']\n[tools]\nsearch_memory = { kind = 'read' }\n[calls]\nprobe = { tool = 'list_memories' }\n"
+    file = write(profiles.user_folder() / "openmemory.toml", "\ufeff" + text.replace("\n", "\r\n"))
+    openmemory.says = "zzz, asleep"
+    assert codes(world.json("diagnose")) == ["memory.unreachable"]
+    write(file, text.replace("retry", "retyr"))
+    assert codes(world.json("diagnose")) == ["memory.bad_profile"]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        {"httpUrl": "http://h/${P:-mcp}", "headers": {"Authorization": "Bearer $T"}},
+        {"serverUrl": "http://h/mcp", "headers": {"Authorization": "Bearer ${env:T}"}},
+        {"url": "http://h/mcp", "bearer_token_env_var": "T"},
+        {"command": "npx", "args": ["mcp-remote@1", "http://h/mcp", "--header", "Authorization:${A}"], "env": {"A": "Bearer ${T}"}},
+        {"command": "healthd", "args": ["memory", "proxy", "--url=http://h/mcp", "--header", "Authorization: Bearer ${T}"]},
+    ],
+)
+def test_every_dialect_of_an_entry_leads_to_the_same_store(table):
+    target, missing = read_entry(table).target(Path("/"), {"T": "t"})
+    assert (target.key, missing) == (Target(url="http://h/mcp", headers={"Authorization": "Bearer t"}).key, [])
+
+
+def test_the_store_follows_its_variables_and_not_the_terminal():
+    def key(**env):
+        return Target(("notes-server",), env).key
+
+    assert key(NOTES="/a", TERM="x", PWD="/p") == key(NOTES="/a", TERM="y", PWD="/q") != key(NOTES="/b")
+
+
+def test_loopback_is_judged_by_the_host_alone():
+    assert all(map(is_loopback, ["http://localhost:1/", "http://127.0.0.2/", "http://[::1]/"]))
+    assert not any(map(is_loopback, ["http://localhost.example/", "http://localhost@a.example/", "http://[bad/"]))
