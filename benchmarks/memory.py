@@ -37,7 +37,9 @@ def measure(world, quick):
     yield _latency(world, reference, 200 if quick else 2000)
     count, kills = (200, 4) if quick else (1000, 40)
     reference.file.unlink()
-    acknowledged = storm(world, reference.direct, reference.env, lambda n: ("create_entities", entity(str(n))), count, kills)
+    acknowledged = storm(
+        world, reference.direct, reference.env, lambda n: ("create_entities", entity(str(n))), count, kills
+    )
     stored = list(map(int, reference.names()))
     wrong = len(set(acknowledged) - set(stored)) + sum(a >= b for a, b in itertools.pairwise(stored))
     yield Figure(f"Acknowledged writes lost or out of order, of {len(acknowledged):,}", wrong, "writes", at_most=0)
@@ -84,7 +86,9 @@ def _over_mcp_proxy(world, command, env):
     port = free_port()
     program = needs.pip_install("mcp-proxy==0.13.0") / "mcp-proxy"
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    world.start([program, "--port", port, "--log-level", "ERROR", "--pass-environment", "--", *command], env=env, **quiet)
+    world.start(
+        [program, "--port", port, "--log-level", "ERROR", "--pass-environment", "--", *command], env=env, **quiet
+    )
     wait_for(lambda: is_listening(port), "mcp-proxy", 60)
     connection = http.client.HTTPConnection("127.0.0.1", port)
     headers = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}

@@ -1,7 +1,9 @@
 """Memory servers answer a real read, and no write waits for them."""
 
+import functools
 import re
 from collections.abc import Iterable
+from pathlib import Path
 
 from healthd.checks.base.check import Check
 from healthd.layouts.base.declarations import McpConfig
@@ -10,21 +12,19 @@ from healthd.probes.files import read_state, signature
 from healthd.settings.sections.memory import MemorySettings
 from healthd.workspace.scope import Scope
 
-_NAMES_A_SERVER = re.compile(rb"command|url", re.IGNORECASE)
+_NAMES_A_SERVER = re.compile(rb"command|[uU]rl")
 
 
 def _may_have_servers(scope: Scope) -> bool:
     """Most scopes have none, and should not pay for the code that reads entries."""
     if scope.settings[MemorySettings].servers or (scope.store.home / "memory").is_dir():
         return True
-    paths = [config.path for config in scope.inventory.declared(McpConfig)]
-    seen = [(path, signature(path)) for path in paths]
-    if scope.memo.get("memory.no_servers") == seen:
-        return False
-    if any(_NAMES_A_SERVER.search(read_state(path).data) for path in paths):
-        return True
-    scope.memo["memory.no_servers"] = seen
-    return False
+    return any(_names_a_server(config.path, signature(config.path)) for config in scope.inventory.declared(McpConfig))
+
+
+@functools.lru_cache(maxsize=256)
+def _names_a_server(path: Path, _signature: int | None) -> bool:
+    return _NAMES_A_SERVER.search(read_state(path).data) is not None
 
 
 def _applies(scope: Scope) -> bool:

@@ -133,8 +133,15 @@ def queueing(store: Store, server: Server, settings: MemorySettings, workspace: 
     folder = Folder(store.home, server.target.key, settings)
     try:
         folder.create()
-        if not server.missing and (server.source or not folder.fact("server")):
-            folder.remember(server.name, server.target, workspace, server.fingerprint, in_home=server.in_home)
+        if not folder.fact("server") or (server.source and not server.obstacle):
+            folder.remember(
+                server.name,
+                server.target,
+                workspace,
+                server.fingerprint,
+                in_home=server.in_home,
+                is_lacking=bool(server.missing),
+            )
         yield folder
     except OSError as error:
         raise HealthdError("not_queued", f"Nothing was stored: {describe(error)}.") from None

@@ -91,19 +91,28 @@ class Folder:
                 records = log.follow()[1]
                 log.rewrite(records[(len(records) + 1) // 2 :])
 
-    def remember(self, name: str, target: Target, user: Path, fingerprint: str, *, in_home: bool) -> None:
+    def remember(
+        self, name: str, target: Target, user: Path, fingerprint: str, *, in_home: bool, is_lacking: bool = False
+    ) -> None:
         """How to reach the server without its entry, which may change while writes wait. Secrets are left out."""
         users = sorted({*self.fact("server", {}).get("users", ()), str(user)})
         plain = {"command": list(map(mask, target.command)), "url": mask(target.url), "env": _plain(target.env)}
         place = {"cwd": target.cwd, "transport": target.transport, "profile": target.profile}
-        is_whole = _launch(target) == {**plain, "headers": {}}
+        is_whole = _launch(target) == {**plain, "headers": {}} and not is_lacking
         facts = {"name": name, "users": users, "in_home": in_home, "trust": [str(user), fingerprint]}
         self.note(server={**facts, "target": {**plain, **place}, "is_whole": is_whole})
 
     def keep_secrets(self, target: Target) -> None:
         """They stay only while writes wait."""
-        if not self.fact("server", {}).get("is_whole"):
-            self.note(secrets=_launch(target))
+        server = self.fact("server", {})
+        if not server.get("is_whole") and server.get("target", {}).get("command") == list(map(mask, target.command)):
+            self.note(secrets={"trust": server["trust"], "launch": _launch(target)})
+
+    def secrets(self) -> Json:
+        """Two entries can lead to one store. What one left must not run under the other's trust."""
+        kept = self.fact("secrets", {})
+        is_current = kept and kept["trust"][1] == self.fact("server", {}).get("trust", [None, None])[1]
+        return dict(kept["launch"]) if is_current else {}
 
     def forget_secrets(self) -> None:
         if not len(self.queue) and not any(item.aside == HELD for item in self.queue.set_aside()):

@@ -154,6 +154,12 @@ class Replayer:
             self._session.probe()
         if verdict is Verdict.DONE and _is_complete(reply):
             self._record(call, reply, facts)
+            if (
+                not body.get("forced")
+                and self._audience.params_for(item) is None
+                and self._was_passed_over(call, reply)
+            ):
+                return self._hold(item, "the server has such an entity already, and ignored these observations")
             try:
                 return self._finish(item, doubt)
             finally:
@@ -167,6 +173,14 @@ class Replayer:
             said = " ".join(text_of(reply).split())[:300] or "it asks for input that only the agent can give"
             self._hold(item, f"the server refused it: {said}")
         return None
+
+    def _was_passed_over(self, call: Call, reply: Json) -> bool:
+        """Only the reply says so, and the agent has had another."""
+        if self._dialect.profile.model != "graph" or not _existed(call, reply):
+            return False
+        meant = self._recall.empty()
+        meant.apply(call, {})
+        return bool(meant.missing(self._session, len(meant)))
 
     def _is_there(self, call: Call) -> bool:
         """Where notes go by title, "already exists" may be said of another note."""

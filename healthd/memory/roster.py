@@ -45,7 +45,7 @@ def remembered(store: Store, key: str) -> Server | None:
     folder = Folder(store.home, key)
     if not (facts := folder.fact("server")):
         return None
-    secrets = folder.fact("secrets", {})
+    secrets = folder.secrets()
     launch = {**facts["target"], **secrets}
     target = Target(**{**launch, "command": tuple(launch["command"])}, declared=())
     # Worked out afresh, the key would depend on this process's environment.

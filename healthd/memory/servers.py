@@ -69,23 +69,24 @@ def home_beside(scope: Scope) -> Scope:
     return scope if scope.is_home else Scope(Path(places.user_home()), scope.store, _user_settings(), is_home=True)
 
 
-def table_at(document: Any, keys: tuple[str, ...]) -> dict[str, Any]:
-    for key in keys:
-        document = document.get(key) if isinstance(document, dict) else None
-    return document if isinstance(document, dict) else {}
-
-
 def read_table(path: Path, format: Format, keys: tuple[str, ...]) -> dict[str, Any]:
     """Empty if the file is damaged, which is another check's to report."""
-    return _read_table(path, format, keys, signature(path))
+    return _tables_in(path, format, len(keys), keys[-1], signature(path)).get(keys, {})
 
 
-@functools.lru_cache(maxsize=1024)
-def _read_table(path: Path, format: Format, keys: tuple[str, ...], _signature: int | None) -> dict[str, Any]:
+@functools.lru_cache(maxsize=256)
+def _tables_in(
+    path: Path, format: Format, depth: int, last: str, _signature: int | None
+) -> dict[tuple[str, ...], dict[str, Any]]:
+    """One large and busy file can hold a table for each workspace, so it is parsed once for them all."""
     try:
-        return table_at(parse(decode_text(read_state(path).data).encode(), format), keys)
+        level: dict[tuple[str, ...], Any] = {(): parse(decode_text(read_state(path).data).encode(), format)}
     except (ParseError, LimitError):
         return {}
+    for _ in range(depth):
+        tables = ((keys, table) for keys, table in level.items() if isinstance(table, dict))
+        level = {(*keys, key): value for keys, table in tables for key, value in table.items()}
+    return {keys: table for keys, table in level.items() if keys[-1] == last and isinstance(table, dict) and table}
 
 
 def _configs(scope: Scope) -> list[McpConfig]:

@@ -13,7 +13,9 @@ from tests.support.world import HEALTHD, wait_for
 
 
 def proxy_for(*arguments, env=None):
-    return StdioServerParameters(command=HEALTHD, args=["memory", "proxy", *arguments], env={**os.environ, **(env or {})})
+    return StdioServerParameters(
+        command=HEALTHD, args=["memory", "proxy", *arguments], env={**os.environ, **(env or {})}
+    )
 
 
 def storm(world, command, env, write, count, kills, seed=5):

@@ -36,14 +36,18 @@ def test_the_same_with_mcp_memory_service(world):
     }
     count = int(os.environ.get("HEALTHD_TEST_WRITES", 100))
     command = [str(programs / "memory"), "server"]
-    acknowledged = storm(world, command, env, lambda n: ("memory_store", {"content": f"fact {n}"}), count, 2 + count // 125)
+    acknowledged = storm(
+        world, command, env, lambda n: ("memory_store", {"content": f"fact {n}"}), count, 2 + count // 125
+    )
     with contextlib.closing(sqlite3.connect(database)) as connection:
         stored = [int(text.split()[1]) for (text,) in connection.execute("SELECT content FROM memories ORDER BY id")]
     assert acknowledged and set(acknowledged) <= set(stored) and stored == sorted(set(stored))
     assert world.json("memory", "status")["held"] == 0
 
 
-@pytest.mark.parametrize(("transport", "mode"), [("", "auto"), ("streamable-http", "auto"), ("streamable-http", "legacy"), ("sse", "legacy")])
+@pytest.mark.parametrize(
+    ("transport", "mode"), [("", "auto"), ("streamable-http", "auto"), ("streamable-http", "legacy"), ("sse", "legacy")]
+)
 def test_a_server_with_no_profile_in_each_era_and_transport(world, transport, mode):
     file, upstream = write(world.base / "jots.txt", ""), ["--", *SERVER, str(world.base / "jots.txt")]
     if transport:
@@ -79,5 +83,3 @@ def test_a_server_with_no_profile_in_each_era_and_transport(world, transport, mo
             await anyio.to_thread.run_sync(wait_for, lambda: file.read_text() == "one\ntwo\n")
 
     anyio.run(use)
-
-

@@ -58,8 +58,15 @@ def test_a_users_profile_replaces_a_shipped_one_and_a_bad_one_is_reported(world,
         {"httpUrl": "http://h/${P:-mcp}", "headers": {"Authorization": "Bearer $T"}},
         {"serverUrl": "http://h/mcp", "headers": {"Authorization": "Bearer ${env:T}"}},
         {"url": "http://h/mcp", "bearer_token_env_var": "T"},
-        {"command": "npx", "args": ["mcp-remote@1", "http://h/mcp", "--header", "Authorization:${A}"], "env": {"A": "Bearer ${T}"}},
-        {"command": "healthd", "args": ["memory", "proxy", "--url=http://h/mcp", "--header", "Authorization: Bearer ${T}"]},
+        {
+            "command": "npx",
+            "args": ["mcp-remote@1", "http://h/mcp", "--header", "Authorization:${A}"],
+            "env": {"A": "Bearer ${T}"},
+        },
+        {
+            "command": "healthd",
+            "args": ["memory", "proxy", "--url=http://h/mcp", "--header", "Authorization: Bearer ${T}"],
+        },
     ],
 )
 def test_every_dialect_of_an_entry_leads_to_the_same_store(table):

@@ -70,6 +70,11 @@ def test_an_outage_from_start_to_catching_up(world, reference):
     world.run("memory", "queue", "drop", refused["id"])
     world.run("memory", "queue", "retry", contested["id"])
     assert reference.names() == ["kept", "late", "last"] and states(world) == []
+    reference.crash()
+    for observation in ("about kept", "news that the server would ignore"):
+        assert "Queued" in agent.call("create_entities", entity("kept", observation))["text"]
+    reference.down.unlink()
+    wait_for(lambda: states(world) == ["held"], "the second replay", 40)
 
 
 def test_a_hung_server_is_replaced_and_safe_mode_is_an_outage(world, reference):
