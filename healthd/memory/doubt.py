@@ -21,8 +21,8 @@ class Doubt:
 
     def __str__(self) -> str:
         lines = [
-            f"healthd: this empty answer is doubtful. {len(self.known):,} matching entries are known to have been"
-            " written. The connection and the credentials are in order."
+            f"healthd: this empty answer is doubtful. Matching entries are known to have been written ({len(self.known):,})."
+            " The connection and the credentials are in order."
         ]
         if self.is_lost:
             lines.append("The server no longer has them. The user can bring them back with `healthd memory rebuild`.")

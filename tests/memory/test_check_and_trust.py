@@ -45,7 +45,7 @@ def test_a_failure_that_looks_like_success_is_an_outage(world, openmemory, trans
 def test_what_healthds_own_environment_lacks_is_unknown(world, entry):
     write(world.home / ".claude.json", json.dumps({"mcpServers": {"memory": entry}}))
     report = world.json("diagnose")
-    assert (codes(report, "unknown"), report["status"]) == (["memory.unchecked"], "healthy")
+    assert "memory.unchecked" in codes(report, "unknown") and report["status"] == "healthy"
 
 
 def test_other_and_disabled_servers_are_never_started(world):

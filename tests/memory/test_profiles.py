@@ -44,7 +44,8 @@ def test_kinds(profile, call, kind):
 
 def test_a_users_profile_replaces_a_shipped_one_and_a_bad_one_is_reported(world, openmemory):
     name_server(world, {"url": openmemory.url("http")})
-    text = "[replies]\nretry = ['zzz']\n[tools]\nsearch_memory = { kind = 'read' }\n[calls]\nprobe = { tool = 'list_memories' }\n"
+    text = "[replies]\nretry = ['zzz']\n[tools]\nsearch_memory = { kind = 'read' }\n"
+    text += "[calls]\nprobe = { tool = 'list_memories' }\n"
     file = write(profiles.user_folder() / "openmemory.toml", "\ufeff" + text.replace("\n", "\r\n"))
     openmemory.says = "zzz, asleep"
     assert codes(world.json("diagnose")) == ["memory.unreachable"]

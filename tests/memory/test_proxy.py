@@ -1,11 +1,13 @@
 import json
 import os
 import signal
+import subprocess
 import tomllib
 
 import pytest
 
 from tests.memory.rig import Raw, entity, name_server
+from tests.support import needs
 from tests.support.world import codes, snapshot, wait_for, write
 
 UNAVAILABLE = "Error: Memory system is currently unavailable"
@@ -70,10 +72,10 @@ def test_an_outage_from_start_to_catching_up(world, reference):
     world.run("memory", "queue", "drop", refused["id"])
     world.run("memory", "queue", "retry", contested["id"])
     assert reference.names() == ["kept", "late", "last"] and states(world) == []
-    reference.crash()
+    world.run("fallback")
     for observation in ("about kept", "news that the server would ignore"):
         assert "Queued" in agent.call("create_entities", entity("kept", observation))["text"]
-    reference.down.unlink()
+    world.run("fallback", "--off")
     wait_for(lambda: states(world) == ["held"], "the second replay", 40)
 
 
@@ -161,3 +163,33 @@ def test_protect_keeps_a_token_off_the_command_line_and_can_be_removed(world, op
     assert openmemory.texts() == ["x"] and entry["env_vars"] == ["OM_TOKEN"]
     world.run("memory", "protect", "--remove")
     assert tomllib.loads(config.read_text()) == tomllib.loads(text) and "# mine" in config.read_text()
+
+
+def test_a_full_disk_stops_no_well_server_and_fakes_no_acknowledgement(world, openmemory):
+    needs.need_root()
+    world.state.mkdir()
+    mounting = subprocess.run(["mount", "-t", "tmpfs", "-o", "size=512k", "tmpfs", world.state], capture_output=True)
+    needs.need(mounting.returncode == 0, "to mount a tmpfs")
+    try:
+        agent = Raw(world, "--url", openmemory.url("http"))
+        with pytest.raises(OSError, match="No space"):
+            write(world.state / "filler", b"x" * 2**20)
+        assert not agent.call("add_memories", {"text": "direct"})["isError"]
+        openmemory.says = UNAVAILABLE
+        for _ in range(2):
+            reply = agent.call("add_memories", {"text": "nowhere to go"})
+            assert reply["isError"] and "Queued" not in reply["text"]
+        assert openmemory.texts() == ["direct"]
+        agent.close()
+    finally:
+        subprocess.run(["umount", "--lazy", world.state], check=True)
+
+
+def test_an_agent_starts_with_a_server_that_has_never_been_up(world, openmemory):
+    openmemory.token = "not known yet"
+    agent = Raw(world, "--url", openmemory.url("sse"))
+    assert "add_memories" in [tool["name"] for tool in agent.tools]
+    assert "Queued" in agent.call("add_memories", {"text": "early"})["text"]
+    openmemory.token = ""
+    wait_for(lambda: openmemory.texts() == ["early"], "the replay")
+    assert agent.ask("ping") and agent.notices == ["notifications/tools/list_changed"]

@@ -245,7 +245,8 @@ class Proxy:
         if entry and entry.request is request and self._open.pop(request["id"], None):
             self._is_opened = "result" in reply
             self._agent.send({**reply, "id": request["id"]})
-        return "result" in reply or "id" not in request
+            return True
+        return False
 
     def changed(self) -> None:
         """The server has come or gone."""
@@ -292,6 +293,7 @@ class Proxy:
                 continue
             if self._writes.release(self._upstream.problem or _SLOW, only_overdue=True):
                 self._note_silence()
+            self._writes.refuse_unqueued(_SLOW, only_overdue=True)
             overdue = [one for one in list(self._open.values()) if one.deadline <= time.monotonic()]
             if overdue := [one for one in overdue if one.request["method"] != _LISTEN]:
                 self._deal_with(overdue)

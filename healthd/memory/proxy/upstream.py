@@ -10,12 +10,13 @@ import tenacity
 
 from healthd.errors import describe
 from healthd.memory import health
+from healthd.memory.dialect import Verdict
 from healthd.memory.profiles import Json
 from healthd.memory.proxy.site import Site
 from healthd.memory.proxy.stand_in import call_in, refusal
 from healthd.memory.proxy.writes import Writes
 from healthd.memory.replay import Replayer, next_due
-from healthd.memory.session import Session
+from healthd.memory.session import Session, failure
 from healthd.memory.wire.base import Outage, params_of
 from healthd.memory.wire.client import Connection
 from healthd.redact import mask
@@ -31,7 +32,7 @@ class Downstream(Protocol):
     def hear(self, message: Json, line: bytes) -> None: ...
 
     def greeted(self, request: Json, reply: Json) -> bool:
-        """Whether the connection is to go on from this greeting."""
+        """Whether the agent was still waiting for the reply."""
 
     def changed(self) -> None: ...
 
@@ -109,8 +110,7 @@ class Upstream:
             self._wake.clear()
             if self.openings or self._hello:
                 self.problem = SAFE_MODE
-                self._hello = self.openings.pop() if self.openings else self._hello
-                self.openings.clear()
+                self._take_opening()
                 self._downstream.changed()
             self._wake.wait(_LOOK_SECONDS / 4 if self._hello else _LOOK_SECONDS)
         if self.problem == SAFE_MODE:
@@ -127,18 +127,26 @@ class Upstream:
         self.session, self.problem, self._needs_probe = session, "", False
         self._downstream.changed()
 
-    def _greet(self) -> bool:
-        site, is_new = self._site, bool(self.openings)
-        if is_new:
+    def _take_opening(self) -> None:
+        """An agent greets again only after it has given up on its last greeting."""
+        while self.openings:
             self._hello = self.openings.popleft()
+
+    def _greet(self) -> bool:
+        site, was_greeted = self._site, self._hello is not None
+        self._take_opening()
         hello, connection = self._hello, self.connection
         assert hello
+        if connection and was_greeted:
+            # A server keeps to the revision in which it was first greeted.
+            connection.close()
         if connection is None or connection.loss:
             connection = self.connection = Connection(site.target, site.seconds, self._downstream.hear, self._on_loss)
             connection.is_waiting_for_agent = self._downstream.is_asked_something
         reply = connection.greet(hello["method"], params_of(hello), site.seconds * _START_FACTOR)
-        if not self._downstream.greeted(hello, reply):
-            if is_new:
+        is_passed_on = self._downstream.greeted(hello, reply)
+        if "result" not in reply and "id" in hello:
+            if is_passed_on:
                 self._hello, self.problem = None, ""
                 return False
             connection.close()
@@ -156,14 +164,14 @@ class Upstream:
                 with site.folder.delivering(_LOCK_SECONDS):
                     self.is_writing = True
                     is_done = replayer.run(site.is_in_safe_mode, _SLICE_SECONDS)
-                    while is_done and writes.unqueued:
-                        self._send_unqueued(replayer, writes.unqueued.popleft())
+                    while is_done and (request := writes.next_unqueued()):
+                        self._send_unqueued(replayer, request)
         except TimeoutError:
             pass
         except OSError as error:
             writes.release(f"healthd cannot keep track of deliveries ({describe(error)})")
-            while writes.unqueued and not len(site.folder.queue):
-                self._send_unqueued(replayer, writes.unqueued.popleft())
+            while not len(site.folder.queue) and (request := writes.next_unqueued()):
+                self._send_unqueued(replayer, request)
             writes.refuse_unqueued(describe(error))
             is_done = True
         finally:
@@ -175,7 +183,11 @@ class Upstream:
 
     def _send_unqueued(self, replayer: Replayer, request: Json) -> None:
         try:
-            self._downstream.reply({**replayer.send_now(call_in(request), params_of(request)), "id": request["id"]})
+            reply = replayer.send_now(call_in(request), params_of(request))
+            if self._site.dialect.verdict(reply) is Verdict.RETRY:
+                # Such a failure can arrive as a success.
+                reply = refusal(request, f"Not carried out, and not queued: {failure(reply)}.")
+            self._downstream.reply({**reply, "id": request["id"]})
         except Outage as outage:
             text = (
                 f"The server failed ({outage}), and the call was not queued. It may or may not have been carried out."

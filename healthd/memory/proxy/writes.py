@@ -29,7 +29,7 @@ class _Ticket:
 
 class Writes(Audience):
     def __init__(self, site: Site, agent: Agent, stand_in: StandIn) -> None:
-        self.unqueued: deque[Json] = deque()
+        self.unqueued: deque[_Ticket] = deque()
         """Requests that go to the server in their turn, or not at all."""
         self._site, self._agent, self._stand_in = site, agent, stand_in
         self._queue = site.folder.queue
@@ -45,7 +45,7 @@ class Writes(Audience):
         site, call = self._site, call_in(request)
         kind = site.dialect.kind(call)
         if kind in (Kind.WIPE, Kind.DIRECT):
-            self.unqueued.append(request)
+            self.unqueued.append(_Ticket(request, time.monotonic() + patience))
             return
         body: Json = {"tool": call.tool, "arguments": call.arguments, "workspace": str(site.root)}
         if why_away:
@@ -59,7 +59,7 @@ class Writes(Audience):
                 if why_away or len(self._queue):
                     self._agent.send(refusal(request, f"Not stored, and not queued either: {describe(error)}."))
                 else:
-                    self.unqueued.append(request)
+                    self.unqueued.append(_Ticket(request, time.monotonic() + patience))
                 return
             if why_away:
                 self._acknowledge(request, why_away)
@@ -79,15 +79,21 @@ class Writes(Audience):
                 self._acknowledge(request, why)
         return len(due)
 
-    def refuse_unqueued(self, why: str) -> None:
-        with contextlib.suppress(IndexError):
-            while request := self.unqueued.popleft():
-                text = f"Refused, and not queued: {why}. This call is made at once or not at all. Nothing was changed."
-                self._agent.send(refusal(request, text))
+    def next_unqueued(self) -> Json | None:
+        with self._lock:
+            return self.unqueued.popleft().request if self.unqueued else None
+
+    def refuse_unqueued(self, why: str, *, only_overdue: bool = False) -> None:
+        text = f"Refused, and not queued: {why}. This call is made at once or not at all. Nothing was changed."
+        with self._lock:
+            while self.unqueued and not (only_overdue and self.unqueued[0].deadline > time.monotonic()):
+                self._agent.send(refusal(self.unqueued.popleft().request, text))
 
     def cancel(self, id: object, connection: Connection | None) -> bool:
         """A write that has not been sent is taken back. Of one that has, the server is told."""
         with self._lock:
+            for ticket in [one for one in list(self.unqueued) if one.request["id"] == id]:
+                self.unqueued.remove(ticket)
             key = next((key for key, ticket in self._tickets.items() if ticket.request["id"] == id), None)
             if key is None:
                 return False
