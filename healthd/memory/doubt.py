@@ -21,7 +21,7 @@ class Doubt:
 
     def __str__(self) -> str:
         lines = [
-            f"healthd: this empty answer is doubtful. Matching entries are known to have been written ({len(self.known):,})."
+            f"healthd: this empty answer is doubtful. Matching entries were written earlier ({len(self.known):,})."
             " The connection and the credentials are in order."
         ]
         if self.is_lost:
