@@ -57,7 +57,7 @@ def _failure(call: Call, *, is_sure: bool) -> Step | None:
         "waiting": grammar("waiting").search(Text([output[-2000:]])),
     }
     names = " ".join(name for name, holds in traits.items() if holds)
-    return Step(FAILED, command_key(call.command), call.command, found.signature, names, str(found.count))
+    return Step(FAILED, command_key(call.command), call.command, found.signature, names, str(found.extent))
 
 
 def _on_failure(call: Call, step: Step, trail: Trail, folder: str, is_awaited: bool) -> str:

@@ -28,7 +28,8 @@ class Diagnosis(NamedTuple):
     rule: Rule | None
     """The one that explains it."""
     form: str
-    count: int
+    extent: int
+    """How many errors or failed tests there are."""
     retry_after: float | None
 
     @property
@@ -66,7 +67,7 @@ def classify(output: str, command: str | None = None, own_rules: Sequence[Rule] 
 
         wait = retry_after(text.whole)
     shown = mask("\n".join(line.strip() for line in root.lines))[:_ROOT_LENGTH]
-    return Diagnosis(category, nature, escalate or None, signature, shown, cause, root.form, root.count, wait)
+    return Diagnosis(category, nature, escalate or None, signature, shown, cause, root.form, root.extent, wait)
 
 
 def _applies(rule: Rule, text: Text, command: str) -> bool:
@@ -74,11 +75,17 @@ def _applies(rule: Rule, text: Text, command: str) -> bool:
     return bool(for_command and rule.match.search(text) and not rule.unless.search(text))
 
 
+def _heads(root: Root) -> list[str]:
+    """The root's lines without their continuations."""
+    if root.form != "exception":
+        return root.lines
+    return [line for line in root.lines if grammar("exceptions").search(Text([line]))] or root.lines[:1]
+
+
 def _is_verdict(root: Root) -> bool:
     if root.form == "exception":
-        heads = [line for line in root.lines if grammar("exceptions").search(Text([line]))] or root.lines[:1]
-        return all(grammar("bugs").search(Text([line])) for line in heads)
-    return root.form in ("test", "diagnostic")
+        return all(grammar("bugs").search(Text([line])) for line in _heads(root))
+    return root.form == "test" or (root.form == "diagnostic" and not grammar("downloads").search(root.context))
 
 
 def _status(root: Root) -> int:
@@ -89,16 +96,17 @@ def _status(root: Root) -> int:
 
 
 def _cause(root: Root, text: Text, status: int) -> Rule | None:
-    is_verdict = _is_verdict(root)
+    is_lookup = not status and all(grammar("lookups").search(Text([line])) for line in _heads(root))
+    is_verdict = is_lookup or _is_verdict(root)
     causes = [rule for rule in rules("causes") if rule.in_verdicts or not is_verdict]
     if root.form == "diagnostic":
         # `API_KEY` undeclared is a name in the code.
         causes = [rule for rule in causes if rule.escalate != "credentials"]
-    if not any(status in rule.statuses for rule in causes):
-        status = status // 100 * 100
+    listed = status if any(status in rule.statuses for rule in causes) else status // 100 * 100
     for rule in causes:
         where = text if rule.anywhere and root.form != "exception" else root.context
-        if (status in rule.statuses or rule.match.search(where)) and not rule.unless.search(where):
+        words_count = not (status and rule.match_with) or status in rule.match_with
+        if (listed in rule.statuses or (words_count and rule.match.search(where))) and not rule.unless.search(where):
             return rule
     return None
 
@@ -106,7 +114,8 @@ def _cause(root: Root, text: Text, status: int) -> Rule | None:
 def _category(root: Root, text: Text, steps: Text, cause: Rule | None) -> str:
     if root.reporter and (root.reporter.category == TEST or not (cause and cause.category)):
         return root.reporter.category
-    kind = _kind_of_program(text, steps)
+    # In `cc a.c && ./a.out`, a crash is the last step's.
+    kind = _kind_of_program(text, Text(steps.lines[:1]) if root.form == "exception" else steps)
     if kind == TEST and not (cause and root.form == "message" and (cause.category or cause.escalate)):
         return TEST
     if cause and cause.category:

@@ -95,6 +95,14 @@ class Streak:
         return max(self.seen, self.reported)
 
 
+def purge(home: Path, scope: Path) -> None:
+    """Forget a workspace's errors."""
+    if (home / "triage" / "triage.db").exists():
+        ledger = Ledger(home, scope)
+        ledger.purge()
+        ledger.db.close()
+
+
 class Ledger:
     def __init__(self, home: Path, scope: Path) -> None:
         self.folder = home / "triage"

@@ -21,7 +21,7 @@ class Root(NamedTuple):
     """What may say why: the root, and what belongs to it."""
     form: str
     """`test`, `diagnostic`, `exception`, `message`, or `unclear` where no line says what went wrong."""
-    count: int = 1
+    extent: int = 1
     """How many errors or failed tests there are."""
     reporter: Rule | None = None
     function: str = ""
@@ -140,6 +140,12 @@ def _message(said: Text) -> Root | None:
 
 
 def _unclear(text: Text, said: Text) -> Root:
+    # Where nothing else went wrong, a warning is the best evidence.
+    warnings = [text.lines[number] for number in grammar("chatter").line_numbers(text)]
+    if complaints := grammar("complaints").line_numbers(
+        Text(line if "warn" in line.lower() else "" for line in warnings)
+    ):
+        return Root([warnings[complaints[-1]]], Text([warnings[complaints[-1]]]), "unclear")
     lines = [line for line in said.lines if line.strip()][-2:] or [line for line in text.lines if line.strip()][-2:]
     return Root(lines[::-1], Text(lines), "unclear")
 

@@ -33,6 +33,8 @@ class Rule(NamedTuple):
     advice: str = ""
     statuses: tuple[int, ...] = ()
     """HTTP statuses that count as a match."""
+    match_with: tuple[int, ...] = ()
+    """If given, the only statuses under which words count, since a clearer status outranks them."""
     anywhere: bool = False
     """It may match outside the root error, in warnings too."""
     in_verdicts: bool = False

@@ -166,15 +166,15 @@ def _end(process: subprocess.Popen[bytes]) -> None:
     """With all that it started. It stays in healthd's process group, so that it can use the terminal."""
     import psutil
 
-    family = []
+    family: list[psutil.Process | subprocess.Popen[bytes]] = [process]
     with contextlib.suppress(psutil.Error):
-        family = psutil.Process(process.pid).children(recursive=True)
-    for member in (process, *family):
+        family += psutil.Process(process.pid).children(recursive=True)
+    for member in family:
         with contextlib.suppress(psutil.Error):
             member.terminate()
     with contextlib.suppress(subprocess.TimeoutExpired):
         process.wait(_GRACE_SECONDS)
-    for member in (process, *family):
+    for member in family:
         with contextlib.suppress(psutil.Error):
             member.kill()
     process.wait()

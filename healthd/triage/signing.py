@@ -21,6 +21,12 @@ _VOLATILE = [
         (r"(?<=[\w/])\?\w[^\s'\")]*", ""),
         (r"\b(https?://)(?:[^\s/@]*@)?([^\s'\")]*)", lambda found: found[2].replace("/", "∕")),
         (r"\b(url: |GET |POST |PUT |PATCH |DELETE )(/\S*)", lambda found: found[1] + found[2].replace("/", "∕")),
+        # The folder in which something happened.
+        (
+            r"\b((?:in|from|under|at|project|root|cwd):? ['\"‘`]?)(?:/[\w.@+-]+)*/[\w@+-]+/?(?=$|['\"’`,:)]|\.? |\.$)",
+            r"\1",
+        ),
+        (r"(/\.[\w.-]+\.)[A-Za-z\d]{6}\b", r"\1#"),
         # A quoted path may hold spaces.
         (r"(?<=['\"‘`])(?:file://|~|[A-Z]:)?[/\\][^'\"’`]*[/\\](?=[^'\"’`/\\]*['\"’`])", ""),
         (r"(?<![^\s(])/(?:[\w.@+-]+/)+[\w.-]+(?: [\w.-]+){1,2}/(?=[\w.])", "/"),
@@ -50,7 +56,7 @@ _SHELL = re.compile(r"^-?(?:ba|z|da)?sh: (?:-c: )?(?:line )?(?:[#\d]+: )?|^(?:Un
 def normalise(line: str, *, keep_values: bool = False) -> str:
     """`keep_values` is for a failed test, in which small numbers are what was compared."""
     for pattern, replacement in _VOLATILE:
-        line = pattern.sub(replacement, line)  # type: ignore[call-overload]
+        line = pattern.sub(replacement, line)
     line = _LARGE_NUMBER.sub("#", line) if keep_values else _NUMBER.sub(lambda found: found["kept"] or "#", line)
     return _SHELL.sub("", " ".join(line.split()))
 

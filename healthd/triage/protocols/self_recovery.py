@@ -66,7 +66,7 @@ def _with_values(before: bytes, values: dict[str, Any]) -> bytes:
 
     text = before.decode("utf-8-sig")
     mark = before[: len(before) - len(text.encode())]
-    node = yaml.compose(text, yaml.SafeLoader)
+    node: Any = yaml.compose(text, yaml.SafeLoader)
     is_mapping = isinstance(node, yaml.MappingNode)
     is_flow = is_mapping and bool(node.flow_style)
     edits = []

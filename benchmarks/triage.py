@@ -1,0 +1,23 @@
+"""How often triage is right, on real output of tools that no rule was tuned on.
+
+The cases are in tests/triage/examples/held_out.jsonl. Each fault was provoked twice, in another folder, on other lines
+and ports, and was model-labelled before the classifier saw it. HTTP clients talked to a loopback server. Signature
+pairs are scored in three kinds, since the many pairs of unrelated faults would hide every miss among the others.
+"""
+
+from benchmarks.base.figure import Figure
+from tests.triage.scoring import EXAMPLES, load, outcomes
+
+_TARGETS = {"category": 92, "escalated": 100, "not escalated": 98}
+
+
+def measure(world, quick):
+    cases = load(EXAMPLES / "held_out.jsonl")
+    for name, results in outcomes(cases).items():
+        yield _figure(name, results, _TARGETS.get(name, 95))
+    yield _figure("category, without the command", outcomes(cases, with_command=False)["category"], None)
+
+
+def _figure(name, results, target):
+    right = sum(is_right for _, is_right in results)
+    return Figure(f"{name} ({right} of {len(results)})", 100 * right / len(results), "%", at_least=target)

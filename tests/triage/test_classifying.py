@@ -1,0 +1,69 @@
+import email.utils
+import time
+
+import pytest
+
+from healthd.triage import patterns, rules
+from healthd.triage.classify import classify
+from tests.support.needs import shared
+from tests.support.world import write
+from tests.triage.scoring import EXAMPLES, load, outcomes
+
+
+@pytest.mark.parametrize("path", [lambda: EXAMPLES / "training.jsonl", lambda: shared("errors/errors.jsonl")])
+def test_every_training_example_is_right(path):
+    results = outcomes(load(path()))
+    assert [(measure, name) for measure in results for name, is_right in results[measure] if not is_right] == []
+
+
+def test_the_shortcut_never_hides_a_match():
+    tables = [table for name in ("reporters", "causes", "commands") for table in rules.data(name)["rules"]]
+    lists = [*rules.data("grammar").values(), *(one.get(key, "") for one in tables for key in ("match", "unless"))]
+    text = "\n".join(case["text"][-700:] for case in load(EXAMPLES / "training.jsonl")[::4])
+    for source in {line.strip() for one in lists for line in one.split("\n")} - {""}:
+        if found := patterns.compiled(source).search(text):
+            assert patterns.needed_literal(source) in found[0].lower(), source
+
+
+def test_the_root_is_found_in_the_middle_of_long_coloured_output():
+    before = "".join(f"\x1b[32m[{n}/9000]\x1b[0m Building errors_{n}.o\r\n" for n in range(9000))
+    error = "\x1b[1msrc/a.c:3:9: \x1b[31merror:\x1b[0m 'total' undeclared\n"
+    found = classify(before + error + before + "make: *** [Makefile:2: all] Error 1\n")
+    assert (found.category, found.root) == ("BUILD_ERROR", "src/a.c:3:9: error: 'total' undeclared")
+    assert found.signature == classify("/other/src/a.c:70:1: error: 'total' undeclared").signature
+
+
+@pytest.mark.parametrize(
+    ("hint", "seconds"), [("Retry-After: 7", 7), ("'retry-after': '12'", 12), ("Please try again in 1m30s.", 90)]
+)
+def test_retry_after(world, hint, seconds):
+    facts = world.json("triage", input=f"HTTP/1.1 429 Too Many Requests\n{hint}")
+    assert (facts["action"], facts["wait"]) == ("retry", seconds)
+
+
+def test_retry_after_as_a_date():
+    date = email.utils.formatdate(time.time() + 600, usegmt=True)
+    assert 500 < classify(f"HTTP/1.1 503 Service Unavailable\nRetry-After: {date}").retry_after <= 600
+
+
+def test_a_users_rule_comes_first(world):
+    rule = '[[triage.rules]]\nmatch = "kiln is cold"\ncategory = "EXTERNAL_ERROR"\nnature = "transient"\n'
+    write(world.project / "healthd.toml", rule)
+    facts = world.json("triage", input="error: Kiln is cold")
+    assert (facts["category"], facts["action"]) == ("EXTERNAL_ERROR", "retry")
+
+
+@pytest.mark.parametrize("pattern", ["(", "(a+)+$"])
+def test_a_bad_rule_is_named(world, pattern):
+    write(world.project / "healthd.toml", f"[[triage.rules]]\nmatch = '{pattern}'\n")
+    assert pattern in world.json("triage", input="error: x")["error"]["message"]
+
+
+@pytest.mark.timeout(60)
+@pytest.mark.parametrize("unit", ["error", "http", " ", "/a", "1m", "'", "a.", "1 passed, ", "A_"])
+def test_repetitive_output_does_not_hang(unit):
+    assert classify(f"error: http{unit * 1000}\n" * 3).root.startswith("error: http")
+
+
+def test_no_text_is_an_error(world):
+    assert world.run("triage", input=" \n").status == 3

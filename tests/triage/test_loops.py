@@ -1,0 +1,97 @@
+import subprocess
+import sys
+
+import pytest
+
+from healthd.hooks.loops import on_tool_event
+from tests.support.world import snapshot
+
+
+def missing(name):
+    return f"ModuleNotFoundError: No module named '{name}'"
+
+
+def failing(*names):
+    return "".join(f"FAILED test_a.py::test_{name} - assert 1 == 2\n" for name in names)
+
+
+def play(world, steps, agent="claude"):
+    """A step is a command that passes, an `Edit FILE`, or a command with its error."""
+    said = []
+    for step in steps:
+        command, error = (step, None) if isinstance(step, str) else step
+        event = {"session_id": "s", "cwd": str(world.project), "hook_event_name": "PostToolUse"}
+        event |= {"tool_name": "Bash", "tool_input": {"command": command}}
+        if command.startswith("Edit "):
+            event |= {"tool_name": "Edit", "tool_input": {"file_path": command[5:]}}
+        elif agent == "codex":
+            event["tool_response"] = error or "ok"
+        elif agent == "gemini":
+            event["tool_response"] = {"llmContent": f"Output: {error or 'ok'}\nExit Code: {int(error is not None)}"}
+        elif error is not None:
+            event |= {"hook_event_name": "PostToolUseFailure", "error": f"Exit code 1\n{error}"}
+        said.append(on_tool_event(agent, event))
+    return said
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex", "gemini"])
+def test_it_speaks_at_the_third_step_and_escalates_at_the_fourth(world, agent):
+    commands = ["python app.py", "python3 app.py", "python -m app", "python app.py"]
+    said = play(world, [(command, missing("yamlx")) for command in commands], agent)
+    assert said[:2] == ["", ""]
+    assert all(part in said[2] for part in ("Stop", "same-fix-variations", *commands))
+    assert ["Escalate" in text for text in said[2:]] == [False, True]
+
+
+A = ("pytest", failing("a"))
+LOOPS = [
+    ("same-fix-variations", [A, "cat a.py", "Edit a.py", A, "cat a.py", "Edit a.py", A]),
+    ("same-fix-variations", [("./up", f"error: pid {n} cannot bind port 80{n} at 10:0{n}:00") for n in (1, 2, 3)]),
+    ("cascading-dependencies", [s for n in "abc" for s in ("pip install x", ("python app.py", missing(n)))]),
+    ("unclear-error", [("./deploy", "")] * 3),
+    ("lost-goal", [A, "Edit a", "Edit b", "Edit c", A, "Edit d", "Edit e", A]),
+]
+FALSE_ALARMS = {
+    "polling": [("cat out/done", "cat: out/done: No such file or directory"), "sleep 30"] * 5,
+    "polling in one command": [("sleep 5; curl -f x", "curl: (22) The requested URL returned error: 404")] * 5,
+    "pending": [("gh pr checks", "build\tpending\t0")] * 5,
+    "empty commands": ["", "", "", ""],
+    "outage": [("curl x", "HTTP/1.1 503 Service Unavailable"), ("curl x", "HTTP/1.1 429")] * 4,
+    "batch": [(f"convert {name}.png", "error: invalid header") for name in "abcde"],
+    "searching": [(f"grep {word} a.py", "") for word in "abcde"],
+    "progress": [s for n in (5, 4, 3, 2, 1) for s in (("pytest", failing(*"abcde"[:n])), "Edit a.py")],
+    "red and green": [A, "Edit a.py", "pytest"] * 4,
+}
+
+
+@pytest.mark.parametrize(("name", "steps"), LOOPS)
+def test_it_names_the_loop(world, name, steps):
+    *before, last = play(world, steps)
+    assert not any(before)
+    assert f"({name})" in last
+
+
+@pytest.mark.parametrize("name", FALSE_ALARMS)
+def test_false_alarms(world, name):
+    assert not any(play(world, FALSE_ALARMS[name]))
+
+
+def test_it_remembers_what_ended_the_loop(world):
+    loop = [("python app.py", missing("yamlx"))] * 3
+    assert "Worked before: `uv sync`" in play(world, [*loop, "ls", "uv sync", "python app.py", *loop])[-1]
+
+
+def test_the_trail_holds_no_secret(world):
+    secret = "ghp_" + "a1B2" * 9
+    play(world, [A, f"login {secret}"])
+    assert "login [masked]" in str(snapshot(world.state))
+
+
+def test_a_call_that_passed_imports_nothing_heavy(world):
+    play(world, [A])
+    event = {"session_id": "s", "tool_name": "Bash", "tool_input": {"command": "ls"}, "tool_response": {"stdout": ""}}
+    code = (
+        "import sys; before = set(sys.modules); from healthd.hooks.loops import on_tool_event;"
+        f"on_tool_event('claude', {event}); print([m for m in set(sys.modules) - before if 'healthd' not in m])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
