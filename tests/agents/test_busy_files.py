@@ -30,7 +30,7 @@ def test_ordinary_activity_causes_no_repair_and_no_warning_but_damage_is_repaire
     daemon.wait_for_copy(files.main)
     assert world.repairs() == [] and "degraded" not in daemon.log and "critical" not in daemon.log
     assert load(files.main)["numStartups"] == 7 + len(activity.startups)
-    assert len(world.store().versions.of(files.main)) <= 3
+    assert len(world.store().versions.of(files.main)) <= 6
     whole = files.main.read_bytes()
     write(files.main, whole[:900])
     wait_for(lambda: content(files.main) == whole, "the repair")

@@ -64,7 +64,8 @@ class Recorder:
             real = self._real_path(case)
             copy = scope.holds(real) and not is_credentials(os.path.basename(real))
             store.versions.add(scope.key, path, case.state, case.git_oid, good=good, copy=copy)
-            if case.good and case.good.sha != case.state.sha:
+            # Another process may have recorded a busy file since `case.good` was read.
+            if case.good and (case.good.sha != case.state.sha or case.resource.traits.busy):
                 thin(case)
         for label in case.marks.keys() & _END_WITH_HEALTH if good else ():
             store.marks.clear(path, label, case.marks[label])

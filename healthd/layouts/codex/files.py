@@ -10,7 +10,12 @@ from healthd.layouts.codex import own_folder
 from healthd.model.resource import FrontMatter, Role, Traits
 
 _NAME = "codex"
-_CONFIG = Traits(blocks_start=True, key_sections=agents.sections("mcp_servers", "hooks", "permissions"), skips_bom=True, reads_toml_1_1=True)
+_CONFIG = Traits(
+    blocks_start=True,
+    key_sections=agents.sections("mcp_servers", "hooks", "permissions"),
+    skips_bom=True,
+    reads_toml_1_1=True,
+)
 _HOOKS = Traits(needs_mapping=True, key_sections=agents.sections("hooks"))
 _SKILL = Traits(front_matter=FrontMatter(("description",), skips_bom=False))
 _INSTRUCTIONS = ("AGENTS.md", "AGENTS.override.md")
