@@ -175,7 +175,7 @@ class Database:
         if not stat.S_ISREG(status.st_mode):
             raise OSError(errno.EINVAL, "Not a file", str(self.path))
         self._inode = status.st_ino
-        connection = sqlite3.connect(self.path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         try:
             # Before the pragmas, one of which would rewrite a file that a later version keeps in WAL mode.
             self._refuse_newer(connection)

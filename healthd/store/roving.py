@@ -133,7 +133,7 @@ class RovingDatabase(Database):
 
         home = self._home_file
         # A file that is there to be read, but did not open, may only be busy: its contents must not be left behind.
-        if self._inode is None and "locked" in self.problem:
+        if self._inode is None and ("locked" in self.problem or not self._obstacle_to(home)):
             return
         for spare in make_spares(home.parent):
             if not obstacle_in(spare, _size(home) + _ROOM_TO_RETURN):
