@@ -33,9 +33,21 @@ def parse(data: bytes, format: Format | str) -> Any:
         raise too_deep() from None
 
 
+def validate(data: bytes, format: Format) -> None:
+    """Raises as `parse` does. It keeps none of JSON's objects, which spares memory and the garbage collector."""
+    if format != Format.JSON:
+        parse(data, format)
+        return
+    check_size(len(data))
+    try:
+        _json(_text(data, Format.JSON), _FORGETFUL_JSON)
+    except RecursionError:
+        raise too_deep() from None
+
+
 def parses(data: bytes, format: Format) -> bool:
     try:
-        parse(data, format)
+        validate(data, format)
     except (ParseError, LimitError):
         return False
     return True
@@ -70,6 +82,7 @@ def _not_json(word: str) -> NoReturn:
 
 
 STRICT_JSON = json.JSONDecoder(parse_constant=_not_json)
+_FORGETFUL_JSON = json.JSONDecoder(parse_constant=_not_json, object_pairs_hook=len)
 # Python refuses to convert thousands of digits. JavaScript rounds them.
 _HUGE_JSON = json.JSONDecoder(
     parse_constant=_not_json, parse_int=lambda digits: int(digits) if len(digits) < _LONGEST_INT else float(digits)

@@ -5,9 +5,10 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
-from fallbacks.formats import Format, LimitError, ParseError, parse, parses
+from fallbacks.formats import Format, LimitError, ParseError, parses
 from fallbacks.formats.blocks import find_block
 from fallbacks.formats.kinds import PROSE
+from fallbacks.formats.readers import validate
 from fallbacks.salvaging.json_documents import read_json
 from fallbacks.salvaging.merge import MAY_HOLD_TOKEN, Merge
 from fallbacks.salvaging.prose import as_lines, read_lines, split_markdown
@@ -40,7 +41,7 @@ def run(data: bytes, format: Format, last_good: bytes | None, never: Collection[
 
 def _fault(data: bytes, format: Format) -> ParseError | None:
     try:
-        parse(data, format)
+        validate(data, format)
     except ParseError as error:
         return error
     return None

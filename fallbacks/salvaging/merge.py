@@ -127,6 +127,9 @@ class Merge:
                     item.lead, item.head = self._respelt(olds[index].lead), self._respelt(olds[index].head)
                     places[item], partners[index] = index, item
                 elif ours and ours.box and not ours.box.is_whole and not _keys(ours.box) & _keys(item.box):
+                    first = item.box.items[1]
+                    if isinstance(first, Entry) and first.box and not first.end and _starts_in_gap(first.box):
+                        first.is_placed = False  # It may be the rest of the member before the gap.
                     ours.box.items += item.box.items[1:]
                     ours.box.tail, ours.box.is_list = item.box.tail, item.box.is_list
                     new.items.remove(item)
@@ -179,6 +182,10 @@ class Merge:
 
 def _is_damaged(box: Box) -> bool:
     return any(isinstance(one, Gap) or not one.is_placed or (one.box and _is_damaged(one.box)) for one in box.items)
+
+
+def _starts_in_gap(box: Box) -> bool:
+    return bool(box.items) and isinstance(box.items[0], Gap) and box.items[0].is_echo
 
 
 def _keys(box: Box) -> set[object]:

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from typing import IO
 
-from fallbacks.formats import Format, parses
+from fallbacks.formats import Format, ParseError, parses
 from fallbacks.formats.limits import MAX_BYTES, check_size, too_deep
-from fallbacks.formats.readers import STRICT_JSON
+from fallbacks.formats.readers import STRICT_JSON, validate
 from fallbacks.salvaging.source import AS_DEBRIS, CUT, describe_mend, wide_encoding
 
 _MOST_LISTED = 1000
@@ -105,7 +105,7 @@ class RecordStream:
         for _, start in zip(range(_MOST_TRIED if is_last else 0), starts, strict=False):
             later, stop = _row(piece, end + start)
             before = piece[: end + start].rstrip()
-            is_value = re.search(r'(?:":|[\[,])\Z', before[-2:]) and not (is_first and piece.endswith("\n"))
+            is_value = re.search(r'(?:":|[\[,])\Z', before[-2:])
             if stop == len(piece) and not is_value and (self._first_key or not before.endswith((":", "[", ","))):
                 return records + later, False
         return records, not piece.strip()
@@ -133,10 +133,8 @@ def _lines(file: IO[str]) -> Iterator[str]:
 
 
 def _is_whole(line: str) -> bool:
-    from fallbacks.formats import ParseError, parse
-
     try:
-        parse(line.encode(), Format.JSON)
+        validate(line.encode(), Format.JSON)
     except (ParseError, UnicodeEncodeError):
         return False
     return True

@@ -54,12 +54,14 @@ class Source:
         except UnicodeEncodeError:
             pass
         holes = []
+        # Prose that has no UTF-8 of its own may be in a legacy encoding.
+        may_be_legacy = self.is_prose and not re.search("[\x80-\ud7ff\ue000-\U0010ffff]", text)
         for run in _RUN.finditer(text):
             debris = set(re.findall(_DEBRIS, run[0]))
             if debris == {"\0"}:
                 spans = (one.span() for one in re.compile("\0+").finditer(text, *run.span()))
                 holes += [Hole(start, end, "NUL bytes", end - start) for start, end in spans]
-            elif not self.is_prose or any(letter < " " and letter != "\x1b" for letter in debris):
+            elif not may_be_legacy or any(letter < " " and letter != "\x1b" for letter in debris):
                 holes.append(_garbage(text, run, has_control=min(debris) < " "))
         return holes
 

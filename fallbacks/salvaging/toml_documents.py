@@ -1,5 +1,6 @@
 """Damaged TOML, statement by statement. The tree is a row of tables, each with its lines."""
 
+import functools
 import math
 import re
 from typing import Any
@@ -38,6 +39,7 @@ class _Reader:
         self._source = source
         self._text = source.text
         self._whole_end = 0
+        self._arrays: set[tuple[str, ...]] = set()
 
     def read(self) -> Box:
         text, source = self._text, self._source
@@ -48,7 +50,7 @@ class _Reader:
         if position == len(text) and source.is_cut:
             close(chain, Gap(position, CUT, lead=lead))
         while position < len(text):
-            since = self._whole_end
+            since, arrays = self._whole_end, set(self._arrays)
             gap, resume, room, is_one_line = self._damage(chain[1], position, lead)
             right = [Box(False), Box(False)]
             following = list(right)
@@ -61,7 +63,7 @@ class _Reader:
             seam = Seam(gap, chain, right, fits, resume - since, lambda _: 4, is_one_line)
             joined = stitch(seam)
             if joined[1] is right[1]:
-                _doubt_subtables(right[0], root)
+                _doubt_subtables(right[0], arrays)
             chain = [root, joined[1] if following[1] is right[1] else following[1]]
             if position == len(text) and source.is_cut:
                 close(chain, Gap(position, CUT, lead=lead))
@@ -102,6 +104,8 @@ class _Reader:
         text = self._text
         if header := _HEADER.match(text, start, stop):
             key = Section(toml_path(header[2]), bool(header[1]))
+            if key.is_repeatable:
+                self._arrays.add(key.path)
             if chain[0].items and isinstance(last := chain[0].items[-1], Entry):
                 last.end = self._whole_end
             chain[1] = Box(False)
@@ -152,7 +156,11 @@ class _Reader:
         if hole is None:
             gap.room = 0 if found else math.inf
             is_header = text[start:line_end].lstrip().startswith("[")
-            is_member = found or (not is_header and lead == "" and self._headers_stand_apart())
+            line = text[start:line_end].strip()
+            is_key = "=" in line or (
+                line.isidentifier() and f"\n{line}" in text[max(0, start - 4096) : max(0, start - 1)]
+            )
+            is_member = found or (not is_header and (is_key or (lead == "" and self._headers_stand_apart)))
             is_one_line = not is_header and resume == line_end
             return gap, resume, 0 if is_member and (found or is_one_line) else math.inf, is_one_line
         gap.room = resume - start if not found else resume - hole.start - 1
@@ -160,9 +168,9 @@ class _Reader:
         if before.lstrip().startswith("[") or (not found and "\n" in before):
             return gap, resume, math.inf, False
         # A hidden header needs the end of the line before it, `[a]`, and the start of the line after it.
-        needs = 3 + bool(before.strip()) + (self._headers_stand_apart() and not lead and start > 0)
+        needs = 3 + bool(before.strip()) + (self._headers_stand_apart and not lead and start > 0)
         needs += -2 if after.rstrip().endswith("]") and "=" not in after else 2 * bool(after.strip())
-        is_line = not before and not after.strip() and not lead and hole.size < 80 and self._headers_stand_apart()
+        is_line = not before and not after.strip() and not lead and hole.size < 80 and self._headers_stand_apart
         return (
             gap,
             resume,
@@ -186,9 +194,10 @@ class _Reader:
                 table.items.append(Entry(gap.key, gap.lead, found[0], "", box, self._source.newline, at=gap.at))
                 gap.lead, gap.is_echo = "", True
 
+    @functools.cached_property
     def _headers_stand_apart(self) -> bool:
         head = self._text[:65536].replace("\r", "")
-        return "\n\n[" in head and not re.search(r"=[^\n]*\n\[", head[-65536:] if len(head) < 65536 else head[:8192])
+        return "\n\n[" in head and not re.search(r"(?m)^[^=\n]*+=[^\n]*+\n\[", head)
 
     def _resume(self, position: int, start: int) -> int:
         """The next statement that is not inside a multi-line string."""
@@ -216,9 +225,8 @@ def _with_backslashes_doubled(body: str) -> str:
     return re.sub(r"""'[^'\n]*+'|#[^\n]*+|"((?:[^"\\\n]++|\\.)*+)\"""", mend, body)
 
 
-def _doubt_subtables(following: Box, root: Box) -> None:
+def _doubt_subtables(following: Box, arrays: set[tuple[str, ...]]) -> None:
     """A hidden `[[a]]` would make the `[a.b]` that follows it part of another element."""
-    arrays = {one.key.path for one in root.entries if isinstance(one.key, Section) and one.key.is_repeatable}
     for entry in following.entries:
         if isinstance(entry.key, Section):
             path = entry.key.path

@@ -153,7 +153,17 @@ class _Reader:
                 entry.head += text[found.end() : line_end]
                 self._anchors.update(re.findall(r"&(\S+)", text[found.end() : line_end]))
                 return self._open(stack, entry, box, line_end)
-            return self._leaf(entry, box, found.end(), end, column, damage if self._is_last(end, stop) else None)
+            following = damage if self._is_last(end, stop) else self._junk_after(end, stop)
+            return self._leaf(entry, box, found.end(), end, column, following)
+
+    def _junk_after(self, end: int, stop: int) -> _Damage | None:
+        """A line of junk may stand where a line of the value before it was."""
+        text, trivia = self._text, _TRIVIA.match(self._text, end, stop)
+        start = trivia.end() if trivia else end
+        at, line_end = start + _indent(text, start), self._source.next_line(start)
+        if start >= stop or _DASH.match(text, at) or _KEY.match(text, at, line_end) or _MARKER.match(text, at):
+            return None
+        return _Damage(start, line_end, _BROKEN) if text[line_end - 1] == "\n" else None
 
     def _open(self, stack: list[Box], entry: Entry, parent: Box, end: int) -> int:
         if len(stack) > MAX_DEPTH:
@@ -240,7 +250,7 @@ class _Reader:
     def _may_continue(self, entry: Entry, column: int, damage: _Damage) -> bool:
         """Whether the damaged line that follows may have been more of this value."""
         body, hole = entry.body.rstrip(), damage.hole
-        seen = self._text[damage.start : hole.start if hole else len(self._text)]
+        seen = "" if damage.why == _BROKEN else self._text[damage.start : hole.start if hole else len(self._text)]
         if body[0] in "\"'[{*":
             return False
         if hole and hole.margin > 1 and len(seen) < hole.margin and not seen.startswith("  "):
@@ -299,10 +309,11 @@ class _Reader:
             is_empty = left[-1].rank is None or (not left[-1].items[:-1] and gap.key is None and not left[-1].entries)
             if hole is None:
                 is_own_line = _indent(before, 0) > 0 or damage.start == damage.end
-                return not is_own_line and not is_empty and depth >= len(right) - 2
+                levels = 2 if left[depth - 1].is_list else 1
+                return not is_own_line and not is_empty and depth >= len(right) - levels
             room = hole.size + len(after)
             if before.strip():
-                room -= 1
+                room -= 1 if ":" in before or "#" in before or "- " in before else 4
             elif len(before) <= _rank(left[depth - 1]) // 2 and not is_empty:
                 room += len(before)
             else:

@@ -1,6 +1,6 @@
 """Fuzz the readers and the merge: `python tests/fuzz/fuzz_salvage.py -max_total_time=60`, with atheris installed.
 
-The first byte picks the format, and whether there is history. Keep each finding in tests/salvage/test_findings.py.
+The first byte picks the format, and whether there is history. Keep each finding as a test in tests/salvage.
 """
 
 import sys

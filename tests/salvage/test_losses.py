@@ -4,7 +4,12 @@ import pytest
 
 from fallbacks import merge_cut, parse, salvage
 
+RECORDS = b"m:\n  - n: a\n    v: 6\n    i: x\n    l: y\n    s: z\n  - n: b\n    v: 6\n"
 LOSSES = [
+    ("jsonl", b'{"a":1}\n{"a":[{"a":7}\n', [{"a": 1}], "line 2"),
+    ("yaml", b"a: |\n  one\n@@ junk\n  three\nb: 2\n", {"b": 2}, "a"),
+    ("yaml", b"s:\n  h: x\n  po\0\0\0\0\0\n  z: 3\n", {"s": {"h": "x", "z": 3}}, "line 3"),
+    ("fenced-yaml", b"```yaml\nn: \xc3\xa9\na: wo\xbfrd\nb: 'x\n```\n", {"n": "é"}, "a"),
     ("json", b'{"name": "shop", "port": 87', {"name": "shop"}, "port"),
     ("json", b'{"a": [1, 2, 3', {"a": [1, 2]}, "a"),
     ("json", b'{"a": 1, "b": {"c": "x', {"a": 1}, "b.c"),
@@ -34,6 +39,9 @@ LOSSES = [
     ("text", b"one\nt\0o\nthree", "one\nthree", "line 2"),
 ]
 MERGES = [
+    ("yaml", RECORDS.replace(b"6\n    i: x\n    l", b"6" + bytes(15)), RECORDS, parse(RECORDS, "yaml")),
+    ("yaml", RECORDS.replace(b"    l: y", b"@@ x"), RECORDS, parse(RECORDS, "yaml")),
+    ("jsonc", b"//", b'// c\n{"a": 1}', {"a": 1}),
     (
         "json",
         b'{"a": 2, "c": 1, "d": 8',
