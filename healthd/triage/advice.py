@@ -1,11 +1,13 @@
 """One ranked answer from every source at hand."""
 
+import difflib
 import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from fallbacks.formats import LimitError, ParseError
 from healthd.layouts import protocols
 from healthd.learning.ranking import UNTRIED, standings
 from healthd.redact import mask
@@ -141,16 +143,32 @@ class Adviser:
 
     def _being_tried(self) -> Iterator[Advice]:
         if self._home and (path := state_file(self._home)):
-            for step in self_recovery.in_progress(read_text(self._home, path))[-_MOST:]:
+            try:
+                steps = self_recovery.in_progress(read_text(self._home, path))
+            except (ParseError, LimitError) as error:
+                self._notes.append(f"{self._home.show(path)} cannot be read ({error}), so it was left out.")
+                return
+            for step in steps[-_MOST:]:
                 yield Advice(step, path.name, _RELATED, 0.0, status="unresolved")
 
 
 def search_words(case: Case) -> str:
     """The error without what is particular to this machine."""
-    lines = case.error.split("\n")
-    line = lines[1] if case.category == "TEST_FAILURE" and len(lines) > 1 else lines[0]
+    line = _telling_line(case)
     words = re.sub(r"\S*∕\S*|\[masked\]|HOST|TMP|[@#\"]", " ", normalise(line)).split()
     return " ".join([word for word in words if re.search(r"\w", word)][:16])
+
+
+def search_phrase(case: Case) -> str:
+    """Its longest stretch that is the same everywhere, since some memory servers search for the very text."""
+    line = _telling_line(case)
+    same = difflib.SequenceMatcher(None, line, normalise(line, keep_values=True), False).find_longest_match()
+    return line[same.a : same.a + same.size].strip(" :,")[:200]
+
+
+def _telling_line(case: Case) -> str:
+    lines = case.error.split("\n")
+    return lines[1] if case.category == "TEST_FAILURE" and len(lines) > 1 else lines[0]
 
 
 def queries(case: Case, output: str) -> dict[str, str]:

@@ -13,7 +13,7 @@ from healthd.settings.sections.triage import TriageSettings
 from healthd.store import StoreError
 from healthd.store.locks import locked, private_folder
 from healthd.triage import policy
-from healthd.triage.advice import Adviser, search_words
+from healthd.triage.advice import Adviser, search_phrase
 from healthd.triage.blocked import blocked_report, one_line
 from healthd.triage.changes import changed_since
 from healthd.triage.classify import Diagnosis, classify
@@ -120,7 +120,7 @@ class Casework:
         """What the memory server has about it."""
         from healthd.memory.access import search
 
-        words = search_words(case)
+        words = search_phrase(case)
         return search(self.scope, words, _MEMORY_SECONDS) if words else []
 
     def pending(self, case: Case) -> list[Attempt]:

@@ -35,7 +35,8 @@ class Diagnosis(NamedTuple):
     @property
     def is_verdict(self) -> bool:
         """Whether it is about the code, so that only an edit can change it."""
-        return self.form in ("test", "diagnostic") or self.category not in (TOOL, EXTERNAL, RUNTIME)
+        is_bug = self.form == "exception" and bool(grammar("bugs").search(Text([self.root])))
+        return is_bug or self.form in ("test", "diagnostic") or self.category not in (TOOL, EXTERNAL, RUNTIME)
 
     @property
     def is_plainly_a_failure(self) -> bool:

@@ -1,8 +1,12 @@
 import json
+import time
 from pathlib import Path
 
 import pytest
 
+from healthd.learning.lessons import Lesson, Lessons
+from healthd.triage import casework
+from tests.memory.rig import Reference, name_server
 from tests.support.world import snapshot, write
 
 ERROR = "ModuleNotFoundError: No module named 'yamlx'"
@@ -48,6 +52,23 @@ def test_credentials_escalate_at_once_and_the_secret_is_kept_nowhere(world):
     assert (facts["action"], facts["escalate"]) == ("escalate", "credentials")
     assert "The user must" in facts["reason"]
     assert secret not in json.dumps(facts) + str(snapshot(world.state))
+
+
+def test_another_machines_lesson_is_advised(world):
+    signature = world.json("triage", input=ERROR)["signature"]
+    lesson = Lesson("a1", "triage", signature, "uv sync", time.time(), 1.0, True, None, False, None, 1)
+    Lessons(world.store()).adopt([lesson])
+    assert world.json("triage", input=ERROR)["strategy"]["text"] == "uv sync"
+
+
+def test_the_memory_server_is_asked(world, monkeypatch):
+    monkeypatch.setattr(casework, "_MEMORY_SECONDS", 60)
+    name_server(world, Reference(world).entry)
+    world.run("trust", "--yes")
+    note = 'error: relation "orders" does not exist. Run the migrations first.'
+    assert world.run("memory", "add", note).status == 0
+    facts = world.json("triage", input='10:02:11 db.js:4:1 error: relation "orders" does not exist')
+    assert [(one["source"], one["resolution"]) for one in facts["known"]] == [("memory", note)]
 
 
 def test_an_agent_raises_a_change_of_scope(world):

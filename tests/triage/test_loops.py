@@ -48,6 +48,7 @@ LOOPS = [
     ("same-fix-variations", [A, "cat a.py", "Edit a.py", A, "cat a.py", "Edit a.py", A]),
     ("same-fix-variations", [("./up", f"error: pid {n} cannot bind port 80{n} at 10:0{n}:00") for n in (1, 2, 3)]),
     ("cascading-dependencies", [s for n in "abc" for s in ("pip install x", ("python app.py", missing(n)))]),
+    ("same-fix-variations", [("sleep 1; python app.py", "KeyError: 'pending'")] * 3),
     ("unclear-error", [("./deploy", "")] * 3),
     ("lost-goal", [A, "Edit a", "Edit b", "Edit c", A, "Edit d", "Edit e", A]),
 ]

@@ -58,6 +58,21 @@ def test_a_broken_file_is_left_alone_and_gets_the_entry_once_restored(world, mon
     assert len(json.loads(path.read_text())) == len(SHAPES) + 1
 
 
+def test_an_error_with_no_outcome_is_filed_after_a_day(world, monkeypatch):
+    path = write(world.project / FAILURES, "[]")
+    known(world)
+    tomorrow = time.time() + 90_000
+    monkeypatch.setattr(time, "time", lambda: tomorrow)
+    world.json("triage", input="error: another")
+    assert [(one["error"], one["resolution"][:10]) for one in json.loads(path.read_text())] == [(ERROR, "UNRESOLVED")]
+
+
+@pytest.mark.parametrize(("space", "end"), [("\xa0", "\n"), (" ", "\r")])
+def test_a_log_as_people_save_it(world, space, end):
+    write(world.project / LOG, f"\ufeff##{space}2026-03-02{end}**Error**: {ERROR}{end}**Resolution**: a{end}---{end}")
+    assert known(world) == ["a"]
+
+
 def test_writers_at_once_lose_nothing(world):
     path = write(world.project / FAILURES, "[]")
     sessions = {name: Session(world.project) for name in "abcdef"}

@@ -23,6 +23,7 @@ _NEAREST = {TYPE: BUILD, RUNTIME: "UNKNOWN"}
 
 
 def entries(text: str) -> list[Entry]:
+    text = re.sub(r"\r\n?", "\n", text).replace("\xa0", " ")
     return [_entry(section) for section in _HEADING.split(text)[1:]]
 
 

@@ -15,18 +15,15 @@ _MOST_TRIED = 50
 
 
 def in_progress(text: str) -> list[str]:
-    """What the recovery that is under way has tried."""
-    try:
-        state = _state(text.encode())
-    except (ParseError, LimitError):
-        return []
-    return _tried(state) if state.get("status") in ("recovering", "escalated") else []
+    """What the recovery that is under way has tried. Raises ParseError or LimitError."""
+    state = _state(text.encode())
+    return _tried(state) if _goes_on(state) else []
 
 
 def with_progress(before: bytes | None, status: str, tried: Sequence[str], trying: str, loop: str) -> bytes:
     before = before or b""
     state = _state(before)
-    goes_on = state.get("status") in ("recovering", "escalated")
+    goes_on = _goes_on(state)
     earlier = _tried(state) if goes_on else []
     new = [step for step in map(one_line, tried) if step not in earlier]
     count = state["attempts"] if goes_on and isinstance(state.get("attempts"), int) else 0
@@ -53,6 +50,10 @@ def _state(data: bytes) -> dict[str, Any]:
     if state is not None and not isinstance(state, dict):
         raise ParseError("it is not a mapping")
     return state or {}
+
+
+def _goes_on(state: dict[str, Any]) -> bool:
+    return str(state.get("status")).strip(". ").lower() in ("recovering", "escalated")
 
 
 def _tried(state: dict[str, Any]) -> list[str]:
