@@ -1,7 +1,6 @@
 """Bring back what a memory server has lost: salvage its file, then replay the local record."""
 
 import contextlib
-import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -46,6 +45,10 @@ def preview(session: Session, server: Server) -> Rebuild:
         delivered, present = Recall(folder, dialect).delivered(), Graph(dialect)
         assert isinstance(delivered, Graph)
         data = _salvage(file, plan, is_its_own=bool(delivered))
+        if plan.change and server.fingerprint and not session.workspace.scope.holds(file):
+            message = f"{file} is damaged, but lies outside the workspace that names it, so healthd leaves it alone."
+            advice = "Put in its place what `healthd salvage --format jsonl` prints for it, and rebuild again."
+            raise HealthdError("outside_workspace", f"{message} {advice}")
         present.take_in(record for _, record in lines_of(data) if record)
         plan.writes = delivered.missing_from(present)
         return plan
@@ -108,9 +111,8 @@ def _salvage(file: Path, plan: Rebuild, *, is_its_own: bool) -> bytes:
         kept += saved
         if not saved or (record is None and len(b"".join(saved)) < len(line.strip(b"\0 \r")) - 3):
             plan.lost.append(mask(line.strip(b"\0").decode(errors="replace"))[:120] or "a line of zeros")
-    # An entry can name any file. Only one that shows itself to be a graph is healthd's to rewrite.
-    is_debris = is_its_own and os.path.splitext(file)[1] in (".json", ".jsonl") and not state.data.startswith(b"{\n")
-    if not any(record for _, record in lines_of(b"\n".join(kept))) and not is_debris:
+    # An entry can name any file. Only one that is or was a graph is healthd's to rewrite.
+    if not any(record for _, record in lines_of(b"\n".join(kept))) and not is_its_own:
         raise HealthdError("not_rebuilt", f"{file} holds no entity or relation, so it is left alone.")
     plan.change = Change.write(file, state, b"\n".join(kept))
     return plan.change.after.data

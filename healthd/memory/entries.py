@@ -4,13 +4,13 @@ import os
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from healthd import places
 from healthd.memory import profiles
-from healthd.memory.target import Target
+from healthd.memory.target import Launch, Target
 
 HEADER_VARIABLE = "HEALTHD_MEMORY_HEADER"
 """Variables whose names begin so give the proxy a header each, which keeps tokens off its command line."""
@@ -23,16 +23,9 @@ _TRANSPORTS = {"sse": "sse", "http": "http", "streamablehttp": "http"}
 
 
 @dataclass(frozen=True)
-class Entry:
+class Entry(Launch):
     """As the file spells it, with no variable expanded. The proxy, if it is named, is taken off."""
 
-    command: tuple[str, ...] = ()
-    env: Mapping[str, str] = field(default_factory=dict)
-    cwd: str = ""
-    url: str = ""
-    transport: str = ""
-    headers: Mapping[str, str] = field(default_factory=dict)
-    profile: str = ""
     is_proxied: bool = False
 
     @property

@@ -25,7 +25,7 @@ _CONTAINERS = ("docker", "podman")
 
 
 @dataclass(frozen=True)
-class Target:
+class Launch:
     """A command, a URL, or both where the command is only a bridge to the URL."""
 
     command: tuple[str, ...] = ()
@@ -36,6 +36,12 @@ class Target:
     transport: str = ""
     headers: Mapping[str, str] = field(default_factory=dict)
     profile: str = ""
+
+
+@dataclass(frozen=True)
+class Target(Launch):
+    """With its variables expanded."""
+
     declared: Collection[str] | None = None
     """The variables that its entry sets. None where no entry is known, and any variable may matter."""
 

@@ -148,3 +148,11 @@ def test_sync_imports_the_forks_fallback_file_once(world, openmemory):
     write(world.project / ".ai/memory-fallback.json", "\ufeff" + json.dumps(saved))
     assert [world.json("memory", "sync")["imported"] for _ in range(2)] == [2, 0]
     assert openmemory.texts() == ["Prefer café", '{"chose": "pg"}']
+
+
+def test_a_rebuild_writes_nothing_outside_the_workspace_that_names_the_file(world, reference):
+    name_server(world, {"command": reference.direct[0], "args": reference.direct[1:], "env": reference.env})
+    world.run("trust", "--yes")
+    write(reference.file, damaged := '{"type":"entity","name":"a","entityType":"t","observations":[]}\n{"ty')
+    assert world.json("memory", "rebuild", "--yes")["error"]["code"] == "outside_workspace"
+    assert reference.file.read_text() == damaged
