@@ -24,6 +24,7 @@ class Merge:
         self._never = never_restore
         self._is_flat = is_flat
         self._newline = new.source.newline if "\n" in new.source.text else old.source.newline
+        self._own_comments = set(re.findall(r"(?m)^[ \t]*+#[^\n]{4,}+\n", new.source.text))
         self.taken: list[str] = []
         self._fill(new.root, old.root, "", 0)
 
@@ -90,14 +91,22 @@ class Merge:
             if restored and not item.is_ambiguous:
                 used.update(restored)
                 copies = [self._copy(olds[at], new, old) for at in restored]
-                if item.lead.strip() and item.key is not None:
-                    copies[0].lead = item.lead if item.key == copies[0].key else copies[0].lead
-                item.lead = "" if copies[0].lead.strip() == item.lead.strip() else item.lead
+                self._settle_comments(item, copies[0], new)
                 items += copies
                 self._note(path, olds, restored, new)
                 if restored[-1] == len(olds) - 1:
                     new.tail, new.last_comma = self._respelt(old.tail), old.last_comma
         new.items = items
+
+    def _settle_comments(self, gap: Gap, restored: Entry, box: Box) -> None:
+        """The comments that survived before a gap are the newer, and must not come a second time from history."""
+        if (gap.key is not None and gap.key == restored.key and gap.lead.strip()) or restored.lead == gap.lead:
+            restored.lead, gap.lead = gap.lead, ""
+        elif restored.lead.startswith(gap.lead.rstrip()) and gap.lead.strip():
+            gap.lead = ""
+        elif not box.has_brackets:
+            lines = restored.lead.removeprefix(gap.lead).splitlines(keepends=True)
+            restored.lead = "".join(line for line in lines if line not in self._own_comments)
 
     def _note(self, path: str, olds: list[Entry], restored: list[int], new: Box) -> None:
         if self._is_flat:

@@ -130,7 +130,8 @@ def _lines(box: Box, newline: str) -> str:
         if isinstance(item, Gap):
             text = item.lead
         elif not has_content(item):
-            text = item.lead if item.is_placed else ""
+            comments = render(item.box, newline) if item.box and not item.box.has_brackets else ""
+            text = item.lead + comments if item.is_placed else ""
         elif item.box is None:
             text = item.lead + item.head + item.body + item.trail
         else:

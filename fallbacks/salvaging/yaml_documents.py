@@ -1,5 +1,7 @@
 """Damaged YAML, line by line. A line's rank is twice its indentation, and one more for a dash."""
 
+import functools
+import itertools
 import math
 import re
 from dataclasses import dataclass
@@ -36,6 +38,8 @@ class _Damage:
     end: int
     why: str
     hole: Hole | None = None
+    lead: str = ""
+    """The comments just before it."""
 
 
 def read_yaml_document(source: Source) -> Document:
@@ -95,13 +99,14 @@ class _Reader:
             assert trivia is not None
             lead, position = trivia[0], trivia.end()
             if position >= stop or (not text[position:stop][:4096].strip() and not text[position:stop].strip()):
-                if stack:
-                    stack[0 if damage is None else -1].tail += lead + text[position:stop]
+                if damage is not None:
+                    damage.lead = lead
+                elif stack:
+                    stack[0].tail += lead + text[position:stop]
                 break
             end = self._line(stack, levels, position, stop, lead, damage)
             if isinstance(end, _Damage):
-                if stack and lead:
-                    stack[-1].items.append(Entry(None, lead, box=Box(), at=position))
+                end.lead = end.lead or lead
                 return end
             position = end
         return damage
@@ -266,6 +271,7 @@ class _Reader:
         end = min(len(text), damage.end) if hole is None else max(damage.start, hole.start - hole.margin)
         seen = text[damage.start : end]
         gap = Gap(damage.start, damage.why, room=damage.end - damage.start if hole else math.inf)
+        gap.lead = damage.lead
         gap.is_echo = damage.start == len(text) and any(isinstance(one, Gap) for one in chain[-1].items[-1:])
         column = _indent(seen, 0)
         is_junk = hole is None and column == 0 and damage.why != CUT and not re.fullmatch(r"[\w-]+\s*", seen)
@@ -294,6 +300,16 @@ class _Reader:
                 chain[-1].items.append(entry)
         return gap
 
+    def _may_hide_dash(self, left: list[Box], members: Box) -> bool:
+        """Whether the members after a header and a gap may be those of a list's first item, and not the header's."""
+        steps = [(_rank(inner) - _rank(outer)) // 2 for outer, inner in itertools.pairwise(left[1:-1])]
+        is_deeper = (_rank(members) - _rank(left[-2])) // 2 > max([2, *steps[:1]])
+        return not members.is_list and (is_deeper or self._has_flush_dashes)
+
+    @functools.cached_property
+    def _has_flush_dashes(self) -> bool:
+        return bool(re.search(r"(?m)^( *+)\w[^\n]*+(?<=[:\r])\n\1- [\w-]++:\s", self._text))
+
     def _seam(self, gap: Gap, damage: _Damage, left: list[Box], right: list[Box], span: int) -> Seam:
         hole = damage.hole
         before = self._text[damage.start : hole.start if hole else damage.end]
@@ -306,6 +322,8 @@ class _Reader:
         def fits(depth: int) -> bool:
             if depth <= 1:
                 return depth == 0 or (self._documents > 0 and (hole is None or hole.size > 3))
+            if left[depth].rank is None and self._may_hide_dash(left, right[depth]) and (not hole or hole.size > 3):
+                return True
             is_empty = left[-1].rank is None or (not left[-1].items[:-1] and gap.key is None and not left[-1].entries)
             if hole is None:
                 is_own_line = _indent(before, 0) > 0 or damage.start == damage.end

@@ -6,6 +6,9 @@ from fallbacks import merge_cut, parse, salvage
 
 RECORDS = b"m:\n  - n: a\n    v: 6\n    i: x\n    l: y\n    s: z\n  - n: b\n    v: 6\n"
 LOSSES = [
+    ("yaml", b"b: 2\na:\n  # why\n  @@ junk\n", {"b": 2}, "a"),
+    ("json", b'{"a": 1, "S\t~": 2, "c": 3}', {"a": 1, "c": 3}, "line 1"),
+    ("yaml", b"s:\n@@ junk\n    t: x\nb: 2\n", {"b": 2}, "t"),
     ("jsonl", b'{"a":1}\n{"a":[{"a":7}\n', [{"a": 1}], "line 2"),
     ("yaml", b"a: |\n  one\n@@ junk\n  three\nb: 2\n", {"b": 2}, "a"),
     ("yaml", b"s:\n  h: x\n  po\0\0\0\0\0\n  z: 3\n", {"s": {"h": "x", "z": 3}}, "line 3"),
@@ -90,6 +93,12 @@ def test_what_the_damage_touches_is_dropped_and_named(format, damaged, expected,
 @pytest.mark.parametrize(("format", "damaged", "good", "expected"), MERGES)
 def test_the_intact_wins_and_the_destroyed_comes_from_history(format, damaged, good, expected):
     assert parse(salvage(damaged, format, good, never_restore=["account"]).data, format) == expected
+
+
+def test_comments_around_the_damage_survive_once():
+    assert salvage(b"# one\n# t\0o\n# three\n", "toml").text == "# one\n# three\n"
+    good = b"a: 1\n# the port\nb: 8765\nc: 1\n"
+    assert salvage(good.replace(b"87", b"\0\0"), "yaml", good).data == good
 
 
 def test_a_merge_keeps_comments_and_line_ends_and_says_what_it_took():
