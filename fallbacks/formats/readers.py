@@ -15,8 +15,8 @@ from fallbacks.formats.limits import MAX_BYTES, MAX_DEPTH, check_depth, check_js
 _UTF16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _REJECT_BOM = (Format.JSON, Format.JSONC, Format.JSONL, Format.TOML)
 # A string or comment that is never closed matches too, so that no text is scanned twice.
-_COMMENT = r"""(?s)("(?:[^"\\\n]++|\\.)*+"?|/\*(?!.*?\*/).*)|//[^\r\n]*|/\*.*?\*/"""
-_STRING_OR_CONSTANT = r""""(?:[^"\\]++|\\.)*+"|(NaN|-?Infinity)"""
+_COMMENT = r"""(?s)("(?>(?:[^"\\\n]++|\\.)*)"?|/\*(?!.*?\*/).*)|//[^\r\n]*|/\*.*?\*/"""
+_STRING_OR_CONSTANT = r""""(?>(?:[^"\\]++|\\.)*)"|(NaN|-?Infinity)"""
 _LONGEST_INT = 4000
 
 

@@ -3,6 +3,8 @@
 A tolerant reader turns the text into a tree that keeps every intact character, with gaps where the damage is
 (`tree`). `placement` decides where the text after a gap belongs, `merge` fills gaps from history, and `engine` runs
 the steps. None of them is imported until there is something to salvage.
+
+Patterns say `(?>(?:...)*)` and not `(?:...)*+`, which Python mismatches before 3.11.5.
 """
 
 from collections.abc import Collection

@@ -13,7 +13,7 @@ from fallbacks.salvaging.tree import Box, Entry
 
 _WINDOW = 4096
 _BULK = 32768
-_COMMENT = re.compile(r"(?:\r?\n[ \t]*+(?=//)|(?<![ \t])[ \t]*+)(?://[^\r\n]*+|/\*(?:[^*]++|\*(?!/))*+\*/)")
+_COMMENT = re.compile(r"(?:\r?\n[ \t]*+(?=//)|(?<![ \t])[ \t]*+)(?://[^\r\n]*+|/\*(?>(?:[^*]++|\*(?!/))*)\*/)")
 _BARE_KEY = re.compile(r"[A-Za-z_$][\w$-]*+(?=[ \t]*:)")
 _QUOTES = "\"'“”„‘’"
 MISINDENTED = "a bracket is missing, or is one too many"

@@ -9,24 +9,24 @@ from typing import Any
 from fallbacks.formats import Format, ParseError, parse
 from fallbacks.formats.readers import STRICT_JSON
 
-_STRING = r'"(?:[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"'
+_STRING = r'"(?>(?:[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*)"'
 _JSON_SCALAR = rf"{_STRING}|-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?(?:[eE][+-]?[0-9]++)?|true|false|null"
-_JSON5_STRING = r""""(?:[^"\\\r\n]++|\\\r\n|\\[\s\S])*+"|'(?:[^'\\\r\n]++|\\\r\n|\\[\s\S])*+'"""
-_SLASH_COMMENT = r"//[^\r\n]*+|/\*(?:[^*]++|\*(?!/))*+\*/"
-_HASH_TRIVIA = r"(?:[ \t\r\n]++|#[^\n]*+)*+"
+_JSON5_STRING = r""""(?>(?:[^"\\\r\n]++|\\\r\n|\\[\s\S])*)"|'(?>(?:[^'\\\r\n]++|\\\r\n|\\[\s\S])*)'"""
+_SLASH_COMMENT = r"//[^\r\n]*+|/\*(?>(?:[^*]++|\*(?!/))*)\*/"
+_HASH_TRIVIA = r"(?>(?:[ \t\r\n]++|#[^\n]*+)*)"
 TOML_STRING = "|".join(
     [
-        r'"{3}(?:[^"\\]++|\\[\s\S]|"(?!""))*+"{3,5}',
-        r"'{3}(?:[^']++|'(?!''))*+'{3,5}",
-        r'"(?!"")(?:[^"\\\n]++|\\.)*+"',
+        r'"{3}(?>(?:[^"\\]++|\\[\s\S]|"(?!""))*)"{3,5}',
+        r"'{3}(?>(?:[^']++|'(?!''))*)'{3,5}",
+        r'"(?!"")(?>(?:[^"\\\n]++|\\.)*)"',
         r"'(?!'')[^'\n]*+'",
     ]
 )
-_TOML_PART = r""""(?:[^"\\\n]++|\\.)*+"|'[^'\n]*+'|[A-Za-z0-9_-]++"""
-TOML_KEY = rf"(?:{_TOML_PART})(?:[ \t]*+\.[ \t]*+(?:{_TOML_PART}))*+"
-YAML_QUOTED = r""""(?:[^"\\]++|\\[\s\S])*+"|'(?:[^']++|'')*+'"""
-_YAML_WORD = r"(?:[^\s,\[\]{}:]|:(?![\s,\[\]{}]))++"
-_YAML_SCALAR = rf"""{YAML_QUOTED}|(?![#&*!|>'"%@`]){_YAML_WORD}(?:\s++(?!#){_YAML_WORD})*+"""
+_TOML_PART = r""""(?>(?:[^"\\\n]++|\\.)*)"|'[^'\n]*+'|[A-Za-z0-9_-]++"""
+TOML_KEY = rf"(?:{_TOML_PART})(?>(?:[ \t]*+\.[ \t]*+(?:{_TOML_PART}))*)"
+YAML_QUOTED = r""""(?>(?:[^"\\]++|\\[\s\S])*)"|'(?>(?:[^']++|'')*)'"""
+_YAML_WORD = r"(?>(?:[^\s,\[\]{}:]|:(?![\s,\[\]{}]))+)"
+_YAML_SCALAR = rf"""{YAML_QUOTED}|(?![#&*!|>'"%@`]){_YAML_WORD}(?>(?:\s++(?!#){_YAML_WORD})*)"""
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def yaml_key(token: str) -> str:
 
 
 def _json(*, has_comments: bool) -> Dialect:
-    trivia = re.compile(rf"(?:[ \t\r\n]++|{_SLASH_COMMENT})*+")
+    trivia = re.compile(rf"(?>(?:[ \t\r\n]++|{_SLASH_COMMENT})*)")
     patterns = trivia, re.compile(_STRING), re.compile(_JSON_SCALAR)
     return Dialect(*patterns, _read_json, _read_json, has_comments=has_comments, has_last_commas=False)
 
@@ -84,7 +84,7 @@ DIALECTS = {
     Format.JSON: _json(has_comments=False),
     Format.JSONC: _json(has_comments=True),
     Format.JSON5: Dialect(
-        re.compile(rf"(?:[\s\ufeff]++|{_SLASH_COMMENT})*+"),
+        re.compile(rf"(?>(?:[\s\ufeff]++|{_SLASH_COMMENT})*)"),
         re.compile(rf"{_JSON5_STRING}|[\w$\\]++"),
         re.compile(rf"{_JSON5_STRING}|[\w.+-]++"),
         _read_json5,
@@ -116,11 +116,11 @@ class TwoReadingsError(ParseError):
 
 _LOOSE_STRINGS = [
     ("escaped raw backslashes", re.compile(r'"((?:[A-Za-z]:|\.{1,2})\\[^"\r\n]*+)"')),
-    ("escaped raw line breaks, tabs or backslashes", re.compile(r'"((?:[^"\\]++|\\[\s\S])*+)"')),
-    ("replaced single quotes", re.compile(r"'((?:[^'\\\r\n]++|\\.)*+)'")),
-    ("replaced curly quotes", re.compile(r'[“”„]((?:[^“”"\\\r\n]++|\\.)*+)[”“"]')),
-    ("replaced curly quotes", re.compile(r'"((?:[^“”"\\\r\n]++|\\.)*+)”')),
-    ("replaced curly quotes", re.compile(r"[‘’]((?:[^‘’\\\r\n]++|\\.|’(?=\w))*+)’")),
+    ("escaped raw line breaks, tabs or backslashes", re.compile(r'"((?>(?:[^"\\]++|\\[\s\S])*))"')),
+    ("replaced single quotes", re.compile(r"'((?>(?:[^'\\\r\n]++|\\.)*))'")),
+    ("replaced curly quotes", re.compile(r'[“”„]((?>(?:[^“”"\\\r\n]++|\\.)*))[”“"]')),
+    ("replaced curly quotes", re.compile(r'"((?>(?:[^“”"\\\r\n]++|\\.)*))”')),
+    ("replaced curly quotes", re.compile(r"[‘’]((?>(?:[^‘’\\\r\n]++|\\.|’(?=\w))*))’")),
 ]
 _ENDS_VALUE = re.compile(r"""[ \t]*+(?:[,}\]]|/[/*]|\r?\n|\Z)""")
 _ENDS_KEY = re.compile(r"\s*+:")

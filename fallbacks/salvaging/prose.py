@@ -10,7 +10,7 @@ from fallbacks.salvaging.tree import Box, Document, Entry, Gap
 
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _MARKDOWN = re.compile(r"(?m)^(?:#{1,6} [^\n]*\n\r?\n|\r?\n(?![\s#-])(?:[^:\n]|:\S)+\n)")
-_BODY = re.compile(r"(?m)(?:^#{1,6} [^\n]*\n\r?\n|^\r?\n){1,8}+(?=(?![\s#-])(?:[^:\n]|:\S)+\n)")
+_BODY = re.compile(r"(?m)(?>(?:^#{1,6} [^\n]*\n\r?\n|^\r?\n){1,8})(?=(?![\s#-])(?:[^:\n]|:\S)+\n)")
 
 
 def read_lines(source: Source) -> Document:

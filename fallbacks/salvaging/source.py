@@ -9,7 +9,7 @@ from dataclasses import dataclass
 _CONTROL = r"\x00-\x08\x0b\x0e-\x1f"
 _DEBRIS = rf"[{_CONTROL}\udc80-\udcff]"
 # Random bytes are printable four times in ten, so a run of them is debris with short clean stretches in it.
-_RUN = re.compile(rf"{_DEBRIS}++(?:[^{_CONTROL}\udc80-\udcff]{{1,14}}+{_DEBRIS}++)*+")
+_RUN = re.compile(rf"{_DEBRIS}++(?>(?:[^{_CONTROL}\udc80-\udcff]{{1,14}}+{_DEBRIS}++)*)")
 _NOT_CONTROL = bytes(set(range(256)) - {*range(9), 11, *range(14, 32)})
 _WIDE = {
     codecs.BOM_UTF32_LE: "utf-32-le",

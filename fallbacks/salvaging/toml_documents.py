@@ -13,7 +13,7 @@ from fallbacks.salvaging.placement import Seam, close, stitch
 from fallbacks.salvaging.source import CUT, Hole, Source
 from fallbacks.salvaging.tree import Box, Document, Entry, Gap, Section
 
-_TRIVIA = re.compile(r"(?:[ \t]*+(?:#[^\n]*+)?\r?\n)*+(?:[ \t]*+(?:#[^\n]*+)?\Z)?")
+_TRIVIA = re.compile(r"(?>(?:[ \t]*+(?:#[^\n]*+)?\r?\n)*)(?:[ \t]*+(?:#[^\n]*+)?\Z)?")
 _END = r"[ \t]*+(?:#[^\n]*+)?(?:\r?\n|\Z)"
 _HEADER = re.compile(rf"[ \t]*+\[(\[)?[ \t]*+({TOML_KEY})[ \t]*+\](?(1)\]){_END}(?![ \t]*\])")
 _KEY = re.compile(rf"[ \t]*+({TOML_KEY})[ \t]*+=[ \t]*+")
@@ -222,7 +222,7 @@ def _with_backslashes_doubled(body: str) -> str:
 
     if path := re.fullmatch(r'("[A-Za-z]:\\[^"\n]*\\")(\s*)', body):
         return re.sub(r"\\\\?", r"\\\\", path[1]) + path[2]
-    return re.sub(r"""'[^'\n]*+'|#[^\n]*+|"((?:[^"\\\n]++|\\.)*+)\"""", mend, body)
+    return re.sub(r"""'[^'\n]*+'|#[^\n]*+|"((?>(?:[^"\\\n]++|\\.)*))\"""", mend, body)
 
 
 def _doubt_subtables(following: Box, arrays: set[tuple[str, ...]]) -> None:

@@ -17,14 +17,14 @@ from fallbacks.salvaging.source import CUT, Hole, Source
 from fallbacks.salvaging.tree import Box, Document, Entry, Gap, Section
 
 _KEY = re.compile(
-    rf"""({YAML_QUOTED}|(?![\s#\[\]{{}}&*!|>'"%@`,]|[-?] )(?:[^:\n#]|:(?!\s)|(?<! )#){{1,1024}}+)"""
+    rf"""({YAML_QUOTED}|(?![\s#\[\]{{}}&*!|>'"%@`,]|[-?] )(?>(?:[^:\n#]|:(?!\s)|(?<! )#){{1,1024}}))"""
     r"[ \t]*+:(?:[ \t]++|(?=\s|\Z))"
 )
 _DASH = re.compile(r"-(?: ++|(?=\s|\Z))")
-_TRIVIA = re.compile(r"(?:[ \t]*+(?:#[^\n]*+)?\r?\n|%[^\n]*+\n)*+(?:[ \t]*+#[^\n]*+\Z)?")
+_TRIVIA = re.compile(r"(?>(?:[ \t]*+(?:#[^\n]*+)?\r?\n|%[^\n]*+\n)*)(?:[ \t]*+#[^\n]*+\Z)?")
 _INDENT = re.compile(" *+")
 _MARKER = re.compile(r"(?:---|\.\.\.)[ \t]*+(?:#[^\n]*+)?(?:\r?\n|\Z)")
-_NO_VALUE = re.compile(r"(?:[&!]\S*+[ \t]*+)*+(?:#[^\n]*+)?\s*+")
+_NO_VALUE = re.compile(r"(?>(?:[&!]\S*+[ \t]*+)*)(?:#[^\n]*+)?\s*+")
 _SIMPLE = re.compile(r"""(?:[A-Za-z0-9][ -"$-9;-~]*+|"[ !#-\[\]-~]*+")\r?\n?""")
 _FOLDED_FROM = 70
 _BROKEN = "a broken line"
