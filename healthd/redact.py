@@ -15,11 +15,11 @@ _NAME = (
 )
 _NAME_HINTS = ("token", "secret", "pass", "key", "credential", "auth", "cookie", "_pat", "-pat", "pwd", "dsn")
 _TABLE = r"(?:env|environment|(?:http_?)?headers|secrets|credentials|tokens|api_?keys|customApiKeyResponses)"
-_QUOTED = r"""(?:"(?:[^"\\\n]|\\.)*+"?|'[^'\n]*+'?)"""
+_QUOTED = r"""(?:"(?>(?:[^"\\\n]|\\.)*)"?|'[^'\n]*+'?)"""
 _BARE = r"""[^\s"'&,;\[\]{}]++"""
 # In each pattern the group `secret` is what goes.
 _BY_PLACE = (
-    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?P<secret>(?:[^-]|-(?!----))*+)",
+    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?P<secret>(?>(?:[^-]|-(?!----))*))",
     r"(?i)\b(?:bearer|basic) (?=[\w.~+/=-]{0,200}[\d=_]|[a-z]{0,200}+[.-]\w{1,200}+[.-])(?P<secret>[\w.~+/=-]{8,})",
     r"://[^/\s:@\"']{0,200}+:(?P<secret>[^/\s\"']{1,500})@",
     r"://(?P<secret>[^/\s:@\"']{16,500}+)@",

@@ -17,10 +17,10 @@ def _read_key(source: str) -> Keys:
     return tuple(parse(f"{{{source}:0}}".encode(), Format.JSON5))
 
 
-_JSON_STRING = re.compile(r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrtu])*+"')
+_JSON_STRING = re.compile(r'"(?>(?:[^"\\\x00-\x1f]|\\["\\/bfnrtu])*)"')
 _SYNTAX = brackets.Syntax(
     re.compile(
-        r"""(?P<comment>//[^\r\n]*|/\*.*?\*/)|"(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'"""
+        r"""(?P<comment>//[^\r\n]*|/\*.*?\*/)|"(?>(?:[^"\\]++|\\.)*)"|'(?>(?:[^'\\]++|\\.)*)'"""
         r"""|[\[\]{},:]|[^\s\ufeff\[\]{},:/"']+""",
         re.DOTALL,
     ),

@@ -41,6 +41,9 @@ def read_yaml(text: str, first_line: int = 1) -> Any:
         place = ParseError.at("", text, max(0, text.find(chr(error.character)) if error.character > 0 else 0))
         raise ParseError("a control character", place.line + first_line - 1, place.column) from None
     except yaml.MarkedYAMLError as error:
+        # libyaml's scanner runs ahead of its events, and has a limit of its own.
+        if "nesting depth" in str(error.problem):
+            raise too_deep() from None
         line, column = (error.problem_mark.line, error.problem_mark.column) if error.problem_mark else (0, 0)
         raise ParseError(error.problem or "not valid YAML", line + first_line, column + 1) from None
     except (UnicodeError, OverflowError):

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from healthd.app.guard import Guard
 from healthd.app.session import Session
+from healthd.memory.backlog import queued_in
 from healthd.model.report import Action, Report
 from healthd.recovery import safe_mode
 from healthd.recovery.repair import as_action, carry_out
@@ -23,6 +24,10 @@ def leave_safe_mode(session: Session) -> Report:
     settle_all(session.store)
     actions = {guard: list(safe_mode.put_back_edits(guard.scope, str(session.root))) for guard in session.guards}
     session.store.registry.set_safe_mode(session.root, False)
+    if queued_in(session.workspace.scope):
+        from healthd.app.memory import sync
+
+        sync(session, imports=False)
     for guard in session.guards:
         guard.examine()
         guard.keep_stand_ins_out_of_git()

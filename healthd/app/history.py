@@ -1,6 +1,7 @@
 """Versions and repairs: look at them, take one back, bring one back, or accept what is there."""
 
 import datetime
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +51,7 @@ def undo(session: Session, number: int | None = None, *, force: bool = False) ->
     """By default the latest change that is not itself an undo, so that repeating it walks back."""
     settle_all(session.store)
     if number is None:
-        entry = next((one for one in _entries(session) if one.state is State.APPLIED and one.undoes is None), None)
+        entry = next((one for one in _entries(session) if _is_undone_by_default(one)), None)
         if entry is None:
             raise HealthdError("nothing_to_undo", f"There is no repair to undo in {session.root}.")
     elif (entry := session.store.journal.get(number)) is None:
@@ -102,7 +103,7 @@ def accept(session: Session, name: str) -> list[Path]:
 
 def describe_entry(entry: Entry) -> dict[str, Any]:
     return {
-        **action_of(entry).model_dump(exclude={"diff", "seconds"}),
+        **{name: value for name, value in asdict(action_of(entry)).items() if name not in ("diff", "seconds")},
         "outcome": str(entry.state),
         "reason": entry.reason,
         "time": timestamp(entry.at),
@@ -126,6 +127,11 @@ def _describe_version(version: Version) -> dict[str, Any]:
 def _entries(session: Session, limit: int = -1) -> list[Entry]:
     entries = [entry for guard in session.guards for entry in session.store.journal.in_scope(guard.scope.key, limit)]
     return sorted(entries, key=lambda entry: -entry.id)
+
+
+def _is_undone_by_default(entry: Entry) -> bool:
+    """A line that triage added to a project's error log is not what someone who types `undo` has in mind."""
+    return entry.state is State.APPLIED and entry.undoes is None and entry.remedy != "triage-record"
 
 
 def _is_damaged(resource: Resource, version: Version) -> bool:

@@ -5,10 +5,13 @@ from typing import Any
 
 from healthd.app.history import timestamp
 from healthd.app.session import Session
+from healthd.errors import HealthdError
 from healthd.learning import predictions
 from healthd.learning.database import has_learned
 from healthd.learning.lessons import Lessons
 from healthd.learning.ranking import Standing, standings
+from healthd.memory.backlog import fullness, queued_in
+from healthd.settings.sections.learning import LearningSettings
 from healthd.workspace.scope import Scope
 
 _MOST_FAULTS = 100
@@ -38,9 +41,28 @@ def insights(session: Session) -> dict[str, Any]:
     }
 
 
+def share_lessons(session: Session) -> dict[str, Any] | None:
+    """What came of it, or None unless the user has turned it on."""
+    if not session.workspace.scope.settings[LearningSettings].sync:
+        return None
+    from healthd.app.lesson_sync import sync_lessons
+
+    outcome: dict[str, Any] = {"sent": 0, "received": 0, "problem": ""}
+    for guard in session.guards:
+        try:
+            sent, received = sync_lessons(guard.scope)
+        except HealthdError as error:
+            outcome["problem"] = outcome["problem"] or str(error)
+        else:
+            outcome.update(sent=outcome["sent"] + sent, received=outcome["received"] + received)
+    return outcome
+
+
 def _predict(scope: Scope) -> Iterator[predictions.Prediction]:
     if disk := predictions.full_disk(scope.store, scope.root):
         yield disk
+    if queue := predictions.full_queue(scope, queued_in(scope), fullness(scope)):
+        yield queue
     yield from predictions.files_that_keep_breaking(scope)
     yield from predictions.failures_foreshadowed(scope)
 

@@ -120,7 +120,7 @@ def _salvage(file: Path, plan: Rebuild, *, is_its_own: bool) -> bytes:
 
 def _saved_from(line: bytes) -> list[bytes]:
     with contextlib.suppress(ValueError):
-        return [part for part, record in lines_of(salvage(line, "jsonl").text.encode()) if record]
+        return [part for part, record in lines_of(salvage(line, "jsonl").data) if record]
     return []
 
 

@@ -3,7 +3,7 @@
 import contextlib
 import fnmatch
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from healthd.app.guard import Guard
@@ -47,6 +47,13 @@ def recover(session: Session, wishes: Wishes) -> Report:
     codes = [only for only in wishes.only if fnmatch.filter((code.name for code in all_codes()), only)]
     paths = [_path_named(session, only) for only in wishes.only if only not in codes]
     actions = {guard: _Recovery(guard, wishes, codes, paths).run() for guard in session.guards}
+    if any(action.id is None and action.outcome == "applied" for done in actions.values() for action in done):
+        # What has no journal entry, such as freeing room, may have helped another scope, or a repair that failed.
+        for guard, done in actions.items():
+            guard.examine()
+            if any(action.outcome == "failed" for action in done):
+                again = _Recovery(guard, wishes, codes, paths).run()
+                actions[guard] = [action for action in done if action.outcome == "applied"] + again
     if not wishes.dry_run:
         tidy_if_due(session.store)
         session.tell_daemon()
@@ -79,7 +86,8 @@ class _Recovery:
             done += applied
             if not applied and None not in left:
                 break
-            guard.examine(slow=any(action.id is None for action in applied))
+            of_slow_checks = {finding.code.name for finding in guard.examination.findings(slow=True)}
+            guard.examine(slow=any(action.id is None or action.code in of_slow_checks for action in applied))
         if not self._wishes.dry_run:
             guard.keep_stand_ins_out_of_git()
         return done + [action for action in left if action]
@@ -122,7 +130,7 @@ class _Recovery:
         may = not proposal.consent or wishes.yes
         if wishes.dry_run:
             action = as_action(plan, proposal, "planned" if may else "needs_consent", "" if may else proposal.why_ask)
-            return action.model_copy(update={"diff": proposal.change and diff_of(proposal.change)})
+            return replace(action, diff=diff_of(proposal.change) if proposal.change else None)
         if not may and not (wishes.ask and wishes.ask(plan.finding, proposal)):
             return as_action(plan, proposal, "needs_consent", proposal.why_ask)
         try:

@@ -31,7 +31,7 @@ def merge(reports: Sequence[Report]) -> Report:
     return _report(
         reports[0].workspace,
         list(findings.values()),
-        {area for report in reports for areas in dict(report.capabilities).values() for area in areas},
+        {area for report in reports for areas in vars(report.capabilities).values() for area in areas},
         list(dict.fromkeys(layout for report in reports for layout in report.layouts)),
         sum(report.files for report in reports),
         [action for report in reports for action in report.actions],

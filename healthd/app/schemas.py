@@ -3,14 +3,15 @@
 from typing import Any
 
 from healthd.model.report import Report
-from healthd.settings import settings_model
+from healthd.model.table import adapter
+from healthd.settings.model import whole_file
 
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 
 
 def settings_schema() -> dict[str, Any]:
-    return {**_DIALECT, **settings_model().model_json_schema(), "title": "healthd.toml"}
+    return {**_DIALECT, **adapter(whole_file()).json_schema(), "title": "healthd.toml"}
 
 
 def report_schema() -> dict[str, Any]:
-    return {**_DIALECT, **Report.model_json_schema(mode="serialization"), "title": "healthd report"}
+    return {**_DIALECT, **adapter(Report).json_schema(mode="serialization"), "title": "healthd report"}

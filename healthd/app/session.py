@@ -41,8 +41,8 @@ class Session:
                 if any(is_within(known, path) for known in guard.scope.inventory.resources):
                     return guard, path
         for path in paths:
-            if self.store.versions.of(path) or self.store.journal.of(path):
-                owners = [guard for guard in self.guards if is_within(path, guard.scope.root) or guard.scope.is_home]
-                if owners:
-                    return owners[0], path
+            for guard in self.guards:
+                key, store = guard.scope.key, self.store
+                if path in store.versions.paths_in(key) or any(one.scope == key for one in store.journal.of(path)):
+                    return guard, path
         raise HealthdError("not_guarded", f"{paths[0]} is not a file that healthd guards in {self.root}.")

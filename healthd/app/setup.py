@@ -89,7 +89,7 @@ def set_up(session: Session, order: Order) -> Report:
     # What is still missing has a copy of its own, or can only have a stand-in.
     session.guards = [session.workspace]
     report = recover(session, Wishes(yes=True, only=["*.missing"]))
-    return report.model_copy(update={"actions": [*actions, *report.actions]})
+    return replace(report, actions=[*actions, *report.actions])
 
 
 def _install(guard: Guard, order: Order) -> list[Action]:

@@ -2,10 +2,12 @@
 
 import time
 
+from healthd.app.integrate import take_out_of_project
 from healthd.app.session import Session
 from healthd.errors import HealthdError
 from healthd.learning.database import has_learned
 from healthd.learning.lessons import Lessons
+from healthd.memory import folder
 from healthd.model.change import Change
 from healthd.model.codes.files import Damage
 from healthd.model.file_state import MISSING
@@ -18,6 +20,7 @@ from healthd.recovery.undo import undo
 from healthd.store.board import scope_id
 from healthd.store.journal import State
 from healthd.store.pruning import purge
+from healthd.triage import ledger
 
 
 def register(session: Session) -> None:
@@ -30,7 +33,7 @@ def forget(session: Session, *, with_history: bool = False) -> list[Action]:
     store, guard = session.store, session.workspace
     scope = guard.scope
     store.registry.forget(session.root)
-    actions = list(safe_mode.put_back_edits(scope, str(session.root)))
+    actions = [*safe_mode.put_back_edits(scope, str(session.root)), *take_out_of_project(session)]
     store.registry.set_safe_mode(session.root, False)
     guard.examine(slow=False)
     stand_ins = {one.path: one for one in guard.examination.findings() if one.code.kind == Damage.STAND_IN}
@@ -54,6 +57,8 @@ def forget(session: Session, *, with_history: bool = False) -> list[Action]:
     store.board.remove(scope_id(scope.key))
     if with_history:
         purge(store, scope.key)
+        ledger.purge(store.home, scope.key)
+        folder.purge(store.home, scope.key)
         if has_learned(store):
             Lessons(store).purge(scope.key)
     session.tell_daemon()

@@ -16,7 +16,7 @@ from healthd.model.finding import Code, Finding, Severity
 from healthd.model.resource import Resource, Role
 from healthd.model.upkeep import ModeFix
 from healthd.probes import access
-from healthd.probes.files import is_within
+from healthd.probes.files import is_within, status_of
 from healthd.workspace.scope import Scope
 
 _OTHERS_READ_OR_WRITE = 0o066
@@ -31,7 +31,7 @@ class _Inspection:
     def of_file(self, resource: Resource) -> Iterator[Finding]:
         path = resource.path
         try:
-            status = os.stat(path)
+            status = status_of(path)
         except PermissionError:
             yield from self._of_closed(access.closed_folder(path))
             return
@@ -51,7 +51,7 @@ class _Inspection:
 
     def of_folder(self, folder: Path, *, matters: bool) -> Iterator[Finding]:
         try:
-            status = os.stat(folder)
+            status = status_of(folder)
         except PermissionError:
             yield from self._of_closed(access.closed_folder(folder))
             return

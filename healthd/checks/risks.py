@@ -15,6 +15,14 @@ def _disk(scope: Scope) -> Iterator[Finding]:
         yield prediction.as_finding()
 
 
+def _queue(scope: Scope) -> Iterator[Finding]:
+    from healthd.learning.predictions import full_queue
+    from healthd.memory.backlog import fullness, queued_in
+
+    if prediction := full_queue(scope, queued_in(scope), fullness(scope)):
+        yield prediction.as_finding()
+
+
 def _habits(scope: Scope) -> Iterator[Finding]:
     from healthd.learning.predictions import failures_foreshadowed, files_that_keep_breaking
 
@@ -29,6 +37,14 @@ DISK_FORECAST = Check(
     _disk,
     applies=lambda scope: bool(scope.inventory.resources),
     interval=300,
+    slow=True,
+)
+QUEUE_FORECAST = Check(
+    "queue_forecast",
+    "workspace",
+    "The memory queue is not filling steadily.",
+    _queue,
+    applies=lambda scope: (scope.store.home / "memory").is_dir(),
     slow=True,
 )
 HABITS = Check(

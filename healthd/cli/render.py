@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterable
+from dataclasses import asdict
 from pathlib import Path
 
 from healthd.cli.options import wants_json
@@ -28,7 +29,7 @@ def show_report(report: Report) -> int:
     mode = ", in safe mode" if report.mode == "safe" else ""
     guarded = f" ({counted(report.files, 'file')}: {', '.join(report.layouts)})" if report.files else ""
     say(f"{printable(report.workspace)} is {report.status}{mode}{guarded}.", COLOURS[report.status], bold=True)
-    for label, areas in dict(report.capabilities).items():
+    for label, areas in vars(report.capabilities).items():
         if areas:
             say(f"  {'Could not check' if label == 'unchecked' else label.capitalize()}: {', '.join(areas)}")
     by_code: dict[str, list[ReportedFinding]] = {}
@@ -45,7 +46,7 @@ def show_report(report: Report) -> int:
 def show_changes(workspace: Path, actions: list[Action], closing: str = "") -> None:
     """For a command that changes files, but makes no report."""
     if wants_json():
-        emit_json({"workspace": str(workspace), "actions": [action.model_dump() for action in actions]})
+        emit_json({"workspace": str(workspace), "actions": [asdict(action) for action in actions]})
         return
     show_actions(actions)
     if closing:

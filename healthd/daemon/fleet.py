@@ -112,9 +112,6 @@ class Fleet:
         self.store.db.refresh()
         with contextlib.suppress(StoreError):
             if self.store.db.epoch != self._store_epoch:
-                # The store was lost, and the registry with it.
-                for root in self._registered:
-                    registry.register(root)
                 self._store_epoch = self.store.db.epoch
                 for keeper in self.keepers.values():
                     keeper.look_at_everything()

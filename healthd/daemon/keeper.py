@@ -1,5 +1,6 @@
 """Keep one scope: gather what is due, examine it, repair, and publish."""
 
+import contextlib
 import math
 import os
 import threading
@@ -12,7 +13,7 @@ from healthd.app.guard import Guard
 from healthd.checks.base.check import Check
 from healthd.daemon.lane import Lane
 from healthd.daemon.logs import log_news
-from healthd.daemon.pace import Pace
+from healthd.daemon.pace import BURST_QUIET_SECONDS, Pace
 from healthd.daemon.repairer import Repairer
 from healthd.daemon.watching import Source, Watches
 from healthd.model.file_state import Kind
@@ -20,6 +21,7 @@ from healthd.model.finding import Finding
 from healthd.model.report import Action, Report
 from healthd.probes.files import signature
 from healthd.settings import FILE_NAME
+from healthd.store import StoreError
 from healthd.workspace.inventory import Inventory
 
 _LOOK_DELAY, _LOOK_DELAY_IN_CHURN, _INDEX_DELAY = 0.005, 0.2, 0.2
@@ -137,6 +139,8 @@ class Keeper:
 
     def _examine(self, due: _Due) -> None:
         examination, scope = self.guard.examination, self._scope
+        if due.survey:
+            self._discount_commands()
         forced = self._notice_settings(due.settings) | self._notice_store() | due.survey
         forced |= due.index_moved and any(map(_is_missing, examination.findings()))
         is_stale = Inventory.is_stale if due.checks else Inventory.inputs_changed
@@ -172,6 +176,9 @@ class Keeper:
         if not repairer.look_again and not (repairer.is_settling and self.is_ready):
             checks, self._later = self._later, set()
             examination.run(checks)
+            if checks:
+                # What they found may have a repair.
+                self._files_lane.due_in(0)
             self.guard.keep_stand_ins_out_of_git()
             actions, self._unpublished = self._unpublished, []
             self._publish(actions)
@@ -204,6 +211,13 @@ class Keeper:
         self._has_settings |= self.guard.load_settings()
         self._on_news(self)
         return True
+
+    def _discount_commands(self) -> None:
+        """What a healthd command has just changed is no sign of a burst."""
+        with contextlib.suppress(StoreError):
+            for entry in self._scope.store.journal.in_scope(self._scope.key, limit=1):
+                if not entry.by_daemon and time.time() - entry.at < BURST_QUIET_SECONDS:
+                    self._pace.repaired(str(entry.path))
 
     def _notice_store(self) -> bool:
         """A new store has no copies yet."""

@@ -7,6 +7,7 @@ import logging
 import os
 import queue
 import signal
+import threading
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -20,7 +21,7 @@ from healthd.daemon.services import all_services
 from healthd.daemon.watching import Watches
 from healthd.errors import HealthdError, describe
 from healthd.recovery.settling import settle_all
-from healthd.settings import load_settings
+from healthd.settings import load_settings, validation
 from healthd.store import Store
 from healthd.store.locks import locked, private_folder
 from healthd.workspace.discovery import find_root
@@ -35,6 +36,7 @@ _log = logging.getLogger(__name__)
 def run_daemon(folders: Sequence[Path], started_in: Path, *, home: bool) -> None:
     """Returns after SIGTERM or SIGINT."""
     _use_one_heap()
+    validation.keep_pydantic_apart()
     load_settings()
     store = Store()
     named = [find_root(folder, store) for folder in folders] or _worth_guarding(store, started_in)
@@ -58,7 +60,6 @@ def _use_one_heap() -> None:
 class _Process:
     def __init__(self, store: Store) -> None:
         self._store = store
-        # A SimpleQueue is the one that a signal handler may use.
         self._inbox: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._manager = ServiceManager()
         self._lock = contextlib.ExitStack()
@@ -67,9 +68,7 @@ class _Process:
         self._mending = Lane(lambda: self._inbox.put(self._heartbeat))
 
     def run(self, named: Sequence[Path], home: bool) -> None:
-        for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, lambda *_: self._inbox.put(None))
-        signal.signal(signal.SIGHUP, lambda *_: self._inbox.put(self._reload))
+        self._hear_signals()
         self._hold_lock()
         self._store.board.remove("daemon")
         settle_all(self._store)
@@ -87,6 +86,22 @@ class _Process:
                 self._manager.tell("STOPPING=1")
                 fleet.stop()
         _log.info("Stopped.")
+
+    def _hear_signals(self) -> None:
+        """A Python handler waits for the main thread, which may fall asleep without having seen the signal."""
+        tasks = {signal.SIGTERM: None, signal.SIGINT: None, signal.SIGHUP: self._reload}
+        heard, wakeup = os.pipe()
+        os.set_blocking(wakeup, False)
+        signal.set_wakeup_fd(wakeup)
+        for number in tasks:
+            signal.signal(number, lambda *_: None)
+
+        def relay() -> None:
+            while number := signal.Signals(os.read(heard, 1)[0]):
+                if number in tasks:
+                    self._inbox.put(tasks[number])
+
+        threading.Thread(target=relay, daemon=True).start()
 
     def _loop(self) -> None:
         said_ready, beat_at = False, time.monotonic()

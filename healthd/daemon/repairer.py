@@ -18,7 +18,7 @@ from healthd.recovery.planning import Plan
 from healthd.recovery.repair import carry_out
 from healthd.recovery.swap import Overtaken
 
-_FIRST_RETRY, _LONGEST_RETRY_IN_USE, _LONGEST_RETRY = 0.25, 2.0, 30.0
+_FIRST_RETRY, _LONGEST_RETRY_IN_USE, _LONGEST_RETRY = 0.25, 2.0, 5.0
 _BEING_WRITTEN = -1
 _log = logging.getLogger(__name__)
 

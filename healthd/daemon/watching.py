@@ -7,6 +7,8 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import Any, Protocol
 
+from healthd.probes.files import status_of
+
 OnChange = Callable[[str, bool], None]
 """Takes a path, and whether it is a folder. A watched folder's own path means that anything may have changed."""
 
@@ -81,7 +83,7 @@ class Watches:
 
 def _identity(folder: str) -> tuple[int, int] | None:
     try:
-        status = os.stat(f"{folder}/.")
+        status = status_of(f"{folder}/.")
     except OSError:
         return None
     return status.st_dev, status.st_ino
@@ -101,7 +103,8 @@ class InotifySource:
         from watchdog.observers.inotify_c import InotifyConstants as In
 
         names = In.IN_CREATE | In.IN_DELETE | In.IN_MOVE | In.IN_DELETE_SELF | In.IN_MOVE_SELF | In.IN_ONLYDIR
-        mask = names | (In.IN_MODIFY | In.IN_ATTRIB | In.IN_CLOSE_WRITE if content else 0)
+        # Two parties may watch one folder, and the second must not narrow the first's events.
+        mask = names | In.IN_MASK_ADD | (In.IN_MODIFY | In.IN_ATTRIB | In.IN_CLOSE_WRITE if content else 0)
         return _InotifyWatch(self.inotify, next(self._ids), folder, mask, on_change)
 
     def stop(self) -> None:

@@ -152,7 +152,9 @@ class _Install:
             source = source.rpartition("/")[0]
         skill = self.skills[source] if source else ""
         places = [folder / skill / name[len(source) + 1 :] for folder in tool_folders] if skill else []
-        if not skill or self.survey.has(self.base / source / _SKILL):
+        # The installer unpacks each skill here for a moment before it moves it, so history proves nothing.
+        is_in_place = self.survey.exists if places else self.survey.has
+        if not skill or is_in_place(self.base / source / _SKILL):
             places.append(join(self.base, name))
         if name.partition("/")[0] not in (*_OWN_MODULES, "scripts", "_memory") or name == "_memory/config.yaml":
             self.foreign.update(places)

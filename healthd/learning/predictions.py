@@ -10,7 +10,7 @@ from pathlib import Path
 from healthd.learning.database import has_learned
 from healthd.learning.episodes import precursors
 from healthd.learning.exhaustion import forecast
-from healthd.learning.samples import DISK_FREE, QUEUE_ROOM, QUEUED, add_sample
+from healthd.learning.samples import DISK_FREE, QUEUE_ROOM, QUEUED, add_sample, series
 from healthd.model.codes import all_codes, risks
 from healthd.model.finding import Code, Finding, Severity
 from healthd.probes.disks import in_words, usage
@@ -61,6 +61,8 @@ def full_disk(store: Store, folder: Path) -> Prediction | None:
 
 def full_queue(scope: Scope, queued: int, fullness: float) -> Prediction | None:
     """Takes a sample, too."""
+    if not queued and not series(scope.store, scope.key, QUEUED):
+        return None
     add_sample(scope.store, scope.key, QUEUED, queued)
     end = forecast(add_sample(scope.store, scope.key, QUEUE_ROOM, 1 - fullness))
     if end is None:

@@ -29,7 +29,7 @@ _SECRET_NAME = re.compile(r"(?i)token|secret|passw|key|credential|auth|cookie")
 
 class Folder:
     def __init__(self, home: Path, key: str, settings: MemorySettings | None = None) -> None:
-        settings = settings or MemorySettings.model_construct()
+        settings = settings or MemorySettings()
         self.key = key
         self.path = home / "memory" / key
         self.queue = Queue(self.path / "queue.jsonl", settings.max_queued, int(settings.max_queue_mib * 2**20))
@@ -142,3 +142,15 @@ def _launch(target: Target) -> Json:
 
 def _plain(env: Any) -> dict[str, str]:
     return {name: value for name, value in env.items() if not _SECRET_NAME.search(name) and mask(value) == value}
+
+
+def purge(home: Path, user: Path) -> None:
+    """Remove what is kept for the servers of this workspace alone. Writes that were never delivered stay."""
+    for key in list(keys_in(home)):
+        folder = Folder(home, key)
+        if folder.fact("server", {}).get("users") == [str(user)]:
+            with contextlib.suppress(TimeoutError), folder.delivering(wait=1):
+                if not len(folder.queue) and not folder.queue.set_aside():
+                    for file in folder.path.glob("*.json"):
+                        file.unlink()
+                    folder.record_file.unlink(missing_ok=True)

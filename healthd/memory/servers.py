@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -113,7 +113,7 @@ def _from_settings(scope: Scope) -> Iterator[Server]:
     users = _user_settings()[MemorySettings].servers if servers and not scope.is_home else {}
     source = Path(places.user_settings_file()) if scope.is_home else scope.root / FILE_NAME
     for name, table in servers.items():
-        if users.get(name) != table and (entry := read_entry(table.model_dump())):
+        if users.get(name) != table and (entry := read_entry(asdict(table))):
             yield _server(scope, name, entry, source, not scope.is_home, None)
 
 

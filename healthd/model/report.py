@@ -1,18 +1,20 @@
 """The report that the command line, HTTP and MCP all give."""
 
-from typing import Any, Literal
-
-from pydantic import BaseModel, ConfigDict, Field
+from dataclasses import asdict
+from typing import Any, ClassVar, Literal
 
 from healthd.model import SCHEMA
 from healthd.model.finding import Severity
+from healthd.model.table import Table, adapter, field
 
 Status = Literal["healthy", "degraded", "critical"]
 Outcome = Literal["applied", "planned", "needs_consent", "failed"]
 
 
-class Model(BaseModel):
-    model_config = ConfigDict(defer_build=True)
+class Model(Table):
+    """Later releases add fields, so the schema allows more than it lists."""
+
+    __pydantic_config__: ClassVar[dict[str, str]] = {"extra": "ignore"}
 
 
 class Offer(Model):
@@ -23,7 +25,7 @@ class Offer(Model):
     summary: str
     expected: str
     recommended: bool
-    why_ask: str = Field(default="", description="Why it needs consent.")
+    why_ask: str = field(default="", description="Why it needs consent.")
 
 
 class ReportedFinding(Model):
@@ -46,41 +48,45 @@ class ChainStep(Model):
 
 
 class Action(Model):
-    id: str | None = Field(default=None, description="The journal entry, for `healthd undo`.")
+    id: str | None = field(default=None, description="The journal entry, for `healthd undo`.")
     remedy: str
     outcome: Outcome
     path: str | None
-    backup: str | None = Field(default=None, description="A plain file that holds the old bytes.")
-    lost: list[str] = []
-    code: str = Field(default="", description="The finding that it treats.")
-    seconds: float | None = Field(default=None, description="How long it took.")
+    backup: str | None = field(default=None, description="A plain file that holds the old bytes.")
+    lost: list[str] = field(default=[])
+    code: str = field(default="", description="The finding that it treats.")
+    seconds: float | None = field(default=None, description="How long it took.")
     summary: str = ""
-    reason: str = Field(default="", description="Why it was not applied.")
-    steps: list[ChainStep] = []
+    reason: str = field(default="", description="Why it was not applied.")
+    steps: list[ChainStep] = field(default=[])
     diff: str | None = None
 
 
 class Capabilities(Model):
-    working: list[str] = []
-    limited: list[str] = []
-    unavailable: list[str] = []
-    unchecked: list[str] = []
+    working: list[str] = field(default=[])
+    limited: list[str] = field(default=[])
+    unavailable: list[str] = field(default=[])
+    unchecked: list[str] = field(default=[])
 
 
 class Report(Model):
-    schema_version: int = Field(default=SCHEMA, serialization_alias="schema")
+    schema: int = SCHEMA
     workspace: str
     status: Status
     mode: Literal["normal", "safe"]
     layouts: list[str]
-    files: int = Field(description="How many files are under guard.")
+    files: int = field(description="How many files are under guard.")
     capabilities: Capabilities
     findings: list[ReportedFinding]
-    actions: list[Action] = []
+    actions: list[Action] = field(default=[])
 
     @property
     def exit_status(self) -> int:
         return ("healthy", "degraded", "critical").index(self.status)
 
     def as_json(self) -> dict[str, Any]:
-        return self.model_dump(by_alias=True)
+        """Findings and actions come from many modules, so they are validated before they leave healthd."""
+        facts = asdict(self)
+        if self.findings or self.actions:
+            adapter(Report).validate_python(facts)
+        return facts

@@ -93,7 +93,9 @@ class _Losses:
 
     def __init__(self, scope: Scope, findings: Sequence[Finding]) -> None:
         self._scope = scope
-        about_files = [(finding.code.kind, finding.resource) for finding in findings if finding.resource]
+        about_files = [
+            (finding.code.kind, finding.resource) for finding in findings if finding.resource and not finding.intent
+        ]
         missing = [resource for kind, resource in about_files if kind == Damage.MISSING]
         self._missing = len(missing)
         self._in_folder = collections.Counter(resource.path.parent for resource in missing)

@@ -2,7 +2,7 @@
 
 import difflib
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from fallbacks.formats import decode_text
 from healthd.checks.integrity.judge import Judge
@@ -26,15 +26,15 @@ def carry_out(plan: Plan, proposal: Proposal, *, by_daemon: bool = False, set_as
     """Raises Overtaken if the file changed meanwhile, or is in use."""
     began = time.monotonic()
     action = _attempt(plan, proposal, by_daemon, set_aside_for)
-    action.seconds = round(time.monotonic() - began, 4)
-    return action
+    return replace(action, seconds=round(time.monotonic() - began, 4))
 
 
 def _attempt(plan: Plan, proposal: Proposal, by_daemon: bool, set_aside_for: str) -> Action:
     scope, finding = plan.scope, plan.finding
     try:
         if proposal.action:
-            return as_action(plan, proposal, "applied").model_copy(update={"summary": mask(proposal.action())})
+            done = mask(proposal.action())
+            return replace(as_action(plan, proposal, "applied"), summary=done)
         change = proposal.change or (proposal.prepare() if proposal.prepare else None)
         if change is None:
             raise HealthdError("no_change", f"{proposal.name} has nothing to do.")

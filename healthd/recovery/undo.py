@@ -4,12 +4,14 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from fallbacks.chain import Candidate
 from fallbacks.stand_ins import is_stand_in
 from healthd.errors import HealthdError
 from healthd.model.change import Change
 from healthd.model.file_state import FileState, Kind
 from healthd.probes.files import read_state
 from healthd.recovery.apply import apply, entry_for
+from healthd.remedies.base.accounts import without_accounts
 from healthd.store.journal import Entry, State
 from healthd.store.versions import Version
 from healthd.workspace.scope import Scope
@@ -43,6 +45,9 @@ def restore(
     if now.kind is Kind.FILE and not (force or is_damaged or is_kept or is_stand_in(now.data)):
         raise _edited(path, "healthd last saw it")
     data = versions.read(version.sha)
+    resource = scope.inventory.resources.get(str(path))
+    if resource and data is not None:
+        data = without_accounts(resource, Candidate(data, "last_good"), now.data).data
     if (
         version.link is not None
         and now.kind is Kind.MISSING

@@ -60,7 +60,7 @@ def _merged(scope: Scope, resource: Resource, earlier: bytes, present: bytes) ->
         return None
     if _ends_in_a_cut_line(earlier, present) and format in (Format.TOML, Format.YAML):
         salvaged = merge_cut(present, format, earlier, never_restore=accounts)
-        return Candidate(salvaged.text.encode(), "last_good", lost=salvaged.lost)
+        return Candidate(salvaged.data, "last_good", lost=salvaged.lost)
     if comparison := Comparison.of(resource, earlier, present):
         left_out = [key for key in accounts if key in comparison.earlier and key not in comparison.present]
         lost = tuple(f"the account in {key}; sign in again" for key in left_out)

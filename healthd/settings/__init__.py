@@ -1,6 +1,6 @@
 """The user's settings, overlaid by a workspace's `healthd.toml`."""
 
 from healthd.settings.loading import FILE_NAME, load_settings
-from healthd.settings.model import Section, Settings, settings_model
+from healthd.settings.model import Section, Settings
 
-__all__ = ["FILE_NAME", "Section", "Settings", "load_settings", "settings_model"]
+__all__ = ["FILE_NAME", "Section", "Settings", "load_settings"]

@@ -2,15 +2,15 @@
 
 import os
 import stat
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
-
-from pydantic import ValidationError
 
 from fallbacks.formats import Format, LimitError, ParseError, decode_text, parse
 from healthd import places
 from healthd.errors import HealthdError, describe
-from healthd.settings.model import Base, Settings, sections
+from healthd.settings import validation
+from healthd.settings.model import Settings, sections
 
 FILE_NAME = "healthd.toml"
 _MAX_BYTES = 2**20
@@ -29,7 +29,7 @@ def load_settings(root: Path | None = None) -> Settings:
     own = _read(root / FILE_NAME)
     _validate(own, root / FILE_NAME)
     refused = _drop_what_widens(own, user)
-    return _validate(_overlay(user, own), root / FILE_NAME, refused)
+    return replace(_validate(_overlay(user, own), root / FILE_NAME), refused=refused)
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -47,28 +47,16 @@ def _read(path: Path) -> dict[str, Any]:
     return table
 
 
-def _validate(table: dict[str, Any], path: Path, refused: tuple[str, ...] = ()) -> Settings:
-    if not table:
-        return Settings(refused=refused)
-    known = {section.key: section for section in sections()}
-    prefix: tuple[str, ...] = ()
-    try:
-        base = Base.model_validate({key: value for key, value in table.items() if key not in known})
-        tables = {}
-        for key in known.keys() & table.keys():
-            prefix = (key,)
-            tables[known[key]] = known[key].model_validate(table[key])
-    except ValidationError as error:
-        problems = "; ".join(
-            f"{'.'.join(map(str, (*prefix, *problem['loc'])))}: "
-            + ("no such setting" if problem["type"] == "extra_forbidden" else problem["msg"])
-            for problem in error.errors()[:5]
-        )
-        raise HealthdError("bad_settings", f"{path} is invalid: {problems}.") from None
-    return Settings(base.files, base.checks, base.remedies, tables, refused)
+def _validate(table: dict[str, Any], path: Path) -> Settings:
+    result = validation.validate(table) if table else Settings()
+    if isinstance(result, str):
+        raise HealthdError("bad_settings", f"{path} is invalid: {result}.")
+    return result
 
 
 def _drop_what_widens(own: dict[str, Any], user: dict[str, Any]) -> tuple[str, ...]:
+    if not own:
+        return ()
     refused = [f"[{section.key}]" for section in sections() if section.user_only and own.pop(section.key, None)]
     for name, consent in list(own.get("remedies", {}).items()):
         if _STRICTNESS[consent] < _STRICTNESS[user.get("remedies", {}).get(name, "ask")]:

@@ -1,20 +1,14 @@
 """The shape of a settings file. Each module in `sections` adds one table."""
 
-import functools
-from dataclasses import dataclass, field
+import dataclasses
 from typing import Any, ClassVar, Literal, TypeVar
-
-from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from fallbacks.formats import Format
 from healthd.model.resource import Role
+from healthd.model.table import Table, field
 from healthd.modules import subclasses_in
 
 Consent = Literal["auto", "ask", "never"]
-
-
-class Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, use_attribute_docstrings=False)
 
 
 class Section(Table):
@@ -26,49 +20,43 @@ class Section(Table):
 
 
 class GuardedFiles(Table):
-    path: str = Field(min_length=1, pattern=r"^[^\x00]*$", description="A path, which is required, or a pattern.")
+    path: str = field(min_length=1, pattern=r"^[^\x00]*$", description="A path, which is required, or a pattern.")
     role: Role = Role.CONFIG
-    format: Format | None = Field(default=None, description="By default, from the extension.")
+    format: Format | None = field(default=None, description="By default, from the extension.")
 
 
 class CheckSettings(Table):
     enabled: bool = True
-    interval: float | None = Field(default=None, ge=0.1, le=31_536_000, description="Seconds between runs.")
-    timeout: float | None = Field(default=None, gt=0, le=3600, description="Seconds until it reports `unknown`.")
+    interval: float | None = field(default=None, ge=0.1, le=31_536_000, description="Seconds between runs.")
+    timeout: float | None = field(default=None, gt=0, le=3600, description="Seconds until it reports `unknown`.")
 
 
 class Base(Table):
-    files: list[GuardedFiles] = []
-    checks: dict[str, CheckSettings] = {}
-    remedies: dict[str, Consent] = {}
+    files: list[GuardedFiles] = field(default=[])
+    checks: dict[str, CheckSettings] = field(default={})
+    remedies: dict[str, Consent] = field(default={})
 
 
 def sections() -> list[type[Section]]:
     return subclasses_in("healthd.settings.sections", Section)
 
 
-@functools.cache
-def settings_model() -> type[Base]:
-    """The whole file, as one model."""
-    fields: dict[str, Any] = {one.key: (one, Field(default_factory=one)) for one in sections()}
-    return create_model("Settings", __base__=Base, **fields)
+def whole_file() -> type:
+    """One table of everything, to make a JSON Schema from."""
+    tables: dict[str, Any] = {one.key: dataclasses.field(default_factory=one) for one in sections()}
+    return type("Settings", (Base,), {**tables, "__annotations__": {one.key: one for one in sections()}})
 
 
 S = TypeVar("S", bound=Section)
 
 
-@dataclass(frozen=True)
-class Settings:
-    files: list[GuardedFiles] = field(default_factory=list)
-    checks: dict[str, CheckSettings] = field(default_factory=dict)
-    remedies: dict[str, Consent] = field(default_factory=dict)
-    tables: dict[type[Section], Section] = field(default_factory=dict)
+class Settings(Base):
+    tables: dict[type[Section], Section] = field(default={})
     refused: tuple[str, ...] = ()
     """What the workspace asked for and may not have."""
 
     def __getitem__(self, section: type[S]) -> S:
         table = self.tables.get(section)
         if not isinstance(table, section):
-            # Defaults need no validator, and building one costs every command milliseconds.
-            table = self.tables[section] = section.model_construct()
+            table = self.tables[section] = section()
         return table

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from typing import Any
 
 from healthd.errors import describe
@@ -62,7 +63,7 @@ class Casework:
             self.notes.append(f"This was not recorded. {error}")
 
     def diagnose(self, output: str, command: str | None) -> Diagnosis:
-        tables = ({key: value or "" for key, value in rule.model_dump().items()} for rule in self.settings.rules)
+        tables = ({key: value or "" for key, value in asdict(rule).items()} for rule in self.settings.rules)
         return classify(output, command, [Rule.of(table) for table in tables])
 
     def case_for(self, diagnosis: Diagnosis, output: str, command: str | None) -> Case:

@@ -1,55 +1,50 @@
 """What requests may say. The OpenAPI description is made from these."""
 
+import dataclasses
 import json
-from typing import Annotated, Any, TypeVar
+from typing import Any, TypeVar
 from urllib.parse import parse_qsl
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
-
 from healthd.errors import HealthdError
+from healthd.model.table import Table, field, validated
+
+_LARGEST_ID = 2**62
 
 
-def _without_nul(text: str) -> str:
-    if "\0" in text:
-        raise ValueError("a path cannot hold a NUL")
-    return text
-
-
-Text = Annotated[str, AfterValidator(_without_nul)]
-Id = Annotated[int, Field(ge=1, le=2**62)]
-
-
-class Nothing(BaseModel):
-    model_config = ConfigDict(extra="forbid", defer_build=True)
+class Nothing(Table):
+    def __post_init__(self) -> None:
+        texts = (text for value in vars(self).values() for text in (value if isinstance(value, list) else [value]))
+        if any("\0" in text for text in texts if isinstance(text, str)):
+            raise ValueError("a path cannot hold a NUL")
 
 
 class Place(Nothing):
-    workspace: Text | None = Field(default=None, description="One of the daemon's. Optional when it has one.")
+    workspace: str | None = field(default=None, description="One of the daemon's. Optional when it has one.")
 
 
 class Recover(Place):
-    dry_run: bool = Field(default=False, description="Show what would change, with diffs, and change nothing.")
-    yes: bool = Field(default=False, description="Consent to each recommended remedy.")
-    only: list[Text] = Field(default=[], max_length=1000, description="Treat only these finding codes or paths.")
-    remedy: str = Field(default="", description="Use this remedy alone, even if it is an alternative.")
+    dry_run: bool = field(default=False, description="Show what would change, with diffs, and change nothing.")
+    yes: bool = field(default=False, description="Consent to each recommended remedy.")
+    only: list[str] = field(default=[], max_length=1000, description="Treat only these finding codes or paths.")
+    remedy: str = field(default="", description="Use this remedy alone, even if it is an alternative.")
 
 
 class History(Place):
-    path: Text | None = Field(default=None, description="A file or folder. For a file, its versions are listed too.")
-    limit: int = Field(default=50, ge=1, le=10_000)
+    path: str | None = field(default=None, description="A file or folder. For a file, its versions are listed too.")
+    limit: int = field(default=50, ge=1, le=10_000)
 
 
 class Diff(Place):
-    id: Id = Field(description="A change, as /history lists it.")
+    id: int = field(ge=1, le=_LARGEST_ID, description="A change, as /history lists it.")
 
 
 class Undo(Place):
-    id: Id | None = Field(default=None, description="By default, the latest change.")
-    force: bool = Field(default=False, description="Replace the file even if it has been edited since.")
+    id: int | None = field(default=None, ge=1, le=_LARGEST_ID, description="By default, the latest change.")
+    force: bool = field(default=False, description="Replace the file even if it has been edited since.")
 
 
 class Accept(Place):
-    path: Text = Field(description="A file or folder.")
+    path: str = field(description="A file or folder.")
 
 
 class Ticket(Nothing):
@@ -62,10 +57,11 @@ A = TypeVar("A", bound=Nothing)
 def read_arguments(model: type[A], query: str, body: bytes) -> A:
     """From the query and a JSON body. `query` is as WSGI gives it."""
     given: dict[str, Any] = {}
+    types = {one.name: one.type for one in dataclasses.fields(model)}
     for name, value in parse_qsl(
         query.encode("latin-1").decode(errors="surrogateescape"), True, errors="surrogateescape"
     ):
-        if name in model.model_fields and model.model_fields[name].default == []:
+        if types.get(name) == list[str]:
             given.setdefault(name, []).append(value)
         elif given.setdefault(name, value) != value:
             raise _bad(f"{name} is given twice")
@@ -73,13 +69,14 @@ def read_arguments(model: type[A], query: str, body: bytes) -> A:
         if name in given:
             raise _bad(f"{name} is given twice")
         # Only `true` itself is consent.
-        if name in model.model_fields and (model.model_fields[name].annotation is bool) != isinstance(value, bool):
+        if name in types and (types[name] is bool) != isinstance(value, bool):
             raise _bad(f"{name} {'cannot' if isinstance(value, bool) else 'must'} be true or false")
         given[name] = value
-    try:
-        return model.model_validate(given)
-    except ValidationError as error:
-        raise _bad("; ".join(map(_phrase, error.errors()[:5]))) from None
+    # A daemon that is only scraped never loads pydantic.
+    arguments = validated(model, given) if given or types else model()
+    if isinstance(arguments, str):
+        raise _bad(arguments)
+    return arguments
 
 
 def _object_in(body: bytes) -> dict[str, Any]:
@@ -90,11 +87,6 @@ def _object_in(body: bytes) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise _bad("the body is not a JSON object")
     return value
-
-
-def _phrase(problem: Any) -> str:
-    what = "no such argument" if problem["type"] == "extra_forbidden" else problem["msg"]
-    return f"{'.'.join(map(str, problem['loc']))}: {what}"
 
 
 def _bad(why: str) -> HealthdError:

@@ -1,7 +1,7 @@
 """The routes. Each calls the use case that its command calls."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Literal, get_type_hints
 
 from healthd.app import history
@@ -9,12 +9,10 @@ from healthd.app.diffs import diff_of_entry
 from healthd.app.fallback import enter_safe_mode, leave_safe_mode
 from healthd.app.insights import insights
 from healthd.app.recover import Wishes, recover
-from healthd.app.session import Session
 from healthd.app.status import status
 from healthd.errors import HealthdError
 from healthd.learning.samples import DISK_FREE, QUEUED, series
 from healthd.model.report import Report
-from healthd.probes.files import is_within
 from healthd.remedies import remedy_names
 from healthd.web import arguments
 from healthd.web.desk import Desk
@@ -48,13 +46,6 @@ def _route(method: str, path: str, summary: str, access: Access = "token") -> Ca
     return add
 
 
-def _require_own(session: Session, name: str) -> None:
-    """A session takes any other path with a history for the home's, even one of a workspace that is not guarded."""
-    guard, path = session.locate(name)
-    if guard.scope.is_home and not any(is_within(known, path) for known in guard.scope.inventory.resources):
-        raise HealthdError("not_guarded", f"{path} is not a file that healthd guards in {session.root}.")
-
-
 @_route("GET", "/diagnose", "Run every check, as `healthd diagnose` does.")
 def _diagnose(desk: Desk, asked: arguments.Place) -> Report:
     return desk.diagnose(desk.choose(asked.workspace))
@@ -84,7 +75,7 @@ def _leave_safe_mode(desk: Desk, asked: arguments.Place) -> Report:
 def _undo(desk: Desk, asked: arguments.Undo) -> Facts:
     with desk.changing(desk.choose(asked.workspace), lenient=True) as session:
         action = history.undo(session, asked.id, force=asked.force)
-    return {"workspace": str(session.root), "actions": [action.model_dump()]}
+    return {"workspace": str(session.root), "actions": [asdict(action)]}
 
 
 @_route("POST", "/accept", "Declare a file's present state intended, as `healthd accept --json` does.")
@@ -92,7 +83,6 @@ def _accept(desk: Desk, asked: arguments.Accept) -> Facts:
     if not asked.path:
         raise HealthdError("usage", "Name the file or folder to accept.")
     with desk.changing(desk.choose(asked.workspace), lenient=True) as session:
-        _require_own(session, asked.path)
         return {"workspace": str(session.root), "accepted": list(map(str, history.accept(session, asked.path)))}
 
 
@@ -109,8 +99,6 @@ def _status(desk: Desk, _: arguments.Nothing) -> Facts:
 @_route("GET", "/history", "Changes and versions, as `healthd history --json` gives them.")
 def _history(desk: Desk, asked: arguments.History) -> Facts:
     session = desk.session(desk.choose(asked.workspace))
-    if asked.path:
-        _require_own(session, asked.path)
     return history.history(session, asked.path, asked.limit)
 
 

@@ -29,7 +29,7 @@ class Server:
         self.keys = Keys(host.store.home)
         self._host = host
         self._lock = threading.Lock()
-        self._settings = HttpSettings.model_construct()
+        self._settings = HttpSettings()
         self._private: Door | None = None
         self._inode: tuple[int, int] | None = None
         self._port: Door | None = None

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from healthd.layouts.base.patterns import NEVER_ENTERED
 from healthd.model.file_state import Kind
+from healthd.probes.files import entries_of
 from healthd.probes.git import Repository
 from healthd.store import Store
 from healthd.store.journal import State
@@ -74,15 +75,14 @@ class RenameSearch:
         while waiting and budget > 0:
             folder = waiting.popleft()
             try:
-                with os.scandir(folder) as entries:
-                    for entry in entries:
-                        budget -= folder not in known
-                        if budget <= 0:
-                            break
-                        if not entry.is_dir(follow_symlinks=False):
-                            found[entry.inode()] = entry.path
-                        elif entry.name not in NEVER_ENTERED and entry.path not in known:
-                            waiting.append(entry.path)
+                for entry in entries_of(folder):
+                    budget -= folder not in known
+                    if budget <= 0:
+                        break
+                    if not entry.is_dir(follow_symlinks=False):
+                        found[entry.inode()] = entry.path
+                    elif entry.name not in NEVER_ENTERED and entry.path not in known:
+                        waiting.append(entry.path)
             except OSError:
                 continue
         return found

@@ -13,7 +13,7 @@ from healthd.layouts import all_layouts
 from healthd.layouts.base.patterns import name_matches
 from healthd.layouts.base.survey import Survey, join
 from healthd.model.resource import Resource, Role
-from healthd.probes.files import is_within, signature
+from healthd.probes.files import exists, is_within, signature
 from healthd.settings.sections.ignore import IgnoreSettings
 from healthd.workspace.ownership import guarded_elsewhere
 
@@ -98,6 +98,6 @@ class Inventory:
     def is_stale(self) -> bool:
         return (
             self.inputs_changed()
-            or any(os.path.lexists(path) != was for path, was in self._probes.items())
+            or any(exists(path) != was for path, was in self._probes.items())
             or any(signature(folder) != was for folder, (was, _) in self._listings.items())
         )

@@ -1,7 +1,6 @@
 """One workspace, or the user's home: its settings, its files, and where healthd may write."""
 
 import contextlib
-import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 from healthd import places
 from healthd.layouts.base.survey import Survey
 from healthd.model.file_state import Kind
-from healthd.probes.files import is_within
+from healthd.probes.files import exists, is_within
 from healthd.probes.git import GitError, Repository
 from healthd.settings import Settings
 from healthd.store import Store, StoreError
@@ -91,7 +90,7 @@ class Scope:
         try:
             paths = self.store.versions.paths_in(self.key)
             marks = self.store.marks.in_scope(self.key)
-            missing = [path for path in paths if not os.path.lexists(path)]
+            missing = [path for path in paths if not exists(path)]
             let_go = {path for path in missing if self._was_let_go(path, marks.get(str(path), {}))}
         except StoreError:
             return [], set()

@@ -126,3 +126,11 @@ def test_a_token_that_the_present_file_holds_wins(world):
     write(main, dumps({"primaryApiKey": "newer", "mcpServers": {"github": {"env": {"REGION": "us"}}}}))
     world.run("recover", "--yes")
     assert load(main)["primaryApiKey"] == "newer" and load(main)["mcpServers"]["github"]["env"] == {"REGION": "us"}
+
+
+def test_restore_brings_no_account_token_back_either(world):
+    main = write(world.home / ".claude.json", dumps(main_config(primaryApiKey=TOKEN)))
+    world.run("diagnose")
+    write(main, "")
+    world.run("restore", main)
+    assert load(main)["mcpServers"] == SERVERS and TOKEN not in main.read_text()

@@ -8,7 +8,7 @@ from healthd.probes import deadline
 from healthd.remedies.base import slow_loading
 from tests.chains.fuse import slow_mount
 from tests.support.bmad import prose
-from tests.support.world import codes, content, write
+from tests.support.world import codes, content, wait_for, write
 
 
 @pytest.fixture(autouse=True)
@@ -105,3 +105,20 @@ def test_consult_waits_for_slow_personas_side_by_side(world, v3):
         threading.Thread(target=feed, args=(path,), daemon=True).start()
     participants = world.json("consult", "pm", "po", "analyst")["participants"]
     assert [content(one["path"])[:5] for one in participants] == [b"# pm\n", b"# po\n", b"# Ana"]
+
+
+@pytest.mark.parametrize("whole_folder", [False, True])
+def test_a_dead_mount_holds_up_neither_the_survey_nor_the_checks_nor_the_daemon(world, v3, whole_folder):
+    persona, task = content(v3.pm), content(v3.task)
+    daemon = world.daemon()
+    with slow_mount(v3.pm.parent if whole_folder else world.base / "net") as net:
+        if not whole_folder:
+            (v3.base / "link").symlink_to(net / "pm.md")
+            (v3.base / "link").replace(v3.pm)
+        report = world.json("diagnose")
+        assert (codes(report), set(codes(report, "unknown"))) == ([], {"persona.unchecked"})
+        (one,) = world.json("consult", "pm")["participants"]
+        assert (one["source"], content(one["path"])) == ("last_good", persona)
+        v3.task.unlink()
+        wait_for(lambda: content(v3.task) == task, "the other repair", 15)
+        assert "check.failed" not in daemon.log

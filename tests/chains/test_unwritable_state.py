@@ -112,7 +112,6 @@ def test_it_steps_down_to_a_temporary_folder_to_memory_and_to_nothing(world, v3,
 
 def test_the_daemon_moves_it_back_when_a_mode_is_put_right(world, v3):
     v3.state.chmod(0o444)
-    world.settings("[checks.elsewhere]\ninterval = 0.3\n")
     user = Unprivileged(world)
     answer = user.json("resolve", "state")
     assert "0444" in answer["note"]

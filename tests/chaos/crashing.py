@@ -1,11 +1,13 @@
 """Run something in a child process that gets SIGKILL just before its Nth step."""
 
+import contextlib
 import itertools
-import multiprocessing
+import multiprocessing.forkserver
 import os
 import signal
 import sys
 import threading
+from pathlib import Path
 
 _STEPS = {
     "open",
@@ -24,7 +26,7 @@ _STEPS = {
 _STEPS |= {"ftruncate", "truncate", "sendall"}
 _SQL_STEPS_IN = {"_transaction", "_migrate"}
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(["healthd.cli.commands.recover", "healthd.cli.commands.undo", __name__])
+_CONTEXT.set_forkserver_preload(["tests.chaos.preloaded"])
 
 
 def crash_at_each_step(within, work, *arguments):
@@ -38,6 +40,7 @@ def crash_at_each_step(within, work, *arguments):
 
         def run(step=step, was_killed=was_killed):
             scene = (dict(os.environ), os.getcwd())
+            _start_server()
             child = _CONTEXT.Process(target=_child, args=(scene, within, step, work, arguments))
             child.start()
             child.join(120)
@@ -48,6 +51,12 @@ def crash_at_each_step(within, work, *arguments):
         yield run
         if not was_killed[0]:
             return
+
+
+def _start_server():
+    """It does not inherit `sys.path` before Python 3.13, and finds the tests through its directory."""
+    with contextlib.chdir(Path(__file__).parents[2]):
+        multiprocessing.forkserver.ensure_running()
 
 
 def command(*arguments):
@@ -71,8 +80,14 @@ def _child(scene, within, step, work, arguments):
         elif depth and event == "c_call" and _is_step(frame, function) and next(steps) == step:
             os.kill(os.getpid(), signal.SIGKILL)
 
-    threading.setprofile(profile)
-    sys.setprofile(profile)
+    # Profiling is slow, so it is on only from the first call of `within`.
+    def trace(frame, event, _):
+        if frame.f_code.co_name == within:
+            sys.setprofile(profile)
+            sys.settrace(None)
+
+    threading.settrace(trace)
+    sys.settrace(trace)
     work(*arguments)
 
 

@@ -7,6 +7,8 @@ import pytest
 
 from healthd.store.database import Database
 from tests.chaos.crashing import command, crash_at_each_step
+from tests.memory.openmemory import OpenMemory
+from tests.memory.rig import name_server
 from tests.support.world import content, write
 
 WHOLE = b'{"name": "shop", "port": 8765}\n'
@@ -59,3 +61,25 @@ def test_a_crash_in_a_migration(world):
         assert Database(path, NEW_FORMAT).rows("SELECT * FROM moved") == [("kept", 1)]
     assert formats == [1] * (len(formats) - 1) + [2]
     assert len(formats) > 5
+
+
+def test_a_crash_in_a_replay_loses_no_write_and_stores_none_twice_unflagged(world):
+    server, texts = OpenMemory(), ["First note.", "Second note."]
+    try:
+        name_server(world, {"url": server.url("http")})
+        world.run("fallback")
+        for text in texts:
+            world.run("memory", "add", text)
+        world.store().registry.set_safe_mode(world.project, False)
+        shutil.copytree(world.state, world.base / "saved")
+        crashes = 0
+        for run in crash_at_each_step("_deliver", command, "memory", "sync"):
+            shutil.rmtree(world.state)
+            shutil.copytree(world.base / "saved", world.state)
+            server.memories.clear()
+            crashes += run()
+            assert world.run("memory", "sync").status == 0
+            assert (server.texts(), world.json("memory", "status")["queued"]) == (texts, 0)
+        assert crashes > 5
+    finally:
+        server.stop()

@@ -102,8 +102,8 @@ def on_a_terminal(*arguments, typed=b"", **variables):
 def test_on_a_terminal_recover_asks_and_uses_colour_unless_told_not_to(world, v3):
     world.run("diagnose")
     whole = content(v3.pm)
-    v3.pm.write_text("# Wiped\n")
+    v3.pm.write_text("# Product Manager\n")
     assert b"\x1b[" in on_a_terminal("recover", typed=b"n\n")
-    assert content(v3.pm) == b"# Wiped\n"
+    assert content(v3.pm) == b"# Product Manager\n"
     assert b"\x1b[" not in on_a_terminal("recover", typed=b"y\n", NO_COLOR="1")
     assert content(v3.pm) == whole

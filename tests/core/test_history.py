@@ -78,3 +78,15 @@ def test_forget_takes_out_stand_ins_and_purge_the_history(world, v3):
     assert (v3.pm.exists(), content(v3.root / ".git/info/exclude")) == (False, exclude)
     assert (world.json("status")["workspaces"], world.store().db.rows("SELECT * FROM blobs")) == ([], [])
     assert list((world.state / "backups").iterdir()) == []
+
+
+def test_purge_takes_the_triage_record_too_but_no_undelivered_write(world, v3):
+    world.settings('[memory.servers.memory]\ncommand = "false"\n')
+    world.run("fallback")
+    world.run("memory", "add", "Still to be delivered.")
+    world.run("triage", "--command", "make", input="make: *** No rule to make target 'all'.  Stop.")
+    world.run("attempt", "record", "--strategy", "Add the rule.", "--outcome", "passed", "--command", "make")
+    assert world.json("triage", input="make: *** No rule to make target 'all'.  Stop.")["known"]
+    world.run("forget", "--purge")
+    assert world.json("triage", input="make: *** No rule to make target 'all'.  Stop.")["known"] == []
+    assert world.json("memory", "status")["queued"] == 1

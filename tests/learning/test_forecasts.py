@@ -1,11 +1,13 @@
 import math
 import random
+import time
 
 import pytest
 
 from healthd.learning.exhaustion import forecast
 from healthd.learning.samples import _thinned
 from tests.learning.filling import fill_under_a_daemon
+from tests.support.world import codes
 
 
 def forecasts(room_at, seconds, every=1.0):
@@ -57,3 +59,15 @@ def test_a_forecast_ends_when_the_filling_stops():
 def test_the_daemon_warns_of_a_real_disk_that_is_filling(world):
     warned_at, seconds_left = fill_under_a_daemon(world, 30)
     assert (warned_at < 27, seconds_left > 0) == (True, True)
+
+
+def test_a_queue_that_fills_steadily_is_foretold(world, v3, monkeypatch):
+    world.settings('[memory]\nmax_queued = 10\n\n[memory.servers.memory]\ncommand = "false"\n')
+    world.run("fallback")
+    now = time.time
+    for minute in range(5):
+        monkeypatch.setattr(time, "time", lambda minute=minute: now() + 60 * minute)
+        world.run("memory", "add", f"Note {minute}")
+        predictions = {one["code"]: one for one in world.json("insights")["predictions"]}
+    assert predictions["memory.queue_forecast"]["seconds_left"] == pytest.approx(300, rel=0.25)
+    assert "memory.queue_forecast" in codes(world.json("diagnose"))

@@ -63,6 +63,7 @@ def test_a_workspaces_settings_never_widen_consent(world, v3):
 
 def test_credentials_are_checked_but_never_copied_or_restored(world):
     secret = write(world.project / "credentials.json", f'{{"key": "{TOKEN}"}}')
+    secret.chmod(0o600)
     write(world.project / "healthd.toml", '[[files]]\npath = "credentials.json"\n')
     world.run("diagnose")
     blobs = [zlib.decompress(data) for (data,) in world.store().db.rows("SELECT data FROM blobs")]

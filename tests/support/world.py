@@ -12,14 +12,16 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from healthd import cli
+from healthd import cli, places
 from healthd.store import Store
 
 REPOSITORY = Path(__file__).parents[2]
 HEALTHD = str(Path(sys.executable).with_name("healthd"))
 ORIGINAL_ENVIRONMENT = dict(os.environ)
 """For package managers alone, which need the machine's own settings."""
+_TEMPORARY = tempfile.gettempdir()
 _LEAKY = ("XDG_", "GIT_", "CLAUDE", "CODEX", "GEMINI", "OPENCLAW", "CURSOR", "HEALTHD_", "DBUS_", "NOTIFY_SOCKET")
+_LEAKY += ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER", "HIVE_")
 _GIT_IDENTITY = {f"GIT_{who}_{what}": "test" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
 
 
@@ -76,7 +78,7 @@ class Result:
 class World:
     def __init__(self, monkeypatch, show_logs=True):
         # Short, because the path of a Unix socket is limited to about 100 bytes.
-        self.base = Path(tempfile.mkdtemp(prefix="hd-")).resolve()
+        self.base = Path(tempfile.mkdtemp(prefix="hd-", dir=_TEMPORARY)).resolve()
         self.home = self.base / "home"
         self.state = self.base / "state"
         self.project = self.base / "work" / "my shop"
@@ -88,6 +90,10 @@ class World:
             monkeypatch.delenv(name)
         for name, value in {"HOME": self.home, "HEALTHD_HOME": self.state, "HEALTHD_DEBUG": 1, **_GIT_IDENTITY}.items():
             monkeypatch.setenv(name, str(value))
+        (self.base / "t").mkdir()
+        monkeypatch.setenv("TMPDIR", str(self.base / "t"))
+        # No test may reach a real registry through a download.
+        monkeypatch.setenv("npm_config_registry", "http://127.0.0.1:0")
         monkeypatch.chdir(self.project)
 
     def __enter__(self):
@@ -100,6 +106,11 @@ class World:
         for log in self.base.glob("daemon-*.log") if self._show_logs else ():
             print(*log.read_text(errors="replace").splitlines()[-25:], sep="\n")
         shutil.rmtree(self.base, ignore_errors=True)
+        # Some of the store's stand-ins lie outside the world.
+        for folder in (self.state, self.state / "locks"):
+            for spare in map(Path, places.spare_homes(str(folder), durable=False)):
+                for of_any_user in spare.parent.glob(f"healthd-*-{spare.name.rpartition('-')[2]}"):
+                    shutil.rmtree(of_any_user, ignore_errors=True)
 
     def run(self, *arguments, input=""):
         """A command, in this process, which is quick. `spawn` runs the installed script."""

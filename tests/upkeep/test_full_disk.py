@@ -37,6 +37,19 @@ def test_the_hogs_are_named_and_only_logs_are_cleared_on_consent(world):
         assert before.keys() - snapshot(world.home).keys() == {str(log.relative_to(world.home)) for log in logs}
 
 
+def test_one_recover_clears_the_logs_and_finishes_the_repairs(world, v3):
+    whole = content(v3.pm)
+    with tmpfs(world.base) as disk:
+        world.run("diagnose")
+        v3.pm.write_text("")
+        log = write(world.home / ".claude/debug/a.txt", "")
+        world.store().reserve.release()
+        disk.fill(log)
+        report = world.json("recover", "--yes")
+        assert (report["status"], content(v3.pm)) == ("healthy", whole)
+        assert {action["outcome"] for action in report["actions"]} == {"applied"}
+
+
 def test_a_log_folder_that_is_a_link_is_not_cleared(world):
     with tmpfs(world.home) as disk:
         diary = write(world.home / "documents/diary.txt", "mine")

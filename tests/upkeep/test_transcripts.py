@@ -63,10 +63,11 @@ def test_each_shape_is_mended_on_consent_and_can_be_undone(world, damaged, right
     assert (codes(report), [one["outcome"] for one in report["actions"]]) == (["transcript.damaged"], ["needs_consent"])
     assert content(path) == damaged
 
-    [action] = world.json("recover", "--yes")["actions"]
+    report = world.json("recover", "--yes")
+    [action] = report["actions"]
     assert (content(path), content(action["backup"]), bool(action["lost"])) == (right, damaged, is_lossy)
     assert path.stat().st_mode & 0o777 == 0o600
-    assert codes(world.json("diagnose")) == ["transcript.data_lost"] * is_lossy
+    assert codes(report) == ["transcript.data_lost"] * is_lossy
 
     world.run("undo")
     assert content(path) == damaged

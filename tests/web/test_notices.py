@@ -11,6 +11,7 @@ import time
 import pytest
 
 from healthd.app.reporting import merge
+from healthd.model.finding import Severity
 from healthd.model.report import Action, Capabilities, Report, ReportedFinding
 from healthd.notify import channels
 from healthd.notify.ledger import Ledger
@@ -47,7 +48,9 @@ while call := bus.receive():
 
 def finding(code, message="Something.", severity="warning", path=None):
     blank = {"impact": "", "advice": "", "line": None, "column": None, "remedies": []}
-    return ReportedFinding(check=code.split(".")[0], code=code, severity=severity, path=path, message=message, **blank)
+    return ReportedFinding(
+        check=code.split(".")[0], code=code, severity=Severity(severity), path=path, message=message, **blank
+    )
 
 
 def report(*findings, repaired=None):

@@ -11,6 +11,7 @@ from healthd.app.hook_board import HookBoard, stamp
 from healthd.app.listeners import Listener
 from healthd.model.finding import Severity
 from healthd.model.report import Action, Report
+from healthd.probes.files import answers
 from healthd.redact import mask, printable
 from healthd.settings import FILE_NAME
 from healthd.store.locks import lock_for, locked
@@ -30,7 +31,7 @@ def limits_in(report: Report) -> dict[str, Any]:
     return {
         "status": report.status,
         "safe": report.mode == "safe",
-        "areas": {name: areas for name, areas in dict(report.capabilities).items() if name != "working"},
+        "areas": {name: areas for name, areas in vars(report.capabilities).items() if name != "working"},
         "count": len(grave),
         "lines": [_line(grave[index].message) for index in shown],
     }
@@ -48,7 +49,7 @@ def _post(scope: Scope, report: Report) -> None:
 
 def _post_limits(board: HookBoard, scope: Scope, report: Report) -> None:
     files = [*scope.inventory.resources, places.user_settings_file(), str(scope.root / FILE_NAME)]
-    folders = sorted(scope.inventory.folders)
+    files, folders = list(filter(answers, files)), sorted(filter(answers, scope.inventory.folders))
     facts = {**limits_in(report), "root": str(scope.root), "stamp": stamp(files, folders, scope.healthy.copy())}
     file = board.file("limits", str(scope.key))
     with contextlib.suppress(FileNotFoundError):

@@ -38,6 +38,9 @@ class Examination:
     def checks(self) -> list[Check]:
         return [check for check in all_checks() if check.is_enabled(self.scope.settings)]
 
+    def has_run(self, check: Check) -> bool:
+        return check.name in self._by_check
+
     def survey(self, only_if: Callable[[], bool] = lambda: True) -> bool:
         """Work out afresh which files there are. Returns whether it did."""
         scope = self.scope

@@ -96,7 +96,7 @@ def _show(session: Session, report: Report) -> None:
     applied = [action for action in report.actions if action.outcome == "applied"]
     if len(applied) > _LISTED and not wants_json():
         say(f"Added {counted(len(applied), 'file')}; `healthd history` lists them.\n", "green")
-        report = report.model_copy(update={"actions": [one for one in report.actions if one.outcome != "applied"]})
+        report = replace(report, actions=[one for one in report.actions if one.outcome != "applied"])
     show_report(report)
     if not wants_json():
         running = session.store.board.daemon() is not None

@@ -1,6 +1,6 @@
 import click
 
-from healthd.app.insights import insights
+from healthd.app.insights import insights, share_lessons
 from healthd.cli.options import common_options, open_session, wants_json
 from healthd.cli.output import emit_json, say
 from healthd.redact import printable
@@ -18,10 +18,14 @@ def command() -> None:
       healthd insights
       healthd insights --json
     """
-    facts = insights(open_session())
+    session = open_session()
+    shared = share_lessons(session)
+    facts = {**insights(session), "sync": shared}
     if wants_json():
         emit_json(facts)
         return
+    if shared:
+        say(f"Lessons: {shared['sent']} sent, {shared['received']} taken in. {shared['problem']}".rstrip())
     say("Predictions" if facts["predictions"] else "Nothing is predicted to go wrong.", bold=True)
     for one in facts["predictions"]:
         say(f"  {printable(one['message'])} ({one['probability']:.0%}) [{one['code']}]", "yellow")

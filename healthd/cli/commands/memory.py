@@ -273,7 +273,7 @@ def _rebuild(yes: bool, dry_run: bool, forget: bool, server: str) -> int:
         memory_rebuild.carry_out(session, chosen, plan)
     if wants_json():
         facts = {"server": chosen.name, "applied": goes_ahead, "file": file, "lost": plan.lost, "writes": writes}
-        emit_json({**facts, "refused": plan.refused, "actions": [action.model_dump() for action in plan.actions]})
+        emit_json({**facts, "refused": plan.refused, "actions": [asdict(action) for action in plan.actions]})
     elif lines:
         show_actions(plan.actions)
         for line in [f"Refused: {one}" for one in plan.refused]:

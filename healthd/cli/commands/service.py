@@ -1,3 +1,5 @@
+from dataclasses import asdict
+
 import click
 
 from healthd.app.guard import Guard
@@ -50,7 +52,7 @@ def uninstall() -> None:
 
 def _show(outcome: service.Outcome) -> None:
     if wants_json():
-        actions = [action.model_dump() for action in outcome.actions]
+        actions = [asdict(action) for action in outcome.actions]
         emit_json({**vars(outcome), "path": str(outcome.path), "actions": actions})
         return
     show_actions(outcome.actions)

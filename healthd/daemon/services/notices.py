@@ -27,7 +27,7 @@ class _Notifier:
     def __init__(self, fleet: Fleet) -> None:
         self._fleet = fleet
         self._ledger = Ledger(fleet.store)
-        self._settings = NotifySettings.model_construct()
+        self._settings = NotifySettings()
         self._lane = Lane(self._tell)
         SUBSCRIBERS.append(self._hear)
 
@@ -73,7 +73,7 @@ class _Notifier:
 
 def _not_checked_yet(examination: Examination) -> set[str]:
     """A daemon's first reports come before its slow checks have answered."""
-    return {check.area for check in examination.checks() if check.name not in examination._by_check}
+    return {check.area for check in examination.checks() if not examination.has_run(check)}
 
 
 def _is_behind(scope: Scope) -> bool:

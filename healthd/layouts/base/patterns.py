@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from healthd.errors import HealthdError
+from healthd.probes.files import entries_of, is_folder
 
 MAX_FOLDERS = 20_000
 NEVER_ENTERED = frozenset({".git", "node_modules", "__pycache__", ".venv"})
@@ -58,17 +59,16 @@ def find(folder: str, parts: Sequence[str], looked_into: Listener) -> Iterator[s
             waiting += [(one.path, depth) for one in _entries(here, "*") if one.is_dir(follow_symlinks=False)]
             continue
         for entry in _entries(here, part):
-            is_folder = os.path.isdir(entry.path) if entry.is_symlink() else entry.is_dir()
-            if is_last and not is_folder:
+            leads_on = is_folder(entry.path) if entry.is_symlink() else entry.is_dir()
+            if is_last and not leads_on:
                 yield entry.path
-            elif is_folder and not is_last:
+            elif leads_on and not is_last:
                 waiting.append((entry.path, depth + 1))
 
 
 def _entries(folder: str, part: str) -> list[os.DirEntry[str]]:
     try:
-        with os.scandir(folder) as entries:
-            return [entry for entry in entries if name_matches(entry.name, part)]
+        return [entry for entry in entries_of(folder) if name_matches(entry.name, part)]
     except OSError:
         return []
 

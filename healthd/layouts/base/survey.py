@@ -16,7 +16,7 @@ from fallbacks.shapes import is_blank, is_garbage, is_zero_filled
 from healthd.errors import HealthdError
 from healthd.layouts.base import patterns
 from healthd.model.resource import Resource, Role
-from healthd.probes.files import read_state, signature
+from healthd.probes.files import exists, read_state, signature
 from healthd.settings import Settings
 
 MAX_FILES = 100_000
@@ -48,7 +48,7 @@ class Survey:
         self._earlier_copies = earlier_copies
 
     def exists(self, path: Path) -> bool:
-        return self.probes.setdefault(str(path), os.path.lexists(path))
+        return self.probes.setdefault(str(path), exists(path))
 
     def has(self, path: Path) -> bool:
         """Whether the file or folder is there, or was, and nobody meant it to go."""

@@ -7,7 +7,8 @@ NOTHING_TO_GUARD = Code(
     "workspace",
     Severity.INFO,
     "No agent's files were found.",
-    advice="Run healthd in a project that an agent uses, or list your files under [[files]] in healthd.toml. "
+    advice="Run healthd in a project that an agent uses, list your files under [[files]] in healthd.toml, "
+    "or set up BMAD with `healthd init --bmad 6`. "
     "`healthd demo` shows what it does.",
 )
 WORKSPACE_GONE = Code(

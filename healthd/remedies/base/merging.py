@@ -12,7 +12,7 @@ from healthd.workspace.losses import Comparison, Keys, identity, is_hollow
 
 # Each edit reads the whole document again.
 _MOST_BYTES_EDITED = 4 * 2**20
-_STRING = r'"(?:[^"\\\n]|\\.)*+"' + r"|'[^'\n]*+'"
+_STRING = r'"(?>(?:[^"\\\n]|\\.)*)"' + r"|'[^'\n]*+'"
 _SLASH_COMMENTS = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*.*?\*/)", re.DOTALL)
 _HASH_COMMENTS = re.compile(rf'""".*?"""|{_STRING}|(?<!\S)(#[^\r\n]*)', re.DOTALL)
 

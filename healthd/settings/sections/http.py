@@ -1,7 +1,6 @@
 from typing import ClassVar, Literal
 
-from pydantic import Field
-
+from healthd.model.table import field
 from healthd.settings.model import Section
 
 
@@ -11,7 +10,7 @@ class HttpSettings(Section):
     key: ClassVar[str] = "http"
     user_only: ClassVar[bool] = True
 
-    port: int | None = Field(
+    port: int | None = field(
         default=None, ge=1, le=65535, description="Also listen on this loopback port, for clients that have the token."
     )
-    host: Literal["127.0.0.1", "::1"] = Field(default="127.0.0.1", description="The loopback address for `port`.")
+    host: Literal["127.0.0.1", "::1"] = field(default="127.0.0.1", description="The loopback address for `port`.")

@@ -1,7 +1,6 @@
 from typing import ClassVar
 
-from pydantic import Field
-
+from healthd.model.table import field
 from healthd.settings.model import Section
 
 
@@ -10,5 +9,5 @@ class LoadingSettings(Section):
 
     key: ClassVar[str] = "loading"
 
-    retry_seconds: float = Field(default=3, ge=0, le=30, description="The longer limit of the second try.")
-    chunks_kib: int = Field(default=64, ge=4, le=4096, description="How much of the file's start is read in chunks.")
+    retry_seconds: float = field(default=3, ge=0, le=30, description="The longer limit of the second try.")
+    chunks_kib: int = field(default=64, ge=4, le=4096, description="How much of the file's start is read in chunks.")

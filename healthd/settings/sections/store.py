@@ -1,7 +1,6 @@
 from typing import ClassVar
 
-from pydantic import Field
-
+from healthd.model.table import field
 from healthd.settings.model import Section
 
 
@@ -11,7 +10,7 @@ class StoreSettings(Section):
     key: ClassVar[str] = "store"
     user_only: ClassVar[bool] = True
 
-    reserve_mib: float = Field(
+    reserve_mib: float = field(
         default=1,
         ge=0,
         le=1024,

@@ -1,7 +1,6 @@
 from typing import ClassVar
 
-from pydantic import Field
-
+from healthd.model.table import field
 from healthd.settings.model import Section
 
 
@@ -11,6 +10,6 @@ class TranscriptSettings(Section):
     key: ClassVar[str] = "transcripts"
     user_only: ClassVar[bool] = True
 
-    read_mib: float = Field(default=128, ge=0, description="How much one run reads. Of the rest it checks the ends.")
-    max_mib: float = Field(default=128, ge=0, le=2048, description="The largest transcript that is mended.")
-    quiet_seconds: float = Field(default=30, ge=0, description="A transcript written more recently is not mended.")
+    read_mib: float = field(default=128, ge=0, description="How much one run reads. Of the rest it checks the ends.")
+    max_mib: float = field(default=128, ge=0, le=2048, description="The largest transcript that is mended.")
+    quiet_seconds: float = field(default=30, ge=0, description="A transcript written more recently is not mended.")

@@ -1,0 +1,16 @@
+"""What the crashing children would otherwise each import."""
+
+import importlib
+
+from healthd.app.listeners import all_listeners
+from healthd.checks import all_checks
+from healthd.layouts import all_layouts
+from healthd.remedies import all_remedies
+from healthd.settings.validation import validate
+
+for name in ("recover", "undo", "memory"):
+    importlib.import_module(f"healthd.cli.commands.{name}")
+importlib.import_module("tests.chaos.crashing")
+for load in (all_checks, all_layouts, all_listeners, all_remedies):
+    load()
+validate({"files": [{"path": "a"}]})
