@@ -5,7 +5,7 @@ import importlib
 import os
 from collections.abc import Iterator
 from types import ModuleType
-from typing import TypeVar
+from typing import TypeVar, cast
 
 T = TypeVar("T")
 
@@ -30,9 +30,14 @@ def _values(package: str) -> tuple[object, ...]:
     return tuple({id(value): value for module in _modules(package) for value in vars(module).values()}.values())
 
 
+@functools.cache
+def _instances(package: str, kind: type) -> tuple[object, ...]:
+    return tuple(value for value in _values(package) if isinstance(value, kind))
+
+
 def instances_in(package: str, kind: type[T]) -> list[T]:
     """Every module-level instance of `kind` in the modules of `package`."""
-    return [value for value in _values(package) if isinstance(value, kind)]
+    return cast(list[T], list(_instances(package, kind)))
 
 
 def subclasses_in(package: str, base: type[T]) -> list[type[T]]:

@@ -189,12 +189,18 @@ class Keeper:
         examination = self.guard.examination
         if not any(check.slow for check in examination.checks()) or not self._scope.is_surveyed:
             return
+        before = self._slow_news()
         examination.run(checks)
         actions = self._slow_repairer.repair(examination.findings(slow=True)) if self._has_settings else []
         if any(action.outcome == "applied" for action in actions):
             examination.run(check for check in examination.checks() if check.slow)
-        if checks or actions:
+        if actions or self._slow_news() != before:
             self._publish(actions)
+
+    def _slow_news(self) -> object:
+        examination = self.guard.examination
+        found = [(one.code, one.path, one.severity, one.message) for one in examination.findings(slow=True)]
+        return found, set(examination.areas.copy()), sum(map(examination.has_run, examination.checks()))
 
     def _publish(self, actions: Sequence[Action]) -> None:
         with self._publishing:

@@ -12,6 +12,7 @@ from healthd.app.listeners import Listener
 from healthd.model.finding import Severity
 from healthd.model.report import Action, Report
 from healthd.probes.files import answers
+from healthd.probes.mounts import remote_mount_of
 from healthd.redact import mask, printable
 from healthd.settings import FILE_NAME
 from healthd.store.locks import lock_for, locked
@@ -49,8 +50,11 @@ def _post(scope: Scope, report: Report) -> None:
 
 def _post_limits(board: HookBoard, scope: Scope, report: Report) -> None:
     files = [*scope.inventory.resources, places.user_settings_file(), str(scope.root / FILE_NAME)]
-    files, folders = list(filter(answers, files)), sorted(filter(answers, scope.inventory.folders))
-    facts = {**limits_in(report), "root": str(scope.root), "stamp": stamp(files, folders, scope.healthy.copy())}
+    healthy = scope.healthy.copy()
+    is_local = remote_mount_of(str(scope.root)) is None and not scope.links
+    files = [file for file in files if (is_local and file in healthy) or answers(file)]
+    folders = sorted(filter(answers, scope.inventory.folders))
+    facts = {**limits_in(report), "root": str(scope.root), "stamp": stamp(files, folders, healthy)}
     file = board.file("limits", str(scope.key))
     with contextlib.suppress(FileNotFoundError):
         if scope.memo.get(_MEMO) == (facts, os.stat(file).st_mtime_ns):
