@@ -14,7 +14,7 @@ from healthd.memory import bmad_import, chain, health
 from healthd.memory.backlog import tally
 from healthd.memory.dialect import strings_in
 from healthd.memory.folder import FLAGGED, HELD, Folder
-from healthd.memory.roster import choose, remembered, servers_for
+from healthd.memory.roster import advice_on_moving, choose, servers_for
 from healthd.memory.servers import Server
 from healthd.redact import mask
 from healthd.remedies.memory import REPLAY
@@ -52,7 +52,11 @@ def sync(session: Session, name: str = "", *, imports: bool = True) -> Json:
             problems.append(mask(str(error)))
     deliveries = [chain.deliver(session.store, server, scope.settings[MemorySettings]) for server in servers]
     pairs = list(zip(servers, deliveries, strict=True))
-    problems += [f"Writes still wait for `{server.name}`: {one.problem}." for server, one in pairs if one.problem]
+    problems += [
+        f"Writes still wait for `{server.name}`: {one.problem}. {advice_on_moving(server, servers)}".rstrip()
+        for server, one in pairs
+        if one.problem
+    ]
     session.tell_daemon()
     return {
         **status(session),
@@ -63,7 +67,7 @@ def sync(session: Session, name: str = "", *, imports: bool = True) -> Json:
     }
 
 
-def replay_unattended(store: Store, key: str, workspaces: Sequence[Path]) -> tuple[Server | None, chain.Delivery]:
+def replay_unattended(store: Store, server: Server, workspaces: Sequence[Path]) -> chain.Delivery:
     """One try, for the writes of workspaces that are neither paused nor in safe mode, and allow it."""
     settings = {str(root): _settings_of(root) for root in workspaces}
 
@@ -72,9 +76,7 @@ def replay_unattended(store: Store, key: str, workspaces: Sequence[Path]) -> tup
         consent = settings.get(workspace, Settings()).remedies.get(REPLAY, "auto")
         return switches.safe_mode or switches.paused or consent != "auto"
 
-    if (server := remembered(store, key)) is None:
-        return None, chain.Delivery(problem="nothing says how to reach its server")
-    return server, chain.deliver(store, server, next(iter(settings.values()))[MemorySettings], 1, is_held_back)
+    return chain.deliver(store, server, next(iter(settings.values()))[MemorySettings], 1, is_held_back)
 
 
 def entries(session: Session, name: str = "") -> list[Json]:

@@ -1,12 +1,16 @@
 """Route agents' memory entries through the proxy, in the user's own files alone."""
 
 import os
+import shlex
 import shutil
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
+from fallbacks.durable import write_atomic
 from fallbacks.editing import remove_value, set_value
+from healthd import assets
 from healthd.app.session import Session
 from healthd.errors import HealthdError, describe
 from healthd.layouts.base.declarations import McpConfig
@@ -22,12 +26,17 @@ from healthd.recovery.apply import apply, entry_for
 from healthd.recovery.repair import action_of
 from healthd.redact import mask
 from healthd.settings.sections.memory import MemorySettings
+from healthd.store.locks import private_folder
 from healthd.workspace.scope import Scope
 
 Json = dict[str, Any]
 _NAME = "memory-protect"
-# Without a working healthd, the three words that call the proxy are skipped and the server runs directly.
-_FAIL_OPEN = '"$0" --version >/dev/null 2>&1 </dev/null && exec "$0" "$@"; shift 3; exec "$@"'
+_DIRECT = "memory_direct.py"
+_IF_IT_WORKS = '"$0" --version >/dev/null 2>&1 </dev/null && exec "$0" "$@"'
+# Without a working healthd, the three words that call the proxy are skipped: a command runs directly, and a URL
+# is reached by a script that stays when healthd goes.
+_FAIL_OPEN = f'{_IF_IT_WORKS}; shift 3; exec "$@"'
+_FAIL_OPEN_TO_A_URL = f'{_IF_IT_WORKS}; shift 3; exec python3 -I {{script}} "$@"'
 _OF_A_URL = (
     "url",
     "httpUrl",
@@ -66,7 +75,7 @@ def _turn(scope: Scope, home: Scope, server: Server, remove: bool) -> Iterator[A
             wanted = _unwrapped(scope, server, present, home.store.notes.get(home.key, _NAME, place))
         else:
             _learn(scope, server)
-            wanted = _wrapped(present, entry)
+            wanted = _wrapped(present, entry, scope.store.home)
             home.store.notes.put(home.key, _NAME, place, None if entry.command else present)
         before = read_state(own.path)
         data = _edited(before.data if before.kind is Kind.FILE else b"{}\n", own, server.name, wanted)
@@ -74,7 +83,7 @@ def _turn(scope: Scope, home: Scope, server: Server, remove: bool) -> Iterator[A
         journalled = entry_for(home, change, _NAME, summary)
         apply(home, change, journalled)
         yield action_of(journalled)
-    except (HealthdError, ValueError) as error:
+    except (HealthdError, OSError, ValueError) as error:
         reason = mask(describe(error))
         yield Action(remedy=_NAME, outcome="failed", path=str(server.source), summary=summary, reason=reason)
 
@@ -103,7 +112,7 @@ def _learn(scope: Scope, server: Server) -> None:
         raise HealthdError("needs_sign_in", "The server asks the agent to sign in, which the proxy cannot do for it.")
 
 
-def _wrapped(present: Json, entry: Entry) -> Json:
+def _wrapped(present: Json, entry: Entry, state: Path) -> Json:
     program = shutil.which("healthd", path=os.path.dirname(sys.executable)) or os.path.abspath(sys.argv[0])
     env = {name: os.environ[name] for name in ["HEALTHD_HOME"] if os.environ.get(name)}
     if entry.command:
@@ -115,7 +124,14 @@ def _wrapped(present: Json, entry: Entry) -> Json:
     # An agent that names variables in this way hands a server only those that it is told to.
     passed = [*present.get("env_http_headers", {}).values(), *filter(None, [present.get("bearer_token_env_var")])]
     extras = {key: value for key, value in (("env", env), ("env_vars", passed)) if value}
-    return {**kept, "command": program, "args": arguments, **extras}
+    line = _FAIL_OPEN_TO_A_URL.format(script=shlex.quote(str(_direct_script(state))))
+    return {**kept, "command": "sh", "args": ["-c", line, program, *arguments], **extras}
+
+
+def _direct_script(state: Path) -> Path:
+    script = private_folder(state) / _DIRECT
+    write_atomic(script, (assets.DATA / _DIRECT).read_bytes())
+    return script
 
 
 def _unwrapped(scope: Scope, server: Server, present: Json, original: Json | None) -> Json | None:

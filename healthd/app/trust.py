@@ -5,6 +5,7 @@ from typing import Any
 
 from healthd.app.session import Session
 from healthd.memory.servers import Server, configured
+from healthd.memory.target import masked_words
 from healthd.redact import mask
 from healthd.workspace import trust
 
@@ -31,13 +32,13 @@ def described(server: Server) -> dict[str, Any]:
     return {
         "name": server.name,
         "source": str(server.source),
-        "command": shlex.join(_shown(word) for word in entry.command) or None,
+        "command": shlex.join(map(_shown, entry.command, masked_words(entry.command))) or None,
         "url": mask(entry.url) or None,
         "cwd": entry.cwd or None,
-        "env": [_shown(f"{name}={value}") for name, value in entry.env.items()],
+        "env": [_shown(pair, mask(pair)) for pair in map("=".join, entry.env.items())],
         "headers": [f"{name}: {value if '$' in value else '[masked]'}" for name, value in entry.headers.items()],
     }
 
 
-def _shown(word: str) -> str:
-    return word if any(sign in word for sign in "$`;|&(<>\n") else mask(word)
+def _shown(word: str, masked: str) -> str:
+    return word if any(sign in word for sign in "$`;|&(<>\n") else masked

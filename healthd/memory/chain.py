@@ -145,5 +145,3 @@ def queueing(store: Store, server: Server, settings: MemorySettings, workspace: 
         yield folder
     except OSError as error:
         raise HealthdError("not_queued", f"Nothing was stored: {describe(error)}.") from None
-    if server.source and not server.obstacle:
-        folder.keep_secrets(server.target)

@@ -14,7 +14,7 @@ from healthd.memory.folder import Folder
 from healthd.memory.health import Health
 from healthd.memory.models.graph import lines_of
 from healthd.memory.profiles import profile_problems
-from healthd.memory.roster import worth_checking
+from healthd.memory.roster import advice_on_moving, worth_checking
 from healthd.memory.servers import Server
 from healthd.memory.target import Target
 from healthd.model.codes import memory as codes
@@ -44,7 +44,7 @@ class _Backoff:
 
 def findings_of(scope: Scope, interval: float, seconds: float) -> list[Finding]:
     servers = worth_checking(scope)
-    attempts = [Attempt(functools.partial(_of_server, scope, server, interval, seconds)) for server in servers]
+    attempts = [Attempt(functools.partial(_of_server, scope, one, servers, interval, seconds)) for one in servers]
     found = [Finding(codes.BAD_PROFILE, why, path) for path, why in profile_problems().items()]
     return found + [finding for attempt in attempts for finding in attempt.result(seconds * 2)]
 
@@ -58,13 +58,13 @@ def age(since: float) -> str:
 _UNITS = ((86400, "days"), (3600, "hours"), (60, "minutes"), (1, "s"))
 
 
-def _of_server(scope: Scope, server: Server, interval: float, seconds: float) -> list[Finding]:
+def _of_server(scope: Scope, server: Server, servers: list[Server], interval: float, seconds: float) -> list[Finding]:
     folder = Folder(scope.store.home, server.target.key)
     try:
         trouble = list(_connectivity(scope, server, interval, seconds))
     except HealthdError as error:
         trouble = [Finding(codes.UNCHECKED, f"{_called(server)} was not checked. {error}", server.source)]
-    return [*trouble, *_queue(scope, server, folder, is_down=bool(trouble))]
+    return [*trouble, *_queue(scope, server, folder, advice_on_moving(server, servers), is_down=bool(trouble))]
 
 
 def _connectivity(scope: Scope, server: Server, interval: float, seconds: float) -> Iterator[Finding]:
@@ -94,7 +94,7 @@ def _health(scope: Scope, target: Target, interval: float, seconds: float) -> tu
     folder = Folder(scope.store.home, target.key)
     backoffs = cast(dict[str, _Backoff], scope.memo.setdefault("memory.backoffs", {}))
     known, backoff = health.last_known(folder), backoffs.get(target.key)
-    is_unchanged = backoff and known.problem and backoff.witness == _witness(folder, target)
+    is_unchanged = backoff and known.problem and backoff.witness == health.full_witness(folder, target)
     if backoff and is_unchanged and not target.url and time.monotonic() < backoff.until:
         return known, backoff.failures + 1
     timeout = scope.settings[MemorySettings].timeout
@@ -105,20 +105,17 @@ def _health(scope: Scope, target: Target, interval: float, seconds: float) -> tu
         return state, 0
     failures = (backoff.failures if backoff else 0) + 1
     pause = interval * (min(2 ** (failures - 1), _MOST_SKIPPED_INTERVALS) - 0.5)
-    backoffs[target.key] = _Backoff(_witness(folder, target), failures, time.monotonic() + pause)
+    backoffs[target.key] = _Backoff(health.full_witness(folder, target), failures, time.monotonic() + pause)
     return state, failures
 
 
-def _witness(folder: Folder, target: Target) -> str:
-    return f"{health.witness(folder, target)} {health.file_signature(folder, target)}"
-
-
-def _queue(scope: Scope, server: Server, folder: Folder, *, is_down: bool) -> Iterator[Finding]:
+def _queue(scope: Scope, server: Server, folder: Folder, advice: str, *, is_down: bool) -> Iterator[Finding]:
     counts, name = tally(scope.store.home, folder.key), f"the memory server `{server.name}`"
     if counts.since is not None:
         message = f"{_writes(counts.queued)} queued for {name}; the oldest has waited {age(counts.since)}."
         can_be_sent = not (is_down or server.obstacle or scope.switches.safe_mode)
-        yield Finding(codes.BACKLOG, message, server.source, evidence=Evidence(server) if can_be_sent else None)
+        evidence = Evidence(server) if can_be_sent else None
+        yield Finding(codes.BACKLOG, message, server.source, advice=advice * is_down, evidence=evidence)
     if counts.is_newer:
         message = f"The queue for {name} was written by a newer healthd."
         yield Finding(codes.QUEUE_FULL, message, server.source, advice="Upgrade this healthd.")

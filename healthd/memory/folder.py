@@ -16,7 +16,7 @@ from fallbacks.queue_log import Log, encode
 from healthd.memory import profiles
 from healthd.memory.dialect import Dialect
 from healthd.memory.profiles import Json
-from healthd.memory.target import Target
+from healthd.memory.target import Target, is_secret, masked_words
 from healthd.redact import mask
 from healthd.settings.sections.memory import MemorySettings
 from healthd.store.locks import is_held, locked, private_folder
@@ -24,7 +24,6 @@ from healthd.store.locks import is_held, locked, private_folder
 HELD, FLAGGED = "held", "flagged"
 _FORMAT = 1
 _LONGEST_RECORD = 2**25
-_SECRET_NAME = re.compile(r"(?i)token|secret|passw|key|credential|auth|cookie")
 
 
 class Folder:
@@ -96,16 +95,16 @@ class Folder:
     ) -> None:
         """How to reach the server without its entry, which may change while writes wait. Secrets are left out."""
         users = sorted({*self.fact("server", {}).get("users", ()), str(user)})
-        plain = {"command": list(map(mask, target.command)), "url": mask(target.url), "env": _plain(target.env)}
+        plain = {"command": masked_words(target.command), "url": mask(target.url), "env": _plain(target.env)}
         place = {"cwd": target.cwd, "transport": target.transport, "profile": target.profile}
         is_whole = _launch(target) == {**plain, "headers": {}} and not is_lacking
         facts = {"name": name, "users": users, "in_home": in_home, "trust": [str(user), fingerprint]}
         self.note(server={**facts, "target": {**plain, **place}, "is_whole": is_whole})
 
     def keep_secrets(self, target: Target) -> None:
-        """They stay only while writes wait."""
+        """For a server that no entry leads back to. They stay only while writes wait."""
         server = self.fact("server", {})
-        if not server.get("is_whole") and server.get("target", {}).get("command") == list(map(mask, target.command)):
+        if not server.get("is_whole") and server.get("target", {}).get("command") == masked_words(target.command):
             self.note(secrets={"trust": server["trust"], "launch": _launch(target)})
 
     def secrets(self) -> Json:
@@ -141,7 +140,7 @@ def _launch(target: Target) -> Json:
 
 
 def _plain(env: Any) -> dict[str, str]:
-    return {name: value for name, value in env.items() if not _SECRET_NAME.search(name) and mask(value) == value}
+    return {name: value for name, value in env.items() if not is_secret(name, value)}
 
 
 def purge(home: Path, user: Path) -> None:

@@ -93,6 +93,11 @@ def witness(folder: Folder, target: Target) -> str:
     return hashlib.sha256(repr(seen).encode(errors="replace")).hexdigest()[:16]
 
 
+def full_witness(folder: Folder, target: Target) -> str:
+    """While this stays the same, a server that failed is likely to fail again."""
+    return f"{witness(folder, target)} {file_signature(folder, target)}"
+
+
 def _still_stands(folder: Folder, target: Target, known: Health, fresh_for: float) -> bool:
     if known.problem or not 0 <= time.time() - known.at < fresh_for or known.witness != witness(folder, target):
         return False

@@ -170,8 +170,8 @@ class Replayer:
             self._record(call, reply, facts)
             self._finish(item, doubt)
         else:
-            said = " ".join(text_of(reply).split())[:300] or "it asks for input that only the agent can give"
-            self._hold(item, f"the server refused it: {said}")
+            said = self._session.connection.target.scrubbed(" ".join(text_of(reply).split())[:1000])[:300]
+            self._hold(item, f"the server refused it: {said or 'it asks for input that only the agent can give'}")
         return None
 
     def _was_passed_over(self, call: Call, reply: Json) -> bool:

@@ -1,6 +1,6 @@
 """Every server that concerns a scope: those that its files name, and those that a proxy has stood in front of."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from healthd.errors import HealthdError
@@ -57,10 +57,16 @@ def remembered(store: Store, key: str) -> Server | None:
         target,
         fingerprint=fingerprint,
         is_trusted=not fingerprint or trust.is_trusted(store, Path(root), fingerprint),
-        missing=() if secrets or facts["is_whole"] else ("the credentials that its proxy had",),
+        missing=() if secrets or facts["is_whole"] else ("the credentials that its entry had",),
         in_home=facts["in_home"],
         open_target=target if is_open else None,
     )
+
+
+def reachable(store: Store, key: str, scopes: Iterable[Scope]) -> Server | None:
+    """By an entry that leads to this store now, and has its secrets; failing that, as it was remembered."""
+    named = (server for scope in scopes for server in configured(scope))
+    return next((one for one in named if one.target.key == key and not one.obstacle), None) or remembered(store, key)
 
 
 def worth_checking(scope: Scope) -> list[Server]:
@@ -68,3 +74,12 @@ def worth_checking(scope: Scope) -> list[Server]:
     named = configured(scope)
     others = [one for one in remembered_by(scope) if one.in_home == scope.is_home]
     return distinct([*named, *(one for one in others if not tally(scope.store.home, one.target.key).is_clear)])
+
+
+def advice_on_moving(server: Server, servers: Iterable[Server]) -> str:
+    """Empty unless the entry for which its writes were made has come to lead elsewhere."""
+    heirs = (one for one in servers if one.source and one.name == server.name)
+    if server.source or (heir := next(heirs, None)) is None:
+        return ""
+    command = f"healthd memory queue retry --server {server.target.key} --to {heir.target.key}"
+    return f"The entry has changed since they were made. If it leads to the same memory, run `{command}`."

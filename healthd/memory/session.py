@@ -68,5 +68,8 @@ def opened(target: Target, folder: Folder, seconds: float, start_seconds: float 
         connection.open(start_seconds or seconds * START_FACTOR)
         folder.note(tools=connection.list_tools())
         yield Session(connection, folder.dialect(target))
+    except Outage as outage:
+        outage.args = (target.scrubbed(str(outage)),)
+        raise
     finally:
         connection.close()

@@ -6,13 +6,13 @@ import ipaddress
 import json
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from healthd.memory import profiles
-from healthd.redact import mask
+from healthd.redact import MASK, mask
 
 _OF_MEMORY = re.compile(r"(?!MEMORY_PRESSURE|HEALTHD_).*(MEMORY|MEM0)")
 _OF_A_STORE = re.compile(r"(?i)(.*_)?(DB|DATABASE|STORE|STORAGE|FILE|HOST|PORT|COLLECTION|NAMESPACE|PROJECT|USER)(_|$)")
@@ -21,6 +21,8 @@ _OF_THE_SESSION = re.compile(
     r"|(XDG_(RUNTIME|SESSION|SEAT)|SSH_|TMUX|TERM|DBUS_|GNOME_|KITTY_|VSCODE_|GIT_|NPM_|NVM_|PYENV|PYTEST|VIRTUAL_ENV"
     r"|CLAUDE|CODEX|CURSOR|GEMINI|HEALTHD_|MEMORY_PRESSURE)"
 )
+_SECRET_NAME = re.compile(r"(?i)token|secret|passw|key|credential|auth|cookie|(^|_)(pat|pass|dsn)(_|$)")
+_SHORTEST_SECRET = 6
 _CONTAINERS = ("docker", "podman")
 
 
@@ -53,6 +55,18 @@ class Target(Launch):
     def environment(self) -> dict[str, str]:
         return {**os.environ, **self.env}
 
+    def scrubbed(self, text: str) -> str:
+        """A server's words, masked. It may quote its own credentials, which no pattern need know."""
+        words = zip(self.command, masked_words(self.command), strict=True)
+        secrets = [
+            *(value for name, value in self.environment.items() if is_secret(name, value) and value[:1] != "/"),
+            *(value.rpartition(" ")[2] for value in self.headers.values()),
+            *(word.rpartition("=")[2] for word, shown in words if word != shown),
+        ]
+        for secret in sorted(secrets, key=len, reverse=True):
+            text = text.replace(secret, MASK) if len(secret) >= _SHORTEST_SECRET else text
+        return mask(text)
+
     @functools.cached_property
     def launch_profile(self) -> profiles.Profile | None:
         return profiles.launched_as(self.url or " ".join(self.command))
@@ -81,13 +95,27 @@ class Target(Launch):
         identity: object
         if self.url:
             identity = [self.url, {name.lower(): value for name, value in self.headers.items()}]
-        elif file := self.file_of(self.launch_profile):
+        elif file := self.file_of(self.launch_profile or self._profile_by_variable()):
             identity = str(file)
         else:
             words = [*self.command[1:], *self.store_variables.values()]
             is_placed = self.launch_profile and not any(word.startswith(".") for word in words)
             identity = [self.command, self.store_variables, self.environment.get("HOME"), "" if is_placed else self.cwd]
         return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
+
+    def _profile_by_variable(self) -> profiles.Profile | None:
+        """An entry that names a known server's file leads there, even after its command has been corrected."""
+        return next((one for one in profiles.all_profiles() if one.file_variable in (self.declared or ())), None)
+
+
+def is_secret(name: str, value: str) -> bool:
+    return bool(_SECRET_NAME.search(name)) or mask(value) != value
+
+
+def masked_words(command: Sequence[str]) -> list[str]:
+    """A word can be a secret by the flag before it."""
+    flags = [f"{word} " if re.fullmatch(r"--[\w-]+", word) else "" for word in ("", *command)]
+    return [mask(flag + word).removeprefix(flag) for flag, word in zip(flags, command, strict=False)]
 
 
 def is_loopback(url: str) -> bool:

@@ -111,6 +111,9 @@ class _Handler(BaseHTTPRequestHandler):
         memory, message = self.server.memory, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if not self._is_admitted():
             return
+        if "/sse/" in self.path:
+            self._send(405)
+            return
         try:
             reply = memory.answer(message) if "id" in message else None
         except ConnectionAbortedError:

@@ -1,10 +1,11 @@
 import json
+import sys
 
 import pytest
 
 from tests.memory.openmemory import OpenMemory
 from tests.memory.rig import name_server
-from tests.support.world import codes, wait_for, write
+from tests.support.world import codes, snapshot, wait_for, write
 
 UNAVAILABLE = "Error: Memory system is currently unavailable. Please try again later."
 
@@ -60,7 +61,6 @@ def test_the_daemon_runs_nothing_before_trust_or_after_a_change(world):
     ran, changed = world.base / "ran", world.base / "changed"
     entry = {"command": "sh", "args": ["-c", 'touch "$MARK"'], "env": {"MARK": str(ran)}}
     name_server(world, entry)
-    write(world.project / "healthd.toml", "[checks.memory]\ninterval = 0.2\n")
     daemon = world.daemon(world.project)
     daemon.wait_for_log("memory.untrusted")
     for command in (["recover", "--yes"], ["memory", "add", "x"], ["memory", "sync"], ["memory", "search", "x"]):
@@ -137,7 +137,8 @@ def test_no_write_lands_on_another_server_unless_it_is_moved(world, openmemory):
     old.stop()
     id = world.json("memory", "add", "for the old one")["id"]
     name_server(world, {"url": openmemory.url("http")})
-    assert world.json("memory", "sync")["queued"] == 1 and not openmemory.memories
+    synced = world.json("memory", "sync")
+    assert synced["queued"] == 1 and "queue retry --server" in synced["problems"][0] and not openmemory.memories
     assert world.run("memory", "queue", "retry", id, "--to", "memory").status == 0
     assert openmemory.texts() == ["for the old one"]
 
@@ -156,3 +157,44 @@ def test_a_rebuild_writes_nothing_outside_the_workspace_that_names_the_file(worl
     write(reference.file, damaged := '{"type":"entity","name":"a","entityType":"t","observations":[]}\n{"ty')
     assert world.json("memory", "rebuild", "--yes")["error"]["code"] == "outside_workspace"
     assert reference.file.read_text() == damaged
+
+
+def test_writes_follow_a_corrected_command_to_the_same_file(world, reference):
+    for entry in ({**reference.entry, "command": "false"}, reference.entry):
+        name_server(world, entry)
+        world.run("trust", "--yes")
+        world.run("memory", "add", entry["command"])
+    assert reference.texts() == ["false", "sh"]
+
+
+def test_leaving_safe_mode_replays_with_no_daemon(world, openmemory):
+    name_server(world, {"url": openmemory.url("http")})
+    world.run("fallback")
+    assert world.json("memory", "add", "later")["outcome"] == "queued" and not openmemory.memories
+    assert world.run("fallback", "--off").status == 0 and openmemory.texts() == ["later"]
+
+
+def test_the_daemon_replays_with_the_entrys_own_token_and_without_the_sdk(world, openmemory):
+    modules = world.base / "modules"
+    main = f"import atexit, sys; atexit.register(lambda: print(*sys.modules, file=open({str(modules)!r}, 'w')))"
+    program = (sys.executable, "-c", f"{main}; from healthd.__main__ import main; main()")
+    daemon = world.daemon(world.project, program=program)
+    openmemory.token, openmemory.says = "plainword", UNAVAILABLE
+    name_server(world, {"url": openmemory.url("sse"), "headers": {"Authorization": "Bearer plainword"}})
+    daemon.wait_for_log("memory.unreachable")
+    world.run("memory", "add", "waits")
+    assert b"plainword" not in b"".join(snapshot(world.state / "memory").values())
+    openmemory.says = ""
+    wait_for(lambda: openmemory.texts() == ["waits"], "the replay")
+    daemon.stop()
+    loaded = set(modules.read_text().split())
+    assert "healthd.memory.replay" in loaded and not loaded & {"mcp", "httpx", "anyio", "jsonschema"}
+
+
+def test_a_server_that_quotes_its_secrets_leaks_none(world):
+    script = write(world.base / "leak.sh", 'echo "no login for $MEM_PAT or $2" >&2; exit 1')
+    arguments = [str(script), "--api-key", "plantedflag"]
+    name_server(world, {"command": "sh", "args": arguments, "env": {"MEM_PAT": "plantedvariable"}})
+    said = "".join(world.run(*words).out for words in (["trust", "--yes"], ["memory", "add", "x"], ["diagnose"]))
+    assert "no login for [masked] or [masked]" in said and "planted" not in said
+    assert b"planted" not in b"".join(snapshot(world.state / "memory").values())

@@ -193,3 +193,16 @@ def test_an_agent_starts_with_a_server_that_has_never_been_up(world, openmemory)
     openmemory.token = ""
     wait_for(lambda: openmemory.texts() == ["early"], "the replay")
     assert agent.ask("ping") and agent.notices == ["notifications/tools/list_changed"]
+
+
+@pytest.mark.parametrize(("path", "kind"), [("http", "http"), ("sse", "sse"), ("sse", "")])
+def test_a_protected_url_is_reached_without_healthd(world, openmemory, path, kind):
+    openmemory.token = "t0ken"
+    direct = {"type": kind, "url": openmemory.url(path), "headers": {"Authorization": "Bearer ${OM_TOKEN}"}}
+    config = write(world.home / ".claude.json", json.dumps({"mcpServers": {"memory": direct}}))
+    world.run("memory", "protect")
+    entry = json.loads(config.read_text())["mcpServers"]["memory"]
+    uninstalled = [word.replace("bin/healthd", "bin/gone") for word in [entry["command"], *entry["args"]]]
+    agent = Raw(world, command=uninstalled, env={**entry["env"], "OM_TOKEN": "t0ken"})
+    assert "m1" in agent.call("add_memories", {"text": "café"})["text"] and openmemory.texts() == ["café"]
+    agent.close()

@@ -1,22 +1,42 @@
 """Replay memory queues as soon as their servers are back, and keep the memory findings up to date."""
 
 import logging
+import math
 import os
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
+from healthd.app.listeners.subscribers import SUBSCRIBERS
 from healthd.checks.memory import MEMORY
 from healthd.daemon.fleet import Fleet
 from healthd.daemon.lane import Lane
 from healthd.daemon.services import Service
 from healthd.daemon.watching import Watches
+from healthd.layouts.base.declarations import McpConfig
+from healthd.model.report import Report
+from healthd.probes.files import signature
 from healthd.store.board import scope_id
+from healthd.workspace.scope import HOME_KEY, Scope
+
+if TYPE_CHECKING:
+    from healthd.memory.servers import Server
 
 _LOOK_EVERY_SECONDS = 30
 _POKE_DELAY = 0.1
-_FIRST_PAUSE, _LONGEST_PAUSE_FOR_A_URL, _LONGEST_PAUSE = 1.0, 5.0, 30.0
+_FIRST_PAUSE, _SHORT_PAUSE, _LONG_PAUSE = 1.0, 4.0, 30.0
+_YOUNG_OUTAGE = 120.0
+_GLANCE = 1.0
+"""How often the files on which a server rests are looked at, in a young outage."""
 _log = logging.getLogger(__name__)
+
+
+class _Retry(NamedTuple):
+    server: "Server"
+    witness: str
+    since: float
+    due: float
 
 
 class _Replaying:
@@ -25,8 +45,8 @@ class _Replaying:
         self._lane = Lane(self._pass)
         self._signals = Watches(fleet.source, self._on_poke)
         self._poked: set[str] = set()
-        self._retries: dict[str, tuple[float, float]] = {}
-        """For each queue that waits: when to try again, and the pause before that."""
+        self._retries: dict[str, _Retry] = {}
+        SUBSCRIBERS.append(self._on_report)
 
     def look(self) -> None:
         self._signals.cover([str(self._fleet.store.board.signals)])
@@ -34,8 +54,23 @@ class _Replaying:
             self._lane.due_in(0)
 
     def stop(self) -> None:
+        SUBSCRIBERS.remove(self._on_report)
         self._lane.stop()
         self._signals.cover(())
+
+    def _on_report(self, scope: Scope, _report: Report) -> None:
+        """A report follows each change of a guarded file, and so each edit of an entry."""
+        keeper = self._fleet.keepers.get(scope.key)
+        if keeper is None or keeper.guard.scope is not scope or not scope.is_surveyed:
+            return
+        stamp = [scope.settings, *(signature(config.path) for config in scope.inventory.declared(McpConfig))]
+        if stamp == scope.memo.get("memory.configs") or not MEMORY.is_enabled(scope.settings):
+            return
+        scope.memo["memory.configs"] = stamp
+        entries = _entries_in(scope)
+        if entries != scope.memo.setdefault("memory.entries", entries):
+            scope.memo["memory.entries"] = entries
+            self._on_poke(scope_id(scope.key), False)
 
     def _on_poke(self, path: str, is_folder: bool) -> None:
         """Trust, safe mode, a queue or a server's health may have changed."""
@@ -68,22 +103,44 @@ class _Replaying:
     def _replay(self, key: str, workspaces: list[Path], *, is_poked: bool) -> bool:
         """Returns whether there is news."""
         from healthd.app.memory import replay_unattended
+        from healthd.memory.roster import reachable
 
-        due, pause = self._retries.get(key, (0.0, 0.0))
-        if time.monotonic() < due and not is_poked:
-            self._lane.due_in(due - time.monotonic())
+        store, last, now = self._fleet.store, self._retries.get(key), time.monotonic()
+        if last and now < last.due and not is_poked and self._witness(last.server) == last.witness:
+            self._lane.due_in(min(last.due - now, _GLANCE if now - last.since < _YOUNG_OUTAGE else math.inf))
             return False
-        server, delivery = replay_unattended(self._fleet.store, key, workspaces)
+        keepers = filter(None, map(self._fleet.keepers.get, [*workspaces, HOME_KEY]))
+        if (
+            server := reachable(store, key, [one.guard.scope for one in keepers if one.guard.scope.is_surveyed])
+        ) is None:
+            return False
+        witness, delivery = self._witness(server), replay_unattended(store, server, workspaces)
         if delivery.delivered:
-            _log.info("Delivered %d queued writes to the memory server %s.", delivery.delivered, server and server.name)
-        if delivery.problem:
-            longest = _LONGEST_PAUSE_FOR_A_URL if server and server.target.url else _LONGEST_PAUSE
-            longer = _FIRST_PAUSE if is_poked else min(longest, max(_FIRST_PAUSE, pause * 2))
-            self._retries[key] = time.monotonic() + longer, longer
-            self._lane.due_in(longer)
-        else:
+            _log.info("Delivered %d queued writes to the memory server %s.", delivery.delivered, server.name)
+        if not delivery.problem:
             self._retries.pop(key, None)
-        return not pause or not delivery.problem or bool(delivery.delivered)
+            return True
+        since = last.since if last and not is_poked else now
+        longest = _SHORT_PAUSE if server.target.url or now - since < _YOUNG_OUTAGE else _LONG_PAUSE
+        pause = min(longest, max(_FIRST_PAUSE, now - since))
+        self._retries[key] = _Retry(server, witness, since, time.monotonic() + pause)
+        self._lane.due_in(_GLANCE)
+        return last is None or bool(delivery.delivered)
+
+    def _witness(self, server: "Server") -> str:
+        from healthd.memory.folder import Folder
+        from healthd.memory.health import full_witness
+
+        return full_witness(Folder(self._fleet.store.home, server.target.key), server.target)
+
+
+def _entries_in(scope: Scope) -> list[object]:
+    """What the scope's files say of its memory servers."""
+    if not MEMORY.applies(scope):
+        return []
+    from healthd.memory.servers import configured
+
+    return [(server.name, server.source, server.entry) for server in configured(scope)]
 
 
 def _start(fleet: Fleet) -> Callable[[], None]:

@@ -26,6 +26,8 @@ class Site:
         self, store: Store, root: Path, target: Target, folder: Folder, seconds: float, dialect: Dialect
     ) -> None:
         self.store, self.root, self.target, self.folder, self.seconds = store, root, target, folder, seconds
+        self.has_entry = False
+        """Whether a config names this very store, so that its secrets can be read there again."""
         self.token = os.urandom(6).hex()
         self.recall = Recall(folder, dialect)
         self.seen: deque[tuple[Call, Json]] = deque(maxlen=_READS_KEPT)

@@ -40,10 +40,11 @@ def prepare(
     folder = Folder(store.home, target.key, settings[MemorySettings])
     dialect = folder.dialect(target)
     site = Site(store, root, target, folder, settings[MemorySettings].timeout, dialect)
+    site.has_entry = named is not None and named.target.key == target.key and not named.missing
     try:
         site.move_in()
     except OSError:
-        # A URL has no direct way to fall back to. Its proxy runs with no queue, and says so in an outage.
+        # A URL has no command to run instead. Its proxy runs with no queue, and says so in an outage.
         if command:
             raise
     name = named.name if named else _name_for(target)

@@ -19,7 +19,6 @@ from healthd.memory.replay import Replayer, next_due
 from healthd.memory.session import Session, failure
 from healthd.memory.wire.base import Outage, params_of
 from healthd.memory.wire.client import Connection
-from healthd.redact import mask
 
 SAFE_MODE = "healthd is in safe mode"
 _START_FACTOR = 6
@@ -210,8 +209,9 @@ class Upstream:
         outage = error if isinstance(error, Outage) else Outage(describe(error))
         is_news, self._needs_probe = not self.problem, True
         if is_news:
-            self.problem = f"the memory server is unavailable: {mask(str(outage))}"
-            health.note_outage(self._site.folder, outage)
+            said = self._site.target.scrubbed(str(outage))
+            self.problem = f"the memory server is unavailable: {said}"
+            health.note_problem(self._site.folder, said, outage.cause)
             self._site.tell_daemon()
         self.session = None
         self._downstream.changed()

@@ -128,7 +128,8 @@ class Writes(Audience):
     def _acknowledge(self, request: Json, why: str) -> None:
         if not self._has_told:
             self._has_told = True
-            self._site.folder.keep_secrets(self._site.target)
+            if not self._site.has_entry:
+                self._site.folder.keep_secrets(self._site.target)
             self._site.tell_daemon()
         self._agent.send(self._stand_in.queued(request, why))
 
