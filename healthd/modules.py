@@ -5,9 +5,10 @@ import importlib
 import os
 from collections.abc import Iterator
 from types import ModuleType
-from typing import TypeVar, cast
+from typing import Any, TypeVar
 
 T = TypeVar("T")
+_instances: dict[tuple[str, type], list[Any]] = {}
 
 
 def module_names(package: str) -> list[str]:
@@ -30,14 +31,11 @@ def _values(package: str) -> tuple[object, ...]:
     return tuple({id(value): value for module in _modules(package) for value in vars(module).values()}.values())
 
 
-@functools.cache
-def _instances(package: str, kind: type) -> tuple[object, ...]:
-    return tuple(value for value in _values(package) if isinstance(value, kind))
-
-
 def instances_in(package: str, kind: type[T]) -> list[T]:
     """Every module-level instance of `kind` in the modules of `package`."""
-    return cast(list[T], list(_instances(package, kind)))
+    if (package, kind) not in _instances:
+        _instances[package, kind] = [value for value in _values(package) if isinstance(value, kind)]
+    return list(_instances[package, kind])
 
 
 def subclasses_in(package: str, base: type[T]) -> list[type[T]]:

@@ -59,9 +59,6 @@ class Guard:
         self._plans = plans
         return [plans[finding] for finding in wanted]
 
-    def forget_plans(self) -> None:
-        self._plans = {}
-
     def keep_stand_ins_out_of_git(self) -> None:
         findings = self.examination.findings()
         exclude_stand_ins(self.scope, [one.path for one in findings if one.path and one.code.kind == Damage.STAND_IN])
