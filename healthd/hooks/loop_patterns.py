@@ -4,10 +4,8 @@ import re
 from typing import NamedTuple
 
 from healthd.hooks.loop_calls import READERS
-from healthd.hooks.loop_trail import EDITED, FAILED, PASSED, Step
+from healthd.hooks.loop_trail import EDITED, FAILED, PASSED, STEPS_TO_A_LOOP, Step
 
-STEPS_TO_A_LOOP = 3
-_FORGOTTEN_SECONDS = 1800
 _POLL_SECONDS = 60
 _FILES_OF_A_LOST_GOAL = 5
 _WAITS = re.compile(r"(?:^|[\s;&|(])(?:sleep|wait|watch|until)\b|^$|^(?:BashOutput|TaskOutput|write_stdin)\b")
@@ -25,9 +23,8 @@ class Loop(NamedTuple):
 
 
 def find_loop(steps: list[Step]) -> Loop | None:
-    """The last step is a failure."""
-    steps = _recent(steps)
-    if "transient" in steps[-1].traits:
+    """The loop that the last step is part of."""
+    if steps[-1].kind != FAILED or "transient" in steps[-1].traits:
         return None
     for name, indexes in (("cascading-dependencies", _cascade(steps)), ("", _repeats(steps))):
         if len(indexes) >= STEPS_TO_A_LOOP:
@@ -52,13 +49,6 @@ def _name(last: Step, files: list[str]) -> str:
     if "unclear" in last.traits:
         return "unclear-error"
     return "lost-goal" if len(files) >= _FILES_OF_A_LOST_GOAL else "same-fix-variations"
-
-
-def _recent(steps: list[Step]) -> list[Step]:
-    start = len(steps) - 1
-    while start and steps[start].at - steps[start - 1].at < _FORGOTTEN_SECONDS:
-        start -= 1
-    return steps[start:]
 
 
 def _repeats(steps: list[Step]) -> list[int]:

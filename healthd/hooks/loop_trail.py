@@ -9,12 +9,24 @@ import time
 from healthd.triage.marks import digest
 
 FAILED, PASSED, EDITED = "F", "P", "E"
+DOUBTFUL = "D"
+"""No status says whether it failed, and its output has not been read yet."""
+STEPS_TO_A_LOOP = 3
+_FORGOTTEN_SECONDS = 1800
+_LONGEST_UNREAD = 6000
+_SEPARATOR, _NEWLINE, _TAB = "\x1d", "\x1e", "\x1f"
 _FORMAT = "1"
 _READ_BYTES = 2**16
 _MOST_BYTES = 2**19
 _KEPT_SECONDS = 2 * 86400
 _LONGEST_FIELD = 300
-_SECRET_HINTS = ("token", "secret", "passw", "key", "credential", "auth", "cookie", "bearer", "basic", "://", "sig")
+_SECRET_HINTS = (
+    *("token", "secret", "pass", "key", "credential", "auth", "cookie", "bearer", "basic", "://", "sig", "pwd", "dsn"),
+    *("_pat", "-pat", "env", "headers", "jwt", "code=", "-u ", "-u=", "--user", "sk-", "k_live", "k_test", "xox"),
+    *("eyj", "ya29"),
+)
+_HARMLESS = ("passed", "keyerror", "venv/", "pyenv/")
+_BETWEEN_WORDS = str.maketrans(dict.fromkeys("/\\.,:;'\"`()[]{}<>=^~", " "))
 
 
 class Step:
@@ -27,6 +39,29 @@ class Step:
         self.traits = traits.split()
         self.count = int(count)
         self.at = float(at) if at else time.time()
+        self.unread = ""
+
+    def keep(self, subject: str, output: str) -> bool:
+        """Hold on to the output, to classify it later. False if it is too long, or may hold a secret."""
+        text = subject + output
+        if len(text) > _LONGEST_UNREAD or any(mark in text for mark in (_SEPARATOR, _NEWLINE, _TAB)):
+            return False
+        if not _is_plain(f"{subject}\n{output}"):
+            return False
+        self.unread = f"{subject}{_SEPARATOR}{output}".replace("\n", _NEWLINE).replace("\t", _TAB)
+        return True
+
+    def kept(self) -> tuple[str, str]:
+        subject, _, output = self.unread.replace(_NEWLINE, "\n").replace(_TAB, "\t").partition(_SEPARATOR)
+        return subject, output
+
+
+def recent(steps: list[Step]) -> list[Step]:
+    """Those since the last long pause."""
+    start = len(steps) - 1
+    while start > 0 and steps[start].at - steps[start - 1].at < _FORGOTTEN_SECONDS:
+        start -= 1
+    return steps[start:]
 
 
 class Trail:
@@ -43,9 +78,10 @@ class Trail:
             self._begin()
         command = " ".join(_masked(step.command[: 2 * _LONGEST_FIELD]).split())[:_LONGEST_FIELD]
         fields = (_FORMAT, step.kind, step.key, command, step.signature, " ".join(step.traits), step.count, step.at)
+        line = "\t".join(map(str, (*fields, step.unread) if step.unread else fields))
         descriptor = os.open(self._path, os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NONBLOCK, 0o600)
         try:
-            os.write(descriptor, ("\t".join(map(str, fields)) + "\n").encode(errors="replace"))
+            os.write(descriptor, f"{line}\n".encode(errors="replace"))
             is_full = os.fstat(descriptor).st_size > _MOST_BYTES
         finally:
             os.close(descriptor)
@@ -60,11 +96,12 @@ class Trail:
         steps = []
         for line in self._tail().decode(errors="replace").split("\n"):
             fields = line.split("\t")
-            if len(fields) == 8 and fields[0] == _FORMAT:
+            if len(fields) in (8, 9) and fields[0] == _FORMAT:
                 try:
-                    steps.append(Step(*fields[1:]))
+                    steps.append(Step(*fields[1:8]))
                 except ValueError:
                     continue
+                steps[-1].unread = "".join(fields[8:])
         return steps
 
     def _tail(self) -> bytes:
@@ -86,13 +123,19 @@ class Trail:
                     continue
 
 
-def _masked(command: str) -> str:
-    """The masks cost more to compile than a quiet hook may take, so first see whether any could apply."""
-    lower = command.lower()
-    is_plain = not any(hint in lower for hint in _SECRET_HINTS) and all(
-        len(word) < 15 or (word.islower() and not any(map(str.isdigit, word))) for word in command.split()
+def _is_plain(text: str) -> bool:
+    """Whether no mask could apply. The masks cost more to compile than a quiet hook may take."""
+    lower = text.lower()
+    for word in _HARMLESS:
+        lower = lower.replace(word, " ")
+    return not any(hint in lower for hint in _SECRET_HINTS) and all(
+        len(word) < 15 or (not any(map(str.isdigit, word)) and sum(map(str.isupper, word)) <= 4)
+        for word in text.translate(_BETWEEN_WORDS).split()
     )
-    if is_plain:
+
+
+def _masked(command: str) -> str:
+    if _is_plain(command):
         return command
     from healthd.redact import mask
 

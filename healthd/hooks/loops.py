@@ -1,6 +1,7 @@
 """Watch an agent's tool calls, and tell it when it goes round in a loop.
 
-A call that passed costs two `stat`s, and one line more once the session has had a failure. A failure is classified
+A call that passed costs two `stat`s, and one line more once the session has had a failure. The first two failures
+cannot make a loop, so their output is only kept, if it is short and shows no sign of a secret. Failures are classified
 with the standard library alone. The rest of healthd loads only when there is something to say or to record.
 """
 
@@ -8,7 +9,7 @@ import os
 
 from healthd import places
 from healthd.hooks.loop_calls import READERS, Call
-from healthd.hooks.loop_trail import EDITED, FAILED, PASSED, Step, Trail
+from healthd.hooks.loop_trail import DOUBTFUL, EDITED, FAILED, PASSED, STEPS_TO_A_LOOP, Step, Trail, recent
 from healthd.triage.marks import command_key, mark_path
 
 
@@ -22,7 +23,7 @@ def on_tool_event(agent: str, event: dict[str, object]) -> str:
     trail = Trail(home, f"{agent} {event.get('session_id') or folder} {event.get('agent_id') or ''}")
     is_awaited = os.path.exists(mark_path(home, call.subject))
     failed = call.verdict()
-    if failed is not False and (step := _failure(call, is_sure=bool(failed))):
+    if failed is not False and (step := _failure(call, trail, is_sure=bool(failed), is_awaited=is_awaited)):
         return _on_failure(call, step, trail, folder, is_awaited)
     if failed:
         return ""
@@ -37,18 +38,38 @@ def _is_our_own(call: Call) -> bool:
     return "healthd" in call.tool or "healthd triage" in call.command or "healthd attempt" in call.command
 
 
-def _failure(call: Call, *, is_sure: bool) -> Step | None:
+def _failure(call: Call, trail: Trail, *, is_sure: bool, is_awaited: bool) -> Step | None:
     output = call.output()
     steps = call.command.replace("|", "&&").replace(";", "&&").split("&&")
     if not output.strip() and any(READERS.intersection(step.split()[:1]) for step in steps[-1:]):
         return None
+    step = Step(FAILED if is_sure else DOUBTFUL, command_key(call.command), call.command)
+    if (
+        not is_awaited
+        and _failures(recent([*trail.steps(), step])) < STEPS_TO_A_LOOP
+        and step.keep(call.subject, output)
+    ):
+        return step
+    step = _classified(step, call.subject, output)
+    return step if step.kind == FAILED else None
+
+
+def _failures(steps: list[Step]) -> int:
+    return sum(step.kind in (FAILED, DOUBTFUL) for step in steps)
+
+
+def _all_classified(steps: list[Step]) -> list[Step]:
+    return [_classified(step, *step.kept()) if step.unread else step for step in steps]
+
+
+def _classified(step: Step, subject: str, output: str) -> Step:
     from healthd.triage.classify import classify
     from healthd.triage.patterns import Text
     from healthd.triage.rules import TRANSIENT, grammar
 
-    found = classify(output, call.subject)
-    if not is_sure and not found.is_plainly_a_failure:
-        return None
+    found = classify(output, subject)
+    if step.kind == DOUBTFUL and not found.is_plainly_a_failure:
+        return Step(PASSED, step.key, step.command, at=str(step.at))
     traits = {
         "transient": found.nature == TRANSIENT,
         "verdict": found.is_verdict,
@@ -57,17 +78,20 @@ def _failure(call: Call, *, is_sure: bool) -> Step | None:
         "waiting": grammar("waiting").search(Text([output[-2000:]])),
     }
     names = " ".join(name for name, holds in traits.items() if holds)
-    return Step(FAILED, command_key(call.command), call.command, found.signature, names, str(found.extent))
+    return Step(FAILED, step.key, step.command, found.signature, names, str(found.extent), str(step.at))
 
 
 def _on_failure(call: Call, step: Step, trail: Trail, folder: str, is_awaited: bool) -> str:
-    from healthd.hooks.loop_patterns import find_loop
-
     trail.add(step)
     steps = trail.steps()
     # Calls that run side by side may have added theirs since.
     own = max((index for index, one in enumerate(steps) if one.at == step.at), default=None)
-    loop = find_loop(steps[: own + 1]) if own is not None else None
+    steps = recent(steps[: own + 1]) if own is not None else []
+    loop = None
+    if _failures(steps) >= STEPS_TO_A_LOOP:
+        from healthd.hooks.loop_patterns import find_loop
+
+        loop = find_loop(_all_classified(steps))
     if loop is None and not is_awaited:
         return ""
     from healthd.app import triage_loops
@@ -82,7 +106,7 @@ def _on_awaited_pass(call: Call, trail: Trail, folder: str) -> None:
     from healthd.app import triage_loops
     from healthd.hooks.loop_patterns import actions
 
-    steps = trail.steps()
+    steps = _all_classified(trail.steps())
     failures = [
         index for index, step in enumerate(steps) if step.kind == FAILED and step.key == command_key(call.command)
     ]

@@ -88,9 +88,24 @@ def test_the_trail_holds_no_secret(world):
     assert "login [masked]" in str(snapshot(world.state))
 
 
-def test_a_call_that_passed_imports_nothing_heavy(world):
+@pytest.mark.parametrize(
+    "secret", ["ghp_" + "a1B2" * 9, "AKIA" + "QWERTYUI" * 2, "DB_PASS=hunter2", "curl -u a:hunter2"]
+)
+def test_output_with_a_secret_is_not_kept_for_later(world, secret):
+    said = play(world, [("./up", f"error: rejected {secret}")] * 2)
+    assert secret not in str(snapshot(world.state))
+    assert said == ["", ""]
+    assert "Stop" in play(world, [("./up", f"error: rejected {secret}")])[0]
+
+
+def test_output_that_only_looked_alarming_is_no_step_of_a_loop(world):
+    assert not any(play(world, [("./report", "checked error_pages and errors.txt")] * 4, "codex"))
+
+
+@pytest.mark.parametrize("response", [{"stdout": ""}, {"stderr": missing("yamlx"), "exit_code": 1}])
+def test_a_pass_or_a_second_failure_imports_nothing_heavy(world, response):
     play(world, [A])
-    event = {"session_id": "s", "tool_name": "Bash", "tool_input": {"command": "ls"}, "tool_response": {"stdout": ""}}
+    event = {"session_id": "s", "tool_name": "Bash", "tool_input": {"command": "./up"}, "tool_response": response}
     code = (
         "import sys; before = set(sys.modules); from healthd.hooks.loops import on_tool_event;"
         f"on_tool_event('claude', {event}); print([m for m in set(sys.modules) - before if 'healthd' not in m])"
