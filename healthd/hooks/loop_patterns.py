@@ -82,7 +82,7 @@ def _is_poll(steps: list[Step]) -> bool:
 
 
 def _is_next_item(one: Step, other: Step) -> bool:
-    """The same command on another file or number, where a fix would have changed the program or its flags."""
+    """The same command on another file, folder, address or number, where a fix would have changed the program or its flags."""
     words, others = one.command.split(), other.command.split()
     if len(words) != len(others) or words[:1] != others[:1] or "dependency" in other.traits:
         return False
@@ -94,11 +94,13 @@ def _is_next_item(one: Step, other: Step) -> bool:
         and not re.search("id|page|item|index|shard", before)
         for before, word, again in zip(words, words[1:], others[1:], strict=False)
     )
-    return (
-        bool(changed)
-        and not are_values
-        and all(_ITEM.match(a) and _ITEM.match(b) and a.rpartition("/")[2] != b.rpartition("/")[2] for a, b in changed)
-    )
+    return bool(changed) and not are_values and all(_are_two_items(*pair) for pair in changed)
+
+
+def _are_two_items(one: str, other: str) -> bool:
+    (folder, _, name), (other_folder, _, other_name) = (word.rstrip("/").rpartition("/") for word in (one, other))
+    are_siblings = folder == other_folder and folder.strip(".") and not folder.endswith("bin") and one[0] != "-"
+    return name != other_name and bool(are_siblings or (_ITEM.match(one) and _ITEM.match(other)))
 
 
 def _cascade(steps: list[Step]) -> list[int]:

@@ -144,6 +144,9 @@ def _signature(root: Root, status: int, cause: Rule | None, steps: Text) -> str:
         parts.append(root.function)
     if root.form == "unclear" and all(part.lower().startswith("exit ") for part in parts):
         parts += [step.partition(" ")[0] for step in steps.lines]
-    if 0 < status < 500 and cause and (body := _BODY.search(root.context.whole)):
+    is_rejected = 0 < status < 500 or (
+        not status and cause and (cause.category, cause.nature) == (EXTERNAL, STRUCTURAL)
+    )
+    if is_rejected and cause and (body := _BODY.search(root.context.whole)):
         parts.append(normalise(mask(body[1])) if cause.nature == STRUCTURAL else "")
     return sign([*parts, str(status), cause.name if cause else ""])

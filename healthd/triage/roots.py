@@ -11,6 +11,7 @@ _NEARBY = 6
 _AFTER = 120
 _CHAINED = ("During handling of the above", "The above exception was the direct")
 _CAUSE = re.compile(r"\s*(?:Caused by:|\[cause\]|cause:)|\s{2,}")
+_FAILED_COUNT = re.compile(r"\b(\d{1,6}) (?:tests? )?(?:failed|failing|failures?)\b")
 _FUNCTION = re.compile(r'File ".*", line \d+, in (\w+)$')
 
 
@@ -33,7 +34,7 @@ def find_root(text: Text) -> Root:
     said = Text("" if number in summaries else line for number, line in enumerate(said.lines))
     reporter = next((one for one in rules("reporters") if one.match.search(text) and not one.unless.search(text)), None)
     if reporter and reporter.category == TEST:
-        root = _failed_tests(said)
+        root = _failed_tests(said, text)
     elif reporter:
         root = _diagnostic(said, grammar("diagnostics").line_numbers(said) or grammar("errors").line_numbers(said))
     else:
@@ -42,7 +43,7 @@ def find_root(text: Text) -> Root:
     return root._replace(reporter=reporter)
 
 
-def _failed_tests(said: Text) -> Root | None:
+def _failed_tests(said: Text, text: Text) -> Root | None:
     names = grammar("failed_tests").line_numbers(said)
     claims = sorted({*grammar("assertions").line_numbers(said), *grammar("exceptions").line_numbers(said)} - {*names})
     if not names and not claims:
@@ -55,7 +56,9 @@ def _failed_tests(said: Text) -> Root | None:
         lines += _with_continuation(said, first[0]) if len(first) == 1 else [said.lines[number] for number in first]
     elif names:
         lines = _with_continuation(said, names[0])
-    return Root(lines, Text(lines), "test", max(len(names), 1))
+    # Output that went through `tail` names only the last of them.
+    counted = map(int, _FAILED_COUNT.findall("\n".join(text.lines[-_NEARBY:])))
+    return Root(lines, Text(lines), "test", max(len(names), 1, *counted))
 
 
 def _diagnostic(said: Text, found: list[int]) -> Root | None:
@@ -158,7 +161,7 @@ def _with_continuation(said: Text, number: int) -> list[str]:
     for line in said.lines[number + 1 : number + _NEARBY + 1]:
         if not line.strip():
             continue
-        is_deeper = indent(line) > indent(head) or line.lstrip().startswith(("|", "symbol:", "╰─▶", "Caused by"))
+        is_deeper = indent(line) > indent(head) or line.lstrip().startswith(("|", "> ", "symbol:", "╰─▶", "Caused by"))
         if len(lines) > 2 or not (is_deeper or is_heading) or (head.endswith("{") and is_deeper):
             break
         lines.append(line)
