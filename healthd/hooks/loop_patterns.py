@@ -82,7 +82,7 @@ def _is_poll(steps: list[Step]) -> bool:
 
 
 def _is_next_item(one: Step, other: Step) -> bool:
-    """The same command on another file, folder, address or number, where a fix would have changed the program or its flags."""
+    """The same command on another file, folder, address or number. A fix would change the program or its flags."""
     words, others = one.command.split(), other.command.split()
     if len(words) != len(others) or words[:1] != others[:1] or "dependency" in other.traits:
         return False
