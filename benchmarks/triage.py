@@ -1,7 +1,7 @@
 """How often triage is right, on real output of tools that no rule was tuned on.
 
 The cases are in tests/triage/examples/held_out.jsonl. Each fault was provoked twice, in another folder, on other lines
-and ports, and was model-labelled before the classifier saw it. HTTP clients talked to a loopback server. Signature
+and ports, and was model-labelled before the classifier saw it. Clients talked to loopback servers. Signature
 pairs are scored in three kinds, since the many pairs of unrelated faults would hide every miss among the others.
 """
 
