@@ -31,6 +31,13 @@ RANDOM = "q7GH2xKp9ZRt4mWv8BNc3LdY"
         '{"botToken": "a\\"@"}',
         '"{\\"password\\": \\"@\\"}"',
         'private_key = """\n@\n"""',
+        '"args": ["-y", "@", "-k", "@", "--as=@", "X-Thing: @", "http://h/@"]',
+        "args:\n  - serve\n  - @\n",
+        '{"httpUrl": "https://@\0h/@/mcp?t=@#@"}',
+        '[mcp_servers.a]\nenv.ANYTHING = "@"',
+        '{"env": {"ANYTHING": @}}',
+        '{"env":\n "ANYTHING": "@"}}',
+        """{"command": "THING=@ curl -H 'X-Thing: @' http://h/?t=@"}""",
         "lost the value of password: @",
         "The deploy token is @.",
         "-----BEGIN PRIVATE KEY-----\nProc-Type: 4\n@\n-----END PRIVATE KEY-----",
@@ -56,6 +63,7 @@ def test_a_secret_is_masked_by_its_shape(text):
         "Commit 54f50be1a3b7d7bb6f98bc50377926ca0b9de87820 of getUserProfileByIdV2HTTPHandler",
         "/state/backups/20261225T061048Z-0a1b2c3d-settings.json and https://example.com/docs/getting-started-with-v2",
         '{"env": {}, "name": "shop"}',
+        '{"args": ["-y", "@scope/server-memory", "mcp-remote", "/srv/a b", "--port=8080", "http://h:1/v1/mcp"]}',
     ],
 )
 def test_ordinary_text_is_left_alone(text):
@@ -64,7 +72,21 @@ def test_ordinary_text_is_left_alone(text):
 
 @pytest.mark.timeout(60)
 @pytest.mark.parametrize(
-    "unit", ["token", "env={", "[env]\n", "env:\n ", "a1B", "--key ", "http://a:", 'key="\\', "eyJ-"]
+    "unit",
+    [
+        "token",
+        "env={",
+        "[env]\n",
+        "env:\n ",
+        "a1B",
+        "--key ",
+        "http://a:",
+        'key="\\',
+        "eyJ-",
+        "args=[",
+        "url=a://",
+        'command="A=',
+    ],
 )
 def test_masking_does_not_hang_on_repetition(unit):
     assert mask(unit * (100_000 // len(unit)))
