@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from healthd.app.recover import Wishes, recover
 from healthd.app.session import Session
+from healthd.checks.base import transcript_index
 from healthd.layouts.claude.upkeep import DIALECT
 from healthd.probes.transcripts.reading import Reading, mended
 from healthd.probes.transcripts.scanning import lines_of
@@ -208,6 +209,23 @@ def test_past_the_budget_only_the_ends_are_checked_until_it_is_raised(world):
     assert {"cut.jsonl", "skimmed"} <= set(damaged())
     world.settings("")
     assert damaged() == ["cut.jsonl", "hidden.jsonl", "small.jsonl"]
+
+
+def test_later_runs_read_what_was_skimmed_but_a_repeated_one_does_not(world, monkeypatch):
+    world.settings("[transcripts]\nread_mib = 0.01\n")
+    bulk = WHOLE + record(6, 5, "x" * 20_000)
+    for age in (100, 200):
+        plant(world, bulk, f"sound-{age}", age=age)
+    plant(world, bulk + record(7, 99), "hidden", age=9000)
+    assert [found(world.json("diagnose")) for _ in range(4)] == [["transcript.skimmed"]] * 4
+    monkeypatch.setattr(transcript_index, "_CATCH_UP_EVERY_SECONDS", 0)
+    world.run("diagnose")
+    assert found(world.json("diagnose")) == ["transcript.damaged"]
+
+
+def test_the_daemon_finds_damage_through_a_child(world):
+    plant(world, CUT)
+    world.daemon().wait_for_log("transcript.damaged")
 
 
 @settings(max_examples=150)

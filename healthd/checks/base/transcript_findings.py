@@ -6,7 +6,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from healthd.checks.base.transcript_index import Seen, survey_transcripts
+from healthd.checks.base.transcript_index import Seen
+from healthd.checks.base.transcript_reader import survey_transcripts
 from healthd.errors import HealthdError
 from healthd.layouts.base.upkeep import Transcripts
 from healthd.model.change import Change
@@ -60,7 +61,7 @@ def _finding(scope: Scope, seen: Seen, scan: Scan, owner: str, marks: PathMarks)
     if seen.size > limits.max_mib * 2**20:
         finding.advice = f"It is over {limits.max_mib:g} MiB. To have it mended, raise `max_mib` under [transcripts]."
     elif not scan.is_whole:
-        finding.advice = upkeep.TRANSCRIPTS_SKIMMED.advice
+        finding.advice = f"Only its end was read so far. {upkeep.TRANSCRIPTS_SKIMMED.advice}"
     elif not scan.has_records:
         finding.advice = "No whole record is left in it, so there is nothing to mend. Delete it."
     elif abs(time.time() - seen.written_at) < limits.quiet_seconds:

@@ -1,16 +1,27 @@
-"""What is known of each transcript, so that one that has not changed costs a `stat`."""
+"""What is known of each transcript, so that one that has not changed costs a `stat`.
+
+The index has an entry for each transcript. It is read only when its summary no longer fits what is on disk.
+"""
 
 import contextlib
 import os
-from typing import NamedTuple
+import time
+import zlib
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from healthd.layouts.base.upkeep import Transcripts
 from healthd.probes.transcripts.scanning import Scan, scan
-from healthd.settings.sections.transcripts import TranscriptSettings
-from healthd.workspace.scope import Scope
+from healthd.store.board import Board
 
-_POSTED_AS = "transcripts"
+_INDEX, _SUMMARY = "transcripts", "transcripts-summary"
 _FORMAT = 1
+_CATCH_UP_EVERY_SECONDS = 120
+
+
+class Limits(NamedTuple):
+    read_bytes: float
+    largest_bytes: float
 
 
 class Seen(NamedTuple):
@@ -21,44 +32,93 @@ class Seen(NamedTuple):
     written_at: float
 
 
-def signature_in(status: os.stat_result) -> int:
-    """What `probes.files.signature` gives for a file with this status."""
-    return hash((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+class Summary(NamedTuple):
+    faulty: list[tuple[Seen, Scan]]
+    """Newest first."""
+    skimmed: int
+    """How many were judged by their ends alone."""
 
 
-def survey_transcripts(scope: Scope) -> tuple[list[tuple[Seen, Scan]], int]:
-    """Those with faults, newest first, and how many were judged by their ends alone."""
-    limits, posted = scope.settings[TranscriptSettings], scope.store.board.read(_POSTED_AS)
-    known = posted.get("scans", {}) if posted.get("index") == _FORMAT else {}
-    may_read_more = [limits.read_mib, limits.max_mib] != posted.get("limits")
-    scans: dict[str, Scan] = {}
-    due, faulty = [], []
-    for kind in scope.inventory.declared(Transcripts):
-        for path in kind.find():
+def summary_if_current(board: Board, kinds: list[Transcripts], limits: Limits) -> Summary | None:
+    posted = board.read(_SUMMARY)
+    if not _is_usable(posted, limits) or (posted["has_backlog"] and _may_catch_up(posted)):
+        return None
+    digest, faulty = 0, []
+    for seen in _look(kinds):
+        digest += _digest(seen)
+        if seen.path in posted["faulty"]:
+            faulty.append((seen, Scan(*posted["faulty"][seen.path])))
+    return _summary(faulty, posted["skimmed"]) if digest == posted["digest"] else None
+
+
+def update_index(board: Board, kinds: list[Transcripts], limits: Limits) -> Summary:
+    """Reads what has changed, and now and then some of what earlier runs only skimmed."""
+    index, posted = board.read(_INDEX), board.read(_SUMMARY)
+    known = index.get("scans", {}) if index.get("index") == _FORMAT else {}
+    catches_up = not _is_usable(posted, limits) or _may_catch_up(posted)
+    present = list(_look(kinds))
+    scans = {seen.path: Scan(*known[seen.path]) for seen in present if seen.path in known}
+
+    def backlog() -> list[Seen]:
+        readable = (seen for seen in present if seen.size <= limits.largest_bytes and limits.read_bytes)
+        return [seen for seen in readable if seen.path in scans and not scans[seen.path].is_whole]
+
+    changed = [seen for seen in present if seen.path not in scans or scans[seen.path].signature != seen.signature]
+    waiting = backlog() if catches_up else []
+    left = _read_changed(changed, scans, limits)
+    _catch_up([seen for seen in waiting if seen.path in scans and not scans[seen.path].is_whole], scans, limits, left)
+
+    faulty = [(seen, scans[seen.path]) for seen in present if seen.path in scans and scans[seen.path].faults]
+    skimmed = sum(not one.is_whole for one in scans.values())
+    board.post(_INDEX, {"index": _FORMAT, "scans": scans})
+    facts = {
+        "index": _FORMAT,
+        "limits": limits,
+        "digest": sum(map(_digest, present)),
+        "faulty": {seen.path: found for seen, found in faulty},
+        "skimmed": skimmed,
+        "has_backlog": bool(backlog()),
+        "caught_up_at": time.time() if catches_up else posted["caught_up_at"],
+    }
+    board.post(_SUMMARY, facts)
+    return _summary(faulty, skimmed)
+
+
+def _is_usable(posted: dict[str, Any], limits: Limits) -> bool:
+    return posted.get("index") == _FORMAT and posted["limits"] == list(limits)
+
+
+def _may_catch_up(posted: dict[str, Any]) -> bool:
+    """Not on every run, so that a command that is repeated stays quick."""
+    return bool(abs(time.time() - posted["caught_up_at"]) > _CATCH_UP_EVERY_SECONDS)
+
+
+def _summary(faulty: list[tuple[Seen, Scan]], skimmed: int) -> Summary:
+    return Summary(sorted(faulty, key=lambda one: -one[0].written_at), skimmed)
+
+
+def _look(kinds: list[Transcripts]) -> Iterator[Seen]:
+    for kind in kinds:
+        for path in kind.each():
             try:
                 status = os.stat(path)
             except OSError:
                 continue
-            seen = Seen(path, kind, signature_in(status), status.st_size, status.st_mtime)
-            earlier = Scan(*known.pop(path)) if path in known else None
-            if earlier and (earlier.is_whole or not may_read_more):
-                scans[path] = earlier
-            if path not in scans or scans[path].signature != seen.signature:
-                due.append(seen)
-            elif scans[path].faults:
-                faulty.append(seen)
-    _scan_all(due, scans, limits)
-    if due or known:
-        facts = {"index": _FORMAT, "limits": [limits.read_mib, limits.max_mib], "scans": scans}
-        scope.store.board.post(_POSTED_AS, facts)
-    faulty += [seen for seen in due if seen.path in scans and scans[seen.path].faults]
-    faulty.sort(key=lambda seen: -seen.written_at)
-    return [(seen, scans[seen.path]) for seen in faulty], sum(not one.is_whole for one in scans.values())
+            # What `probes.files.signature` gives.
+            signature = hash((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+            yield Seen(path, kind, signature, status.st_size, status.st_mtime)
 
 
-def _scan_all(due: list[Seen], scans: dict[str, Scan], limits: TranscriptSettings) -> None:
-    """Half of the reading goes to the newest, which people resume, and half to the smallest, which are the most."""
-    budget, largest = limits.read_mib * 2**20, limits.max_mib * 2**20
+def _digest(seen: Seen) -> int:
+    return hash((zlib.crc32(os.fsencode(seen.path)), seen.signature))
+
+
+def _read_changed(due: list[Seen], scans: dict[str, Scan], limits: Limits) -> float:
+    """Half of the reading goes to the newest, which people resume, and half to the smallest, which are the most.
+
+    Returns how many bytes the run may still read.
+    """
+    budget, largest = limits
     newest = sorted(due, key=lambda seen: -seen.written_at)
     smallest = sorted(due, key=lambda seen: seen.size)
     spent, done = 0, set()
@@ -77,3 +137,15 @@ def _scan_all(due: list[Seen], scans: dict[str, Scan], limits: TranscriptSetting
                     if scans[path].faults and not scans[path].is_whole and spare > 0:
                         scans[path], cost = scan(path, signature, kind.dialect, None, largest)
                         spare -= cost
+    return budget - spent
+
+
+def _catch_up(skimmed: list[Seen], scans: dict[str, Scan], limits: Limits, budget: float) -> None:
+    """Those with a bad end first, since they cannot be mended until they are read; then the newest."""
+    for path, kind, signature, *_ in sorted(skimmed, key=lambda seen: (not scans[seen.path].faults, -seen.written_at)):
+        if budget <= 0:
+            return
+        del scans[path]
+        with contextlib.suppress(OSError):
+            scans[path], cost = scan(path, signature, kind.dialect, None, limits.largest_bytes)
+            budget -= cost

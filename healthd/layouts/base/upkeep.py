@@ -1,5 +1,6 @@
 """What a layout declares of an agent's logs, locks and transcripts. None of them is guarded, copied or watched."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -22,7 +23,10 @@ class Files:
     pattern: str
 
     def find(self) -> list[str]:
-        return list(patterns.find(str(self.folder), patterns.split(self.pattern), lambda *_: None))
+        return list(self.each())
+
+    def each(self) -> Iterator[str]:
+        return patterns.find(str(self.folder), patterns.split(self.pattern), lambda *_: None)
 
 
 @dataclass(frozen=True)

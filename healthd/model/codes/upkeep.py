@@ -59,5 +59,5 @@ TRANSCRIPTS_SKIMMED = Code(
     "transcripts",
     Severity.INFO,
     "There were too many transcripts to read, so only the ends of some were checked.",
-    advice="To have more of them read once, raise `read_mib` under [transcripts] in your settings.",
+    advice="Later runs read on. To have more read at once, raise `read_mib` under [transcripts] in your settings.",
 )
