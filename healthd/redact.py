@@ -58,7 +58,10 @@ _TABLE_START = (
 )
 _IN_BRACES = rf"(?P<string>{_QUOTED}|(?<=\": )\w[\w.+/-]*+)(?P<key>[ \t]{{0,40}}+[:=])?|(?P<open>[{{\[])|[}}\]]"
 _PAIR_LINE = r"""[ \t]*+(?:- )?(?:["']?[\w.-]++["']?[ \t]*+[:=][ \t]*+)?(?P<secret>[^\s#][^\r\n]*)"""
-_ARGUMENTS_START = r"""(?m)(?<![\w-])args["']?\s{0,40}+[:=]\s{0,40}+(?P<brace>\[)|^(?P<indent>[ \t]{0,80}+)(?:- )?args:[ \t]{0,40}+\r?$"""
+_ARGUMENTS_START = (
+    r"""(?m)(?<![\w-])args["']?\s{0,40}+[:=]\s{0,40}+(?P<brace>\[)"""
+    r"|^(?P<indent>[ \t]{0,80}+)(?:- )?args:[ \t]{0,40}+\r?$"
+)
 _ITEM_LINE = r"[ \t]*+- (?P<secret>[^\r\n]*)"
 _SERVER_URL = r"""(?i)(?:url|uri|endpoint)["']?\s{0,40}+[:=]\s{0,40}+["']?(?P<url>[a-z][\w+]{0,20}+://[^\s"']*+)"""
 _COMMAND = rf"""(?<![\w-])command["']?[ \t]{{0,40}}+[:=][ \t]{{0,40}}+{_QUOTED}"""

@@ -107,3 +107,11 @@ def test_a_cloned_config_changes_nothing_outside_the_workspace(world):
     hook(world.project / ".claude", str(outside))
     assert codes(world.json("recover", "--yes")) == ["reference.not_executable"]
     assert not os.access(outside, os.X_OK) and world.store().versions.of(outside) == []
+
+
+def test_the_script_of_codex_notify_is_looked_for(world):
+    script = write(world.home / "bin/notify.py", "print()\n")
+    write(world.home / ".codex/config.toml", f'notify = ["python3", "{script}"]\n')
+    assert codes(world.json("diagnose")) == []
+    script.unlink()
+    assert codes(world.json("diagnose")) == ["reference.missing"]

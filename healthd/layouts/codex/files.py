@@ -5,7 +5,7 @@ from pathlib import Path
 from fallbacks.formats import Format
 from healthd.layouts.base import agents, references
 from healthd.layouts.base.declarations import McpConfig
-from healthd.layouts.base.survey import Layout, Survey
+from healthd.layouts.base.survey import Layout, Survey, list_at
 from healthd.layouts.codex import own_folder
 from healthd.model.resource import FrontMatter, Role, Traits
 
@@ -29,9 +29,21 @@ def _project(survey: Survey) -> None:
 def _home(survey: Survey) -> None:
     folder = own_folder(survey.root)
     if _folder(survey, folder, in_project=False):
+        _notifier(survey, folder / "config.toml")
         agents.guard_instructions(survey, folder, *_INSTRUCTIONS)
         agents.guard_each(survey, folder / "prompts", "*.md", Role.RESOURCE, Format.TEXT)
         agents.guard_credentials(survey, folder, "auth.json", ".credentials.json")
+
+
+def _notifier(survey: Survey, config: Path) -> None:
+    """`notify` is a command that runs after each turn, with no shell."""
+    document = survey.document(config, Format.TOML) if survey.follows_references and survey.exists(config) else None
+    if words := list_at(document, "notify"):
+        from healthd.layouts.base.commands import Resolver
+
+        for reference in Resolver(config, None).words(list(map(str, words)), "its notifications"):
+            if reference.target.is_absolute():
+                survey.declare(reference)
 
 
 def _folder(survey: Survey, folder: Path, *, in_project: bool) -> bool:
