@@ -63,7 +63,7 @@ _ARGUMENTS_START = (
     r"|^(?P<indent>[ \t]{0,80}+)(?:- )?args:[ \t]{0,40}+\r?$"
 )
 _ITEM_LINE = r"[ \t]*+- (?P<secret>[^\r\n]*)"
-_SERVER_URL = r"""(?i)(?:url|uri|endpoint)["']?\s{0,40}+[:=]\s{0,40}+["']?(?P<url>[a-z][\w+]{0,20}+://[^\s"']*+)"""
+_SERVER_URL = r"""(?i)(?:url|uri|endpoint)["']?\s{0,40}+[:=]\s{0,40}+["'](?P<url>[a-z][\w+]{0,20}+://[^\s"']*+)"""
 _COMMAND = rf"""(?<![\w-])command["']?[ \t]{{0,40}}+[:=][ \t]{{0,40}}+{_QUOTED}"""
 _IN_COMMAND = r"""(?P<url>https?://[^\s"'\\;|]++)|(?<![\w-])[A-Z][A-Z\d_]{0,80}+=(?:\\?["'])?(?P<secret>[^\s"'\\;]++)"""
 _URL_PARTS = r"(?s)(?P<scheme>[A-Za-z][\w+]{0,20}://)(?P<user>[^/?#]*@)?(?P<host>[^/?#]*)(?P<path>[^?#]*)(?P<query>.*)"

@@ -63,6 +63,7 @@ def test_a_secret_is_masked_by_its_shape(text):
         "Commit 54f50be1a3b7d7bb6f98bc50377926ca0b9de87820 of getUserProfileByIdV2HTTPHandler",
         "/state/backups/20261225T061048Z-0a1b2c3d-settings.json and https://example.com/docs/getting-started-with-v2",
         '{"env": {}, "name": "shop"}',
+        "404 Client Error: Not Found for url: https://example.com/api/user-profiles?page=two",
         '{"args": ["-y", "@scope/server-memory", "mcp-remote", "/srv/a b", "--port=8080", "http://h:1/v1/mcp"]}',
     ],
 )
