@@ -50,10 +50,11 @@ def _read(file: Path) -> Any:
 
 def _texts(document: Any) -> Iterator[str]:
     tables = document if isinstance(document, dict) else {"memories": document}
-    for entries in (tables.get(name) for name in _LISTS):
-        for entry in entries if isinstance(entries, list) else ():
-            keys = ("content", "memory", "text") if isinstance(entry, dict) else ()
-            content = next((entry[key] for key in keys if key in entry), entry)
+    for name, table in tables.items():
+        for entry in table if isinstance(table, list) else table.values() if isinstance(table, dict) else ():
+            keys = ("content", "memory", "text") if isinstance(entry, dict) and name != "preferences" else ()
+            # Agents write this file too, under headings of their own. There, only what holds a text is a memory.
+            content = next((entry[key] for key in keys if key in entry), entry if name in _LISTS else None)
             if content and (text := content if isinstance(content, str) else _json(content)).strip():
                 yield text
     if isinstance(preferences := tables.get("preferences"), dict):

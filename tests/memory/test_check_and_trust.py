@@ -146,9 +146,10 @@ def test_no_write_lands_on_another_server_unless_it_is_moved(world, openmemory):
 def test_sync_imports_the_forks_fallback_file_once(world, openmemory):
     name_server(world, {"url": openmemory.url("http")})
     saved = {"memories": [{"id": "mem_0", "content": "Prefer café"}], "decisions": [{"chose": "pg"}], "preferences": {}}
+    saved.update(lessons={"l1": {"text": "Pin versions"}}, metadata={"version": "1.0"}, tags=["a"])
     write(world.project / ".ai/memory-fallback.json", "\ufeff" + json.dumps(saved))
-    assert [world.json("memory", "sync")["imported"] for _ in range(2)] == [2, 0]
-    assert openmemory.texts() == ["Prefer café", '{"chose": "pg"}']
+    assert [world.json("memory", "sync")["imported"] for _ in range(2)] == [3, 0]
+    assert openmemory.texts() == ["Prefer café", '{"chose": "pg"}', "Pin versions"]
 
 
 def test_a_rebuild_writes_nothing_outside_the_workspace_that_names_the_file(world, reference):
