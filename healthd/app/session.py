@@ -34,6 +34,8 @@ class Session:
 
     def locate(self, name: str) -> tuple[Guard, Path]:
         """The scope that a path belongs to, and the path as that scope knows it."""
+        if not name:
+            raise HealthdError("usage", "The path is empty.")
         typed = [Path(os.path.normpath(base / os.path.expanduser(name))) for base in (self.start, self.root)]
         paths = list(dict.fromkeys([*typed, *(Path(os.path.realpath(path.parent)) / path.name for path in typed)]))
         for path in paths:

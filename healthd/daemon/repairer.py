@@ -105,7 +105,7 @@ class Repairer:
         if not self._is_due(finding, trouble):
             return None
         path = str(finding.path)
-        if proposal.change and scope.repository and scope.repository.is_at_work():
+        if proposal.change and any(repository.is_at_work() for repository in scope.repositories):
             self._retry(trouble, _LONGEST_RETRY_IN_USE)
             return None
         if unattended.trips_breaker(scope, proposal):

@@ -18,6 +18,8 @@ _SAFE = (
 )
 _OLDER_COMMITS = 5
 _STASHES = 10
+_SUBMODULE_MODE = 0o160000
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 
 class GitError(OSError):
@@ -92,13 +94,25 @@ class Repository:
         """A blob by id, or by `revision:path`."""
         return self._run("cat-file", "blob", name, may_fail=True)
 
+    def checked_out(self, name: str, path: Path) -> bytes | None:
+        """A blob with the line ends that a checkout would give it. No filter is run."""
+        data = self.read(name)
+        if data is None or data.startswith(_LFS_POINTER):
+            return None
+        is_plain = b"\r" not in data and b"\0" not in data
+        return data.replace(b"\n", b"\r\n") if is_plain and self._wants_crlf(path) else data
+
+    def is_in_submodule(self, path: Path, base: Path) -> bool:
+        folders = (folder for folder in path.parents if folder != self.top and is_within(folder, self.top))
+        return any((entry := self.entry(folder, base)) and entry.mode == _SUBMODULE_MODE for folder in folders)
+
     def has(self, revision: str, path: Path) -> bool:
         return self._run("cat-file", "-e", f"{revision}:{self.relative(path)}", may_fail=True) is not None
 
     def committed_copies(self, path: Path) -> Iterator[bytes]:
         """The file in the latest commits that changed it, newest first."""
         for commit in self._log(path, f"-{_OLDER_COMMITS}", "--diff-filter=AM", "HEAD").split():
-            if (data := self.read(f"{commit}:{self.relative(path)}")) is not None:
+            if (data := self.checked_out(f"{commit}:{self.relative(path)}", path)) is not None:
                 yield data
 
     def was_committed(self, path: Path, since: float | None) -> bool:
@@ -127,6 +141,13 @@ class Repository:
             except psutil.Error:
                 continue
         return False
+
+    def _wants_crlf(self, path: Path) -> bool:
+        answer = self._run("check-attr", "-z", "text", "eol", "--", self.relative(path), may_fail=True) or b""
+        text, eol = answer.split(b"\0")[2::3] or (b"unset", b"")
+        if text == b"unset" or eol in (b"lf", b"crlf"):
+            return text != b"unset" and eol == b"crlf"
+        return self._run("config", "--type=bool", "core.autocrlf", may_fail=True) == b"true\n"
 
     def _log(self, path: Path, *options: str) -> str:
         output = self._run("log", "--format=%H", "--no-renames", *options, "--", self.relative(path), may_fail=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 from fallbacks.durable import write_atomic
 from healthd.model.file_state import Kind
 from healthd.probes.files import read_state
+from healthd.probes.git import Repository
 from healthd.store.board import scope_id
 from healthd.store.locks import lock_for, locked
 from healthd.workspace.scope import Scope
@@ -16,11 +17,14 @@ from healthd.workspace.scope import Scope
 
 def exclude_stand_ins(scope: Scope, stand_ins: Iterable[Path]) -> None:
     """Make the scope's block list exactly these. With none, no trace of it is left."""
-    repository = scope.repository
-    if repository is None or not repository.is_genuine():
-        return
+    holders = {path: scope.repository_of(path) for path in stand_ins}
+    for repository in filter(Repository.is_genuine, scope.repositories):
+        _exclude(scope, repository, [path for path, holder in holders.items() if holder is repository])
+
+
+def _exclude(scope: Scope, repository: Repository, stand_ins: list[Path]) -> None:
     file = repository.common_dir / "info" / "exclude"
-    names = sorted(repository.relative(path) for path in stand_ins if scope.repository_of(path))
+    names = sorted(map(repository.relative, stand_ins))
     lines = "".join("/" + re.sub(r"([][*?\\ ])", r"\\\1", name).replace("\n", "?") + "\n" for name in names)
     start, end = (f"# healthd stand-ins {scope_id(scope.key)}: {word}\n".encode() for word in ("begin", "end"))
     block = start + os.fsencode(lines) + end if lines else b""

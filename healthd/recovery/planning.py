@@ -1,11 +1,13 @@
 """What could be done about each finding, and which of it needs consent."""
 
 import collections
+import itertools
 import logging
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 from healthd.errors import describe
 from healthd.learning.ranking import rank
@@ -19,6 +21,7 @@ from healthd.workspace.scope import Scope
 _MASS_LOSS = 8
 _MASS_LOSS_IN_A_FOLDER = 4
 _TOGETHER_SECONDS = 10
+_WENT_ALONG = "went with a folder"
 _log = logging.getLogger(__name__)
 
 
@@ -76,6 +79,8 @@ def _vet(scope: Scope, finding: Finding, proposal: Proposal, losses: "_Losses") 
         return False
     if not proposal.consent and (why := losses.why_ask(finding)):
         proposal.name, proposal.consent, proposal.why_ask = "restore-many", True, why
+    if proposal.name == "restore-optional" and finding.path in losses.went_along:
+        proposal.name, proposal.recommended, proposal.why_ask = "restore-many", True, "its folder is gone"
     if chosen.get(proposal.name) == "ask":
         proposal.consent, proposal.why_ask = True, proposal.why_ask or "the settings say to ask"
     elif chosen.get(proposal.name) == "auto":
@@ -100,6 +105,16 @@ class _Losses:
         self._missing = len(missing)
         self._in_folder = collections.Counter(resource.path.parent for resource in missing)
         self._deleted = [resource.path for kind, resource in about_files if kind == Damage.DELETED]
+        self.went_along = self._optional_in_vanished_folders()
+        """Optional files whose folder vanished with a required one in it. They should come back together."""
+
+    def _optional_in_vanished_folders(self) -> set[Path]:
+        vanished = {top for folder in self._in_folder if (top := _highest_missing(folder))}
+        # Remembered, since the first file that comes back brings the folder with it.
+        earlier = cast("set[Path]", self._scope.memo.get(_WENT_ALONG, set()))
+        went = {path for path in self._deleted if path in earlier or (vanished and vanished & set(path.parents))}
+        self._scope.memo[_WENT_ALONG] = went
+        return went
 
     def why_ask(self, finding: Finding) -> str:
         if finding.path is None or finding.code.kind != Damage.MISSING:
@@ -119,3 +134,8 @@ class _Losses:
         marks = [self._scope.store.marks.of(path).get(Label.SPARE) for path in self._deleted if path.parent == folder]
         changed = folder.stat().st_mtime
         return sum(mark is None or mark.at > changed - _TOGETHER_SECONDS for mark in marks)
+
+
+def _highest_missing(folder: Path) -> Path | None:
+    missing = list(itertools.takewhile(lambda one: not os.path.isdir(one), (folder, *folder.parents)))
+    return missing[-1] if missing else None

@@ -27,6 +27,9 @@ def removed_by_git(repository: Repository | None, root: Path, path: Path, good: 
         return False
     if entry := repository.entry(path, root):
         return entry.skip_worktree or entry.unmerged
+    # One that is checked out would have been asked itself.
+    if repository.is_in_submodule(path, root):
+        return True
     if good is None:
         return repository.is_stashed(path, 0) or repository.was_committed(path, None)
     return (

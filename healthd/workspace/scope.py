@@ -1,6 +1,7 @@
 """One workspace, or the user's home: its settings, its files, and where healthd may write."""
 
 import contextlib
+import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -38,6 +39,10 @@ class Scope:
         self.memo: dict[str, object] = {}
         """What a check keeps from one run to the next, in a process that lives long enough."""
         self.repository: Repository | None = None
+        self.repositories: list[Repository] = []
+        """That one, and those inside the scope that hold a guarded folder."""
+        self._inner: dict[str, Repository | None] = {}
+        """For each folder asked about since the last survey, the submodule or other inner repository that holds it."""
         self._inventory: Inventory | None = None
 
     @property
@@ -56,6 +61,7 @@ class Scope:
         found = Repository.holding(self.root)
         if found is None or self.repository is None or found.git_dir != self.repository.git_dir:
             self.repository = found
+        self._inner = {}
         remembered, let_go = self._remembered()
         survey = Survey(
             self.root,
@@ -66,6 +72,8 @@ class Scope:
         inventory = Inventory(survey, is_home=self.is_home, root_is_home=str(self.root) == places.user_home())
         self.healthy = {path: seen for path, seen in self.healthy.copy().items() if path in inventory.resources}
         self.links = {real: path for real, path in self.links.copy().items() if path in inventory.resources}
+        inner = map(self._inner_repository, inventory.folders)
+        self.repositories = list(dict.fromkeys(filter(None, [self.repository, *inner])))
         self._inventory = inventory
         return inventory
 
@@ -77,6 +85,8 @@ class Scope:
 
     def repository_of(self, path: Path) -> Repository | None:
         """Git's word counts only for a path in its work tree."""
+        if inner := self._inner_repository(os.path.dirname(path)):
+            return inner
         return self.repository if self.repository and is_within(path, self.repository.top) else None
 
     def show(self, path: Path) -> str:
@@ -84,6 +94,19 @@ class Scope:
         if path == self.root or not is_within(path, self.root):
             return str(path)
         return ("~/" if self.is_home else "") + str(path.relative_to(self.root))
+
+    def _inner_repository(self, folder: str) -> Repository | None:
+        known = self._inner
+        if folder not in known:
+            below = str(self.root).rstrip("/") + "/"
+            above, asked = folder, []
+            while above not in known and above.startswith(below) and above != below:
+                asked.append(above)
+                above = os.path.dirname(above)
+            found = known.get(above)
+            for one in reversed(asked):
+                found = known[one] = (os.path.lexists(f"{one}/.git") and Repository.at(Path(one))) or found
+        return known.get(folder)
 
     def _remembered(self) -> tuple[list[Path], set[Path]]:
         """The paths that have history, apart from those that someone meant to go; and those."""

@@ -119,3 +119,63 @@ def test_a_repository_cannot_make_git_run_its_programs(world, v3):
     v3.pm.unlink()
     assert world.run("recover").status == 0
     assert not (world.base / "ran").exists()
+
+
+@pytest.fixture
+def submodule(world, v3):
+    """`bmad-agent/` is a submodule."""
+    source = v3.base.rename(world.base / "source")
+    world.commit(cwd=source)
+    world.commit()
+    world.git("-c", "protocol.file.allow=always", "submodule", "add", source, "bmad-agent")
+    world.commit()
+
+
+def test_a_submodule_answers_for_its_own_files(world, v3, submodule):
+    whole = v3.pm.read_bytes()
+    v3.pm.unlink()
+    assert [one["remedy"] for one in world.json("recover")["actions"]] == ["restore-git"]
+    assert v3.pm.read_bytes() == whole
+    world.git("rm", v3.po, cwd=v3.base)
+    world.run("recover", "--yes")
+    assert not v3.po.exists()
+
+
+def test_a_submodule_that_is_not_checked_out_stays_empty(world, v3, submodule):
+    world.git("submodule", "deinit", "-f", "bmad-agent")
+    assert world.json("recover")["actions"] == []
+    assert list(v3.base.iterdir()) == []
+
+
+def test_a_stand_in_stays_out_of_an_inner_repositorys_commits(world, v3):
+    v3.pm.unlink()
+    world.commit(cwd=v3.base)
+    world.run("recover")
+    assert v3.pm.exists()
+    assert world.git("status", "--porcelain", cwd=v3.base) == ""
+
+
+@pytest.mark.parametrize(
+    ("file", "text"), [(".git/info/attributes", "*.md eol=crlf\n"), (".git/config", "[core]\nautocrlf = true\n")]
+)
+def test_line_ends_are_as_a_checkout_gives_them(world, v3, file, text):
+    whole = v3.pm.read_bytes().replace(b"\n", b"\r\n")
+    world.commit()
+    v3.pm.write_text("# Short\n")
+    world.commit()
+    world.git("checkout", "HEAD~")
+    with (v3.root / file).open("a") as settings:
+        settings.write(text)
+    v3.pm.unlink()
+    world.run("recover")
+    assert v3.pm.read_bytes() == whole
+    world.git("checkout", "-f", "main")
+    assert v3.pm.read_bytes() == b"# Short\r\n"
+    assert world.json("diagnose")["status"] == "healthy"
+
+
+def test_a_large_file_pointer_is_no_copy(world, v3):
+    v3.pm.write_text("version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n")
+    world.commit()
+    v3.pm.unlink()
+    assert world.json("resolve", "persona", "pm")["source"] == "generic"

@@ -2,7 +2,7 @@
 
 import shutil
 
-from tests.support.world import codes, content, wait_for, write
+from tests.support.world import codes, content, snapshot, wait_for, write
 
 
 def test_deleting_a_files_last_block_is_an_edit(world, v3, guarded):
@@ -144,3 +144,19 @@ def test_an_emptied_optional_file_that_still_parses_needs_consent(world):
     assert [action["outcome"] for action in world.json("recover")["actions"]] == ["needs_consent"]
     world.run("recover", "--yes")
     assert content(notes) == b"Keep this.\n"
+
+
+def test_consent_brings_a_vanished_folder_back_whole_and_no_more(world, v3):
+    world.run("diagnose")
+    v3.state.unlink()
+    before = snapshot(v3.root)
+    shutil.rmtree(v3.base)
+    assert {one["outcome"] for one in world.json("recover")["actions"]} == {"needs_consent"}
+    world.run("recover", "--yes")
+    assert snapshot(v3.root) == before
+
+
+def test_an_empty_path_accepts_nothing(world, v3):
+    v3.pm.unlink()
+    assert world.run("accept", "").status == 3
+    assert world.json("diagnose")["status"] == "critical"

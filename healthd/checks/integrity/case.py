@@ -32,8 +32,11 @@ class Case:
     @property
     def is_gits_doing(self) -> bool:
         """The index has moved on since the last good copy, to exactly these bytes."""
-        oid = self.git_oid
-        return bool(oid and self.good and oid != self.good.git_oid and oid == blob_id(self.state.data, oid))
+        oid, data = self.git_oid, self.state.data
+        if not oid or not self.good or oid == self.good.git_oid:
+            return False
+        # A checkout may convert the line ends.
+        return oid in (blob_id(data, oid), blob_id(data.replace(b"\r\n", b"\n"), oid))
 
     def finding(self, damage: Damage, predicate: str, **facts: Any) -> Finding:
         """`predicate` continues the sentence "The persona pm.md ..."."""

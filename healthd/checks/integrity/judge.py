@@ -116,7 +116,7 @@ class Judge:
     def _notice_new_index(self) -> None:
         """A file that was staged or untracked is as it was, but its deletion would now mean something else."""
         scope = self._scope
-        index = signature(scope.repository.index_file) if scope.repository else None
+        index = {signature(repository.index_file) for repository in scope.repositories}
         if scope.memo.get("git index") != index:
             for path, (_, oid) in scope.healthy.copy().items():
                 if self._git_oid(Path(path), oid) != oid:

@@ -106,7 +106,7 @@ class Copies:
         entry = repository.entry(self._path, self._scope.root) if repository else None
         if repository is None or entry is None or entry.unmerged or entry.mode == _SYMLINK_MODE:
             return
-        if (data := repository.read(entry.oid)) is not None:
+        if (data := repository.checked_out(entry.oid, self._path)) is not None:
             yield self._signed_out(Candidate(data, "git", note="git's index"))
 
     def _neighbours(self) -> list[Path]:
