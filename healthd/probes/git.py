@@ -16,8 +16,10 @@ _SAFE = (
     *("-c", "core.fsmonitor=false", "-c", "protocol.allow=never", "-c", "log.showSignature=false"),
     *("-c", "log.follow=false"),
 )
+_WRITES = ("log", "--format=%H", "--no-renames", "--diff-filter=AM")
 _OLDER_COMMITS = 5
 _STASHES = 10
+_STASH_RECORDS = ("logs/refs/stash", "reftable/tables.list")
 _SUBMODULE_MODE = 0o160000
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
@@ -47,6 +49,7 @@ class Repository:
         self.common_dir = Path(os.path.realpath(git_dir / common)) if common else git_dir
         self.index_file = git_dir / "index"
         self._listings: dict[str, tuple[int | None, dict[str, IndexEntry]]] = {}
+        self._answers: tuple[list[int | None], dict[tuple[str, ...], bytes]] = ([], {})
 
     @classmethod
     def at(cls, folder: Path) -> "Repository | None":
@@ -106,27 +109,27 @@ class Repository:
         folders = (folder for folder in path.parents if folder != self.top and is_within(folder, self.top))
         return any((entry := self.entry(folder, base)) and entry.mode == _SUBMODULE_MODE for folder in folders)
 
-    def has(self, revision: str, path: Path) -> bool:
-        return self._run("cat-file", "-e", f"{revision}:{self.relative(path)}", may_fail=True) is not None
-
     def committed_copies(self, path: Path) -> Iterator[bytes]:
         """The file in the latest commits that changed it, newest first."""
-        for commit in self._log(path, f"-{_OLDER_COMMITS}", "--diff-filter=AM", "HEAD").split():
+        log = self._run(*_WRITES, f"-{_OLDER_COMMITS}", "HEAD", "--", self.relative(path), may_fail=True)
+        for commit in (log or b"").decode().split():
             if (data := self.checked_out(f"{commit}:{self.relative(path)}", path)) is not None:
                 yield data
 
     def was_committed(self, path: Path, since: float | None) -> bool:
         """Whether a commit has added or changed the file: anywhere after `since`, or else on this branch."""
         reach = ["HEAD"] if since is None else ["--all", "--reflog", f"--since=@{int(since) - 1} +0000"]
-        return bool(self._log(path, "-1", "--diff-filter=AM", *reach))
+        log = (*_WRITES, "-1", *reach, "--")
+        return bool(self._recall(*log, self._top_folder(path)) and self._recall(*log, self.relative(path)))
 
     def is_stashed(self, path: Path, since: float) -> bool:
-        if not any(os.path.exists(self.common_dir / name) for name in ("logs/refs/stash", "reftable")):
+        if not any(os.path.exists(self.common_dir / name) for name in _STASH_RECORDS):
             return False
-        listing = self._run("log", "-g", f"-{_STASHES}", "--format=%H %ct", "refs/stash", "--", may_fail=True)
-        stashes = [line.split() for line in (listing or b"").decode().splitlines()]
-        recent = [commit for commit, made in stashes if int(made) >= int(since)]
-        return any(self.has(commit + parent, path) for commit in recent for parent in ("^3", ""))
+        listing = self._recall("log", "-g", f"-{_STASHES}", "--format=%H %ct", "refs/stash", "--")
+        stashes = [line.split() for line in listing.decode().splitlines()]
+        trees = [commit + parent for commit, made in stashes if int(made) >= int(since) for parent in ("^3", "")]
+        name, folder = b"\0" + os.fsencode(self.relative(path)) + b"\0", self._top_folder(path)
+        return any(name in b"\0" + self._recall("ls-tree", "-rz", "--name-only", tree, "--", folder) for tree in trees)
 
     def is_at_work(self) -> bool:
         """Whether a live git holds the index, which may then lag behind the files."""
@@ -142,16 +145,26 @@ class Repository:
                 continue
         return False
 
+    def _top_folder(self, path: Path) -> str:
+        return self.relative(path).partition("/")[0]
+
+    def _recall(self, *arguments: str) -> bytes:
+        """One answer serves a whole vanished folder. It holds until git moves the index or the stash."""
+        now = [signature(self.index_file), *(signature(self.common_dir / name) for name in _STASH_RECORDS)]
+        was, answers = self._answers
+        if was != now:
+            answers = {}
+            self._answers = (now, answers)
+        if arguments not in answers:
+            answers[arguments] = self._run(*arguments, may_fail=True) or b""
+        return answers[arguments]
+
     def _wants_crlf(self, path: Path) -> bool:
         answer = self._run("check-attr", "-z", "text", "eol", "--", self.relative(path), may_fail=True) or b""
         text, eol = answer.split(b"\0")[2::3] or (b"unset", b"")
         if text == b"unset" or eol in (b"lf", b"crlf"):
             return text != b"unset" and eol == b"crlf"
         return self._run("config", "--type=bool", "core.autocrlf", may_fail=True) == b"true\n"
-
-    def _log(self, path: Path, *options: str) -> str:
-        output = self._run("log", "--format=%H", "--no-renames", *options, "--", self.relative(path), may_fail=True)
-        return (output or b"").decode()
 
     def _list(self, pattern: str) -> dict[str, IndexEntry]:
         entries = {}

@@ -1,5 +1,7 @@
 """Rule 2, for what git does."""
 
+import subprocess
+
 import pytest
 
 from tests.support.world import codes, content, wait_for, write
@@ -179,3 +181,17 @@ def test_a_large_file_pointer_is_no_copy(world, v3):
     world.commit()
     v3.pm.unlink()
     assert world.json("resolve", "persona", "pm")["source"] == "generic"
+
+
+@pytest.mark.parametrize("command", [("stash", "-u"), ("clean", "-fd")])
+def test_a_vanished_folder_costs_no_git_process_for_each_file(world, command, monkeypatch):
+    write(world.project / "healthd.toml", '[[files]]\npath = "state/*.json"\n')
+    world.commit()
+    for number in range(60):
+        write(world.project / f"state/{number}.json", "[1]")
+    world.run("diagnose")
+    world.git(*command)
+    calls, run = [], subprocess.run
+    monkeypatch.setattr(subprocess, "run", lambda line, **options: calls.append(line) or run(line, **options))
+    assert world.json("diagnose")["status"] == "healthy"
+    assert 0 < len([line for line in calls if line[0] == "git"]) < 20
