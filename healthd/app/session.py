@@ -1,6 +1,8 @@
 """What one command works on: a workspace, and the user's home beside it."""
 
+import contextlib
 import os
+import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -8,8 +10,9 @@ from healthd.app.guard import Guard
 from healthd.app.reporting import merge
 from healthd.errors import HealthdError
 from healthd.model.report import Action, Report
-from healthd.probes.files import is_within
-from healthd.store import Store
+from healthd.probes.files import is_within, read_state
+from healthd.settings import FILE_NAME
+from healthd.store import Store, StoreError
 from healthd.workspace.discovery import find_root
 
 
@@ -18,7 +21,9 @@ class Session:
         """`lenient` is for commands that must work even while the settings are broken."""
         self.store = store or Store()
         self.start = Path(os.path.realpath(start))
-        self.workspace = Guard(self.store, find_root(start, self.store), lenient=lenient)
+        self.workspace = Guard(self.store, find_root(start, self.store), lenient=True)
+        if (problem := self.workspace.scope.settings_problem) and not lenient:
+            raise HealthdError("bad_settings", problem + self._way_back(problem))
         self.guards = [self.workspace, *([Guard(self.store, None, lenient=lenient)] if home else [])]
 
     @property
@@ -31,6 +36,14 @@ class Session:
     def tell_daemon(self) -> None:
         for guard in self.guards:
             self.store.board.poke(guard.scope.key)
+
+    def _way_back(self, problem: str) -> str:
+        file = self.root / FILE_NAME
+        with contextlib.suppress(StoreError):
+            good = self.store.versions.last_good(file)
+            if str(file) in problem and good and good.sha != read_state(file).fingerprint:
+                return f" Correct it, or bring back its last good copy with `healthd restore {shlex.quote(str(file))}`."
+        return ""
 
     def locate(self, name: str) -> tuple[Guard, Path]:
         """The scope that a path belongs to, and the path as that scope knows it."""

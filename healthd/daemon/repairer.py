@@ -112,6 +112,8 @@ class Repairer:
             self.look_again.add(path)
             return None
         self._left_as[path] = _BEING_WRITTEN
+        # Before the file is back: what breaks right after that must not pair up with this damage as a burst.
+        self._pace.repaired(path)
         try:
             action = carry_out(plan, proposal, by_daemon=True)
         except Overtaken as error:
@@ -122,7 +124,6 @@ class Repairer:
         finally:
             self._left_as[path] = signature(path)
         if action.outcome == "applied":
-            self._pace.repaired(path)
             self.look_again.add(path)
             if proposal.change:
                 self._troubles.pop(_key(finding), None)

@@ -3,7 +3,7 @@
 import itertools
 import os
 
-from fallbacks.formats import Format, format_for
+from fallbacks.formats import Format, format_for, parses
 from healthd.layouts.base.patterns import is_pattern
 from healthd.layouts.base.survey import Layout, Survey, join
 from healthd.model.resource import Role
@@ -13,8 +13,9 @@ from healthd.settings import FILE_NAME
 def _survey(survey: Survey, *, in_home: bool = False) -> None:
     named_by = None if in_home else survey.root / FILE_NAME
     if named_by and (survey.settings.files or survey.remembers(named_by)):
-        # Losing it would end the guard of all that it lists. The settings loader judges its syntax.
-        survey.guard_if_present(named_by, Role.RESOURCE, Format.TEXT)
+        # Losing it would end the guard of all that it lists. The loader takes more encodings than TOML does.
+        loads = parses(survey.text(named_by).encode(), Format.TOML)
+        survey.guard_if_present(named_by, Role.RESOURCE, Format.TEXT if loads else Format.TOML)
     # Literal paths first: a pattern that also matches one must not make it optional.
     for entry in sorted(survey.settings.files, key=lambda entry: is_pattern(entry.path)):
         whole = join(survey.root, os.path.expanduser(entry.path) if in_home else entry.path)

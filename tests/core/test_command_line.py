@@ -107,3 +107,14 @@ def test_on_a_terminal_recover_asks_and_uses_colour_unless_told_not_to(world, v3
     assert content(v3.pm) == b"# Product Manager\n"
     assert b"\x1b[" not in on_a_terminal("recover", typed=b"y\n", NO_COLOR="1")
     assert content(v3.pm) == whole
+
+
+def test_broken_settings_are_no_good_copy_and_the_error_names_the_way_back(world, v3):
+    whole = '[[files]]\npath = "notes/*.json"\n'
+    settings = write(v3.root / "healthd.toml", whole)
+    world.run("diagnose")
+    settings.write_text(whole + "role = \n")
+    world.run("accept", "bmad-agent")
+    assert "healthd restore" in world.json("recover")["error"]["message"]
+    assert world.run("restore", "healthd.toml").status == 0
+    assert settings.read_text() == whole

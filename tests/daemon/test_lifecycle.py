@@ -2,9 +2,13 @@
 
 import shutil
 import signal
+import time
 
 import pytest
 
+from healthd.app.guard import Guard
+from healthd.daemon import repairer
+from healthd.daemon.pace import Pace
 from healthd.daemon.watching import ObserverSource, Watches
 from tests.support import bmad
 from tests.support.world import codes, content, wait_for, write
@@ -116,3 +120,22 @@ def test_the_portable_observer_tells_of_changes_too(world):
         wait_for(lambda: (str(file), False) in seen)
     finally:
         source.stop()
+
+
+def test_a_fault_right_after_a_repair_is_no_burst(world, v3, monkeypatch):
+    """The next file breaks once the first is whole, but before the daemon has finished its journal."""
+    world.run("diagnose")
+    guard, pace, carry_out = Guard(world.store(), v3.root), Pace(), repairer.carry_out
+    v3.pm.unlink()
+    guard.examine()
+    broke_at = time.monotonic() - 0.1
+    pace.note(str(v3.pm), broke_at)
+
+    def and_break_another(*arguments, **options):
+        action = carry_out(*arguments, **options)
+        pace.note(str(v3.po), broke_at + 0.1)
+        return action
+
+    monkeypatch.setattr(repairer, "carry_out", and_break_another)
+    assert len(repairer.Repairer(guard, pace).repair(guard.examination.findings())) == 1
+    assert pace.burst_ends < broke_at
