@@ -1,6 +1,8 @@
+import contextlib
 import json
 import os
 import signal
+import sqlite3
 import subprocess
 import tomllib
 
@@ -206,3 +208,14 @@ def test_a_protected_url_is_reached_without_healthd(world, openmemory, path, kin
     agent = Raw(world, command=uninstalled, env={**entry["env"], "OM_TOKEN": "t0ken"})
     assert "m1" in agent.call("add_memories", {"text": "café"})["text"] and openmemory.texts() == ["café"]
     agent.close()
+
+
+def test_the_proxy_starts_and_queues_while_the_store_is_locked(world, openmemory):
+    name_server(world, {"url": openmemory.url("http")})
+    world.run("diagnose")
+    openmemory.says = UNAVAILABLE
+    with contextlib.closing(sqlite3.connect(world.state / "store.db")) as holder:
+        holder.execute("BEGIN EXCLUSIVE")
+        agent = Raw(world, "--url", openmemory.url("http"))
+        assert "Queued" in agent.call("add_memories", {"text": "x"})["text"]
+    assert [(one["name"], one["queued"]) for one in world.json("memory", "status")["servers"]] == [("memory", 1)]

@@ -14,6 +14,7 @@ from healthd.memory.recall import Recall
 from healthd.memory.target import Target
 from healthd.probes.deadline import Attempt
 from healthd.store import Store
+from healthd.store.board import Board
 from healthd.store.locks import is_held, locked
 
 _READS_KEPT = 32
@@ -23,9 +24,11 @@ _STALE_LOCK_SECONDS = 60
 
 class Site:
     def __init__(
-        self, store: Store, root: Path, target: Target, folder: Folder, seconds: float, dialect: Dialect
+        self, store: Store | None, root: Path, target: Target, folder: Folder, seconds: float, dialect: Dialect
     ) -> None:
-        self.store, self.root, self.target, self.folder, self.seconds = store, root, target, folder, seconds
+        """`store` is None while another process keeps it locked."""
+        self.root, self.target, self.folder, self.seconds = root, target, folder, seconds
+        self._store, self._home = store, folder.path.parents[1]
         self.has_entry = False
         """Whether a config names this very store, so that its secrets can be read there again."""
         self.token = os.urandom(6).hex()
@@ -33,7 +36,7 @@ class Site:
         self.seen: deque[tuple[Call, Json]] = deque(maxlen=_READS_KEPT)
         """The latest reads, which show what the agent took a delete's target to be."""
         self._presence = contextlib.ExitStack()
-        self._store_file = str(store.db.path)
+        self._store_file = str(store.db.path if store else self._home / "store.db")
         self._safe: dict[str, tuple[int, bool]] = {}
 
     @property
@@ -71,8 +74,9 @@ class Site:
         return is_safe
 
     def tell_daemon(self) -> None:
-        self.store.board.poke(self.root)
+        Board(self._home).poke(self.root)
 
     def _ask_store(self, workspace: str) -> bool:
-        self.store.db.refresh()
-        return is_in_safe_mode(self.store, workspace)
+        self._store = self._store or Store(self._home)
+        self._store.db.refresh()
+        return is_in_safe_mode(self._store, workspace)

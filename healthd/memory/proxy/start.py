@@ -3,10 +3,12 @@
 import contextlib
 import os
 import re
+import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from healthd import places
 from healthd.errors import HealthdError
 from healthd.memory.entries import Entry, Expander, header_table, headers_in, with_bridge
 from healthd.memory.folder import Folder
@@ -14,30 +16,36 @@ from healthd.memory.proxy.relay import Proxy
 from healthd.memory.proxy.site import Site
 from healthd.memory.servers import Server, configured, home_beside
 from healthd.memory.target import Target
+from healthd.probes.deadline import Attempt
 from healthd.settings import Settings, load_settings
 from healthd.settings.sections.memory import MemorySettings
 from healthd.store import Store
 from healthd.workspace.discovery import find_root
 from healthd.workspace.scope import Scope
 
+_STORE_SECONDS = 1.5
+
 
 def prepare(
     start: Path, command: Sequence[str], url: str, headers: Sequence[str], transport: str, profile: str
 ) -> Proxy:
     """Reads nothing from the agent, so that a failure here can still leave the server to run directly."""
-    store, settings = Store(), Settings()
-    root = find_root(start, store)
-    with contextlib.suppress(HealthdError):
-        settings = load_settings(root)
     lines = [*headers_in(os.environ), *headers] if url else []
     entry = with_bridge(Entry(tuple(command), url=url, transport=transport, headers=header_table(lines)))
     expanded = {name: Expander(os.environ).value(value) for name, value in entry.headers.items()}
     env = dict(os.environ) if command else {}
     target = Target(entry.command, env, os.getcwd(), entry.url, entry.transport, expanded, profile)
-    named = _named_as(Scope(root, store, settings), target)
+    with contextlib.ExitStack() as stack:
+        store = _store_unless_locked()
+        # Finding the workspace and the entry takes no history.
+        history = store or Store(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="healthd-"))))
+        root, settings = find_root(start, history), Settings()
+        with contextlib.suppress(HealthdError):
+            settings = load_settings(root)
+        named = _named_as(Scope(root, history, settings), target)
     if named:
         target = replace(target, declared=named.target.declared, profile=profile or named.target.profile)
-    folder = Folder(store.home, target.key, settings[MemorySettings])
+    folder = Folder(Path(places.state_home()), target.key, settings[MemorySettings])
     dialect = folder.dialect(target)
     site = Site(store, root, target, folder, settings[MemorySettings].timeout, dialect)
     site.has_entry = named is not None and named.target.key == target.key and not named.missing
@@ -50,6 +58,13 @@ def prepare(
     name = named.name if named else _name_for(target)
     folder.remember(name, target, root, named.fingerprint if named else "", in_home=bool(named and named.in_home))
     return Proxy(site)
+
+
+def _store_unless_locked() -> Store | None:
+    """A healthd that hangs with the store locked must not keep the agent from starting."""
+    with contextlib.suppress(TimeoutError):
+        return Attempt(Store).result(_STORE_SECONDS)
+    return None
 
 
 def _named_as(scope: Scope, target: Target) -> Server | None:
