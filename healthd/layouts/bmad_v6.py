@@ -16,6 +16,8 @@ from healthd.model.resource import Resource, Role, Traits
 _FOLDER = "_bmad"
 _SKILL = "SKILL.md"
 _OWN_MODULES = ("core", "bmm")
+# A header with the column `path`, and a row. Without them most of the install would go unguarded, in silence.
+_LISTS_PATHS = r'\A\s*+(?:[^,\r\n]*+,)*?"?path"?(?:,[^\r\n]*+)?[\r\n]\s*+\S'
 _INSTALLERS_TABLES = (
     *(f"_config/{name}.csv" for name in ("files-manifest", "skill-manifest", "bmad-help")),
     *(f"{module}/module-help.csv" for module in _OWN_MODULES),
@@ -99,7 +101,8 @@ class _Install:
                 self._guard(folder / skill / _SKILL, skill)
         # A folder that was written by hand has neither a version nor manifests.
         if self.version or any(survey.has(base / name) for name in _INSTALLERS_TABLES):
-            survey.guard(self.files_manifest, Role.RESOURCE, required=True, traits=self.traits)
+            traits = replace(self.traits, looks_like=_LISTS_PATHS)
+            survey.guard(self.files_manifest, Role.RESOURCE, required=True, traits=traits)
         survey.declare(_release(base, self.version, tool_folders, frozenset(self.foreign)))
         for path in survey.files(base / "_config", "*.csv") + survey.files(base / "_config", "*.yaml"):
             survey.guard(path, Role.RESOURCE, traits=self.traits)

@@ -1,7 +1,7 @@
 """What could be done about each finding, and which of it needs consent."""
 
 import collections
-import itertools
+import contextlib
 import logging
 import os
 from collections.abc import Sequence
@@ -14,6 +14,7 @@ from healthd.learning.ranking import rank
 from healthd.model.change import Proposal
 from healthd.model.codes.files import Damage
 from healthd.model.finding import Finding, Intent
+from healthd.probes.files import nearest_folder
 from healthd.remedies import all_remedies
 from healthd.store.marks import Label
 from healthd.workspace.scope import Scope
@@ -21,7 +22,7 @@ from healthd.workspace.scope import Scope
 _MASS_LOSS = 8
 _MASS_LOSS_IN_A_FOLDER = 4
 _TOGETHER_SECONDS = 10
-_WENT_ALONG = "went with a folder"
+_WENT_ALONG = "went along"
 _log = logging.getLogger(__name__)
 
 
@@ -80,7 +81,7 @@ def _vet(scope: Scope, finding: Finding, proposal: Proposal, losses: "_Losses") 
     if not proposal.consent and (why := losses.why_ask(finding)):
         proposal.name, proposal.consent, proposal.why_ask = "restore-many", True, why
     if proposal.name == "restore-optional" and finding.path in losses.went_along:
-        proposal.name, proposal.recommended, proposal.why_ask = "restore-many", True, "its folder is gone"
+        proposal.name, proposal.recommended, proposal.why_ask = "restore-many", True, "it went with many others"
     if chosen.get(proposal.name) == "ask":
         proposal.consent, proposal.why_ask = True, proposal.why_ask or "the settings say to ask"
     elif chosen.get(proposal.name) == "auto":
@@ -105,37 +106,43 @@ class _Losses:
         self._missing = len(missing)
         self._in_folder = collections.Counter(resource.path.parent for resource in missing)
         self._deleted = [resource.path for kind, resource in about_files if kind == Damage.DELETED]
-        self.went_along = self._optional_in_vanished_folders()
-        """Optional files whose folder vanished with a required one in it. They should come back together."""
-
-    def _optional_in_vanished_folders(self) -> set[Path]:
-        vanished = {top for folder in self._in_folder if (top := _highest_missing(folder))}
-        # Remembered, since the first file that comes back brings the folder with it.
-        earlier = cast("set[Path]", self._scope.memo.get(_WENT_ALONG, set()))
-        went = {path for path in self._deleted if path in earlier or (vanished and vanished & set(path.parents))}
-        self._scope.memo[_WENT_ALONG] = went
-        return went
+        self._why_many: dict[Path, str] = {}
+        for folder in self._in_folder:
+            # A folder that cannot be listed, or has just gone, is judged when a remedy is proposed for it.
+            with contextlib.suppress(OSError):
+                if why := self._why_ask_in(folder):
+                    self._why_many[folder] = why
+        self.went_along = self._optional_among_many()
+        """Optional files that went in a mass loss. They should come back with the required ones."""
 
     def why_ask(self, finding: Finding) -> str:
         if finding.path is None or finding.code.kind != Damage.MISSING:
             return ""
-        folder = finding.path.parent
+        return self._why_many.get(finding.path.parent) or self._why_ask_in(finding.path.parent)
+
+    def _why_ask_in(self, folder: Path) -> str:
         if not folder.is_dir():
             return "its folder is gone"
         if self._missing >= _MASS_LOSS:
             return f"{self._missing} files are missing"
-        gone = self._in_folder[folder] + self._deleted_lately(folder)
+        gone = self._in_folder[folder] + sum(self._went_lately(path) for path in self._deleted if path.parent == folder)
         if gone >= _MASS_LOSS_IN_A_FOLDER and gone >= len(os.listdir(folder)):
             return "half of its folder is gone"
         return ""
 
-    def _deleted_lately(self, folder: Path) -> int:
-        """Optional files count only if they went at about the time that the folder last changed."""
-        marks = [self._scope.store.marks.of(path).get(Label.SPARE) for path in self._deleted if path.parent == folder]
-        changed = folder.stat().st_mtime
-        return sum(mark is None or mark.at > changed - _TOGETHER_SECONDS for mark in marks)
+    def _optional_among_many(self) -> set[Path]:
+        # Remembered, since it is no mass loss any more once the first files are back.
+        went = cast("set[Path]", self._scope.memo.get(_WENT_ALONG, set())).intersection(self._deleted)
+        for path in self._deleted if self._why_many else ():
+            if (path.parent in self._why_many or not path.parent.is_dir()) and self._went_lately(path):
+                went.add(path)
+        self._scope.memo[_WENT_ALONG] = went
+        return went
 
-
-def _highest_missing(folder: Path) -> Path | None:
-    missing = list(itertools.takewhile(lambda one: not os.path.isdir(one), (folder, *folder.parents)))
-    return missing[-1] if missing else None
+    def _went_lately(self, path: Path) -> bool:
+        """Optional files count only if they went at about the time that their folder last changed."""
+        mark = self._scope.store.marks.of(path).get(Label.SPARE)
+        try:
+            return mark is None or mark.at > os.stat(nearest_folder(path)).st_mtime - _TOGETHER_SECONDS
+        except OSError:
+            return True

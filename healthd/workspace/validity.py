@@ -47,7 +47,8 @@ def fault_in(resource: Resource, data: bytes, format: Format | None = None) -> F
         damage = Damage.SYNTAX if resource.role is Role.STATE else Damage.INVALID
         return Fault(damage, "holds no keys and values, which its reader needs")
     if resource.traits.looks_like and not re.search(resource.traits.looks_like, decode_text(data)):
-        return Fault(Damage.INVALID, f"has nothing in it that looks like a {resource.role}")
+        expected = "its reader can use" if resource.role is Role.RESOURCE else f"looks like a {resource.role}"
+        return Fault(Damage.INVALID, f"has nothing in it that {expected}")
     return None
 
 

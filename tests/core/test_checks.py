@@ -62,3 +62,26 @@ def test_settings_can_silence_a_finding(world, v3, settings):
 def test_a_folder_with_nothing_to_guard_says_how_to_begin(world):
     result = world.run("diagnose")
     assert (result.status, "nothing to guard" in result.out, "healthd.toml" in result.out) == (0, True, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ('type,path,hash\r\n"md","core/a.md",""\r\n', []),
+        ("", ["resource.empty"]),
+        ("type,path,hash\n", ["resource.invalid"]),
+        ("type;path;hash\nmd;core/a.md;\n", ["resource.invalid"]),
+    ],
+)
+def test_a_files_manifest_that_lists_nothing_is_a_fault(world, text, found):
+    write(world.project / "_bmad/core/config.yaml", "user_name: Dev\n")
+    write(world.project / "_bmad/core/a.md", "# A\n")
+    write(world.project / "_bmad/_config/files-manifest.csv", text)
+    assert codes(world.json("diagnose")) == found
+
+
+def test_a_parents_config_may_have_its_other_name(world, v3):
+    other = write(v3.root.parent / "bmad-agent/config.md", v3.config.read_bytes())
+    v3.config.unlink()
+    world.run("recover")
+    assert v3.config.resolve() == other

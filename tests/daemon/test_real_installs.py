@@ -54,10 +54,12 @@ def test_the_daemon_heals_each_kind_of_damage_and_undo_takes_it_back(world, vers
     assert [content(path) for path, _ in damages] == [damaged for _, damaged in damages]
 
 
-@pytest.mark.parametrize("name", ["agents/pm.md", "tasks/create-doc.md"])
-def test_v4_restores_from_the_installers_copy_when_the_manifest_vouches_for_it(world, name):
+@pytest.mark.parametrize(("name", "line_end"), [("agents/pm.md", b"\n"), ("tasks/create-doc.md", b"\r\n")])
+def test_v4_restores_from_the_installers_copy_when_the_manifest_vouches_for_it(world, name, line_end):
     path = bmad.real(bmad.V4, world.project) / ".bmad-core" / name
-    whole = content(path)
+    whole = content(path).replace(b"\n", line_end)
+    copy = world.project / ".claude/commands/BMad" / name
+    copy.write_bytes(content(copy).replace(b"\n", line_end))
     path.unlink()
     assert [action["remedy"] for action in world.json("recover")["actions"]] == ["restore-sibling"]
     assert content(path) == whole

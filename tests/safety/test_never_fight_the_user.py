@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 from tests.support.world import codes, content, snapshot, wait_for, write
 
 
@@ -113,6 +115,8 @@ def test_a_vanished_folder_needs_consent(world, v3, guarded):
     assert not v3.task.parent.exists()
     world.run("recover", "--yes")
     assert content(v3.task) == whole
+    assert v3.unused.exists()
+    world.run("undo")
     world.run("undo")
     assert not v3.task.parent.exists()
 
@@ -146,11 +150,14 @@ def test_an_emptied_optional_file_that_still_parses_needs_consent(world):
     assert content(notes) == b"Keep this.\n"
 
 
-def test_consent_brings_a_vanished_folder_back_whole_and_no_more(world, v3):
+@pytest.mark.parametrize("loss", ["bmad-agent", "bmad-agent/personas/*"])
+def test_consent_brings_a_mass_loss_back_whole_and_no_more(world, v3, loss):
+    write(v3.base / "personas/spare.md", "# Spare\n")
     world.run("diagnose")
     v3.state.unlink()
     before = snapshot(v3.root)
-    shutil.rmtree(v3.base)
+    for path in list(v3.root.glob(loss)):
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
     assert {one["outcome"] for one in world.json("recover")["actions"]} == {"needs_consent"}
     world.run("recover", "--yes")
     assert snapshot(v3.root) == before

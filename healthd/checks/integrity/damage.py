@@ -79,4 +79,5 @@ def _judge_blank(case: Case, had_content: bool) -> Finding | None:
     if not resource.required:
         return case.finding(Damage.EMPTY, "has been emptied", level=Severity.WARNING) if had_content else None
     may_start_empty = resource.role is Role.STATE or resource.format in _MAY_START_EMPTY or resource.traits.starts_empty
-    return case.finding(Damage.EMPTY, "is empty") if had_content or not may_start_empty else None
+    is_fault = had_content or resource.traits.looks_like or not may_start_empty
+    return case.finding(Damage.EMPTY, "is empty") if is_fault else None

@@ -77,6 +77,7 @@ class Copies:
         names = [
             self._path.relative_to(root),
             *([Path(self._path.name)] if resource.traits.other_names else []),
+            *(self._path.relative_to(root).with_name(name) for name in resource.traits.other_names),
         ]
         owners = (os.getuid(), root.stat().st_uid)
         for folder in (root, *root.parents[:_PARENT_LEVELS]):
@@ -132,7 +133,8 @@ def _as_installed(candidate: Candidate, digest: str) -> Iterator[Candidate]:
     """The candidate without the header that an installer put on it, if the rest has the manifest's hash."""
     data = candidate.data
     for _ in range(_HEADER_LINES):
-        if FileState(Kind.FILE, data).sha.startswith(digest):
+        # A checkout may have converted the line ends.
+        if any(FileState(Kind.FILE, one).sha.startswith(digest) for one in (data, data.replace(b"\r\n", b"\n"))):
             yield candidate if data is candidate.data else replace(candidate, data=data, origin=None)
             return
         data = data.partition(b"\n")[2]
