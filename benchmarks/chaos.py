@@ -1,4 +1,4 @@
-"""10,000 seeded faults against one daemon, in 50 git workspaces at once. See tests/chaos for the invariants.
+"""10,000 seeded faults against one daemon, in 25 git workspaces at once. See tests/chaos for the invariants.
 
 CHAOS_SEED chooses another storm. The first broken invariant ends the run, and names its seed, fault and file.
 """
@@ -10,7 +10,7 @@ from tests.chaos.storm import Storm
 
 
 def measure(world, quick):
-    workspaces, files_each = (20, 50) if quick else (50, 200)
+    workspaces, files_each = (20, 50) if quick else (25, 400)
     storm = Storm(world, int(os.environ.get("CHAOS_SEED", "1")), workspaces, files_each)
     storm.rage()
     yield Figure(

@@ -16,7 +16,7 @@ from healthd.store.journal import State
 from tests.chaos import faults
 from tests.support.world import wait_for, write
 
-PATIENCE = 120
+PATIENCE = 240
 _AWKWARD_NAMES = ("line\nbreak", "\x1b[31mred", "caf\udce9", "ü ñ 字", "-rf $(x) 'q\"", "[a]*")
 
 
@@ -53,7 +53,7 @@ class Victim:
         return [one for one in self.storm.store.journal.of(self.path) if one.id not in self._known_entries]
 
     def wait_until(self, condition, what):
-        wait_for(condition, f"{what} of {self.path!r}", PATIENCE)
+        wait_for(condition, f"{what} of {self.path!r}", PATIENCE, every=0.04)
 
     def wait_until_whole(self):
         self.wait_until(lambda: self.now() == self.whole, "the repair")

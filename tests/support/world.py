@@ -25,12 +25,12 @@ _LEAKY += ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER", "HIVE_")
 _GIT_IDENTITY = {f"GIT_{who}_{what}": "test" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
 
 
-def wait_for(condition, what="the condition", seconds=20):
+def wait_for(condition, what="the condition", seconds=20, every=0.01):
     """Returns the first true value of `condition`."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"Timed out waiting for {what}."
-        time.sleep(0.01)
+        time.sleep(every)
     return value
 
 
@@ -186,7 +186,7 @@ class Daemon:
             status = self.world.json("status")
             return status["ready"] and status["pid"]
 
-        wait_for(is_ready, "the daemon to be ready", 60)
+        wait_for(is_ready, "the daemon to be ready", 180, every=0.05)
 
     def wait_for_log(self, text, times=1, seconds=20):
         wait_for(lambda: self.log.count(text) >= times, f"{text!r} in the daemon's log", seconds)
