@@ -46,11 +46,29 @@ def is_cut_of(data: bytes, original: bytes) -> bool:
 
 
 def is_cut_mid_line(data: bytes, original: bytes) -> bool:
-    """Whether `data` stops inside a line of `original` that has more lines after it. Editors rarely do that."""
-    if not is_cut_of(data, original) or data.endswith(b"\n"):
+    """Whether `data` stops inside a line of `original` that has more lines after it. Editors rarely do that.
+
+    It may be a newer version, so only its last two lines need be the same.
+    """
+    if data.endswith(b"\n"):
         return False
-    rest_of_line, _, later_lines = original[len(data) :].partition(b"\n")
-    return bool(rest_of_line.strip() and later_lines.strip())
+    ending = b"\n" + b"\n".join(data.rsplit(b"\n", 2)[-2:])
+    if is_cut_of(data, original):
+        end = len(data)
+    elif ending.count(b"\n") == 2 and ending[ending.rindex(b"\n") :].strip() and original.count(ending[1:]) == 1:
+        end = (b"\n" + original).find(ending) + len(ending) - 1
+        if not original.endswith(ending[1:], 0, end):
+            return False
+    else:
+        return False
+    rest_of_line, _, later_lines = original[end:].partition(b"\n")
+    return bool(rest_of_line.strip() and later_lines.strip()) and not _holds_a_line(data, later_lines, original)
+
+
+def _holds_a_line(data: bytes, later_lines: bytes, original: bytes) -> bool:
+    """Lines that were moved up were not cut off."""
+    own = set(later_lines.splitlines()) - set(original[: -len(later_lines)].splitlines())
+    return not own.isdisjoint(line for line in data.splitlines()[:-1] if line.strip())
 
 
 def ends_mid_character(data: bytes) -> bool:

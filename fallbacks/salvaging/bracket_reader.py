@@ -15,6 +15,8 @@ _WINDOW = 4096
 _BULK = 32768
 _COMMENT = re.compile(r"(?:\r?\n[ \t]*+(?=//)|(?<![ \t])[ \t]*+)(?://[^\r\n]*+|/\*(?>(?:[^*]++|\*(?!/))*)\*/)")
 _BARE_KEY = re.compile(r"[A-Za-z_$][\w$-]*+(?=[ \t]*:)")
+_THOUSANDS = re.compile(r"-?\d{1,3} \d{3}(?!\d)")
+_ONE_OR_TWO = "there may be one value here, or two without a comma"
 _QUOTES = "\"'“”„‘’"
 MISINDENTED = "a bracket is missing, or is one too many"
 
@@ -80,7 +82,9 @@ class BracketReader:
             indent = len(lead) - lead.rfind("\n") - 1 if "\n" in lead and "/" not in lead[-1] else None
             if letter == ",":
                 if not after_value:
-                    raise _StopError(position)
+                    if box.is_list is not False or not box.items or text[position - 1] != ",":
+                        raise _StopError(position)
+                    self.source.mend("removed a second comma", position)
                 if box.items and isinstance(box.items[-1], Entry):
                     box.items[-1].trail += lead
                 position, after_value, stretch.wants_member = position + 1, False, True
@@ -152,8 +156,8 @@ class BracketReader:
                 if is_list is False or stretch.key is not None:
                     raise
                 is_list = True
-        if lacks_comma and indent is None and is_list and not (text[start] in "[{" or (lead and text[start] == '"')):
-            raise _StopError(start, "there may be one value here, or two without a comma", is_ambiguous=True)
+        if lacks_comma and indent is None and is_list and not (text[start] in "[{" or lead):
+            raise _StopError(start, _ONE_OR_TWO, is_ambiguous=True)
         if text[position] in "[{":
             if len(stretch.stack) > MAX_DEPTH:
                 raise too_deep()
@@ -212,7 +216,7 @@ class BracketReader:
 
     def _scalar(self, entry: Entry, start: int) -> None:
         found, mend = self.dialect.scalar.match(self.text, start, self._stop), ""
-        if found and self._is_delimited(found):
+        if found and self._is_delimited(found, is_item=entry.key is None):
             token, end = found[0], found.end()
         elif found and not (self._mends_strings and found[0][0] == '"'):
             raise _StopError(found.end())
@@ -226,7 +230,7 @@ class BracketReader:
             self.source.mend(mend, start)
         entry.body, entry.end = token, end
 
-    def _is_delimited(self, token: re.Match[str]) -> bool:
+    def _is_delimited(self, token: re.Match[str], is_item: bool) -> bool:
         """Whether what follows shows that this is the whole value."""
         text, end = self.text, token.end()
         if end < self._stop and text[end] in ",]}":
@@ -244,8 +248,11 @@ class BracketReader:
             return True
         if not self.dialect.is_json or not trivia[0]:
             return text[after : after + 2] in ("/", "/*") or bool(_NEXT_KEY.match(text, after, self._stop))
+        if is_item and _THOUSANDS.match(text, token.start()):
+            raise _StopError(after, _ONE_OR_TWO, is_ambiguous=True)
         following = self.dialect.scalar.match(text, after, self._stop)
-        is_member = following and text[following.end() : following.end() + 1] in ",:]} \r\n" and text[after] == '"'
+        is_member = following and text[following.end() : following.end() + 1] in ",:]} \r\n"
+        is_member = is_member and (text[after] == '"' or (is_item and token[0][0] != '"'))
         return bool(is_member) or text[after] in "[{" or text[after : self._stop][:2] in ("/", "/*")
 
     def _subtree(self, entry: Entry, start: int, indent: int | None) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from fallbacks.salvaging.bracket_reader import MISINDENTED, BracketReader, Stretch
 from fallbacks.salvaging.dialects import Dialect
 from fallbacks.salvaging.placement import Seam, close, stitch
-from fallbacks.salvaging.source import CUT, Hole, Source
+from fallbacks.salvaging.source import CUT, NOISE_MARGIN, Hole, Source
 from fallbacks.salvaging.tree import Box, Entry, Gap, value_of
 
 _FOOTING = re.compile(r"""[,\]}"]|\r?\n|(?<=[\[{])""")
@@ -82,7 +82,11 @@ class Brackets:
         error, stop = stretch.error, self._end_of_stretch(stretch.end)
         gap = Gap(stretch.end, CUT, stretch.key, lead=stretch.lead)
         reach = _UNCLOSED.match(self._text, error.at, stop) if error else None
-        if error is None or error.at >= stop or (reach and reach.end() == stop and error.why != MISINDENTED):
+        is_reached = error and reach and reach.end() == stop and error.why != MISINDENTED
+        if is_reached and reach and stop == self._stop and reach[0][:1] not in "\"'/":
+            # Only garbage has a printable edge. What ends in a bracket after a slip is not cut.
+            is_reached = not self._text[stretch.end : stop].rstrip().endswith(("}", "]"))
+        if error is None or error.at >= stop or is_reached:
             hole = self._source.hole_after(stretch.end)
             if hole is None or hole.start >= self._stop:
                 return _Break(gap, self._stop)
@@ -150,7 +154,7 @@ class Brackets:
             is_empty = len(stretch.levels) == 1 and not stretch.levels[0].items
             depth = None if is_empty else self._depth_of(stretch, chain, found)
             if depth is not None:
-                if self._text[start - 1] in "[{" and found.hole and start > found.hole.end:
+                if self._text[start - 1] in "[{" and found.hole and start > found.hole.end + _edge(found.hole):
                     stretch.levels[0].indent = 0
                 levels = stretch.levels[:depth][::-1]
                 if first := next((one for one in stretch.levels[0].items[:1] if isinstance(one, Entry)), None):
@@ -255,6 +259,11 @@ class Brackets:
             return room >= boundary(depth)
 
         return Seam(found.gap, left, right, fits, found.resume - stretch.whole_end + 2, boundary, found.is_one_line)
+
+
+def _edge(hole: Hole) -> int:
+    """How many characters after a hole may be garbage that looks like syntax."""
+    return NOISE_MARGIN if hole.margin else 0
 
 
 def _depth_by_records(levels: list[Box], chain: list[Box]) -> int | None:

@@ -14,12 +14,13 @@ from fallbacks.salvaging.merge import MAY_HOLD_TOKEN, Merge
 from fallbacks.salvaging.prose import as_lines, read_lines, split_markdown
 from fallbacks.salvaging.records import RecordStream
 from fallbacks.salvaging.result import Salvage
-from fallbacks.salvaging.source import Source, decode
+from fallbacks.salvaging.source import Source, decode, may_hold_symbols, with_symbols_as_debris
 from fallbacks.salvaging.toml_documents import read_toml_document
 from fallbacks.salvaging.tree import Document, has_own_content, losses, render
 
 _JSON = (Format.JSON, Format.JSONC, Format.JSON5)
 _MARKDOWN = (Format.FRONT_MATTER, Format.FENCED_YAML)
+_LARGEST_SEARCHED = 2**20
 _FENCE = re.compile(r"\s*+(`{3,}+|~{3,}+)[ \t]*+\w*+[ \t]*+\r?\n")
 _RETRIES = 6
 
@@ -111,6 +112,13 @@ class _Salvager:
         newline = "\r" if "\r" in text and "\n" not in text and text.count("\r") > 1 else "\n"
         if newline == "\r":
             text, old = text.replace("\r", "\n"), old and old.replace("\r\n", "\n").replace("\r", "\n")
+        if (
+            not is_cut
+            and len(text) < _LARGEST_SEARCHED
+            and may_hold_symbols(text)
+            and (fault := _fault(data, self.format))
+        ):
+            text = with_symbols_as_debris(text, fault.line, fault.column if self.format in _JSON else None)
         source = Source(text, is_prose=self.format in PROSE, is_cut=is_cut)
         if self.mends and not is_cut and not source.holes and parses(text.encode("utf-8", "replace"), self.format):
             self.recovered = True

@@ -35,6 +35,17 @@ class Records:
             size for is_left, chain in sides for at in range(depth, len(chain)) for size in self._lacks(is_left, at)
         ]
 
+    def least_record(self) -> list[float]:
+        """The least size of a member of the innermost container after the gap, if all its members are alike."""
+        box = self._right[-1]
+        values = [value_of(one) for one in _whole(box.items[:_NEAR]) if one.end - one.at < _LARGEST_RECORD]
+        values += self._peers(len(self._right)) if values else []
+        if len(values) < 2 or not all(isinstance(one, dict) for one in values):
+            return []
+        common = set(values[0]).intersection(*values[1:])
+        indent = (box.rank or 0) // 2 + 2
+        return [indent + min(_size({key: one[key]}, 0, False) for one in values) for key in common]
+
     def differ(self, depth: int, span: float) -> bool:
         """Whether the right starts at a key that, in every record, comes no later than where the left stops."""
         ours, theirs = _keys(self._left[depth].items[-_NEAR:]), _keys(self._right[depth].items[:_NEAR])

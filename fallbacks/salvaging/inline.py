@@ -12,7 +12,10 @@ from fallbacks.salvaging.tree import Box, Entry, Gap, Section, render
 
 def read_inline(source: Source, dialect: Dialect, start: int, stop: int) -> Reading:
     reader = BracketReader(source, dialect, trusts_indents=source.text[start + 1 : start + 2] in ("\r", "\n"))
-    return Brackets(reader, stop, is_document=False).read(start)
+    reading = Brackets(reader, stop, is_document=False).read(start)
+    # A bracket that opens after the damage may start the value of any later key.
+    reading.root.items = [entry for entry in reading.root.entries[:1] if entry.at == start]
+    return reading
 
 
 def opener_for(dialect: Dialect) -> Callable[[Entry], Box | None]:
@@ -41,7 +44,7 @@ def settle_repeats(box: Box, source: Source, read: Callable[[str], Any]) -> None
         if entry.key in (None, "<<") or isinstance(entry.key, Section) or first.setdefault(entry.key, index) == index:
             continue
         earlier = box.items[first[entry.key]]
-        box.items[index] = Entry(None, entry.lead if entry.lead.strip() else "", box=Box(), at=entry.at)
+        box.items[index] = Entry(None, entry.lead if entry.lead.strip() else "", box=Box(is_whole=False), at=entry.at)
         if isinstance(earlier, Entry) and meaning(earlier) == meaning(entry):
             source.mend("removed a key repeated with an equal value", entry.at)
         elif isinstance(earlier, Entry):

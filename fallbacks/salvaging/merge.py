@@ -35,6 +35,7 @@ class Merge:
             return
         olds = [one for one in old.entries if one.head or one.body or (one.box and one.box.items)]
         is_value = depth == 0 and not self._is_flat and bool(new.is_list)
+        _place_known_tables(new, olds)
         places = dict.fromkeys(new.entries, 0) if is_value and olds else _align(new, olds)
         self._name_strays(new, olds, places)
         for entry, index in places.items():
@@ -127,9 +128,7 @@ class Merge:
             if isinstance(item, Entry) and not item.is_placed and item.key is None and item.box:
                 near = range(after - 1, max(-1, after - 50), -1)
                 free = [*itertools.takewhile(lambda at: at not in partners, near)]
-                index = next(
-                    (at for at in [*free, after - 1 - len(free)] if at >= 0 and self._is_like(item.box, olds[at])), None
-                )
+                index = self._likest_old(item.box, olds, [*free, after - 1 - len(free)])
                 ours = partners.get(-1 if index is None else index)
                 if index is not None and ours is None:
                     item.key, item.is_placed = olds[index].key, True
@@ -143,6 +142,16 @@ class Merge:
                     ours.box.tail, ours.box.is_list = item.box.tail, item.box.is_list
                     new.items.remove(item)
             after = places.get(item, after)  # type: ignore[arg-type]
+
+    def _likest_old(self, stray: Box, olds: list[Entry], candidates: list[int]) -> int | None:
+        """The first of those that share most values with it."""
+        own = {_identity(one) for one in stray.entries}
+
+        def agreed(at: int) -> int:
+            theirs = self._old.open(olds[at])
+            return sum(_identity(one) in own for one in theirs.entries) if theirs else 0
+
+        return max((at for at in candidates if at >= 0 and self._is_like(stray, olds[at])), key=agreed, default=None)
 
     def _is_like(self, stray: Box, old: Entry) -> bool:
         theirs = self._old.open(old)
@@ -187,6 +196,16 @@ class Merge:
 
     def _respelt(self, text: str) -> str:
         return text if self._newline == self._old.source.newline else re.sub(r"\r?\n", self._newline, text)
+
+
+def _place_known_tables(new: Box, olds: list[Entry]) -> None:
+    """A TOML table was doubted in case the gap before it hid an `[[array]]`. History shows where there is none."""
+    tables = [one.key for one in olds if isinstance(one.key, Section)]
+    known, arrays = {key.path for key in tables}, {key.path for key in tables if key.is_repeatable}
+    for item in new.items:
+        if isinstance(item, Entry) and not item.is_placed and isinstance(item.key, Section):
+            path = item.key.path
+            item.is_placed = path in known and not any(path[:length] in arrays for length in range(1, len(path)))
 
 
 def _is_damaged(box: Box) -> bool:

@@ -29,6 +29,10 @@ class Seam:
     """How many of those that bare syntax would take."""
     is_one_line: bool = False
     """One line was broken, so `span` says nothing."""
+    parted_at: int | None = None
+    """The depth at which the two sides cannot be joined, however alike they are."""
+    ends_member: bool = False
+    """The gap is seen to end with a value, which is no part of the first member after it."""
 
 
 def close(chain: list[Box], gap: Gap, shared: int = 0) -> None:
@@ -71,6 +75,8 @@ def _shared_depth(seam: Seam) -> tuple[int, bool]:
             return 0, False
         if _clash(ours, theirs):
             return depth - 1, True
+        if depth == seam.parted_at:
+            return depth - 1, False
         if seam.fits(depth) and not _is_ruled_out(seam, records, depth):
             return depth - 1, records.differ(depth, seam.span)
     return min(len(seam.left), len(seam.right)) - 1, True
@@ -78,7 +84,7 @@ def _shared_depth(seam: Seam) -> tuple[int, bool]:
 
 def _is_ruled_out(seam: Seam, records: Records, depth: int) -> bool:
     """Whether the rest of the document shows that no boundary at this depth is in the gap."""
-    missing = records.missing(depth)
+    missing = records.missing(depth) + (records.least_record() if seam.ends_member else [])
     if seam.is_one_line:
         is_ruled_out = len(missing) > (1 if seam.left[depth - 1].is_list else 0)
     else:

@@ -9,11 +9,12 @@ from typing import IO
 from fallbacks.formats import Format, ParseError, parses
 from fallbacks.formats.limits import MAX_BYTES, check_size, too_deep
 from fallbacks.formats.readers import STRICT_JSON, validate
-from fallbacks.salvaging.source import AS_DEBRIS, CUT, describe_mend, wide_encoding
+from fallbacks.salvaging.source import AS_DEBRIS, CUT, describe_mend, may_hold_symbols, wide_encoding
 
 _MOST_LISTED = 1000
 _CHUNK = 2**20
 _MOST_TRIED = 64
+_CONTINUES = re.compile(r',\s*+"')
 _BLANK = re.compile(r"[\s\ufeff]*+")
 
 
@@ -77,6 +78,9 @@ class RecordStream:
             records, is_all = self._records_in(pieces[index], is_first=index == 0, is_last=index == len(pieces) - 1)
             found += records
             is_lossy |= not is_all
+        if len(pieces) == 1 and len(found) == 1 and line.strip() == found[0] + ",":
+            self._mend("removed a trailing comma", number)
+            is_lossy = False
         if len(pieces) == 1 and not found and (mended := _mended(line)):
             self._mend("mended a record's syntax", number)
             found, is_lossy = [mended], False
@@ -98,7 +102,8 @@ class RecordStream:
         records, end = _row(piece, 0)
         if end == len(piece) and (is_first or (is_last and self._starts_record(piece))):
             return records, True
-        if not is_first:
+        # An object that the rest of its record follows, or that holds garbage, may have lost an opening bracket.
+        if not is_first or _CONTINUES.match(piece, end) or may_hold_symbols(piece[:end]):
             records, end = [], 0
         # An object after the damage may be only a part of a record. A whole one runs to the end of the line.
         starts = (found.start() for found in re.finditer(re.escape(self._first_key or '{"'), piece[end:]))

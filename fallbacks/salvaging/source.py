@@ -17,6 +17,9 @@ _WIDE = {
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
+_SYMBOLS = re.compile(r"[#@!$%^&*~?]{6,}+")
+_SYMBOLS_IN_KEY = re.compile(rf" *+(?:- )?\[*+[\w.-]*+:?{_SYMBOLS.pattern}")
+_QUOTED_OR_COMMENT = re.compile(r"""[\w .-]*+[:=]? *+(?:"[^"]*+"|'[^']*+')\s*+|\s*+# .*""")
 _LISTED = 8
 CUT = "cut off"
 NOISE_MARGIN = 4
@@ -118,6 +121,28 @@ def _garbage(text: str, run: re.Match[str], has_control: bool) -> Hole:
     if end == len(text) and end - start < 4 and not has_control:
         why, margin = CUT, 0
     return Hole(start, end, why, len(run[0].encode("utf-8", "surrogateescape")) + 2 * margin, margin)
+
+
+def may_hold_symbols(text: str) -> bool:
+    return "\0" not in text and bool(_SYMBOLS.search(text))
+
+
+def with_symbols_as_debris(text: str, line: int, column: int | None = None) -> str:
+    """A jumble of symbols where a parser stopped, or in a key before that, is garbage that happens to be printable.
+
+    With a `column`, for a parser that stops at the very character, only a jumble at that place counts.
+    """
+
+    def debris(run: re.Match[str]) -> str:
+        is_there = column is None or run.start() <= column <= run.end()
+        return "\x01" * len(run[0]) if is_there and len(set(run[0])) > 3 else run[0]
+
+    lines = text.split("\n")
+    for at, one in enumerate(lines[:line]):
+        is_near = at >= line - 2 and not _QUOTED_OR_COMMENT.fullmatch(one)
+        if (is_near or _SYMBOLS_IN_KEY.match(one)) if column is None else at == line - 1:
+            lines[at] = _SYMBOLS.sub(debris, one)
+    return "\n".join(lines)
 
 
 def wide_encoding(head: bytes) -> tuple[str, int] | None:

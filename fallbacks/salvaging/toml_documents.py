@@ -11,7 +11,7 @@ from fallbacks.salvaging.dialects import double_raw_backslashes as doubled
 from fallbacks.salvaging.inline import opener_for, read_inline, settle_repeats
 from fallbacks.salvaging.placement import Seam, close, stitch
 from fallbacks.salvaging.source import CUT, Hole, Source
-from fallbacks.salvaging.tree import Box, Document, Entry, Gap, Section
+from fallbacks.salvaging.tree import Box, Document, Entry, Gap, Section, has_content
 
 _TRIVIA = re.compile(r"(?>(?:[ \t]*+(?:#[^\n]*+)?\r?\n)*)(?:[ \t]*+(?:#[^\n]*+)?\Z)?")
 _END = r"[ \t]*+(?:#[^\n]*+)?(?:\r?\n|\Z)"
@@ -19,6 +19,10 @@ _HEADER = re.compile(rf"[ \t]*+\[(\[)?[ \t]*+({TOML_KEY})[ \t]*+\](?(1)\]){_END}
 _KEY = re.compile(rf"[ \t]*+({TOML_KEY})[ \t]*+=[ \t]*+")
 _STATEMENT = re.compile(rf"^(?:{_HEADER.pattern}|{_KEY.pattern})", re.MULTILINE)
 _TOKEN = re.compile(rf"""{TOML_STRING}|#[^\n]*+|[^"'#\[\]{{}}\n]++|[\[\]{{}}\n]""")
+_HEADER_END = re.compile(r"[A-Za-z_](?<!true)(?<!false)[\w-]*+\]\]?\s*+\Z")
+_COMMA_SLIP = re.compile(
+    rf"""#[^\n]*+|(?P<extra>,)(?=[ \t]*+\}})|(?>{TOML_STRING}|[\]}}])(?P<lacks>(?=(?:\s|#[^\n]*+)++["'\[{{]))?"""
+)
 _LONG_QUOTES = re.compile("\"\"\"|'''")
 _SIMPLE = re.compile(r"""(?:"[ !#-\[\]-~]*+"|true|false|[1-9][0-9]{0,17})\r?\n?""")
 
@@ -27,6 +31,7 @@ def read_toml_document(source: Source) -> Document:
     root = _Reader(source).read()
     _join_repeated_tables(root, source)
     settle_repeats(root, source, _read)
+    _keep_parent_elements(root)
     return Document(root, source, opener_for(DIALECTS[Format.TOML]))
 
 
@@ -40,6 +45,7 @@ class _Reader:
         self._text = source.text
         self._whole_end = 0
         self._arrays: set[tuple[str, ...]] = set()
+        self._first_named_at: dict[tuple[str, ...], int] = {}
 
     def read(self) -> Box:
         text, source = self._text, self._source
@@ -50,7 +56,7 @@ class _Reader:
         if position == len(text) and source.is_cut:
             close(chain, Gap(position, CUT, lead=lead))
         while position < len(text):
-            since, arrays = self._whole_end, set(self._arrays)
+            since, start, arrays = self._whole_end, position, set(self._arrays)
             gap, resume, room, is_one_line = self._damage(chain[1], position, lead)
             right = [Box(False), Box(False)]
             following = list(right)
@@ -61,13 +67,29 @@ class _Reader:
                 break
             fits = lambda depth, room=room: depth == 1 and room > 0  # noqa: E731
             seam = Seam(gap, chain, right, fits, resume - since, lambda _: 4, is_one_line)
+            seam.parted_at = 1 if text[start:resume].lstrip(" \t").startswith("[") else None
             joined = stitch(seam)
             if joined[1] is right[1]:
-                _doubt_subtables(right[0], arrays)
+                _doubt_subtables(right[0], arrays | self._hidden_arrays(right[0], start, resume))
             chain = [root, joined[1] if following[1] is right[1] else following[1]]
             if position == len(text) and source.is_cut:
                 close(chain, Gap(position, CUT, lead=lead))
         return root
+
+    def _hidden_arrays(self, following: Box, start: int, end: int) -> set[tuple[str, ...]]:
+        """The parents that first appear just after a gap, and whose `[[header]]` it may hold."""
+        paths = [one.key.path for one in following.entries if isinstance(one.key, Section)]
+        parents = {path[:length] for path in paths[:1] for length in range(1, len(path))}
+        parents = {parent for parent in parents if self._first_named_at[parent] > start}
+        if re.search(r"\[\[|\]\]", self._text[start:end]):
+            return parents
+        # Many tables under one name that has no header are the usual way to write a mapping of them.
+        return {
+            parent
+            for parent in parents
+            if parent in self._arrays
+            or (self._arrays and len({path[: len(parent) + 1] for path in paths if path[: len(parent)] == parent}) < 3)
+        }
 
     def _statements(self, chain: list[Box], position: int) -> tuple[int, str]:
         """Read whole statements. Returns where the first other one starts, and the comments before it."""
@@ -104,6 +126,8 @@ class _Reader:
         text = self._text
         if header := _HEADER.match(text, start, stop):
             key = Section(toml_path(header[2]), bool(header[1]))
+            for length in range(len(key.path)):
+                self._first_named_at.setdefault(key.path[: length + 1], start)
             if key.is_repeatable:
                 self._arrays.add(key.path)
             if chain[0].items and isinstance(last := chain[0].items[-1], Entry):
@@ -119,9 +143,11 @@ class _Reader:
             return None
         body = text[found.end() : end]
         if not _SIMPLE.fullmatch(body) and not parses((found[0] + body).encode("utf-8", "replace"), Format.TOML):
-            body = _with_backslashes_doubled(body)
-            _read(found[0] + body)
-            self._source.mend("escaped raw backslashes", start)
+            escaped = _with_backslashes_doubled(body)
+            mended = _with_commas_mended(escaped)
+            _read(found[0] + mended)
+            self._source.mend("escaped raw backslashes" if escaped != body else "added or removed a comma", start)
+            body = mended
         value = body.rstrip()
         entry = Entry(toml_path(found[1]), lead, found[0], value, None, body[len(value) :], value, start, end)
         chain[1].items.append(entry)
@@ -153,6 +179,10 @@ class _Reader:
         gap = Gap(start, hole.why if hole else CUT if is_cut else "a broken line", lead=lead)
         if found:
             self._keep_inline(table, found, gap, resume)
+        last_line = text[max(start, hole.end if hole else source.line_start(resume - 1)) : resume].partition("\n")[0]
+        is_array = found is not None and text[found.end() : found.end() + 1] == "["
+        if not is_array and _HEADER_END.search(last_line[-200:]) and (hole or found):
+            return gap, resume, math.inf, False
         if hole is None:
             gap.room = 0 if found else math.inf
             is_header = text[start:line_end].lstrip().startswith("[")
@@ -225,6 +255,11 @@ def _with_backslashes_doubled(body: str) -> str:
     return re.sub(r"""'[^'\n]*+'|#[^\n]*+|"((?>(?:[^"\\\n]++|\\.)*))\"""", mend, body)
 
 
+def _with_commas_mended(body: str) -> str:
+    """A number is left alone, since one that lacks its comma may lack its last digits too."""
+    return _COMMA_SLIP.sub(lambda one: "" if one["extra"] else one[0] + "," * (one["lacks"] is not None), body)
+
+
 def _doubt_subtables(following: Box, arrays: set[tuple[str, ...]]) -> None:
     """A hidden `[[a]]` would make the `[a.b]` that follows it part of another element."""
     for entry in following.entries:
@@ -233,6 +268,19 @@ def _doubt_subtables(following: Box, arrays: set[tuple[str, ...]]) -> None:
             entry.is_placed = not any(path[:length] in arrays for length in range(1, len(path)))
             if entry.is_placed and entry.key.is_repeatable:
                 arrays = {one for one in arrays if one[: len(path)] != path}
+
+
+def _keep_parent_elements(root: Box) -> None:
+    """A `[[a]]` that lost all its lines stays if an `[a.b]` follows, which would else join another element."""
+    parents: set[tuple[str, ...]] = set()
+    for entry in reversed(root.entries):
+        if isinstance(entry.key, Section) and entry.box is not None:
+            path = entry.key.path
+            if entry.key.is_repeatable and path in parents:
+                entry.box.is_whole = entry.box.is_whole or not has_content(entry)
+                parents = {one for one in parents if one[: len(path)] != path}
+            if has_content(entry):
+                parents.update(path[:length] for length in range(1, len(path)))
 
 
 def _join_repeated_tables(root: Box, source: Source) -> None:

@@ -1,7 +1,6 @@
 """Damaged YAML, line by line. A line's rank is twice its indentation, and one more for a dash."""
 
 import functools
-import itertools
 import math
 import re
 from dataclasses import dataclass
@@ -21,11 +20,13 @@ _KEY = re.compile(
     r"[ \t]*+:(?:[ \t]++|(?=\s|\Z))"
 )
 _DASH = re.compile(r"-(?: ++|(?=\s|\Z))")
-_TRIVIA = re.compile(r"(?>(?:[ \t]*+(?:#[^\n]*+)?\r?\n|%[^\n]*+\n)*)(?:[ \t]*+#[^\n]*+\Z)?")
+_TRIVIA = re.compile(r"(?>(?:[ \t]*+(?:#[^\n]*+)?\r?\n|%(?:YAML|TAG) [^\n]*+\n)*)(?:[ \t]*+#[^\n]*+\Z)?")
 _INDENT = re.compile(" *+")
 _MARKER = re.compile(r"(?:---|\.\.\.)[ \t]*+(?:#[^\n]*+)?(?:\r?\n|\Z)")
 _NO_VALUE = re.compile(r"(?>(?:[&!]\S*+[ \t]*+)*)(?:#[^\n]*+)?\s*+")
 _SIMPLE = re.compile(r"""(?:[A-Za-z0-9][ -"$-9;-~]*+|"[ !#-\[\]-~]*+")\r?\n?""")
+_HEADER_END = re.compile(r"(?:^|[:-])\s*+(?:[&!]\S*+\s*+)?\Z|#")
+_FIRST_STEP = re.compile(r"(?m)^\w[^\n]*+(?<=[:\r])\n( ++)(?:- |[\w-]++:)")
 _FOLDED_FROM = 70
 _BROKEN = "a broken line"
 
@@ -277,6 +278,8 @@ class _Reader:
         is_junk = hole is None and column == 0 and damage.why != CUT and not re.fullmatch(r"[\w-]+\s*", seen)
         if not seen.strip() or seen.lstrip().startswith("#") or is_junk:
             return gap
+        if chain[-1].rank is None and seen[column] == "-":
+            chain[-1].is_whole = False  # A header's list may start in the header's own column.
         while (dash := _DASH.match(seen, column)) and dash.end() < len(seen):
             if (box := self._container(chain, None, 2 * column + 1)) is None:
                 return gap
@@ -302,9 +305,16 @@ class _Reader:
 
     def _may_hide_dash(self, left: list[Box], members: Box) -> bool:
         """Whether the members after a header and a gap may be those of a list's first item, and not the header's."""
-        steps = [(_rank(inner) - _rank(outer)) // 2 for outer, inner in itertools.pairwise(left[1:-1])]
-        is_deeper = (_rank(members) - _rank(left[-2])) // 2 > max([2, *steps[:1]])
-        return not members.is_list and (is_deeper or self._has_flush_dashes)
+        return self._is_too_deep(left, members) or (not members.is_list and self._has_flush_dashes)
+
+    def _is_too_deep(self, left: list[Box], members: Box) -> bool:
+        """Whether they are indented by more than the document's step, as members after a dash are."""
+        return not members.is_list and (_rank(members) - _rank(left[-2])) // 2 > self._step
+
+    @functools.cached_property
+    def _step(self) -> int:
+        found = _FIRST_STEP.search(self._text, 0, 65536)
+        return max(2, len(found[1]) if found else 0)
 
     @functools.cached_property
     def _has_flush_dashes(self) -> bool:
@@ -329,18 +339,24 @@ class _Reader:
                 is_own_line = _indent(before, 0) > 0 or damage.start == damage.end
                 levels = 2 if left[depth - 1].is_list else 1
                 return not is_own_line and not is_empty and depth >= len(right) - levels
-            room = hole.size + len(after)
+            # The readable end of the line holds the boundary only if it has a header's colon, or an item's dash.
+            shows_boundary = _HEADER_END.search(after) or (left[depth - 1].is_list and "- " in after)
+            room = hole.size + (len(after) if shows_boundary or not after.strip() else 0)
             if before.strip():
                 room -= 1 if ":" in before or "#" in before or "- " in before else 4
             elif len(before) <= _rank(left[depth - 1]) // 2 and not is_empty:
                 room += len(before)
             else:
                 room -= max(0, _rank(left[-1]) // 2 - len(before)) + 4
-            if after.strip() and not after.rstrip().endswith(":") and "#" not in after and "- " not in after:
-                room -= len(after.lstrip(" ")) + (0 if right[-2].is_list else _rank(right[-1]) // 2)
+            if after.strip() and not shows_boundary:
+                indent = 0 if right[-2].is_list else _rank(right[-1]) // 2
+                room -= max(0, indent - _indent(after, 0))
             return room >= boundary(depth)
 
-        return Seam(gap, left, right, fits, span, boundary, is_one_line=hole is None)
+        ends_member = bool(after.strip()) and not _HEADER_END.search(after)
+        last = len(left) - 1
+        hides_dash = 1 < last < len(right) and left[last].rank is None and self._is_too_deep(left, right[last])
+        return Seam(gap, left, right, fits, span, boundary, hole is None, last if hides_dash else None, ends_member)
 
 
 def _chain(left: list[Box], levels: list[Box]) -> list[Box]:

@@ -5,10 +5,13 @@ import re
 
 from fallbacks.formats import ParseError
 from fallbacks.formats.yaml_reader import read_yaml
+from fallbacks.salvaging.dialects import TwoReadingsError, double_raw_backslashes
 from fallbacks.salvaging.source import Source
 
 _PAIR = re.compile(r"( *+(?:- ++)?[\w.-]++: ++)(\S[^\r\n]*?)([ \t]*+\r?\n)")
 _OPENS_BLOCK = re.compile(r"[:-] +[|>][\d+-]{0,2}\s*$")
+_RUN_TOGETHER = re.compile(r"[^\s.!?] {2,}+(?:- )?[\w.-]++:(?: |\Z)")
+_ESCAPE = r'["\\/0abefnrtvLNP_ ]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}'
 _LONGEST_LINE = 8192
 
 
@@ -41,7 +44,7 @@ def mend_yaml(source: Source, *, is_front_matter: bool) -> Source:
             is_continued = following.startswith(" " * (indent + 1 + 2 * line.lstrip().startswith("- ")))
             if not is_continued and (quoted := _quoted(line, is_front_matter)):
                 lines[number] = quoted
-                source.mend("quoted a value with a colon or quotes in it", offset)
+                source.mend("quoted a value with a colon, quotes or backslashes in it", offset)
         offset += len(line)
     return source.with_text("".join(lines))
 
@@ -72,9 +75,16 @@ def _quoted(line: str, is_front_matter: bool) -> str | None:
             quoted = '"' + re.sub(r'(\\.)|"', lambda one: one[1] or '\\"', inner) + '"'
         if re.search(r"""\w: +["']$""", inner.rpartition(value[0])[0] + value[0]) and not is_front_matter:
             return None
+    elif re.fullmatch(r'"[^"]*\\[^"]*"', value):
+        try:
+            quoted = f'"{double_raw_backslashes(value[1:-1], _ESCAPE)}"'
+        except TwoReadingsError:
+            return None
     elif value[0] not in "\"'[{&*!|>#" and (": " in value or value.endswith(":")):
         # Elsewhere, `a: b: c` is as likely two lines run together. Words before the colon make it a sentence.
         if not is_front_matter and not re.match(r"[^\W\d]+ [^:]+:", value):
+            return None
+        if _RUN_TOGETHER.search(value):
             return None
         quoted = json.dumps(value, ensure_ascii=False)
     elif is_front_matter and re.match(r"""("[^"]+"|'[^']+'|\[[^\]]+\]) +[^\s#]|[`@]""", value):

@@ -91,3 +91,29 @@ def test_recover_mends_without_asking_and_leaves_two_readings_to_a_person(world)
     write(path, "a = 1\nb = 1\na = 2\n")
     world.run("recover", "--yes")
     assert content(path) == b"a = 1\nb = 1\na = 2\n"
+
+
+@pytest.mark.parametrize(("name", "equals"), [("s.yaml", ":"), ("s.toml", " =")])
+def test_a_newer_version_that_is_cut_but_parses_is_merged_on_consent(world, name, equals):
+    good = "turn: 1\na: 1\nb: 2\nport: 8765\nlast: 5\n".replace(":", equals)
+    path, newer = write(guard(world, name), good), good.replace("1", "2", 1)
+    world.run("diagnose")
+    write(path, newer[: newer.index("65")])
+    assert [one["outcome"] for one in world.json("recover")["actions"]] == ["needs_consent"]
+    world.run("recover", "--yes")
+    assert content(path) == newer.encode()
+
+
+@pytest.mark.parametrize(
+    ("name", "good", "added"),
+    [
+        ("s.jsonl", b'{"n": 1}\n{"n": "words"}\n{"n": 3}\n', b'{"n": 4}\n'),
+        ("s.csv", b"n,t\n1,words\n2,b\n", b"3,c\n"),
+        ("s.md", b"---\na: words\nb: 1\n---\nOne.\n", b"Two.\n"),
+    ],
+)
+def test_recover_restores_a_destroyed_line_and_keeps_a_new_one(world, name, good, added):
+    path = write(guard(world, name), good)
+    world.run("diagnose")
+    write(path, good.replace(b"words", b"wo\0\0s") + added)
+    assert ([one["remedy"] for one in world.json("recover")["actions"]], content(path)) == (["salvage"], good + added)

@@ -39,10 +39,15 @@ MENDS = [
     ("toml", 'a = 1 # why\nb = "x"\na = 1\n', 'a = 1 # why\nb = "x"\n'),
     ("toml", "[t]\na = 1\n\n[u]\nb = 2\n\n[t]\na = 1\n", "[t]\na = 1\n\n[u]\nb = 2\n"),
     ("toml", 'p = "C:\\Users\\tom"\n', 'p = "C:\\\\Users\\\\tom"\n'),
+    ("json", '{"a": [1 2, true false],, "b": 2}', '{"a": [1, 2, true, false], "b": 2}'),
+    ("jsonl", '{"a":1},\n{"a":2}\n', '{"a":1}\n{"a":2}\n'),
+    ("yaml", 'p: "C:\\Users\\tom"\n', 'p: "C:\\\\Users\\\\tom"\n'),
+    ("toml", 'a = [\n  "x" # "c"\n  "y"\n]\nb = {c = ",}",}\n', 'a = [\n  "x", # "c"\n  "y"\n]\nb = {c = ",}"}\n'),
     ("text", "Łódź\r\n".encode("utf-16"), "Łódź\r\n"),
     ("csv", "a,b\n1,2\n\0\0", "a,b\n1,2\n"),
 ]
 TWO_READINGS = [
+    ("json", '{"k": 1, "a": [1 250]}', '{"k": 1}'),
     ("json", r'{"k": 1, "a": "\d\n"}', '{"k": 1}'),
     ("json", '{"k": 1}\n{"k": 2}\n', '{"k": 1}\n'),
     ("json", '{"a": {"k": 1}}, "b": 2}', '{"a": {"k": 1}}'),
