@@ -16,10 +16,11 @@ from healthd.model.finding import Code, Finding, Severity
 from healthd.model.resource import Resource, Role
 from healthd.model.upkeep import ModeFix
 from healthd.probes import access
-from healthd.probes.files import is_within, status_of
+from healthd.probes.files import entries_of, is_within, status_of
 from healthd.workspace.scope import Scope
 
 _OTHERS_READ_OR_WRITE = 0o066
+_MOST_INNER_ENTRIES = 500
 
 
 class _Inspection:
@@ -61,6 +62,13 @@ class _Inspection:
             yield from self._of_closed(folder)
         else:
             yield from self._of_unwritable(folder, status, matters=matters)
+
+    def of_folders_in(self, own: Path) -> Iterator[Finding]:
+        """An agent that ran under `sudo` made folders, as for a project's sessions, in which it can no longer save."""
+        for entry in entries_of(str(own))[:_MOST_INNER_ENTRIES] if self._uid else ():
+            is_roots = entry.is_dir(follow_symlinks=False) and status_of(entry.path).st_uid == 0
+            if is_roots and Path(entry.path) not in _folders(self._scope):
+                yield from self.of_folder(Path(entry.path), matters=True)
 
     def _allows(self, path: Path, status: os.stat_result, wanted: int) -> bool:
         is_left_to_root = status.st_uid == 0 != self._uid and os.geteuid() == 0
@@ -130,6 +138,9 @@ def _run(scope: Scope) -> list[Finding]:
     for folder, is_saved_in in _folders(scope).items():
         with contextlib.suppress(OSError):
             findings += inspection.of_folder(folder, matters=is_saved_in)
+    for own in scope.inventory.declared(OwnFolder):
+        with contextlib.suppress(OSError):
+            findings += inspection.of_folders_in(own.path)
     return findings + of_changed(scope, "permissions", scope.inventory.resources.items(), inspection.of_file)
 
 

@@ -10,6 +10,7 @@ import pytest
 
 from tests.support.unprivileged import Unprivileged
 from tests.support.world import codes, content, snapshot, wait_for, write
+from tests.upkeep.transcripts import WHOLE, plant
 
 
 def mode(path):
@@ -66,6 +67,18 @@ def test_files_left_to_root_get_a_chown_that_works(world, v3):
     for path in (v3.pm, v3.state, v3.task):
         subprocess.run(command_in(about(report, path)).removeprefix("sudo "), shell=True, check=True)
     assert user.json("diagnose")["findings"] == []
+
+
+def test_sessions_left_to_root_get_a_chown(world):
+    session, elsewhere = plant(world, WHOLE), world.home / ".claude/projects/-work-other"
+    session.chmod(0o600)
+    elsewhere.mkdir()
+    user = Unprivileged(world)
+    user.give_to_root(session, elsewhere)
+    report = user.json("diagnose")
+    for path in (session, elsewhere):
+        subprocess.run(shlex.split(command_in(about(report, path)))[1:], check=True)
+    assert codes(user.json("diagnose")) == []
 
 
 def test_under_sudo_healthd_gives_the_files_back_itself(world, v3):

@@ -1,20 +1,22 @@
 """Say what is wrong with each transcript, and whether it may be mended."""
 
+import contextlib
 import functools
 import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from healthd.checks.base.transcript_index import Seen
+from healthd.checks.base.transcript_index import MOST_NAMED, Seen
 from healthd.checks.base.transcript_reader import survey_transcripts
 from healthd.errors import HealthdError
 from healthd.layouts.base.upkeep import Transcripts
 from healthd.model.change import Change
-from healthd.model.codes import upkeep
+from healthd.model.codes import system, upkeep
 from healthd.model.file_state import Kind
-from healthd.model.finding import Finding, Intent
+from healthd.model.finding import Finding, Intent, Severity
 from healthd.model.upkeep import TranscriptFix
+from healthd.probes import access
 from healthd.probes.files import is_within, read_state, signature, signature_of
 from healthd.probes.transcripts.lines import Fault
 from healthd.probes.transcripts.reading import mended
@@ -25,14 +27,13 @@ from healthd.store.marks import Label, PathMarks
 from healthd.workspace.intent import DAY
 from healthd.workspace.scope import Scope
 
-_MOST_NAMED = 50
 _APPEND_SECONDS = 0.3
 _LOSSY = (Fault.CUT, Fault.ORPHAN)
 
 
 def transcript_findings(scope: Scope) -> Iterator[Finding]:
-    faulty, skimmed = survey_transcripts(scope)
-    faulty = [one for one in faulty if not scope.inventory.ignores(one[0].path)][:_MOST_NAMED]
+    faulty, skimmed, unread = survey_transcripts(scope)
+    faulty = [one for one in faulty if not scope.inventory.ignores(one[0].path)][:MOST_NAMED]
     marks, sessions = scope.store.marks.in_scope(scope.key), functools.cache(_sessions)
     # A record may be halfway into the file. If so, the file changes again at once.
     if faulty and 0 <= (age := time.time() - faulty[0][0].written_at) < _APPEND_SECONDS:
@@ -41,6 +42,10 @@ def transcript_findings(scope: Scope) -> Iterator[Finding]:
         if signature(seen.path) == scan.signature:
             owner = sessions(seen.kind).owner_of(Path(seen.path), scan.cwd, seen.written_at)
             yield _finding(scope, seen, scan, owner, marks.get(seen.path, {}))
+    for path in map(Path, unread):
+        if not scope.inventory.ignores(str(path)) and not os.access(path, os.R_OK):
+            with contextlib.suppress(OSError):
+                yield _unreadable(scope, path)
     yield from _losses(scope, marks)
     if skimmed:
         yield Finding(upkeep.TRANSCRIPTS_SKIMMED, f"Transcripts checked only at their ends: {skimmed:,}.")
@@ -74,6 +79,13 @@ def _finding(scope: Scope, seen: Seen, scan: Scan, owner: str, marks: PathMarks)
     if Label.UNDONE in marks and path.stat().st_ctime <= marks[Label.UNDONE].at:
         finding.intent = Intent.UNDONE
     return finding
+
+
+def _unreadable(scope: Scope, path: Path) -> Finding:
+    found = access.obstacle(path, path.stat(), scope.root, "rw")
+    message = f"The transcript {scope.show(path)} cannot be read, so its session will not resume: it {found.reason}."
+    advice = f"Run `{found.command}`."
+    return Finding(system.UNREADABLE, message, path, Severity.WARNING, advice=advice, evidence=found.fix)
 
 
 def _in_words(fault: Fault, count: int, line: int) -> str:

@@ -16,6 +16,7 @@ from healthd.store.board import Board
 
 _INDEX, _SUMMARY = "transcripts", "transcripts-summary"
 _FORMAT = 1
+MOST_NAMED = 50
 _CATCH_UP_EVERY_SECONDS = 120
 
 
@@ -37,6 +38,8 @@ class Summary(NamedTuple):
     """Newest first."""
     skimmed: int
     """How many were judged by their ends alone."""
+    unread: list[str]
+    """Some of those that could not be opened."""
 
 
 def summary_if_current(board: Board, kinds: list[Transcripts], limits: Limits) -> Summary | None:
@@ -48,7 +51,7 @@ def summary_if_current(board: Board, kinds: list[Transcripts], limits: Limits) -
         digest += _digest(seen)
         if seen.path in posted["faulty"]:
             faulty.append((seen, Scan(*posted["faulty"][seen.path])))
-    return _summary(faulty, posted["skimmed"]) if digest == posted["digest"] else None
+    return _summary(faulty, posted["skimmed"], posted["unread"]) if digest == posted["digest"] else None
 
 
 def update_index(board: Board, kinds: list[Transcripts], limits: Limits) -> Summary:
@@ -70,6 +73,7 @@ def update_index(board: Board, kinds: list[Transcripts], limits: Limits) -> Summ
 
     faulty = [(seen, scans[seen.path]) for seen in present if seen.path in scans and scans[seen.path].faults]
     skimmed = sum(not one.is_whole for one in scans.values())
+    unread = [seen.path for seen in present if seen.path not in scans][:MOST_NAMED]
     board.post(_INDEX, {"index": _FORMAT, "scans": scans})
     facts = {
         "index": _FORMAT,
@@ -77,11 +81,12 @@ def update_index(board: Board, kinds: list[Transcripts], limits: Limits) -> Summ
         "digest": sum(map(_digest, present)),
         "faulty": {seen.path: found for seen, found in faulty},
         "skimmed": skimmed,
-        "has_backlog": bool(backlog()),
+        "unread": unread,
+        "has_backlog": bool(unread or backlog()),
         "caught_up_at": time.time() if catches_up else posted["caught_up_at"],
     }
     board.post(_SUMMARY, facts)
-    return _summary(faulty, skimmed)
+    return _summary(faulty, skimmed, unread)
 
 
 def _is_usable(posted: dict[str, Any], limits: Limits) -> bool:
@@ -93,8 +98,8 @@ def _may_catch_up(posted: dict[str, Any]) -> bool:
     return bool(abs(time.time() - posted["caught_up_at"]) > _CATCH_UP_EVERY_SECONDS)
 
 
-def _summary(faulty: list[tuple[Seen, Scan]], skimmed: int) -> Summary:
-    return Summary(sorted(faulty, key=lambda one: -one[0].written_at), skimmed)
+def _summary(faulty: list[tuple[Seen, Scan]], skimmed: int, unread: list[str]) -> Summary:
+    return Summary(sorted(faulty, key=lambda one: -one[0].written_at), skimmed, unread)
 
 
 def _look(kinds: list[Transcripts]) -> Iterator[Seen]:
