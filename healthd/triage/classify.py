@@ -93,7 +93,21 @@ def _status(root: Root) -> int:
     if _is_verdict(root):
         return 0
     found = grammar("statuses").matches(Text(root.lines)) or grammar("statuses").matches(root.context)
-    return int(found[0][1]) if found else 0
+    status = int(found[0][1]) if found else 0
+    return status if status and _is_http(status) and not _reply(root) else 0
+
+
+def _is_http(status: int) -> bool:
+    """Whether HTTP, or a well-known proxy, has such a status."""
+    return status <= 511 or 520 <= status <= 530 or status in (561, 598, 599)
+
+
+def _reply(root: Root) -> int:
+    """The code with which a mail or FTP server answered."""
+    if not grammar("reply_protocols").search(root.context) or grammar("http").search(root.context):
+        return 0
+    found = grammar("replies").matches(Text(root.lines)) or grammar("replies").matches(root.context)
+    return next((int(one[1]) for one in found if any(int(one[1]) in rule.replies for rule in rules("causes"))), 0)
 
 
 def _cause(root: Root, text: Text, status: int) -> Rule | None:
@@ -104,10 +118,12 @@ def _cause(root: Root, text: Text, status: int) -> Rule | None:
         # `API_KEY` undeclared is a name in the code.
         causes = [rule for rule in causes if rule.escalate != "credentials"]
     listed = status if any(status in rule.statuses for rule in causes) else status // 100 * 100
+    reply = 0 if is_verdict else _reply(root)
     for rule in causes:
         where = text if rule.anywhere and root.form != "exception" else root.context
         words_count = not (status and rule.match_with) or status in rule.match_with
-        if (listed in rule.statuses or (words_count and rule.match.search(where))) and not rule.unless.search(where):
+        has_code = listed in rule.statuses or reply in rule.replies
+        if (has_code or (words_count and rule.match.search(where))) and not rule.unless.search(where):
             return rule
     return None
 
@@ -121,6 +137,8 @@ def _category(root: Root, text: Text, steps: Text, cause: Rule | None) -> str:
         return TEST
     if cause and cause.category:
         return cause.category
+    if cause and cause.escalate == "permission" and _reply(root):
+        return EXTERNAL
     if cause and cause.name == "timeout" and root.form == "exception" and grammar("network_frames").search(text):
         return EXTERNAL
     if kind:

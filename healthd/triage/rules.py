@@ -33,6 +33,8 @@ class Rule(NamedTuple):
     advice: str = ""
     statuses: tuple[int, ...] = ()
     """HTTP statuses that count as a match."""
+    replies: tuple[int, ...] = ()
+    """Reply codes of mail and FTP that count as a match."""
     match_with: tuple[int, ...] = ()
     """If given, the only statuses under which words count, since a clearer status outranks them."""
     anywhere: bool = False
