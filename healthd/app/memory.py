@@ -16,7 +16,7 @@ from healthd.memory.dialect import strings_in
 from healthd.memory.folder import FLAGGED, HELD, Folder
 from healthd.memory.roster import advice_on_moving, choose, servers_for
 from healthd.memory.servers import Server
-from healthd.redact import mask
+from healthd.redact import mask, mask_command, mask_url
 from healthd.remedies.memory import REPLAY
 from healthd.settings import Settings, load_settings
 from healthd.settings.sections.memory import MemorySettings
@@ -153,7 +153,9 @@ def _server_status(store: Store, server: Server) -> Json:
         "id": folder.key,
         "name": server.name,
         "source": str(server.source) if server.source else None,
-        "address": mask(server.entry.url or " ".join(server.entry.command)) if server.entry else server.target.label,
+        "address": (mask_url(server.entry.url) or mask_command(server.entry.command))
+        if server.entry
+        else server.target.label,
         "protected": server.entry is None or server.entry.is_proxied,
         "trusted": server.is_trusted,
         "state": "unknown" if is_unknown else "down" if known.problem and known.cause != "empty" else "up",

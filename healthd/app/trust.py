@@ -6,7 +6,7 @@ from typing import Any
 from healthd.app.session import Session
 from healthd.memory.servers import Server, configured
 from healthd.memory.target import masked_words
-from healthd.redact import mask
+from healthd.redact import mask, mask_url
 from healthd.workspace import trust
 
 
@@ -33,7 +33,7 @@ def described(server: Server) -> dict[str, Any]:
         "name": server.name,
         "source": str(server.source),
         "command": shlex.join(map(_shown, entry.command, masked_words(entry.command))) or None,
-        "url": mask(entry.url) or None,
+        "url": (mask(entry.url) if "$" in entry.url else mask_url(entry.url)) or None,
         "cwd": entry.cwd or None,
         "env": [_shown(pair, mask(pair)) for pair in map("=".join, entry.env.items())],
         "headers": [f"{name}: {value if '$' in value else '[masked]'}" for name, value in entry.headers.items()],

@@ -21,6 +21,7 @@ from healthd.model.codes import memory as codes
 from healthd.model.finding import Finding
 from healthd.probes.deadline import Attempt
 from healthd.probes.files import read_state
+from healthd.redact import mask_command, mask_url
 from healthd.settings.sections.memory import MemorySettings
 from healthd.workspace.scope import Scope
 
@@ -70,7 +71,7 @@ def _of_server(scope: Scope, server: Server, servers: list[Server], interval: fl
 def _connectivity(scope: Scope, server: Server, interval: float, seconds: float) -> Iterator[Finding]:
     name, target = _called(server), server.open_target if server.obstacle else server.target
     code = codes.UNCHECKED if server.is_trusted else codes.UNTRUSTED
-    what = f" ({server.entry.url or ' '.join(server.entry.command)})" if server.entry else ""
+    what = f" ({mask_url(server.entry.url) or mask_command(server.entry.command)})" if server.entry else ""
     if target is None:
         yield Finding(code, f"{name}{what} was not checked: {server.obstacle}.", server.source)
         return

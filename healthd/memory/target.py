@@ -12,7 +12,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from healthd.memory import profiles
-from healthd.redact import MASK, mask
+from healthd.redact import MASK, mask, mask_command, mask_url
 
 _OF_MEMORY = re.compile(r"(?!MEMORY_PRESSURE|HEALTHD_).*(MEMORY|MEM0)")
 _OF_A_STORE = re.compile(r"(?i)(.*_)?(DB|DATABASE|STORE|STORAGE|FILE|HOST|PORT|COLLECTION|NAMESPACE|PROJECT|USER)(_|$)")
@@ -49,7 +49,7 @@ class Target(Launch):
 
     @property
     def label(self) -> str:
-        return mask(self.url or " ".join(self.command))
+        return mask_url(self.url) if self.url else mask_command(self.command)
 
     @property
     def environment(self) -> dict[str, str]:

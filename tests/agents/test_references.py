@@ -115,3 +115,8 @@ def test_the_script_of_codex_notify_is_looked_for(world):
     assert codes(world.json("diagnose")) == []
     script.unlink()
     assert codes(world.json("diagnose")) == ["reference.missing"]
+
+
+def test_a_bundlers_alias_is_no_import(world):
+    write(world.project / "CLAUDE.md", "Texts are in @/messages/en.json and @/content/intro.md.\n")
+    assert codes(world.json("diagnose")) == []

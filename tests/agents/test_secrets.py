@@ -114,6 +114,17 @@ def test_a_planted_token_is_in_no_report_diff_or_log(world):
     assert files.mcp.read_text() == servers
 
 
+def test_a_memory_servers_address_is_masked_whatever_the_tokens_shape(world):
+    servers = {
+        "memory": {"url": f"http://127.0.0.1:0/{TOKEN}?t={TOKEN}"},
+        "mem0": {"command": "false", "args": [TOKEN]},
+    }
+    write(world.project / ".mcp.json", dumps({"mcpServers": servers}))
+    for command in (["diagnose"], ["memory", "status"]):
+        said = world.run(*command, "--json").out
+        assert "mem0" in said and TOKEN not in said
+
+
 def test_a_credentials_file_is_checked_but_is_nowhere_in_the_store(world):
     names = [".claude/.credentials.json", ".codex/auth.json", ".gemini/oauth_creds.json"]
     paths = [write(world.home / name, dumps({"access": TOKEN})) for name in names]

@@ -115,7 +115,9 @@ def _imports(survey: Survey, source: Path) -> Iterator[Reference]:
         is_path = name.startswith(("./", "../", "~/")) or name.lower().endswith(_PROSE_SUFFIXES + _DATA_SUFFIXES)
         if is_path and not re.search(r"[*{}<>$@:]", name):
             target = expand(name if name.startswith("~/") else str(source.parent / name))
-            yield Reference(source, target, "an import")
+            # `@/` is also what bundlers call a project's source folder.
+            if not name.startswith("/") or any(is_within(target, one) for one in (survey.root, places.user_home())):
+                yield Reference(source, target, "an import")
 
 
 def _prose(text: str) -> str:
