@@ -1,16 +1,15 @@
-import os
 import sys
 from dataclasses import asdict
-from typing import Any
 
 import click
 
-from healthd.cli.options import common_options, open_session, place_options, start_folder, wants_json
-from healthd.cli.output import can_ask, counted, emit_json, say
-from healthd.errors import HealthdError, describe
+from healthd.cli.memory import server_option, show_sync
+from healthd.cli.memory.proxy import proxy
+from healthd.cli.memory.queue import queue
+from healthd.cli.options import common_options, open_session, place_options, wants_json
+from healthd.cli.output import can_ask, emit_json, say
 from healthd.redact import mask, printable
 
-_server_option = click.option("--server", metavar="NAME", default="", help="The server, where there are several.")
 _MOST_PREVIEWED = 50
 
 
@@ -28,7 +27,7 @@ def command() -> None:
 
 @command.command("add")
 @click.argument("text")
-@_server_option
+@server_option
 @common_options
 def _add(text: str, server: str) -> None:
     """Store a text, or queue it if the server is down. `-` reads standard input.
@@ -55,7 +54,7 @@ def _add(text: str, server: str) -> None:
 
 @command.command("search")
 @click.argument("query")
-@_server_option
+@server_option
 @common_options
 def _search(query: str, server: str) -> None:
     """Search the server and the queue; in an outage, healthd's own record.
@@ -87,7 +86,7 @@ def _search(query: str, server: str) -> None:
 
 @command.command("sync")
 @click.option("--no-import", is_flag=True, help="Leave out the BMAD fork's .ai/memory-fallback.json.")
-@_server_option
+@server_option
 @common_options
 def _sync(no_import: bool, server: str) -> int:
     """Deliver the queued writes, in order. Exits 1 if some still wait.
@@ -98,7 +97,7 @@ def _sync(no_import: bool, server: str) -> int:
     """
     from healthd.app.memory import sync
 
-    return _show_sync(sync(open_session(), server, imports=not no_import))
+    return show_sync(sync(open_session(), server, imports=not no_import))
 
 
 @command.command("status")
@@ -127,92 +126,9 @@ def _status() -> None:
             say(f"  {printable(line)}")
 
 
-@command.group("queue")
-@place_options
-def _queue() -> None:
-    """Inspect the writes that wait, were held back, or may be stored twice.
-
-    \b
-    Examples:
-      healthd memory queue list
-    """
-
-
-@_queue.command("list")
-@_server_option
-@common_options
-def _list(server: str) -> None:
-    """List the queued, held and flagged writes.
-
-    \b
-    Examples:
-      healthd memory queue list --json
-    """
-    from healthd.app.memory import entries
-
-    found = entries(open_session(lenient=True), server)
-    if wants_json():
-        emit_json({"entries": found})
-        return
-    for one in found:
-        say(
-            printable(
-                f"{one['id']}  {one['state']}  {one['at']}  {one['server']}  {one['tool'] or 'add'}: {one['summary']}"
-            )
-        )
-        if one["reason"]:
-            say(f"  {printable(one['reason'])}", "yellow")
-    if not found:
-        say("The queue is empty.")
-
-
-@_queue.command("retry")
-@click.argument("ids", metavar="[ID]...", nargs=-1)
-@click.option("--to", metavar="NAME", default="", help="Move the writes, waiting ones too, to this other server.")
-@_server_option
-@common_options
-def _retry(ids: tuple[str, ...], to: str, server: str) -> int:
-    """Send held writes after all, even if their target has changed. By default all of them.
-
-    \b
-    Examples:
-      healthd memory queue retry 3fa29c01b7de
-    """
-    from healthd.app.memory import retry, sync
-
-    if to and not (ids or server):
-        raise click.UsageError("With --to, name the entries, or the --server that they wait for.")
-    session = open_session()
-    retried = retry(session, ids, server, to)
-    return _show_sync({**sync(session, to or server, imports=False), "retried": retried})
-
-
-@_queue.command("drop")
-@click.argument("ids", metavar="[ID]...", nargs=-1)
-@click.option("--all", "everything", is_flag=True, help="Drop every held write, and clear every flag.")
-@_server_option
-@common_options
-def _drop(ids: tuple[str, ...], everything: bool, server: str) -> None:
-    """Give up writes for good.
-
-    \b
-    Examples:
-      healthd memory queue drop 3fa29c01b7de
-    """
-    from healthd.app.memory import drop
-
-    if bool(ids) == everything:
-        raise click.UsageError("Name the entries, or give --all.")
-    dropped = drop(open_session(lenient=True), ids, server)
-    if wants_json():
-        emit_json({"dropped": dropped})
-    else:
-        say(f"Dropped {counted(dropped, 'write')}.")
-
-
 @command.command("protect")
 @click.option("--remove", is_flag=True, help="Let the agents talk to their servers directly again.")
-@_server_option
+@server_option
 @common_options
 def _protect(remove: bool, server: str) -> int:
     """Route the agents' memory entries through the proxy. Files that teammates share are not changed.
@@ -238,7 +154,7 @@ def _protect(remove: bool, server: str) -> int:
 @click.option("--yes", "-y", is_flag=True, help="Carry it out. Without a terminal, the default is a preview.")
 @click.option("--dry-run", is_flag=True, help="Only preview.")
 @click.option("--forget", is_flag=True, help="Instead, delete healthd's record: the server was emptied on purpose.")
-@_server_option
+@server_option
 @common_options
 def _rebuild(yes: bool, dry_run: bool, forget: bool, server: str) -> int:
     """Salvage a server's damaged file, and write back what it has lost.
@@ -282,47 +198,5 @@ def _rebuild(yes: bool, dry_run: bool, forget: bool, server: str) -> int:
     return int(bool(plan.refused))
 
 
-@command.command("proxy", context_settings={"allow_interspersed_args": False})
-@click.argument("words", metavar="[-- COMMAND...]", nargs=-1, type=click.UNPROCESSED)
-@click.option("--url", default="", help="The address of an SSE or streamable HTTP server.")
-@click.option("--header", "headers", metavar="'NAME: VALUE'", multiple=True, help="Sent with each request to --url.")
-@click.option("--transport", type=click.Choice(["sse", "http"]), help="By default both are tried.")
-@click.option("--profile", metavar="NAME", default="", help="By default, chosen by the server's tools.")
-@place_options
-def _proxy(words: tuple[str, ...], url: str, headers: tuple[str, ...], transport: str | None, profile: str) -> None:
-    """Be an MCP server on stdio, in front of a memory server, and queue its writes in an outage.
-
-    \b
-    Examples:
-      healthd memory proxy -- npx -y @modelcontextprotocol/server-memory
-      healthd memory proxy --url http://localhost:8765/mcp/claude/sse/me
-    """
-    if bool(words) == bool(url):
-        raise click.UsageError("Give either a command after --, or --url.")
-    if url and not url.startswith(("http://", "https://")):
-        raise click.BadParameter("It must begin with http:// or https://.", param_hint="--url")
-    if not all(":" in header for header in headers):
-        raise click.BadParameter("Write it as 'Name: value'.", param_hint="--header")
-    try:
-        from healthd.memory.proxy.start import prepare
-
-        proxy = prepare(start_folder(), words, url, headers, transport or "", profile)
-    except Exception as error:
-        if not words or (isinstance(error, HealthdError) and error.code == "no_such_profile"):
-            raise
-        say(f"healthd: the proxy cannot start, so the server runs unprotected. {mask(describe(error))}", error=True)
-        os.execvp(words[0], words)
-    proxy.serve()
-
-
-def _show_sync(facts: dict[str, Any]) -> int:
-    if wants_json():
-        emit_json(facts)
-    else:
-        imported = f"Imported {counted(facts['imported'], 'text')}. " * bool(facts["imported"])
-        say(f"{imported}Delivered {counted(facts['delivered'], 'write')}; {facts['queued']:,} still queued.")
-        for problem in facts["problems"]:
-            say(printable(problem), "yellow")
-        if facts["held"] or facts["flagged"]:
-            say(f"{facts['held']:,} held, {facts['flagged']:,} flagged: see `healthd memory queue list`.", "yellow")
-    return int(bool(facts["queued"] or facts["problems"]))
+command.add_command(queue)
+command.add_command(proxy)
