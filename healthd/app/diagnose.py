@@ -15,9 +15,12 @@ def diagnose(session: Session) -> Report:
 
 
 def diagnose_all(session: Session) -> tuple[Report, list[Report]]:
-    """This workspace and every registered one: all in one report, and each in its own."""
+    """This workspace and every registered one, with its worktrees: all in one report, and each in its own."""
+    from healthd.workspace.worktrees import twins_of
+
     reports = [diagnose(session)]
-    for root in session.store.registry.registered():
+    registered = session.store.registry.registered()
+    for root in dict.fromkeys(one for top in registered for one in (top, *twins_of(top, session.store))):
         if root != session.root:
             guard = Guard(session.store, root, lenient=True)
             guard.examine()

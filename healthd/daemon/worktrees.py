@@ -1,15 +1,13 @@
 """Follow the linked worktrees of the guarded repositories, as they come and go."""
 
-import contextlib
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from healthd.daemon.lane import Lane
 from healthd.daemon.watching import Source, Watches
-from healthd.probes.git import Repository
-from healthd.store import Store, StoreError
-from healthd.workspace.worktrees import Worktree, admin_folders, linked_worktrees
+from healthd.store import Store
+from healthd.workspace.worktrees import admin_folders, linked_worktrees, repository_to_follow, twin_in
 
 _DELAY = 0.05
 
@@ -30,18 +28,13 @@ class Worktrees:
         lists: set[str] = set()
         telling: set[Path] = set()
         for root in roots:
-            repository = Repository.holding(root)
-            # One linked worktree does not bring in the others, unless there is no main one to register.
-            if repository is None or (
-                repository.common_dir.name == ".git" and repository.main_worktree != repository.top
-            ):
+            if (repository := repository_to_follow(root)) is None:
                 continue
             lists.add(str(repository.common_dir / "worktrees"))
             telling.update(folder / name for folder in admin_folders(repository) for name in ("gitdir", "locked"))
             for worktree in linked_worktrees(repository):
-                twin = worktree.top / root.relative_to(repository.top)
                 telling.add(worktree.top / ".git")
-                if worktree.is_checked_out and twin.is_dir() and not self._was_forgotten(twin, worktree):
+                if twin := twin_in(worktree, root, repository, self._store):
                     found.append(twin)
         self._lists, self._telling = frozenset(lists), frozenset(map(str, telling))
         # What changed before a new watch began is caught by looking once more.
@@ -51,11 +44,6 @@ class Worktrees:
 
     def stop(self) -> None:
         self._lane.stop()
-
-    def _was_forgotten(self, root: Path, worktree: Worktree) -> bool:
-        with contextlib.suppress(OSError, StoreError):
-            return self._store.registry.of(root).forgotten_at > (worktree.git_dir / "commondir").stat().st_mtime
-        return False
 
     def _on_change(self, path: str, _is_folder: bool) -> None:
         if path in self._telling or path in self._watches or os.path.dirname(path) in self._lists:

@@ -3,13 +3,14 @@
 import contextlib
 import os
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from healthd.errors import HealthdError, describe
+from healthd.layouts.base.upkeep import Transcripts
 from healthd.model.change import Change
 from healthd.model.file_state import MAX_FILE_BYTES, Kind
-from healthd.probes.files import read_state
+from healthd.probes.files import is_within, read_state
 from healthd.probes.writers import is_in_use
 from healthd.recovery import settling
 from healthd.recovery.swap import Overtaken, missing_folders, perform, temporary_for
@@ -49,15 +50,20 @@ def apply(scope: Scope, change: Change, entry: Entry, still_wanted: Callable[[],
 
 
 def _swap(scope: Scope, change: Change, temporary: Path) -> None:
-    """Under the agent's own lock, where it has one. Its writers wait for that, so the backup was made before."""
+    """Under the agent's own lock, where it has one. Its writers wait for that, so all else is done before."""
     resource = scope.inventory.resources.get(str(change.path)) if scope.is_home else None
     if resource is None or resource.traits.lock is None or change.mode_only or not change.path.parent.is_dir():
         perform(change, temporary)
         return
-    try:
+
+    @contextlib.contextmanager
+    def held() -> Iterator[None]:
         with agents_lock(scope, resource, change.target):
             _look_again(scope, change)
-            perform(change, temporary)
+            yield
+
+    try:
+        perform(change, temporary, held)
     except LockHeld as lock:
         raise Overtaken(f"Another program holds {lock}.", "in_use") from None
 
@@ -89,10 +95,18 @@ def _write_ahead(scope: Scope, change: Change, entry: Entry) -> None:
             store.backups.keep(backup, change.before.data)
             entry.backup = str(backup)
         with store.db.transaction():
-            if change.after.kind is Kind.FILE and len(change.after.data) <= MAX_FILE_BYTES:
+            if _is_worth_a_copy(scope, change):
                 store.versions.keep_bytes(change.after)
             store.journal.save(entry)
     except (OSError, StoreError) as error:
         if entry.backup:
             backup.unlink(missing_ok=True)
         raise StoreError(f"Nothing was changed, because it could not be backed up: {describe(error)}") from None
+
+
+def _is_worth_a_copy(scope: Scope, change: Change) -> bool:
+    """A transcript gets its backup, but stays out of the history."""
+    if change.after.kind is not Kind.FILE or len(change.after.data) > MAX_FILE_BYTES:
+        return False
+    is_guarded = str(change.path) in scope.inventory.resources
+    return is_guarded or not any(is_within(change.path, one.folder) for one in scope.inventory.declared(Transcripts))

@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from fallbacks.durable import exchange, rename_if_absent, step, sync_folder, write_new
@@ -27,21 +29,20 @@ def missing_folders(target: Path) -> list[str]:
     return [str(folder) for folder in reversed(target.parents) if not os.path.lexists(folder)]
 
 
-def perform(change: Change, temporary: Path) -> None:
-    """Whatever is displaced, or not used after all, is left at `temporary`."""
+def perform(
+    change: Change, temporary: Path, held: Callable[[], AbstractContextManager[object]] = contextlib.nullcontext
+) -> None:
+    """Whatever is displaced, or not used after all, is left at `temporary`. `held` surrounds the swap alone."""
     target, before, after = change.target, change.before, change.after
     if change.mode_only:
         _set_mode(target, after)
         return
-    if after.kind is Kind.MISSING:
-        with step(f"remove {target}"):
-            rename_if_absent(target, temporary)
-        if not _is_as_diagnosed(temporary, before):
-            rename_if_absent(temporary, target)
-            raise Overtaken(f"{target} changed at the last instant.")
-    else:
+    if after.kind is not Kind.MISSING:
         _prepare(temporary, change)
-        if before.kind is Kind.MISSING:
+    with held():
+        if after.kind is Kind.MISSING:
+            _remove(temporary, target, before)
+        elif before.kind is Kind.MISSING:
             _create(temporary, target)
         else:
             _replace(temporary, target, before)
@@ -75,6 +76,14 @@ def _owner_for(path: Path, known: tuple[int, int] | None) -> tuple[int, int] | N
         folder = path.parent.stat()
         return known or (folder.st_uid, folder.st_gid)
     return (os.geteuid(), known[1]) if known and known[1] in os.getgroups() else None
+
+
+def _remove(temporary: Path, target: Path, before: FileState) -> None:
+    with step(f"remove {target}"):
+        rename_if_absent(target, temporary)
+    if not _is_as_diagnosed(temporary, before):
+        rename_if_absent(temporary, target)
+        raise Overtaken(f"{target} changed at the last instant.")
 
 
 def _create(temporary: Path, target: Path) -> None:

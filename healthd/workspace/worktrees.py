@@ -1,5 +1,6 @@
 """A repository's linked worktrees, and what only its main one has."""
 
+import contextlib
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import NamedTuple
 
 from healthd.probes.files import read_state
 from healthd.probes.git import Repository
+from healthd.store import Store, StoreError
 
 _AT_ONCE = 200
 
@@ -37,6 +39,27 @@ def linked_worktrees(repository: Repository) -> Iterator[Worktree]:
         if linked and linked.git_dir == Path(os.path.realpath(git_dir)) and linked.is_genuine():
             is_checked_out = linked.index_file.exists() or not (git_dir / "locked").exists()
             yield Worktree(linked.top, git_dir, is_checked_out)
+
+
+def repository_to_follow(root: Path) -> Repository | None:
+    """One linked worktree does not bring in the others, unless there is no main one to register."""
+    found = Repository.holding(root)
+    return None if found and found.common_dir.name == ".git" and found.main_worktree != found.top else found
+
+
+def twin_in(worktree: Worktree, root: Path, repository: Repository, store: Store) -> Path | None:
+    """The folder that stands for `root` there, if it is to be guarded."""
+    twin = worktree.top / root.relative_to(repository.top)
+    with contextlib.suppress(OSError, StoreError):
+        if store.registry.of(twin).forgotten_at > (worktree.git_dir / "commondir").stat().st_mtime:
+            return None
+    return twin if worktree.is_checked_out and twin.is_dir() else None
+
+
+def twins_of(root: Path, store: Store) -> list[Path]:
+    if (repository := repository_to_follow(root)) is None:
+        return []
+    return [twin for one in linked_worktrees(repository) if (twin := twin_in(one, root, repository, store))]
 
 
 class MainWorktree(Repository):

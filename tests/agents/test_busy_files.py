@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from healthd.recovery import apply
+from healthd.recovery import apply, swap
 from tests.agents.activity import Activity, by_rename, holding_lock
 from tests.agents.samples import SERVERS, age, dumps, load, main_config
 from tests.support.world import codes, content, wait_for, write
@@ -13,9 +13,9 @@ from tests.support.world import codes, content, wait_for, write
 CRASH_IN_THE_SWAP = """
 import os
 from healthd import cli
-from healthd.recovery import apply
-swap = apply.perform
-apply.perform = lambda *arguments: (swap(*arguments), os._exit(9))
+from healthd.recovery import swap
+replace = swap._replace
+swap._replace = lambda *arguments: (replace(*arguments), os._exit(9))
 cli.run(["recover"])
 """
 
@@ -77,17 +77,18 @@ def test_an_abandoned_lock_is_left_alone_and_stops_no_repair(world, files):
 @pytest.mark.parametrize("name", ["main", "openclaw"])
 def test_the_lock_is_held_for_the_swap_and_not_for_the_backup(world, files, monkeypatch, name):
     path, held = getattr(files, name), {}
-    for step in ("_write_ahead", "perform"):
+    for module, step in ((apply, "_write_ahead"), (swap, "_prepare"), (swap, "_replace")):
 
-        def spy(*arguments, step=step, real=getattr(apply, step)):  # noqa: B008
+        def spy(*arguments, step=step, real=getattr(module, step)):  # noqa: B008
             held[step] = os.path.exists(f"{path}.lock")
             real(*arguments)
 
-        monkeypatch.setattr(apply, step, spy)
+        monkeypatch.setattr(module, step, spy)
     before = sorted(os.listdir(path.parent))
     write(path, "")
     assert codes(world.json("recover")) == []
-    assert held == {"_write_ahead": False, "perform": True} and sorted(os.listdir(path.parent)) == before
+    assert held == {"_write_ahead": False, "_prepare": False, "_replace": True}
+    assert sorted(os.listdir(path.parent)) == before
 
 
 @pytest.mark.parametrize("taken_over", [False, True])

@@ -35,6 +35,17 @@ def test_worktrees_are_guarded_as_they_appear_and_dropped_when_removed(world):
     assert not trees[0].exists() and not trees[1].exists()
 
 
+def test_diagnose_all_covers_the_worktrees_of_a_registered_repository(world):
+    repository(world)
+    world.run("init")
+    tree = world.base / "tree"
+    world.git("worktree", "add", "-q", tree)
+    write(tree / ".mcp.json", "")
+    assert codes(world.json("diagnose", "--all")) == ["config.empty"]
+    world.run("forget", "-C", tree)
+    assert codes(world.json("diagnose", "--all")) == []
+
+
 def test_a_worktree_is_offered_the_ignored_files_of_the_main_one(world):
     local = repository(world)
     local.chmod(0o600)

@@ -151,6 +151,14 @@ def test_a_live_transcript_is_never_mended(world, own):
     assert content(path) == before[: before.rindex(b"\n") + 1]
 
 
+def test_neither_a_mend_nor_its_undo_copies_it_into_the_history(world):
+    path = plant(world, CUT)
+    world.run("recover", "--yes")
+    assert content(path) != CUT
+    world.run("undo")
+    assert content(path) == CUT and not list(world.store().db.rows("SELECT 1 FROM blobs"))
+
+
 def test_one_written_just_now_waits(world):
     path = plant(world, CUT, age=2)
     report = world.json("recover", "--yes")
