@@ -113,3 +113,16 @@ def test_a_warning_that_went_before_a_failure_foreshadows_it(world, v3):
     [prediction] = foreshadowed()
     assert ("state.empty" in prediction["message"], "task.wiped" in prediction["evidence"]) == (True, True)
     assert prediction["probability"] == 0.75
+
+
+def test_an_undone_source_gives_way_to_an_equally_true_one(world, v3):
+    write(v3.root / ".gitignore", f"{v3.config.name}\n")
+    world.commit()
+    remedies = []
+    for name in ("first", "second"):
+        worktree = v3.root.parent / "trees" / name
+        world.git("worktree", "add", "-q", worktree)
+        write(worktree.parent / "bmad-agent" / v3.config.name, content(v3.config))
+        remedies.append(world.json("recover", worktree, "--only", "config.missing")["actions"][0]["remedy"])
+        world.run("undo", "-C", worktree)
+    assert remedies == ["link-parent", "copy-worktree"]

@@ -1,16 +1,12 @@
 """The larger subcommands of `healthd memory`, and what they share."""
 
-import os
-import sys
-from dataclasses import asdict
 from typing import Any
 
 import click
 
-from healthd.cli.options import common_options, open_session, place_options, start_folder, wants_json
-from healthd.cli.output import can_ask, counted, emit_json, say
-from healthd.errors import HealthdError, describe
-from healthd.redact import mask, printable
+from healthd.cli.options import wants_json
+from healthd.cli.output import counted, emit_json, say
+from healthd.redact import printable
 
 server_option = click.option("--server", metavar="NAME", default="", help="The server, where there are several.")
 

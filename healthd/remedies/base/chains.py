@@ -1,5 +1,6 @@
 """Run a file's fallback chain, and turn what it finds into a proposal."""
 
+import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -11,7 +12,9 @@ from fallbacks.formats import Format, LimitError
 from fallbacks.fresh_state import fresh_state
 from fallbacks.shapes import is_blank
 from fallbacks.stand_ins import is_stand_in
+from healthd.learning.ranking import rank
 from healthd.model.change import Change, Proposal
+from healthd.model.codes.files import FILE_CODES, Damage
 from healthd.model.file_state import FileState, Kind
 from healthd.model.resource import Resource, Role
 from healthd.remedies.base.copies import Copies
@@ -69,7 +72,7 @@ class FileChain:
             offers["generic"] = self._stand_in
             if fresh:
                 offers["fresh"] = self._fresh
-        sources = file_chains.sources_in_order(_ORDERS.get(resource.role, file_chains.RESOURCE), offers)
+        sources = file_chains.sources_in_order(self._order(), offers)
         return run_chain(sources, lambda candidate: self._objection(candidate) or also(candidate))
 
     def earlier_version(self) -> Candidate | None:
@@ -107,6 +110,16 @@ class FileChain:
         if change.before.kind is Kind.LINK:
             proposal.consent, proposal.why_ask = True, "it replaces a symlink"
         return proposal
+
+    def _order(self) -> list[str]:
+        """Among sources that are equally true to the original, the one that has served best comes first."""
+        role, order = self._resource.role, []
+        for _, group in itertools.groupby(_ORDERS.get(role, file_chains.RESOURCE), lambda one: WAYS[one].fidelity):
+            sources = {WAYS[source].name: source for source in group}
+            is_tie = len(sources) > 1 and role is Role.CONFIG and self._state.kind is Kind.MISSING
+            ranked = rank(self._scope.store, FILE_CODES[role, Damage.MISSING].name, [*sources]) if is_tie else sources
+            order += [sources[name] for name in ranked]
+        return order
 
     def _change(self, candidate: Candidate) -> Change:
         path, state, good = self._resource.path, self._state, self._copies.good
