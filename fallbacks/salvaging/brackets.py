@@ -14,6 +14,7 @@ _FOOTING = re.compile(r"""[,\]}"]|\r?\n|(?<=[\[{])""")
 _UNCLOSED = re.compile(
     r""""(?>(?:[^"\\\n]++|\\.?)*)|'(?>(?:[^'\\\n]++|\\.?)*)|/\*(?>(?:[^*]++|\*(?!/))*)|[^\s,]{0,40}+.{0,12}"""
 )
+_OPENS = re.compile(r"[\[{](?:\r?\n|\Z)")
 _MAY_FOLLOW = {"^": "v,)(", "v": ",):", ",": "v()", ":": "v(", "(": "v()", ")": ",)"}
 _CLASS = {",": ",", ":": ":", "=": ":", "[": "(", "{": "(", "]": ")", "}": ")"}
 _TOKENS_CHECKED = 24
@@ -119,6 +120,8 @@ class Brackets:
                 is_key = key and text[key.end() : key.end() + 1] == dialect.separator
                 if not is_key or not (may_be_key or text[at - 1] in " ,") or text[at - 1] == "\\":
                     continue
+            if not found[0] and not may_be_key and at - start <= NOISE_MARGIN and text[at : at + 1].isdigit():
+                continue  # The bracket may be garbage over a number's first digits.
             if self._reads_on(at):
                 return at
         return self._stop
@@ -154,7 +157,7 @@ class Brackets:
             is_empty = len(stretch.levels) == 1 and not stretch.levels[0].items
             depth = None if is_empty else self._depth_of(stretch, chain, found)
             if depth is not None:
-                if self._text[start - 1] in "[{" and found.hole and start > found.hole.end + _edge(found.hole):
+                if self._text[start - 1] in "[{" and found.hole and self._is_opener(start - 1, found.hole):
                     stretch.levels[0].indent = 0
                 levels = stretch.levels[:depth][::-1]
                 if first := next((one for one in stretch.levels[0].items[:1] if isinstance(one, Entry)), None):
@@ -171,6 +174,12 @@ class Brackets:
                 found.gap.why += ", and text after it whose place is not certain"
         found.gap.room = math.inf
         return None, []
+
+    def _is_opener(self, at: int, hole: Hole) -> bool:
+        """A bracket just after garbage may be garbage too, unless it follows a key or ends its line."""
+        if at < hole.end or not hole.margin or at >= hole.end + NOISE_MARGIN:
+            return at >= hole.end
+        return self._text.endswith((": ", '":'), 0, at) or self._text.startswith(("\n", "\r\n"), at + 1)
 
     def _usual_lead(self, chain: list[Box], depth: int) -> str:
         rank = chain[depth].rank if depth < len(chain) else None
@@ -246,7 +255,7 @@ class Brackets:
             room = hole.size + (-1 if before.strip() else len(before))
             if stretch.wants_member and not before.strip():
                 room -= line(left[-1]) + (1 if left[-1].is_list else 5)
-            if after.strip() and after[-1] not in "[{":
+            if after.strip() and not _OPENS.search(after):
                 room -= 0 if after[0].isspace() else line(right[-1])
             else:
                 room += len(after)
@@ -259,11 +268,6 @@ class Brackets:
             return room >= boundary(depth)
 
         return Seam(found.gap, left, right, fits, found.resume - stretch.whole_end + 2, boundary, found.is_one_line)
-
-
-def _edge(hole: Hole) -> int:
-    """How many characters after a hole may be garbage that looks like syntax."""
-    return NOISE_MARGIN if hole.margin else 0
 
 
 def _depth_by_records(levels: list[Box], chain: list[Box]) -> int | None:

@@ -6,12 +6,13 @@ removed on purpose.
 
 import difflib
 import itertools
+import math
 import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 
-from fallbacks.salvaging.tree import Box, Document, Entry, Gap, Section, child_path, has_content, value_of
+from fallbacks.salvaging.tree import Box, Document, Entry, Gap, Section, child_path, has_content, render, value_of
 
 _TOKEN = re.compile(r"(?i)(?:oauth[_-]?)?(?:access|refresh|id)[_-]?token|.*oauth[_-]?token")
 MAY_HOLD_TOKEN = re.compile(r"(?i)(?:access|refresh|id|oauth)[_-]?token")
@@ -60,6 +61,7 @@ class Merge:
         is_reordered = not new.is_list and 4 * sum(a > b for a, b in itertools.pairwise(order)) > len(order)
         if self._is_flat and new.entries and not places:
             return
+        has_strays = _has_strays(new)
         following, after = [], len(olds)
         for item in reversed(new.items):
             after = places.get(item, after)  # type: ignore[arg-type]
@@ -85,6 +87,7 @@ class Merge:
                     if at > first
                     and len(str(olds[at].key)) < item.room + 8 * isinstance(olds[at].key, tuple)
                     and item.room
+                    and (has_strays or not _is_far_larger(olds[at], item.room))
                 ]
             restored = [
                 at for at in dict.fromkeys(hidden) if at not in used and self._may_restore(olds[at], depth, path)
@@ -210,6 +213,17 @@ def _place_known_tables(new: Box, olds: list[Entry]) -> None:
 
 def _is_damaged(box: Box) -> bool:
     return any(isinstance(one, Gap) or not one.is_placed or (one.box and _is_damaged(one.box)) for one in box.items)
+
+
+def _has_strays(box: Box) -> bool:
+    return any(
+        isinstance(one, Entry) and (not one.is_placed or (one.box and _has_strays(one.box))) for one in box.items
+    )
+
+
+def _is_far_larger(old: Entry, room: float) -> bool:
+    """Whether this member is too large to have been in the gap, even with some edits, so that it was removed."""
+    return room < math.inf and len(old.body or (render(old.box, "\n") if old.box else "")) > 2 * room + 32
 
 
 def _starts_in_gap(box: Box) -> bool:

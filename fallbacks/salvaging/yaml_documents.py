@@ -278,8 +278,8 @@ class _Reader:
         is_junk = hole is None and column == 0 and damage.why != CUT and not re.fullmatch(r"[\w-]+\s*", seen)
         if not seen.strip() or seen.lstrip().startswith("#") or is_junk:
             return gap
-        if chain[-1].rank is None and seen[column] == "-":
-            chain[-1].is_whole = False  # A header's list may start in the header's own column.
+        if chain[-1].rank is None and (seen[column] == "-" or (hole and not _KEY.match(seen, column))):
+            chain[-1].is_whole = False  # This may be the header's first member, whatever its column.
         while (dash := _DASH.match(seen, column)) and dash.end() < len(seen):
             if (box := self._container(chain, None, 2 * column + 1)) is None:
                 return gap
@@ -318,7 +318,7 @@ class _Reader:
 
     @functools.cached_property
     def _has_flush_dashes(self) -> bool:
-        return bool(re.search(r"(?m)^( *+)\w[^\n]*+(?<=[:\r])\n\1- [\w-]++:\s", self._text))
+        return bool(re.search(r"(?m)^( *+)\w[^\n]*+(?<=[:\r])\n\1- ", self._text))
 
     def _seam(self, gap: Gap, damage: _Damage, left: list[Box], right: list[Box], span: int) -> Seam:
         hole = damage.hole
@@ -332,7 +332,8 @@ class _Reader:
         def fits(depth: int) -> bool:
             if depth <= 1:
                 return depth == 0 or (self._documents > 0 and (hole is None or hole.size > 3))
-            if left[depth].rank is None and self._may_hide_dash(left, right[depth]) and (not hole or hole.size > 3):
+            hides_start = not hole or (hole.size > 3 and _indent(before, 0) <= _rank(right[depth]) // 2 - 2)
+            if left[depth].rank is None and hides_start and self._may_hide_dash(left, right[depth]):
                 return True
             is_empty = left[-1].rank is None or (not left[-1].items[:-1] and gap.key is None and not left[-1].entries)
             if hole is None:

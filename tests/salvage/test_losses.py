@@ -41,6 +41,16 @@ LOSSES = [
     ("fenced-yaml", b"```yaml\na: 1\n" + bytes(9) + b"\n\nNote: prose\n", {"a": 1}, "line 3"),
     ("text", b"one\nt\0o\nthree", "one\nthree", "line 2"),
     ("jsonl", b'{"a":1}\n{"m!&#%@ype":"t"},"b":2}\n{"x!&#%@~y":1}}\n', [{"a": 1}], "line 3"),
+    ("toml", b"k = 1\na = [5,g:{9963, 7]\n", {"k": 1, "a": [5]}, "a"),
+    ("yaml", b"l:\n- 1\ns:\n" + bytes(6) + b"1\n  y: 2\n", {"l": [1]}, "y"),
+    (
+        "json",
+        b'{\n    "a": [\n        1\n    '
+        + b"\x15A\xe7" * 3
+        + b'\xec\0: [\n        2,\n        3\n    ],\n    "k": 1\n}\n',
+        {"a": [1], "k": 1},
+        "a",
+    ),
     ("json", b'{"a": NaN, "b": 1}', {"b": 1}, "a"),
     ("json", b'{"b": 1, "a": "x\\?^&#$@*y"}', {"b": 1}, "a"),
     ("json", b'[\n  {\n    "a": 1,\n\x88-[ "b": 2,\n    "c": 3\n  }\n]\n', [{"a": 1, "b": 2, "c": 3}], "[0]"),
@@ -58,6 +68,12 @@ LOSSES = [
 ]
 TABLES = b"[[l]]\nk = 0\n[a]\nx = 1\n[b.c]\nx = 2\n[b.d]\nx = 3\n"
 MERGES = [
+    (
+        "yaml",
+        b"a: 1\n# a \0\0\0\0\0\0\nc: 3\n",
+        b"a: 1\ngone:\n  k: " + b"x" * 80 + b"\nc: 3\n",
+        {"a": 1, "c": 3},
+    ),
     ("toml", TABLES.replace(b"\n[b.c", bytes(5)), TABLES, parse(TABLES, "toml")),
     ("yaml", RECORDS.replace(b"6\n    i: x\n    l", b"6" + bytes(15)), RECORDS, parse(RECORDS, "yaml")),
     ("yaml", RECORDS.replace(b"    l: y", b"@@ x"), RECORDS, parse(RECORDS, "yaml")),
