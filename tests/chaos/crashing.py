@@ -71,18 +71,18 @@ def _child(scene, within, step, work, arguments):
     os.environ.clear()
     os.environ.update(scene[0])
     os.chdir(scene[1])
-    depth, steps = 0, itertools.count(1)
+    running, steps = set(), itertools.count(1)
 
     def profile(frame, event, function):
-        nonlocal depth
         if event in ("call", "return") and frame.f_code.co_name == within:
-            depth += 1 if event == "call" else -1
-        elif depth and event == "c_call" and _is_step(frame, function) and next(steps) == step:
+            running.add(frame) if event == "call" else running.discard(frame)
+        elif running and event == "c_call" and _is_step(frame, function) and next(steps) == step:
             os.kill(os.getpid(), signal.SIGKILL)
 
     # Profiling is slow, so it is on only from the first call of `within`.
     def trace(frame, event, _):
         if frame.f_code.co_name == within:
+            running.add(frame)
             sys.setprofile(profile)
             sys.settrace(None)
 
