@@ -67,3 +67,15 @@ def test_repetitive_output_does_not_hang(unit):
 
 def test_no_text_is_an_error(world):
     assert world.run("triage", input=" \n").status == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('api.Failure: 403 {"message": "No."}', ("EXTERNAL_ERROR", "structural", "permission")),
+        ("cloud.APIException: This account cannot (forbidden)", ("EXTERNAL_ERROR", "structural", "permission")),
+        ("==7== Process terminating with default action of signal 11 (SIGSEGV)", ("RUNTIME_ERROR", "structural", None)),
+    ],
+)
+def test_a_status_before_a_body_a_bracketed_refusal_and_a_signal(text, expected):
+    assert classify(text)[:3] == expected
