@@ -125,7 +125,8 @@ class _Reader:
     def _statement(self, chain: list[Box], start: int, stop: int, lead: str) -> int | None:
         text = self._text
         if header := _HEADER.match(text, start, stop):
-            key = Section(toml_path(header[2]), bool(header[1]))
+            head, name = header[0], self._with_key_mended(header[2], start)
+            key = Section(toml_path(name), bool(header[1]))
             for length in range(len(key.path)):
                 self._first_named_at.setdefault(key.path[: length + 1], start)
             if key.is_repeatable:
@@ -133,7 +134,7 @@ class _Reader:
             if chain[0].items and isinstance(last := chain[0].items[-1], Entry):
                 last.end = self._whole_end
             chain[1] = Box(False)
-            chain[0].items.append(Entry(key, lead, header[0], box=chain[1], at=start))
+            chain[0].items.append(Entry(key, lead, head.replace(header[2], name, 1), box=chain[1], at=start))
             return header.end()
         found = _KEY.match(text, start, stop)
         end = found and self._value_end(found.end(), stop)
@@ -152,6 +153,15 @@ class _Reader:
         entry = Entry(toml_path(found[1]), lead, found[0], value, None, body[len(value) :], value, start, end)
         chain[1].items.append(entry)
         return end
+
+    def _with_key_mended(self, key: str, start: int) -> str:
+        """A table may be named after a path."""
+        if "\\" not in key or parses(f"[{key}]".encode("utf-8", "replace"), Format.TOML):
+            return key
+        key = _with_backslashes_doubled(key)
+        toml_path(key)
+        self._source.mend("escaped raw backslashes", start)
+        return key
 
     def _value_end(self, position: int, stop: int) -> int | None:
         depth = 0

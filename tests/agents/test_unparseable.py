@@ -84,3 +84,10 @@ def test_codex_reads_toml_1_1_and_damage_to_such_a_file_still_shows(world, files
     assert codes(world.json("diagnose")) == []
     write(files.codex, newer[:-6])
     assert codes(world.json("recover")) == [] and files.codex.read_text() == newer
+
+
+def test_raw_backslashes_in_a_table_name_are_mended_without_loss(world):
+    text = 'model = "gpt"\n\n[projects."C:\\Users\\me\\new"]\ntrust_level = "trusted"\n'
+    config = write(world.home / ".codex/config.toml", text)
+    assert codes(world.json("recover")) == []
+    assert config.read_text() == text.replace("\\", "\\\\")
