@@ -24,13 +24,19 @@ class Figure:
         return not too_high and not (self.at_least is not None and self.judged < self.at_least)
 
     def row(self) -> str:
-        peer = "" if self.peer is None else f"{self.peer:,.4g} {self.unit} ({self.peer_name})"
+        peer = "" if self.peer is None else f"{_number(self.peer)} {self.unit} ({self.peer_name})"
         ratio = "" if self.peer is None else f"{self.judged:.3g}"
         bounds = [
-            f"{sign} {bound:.4g}" for sign, bound in (("≤", self.at_most), ("≥", self.at_least)) if bound is not None
+            f"{sign} {_number(bound)}"
+            for sign, bound in (("≤", self.at_most), ("≥", self.at_least))
+            if bound is not None
         ]
         target = " ".join(bounds) + ("" if self.is_met else " **missed**")
-        return f"| {self.name} | {self.ours:,.4g} {self.unit} | {peer} | {ratio} | {target} |"
+        return f"| {self.name} | {_number(self.ours)} {self.unit} | {peer} | {ratio} | {target} |"
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
 HEADER = "| Figure | healthd | Peer | Ratio | Target |\n|---|---|---|---|---|"

@@ -75,8 +75,9 @@ def _content_back(scope: Scope, entry: Entry, force: bool) -> Change:
     before = entry.before.as_state(data)
     if now.kind is Kind.MISSING and before.kind is Kind.MISSING:
         raise HealthdError("not_undoable", f"{entry.path} is gone already.")
-    if now.kind is Kind.FILE and before.kind is Kind.FILE and now.mode != entry.after.mode:
-        before = replace(before, mode=now.mode)
+    if now.kind is Kind.FILE and before.kind is Kind.FILE:
+        # A change of content leaves mode and owner as they are, so any difference is someone's later doing.
+        before = replace(before, mode=now.mode, owner=now.owner)
     return Change(entry.path, target, now, before)
 
 

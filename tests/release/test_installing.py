@@ -59,6 +59,7 @@ def test_installed_outside_the_checkout_it_heals_with_its_own_templates(world, v
         Path(folder, name)
         for folder, _, names in os.walk(REPOSITORY / "healthd/_data", followlinks=True)
         for name in names
+        if not name.endswith(".pyc")
     ]
     assert [path for path in shipped if content(target / path.relative_to(REPOSITORY)) != content(path)] == []
     installed = {"env": {**os.environ, "PYTHONPATH": str(target)}}
