@@ -88,7 +88,9 @@ def _diagnose(folder: Path, with_home: bool, answer: Callable[[Limits], None]) -
 
 def _is_locked(database: Path) -> bool:
     try:
-        with contextlib.closing(sqlite3.connect(f"{database.as_uri()}?mode=rw", _LOCKED_SECONDS, uri=True)) as probe:
+        with contextlib.closing(
+            sqlite3.connect(f"{database.as_uri()}?mode=rw", timeout=_LOCKED_SECONDS, uri=True)
+        ) as probe:
             probe.execute("BEGIN EXCLUSIVE")
     except sqlite3.Error as error:
         return error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY

@@ -16,6 +16,7 @@ RATINGS = range(1, 6)
 HOLD_SECONDS = 600
 """A repair has held if its file is still healthy this much later."""
 _KEPT = 5000
+_KEPT_OF_A_FAULT = 200
 _LONGEST_TEXT = 500
 _WORTH_OF_A_BRIEF_REPAIR = 0.5
 
@@ -74,6 +75,8 @@ class Lessons:
                 *(path, entry),
             )
             self._db.write("DELETE FROM lessons WHERE id <= ?", number - _KEPT)
+            outlived = "SELECT id FROM lessons WHERE fault = ? ORDER BY at DESC, id DESC LIMIT -1 OFFSET ?"
+            self._db.write(f"DELETE FROM lessons WHERE id IN ({outlived})", _text(fault), _KEPT_OF_A_FAULT)
         return number
 
     def rate(self, number: int, rating: int) -> None:
@@ -97,9 +100,9 @@ class Lessons:
     def set_held(self, number: int, held: bool) -> None:
         self._revise("held", held, "id", number)
 
-    def about(self, fault: str, limit: int = 200) -> list[Lesson]:
+    def about(self, fault: str) -> list[Lesson]:
         """Newest first."""
-        return self._select("fault = ? ORDER BY at DESC, id DESC LIMIT ?", _text(fault), limit)
+        return self._select("fault = ? ORDER BY at DESC, id DESC LIMIT ?", _text(fault), _KEPT_OF_A_FAULT)
 
     def faults(self) -> list[str]:
         """Most recently seen first."""

@@ -126,3 +126,11 @@ def test_an_undone_source_gives_way_to_an_equally_true_one(world, v3):
         remedies.append(world.json("recover", worktree, "--only", "config.missing")["actions"][0]["remedy"])
         world.run("undo", "-C", worktree)
     assert remedies == ["link-parent", "copy-worktree"]
+
+
+def test_one_recurring_fault_does_not_grow_the_record(world):
+    lessons = Lessons(world.store())
+    with lessons.together():
+        for fault in ["rare", *["common"] * 250]:
+            lessons.record(world.project, fault=fault, action="retry", succeeded=True)
+    assert (len(lessons.unshared(world.project)), len(lessons.about("rare"))) == (201, 1)
