@@ -157,7 +157,9 @@ def _row(text: str, position: int) -> tuple[list[str], int]:
             end = STRICT_JSON.raw_decode(text, position)[1]
         except RecursionError:
             raise too_deep() from None
-        except ValueError:
+        except ValueError as error:
+            # Later Pythons read on far past the depth at which earlier ones give up.
+            check_json_depth(text[position : getattr(error, "pos", position)])
             return records, position
         records.append(text[position:end])
         position = end

@@ -18,7 +18,7 @@ _KEPT_SECONDS = 14 * 86400
 
 class _Decoding:
     strict = False
-    object_hook = object_pairs_hook = None
+    object_hook = object_pairs_hook = array_hook = None
     parse_float = parse_constant = float
     parse_int = int
 
@@ -26,7 +26,13 @@ class _Decoding:
 def decode(data: bytes) -> "dict[str, Any]":
     """A JSON object, through the scanner behind `json.loads`. Anything else counts as an empty one."""
     try:
-        scan = _json.make_scanner(_Decoding())  # type: ignore[arg-type]
+        scan: Any = _json.make_scanner(_Decoding())  # type: ignore[arg-type]
+    except (AttributeError, TypeError):
+        # The scanner is private, and a later Python may ask more of it.
+        import json
+
+        scan = json.JSONDecoder(strict=False).raw_decode
+    try:
         value = scan(data.decode("utf-8-sig" if data[:1] == b"\xef" else "utf-8", "replace").lstrip(), 0)[0]
     except Exception:
         return {}

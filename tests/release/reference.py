@@ -75,7 +75,7 @@ def _findings():
 def _commands():
     yield "# Commands"
     for words, command in commands():
-        context = click.Context(command, info_name=words, terminal_width=110)
+        context = click.Context(command, info_name=words, terminal_width=110, help_option_names=["-h", "--help"])
         yield f"## {words}\n\n```text\n{command.get_help(context)}\n```"
 
 
