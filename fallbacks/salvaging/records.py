@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import IO
 
 from fallbacks.formats import Format, ParseError, parses
-from fallbacks.formats.limits import MAX_BYTES, check_size, too_deep
+from fallbacks.formats.limits import MAX_BYTES, check_json_depth, check_size, too_deep
 from fallbacks.formats.readers import STRICT_JSON, validate
 from fallbacks.salvaging.source import AS_DEBRIS, CUT, describe_mend, may_hold_symbols, wide_encoding
 
