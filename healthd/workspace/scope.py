@@ -9,7 +9,7 @@ from pathlib import Path
 from healthd import places
 from healthd.layouts.base.survey import Survey
 from healthd.model.file_state import Kind
-from healthd.probes.files import exists, is_within
+from healthd.probes.files import answers, exists, is_within
 from healthd.probes.git import GitError, Repository
 from healthd.settings import Settings
 from healthd.store import Store, StoreError
@@ -105,7 +105,8 @@ class Scope:
                 above = os.path.dirname(above)
             found = known.get(above)
             for one in reversed(asked):
-                found = known[one] = (os.path.lexists(f"{one}/.git") and Repository.at(Path(one))) or found
+                has_own = answers(f"{one}/.git") and exists(f"{one}/.git")
+                found = known[one] = (has_own and Repository.at(Path(one))) or found
         return known.get(folder)
 
     def _remembered(self) -> tuple[list[Path], set[Path]]:
