@@ -7,6 +7,7 @@ The last figure is a session start that has to diagnose, because a file has chan
 """
 
 import contextlib
+import itertools
 import json
 import signal
 import sqlite3
@@ -32,10 +33,10 @@ def measure(world: World, quick: bool) -> Iterator[Figure]:
         write(world.project / f"state/{number}.json", json.dumps({"number": number}))
 
     def compare(name: str, fields: dict, rounds: int, target: float | None, before: Callable = lambda: None) -> Figure:
-        event = {"session_id": "s", "cwd": str(world.project), "hook_event_name": "SessionStart", **fields}
         ours, bare = [], []
         for _ in range(rounds):
             before()
+            event = {"session_id": "s", "cwd": str(world.project), "hook_event_name": "SessionStart", **fields}
             ours.append(_milliseconds([HEALTHD, "hook", "claude"], json.dumps(event)))
             bare.append(_milliseconds([sys.executable, "-c", "pass"], ""))
         return Figure(name, statistics.median(ours), "ms", statistics.median(bare), "python -c pass", at_most=target)
@@ -43,6 +44,20 @@ def measure(world: World, quick: bool) -> Iterator[Figure]:
     world.run("diagnose")
     for name, fields in _EVENTS.items():
         yield compare(f"Quiet, {name}, no daemon", fields, rounds, 3)
+
+    # A batch whose items fail for different reasons is no loop, so the hook stays quiet.
+    failure, names = (
+        {"hook_event_name": "PostToolUseFailure", "tool_name": "Bash"},
+        iter(itertools.product("abcdefgh", repeat=3)),
+    )
+
+    def another_failure() -> None:
+        name = "".join(next(names))
+        failure.update(
+            tool_input={"command": f"grep -c {name} notes"}, error=f"Exit code 2\ngrep: no such option --{name}"
+        )
+
+    yield compare("Quiet, after a session's third or later failure", failure, rounds // 5, 3, another_failure)
 
     daemon = world.daemon(world.project)
     with contextlib.closing(sqlite3.connect(world.state / "store.db", 30)) as holder:
