@@ -1,7 +1,6 @@
 """Tell a loop from polling, batch work and progress."""
 
 import re
-from typing import NamedTuple
 
 from healthd.hooks.loop_calls import READERS
 from healthd.hooks.loop_trail import EDITED, FAILED, PASSED, STEPS_TO_A_LOOP, Step
@@ -15,11 +14,9 @@ _PROBES = READERS | {"curl", "wget", "gh", "kubectl", "docker", "aws", "nc", "pi
 _LOOKS = READERS | {"Read", "Grep", "Glob", "read_file", "TodoWrite", "cd", "pwd", "sleep", "healthd"}
 
 
-class Loop(NamedTuple):
-    name: str
-    times: int
-    tried: list[str]
-    files: list[str]
+class Loop:
+    def __init__(self, name: str, times: int, tried: list[str], files: list[str]) -> None:
+        self.name, self.times, self.tried, self.files = name, times, tried, files
 
 
 def find_loop(steps: list[Step]) -> Loop | None:

@@ -2,7 +2,8 @@
 
 A call that passed costs two `stat`s, and one line more once the session has had a failure. The first two failures
 cannot make a loop, so their output is only kept, if it is short and shows no sign of a secret. Failures are classified
-with the standard library alone. The rest of healthd loads only when there is something to say or to record.
+with the lightest parts of the standard library, and the rules' memo. The rest of healthd loads only when there is
+something to say or to record.
 """
 
 import os
@@ -11,6 +12,10 @@ from healthd import places
 from healthd.hooks.loop_calls import READERS, Call
 from healthd.hooks.loop_trail import DOUBTFUL, EDITED, FAILED, PASSED, STEPS_TO_A_LOOP, Step, Trail, recent
 from healthd.triage.marks import command_key, mark_path
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
 
 
 def on_tool_event(agent: str, event: dict[str, object]) -> str:
@@ -50,12 +55,19 @@ def _failure(call: Call, trail: Trail, *, is_sure: bool, is_awaited: bool) -> St
         and step.keep(call.subject, output)
     ):
         return step
-    step = _classified(step, call.subject, output)
+    with _memo():
+        step = _classified(step, call.subject, output)
     return step if step.kind == FAILED else None
 
 
 def _failures(steps: list[Step]) -> int:
     return sum(step.kind in (FAILED, DOUBTFUL) for step in steps)
+
+
+def _memo() -> "AbstractContextManager[None]":
+    from healthd.triage.memo import kept_in
+
+    return kept_in(os.path.join(places.state_home(), "triage", "memo"))
 
 
 def _all_classified(steps: list[Step]) -> list[Step]:
@@ -89,9 +101,10 @@ def _on_failure(call: Call, step: Step, trail: Trail, folder: str, is_awaited: b
     steps = recent(steps[: own + 1]) if own is not None else []
     loop = None
     if _failures(steps) >= STEPS_TO_A_LOOP:
-        from healthd.hooks.loop_patterns import find_loop
+        with _memo():
+            from healthd.hooks.loop_patterns import find_loop
 
-        loop = find_loop(_all_classified(steps))
+            loop = find_loop(_all_classified(steps))
     if loop is None and not is_awaited:
         return ""
     from healthd.app import triage_loops
@@ -99,7 +112,7 @@ def _on_failure(call: Call, step: Step, trail: Trail, folder: str, is_awaited: b
     if loop is None:
         triage_loops.failed_again(folder, call.output(), call.subject)
         return ""
-    return triage_loops.stop(folder, call.output(), call.subject, *loop)
+    return triage_loops.stop(folder, call.output(), call.subject, loop.name, loop.times, loop.tried, loop.files)
 
 
 def _on_awaited_pass(call: Call, trail: Trail, folder: str) -> None:

@@ -64,7 +64,7 @@ class Casework:
 
     def diagnose(self, output: str, command: str | None) -> Diagnosis:
         tables = ({key: value or "" for key, value in asdict(rule).items()} for rule in self.settings.rules)
-        return classify(output, command, [Rule.of(table) for table in tables])
+        return classify(output, command, [Rule(table) for table in tables])
 
     def case_for(self, diagnosis: Diagnosis, output: str, command: str | None) -> Case:
         """The case that is going on for this error, or a new one. It is not saved."""

@@ -8,6 +8,8 @@ import functools
 import re
 from collections.abc import Iterable, Iterator
 
+from healthd.triage.memo import remembered
+
 _ESCAPE_OR_SET = re.compile(r"\\.|\[(?:\\.|[^\]\\])+\]")
 _INNERMOST_GROUP = re.compile(r"\([^()]*\)")
 _NOT_LITERAL = re.compile(r".(?:[?*]|\{[\d,]*\})|[.^$+?*\0]")
@@ -25,10 +27,10 @@ class Patterns:
     """One pattern to a line. One without a capital letter ignores case. `^` and `$` are the ends of a line."""
 
     def __init__(self, source: str) -> None:
-        self._sources = [line.strip() for line in source.split("\n") if line.strip()]
+        self._source = source.strip()
 
     def __bool__(self) -> bool:
-        return bool(self._sources)
+        return bool(self._source)
 
     def search(self, text: Text) -> re.Match[str] | None:
         """A match of the first pattern that has one."""
@@ -44,7 +46,11 @@ class Patterns:
         return [number for number, line in enumerate(text.lines) if any(one.search(line) for one in possible)]
 
     def _possible(self, text: Text) -> Iterator[re.Pattern[str]]:
-        return (compiled(source) for source in self._sources if needed_literal(source) in text.lower)
+        listed = remembered(("literals", self._source), self._with_literals)
+        return (compiled(source) for source, literal in listed if literal in text.lower)
+
+    def _with_literals(self) -> list[tuple[str, str]]:
+        return [(source, needed_literal(source)) for source in map(str.strip, self._source.split("\n")) if source]
 
 
 @functools.lru_cache(maxsize=4096)
@@ -53,7 +59,6 @@ def compiled(source: str) -> re.Pattern[str]:
     return re.compile(source, re.MULTILINE | (re.IGNORECASE if letters == letters.lower() else 0))
 
 
-@functools.lru_cache(maxsize=4096)
 def needed_literal(source: str) -> str:
     """Text, in lower case, that every match holds. It may be empty."""
     if "(?x" in source or any(escape in source for escape in ("\\x", "\\u", "\\U", "\\N", "\\0", "[]", "[^]")):

@@ -2,10 +2,14 @@
 
 import functools
 import os
-import tomllib
-from typing import Any, NamedTuple
+from collections.abc import Sequence
 
+from healthd.triage.memo import RULES_FOLDER, remembered
 from healthd.triage.patterns import Patterns
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 TOOL, BUILD, TEST, TYPE, RUNTIME, EXTERNAL = CATEGORIES = (
     "TOOL_FAILURE",
@@ -16,14 +20,10 @@ TOOL, BUILD, TEST, TYPE, RUNTIME, EXTERNAL = CATEGORIES = (
     "EXTERNAL_ERROR",
 )
 TRANSIENT, STRUCTURAL = "transient", "structural"
-_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "_data", "triage")
 
 
-class Rule(NamedTuple):
+class Rule:
     name: str
-    match: Patterns
-    unless: Patterns
-    command: Patterns
     category: str = ""
     nature: str = STRUCTURAL
     escalate: str = ""
@@ -31,11 +31,11 @@ class Rule(NamedTuple):
     """`skip` or `escalate`, where no change of the input is likely to help."""
     cause: str = ""
     advice: str = ""
-    statuses: tuple[int, ...] = ()
+    statuses: Sequence[int] = ()
     """HTTP statuses that count as a match."""
-    replies: tuple[int, ...] = ()
+    replies: Sequence[int] = ()
     """Reply codes of mail and FTP that count as a match."""
-    match_with: tuple[int, ...] = ()
+    match_with: Sequence[int] = ()
     """If given, the only statuses under which words count, since a clearer status outranks them."""
     anywhere: bool = False
     """It may match outside the root error, in warnings too."""
@@ -45,16 +45,19 @@ class Rule(NamedTuple):
     """The call may have had its effect all the same."""
     dependency: bool = False
 
-    @classmethod
-    def of(cls, table: dict[str, Any]) -> "Rule":
-        patterns = {key: Patterns(table.get(key, "")) for key in ("match", "unless", "command")}
-        fields: dict[str, Any] = {**table, **patterns, "statuses": tuple(table.get("statuses", ()))}
-        return cls(**fields)
+    def __init__(self, table: "dict[str, Any]") -> None:
+        vars(self).update(table)
+        self.match, self.unless, self.command = (Patterns(table.get(key, "")) for key in ("match", "unless", "command"))
 
 
-@functools.cache
-def data(name: str) -> dict[str, Any]:
-    with open(os.path.join(_FOLDER, f"{name}.toml"), "rb") as file:
+def data(name: str) -> "dict[str, Any]":
+    return remembered(name, lambda: _parsed(name))
+
+
+def _parsed(name: str) -> "dict[str, Any]":
+    import tomllib
+
+    with open(os.path.join(RULES_FOLDER, f"{name}.toml"), "rb") as file:
         return tomllib.load(file)
 
 
@@ -66,4 +69,4 @@ def grammar(name: str) -> Patterns:
 @functools.cache
 def rules(name: str) -> tuple[Rule, ...]:
     """`reporters`, `causes` or `commands`. The first that matches decides."""
-    return tuple(Rule.of(table) for table in data(name)["rules"])
+    return tuple(map(Rule, data(name)["rules"]))
