@@ -139,3 +139,8 @@ def test_a_fault_right_after_a_repair_is_no_burst(world, v3, monkeypatch):
     monkeypatch.setattr(repairer, "carry_out", and_break_another)
     assert len(repairer.Repairer(guard, pace).repair(guard.examination.findings())) == 1
     assert pace.burst_ends < broke_at
+
+
+def test_status_says_that_a_home_with_no_agent_has_nothing_to_guard(world, v3):
+    world.daemon(world.project)
+    assert f"{world.home}: nothing to guard" in world.run("status").out

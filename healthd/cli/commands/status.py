@@ -33,11 +33,12 @@ def command() -> None:
             "green",
         )
     for scope in filter(None, [*facts["workspaces"], facts["home"]]):
-        _show_scope(scope)
+        _show_scope(scope, facts["ready"])
 
 
-def _show_scope(scope: dict[str, Any]) -> None:
-    notes = [scope["status"] or "not checked yet", counted(scope["files"], "file")]
+def _show_scope(scope: dict[str, Any], is_ready: bool) -> None:
+    unreported = "nothing to guard" if is_ready else "not checked yet"
+    notes = [scope["status"], counted(scope["files"], "file")] if scope["status"] else [unreported]
     notes += ["safe mode"] * (scope["mode"] == "safe")
     notes += [f"{counted(scope['queued'], 'memory write')} queued"] * bool(scope["queued"])
     notes += [f"{label} {scope[key]}" for key, label in _TIMES.items() if scope[key]]
