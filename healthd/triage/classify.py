@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from types import SimpleNamespace
 
 from healthd.redact import mask
 from healthd.triage.cleaning import visible_lines
@@ -18,7 +18,9 @@ _FROM_A_PROGRAM = re.compile(r"[\w./+-]+: ")
 _NAMES_SOMETHING = re.compile(r"['\"`‘/]")
 
 
-class Diagnosis(NamedTuple):
+class Diagnosis(SimpleNamespace):
+    """Not a dataclass or a NamedTuple, whose imports would cost a hook more than the work does."""
+
     category: str
     nature: str
     escalate: str | None
@@ -68,7 +70,17 @@ def classify(output: str, command: str | None = None, own_rules: Sequence[Rule] 
 
         wait = retry_after(text.whole)
     shown = mask("\n".join(line.strip() for line in root.lines))[:_ROOT_LENGTH]
-    return Diagnosis(category, nature, escalate or None, signature, shown, cause, root.form, root.extent, wait)
+    return Diagnosis(
+        category=category,
+        nature=nature,
+        escalate=escalate or None,
+        signature=signature,
+        root=shown,
+        rule=cause,
+        form=root.form,
+        extent=root.extent,
+        retry_after=wait,
+    )
 
 
 def _applies(rule: Rule, text: Text, command: str) -> bool:

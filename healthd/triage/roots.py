@@ -1,7 +1,6 @@
 """Find the root error among everything else that a tool printed."""
 
 import re
-from typing import NamedTuple
 
 from healthd.triage.cleaning import indent, without_noise
 from healthd.triage.patterns import Text
@@ -15,17 +14,19 @@ _FAILED_COUNT = re.compile(r"\b(\d{1,6}) (?:tests? )?(?:failed|failing|failures?
 _FUNCTION = re.compile(r'File ".*", line \d+, in (\w+)$')
 
 
-class Root(NamedTuple):
-    lines: list[str]
-    """What tells this fault from others, the most telling line first."""
-    context: Text
-    """What may say why: the root, and what belongs to it."""
-    form: str
-    """`test`, `diagnostic`, `exception`, `message`, or `unclear` where no line says what went wrong."""
-    extent: int = 1
-    """How many errors or failed tests there are."""
+class Root:
     reporter: Rule | None = None
-    function: str = ""
+
+    def __init__(self, lines: list[str], context: Text, form: str, extent: int = 1, function: str = "") -> None:
+        self.lines = lines
+        """What tells this fault from others, the most telling line first."""
+        self.context = context
+        """What may say why: the root, and what belongs to it."""
+        self.form = form
+        """`test`, `diagnostic`, `exception`, `message`, or `unclear` where no line says what went wrong."""
+        self.extent = extent
+        """How many errors or failed tests there are."""
+        self.function = function
 
 
 def find_root(text: Text) -> Root:
@@ -40,7 +41,8 @@ def find_root(text: Text) -> Root:
     else:
         root = _traceback(text, said) or _exception(said)
     root = root or _message(said) or _unclear(text, said)
-    return root._replace(reporter=reporter)
+    root.reporter = reporter
+    return root
 
 
 def _failed_tests(said: Text, text: Text) -> Root | None:

@@ -13,6 +13,11 @@ def load(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
+def labels(text):
+    found = classify(text)
+    return found.category, found.nature, found.escalate
+
+
 def outcomes(cases, *, with_command=True):
     """For each measure, the name of each case or pair that it counts, with whether that was right."""
     found = [(case, classify(case["text"], case["command"] if with_command else None)) for case in cases]

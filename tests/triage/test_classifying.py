@@ -1,13 +1,15 @@
 import email.utils
+import hashlib
 import time
 
 import pytest
 
 from healthd.triage import patterns, rules
 from healthd.triage.classify import classify
+from healthd.triage.signing import sign
 from tests.support.needs import shared
 from tests.support.world import write
-from tests.triage.scoring import EXAMPLES, load, outcomes
+from tests.triage.scoring import EXAMPLES, labels, load, outcomes
 
 
 @pytest.mark.parametrize("path", [lambda: EXAMPLES / "training.jsonl", lambda: shared("errors/errors.jsonl")])
@@ -78,4 +80,8 @@ def test_no_text_is_an_error(world):
     ],
 )
 def test_a_status_before_a_body_a_bracketed_refusal_and_a_signal(text, expected):
-    assert classify(text)[:3] == expected
+    assert labels(text) == expected
+
+
+def test_a_signature_is_the_start_of_a_sha256():
+    assert sign(["é", "b"]) == hashlib.sha256("é\nb".encode()).hexdigest()[:16]

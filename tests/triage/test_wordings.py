@@ -3,6 +3,7 @@
 import pytest
 
 from healthd.triage.classify import classify
+from tests.triage.scoring import labels
 
 _FROM_SERVICES = {
     ("structural", "credentials"): """
@@ -58,7 +59,7 @@ S3Error: S3 operation failed; code: BucketNotEmpty
 
 @pytest.mark.parametrize(("nature", "escalate"), _FROM_SERVICES)
 def test_what_services_say(nature, escalate):
-    found = {line: classify(line)[:3] for line in _FROM_SERVICES[nature, escalate].strip().splitlines()}
+    found = {line: labels(line) for line in _FROM_SERVICES[nature, escalate].strip().splitlines()}
     assert found == dict.fromkeys(found, ("EXTERNAL_ERROR", nature, escalate))
 
 
