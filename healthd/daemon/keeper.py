@@ -15,6 +15,7 @@ from healthd.daemon.lane import Lane
 from healthd.daemon.logs import log_news
 from healthd.daemon.pace import BURST_QUIET_SECONDS, Pace
 from healthd.daemon.repairer import Repairer
+from healthd.daemon.turns import Turns
 from healthd.daemon.watching import Source, Watches
 from healthd.model.file_state import Kind
 from healthd.model.finding import Finding
@@ -27,8 +28,8 @@ from healthd.workspace.inventory import Inventory
 _LOOK_DELAY, _LOOK_DELAY_IN_CHURN, _INDEX_DELAY = 0.005, 0.2, 0.2
 _CHURN_PASSES_A_SECOND = 10
 _POLL_SECONDS = 0.5
-# Many workspaces starting at once would otherwise each hold their files in memory together.
-_FULL_PASSES = threading.Semaphore(2)
+# Many workspaces starting at once would otherwise each hold their files in memory together, and run out of time.
+_FIRST_PASSES = Turns(seconds=2)
 
 
 @dataclass
@@ -121,13 +122,10 @@ class Keeper:
         self._passes = [*self._passes[1 - _CHURN_PASSES_A_SECOND :], time.monotonic()]
         was = (self.is_ready, self.is_polling)
         try:
-            if self.is_ready or not _FULL_PASSES.acquire(timeout=5):
+            with contextlib.nullcontext() if self.is_ready else _FIRST_PASSES.take():
+                if self._files_lane.is_stopped:
+                    return
                 self._examine(due)
-            else:
-                try:
-                    self._examine(due)
-                finally:
-                    _FULL_PASSES.release()
             self._repair_files()
         finally:
             self.is_ready = True

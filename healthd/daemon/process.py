@@ -23,6 +23,7 @@ from healthd.errors import HealthdError, describe
 from healthd.recovery.settling import settle_all
 from healthd.settings import load_settings, validation
 from healthd.store import Store
+from healthd.store.board import DAEMON_LOCK
 from healthd.store.locks import locked, private_folder
 from healthd.workspace.discovery import find_root
 
@@ -144,7 +145,7 @@ class _Process:
             self._inbox.put(poked)
 
     def _on_own_file(self, path: str, is_folder: bool) -> None:
-        if is_folder or path in (str(self._store.db.path), str(self._store.board.daemon_lock)):
+        if is_folder or os.path.basename(path) in (self._store.db.path.name, DAEMON_LOCK):
             self._mending.due_in(_MEND_DELAY)
 
     def _reload(self) -> None:

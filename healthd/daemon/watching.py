@@ -118,6 +118,7 @@ class _InotifyWatch:
         self.is_dead = False
         self._inotify = inotify
         self._folder = folder
+        self._mask = mask
         self._on_change = on_change
         self._key = (inotify.add_callback(os.fsencode(folder), mask, self, number), number)
 
@@ -128,10 +129,11 @@ class _InotifyWatch:
                 self._inotify.remove_callbacks([self._key])
 
     def on_event(self, event: Any) -> None:
-        if event.name:
-            self._on_change(os.path.join(self._folder, os.fsdecode(event.name)), bool(event.mask & self._IS_FOLDER))
-        else:
+        if not event.name:
             self.on_queue_overflow()
+        # Each party is handed every event that any of them asked for.
+        elif event.mask & self._mask:
+            self._on_change(os.path.join(self._folder, os.fsdecode(event.name)), bool(event.mask & self._IS_FOLDER))
 
     def on_watch_deleted(self, _descriptor: int) -> None:
         if not self.is_dead:

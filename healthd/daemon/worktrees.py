@@ -17,7 +17,6 @@ class Worktrees:
         """`on_news` is called, on another thread, when `of` may have a new answer."""
         self._store = store
         self._lane = Lane(on_news)
-        # The keepers watch some of the same folders, and a narrower watch would replace theirs.
         self._watches = Watches(source, self._on_change)
         self._telling: frozenset[str] = frozenset()
         self._lists: frozenset[str] = frozenset()

@@ -15,6 +15,7 @@ from typing import Any
 from healthd.store.locks import is_held, make_spares, private_folder, spares_for
 from healthd.store.reserve import obstacle_in
 
+DAEMON_LOCK = "daemon.lock"
 _FORMAT = 1
 
 
@@ -29,7 +30,7 @@ class Board:
     @property
     def daemon_lock(self) -> Path:
         """A stand-in stays in use once it is made, so that the daemon never has to let go to change over."""
-        files = [home / "daemon.lock" for home in self._homes()]
+        files = [home / DAEMON_LOCK for home in self._homes()]
         return next(filter(os.path.exists, files), files[0])
 
     @property

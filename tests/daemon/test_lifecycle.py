@@ -9,7 +9,7 @@ import pytest
 from healthd.app.guard import Guard
 from healthd.daemon import repairer
 from healthd.daemon.pace import Pace
-from healthd.daemon.watching import ObserverSource, Watches
+from healthd.daemon.watching import ObserverSource, Watches, open_source
 from tests.support import bmad
 from tests.support.world import codes, content, wait_for, write
 
@@ -144,3 +144,17 @@ def test_a_fault_right_after_a_repair_is_no_burst(world, v3, monkeypatch):
 def test_status_says_that_a_home_with_no_agent_has_nothing_to_guard(world, v3):
     world.daemon(world.project)
     assert f"{world.home}: nothing to guard" in world.run("status").out
+
+
+def test_a_watch_on_names_is_not_told_of_writes_that_another_asked_for(world):
+    source, names, everything = open_source(), [], []
+    old = write(world.project / "old.json", "{}")
+    try:
+        Watches(source, lambda path, _: everything.append(path)).cover([str(world.project)])
+        Watches(source, lambda path, _: names.append(path), content=False).cover([str(world.project)])
+        write(old, "[]")
+        new = write(world.project / "new.json", "{}")
+        wait_for(lambda: str(new) in names and str(old) in everything)
+        assert names == [str(new)]
+    finally:
+        source.stop()
