@@ -25,9 +25,13 @@ def measure(world, quick):
     world.settings(f"[history]\nmax_age_days = {180 / 86400}\n")
     roots = [world.base / f"soak{number}" for number in range(4)]
     files = list(itertools.chain(*zip(*(rig.many_files(root, 500) for root in roots), strict=True)))
+    chance = random.Random(1)
+    # Edits must replace like with like, or the last good copies alone grow until every file has had its turn.
+    for path in files:
+        path.write_bytes(document(chance))
     world.commit(cwd=roots[0])
     process = psutil.Process(world.daemon(*roots).process.pid)
-    chance, samples, began = random.Random(1), [], time.monotonic()
+    samples, began = [], time.monotonic()
     for number, path in enumerate(itertools.cycle(files)):
         if time.monotonic() - began > seconds:
             break
