@@ -13,8 +13,11 @@ from healthd.triage.rules import BUILD, EXTERNAL, RUNTIME, STRUCTURAL, TEST, TOO
 from healthd.triage.signing import normalise, sign
 
 _ROOT_LENGTH = 600
+_EARLIER = 30
+_FILE = re.compile(r"(?<![\w-])[\w-]+\.[A-Za-z]\w*")
 _BODY = re.compile(r"""["'](?:message|detail|error)["']: ?["']([^"\n]{1,200})""")
 _FROM_A_PROGRAM = re.compile(r"[\w./+-]+: ")
+_CAUGHT = re.compile(r"\w+Error: ")
 _NAMES_SOMETHING = re.compile(r"['\"`‘/]")
 
 
@@ -54,7 +57,7 @@ def classify(output: str, command: str | None = None, own_rules: Sequence[Rule] 
     steps = Text(programs(command or "")[::-1])
     root = find_root(text)
     status = _status(root)
-    cause = _cause(root, text, status)
+    cause = _cause(root, text, status) or _earlier_refusal(root, text)
     category = _category(root, text, steps, cause)
     signature = _signature(root, status, cause, steps)
     nature, escalate = (cause.nature, cause.escalate) if cause else (STRUCTURAL, "")
@@ -98,6 +101,8 @@ def _heads(root: Root) -> list[str]:
 def _is_verdict(root: Root) -> bool:
     if root.form == "exception":
         return all(grammar("bugs").search(Text([line])) for line in _heads(root))
+    if root.reporter and root.reporter.name == "linter":
+        return True
     return root.form == "test" or (root.form == "diagnostic" and not grammar("downloads").search(root.context))
 
 
@@ -140,26 +145,74 @@ def _cause(root: Root, text: Text, status: int) -> Rule | None:
     return None
 
 
+def _earlier_refusal(root: Root, text: Text) -> Rule | None:
+    """Many tools say "permission denied" first, some as a warning, and end on what they therefore could not do."""
+    if _is_verdict(root) or (root.form == "exception" and grammar("frames").search(text)):
+        return None
+    rule = next(rule for rule in rules("causes") if rule.name == "permission-denied")
+    said = Text(root.lines)
+    files = set(_FILE.findall(said.whole))
+    for line in (Text([line]) for line in text.lines[-_EARLIER:] if "permi" in line.lower() or "EACCES" in line):
+        if not rule.match.search(line) or rule.unless.search(line) or grammar("recoveries").search(line):
+            continue
+        is_aside = grammar("chatter").search(line) or grammar("source").search(line)
+        if not is_aside or grammar("outcomes").search(said) or not files.isdisjoint(_FILE.findall(line.whole)):
+            return rule
+    return None
+
+
 def _category(root: Root, text: Text, steps: Text, cause: Rule | None) -> str:
     if root.reporter and (root.reporter.category == TEST or not (cause and cause.category)):
         return root.reporter.category
     # In `cc a.c && ./a.out`, a crash is the last step's.
     kind = _kind_of_program(text, Text(steps.lines[:1]) if root.form == "exception" else steps)
-    if kind == TEST and not (cause and root.form == "message" and (cause.category or cause.escalate)):
+    if kind == TEST and not _runner_was_stopped(root, text, cause):
         return TEST
     if cause and cause.category:
         return cause.category
     if cause and cause.escalate == "permission" and _reply(root):
         return EXTERNAL
-    if cause and cause.name == "timeout" and root.form == "exception" and grammar("network_frames").search(text):
+    if cause and cause.name == "timeout" and _is_remote(root, text, steps):
         return EXTERNAL
+    if kind == TEST:
+        return TOOL if cause and cause.escalate == "permission" else RUNTIME
     if kind:
-        return BUILD if kind == TEST else kind
-    is_crash = root.form == "exception" and not root.lines[0].lstrip().lower().startswith("error:")
-    return RUNTIME if is_crash or (cause and cause.name == "secret-missing") else TOOL
+        return kind
+    if root.form == "diagnostic":
+        return BUILD
+    return RUNTIME if _is_crash(root, text, steps) or (cause and cause.name == "secret-missing") else TOOL
+
+
+def _runner_was_stopped(root: Root, text: Text, cause: Rule | None) -> bool:
+    """Whether the fault is a test runner's own, and not that of a test which it ran."""
+    if not cause or not (cause.category or cause.escalate):
+        return False
+    if root.form == "message":
+        return not grammar("failed_tests").search(text)
+    return bool(cause.escalate) and not grammar("test_reports").search(text)
+
+
+def _is_remote(root: Root, text: Text, steps: Text) -> bool:
+    in_frames = root.form == "exception" and grammar("network_frames").search(text)
+    return bool(in_frames or grammar("addresses").search(root.context) or grammar("addresses").search(steps))
+
+
+def _is_crash(root: Root, text: Text, steps: Text) -> bool:
+    if root.form != "exception" or root.lines[0].lstrip().lower().startswith("error:"):
+        return False
+    # A utility that names an exception, but shows no stack, has caught it.
+    return not (steps.lines and _CAUGHT.match(root.lines[0])) or bool(grammar("frames").search(text))
 
 
 def _kind_of_program(text: Text, steps: Text) -> str:
+    missing = grammar("missing_programs").search(text)
+    # What a build's own script cannot find is the build's fault.
+    if missing and missing[1] not in steps.whole and _first_kind(Text(()), steps) == BUILD:
+        return BUILD
+    return _first_kind(text, steps)
+
+
+def _first_kind(text: Text, steps: Text) -> str:
     for rule in rules("commands"):
         if (rule.match.search(text) or rule.command.search(steps)) and not rule.unless.search(text):
             return rule.category

@@ -8,8 +8,11 @@ from healthd.triage.rules import TEST, Rule, grammar, rules
 
 _NEARBY = 6
 _AFTER = 120
+_WIDTH = 80
+_REST = re.compile(r"[a-z][a-z ,]*\.")
 _CHAINED = ("During handling of the above", "The above exception was the direct")
 _CAUSE = re.compile(r"\s*(?:Caused by:|\[cause\]|cause:)|\s{2,}")
+_FIELD = re.compile(r" {2,6}(?:status|statusCode|httpStatusCode|code): ")
 _FAILED_COUNT = re.compile(r"\b(\d{1,6}) (?:tests? )?(?:failed|failing|failures?)\b")
 _FUNCTION = re.compile(r'File ".*", line \d+, in (\w+)$')
 
@@ -39,7 +42,7 @@ def find_root(text: Text) -> Root:
     elif reporter:
         root = _diagnostic(said, grammar("diagnostics").line_numbers(said) or grammar("errors").line_numbers(said))
     else:
-        root = _traceback(text, said) or _exception(said)
+        root = _traceback(text, said) or _exception(said) or _findings(said)
     root = root or _message(said) or _unclear(text, said)
     root.reporter = reporter
     return root
@@ -68,6 +71,13 @@ def _diagnostic(said: Text, found: list[int]) -> Root | None:
         return None
     lines = _with_continuation(said, found[0])
     return Root(lines, Text(lines), "diagnostic", len(found))
+
+
+def _findings(said: Text) -> Root | None:
+    found = grammar("findings").line_numbers(said)
+    # A program that logs where it is goes on to say why it failed.
+    later = Text(said.lines[found[-1] + 1 :] if found else ())
+    return None if grammar("errors").search(later) else _diagnostic(said, found)
 
 
 def _traceback(text: Text, said: Text) -> Root | None:
@@ -114,7 +124,9 @@ def _exception(said: Text) -> Root | None:
     lines = _with_continuation(said, first)
     if last != first and _CAUSE.match(said.lines[last]):
         lines.insert(0, said.lines[last])
-    return Root(lines, Text(said.lines[first : last + _AFTER]), "exception")
+    # Node prints an error's fields, and a request among them can fill hundreds of lines.
+    fields = filter(_FIELD.match, said.lines[last + _AFTER :])
+    return Root(lines, Text([*said.lines[first : last + _AFTER], *fields]), "exception")
 
 
 def _nothing_between(said: Text, first: int, second: int) -> bool:
@@ -158,6 +170,10 @@ def _unclear(text: Text, said: Text) -> Root:
 def _with_continuation(said: Text, number: int) -> list[str]:
     """A line, and those after it that finish what it says."""
     head = said.lines[number]
+    after = "".join(said.lines[number + 1 : number + 2])
+    # A sentence that was wrapped breaks elsewhere when a path in it is longer.
+    if len(head) <= _WIDTH and head[-1:].isalpha() and len(head) + len(after) > _WIDTH - 20 and _REST.fullmatch(after):
+        return [f"{head} {after}"]
     lines = [head]
     is_heading = head.endswith((":", "wrong", "):")) or "validation error" in head or head.startswith("ERROR in ")
     for line in said.lines[number + 1 : number + _NEARBY + 1]:
