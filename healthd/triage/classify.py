@@ -17,7 +17,7 @@ _EARLIER = 30
 _FILE = re.compile(r"(?<![\w-])[\w-]+\.[A-Za-z]\w*")
 _BODY = re.compile(r"""["'](?:message|detail|error)["']: ?["']([^"\n]{1,200})""")
 _FROM_A_PROGRAM = re.compile(r"[\w./+-]+: ")
-_CAUGHT = re.compile(r"\w+Error: ")
+_CAUGHT = re.compile(r"\[?\w*Error: ")
 _NAMES_SOMETHING = re.compile(r"['\"`‘/]")
 
 
@@ -174,6 +174,10 @@ def _category(root: Root, text: Text, steps: Text, cause: Rule | None) -> str:
         return EXTERNAL
     if cause and cause.name == "timeout" and _is_remote(root, text, steps):
         return EXTERNAL
+    if not cause and root.form == "exception" and not _is_verdict(root) and grammar("answers").search(text):
+        return EXTERNAL
+    if kind == RUNTIME and cause and cause.escalate == "permission" and _is_installed_utility(text, steps):
+        return TOOL
     if kind == TEST:
         return TOOL if cause and cause.escalate == "permission" else RUNTIME
     if kind:
@@ -190,6 +194,13 @@ def _runner_was_stopped(root: Root, text: Text, cause: Rule | None) -> bool:
     if root.form == "message":
         return not grammar("failed_tests").search(text)
     return bool(cause.escalate) and not grammar("test_reports").search(text)
+
+
+def _is_installed_utility(text: Text, steps: Text) -> bool:
+    """Whether a stack is that of a utility, which failed to catch what it was refused."""
+    if not steps.lines or "/" in steps.lines[0].partition(" ")[0] or _first_kind(Text(()), steps):
+        return False
+    return bool(grammar("installed").search(text))
 
 
 def _is_remote(root: Root, text: Text, steps: Text) -> bool:
