@@ -57,7 +57,7 @@ def classify(output: str, command: str | None = None, own_rules: Sequence[Rule] 
     steps = Text(programs(command or "")[::-1])
     root = find_root(text)
     status = _status(root)
-    cause = _cause(root, text, status) or _earlier_refusal(root, text)
+    cause = _cause(root, text, status) or _about_a_secret(root) or _earlier_refusal(root, text)
     category = _category(root, text, steps, cause)
     signature = _signature(root, status, cause, steps)
     nature, escalate = (cause.nature, cause.escalate) if cause else (STRUCTURAL, "")
@@ -145,11 +145,27 @@ def _cause(root: Root, text: Text, status: int) -> Rule | None:
     return None
 
 
+def _named(name: str) -> Rule:
+    return next(rule for rule in rules("causes") if rule.name == name)
+
+
+def _about_a_secret(root: Root) -> Rule | None:
+    if _is_verdict(root):
+        return None
+    for line in (Text([head]) for head in _heads(root)[:2]):
+        if grammar("secrets").search(line) and not grammar("not_secrets").search(line):
+            if grammar("absences").search(line):
+                return _named("secret-missing")
+            if grammar("rejections").search(line):
+                return _named("credentials-rejected")
+    return None
+
+
 def _earlier_refusal(root: Root, text: Text) -> Rule | None:
     """Many tools say "permission denied" first, some as a warning, and end on what they therefore could not do."""
     if _is_verdict(root) or (root.form == "exception" and grammar("frames").search(text)):
         return None
-    rule = next(rule for rule in rules("causes") if rule.name == "permission-denied")
+    rule = _named("permission-denied")
     said = Text(root.lines)
     files = set(_FILE.findall(said.whole))
     for line in (Text([line]) for line in text.lines[-_EARLIER:] if "permi" in line.lower() or "EACCES" in line):
@@ -164,8 +180,7 @@ def _earlier_refusal(root: Root, text: Text) -> Rule | None:
 def _category(root: Root, text: Text, steps: Text, cause: Rule | None) -> str:
     if root.reporter and (root.reporter.category == TEST or not (cause and cause.category)):
         return root.reporter.category
-    # In `cc a.c && ./a.out`, a crash is the last step's.
-    kind = _kind_of_program(text, Text(steps.lines[:1]) if root.form == "exception" else steps)
+    kind = _kind_of_program(text, _suspects(root, steps))
     if kind == TEST and not _runner_was_stopped(root, text, cause):
         return TEST
     if cause and cause.category:
@@ -176,8 +191,8 @@ def _category(root: Root, text: Text, steps: Text, cause: Rule | None) -> str:
         return EXTERNAL
     if not cause and root.form == "exception" and not _is_verdict(root) and grammar("answers").search(text):
         return EXTERNAL
-    if kind == RUNTIME and cause and cause.escalate == "permission" and _is_installed_utility(text, steps):
-        return TOOL
+    if kind == RUNTIME:
+        return _kind_of_crash(root, text, steps, cause)
     if kind == TEST:
         return TOOL if cause and cause.escalate == "permission" else RUNTIME
     if kind:
@@ -185,6 +200,12 @@ def _category(root: Root, text: Text, steps: Text, cause: Rule | None) -> str:
     if root.form == "diagnostic":
         return BUILD
     return RUNTIME if _is_crash(root, text, steps) or (cause and cause.name == "secret-missing") else TOOL
+
+
+def _suspects(root: Root, steps: Text) -> Text:
+    """In `cc a.c && ./a.out`, a crash is the last step's, and so is a message that no compiler would write."""
+    is_built_first = steps.whole.startswith("./") and _first_kind(Text(()), steps) == BUILD
+    return Text(steps.lines[:1]) if root.form == "exception" or (is_built_first and root.form != "diagnostic") else steps
 
 
 def _runner_was_stopped(root: Root, text: Text, cause: Rule | None) -> bool:
@@ -196,8 +217,19 @@ def _runner_was_stopped(root: Root, text: Text, cause: Rule | None) -> bool:
     return bool(cause.escalate) and not grammar("test_reports").search(text)
 
 
+def _kind_of_crash(root: Root, text: Text, steps: Text, cause: Rule | None) -> str:
+    if "AssertionError" in "".join(root.lines[:1]) and grammar("test_files").search(Text(steps.lines[:1])):
+        return TEST
+    if _is_installed_utility(text, steps):
+        if cause and cause.escalate == "permission":
+            return TOOL
+        if grammar("parse_errors").search(Text(root.lines)):
+            return BUILD
+    return RUNTIME
+
+
 def _is_installed_utility(text: Text, steps: Text) -> bool:
-    """Whether a stack is that of a utility, which failed to catch what it was refused."""
+    """Whether a stack is that of a utility, and not of the user's program."""
     if not steps.lines or "/" in steps.lines[0].partition(" ")[0] or _first_kind(Text(()), steps):
         return False
     return bool(grammar("installed").search(text))

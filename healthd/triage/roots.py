@@ -12,7 +12,7 @@ _WIDTH = 80
 _REST = re.compile(r"[a-z][a-z ,]*\.")
 _CHAINED = ("During handling of the above", "The above exception was the direct")
 _CAUSE = re.compile(r"\s*(?:Caused by:|\[cause\]|cause:)|\s{2,}")
-_FIELD = re.compile(r" {2,6}(?:status|statusCode|httpStatusCode|code): ")
+_FIELD = re.compile(r" {2,6}(?:status|statusCode|httpStatusCode|code): \d")
 _FAILED_COUNT = re.compile(r"\b(\d{1,6}) (?:tests? )?(?:failed|failing|failures?)\b")
 _FUNCTION = re.compile(r'File ".*", line \d+, in (\w+)$')
 
