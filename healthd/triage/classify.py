@@ -14,6 +14,7 @@ from healthd.triage.signing import normalise, sign
 
 _ROOT_LENGTH = 600
 _EARLIER = 30
+_DUMP = 200
 _FILE = re.compile(r"(?<![\w-])[\w-]+\.[A-Za-z]\w*")
 _BODY = re.compile(r"""["'](?:message|detail|error)["']: ?["']([^"\n]{1,200})""")
 _FROM_A_PROGRAM = re.compile(r"[\w./+-]+: ")
@@ -56,8 +57,10 @@ def classify(output: str, command: str | None = None, own_rules: Sequence[Rule] 
     text = Text(visible_lines(output))
     steps = Text(programs(command or "")[::-1])
     root = find_root(text)
-    status = _status(root)
-    cause = _cause(root, text, status) or _about_a_secret(root) or _earlier_refusal(root, text)
+    status = _status(root, text)
+    cause = _cause(root, text, status)
+    if not cause or cause.name == "service-error":
+        cause = _about_a_secret(root) or cause or _earlier_refusal(root, text)
     category = _category(root, text, steps, cause)
     signature = _signature(root, status, cause, steps)
     nature, escalate = (cause.nature, cause.escalate) if cause else (STRUCTURAL, "")
@@ -106,10 +109,12 @@ def _is_verdict(root: Root) -> bool:
     return root.form == "test" or (root.form == "diagnostic" and not grammar("downloads").search(root.context))
 
 
-def _status(root: Root) -> int:
+def _status(root: Root, text: Text) -> int:
     if _is_verdict(root):
         return 0
     found = grammar("statuses").matches(Text(root.lines)) or grammar("statuses").matches(root.context)
+    if not found and root.form in ("message", "unclear"):
+        found = grammar("status_fields").matches(Text(text.lines[-_DUMP:]))
     status = int(found[0][1]) if found else 0
     return status if status and _is_http(status) and not _reply(root) else 0
 
@@ -150,7 +155,7 @@ def _named(name: str) -> Rule:
 
 
 def _about_a_secret(root: Root) -> Rule | None:
-    if _is_verdict(root):
+    if _is_verdict(root) and not (root.form == "exception" and grammar("argument_errors").search(Text(root.lines))):
         return None
     for line in (Text([head]) for head in _heads(root)[:2]):
         if grammar("secrets").search(line) and not grammar("not_secrets").search(line):
@@ -205,7 +210,8 @@ def _category(root: Root, text: Text, steps: Text, cause: Rule | None) -> str:
 def _suspects(root: Root, steps: Text) -> Text:
     """In `cc a.c && ./a.out`, a crash is the last step's, and so is a message that no compiler would write."""
     is_built_first = steps.whole.startswith("./") and _first_kind(Text(()), steps) == BUILD
-    return Text(steps.lines[:1]) if root.form == "exception" or (is_built_first and root.form != "diagnostic") else steps
+    is_last = root.form == "exception" or (is_built_first and root.form != "diagnostic")
+    return Text(steps.lines[:1]) if is_last else steps
 
 
 def _runner_was_stopped(root: Root, text: Text, cause: Rule | None) -> bool:

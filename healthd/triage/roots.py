@@ -13,6 +13,7 @@ _REST = re.compile(r"[a-z][a-z ,]*\.")
 _CHAINED = ("During handling of the above", "The above exception was the direct")
 _CAUSE = re.compile(r"\s*(?:Caused by:|\[cause\]|cause:)|\s{2,}")
 _FIELD = re.compile(r" {2,6}(?:status|statusCode|httpStatusCode|code): \d")
+_THROWN = re.compile(r"[\w.$]+(?: \[\w+\])?: ")
 _FAILED_COUNT = re.compile(r"\b(\d{1,6}) (?:tests? )?(?:failed|failing|failures?)\b")
 _FUNCTION = re.compile(r'File ".*", line \d+, in (\w+)$')
 
@@ -42,7 +43,7 @@ def find_root(text: Text) -> Root:
     elif reporter:
         root = _diagnostic(said, grammar("diagnostics").line_numbers(said) or grammar("errors").line_numbers(said))
     else:
-        root = _traceback(text, said) or _exception(said) or _findings(said)
+        root = _traceback(text, said) or _exception(text, said) or _findings(said)
     root = root or _message(said) or _unclear(text, said)
     root.reporter = reporter
     return root
@@ -110,8 +111,8 @@ def _is_outlived(said: Text, number: int) -> bool:
     return bool(grammar("exceptions").search(later))
 
 
-def _exception(said: Text) -> Root | None:
-    found = grammar("exceptions").line_numbers(said)
+def _exception(text: Text, said: Text) -> Root | None:
+    found = grammar("exceptions").line_numbers(said) or _above_stacks(text, said)
     if not found:
         return None
     start = len(found) - 1
@@ -127,6 +128,12 @@ def _exception(said: Text) -> Root | None:
     # Node prints an error's fields, and a request among them can fill hundreds of lines.
     fields = filter(_FIELD.match, said.lines[last + _AFTER :])
     return Root(lines, Text([*said.lines[first : last + _AFTER], *fields]), "exception")
+
+
+def _above_stacks(text: Text, said: Text) -> list[int]:
+    """Whatever its class is called, what was thrown stands just above its stack."""
+    below = enumerate(text.lines[1:])
+    return [number for number, line in below if line.startswith("    at ") and _THROWN.match(said.lines[number])]
 
 
 def _nothing_between(said: Text, first: int, second: int) -> bool:
