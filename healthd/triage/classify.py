@@ -190,7 +190,7 @@ def _category(root: Root, text: Text, steps: Text, cause: Rule | None) -> str:
         return TEST
     if cause and cause.category:
         return cause.category
-    if cause and cause.escalate == "permission" and _reply(root):
+    if cause and cause.escalate == "permission" and (_reply(root) or _is_from_a_database(root)):
         return EXTERNAL
     if cause and cause.name == "timeout" and _is_remote(root, text, steps):
         return EXTERNAL
@@ -236,9 +236,13 @@ def _kind_of_crash(root: Root, text: Text, steps: Text, cause: Rule | None) -> s
 
 def _is_installed_utility(text: Text, steps: Text) -> bool:
     """Whether a stack is that of a utility, and not of the user's program."""
-    if not steps.lines or "/" in steps.lines[0].partition(" ")[0] or _first_kind(Text(()), steps):
+    if not steps.lines or "/" in steps.lines[0].partition(" ")[0] or _first_kind(Text(()), steps) == RUNTIME:
         return False
     return bool(grammar("installed").search(text))
+
+
+def _is_from_a_database(root: Root) -> bool:
+    return bool(grammar("database_errors").search(root.context))
 
 
 def _is_remote(root: Root, text: Text, steps: Text) -> bool:
