@@ -18,7 +18,7 @@ _DUMP = 200
 _FILE = re.compile(r"(?<![\w-])[\w-]+\.[A-Za-z]\w*")
 _BODY = re.compile(r"""["'](?:message|detail|error)["']: ?["']([^"\n]{1,200})""")
 _FROM_A_PROGRAM = re.compile(r"[\w./+-]+: ")
-_CAUGHT = re.compile(r"\[?\w*Error: ")
+_CAUGHT = re.compile(r"\[?\w*(?:Error|Exception): ")
 _NAMES_SOMETHING = re.compile(r"['\"`‘/]")
 
 
@@ -59,8 +59,6 @@ def classify(output: str, command: str | None = None, own_rules: Sequence[Rule] 
     root = find_root(text)
     status = _status(root, text)
     cause = _cause(root, text, status)
-    if not cause or cause.name == "service-error":
-        cause = _about_a_secret(root) or cause or _earlier_refusal(root, text)
     category = _category(root, text, steps, cause)
     signature = _signature(root, status, cause, steps)
     nature, escalate = (cause.nature, cause.escalate) if cause else (STRUCTURAL, "")
@@ -133,6 +131,16 @@ def _reply(root: Root) -> int:
 
 
 def _cause(root: Root, text: Text, status: int) -> Rule | None:
+    cause = _listed_cause(root, text, status)
+    if not cause or cause.name == "service-error":
+        return _about_a_secret(root) or cause or _earlier_refusal(root, text)
+    # Some clients call a 403 "unauthorized", though the caller is known.
+    if status == 403 and cause.name == "credentials-rejected" and not grammar("logins").search(root.context):
+        return _named("access-refused")
+    return cause
+
+
+def _listed_cause(root: Root, text: Text, status: int) -> Rule | None:
     is_lookup = not status and all(grammar("lookups").search(Text([line])) for line in _heads(root))
     is_verdict = is_lookup or _is_verdict(root)
     causes = [rule for rule in rules("causes") if rule.in_verdicts or not is_verdict]

@@ -14,6 +14,8 @@ _ESCAPE_OR_SET = re.compile(r"\\.|\[(?:\\.|[^\]\\])+\]")
 _INNERMOST_GROUP = re.compile(r"\([^()]*\)")
 _NOT_LITERAL = re.compile(r".(?:[?*]|\{[\d,]*\})|[.^$+?*\0]")
 _NOT_A_LETTER = re.compile(r"\\.|\(\?P")
+# A margin that ran over blank lines would be scanned again from each of them.
+_MARGINS = {r"^\s": r"^[^\S\n]", r"^\W": r"^[^\w\n]"}
 
 
 class Text:
@@ -56,6 +58,7 @@ class Patterns:
 @functools.lru_cache(maxsize=4096)
 def compiled(source: str) -> re.Pattern[str]:
     letters = _NOT_A_LETTER.sub("", source)
+    source = _MARGINS.get(source[:3], source[:3]) + source[3:]
     return re.compile(source, re.MULTILINE | (re.IGNORECASE if letters == letters.lower() else 0))
 
 

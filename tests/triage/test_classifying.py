@@ -67,6 +67,10 @@ def test_repetitive_output_does_not_hang(unit):
     assert classify(f"error: http{unit * 1000}\n" * 3).root.startswith("error: http")
 
 
+def test_a_margin_stays_on_its_line():
+    assert [patterns.compiled(source).search("\n\n  x")[0] for source in (r"^\s*x", r"^\W*x")] == ["  x", "  x"]
+
+
 def test_no_text_is_an_error(world):
     assert world.run("triage", input=" \n").status == 3
 

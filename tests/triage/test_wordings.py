@@ -75,3 +75,64 @@ def test_what_services_say(nature, escalate):
 def test_a_program_missing_under_a_task_runner(command, output):
     found = classify(output, command)
     assert (found.category, found.rule.name) == ("BUILD_ERROR", "dependency-missing")
+
+
+_ESCALATIONS = {
+    "permission": """
+error: unable to open output: AccessDenied
+could not open file: errno=13
+{"level":"error","error":"permission denied","path":"/a"}
+ValueError: cannot load config: [Errno 13] Permission denied: '/a'
+error: you cannot perform this operation unless you are root.
+Error: no write access to /a
+Error: download failed: 403
+lib.Fault: <Response [403]>
+Error: token lacks the required scope repo
+warning: cannot read a.py: Permission denied (os error 13)⏎error: no files checked
+""",
+    "credentials": """
+Error: got 401 from the server
+lib.errors.InvalidApiKey: x
+lib.errors.NoAPIKeyError: x
+Error: Missing apiKey
+Error: run `acme login` first
+KeyError: 'STRIPE_KEY'
+TypeError: Client.__init__() missing 1 required keyword-only argument: 'api_key'
+RuntimeError: to sign a link, a secret is needed
+""",
+    None: """
+Error: missing token ';' at 3:4
+KeyError: 'SORT_KEY'
+Error: missing key 'name'
+Error: failed at row 403
+ValueError: 401
+Error: pad_token is not set
+Error: page token is invalid
+ValueError: buffer source array is not writable
+RuntimeError: Missing required setting: password_reset_url
+warning: cache: Permission denied, continuing without it⏎error: unknown option --x
+frob: invalid option -- 'z'⏎Usage: frob [-u]⏎  -u   run as root
+""",
+}
+
+
+@pytest.mark.parametrize("escalate", _ESCALATIONS)
+def test_what_is_escalated_and_what_only_looks_like_it(escalate):
+    lines = _ESCALATIONS[escalate].strip().splitlines()
+    assert {line: classify(line.replace("⏎", "\n")).escalate for line in lines} == dict.fromkeys(lines, escalate)
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "category"),
+    [
+        ("acmelint .", "3 things to look at", "BUILD_ERROR"),
+        ("acme a.c", "acme: bad nesting", "BUILD_ERROR"),
+        ("acme .", "a.py:1: do not catch 'access denied'", "BUILD_ERROR"),
+        ("acme .", "a.ts:3:1 Type 'string' is not assignable to type 'number'.", "TYPE_ERROR"),
+        ("acme", "FAIL login\nconnection refused\n4 tests", "TEST_FAILURE"),
+        ("acmelint --x", "error: unknown option --x\nUsage: acmelint FILE", "TOOL_FAILURE"),
+    ],
+)
+def test_a_program_that_no_rule_names(command, output, category):
+    found = classify(output, command)
+    assert (found.category, found.nature, found.escalate) == (category, "structural", None)
