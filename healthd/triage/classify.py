@@ -34,6 +34,8 @@ class Diagnosis(SimpleNamespace):
     rule: Rule | None
     """The one that explains it."""
     form: str
+    is_only_located: bool = False
+    """Its root is a finding only in that it names a place in a file."""
     extent: int
     """How many errors or failed tests there are."""
     retry_after: float | None
@@ -47,7 +49,8 @@ class Diagnosis(SimpleNamespace):
     @property
     def is_plainly_a_failure(self) -> bool:
         """For output whose exit status is not known."""
-        if self.form != "message":
+        # `grep -n` prints places in files too.
+        if self.form != "message" and not self.is_only_located:
             return self.form != "unclear"
         return bool(grammar("errors").search(Text([self.root])) or (self.rule and _FROM_A_PROGRAM.match(self.root)))
 
@@ -82,6 +85,7 @@ def classify(output: str, command: str | None = None, own_rules: Sequence[Rule] 
         root=shown,
         rule=cause,
         form=root.form,
+        is_only_located=root.form == "diagnostic" and not root.reporter,
         extent=root.extent,
         retry_after=wait,
     )

@@ -14,6 +14,7 @@ _CHAINED = ("During handling of the above", "The above exception was the direct"
 _CAUSE = re.compile(r"\s*(?:Caused by:|\[cause\]|cause:)|\s{2,}")
 _FIELD = re.compile(r" {2,6}(?:status|statusCode|httpStatusCode|code): \d")
 _THROWN = re.compile(r"[\w.$]+(?: \[\w+\])?: ")
+_UTILITY = re.compile(r"^[a-z][\w+-]{0,30}: \S+: ", re.MULTILINE)
 _FAILED_COUNT = re.compile(r"\b(\d{1,6}) (?:tests? )?(?:failed|failing|failures?)\b")
 _FUNCTION = re.compile(r'File ".*", line \d+, in (\w+)$')
 
@@ -78,7 +79,7 @@ def _findings(said: Text) -> Root | None:
     found = grammar("findings").line_numbers(said)
     # A program that logs where it is goes on to say why it failed.
     later = Text(said.lines[found[-1] + 1 :] if found else ())
-    return None if grammar("errors").search(later) else _diagnostic(said, found)
+    return None if grammar("errors").search(later) or _UTILITY.search(later.whole) else _diagnostic(said, found)
 
 
 def _traceback(text: Text, said: Text) -> Root | None:

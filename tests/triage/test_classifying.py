@@ -71,6 +71,12 @@ def test_a_margin_stays_on_its_line():
     assert [patterns.compiled(source).search("\n\n  x")[0] for source in (r"^\s*x", r"^\W*x")] == ["  x", "  x"]
 
 
+def test_what_grep_finds_is_no_failure():
+    found = "a.py:3:    return total\n"
+    assert not classify(found).is_plainly_a_failure
+    assert classify(f"{found}grep: b.py: No such file or directory").root.startswith("grep: ")
+
+
 def test_no_text_is_an_error(world):
     assert world.run("triage", input=" \n").status == 3
 
