@@ -78,6 +78,9 @@ class Runner:
             self._err.flush()
             return Run(NOT_FOUND if is_absent else NOT_EXECUTABLE, message)
         self._process = process
+        if self.interrupted:
+            # It came while the process was starting.
+            process.send_signal(self.interrupted)
         with process:
             output, timed_out = self._attend(process, time.monotonic() + timeout if timeout else float("inf"))
         status = TIMED_OUT if timed_out else process.returncode if process.returncode >= 0 else 128 - process.returncode

@@ -1,3 +1,4 @@
+import io
 import signal
 import subprocess
 
@@ -61,3 +62,14 @@ def test_a_signal_reaches_the_command(world):
     wait_for((world.project / "runs").exists)
     process.terminate()
     assert process.wait(20) == 128 + signal.SIGTERM
+
+
+def test_a_signal_that_comes_while_the_command_starts_reaches_it(world, monkeypatch):
+    runner, start = Runner(["sleep", "100"], world.project, io.BytesIO(), io.BytesIO()), subprocess.Popen
+
+    def interrupted_start(*arguments, **options):
+        runner._pass_on(signal.SIGTERM, None)
+        return start(*arguments, **options)
+
+    monkeypatch.setattr(subprocess, "Popen", interrupted_start)
+    assert runner.run(timeout=20).status == 128 + signal.SIGTERM
