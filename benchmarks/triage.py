@@ -1,6 +1,6 @@
 """How often triage is right, on real output of tools that are not among the training examples.
 
-Only the first run on a set is a held-out figure. docs/triage.md gives it, and says whether rules have changed since.
+The figures are held out only while no rule is written from these cases.
 
 The cases are in tests/triage/examples/held_out.jsonl. Each fault was provoked twice, in another folder, on other lines
 and ports, and was model-labelled before the classifier saw it. Clients talked to loopback servers. Signature
