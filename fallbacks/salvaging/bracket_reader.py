@@ -95,6 +95,8 @@ class BracketReader:
             else:
                 if self.trusts_indents and None not in (indent, box.rank) and indent != box.rank:
                     raise _StopError(position, MISINDENTED)
+                if not box.items and self._lacks_opener(position, indent, box.indent):
+                    raise _StopError(position, MISINDENTED)
                 if self._is_coarse and len(box.items) > 16 and not after_value and position > self._next_bulk:
                     end = self._bulk(box, before, position, lead)
                 else:
@@ -108,6 +110,14 @@ class BracketReader:
                 stretch.wants_member = not after_value
             stretch.whole_end = position
         stretch.end, stretch.lead = position, ""
+
+    def _lacks_opener(self, position: int, indent: int | None, outer: int | None) -> bool:
+        """Whether the lines from here end at a bracket that is too deep to be that of the line `outer` columns in."""
+        if not self.trusts_indents or indent is None or outer is None or indent - outer < 2:
+            return False
+        shallower = re.compile(rf"\n([ \t]{{0,{indent - 1}}}+)(\S)")
+        found = shallower.search(self.text, position, min(self._stop, position + _BULK))
+        return found is not None and found[2] in "]}" and len(found[1]) > outer
 
     def _trivia(self, start: int) -> tuple[int, str]:
         found = self.dialect.trivia.match(self.text, start, max(start, self._stop))
@@ -162,6 +172,8 @@ class BracketReader:
             if len(stretch.stack) > MAX_DEPTH:
                 raise too_deep()
             opened_at = indent if indent is not None else self._indent_at(position)
+            if "\n" in entry.head and indent and self._lacks_opener(position, self._indent_at(position), indent - 1):
+                raise _StopError(start)
             if is_root or not self._subtree(entry, position, opened_at):
                 entry.box = Box(text[position] == "[", has_brackets=True, indent=opened_at)
                 stretch.stack.append(entry.box)

@@ -237,6 +237,8 @@ class Brackets:
         return box
 
     def _seam(self, stretch: Stretch, found: _Break, left: list[Box], right: list[Box]) -> Seam:
+        key = len("a:" if self._reader.dialect.key.match("a") else '"a":')
+
         def line(box: Box) -> int:
             return 0 if box.rank is None else box.rank + 1
 
@@ -245,7 +247,7 @@ class Brackets:
                 1 + (line(left[at - 1]) if left[at].rank is not None else 0) for at in range(depth, len(left))
             )
             parents = [left[depth - 1], *right[depth:-1]]
-            return closers + 1 + sum(1 + line(box) + (0 if box.is_list else 4) for box in parents)
+            return closers + 1 + sum(1 + line(box) + (0 if box.is_list else key) for box in parents)
 
         room = 0
         if hole := found.hole:
@@ -253,10 +255,12 @@ class Brackets:
             after = self._text[hole.end : found.resume]
             # What can still be seen of the members on either side is no part of a boundary.
             room = hole.size + (-1 if before.strip() else len(before))
+            if hole.margin > 1 and before.strip() and not before[: -hole.margin].strip():
+                room = hole.size + len(before[: -hole.margin])  # What looks like a member may be garbage.
             if stretch.wants_member and not before.strip():
                 room -= line(left[-1]) + (1 if left[-1].is_list else 5)
             if after.strip() and not _OPENS.search(after):
-                room -= 0 if after[0].isspace() else line(right[-1])
+                room -= 0 if re.search(r"\s", after[: hole.margin + 1]) else line(right[-1])
             else:
                 room += len(after)
 

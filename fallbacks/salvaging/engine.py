@@ -11,6 +11,7 @@ from fallbacks.formats.kinds import PROSE
 from fallbacks.formats.readers import validate
 from fallbacks.salvaging.json_documents import read_json
 from fallbacks.salvaging.merge import MAY_HOLD_TOKEN, Merge
+from fallbacks.salvaging.overlay import overlay
 from fallbacks.salvaging.prose import as_lines, read_lines, split_markdown
 from fallbacks.salvaging.records import RecordStream
 from fallbacks.salvaging.result import Salvage
@@ -20,7 +21,9 @@ from fallbacks.salvaging.tree import Document, has_own_content, losses, render
 
 _JSON = (Format.JSON, Format.JSONC, Format.JSON5)
 _MARKDOWN = (Format.FRONT_MATTER, Format.FENCED_YAML)
+_TREES = (*_JSON, *_MARKDOWN, Format.YAML, Format.TOML)
 _LARGEST_SEARCHED = 2**20
+_LARGEST_OVERLAID = 2**22
 _FENCE = re.compile(r"\s*+(`{3,}+|~{3,}+)[ \t]*+\w*+[ \t]*+\r?\n")
 _RETRIES = 6
 
@@ -35,9 +38,20 @@ def run(data: bytes, format: Format, last_good: bytes | None, never: Collection[
         result = _Salvager(format, last_good, never).run(data, is_cut)
         if last_good is not None and _fault(result.data, format):
             result = _Salvager(format, None, never).run(data, is_cut)
-        return _made_to_parse(result, format)
+        result = _made_to_parse(result, format)
+        return result if last_good is None or is_cut else _overlaid(result, data, format, last_good, never)
     except RecursionError:
         raise LimitError("nested too deeply to salvage") from None
+
+
+def _overlaid(result: Salvage, data: bytes, format: Format, last_good: bytes, never: Collection[str]) -> Salvage:
+    if result.complete or format not in _TREES or len(data) > _LARGEST_OVERLAID:
+        return result
+    if (found := overlay(data, format, last_good, result.data, never)) is None:
+        return result
+    text, places = found
+    lost = tuple(f"any newer form of {place}" for place in places)
+    return Salvage(text.decode("utf-8", "surrogateescape"), False, lost, (), tuple(places), result.recovered)
 
 
 def _fault(data: bytes, format: Format) -> ParseError | None:
@@ -133,6 +147,7 @@ class _Salvager:
         bare = text.rstrip("\0")
         if bare != text and bare.strip():
             ends_well = bare.endswith("\n") or (self.format in _JSON and bare.rstrip().endswith(("}", "]")))
+            ends_well = ends_well and (bare == old or not self._may_go_on(bare))
             is_longer = old is not None and self.format not in _JSON and len(bare) < len(old) <= len(text) + 64
             if ends_well and not is_longer:
                 self.mends.append("removed NUL padding")
@@ -147,6 +162,16 @@ class _Salvager:
             self.mends.append("removed a code fence")
         return text, is_cut
 
+    def _may_go_on(self, text: str) -> bool:
+        """Whether NULs after this text may stand for the rest of its last value, as after a bare header."""
+        if self.format not in (Format.YAML, Format.TOML) or len(text) > _LARGEST_SEARCHED:
+            return False
+        whole, cut = (
+            render(_Salvager(self.format, None, ())._read(Source(text, is_cut=is_cut), self.format, None).root, "\n")
+            for is_cut in (False, True)
+        )
+        return whole.split() != cut.split()
+
     def _markdown(self, source: Source, old: str | None) -> str:
         parts = split_markdown(source, self.format)
         if parts is None:
@@ -157,7 +182,9 @@ class _Salvager:
 
         def part(text: str, format: Format, old: str | None, offset: int, is_cut: bool = False) -> str:
             line = source.line_of(min(offset, len(source.text)))
-            return self._part(Source(text, is_prose=True, is_cut=is_cut, first_line=line), format, old)
+            # Bytes that are not UTF-8 in a block that lost its end are more likely garbage than a legacy encoding.
+            is_prose = format is Format.TEXT or closer is not None or is_cut
+            return self._part(Source(text, is_prose=is_prose, is_cut=is_cut, first_line=line), format, old)
 
         head = part(before, Format.TEXT, old_before, 0)
         if not head.endswith(before[-4:]):

@@ -31,9 +31,29 @@ class Records:
     def missing(self, depth: int) -> list[float]:
         """The least size of each member that a boundary at `depth` would put in the gap."""
         sides = ((True, self._left), (False, self._right))
+        first = depth if self._could_be_one(depth) else depth + 1
         return [
-            size for is_left, chain in sides for at in range(depth, len(chain)) for size in self._lacks(is_left, at)
+            size for is_left, chain in sides for at in range(first, len(chain)) for size in self._lacks(is_left, at)
         ]
+
+    def _could_be_one(self, depth: int) -> bool:
+        """Records that are like only one side of the gap say nothing about the other."""
+        keys = {*_keys(self._left[depth].items[-_NEAR:]), *_keys(self._right[depth].items[:_NEAR])}
+        return any(keys <= peer.keys() for peer in self._peers(depth))
+
+    def is_too_wide(self, depth: int, span: float) -> bool:
+        """Whether the gap is far larger than what any record on one line has between the keys on its two sides."""
+        left, right = self._left[depth], self._right[depth]
+        ours, theirs = _keys(left.items[-_NEAR:]), _keys(right.items[:_NEAR])
+        is_innermost = depth == len(self._left) - 1 == len(self._right) - 1
+        if not (ours and theirs and is_innermost and left.has_brackets and left.rank is None):
+            return False
+        sizes = []
+        for peer in self._peers(depth):
+            if ours[-1] in peer and theirs[0] in peer:
+                between = list(peer)[list(peer).index(ours[-1]) + 1 : list(peer).index(theirs[0])]
+                sizes.append(_size({key: peer[key] for key in between}, 0, True))
+        return bool(sizes) and span > 1.5 * max(sizes) + 16
 
     def least_record(self) -> list[float]:
         """The least size of a member of the innermost container after the gap, if all its members are alike."""
@@ -60,6 +80,8 @@ class Records:
             return []
         near = self._left[depth - 1].items[-_NEAR - 1 : -1] if depth < len(self._left) else []
         near += self._right[depth - 1].items[:_NEAR] if depth <= len(self._right) else []
+        if depth < len(self._left) and isinstance(own := self._left[depth - 1].items[-1], Entry):
+            near = [one for one in near if isinstance(one, Entry) and _is_akin(one.key, own.key)]
         values = [value_of(one) for one in _whole(near) if one.end - one.at < _LARGEST_RECORD]
         values += [value for peer in self._peers(depth - 1) for value in itertools.islice(peer.values(), _NEAR)]
         return [value for value in values if isinstance(value, dict) and value][: 8 * _NEAR]
@@ -82,6 +104,13 @@ class Records:
         trust = len(peers) / (len(peers) + 1)
         sizes = ((key, min(_size(peer[key], indent, box.has_brackets) for peer in peers)) for key in common)
         return [indent + _size(key, 0, box.has_brackets) + 2 + trust * size for key, size in sizes]
+
+
+def _is_akin(key: Hashable, other: Hashable) -> bool:
+    """All of a TOML file's tables are in one row, but only those under one name are records of a kind."""
+    if not isinstance(key, Section) or not isinstance(other, Section):
+        return True
+    return len(key.path) == len(other.path) and key.path[:1] == other.path[:1]
 
 
 def _keys(items: list[Any]) -> list[Hashable]:

@@ -1,5 +1,6 @@
 """What YAML and TOML share: a bracketed value inside a line, and a key that is repeated."""
 
+import re
 from collections.abc import Callable, Hashable
 from typing import Any
 
@@ -51,3 +52,15 @@ def settle_repeats(box: Box, source: Source, read: Callable[[str], Any]) -> None
             why = f"repeated at line {source.line_of(entry.at)} with another value, and either may be meant"
             box.items[first[entry.key]] = Gap(earlier.at, why, entry.key, 0, earlier.lead, is_ambiguous=True)
             box.is_whole = False
+            _doubt_after_blank(box, first[entry.key], index, entry)
+
+
+def _doubt_after_blank(box: Box, first: int, second: int, repeat: Entry) -> None:
+    """A blank line between a key and its repeat may be all that is left of a header, which owned what follows."""
+    if box.rank == 0:
+        return
+    between = enumerate([*box.items[first + 1 : second], repeat], first + 1)
+    start = next((at for at, one in between if re.search(r"(?m)^[ \t]*+\r?\n", one.lead)), len(box.items))
+    for item in box.items[start:]:
+        if isinstance(item, Entry):
+            item.is_placed = False

@@ -10,6 +10,7 @@ from fallbacks.salvaging.source import CUT, Source
 from fallbacks.salvaging.tree import Document, Gap
 
 _INDENTED = re.compile(r"[\[{,][ \t]*+(?://[^\n]*+)?\r?\n[ \t]++\S")
+_NEXT_LINE = re.compile(r"\n([ \t]*+)(\S)")
 _PREAMBLE = re.compile(r"^[ \t]*+[\[{]", re.MULTILINE)
 
 
@@ -38,12 +39,25 @@ def _better(attempt: "_Attempt", source: Source, format: Format, last_good: str 
             continue
         start, end = source.line_start(at), source.next_line(at)
         is_alone = text[start:end].strip() == text[at]
+        if attempt.trusts_indents and _is_in_step(source, at):
+            continue
         without = source.with_text(text[:start] + text[end:] if is_alone else text[:at] + text[at + 1 :])
         without.mend("removed a stray bracket", min(at, len(without.text)))
         mended = _Attempt(without, format, last_good, attempt.trusts_indents)
         if not mended.gaps and not mended.had_tail:
             return mended
     return attempt
+
+
+def _is_in_step(source: Source, at: int) -> bool:
+    """A closing bracket that is indented as one should be is no stray: the line that opened it is gone."""
+    start = source.line_start(at)
+    before = source.text[:start].rstrip().rpartition("\n")[2]
+    after = _NEXT_LINE.search(source.text, at)
+    column = at - start
+    if source.text[at] not in "]}" or source.text[start:at].strip() or len(before) - len(before.lstrip()) <= column:
+        return False
+    return after is None or len(after[1]) != column or after[2] not in "]}"
 
 
 class _Attempt:

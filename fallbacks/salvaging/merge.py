@@ -18,6 +18,10 @@ _TOKEN = re.compile(r"(?i)(?:oauth[_-]?)?(?:access|refresh|id)[_-]?token|.*oauth
 MAY_HOLD_TOKEN = re.compile(r"(?i)(?:access|refresh|id|oauth)[_-]?token")
 
 
+def is_token(key: object) -> bool:
+    return isinstance(key, str) and bool(_TOKEN.fullmatch(key))
+
+
 class Merge:
     def __init__(self, new: Document, old: Document, never_restore: Collection[str], *, is_flat: bool = False) -> None:
         """`is_flat` is for a list of lines, whose root holds the members and not one document."""
@@ -174,7 +178,7 @@ class Merge:
         names = key.path if isinstance(key, Section) else key if isinstance(key, tuple) else (key,)
         is_top = depth <= 1 and not path and not self._is_flat
         top = names[0] if is_top and names else re.split(r"[.\[]", path)[0]
-        if top in self._never or any(isinstance(name, str) and _TOKEN.fullmatch(name) for name in names):
+        if top in self._never or any(map(is_token, names)):
             return False
         return not (self._is_flat and re.search(rf"""["']{MAY_HOLD_TOKEN.pattern[4:]}["']\s*:""", entry.body, re.I))
 

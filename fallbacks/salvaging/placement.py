@@ -89,6 +89,7 @@ def _is_ruled_out(seam: Seam, records: Records, depth: int) -> bool:
         is_ruled_out = len(missing) > (1 if seam.left[depth - 1].is_list else 0)
     else:
         is_ruled_out = bool(missing) and sum(missing) + seam.boundary(depth) > seam.span
+        is_ruled_out = is_ruled_out and not records.is_too_wide(depth, seam.span)
     return is_ruled_out or numbering_continues(seam.left, seam.right, depth, seam.is_one_line)
 
 

@@ -10,6 +10,7 @@ from fallbacks.salvaging.tree import Box, Document, Entry, Gap
 
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _MARKDOWN = re.compile(r"(?m)^(?:#{1,6} [^\n]*\n\r?\n|\r?\n(?![\s#-])(?:[^:\n]|:\S)+\n)")
+_JUNK = re.compile(r"""(?m)^(?:(?![\s#\]}]|- )(?:[^:\n]|:\S)++|[\w ]++: "[^"\n]*+(?=\n(?![ \t]))|-{1,2}\r?)\n""")
 _BODY = re.compile(r"(?m)(?>(?:^#{1,6} [^\n]*\n\r?\n|^\r?\n){1,8})(?=(?![\s#-])(?:[^:\n]|:\S)+\n)")
 
 
@@ -47,14 +48,30 @@ def split_markdown(source: Source, format: Format) -> tuple[str, str, str, str |
     before, hole = text[: block.start], source.hole_after(block.start)
     if hole and hole.start < (block.end or len(text)):
         resume = source.next_line(hole.end)
-        if block.end is None or _MARKDOWN.search(text, resume, block.end):
+        is_on_closer = text.startswith(block.closer, source.line_start(hole.start))
+        if block.end is None or is_on_closer or _is_prose(text, resume, block.end):
             return before, text[block.start : hole.end], text[resume:], None
+    elif (junk := _JUNK.search(text, block.start, block.end or len(text))) and _may_be_closer(text, junk, block.end):
+        return before, text[block.start : junk.end()], text[junk.end() :], None
     if block.end is not None:
         end = source.next_line(block.end)
         return before, text[block.start : block.end], text[end:], text[block.end : end]
     body = _BODY.search(text, block.start)
     end = body.start() if body else len(text)
     return before if before.endswith("\n") else before + newline, text[block.start : end], text[end:], None
+
+
+def _is_prose(text: str, start: int, rule: int) -> bool:
+    """Whether the text up to a `---` is the body. A blank line comes before a rule there, and seldom in YAML."""
+    return bool(_MARKDOWN.search(text, start, rule)) or text.endswith(("\n\n-", "\n\r\n-"), start, rule + 1)
+
+
+def _may_be_closer(text: str, junk: re.Match[str], end: int | None) -> bool:
+    """Whether a line of junk may stand where the line that closed the block was."""
+    if end is not None:
+        return _is_prose(text, junk.end(), end)
+    body = _BODY.search(text, junk.pos)
+    return body is None or junk.start() < body.start()
 
 
 def _without_opener(source: Source, format: Format) -> tuple[str, str, str, str | None] | None:

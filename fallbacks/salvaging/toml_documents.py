@@ -1,6 +1,7 @@
 """Damaged TOML, statement by statement. The tree is a row of tables, each with its lines."""
 
 import functools
+import itertools
 import math
 import re
 from typing import Any
@@ -18,8 +19,11 @@ _END = r"[ \t]*+(?:#[^\n]*+)?(?:\r?\n|\Z)"
 _HEADER = re.compile(rf"[ \t]*+\[(\[)?[ \t]*+({TOML_KEY})[ \t]*+\](?(1)\]){_END}(?![ \t]*\])")
 _KEY = re.compile(rf"[ \t]*+({TOML_KEY})[ \t]*+=[ \t]*+")
 _STATEMENT = re.compile(rf"^(?:{_HEADER.pattern}|{_KEY.pattern})", re.MULTILINE)
+_KEY_LINE = re.compile(rf"\n{_KEY.pattern}")
 _TOKEN = re.compile(rf"""{TOML_STRING}|#[^\n]*+|[^"'#\[\]{{}}\n]++|[\[\]{{}}\n]""")
-_HEADER_END = re.compile(r"[A-Za-z_](?<!true)(?<!false)[\w-]*+\]\]?\s*+\Z")
+_HEADER_END = re.compile(
+    r"""(?:[A-Za-z_](?<!true)(?<!false)[\w-]*+|\.(?:"[^"]*+"|'[^']*+')|\A[^=,]*["'])\]\]?\s*+(?:#.*+\s*+)?\Z"""
+)
 _COMMA_SLIP = re.compile(
     rf"""#[^\n]*+|(?P<extra>,)(?=[ \t]*+\}})|(?>{TOML_STRING}|[\]}}])(?P<lacks>(?=(?:\s|#[^\n]*+)++["'\[{{]))?"""
 )
@@ -31,6 +35,7 @@ def read_toml_document(source: Source) -> Document:
     root = _Reader(source).read()
     _join_repeated_tables(root, source)
     settle_repeats(root, source, _read)
+    _drop_bare_parents(root)
     _keep_parent_elements(root)
     return Document(root, source, opener_for(DIALECTS[Format.TOML]))
 
@@ -61,7 +66,8 @@ class _Reader:
             right = [Box(False), Box(False)]
             following = list(right)
             position, lead = self._statements(following, resume)
-            if resume >= len(text):
+            if resume >= len(text) or (position == len(text) and not right[0].items and not right[1].items):
+                chain[1].tail += right[1].tail
                 gap.room = math.inf
                 close(chain, gap)
                 break
@@ -179,7 +185,7 @@ class _Reader:
         found = _KEY.match(text, start, hole.start if hole else len(text))
         resume = self._resume(line_end, start)
         if hole and (hole.start < resume or self._stop(start) == start):
-            resume = self._resume(source.next_line(min(len(text), hole.end + hole.margin * (hole.margin > 1))), start)
+            resume = self._resume(self._line_after(hole), start)
             while (later := source.hole_after(hole.end)) and later.start < resume:
                 hole = Hole(hole.start, later.end, hole.why, later.end - hole.start + later.margin, later.margin)
                 resume = self._resume(source.next_line(hole.end), start)
@@ -200,7 +206,7 @@ class _Reader:
             is_key = "=" in line or (
                 line.isidentifier() and f"\n{line}" in text[max(0, start - 4096) : max(0, start - 1)]
             )
-            is_member = found or (not is_header and (is_key or (lead == "" and self._headers_stand_apart)))
+            is_member = found or (not is_header and is_key)
             is_one_line = not is_header and resume == line_end
             return gap, resume, 0 if is_member and (found or is_one_line) else math.inf, is_one_line
         gap.room = resume - start if not found else resume - hole.start - 1
@@ -218,6 +224,14 @@ class _Reader:
             False,
         )
 
+    def _line_after(self, hole: Hole) -> int:
+        """A line that starts in the edge of garbage may have garbage in its key. A header's bracket shows it whole."""
+        first = self._source.next_line(hole.end)
+        trivia = _TRIVIA.match(self._text, first)
+        if hole.margin <= 1 or (trivia and _HEADER.match(self._text, trivia.end())):
+            return first
+        return self._source.next_line(min(len(self._text), hole.end + hole.margin))
+
     def _keep_inline(self, table: Box, found: re.Match[str], gap: Gap, stop: int) -> None:
         try:
             gap.key = toml_path(found[1])
@@ -228,7 +242,8 @@ class _Reader:
         except ValueError:
             return
         if self._text[found.end() : found.end() + 1] in ("[", "{"):
-            reading = read_inline(self._source, DIALECTS[Format.TOML], found.end(), stop)
+            later = _KEY_LINE.search(self._text, found.end(), stop)
+            reading = read_inline(self._source, DIALECTS[Format.TOML], found.end(), later.start() if later else stop)
             if reading.root.entries and reading.gaps:
                 box = reading.root.entries[0].box
                 table.items.append(Entry(gap.key, gap.lead, found[0], "", box, self._source.newline, at=gap.at))
@@ -239,11 +254,19 @@ class _Reader:
         head = self._text[:65536].replace("\r", "")
         return "\n\n[" in head and not re.search(r"(?m)^[^=\n]*+=[^\n]*+\n\[", head)
 
+    def _opens_string(self, quotes: re.Match[str]) -> bool:
+        before = self._text[max(0, quotes.start() - 200) : quotes.start()]
+        if before.rstrip(" \t").endswith(("=", "[")):
+            return True
+        # An item of an array looks like the end of a string whose text ends in a comma, but leaves none unpaired.
+        is_item = re.sub(r"#[^\n]*+\n", "", before).rstrip().endswith((",", "["))
+        return is_item and self._text.count(quotes[0], quotes.start(), quotes.start() + 65536) % 2 == 0
+
     def _resume(self, position: int, start: int) -> int:
         """The next statement that is not inside a multi-line string."""
         text = self._text
         quotes = _LONG_QUOTES.search(text, position, position + 65536)
-        if quotes and not text[max(0, quotes.start() - 40) : quotes.start()].rstrip(" \t").endswith(("=", "[")):
+        if quotes and not self._opens_string(quotes):
             position = self._source.next_line(quotes.end())
         elif len(_LONG_QUOTES.findall(text, start, position)) % 2:
             hole = self._source.hole_after(position)
@@ -278,6 +301,15 @@ def _doubt_subtables(following: Box, arrays: set[tuple[str, ...]]) -> None:
             entry.is_placed = not any(path[:length] in arrays for length in range(1, len(path)))
             if entry.is_placed and entry.key.is_repeatable:
                 arrays = {one for one in arrays if one[: len(path)] != path}
+
+
+def _drop_bare_parents(root: Box) -> None:
+    """An `[a]` without lines is not known to be empty if the `[a.b]` after it is lost."""
+    tables = [one for one in root.items if isinstance(one, Entry) and isinstance(one.key, Section)]
+    for entry, after in reversed(list(itertools.pairwise(tables))):
+        if entry.box and not entry.box.items and not has_content(after):
+            assert isinstance(entry.key, Section) and isinstance(after.key, Section)
+            entry.box.is_whole &= after.key.path[: len(entry.key.path)] != entry.key.path
 
 
 def _keep_parent_elements(root: Box) -> None:

@@ -12,7 +12,7 @@ from fallbacks.formats.yaml_reader import read_yaml
 from fallbacks.salvaging.dialects import DIALECTS, YAML_QUOTED, yaml_key
 from fallbacks.salvaging.inline import opener_for, read_inline, settle_repeats
 from fallbacks.salvaging.placement import Seam, close, stitch
-from fallbacks.salvaging.source import CUT, Hole, Source
+from fallbacks.salvaging.source import CUT, NOISE_MARGIN, Hole, Source
 from fallbacks.salvaging.tree import Box, Document, Entry, Gap, Section
 
 _KEY = re.compile(
@@ -27,6 +27,7 @@ _NO_VALUE = re.compile(r"(?>(?:[&!]\S*+[ \t]*+)*)(?:#[^\n]*+)?\s*+")
 _SIMPLE = re.compile(r"""(?:[A-Za-z0-9][ -"$-9;-~]*+|"[ !#-\[\]-~]*+")\r?\n?""")
 _HEADER_END = re.compile(r"(?:^|[:-])\s*+(?:[&!]\S*+\s*+)?\Z|#")
 _FIRST_STEP = re.compile(r"(?m)^\w[^\n]*+(?<=[:\r])\n( ++)(?:- |[\w-]++:)")
+_WORDY = re.compile(r" *+(?:- |# |[a-z_-]{5}|[\w-]++: )")
 _FOLDED_FROM = 70
 _BROKEN = "a broken line"
 
@@ -47,7 +48,16 @@ def read_yaml_document(source: Source) -> Document:
     check_size(len(source.text), MAX_YAML_CHARACTERS)
     root = _Reader(source).read()
     settle_repeats(root, source, read_yaml)
+    _pass_losses_up(root)
     return Document(root, source, opener_for(DIALECTS[Format.YAML]))
+
+
+def _pass_losses_up(box: Box) -> bool:
+    """A header whose only members lost all of theirs would else stay, as an invented null."""
+    for entry in box.entries:
+        if entry.box is not None and not _pass_losses_up(entry.box):
+            box.is_whole = False
+    return box.is_whole
 
 
 class _Reader:
@@ -138,6 +148,11 @@ class _Reader:
             section = Section((f"document {self._documents + 1}",) if self._documents else ())
             return self._open(stack, Entry(section, lead, text[start:line_end], at=start), root, line_end)
         column = _indent(text, start)
+        if stack and stack[-1].rank != 0 and self._is_intruder(start, stop):
+            if stack[-1].rank is None:
+                stack[-1].is_whole = False
+            if self._extent(line_end, stop, 0, is_block=False) > line_end:
+                return _Damage(start, line_end, _BROKEN)
         while True:
             found = _DASH.match(text, start + column, line_end) or _KEY.match(text, start + column, line_end)
             is_dash = found is not None and found.re is _DASH
@@ -145,7 +160,10 @@ class _Reader:
                 key = None if is_dash or found is None else yaml_key(found[1].rstrip())
             except ValueError:
                 found = None
+            header = stack[-1] if stack and stack[-1].rank is None else None
             box = found and self._container(stack, levels, 2 * column + is_dash)
+            if found and box is None:
+                box = self._after_lost_header(stack, 2 * column + is_dash)
             if found is None or box is None:
                 is_misplaced = (found is not None and levels is None) or (found is not None and bool(stack))
                 return _Damage(start, start if is_misplaced else line_end, "bad indentation" if found else _BROKEN)
@@ -160,14 +178,50 @@ class _Reader:
                 self._anchors.update(re.findall(r"&(\S+)", text[found.end() : line_end]))
                 return self._open(stack, entry, box, line_end)
             following = damage if self._is_last(end, stop) else self._junk_after(end, stop)
-            return self._leaf(entry, box, found.end(), end, column, following)
+            after = self._leaf(entry, box, found.end(), end, column, following)
+            if header and header.rank is None and not entry.end and following is None and text[end - 1] == "\n":
+                header.is_whole = False  # A broken line may be its first member, whatever its column.
+            return after
+
+    def _is_intruder(self, start: int, stop: int) -> bool:
+        """A line in the first column whose value is broken, such as an error message, may be no member at all."""
+        text, line_end = self._text, self._source.next_line(start)
+        found = _KEY.match(text, start, line_end)
+        if (
+            not found
+            or text[found.end() : found.end() + 1] in "[{|>"
+            or _NO_VALUE.fullmatch(text, found.end(), line_end)
+        ):
+            return False
+        end = self._extent(line_end, stop, 0, is_block=False)
+        if text[end - 1] != "\n" or (stop < len(text) and self._is_last(end, stop)):
+            return False
+        entry = Entry(None, head=found[0], body=text[found.end() : end])
+        return not _SIMPLE.fullmatch(entry.body) and not self._is_valid(entry)
+
+    def _after_lost_header(self, stack: list[Box], rank: int) -> Box | None:
+        """Where a line is indented as a header's members should be, the deeper ones before it lost their own header."""
+        depth = next((at for at, box in enumerate(stack) if _rank(box) > rank), 0)
+        if depth == 0 or _rank(stack[depth - 1]) < 0 or stack[depth - 1].is_list or not stack[depth].entries:
+            return None
+        box = stack[depth]
+        is_next_item = rank % 2 == 1 and not box.is_list and _rank(box) == rank + 3
+        if not is_next_item and not 1 < rank // 2 - _rank(stack[depth - 1]) // 2 <= _rank(box) // 2 - rank // 2:
+            return None
+        at, inner = box.entries[0].at, Box(box.is_list, box.items, box.rank, is_whole=False)
+        box.items = [Gap(at, "bad indentation"), Entry(None, box=inner, at=at, is_placed=False)]
+        box.rank, box.is_list, box.is_whole = rank, rank % 2 == 1, False
+        del stack[depth + 1 :]
+        return box
 
     def _junk_after(self, end: int, stop: int) -> _Damage | None:
         """A line of junk may stand where a line of the value before it was."""
         text, trivia = self._text, _TRIVIA.match(self._text, end, stop)
         start = trivia.end() if trivia else end
         at, line_end = start + _indent(text, start), self._source.next_line(start)
-        if start >= stop or _DASH.match(text, at) or _KEY.match(text, at, line_end) or _MARKER.match(text, at):
+        if start >= stop or _DASH.match(text, at) or _MARKER.match(text, at):
+            return None
+        if _KEY.match(text, at, line_end) and not self._is_intruder(start, stop):
             return None
         return _Damage(start, line_end, _BROKEN) if text[line_end - 1] == "\n" else None
 
@@ -259,9 +313,12 @@ class _Reader:
         seen = "" if damage.why == _BROKEN else self._text[damage.start : hole.start if hole else len(self._text)]
         if body[0] in "\"'[{*":
             return False
+        if body[0] in "|>" and "\n" not in body:
+            return True
         if hole and hole.margin > 1 and len(seen) < hole.margin and not seen.startswith("  "):
             return True
-        if seen.strip() and not (hole and hole.margin and len(seen.strip()) <= hole.margin):
+        edge = 0 if not hole or not hole.margin else hole.margin if _WORDY.match(seen) else 3 * NOISE_MARGIN
+        if len(seen.strip()) > edge:
             return _indent(seen, 0) > column
         is_long = body[0] in "|>" or "\n" in body or (len(entry.head + body) > _FOLDED_FROM and " " in body)
         return is_long or _indent(seen, 0) > column + (1 if hole and hole.margin else 0)
@@ -305,7 +362,12 @@ class _Reader:
 
     def _may_hide_dash(self, left: list[Box], members: Box) -> bool:
         """Whether the members after a header and a gap may be those of a list's first item, and not the header's."""
-        return self._is_too_deep(left, members) or (not members.is_list and self._has_flush_dashes)
+        return self._is_too_deep(left, members) or (not members.is_list and self._may_have_flush_dashes)
+
+    def _may_hide_key(self, left: list[Box], items: Box) -> bool:
+        """Whether the list after a header and a broken line may be that of a key on that line."""
+        indent = _rank(items) // 2 - _rank(left[-2]) // 2
+        return bool(items.is_list) and (indent > self._step or (indent > 0 and self._may_have_flush_dashes))
 
     def _is_too_deep(self, left: list[Box], members: Box) -> bool:
         """Whether they are indented by more than the document's step, as members after a dash are."""
@@ -317,8 +379,10 @@ class _Reader:
         return max(2, len(found[1]) if found else 0)
 
     @functools.cached_property
-    def _has_flush_dashes(self) -> bool:
-        return bool(re.search(r"(?m)^( *+)\w[^\n]*+(?<=[:\r])\n\1- ", self._text))
+    def _may_have_flush_dashes(self) -> bool:
+        """Only lists that are all indented under their keys show that a hidden one would be too."""
+        steps = {bool(one[2]) for one in re.finditer(r"(?m)^( *+)\w[^\n]*+(?<=[:\r])\n\1( *+)- ", self._text)}
+        return steps != {True}
 
     def _seam(self, gap: Gap, damage: _Damage, left: list[Box], right: list[Box], span: int) -> Seam:
         hole = damage.hole
@@ -332,6 +396,8 @@ class _Reader:
         def fits(depth: int) -> bool:
             if depth <= 1:
                 return depth == 0 or (self._documents > 0 and (hole is None or hole.size > 3))
+            if left[depth].rank is None and hole is None and self._may_hide_key(left, right[depth]):
+                return True
             hides_start = not hole or (hole.size > 3 and _indent(before, 0) <= _rank(right[depth]) // 2 - 2)
             if left[depth].rank is None and hides_start and self._may_hide_dash(left, right[depth]):
                 return True
@@ -339,7 +405,8 @@ class _Reader:
             if hole is None:
                 is_own_line = _indent(before, 0) > 0 or damage.start == damage.end
                 levels = 2 if left[depth - 1].is_list else 1
-                return not is_own_line and not is_empty and depth >= len(right) - levels
+                is_first = is_empty and len(right) >= len(left)
+                return not is_own_line and not is_first and depth >= len(right) - levels
             # The readable end of the line holds the boundary only if it has a header's colon, or an item's dash.
             shows_boundary = _HEADER_END.search(after) or (left[depth - 1].is_list and "- " in after)
             room = hole.size + (len(after) if shows_boundary or not after.strip() else 0)

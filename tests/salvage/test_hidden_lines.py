@@ -1,0 +1,54 @@
+"""Damage that takes a header, an opening bracket or the end of a value leaves nothing wrong behind."""
+
+import pytest
+
+from fallbacks import parse, salvage
+
+ERROR = b'Error: "write failed\n'
+CASES = {
+    "an error message for a first member": ("yaml", b"a:\n" + ERROR + b"  y: 2\nb: 1\n", {"b": 1}),
+    "an error message for an only member": ("yaml", b"a:\n  p:\n" + ERROR + b"b: 1\n", {"b": 1}),
+    "an error message in a block scalar": ("yaml", b"a: |\n  one\n" + ERROR + b"  three\nb: 1\n", {"b": 1}),
+    "garbage that starts like a line": ("yaml", b"b: 1\nm:\n  a: |\n  *`q%\xc7\x01\xb2 text\n", {"b": 1}),
+    "garbage that starts like a key": ("yaml", b"b: 1\nm:\n  a: |\n    one\n _&:\x82\x9b two\n", {"b": 1}),
+    "garbage just before a header": ("toml", b"# a\x01b\xff.\n\n[p]\nk = 1\n", {"p": {"k": 1}}),
+    "an only item without its value": ("yaml", b'a:\n  - v: "3\nb: 1\n', {"b": 1}),
+    "a blanked header": ("yaml", b"a:\n\n    t: x\n  q:\n    t: y\n", {"a": {"q": {"t": "y"}}}),
+    "a blanked first item": ("yaml", b"a:\n\n    u: x\n  - n: y\n", {"a": [{"n": "y"}]}),
+    "a blanked later item": ("yaml", b"- n: 1\n  d: 1\n\n  w: 2\n  d: 2\n", [{"n": 1}]),
+    "a key over a list": ("yaml", b"b: 1\na:\n<<<<<<< HEAD\n  - x\n", {"b": 1}),
+    "a header after a null": ("yaml", b"a:\n  k: 1\n  n:\n%%% ??\n  f: 2\n", {"a": {"k": 1}}),
+    "the dash of an only item": ("yaml", b"b: 1\na:\n\0\0\0\0l: x\n  s: y\n", {"b": 1}),
+    "NULs after a YAML header": ("yaml", b"b: 1\na:\n\0\0\0\0\0\0\0", {"b": 1}),
+    "NULs after a TOML header": ("toml", b"b = 1\n[a]\n\0\0\0\0\0\0", {"b": 1}),
+    "the line before a quoted header": ("toml", b'[p."a"]\nk = 1\nt = 1\0\0[p."b"]\nu = 2\n', {"p": {"a": {"k": 1}}}),
+    "a blanked table header": ("toml", b"[a]\nk = 1\nv = 1\n\n\nv = 2\nf = 3\n", {"a": {"k": 1}}),
+    "the first table header": ("toml", b"%%% ??\nr = 1\n\n[b]\nk = 1\n", {"b": {"k": 1}}),
+    "a header without a blank line": (
+        "toml",
+        b"[a]\nk = 1\n%%% ??\nr = 1\n\n[b]\nk = 1\n",
+        {"a": {"k": 1}, "b": {"k": 1}},
+    ),
+    "an only subtable": ("toml", b'k = 1\n[a]\n[a.b]\nn = "x\n', {"k": 1}),
+    "an item before long quotes": (
+        "toml",
+        b"a = [\n  {n = \"\n]\nm = [\n  {n = 2},\n]\nw = [\n  1,\n  '''x''',\n]\n",
+        {"m": [{"n": 2}], "w": [1, "x"]},
+    ),
+    "a blanked opening line": ("json", b'{\n  "k": 1,\n  "s": {\n\n      "t": 1\n    }\n  }\n}\n', {"k": 1}),
+    "a blanked later opening line": (
+        "json",
+        b'{\n  "a": {\n    "x": 1\n  },\n\n    "y": 2\n  }\n}\n',
+        {"a": {"x": 1}},
+    ),
+    "a list's bracket": ("json", b'{\n  "l":\n    {\n      "t": 1\n    }\n  ],\n  "k": 1\n}\n', {"k": 1}),
+    "a closing fence": ("fenced-yaml", b"```yaml\na: 1\n@@ junk\n\nNote: prose\n", {"a": 1}),
+    "a closing rule": ("front-matter", b"---\na: 1\n---\0\0\0 x\nSteps:\n- read\n---\n", {"a": 1}),
+    "garbage like a legacy encoding": ("front-matter", b"---\na: 1\nd: endIv\xaa\x96s# T\n\nSome prose\n", {"a": 1}),
+}
+
+
+@pytest.mark.parametrize(("format", "damaged", "expected"), CASES.values(), ids=CASES)
+def test_nothing_is_invented_or_moved(format, damaged, expected):
+    result = salvage(damaged, format)
+    assert (parse(result.data, format), result.complete) == (expected, False)
