@@ -224,7 +224,11 @@ class Brackets:
     def _is_bare_key(self, stretch: Stretch, found: _Break) -> bool:
         assert found.hole is not None
         key = self._reader.dialect.key.match(self._text, stretch.end)
-        return key is not None and not self._text[key.end() : found.hole.start].strip(": \t")
+        if key is None:
+            return False
+        # Without its colon, the key may end at a quote that is garbage.
+        between = self._text[key.end() : found.hole.start].strip(" \t")
+        return between == ":" or (not between and found.hole.why == "NUL bytes" and key[0][-1] in "\"'")
 
     def _pending(self, stretch: Stretch, found: _Break, parent: Box) -> Box:
         """The container of a key whose opening bracket the gap took."""

@@ -135,7 +135,7 @@ def loose_json_string(text: str, start: int, stop: int, *, is_key: bool) -> tupl
         if found is None or not (_ENDS_KEY if is_key else _ENDS_VALUE).match(text, found.end()):
             continue
         inner = found[1].replace("\\'", "'") if text[start] == "'" else found[1]
-        if is_key and not inner.isprintable():
+        if (is_key and not inner.isprintable()) or re.search(r"\r(?!\n)", inner):
             continue
         # A string that swallows the start of the next member was broken off, and holds no raw line break.
         if "\n" in inner and (is_key or (re.search(r"\n[\s,\[\]{}]*+\Z", inner) and text[found.end()] not in ",\r\n}")):

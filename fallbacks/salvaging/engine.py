@@ -201,7 +201,7 @@ class _Salvager:
 
     def _part(self, source: Source, format: Format, old: str | None) -> str:
         document = self._read(source, format, old)
-        earlier = None if old is None else self._read(Source(old, is_prose=source.is_prose), format, None)
+        earlier = None if old is None else self._read(Source(old, is_prose=source.is_prose), format, old)
         return self._finish(document, earlier, is_flat=format in PROSE)
 
     def _read(self, source: Source, format: Format, old: str | None) -> Document:

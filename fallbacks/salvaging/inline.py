@@ -10,6 +10,8 @@ from fallbacks.salvaging.dialects import Dialect
 from fallbacks.salvaging.source import Source
 from fallbacks.salvaging.tree import Box, Entry, Gap, Section, render
 
+BLANK_LINE = re.compile(r"(?m)^[ \t]*+\r?\n")
+
 
 def read_inline(source: Source, dialect: Dialect, start: int, stop: int) -> Reading:
     reader = BracketReader(source, dialect, trusts_indents=source.text[start + 1 : start + 2] in ("\r", "\n"))
@@ -60,7 +62,7 @@ def _doubt_after_blank(box: Box, first: int, second: int, repeat: Entry) -> None
     if box.rank == 0:
         return
     between = enumerate([*box.items[first + 1 : second], repeat], first + 1)
-    start = next((at for at, one in between if re.search(r"(?m)^[ \t]*+\r?\n", one.lead)), len(box.items))
+    start = next((at for at, one in between if BLANK_LINE.search(one.lead)), len(box.items))
     for item in box.items[start:]:
         if isinstance(item, Entry):
             item.is_placed = False

@@ -10,6 +10,7 @@ from fallbacks.salvaging.source import CUT, Source
 from fallbacks.salvaging.tree import Document, Gap
 
 _INDENTED = re.compile(r"[\[{,][ \t]*+(?://[^\n]*+)?\r?\n[ \t]++\S")
+_IN_WORD = re.compile(r"(?<=[\w.+-]).[\w.+-]")
 _NEXT_LINE = re.compile(r"\n([ \t]*+)(\S)")
 _PREAMBLE = re.compile(r"^[ \t]*+[\[{]", re.MULTILINE)
 
@@ -39,7 +40,8 @@ def _better(attempt: "_Attempt", source: Source, format: Format, last_good: str 
             continue
         start, end = source.line_start(at), source.next_line(at)
         is_alone = text[start:end].strip() == text[at]
-        if attempt.trusts_indents and _is_in_step(source, at):
+        splits_word = _IN_WORD.match(text, at)
+        if splits_word or (attempt.trusts_indents and _is_in_step(source, at)):
             continue
         without = source.with_text(text[:start] + text[end:] if is_alone else text[:at] + text[at + 1 :])
         without.mend("removed a stray bracket", min(at, len(without.text)))

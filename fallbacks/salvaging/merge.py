@@ -89,7 +89,7 @@ class Merge:
                     at
                     for at in hidden
                     if at > first
-                    and len(str(olds[at].key)) < item.room + 8 * isinstance(olds[at].key, tuple)
+                    and len(child_path("", olds[at].key, at)) < item.room
                     and item.room
                     and (has_strays or not _is_far_larger(olds[at], item.room))
                 ]
@@ -135,13 +135,15 @@ class Merge:
             if isinstance(item, Entry) and not item.is_placed and item.key is None and item.box:
                 near = range(after - 1, max(-1, after - 50), -1)
                 free = [*itertools.takewhile(lambda at: at not in partners, near)]
-                index = self._likest_old(item.box, olds, [*free, after - 1 - len(free)])
+                index = self._name_stray(item, olds, [*free, after - 1 - len(free)])
                 ours = partners.get(-1 if index is None else index)
                 if index is not None and ours is None:
                     item.key, item.is_placed = olds[index].key, True
                     item.lead, item.head = self._respelt(olds[index].lead), self._respelt(olds[index].head)
                     places[item], partners[index] = index, item
-                elif ours and ours.box and not ours.box.is_whole and not _keys(ours.box) & _keys(item.box):
+                elif index is not None and free and not self._agreed(item.box, olds[index]):
+                    pass  # It may as well be one of the old members after that one, edited.
+                elif ours and ours.box and not ours.box.is_whole and not _keys_met(ours.box) & _keys(item.box):
                     first = item.box.items[1]
                     if isinstance(first, Entry) and first.box and not first.end and _starts_in_gap(first.box):
                         first.is_placed = False  # It may be the rest of the member before the gap.
@@ -150,15 +152,24 @@ class Merge:
                     new.items.remove(item)
             after = places.get(item, after)  # type: ignore[arg-type]
 
+    def _name_stray(self, stray: Entry, olds: list[Entry], candidates: list[int]) -> int | None:
+        """Levels that YAML's indentation only allowed for are dropped, if history shows that they were not there."""
+        box = stray.box
+        while box is not None:
+            if (index := self._likest_old(box, olds, candidates)) is not None:
+                stray.box = box
+                return index
+            box = _only_stray(box)
+        return None
+
     def _likest_old(self, stray: Box, olds: list[Entry], candidates: list[int]) -> int | None:
         """The first of those that share most values with it."""
-        own = {_identity(one) for one in stray.entries}
+        like = (at for at in candidates if at >= 0 and self._is_like(stray, olds[at]))
+        return max(like, key=lambda at: self._agreed(stray, olds[at]), default=None)
 
-        def agreed(at: int) -> int:
-            theirs = self._old.open(olds[at])
-            return sum(_identity(one) in own for one in theirs.entries) if theirs else 0
-
-        return max((at for at in candidates if at >= 0 and self._is_like(stray, olds[at])), key=agreed, default=None)
+    def _agreed(self, stray: Box, old: Entry) -> int:
+        own, theirs = {_identity(one) for one in stray.entries}, self._old.open(old)
+        return sum(_identity(one) in own for one in theirs.entries) if theirs else 0
 
     def _is_like(self, stray: Box, old: Entry) -> bool:
         theirs = self._old.open(old)
@@ -168,9 +179,15 @@ class Merge:
             return False
         if not stray.entries:
             inner = next((one.box for one in stray.items if isinstance(one, Entry)), None)
-            return inner is not None and any(self._is_like(inner, one) for one in theirs.entries[-2:])
+            while inner is not None and not any(self._is_like(inner, one) for one in theirs.entries[-2:]):
+                inner = _only_stray(inner)
+            return inner is not None
         if stray.is_list:
-            return bool({_identity(one) for one in stray.entries} & {_identity(one) for one in theirs.entries})
+            ours = stray.entries
+            if {_identity(one) for one in ours} & {_identity(one) for one in theirs.entries}:
+                return True
+            is_record = ours[0].box is not None and ours[0].box.is_list is False and bool(ours[0].box.entries)
+            return is_record and _likest(ours[0], theirs.entries, range(len(theirs.entries))) is not None
         return 2 * len(_keys(stray) & _keys(theirs)) >= len(_keys(stray))
 
     def _may_restore(self, entry: Entry, depth: int, path: str) -> bool:
@@ -225,6 +242,13 @@ def _has_strays(box: Box) -> bool:
     )
 
 
+def _only_stray(box: Box) -> Box | None:
+    """What a level of YAML holds, if it has no line of its own."""
+    members = [one for one in box.items if isinstance(one, Entry)]
+    is_bare = len(members) == 1 and not members[0].is_placed and members[0].key is None and not box.has_brackets
+    return members[0].box if is_bare else None
+
+
 def _is_far_larger(old: Entry, room: float) -> bool:
     """Whether this member is too large to have been in the gap, even with some edits, so that it was removed."""
     return room < math.inf and len(old.body or (render(old.box, "\n") if old.box else "")) > 2 * room + 32
@@ -236,6 +260,11 @@ def _starts_in_gap(box: Box) -> bool:
 
 def _keys(box: Box) -> set[object]:
     return {entry.key for entry in box.entries} - {None}
+
+
+def _keys_met(box: Box) -> set[object]:
+    """With those whose value the damage took."""
+    return {item.key for item in box.items} - {None}
 
 
 def _identity(entry: Entry) -> str:

@@ -42,8 +42,9 @@ def overlay(
     if repr(value) == repr(known) or [*_guarded(value, never)] != [*_guarded(known, never)]:
         return None
     # A string that is part old and part new was never written by anyone.
+    own = " ".join(source.text.split())
     for string in {*_strings(value)} - {*_strings(known), *_strings(parse(old, format))}:
-        if string not in source.text and json.dumps(string, ensure_ascii=False) not in source.text:
+        if " ".join(string.split()) not in own and json.dumps(string, ensure_ascii=False) not in source.text:
             return None
     return text, [_lines(data, one) for one in patches]
 

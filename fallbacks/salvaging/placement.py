@@ -6,7 +6,7 @@ to name.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 
 from fallbacks.formats.limits import MAX_DEPTH, too_deep
@@ -50,7 +50,9 @@ def stitch(seam: Seam) -> list[Box]:
     if len(right) > MAX_DEPTH + 2:
         raise too_deep()
     shared, differs = _shared_depth(seam)
-    close(left, seam.gap, shared)
+    # A list may sit in its key's column or deeper, so a level that only its indentation implies may have ended.
+    is_implied = 1 < shared < len(right) - 1 and not right[shared].items and not right[shared].has_brackets
+    close(left, seam.gap, shared - 1 if is_implied and right[shared + 1].is_list else shared)
     for depth in range(len(right) - 1, shared, -1):
         inner, outer = right[depth], right[depth - 1]
         inner.is_whole = False
@@ -73,7 +75,7 @@ def _shared_depth(seam: Seam) -> tuple[int, bool]:
         ours, theirs = seam.left[depth], seam.right[depth]
         if seam.fits(0) and depth == 1 and ours.is_list is None and not ours.items and (theirs.rank or 0) > 1:
             return 0, False
-        if _clash(ours, theirs):
+        if _clash(ours, theirs, seam.gap.key if depth == len(seam.left) - 1 else None):
             return depth - 1, True
         if depth == seam.parted_at:
             return depth - 1, False
@@ -93,7 +95,8 @@ def _is_ruled_out(seam: Seam, records: Records, depth: int) -> bool:
     return is_ruled_out or numbering_continues(seam.left, seam.right, depth, seam.is_one_line)
 
 
-def _clash(ours: Box, theirs: Box) -> bool:
+def _clash(ours: Box, theirs: Box, touched: Hashable) -> bool:
+    """`touched` is the key of `ours` whose value is in the gap."""
     if None not in (ours.is_list, theirs.is_list) and ours.is_list != theirs.is_list:
         return True
     if None not in (ours.rank, theirs.rank) and ours.rank != theirs.rank:
@@ -102,7 +105,8 @@ def _clash(ours: Box, theirs: Box) -> bool:
         return theirs.indent is not None
     # Records are short, so their ends are enough. A whole collection's would be read again at every gap.
     near = [*ours.items[:500], *ours.items[-500:]]
-    keys = {item.key for item in near if isinstance(item, Entry) and not isinstance(item.key, Section)} - {None}
+    keys = {item.key for item in near if isinstance(item, Entry) and not isinstance(item.key, Section)}
+    keys = (keys | {touched}) - {None}
     return any(item.key in keys for item in theirs.items if isinstance(item, Entry))
 
 

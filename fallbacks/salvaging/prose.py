@@ -11,6 +11,7 @@ from fallbacks.salvaging.tree import Box, Document, Entry, Gap
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _MARKDOWN = re.compile(r"(?m)^(?:#{1,6} [^\n]*\n\r?\n|\r?\n(?![\s#-])(?:[^:\n]|:\S)+\n)")
 _JUNK = re.compile(r"""(?m)^(?:(?![\s#\]}]|- )(?:[^:\n]|:\S)++|[\w ]++: "[^"\n]*+(?=\n(?![ \t]))|-{1,2}\r?)\n""")
+_BLANK_LINES = re.compile(r"(?m)^\r?\n\r?\n(?=\S)")
 _BODY = re.compile(r"(?m)(?>(?:^#{1,6} [^\n]*\n\r?\n|^\r?\n){1,8})(?=(?![\s#-])(?:[^:\n]|:\S)+\n)")
 
 
@@ -57,7 +58,8 @@ def split_markdown(source: Source, format: Format) -> tuple[str, str, str, str |
         end = source.next_line(block.end)
         return before, text[block.start : block.end], text[end:], text[block.end : end]
     body = _BODY.search(text, block.start)
-    end = body.start() if body else len(text)
+    blanks = _BLANK_LINES.search(text, block.start)
+    end = min(body.start() if body else len(text), blanks.start() if blanks else len(text))
     return before if before.endswith("\n") else before + newline, text[block.start : end], text[end:], None
 
 

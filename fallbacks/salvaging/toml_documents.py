@@ -19,6 +19,7 @@ _END = r"[ \t]*+(?:#[^\n]*+)?(?:\r?\n|\Z)"
 _HEADER = re.compile(rf"[ \t]*+\[(\[)?[ \t]*+({TOML_KEY})[ \t]*+\](?(1)\]){_END}(?![ \t]*\])")
 _KEY = re.compile(rf"[ \t]*+({TOML_KEY})[ \t]*+=[ \t]*+")
 _STATEMENT = re.compile(rf"^(?:{_HEADER.pattern}|{_KEY.pattern})", re.MULTILINE)
+_BROKEN_HEADER = re.compile(r"\A[ \t]*+\[|\n\[")
 _KEY_LINE = re.compile(rf"\n{_KEY.pattern}")
 _TOKEN = re.compile(rf"""{TOML_STRING}|#[^\n]*+|[^"'#\[\]{{}}\n]++|[\[\]{{}}\n]""")
 _HEADER_END = re.compile(
@@ -73,7 +74,7 @@ class _Reader:
                 break
             fits = lambda depth, room=room: depth == 1 and room > 0  # noqa: E731
             seam = Seam(gap, chain, right, fits, resume - since, lambda _: 4, is_one_line)
-            seam.parted_at = 1 if text[start:resume].lstrip(" \t").startswith("[") else None
+            seam.parted_at = 1 if _BROKEN_HEADER.search(text[start:resume]) else None
             joined = stitch(seam)
             if joined[1] is right[1]:
                 _doubt_subtables(right[0], arrays | self._hidden_arrays(right[0], start, resume))
@@ -124,7 +125,12 @@ class _Reader:
             )
         begin = self._source.line_start(hole.start)
         # Random bytes may have supplied the line end, and so cut a number short.
-        if hole.margin > 1 and hole.start - begin < hole.margin and text[begin - 2 : begin - 1] not in '"]}\n\r':
+        if (
+            begin
+            and hole.margin > 1
+            and hole.start - begin < hole.margin
+            and text[begin - 2 : begin - 1] not in '"]}\n\r'
+        ):
             begin = self._source.line_start(begin - 1)
         return max(start, begin)
 

@@ -10,7 +10,7 @@ from fallbacks.formats.kinds import Format
 from fallbacks.formats.limits import MAX_DEPTH, MAX_YAML_CHARACTERS, check_size, too_deep
 from fallbacks.formats.yaml_reader import read_yaml
 from fallbacks.salvaging.dialects import DIALECTS, YAML_QUOTED, yaml_key
-from fallbacks.salvaging.inline import opener_for, read_inline, settle_repeats
+from fallbacks.salvaging.inline import BLANK_LINE, opener_for, read_inline, settle_repeats
 from fallbacks.salvaging.placement import Seam, close, stitch
 from fallbacks.salvaging.source import CUT, NOISE_MARGIN, Hole, Source
 from fallbacks.salvaging.tree import Box, Document, Entry, Gap, Section
@@ -25,8 +25,9 @@ _INDENT = re.compile(" *+")
 _MARKER = re.compile(r"(?:---|\.\.\.)[ \t]*+(?:#[^\n]*+)?(?:\r?\n|\Z)")
 _NO_VALUE = re.compile(r"(?>(?:[&!]\S*+[ \t]*+)*)(?:#[^\n]*+)?\s*+")
 _SIMPLE = re.compile(r"""(?:[A-Za-z0-9][ -"$-9;-~]*+|"[ !#-\[\]-~]*+")\r?\n?""")
-_HEADER_END = re.compile(r"(?:^|[:-])\s*+(?:[&!]\S*+\s*+)?\Z|#")
+_HEADER_END = re.compile(r"(?:\A|[:-])[ \t\r]*+(?:[&!]\S*+[ \t\r]*+)?$|#", re.MULTILINE)
 _FIRST_STEP = re.compile(r"(?m)^\w[^\n]*+(?<=[:\r])\n( ++)(?:- |[\w-]++:)")
+_LINE_START = re.compile(r"[A-Za-z_][\w-]|- |# ")
 _WORDY = re.compile(r" *+(?:- |# |[a-z_-]{5}|[\w-]++: )")
 _FOLDED_FROM = 70
 _BROKEN = "a broken line"
@@ -96,7 +97,12 @@ class _Reader:
         text, source = self._text, self._source
         if hole := source.hole_after(start):
             end = source.next_line(min(len(text), hole.end + (hole.margin if hole.margin > 1 else 0)))
-            return _Damage(max(start, source.line_start(hole.start)), end, hole.why, hole)
+            begin = source.line_start(hole.start)
+            # Garbage that ends in a line break may have eaten some of the next line's indentation.
+            is_near = hole.margin == 1 and hole.end - hole.start > 1 and end - hole.end <= NOISE_MARGIN
+            if is_near and 0 < _indent(text, end) < _indent(text, begin):
+                end = source.next_line(end)
+            return _Damage(max(start, begin), end, hole.why, hole)
         if source.is_cut and start <= len(text) and not (start == len(text) and text[-1:] not in ("\n", "")):
             return _Damage(max(start, source.line_start(len(text))), len(text) + 1, CUT)
         return None
@@ -163,7 +169,7 @@ class _Reader:
             header = stack[-1] if stack and stack[-1].rank is None else None
             box = found and self._container(stack, levels, 2 * column + is_dash)
             if found and box is None:
-                box = self._after_lost_header(stack, 2 * column + is_dash)
+                box = self._after_lost_header(stack, 2 * column + is_dash, lead)
             if found is None or box is None:
                 is_misplaced = (found is not None and levels is None) or (found is not None and bool(stack))
                 return _Damage(start, start if is_misplaced else line_end, "bad indentation" if found else _BROKEN)
@@ -199,7 +205,7 @@ class _Reader:
         entry = Entry(None, head=found[0], body=text[found.end() : end])
         return not _SIMPLE.fullmatch(entry.body) and not self._is_valid(entry)
 
-    def _after_lost_header(self, stack: list[Box], rank: int) -> Box | None:
+    def _after_lost_header(self, stack: list[Box], rank: int, lead: str) -> Box | None:
         """Where a line is indented as a header's members should be, the deeper ones before it lost their own header."""
         depth = next((at for at, box in enumerate(stack) if _rank(box) > rank), 0)
         if depth == 0 or _rank(stack[depth - 1]) < 0 or stack[depth - 1].is_list or not stack[depth].entries:
@@ -208,10 +214,17 @@ class _Reader:
         is_next_item = rank % 2 == 1 and not box.is_list and _rank(box) == rank + 3
         if not is_next_item and not 1 < rank // 2 - _rank(stack[depth - 1]) // 2 <= _rank(box) // 2 - rank // 2:
             return None
+        # The lost line may as well be a later key, just before this one. A blank line shows which.
+        is_later = bool(BLANK_LINE.search(lead)) or rank == _rank(stack[depth - 1]) + 1
+        if is_later and not BLANK_LINE.search(box.entries[0].lead):
+            return None
         at, inner = box.entries[0].at, Box(box.is_list, box.items, box.rank, is_whole=False)
         box.items = [Gap(at, "bad indentation"), Entry(None, box=inner, at=at, is_placed=False)]
-        box.rank, box.is_list, box.is_whole = rank, rank % 2 == 1, False
+        box.is_whole = False
         del stack[depth + 1 :]
+        if BLANK_LINE.search(lead):
+            return None
+        box.rank, box.is_list = rank, rank % 2 == 1
         return box
 
     def _junk_after(self, end: int, stop: int) -> _Damage | None:
@@ -315,7 +328,9 @@ class _Reader:
             return False
         if body[0] in "|>" and "\n" not in body:
             return True
-        if hole and hole.margin > 1 and len(seen) < hole.margin and not seen.startswith("  "):
+        # Garbage may have supplied the line end, and so cut the value short.
+        reach = NOISE_MARGIN if _LINE_START.match(seen) else 3 * NOISE_MARGIN
+        if hole and hole.margin > 1 and len(seen) < reach and not seen.startswith("  "):
             return True
         edge = 0 if not hole or not hole.margin else hole.margin if _WORDY.match(seen) else 3 * NOISE_MARGIN
         if len(seen.strip()) > edge:
@@ -365,9 +380,15 @@ class _Reader:
         return self._is_too_deep(left, members) or (not members.is_list and self._may_have_flush_dashes)
 
     def _may_hide_key(self, left: list[Box], items: Box) -> bool:
-        """Whether the list after a header and a broken line may be that of a key on that line."""
+        """Whether the list after a header and a gap may be that of a key in the gap."""
         indent = _rank(items) // 2 - _rank(left[-2]) // 2
         return bool(items.is_list) and (indent > self._step or (indent > 0 and self._may_have_flush_dashes))
+
+    def _may_hide_first_key(self, damage: _Damage, root: Box) -> bool:
+        """Whether a list that follows damage at the top of a document may be the value of a key, and not its root."""
+        is_in_comments = all(self._text.startswith("#", at) for at in (damage.start, damage.end))
+        has_room = damage.hole is None or damage.hole.size > 2
+        return bool(root.is_list) and has_room and not is_in_comments and self._may_have_flush_dashes
 
     def _is_too_deep(self, left: list[Box], members: Box) -> bool:
         """Whether they are indented by more than the document's step, as members after a dash are."""
@@ -396,7 +417,7 @@ class _Reader:
         def fits(depth: int) -> bool:
             if depth <= 1:
                 return depth == 0 or (self._documents > 0 and (hole is None or hole.size > 3))
-            if left[depth].rank is None and hole is None and self._may_hide_key(left, right[depth]):
+            if left[depth].rank is None and (not hole or hole.size > 1) and self._may_hide_key(left, right[depth]):
                 return True
             hides_start = not hole or (hole.size > 3 and _indent(before, 0) <= _rank(right[depth]) // 2 - 2)
             if left[depth].rank is None and hides_start and self._may_hide_dash(left, right[depth]):
@@ -424,7 +445,12 @@ class _Reader:
         ends_member = bool(after.strip()) and not _HEADER_END.search(after)
         last = len(left) - 1
         hides_dash = 1 < last < len(right) and left[last].rank is None and self._is_too_deep(left, right[last])
-        return Seam(gap, left, right, fits, span, boundary, hole is None, last if hides_dash else None, ends_member)
+        parted_at = last if hides_dash else None
+        if _DASH.match(after.lstrip(" ")) and len(right) > 2 and right[-2].is_list:
+            parted_at = len(right) - 1
+        if last == 1 and left[1].rank is None and right[1:] and self._may_hide_first_key(damage, right[1]):
+            parted_at = 1
+        return Seam(gap, left, right, fits, span, boundary, hole is None, parted_at, ends_member)
 
 
 def _chain(left: list[Box], levels: list[Box]) -> list[Box]:

@@ -1,5 +1,7 @@
 """Where the text around a gap is as it was, the old bytes go back in."""
 
+import json
+
 import pytest
 
 from fallbacks import parse, salvage
@@ -45,6 +47,31 @@ def test_a_string_is_never_part_old_and_part_new():
     good = b"text: |\n  first\n" + b"".join(b"  line number %d\n" % n for n in range(9)) + b"k: 1\n"
     result = salvage(blanked(good.replace(b"first", b"newer"), b"number 6"), "yaml", good)
     assert result.data == good
+
+
+def test_a_key_on_both_sides_of_a_gap_belongs_to_two_parents():
+    damaged = b"r:\n  a:\n    k: 1\n    v: " + bytes(5) + b":\n    v: 3\nz: 1\n"
+    result = salvage(damaged, "yaml", b"r:\n  a:\n    k: 1\n    v: 2\nz: 1\n")
+    assert parse(result.data, "yaml")["r"]["a"] == {"k": 1, "v": 2}
+
+
+def test_every_member_of_a_wide_document_can_come_from_history():
+    old = {f"key{n}": n for n in range(40)}
+    new = json.dumps({**old, "key0": -1, "key20": -2}, indent=2).encode()
+    result = salvage(new[: new.index(b"key25")], "json", json.dumps(old, indent=2).encode())
+    assert parse(result.data, "json") == parse(new, "json")
+
+
+def test_a_table_with_a_long_name_fits_in_its_own_gap():
+    good = b"[s.one]\nk = 1\n[s.one.env]\nv = 2\n[t]\nk = 1\n"
+    result = salvage(blanked(good.replace(b"1", b"3"), b"one.env]\nv"), "toml", good)
+    assert parse(result.data, "toml") == parse(good.replace(b"1", b"3"), "toml")
+
+
+def test_an_edited_list_goes_back_under_its_hidden_key():
+    good = b"a:\n  p:\n    r:\n      - x\n  menu:\n    - t: 1\n      u: 1\n    - t: 2\nz: 1\n"
+    new = good.replace(b"u: 1", b"u: 5")
+    assert parse(salvage(blanked(new, b"menu"), "yaml", good).data, "yaml") == parse(new, "yaml")
 
 
 def test_a_cut_in_the_indentation_of_an_array_hides_all_after_it():
