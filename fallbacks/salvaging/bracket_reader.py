@@ -8,8 +8,8 @@ from typing import Any
 from fallbacks.formats.limits import MAX_DEPTH, too_deep
 from fallbacks.formats.readers import STRICT_JSON
 from fallbacks.salvaging.dialects import Dialect, TwoReadingsError, loose_json_string
-from fallbacks.salvaging.source import Source
-from fallbacks.salvaging.tree import Box, Entry
+from fallbacks.salvaging.source import CUT, Source
+from fallbacks.salvaging.tree import Box, Entry, Gap
 
 _WINDOW = 4096
 _BULK = 32768
@@ -67,7 +67,16 @@ class BracketReader:
             self._read(stretch, start, root)
         except _StopError as error:
             stretch.error = error
+            if error.why == MISINDENTED:
+                self._drop_cut_number(stretch)
         return stretch
+
+    def _drop_cut_number(self, stretch: Stretch) -> None:
+        """A line that lacks its closing brackets was cut, and so may be the number at its end."""
+        box = stretch.stack[-1]
+        last = box.items[-1] if box.items and box.rank is None and "\n" in stretch.lead else None
+        if isinstance(last, Entry) and last.end == stretch.whole_end and last.body[-1:].isdigit():
+            box.items[-1], box.is_whole = Gap(last.at, CUT, last.key, 0), False
 
     def _read(self, stretch: Stretch, position: int, root: Box | None) -> None:
         text, stack, stop = self.text, stretch.stack, self._stop

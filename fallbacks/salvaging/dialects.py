@@ -138,7 +138,8 @@ def loose_json_string(text: str, start: int, stop: int, *, is_key: bool) -> tupl
         if (is_key and not inner.isprintable()) or re.search(r"\r(?!\n)", inner):
             continue
         # A string that swallows the start of the next member was broken off, and holds no raw line break.
-        if "\n" in inner and (is_key or (re.search(r"\n[\s,\[\]{}]*+\Z", inner) and text[found.end()] not in ",\r\n}")):
+        ends_member = text.startswith((",", "\r", "\n", "}"), found.end())
+        if "\n" in inner and (is_key or (re.search(r"\n[\s,\[\]{}]*+\Z", inner) and not ends_member)):
             continue
         inner = double_raw_backslashes(inner, r'["\\/bfnrt]|u[0-9a-fA-F]{4}')
         inner = re.sub(r'(\\.)|["\x00-\x1f]', lambda one: one[1] or json.dumps(one[0])[1:-1], inner)

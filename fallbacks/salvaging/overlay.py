@@ -96,7 +96,8 @@ def _over_hole(data: bytes, old: bytes, start: int, end: int, edge: int) -> _Pat
 
 def _places(old: bytes, anchor: bytes) -> list[int]:
     """Empty where there are too many to try them all."""
-    places, at = [], old.find(anchor)
+    places: list[int] = []
+    at = old.find(anchor)
     while at >= 0 and len(places) <= _MOST_TRIED**2:
         places.append(at)
         at = old.find(anchor, at + 1)

@@ -1,6 +1,7 @@
 """Damaged YAML, line by line. A line's rank is twice its indentation, and one more for a dash."""
 
 import functools
+import itertools
 import math
 import re
 from dataclasses import dataclass
@@ -411,7 +412,12 @@ class _Reader:
         after = self._text[hole.end : damage.end] if hole else ""
 
         def boundary(depth: int) -> int:
-            parents = [left[depth - 1], *right[depth:-1]]
+            # A level with no line of its own need not be there, if the list in it is indented under an outer key.
+            pairs = itertools.pairwise(right[depth:])
+            parents = [
+                left[depth - 1],
+                *(box for box, inner in pairs if box.items or box.is_list or _rank(inner) != _rank(box) + 1),
+            ]
             return sum(2 if box.is_list else _rank(box) // 2 + 3 for box in parents)
 
         def fits(depth: int) -> bool:

@@ -25,6 +25,12 @@ CASES = {
         {"m": {"a": {"k": 1}}, "b": 1},
     ),
     "a bracket in a number": ("json", b'{\n  "r": 20[1,\n  "k": 1\n}\n', {"k": 1}),
+    "a line cut in a number": (
+        "json",
+        b'{\n  "a": {\n    "p": [{"x": 1, "y": 3\n  },\n  "k": 1\n}\n',
+        {"a": {"p": [{"x": 1}]}, "k": 1},
+    ),
+    "a cut just after a broken string": ("json", b'{"k": 1, "s": "x\n "', {"k": 1}),
     "a quote in a key": ("json", b'{"k":1,"d"ta":{"x":1}}', {"k": 1}),
     "garbage that starts with a line break": ("yaml", b"b: 1\nd: A Po\n0;,|\xbf&\x1b\xff x\n", {"b": 1}),
     "a broken header after a gap": ("toml", b"[a]\nk = 1\n\0r = 2\n\n[b\nx = 3\n", {"a": {"k": 1}}),
