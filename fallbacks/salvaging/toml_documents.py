@@ -203,7 +203,9 @@ class _Reader:
             self._keep_inline(table, found, gap, resume)
         last_line = text[max(start, hole.end if hole else source.line_start(resume - 1)) : resume].partition("\n")[0]
         is_array = found is not None and text[found.end() : found.end() + 1] == "["
-        if not is_array and _HEADER_END.search(last_line[-200:]) and (hole or found):
+        header_end = _HEADER_END.search(last_line[-200:])
+        # An array can end in a string, but not in a bare word.
+        if header_end and (hole or found) and not (is_array and re.search("[\"']]", header_end[0])):
             return gap, resume, math.inf, False
         if hole is None:
             gap.room = 0 if found else math.inf
@@ -234,9 +236,10 @@ class _Reader:
         """A line that starts in the edge of garbage may have garbage in its key. A header's bracket shows it whole."""
         first = self._source.next_line(hole.end)
         trivia = _TRIVIA.match(self._text, first)
-        if hole.margin <= 1 or (trivia and _HEADER.match(self._text, trivia.end())):
+        is_random = hole.margin > 1 or (hole.margin and self._text[hole.end : hole.end + 1] not in "\"'\r\n")
+        if not is_random or (trivia and _HEADER.match(self._text, trivia.end())):
             return first
-        return self._source.next_line(min(len(self._text), hole.end + hole.margin))
+        return self._source.next_line(min(len(self._text), hole.end + (hole.margin if hole.margin > 1 else 2)))
 
     def _keep_inline(self, table: Box, found: re.Match[str], gap: Gap, stop: int) -> None:
         try:

@@ -28,7 +28,7 @@ _NO_VALUE = re.compile(r"(?>(?:[&!]\S*+[ \t]*+)*)(?:#[^\n]*+)?\s*+")
 _SIMPLE = re.compile(r"""(?:[A-Za-z0-9][ -"$-9;-~]*+|"[ !#-\[\]-~]*+")\r?\n?""")
 _HEADER_END = re.compile(r"(?:\A|[:-])[ \t\r]*+(?:[&!]\S*+[ \t\r]*+)?$|#", re.MULTILINE)
 _FIRST_STEP = re.compile(r"(?m)^\w[^\n]*+(?<=[:\r])\n( ++)(?:- |[\w-]++:)")
-_LINE_START = re.compile(r"[A-Za-z_][\w-]|- |# ")
+_LINE_START = re.compile(r"[A-Za-z_][\w:-]|- |# ")
 _WORDY = re.compile(r" *+(?:- |# |[a-z_-]{5}|[\w-]++: )")
 _FOLDED_FROM = 70
 _BROKEN = "a broken line"
@@ -331,7 +331,8 @@ class _Reader:
             return True
         # Garbage may have supplied the line end, and so cut the value short.
         reach = NOISE_MARGIN if _LINE_START.match(seen) else 3 * NOISE_MARGIN
-        if hole and hole.margin > 1 and len(seen) < reach and not seen.startswith("  "):
+        is_noise = hole is not None and hole.margin > (0 if seen else 1)
+        if is_noise and len(seen) < reach and not seen.startswith("  "):
             return True
         edge = 0 if not hole or not hole.margin else hole.margin if _WORDY.match(seen) else 3 * NOISE_MARGIN
         if len(seen.strip()) > edge:
@@ -392,8 +393,8 @@ class _Reader:
         return bool(root.is_list) and has_room and not is_in_comments and self._may_have_flush_dashes
 
     def _is_too_deep(self, left: list[Box], members: Box) -> bool:
-        """Whether they are indented by more than the document's step, as members after a dash are."""
-        return not members.is_list and (_rank(members) - _rank(left[-2])) // 2 > self._step
+        """Whether they are indented by more than the document's step, as those under a hidden dash or key are."""
+        return _rank(members) // 2 - _rank(left[-2]) // 2 > self._step
 
     @functools.cached_property
     def _step(self) -> int:
