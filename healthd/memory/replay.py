@@ -43,6 +43,9 @@ class Audience:
     def sent(self, item: Item, pending: Pending) -> None:
         pass
 
+    def went_unanswered(self, item: Item) -> None:
+        """The reply to a repeat, such as "already exists", would be no answer to the agent's own call."""
+
     def answer(self, item: Item, reply: Json) -> bool:
         """False if nobody took the reply."""
         return False
@@ -140,6 +143,8 @@ class Replayer:
         except Outage as outage:
             if pending is None or outage.unsent == pending.id:
                 self._queue.update(item.id, sync=False, sent=before.get("sent"), unanswered=unanswered)
+            else:
+                self._audience.went_unanswered(item)
             raise
 
     def _conclude(self, item: Item, call: Call, reply: Json, facts: Json, doubt: str) -> None:

@@ -219,3 +219,15 @@ def test_the_proxy_starts_and_queues_while_the_store_is_locked(world, openmemory
         agent = Raw(world, "--url", openmemory.url("http"))
         assert "Queued" in agent.call("add_memories", {"text": "x"})["text"]
     assert [(one["name"], one["queued"]) for one in world.json("memory", "status")["servers"]] == [("memory", 1)]
+
+
+def test_a_write_that_lands_as_its_server_dies_is_not_answered_by_its_repeat(world, reference):
+    once = world.base / "died"
+    swallow = f"case $line in *doomed*) mkdir {once} 2>/dev/null && kill -9 -$$;; esac"
+    script = f"""{" ".join(reference.direct)} | while read -r line; do {swallow}; printf '%s\\n' "$line"; done"""
+    agent = Raw(world, "--", "sh", write(world.base / "dying.sh", script), env=reference.env)
+    agent.call("create_entities", entity("first"))
+    result = agent.call("create_entities", entity("doomed", "a fact"))
+    assert once.exists() and "Queued" in result["text"] and not result["isError"]
+    wait_for(lambda: world.run("memory", "sync").status == 0, "the queue to drain")
+    assert (reference.names(), world.json("memory", "status")["held"]) == (["first", "doomed"], 0)

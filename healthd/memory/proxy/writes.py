@@ -72,11 +72,7 @@ class Writes(Audience):
             now = time.monotonic()
             due = [id for id, ticket in self._tickets.items() if not only_overdue or ticket.deadline <= now]
             for id in due:
-                request = self._tickets.pop(id).request
-                # The write is on disk already. Its ownership also lapses by itself.
-                with contextlib.suppress(OSError):
-                    self._queue.update(id, sync=False, owner=None, **self._baseline(request, id))
-                self._acknowledge(request, why)
+                self._release(id, why)
         return len(due)
 
     def next_unqueued(self) -> Json | None:
@@ -118,12 +114,24 @@ class Writes(Audience):
         if ticket := self._tickets.get(item.id):
             ticket.pending = pending
 
+    def went_unanswered(self, item: Item) -> None:
+        with self._lock:
+            if item.id in self._tickets:
+                self._release(item.id, "the memory server failed before it answered")
+
     def answer(self, item: Item, reply: Json) -> bool:
         with self._lock:
             ticket = self._tickets.pop(item.id, None)
         if ticket:
             self._agent.send({**reply, "id": ticket.request["id"]})
         return ticket is not None
+
+    def _release(self, id: str, why: str) -> None:
+        request = self._tickets.pop(id).request
+        # The write is on disk already. Its ownership also lapses by itself.
+        with contextlib.suppress(OSError):
+            self._queue.update(id, sync=False, owner=None, **self._baseline(request, id))
+        self._acknowledge(request, why)
 
     def _acknowledge(self, request: Json, why: str) -> None:
         if not self._has_told:
