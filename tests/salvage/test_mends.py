@@ -1,5 +1,7 @@
 """Lossless mends change only the offending bytes, and nothing is guessed."""
 
+import sys
+
 import pytest
 
 from fallbacks import salvage
@@ -42,7 +44,13 @@ MENDS = [
     ("json", '{"a": [1 2, true false],, "b": 2}', '{"a": [1, 2, true, false], "b": 2}'),
     ("jsonl", '{"a":1},\n{"a":2}\n', '{"a":1}\n{"a":2}\n'),
     ("yaml", 'p: "C:\\Users\\tom"\n', 'p: "C:\\\\Users\\\\tom"\n'),
-    ("toml", 'a = [\n  "x" # "c"\n  "y"\n]\nb = {c = ",}",}\n', 'a = [\n  "x", # "c"\n  "y"\n]\nb = {c = ",}"}\n'),
+    ("toml", 'a = [\n  "x" # "c"\n  "y"\n]\n', 'a = [\n  "x", # "c"\n  "y"\n]\n'),
+    pytest.param(
+        "toml",
+        'b = {c = ",}",}\n',
+        'b = {c = ",}"}\n',
+        marks=pytest.mark.skipif(sys.version_info >= (3, 15), reason="it is valid in TOML 1.1, which tomllib reads"),
+    ),
     ("text", "Łódź\r\n".encode("utf-16"), "Łódź\r\n"),
     ("csv", "a,b\n1,2\n\0\0", "a,b\n1,2\n"),
 ]

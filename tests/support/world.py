@@ -17,7 +17,8 @@ from healthd.store import Store
 
 REPOSITORY = Path(__file__).parents[2]
 HEALTHD = str(Path(sys.executable).with_name("healthd"))
-ORIGINAL_ENVIRONMENT = dict(os.environ)
+# With HEALTHD_VENV, a test that runs the scripts of a copy would install that copy over the healthd under test.
+ORIGINAL_ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "HEALTHD_VENV"}
 """For package managers alone, which need the machine's own settings."""
 _TEMPORARY = tempfile.gettempdir()
 _LEAKY = ("XDG_", "GIT_", "CLAUDE", "CODEX", "GEMINI", "OPENCLAW", "CURSOR", "HEALTHD_", "DBUS_", "NOTIFY_SOCKET")
