@@ -97,6 +97,9 @@ class Brackets:
             gap.room = found.resume - stretch.end if gap.key is None else hole.size
             return found
         gap.why, gap.is_ambiguous = error.why, error.is_ambiguous
+        if self._reader.dialect.has_pairs and stretch.stack[-1].is_list and self._text[error.at] == ":":
+            # In such a list, damage can hide a key and leave no sign, so no later item's place is certain.
+            return _Break(gap, self._stop)
         line_end = self._text.find("\n", stretch.end, min(self._stop, stretch.end + _LONGEST_LINE))
         if self._reader.trusts_indents and line_end >= 0:
             if error.why == MISINDENTED and "\n" in stretch.lead and stretch.end > stretch.whole_end:

@@ -41,6 +41,8 @@ class Dialect:
     is_json: bool = True
     has_comments: bool = True
     has_last_commas: bool = True
+    has_pairs: bool = False
+    """A list's item may be a mapping of one key, with no braces: `[1, a: 2]`."""
 
 
 def _read_json(token: str) -> Any:
@@ -106,6 +108,7 @@ DIALECTS = {
         _read_yaml,
         yaml_key,
         is_json=False,
+        has_pairs=True,
     ),
 }
 

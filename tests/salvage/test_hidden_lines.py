@@ -38,6 +38,7 @@ CASES = {
     ),
     "garbage over the start of the next key": ("toml", b'k = 1\np = "\xb4\xa0X\nmck = 2\n', {"k": 1}),
     "short garbage after a line break": ("yaml", b"k: 1\nm:\n  s: do\n6\xc2\x18b: x\n", {"k": 1}),
+    "a pair in a flow list": ("yaml", b"k: 1\nn: [2, allow: [warn, error]", {"k": 1, "n": [2]}),
     "a quote in a key": ("json", b'{"k":1,"d"ta":{"x":1}}', {"k": 1}),
     "garbage that starts with a line break": ("yaml", b"b: 1\nd: A Po\n0;,|\xbf&\x1b\xff x\n", {"b": 1}),
     "a broken header after a gap": ("toml", b"[a]\nk = 1\n\0r = 2\n\n[b\nx = 3\n", {"a": {"k": 1}}),
