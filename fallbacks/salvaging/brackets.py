@@ -87,6 +87,9 @@ class Brackets:
         if is_reached and reach and stop == self._stop and reach[0][:1] not in "\"'/":
             # Only garbage has a printable edge. What ends in a bracket after a slip is not cut.
             is_reached = not self._text[stretch.end : stop].rstrip().endswith(("}", "]"))
+        if error and error.why != MISINDENTED and self._reader.trusts_indents and stop < self._stop:
+            # A hole in a broken line may hide any number of further lines.
+            is_reached = is_reached or self._text.find("\n", error.at, stop) < 0
         if error is None or error.at >= stop or is_reached:
             hole = self._source.hole_after(stretch.end)
             if hole is None or hole.start >= self._stop:

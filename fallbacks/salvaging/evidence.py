@@ -6,7 +6,7 @@ import re
 from collections.abc import Hashable, Iterator
 from typing import Any
 
-from fallbacks.salvaging.tree import Box, Entry, Section, value_of
+from fallbacks.salvaging.tree import Box, Entry, Gap, Section, value_of
 
 _NEAR = 12
 _LARGEST_RECORD = 20_000
@@ -22,7 +22,10 @@ class Records:
     """Mappings that repeat the same keys. To hide the end of one and the start of the next, a gap must hold the keys
     that the first still lacks, and those that the second starts with."""
 
-    def __init__(self, left: list[Box], right: list[Box]) -> None:
+    def __init__(self, left: list[Box], right: list[Box], touched: Hashable) -> None:
+        """`touched` is the key, in the innermost container on the left, whose value is in the gap."""
+        dropped = (one.key for one in left[-1].items[-_NEAR:] if isinstance(one, Gap))
+        self._touched = {touched, *dropped} - {None}
         self._left = left
         self._right = right
         self._peers = functools.cache(self._find_peers)
@@ -39,6 +42,7 @@ class Records:
     def _could_be_one(self, depth: int) -> bool:
         """Records that are like only one side of the gap say nothing about the other."""
         keys = {*_keys(self._left[depth].items[-_NEAR:]), *_keys(self._right[depth].items[:_NEAR])}
+        keys |= self._touched if depth == len(self._left) - 1 else set()
         return any(keys <= peer.keys() for peer in self._peers(depth))
 
     def is_too_wide(self, depth: int, span: float) -> bool:

@@ -70,7 +70,7 @@ def stitch(seam: Seam) -> list[Box]:
 
 def _shared_depth(seam: Seam) -> tuple[int, bool]:
     """The depth of the innermost container on both sides, and whether the next ones are known to differ."""
-    records = Records(seam.left, seam.right)
+    records = Records(seam.left, seam.right, seam.gap.key)
     for depth in range(1, min(len(seam.left), len(seam.right))):
         ours, theirs = seam.left[depth], seam.right[depth]
         if seam.fits(0) and depth == 1 and ours.is_list is None and not ours.items and (theirs.rank or 0) > 1:

@@ -5,6 +5,7 @@ import pytest
 from fallbacks import parse, salvage
 
 ERROR = b'Error: "write failed\n'
+LONG = b"a remark that is far longer than the gap"
 CASES = {
     "an error message for a first member": ("yaml", b"a:\n" + ERROR + b"  y: 2\nb: 1\n", {"b": 1}),
     "an error message for an only member": ("yaml", b"a:\n  p:\n" + ERROR + b"b: 1\n", {"b": 1}),
@@ -39,6 +40,23 @@ CASES = {
     "garbage over the start of the next key": ("toml", b'k = 1\np = "\xb4\xa0X\nmck = 2\n', {"k": 1}),
     "short garbage after a line break": ("yaml", b"k: 1\nm:\n  s: do\n6\xc2\x18b: x\n", {"k": 1}),
     "a pair in a flow list": ("yaml", b"k: 1\nn: [2, allow: [warn, error]", {"k": 1, "n": [2]}),
+    "a record that only its damaged key shows to be unlike the rest": (
+        "yaml",
+        b"- id: a\n  text: one t" + bytes(10) + b"\n  title: B\n  note: " + LONG + b"\n"
+        b"- id: c\n  title: C\n  note: " + LONG + b"\n- id: d\n  title: D\n  note: " + LONG + b"\n- id: e\n",
+        [{"id": "a"}, *({"id": id, "title": id.upper(), "note": LONG.decode()} for id in "cd"), {"id": "e"}],
+    ),
+    "the same, with a block scalar": (
+        "yaml",
+        b"- id: a\n  text: |\n    one\n    t" + bytes(10) + b"\n  title: B\n  note: " + LONG + b"\n"
+        b"- id: c\n  title: C\n  note: " + LONG + b"\n- id: d\n  title: D\n  note: " + LONG + b"\n- id: e\n",
+        [{"id": "a"}, *({"id": id, "title": id.upper(), "note": LONG.decode()} for id in "cd"), {"id": "e"}],
+    ),
+    "garbage over several lines, whose edge breaks the first": (
+        "json",
+        b'{\n  "a": {\n    "k": 1,\n    "r": {"s": "t"oW!' + b"\xf8\x97" * 20 + b'\n    "x": 2\n  }\n}\n',
+        {"a": {"k": 1}},
+    ),
     "a quote in a key": ("json", b'{"k":1,"d"ta":{"x":1}}', {"k": 1}),
     "garbage that starts with a line break": ("yaml", b"b: 1\nd: A Po\n0;,|\xbf&\x1b\xff x\n", {"b": 1}),
     "a broken header after a gap": ("toml", b"[a]\nk = 1\n\0r = 2\n\n[b\nx = 3\n", {"a": {"k": 1}}),
