@@ -17,6 +17,7 @@ import re
 import statistics
 import time
 import uuid
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -45,17 +46,19 @@ def measure(world, quick):
 
 
 def _activity(world, files, seconds):
-    daemon, warnings, deadline = world.daemon(), 0, time.monotonic() + seconds
+    daemon, warnings, deadline = world.daemon(), Counter(), time.monotonic() + seconds
     with Activity(files, longest_rest=2) as activity:
         while time.monotonic() < deadline:
-            warnings += len(codes(world.json("diagnose")))
+            warnings.update(codes(world.json("diagnose")))
             time.sleep(1)
     daemon.wait_for_copy(files.main)
-    warnings += len(re.findall(" is (?:degraded|critical)", daemon.log))
+    warnings.update(re.findall(" is (?:degraded|critical).*", daemon.log))
     lost = samples.main_config()["numStartups"] + len(activity.startups) - samples.load(files.main)["numStartups"]
     yield Figure(f"Writes in {seconds} s of ordinary activity", len(activity.writes), "writes")
     yield Figure("Repairs", len(world.repairs()), "repairs", at_most=0)
-    yield Figure("Warnings", warnings, "warnings", at_most=0)
+    yield Figure("Warnings", warnings.total(), "warnings", at_most=0)
+    for warning, count in warnings.items():
+        yield Figure(f"of them: {warning.strip()}", count, "")
     yield Figure("Updates lost", lost, "updates", at_most=0)
     yield Figure("Versions kept of the busy file", len(world.store().versions.of(files.main)), "versions", at_most=12)
     daemon.stop()
