@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from healthd.checks.integrity import judge
 from healthd.recovery import apply, swap
 from tests.agents.activity import Activity, by_rename, holding_lock
 from tests.agents.samples import SERVERS, age, dumps, load, main_config
@@ -43,6 +44,25 @@ def test_churn_keeps_the_last_version_that_held_a_server(world, files):
         assert codes(world.json("diagnose")) == []
     versions = world.store().versions
     assert [json.loads(versions.read(one.sha))["numStartups"] for one in versions.of(files.main)] == [19, 11, 7]
+
+
+@pytest.mark.parametrize(("servers", "expected"), [(SERVERS, []), ({}, ["config.wiped"])])
+def test_a_copy_that_another_process_replaces_during_the_check(world, files, monkeypatch, servers, expected):
+    by_rename(files.main, dumps(main_config(numStartups=8, cachedChangelog="x" * 40_000)))
+    assert codes(world.json("diagnose")) == []
+    read_state, saves = judge.read_state, [main_config(numStartups=9)]
+
+    def read_after_another_check(path):
+        if path == files.main and saves:
+            by_rename(path, dumps(saves.pop()))
+            assert world.spawn("diagnose").status == 0
+            by_rename(path, dumps(main_config(numStartups=10, mcpServers=servers)))
+        return read_state(path)
+
+    monkeypatch.setattr(judge, "read_state", read_after_another_check)
+    report = world.json("diagnose")
+    assert not saves and codes(report) == expected
+    assert all("mcpServers" in one["message"] for one in report["findings"] if one["code"] in expected)
 
 
 def test_nothing_is_done_while_a_writer_holds_the_lock(world, files):

@@ -1,6 +1,6 @@
 """One file, with all that is known of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from healthd.model.codes.files import FILE_CODES, Damage
@@ -21,9 +21,15 @@ class Case:
     good: Version | None
     marks: PathMarks
     git_oid: str | None
+    _copies: dict[str, bytes | None] = field(default_factory=dict, init=False, repr=False)
 
     def good_bytes(self) -> bytes | None:
-        return self.scope.store.versions.read(self.good.sha) if self.good else None
+        """Read once, since another process may drop the copy at any moment."""
+        if self.good is None:
+            return None
+        if self.good.sha not in self._copies:
+            self._copies[self.good.sha] = self.scope.store.versions.read(self.good.sha)
+        return self._copies[self.good.sha]
 
     def is_marked(self, label: Label) -> bool:
         """Whether the mark is about the very state that the file is in."""

@@ -22,7 +22,8 @@ from healthd.model.resource import Resource
 from healthd.probes.files import read_state, signature, signature_of
 from healthd.probes.git import GitError
 from healthd.probes.writers import is_open_for_writing
-from healthd.store.marks import Label
+from healthd.store.marks import Label, PathMarks
+from healthd.store.versions import Version
 from healthd.workspace.intent import DAY, RenameSearch
 from healthd.workspace.scope import Scope
 
@@ -50,16 +51,25 @@ class Judge:
             for resource in some:
                 name = str(resource.path)
                 scope.healthy.pop(name, None)
-                state = read_state(resource.path)
-                if state.link is not None:
-                    scope.links[os.path.realpath(name)] = name
-                oid = self._git_oid(resource.path, last_good[name].git_oid if name in last_good else None)
-                if found := list(
-                    self._all(Case(scope, resource, state, last_good.get(name), marks.get(name, {}), oid))
-                ):
+                if found := list(self._all(self._case(resource, last_good.get(name), marks.get(name, {})))):
                     findings[name] = found
         self._recorder.flush()
         return findings
+
+    def _case(self, resource: Resource, good: Version | None, marks: PathMarks) -> Case:
+        scope, path = self._scope, resource.path
+        while True:
+            state = read_state(path)
+            if state.link is not None:
+                scope.links[os.path.realpath(path)] = str(path)
+            case = Case(scope, resource, state, good, marks, self._git_oid(path, good.git_oid if good else None))
+            if good is None or state.kind is not Kind.FILE or good.sha == state.sha or case.good_bytes() is not None:
+                return case
+            # Another process may have replaced that copy. Its successor may be newer than `state`, so read both again.
+            successor = scope.store.versions.last_good(path)
+            if successor is None or successor.sha == good.sha:
+                return case
+            good = successor
 
     def _all(self, case: Case) -> Iterator[Finding]:
         finding = self._main(case)
