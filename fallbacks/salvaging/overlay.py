@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from fallbacks.formats import Format, LimitError, ParseError, parse
 from fallbacks.salvaging.merge import is_token
 from fallbacks.salvaging.source import Source
+from fallbacks.values import strings_in
 
 _CONTEXT = 24
 _LONGEST_EDGE = 16
@@ -43,7 +44,7 @@ def overlay(
         return None
     # A string that is part old and part new was never written by anyone.
     own = " ".join(source.text.split())
-    for string in {*_strings(value)} - {*_strings(known), *_strings(parse(old, format))}:
+    for string in {*strings_in(value)} - {*strings_in(known), *strings_in(parse(old, format))}:
         if " ".join(string.split()) not in own and json.dumps(string, ensure_ascii=False) not in source.text:
             return None
     return text, [_lines(data, one) for one in patches]
@@ -137,11 +138,3 @@ def _guarded(value: Any, never: Collection[str]) -> Iterator[str]:
     elif isinstance(value, list):
         for one in value:
             yield from _guarded(one, never)
-
-
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for one in value.values() if isinstance(value, dict) else value:
-            yield from _strings(one)

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from fallbacks.queue import Item
+from fallbacks.values import strings_in
 from healthd.app.history import timestamp
 from healthd.app.session import Session
 from healthd.errors import HealthdError
 from healthd.memory import bmad_import, chain, health
 from healthd.memory.backlog import tally
-from healthd.memory.dialect import strings_in
 from healthd.memory.folder import FLAGGED, HELD, Folder
 from healthd.memory.roster import advice_on_moving, choose, servers_for
 from healthd.memory.servers import Server

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
+from fallbacks.values import strings_in
 from healthd.memory.profiles import GENERIC, Json, Kind, Profile, Tool
 
 _WORD_BREAK = re.compile(r"[^A-Za-z0-9]+|(?<=[a-z])(?=[A-Z])")
@@ -129,14 +130,6 @@ def data_of(reply: Json) -> Any:
         result = reply.get("result")
         data = result.get("structuredContent") if isinstance(result, dict) else None
         return data["result"] if isinstance(data, dict) and set(data) == {"result"} else data
-
-
-def strings_in(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from strings_in(inner)
 
 
 def _hits_in(data: Any) -> Iterator[Hit]:

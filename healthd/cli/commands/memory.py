@@ -164,10 +164,10 @@ def _rebuild(yes: bool, dry_run: bool, forget: bool, server: str) -> int:
       healthd memory rebuild
       healthd memory rebuild --yes
     """
+    from fallbacks.values import strings_in
     from healthd.app import memory_rebuild
     from healthd.app.memory import servers_of
     from healthd.cli.render import show_actions
-    from healthd.memory.dialect import strings_in
     from healthd.memory.roster import choose
 
     session = open_session()

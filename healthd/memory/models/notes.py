@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-from healthd.memory.dialect import Call, Dialect, Hit, strings_in
+from fallbacks.values import strings_in
+from healthd.memory.dialect import Call, Dialect, Hit
 from healthd.memory.models.base import matches
 from healthd.memory.profiles import Json, Kind
 
