@@ -141,7 +141,7 @@ class Merge:
                     item.key, item.is_placed = olds[index].key, True
                     item.lead, item.head = self._respelt(olds[index].lead), self._respelt(olds[index].head)
                     places[item], partners[index] = index, item
-                elif index is not None and free and not self._agreed(item.box, olds[index]):
+                elif index is not None and free and not self._agreed(_identities(item.box), olds[index]):
                     pass  # It may as well be one of the old members after that one, edited.
                 elif ours and ours.box and not ours.box.is_whole and not _keys_met(ours.box) & _keys(item.box):
                     first = item.box.items[1]
@@ -165,10 +165,11 @@ class Merge:
     def _likest_old(self, stray: Box, olds: list[Entry], candidates: list[int]) -> int | None:
         """The first of those that share most values with it."""
         like = (at for at in candidates if at >= 0 and self._is_like(stray, olds[at]))
-        return max(like, key=lambda at: self._agreed(stray, olds[at]), default=None)
+        own = _identities(stray)
+        return max(like, key=lambda at: self._agreed(own, olds[at]), default=None)
 
-    def _agreed(self, stray: Box, old: Entry) -> int:
-        own, theirs = {_identity(one) for one in stray.entries}, self._old.open(old)
+    def _agreed(self, own: set[str], old: Entry) -> int:
+        theirs = self._old.open(old)
         return sum(_identity(one) in own for one in theirs.entries) if theirs else 0
 
     def _is_like(self, stray: Box, old: Entry) -> bool:
@@ -184,7 +185,7 @@ class Merge:
             return inner is not None
         if stray.is_list:
             ours = stray.entries
-            if {_identity(one) for one in ours} & {_identity(one) for one in theirs.entries}:
+            if _identities(stray) & _identities(theirs):
                 return True
             is_record = ours[0].box is not None and ours[0].box.is_list is False and bool(ours[0].box.entries)
             return is_record and _likest(ours[0], theirs.entries, range(len(theirs.entries))) is not None
@@ -265,6 +266,10 @@ def _keys(box: Box) -> set[object]:
 def _keys_met(box: Box) -> set[object]:
     """With those whose value the damage took."""
     return {item.key for item in box.items} - {None}
+
+
+def _identities(box: Box) -> set[str]:
+    return {_identity(one) for one in box.entries}
 
 
 def _identity(entry: Entry) -> str:
