@@ -221,7 +221,7 @@ def _category(root: Root, text: Text, steps: Text, cause: Rule | None) -> str:
 
 def _suspects(root: Root, steps: Text) -> Text:
     """In `cc a.c && ./a.out`, a crash is the last step's, and so is a message that no compiler would write."""
-    is_built_first = steps.whole.startswith("./") and _first_kind(Text(()), steps) == BUILD
+    is_built_first = steps.whole.startswith("./") and _kind_of_command(steps) == BUILD
     is_last = root.form == "exception" or (is_built_first and root.form != "diagnostic")
     return Text(steps.lines[:1]) if is_last else steps
 
@@ -248,7 +248,7 @@ def _kind_of_crash(root: Root, text: Text, steps: Text, cause: Rule | None) -> s
 
 def _is_installed_utility(text: Text, steps: Text) -> bool:
     """Whether a stack is that of a utility, and not of the user's program."""
-    if not steps.lines or "/" in steps.lines[0].partition(" ")[0] or _first_kind(Text(()), steps) == RUNTIME:
+    if not steps.lines or "/" in steps.lines[0].partition(" ")[0] or _kind_of_command(steps) == RUNTIME:
         return False
     return bool(grammar("installed").search(text))
 
@@ -272,9 +272,14 @@ def _is_crash(root: Root, text: Text, steps: Text) -> bool:
 def _kind_of_program(text: Text, steps: Text) -> str:
     missing = grammar("missing_programs").search(text)
     # What a build's own script cannot find is the build's fault.
-    if missing and missing[1] not in steps.whole and _first_kind(Text(()), steps) == BUILD:
+    if missing and missing[1] not in steps.whole and _kind_of_command(steps) == BUILD:
         return BUILD
     return _first_kind(text, steps)
+
+
+def _kind_of_command(steps: Text) -> str:
+    """Whatever it printed."""
+    return _first_kind(Text(()), steps)
 
 
 def _first_kind(text: Text, steps: Text) -> str:
