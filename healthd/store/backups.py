@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from fallbacks.durable import sync_folder, write_new
+from fallbacks.durable import sync_folder, write_atomic
 from healthd.store.locks import private_folder, spares_for
 
 FOLDER = "backups"
@@ -28,11 +28,13 @@ class Backups:
         return self.folder / f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{os.urandom(4).hex()}-{plain}"
 
     def keep(self, backup: Path, data: bytes) -> None:
+        """It gets its name only once it is whole, since another process may copy it home at any moment."""
+        if backup.exists():
+            raise FileExistsError(f"{backup} already holds a backup")
         folder = backup.parent
         is_new = not folder.is_dir()
         private_folder(folder)
-        write_new(backup, data)
-        sync_folder(folder)
+        write_atomic(backup, data)
         if is_new:
             sync_folder(folder.parent)
 

@@ -18,6 +18,7 @@ from healthd.errors import HealthdError, describe
 from healthd.store.locks import locked, private_folder
 
 _BUSY_SECONDS = 10
+_TRIES_TO_BEGIN = 5
 _CORRUPT = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
@@ -72,14 +73,18 @@ class Database:
             if self._connection.in_transaction:
                 yield
                 return
-            self.refresh()
-            if refusal := self._refusal():
-                raise StoreError(f"healthd cannot write its store: {refusal}.")
-            with self._translated(), _transaction(self._connection):
-                if _format_of(self._connection) != len(self._migrations):
-                    raise StoreError(f"{self.path} was just changed by another version of healthd.")
-                yield
-            self.problem = ""
+            for _ in range(_TRIES_TO_BEGIN):
+                self.refresh()
+                if refusal := self._refusal():
+                    raise StoreError(f"healthd cannot write its store: {refusal}.")
+                with self._translated(), _transaction(self._connection):
+                    # Another process may have moved or upgraded it while this one waited for the write lock.
+                    if not self._is_current():
+                        continue
+                    yield
+                self.problem = ""
+                return
+            raise StoreError(f"Another healthd process keeps moving or replacing {self.path}. Try again.")
 
     def refresh(self) -> None:
         """Follow the file if it was deleted, replaced or upgraded, and try again if it could not be opened."""
@@ -113,6 +118,9 @@ class Database:
 
     def _refusal(self) -> str:
         return self.problem if self._inode is None else ""
+
+    def _is_current(self) -> bool:
+        return _format_of(self._connection) == len(self._migrations)
 
     def _failed(self, error: sqlite3.Error) -> None:
         self.problem = str(error)
@@ -165,17 +173,20 @@ class Database:
             self.problem = "it is read-only" if self._is_read_only else ""
         return connection
 
-    def _open(self) -> sqlite3.Connection:
+    def _create(self) -> None:
         # Closing any descriptor of the file would drop this process's locks on it, so open only a new one.
         if not self.path.exists():
             private_folder(self.path.parent)
             with contextlib.suppress(FileExistsError):
                 os.close(os.open(self.path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+
+    def _open(self) -> sqlite3.Connection:
+        self._create()
         status = os.stat(self.path)
         if not stat.S_ISREG(status.st_mode):
             raise OSError(errno.EINVAL, "Not a file", str(self.path))
         self._inode = status.st_ino
-        connection = sqlite3.connect(self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        connection = connect_to_existing(self.path)
         try:
             # Before the pragmas, one of which would rewrite a file that a later version keeps in WAL mode.
             self._refuse_newer(connection)
@@ -211,6 +222,14 @@ class Database:
             if self.path.exists() and os.stat(self.path).st_ino == inode:
                 Path(f"{self.path}-journal").unlink(missing_ok=True)
                 self.path.rename(f"{self.path}.corrupt-{time.time_ns()}")
+
+
+def connect_to_existing(file: Path) -> sqlite3.Connection:
+    """Left to itself, SQLite would make a file that has just gone, empty and open to other users."""
+    # Not `as_uri`, which on some Pythons imports an HTTP client.
+    escaped = str(file.absolute()).replace("%", "%25").replace("?", "%3F").replace("#", "%23")
+    uri = f"file://{escaped}?mode=rw"
+    return sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
 
 
 @contextlib.contextmanager

@@ -4,11 +4,13 @@ import contextlib
 import json
 import os
 import sqlite3
+from collections.abc import Iterator
 from pathlib import Path
 
 from fallbacks.durable import sync_folder, write_atomic
 from healthd.probes.files import signature
 from healthd.store.backups import FOLDER
+from healthd.store.database import connect_to_existing
 from healthd.store.locks import private_folder
 
 RETIRED = 2**31 - 1
@@ -31,27 +33,61 @@ def copy_to_file(source: sqlite3.Connection, origin: Path, file: Path) -> None:
     try:
         temporary.unlink(missing_ok=True)
         temporary.touch(0o600)
-        with contextlib.closing(sqlite3.connect(temporary, isolation_level=None)) as copy:
-            copy_out(source, origin, copy)
-        temporary.rename(file)
-        sync_folder(file.parent)
+        with _writers_kept_out(origin):
+            with contextlib.closing(connect_to_existing(temporary)) as copy:
+                copy_out(source, origin, copy)
+            temporary.rename(file)
+            sync_folder(file.parent)
     finally:
         temporary.unlink(missing_ok=True)
 
 
+@contextlib.contextmanager
+def _writers_kept_out(file: Path) -> Iterator[None]:
+    """A write under way ends first. It takes a connection of its own, as one that holds this lock cannot be copied."""
+    with contextlib.ExitStack() as held:
+        try:
+            held.enter_context(contextlib.closing(connect_to_existing(file))).execute("BEGIN IMMEDIATE")
+        except sqlite3.Error as error:
+            # A file that cannot be opened or written has no writers.
+            if error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY:
+                raise
+        yield
+
+
 def bring_home(spare: Path, home: Path) -> None:
     """`spare` and `home` are database files of one format. A crash at any point loses nothing."""
-    backups = list((spare.parent / FOLDER).glob("[!.]*"))
-    for backup in backups:
+    for backup in _backups_beside(spare):
         write_atomic(private_folder(home.parent / FOLDER) / backup.name, backup.read_bytes())
-    with contextlib.closing(sqlite3.connect(spare, isolation_level=None)) as connection:
-        if connection.execute("PRAGMA user_version").fetchone()[0] != RETIRED:
+    with contextlib.closing(connect_to_existing(spare)) as connection:
+        if not _is_retired(connection):
             merge(connection, home, (spare.parent / FOLDER, home.parent / FOLDER))
-    for file in (spare, Path(f"{spare}-journal"), *backups):
+    remove_if_retired(spare, home)
+
+
+def remove_if_retired(spare: Path, home: Path) -> None:
+    """The caller holds the lock on moves. A backup that came too late to be copied stays, and is found there."""
+    if not spare.exists():
+        return
+    with contextlib.closing(connect_to_existing(spare)) as connection:
+        if not _is_retired(connection):
+            return
+    for file in (spare, Path(f"{spare}-journal")):
         file.unlink(missing_ok=True)
+    for backup in _backups_beside(spare):
+        if (home.parent / FOLDER / backup.name).exists():
+            backup.unlink(missing_ok=True)
     for folder in (spare.parent / FOLDER, spare.parent):
         with contextlib.suppress(OSError):
             folder.rmdir()
+
+
+def _backups_beside(file: Path) -> list[Path]:
+    return list((file.parent / FOLDER).glob("[!.]*"))
+
+
+def _is_retired(connection: sqlite3.Connection) -> bool:
+    return bool(connection.execute("PRAGMA user_version").fetchone()[0] == RETIRED)
 
 
 def merge(copy: sqlite3.Connection, origin: Path, backups_moved: tuple[Path, Path] | None = None) -> None:

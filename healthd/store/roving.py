@@ -48,7 +48,7 @@ class RovingDatabase(Database):
         self._is_memory_spent = False
         self._failure, self._failed_at = "", -math.inf
         self._tried_at = -math.inf
-        super().__init__(self._present_file(), migrations)
+        super().__init__(self._home_file, migrations)
         self.level = Level.HOME if self.path == self._home_file else Level.ELSEWHERE
 
     def writable_home(self) -> Path:
@@ -72,7 +72,7 @@ class RovingDatabase(Database):
             obstacle = self._obstacle()
             if obstacle and self.path == self._home_file:
                 self._try_leaving()
-                obstacle = obstacle if self.path == self._home_file else self._obstacle()
+                obstacle = self._obstacle()
             self._settle(obstacle)
 
     def _settle(self, obstacle: str) -> None:
@@ -92,11 +92,43 @@ class RovingDatabase(Database):
         return next(filter(os.path.exists, files), self._home_file)
 
     def _follow(self) -> None:
-        if (file := self._present_file()) == self.path:
+        if self._present_file() == self.path:
             super().refresh()
         else:
-            self.path, self._failure = file, ""
             self._reconnect()
+
+    def _connect(self) -> sqlite3.Connection:
+        """To the present file, even if the store moves while that is opened."""
+        while True:
+            if (file := self._present_file()) != self.path:
+                self.path, self._failure = file, ""
+            connection = super()._connect()
+            if self._present_file() == file and not self._clear_if_retired():
+                return connection
+            connection.close()
+
+    def _create(self) -> None:
+        # Only a move makes a stand-in. An empty one would hide the store, and the next move would replace it.
+        if self.path == self._home_file:
+            super()._create()
+
+    def _clear_if_retired(self) -> bool:
+        """Wait for the process that has taken this stand-in's rows home, or finish for one that died."""
+        if not self.is_newer or self.path == self._home_file:
+            return False
+        from healthd.store import moving
+
+        if f"format {moving.RETIRED}" in self.problem:
+            with contextlib.suppress(*_TROUBLE), self._sole_mover():
+                moving.remove_if_retired(self.path, self._home_file)
+                return True
+        return False
+
+    def _is_current(self) -> bool:
+        return super()._is_current() and (self._connection is self._memory or self._present_file() == self.path)
+
+    def _sole_mover(self) -> contextlib.AbstractContextManager[None]:
+        return locked(self._home_file.parent / "locks" / "move")
 
     def _obstacle(self) -> str:
         """Why the present file cannot be written, even with the reserve given up."""
@@ -137,9 +169,11 @@ class RovingDatabase(Database):
             return
         for spare in make_spares(home.parent):
             if not obstacle_in(spare, _size(home) + _ROOM_TO_RETURN):
-                with contextlib.suppress(*_TROUBLE), locked(home.parent / "locks" / "move"):
-                    if self._present_file() == home:
-                        moving.copy_to_file(self._connection, home if self._inode else spare / "nothing", spare / _FILE)
+                with contextlib.suppress(*_TROUBLE):
+                    with self._sole_mover():
+                        if self._present_file() == home:
+                            origin = home if self._inode else spare / "nothing"
+                            moving.copy_to_file(self._connection, origin, spare / _FILE)
                     # Where only a failed write showed the trouble, nothing shows its end.
                     if self._failure:
                         self._tried_at = time.monotonic()
@@ -156,11 +190,11 @@ class RovingDatabase(Database):
         gained = max(0, _size(spare) - _size(home)) + sum(map(_size, spare.parent.glob("backups/*")))
         if obstacle_in(home.parent, gained + _ROOM_TO_RETURN):
             return
-        with contextlib.suppress(*_TROUBLE), locked(home.parent / "locks" / "move"):
+        with contextlib.suppress(*_TROUBLE), self._sole_mover():
             with contextlib.closing(Database(home, self._migrations)) as at_home:
                 if at_home.problem:
                     return
-            if spare.exists() and (not self.is_newer or f"format {moving.RETIRED}" in self.problem):
+            if spare.exists() and not self.is_newer:
                 moving.bring_home(spare, home)
         self._follow()
 

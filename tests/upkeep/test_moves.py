@@ -1,17 +1,21 @@
 """The store's moves lose nothing: not in a crash, and not beside other writers."""
 
+import contextlib
 import itertools
 import os
 import signal
+import sqlite3
 import sys
 import threading
 from pathlib import Path
 
 import pytest
 
-from healthd.store import Store, StoreError, moving, roving
+from fallbacks import durable
+from healthd.store import Store, StoreError, database, moving, roving
+from healthd.store.locks import is_held
 from tests.support.mounts import tmpfs
-from tests.support.world import wait_for
+from tests.support.world import wait_for, write
 
 SCOPE = Path("/work")
 
@@ -68,6 +72,151 @@ def test_a_kill_at_any_step_of_a_move_loses_nothing(world):
             if not died_leaving and not died_returning:
                 break
     assert step > 20
+
+
+def interrupted_at(step, work, interruption, modules=(database, roving)):
+    """Run `work`, and `interruption` before this line of those that it runs in `modules`. Whether it got there."""
+    steps = itertools.count()
+
+    def trace(frame, event, _):
+        if frame.f_code.co_filename not in [module.__file__ for module in modules]:
+            return None
+        if event == "line" and next(steps) == step:
+            interruption()
+        return trace
+
+    before = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        work()
+    finally:
+        sys.settrace(before)
+    return next(steps) > step
+
+
+def is_locked(file):
+    """Whether a writer would have to wait."""
+    if not file.exists():
+        return False
+    with contextlib.closing(sqlite3.connect(file, timeout=0, isolation_level=None)) as connection:
+        try:
+            connection.execute("BEGIN IMMEDIATE")
+        except sqlite3.OperationalError:
+            return True
+    return False
+
+
+def move(disk, other, *, away):
+    if away:
+        # Too little room to stay, but enough for a write that is under way.
+        disk.fill(leave=100 * 2**10)
+    else:
+        disk.heal()
+    assert (other.db.writable_home() != other.home) == away
+
+
+@pytest.mark.parametrize("away", [True, False], ids=["leaving", "returning"])
+@pytest.mark.parametrize("has_followed", [True, False], ids=["up to date", "one move behind"])
+def test_a_write_lands_in_the_store_whenever_another_process_moves_it(world, away, has_followed):
+    with tmpfs(world.state, size="1m") as disk:
+        writer, other = Store(), Store()
+        other.notes.put(SCOPE, "topic", "earlier", True)
+
+        def move_unless_it_must_wait():
+            if not is_locked(other.db.path) and not is_held(world.state / "locks" / "move"):
+                move(disk, other, away=away)
+
+        for step in itertools.count():
+            move(disk, other, away=away)
+            writer.db.refresh()
+            move(disk, other, away=not away)
+            if has_followed:
+                writer.db.refresh()
+
+            def put(step=step):
+                writer.notes.put(SCOPE, "topic", "step", step)
+
+            was_interrupted = interrupted_at(step, put, move_unless_it_must_wait)
+            assert writer.notes.get(SCOPE, "topic", "earlier"), step
+            assert Store().notes.on(SCOPE, "topic") == {"earlier": True, "step": step}
+            if not was_interrupted:
+                break
+    assert step > 20
+
+
+def test_a_process_that_starts_while_the_store_goes_home_sees_all_of_it(world):
+    with tmpfs(world.state, size="1m") as disk:
+        other, started = Store(), []
+        other.notes.put(SCOPE, "topic", "earlier", True)
+        for step in itertools.count():
+            move(disk, other, away=True)
+            was_interrupted = interrupted_at(
+                step, lambda: started.append(Store()), lambda: move(disk, other, away=False)
+            )
+            assert started.pop().notes.get(SCOPE, "topic", "earlier"), step
+            if not was_interrupted:
+                break
+    assert step > 20
+
+
+def test_nobody_writes_at_home_between_the_copy_and_its_taking_over(world, monkeypatch):
+    seen = []
+    monkeypatch.setattr(moving, "sync_folder", lambda _: seen.append(is_locked(world.state / "store.db")))
+    with tmpfs(world.state) as disk:
+        move(disk, Store(), away=True)
+    assert seen == [True]
+
+
+def test_a_stand_in_that_a_crash_left_after_its_merge_stops_no_write_on_a_disk_that_is_full_again(world):
+    with tmpfs(world.state) as disk:
+        store = Store()
+        move(disk, store, away=True)
+        store.notes.put(SCOPE, "topic", "earlier", True)
+        disk.heal()
+        with contextlib.closing(sqlite3.connect(store.db.path, isolation_level=None)) as spare:
+            moving.merge(spare, world.state / "store.db")
+        disk.fill()
+        store.notes.put(SCOPE, "topic", "later", True)
+        assert Store().notes.on(SCOPE, "topic") == {"earlier": True, "later": True}
+
+
+def test_a_corrupt_stand_in_costs_only_what_was_written_there(world):
+    with tmpfs(world.state) as disk:
+        store = Store()
+        store.notes.put(SCOPE, "topic", "at home", True)
+        move(disk, store, away=True)
+        store.db.close()
+        store.db.path.write_bytes(b"not a database" * 100)
+        store = Store()
+        store.notes.put(SCOPE, "topic", "later", True)
+        assert store.notes.on(SCOPE, "topic") == {"at home": True, "later": True}
+        assert len(store.db.set_aside_files()) == 1
+
+
+def test_a_backup_that_is_being_written_while_the_store_goes_home_stays_whole(world):
+    with tmpfs(world.state, size="1m") as disk:
+        store, other = Store(), Store()
+        for step in itertools.count():
+            move(disk, other, away=True)
+            backup = store.backups.name_for(SCOPE)
+            # Else the move would remove the folder, and the write would fail safely.
+            write(backup.with_name(".left-by-a-crash.tmp"), "")
+
+            def keep(backup=backup):
+                store.backups.keep(backup, b"old bytes")
+
+            was_interrupted = interrupted_at(step, keep, lambda: move(disk, other, away=False), [durable])
+            assert store.backups.find(str(backup)).read_bytes() == b"old bytes", step
+            if not was_interrupted:
+                break
+    assert step > 20
+
+
+@pytest.mark.parametrize("name", ["50%25 done?mode=ro#é", os.fsdecode(b"caf\xe9")])
+def test_the_store_opens_in_a_folder_of_any_name(world, name):
+    Store(world.state / name).notes.put(SCOPE, "topic", "kept", True)
+    assert Store(world.state / name).notes.get(SCOPE, "topic", "kept")
+    assert (world.state / name / "store.db").stat().st_size > 0
 
 
 def test_no_write_that_succeeded_is_lost_while_the_store_goes_back_and_forth(world):
