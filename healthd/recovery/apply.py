@@ -6,6 +6,7 @@ import stat
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from fallbacks.stand_ins import is_stand_in
 from healthd.errors import HealthdError, describe
 from healthd.layouts.base.upkeep import Transcripts
 from healthd.model.change import Change
@@ -13,6 +14,7 @@ from healthd.model.file_state import MAX_FILE_BYTES, Kind
 from healthd.probes.files import is_within, read_state
 from healthd.probes.writers import is_in_use
 from healthd.recovery import settling
+from healthd.recovery.git_exclude import exclude_ahead
 from healthd.recovery.swap import Overtaken, missing_folders, perform, temporary_for
 from healthd.store import StoreError
 from healthd.store.journal import Entry, Side
@@ -29,6 +31,9 @@ def entry_for(scope: Scope, change: Change, remedy: str, summary: str) -> Entry:
 def apply(scope: Scope, change: Change, entry: Entry, still_wanted: Callable[[], bool] = lambda: True) -> None:
     """Raises Overtaken if the change no longer fits, and HealthdError if it failed. Either way nothing changed."""
     store = scope.store
+    # Not under the target's lock, which the exclude file may share.
+    if is_stand_in(change.after.data):
+        exclude_ahead(scope, change.path)
     try:
         with locked(lock_for(store.home, change.target)):
             settling.settle_target(store, change.target)

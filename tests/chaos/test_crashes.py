@@ -48,6 +48,28 @@ def test_a_crash_in_a_repair_or_an_undo(world, action, damaged):
     assert outcomes.count(new) > 2
 
 
+def test_git_sees_a_stand_in_at_no_step_of_its_making(world, v3):
+    v3.pm.unlink()
+    world.commit()
+    world.run("diagnose")
+    exclude = v3.root / ".git/info/exclude"
+    users_own = content(exclude)
+    shutil.copytree(world.state, world.base / "saved")
+    made = []
+    for run in crash_at_each_step("apply", command, "recover"):
+        shutil.rmtree(world.state)
+        shutil.copytree(world.base / "saved", world.state)
+        for file in (v3.pm, *v3.pm.parent.glob(".healthd*")):
+            file.unlink(missing_ok=True)
+        exclude.write_bytes(users_own)
+        run()
+        made.append(v3.pm.exists())
+        assert world.git("status", "--porcelain", "--", v3.pm) == ""
+        assert content(exclude).endswith(users_own)
+    assert made.count(False) > 5
+    assert made.count(True) > 2
+
+
 def test_a_crash_in_a_migration(world):
     path = world.state / "some.db"
     formats = []

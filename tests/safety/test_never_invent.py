@@ -1,5 +1,8 @@
 """Rule 4."""
 
+import contextlib
+import sqlite3
+
 from tests.support.world import codes, content, wait_for, write
 
 
@@ -31,6 +34,17 @@ def test_a_committed_stand_in_is_still_known_and_an_older_commit_replaces_it(wor
     assert codes(world.json("diagnose")) == ["persona.stand_in"]
     world.run("recover")
     assert content(v3.pm) == whole
+
+
+def test_a_stand_in_that_was_never_written_hides_no_file_from_git(world, v3):
+    v3.pm.unlink()
+    world.commit()
+    exclude = content(v3.root / ".git/info/exclude")
+    world.run("diagnose")
+    with contextlib.closing(sqlite3.connect(world.store().db.path)) as store:
+        store.execute("CREATE TRIGGER refuse BEFORE INSERT ON journal BEGIN SELECT RAISE(ABORT, 'no'); END")
+    assert [action["outcome"] for action in world.json("recover")["actions"]] == ["failed"]
+    assert (v3.pm.exists(), content(v3.root / ".git/info/exclude")) == (False, exclude)
 
 
 def test_an_edited_stand_in_is_the_users(world, v3):
