@@ -96,7 +96,7 @@ class Database:
                     os.stat(self.path).st_ino == self._inode and _identity_of(self._connection) == self._identity
                 )
                 is_freed = self._is_read_only and self._may_write()
-                if same_file and not is_freed and _format_of(self._connection) == len(self._migrations):
+                if same_file and not is_freed and self._has_our_format(self._connection):
                     return
             self._reconnect()
 
@@ -120,7 +120,10 @@ class Database:
         return self.problem if self._inode is None else ""
 
     def _is_current(self) -> bool:
-        return _format_of(self._connection) == len(self._migrations)
+        return self._has_our_format(self._connection)
+
+    def _has_our_format(self, connection: sqlite3.Connection) -> bool:
+        return format_of(connection) == len(self._migrations)
 
     def _failed(self, error: sqlite3.Error) -> None:
         self.problem = str(error)
@@ -192,7 +195,7 @@ class Database:
             self._refuse_newer(connection)
             for pragma in ("journal_mode = TRUNCATE", "synchronous = FULL", "cache_size = -512"):
                 connection.execute(f"PRAGMA {pragma}")
-            if _format_of(connection) != len(self._migrations):
+            if not self._has_our_format(connection):
                 self._migrate(connection)
             self._identity = _identity_of(connection)
         except BaseException:
@@ -201,19 +204,19 @@ class Database:
         return connection
 
     def _migrate(self, connection: sqlite3.Connection) -> None:
-        if _format_of(connection) == 0:
+        if format_of(connection) == 0:
             connection.execute("PRAGMA auto_vacuum = FULL")
         with _transaction(connection):
             self._refuse_newer(connection)
-            if _format_of(connection) == 0:
+            if format_of(connection) == 0:
                 connection.execute(f"PRAGMA application_id = {int.from_bytes(os.urandom(4)) >> 1}")
-            for migration in self._migrations[_format_of(connection) :]:
+            for migration in self._migrations[format_of(connection) :]:
                 for statement in migration.split(";"):
                     connection.execute(statement)
             connection.execute(f"PRAGMA user_version = {len(self._migrations)}")
 
     def _refuse_newer(self, connection: sqlite3.Connection) -> None:
-        if (found := _format_of(connection)) > len(self._migrations):
+        if (found := format_of(connection)) > len(self._migrations):
             raise StoreError(f"it has format {found}, from a newer healthd; upgrade this one")
 
     def _set_aside(self, inode: int | None) -> None:
@@ -244,7 +247,7 @@ def _transaction(connection: sqlite3.Connection) -> Iterator[None]:
         raise
 
 
-def _format_of(connection: sqlite3.Connection) -> int:
+def format_of(connection: sqlite3.Connection) -> int:
     return int(connection.execute("PRAGMA user_version").fetchone()[0])
 
 

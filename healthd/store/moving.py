@@ -10,7 +10,7 @@ from pathlib import Path
 from fallbacks.durable import sync_folder, write_atomic
 from healthd.probes.files import signature
 from healthd.store.backups import FOLDER
-from healthd.store.database import connect_to_existing
+from healthd.store.database import connect_to_existing, format_of
 from healthd.store.locks import private_folder
 
 RETIRED = 2**31 - 1
@@ -60,7 +60,7 @@ def bring_home(spare: Path, home: Path) -> None:
     for backup in _backups_beside(spare):
         write_atomic(private_folder(home.parent / FOLDER) / backup.name, backup.read_bytes())
     with contextlib.closing(connect_to_existing(spare)) as connection:
-        if not _is_retired(connection):
+        if format_of(connection) != RETIRED:
             merge(connection, home, (spare.parent / FOLDER, home.parent / FOLDER))
     remove_if_retired(spare, home)
 
@@ -70,7 +70,7 @@ def remove_if_retired(spare: Path, home: Path) -> None:
     if not spare.exists():
         return
     with contextlib.closing(connect_to_existing(spare)) as connection:
-        if not _is_retired(connection):
+        if format_of(connection) != RETIRED:
             return
     for file in (spare, Path(f"{spare}-journal")):
         file.unlink(missing_ok=True)
@@ -84,10 +84,6 @@ def remove_if_retired(spare: Path, home: Path) -> None:
 
 def _backups_beside(file: Path) -> list[Path]:
     return list((file.parent / FOLDER).glob("[!.]*"))
-
-
-def _is_retired(connection: sqlite3.Connection) -> bool:
-    return bool(connection.execute("PRAGMA user_version").fetchone()[0] == RETIRED)
 
 
 def merge(copy: sqlite3.Connection, origin: Path, backups_moved: tuple[Path, Path] | None = None) -> None:
