@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
 from fallbacks.durable import write_atomic
@@ -19,27 +19,22 @@ def exclude_stand_ins(scope: Scope, stand_ins: Iterable[Path]) -> None:
     """Make the scope's block list exactly these. With none, no trace of it is left."""
     holders = {path: scope.repository_of(path) for path in stand_ins}
     for repository in filter(Repository.is_genuine, scope.repositories):
-        _exclude_only(scope, repository, [path for path, holder in holders.items() if holder is repository])
+        _exclude(scope, repository, [path for path, holder in holders.items() if holder is repository])
 
 
 def exclude_ahead(scope: Scope, stand_in: Path) -> None:
     """Add one that is about to be written, so that git never sees it."""
     repository = scope.repository_of(stand_in)
     if repository in scope.repositories and repository.is_genuine():
-        line = _line_for(repository, stand_in)
-        _rewrite(scope, repository, lambda listed: listed | {line})
-
-
-def _exclude_only(scope: Scope, repository: Repository, stand_ins: list[Path]) -> None:
-    _rewrite(scope, repository, lambda _: {_line_for(repository, path) for path in stand_ins})
+        _exclude(scope, repository, [stand_in], keep_listed=True)
 
 
 def _line_for(repository: Repository, path: Path) -> bytes:
     return os.fsencode("/" + re.sub(r"([][*?\\ ])", r"\\\1", repository.relative(path)).replace("\n", "?"))
 
 
-def _rewrite(scope: Scope, repository: Repository, wanted: Callable[[set[bytes]], set[bytes]]) -> None:
-    """`wanted` gives the block's lines, from those that it has now."""
+def _exclude(scope: Scope, repository: Repository, stand_ins: list[Path], *, keep_listed: bool = False) -> None:
+    wanted = {_line_for(repository, path) for path in stand_ins}
     file = repository.common_dir / "info" / "exclude"
     start, end = (f"# healthd stand-ins {scope_id(scope.key)}: {word}\n".encode() for word in ("begin", "end"))
 
@@ -47,7 +42,7 @@ def _rewrite(scope: Scope, repository: Repository, wanted: Callable[[set[bytes]]
         head, _, rest = text.partition(start)
         inside, _, tail = rest.partition(end)
         listed = set(filter(None, inside.split(b"\n")))
-        lines = wanted(listed)
+        lines = wanted | listed if keep_listed else wanted
         if lines == listed and (lines or start not in text):
             return text
         return (start + b"".join(line + b"\n" for line in sorted(lines)) + end if lines else b"") + head + tail
