@@ -4,12 +4,11 @@ Removing what was added gives back the original bytes. Where `set_value` created
 is the topmost of them. Each result is parsed again, and refused unless it holds exactly what was asked for.
 """
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
 from fallbacks.editing import json_text, toml_text
-from fallbacks.editing.values import MISSING, EditError, Key, lookup, with_value
+from fallbacks.editing.values import MISSING, EditError, Key, canonical, lookup, with_value
 from fallbacks.formats import Format, ParseError, parse
 
 __all__ = ["MISSING", "EditError", "Key", "lookup", "remove_value", "set_value"]
@@ -24,7 +23,7 @@ def set_value(data: bytes, format: Format | str, keys: Sequence[Key], value: Any
     """
     path, before = tuple(keys), _read(data, format, keys)
     expected = with_value(before, path, value)
-    if _canonical(expected) == _canonical(before):
+    if canonical(expected) == canonical(before):
         return data
     editor = toml_text if format == Format.TOML else json_text
     return _checked(editor.put(data.decode(), before, path, value), format, expected, ())
@@ -47,11 +46,6 @@ def _read(data: bytes, format: Format | str, keys: Sequence[Key]) -> Any:
     return parse(data, format)
 
 
-def _canonical(value: Any) -> str:
-    # Not ==, for which true is 1 and NaN is not itself.
-    return json.dumps(value, sort_keys=True, default=repr)
-
-
 def _checked(text: str, format: Format | str, expected: Any, emptied: tuple[Key, ...]) -> bytes:
     try:
         data = text.encode()
@@ -61,6 +55,6 @@ def _checked(text: str, format: Format | str, expected: Any, emptied: tuple[Key,
     # A TOML table that has no header of its own goes with its last key.
     while emptied and lookup(found, emptied) is MISSING and not lookup(expected, emptied):
         expected, emptied = with_value(expected, emptied, MISSING), emptied[:-1]
-    if _canonical(found) != _canonical(expected):
+    if canonical(found) != canonical(expected):
         raise EditError("the edit would change other values too")
     return data

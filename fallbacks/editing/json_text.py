@@ -18,7 +18,7 @@ def _read_key(source: str) -> Keys:
 
 
 _JSON_STRING = re.compile(r'"(?>(?:[^"\\\x00-\x1f]|\\["\\/bfnrtu])*)"')
-_SYNTAX = brackets.Syntax(
+SYNTAX = brackets.Syntax(
     re.compile(
         r"""(?P<comment>//[^\r\n]*|/\*.*?\*/)|"(?>(?:[^"\\]++|\\.)*)"|'(?>(?:[^'\\]++|\\.)*)'"""
         r"""|[\[\]{},:]|[^\s\ufeff\[\]{},:/"']+""",
@@ -32,8 +32,8 @@ _SYNTAX = brackets.Syntax(
 def put(text: str, document: Any, keys: Keys, value: Any) -> str:
     keys, value = first_new(document, keys, value)
     start = _root(text)
-    container, member, _ = brackets.descend(text, start, keys, _SYNTAX)
-    root = container if container.start == start else brackets.read_container(text, start, _SYNTAX)
+    container, member, _ = brackets.descend(text, start, keys, SYNTAX)
+    root = container if container.start == start else brackets.read_container(text, start, SYNTAX)
     outer = brackets.line_indent(text, root)
     step = (outer or "").removeprefix(brackets.indent_at(text, start)) if root.members else "  "
     indent = brackets.line_indent(text, container)
@@ -51,12 +51,12 @@ def put(text: str, document: Any, keys: Keys, value: Any) -> str:
     if member:
         return text[: member.value] + render(value) + text[member.end :]
     label = f"{render(keys[-1])}:{gap}" if isinstance(keys[-1], str) else ""
-    return brackets.append(text, container, label + render(value), indent, gap, _SYNTAX)
+    return brackets.append(text, container, label + render(value), indent, gap, SYNTAX)
 
 
 def drop(text: str, keys: Keys) -> str:
     while True:
-        container, member, _ = brackets.descend(text, _root(text), keys, _SYNTAX)
+        container, member, _ = brackets.descend(text, _root(text), keys, SYNTAX)
         if member is None:
             return text
         text = brackets.remove(text, container, member)
@@ -66,4 +66,4 @@ def drop(text: str, keys: Keys) -> str:
 
 
 def _root(text: str) -> int:
-    return next(_SYNTAX.tokens(text, 0)).start()
+    return next(SYNTAX.tokens(text, 0)).start()

@@ -103,10 +103,11 @@ def _json(text: str, decoder: json.JSONDecoder = STRICT_JSON) -> Any:
     return value
 
 
-def _jsonc(text: str) -> Any:
-    if "//" in text or "/*" in text:
-        text = re.sub(_COMMENT, lambda found: found[1] or re.sub(r"[^\r\n]", " ", found[0]), text)
-    return _json(text)
+def without_comments(text: str) -> str:
+    """JSONC as JSON, with every value on its line and in its column."""
+    if "//" not in text and "/*" not in text:
+        return text
+    return re.sub(_COMMENT, lambda found: found[1] or re.sub(r"[^\r\n]", " ", found[0]), text)
 
 
 def _json5(text: str) -> Any:
@@ -186,7 +187,7 @@ def _csv(text: str) -> list[dict[str, str]]:
 
 _READERS: dict[Format, Callable[[str], Any]] = {
     Format.JSON: _json,
-    Format.JSONC: _jsonc,
+    Format.JSONC: lambda text: _json(without_comments(text)),
     Format.JSON5: _json5,
     Format.JSONL: _jsonl,
     Format.YAML: _yaml,

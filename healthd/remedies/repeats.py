@@ -1,0 +1,46 @@
+"""A key that hides its twin is joined with it, on consent."""
+
+from collections.abc import Iterator
+
+from healthd.model.change import Change, Proposal
+from healthd.model.codes.repeats import REPEATED_KEY
+from healthd.model.finding import Finding
+from healthd.remedies.base.remedy import Remedy
+from healthd.workspace.losses import some
+from healthd.workspace.scope import Scope
+from healthd.workspace.validity import fault_in
+
+_NAME = "join-keys"
+
+
+def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
+    from fallbacks.editing import EditError
+    from fallbacks.editing.json_repeats import join_repeats
+
+    resource, state = finding.resource, finding.state
+    if resource is None or state is None:
+        return
+    try:
+        joined = join_repeats(state.data, resource.format)
+    except EditError:
+        return
+    if fault_in(resource, joined.data):
+        return
+    names = some([f"`{one.name}`" for one in joined.repeats])
+    lost = [f"the earlier value of `{one.name}` (line {one.first})" for one in joined.conflicts]
+    kept = f"Where they conflict, the later value stays. Lost: {some(lost)}." if lost else "Nothing is lost."
+    yield Proposal(
+        _NAME,
+        f"Join what {scope.show(resource.path)} has twice: {names}.",
+        f"The agent reads what both held. {kept}",
+        Change.write(resource.path, state, joined.data),
+        consent=True,
+        why_ask="settings that the agent has been ignoring would take effect",
+        lost=tuple(lost),
+        caveat=f"this was lost: {some(lost)}" if lost else "",
+    )
+
+
+REMEDY = Remedy(
+    {_NAME: "Join a key that a JSON config has twice, keeping what both hold."}, (REPEATED_KEY.name,), _propose
+)
