@@ -66,6 +66,8 @@ class Traits:
     """Credentials: checked, but never copied or restored."""
     program_written: bool = False
     """No person edits it, so a lossy salvage needs no consent. State always counts as such."""
+    read_by_model: bool = False
+    """Only a model reads it, and reads past a slip of syntax. Such a slip is a warning, and is left as it is."""
     blocks_start: bool = False
     """It may be absent, but its agent does not start while it is broken."""
     busy: bool = False
