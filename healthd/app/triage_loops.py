@@ -9,17 +9,22 @@ from healthd.triage.casework import Casework
 from healthd.triage.ledger import FAILED, Attempt, Case
 from healthd.triage.marks import command_key
 from healthd.triage.policy import next_level, user_must
-from healthd.triage.rules import TRANSIENT, data
+from healthd.triage.rules import OUTAGE, STEPS_TO_AN_OUTAGE, TRANSIENT, data
 
-_TIMES_BEFORE_ESCALATING = 4
+_COUNTED = {"cascading-dependencies": "missing dependencies in a row", OUTAGE: "failures in a row"}
 _MOST_LISTED = 8
 _LONGEST_ITEM = 160
 
 
-def stop(folder: str, output: str, command: str, loop: str, times: int, tried: list[str], files: list[str]) -> str:
+def stop(
+    folder: str, output: str, command: str, loop: str, times: int, tried: list[str], files: list[str], *, was_told: bool
+) -> str:
     with _casework(folder) as work:
         diagnosis = work.diagnose(output, command)
-        if not work.settings.loops or diagnosis.nature == TRANSIENT:
+        if diagnosis.nature == TRANSIENT and loop != OUTAGE:
+            # The hook does not know the user's own rules.
+            loop, was_told = OUTAGE, times > STEPS_TO_AN_OUTAGE
+        if not work.settings.loops or (loop == OUTAGE and times < STEPS_TO_AN_OUTAGE):
             return ""
         case, _ = work.see(diagnosis, output, command)
         with work.if_possible():
@@ -28,7 +33,7 @@ def stop(folder: str, output: str, command: str, loop: str, times: int, tried: l
                 work.add(case, Attempt(step, FAILED), learn=False)
         attempts = work.ledger.attempts(case)
         known = [one["resolution"] for one in work.adviser.advise(case, attempts)["known"][:3]]
-        what = "missing dependencies in a row" if loop == "cascading-dependencies" else "times the same error"
+        what = _COUNTED.get(loop, "times the same error")
         lines = [
             f"healthd: Stop. You are in a loop ({loop}): {times} {what}, with no progress.",
             f"Error ({case.category}, signature {case.signature}): {headline(case)}",
@@ -36,11 +41,13 @@ def stop(folder: str, output: str, command: str, loop: str, times: int, tried: l
             f"Worked before: {_listed(known) or 'nothing on record.'}",
         ]
         work.tell_progress(case, "recovering", loop)
-        if times >= _TIMES_BEFORE_ESCALATING or case.escalate or case.hopeless == "escalate":
+        if was_told or case.escalate or case.hopeless == "escalate":
             path = work.block(case, f"Loop: {loop}.", files)["path"]
             report = f" Give them the BLOCKED report, {path}" if path else ""
             return "\n".join([*lines, f"Escalate to the user now, and try no more. {user_must(case)}{report}"])
-        return "\n".join([*lines, data("guidance")["loops"][loop], _next(case, next_level(attempts))])
+        # The advice for a transient error is to retry.
+        advice = [] if loop == OUTAGE else [_next(case, next_level(attempts))]
+        return "\n".join([*lines, data("guidance")["loops"][loop], *advice])
 
 
 def failed_again(folder: str, output: str, command: str) -> None:

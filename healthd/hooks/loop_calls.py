@@ -3,6 +3,11 @@
 _EDITORS = ("edit", "write", "replace", "patch", "create_file")
 _EXIT_KEYS = ("exit_code", "exitCode", "returncode", "returnCode")
 _EXIT_LINES = ("Exit Code: ", "Exit code: ", "Exit code ", "Process exited with code ")
+_TIMEOUT_LINES = (
+    *("Command timed out after", "command timed out after"),
+    "Command was automatically cancelled because it exceeded the timeout",
+)
+_TIMEOUT_STATUS = 124
 _OUTPUT_KEYS = ("stdout", "stderr", "output", "aggregated_output", "llmContent", "content", "text", "message")
 _ENVELOPE = (
     *("Command: ", "Directory: ", "Signal: (", "Background PIDs: ", "Process Group PGID: ", "Error: (none)"),
@@ -53,6 +58,8 @@ class Call:
             return True
         if not self.is_shell:
             return False
+        if self.timed_out():
+            return True
         text = _text_of(response)
         status = _exit_status(fields, text)
         if status:
@@ -61,6 +68,15 @@ class Call:
         words = self.command.rpartition("&&")[2].split()
         is_reading = not words or words[0] in READERS or not {"log", "logs", "diff", "show"}.isdisjoint(words[1:3])
         return False if is_sure or is_reading or not any(alarm in text for alarm in _ALARMS) else None
+
+    def timed_out(self) -> bool:
+        """Whether the agent or `timeout` ended the command, whose output then stops anywhere."""
+        fields = self._response if isinstance(self._response, dict) else {}
+        text = _text_of(self._event.get("error")) or _text_of(self._response)
+        status = _exit_status(fields, text)
+        edges = (*text[:400].split("\n")[:3], *text[-400:].split("\n")[-2:])
+        is_said = status != 0 and "stdout" not in fields and any(line.startswith(_TIMEOUT_LINES) for line in edges)
+        return self.is_shell and (status == _TIMEOUT_STATUS or is_said)
 
     def output(self) -> str:
         """Without what the agent wraps around it."""

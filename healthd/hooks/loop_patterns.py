@@ -4,7 +4,9 @@ import re
 
 from healthd.hooks.loop_calls import READERS
 from healthd.hooks.loop_trail import EDITED, FAILED, PASSED, STEPS_TO_A_LOOP, Step
+from healthd.triage.rules import OUTAGE, STEPS_TO_AN_OUTAGE
 
+_POLLS_TO_AN_OUTAGE = 30
 _POLL_SECONDS = 60
 _FILES_OF_A_LOST_GOAL = 5
 _WAITS = re.compile(r"(?:^|[\s;&|(])(?:sleep|wait|watch|until)\b|^$|^(?:BashOutput|TaskOutput|write_stdin)\b")
@@ -15,19 +17,27 @@ _LOOKS = READERS | {"Read", "Grep", "Glob", "read_file", "TodoWrite", "cd", "pwd
 
 
 class Loop:
-    def __init__(self, name: str, times: int, tried: list[str], files: list[str]) -> None:
-        self.name, self.times, self.tried, self.files = name, times, tried, files
+    def __init__(self, name: str, times: int, was_told: bool, tried: list[str], files: list[str]) -> None:
+        self.name, self.times, self.was_told, self.tried, self.files = name, times, was_told, tried, files
 
 
 def find_loop(steps: list[Step]) -> Loop | None:
     """The loop that the last step is part of."""
-    if steps[-1].kind != FAILED or "transient" in steps[-1].traits:
+    if steps[-1].kind != FAILED:
         return None
-    for name, indexes in (("cascading-dependencies", _cascade(steps)), ("", _repeats(steps))):
-        if len(indexes) >= STEPS_TO_A_LOOP:
+    repeats = _repeats(steps)
+    if "transient" in steps[-1].traits:
+        kinds = [(OUTAGE, repeats, STEPS_TO_AN_OUTAGE)]
+    else:
+        kinds = [("cascading-dependencies", _cascade(steps), STEPS_TO_A_LOOP), ("", repeats, STEPS_TO_A_LOOP)]
+    retries = _retries(steps)
+    is_polling = bool(retries) and any(_WAITS.search(step.command) for step in steps[retries[0] :])
+    kinds.append((OUTAGE, retries, _POLLS_TO_AN_OUTAGE if is_polling else STEPS_TO_AN_OUTAGE))
+    for name, indexes, least in kinds:
+        if len(indexes) >= least:
             since = steps[indexes[0] :]
             files = list(dict.fromkeys(step.command.partition(" ")[2] for step in since if step.kind == EDITED))
-            return Loop(name or _name(steps[-1], files), len(indexes), actions(since), files)
+            return Loop(name or _name(steps[-1], files), len(indexes), len(indexes) > least, actions(since), files)
     return None
 
 
@@ -66,6 +76,15 @@ def _repeats(steps: list[Step]) -> list[int]:
             if found and (_is_poll(steps[found[-1] : index + 1]) or _is_next_item(steps[found[-1]], step)):
                 found.pop()
             found.append(index)
+    return found
+
+
+def _retries(steps: list[Step]) -> list[int]:
+    """The times in a row that the last command has timed out or met a transient error, whatever it printed."""
+    found: list[int] = []
+    for index, step in enumerate(steps):
+        if step.key == steps[-1].key:
+            found = [*found, index] if step.kind == FAILED and "transient" in step.traits else []
     return found
 
 

@@ -48,7 +48,9 @@ def _failure(call: Call, trail: Trail, *, is_sure: bool, is_awaited: bool) -> St
     steps = call.command.replace("|", "&&").replace(";", "&&").split("&&")
     if not output.strip() and any(READERS.intersection(step.split()[:1]) for step in steps[-1:]):
         return None
-    step = Step(FAILED if is_sure else DOUBTFUL, command_key(call.command), call.command)
+    step = Step(
+        FAILED if is_sure else DOUBTFUL, command_key(call.command), call.command, traits="transient" * call.timed_out()
+    )
     if (
         not is_awaited
         and _failures(recent([*trail.steps(), step])) < STEPS_TO_A_LOOP
@@ -83,7 +85,7 @@ def _classified(step: Step, subject: str, output: str) -> Step:
     if step.kind == DOUBTFUL and not found.is_plainly_a_failure:
         return Step(PASSED, step.key, step.command, at=str(step.at))
     traits = {
-        "transient": found.nature == TRANSIENT,
+        "transient": found.nature == TRANSIENT or "transient" in step.traits,
         "verdict": found.is_verdict,
         "dependency": found.rule and found.rule.dependency,
         "unclear": found.form == "unclear",
@@ -112,7 +114,9 @@ def _on_failure(call: Call, step: Step, trail: Trail, folder: str, is_awaited: b
     if loop is None:
         triage_loops.failed_again(folder, call.output(), call.subject)
         return ""
-    return triage_loops.stop(folder, call.output(), call.subject, loop.name, loop.times, loop.tried, loop.files)
+    return triage_loops.stop(
+        folder, call.output(), call.subject, loop.name, loop.times, loop.tried, loop.files, was_told=loop.was_told
+    )
 
 
 def _on_awaited_pass(call: Call, trail: Trail, folder: str) -> None:

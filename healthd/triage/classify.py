@@ -11,6 +11,7 @@ from healthd.triage.patterns import Text
 from healthd.triage.roots import Root, find_root
 from healthd.triage.rules import BUILD, EXTERNAL, RUNTIME, STRUCTURAL, TEST, TOOL, TRANSIENT, Rule, grammar, rules
 from healthd.triage.signing import normalise, sign
+from healthd.triage.stopped_tests import what_stopped_tests
 
 _ROOT_LENGTH = 600
 _EARLIER = 30
@@ -67,7 +68,7 @@ def classify(output: str, command: str | None = None, own_rules: Sequence[Rule] 
     nature, escalate = (cause.nature, cause.escalate) if cause else (STRUCTURAL, "")
     if category == TEST:
         nature, escalate = STRUCTURAL, ""
-        cause = cause if cause and cause.dependency else None
+        cause = what_stopped_tests(root, text) or (cause if cause and cause.dependency else None)
     if own := next((rule for rule in own_rules if _applies(rule, text, command or "")), None):
         category, nature, cause = own.category or category, own.nature or nature, own
         escalate = own.escalate or ("" if own.nature else escalate)
@@ -147,7 +148,7 @@ def _cause(root: Root, text: Text, status: int) -> Rule | None:
 def _listed_cause(root: Root, text: Text, status: int) -> Rule | None:
     is_lookup = not status and all(grammar("lookups").search(Text([line])) for line in _heads(root))
     is_verdict = is_lookup or _is_verdict(root)
-    causes = [rule for rule in rules("causes") if rule.in_verdicts or not is_verdict]
+    causes = [rule for rule in rules("causes") if (rule.in_verdicts or not is_verdict) and not rule.only_in_tests]
     if root.form == "diagnostic":
         # `API_KEY` undeclared is a name in the code.
         causes = [rule for rule in causes if rule.escalate != "credentials"]

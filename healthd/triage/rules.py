@@ -20,6 +20,9 @@ TOOL, BUILD, TEST, TYPE, RUNTIME, EXTERNAL = CATEGORIES = (
     "EXTERNAL_ERROR",
 )
 TRANSIENT, STRUCTURAL = "transient", "structural"
+OUTAGE = "lasting-outage"
+"""The loop that a transient error makes if it does not pass."""
+STEPS_TO_AN_OUTAGE = 10
 
 
 class Rule:
@@ -41,6 +44,9 @@ class Rule:
     """It may match outside the root error, in warnings too."""
     in_verdicts: bool = False
     """It may match a compiler's message or a bug's exception, which otherwise only quote the user's words."""
+    stops_tests: bool = False
+    """The machine is at fault, so it explains a failed test too."""
+    only_in_tests: bool = False
     outcome_unknown: bool = False
     """The call may have had its effect all the same."""
     dependency: bool = False
