@@ -23,6 +23,7 @@ class Intent(StrEnum):
     UNDONE = "its repair was undone"
     RENAMED = "it was renamed"
     DELETED_AGAIN = "it was deleted again after a repair"
+    MAYBE_GIT = "git may have done this"
     UNSURE = "git could not be asked whether it did this"
 
 
@@ -58,6 +59,8 @@ class Finding:
     column: int | None = None
     advice: str = ""
     """Set where there is more exact advice than the code's."""
+    impact: str = ""
+    """Set where the consequence is not the code's."""
     area: str = ""
     """Set where the finding belongs to another check than its code does."""
     patience: float = 0.0
