@@ -33,6 +33,7 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
 class Bridge:
     def __init__(self, url: str, transport: str) -> None:
         self._url, self._transport, self._endpoint = url, transport, ""
+        self._hello: dict[str, Any] = {}
         lines = [value for name, value in sorted(os.environ.items()) if name.startswith("HEALTHD_MEMORY_HEADER")]
         self._headers = {name: _expanded(value.strip()) for name, _, value in (one.partition(":") for one in lines)}
         is_local = urllib.parse.urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")
@@ -43,16 +44,21 @@ class Bridge:
             try:
                 self._post(message)
             except urllib.error.HTTPError as error:
-                if self._transport or error.code not in (404, 405):
+                if error.code == 404 and self._headers.pop("Mcp-Session-Id", None):
+                    # The session has expired.
+                    self._post(self._hello, tells=False)
+                    self._post({"jsonrpc": "2.0", "method": "notifications/initialized"})
+                elif self._transport or error.code not in (404, 405):
                     raise
-                self._transport = "sse"
+                else:
+                    self._transport = "sse"
                 self._post(message)
         except Exception as error:
             if "id" in message and "method" in message:
                 problem = {"code": -32603, "message": f"The memory server failed: {error}"}
                 _tell({"jsonrpc": "2.0", "id": message["id"], "error": problem})
 
-    def _post(self, message: dict[str, Any]) -> None:
+    def _post(self, message: dict[str, Any], tells: bool = True) -> None:
         if self._transport == "sse":
             self._endpoint = self._endpoint or self._listen()
             self._open(self._endpoint, message).close()
@@ -65,7 +71,9 @@ class Bridge:
             for reply in map(json.loads, _events(response) if is_stream else filter(None, [response.read().strip()])):
                 if message.get("method") == "initialize" and "result" in reply:
                     self._headers["MCP-Protocol-Version"] = reply["result"]["protocolVersion"]
-                _tell(reply)
+                    self._hello = message
+                if tells:
+                    _tell(reply)
 
     def _listen(self) -> str:
         events = _events(self._open(self._url, None))

@@ -20,6 +20,15 @@ _MEMORY_NAME = re.compile(r"(?i)memor(y|ies)|mem0")
 _MEMORY_PROGRAM = re.compile(r"(?i)(mcp|server).*memory|memory.*(mcp|server)|mem0")
 _BRIDGE = re.compile(r"(supergateway|mcp-remote|mcp-proxy)(@.*)?")
 _TRANSPORTS = {"sse": "sse", "http": "http", "streamablehttp": "http"}
+_SIGN_IN_KEYS = (
+    "oauth",
+    "oauth_resource",
+    "scopes",
+    "auth",
+    "authProviderType",
+    "headersHelper",
+    "http_headers_helper",
+)
 
 
 @dataclass(frozen=True)
@@ -27,6 +36,8 @@ class Entry(Launch):
     """As the file spells it, with no variable expanded. The proxy, if it is named, is taken off."""
 
     is_proxied: bool = False
+    sign_in: str = ""
+    """The key by which the agent gets credentials that the entry does not hold."""
 
     @property
     def what_it_does(self) -> list[object]:
@@ -98,7 +109,7 @@ def read_entry(table: Any) -> Entry | None:
     url = next((table[key] for key in ("httpUrl", "url", "serverUrl") if table.get(key)), "")
     command, profile = _command(table), str(table.get("profile") or "")
     if isinstance(url, str) and url and (transport or not command):
-        return Entry(url=url, transport=transport, headers=_headers(table), profile=profile)
+        return Entry(url=url, transport=transport, headers=_headers(table), profile=profile, sign_in=_sign_in(table))
     if not command:
         return None
     env = _strings(table.get("env") or table.get("environment"))
@@ -165,6 +176,13 @@ def _headers(table: Mapping[str, Any]) -> dict[str, str]:
     if variable := table.get("bearer_token_env_var"):
         headers["Authorization"] = f"Bearer ${{{variable}}}"
     return headers
+
+
+def _sign_in(table: Mapping[str, Any]) -> str:
+    def is_on(value: Any) -> bool:
+        return value.get("enabled") is not False if isinstance(value, dict) else bool(value)
+
+    return next((key for key in _SIGN_IN_KEYS if is_on(table.get(key))), "")
 
 
 def _strings(table: Any) -> dict[str, str]:

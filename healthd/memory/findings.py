@@ -79,8 +79,8 @@ def _connectivity(scope: Scope, server: Server, interval: float, seconds: float)
     if not state.problem:
         return
     # An agent may sign in by itself, with tokens that healthd does not have.
-    lacks_credentials = state.cause == "credentials" and target.url and (server.obstacle or not target.headers)
-    if state.cause == "environment" or (lacks_credentials and "HTTP 40" in state.problem):
+    lacks_credentials = server.obstacle or not target.headers or (server.entry and server.entry.sign_in)
+    if state.cause == "environment" or (target.url and lacks_credentials and state.refused_with):
         yield Finding(code, f"{name} could not be checked: {state.problem}.", server.source)
     elif state.cause == "empty":
         yield Finding(codes.EMPTIED, f"{name} answers, but {state.problem}.", server.source)

@@ -34,6 +34,12 @@ class Health(NamedTuple):
     witness: str = ""
     file: int | None = None
 
+    @property
+    def refused_with(self) -> str:
+        """The HTTP status with which the server turned down the credentials, or their absence."""
+        found = re.search(r"HTTP 40[13]", self.problem) if self.cause == "credentials" else None
+        return found[0] if found else ""
+
 
 def last_known(folder: Folder) -> Health:
     facts = folder.fact("health", {})

@@ -18,12 +18,15 @@ BROKEN = (OSError, ValueError, AttributeError, http.client.HTTPException)
 """What a read can raise, also while another thread closes the connection."""
 _REDIRECTS = (301, 302, 307, 308)
 _MOST_REDIRECTS = 3
+_LONGEST_RETRY = 86400.0
 
 
 class Event(NamedTuple):
     name: str
     data: bytes
     id: str
+    retry: float | None
+    """How many seconds the server asks a client to wait before it reconnects."""
 
 
 class Exchange(NamedTuple):
@@ -46,9 +49,12 @@ class Exchange(NamedTuple):
                 name = value.decode(errors="replace")
             elif field == b"id":
                 id = value.decode(errors="replace")
+            elif field == b"retry" and value.isdigit():
+                # It counts at once, even if the stream ends before the event does.
+                yield Event("retry", b"", "", min(float(value) / 1000, _LONGEST_RETRY))
             elif not line.strip():
                 if data or id:
-                    yield Event(name, b"\n".join(data), id)
+                    yield Event(name, b"\n".join(data), id, None)
                 name, data, size = "message", [], 0
 
 

@@ -26,8 +26,9 @@ from healthd.probes.deadline import Attempt
 
 _POST = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
 _ABOUT_THE_REQUEST = (413, 422)
+_SESSION = re.compile(rb"(?i)\bsession\b|not initiali[sz]ed")
 _PLAIN = re.compile(r"(?!=\?base64\?)([!-~]([ -~]*[!-~])?)?")
-_PAUSE_SECONDS = 1.0
+_PAUSE_SECONDS, _SHORTEST_PAUSE = 1.0, 0.1
 
 
 class StreamableLink:
@@ -41,6 +42,7 @@ class StreamableLink:
         self._session: dict[str, str] = {}
         self._open: dict[object, Exchange | None] = {}
         self._closed = threading.Event()
+        self._retry = _PAUSE_SECONDS
         self._outbox: queue.SimpleQueue[tuple[Json, bytes] | None] = queue.SimpleQueue()
         threading.Thread(target=self._dispatch, daemon=True).start()
 
@@ -98,6 +100,9 @@ class StreamableLink:
         status, body = exchange.response.status, self._origin.finish(exchange)
         if status in (401, 403, 408, 429) or status >= 500:
             raise refusal(status, id)
+        # The body may look like an answer to the request. Some servers say 400 where the protocol has 404.
+        if "Mcp-Session-Id" in self._session and (status in (404, 410) or (status == 400 and _SESSION.search(body))):
+            raise Outage(f"it has ended the session (HTTP {status})", unsent=id)
         for message, line in messages_in(body):
             if status < 300 or (id is not None and message.get("id") == id):
                 self._hand_on(request, message, line)
@@ -113,8 +118,11 @@ class StreamableLink:
 
     def _follow(self, exchange: Exchange, request: Json, id: object) -> None:
         """A server may end a stream early, for the client to take up again."""
-        while (last := self._pump(exchange, request)) and id in self._open:
+        last = self._pump(exchange, request)
+        while last and id in self._open and not self._closed.wait(self._retry) and id in self._open:
             exchange = self._get(last)
+            newer = self._pump(exchange, request)
+            last = (newer or last) if exchange.is_stream else ""
         if id in self._open:
             raise Outage("it ended the stream without an answer")
 
@@ -123,7 +131,7 @@ class StreamableLink:
         try:
             while (exchange := self._get(last)).is_stream:
                 last = self._pump(exchange, {}) or last
-                if self._closed.wait(_PAUSE_SECONDS):
+                if self._closed.wait(max(self._retry, _PAUSE_SECONDS)):
                     return
             self._origin.drop(exchange)
         except Outage:
@@ -139,7 +147,9 @@ class StreamableLink:
         last = ""
         with contextlib.suppress(*BROKEN):
             for event in exchange.events() if exchange.is_stream else ():
-                last = event.id
+                last = event.id or last
+                if event.retry is not None:
+                    self._retry = max(event.retry, _SHORTEST_PAUSE)
                 for message, line in messages_in(event.data):
                     self._hand_on(request, message, line)
                 if request and request.get("id") not in self._open:
