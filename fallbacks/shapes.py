@@ -45,6 +45,11 @@ def is_cut_of(data: bytes, original: bytes) -> bool:
     return len(data) < len(original) and original.startswith(data)
 
 
+def is_cut_at_line_end(data: bytes, original: bytes) -> bool:
+    """For the start of `original`. Editors differ on whether the last line gets its line end."""
+    return data.endswith(b"\n") or original[len(data) : len(data) + 1] in (b"\r", b"\n")
+
+
 def is_cut_mid_line(data: bytes, original: bytes) -> bool:
     """Whether `data` stops inside a line of `original` that has more lines after it. Editors rarely do that.
 

@@ -6,7 +6,7 @@ from healthd.app.session import Session
 from healthd.errors import HealthdError
 from healthd.model.change import Change
 from healthd.model.file_state import Kind
-from healthd.recovery.repair import diff_of
+from healthd.recovery.actions import diff_of
 
 
 def diff_of_entry(session: Session, number: int) -> str:

@@ -7,15 +7,16 @@ from healthd.app.session import Session
 from healthd.memory.backlog import queued_in
 from healthd.model.report import Action, Report
 from healthd.recovery import safe_mode
-from healthd.recovery.repair import as_action, carry_out
+from healthd.recovery.policy import PERSON, Actor
+from healthd.recovery.repair import carry_out
 from healthd.recovery.settling import settle_all
-from healthd.recovery.swap import Overtaken
 
 
-def enter_safe_mode(session: Session) -> Report:
+def enter_safe_mode(session: Session, actor: Actor = PERSON) -> Report:
+    """Asking for safe mode is the consent to its changes, as far as the actor can give any."""
     settle_all(session.store)
     session.store.registry.set_safe_mode(session.root, True)
-    actions = {guard: _make_it_start(guard, str(session.root)) for guard in session.guards}
+    actions = {guard: _make_it_start(guard, str(session.root), actor) for guard in session.guards}
     session.tell_daemon()
     return session.publish(actions)
 
@@ -35,19 +36,16 @@ def leave_safe_mode(session: Session) -> Report:
     return session.publish(actions)
 
 
-def _make_it_start(guard: Guard, workspace: str) -> list[Action]:
+def _make_it_start(guard: Guard, workspace: str, actor: Actor) -> list[Action]:
     actions = []
     tried: set[Path | None] = set()
     guard.examine()
     # A config that is back may name more files.
     while findings := [finding for finding in guard.examination.findings() if finding.path not in tried]:
         for plan in safe_mode.plans_to_start(guard.scope, findings):
-            aside = workspace if safe_mode.is_an_edit(plan.finding) else ""
-            try:
-                actions.append(carry_out(plan, plan.proposals[0], set_aside_for=aside))
-            except Overtaken as error:
-                if error.code == "in_use":
-                    actions.append(as_action(plan, plan.proposals[0], "failed", str(error)))
+            aside = workspace if safe_mode.is_set_aside(plan.finding) else ""
+            for proposal in plan.proposals or plan.refused[:1]:
+                actions += carry_out(plan, proposal, actor, set_aside_for=aside).actions
         tried.update(finding.path for finding in findings)
         guard.examine(slow=False)
     guard.keep_stand_ins_out_of_git()

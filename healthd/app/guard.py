@@ -29,7 +29,8 @@ class Guard:
         self.scope = Scope(root or Path(places.user_home()), store, Settings(), is_home=root is None)
         self.examination = Examination(self.scope)
         self._plans: dict[Finding, Plan] = {}
-        if not self.load_settings() and not lenient:
+        self.scope.has_settings = self.load_settings()
+        if not self.scope.has_settings and not lenient:
             raise HealthdError("bad_settings", self.scope.settings_problem)
 
     def load_settings(self) -> bool:
@@ -38,7 +39,7 @@ class Guard:
         try:
             settings = load_settings(None if scope.is_home else scope.root)
             _refuse_unknown_names(settings)
-            scope.settings, scope.settings_problem = settings, ""
+            scope.settings, scope.settings_problem, scope.has_settings = settings, "", True
         except HealthdError as error:
             scope.settings_problem = str(error)
         return not scope.settings_problem

@@ -1,6 +1,7 @@
 """Versions and repairs: look at them, take one back, bring one back, or accept what is there."""
 
 import datetime
+from collections.abc import Collection
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -16,8 +17,10 @@ from healthd.model.report import Action
 from healthd.model.resource import Resource
 from healthd.probes.files import is_within, read_state
 from healthd.recovery import undo as undoing
-from healthd.recovery.repair import action_of
+from healthd.recovery.actions import action_of
+from healthd.recovery.consent import fingerprint_of
 from healthd.recovery.settling import settle_all
+from healthd.remedies.records import TRIAGE_RECORD
 from healthd.store.journal import Entry, State
 from healthd.store.marks import Label
 from healthd.store.versions import Version
@@ -47,19 +50,23 @@ def history(session: Session, name: str | None = None, limit: int = 50) -> dict[
     }
 
 
-def undo(session: Session, number: int | None = None, *, force: bool = False) -> Action:
-    """By default the latest change that is not itself an undo, so that repeating it walks back."""
+def undo(session: Session, number: int | None = None, *, force: bool = False) -> list[Action]:
+    """One change; or by default the latest change set that is not itself an undo, so that repeating it walks back."""
     settle_all(session.store)
+    journal = session.store.journal
     if number is None:
-        entry = next((one for one in _entries(session) if _is_undone_by_default(one)), None)
+        entry = next(filter(_is_undone_by_default, _entries(session)), None)
         if entry is None:
             raise HealthdError("nothing_to_undo", f"There is no repair to undo in {session.root}.")
-    elif (entry := session.store.journal.get(number)) is None:
+        entries = list(filter(_is_undone_by_default, journal.set_of(entry)))
+    elif entry := journal.get(number):
+        entries = [entry]
+    else:
         raise HealthdError("no_such_change", f"There is no change {number}. `healthd history` lists them.")
     guard = next((guard for guard in session.guards if guard.scope.key == entry.scope), None)
     if guard is None:
         raise HealthdError("no_such_change", f"Change {entry.id} was made in {entry.scope}. Undo it from there.")
-    return _finish(session, guard, undoing.undo(guard.scope, entry, force=force))
+    return _finish(session, guard, undoing.undo_together(guard.scope, entries, force=force))
 
 
 def restore(session: Session, name: str, number: int | None = None, *, force: bool = False) -> Action | None:
@@ -74,15 +81,22 @@ def restore(session: Session, name: str, number: int | None = None, *, force: bo
     resource = guard.scope.inventory.resources.get(str(path))
     damaged = resource is not None and _is_damaged(resource, version)
     entry = undoing.restore(guard.scope, path, version, force=force, is_damaged=damaged)
-    return _finish(session, guard, entry) if entry else None
+    return _finish(session, guard, [entry])[0] if entry else None
 
 
-def accept(session: Session, name: str) -> list[Path]:
-    """Declare the present state of a file, or of all in a folder, intended. Returns the files that had a finding."""
+def accept(session: Session, name: str, seen: Collection[str] = ()) -> list[Path]:
+    """Declare the present state of a file, or of all in a folder, intended. Returns the files that had a finding.
+
+    `seen` holds the fingerprints of the findings that were shown, if any were.
+    """
     guard, path = session.locate(name)
     scope, store = guard.scope, session.store
     resources = [resource for known, resource in scope.inventory.resources.items() if is_within(known, path)]
-    findings = [of_path[0] for of_path in Judge(scope).judge(resources).values()]
+    judged = Judge(scope).judge(resources)
+    for known, of_path in judged.items() if seen else ():
+        if not any(fingerprint_of(finding) in seen for finding in of_path):
+            raise HealthdError("changed", f"{known} has changed since it was shown, so nothing was accepted.")
+    findings = [of_path[0] for of_path in judged.values()]
     with store.db.transaction():
         for finding in findings:
             assert finding.path is not None
@@ -103,13 +117,19 @@ def accept(session: Session, name: str) -> list[Path]:
 
 def describe_entry(entry: Entry) -> dict[str, Any]:
     return {
-        **{name: value for name, value in asdict(action_of(entry)).items() if name not in ("diff", "seconds")},
+        **{
+            name: value
+            for name, value in asdict(action_of(entry)).items()
+            if name not in ("diff", "seconds", "fingerprint")
+        },
         "outcome": str(entry.state),
         "reason": entry.reason,
         "time": timestamp(entry.at),
         "fault": entry.fault,
         "by": "daemon" if entry.by_daemon else "command",
         "undoes": entry.undoes and str(entry.undoes),
+        "change_set": entry.change_set or None,
+        "has_undo": entry.has_undo,
     }
 
 
@@ -131,7 +151,7 @@ def _entries(session: Session, limit: int = -1) -> list[Entry]:
 
 def _is_undone_by_default(entry: Entry) -> bool:
     """A line that triage added to a project's error log is not what someone who types `undo` has in mind."""
-    return entry.state is State.APPLIED and entry.undoes is None and entry.remedy != "triage-record"
+    return entry.state is State.APPLIED and entry.has_undo and entry.undoes is None and entry.remedy != TRIAGE_RECORD
 
 
 def _is_damaged(resource: Resource, version: Version) -> bool:
@@ -142,10 +162,10 @@ def _is_damaged(resource: Resource, version: Version) -> bool:
         return False
 
 
-def _finish(session: Session, guard: Guard, entry: Entry) -> Action:
-    action = action_of(entry)
+def _finish(session: Session, guard: Guard, entries: list[Entry]) -> list[Action]:
+    actions = list(map(action_of, entries))
     guard.examine(slow=False)
     guard.keep_stand_ins_out_of_git()
-    guard.publish([action])
+    guard.publish(actions)
     session.tell_daemon()
-    return action
+    return actions

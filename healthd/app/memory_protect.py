@@ -20,10 +20,11 @@ from healthd.memory.folder import Folder
 from healthd.memory.servers import Server, configured, home_beside, read_table
 from healthd.model.change import Change
 from healthd.model.file_state import FileState, Kind
+from healthd.model.proposal import Proposal
 from healthd.model.report import Action
 from healthd.probes.files import read_state
-from healthd.recovery.apply import apply, entry_for
-from healthd.recovery.repair import action_of
+from healthd.recovery.actions import action_of
+from healthd.recovery.writing import new_change_set, write
 from healthd.redact import mask
 from healthd.settings.sections.memory import MemorySettings
 from healthd.store.locks import private_folder
@@ -56,12 +57,13 @@ def protect(session: Session, name: str = "", *, remove: bool = False) -> list[A
     servers = [server for server in found if server.config and name in ("", server.name)]
     if not servers and not remove:
         raise HealthdError("no_memory_server", f"No agent's MCP config names a memory server {name}".rstrip() + ".")
-    actions = [action for server in servers for action in _turn(scope, home, server, remove)]
+    change_set = new_change_set()
+    actions = [action for server in servers for action in _turn(scope, home, server, remove, change_set)]
     session.tell_daemon()
     return actions
 
 
-def _turn(scope: Scope, home: Scope, server: Server, remove: bool) -> Iterator[Action]:
+def _turn(scope: Scope, home: Scope, server: Server, remove: bool, change_set: str) -> Iterator[Action]:
     config, entry = server.config, server.entry
     assert config and entry
     if entry.is_proxied != remove:
@@ -80,9 +82,7 @@ def _turn(scope: Scope, home: Scope, server: Server, remove: bool) -> Iterator[A
         before = read_state(own.path)
         data = _edited(before.data if before.kind is Kind.FILE else b"{}\n", own, server.name, wanted)
         change = Change.write(own.path, before, data, FileState(Kind.FILE, mode=0o600))
-        journalled = entry_for(home, change, _NAME, summary)
-        apply(home, change, journalled)
-        yield action_of(journalled)
+        yield action_of(write(home, Proposal(_NAME, summary, change=change), change_set=change_set))
     except (HealthdError, OSError, ValueError) as error:
         reason = mask(describe(error))
         yield Action(remedy=_NAME, outcome="failed", path=str(server.source), summary=summary, reason=reason)

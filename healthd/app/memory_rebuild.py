@@ -17,10 +17,11 @@ from healthd.memory.servers import Server, home_beside
 from healthd.memory.session import opened
 from healthd.memory.wire.base import Outage
 from healthd.model.change import Change
+from healthd.model.proposal import Proposal
 from healthd.model.report import Action
 from healthd.probes.files import read_state
-from healthd.recovery.apply import apply, entry_for
-from healthd.recovery.repair import action_of
+from healthd.recovery.actions import action_of
+from healthd.recovery.writing import write
 from healthd.redact import mask
 from healthd.settings.sections.memory import MemorySettings
 
@@ -72,10 +73,9 @@ def carry_out(session: Session, server: Server, plan: Rebuild) -> None:
             if plan.change:
                 scope = session.workspace.scope
                 scope = scope if scope.holds(plan.change.target) else home_beside(scope)
-                entry = entry_for(scope, plan.change, "memory-rebuild", f"Salvage {plan.change.path}.")
-                entry.lost = plan.lost
-                apply(scope, plan.change, entry)
-                plan.actions.append(action_of(entry))
+                summary = f"Salvage {plan.change.path}."
+                proposal = Proposal("memory-rebuild", summary, change=plan.change, lost=tuple(plan.lost))
+                plan.actions.append(action_of(write(scope, proposal)))
             with opened(server.target, folder, seconds) as live:
                 replayer = Replayer(folder, live, Recall(folder, live.dialect))
                 for call in plan.writes:

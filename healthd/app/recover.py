@@ -2,7 +2,7 @@
 
 import contextlib
 import fnmatch
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,20 +10,21 @@ from healthd.app.guard import Guard
 from healthd.app.session import Session
 from healthd.app.upkeep import tidy_if_due
 from healthd.errors import HealthdError
-from healthd.model.change import Proposal
 from healthd.model.codes import all_codes
 from healthd.model.finding import Finding
+from healthd.model.proposal import Proposal
 from healthd.model.report import Action, Report
 from healthd.model.resource import Role
 from healthd.probes.files import is_within
-from healthd.recovery.planning import Plan
-from healthd.recovery.repair import as_action, carry_out, diff_of
+from healthd.recovery.actions import as_action, diff_of
+from healthd.recovery.consent import Question, fingerprint_of
+from healthd.recovery.planning import Plan, make_plans
+from healthd.recovery.policy import Actor, Consent, Verdict
+from healthd.recovery.repair import Attempt, ChangeSets, carry_out
 from healthd.recovery.settling import settle_all
-from healthd.recovery.swap import Overtaken
 from healthd.store import StoreError
 from healthd.store.marks import Label
 
-Ask = Callable[[Finding, Proposal], bool]
 _MOST_ROUNDS = 50
 
 
@@ -35,8 +36,10 @@ class Wishes:
     """Finding codes and paths."""
     remedy: str = ""
     """Use this remedy alone, even where it is only an alternative."""
-    ask: Ask | None = None
-    """Puts a question to a person."""
+    ask: Callable[[Question], bool] | None = None
+    """Puts a question to a person. It is also called in a dry run, which carries out no answer."""
+    seen: Collection[str] = ()
+    """Fingerprints from a dry run. If there are any, whatever has another one asks."""
 
 
 def recover(session: Session, wishes: Wishes) -> Report:
@@ -76,73 +79,78 @@ class _Recovery:
         self._wishes = wishes
         self._codes = codes
         self._paths = paths
-        self._tried: dict[tuple[object, ...], Action | None] = {}
+        self._change_sets = ChangeSets()
+        self._tried: dict[tuple[object, ...], Attempt] = {}
 
     def run(self) -> list[Action]:
         """Rounds go on while one repair uncovers another, as a restored config names its personas."""
         guard, done = self._guard, []
         for _ in range(_MOST_ROUNDS):
-            applied, left = self._round()
+            attempts = list(self._round())
+            applied = [action for one in attempts for action in one.actions if action.outcome == "applied"]
             done += applied
-            if not applied and None not in left:
+            # An attempt with nothing to tell met a file that had changed, which gets another look.
+            if not applied and all(one.actions for one in attempts):
                 break
             of_slow_checks = {finding.code.name for finding in guard.examination.findings(slow=True)}
             guard.examine(slow=any(action.id is None or action.code in of_slow_checks for action in applied))
         if not self._wishes.dry_run:
             guard.keep_stand_ins_out_of_git()
-        return done + [action for action in left if action]
+        return done + [action for one in attempts for action in one.actions if action.outcome != "applied"]
 
-    def _round(self) -> tuple[list[Action], list[Action | None]]:
-        """What was applied, and what was not. None stands for a file that changed under our hands."""
-        applied: list[Action] = []
-        left: list[Action | None] = []
-        plans = [plan for plan in self._guard.plans() if self._is_chosen(plan.finding)]
-        for plan in sorted(plans, key=lambda plan: not _is_config(plan.finding)):
+    def _round(self) -> Iterator[Attempt]:
+        guard, has_applied = self._guard, False
+        everything = guard.examination.findings()
+        chosen = sorted(filter(self._is_chosen, everything), key=lambda finding: not _is_config(finding))
+        remedy = self._wishes.remedy
+        for plan in make_plans(guard.scope, chosen, everything, remedy) if remedy else guard.plans(chosen):
             self._close_breaker(plan.finding)
-            for action in self._attempts(plan):
-                if action and action.outcome == "applied":
-                    applied.append(action)
-                else:
-                    left.append(action)
-            if applied and _is_config(plan.finding) and self._guard.scope.inventory.inputs_changed():
-                break
-        return applied, left
+            for attempt in self._attempts(plan):
+                has_applied |= attempt.is_done
+                yield attempt
+            if has_applied and _is_config(plan.finding) and guard.scope.inventory.inputs_changed():
+                return
 
-    def _attempts(self, plan: Plan) -> Iterator[Action | None]:
+    def _attempts(self, plan: Plan) -> Iterator[Attempt]:
         finding = plan.finding
         for proposal in self._choices(plan):
             key = (
                 finding.code,
                 finding.path,
                 finding.state and finding.state.fingerprint,
-                proposal.name,
+                proposal.names,
                 proposal.summary,
             )
-            is_new = key not in self._tried
-            action = self._tried[key] = self._attempt(plan, proposal) if is_new else self._tried[key]
-            if is_new or (action and action.outcome != "applied"):
-                yield action
-            if action is None or action.outcome in ("applied", "planned"):
+            if (attempt := self._tried.get(key)) is None:
+                attempt = self._tried[key] = self._attempt(plan, proposal)
+                yield attempt
+            elif left := [action for action in attempt.actions if action.outcome != "applied"]:
+                yield replace(attempt, actions=left)
+            if all(action.outcome in ("applied", "planned") for action in attempt.actions):
                 return
 
-    def _attempt(self, plan: Plan, proposal: Proposal) -> Action | None:
-        wishes = self._wishes
-        may = not proposal.consent or wishes.yes
-        if wishes.dry_run:
-            action = as_action(plan, proposal, "planned" if may else "needs_consent", "" if may else proposal.why_ask)
-            return replace(action, diff=diff_of(proposal.change) if proposal.change else None)
-        if not may and not (wishes.ask and wishes.ask(plan.finding, proposal)):
-            return as_action(plan, proposal, "needs_consent", proposal.why_ask)
-        try:
-            return carry_out(plan, proposal)
-        except Overtaken as error:
-            return as_action(plan, proposal, "failed", str(error)) if error.code == "in_use" else None
+    def _attempt(self, plan: Plan, proposal: Proposal) -> Attempt:
+        wishes, finding = self._wishes, plan.finding
+        if wishes.seen and fingerprint_of(finding, proposal) not in wishes.seen:
+            return Attempt([as_action(finding, proposal, "needs_consent", "it has changed since it was shown")])
+        consent = (Consent.EXPLICIT if self._is_named(finding) else Consent.RECOMMENDED) if wishes.yes else Consent.NONE
+        actor, change_set = Actor(consent, rehearses=wishes.dry_run), self._change_sets.of(proposal)
+        attempt = carry_out(plan, proposal, actor, change_set)
+        is_question = attempt.decision.verdict is Verdict.ASK
+        if is_question and wishes.ask and wishes.ask(Question.about(finding, proposal, attempt.decision.why)):
+            attempt = carry_out(plan, proposal, replace(actor, consent=Consent.EXPLICIT), change_set)
+        if wishes.dry_run and proposal.changes:
+            attempt.actions = [replace(one, diff="".join(map(diff_of, proposal.changes))) for one in attempt.actions]
+        return attempt
 
     def _choices(self, plan: Plan) -> list[Proposal]:
-        if self._wishes.remedy:
-            return [proposal for proposal in plan.proposals if proposal.name == self._wishes.remedy]
+        remedy, is_named = self._wishes.remedy, self._is_named(plan.finding)
+        if remedy:
+            # The name of a source does not ask for a roll-back from it, or for a file that was deleted on purpose.
+            offered = plan.proposals or plan.refused[:1]
+            return [one for one in offered if one.label == remedy or one.recommended or is_named]
         # Naming a file asks for its repair, even where healthd would not suggest one.
-        return plan.recommended or (plan.proposals[:1] if self._is_named(plan.finding) else [])
+        return plan.recommended or ((plan.proposals or plan.refused)[:1] if is_named else [])
 
     def _is_chosen(self, finding: Finding) -> bool:
         is_coded = any(fnmatch.fnmatchcase(finding.code.name, code) for code in self._codes)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from healthd.model.codes import guard
 from healthd.model.finding import Severity
 from healthd.model.report import Action, Capabilities, Offer, Report, ReportedFinding, Status
+from healthd.recovery.consent import fingerprint_of
 from healthd.recovery.planning import Plan
 from healthd.workspace.scope import Scope
 
@@ -82,12 +83,12 @@ def _reported(plan: Plan) -> ReportedFinding:
     advice = finding.advice or finding.code.advice.replace("{path}", shlex.quote(str(finding.path or "")))
     offers = [
         Offer(
-            name=proposal.name,
-            consent=proposal.consent,
+            name=proposal.label,
+            consent=plan.asks(proposal),
             summary=proposal.summary,
             expected=proposal.expected,
             recommended=proposal.recommended,
-            why_ask=proposal.why_ask if proposal.consent else "",
+            why_ask=plan.decisions[proposal].why,
         )
         for proposal in plan.proposals
     ]
@@ -102,4 +103,5 @@ def _reported(plan: Plan) -> ReportedFinding:
         line=finding.line,
         column=finding.column,
         remedies=offers,
+        fingerprint=fingerprint_of(finding),
     )

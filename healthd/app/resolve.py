@@ -163,7 +163,7 @@ def _salvaged(scope: Scope, finding: Finding | None) -> Outcome | None:
     """What is left of a damaged file is newer than any copy."""
     for plan in make_plans(scope, [finding] if finding and finding.code.kind == Damage.SYNTAX else []):
         for proposal in plan.recommended[:1]:
-            if proposal.change and proposal.name in ("mend", "salvage") and not proposal.consent:
+            if proposal.change and proposal.name in ("mend", "salvage") and not plan.asks(proposal):
                 note = "a mended copy" if proposal.name == "mend" else "what could be salvaged of it"
                 return Outcome(Candidate(proposal.change.after.data, "last_good", note=note), proposal.steps)
     return None

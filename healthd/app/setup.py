@@ -1,5 +1,6 @@
 """Set up a new install, or complete one, from its release. Offline, the templates stand in."""
 
+import contextlib
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -16,12 +17,14 @@ from healthd.layouts.base.releases import Release, Starter
 from healthd.model.change import Change
 from healthd.model.codes.files import Damage
 from healthd.model.file_state import MISSING, Kind
+from healthd.model.proposal import Proposal
 from healthd.model.report import Action, Report
 from healthd.model.resource import Resource, Role
 from healthd.modules import instances_in
 from healthd.probes.files import read_state
-from healthd.recovery.apply import apply, entry_for
-from healthd.recovery.repair import action_of
+from healthd.recovery.actions import action_of
+from healthd.recovery.policy import PERSON
+from healthd.recovery.writing import Denied, new_change_set, require, write
 from healthd.redact import mask
 from healthd.remedies import download
 from healthd.remedies.base.chains import FileChain
@@ -95,9 +98,8 @@ def set_up(session: Session, order: Order) -> Report:
 def _install(guard: Guard, order: Order) -> list[Action]:
     from healthd.remedies.base.fetching.fetcher import fetch
 
-    scope, actions = guard.scope, []
-    if scope.settings.remedies.get(download.NAME) == "never":
-        raise HealthdError("forbidden", 'The settings have remedies.download = "never".')
+    scope, actions, change_set = guard.scope, [], new_change_set()
+    require(scope, Proposal(download.NAME, "Download the release."), PERSON)
     for release in wanted_releases(scope, order):
         is_new = all(one.base != release.base for one in installs(scope))
         try:
@@ -109,15 +111,15 @@ def _install(guard: Guard, order: Order) -> list[Action]:
             actions.append(
                 Action(remedy=download.NAME, outcome="failed", path=None, summary=summary, reason=mask(str(error)))
             )
-            actions += _from_templates(scope, starters()[str(release.major)], order.tool) if is_new else ()
+            actions += _from_templates(scope, starters()[str(release.major)], order.tool, change_set) if is_new else ()
             continue
         if is_new and not fetched.files:
             raise HealthdError("bad_archive", f"{order.source or 'The download'} holds no {release.title}.")
-        actions += _from_release(guard, fetched, is_new)
+        actions += _from_release(guard, fetched, is_new, change_set)
     return actions
 
 
-def _from_release(guard: Guard, fetched: Fetched, is_new: bool) -> Iterator[Action]:
+def _from_release(guard: Guard, fetched: Fetched, is_new: bool, change_set: str) -> Iterator[Action]:
     scope = guard.scope
     meant = {one.path for one in guard.examination.findings() if one.intent or one.code.kind == Damage.ACCEPTED}
     for path in fetched.files:
@@ -131,7 +133,7 @@ def _from_release(guard: Guard, fetched: Fetched, is_new: bool) -> Iterator[Acti
         summary = download.summary_of(scope, fetched, path)
         try:
             change = download.change_from(fetched, path, state, resource.digest if resource else "")
-            yield _make(scope, change, download.NAME, summary)
+            yield action_of(write(scope, Proposal(download.NAME, summary, change=change), change_set=change_set))
         except HealthdError as error:
             yield Action(remedy=download.NAME, outcome="failed", path=str(path), summary=summary, reason=str(error))
 
@@ -141,23 +143,20 @@ def _has_copy(scope: Scope, resource: Resource) -> bool:
     return own.earlier_version() is not None
 
 
-def _from_templates(scope: Scope, starter: Starter, tool: str) -> Iterator[Action]:
+def _from_templates(scope: Scope, starter: Starter, tool: str, change_set: str) -> Iterator[Action]:
     personas = starter.personas(scope.root, tool)
-    yield from _stand_ins(scope, personas, "generic-stand-in")
+    yield from _stand_ins(scope, personas, "generic-stand-in", change_set)
     # Once the install's folder is there, its layout knows which config it needs.
     starter.release(scope.root, tool).base.mkdir(exist_ok=True)
     configs = [one for one in scope.survey().of_role(Role.CONFIG) if one.traits.minimal]
-    yield from _stand_ins(scope, configs, "minimal-config")
+    yield from _stand_ins(scope, configs, "minimal-config", change_set)
 
 
-def _stand_ins(scope: Scope, resources: list[Resource], remedy: str) -> Iterator[Action]:
+def _stand_ins(scope: Scope, resources: list[Resource], remedy: str, change_set: str) -> Iterator[Action]:
     for resource in resources:
         for one in stand_in_for(scope, resource) if not os.path.lexists(resource.path) else ():
-            change = Change.write(resource.path, MISSING, one.data)
-            yield _make(scope, change, remedy, f"Put {one.note} at {scope.show(resource.path)}.")
-
-
-def _make(scope: Scope, change: Change, remedy: str, summary: str) -> Action:
-    entry = entry_for(scope, change, remedy, summary)
-    apply(scope, change, entry)
-    return action_of(entry)
+            summary = f"Put {one.note} at {scope.show(resource.path)}."
+            proposal = Proposal(remedy, summary, change=Change.write(resource.path, MISSING, one.data))
+            # The recovery that follows reports what the policy held back.
+            with contextlib.suppress(Denied):
+                yield action_of(write(scope, proposal, change_set=change_set))

@@ -11,14 +11,15 @@ from healthd.memory import folder
 from healthd.model.change import Change
 from healthd.model.codes.files import Damage
 from healthd.model.file_state import MISSING
+from healthd.model.proposal import Proposal
 from healthd.model.report import Action
 from healthd.recovery import safe_mode
-from healthd.recovery.apply import apply, entry_for
+from healthd.recovery.actions import action_of
 from healthd.recovery.git_exclude import exclude_stand_ins
-from healthd.recovery.repair import action_of
 from healthd.recovery.undo import undo
+from healthd.recovery.writing import write
 from healthd.store.board import scope_id
-from healthd.store.journal import State
+from healthd.store.journal import Entry, State
 from healthd.store.pruning import purge
 from healthd.triage import ledger
 
@@ -38,7 +39,7 @@ def forget(session: Session, *, with_history: bool = False) -> list[Action]:
     guard.examine(slow=False)
     stand_ins = {one.path: one for one in guard.examination.findings() if one.code.kind == Damage.STAND_IN}
     for entry in store.journal.in_scope(scope.key):
-        is_ours = entry.remedy == "link-parent" or (entry.path in stand_ins and entry.undoes is None)
+        is_ours = _is_link_to_parent(entry) or (entry.path in stand_ins and entry.undoes is None)
         if entry.state is State.APPLIED and is_ours:
             try:
                 actions.append(action_of(undo(scope, entry, name="forget")))
@@ -50,9 +51,8 @@ def forget(session: Session, *, with_history: bool = False) -> list[Action]:
     for path, finding in stand_ins.items():
         if path and finding.state:
             change = Change.replace_entry(path, finding.state, MISSING)
-            entry = entry_for(scope, change, "forget", f"Remove the stand-in {scope.show(path)}.")
-            apply(scope, change, entry)
-            actions.append(action_of(entry))
+            removal = Proposal("forget", f"Remove the stand-in {scope.show(path)}.", change=change)
+            actions.append(action_of(write(scope, removal)))
     exclude_stand_ins(scope, [])
     store.board.remove(scope_id(scope.key))
     if with_history:
@@ -63,6 +63,11 @@ def forget(session: Session, *, with_history: bool = False) -> list[Action]:
             Lessons(store).purge(scope.key)
     session.tell_daemon()
     return actions
+
+
+def _is_link_to_parent(entry: Entry) -> bool:
+    """By its chain, since one made in a mass loss has that name."""
+    return any((step["source"], step["result"]) == ("parent", "used") for step in entry.steps)
 
 
 def pause(session: Session, seconds: float) -> float:

@@ -1,4 +1,4 @@
-"""The daemon's hands: make each automatic repair as soon as the safety rules allow, and no sooner."""
+"""When the daemon takes the repair step: as soon as the safety rules allow, and no sooner."""
 
 import logging
 import math
@@ -11,12 +11,12 @@ from healthd.app.guard import Guard
 from healthd.daemon.pace import Pace
 from healthd.model.file_state import Kind
 from healthd.model.finding import Finding, Severity
+from healthd.model.proposal import Proposal
 from healthd.model.report import Action
 from healthd.probes.files import nearest_folder, signature
-from healthd.recovery import unattended
 from healthd.recovery.planning import Plan
-from healthd.recovery.repair import carry_out
-from healthd.recovery.swap import Overtaken
+from healthd.recovery.policy import DAEMON, Cause, Verdict
+from healthd.recovery.repair import Attempt, ChangeSets, carry_out
 
 _FIRST_RETRY, _LONGEST_RETRY_IN_USE, _LONGEST_RETRY = 0.25, 2.0, 5.0
 _BEING_WRITTEN = -1
@@ -59,14 +59,14 @@ class Repairer:
         wanting = {_key(one): one for one in findings if one.severity is not Severity.UNKNOWN}
         self._troubles = {key: self._troubles.get(key) or _Trouble(self._began(one)) for key, one in wanting.items()}
         due = [finding for key, finding in wanting.items() if self._is_due(finding, self._troubles[key])]
-        actions = []
+        actions, change_sets = [], ChangeSets()
         for plan in self._guard.plans(due):
-            if action := self._try(plan, self._troubles[_key(plan.finding)]):
-                actions.append(action)
-                # What the other files should be may follow from this one.
-                if action.outcome == "applied" and self._guard.scope.inventory.inputs_changed():
-                    self.next_try = 0
-                    break
+            made = self._try(plan, self._troubles[_key(plan.finding)], change_sets)
+            actions += made
+            # What the other files should be may follow from this one.
+            if any(one.outcome == "applied" for one in made) and self._guard.scope.inventory.inputs_changed():
+                self.next_try = 0
+                break
         return actions
 
     def _began(self, finding: Finding) -> float:
@@ -92,51 +92,57 @@ class Repairer:
         self.next_try = min(self.next_try, ready_at)
         return False
 
-    def _try(self, plan: Plan, trouble: _Trouble) -> Action | None:
-        scope, finding = plan.scope, plan.finding
-        proposal = next((proposal for proposal in plan.recommended if not proposal.consent), None)
+    def _try(self, plan: Plan, trouble: _Trouble, change_sets: ChangeSets) -> list[Action]:
+        """The actions that are news."""
+        root, finding = plan.scope.root, plan.finding
+        proposal = next((proposal for proposal in plan.recommended if not plan.asks(proposal)), None)
         if proposal is None:
-            return None
-        if not unattended.is_allowed(scope, finding):
-            if (paused_for := scope.switches.paused_until - time.time()) > 0:
-                self.next_try = min(self.next_try, time.monotonic() + paused_for)
-            return None
-        trouble.patience = proposal.patience
+            return []
+        trouble.patience = max(proposal.patience, finding.patience)
         if not self._is_due(finding, trouble):
-            return None
-        path = str(finding.path)
-        if proposal.change and any(repository.is_at_work() for repository in scope.repositories):
-            self._retry(trouble, _LONGEST_RETRY_IN_USE)
-            return None
-        if unattended.trips_breaker(scope, proposal):
-            self.look_again.add(path)
-            return None
-        self._left_as[path] = _BEING_WRITTEN
-        # Before the file is back: what breaks right after that must not pair up with this damage as a burst.
-        self._pace.repaired(path)
-        try:
-            action = carry_out(plan, proposal, by_daemon=True)
-        except Overtaken as error:
-            _log.debug("%s", error)
-            self.look_again.add(path)
-            self._retry(trouble, _LONGEST_RETRY_IN_USE)
-            return None
-        finally:
-            self._left_as[path] = signature(path)
-        if action.outcome == "applied":
-            self.look_again.add(path)
+            return []
+        attempt = self._carry_out(plan, proposal, change_sets.of(proposal))
+        if attempt.decision.verdict is not Verdict.APPLY:
+            self._put_off(attempt, str(finding.path), trouble)
+            return [action for action in attempt.actions if action.outcome == "applied"]
+        if attempt.is_done:
             if proposal.change:
                 self._troubles.pop(_key(finding), None)
             else:
                 # The next run of its check says whether it is needed again.
                 trouble.retry_at = time.monotonic() + 1
-            _log.info("%s: %s %s", scope.root, finding.message, f"Done: {action.summary}")
-            return action
+            _log.info("%s: %s Done: %s", root, finding.message, attempt.actions[-1].summary)
+            return attempt.actions
         self._retry(trouble, _LONGEST_RETRY)
         if trouble.retries > 1:
-            return None
-        _log.warning("%s: %s Could not repair it: %s", scope.root, finding.message, action.reason)
-        return action
+            return attempt.actions[:-1]
+        _log.warning("%s: %s Could not repair it: %s", root, finding.message, attempt.actions[-1].reason)
+        return attempt.actions
+
+    def _carry_out(self, plan: Plan, proposal: Proposal, change_set: str) -> Attempt:
+        """So that the events of our own writes are not taken for someone else's."""
+        paths = {str(plan.finding.path), *(str(change.path) for change in proposal.also)}
+        self._left_as |= dict.fromkeys(paths, _BEING_WRITTEN)
+        try:
+            # Before the file is back: what breaks right after that must not pair up with this damage as a burst.
+            self._pace.repaired(str(plan.finding.path))
+            attempt = carry_out(plan, proposal, DAEMON, change_set)
+        finally:
+            self._left_as |= {path: signature(path) for path in paths}
+        if not attempt.actions or attempt.actions[0].outcome == "applied":
+            self.look_again |= paths
+        return attempt
+
+    def _put_off(self, attempt: Attempt, path: str, trouble: _Trouble) -> None:
+        """The end of safe mode, or of bad settings, starts a pass by itself."""
+        decision = attempt.decision
+        _log.debug("%s", decision.why)
+        if decision.cause is Cause.IN_USE:
+            self._retry(trouble, _LONGEST_RETRY_IN_USE)
+        elif decision.cause is Cause.PAUSE:
+            self.next_try = min(self.next_try, time.monotonic() + decision.until - time.time())
+        elif attempt.opened_breaker:
+            self.look_again.add(path)
 
     def _retry(self, trouble: _Trouble, longest: float) -> None:
         trouble.retry_at = time.monotonic() + min(longest, _FIRST_RETRY * 2 ** min(trouble.retries, 10))

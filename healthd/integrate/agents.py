@@ -14,10 +14,11 @@ from healthd.model.change import Change
 from healthd.model.codes.files import BROKEN, Damage
 from healthd.model.file_state import Kind
 from healthd.model.finding import Finding
+from healthd.model.proposal import Proposal
 from healthd.model.report import Action
-from healthd.recovery.apply import apply, entry_for
-from healthd.recovery.repair import action_of
+from healthd.recovery.actions import action_of
 from healthd.recovery.swap import Overtaken, missing_folders
+from healthd.recovery.writing import Deferred, new_change_set, write
 from healthd.store.marks import Label
 from healthd.workspace.scope import Scope
 
@@ -33,10 +34,11 @@ class Integrator:
         self._integration = integration
         self._damage = {one.path: one for one in findings if one.resource and one.code.kind in _NOT_TO_BUILD_ON}
         self._remove = remove
+        self._change_set = new_change_set()
 
     def run(self) -> None:
         # A running agent rewrites its config all the time, so a plan may go stale.
-        overtaken = retry_if_exception_type(Overtaken)
+        overtaken = retry_if_exception_type((Overtaken, Deferred))
         try:
             Retrying(stop=stop_after_attempt(_TRIES), wait=wait_fixed(0.2), retry=overtaken, reraise=True)(self._try)
         except HealthdError as error:
@@ -80,9 +82,9 @@ class Integrator:
             scope.store.marks.put(scope.key, change.path, Label.ACCEPTED, change.after.fingerprint)
             return True
 
-        entry = entry_for(scope, change, "integrate", summary)
+        proposal = Proposal("integrate", summary, change=change)
         # Before, so that a daemon does not bring it back; and after, since a pass in between ends the mark.
-        apply(scope, change, entry, lambda: not goes or let_go())
+        entry = write(scope, proposal, change_set=self._change_set, still_wanted=lambda: not goes or let_go())
         if goes:
             let_go()
         self.actions.append(action_of(entry))

@@ -1,7 +1,7 @@
 """Install the daemon as the user's service, and take it out again."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,10 +9,11 @@ from healthd.errors import HealthdError
 from healthd.integrate.service_managers import Manager, this_systems_manager
 from healthd.model.change import Change
 from healthd.model.file_state import MISSING, FileState, Kind
+from healthd.model.proposal import Proposal
 from healthd.model.report import Action
 from healthd.probes.files import read_state
-from healthd.recovery.apply import apply, entry_for
-from healthd.recovery.repair import action_of
+from healthd.recovery.actions import action_of
+from healthd.recovery.writing import new_change_set, write
 from healthd.workspace.scope import Scope
 
 _REMEDY = "service"
@@ -31,7 +32,7 @@ class Outcome:
 
 def install(home: Scope) -> Outcome:
     manager = this_systems_manager()
-    actions = [_make(home, change, "Write") for change in _to_install(manager)]
+    actions = _make(home, _to_install(manager), "Write")
     outcome = Outcome(manager.name, manager.file, actions, lingering=manager.lingers())
     if not manager.is_running():
         outcome.notes.append(
@@ -57,7 +58,7 @@ def uninstall(home: Scope) -> Outcome:
     if is_running and manager.file in present:
         manager.stop()
     removals = [Change.replace_entry(path, read_state(path, follow=False), MISSING) for path in present]
-    actions = [_make(home, change, "Remove") for change in removals]
+    actions = _make(home, removals, "Remove")
     if is_running:
         manager.forget()
     note = f"The service is uninstalled. History stays in {home.store.home}." if present else "No service is installed."
@@ -92,7 +93,7 @@ def _start(home: Scope, manager: Manager, outcome: Outcome) -> None:
     outcome.notes.append(f"The service is running, and starts at each login. Its log is in {manager.logs}.")
 
 
-def _make(home: Scope, change: Change, verb: str) -> Action:
-    entry = entry_for(home, change, _REMEDY, f"{verb} {home.show(change.path)}.")
-    apply(home, change, entry)
-    return action_of(entry)
+def _make(home: Scope, changes: Iterable[Change], verb: str) -> list[Action]:
+    change_set = new_change_set()
+    proposals = (Proposal(_REMEDY, f"{verb} {home.show(change.path)}.", change=change) for change in changes)
+    return [action_of(write(home, proposal, change_set=change_set)) for proposal in proposals]

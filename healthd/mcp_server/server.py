@@ -20,6 +20,7 @@ from healthd.integrate.own_files import ACTIONS, action_text
 from healthd.layouts.base.integration import NO_PROMPTS
 from healthd.mcp_server import attempts, consent
 from healthd.mcp_server.calls import READS, WRITES, Place
+from healthd.recovery.policy import Actor, Consent
 from healthd.remedies import remedy_names
 
 _INSTRUCTIONS = (
@@ -51,12 +52,13 @@ def _add_reports(server: MCPServer, place: Place) -> None:
     @server.tool(annotations=WRITES)
     def fallback(off: Annotated[bool, Field(description="Leave safe mode.")] = False) -> CallToolResult:
         """Enter safe mode, when the user asks: each broken required file gets its last good copy or a stand-in."""
-        switch = safe_mode.leave_safe_mode if off else safe_mode.enter_safe_mode
-        return place.answer(lambda session: switch(session).as_json())
+        if off:
+            return place.answer(lambda session: safe_mode.leave_safe_mode(session).as_json())
+        return place.answer(lambda session: safe_mode.enter_safe_mode(session, Actor(Consent.DEFAULTS)).as_json())
 
 
 def _add_recover(server: MCPServer, place: Place) -> None:
-    def questions(context: Context, dry_run: bool, only: list[str], remedy: str) -> list[consent.Question]:
+    def questions(context: Context, dry_run: bool, only: list[str], remedy: str) -> list[consent.Shown]:
         if dry_run or not consent.can_ask(context.client_capabilities):
             return []
         try:
@@ -66,12 +68,12 @@ def _add_recover(server: MCPServer, place: Place) -> None:
             # The recovery itself meets the same error, and reports it.
             return []
 
-    def answer(asked: Annotated[list[consent.Question], Resolve(questions)]) -> consent.Answer | Elicit[consent.Answer]:
+    def answer(asked: Annotated[list[consent.Shown], Resolve(questions)]) -> consent.Answer | Elicit[consent.Answer]:
         return Elicit(consent.message_for(asked), consent.Answer) if asked else consent.Answer()
 
     @server.tool(annotations=WRITES)
     def recover(
-        asked: Annotated[list[consent.Question], Resolve(questions)],
+        asked: Annotated[list[consent.Shown], Resolve(questions)],
         outcome: Annotated[ElicitationResult[consent.Answer], Resolve(answer)],
         dry_run: Annotated[bool, Field(description="Show what would change, and change nothing.")] = False,
         only: Annotated[list[str], Field(description="Treat only these finding codes, files or folders.")] = [],  # noqa: B006

@@ -1,13 +1,10 @@
-"""What a remedy proposes."""
+"""One change to one file."""
 
 import os
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from fallbacks.chain import Step
 from healthd.model.file_state import FileState, Kind
-from healthd.redact import mask
 
 OTHER_DAMAGE_PATIENCE = 30.0
 
@@ -47,34 +44,3 @@ class Change:
         before = FileState(Kind.UNREAD, mode=status.st_mode & 0o7777, owner=was, inode=status.st_ino)
         after = replace(before, mode=mode, owner=owner or was)
         return cls(path, Path(os.path.realpath(path)), before, after, mode_only=True)
-
-
-@dataclass(eq=False)
-class Proposal:
-    """One way to deal with a finding: a change to a user's file, or an `action` that touches none."""
-
-    name: str
-    summary: str
-    expected: str
-    """The outcome to expect, for the person who decides."""
-    change: Change | None = None
-    action: Callable[[], str] | None = None
-    """Returns what it did. Raises OSError or HealthdError if it could not."""
-    prepare: Callable[[], Change] | None = None
-    """Makes the change, where that is costly or itself needs consent, such as a download."""
-    consent: bool = False
-    recommended: bool = True
-    patience: float = 0.0
-    """For how many seconds the file must be quiet before the daemon acts."""
-    fidelity: int = 0
-    """Lower is truer to the original. It orders the proposals for one finding."""
-    lost: tuple[str, ...] = ()
-    caveat: str = ""
-    """Stays a warning after the repair, until accepted or for a day."""
-    steps: tuple[Step, ...] = ()
-    why_ask: str = ""
-
-    def __post_init__(self) -> None:
-        self.summary = mask(self.summary)
-        self.caveat = mask(self.caveat)
-        self.lost = tuple(mask(part) for part in self.lost)

@@ -39,6 +39,7 @@ class ReportedFinding(Model):
     line: int | None
     column: int | None
     remedies: list[Offer]
+    fingerprint: str = field(default="", description="Changes when the file does. For `seen` in `POST /accept`.")
 
 
 class ChainStep(Model):
@@ -60,6 +61,9 @@ class Action(Model):
     reason: str = field(default="", description="Why it was not applied.")
     steps: list[ChainStep] = field(default=[])
     diff: str | None = None
+    fingerprint: str | None = field(
+        default=None, description="Of what would be changed, and into what. For `seen` in `POST /recover`."
+    )
 
 
 class Capabilities(Model):

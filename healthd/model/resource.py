@@ -113,3 +113,7 @@ class Resource:
     @property
     def name(self) -> str:
         return self.names[0] if self.names else self.path.stem
+
+    @property
+    def is_program_written(self) -> bool:
+        return self.role is Role.STATE or self.traits.program_written

@@ -1,4 +1,7 @@
-"""Make one change: lock, look again, back up, journal the intent, write, journal the result."""
+"""Make one change: lock, look again, back up, journal the intent, write, journal the result.
+
+Only `writing` calls this, once the policy has agreed.
+"""
 
 import contextlib
 import os
@@ -12,7 +15,6 @@ from healthd.layouts.base.upkeep import Transcripts
 from healthd.model.change import Change
 from healthd.model.file_state import MAX_FILE_BYTES, Kind
 from healthd.probes.files import is_within, read_state
-from healthd.probes.writers import is_in_use
 from healthd.recovery import settling
 from healthd.recovery.git_exclude import exclude_ahead
 from healthd.recovery.swap import Overtaken, missing_folders, perform, temporary_for
@@ -39,10 +41,10 @@ def apply(scope: Scope, change: Change, entry: Entry, still_wanted: Callable[[],
             settling.settle_target(store, change.target)
             if not still_wanted():
                 raise Overtaken(f"{change.path} no longer needs it.")
-            _look_again(scope, change)
+            look_again(scope, change)
             _write_ahead(scope, change, entry)
             try:
-                _swap(scope, change, temporary_for(change.target, entry.id))
+                _swap(scope, change, temporary_for(entry))
             except (OSError, HealthdError) as error:
                 if not settling.settle(store, entry, error):
                     raise
@@ -64,7 +66,7 @@ def _swap(scope: Scope, change: Change, temporary: Path) -> None:
     @contextlib.contextmanager
     def held() -> Iterator[None]:
         with agents_lock(scope, resource, change.target):
-            _look_again(scope, change)
+            look_again(scope, change)
             yield
 
     try:
@@ -73,7 +75,7 @@ def _swap(scope: Scope, change: Change, temporary: Path) -> None:
         raise Overtaken(f"Another program holds {lock}.", "in_use") from None
 
 
-def _look_again(scope: Scope, change: Change) -> None:
+def look_again(scope: Scope, change: Change) -> None:
     target = change.target
     if not scope.holds(target) or Path(os.path.realpath(target.parent)) != target.parent:
         raise HealthdError("outside_workspace", f"{change.path} leads outside the workspace, to {target}.")
@@ -85,15 +87,13 @@ def _look_again(scope: Scope, change: Change) -> None:
     else:
         limit = max(MAX_FILE_BYTES, len(change.before.data))
         is_same = read_state(target, follow=False, limit=limit).fingerprint == change.before.fingerprint
-        if is_same and change.before.kind is Kind.FILE and is_in_use(target):
-            raise Overtaken(f"Another program has {change.path} open for writing, or locked.", "in_use")
     if not is_same:
         raise Overtaken(f"{change.path} has changed since it was diagnosed.")
 
 
 def _write_ahead(scope: Scope, change: Change, entry: Entry) -> None:
     store = scope.store
-    entry.created = missing_folders(change.target)
+    entry.created, entry.nonce = missing_folders(change.target), os.urandom(8).hex()
     backup = change.backup or store.backups.name_for(change.path)
     try:
         if change.before.kind is Kind.FILE:

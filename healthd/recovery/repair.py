@@ -1,102 +1,116 @@
-"""Carry out a proposal, and say what came of it."""
+"""The repair step that the daemon, `recover` and `fallback` share: decide, carry out, and say what came of it."""
 
-import difflib
 import time
-from dataclasses import asdict, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
-from fallbacks.formats import decode_text
 from healthd.checks.integrity.judge import Judge
 from healthd.errors import HealthdError, describe
-from healthd.model.change import Change, Proposal
 from healthd.model.codes.files import FILE_CODES
-from healthd.model.file_state import FileState, Kind
-from healthd.model.finding import Finding
-from healthd.model.report import Action, ChainStep, Outcome
-from healthd.recovery import unattended
-from healthd.recovery.apply import apply, entry_for
+from healthd.model.proposal import Proposal, Tag
+from healthd.model.report import Action, Outcome
+from healthd.recovery.actions import action_of, as_action
 from healthd.recovery.planning import Plan
+from healthd.recovery.policy import Actor, Cause, Decision, Verdict
 from healthd.recovery.swap import Overtaken
+from healthd.recovery.writing import Denied, act, new_change_set, require, write_each
 from healthd.redact import mask
-from healthd.store.journal import Entry
+from healthd.remedies import download
+from healthd.store.marks import Label
 
-_LONGEST_DIFFED = 2**20
+
+@dataclass
+class Attempt:
+    actions: list[Action] = field(default_factory=list)
+    """One for each change, and one more if it stopped short. None if the file changed under healthd's hands."""
+    decision: Decision = field(default_factory=lambda: Decision(Verdict.APPLY))
+    opened_breaker: bool = False
+
+    @property
+    def is_done(self) -> bool:
+        return bool(self.actions) and all(action.outcome == "applied" for action in self.actions)
 
 
-def carry_out(plan: Plan, proposal: Proposal, *, by_daemon: bool = False, set_aside_for: str = "") -> Action:
-    """Raises Overtaken if the file changed meanwhile, or is in use."""
-    began = time.monotonic()
-    action = _attempt(plan, proposal, by_daemon, set_aside_for)
+class ChangeSets:
+    """For one run of repairs. They stay apart, except those of a mass loss, and those of a download."""
+
+    def __init__(self) -> None:
+        self._of_mass_loss, self._of_download = new_change_set(), new_change_set()
+
+    def of(self, proposal: Proposal) -> str:
+        if proposal.has(Tag.MASS_LOSS):
+            return self._of_mass_loss
+        return self._of_download if proposal.name == download.NAME else ""
+
+
+def carry_out(plan: Plan, proposal: Proposal, actor: Actor, change_set: str = "", set_aside_for: str = "") -> Attempt:
+    attempt, began = Attempt(), time.monotonic()
+    try:
+        for action in _actions(plan, proposal, actor, change_set, set_aside_for):
+            attempt.actions.append(_timed(action, began))
+    except Denied as denied:
+        decision = attempt.decision = denied.decision
+        outcome: Outcome = "needs_consent" if decision.verdict is Verdict.ASK else "failed"
+        attempt.actions.append(as_action(plan.finding, proposal, outcome, decision.why))
+        attempt.opened_breaker = decision.cause is Cause.BREAKER and _open_breaker(plan)
+    except Overtaken as error:
+        attempt.decision = Decision(Verdict.WAIT, str(error), Cause.IN_USE)
+        if error.code == Cause.IN_USE or attempt.actions:
+            attempt.actions.append(as_action(plan.finding, proposal, "failed", str(error)))
+    except (HealthdError, OSError) as error:
+        attempt.actions.append(_timed(as_action(plan.finding, proposal, "failed", describe(error)), began))
+    return attempt
+
+
+def _actions(plan: Plan, proposal: Proposal, actor: Actor, change_set: str, set_aside_for: str) -> Iterator[Action]:
+    scope, finding = plan.scope, plan.finding
+    if actor.rehearses:
+        require(scope, proposal, actor, finding)
+        yield as_action(finding, proposal, "planned")
+    elif proposal.action:
+        result = act(scope, proposal, actor, finding)
+        ran = replace(proposal, steps=result.steps)
+        if result.failed:
+            yield as_action(finding, ran, "failed", result.text)
+        else:
+            yield replace(as_action(finding, ran, "applied"), summary=mask(result.text))
+    else:
+        entries = write_each(
+            scope,
+            _prepared(plan, proposal, actor),
+            actor,
+            finding=finding,
+            change_set=change_set,
+            still_wanted=lambda: _still_holds(plan),
+            set_aside_for=set_aside_for,
+        )
+        yield from map(action_of, entries)
+
+
+def _prepared(plan: Plan, proposal: Proposal, actor: Actor) -> Proposal:
+    if proposal.prepare is None:
+        return proposal
+    require(plan.scope, proposal, actor, plan.finding)
+    try:
+        return replace(proposal.prepare(), tags=proposal.tags)
+    except HealthdError:
+        # Where it runs unasked, a download that fails must not keep the stand-in out.
+        if not plan.asks(proposal):
+            plan.stop_recommending(proposal)
+        raise
+
+
+def _timed(action: Action, began: float) -> Action:
     return replace(action, seconds=round(time.monotonic() - began, 4))
 
 
-def _attempt(plan: Plan, proposal: Proposal, by_daemon: bool, set_aside_for: str) -> Action:
-    scope, finding = plan.scope, plan.finding
-    try:
-        if proposal.action:
-            done = mask(proposal.action())
-            return replace(as_action(plan, proposal, "applied"), summary=done)
-        change = proposal.change or (proposal.prepare() if proposal.prepare else None)
-        if change is None:
-            raise HealthdError("no_change", f"{proposal.name} has nothing to do.")
-        entry = entry_for(scope, change, proposal.name, proposal.summary)
-        entry.code, entry.fault, entry.by_daemon = finding.code.name, finding.message, by_daemon
-        entry.lost, entry.caveat, entry.set_aside_for = list(proposal.lost), proposal.caveat, set_aside_for
-        entry.steps = [{name: mask(text) for name, text in asdict(step).items()} for step in proposal.steps]
-        apply(
-            scope,
-            change,
-            entry,
-            lambda: _still_holds(plan) and (not by_daemon or unattended.is_allowed(scope, finding)),
-        )
-    except Overtaken:
-        raise
-    except (HealthdError, OSError) as error:
-        return as_action(plan, proposal, "failed", describe(error))
-    return action_of(entry)
-
-
-def as_action(plan: Plan, proposal: Proposal, outcome: Outcome, reason: str = "") -> Action:
-    """For a proposal that has no journal entry."""
-    path = proposal.change.path if proposal.change else plan.finding.path
-    return Action(
-        remedy=proposal.name,
-        outcome=outcome,
-        code=plan.finding.code.name,
-        path=str(path) if path else None,
-        lost=list(proposal.lost),
-        summary=proposal.summary,
-        reason=mask(reason),
-        steps=[ChainStep(source=step.source, result=step.result, detail=mask(step.detail)) for step in proposal.steps],
-    )
-
-
-def action_of(entry: Entry) -> Action:
-    return Action(
-        id=str(entry.id),
-        remedy=entry.remedy,
-        outcome="applied",
-        path=str(entry.path),
-        code=entry.code,
-        backup=entry.backup,
-        lost=entry.lost,
-        summary=entry.summary,
-        steps=[ChainStep(**step) for step in entry.steps],
-    )
-
-
-def diff_of(change: Change) -> str:
-    """With secrets masked."""
-    if change.mode_only:
-        return f"mode {change.before.mode or 0:o} -> {change.after.mode or 0:o}\n"
-    if max(len(change.before.data), len(change.after.data)) > _LONGEST_DIFFED:
-        return f"{len(change.before.data):,} bytes -> {len(change.after.data):,} bytes\n"
-    name = str(change.path)
-    return "".join(difflib.unified_diff(_lines(change.before), _lines(change.after), name, name))
-
-
-def _lines(state: FileState) -> list[str]:
-    text = f"(a link to {state.link})" if state.kind is Kind.LINK else mask(decode_text(state.data))
-    return [f"{line}\n" for line in text.removesuffix("\n").split("\n")] if text else []
+def _open_breaker(plan: Plan) -> bool:
+    """False if it was open already."""
+    marks, path = plan.scope.store.marks, plan.finding.path
+    if path is None or Label.BREAKER in marks.of(path):
+        return False
+    marks.put(plan.scope.key, path, Label.BREAKER)
+    return True
 
 
 def _still_holds(plan: Plan) -> bool:
@@ -105,8 +119,4 @@ def _still_holds(plan: Plan) -> bool:
     if finding.resource is None or finding.code not in FILE_CODES.values():
         return True
     again = Judge(plan.scope).judge([finding.resource]).get(str(finding.resource.path), [])
-    return any(_same(finding, other) for other in again)
-
-
-def _same(one: Finding, other: Finding) -> bool:
-    return (one.code, one.intent) == (other.code, other.intent)
+    return any((finding.code, finding.intent) == (other.code, other.intent) for other in again)

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 
 from healthd.errors import HealthdError
 from healthd.model.codes.files import BROKEN, Damage
-from healthd.model.finding import Finding
+from healthd.model.finding import Finding, Intent
 from healthd.model.report import Action
+from healthd.recovery.actions import action_of
 from healthd.recovery.planning import Plan
-from healthd.recovery.repair import action_of
 from healthd.recovery.undo import undo
 from healthd.remedies.base.chains import FileChain
 from healthd.store.journal import State
@@ -17,20 +17,19 @@ _MAY_BE_EDITS = (Damage.SYNTAX, Damage.CONFLICT, Damage.INVALID)
 
 
 def plans_to_start(scope: Scope, findings: Iterable[Finding]) -> Iterator[Plan]:
-    """Asking for safe mode is the consent to each of these."""
     for finding in findings:
         resource, state = finding.resource, finding.state
         if resource is None or state is None or finding.code.kind not in BROKEN - {Damage.NOT_A_FILE}:
             continue
         if resource.required or resource.traits.blocks_start:
-            chain = FileChain(scope, resource, state)
-            proposal = chain.proposal(chain.run())
-            if proposal and scope.settings.remedies.get(proposal.name) != "never":
-                yield Plan(scope, finding, [proposal])
+            plan = Plan(scope, finding)
+            plan.add_first_allowed(FileChain(scope, resource, state).proposals())
+            yield plan
 
 
-def is_an_edit(finding: Finding) -> bool:
-    return finding.code.kind in _MAY_BE_EDITS
+def is_set_aside(finding: Finding) -> bool:
+    """What a person may have meant, by an edit or through git, is put back when safe mode ends."""
+    return finding.code.kind in _MAY_BE_EDITS or finding.intent is Intent.GIT
 
 
 def put_back_edits(scope: Scope, workspace: str) -> Iterator[Action]:

@@ -46,13 +46,12 @@ def settle(store: Store, entry: Entry, error: Exception | None) -> bool:
     unused, entry.backup = (entry.backup, None) if error else (None, entry.backup)
     with store.db.transaction():
         store.journal.save(entry)
-        same = [one for one in store.journal.of(entry.path)[:2] if (one.state, one.backup) == (State.FAILED, None)]
         if isinstance(error, Overtaken):
             store.journal.drop(entry)
             store.versions.release(entry.after.fingerprint)
-        elif len(same) == 2:
-            store.journal.drop(same[1])
-            store.versions.release(same[1].after.fingerprint)
+        elif earlier := store.journal.repeated_failure(entry.path):
+            store.journal.drop(earlier)
+            store.versions.release(earlier.after.fingerprint)
     if unused:
         store.backups.find(unused).unlink(missing_ok=True)
     return False
@@ -101,7 +100,7 @@ def _was_made(entry: Entry) -> bool:
 
 def _clear_away(store: Store, entry: Entry) -> None:
     """Remove the temporary file. Bytes in it that are not ours, nor backed up yet, are backed up first."""
-    temporary = temporary_for(Path(entry.target), entry.id)
+    temporary = temporary_for(entry)
     for path in (temporary, temporary.with_name(temporary.name + ".old")):
         left = read_state(path, follow=False, limit=_ANY_SIZE)
         with contextlib.suppress(OSError):

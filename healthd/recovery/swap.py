@@ -12,6 +12,7 @@ from healthd.model.change import Change
 from healthd.model.file_state import FileState, Kind
 from healthd.probes.files import read_state
 from healthd.probes.writers import is_open_for_writing
+from healthd.store.journal import Entry
 
 
 class Overtaken(HealthdError):
@@ -21,8 +22,9 @@ class Overtaken(HealthdError):
         super().__init__(code, message)
 
 
-def temporary_for(target: Path, entry_id: int) -> Path:
-    return target.with_name(f".healthd-{entry_id}.tmp")
+def temporary_for(entry: Entry) -> Path:
+    # An entry of format 1 has no nonce.
+    return Path(entry.target).with_name(f".healthd-{entry.nonce or entry.id}.tmp")
 
 
 def missing_folders(target: Path) -> list[str]:

@@ -1,6 +1,7 @@
 """Take a change back, or bring a version back. Both are changes themselves."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,8 +10,10 @@ from fallbacks.stand_ins import is_stand_in
 from healthd.errors import HealthdError
 from healthd.model.change import Change
 from healthd.model.file_state import FileState, Kind
+from healthd.model.proposal import Proposal
 from healthd.probes.files import read_state
-from healthd.recovery.apply import apply, entry_for
+from healthd.recovery.policy import PERSON
+from healthd.recovery.writing import new_change_set, require, write
 from healthd.remedies.base.accounts import without_accounts
 from healthd.store.journal import Entry, State
 from healthd.store.versions import Version
@@ -19,19 +22,38 @@ from healthd.workspace.scope import Scope
 _ANY_SIZE = 2**40
 
 
-def undo(scope: Scope, entry: Entry, *, force: bool = False, name: str = "undo") -> Entry:
-    if entry.state is not State.APPLIED:
-        raise HealthdError("not_undoable", f"Change {entry.id} cannot be undone: it is {entry.state}.")
-    change = _mode_back(entry, force) if entry.mode_only else _content_back(scope, entry, force)
-    taking_back = entry_for(scope, change, name, f"Take back change {entry.id} to {scope.show(entry.path)}.")
-    taking_back.undoes = entry.id
-    apply(
+def undo_together(scope: Scope, entries: Sequence[Entry], *, force: bool = False) -> list[Entry]:
+    """Take back a change set, newest first. If one of its files cannot go back, none does."""
+    for entry in {entry.target: entry for entry in reversed(entries)}.values():
+        try:
+            require(scope, _taking_back(scope, entry, force, "undo"), PERSON)
+        except HealthdError as error:
+            if len(entries) == 1:
+                raise
+            rest = (
+                f"Nothing was undone, since {len(entries)} changes belong together. `healthd undo ID` takes back one."
+            )
+            raise HealthdError(error.code, f"{error} {rest}") from None
+    change_set = new_change_set() if len(entries) > 1 else ""
+    return [undo(scope, entry, force=force, change_set=change_set) for entry in entries]
+
+
+def undo(scope: Scope, entry: Entry, *, force: bool = False, name: str = "undo", change_set: str = "") -> Entry:
+    return write(
         scope,
-        change,
-        taking_back,
-        lambda: (scope.store.journal.get(entry.id) or entry).state is State.APPLIED,
+        _taking_back(scope, entry, force, name),
+        undoes=entry.id,
+        change_set=change_set,
+        still_wanted=lambda: (scope.store.journal.get(entry.id) or entry).state is State.APPLIED,
     )
-    return taking_back
+
+
+def _taking_back(scope: Scope, entry: Entry, force: bool, name: str) -> Proposal:
+    if entry.state is not State.APPLIED or not entry.has_undo:
+        why = f"it is {entry.state}" if entry.has_undo else f"{entry.remedy} has no undo"
+        raise HealthdError("not_undoable", f"Change {entry.id} cannot be undone: {why}.")
+    change = _mode_back(entry, force) if entry.mode_only else _content_back(scope, entry, force)
+    return Proposal(name, f"Take back change {entry.id} to {scope.show(entry.path)}.", change=change)
 
 
 def restore(
@@ -59,9 +81,7 @@ def restore(
         raise HealthdError("no_copy", f"The store has no copy of version {version.id} of {path}.")
     else:
         change = Change.write(path, now, data, version.as_state())
-    entry = entry_for(scope, change, "restore", f"Restore version {version.id} of {scope.show(path)}.")
-    apply(scope, change, entry)
-    return entry
+    return write(scope, Proposal("restore", f"Restore version {version.id} of {scope.show(path)}.", change=change))
 
 
 def _content_back(scope: Scope, entry: Entry, force: bool) -> Change:

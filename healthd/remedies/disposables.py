@@ -10,9 +10,9 @@ from pathlib import Path
 
 from healthd.errors import HealthdError
 from healthd.layouts.base.upkeep import Disposable
-from healthd.model.change import Proposal
 from healthd.model.codes import system
 from healthd.model.finding import Finding
+from healthd.model.proposal import Proposal, Result
 from healthd.probes.disks import in_words, is_database
 from healthd.probes.writers import is_open_for_writing
 from healthd.remedies.base.remedy import Remedy
@@ -37,6 +37,7 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
             f"Delete {what}, with no backup.",
             f"That frees {bound} {in_words(sum(map(sum, found.values())))}, and cannot be undone.",
             action=functools.partial(_clear, scope, list(found), device),
+            alters=next(iter(found)).folder,
             consent=True,
             lost=(what,),
             why_ask="there is no room to back them up",
@@ -53,7 +54,7 @@ def _files(scope: Scope, kind: Disposable, device: int) -> Iterator[tuple[str, i
                 yield name, status.st_blocks * 512
 
 
-def _clear(scope: Scope, kinds: Sequence[Disposable], device: int) -> str:
+def _clear(scope: Scope, kinds: Sequence[Disposable], device: int) -> Result:
     deleted, left = [], []
     for name, size in [file for kind in kinds for file in _files(scope, kind, device)]:
         try:
@@ -68,7 +69,8 @@ def _clear(scope: Scope, kinds: Sequence[Disposable], device: int) -> str:
     rest = f"Left {len(left):,} in use or not safe to delete, such as {left[0]}." if left else ""
     if not deleted:
         raise HealthdError("nothing_freed", rest or "The logs are gone already.")
-    return f"Deleted {len(deleted):,} of the logs, with no backup, which freed {in_words(sum(deleted))}. {rest}".strip()
+    freed = in_words(sum(deleted))
+    return Result(f"Deleted {len(deleted):,} of the logs, with no backup, which freed {freed}. {rest}".strip())
 
 
 REMEDY = Remedy(

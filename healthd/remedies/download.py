@@ -1,16 +1,17 @@
 """A file that no copy can bring back is fetched from the release that it was installed from."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from fallbacks.chain import Step
-from healthd.errors import HealthdError
 from healthd.layouts.base.releases import Release
-from healthd.model.change import Change, Proposal
+from healthd.model.change import Change
 from healthd.model.codes.files import Damage
 from healthd.model.codes.structure import INCOMPLETE
 from healthd.model.file_state import FileState, Kind
 from healthd.model.finding import Finding
+from healthd.model.proposal import Proposal
 from healthd.remedies.base.remedy import Remedy
 from healthd.settings.sections.download import DownloadSettings
 from healthd.workspace.fetched import Fetched, Shelf
@@ -34,22 +35,20 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
         return
     digest = resource.digest if resource else ""
 
-    def prepare() -> Change:
+    def prepare() -> Proposal:
         from healthd.remedies.base.fetching.fetcher import fetch
 
-        try:
-            fetched = fetch(scope, release)
-            change = change_from(fetched, path, state, digest)
-        except HealthdError:
-            # Where it runs unasked, a download that fails must not keep the stand-in out.
-            proposal.recommended &= proposal.consent
-            raise
-        proposal.summary = summary_of(scope, fetched, path)
-        proposal.steps = (Step(NAME, "used", "regenerated" if path in release.generated else fetched.title),)
-        if path in release.generated and (guessed := fetched.files[path].guessed):
-            proposal.lost = tuple(f"the answer for {key}" for key in guessed)
-            proposal.caveat = f"it has the installer's defaults for {', '.join(guessed)}"
-        return change
+        fetched = fetch(scope, release)
+        change, is_generated = change_from(fetched, path, state, digest), path in release.generated
+        guessed = fetched.files[path].guessed if is_generated else ()
+        return replace(
+            proposal,
+            summary=summary_of(scope, fetched, path),
+            change=change,
+            steps=(Step(NAME, "used", "regenerated" if is_generated else fetched.title),),
+            lost=tuple(f"the answer for {key}" for key in guessed),
+            caveat=f"it has the installer's defaults for {', '.join(guessed)}" if guessed else "",
+        )
 
     where = "your npm registry" if release.package else scope.settings[DownloadSettings].v3_source
     proposal = Proposal(

@@ -3,13 +3,15 @@
 import functools
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from healthd.errors import HealthdError
-from healthd.model.change import Change, Proposal
+from healthd.model.change import Change
 from healthd.model.codes.upkeep import LOCK_DOUBTFUL, LOCK_STALE
 from healthd.model.file_state import MISSING
 from healthd.model.finding import Finding
+from healthd.model.proposal import Proposal, Result
 from healthd.remedies.base.remedy import Remedy
 from healthd.workspace.scope import Scope
 
@@ -25,20 +27,19 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
         why_ask="" if is_proven else "there is no proof that its owner is gone",
     )
     if finding.state:
-        proposal.change = Change.replace_entry(path, finding.state, MISSING)
-        yield proposal
+        yield replace(proposal, change=Change.replace_entry(path, finding.state, MISSING))
     elif isinstance(finding.evidence, os.stat_result) and not os.listdir(path):
-        proposal.action = functools.partial(_remove_folder, path, finding.evidence)
-        proposal.expected += " It is an empty folder, so there is nothing to back up."
-        yield proposal
+        expected = f"{proposal.expected} It is an empty folder, so there is nothing to back up, and no undo."
+        removal = functools.partial(_remove_folder, path, finding.evidence)
+        yield replace(proposal, expected=expected, action=removal, alters=path)
 
 
-def _remove_folder(path: Path, seen: os.stat_result) -> str:
+def _remove_folder(path: Path, seen: os.stat_result) -> Result:
     now = os.lstat(path)
     if (now.st_ino, now.st_ctime_ns) != (seen.st_ino, seen.st_ctime_ns):
         raise HealthdError("changed", f"{path} has been renewed or taken again, so it was left alone.")
     path.rmdir()
-    return f"Removed the empty lock folder {path}."
+    return Result(f"Removed the empty lock folder {path}.")
 
 
 REMEDY = Remedy(

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from healthd.errors import HealthdError
-from healthd.model.change import Proposal
 from healthd.model.codes import memory as codes
 from healthd.model.finding import Finding
+from healthd.model.proposal import Proposal, Result
 from healthd.remedies.base.remedy import Remedy
 from healthd.settings.sections.memory import MemorySettings
 from healthd.workspace.scope import Scope
@@ -21,25 +21,25 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
         return
     server = evidence.server
 
-    def act() -> str:
+    def act() -> Result:
         from healthd.memory import chain
 
         if evidence.is_backing_off:
             raise HealthdError("memory_down", "It is still down. healthd tries again, less and less often.")
         delivery = chain.deliver(scope.store, server, scope.settings[MemorySettings], even_if_empty=True)
-        proposal.steps = tuple(delivery.steps)
+        steps = tuple(delivery.steps)
         if delivery.problem:
-            raise HealthdError("memory_down", f"{delivery.problem[0].upper()}{delivery.problem[1:]}.")
-        return f"Reached the memory server `{server.name}`. Queued writes delivered: {delivery.delivered:,}."
+            return Result(f"{delivery.problem[0].upper()}{delivery.problem[1:]}.", steps, failed=True)
+        text = f"Reached the memory server `{server.name}`. Queued writes delivered: {delivery.delivered:,}."
+        return Result(text, steps)
 
     if finding.code is codes.BACKLOG:
         summary = f"Deliver the queued writes to `{server.name}`, in order."
-        proposal = Proposal(REPLAY, summary, "The server catches up.", action=act)
+        yield Proposal(REPLAY, summary, "The server catches up.", action=act)
     else:
         summary = f"Reconnect to `{server.name}`, with growing pauses."
         expected = "If it answers, it gets the queued writes. If not, they go on waiting."
-        proposal = Proposal("memory-reconnect", summary, expected, action=act)
-    yield proposal
+        yield Proposal("memory-reconnect", summary, expected, action=act)
 
 
 MEMORY = Remedy(

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from healthd.model.change import Change, Proposal
+from healthd.model.change import Change
 from healthd.model.codes import system
 from healthd.model.finding import Finding, Severity
+from healthd.model.proposal import Proposal
 from healthd.model.upkeep import ModeFix
 from healthd.probes.access import name_of
 from healthd.remedies.base.remedy import Remedy

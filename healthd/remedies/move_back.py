@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 from fallbacks.formats import Format
 from fallbacks.stand_ins import is_stand_in
-from healthd.model.change import Change, Proposal
+from healthd.model.change import Change
 from healthd.model.codes import elsewhere as codes
 from healthd.model.file_state import MISSING, Kind
 from healthd.model.finding import Finding
+from healthd.model.proposal import Proposal
 from healthd.probes.files import read_state
 from healthd.probes.writers import is_open_for_writing
 from healthd.remedies.base.remedy import Remedy

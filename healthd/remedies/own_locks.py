@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from healthd.model.change import Proposal
 from healthd.model.codes.agents import OWN_LOCK_LEFT
 from healthd.model.finding import Finding
+from healthd.model.proposal import Proposal, Result
 from healthd.remedies.base.remedy import Remedy
 from healthd.store.locks import lock_for, locked
 from healthd.workspace.agent_locks import clear_own_lock
@@ -19,12 +19,12 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
     if lock is None or not isinstance(target, Path):
         return
 
-    def release() -> str:
+    def release() -> Result:
         with locked(lock_for(scope.store.home, target)):
             clear_own_lock(scope, lock)
-        return f"Released {scope.show(lock)}."
+        return Result(f"Released {scope.show(lock)}.")
 
-    yield Proposal(_NAME, f"Release {scope.show(lock)}.", "The agent can save its config.", action=release)
+    yield Proposal(_NAME, f"Release {scope.show(lock)}.", "The agent can save its config.", action=release, alters=lock)
 
 
 REMEDY = Remedy(

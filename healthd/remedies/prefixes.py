@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 
 from healthd.layouts.base.declarations import WrongPrefix
-from healthd.model.change import Change, Proposal
+from healthd.model.change import Change
 from healthd.model.codes import guard
 from healthd.model.finding import Finding
+from healthd.model.proposal import Proposal
 from healthd.remedies.base.remedy import Remedy
 from healthd.workspace.scope import Scope
 

@@ -4,9 +4,10 @@ import os
 import stat
 from collections.abc import Iterator
 
-from healthd.model.change import Change, Proposal
+from healthd.model.change import Change
 from healthd.model.codes.agents import REFERENCE_NOT_EXECUTABLE
 from healthd.model.finding import Finding
+from healthd.model.proposal import Proposal
 from healthd.remedies.base.remedy import Remedy
 from healthd.workspace.scope import Scope
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from healthd.model.change import Change, Proposal
+from healthd.model.change import Change
 from healthd.model.codes.repeats import REPEATED_KEY
 from healthd.model.finding import Finding
+from healthd.model.proposal import Proposal
 from healthd.remedies.base.remedy import Remedy
 from healthd.workspace.losses import some
 from healthd.workspace.scope import Scope

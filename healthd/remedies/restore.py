@@ -1,10 +1,12 @@
 """A file that is gone, or holds nothing worth keeping, gets the best copy that its chain can find."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from healthd.model.change import OTHER_DAMAGE_PATIENCE, Proposal
+from healthd.model.change import OTHER_DAMAGE_PATIENCE
 from healthd.model.codes.files import Damage
 from healthd.model.finding import Finding
+from healthd.model.proposal import Chain, Proposal, Tag
 from healthd.remedies.base.chains import WAYS, FileChain
 from healthd.remedies.base.remedy import Remedy
 from healthd.workspace.scope import Scope
@@ -12,31 +14,28 @@ from healthd.workspace.validity import may_be_blank
 
 _NAMES = {
     **{way.name: way.meaning for way in WAYS.values()},
-    "restore-optional": "Restore a file that nothing requires, after it was deleted or emptied.",
-    "restore-many": "Restore one of many missing files, or a file whose folder is gone.",
-    "roll-back": "Replace a broken edit with a good copy.",
+    Tag.OPTIONAL.value: "Restore a file that nothing requires, after it was deleted or emptied.",
+    Tag.MASS_LOSS.value: "Restore one of many missing files, or a file whose folder is gone.",
+    Tag.ROLL_BACK.value: "Replace a broken edit with a good copy.",
 }
 
 
-def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
+def _propose(scope: Scope, finding: Finding) -> Iterator[Chain]:
     resource, state, damage = finding.resource, finding.state, finding.code.kind
     if resource is None or state is None:
         return
     optional = damage == Damage.DELETED or (damage == Damage.EMPTY and not resource.required and may_be_blank(resource))
-    chain = FileChain(scope, resource, state)
-    if proposal := chain.proposal(chain.run(real_only=optional)):
+
+    def fitted(proposal: Proposal) -> Proposal:
         if optional:
-            proposal.name, proposal.consent, proposal.why_ask = (
-                "restore-optional",
-                True,
-                "nothing requires the file",
+            return replace(proposal, recommended=damage == Damage.EMPTY).tagged(
+                Tag.OPTIONAL, "nothing requires the file"
             )
-            proposal.recommended = damage == Damage.EMPTY
-        elif damage == Damage.INVALID:
-            proposal.name, proposal.consent, proposal.why_ask = "roll-back", True, "it may be an edit"
-        elif damage == Damage.GARBLED:
-            proposal.patience = OTHER_DAMAGE_PATIENCE
-        yield proposal
+        if damage == Damage.INVALID:
+            return proposal.tagged(Tag.ROLL_BACK, "it may be an edit")
+        return replace(proposal, patience=OTHER_DAMAGE_PATIENCE) if damage == Damage.GARBLED else proposal
+
+    yield map(fitted, FileChain(scope, resource, state).proposals(real_only=optional))
 
 
 _TREATS = (

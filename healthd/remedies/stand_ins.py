@@ -1,11 +1,13 @@
 """A stand-in gives way when the real file can be had, and goes when nothing needs it."""
 
+import itertools
 from collections.abc import Iterator
 
-from healthd.model.change import Change, Proposal
+from healthd.model.change import Change
 from healthd.model.codes.files import Damage
 from healthd.model.file_state import MISSING
 from healthd.model.finding import Finding
+from healthd.model.proposal import Chain, Proposal
 from healthd.remedies.base.chains import FileChain
 from healthd.remedies.base.remedy import Remedy
 from healthd.workspace.scope import Scope
@@ -13,13 +15,13 @@ from healthd.workspace.scope import Scope
 _WITHDRAW = "withdraw-stand-in"
 
 
-def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
+def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal | Chain]:
     resource, state = finding.resource, finding.state
     if resource is None or state is None:
         return
-    chain = FileChain(scope, resource, state)
-    if real := chain.proposal(chain.run(real_only=True)):
-        yield real
+    real = FileChain(scope, resource, state).proposals(real_only=True)
+    if best := next(real, None):
+        yield itertools.chain([best], real)
     elif not resource.required:
         summary = f"Remove the stand-in {scope.show(resource.path)}, which nothing needs."
         yield Proposal(_WITHDRAW, summary, "The file is gone.", Change.replace_entry(resource.path, state, MISSING))

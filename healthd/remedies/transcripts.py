@@ -1,10 +1,11 @@
 """Mend a transcript that no running session owns."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from healthd.model.change import Proposal
 from healthd.model.codes.upkeep import TRANSCRIPT_DAMAGED
 from healthd.model.finding import Finding
+from healthd.model.proposal import Proposal
 from healthd.model.upkeep import TranscriptFix
 from healthd.remedies.base.remedy import Remedy
 from healthd.workspace.scope import Scope
@@ -14,18 +15,19 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
     fix = finding.evidence
     if isinstance(fix, TranscriptFix) and finding.path:
         lost = " and ".join(fix.lost)
-        yield Proposal(
+        proposal: Proposal = Proposal(
             "mend-transcript",
             f"Mend the transcript {scope.show(finding.path)}.",
             f"The session resumes, without {lost}."
             if lost
             else "The session resumes, with every record that is there.",
-            prepare=fix.mend,
+            prepare=lambda: replace(proposal, change=fix.mend()),
             consent=True,
             lost=fix.lost,
             caveat=lost and f"{lost} had to go",
             why_ask="it rewrites the record of a conversation",
         )
+        yield proposal
 
 
 REMEDY = Remedy(

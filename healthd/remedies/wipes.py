@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from fallbacks.chain import Candidate
 from fallbacks.formats import Format
 from fallbacks.shapes import is_cut_of
-from healthd.model.change import Change, Proposal
+from healthd.model.change import Change
 from healthd.model.codes.files import Damage
 from healthd.model.finding import Finding
+from healthd.model.proposal import Proposal
 from healthd.model.resource import Resource
 from healthd.remedies.base.accounts import without_accounts
 from healthd.remedies.base.remedy import Remedy

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from fallbacks.stand_ins import is_stand_in
-from healthd.model.change import Change, Proposal
+from healthd.model.change import Change
 from healthd.model.codes.agents import ONLY_IN_MAIN_WORKTREE
 from healthd.model.file_state import MISSING, Kind
 from healthd.model.finding import Finding
+from healthd.model.proposal import Proposal
 from healthd.model.resource import Resource
 from healthd.probes.files import read_state
 from healthd.remedies.base.remedy import Remedy

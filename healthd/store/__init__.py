@@ -9,6 +9,7 @@ from healthd.store.database import StoreError
 from healthd.store.journal import Journal
 from healthd.store.marks import Marks
 from healthd.store.notes import Notes
+from healthd.store.outline import Deletions, FolderLinks
 from healthd.store.registry import Registry
 from healthd.store.reserve import Reserve
 from healthd.store.roving import RovingDatabase
@@ -25,6 +26,8 @@ class Store:
         self.reserve = Reserve(self.home)
         self.db = RovingDatabase(self.home, MIGRATIONS, self.reserve)
         self.versions = Versions(self.db)
+        self.deletions = Deletions(self.db)
+        self.folder_links = FolderLinks(self.db)
         self.journal = Journal(self.db)
         self.marks = Marks(self.db)
         self.notes = Notes(self.db)

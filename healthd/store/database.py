@@ -193,7 +193,7 @@ class Database:
         try:
             # Before the pragmas, one of which would rewrite a file that a later version keeps in WAL mode.
             self._refuse_newer(connection)
-            for pragma in ("journal_mode = TRUNCATE", "synchronous = FULL", "cache_size = -512"):
+            for pragma in ("journal_mode = TRUNCATE", "synchronous = FULL", "fullfsync = ON", "cache_size = -512"):
                 connection.execute(f"PRAGMA {pragma}")
             if not self._has_our_format(connection):
                 self._migrate(connection)

@@ -61,6 +61,12 @@ class Entry:
     undoes: int | None = None
     set_aside_for: str = ""
     """The workspace whose safe mode set an edit aside, and will put it back."""
+    change_set: str = ""
+    """Shared by the changes of one logical act, which a bare `undo` takes back together."""
+    has_undo: bool = True
+    """False for an action, such as clearing logs, of which the journal holds no bytes."""
+    nonce: str = ""
+    """In the name of its temporary file, since another state directory may have an entry with the same id."""
     reason: str = ""
     """Why it failed."""
     state: State = State.PENDING
@@ -75,10 +81,11 @@ class Journal:
     def save(self, entry: Entry) -> None:
         details = asdict(entry)
         columns = [details.pop(name) for name in ("scope", "path", "state", "at")]
+        change_set = details.pop("change_set") or None
         number = details.pop("id") or None
         after_sha = entry.after.fingerprint if entry.after.kind == Kind.FILE else None
-        insert = "REPLACE INTO journal VALUES (?, ?, ?, ?, ?, ?, ?)"
-        entry.id = self._db.write(insert, number, *columns, after_sha, json.dumps(details))
+        insert = "REPLACE INTO journal VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+        entry.id = self._db.write(insert, number, *columns, after_sha, json.dumps(details), change_set)
 
     def get(self, number: int) -> Entry | None:
         return next(iter(self._select("id = ?", number)), None)
@@ -91,6 +98,10 @@ class Journal:
         """Newest first."""
         return self._select("path = ? AND at >= ? ORDER BY id DESC", path, since)
 
+    def set_of(self, entry: Entry) -> list[Entry]:
+        """Newest first."""
+        return self._select("change_set = ? ORDER BY id DESC", entry.change_set) if entry.change_set else [entry]
+
     def pending(self) -> list[Entry]:
         return self._select("state = 'pending' ORDER BY id")
 
@@ -100,13 +111,18 @@ class Journal:
     def drop(self, entry: Entry) -> None:
         self._db.write("DELETE FROM journal WHERE id = ?", entry.id)
 
+    def repeated_failure(self, path: Path) -> Entry | None:
+        """The earlier of the path's last two entries, if both failed and neither has a backup."""
+        failed = [one for one in self.of(path)[:2] if (one.state, one.backup) == (State.FAILED, None)]
+        return failed[1] if len(failed) == 2 else None
+
     def _select(self, where: str, *values: object) -> list[Entry]:
-        rows = self._db.rows(f"SELECT id, scope, path, state, at, details FROM journal WHERE {where}", *values)
-        return [_entry(row) for row in rows]
+        select = f"SELECT id, scope, path, state, at, details, change_set FROM journal WHERE {where}"
+        return [_entry(row) for row in self._db.rows(select, *values)]
 
 
 def _entry(row: Any) -> Entry:
-    number, scope, path, state, at, text = row
+    number, scope, path, state, at, text, change_set = row
     details = json.loads(text)
-    details.update(before=Side(**details["before"]), after=Side(**details["after"]))
+    details.update(before=Side(**details["before"]), after=Side(**details["after"]), change_set=change_set or "")
     return Entry(as_path(scope), as_path(path), **details, state=State(state), at=at, id=number)

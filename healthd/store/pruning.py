@@ -35,6 +35,8 @@ def prune(store: Store, limits: HistorySettings) -> int:
                 dropped.append(entry)
                 excess -= _size(store.backups.find(entry.backup)) if entry.backup else 0
         store.db.write("DELETE FROM marks WHERE kind IN ('reset', 'caveat') AND at < ?", now - 2 * _DAY)
+        for table in ("deletions", "folder_links"):
+            store.db.write(f"DELETE FROM {table} WHERE until < ?", oldest)
     _remove_backups(store, dropped)
     named = {Path(entry.backup).name for entry in entries if entry.backup}
     for file in [
@@ -55,7 +57,7 @@ def purge(store: Store, scope: Path) -> None:
         entries = store.journal.in_scope(scope)
         for entry in entries:
             _drop(store, entry)
-        for table in ("marks", "notes"):
+        for table in ("marks", "notes", "deletions", "folder_links"):
             store.db.write(f"DELETE FROM {table} WHERE scope = ?", scope)
     _remove_backups(store, entries)
 

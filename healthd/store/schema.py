@@ -37,4 +37,16 @@ MIGRATIONS = [
         PRIMARY KEY (scope, topic, name)
     )
     """,
+    """
+    ALTER TABLE journal ADD COLUMN change_set TEXT;
+    CREATE INDEX journal_by_set ON journal (change_set) WHERE change_set NOT NULL;
+    CREATE TABLE deletions (
+        scope BLOB NOT NULL, path BLOB NOT NULL, at REAL NOT NULL, until REAL, PRIMARY KEY (path, at)
+    );
+    CREATE INDEX deletions_by_scope ON deletions (scope, until);
+    CREATE TABLE folder_links (
+        scope BLOB NOT NULL, path BLOB NOT NULL, at REAL NOT NULL, until REAL, link BLOB NOT NULL,
+        PRIMARY KEY (scope, path, at)
+    )
+    """,
 ]

@@ -27,6 +27,7 @@ class Recover(Place):
     yes: bool = field(default=False, description="Consent to each recommended remedy.")
     only: list[str] = field(default=[], max_length=1000, description="Treat only these finding codes or paths.")
     remedy: str = field(default="", description="Use this remedy alone, even if it is an alternative.")
+    seen: list[str] = field(default=[], description="The `fingerprint`s of a dry run's actions. Any other asks.")
 
 
 class History(Place):
@@ -39,12 +40,13 @@ class Diff(Place):
 
 
 class Undo(Place):
-    id: int | None = field(default=None, ge=1, le=_LARGEST_ID, description="By default, the latest change.")
+    id: int | None = field(default=None, ge=1, le=_LARGEST_ID, description="By default, the latest change set.")
     force: bool = field(default=False, description="Replace the file even if it has been edited since.")
 
 
 class Accept(Place):
     path: str = field(description="A file or folder.")
+    seen: list[str] = field(default=[], description="The `fingerprint`s of its findings. Refused if they have changed.")
 
 
 class Ticket(Nothing):

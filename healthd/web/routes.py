@@ -56,7 +56,7 @@ def _recover(desk: Desk, asked: arguments.Recover) -> Report:
     if asked.remedy and asked.remedy not in remedy_names():
         raise HealthdError("usage", f"There is no remedy called {asked.remedy}.")
     with desk.changing(desk.choose(asked.workspace)) as session:
-        return recover(session, Wishes(asked.dry_run, asked.yes, asked.only, asked.remedy))
+        return recover(session, Wishes(asked.dry_run, asked.yes, asked.only, asked.remedy, seen=asked.seen))
 
 
 @_route("POST", "/fallback", "Enter safe mode.")
@@ -74,8 +74,8 @@ def _leave_safe_mode(desk: Desk, asked: arguments.Place) -> Report:
 @_route("POST", "/undo", "Take back a change, as `healthd undo --json` does.")
 def _undo(desk: Desk, asked: arguments.Undo) -> Facts:
     with desk.changing(desk.choose(asked.workspace), lenient=True) as session:
-        action = history.undo(session, asked.id, force=asked.force)
-    return {"workspace": str(session.root), "actions": [asdict(action)]}
+        actions = history.undo(session, asked.id, force=asked.force)
+    return {"workspace": str(session.root), "actions": list(map(asdict, actions))}
 
 
 @_route("POST", "/accept", "Declare a file's present state intended, as `healthd accept --json` does.")
@@ -83,7 +83,8 @@ def _accept(desk: Desk, asked: arguments.Accept) -> Facts:
     if not asked.path:
         raise HealthdError("usage", "Name the file or folder to accept.")
     with desk.changing(desk.choose(asked.workspace), lenient=True) as session:
-        return {"workspace": str(session.root), "accepted": list(map(str, history.accept(session, asked.path)))}
+        accepted = history.accept(session, asked.path, asked.seen)
+    return {"workspace": str(session.root), "accepted": list(map(str, accepted))}
 
 
 @_route("GET", "/report", "The daemon's latest report. No check is run.")

@@ -32,6 +32,8 @@ class Scope:
         self.settings = settings
         self.settings_problem = ""
         """Why the settings on disk are not the ones in use."""
+        self.has_settings = True
+        """False while the defaults stand in for settings that have never loaded."""
         self.healthy: dict[str, tuple[int, str | None]] = {}
         """Each file's signature, and its id in git's index, when it was last found healthy and copied."""
         self.links: dict[str, str] = {}

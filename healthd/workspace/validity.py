@@ -5,7 +5,7 @@ from codecs import BOM_UTF8
 from typing import NamedTuple
 
 from fallbacks.formats import Format, ParseError, decode_text, parse
-from fallbacks.shapes import conflict_line, is_blank, is_garbage, is_zero_filled
+from fallbacks.shapes import conflict_line, is_blank, is_cut_at_line_end, is_garbage, is_zero_filled
 from healthd.model.codes.files import Damage
 from healthd.model.resource import Resource, Role
 from healthd.workspace.front_matter import read_front_matter, what_it_lacks
@@ -56,6 +56,11 @@ def may_be_blank(resource: Resource) -> bool:
     """Whether its reader accepts an empty file."""
     strict = resource.format in (Format.JSON, Format.JSONC, Format.JSON5)
     return not strict and not resource.traits.needs_mapping
+
+
+def may_be_unfinished_edit(resource: Resource, start: bytes, whole: bytes) -> bool:
+    """For the start of a good copy. An editor saves whole lines; a crash or a full disk stops anywhere."""
+    return not resource.is_program_written and is_cut_at_line_end(start, whole)
 
 
 def _is_toml_1_1(data: bytes) -> bool:

@@ -9,7 +9,7 @@ from tests.support.world import codes, content, wait_for, write
 
 def test_the_old_bytes_are_in_a_private_plain_file(world, guarded):
     daemon = guarded.start()
-    cut = content(guarded.app)[:20]
+    cut = content(guarded.app)[:25]
     guarded.app.write_bytes(cut)
     daemon.wait_for_log("Done:")
     backup = guarded.repairs()[0]["backup"]
@@ -25,9 +25,9 @@ def test_a_change_fails_when_its_backup_does(world, guarded):
     daemon = guarded.start()
     blocker = write(world.state / "backups", "a file where the folder should be")
     whole = content(guarded.app)
-    guarded.app.write_bytes(whole[:20])
+    guarded.app.write_bytes(whole[:25])
     daemon.wait_for_log("could not be backed up")
-    assert content(guarded.app) == whole[:20]
+    assert content(guarded.app) == whole[:25]
     blocker.unlink()
     wait_for(lambda: content(guarded.app) == whole)
 

@@ -20,7 +20,12 @@ _MEMO = "lessons"
 
 def _learn(scope: Scope, report: Report) -> None:
     troubles = [one for one in report.findings if one.severity in (Severity.WARNING, Severity.CRITICAL)]
-    tried = [action for action in report.actions if action.outcome in ("applied", "failed")]
+    # What the policy held back took no time, and says nothing of its remedy.
+    tried = [
+        one
+        for one in report.actions
+        if one.outcome == "applied" or (one.outcome == "failed" and one.seconds is not None)
+    ]
     heard = (frozenset((one.code, one.path) for one in troubles), time.time() // HOLD_SECONDS)
     if not tried and (scope.memo.get(_MEMO) == heard or not (troubles or has_learned(scope.store))):
         return

@@ -12,7 +12,7 @@ from healthd.model.resource import Role
 from healthd.probes.files import signature, signature_of
 from healthd.probes.writers import is_open_for_writing
 from healthd.workspace.agent_locks import is_held
-from healthd.workspace.validity import fault_in, may_be_blank
+from healthd.workspace.validity import fault_in, may_be_blank, may_be_unfinished_edit
 
 _MAY_START_EMPTY = (Format.JSONL, Format.BINARY, Format.CSV)
 _LONGEST_WRITE_SECONDS = 5
@@ -66,7 +66,12 @@ def _damage(case: Case) -> Finding | None:
         return case.finding(Damage.ZEROED, "has had its bytes replaced by NULs")
     if fault.damage is Damage.ZEROED and resource.format is Format.BINARY:
         return None
-    if good is not None and is_cut and fault.damage is Damage.SYNTAX:
+    if (
+        good is not None
+        and is_cut
+        and fault.damage is Damage.SYNTAX
+        and not may_be_unfinished_edit(resource, data, good)
+    ):
         predicate = f"is cut short, at byte {len(data):,} of {len(good):,}"
         return case.finding(Damage.TRUNCATED, predicate, line=fault.line, column=fault.column)
     return case.finding(fault.damage, fault.reason, line=fault.line, column=fault.column)

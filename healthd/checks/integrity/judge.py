@@ -11,6 +11,7 @@ from fallbacks.stand_ins import is_stand_in
 from healthd.checks.integrity.absence import judge_absence
 from healthd.checks.integrity.case import Case
 from healthd.checks.integrity.damage import judge_damage
+from healthd.checks.integrity.outline import Outline
 from healthd.checks.integrity.recorder import Recorder
 from healthd.checks.integrity.wipes import judge_wipe
 from healthd.model.change import OTHER_DAMAGE_PATIENCE
@@ -34,6 +35,7 @@ class Judge:
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
         self._recorder = Recorder(scope)
+        self._outline = Outline(scope)
         self._renames = RenameSearch(scope.root, scope.inventory.folders)
         self._git_answers = True
 
@@ -51,9 +53,12 @@ class Judge:
             for resource in some:
                 name = str(resource.path)
                 scope.healthy.pop(name, None)
-                if found := list(self._all(self._case(resource, last_good.get(name), marks.get(name, {})))):
+                case = self._case(resource, last_good.get(name), marks.get(name, {}))
+                self._outline.note(case)
+                if found := list(self._all(case)):
                     findings[name] = found
         self._recorder.flush()
+        self._outline.flush()
         return findings
 
     def _case(self, resource: Resource, good: Version | None, marks: PathMarks) -> Case:

@@ -1,29 +1,36 @@
+from pathlib import Path
+
 import click
 
 from healthd.app.recover import Wishes, recover
 from healthd.cli.options import FOLDER, common_options, open_session, wants_json
 from healthd.cli.output import can_ask, say
 from healthd.cli.render import show_report
-from healthd.model.change import Proposal
-from healthd.model.finding import Finding
+from healthd.recovery.consent import Question
+from healthd.redact import printable
 from healthd.remedies import remedy_names
 
 
 class _Asker:
     def __init__(self) -> None:
         self._agreed_to_all: set[str] = set()
+        self._answered: dict[tuple[Path | None, str], str] = {}
 
-    def __call__(self, finding: Finding, proposal: Proposal) -> bool:
-        if proposal.name in self._agreed_to_all:
+    def __call__(self, question: Question) -> bool:
+        kind = question.proposal.label
+        subject = (question.finding.path, kind)
+        has_changed = self._answered.get(subject, question.fingerprint) != question.fingerprint
+        self._answered[subject] = question.fingerprint
+        if kind in self._agreed_to_all and not has_changed:
             return True
-        say(finding.message, "yellow", error=True)
-        say(f"  {proposal.summary} {proposal.expected}", error=True)
-        if proposal.why_ask:
-            say(f"  healthd asks because {proposal.why_ask}.", error=True)
+        fault, *rest = map(printable, question.sentences)
+        say(f"It has changed since you were asked. {fault}" if has_changed else fault, "yellow", error=True)
+        for sentence in rest:
+            say(f"  {sentence}", error=True)
         choices = click.Choice(["y", "n", "a"], case_sensitive=False)
         answer = click.prompt("  Do it? yes, no, or all of this kind", type=choices, default="n", err=True)
         if answer == "a":
-            self._agreed_to_all.add(proposal.name)
+            self._agreed_to_all.add(kind)
         return bool(answer != "n")
 
 
@@ -46,5 +53,8 @@ def command(folder: str | None, dry_run: bool, yes: bool, only: tuple[str, ...],
     """
     if remedy and remedy not in remedy_names():
         raise click.BadParameter(f"There is no remedy called {remedy}.", param_hint="--remedy")
-    ask = _Asker() if can_ask() and not wants_json() else None
-    return show_report(recover(open_session(folder), Wishes(dry_run, yes, only, remedy, ask)))
+    ask = _Asker() if can_ask() and not wants_json() and not dry_run else None
+    report = recover(open_session(folder), Wishes(dry_run, yes, only, remedy, ask))
+    if remedy and not report.actions and not wants_json():
+        say(f"{remedy} has nothing to offer for {'that' if only else 'any finding here'}.\n")
+    return show_report(report)

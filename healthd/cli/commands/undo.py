@@ -12,7 +12,8 @@ from healthd.cli.render import show_changes
 def command(number: int | None, force: bool) -> None:
     """Take back a repair, by default the latest.
 
-    An undone repair is not made again.
+    With no ID, changes that were made as one act, such as an `integrate`, go back together. An undone repair is not
+    made again.
 
     \b
     Examples:
@@ -20,4 +21,4 @@ def command(number: int | None, force: bool) -> None:
       healthd undo 41
     """
     session = open_session(lenient=True)
-    show_changes(session.root, [undo(session, number, force=force)])
+    show_changes(session.root, undo(session, number, force=force))

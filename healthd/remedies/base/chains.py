@@ -3,19 +3,20 @@
 import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fallbacks import file_chains
-from fallbacks.chain import Candidate, Outcome, run_chain
+from fallbacks.chain import Candidate, Outcome, Step, run_chain
 from fallbacks.formats import Format, LimitError
 from fallbacks.fresh_state import fresh_state
 from fallbacks.shapes import is_blank
 from fallbacks.stand_ins import is_stand_in
 from healthd.learning.ranking import rank
-from healthd.model.change import Change, Proposal
+from healthd.model.change import Change
 from healthd.model.codes.files import FILE_CODES, Damage
 from healthd.model.file_state import FileState, Kind
+from healthd.model.proposal import Chain, Proposal
 from healthd.model.resource import Resource, Role
 from healthd.remedies.base.copies import Copies
 from healthd.remedies.base.generic import stand_in_for
@@ -80,10 +81,30 @@ class FileChain:
         own = ("last_good", "git", "sibling")
         return self.run(real_only=True, also=lambda one: None if one.source in own else "another file").candidate
 
-    def proposal(self, outcome: Outcome) -> Proposal | None:
-        candidate, resource = outcome.candidate, self._resource
-        if candidate is None:
-            return None
+    def proposals(self, *, real_only: bool = False, also: Objection = lambda _: None) -> Chain:
+        passed: dict[str, Candidate] = {}
+
+        def objection(one: Candidate) -> str | None:
+            return f"{one.note} was passed over" if one.source in passed else also(one)
+
+        while candidate := (outcome := self.run(real_only=real_only, also=objection)).candidate:
+            proposal, best = self._proposal(candidate, outcome.steps), next(iter(passed.values()), candidate)
+            yield proposal if best.data == candidate.data else self._instead_of(best, candidate, proposal)
+            passed[candidate.source] = candidate
+
+    def _instead_of(self, best: Candidate, candidate: Candidate, proposal: Proposal) -> Proposal:
+        lost = f"what only {best.note} holds"
+        proposal = replace(
+            proposal,
+            lost=(*proposal.lost, lost),
+            caveat=proposal.caveat or f"not from {best.note}, which differs",
+        )
+        if candidate.source in ("generic", "fresh") and not is_blank(self._state.data):
+            return replace(proposal, consent=True, why_ask=f"it passes over {best.note}")
+        return proposal
+
+    def _proposal(self, candidate: Candidate, steps: tuple[Step, ...]) -> Proposal:
+        resource = self._resource
         is_minimal = candidate.source == "generic" and resource.role is Role.CONFIG
         way = WAYS["minimal" if is_minimal else candidate.source]
         shown = self._scope.show(resource.path)
@@ -97,19 +118,18 @@ class FileChain:
             "fresh": "all that it held was lost",
         }.get(candidate.source, "")
         change = self._change(candidate)
-        proposal = Proposal(
+        return Proposal(
             way.name,
             summary,
             way.expected,
             change,
+            consent=change.before.kind is Kind.LINK,
+            why_ask="it replaces a symlink",
             fidelity=way.fidelity,
             lost=candidate.lost,
             caveat=caveat,
-            steps=outcome.steps,
+            steps=steps,
         )
-        if change.before.kind is Kind.LINK:
-            proposal.consent, proposal.why_ask = True, "it replaces a symlink"
-        return proposal
 
     def _order(self) -> list[str]:
         """Among sources that are equally true to the original, the one that has served best comes first."""

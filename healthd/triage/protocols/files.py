@@ -12,13 +12,15 @@ from fallbacks.formats import Format, LimitError, ParseError, decode_text, parse
 from healthd.errors import HealthdError, describe
 from healthd.model.change import Change
 from healthd.model.file_state import Kind
+from healthd.model.proposal import Proposal
 from healthd.probes.files import read_state
-from healthd.recovery.apply import apply, entry_for
+from healthd.recovery.policy import TRIAGE
 from healthd.recovery.swap import Overtaken
+from healthd.recovery.writing import Deferred, write
+from healthd.remedies.records import TRIAGE_RECORD
 from healthd.store.locks import lock_for, locked
 from healthd.workspace.scope import Scope
 
-REMEDY = "triage-record"
 _PATIENCE_SECONDS = 1.0
 _PAUSE_SECONDS = 0.03
 
@@ -35,7 +37,7 @@ def update(scope: Scope, path: Path, edit: Edit, summary: str) -> bool:
             while True:
                 try:
                     return _write(scope, path, edit, summary)
-                except (Overtaken, ParseError):
+                except (Overtaken, Deferred, ParseError):
                     if time.monotonic() > deadline:
                         raise
                     time.sleep(_PAUSE_SECONDS)
@@ -51,8 +53,7 @@ def _write(scope: Scope, path: Path, edit: Edit, summary: str) -> bool:
         raise HealthdError("unreadable", f"It cannot be read: {state.problem}.")
     data = edit(state.data if state.kind is Kind.FILE else None)
     if data != state.data:
-        change = Change.write(path, state, data)
-        apply(scope, change, entry_for(scope, change, REMEDY, summary))
+        write(scope, Proposal(TRIAGE_RECORD, summary, change=Change.write(path, state, data)), TRIAGE)
     return data != state.data
 
 

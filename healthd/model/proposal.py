@@ -1,0 +1,94 @@
+"""What a remedy, or a command, would like to do. `recovery.policy` decides whether it may."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from fallbacks.chain import Step
+from healthd.model.change import Change
+from healthd.redact import mask
+
+
+class Tag(StrEnum):
+    """A circumstance in which any proposal asks. Its value is a remedy's name in settings, reports and `--remedy`."""
+
+    OPTIONAL = "restore-optional"
+    MASS_LOSS = "restore-many"
+    ROLL_BACK = "roll-back"
+
+
+class Tagged(NamedTuple):
+    tag: Tag
+    why: str
+    """Completes "healthd asks because ..."."""
+
+
+class Result(NamedTuple):
+    """What came of an action."""
+
+    text: str
+    steps: tuple[Step, ...] = ()
+    failed: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    """One logical act: changes to users' files, or an `action` that no backup could take back."""
+
+    name: str
+    summary: str
+    expected: str = ""
+    """The outcome to expect, for the person who decides."""
+    change: Change | None = None
+    also: tuple[Change, ...] = ()
+    """Changes to further files. They are one change set with `change`, which is made last."""
+    prepare: Callable[[], "Proposal"] | None = None
+    """Gives the proposal with its change, where that is costly or itself needs consent, such as a download."""
+    action: Callable[[], Result] | None = None
+    """May raise OSError or HealthdError."""
+    alters: Path | None = None
+    """The user's file or folder that the action alters, if any. It is then journalled, as having no undo."""
+    consent: bool = False
+    """It asks, unless the settings say otherwise of its name."""
+    why_ask: str = ""
+    tags: tuple[Tagged, ...] = ()
+    recommended: bool = True
+    patience: float = 0.0
+    """For how many seconds the file must be quiet before the daemon acts."""
+    fidelity: int = 0
+    """Lower is truer to the original. It orders the proposals for one finding."""
+    lost: tuple[str, ...] = ()
+    caveat: str = ""
+    """Stays a warning after the repair, until accepted or for a day."""
+    steps: tuple[Step, ...] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "summary", mask(self.summary))
+        object.__setattr__(self, "caveat", mask(self.caveat))
+        object.__setattr__(self, "lost", tuple(mask(part) for part in self.lost))
+
+    @property
+    def changes(self) -> tuple[Change, ...]:
+        return (*self.also, self.change) if self.change else self.also
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Each name that a setting can have for it."""
+        return (self.name, *(one.tag.value for one in self.tags))
+
+    @property
+    def label(self) -> str:
+        """Its name in reports and the journal: that of its latest tag. A download is still that, in a mass loss."""
+        return self.name if self.consent and self.has(Tag.MASS_LOSS) else self.names[-1]
+
+    def has(self, tag: Tag) -> bool:
+        return any(one.tag is tag for one in self.tags)
+
+    def tagged(self, tag: Tag, why: str, *, instead_of: Tag | None = None) -> "Proposal":
+        return replace(self, tags=(*(one for one in self.tags if one.tag is not instead_of), Tagged(tag, why)))
+
+
+Chain = Iterator[Proposal]
+"""One proposal for each source, best first. Each is worked out only if those before it are not allowed."""

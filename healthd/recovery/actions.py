@@ -1,0 +1,59 @@
+"""Proposals and journal entries as a report shows them, with secrets masked."""
+
+import difflib
+
+from fallbacks.formats import decode_text
+from healthd.model.change import Change
+from healthd.model.file_state import FileState, Kind
+from healthd.model.finding import Finding
+from healthd.model.proposal import Proposal
+from healthd.model.report import Action, ChainStep, Outcome
+from healthd.recovery.consent import fingerprint_of
+from healthd.redact import mask
+from healthd.store.journal import Entry
+
+_LONGEST_DIFFED = 2**20
+
+
+def as_action(finding: Finding, proposal: Proposal, outcome: Outcome, reason: str = "") -> Action:
+    """For a proposal that has no journal entry."""
+    path = proposal.change.path if proposal.change else finding.path
+    return Action(
+        remedy=proposal.label,
+        outcome=outcome,
+        code=finding.code.name,
+        path=str(path) if path else None,
+        lost=list(proposal.lost),
+        summary=proposal.summary,
+        reason=mask(reason),
+        steps=[ChainStep(source=step.source, result=step.result, detail=mask(step.detail)) for step in proposal.steps],
+        fingerprint=fingerprint_of(finding, proposal) if outcome in ("planned", "needs_consent") else None,
+    )
+
+
+def action_of(entry: Entry) -> Action:
+    return Action(
+        id=str(entry.id),
+        remedy=entry.remedy,
+        outcome="applied",
+        path=str(entry.path),
+        code=entry.code,
+        backup=entry.backup,
+        lost=entry.lost,
+        summary=entry.summary,
+        steps=[ChainStep(**step) for step in entry.steps],
+    )
+
+
+def diff_of(change: Change) -> str:
+    if change.mode_only:
+        return f"mode {change.before.mode or 0:o} -> {change.after.mode or 0:o}\n"
+    if max(len(change.before.data), len(change.after.data)) > _LONGEST_DIFFED:
+        return f"{len(change.before.data):,} bytes -> {len(change.after.data):,} bytes\n"
+    name = str(change.path)
+    return "".join(difflib.unified_diff(_lines(change.before), _lines(change.after), name, name))
+
+
+def _lines(state: FileState) -> list[str]:
+    text = f"(a link to {state.link})" if state.kind is Kind.LINK else mask(decode_text(state.data))
+    return [f"{line}\n" for line in text.removesuffix("\n").split("\n")] if text else []

@@ -1,0 +1,155 @@
+"""The one place that decides whether a proposal is carried out. It reads, and changes nothing."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum
+from pathlib import Path
+
+from healthd.model.file_state import Kind
+from healthd.model.finding import Finding, Intent
+from healthd.model.proposal import Proposal
+from healthd.probes.writers import is_in_use
+from healthd.store.journal import State
+from healthd.store.marks import Label
+from healthd.workspace.at_work import who_is_at_work
+from healthd.workspace.scope import Scope
+
+BREAKER_SECONDS = 600
+BREAKER_REPAIRS = 2
+
+
+class Consent(IntEnum):
+    """How much has been agreed to. Each level covers those below it."""
+
+    NONE = 0
+    DEFAULTS = 1
+    """What healthd asks of its own accord, but not what the user told it to ask. Safe mode, entered by a model."""
+    RECOMMENDED = 2
+    """`--yes`."""
+    EXPLICIT = 3
+    """A person chose this very file: by naming it, by an answer, or by a command whose job it is."""
+
+
+@dataclass(frozen=True)
+class Actor:
+    consent: Consent = Consent.NONE
+    is_unattended: bool = False
+    """Nobody asked for the change, so pause and safe mode hold it back."""
+    is_daemon: bool = False
+    rehearses: bool = False
+    """It only wants to know what is on offer, so whatever will pass does not count."""
+
+
+DAEMON = Actor(is_unattended=True, is_daemon=True)
+TRIAGE = Actor(is_unattended=True)
+PERSON = Actor(Consent.EXPLICIT)
+REPORT = Actor(rehearses=True)
+
+
+class Verdict(StrEnum):
+    APPLY = "apply"
+    ASK = "ask"
+    WAIT = "wait"
+    REFUSE = "refuse"
+
+
+class Cause(StrEnum):
+    """Each is also the code of the error that a command ends with."""
+
+    NONE = ""
+    FORBIDDEN = "forbidden"
+    OUTSIDE = "outside_workspace"
+    CONSENT = "needs_consent"
+    BAD_SETTINGS = "bad_settings"
+    PAUSE = "paused"
+    SAFE_MODE = "safe_mode"
+    BREAKER = "breaker_open"
+    IN_USE = "in_use"
+
+
+@dataclass(frozen=True)
+class Decision:
+    verdict: Verdict
+    why: str = ""
+    """A sentence. Where it asks, the end of one that begins "healthd asks because"."""
+    cause: Cause = Cause.NONE
+    needs: Consent = Consent.NONE
+    until: float = 0.0
+    """The Unix time at which a wait ends, if that is known."""
+
+
+def decide(scope: Scope, proposal: Proposal, actor: Actor, finding: Finding | None = None) -> Decision:
+    """The first objection wins: what is never allowed, then consent, then what may pass."""
+    return next(_objections(scope, proposal, actor, finding), Decision(Verdict.APPLY))
+
+
+def _objections(scope: Scope, proposal: Proposal, actor: Actor, finding: Finding | None) -> Iterator[Decision]:
+    yield from _refusals(scope, proposal)
+    yield from (question for question in _questions(scope, proposal, finding) if question.needs > actor.consent)
+    if actor.rehearses:
+        return
+    if actor.is_unattended:
+        yield from _switches(scope, finding)
+    if actor.is_daemon and finding and finding.path:
+        yield from _breaker(scope, proposal, finding.path)
+    yield from _writers(scope, proposal, finding)
+
+
+def _refusals(scope: Scope, proposal: Proposal) -> Iterator[Decision]:
+    for name in proposal.names:
+        if scope.settings.remedies.get(name) == "never":
+            yield Decision(Verdict.REFUSE, f'The settings have remedies.{name} = "never".', Cause.FORBIDDEN)
+    for change in proposal.changes:
+        if not scope.holds(change.target):
+            why = f"{scope.show(change.path)} leads to {change.target}, and healthd writes only inside the workspace."
+            yield Decision(Verdict.REFUSE, why, Cause.OUTSIDE)
+
+
+def _questions(scope: Scope, proposal: Proposal, finding: Finding | None) -> Iterator[Decision]:
+    """The weightiest first. `auto` answers only the question that goes with its name, so the strictest setting wins."""
+
+    def ask(why: str, needs: Consent) -> Decision:
+        return Decision(Verdict.ASK, why, Cause.CONSENT, needs)
+
+    # No setting overrides what a person did.
+    if intent := finding and finding.intent:
+        yield ask(intent.value, Consent.EXPLICIT if intent in (Intent.GIT, Intent.UNDONE) else Consent.RECOMMENDED)
+    chosen = scope.settings.remedies
+    reasons = {proposal.name: proposal.why_ask} if proposal.consent else {}
+    reasons |= {tag.value: why for tag, why in proposal.tags}
+    for name in proposal.names:
+        if chosen.get(name) == "ask":
+            yield ask(reasons.get(name) or "the settings say to ask", Consent.RECOMMENDED)
+    for name in reversed(reasons):
+        if name not in chosen:
+            yield ask(reasons[name], Consent.DEFAULTS)
+
+
+def _switches(scope: Scope, finding: Finding | None) -> Iterator[Decision]:
+    if not scope.has_settings:
+        yield Decision(Verdict.WAIT, scope.settings_problem, Cause.BAD_SETTINGS)
+    switches = scope.switches
+    if switches.paused:
+        yield Decision(Verdict.WAIT, f"healthd is paused in {scope.root}.", Cause.PAUSE, until=switches.paused_until)
+    if switches.safe_mode and not (finding and finding.resource and finding.resource.required):
+        yield Decision(Verdict.WAIT, f"Safe mode is on in {scope.root}.", Cause.SAFE_MODE)
+
+
+def _breaker(scope: Scope, proposal: Proposal, path: Path) -> Iterator[Decision]:
+    marks = scope.store.marks.of(path)
+    since = max(time.time() - BREAKER_SECONDS, marks[Label.RESET].at if Label.RESET in marks else 0)
+    entries = scope.store.journal.of(path, since) if proposal.change or proposal.prepare else []
+    made = sum(entry.by_daemon and entry.state is not State.FAILED for entry in entries)
+    if Label.BREAKER in marks or made >= BREAKER_REPAIRS:
+        yield Decision(Verdict.REFUSE, f"{scope.show(path)} keeps breaking.", Cause.BREAKER)
+
+
+def _writers(scope: Scope, proposal: Proposal, finding: Finding | None) -> Iterator[Decision]:
+    path = proposal.change.path if proposal.change else finding and proposal.prepare and finding.path
+    if path and (program := who_is_at_work(scope, path)):
+        yield Decision(Verdict.WAIT, f"{program} Try again when it has finished.", Cause.IN_USE)
+    for change in proposal.changes:
+        if change.before.kind is Kind.FILE and is_in_use(change.target):
+            why = f"Another program has {change.path} open for writing, or locked."
+            yield Decision(Verdict.WAIT, why, Cause.IN_USE)

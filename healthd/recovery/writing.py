@@ -1,0 +1,129 @@
+"""The one way to a user's files: past the policy, and through the journal."""
+
+import contextlib
+import functools
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
+from typing import Any
+
+from healthd.errors import HealthdError, describe
+from healthd.model.change import Change
+from healthd.model.file_state import FileState, Kind
+from healthd.model.finding import Finding
+from healthd.model.proposal import Proposal, Result
+from healthd.recovery.apply import apply, entry_for, look_again
+from healthd.recovery.policy import PERSON, Actor, Cause, Decision, Verdict, decide
+from healthd.redact import mask
+from healthd.store import StoreError
+from healthd.store.journal import Entry, Side, State
+from healthd.workspace.scope import Scope
+
+
+class Denied(HealthdError):
+    """The policy said something other than "apply"."""
+
+    def __init__(self, decision: Decision) -> None:
+        is_question = decision.verdict is Verdict.ASK
+        super().__init__(
+            decision.cause.value, f"It needs consent, because {decision.why}." if is_question else decision.why
+        )
+        self.decision = decision
+
+
+class Deferred(Denied):
+    """Another program is at work on the file, so a new try may succeed at any moment."""
+
+
+def new_change_set() -> str:
+    return os.urandom(8).hex()
+
+
+def require(scope: Scope, proposal: Proposal, actor: Actor, finding: Finding | None = None) -> None:
+    """Raises Denied."""
+    if (decision := decide(scope, proposal, actor, finding)).verdict is not Verdict.APPLY:
+        raise (Deferred if decision.cause is Cause.IN_USE else Denied)(decision)
+
+
+def write(scope: Scope, proposal: Proposal, actor: Actor = PERSON, **options: Any) -> Entry:
+    """As `write_each`, for a proposal with one change."""
+    [entry] = write_each(scope, proposal, actor, **options)
+    return entry
+
+
+def write_each(
+    scope: Scope,
+    proposal: Proposal,
+    actor: Actor,
+    *,
+    finding: Finding | None = None,
+    change_set: str = "",
+    still_wanted: Callable[[], bool] = lambda: True,
+    undoes: int | None = None,
+    set_aside_for: str = "",
+) -> Iterator[Entry]:
+    """Yields each change once it is made. Raises Denied, Overtaken, or HealthdError for one that was not.
+
+    `still_wanted` is asked once, under the first file's lock.
+    """
+    require(scope, proposal, actor, finding)
+    if proposal.also:
+        change_set = change_set or new_change_set()
+        for change in proposal.changes:
+            look_again(scope, change)
+
+    def confirm(change: Change) -> bool:
+        # Waiting for the lock takes time, in which git may have begun, or a person may have paused healthd.
+        if change is proposal.changes[0]:
+            require(scope, proposal, actor, finding)
+            return still_wanted()
+        return True
+
+    for change in proposal.changes:
+        is_main = change is proposal.change
+        summary = proposal.summary if is_main else f"{scope.show(change.path)}, as part of: {proposal.summary}"
+        entry = _described(entry_for(scope, change, proposal.label, summary), actor, finding)
+        entry.change_set, entry.undoes, entry.set_aside_for = change_set, undoes, set_aside_for
+        if is_main:
+            entry.lost, entry.caveat = list(proposal.lost), proposal.caveat
+            entry.steps = [{name: mask(text) for name, text in asdict(step).items()} for step in proposal.steps]
+        apply(scope, change, entry, functools.partial(confirm, change))
+        yield entry
+
+
+def act(scope: Scope, proposal: Proposal, actor: Actor = PERSON, finding: Finding | None = None) -> Result:
+    """Run the proposal's action. Raises Denied, or whatever the action raises."""
+    assert proposal.action
+    require(scope, proposal, actor, finding)
+    if proposal.alters is None:
+        return proposal.action()
+    side, path = Side.of(FileState(Kind.OTHER)), proposal.alters
+    entry = _described(Entry(scope.key, path, str(path), proposal.name, proposal.summary, side, side), actor, finding)
+    # Failed until it is known to be done, since nothing on disk could settle that after a crash.
+    entry.has_undo, entry.state, entry.reason = False, State.FAILED, "healthd may have been stopped in the middle of it"
+    _note(scope, entry)
+    try:
+        result = proposal.action()
+    except (HealthdError, OSError) as error:
+        entry.reason = mask(describe(error))
+        _note(scope, entry)
+        raise
+    entry.state, entry.reason, entry.summary, entry.lost = State.APPLIED, "", mask(result.text), list(proposal.lost)
+    _note(scope, entry)
+    return result
+
+
+def _described(entry: Entry, actor: Actor, finding: Finding | None) -> Entry:
+    entry.by_daemon = actor.is_daemon
+    if finding:
+        entry.code, entry.fault = finding.code.name, finding.message
+    return entry
+
+
+def _note(scope: Scope, entry: Entry) -> None:
+    # Freeing room must not depend on a journal that has none.
+    journal = scope.store.journal
+    with contextlib.suppress(StoreError), scope.store.db.transaction():
+        journal.save(entry)
+        if (earlier := journal.repeated_failure(entry.path)) and not earlier.has_undo:
+            journal.drop(earlier)

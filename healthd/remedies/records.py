@@ -1,0 +1,9 @@
+"""Triage's records treat no finding. They have a name here so that the settings can forbid them."""
+
+from healthd.remedies.base.remedy import Remedy
+
+TRIAGE_RECORD = "triage-record"
+
+REMEDY = Remedy(
+    {TRIAGE_RECORD: "Record an error and its outcome in the files of GoodVibes, Wren or OpenClaw."}, (), lambda *_: ()
+)
