@@ -153,11 +153,11 @@ def fail_task(
 ) -> dict[str, Any]:
     if not reason.strip():
         raise HealthdError("usage", "Give the reason why the task failed.")
-    return hive.mark_failed(session.store, database or _colony_database(colony), task, kept(reason), worker)
+    return hive.mark_failed(session.workspace.scope, database or _colony_database(colony), task, kept(reason), worker)
 
 
 def reclaim(session: Session, *, colony: str | None, database: Path | None, minutes: float) -> dict[str, Any]:
-    return hive.reclaim(session.store, database or _colony_database(colony), minutes)
+    return hive.reclaim(session.workspace.scope, database or _colony_database(colony), minutes)
 
 
 def _colony_database(colony: str | None) -> Path:

@@ -5,5 +5,7 @@ from healthd.remedies.base.remedy import Remedy
 TRIAGE_RECORD = "triage-record"
 
 REMEDY = Remedy(
-    {TRIAGE_RECORD: "Record an error and its outcome in the files of GoodVibes, Wren or OpenClaw."}, (), lambda *_: ()
+    {TRIAGE_RECORD: "Record an error and its outcome in the files of GoodVibes, Wren, OpenClaw or Hive."},
+    (),
+    lambda *_: (),
 )

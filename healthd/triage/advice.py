@@ -124,7 +124,7 @@ class Adviser:
                 if re.fullmatch("[0-9a-f]{16}", entry.signature):
                     specificity = float(entry.signature == case.signature)
                 else:
-                    specificity = likeness.of(entry.error, entry.keywords)
+                    specificity = max(likeness.of(one, entry.keywords) for one in (entry.error, *entry.descriptions))
                 if specificity >= ALIKE:
                     text, source = entry.resolution or entry.error, name.rpartition("/")[2]
                     yield Advice(text, source, specificity, _AUTHORITY[entry.status], entry.at, entry.status)

@@ -150,3 +150,14 @@ def test_hives_tasks(world):
         assert after == [("pending", 1, None), ("failed", 3, "w"), ("claimed", 0, "w")]
         world.json("attempt", "fail", "live", "--reason", "it's gone")
         assert db.execute("SELECT status, last_error FROM tasks").fetchall()[2] == ("failed", "it's gone")
+
+
+@pytest.mark.parametrize("approach", ["Ran the exporter with the system Python", None])
+@pytest.mark.parametrize("reason", [ERROR, f"The export stopped with {ERROR}, as the venv was not active"])
+def test_an_entry_that_describes_its_error_in_reason_is_found(world, approach, reason):
+    entries = [
+        {"date": "2026-03-02", "approach": approach, "reason": reason, "suggestion": "activate the venv"},
+        {"date": "2026-03-02", "approach": approach, "reason": reason.replace("yamlx", "tomlx"), "suggestion": "no"},
+    ]
+    write(world.project / FAILURES, json.dumps(entries))
+    assert known(world) == ["activate the venv"]

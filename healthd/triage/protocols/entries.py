@@ -14,6 +14,8 @@ class Entry:
     signature: str = ""
     """healthd's own, in an entry that it wrote."""
     keywords: tuple[str, ...] = ()
+    descriptions: tuple[str, ...] = ()
+    """Other fields in which its writer may have quoted the error."""
 
 
 def moment(value: object) -> float | None:

@@ -11,6 +11,7 @@ from healthd.triage.protocols.entries import Entry, iso, moment
 from healthd.triage.protocols.files import dump_like
 
 _STATUS = re.compile(r"(?i)\s*(UNRESOLVED|RESOLVED|WORKAROUND)\s*(?:[-:–—]\s*|$)")
+_DESCRIBING = ("reason", "root_cause", "description")
 
 
 def entries(document: Any) -> list[Entry]:
@@ -71,4 +72,7 @@ def _entry(item: dict[str, Any]) -> Entry:
     error = text("error", "error_message") or re.sub(r"^\S+ failed: ", "", text("approach"))
     keywords = item.get("keywords")
     words = tuple(word for word in keywords if isinstance(word, str)) if isinstance(keywords, list) else ()
-    return Entry(error, resolution, status, moment(item.get("date") or item.get("timestamp")), text("signature"), words)
+    at = moment(item.get("date") or item.get("timestamp"))
+    # Where there is no field for the error, agents put what they tried in `approach`, and the error in `reason`.
+    descriptions = () if text("error", "error_message") else tuple(filter(None, map(text, _DESCRIBING)))
+    return Entry(error or text(*_DESCRIBING), resolution, status, at, text("signature"), words, descriptions)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from healthd.errors import HealthdError
 from healthd.layouts import protocols
+from healthd.recovery.policy import Cause
 from healthd.triage.blocked import headline
 from healthd.triage.ledger import RESOLVED, Attempt, Case
 from healthd.triage.protocols import error_log, failures, self_recovery, wren
@@ -68,6 +69,9 @@ class Filing:
             if update(scope, path, edit, f"Record an error as {case.state}: {headline(case)}"):
                 self.written.append(str(path))
         except HealthdError as error:
+            # What the settings forbid is no news, and is not kept for later.
+            if error.code == Cause.FORBIDDEN:
+                return True
             self._refused.add(path)
             self._notes.append(f"{scope.show(path)} was not updated. {error}{later}")
             return False

@@ -9,9 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from healthd.errors import HealthdError, describe
+from healthd.model.proposal import Proposal, Result
+from healthd.recovery.writing import act
 from healthd.redact import mask
-from healthd.store import Store
+from healthd.remedies.records import TRIAGE_RECORD
 from healthd.triage.protocols.entries import moment
+from healthd.workspace.scope import Scope
 
 STALE_MINUTES = 15
 _BUSY_SECONDS = 5
@@ -37,7 +40,7 @@ def find_database(colonies: Path, colony: str | None) -> Path:
     return found[0]
 
 
-def mark_failed(store: Store, path: Path, task: str, reason: str, worker: str | None) -> dict[str, Any]:
+def mark_failed(scope: Scope, path: Path, task: str, reason: str, worker: str | None) -> dict[str, Any]:
     with _tasks(path) as db:
         row = db.execute("SELECT * FROM tasks WHERE id = ?", (task,)).fetchone()
         if row is None:
@@ -46,20 +49,19 @@ def mark_failed(store: Store, path: Path, task: str, reason: str, worker: str | 
             raise HealthdError("task_done", f"Task {task} is done, so it was left as it is.")
         if worker is not None and row["worker_id"] != worker:
             raise HealthdError("not_claimed", f"Task {task} is not claimed by {worker}, so it was left as it is.")
-        backup = _back_up(store, path, [row])
         update = "UPDATE tasks SET status = 'failed', last_error = ?, completed_at = ?, updated_at = ? WHERE id = ?"
         db.execute(update, (mask(reason), _now(), _now(), task))
+        backup = _commit(scope, db, path, [row], f"Mark the task {task} as failed")
     return {"database": str(path), "failed": [task], "reclaimed": [], "backup": backup}
 
 
-def reclaim(store: Store, path: Path, minutes: float) -> dict[str, Any]:
+def reclaim(scope: Scope, path: Path, minutes: float) -> dict[str, Any]:
     """As Hive does at its start: a stale claim goes back to `pending`, or fails if it has had all its retries."""
     with _tasks(path) as db:
         claims = db.execute("SELECT * FROM tasks WHERE status IN ('claimed', 'in_progress') AND claimed_at IS NOT NULL")
         # Two formats share the column, so it cannot be compared as text.
         limit = time.time() - minutes * 60
         stale = [row for row in claims.fetchall() if (moment(row["claimed_at"]) or limit) < limit]
-        backup = _back_up(store, path, stale) if stale else None
         spent = [row["id"] for row in stale if (row["retry_count"] or 0) >= (row["max_retries"] or 0)]
         again = [row["id"] for row in stale if (row["retry_count"] or 0) < (row["max_retries"] or 0)]
         db.executemany(
@@ -72,12 +74,13 @@ def reclaim(store: Store, path: Path, minutes: float) -> dict[str, Any]:
             " worker_id = NULL, claim_token = NULL, claimed_at = NULL, started_at = NULL WHERE id = ?",
             [(_now(), task) for task in again],
         )
+        backup = _commit(scope, db, path, stale, "Release stale claims") if stale else None
     return {"database": str(path), "failed": spent, "reclaimed": again, "backup": backup}
 
 
 @contextlib.contextmanager
 def _tasks(path: Path) -> Iterator[sqlite3.Connection]:
-    """One transaction."""
+    """One transaction, which changes nothing unless `_commit` ends it."""
     try:
         address = f"{path.absolute().as_uri()}?mode=rw"
         with contextlib.closing(sqlite3.connect(address, timeout=_BUSY_SECONDS, isolation_level=None, uri=True)) as db:
@@ -88,17 +91,24 @@ def _tasks(path: Path) -> Iterator[sqlite3.Connection]:
                 what = "no `tasks` table" if missing == _COLUMNS else f"no {', '.join(sorted(missing))} in `tasks`"
                 raise HealthdError("not_a_task_queue", f"{path} has {what}, so it is not Hive's task queue.")
             yield db
-            db.execute("COMMIT")
     except sqlite3.Error as error:
         raise HealthdError("write_failed", f"Cannot use {path}: {error}. Nothing was changed.") from None
 
 
-def _back_up(store: Store, path: Path, rows: list[sqlite3.Row]) -> str:
-    backup = store.backups.name_for(path.with_name(f"{path.stem}-tasks.json"))
-    try:
-        store.backups.keep(backup, json.dumps([dict(row) for row in rows], indent=2, default=bytes.hex).encode())
-    except OSError as error:
-        raise HealthdError("no_backup", f"Nothing was changed, for want of a backup: {describe(error)}.") from None
+def _commit(scope: Scope, db: sqlite3.Connection, path: Path, rows: list[sqlite3.Row], what: str) -> str:
+    """Returns the backup of the rows as they were."""
+    backup = scope.store.backups.name_for(path.with_name(f"{path.stem}-tasks.json"))
+
+    def commit() -> Result:
+        try:
+            data = json.dumps([dict(row) for row in rows], indent=2, default=bytes.hex).encode()
+            scope.store.backups.keep(backup, data)
+        except OSError as error:
+            raise HealthdError("no_backup", f"Nothing was changed, for want of a backup: {describe(error)}.") from None
+        db.execute("COMMIT")
+        return Result(f"{what} in {path}. The rows as they were are in {backup}.")
+
+    act(scope, Proposal(TRIAGE_RECORD, f"{what} in {path}.", action=commit, alters=path))
     return str(backup)
 
 
