@@ -7,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support import bmad
 from tests.support.needs import need_program
-from tests.support.world import content, wait_for, write
+from tests.support.world import codes, content, wait_for, write
 
 TOKEN = "ghp_" + "a1B2" * 9
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -109,3 +109,20 @@ def test_a_visit(world, v3, page):
     expect(page.get_by_role("alert")).to_contain_text("not signed in")
     daemon.stop()
     expect(page.get_by_role("alert")).to_contain_text("does not answer")
+
+
+@pytest.mark.parametrize(("opens", "confirms"), [("Review", "Apply"), ("Accept as it is", "Accept")])
+def test_a_file_that_changes_behind_a_dialog_is_asked_about_again(world, v3, page, opens, confirms):
+    world.daemon()
+    v3.po.write_text("# Product Owner\n")
+    page.goto(world.json("ui")["url"])
+    page.get_by_role("button", name=opens).first.click()
+    dialog, confirm = page.get_by_role("dialog"), page.get_by_role("button", name=confirms, exact=True)
+    expect(confirm).to_be_visible()
+    unseen = write(v3.po, "# Product Owner\n\nNobody has seen this.\n").read_bytes()
+    confirm.click()
+    expect(dialog).to_contain_text("has changed since you were asked")
+    assert (content(v3.po), codes(world.json("diagnose"))) == (unseen, ["persona.wiped"])
+    confirm.click()
+    wait_for(lambda: codes(world.json("diagnose")) == [], "the second answer to hold")
+    assert b"Nobody has seen this." in content(v3.po)

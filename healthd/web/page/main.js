@@ -109,6 +109,7 @@ async function run(method, route, given, otherwise = "") {
   if (actions.length > 4) lines.push(`And ${actions.length - 4} more.`);
   if (status) lines.push(`${actions.length ? "" : otherwise} The workspace is ${status}${answer.mode === "safe" ? ", in safe mode" : ""}.`);
   tell(lines, actions.some((one) => one.outcome === "failed") ? "bad" : view.toneOf(status ?? "applied"));
+  return actions;
 }
 
 // Buttons are not disabled meanwhile, since a disabled button loses the keyboard's place.
@@ -128,6 +129,40 @@ function oneAtATime(work) {
 }
 
 const paragraph = (text) => text && h("p", null, view.prose(text));
+
+const CHANGED = "The file has changed since you were asked, so look again.";
+
+// Consent is for what the dialog showed: the daemon holds it against `seen`.
+async function review(finding, offer, note = "") {
+  const wish = { only: [finding.path ?? finding.code], remedy: offer.name };
+  const { actions } = await request("POST", "/recover", { ...wish, dry_run: true });
+  const seen = actions.map((one) => one.fingerprint).filter(Boolean);
+  if (!seen.length) return tell([`${note && "The file has changed. "}That remedy no longer applies.`], "plain");
+  const preview = actions.flatMap((one, index) => [
+    paragraph(one.summary),
+    one.lost.length > 0 && h("p", { class: "lost" }, `Lost: ${one.lost.join("; ")}`),
+    one.diff && view.diff(one.diff, `preview ${index}`),
+  ]);
+  const why = offer.why_ask && `healthd asks because ${offer.why_ask}.`;
+  if (!(await ask("Apply this remedy?", [paragraph(note), preview, paragraph(`${offer.expected} ${why}`)], "Apply"))) return;
+  const done = await run("POST", "/recover", { ...wish, yes: true, seen }, "Nothing was left to do.");
+  if (done.some((one) => one.outcome === "needs_consent")) await review(finding, offer, CHANGED);
+}
+
+async function accept({ path, message, fingerprint }, note = "") {
+  const meaning = "healthd stops warning about it, and leaves it alone until it changes again.";
+  if (!(await ask(`Accept ${nameOf(path)} as it is?`, [note, message, meaning].map(paragraph), "Accept"))) return;
+  try {
+    const { accepted } = await request("POST", "/accept", { path, seen: [fingerprint] });
+    tell([accepted.length ? `Accepted ${nameOf(path)} as it is.` : `${nameOf(path)} has nothing to accept.`], "good");
+  } catch (error) {
+    if (error.code !== "changed") throw error;
+    const { findings } = await request("GET", "/diagnose");
+    const present = findings.find((one) => one.path === path && view.isAcceptable(one));
+    if (!present) throw error;
+    await accept(present, CHANGED);
+  }
+}
 
 const act = {
   choose(path) {
@@ -151,26 +186,8 @@ const act = {
     else diffs[id] = await request("GET", "/diff", { id }).then((answer) => answer.diff, explain);
     render();
   },
-  review: oneAtATime(async (finding, offer) => {
-    const wish = { only: [finding.path ?? finding.code], remedy: offer.name };
-    const { actions } = await request("POST", "/recover", { ...wish, dry_run: true });
-    if (!actions.length) return tell(["That remedy no longer applies."], "plain");
-    const preview = actions.flatMap((one, index) => [
-      paragraph(one.summary),
-      one.lost.length > 0 && h("p", { class: "lost" }, `Lost: ${one.lost.join("; ")}`),
-      one.diff && view.diff(one.diff, `preview ${index}`),
-    ]);
-    const why = offer.why_ask && `healthd asks because ${offer.why_ask}.`;
-    if (await ask("Apply this remedy?", [preview, paragraph(`${offer.expected} ${why}`)], "Apply")) {
-      await run("POST", "/recover", { ...wish, yes: true }, "Nothing was left to do.");
-    }
-  }),
-  accept: oneAtATime(async ({ path, message }) => {
-    const meaning = "healthd stops warning about it, and leaves it alone until it changes again.";
-    if (!(await ask(`Accept ${nameOf(path)} as it is?`, [paragraph(message), paragraph(meaning)], "Accept"))) return;
-    const { accepted } = await request("POST", "/accept", { path });
-    tell([accepted.length ? `Accepted ${nameOf(path)} as it is.` : `${nameOf(path)} has nothing to accept.`], "good");
-  }),
+  review: oneAtATime(review),
+  accept: oneAtATime(accept),
   undo: oneAtATime(async ({ id, path }) => {
     try {
       await run("POST", "/undo", { id: Number(id) });

@@ -13,6 +13,7 @@ const MOST_LINES = 2000;
 const MOST_REMEDIES = 8;
 
 export const toneOf = (word) => TONES[word] ?? "plain";
+export const isAcceptable = (finding) => finding.path && ACCEPTABLE.test(finding.code);
 const pill = (word, tone = toneOf(word)) => h("span", { class: "pill", "data-tone": tone }, word);
 const dot = (word) => h("span", { class: "dot", "data-tone": toneOf(word) });
 const empty = (text) => h("p", { class: "empty" }, text);
@@ -70,7 +71,6 @@ export function findings(list, shown, act) {
 
 function finding(one, act) {
   const key = `${one.code} ${one.path}`;
-  const acceptable = one.path && ACCEPTABLE.test(one.code);
   return h(
     "li",
     null,
@@ -79,7 +79,7 @@ function finding(one, act) {
       { class: "meta" },
       pill(one.severity === "unknown" ? "could not check" : one.severity),
       h("code", null, one.code),
-      acceptable && h("div", { class: "buttons" }, button("Accept as it is", "quiet", `accept ${key}`, () => act.accept(one))),
+      isAcceptable(one) && h("div", { class: "buttons" }, button("Accept as it is", "quiet", `accept ${key}`, () => act.accept(one))),
     ),
     h("p", { class: "lead" }, prose(one.message)),
     one.impact && h("p", { class: "muted" }, prose(one.impact)),
@@ -127,9 +127,10 @@ function change(one, text, act) {
       h(
         "div",
         { class: "buttons" },
-        one.outcome !== "failed" &&
+        one.outcome !== "failed" && one.has_undo &&
           button("Diff", "quiet", `diff ${one.id}`, () => act.toggleDiff(one.id), { "aria-expanded": isOpen, "aria-label": about("Diff of") }),
-        one.outcome === "applied" && button("Undo", "quiet", `undo ${one.id}`, () => act.undo(one), { "aria-label": about("Undo") }),
+        one.outcome === "applied" && one.has_undo &&
+          button("Undo", "quiet", `undo ${one.id}`, () => act.undo(one), { "aria-label": about("Undo") }),
       ),
     ),
     one.fault && h("p", { class: "lead" }, prose(one.fault)),
