@@ -19,6 +19,14 @@ from healthd.store.locks import locked, private_folder
 
 _BUSY_SECONDS = 10
 _TRIES_TO_BEGIN = 5
+# On macOS only `fullfsync` reaches the disk. With `secure_delete`, what was purged is gone from the file too.
+_PRAGMAS = (
+    "journal_mode = TRUNCATE",
+    "synchronous = FULL",
+    "fullfsync = ON",
+    "secure_delete = ON",
+    "cache_size = -512",
+)
 _CORRUPT = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
@@ -170,11 +178,21 @@ class Database:
             self._inode, self.is_newer = None, isinstance(error, StoreError)
             self.problem = str(error) if isinstance(error, sqlite3.Error) else describe(error)
             connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+            if not self.is_newer:
+                self._copy_if_older(connection)
             self._migrate(connection)
         else:
             self._is_read_only = not self._may_write()
             self.problem = "it is read-only" if self._is_read_only else ""
         return connection
+
+    def _copy_if_older(self, memory: sqlite3.Connection) -> None:
+        """A file that cannot be migrated, as on a read-only or full disk, is still read whole."""
+        if "locked" in self.problem or not os.path.isfile(self.path):
+            return
+        with contextlib.suppress(sqlite3.Error), contextlib.closing(connect_to_existing(self.path)) as file:
+            if 0 < format_of(file) < len(self._migrations):
+                file.backup(memory)
 
     def _create(self) -> None:
         # Closing any descriptor of the file would drop this process's locks on it, so open only a new one.
@@ -193,7 +211,7 @@ class Database:
         try:
             # Before the pragmas, one of which would rewrite a file that a later version keeps in WAL mode.
             self._refuse_newer(connection)
-            for pragma in ("journal_mode = TRUNCATE", "synchronous = FULL", "fullfsync = ON", "cache_size = -512"):
+            for pragma in _PRAGMAS:
                 connection.execute(f"PRAGMA {pragma}")
             if not self._has_our_format(connection):
                 self._migrate(connection)
