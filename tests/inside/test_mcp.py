@@ -187,3 +187,12 @@ def test_gemini_keeps_its_commands_because_its_server_has_no_prompts_of_their_na
     for name, value in entry["env"].items():
         monkeypatch.setenv(name, value)
     assert with_client(build(Place(world.project, True)), lambda client: client.list_prompts()).prompts == []
+
+
+def test_a_model_that_asks_for_safe_mode_does_not_answer_for_a_setting(world, v3):
+    world.run("diagnose")
+    v3.pm.unlink()
+    world.settings('[remedies]\nrestore-last-good = "ask"\n')
+    assert (outcomes(call(world, "fallback")), v3.pm.exists()) == ({"pm.md": "needs_consent"}, False)
+    world.run("fallback")
+    assert v3.pm.exists()
