@@ -34,11 +34,16 @@ def parse(data: bytes, format: Format | str) -> Any:
 
 
 def validate(data: bytes, format: Format) -> None:
-    """Raises as `parse` does. It keeps none of JSON's objects, which spares memory and the garbage collector."""
-    if format != Format.JSON:
+    """Raises as `parse` does. It keeps no values of JSON or YAML, which spares time and memory."""
+    if format not in (Format.JSON, Format.YAML):
         parse(data, format)
         return
     check_size(len(data))
+    if format == Format.YAML:
+        from fallbacks.formats.yaml_reader import check_yaml
+
+        check_yaml(_text(data, Format.YAML))
+        return
     try:
         _json(_text(data, Format.JSON), _FORGETFUL_JSON)
     except RecursionError:

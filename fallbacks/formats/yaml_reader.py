@@ -4,8 +4,10 @@ Values are built from libyaml's events. Its own composer recurses in C, where de
 cannot count what aliases expand to.
 """
 
+import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
 
@@ -15,6 +17,8 @@ from fallbacks.formats.limits import MAX_ALIAS_NODES, MAX_DEPTH, MAX_YAML_CHARAC
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TYPED = {f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float", "timestamp")}
 _LONGEST_TYPED = 4000
+_Result = TypeVar("_Result")
+_ALIAS = re.compile(r"[:-] \*\w")
 _NO_KEY = object()
 # These end a line in YAML 1.1, which libyaml reads, but are ordinary characters in 1.2.
 _STAND_INS = {"\x85": "\U0010fffb", "\u2028": "\U0010fffc", "\u2029": "\U0010fffd"}
@@ -33,10 +37,21 @@ class _Open:
 
 def read_yaml(text: str, first_line: int = 1) -> Any:
     """One document's value, or a list where there are several."""
+    documents = _run(text, first_line, _Builder.build)
+    return documents if len(documents) > 1 else next(iter(documents), None)
+
+
+def check_yaml(text: str) -> None:
+    """Raises as `read_yaml` does, in less than half the time, since it builds no values."""
+    if _ALIAS.search(text) or not _run(text, 1, _Builder.is_plainly_valid):
+        read_yaml(text)
+
+
+def _run(text: str, first_line: int, work: "Callable[[_Builder], _Result]") -> _Result:
     check_size(len(text), MAX_YAML_CHARACTERS)
     hides = any(letter in text for letter in _STAND_INS)
     try:
-        documents = _Builder(_Loader(text.translate(_HIDE) if hides else text), hides).build()
+        return work(_Builder(_Loader(text.translate(_HIDE) if hides else text), hides))
     except yaml.reader.ReaderError as error:
         place = ParseError.at("", text, max(0, text.find(chr(error.character)) if error.character > 0 else 0))
         raise ParseError("a control character", place.line + first_line - 1, place.column) from None
@@ -48,7 +63,6 @@ def read_yaml(text: str, first_line: int = 1) -> Any:
         raise ParseError(error.problem or "not valid YAML", line + first_line, column + 1) from None
     except (UnicodeError, OverflowError):
         raise ParseError("an escape that names no character", first_line) from None
-    return documents if len(documents) > 1 else next(iter(documents), None)
 
 
 class _Builder:
@@ -58,6 +72,31 @@ class _Builder:
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._nodes = 0
         self._aliased = 0
+
+    def is_plainly_valid(self) -> bool:
+        """False at an alias, a repeated key or the limit on depth, which are for `build` to judge."""
+        outer: list[tuple[set[str] | None, bool]] = []
+        keys: set[str] | None = None
+        is_key = False
+        for event in iter(self._loader.get_event, None):
+            kind = type(event)
+            if kind is yaml.ScalarEvent:
+                if keys is not None:
+                    if is_key:
+                        if event.value in keys:
+                            return False
+                        keys.add(event.value)
+                    is_key = not is_key
+            elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
+                outer.append((keys, not is_key))
+                keys, is_key = set() if kind is yaml.MappingStartEvent else None, True
+                if len(outer) >= MAX_DEPTH:
+                    return False
+            elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
+                keys, is_key = outer.pop()
+            elif kind is yaml.AliasEvent:
+                return False
+        return True
 
     def build(self) -> list[Any]:
         stack = [_Open([])]

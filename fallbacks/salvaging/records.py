@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterator
 from typing import IO
 
-from fallbacks.formats import Format, ParseError, parses
+from fallbacks.formats import Format, LimitError, ParseError
 from fallbacks.formats.limits import MAX_BYTES, check_json_depth, check_size, too_deep
 from fallbacks.formats.readers import STRICT_JSON, validate
 from fallbacks.salvaging.source import AS_DEBRIS, CUT, describe_mend, may_hold_symbols, wide_encoding
+from fallbacks.salvaging.spread_records import on_one_line, opens_array, pieces_of
 
 _MOST_LISTED = 1000
 _CHUNK = 2**20
@@ -45,14 +46,56 @@ class RecordStream:
             self._mend(f"re-encoded from {wide[0][:6].upper()} to UTF-8", 1)
             encoding, errors = wide[0], AS_DEBRIS
         text = io.TextIOWrapper(self._file, encoding, errors, newline="\n")
+        block: _Block | None = None
         for number, line in enumerate(_lines(text), 1):
+            if block and block.takes(line):
+                continue
+            if block:
+                yield from self._unpacked(block)
+                block = None
             if not line.strip():
                 yield line
             elif _is_whole(line):
                 self._count(line)
                 yield line
             else:
-                yield from self._damaged(line, number)
+                block = _Block(line, number, is_first=not self.records and not self._losses)
+        if block:
+            yield from self._unpacked(block)
+
+    def _unpacked(self, block: "_Block") -> Iterator[str | None]:
+        first, text = block.lines[0], "".join(block.lines)
+        if not text[len(first) :].strip() and not block.is_array:
+            yield from self._damaged(first, block.number)
+            yield from block.lines[1:]
+            return
+        ending = "\r\n" if first.endswith("\r\n") else "\n"
+        what = "made each item of a JSON array a record" if block.is_array else "put a record on one line"
+        self._mend(what, block.number)
+        number, counted = block.number, 0
+        for start, end, is_whole in pieces_of(text, is_array=block.is_array):
+            number, counted = number + text.count("\n", counted, start), start
+            piece = text[start:end]
+            if record := piece if is_whole else _mended(piece.rstrip().removesuffix(",")):
+                if not is_whole:
+                    self._mend("mended a record's syntax", number)
+                self._count(record := on_one_line(record))
+                yield record + ending
+                continue
+            last = number + piece.rstrip().count("\n")
+            why = "NUL bytes" if "\0" in piece else CUT if end == len(text) and text[-1] != "\n" else "broken syntax"
+            if not piece:
+                self._lose(f"the end of the JSON array (line {number}: {CUT})")
+            elif last > number:
+                self._lose(f"what is on lines {number} to {last} ({why})")
+            else:
+                self._lose(f"a record (line {number}: {why})")
+            yield None
+
+    def _lose(self, what: str) -> None:
+        self._losses += 1
+        if len(self._lost) < _MOST_LISTED:
+            self._lost.append(what)
 
     def _count(self, record: str) -> None:
         self.records += 1
@@ -92,10 +135,8 @@ class RecordStream:
             self._count(record)
             yield record + ending
         if is_lossy:
-            self._losses += 1
             why = "NUL bytes" if "\0" in line else "a broken line" if line.endswith("\n") else CUT
-            if len(self._lost) < _MOST_LISTED:
-                self._lost.append(f"a record (line {number}: {why})")
+            self._lose(f"a record (line {number}: {why})")
             yield None
 
     def _records_in(self, piece: str, *, is_first: bool, is_last: bool) -> tuple[list[str], bool]:
@@ -117,6 +158,45 @@ class RecordStream:
 
     def _starts_record(self, piece: str) -> bool:
         return piece.lstrip().startswith("{") or not piece.strip()
+
+
+class _Block:
+    """A line that is no record, and the lines after it that go on with what it opens."""
+
+    def __init__(self, line: str, number: int, *, is_first: bool) -> None:
+        self.lines = [line]
+        self.number = number
+        self.is_array = is_first and opens_array(line) and not _is_whole(line.lstrip("\ufeff").rstrip(", \t\r\n"))
+        self._last = line.rstrip()
+        self._is_spread = False
+        self._size = len(line)
+
+    def takes(self, line: str) -> bool:
+        if line.strip() and not self._goes_on(line):
+            # Another array makes this one a record, not the file's list of records.
+            self.is_array &= not line.startswith("[")
+            return False
+        self._size += len(line)
+        if self._size > MAX_BYTES:
+            what = "a JSON array" if self.is_array else "JSON with a record on many lines"
+            raise LimitError(f"not JSON Lines but {what}, and larger than the limit of {MAX_BYTES >> 20} MiB for that")
+        self.lines.append(line)
+        self._is_spread |= bool(line.strip())
+        self._last = line.rstrip() or self._last
+        return True
+
+    def _goes_on(self, line: str) -> bool:
+        last = self._last
+        if not self._is_spread:
+            if self.is_array:
+                return last.endswith(("[", "{")) or (last.endswith(",") and line[0] != "[")
+            is_inner = line[0] in " \t" or (last.lstrip("\ufeff") in ("{", "[") and line[0] == '"')
+            return is_inner and (last.endswith(("[", "{", ":")) or not _is_whole(line) or line.lstrip()[0] not in "[{")
+        if line.startswith("```") or (last == "]" and self.lines[1][0] in " \t"):
+            return False
+        # A line that starts a record ends the block, unless nothing is indented and it may as well be an item.
+        is_awaited = last[0] not in " \t" and last.endswith(("[", ","))
+        return line[0] not in "[{" or is_awaited or self.is_array
 
 
 def _lines(file: IO[str]) -> Iterator[str]:
@@ -171,6 +251,6 @@ def _mended(line: str) -> str | None:
     record = line.strip()
     if not (record.startswith("{") and record.endswith("}")):
         return None
-    result = salvage(record.encode(), Format.JSON)
+    result = salvage(record.encode("utf-8", "surrogateescape"), Format.JSON)
     is_slip = result.complete and not any("tail" in mend or "stray" in mend for mend in result.mends)
-    return result.text if is_slip and parses(result.data, Format.JSONL) else None
+    return on_one_line(result.text) if is_slip else None

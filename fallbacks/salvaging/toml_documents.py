@@ -12,6 +12,8 @@ from fallbacks.salvaging.dialects import double_raw_backslashes as doubled
 from fallbacks.salvaging.inline import opener_for, read_inline, settle_repeats
 from fallbacks.salvaging.placement import Seam, close, stitch
 from fallbacks.salvaging.source import CUT, Hole, Source
+from fallbacks.salvaging.spaces import LOOK_ALIKES, MEND, has_look_alikes, with_plain_spaces
+from fallbacks.salvaging.toml_tables import settle_tables
 from fallbacks.salvaging.tree import Box, Document, Entry, Gap, Section, has_content
 
 _TRIVIA = re.compile(r"(?>(?:[ \t]*+(?:#[^\n]*+)?\r?\n)*)(?:[ \t]*+(?:#[^\n]*+)?\Z)?")
@@ -29,16 +31,38 @@ _COMMA_SLIP = re.compile(
     rf"""#[^\n]*+|(?P<extra>,)(?=[ \t]*+\}})|(?>{TOML_STRING}|[\]}}])(?P<lacks>(?=(?:\s|#[^\n]*+)++["'\[{{]))?"""
 )
 _LONG_QUOTES = re.compile("\"\"\"|'''")
-_SIMPLE = re.compile(r"""(?:"[ !#-\[\]-~]*+"|true|false|[1-9][0-9]{0,17})\r?\n?""")
+# Values that are valid at sight. Most lines of a large file have one, and the parser is slow to start.
+_SCALAR = r""""[ !#-\[\]-~\xa0-\ud7ff]*+"|'[ -&(-~\xa0-\ud7ff]*+'|true|false|-?(?:0|[1-9][0-9]{0,17})(?:\.[0-9]++)?"""
+_PLAIN = rf"(?:{_SCALAR}|\[(?:(?:{_SCALAR})(?:, ?(?:{_SCALAR}))*)?\])"
+_SIMPLE = re.compile(rf"{_PLAIN}\r?\n?")
+_SIMPLE_LINE = re.compile(rf"([ \t]*+([A-Za-z0-9_-]++) ?= ?)({_PLAIN})(\r?\n)")
 
 
 def read_toml_document(source: Source) -> Document:
+    source = _with_real_spaces(source)
     root = _Reader(source).read()
-    _join_repeated_tables(root, source)
+    settle_tables(root, source)
     settle_repeats(root, source, _read)
     _drop_bare_parents(root)
     _keep_parent_elements(root)
     return Document(root, source, opener_for(DIALECTS[Format.TOML]))
+
+
+def _with_real_spaces(source: Source) -> Source:
+    """Outside strings and comments, TOML has no use for a look-alike. Damage could hide where a long string starts."""
+    text = source.text
+    if not has_look_alikes(text) or (
+        _LONG_QUOTES.search(text) and (source.holes or text.count('"""') % 2 or text.count("'''") % 2)
+    ):
+        return source
+
+    def mend(found: re.Match[str]) -> str:
+        if found[1] is None:
+            return found[0]
+        source.mend(MEND, found.start())
+        return with_plain_spaces(found[1])
+
+    return source.with_text(re.sub(rf"""{TOML_STRING}|["'#][^\n]*+|([{LOOK_ALIKES}]++)""", mend, text))
 
 
 def _read(text: str) -> Any:
@@ -103,6 +127,10 @@ class _Reader:
         text, source = self._text, self._source
         stop = self._stop(position)
         while True:
+            while line := _SIMPLE_LINE.match(text, position, stop):
+                head, key, value, trail = line.groups()
+                chain[1].items.append(Entry((key,), "", head, value, None, trail, value, position, line.end()))
+                position = self._whole_end = line.end()
             trivia = _TRIVIA.match(text, position, stop)
             assert trivia is not None
             lead, position = trivia[0], trivia.end()
@@ -332,20 +360,3 @@ def _keep_parent_elements(root: Box) -> None:
                 parents = {one for one in parents if one[: len(path)] != path}
             if has_content(entry):
                 parents.update(path[:length] for length in range(1, len(path)))
-
-
-def _join_repeated_tables(root: Box, source: Source) -> None:
-    seen: dict[tuple[str, ...], Box] = {}
-    for entry in root.entries:
-        if not isinstance(entry.key, Section) or entry.box is None:
-            continue
-        path = entry.key.path
-        if entry.key.is_repeatable:
-            for known in [known for known in seen if known[: len(path)] == path]:
-                del seen[known]
-        elif (first := seen.setdefault(path, entry.box)) is not entry.box:
-            source.mend("joined a table that was declared twice", entry.at)
-            first.items += entry.box.items
-            first.is_whole &= entry.box.is_whole
-            entry.key, entry.head, entry.box = None, "", Box(tail=entry.box.tail)
-            entry.lead = entry.lead if entry.lead.strip() else ""

@@ -17,15 +17,23 @@ from fallbacks.salvaging.source import CUT, NOISE_MARGIN, Hole, Source
 from fallbacks.salvaging.tree import Box, Document, Entry, Gap, Section
 
 _KEY = re.compile(
-    rf"""({YAML_QUOTED}|(?![\s#\[\]{{}}&*!|>'"%@`,]|[-?] )(?>(?:[^:\n#]|:(?!\s)|(?<! )#){{1,1024}}))"""
-    r"[ \t]*+:(?:[ \t]++|(?=\s|\Z))"
+    rf"""({YAML_QUOTED}|(?![\s#\[\]{{}}&*!|>'"%@`,]|[-?] )(?>(?:[^:\n#]|:(?![ \t\r\n])|(?<! )#){{1,1024}}))"""
+    r"[ \t]*+:(?:[ \t]++|(?=[\r\n]|\Z))"
 )
-_DASH = re.compile(r"-(?: ++|(?=\s|\Z))")
+_DASH = re.compile(r"-(?: ++|(?=[\t\r\n]|\Z))")
 _TRIVIA = re.compile(r"(?>(?:[ \t]*+(?:#[^\n]*+)?\r?\n|%(?:YAML|TAG) [^\n]*+\n)*)(?:[ \t]*+#[^\n]*+\Z)?")
 _INDENT = re.compile(" *+")
 _MARKER = re.compile(r"(?:---|\.\.\.)[ \t]*+(?:#[^\n]*+)?(?:\r?\n|\Z)")
-_NO_VALUE = re.compile(r"(?>(?:[&!]\S*+[ \t]*+)*)(?:#[^\n]*+)?\s*+")
-_SIMPLE = re.compile(r"""(?:[A-Za-z0-9][ -"$-9;-~]*+|"[ !#-\[\]-~]*+")\r?\n?""")
+_NO_VALUE = re.compile(r"(?>(?:[&!]\S*+[ \t]*+)*)(?:#[^\n]*+)?[ \t\r\n]*+")
+# Values that are valid at sight. Most lines of a large file have one, and the parser is slow to start.
+_QUOTED = r""""[ !#-\[\]-~\xa0-\ud7ff]*+"|'[ -&(-~\xa0-\ud7ff]*+'"""
+_ITEM = rf"(?:[A-Za-z0-9][A-Za-z0-9 ./_-]*+|{_QUOTED})"
+_PLAIN = (
+    r"""(?:[A-Za-z0-9/_~$\xc0-\u167f\u3041-\ud7ff]|[.-][A-Za-z0-9/])(?>(?:[ -"$-9;-~\xa0-\ud7ff]++|:(?=[!-~]))*)"""
+    rf"|{_QUOTED}|\{{\}}|\[(?:{_ITEM}(?:, ?{_ITEM})*)?\]"
+)
+_SIMPLE = re.compile(rf"(?:{_PLAIN})\r?\n?")
+_SIMPLE_LINE = re.compile(rf"( *+)(- )?(?:([A-Za-z0-9_][A-Za-z0-9_./-]{{0,200}}+):(?: |(?=\r?\n)))?({_PLAIN}|)(\r?\n)")
 _HEADER_END = re.compile(r"(?:\A|[:-])[ \t\r]*+(?:[&!]\S*+[ \t\r]*+)?$|#", re.MULTILINE)
 _FIRST_STEP = re.compile(r"(?m)^\w[^\n]*+(?<=[:\r])\n( ++)(?:- |[\w-]++:)")
 _LINE_START = re.compile(r"[A-Za-z_][\w:-]|- |# ")
@@ -113,6 +121,7 @@ class _Reader:
         text, damage = self._text, self._next_damage(position)
         stop = damage.start if damage else len(text)
         while position <= stop:
+            position = self._simple_lines(stack, levels, position, stop)
             trivia = _TRIVIA.match(text, position, stop)
             assert trivia is not None
             lead, position = trivia[0], trivia.end()
@@ -128,6 +137,34 @@ class _Reader:
                 return end
             position = end
         return damage
+
+    def _simple_lines(self, stack: list[Box], levels: list[Box] | None, start: int, stop: int) -> int:
+        """A short cut for `_line`, where a line and the next are both beyond doubt. Returns where that ends."""
+        text = self._text
+        line = _SIMPLE_LINE.match(text, start, stop)
+        while line and (following := _SIMPLE_LINE.match(text, end := line.end(), stop)):
+            blanks, dash, key, value, trail = line.groups()
+            column = len(blanks) + (2 if dash and key else 0)
+            is_continued = value and following.end(1) - end > column
+            if is_continued or not (key or (dash and value)) or not (following[2] or following[3]):
+                break
+            rank = 2 * len(blanks) + bool(dash)
+            box = stack[-1] if stack and stack[-1].rank == rank else self._container(stack, levels, rank)
+            if box is None:
+                break
+            head = text[start : line.start(4)]
+            if dash and key:
+                self._open(stack, Entry(None, head=blanks + dash, at=start), box, 0)
+                box, head = stack[-1], " " * column + head[column:]
+                box.rank, box.is_list = 2 * column, False
+            if not value:
+                self._open(stack, Entry(key, head=head + trail, at=start), box, end)
+            else:
+                body, trail = (value, trail) if value[0] in "[{" else (value + trail, "")
+                box.items.append(Entry(key, "", head, body, None, trail, value.strip(), start, end))
+                self._whole_end = end
+            line, start = following, end
+        return start
 
     def _container(self, stack: list[Box], levels: list[Box] | None, rank: int) -> Box | None:
         """The container that a line of this rank is a member of."""

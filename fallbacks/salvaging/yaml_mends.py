@@ -4,11 +4,17 @@ import json
 import re
 
 from fallbacks.formats import ParseError
-from fallbacks.formats.yaml_reader import read_yaml
+from fallbacks.formats.yaml_reader import check_yaml, read_yaml
 from fallbacks.salvaging.dialects import TwoReadingsError, double_raw_backslashes
 from fallbacks.salvaging.source import Source
+from fallbacks.salvaging.spaces import MEND, has_look_alikes
+from fallbacks.salvaging.yaml_spaces import with_real_spaces
 
 _PAIR = re.compile(r"( *+(?:- ++)?[\w.-]++: ++)(\S[^\r\n]*?)([ \t]*+\r?\n)")
+# Any value but a whole string in quotes that starts with a quote, a bracket, ` or @, or holds a colon and a blank.
+_MAY_NEED_QUOTES = re.compile(
+    r"""(?m)^ *+(?:- ++)?[\w.-]++: ++(?!(?:"[^"\\\n]*+"|'[^'\n]*+'|\[[^\]\n]*+\])[ \t]*+\r?$)(?:["'\[`@]|[^\n]*:\s)"""
+)
 _OPENS_BLOCK = re.compile(r"[:-] +[|>][\d+-]{0,2}\s*$")
 _RUN_TOGETHER = re.compile(r"[^\s.!?] {2,}+(?:- )?[\w.-]++:(?: |\Z)")
 _ESCAPE = r'["\\/0abefnrtvLNP_ ]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}'
@@ -17,7 +23,7 @@ _LONGEST_LINE = 8192
 
 def fault_in_yaml(text: str) -> ParseError | None:
     try:
-        read_yaml(re.sub("[\udc80-\udcff]", "?", text))
+        check_yaml(re.sub("[\udc80-\udcff]", "?", text))
     except ParseError as error:
         return error
     return None
@@ -25,7 +31,9 @@ def fault_in_yaml(text: str) -> ParseError | None:
 
 def mend_yaml(source: Source, *, is_front_matter: bool) -> Source:
     """Raises ParseError where tabs could stand for either of two indentations."""
-    if re.search(r"(?m)^ *+\t[ \t]*+\S", source.text) and fault_in_yaml(source.text):
+    if has_look_alikes(source.text):
+        source = _with_real_spaces(source)
+    if "\t" in source.text and re.search(r"(?m)^ *+\t[ \t]*+\S", source.text) and fault_in_yaml(source.text):
         readings = [_without_tabs(source.text, width) for width in (2, 4, 8)]
         valid = [text for text in readings if not source.holes and not fault_in_yaml(text)]
         if not valid and not re.search(r"(?m)^\t* +\t*\S", source.text):
@@ -35,18 +43,37 @@ def mend_yaml(source: Source, *, is_front_matter: bool) -> Source:
         if valid:
             source.mend("replaced tabs in the indentation", source.text.index("\t"))
             source = source.with_text(valid[0])
+    if not _MAY_NEED_QUOTES.search(source.text):
+        return source
     lines, block, offset = re.findall(r"[^\n]*\n|[^\n]+", source.text), None, 0
     for number, line in enumerate(lines):
         indent = len(line) - len(line.lstrip(" "))
         if block is None or (line.strip() and indent <= block):
             block = indent if _OPENS_BLOCK.search(line[-40:]) else None
-            following = lines[number + 1] if number + 1 < len(lines) else ""
-            is_continued = following.startswith(" " * (indent + 1 + 2 * line.lstrip().startswith("- ")))
-            if not is_continued and (quoted := _quoted(line, is_front_matter)):
+            quoted = _MAY_NEED_QUOTES.match(line) and _quoted(line, is_front_matter)
+            if quoted and not _is_continued(line, indent, "".join(lines[number + 1 : number + 2])):
                 lines[number] = quoted
                 source.mend("quoted a value with a colon, quotes or backslashes in it", offset)
         offset += len(line)
     return source.with_text("".join(lines))
+
+
+def _is_continued(line: str, indent: int, following: str) -> bool:
+    return following.startswith(" " * (indent + 1 + 2 * line.lstrip().startswith("- ")))
+
+
+def _with_real_spaces(source: Source) -> Source:
+    text, changed = with_real_spaces(source.text, 1)
+    if not changed or not fault_in_yaml(source.text):
+        return source
+    if "\u3000" in source.text and (wider := with_real_spaces(source.text, 2)[0]) != text:
+        valid = [one for one in (wider, text) if not fault_in_yaml(one)]
+        if len({repr(read_yaml(one)) for one in valid}) != 1:
+            return source
+        text = valid[0]
+    for offset in changed:
+        source.mend(MEND, offset)
+    return source.with_text(text)
 
 
 def _without_tabs(text: str, width: int) -> str:

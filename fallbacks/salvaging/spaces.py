@@ -1,0 +1,15 @@
+"""Characters that look like a space, or like nothing, and are none to a parser. Text from web pages has them."""
+
+SPACES = "\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000"
+INVISIBLE = "\u200b\u2060\ufeff"
+LOOK_ALIKES = SPACES + INVISIBLE
+MEND = "replaced a character that only looks like a space"
+_PLAIN = str.maketrans(SPACES, " " * len(SPACES), INVISIBLE)
+
+
+def has_look_alikes(text: str) -> bool:
+    return not text.isascii() and any(letter in text for letter in LOOK_ALIKES)
+
+
+def with_plain_spaces(text: str) -> str:
+    return text.translate(_PLAIN)
