@@ -12,11 +12,13 @@ from healthd.layouts.base.upkeep import OwnFolder
 from healthd.model.codes.upkeep import GROWING, HOG
 from healthd.model.finding import Code, Finding
 from healthd.probes.disks import Usage, in_words
+from healthd.probes.files import is_within
 from healthd.settings.sections.disk import DiskSettings
 from healthd.store.board import scope_id
 from healthd.workspace.scope import Scope
 
 _MUCH_BYTES, _MUCH_SHARE = 2**30, 0.05
+_TELLING_SHARE = 0.25
 _LATELY_SECONDS = 600
 _NAMED = 3
 _REMEMBERED_PLACES = 300
@@ -81,12 +83,19 @@ def _walk(
     # Without earlier sizes, only a file's time tells that it grows.
     earlier, lately = before.get("sizes"), time.time() - _LATELY_SECONDS
     sizes = measure(here, device, int(max(least / 4, used / 1000)), lately if earlier is None else before["at"])
+    # The reserve is there to be given up, and is written anew on a disk with room.
+    reserve = os.path.realpath(scope.store.home / "reserve")
+    for counted in (sizes.taken, sizes.written):
+        for place in [place for place in counted if is_within(place, reserve)]:
+            del counted[place]
     grown = {
         place: min(size, sizes.taken[place] - (earlier or {}).get(place, 0)) for place, size in sizes.written.items()
     }
     over = "" if sizes.is_whole else "at least "
     found = {}
-    for place, size in heaviest({place: size for place, size in grown.items() if size > 0}, least)[:_NAMED]:
+    # While there is room, only what explains the loss is worth a word.
+    telling = least if lacks_space or lacks_inodes else max(least, (before["free"] - disk.free_bytes) * _TELLING_SHARE)
+    for place, size in heaviest({place: size for place, size in grown.items() if size > 0}, telling)[:_NAMED]:
         amount = over + in_words(size)
         guessed = f"seems to be growing: it takes {amount}, and was written in the last ten minutes"
         measured = f"is growing: {amount} was added since the last look"
