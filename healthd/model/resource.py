@@ -1,7 +1,7 @@
 """A file that an agent depends on."""
 
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import Flag, StrEnum, auto
 from pathlib import Path
 
 from fallbacks.formats import Format
@@ -25,17 +25,36 @@ class Lock(StrEnum):
     """A JSON file with `pid`, `createdAt` and `starttime`."""
 
 
+class Leniency(Flag):
+    """What an agent reads in front matter that is not YAML."""
+
+    NONE = 0
+    PLAIN_VALUES = auto()
+    """A value with no quotes is text, whatever it holds."""
+    NESTED_VALUES = auto()
+    """So is such a value at any depth."""
+    HALF_QUOTED_VALUES = auto()
+    """So is a value that goes on after its closing quote."""
+    REPEATED_KEYS = auto()
+    """Of a key that stands twice, the last counts."""
+    REPEATED_OTHER_KEYS = auto()
+    """The same, but not for the keys that it needs."""
+    LINES = auto()
+    """It finds each key that it needs by its line, whatever lies between."""
+
+
 @dataclass(frozen=True, slots=True)
 class FrontMatter:
     """What an agent asks of the YAML at the top of a Markdown file."""
 
     needs: tuple[str, ...] = ()
     """Keys without which the file is not loaded."""
-    forgiving: bool = True
-    """Where the YAML does not parse, the agent takes each value as plain text."""
+    leniency: Leniency = Leniency.PLAIN_VALUES
     skips_bom: bool = True
     optional: bool = False
     """A file with no front matter at all is loaded too."""
+    remote_keys: tuple[str, ...] = ()
+    """One of these makes it a remote agent, which needs only a name besides. A file may list several."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +87,8 @@ class Traits:
     """No person edits it, so a lossy salvage needs no consent. State always counts as such."""
     read_by_model: bool = False
     """Only a model reads it, and reads past a slip of syntax. Such a slip is a warning, and is left as it is."""
+    shipped_slips: tuple[tuple[bytes, bytes], ...] = ()
+    """Slips of syntax that its makers wrote, and so no damage: a pattern for each, and its correction."""
     blocks_start: bool = False
     """It may be absent, but its agent does not start while it is broken."""
     busy: bool = False

@@ -6,10 +6,18 @@ import re
 from typing import Any
 
 from fallbacks.formats import Format, ParseError, parse
-from healthd.model.resource import FrontMatter
+from healthd.model.resource import FrontMatter, Leniency
 
 _BLOCK = re.compile(rb"(?s)(?:\xef\xbb\xbf)?---.*?\n---")
-_PLAIN_PAIR = re.compile(r"""(?m)^([\w-]+):[ \t]+([^\s"'|>][^\r\n]*)""")
+_PLAIN_VALUE = r"""([^\s"'|>][^\r\n]*)"""
+_PAIRS = {
+    Leniency.PLAIN_VALUES: re.compile(rf"(?m)^([\w-]+):[ \t]+{_PLAIN_VALUE}"),
+    Leniency.NESTED_VALUES: re.compile(rf"(?m)^([ ]+(?:- )?[\w-]+):[ \t]+{_PLAIN_VALUE}"),
+    Leniency.HALF_QUOTED_VALUES: re.compile(
+        r"""(?m)^([\w-]+):[ \t]+((["'])(?:(?!\3).)*+\3[^\r\n]*(?!\3)\S)(?=[ \t]*\r?$)"""
+    ),
+}
+_ENTRY = re.compile(r"(?m)^([\w-]+):.*(?:\n(?:[ \t]|- |\r?$).*)*")
 
 
 def read_front_matter(rules: FrontMatter, data: bytes) -> Any:
@@ -19,19 +27,55 @@ def read_front_matter(rules: FrontMatter, data: bytes) -> Any:
     try:
         return parse(data, Format.FRONT_MATTER)
     except ParseError:
-        if not rules.forgiving or not (block := _BLOCK.match(data)):
+        if not rules.leniency or not (block := _BLOCK.match(data)):
             raise
-        quoted = _PLAIN_PAIR.sub(_as_text, block[0].decode(errors="replace"))
-        return parse(quoted.encode() + data[block.end() :], Format.FRONT_MATTER)
+        text = block[0].decode(errors="replace")
+        if Leniency.LINES in rules.leniency and (found := _by_lines(rules, text)):
+            return found
+        return parse(_as_its_agent_reads(rules, text).encode() + data[block.end() :], Format.FRONT_MATTER)
 
 
 def what_it_lacks(rules: FrontMatter, value: Any, data: bytes) -> str:
     if rules.optional and not data.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"---"):
         return ""
+    if rules.remote_keys and isinstance(value, list):
+        return next(filter(None, (_what_a_remote_lacks(rules, agent) for agent in value)), "")
     if not isinstance(value, dict):
         return f"does not start with front matter that gives its {' and '.join(rules.needs)}"
-    lacking = [key for key in rules.needs if value.get(key) is None or not str(value[key]).strip()]
+    if rules.remote_keys and (value.get("kind") == "remote" or any(key in value for key in rules.remote_keys)):
+        return _what_a_remote_lacks(rules, value)
+    lacking = [key for key in rules.needs if not _gives(value, key)]
     return f"has no {' and no '.join(lacking)} in its front matter" if lacking else ""
+
+
+def _what_a_remote_lacks(rules: FrontMatter, agent: Any) -> str:
+    if not _gives(agent, "name"):
+        return "has a remote agent with no name in its front matter"
+    has_card = any(_gives(agent, key) for key in rules.remote_keys)
+    return "" if has_card else f"has a remote agent with no {' or '.join(rules.remote_keys)} in its front matter"
+
+
+def _gives(value: Any, key: str) -> bool:
+    return isinstance(value, dict) and value.get(key) is not None and bool(str(value[key]).strip())
+
+
+def _by_lines(rules: FrontMatter, text: str) -> dict[str, str]:
+    lines = {key: re.search(rf"(?im)^[ \t]*{key}[ \t]*:.*", text) for key in rules.needs}
+    return {key: line[0] for key, line in lines.items() if line} if all(lines.values()) else {}
+
+
+def _as_its_agent_reads(rules: FrontMatter, text: str) -> str:
+    """Each line keeps its number, for the error if it still does not parse."""
+    for leniency, pair in _PAIRS.items():
+        text = pair.sub(_as_text, text) if leniency in rules.leniency else text
+    last = {entry[1]: entry.start() for entry in _ENTRY.finditer(text)}
+
+    def unless_repeated(entry: re.Match[str]) -> str:
+        is_other = Leniency.REPEATED_OTHER_KEYS in rules.leniency and entry[1] not in rules.needs
+        may_repeat = is_other or Leniency.REPEATED_KEYS in rules.leniency
+        return "\n" * entry[0].count("\n") if may_repeat and entry.start() != last[entry[1]] else entry[0]
+
+    return _ENTRY.sub(unless_repeated, text)
 
 
 def _as_text(pair: re.Match[str]) -> str:

@@ -97,7 +97,7 @@ def test_imports_are_followed_but_not_in_code_or_mentions(world):
     notes = write(world.project / "docs/my notes.md", "Notes.\n")
     assert codes(world.json("diagnose")) == []
     notes.unlink()
-    write(world.project / "GEMINI.md", "@~/gone.md\n")
+    write(world.project / "CLAUDE.local.md", "@~/gone.md\n")
     assert codes(world.json("diagnose")) == ["reference.missing", "resource.missing"]
     assert codes(world.json("recover")) == ["reference.missing"] and notes.read_text() == "Notes.\n"
 

@@ -1,16 +1,17 @@
 """Declare what a config or an instructions file names: hook scripts and imported files."""
 
 import os
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from fallbacks.formats import Format
 from healthd import places
+from healthd.layouts.base.agents import INSTRUCTIONS
 from healthd.layouts.base.declarations import Reference
 from healthd.layouts.base.homes import expand
+from healthd.layouts.base.imports import PROSE_SUFFIXES
 from healthd.layouts.base.patterns import NEVER_ENTERED
 from healthd.layouts.base.survey import Survey, at, list_at, text_at
 from healthd.model.resource import Role, Traits
@@ -20,12 +21,8 @@ _MOST_IMPORT_HOPS = 5
 _MOST_REFERENCES = 500
 _BUILT = NEVER_ENTERED | {"build", "dist", "out", "target", "venv"}
 _SCRIPT_SUFFIXES = (".sh", ".bash", ".py", ".js", ".cjs", ".mjs", ".ts", ".rb", ".pl")
-_PROSE_SUFFIXES = (".md", ".mdc", ".markdown", ".txt", ".rst")
-_DATA_SUFFIXES = (".json", ".yaml", ".yml", ".toml")
-_IMPORT = re.compile(r"(?<!\S)@((?:[^\s\\\0]|\\ ){1,500})(?!\S)")
-_FENCE = re.compile(r"\s*(`{3,}|~{3,})")
-_NOT_PROSE = re.compile(r"`[^`\n]*`|<!--.*?(?:-->|\Z)", re.DOTALL)
 _SCRIPT = Traits(starts_empty=True)
+_IMPORTED = replace(INSTRUCTIONS, starts_empty=True)
 
 
 def follow_hooks(
@@ -50,16 +47,19 @@ def follow_hooks(
                 _declare(survey, reference, config.parent)
 
 
-def follow_imports(survey: Survey, sources: Sequence[Path], traits: Traits) -> None:
+def follow_imports(
+    survey: Survey, sources: Sequence[Path], imports_of: Callable[[Survey, Path], Iterator[Path]]
+) -> None:
     """The files that Markdown pulls in with `@path`, and those that they pull in."""
     seen = set(sources)
     for first in sources:
         waiting = [first]
         for _ in range(_MOST_IMPORT_HOPS):
-            found = [one for source in waiting if _is_followed(survey, source) for one in _imports(survey, source)]
+            followed = [source for source in waiting if _is_followed(survey, source)]
+            found = [Reference(one, target, "an import") for one in followed for target in imports_of(survey, one)]
             waiting = []
             for reference in found[:_MOST_REFERENCES]:
-                is_guarded = _declare(survey, reference, first.parent, replace(traits, starts_empty=True))
+                is_guarded = _declare(survey, reference, first.parent, _IMPORTED)
                 if is_guarded and reference.target not in seen:
                     seen.add(reference.target)
                     waiting.append(reference.target)
@@ -84,7 +84,7 @@ def _declare(survey: Survey, reference: Reference, agents_folder: Path, traits: 
     folder = agents_folder if str(survey.root) == places.user_home() else survey.root
     if not is_within(target, folder) or _BUILT.intersection(target.relative_to(folder).parts) or os.path.isdir(target):
         return False
-    suffixes = _SCRIPT_SUFFIXES if traits is _SCRIPT else _PROSE_SUFFIXES
+    suffixes = _SCRIPT_SUFFIXES if traits is _SCRIPT else PROSE_SUFFIXES
     is_written = target.suffix.lower() in suffixes
     if is_written:
         survey.guard(target, Role.RESOURCE, Format.TEXT, required=True, named_by=reference.source, traits=traits)
@@ -105,26 +105,3 @@ def _commands(value: Any, depth: int = 5) -> Iterator[dict[str, Any]]:
     elif depth and isinstance(value, dict | list):
         for inner in value.values() if isinstance(value, dict) else value:
             yield from _commands(inner, depth - 1)
-
-
-def _imports(survey: Survey, source: Path) -> Iterator[Reference]:
-    text = survey.text(source)
-    for written in dict.fromkeys(_IMPORT.findall(_prose(text)) if "@" in text else ()):
-        name = written.partition("#")[0].rstrip(".,;:!?)*").replace("\\ ", " ")
-        # People also write @someone and @scope/package.
-        is_path = name.startswith(("./", "../", "~/")) or name.lower().endswith(_PROSE_SUFFIXES + _DATA_SUFFIXES)
-        if is_path and not re.search(r"[*{}<>$@:]", name):
-            target = expand(name if name.startswith("~/") else str(source.parent / name))
-            # `@/` is also what bundlers call a project's source folder.
-            if not name.startswith("/") or any(is_within(target, one) for one in (survey.root, places.user_home())):
-                yield Reference(source, target, "an import")
-
-
-def _prose(text: str) -> str:
-    lines, fence = [], ""
-    for line in text.split("\n"):
-        if found := _FENCE.match(line):
-            fence = found[1] if not fence else "" if found[1].startswith(fence) else fence
-        elif not fence:
-            lines.append(line)
-    return _NOT_PROSE.sub(" ", "\n".join(lines))

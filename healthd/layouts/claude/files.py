@@ -4,11 +4,11 @@ from pathlib import Path
 
 from fallbacks.formats import Format
 from healthd import places
-from healthd.layouts.base import agents, references
+from healthd.layouts.base import agents, imports, references
 from healthd.layouts.base.declarations import McpConfig
 from healthd.layouts.base.survey import Layout, Survey
 from healthd.layouts.claude import main_config, own_folder
-from healthd.model.resource import FrontMatter, Lock, Role, Traits
+from healthd.model.resource import FrontMatter, Leniency, Lock, Role, Traits
 
 _NAME = "claude"
 _MAIN = Traits(
@@ -27,8 +27,9 @@ _SETTINGS = Traits(
     needs_mapping=True, key_sections=agents.sections("hooks", "permissions", "mcpServers"), skips_bom=True
 )
 _SERVERS = Traits(needs_mapping=True, key_sections=agents.sections("mcpServers"), skips_bom=True)
-_SUBAGENT = Traits(front_matter=FrontMatter(("name", "description")))
-_SKILL = Traits(front_matter=FrontMatter(("description",), optional=True))
+_LENIENCY = Leniency.PLAIN_VALUES | Leniency.HALF_QUOTED_VALUES | Leniency.REPEATED_KEYS
+_SUBAGENT = Traits(front_matter=FrontMatter(("name", "description"), _LENIENCY))
+_SKILL = Traits(front_matter=FrontMatter(("description",), _LENIENCY, optional=True))
 
 
 def _project(survey: Survey) -> None:
@@ -40,7 +41,7 @@ def _project(survey: Survey) -> None:
         survey.declare(McpConfig(_NAME, root / ".mcp.json", Format.JSON, in_project=True, private=private))
     instructions = agents.guard_instructions(survey, root, "CLAUDE.md", "CLAUDE.local.md")
     _folder(survey, root / ".claude", root)
-    references.follow_imports(survey, instructions, agents.INSTRUCTIONS)
+    references.follow_imports(survey, instructions, imports.of_claude)
 
 
 def _home(survey: Survey) -> None:
@@ -57,7 +58,7 @@ def _folder(survey: Survey, folder: Path, project: Path | None) -> bool:
     for name in ("settings.json", "settings.local.json"):
         if agents.guard_config(survey, folder / name, Format.JSON, _SETTINGS):
             references.follow_hooks(survey, folder / name, Format.JSON, project, ["CLAUDE_PROJECT_DIR"])
-    references.follow_imports(survey, agents.guard_instructions(survey, folder, "CLAUDE.md"), agents.INSTRUCTIONS)
+    references.follow_imports(survey, agents.guard_instructions(survey, folder, "CLAUDE.md"), imports.of_claude)
     agents.guard_each(survey, folder / "agents", "**/*.md", Role.PERSONA, Format.FRONT_MATTER, _SUBAGENT)
     agents.guard_skills(survey, folder / "skills", _SKILL)
     agents.guard_each(survey, folder / "commands", "**/*.md", Role.RESOURCE, Format.TEXT)

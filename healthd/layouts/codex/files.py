@@ -7,7 +7,7 @@ from healthd.layouts.base import agents, references
 from healthd.layouts.base.declarations import McpConfig
 from healthd.layouts.base.survey import Layout, Survey, list_at
 from healthd.layouts.codex import own_folder
-from healthd.model.resource import FrontMatter, Role, Traits
+from healthd.model.resource import FrontMatter, Leniency, Role, Traits
 
 _NAME = "codex"
 _CONFIG = Traits(
@@ -17,7 +17,8 @@ _CONFIG = Traits(
     reads_toml_1_1=True,
 )
 _HOOKS = Traits(needs_mapping=True, key_sections=agents.sections("hooks"))
-_SKILL = Traits(front_matter=FrontMatter(("description",), skips_bom=False))
+_LENIENCY = Leniency.PLAIN_VALUES | Leniency.NESTED_VALUES | Leniency.REPEATED_OTHER_KEYS
+_SKILL = Traits(front_matter=FrontMatter(("description",), _LENIENCY, skips_bom=False))
 _INSTRUCTIONS = ("AGENTS.md", "AGENTS.override.md")
 
 

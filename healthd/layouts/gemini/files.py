@@ -4,11 +4,11 @@ import re
 from pathlib import Path
 
 from fallbacks.formats import Format
-from healthd.layouts.base import agents, references
+from healthd.layouts.base import agents, imports, references
 from healthd.layouts.base.declarations import McpConfig
 from healthd.layouts.base.survey import Layout, Survey, list_at, text_at
 from healthd.layouts.gemini import own_folder
-from healthd.model.resource import FrontMatter, Role, Traits
+from healthd.model.resource import FrontMatter, Leniency, Role, Traits
 
 _NAME = "gemini"
 _SETTINGS = Traits(
@@ -16,8 +16,9 @@ _SETTINGS = Traits(
     blocks_start=True,
     key_sections=agents.sections("mcpServers", "hooks", "permissions"),
 )
-_SUBAGENT = Traits(front_matter=FrontMatter(("name", "description"), forgiving=False))
-_SKILL = Traits(front_matter=FrontMatter(("name", "description")))
+_CARDS = ("agent_card_url", "agent_card_json")
+_SUBAGENT = Traits(front_matter=FrontMatter(("name", "description"), Leniency.NONE, remote_keys=_CARDS))
+_SKILL = Traits(front_matter=FrontMatter(("name", "description"), Leniency.LINES))
 
 
 def _project(survey: Survey) -> None:
@@ -52,7 +53,7 @@ def _instructions(survey: Survey, folder: Path, settings: Path) -> None:
     chosen = [text_at(document, "context", "fileName"), *list_at(document, "context", "fileName")]
     names = [name for name in chosen if isinstance(name, str) and re.fullmatch(r"[\w .-]+\.(?:md|txt)", name)]
     found = agents.guard_instructions(survey, folder, "GEMINI.md", *names)
-    references.follow_imports(survey, found, agents.INSTRUCTIONS)
+    references.follow_imports(survey, found, imports.of_gemini)
 
 
 LAYOUT = Layout(_NAME, _project, _home, (".gemini",), ("GEMINI.md",), home_has_markers=True)
