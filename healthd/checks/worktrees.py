@@ -1,11 +1,11 @@
-"""A linked worktree starts without the files that git ignores."""
+"""A linked worktree starts without the files that git ignores, and without what lies above it."""
 
 import os
 from collections.abc import Iterator
 
 from healthd.checks.base.check import Check
 from healthd.layouts.base.survey import Survey
-from healthd.model.codes.agents import ONLY_IN_MAIN_WORKTREE
+from healthd.model.codes.agents import INSTALL_ABOVE, ONLY_IN_MAIN_WORKTREE
 from healthd.model.finding import Finding
 from healthd.model.resource import Role
 from healthd.probes.files import is_within
@@ -14,6 +14,16 @@ from healthd.workspace.scope import Scope
 
 
 def _run(scope: Scope) -> Iterator[Finding]:
+    from healthd.workspace.shared_installs import installs_above
+
+    for install in installs_above(scope):
+        base = install.release.base
+        message = f"{install.release.title} is in {base}, outside this worktree, which has no {base.name} of its own."
+        yield Finding(INSTALL_ABOVE, message, scope.root / base.name, evidence=install)
+    yield from _ignored_files(scope)
+
+
+def _ignored_files(scope: Scope) -> Iterator[Finding]:
     from healthd.workspace.worktrees import MainWorktree
 
     main = MainWorktree.of(scope.repository)
@@ -41,7 +51,7 @@ def _run(scope: Scope) -> Iterator[Finding]:
 WORKTREE = Check(
     "worktree",
     "config",
-    "A linked worktree has the agents' files that git ignores in the main one.",
+    "A linked worktree has the agents' files that git ignores in the main one, and any install above it.",
     _run,
     applies=lambda scope: bool(
         not scope.is_home and scope.repository and scope.repository.common_dir != scope.repository.git_dir

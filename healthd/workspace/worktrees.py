@@ -68,7 +68,9 @@ class MainWorktree(Repository):
         """None unless `linked` is a linked worktree of a repository that has a main one."""
         if linked is None or linked.common_dir == linked.git_dir or linked.common_dir.name != ".git":
             return None
-        return cls(linked.main_worktree, linked.common_dir) if linked.is_genuine() else None
+        # A bare repository may be called `.git` too, but has no index.
+        has_main = linked.is_genuine() and (linked.common_dir / "index").exists()
+        return cls(linked.main_worktree, linked.common_dir) if has_main else None
 
     def ignored_among(self, paths: Sequence[Path]) -> Iterator[Path]:
         """Raises GitError."""

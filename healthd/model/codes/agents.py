@@ -25,6 +25,14 @@ ONLY_IN_MAIN_WORKTREE = Code(
     "The main worktree has an agent's file that git ignores, so this worktree started without it.",
     advice="To copy it here, run `healthd recover --yes --only {path}`.",
 )
+INSTALL_ABOVE = Code(
+    "worktree.install_above",
+    "config",
+    Severity.WARNING,
+    "BMAD is installed above this worktree, and not in it.",
+    "Agents that start in this worktree do not find BMAD.",
+    'If that is what you want, add "worktree.install_above" to `ignore.codes` in the settings.',
+)
 OWN_LOCK_LEFT = Code(
     "repair.lock_left",
     "workspace",

@@ -1,0 +1,63 @@
+"""A worktree gets the install that lies above it, as a copy or through links."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import cast
+
+from fallbacks.stand_ins import is_stand_in
+from healthd.model.change import Change
+from healthd.model.codes.agents import INSTALL_ABOVE
+from healthd.model.file_state import MISSING, FileState, Kind
+from healthd.model.finding import Finding
+from healthd.model.proposal import Proposal
+from healthd.probes.files import read_state
+from healthd.remedies.base.remedy import Remedy
+from healthd.workspace.scope import Scope
+from healthd.workspace.shared_installs import SharedInstall
+
+_COPY, _LINK = "copy-install", "link-install"
+_WHY = "this worktree may be meant to go without it"
+
+
+def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
+    install = cast(SharedInstall, finding.evidence)
+    names = [path.relative_to(install.root) for path in install.files]
+    names = [name for name in names if not os.path.lexists(scope.root / name)]
+    states = {name: read_state(install.root / name, follow=False) for name in names}
+    copies = [
+        Change.write(scope.root / name, MISSING, state.data, state)
+        for name, state in states.items()
+        if state.kind is Kind.FILE and not is_stand_in(state.data)
+    ]
+    if not copies:
+        return
+    title, base = install.release.title, install.release.base
+    summary = f"Copy {title} from {install.root} into this worktree ({len(copies)} files)."
+    expected = "This worktree has an install of its own."
+    yield Proposal(_COPY, summary, expected, copies[-1], tuple(copies[:-1]), consent=True, why_ask=_WHY)
+    links = [_link(scope.root / name, install.root / name) for name in {_to_link(scope, one, base): 0 for one in names}]
+    summary = f"Link {base.name} and its skills or commands in this worktree to those in {install.root}."
+    expected = f"The worktrees share one install. To have it guarded, run `healthd init` in {install.root}."
+    yield Proposal(
+        _LINK, summary, expected, links[-1], tuple(links[:-1]), consent=True, why_ask=_WHY, recommended=False
+    )
+
+
+def _to_link(scope: Scope, name: Path, base: Path) -> Path:
+    """The highest folder that is the install's alone and not here yet. `.claude/skills` also holds others' files."""
+    shared_levels = 0 if name.parts[0].startswith((base.name, ".bmad-")) else 2
+    folders = list(reversed(name.parents))[1 + shared_levels :]
+    return next((folder for folder in folders if not os.path.lexists(scope.root / folder)), name)
+
+
+def _link(path: Path, target: Path) -> Change:
+    link = os.path.relpath(target, os.path.realpath(path.parent))
+    return Change.replace_entry(path, MISSING, FileState(Kind.LINK, link=link))
+
+
+REMEDY = Remedy(
+    {_COPY: "Copy the install that lies above a worktree into it.", _LINK: "Link a worktree to the install above it."},
+    (INSTALL_ABOVE.name,),
+    _propose,
+)
