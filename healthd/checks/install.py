@@ -5,8 +5,9 @@ import shutil
 from collections.abc import Iterator
 
 from healthd.checks.base.check import Check
-from healthd.layouts.base.declarations import Program, WrongPrefix
+from healthd.layouts.base.declarations import Program, ReleaseFault, WrongPrefix
 from healthd.model.codes import guard
+from healthd.model.codes.structure import RELEASE_FAULT
 from healthd.model.finding import Finding
 from healthd.probes.files import read_state
 from healthd.workspace.scope import Scope
@@ -22,6 +23,22 @@ def _prefixes(scope: Scope) -> Iterator[Finding]:
             yield Finding(guard.REFERENCE_DANGLING, message, wrong.source, state=state, line=line, evidence=wrong)
 
 
+def _release_faults(scope: Scope) -> Iterator[Finding]:
+    """One finding for each install, however many files have the fault."""
+    faults = scope.inventory.declared(ReleaseFault)
+    for base, title in {fault.base: fault.title for fault in faults}.items():
+        own, parts, first = [fault for fault in faults if fault.base == base], [], None
+        for fault in own:
+            faulty = [path for path in fault.files if re.search(fault.correction.pattern, read_state(path).data)]
+            if faulty:
+                first = first or faulty[0]
+                others = f" and {len(faulty) - 1} more" if faulty[1:] else ""
+                parts.append(f"in {scope.show(faulty[0])}{others}, {fault.correction.fault}")
+        if first:
+            message = f"{title} came with a fault of its own: {'; '.join(parts)}."
+            yield Finding(RELEASE_FAULT, message, first, state=read_state(first), evidence=own)
+
+
 def _programs(scope: Scope) -> Iterator[Finding]:
     for program in scope.inventory.declared(Program):
         if shutil.which(program.name) is None:
@@ -35,6 +52,14 @@ PREFIXES = Check(
     "Files refer to the install by its real folder.",
     _prefixes,
     applies=lambda scope: bool(scope.inventory.declared(WrongPrefix)),
+)
+RELEASE = Check(
+    "release",
+    "resources",
+    "Names the faults that the installed release came with.",
+    _release_faults,
+    applies=lambda scope: bool(scope.inventory.declared(ReleaseFault)),
+    interval=600,
 )
 PROGRAMS = Check(
     "programs",

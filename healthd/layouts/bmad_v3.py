@@ -1,6 +1,7 @@
 """BMAD v3 in `bmad-agent/`, and its memory-enhanced fork."""
 
 import functools
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -11,13 +12,15 @@ from fallbacks.formats import Format, format_for
 from fallbacks.matching import spelling
 from fallbacks.roles import role_of
 from healthd.layouts.base.bmad import ROLE_OF_FOLDER, SESSION_STATE, names
+from healthd.layouts.base.declarations import Reference
 from healthd.layouts.base.releases import Archive, Files, Release, Starter
 from healthd.layouts.base.survey import Layout, Survey, join
 from healthd.model.resource import Resource, Role, Traits
-from healthd.probes.files import is_folder
+from healthd.probes.files import is_folder, is_within
 
 _FOLDER = "bmad-agent"
 _CONFIG_NAME = "ide-bmad-orchestrator.cfg.md"
+_ORCHESTRATOR = "ide-bmad-orchestrator.md"
 _ARCHIVE_URL = "https://github.com/bmad-code-org/BMAD-METHOD/archive/refs/tags/V3.tar.gz"
 _KINDS = ("personas", "tasks", "templates", "checklists", "data")
 _FORKS_KINDS = {"quality-tasks": Role.TASK, **dict.fromkeys(("memory", "consultation", "examples"), Role.RESOURCE)}
@@ -31,8 +34,14 @@ _CONFIG = replace(
 )
 _STATE_FILES = (".ai/orchestrator-state.md", ".bmad/state/orchestrator-state.md")
 _HEADING = re.compile(r"#{2,4}\s+(title\s*:)?\s*(.*)", re.IGNORECASE)
-_FIELD = re.compile(r"(?:[-*+]\s+)?\**([\w-]+)\**\s*:\**\s*(.*)")
+_FIELD = re.compile(r"(?:[-*+]\s+)?[*`]*([\w-]+)[*`]*\s*:(?:\*+|`(?=\s))?\s*(.*)")
+_QUOTES = "\"'`“”‘’"
+_QUOTED = re.compile(f"[{_QUOTES}]([^{_QUOTES}]*)[{_QUOTES}]")
+_REMARK = re.compile(r"\s#\s.*")
+# Lists, placeholders and words for nothing are not the names of files.
+_NO_NAME = re.compile(r"""(?i)[][{}<>"`“”*?|$]|\.md\W|^\(.*\)$|^\W*(?:none|null|n/a|tbd|todo)?\W*$""")
 _LINK = re.compile(r"\]\(((?:[^()]|\([\w-]+\)){1,500})\)")
+_VARIABLE = re.compile(r"^[({]([\w-]+)[)}](?:[/\\]|$)")
 _EXTENSION = re.compile(r"\.(md|ya?ml|txt|json)$", re.IGNORECASE)
 
 
@@ -42,7 +51,7 @@ class _Agent:
     is_titled: bool
     """Its heading starts with `Title:`. In the fork, only a `Name:` line shows that a section is an agent."""
     name: str = ""
-    persona: str = ""
+    personas: list[str] = field(default_factory=list)
     links: list[tuple[str, str]] = field(default_factory=list)
 
     @property
@@ -61,20 +70,26 @@ def _survey(survey: Survey) -> None:
 
 
 def _guard_install(survey: Survey, base: Path) -> None:
-    config = base / _CONFIG_NAME
-    survey.guard(config, Role.CONFIG, required=True, traits=_CONFIG)
-    survey.guard_if_present(base / "ide-bmad-orchestrator.md", Role.PERSONA, required=True, traits=_FILE)
+    config = _config_of(survey, base)
+    if _needs_config(survey, base, config):
+        survey.guard(config, Role.CONFIG, required=True, traits=_CONFIG)
+    survey.guard_if_present(base / _ORCHESTRATOR, Role.PERSONA, required=True, traits=_FILE)
     text = survey.text(config)
     settings, agents = _read(text)
     folders = _folders(survey.root, settings)
+    if not survey.has(named := folders["agent-root"]) and survey.has(base / "personas"):
+        # The install was moved, or is one folder of a larger project. No file is made where it is not.
+        if not any(join(above, os.path.relpath(named, survey.root)) == base for above in survey.root.parents):
+            survey.declare(Reference(config, named, "its agent-root"))
+        folders = _folders(survey.root, settings | {"agent-root": _FOLDER})
     # The fork has the same file names, but not the same files.
     survey.declare(_release(base, folders, "" if "memory-provider" in text else _ARCHIVE_URL))
     present = {kind: survey.files(folders[kind], "**/*") for kind in _KINDS}
 
     personas: dict[Path, tuple[str, ...]] = {}
     for agent in agents:
-        named = _resolve(agent.persona, "personas", folders)
-        if path := named[1] if named else _persona_by_role(agent, present["personas"]):
+        paths = [found[1] for name in agent.personas if (found := _resolve(name, "personas", folders))]
+        for path in paths or _persona_by_role(agent, present["personas"]):
             personas[path] = names(*personas.get(path, (path.stem,)), *agent.names)
     for path, known_as in personas.items():
         survey.guard(path, Role.PERSONA, required=True, named_by=config, names=known_as, traits=_FILE)
@@ -89,6 +104,40 @@ def _guard_install(survey: Survey, base: Path) -> None:
                 survey.guard(path, (ROLE_OF_FOLDER | _FORKS_KINDS).get(kind, Role.RESOURCE), traits=_FILE)
 
 
+def _config_of(survey: Survey, base: Path) -> Path:
+    """The file that the orchestrator's `configFile` names. Its path may be from another folder or machine."""
+    usual = base / _CONFIG_NAME
+    fields = filter(None, map(_FIELD.fullmatch, _prose_lines(survey.text(base / _ORCHESTRATOR))))
+    name = next((_value(found[2]) for found in fields if found[1].lower() == "configfile"), "")
+    named = _expand(name, _folders(survey.root, {}))
+    if not _EXTENSION.search(name) or _NO_NAME.search(named.name):
+        return usual
+    places = [place for place in (named, base / named.name) if is_within(place, survey.root)]
+    places_with_folder = (place for place in places if is_folder(place.parent))
+    return next((place for place in (*places, usual) if survey.has(place)), None) or next(places_with_folder, usual)
+
+
+def _needs_config(survey: Survey, base: Path, config: Path) -> bool:
+    """Only the orchestrator reads it. People also use the personas and tasks by themselves."""
+    signs = [config, *(base / name for name in (_ORCHESTRATOR, *_CONFIG.other_names))]
+    signs += [survey.root / name for name in _STATE_FILES]
+    return any(map(survey.has, signs)) or not survey.files(base, "**/*")
+
+
+def _value(written: str) -> str:
+    """Without its quotes, and a remark after it."""
+    return _REMARK.sub("", written).strip(f"{_QUOTES} \t")
+
+
+def _file_names(written: str) -> list[str]:
+    """Those in a `Persona:` line, which may be a link or a list."""
+    if links := _LINK.findall(written):
+        return links
+    if quoted := _QUOTED.findall(written := _REMARK.sub("", written)):
+        return quoted if written[0] in f"[{_QUOTES}" else []
+    return [name.strip() for name in written.removeprefix("[").removesuffix("]").split(",")]
+
+
 def _read(text: str) -> tuple[dict[str, str], list[_Agent]]:
     settings: dict[str, str] = {}
     sections = [_Agent("", False)]
@@ -100,11 +149,16 @@ def _read(text: str) -> tuple[dict[str, str], list[_Agent]]:
             continue
         section = sections[-1]
         if found := _FIELD.fullmatch(line):
-            key, value = found[1].lower(), found[2].strip("\"'`“”‘’ \t")
+            key, value = found[1].lower(), _value(found[2])
             if section.title.lower().startswith("data resolution"):
                 settings.setdefault(key, value)
-            elif key in ("name", "persona"):
-                setattr(section, key, value)
+            elif key == "name":
+                # Some configs list all their agents under one heading.
+                if section.name and section.personas:
+                    sections.append(section := _Agent(value, False))
+                section.name = value
+            elif key == "persona":
+                section.personas = _file_names(found[2])
             if key not in _KINDS:
                 continue
             listing = key
@@ -137,7 +191,7 @@ def _folders(root: Path, settings: dict[str, str]) -> dict[str, Path]:
 
 
 def _expand(value: str, folders: dict[str, Path]) -> Path:
-    if (found := re.match(r"[({]([\w-]+)[)}][/\\]?", value)) and found[1].lower() in folders:
+    if (found := _VARIABLE.match(value)) and found[1].lower() in folders:
         return join(folders[found[1].lower()], value[found.end() :])
     return join(folders["project-root"], value)
 
@@ -148,7 +202,7 @@ def _resolve(reference: str, kind: str, folders: dict[str, Path]) -> tuple[str, 
     prefix, hashed, rest = name.partition("#")
     if hashed:
         kind, name = (prefix.lower(), rest) if prefix.lower() in _KINDS else (kind, prefix)
-    if not name or re.match(r"\w+:", name):
+    if re.match(r"\w+:", name) or _NO_NAME.search(_VARIABLE.sub("", name)):
         return None
     if not _EXTENSION.search(name):
         if " " in name:
@@ -156,16 +210,18 @@ def _resolve(reference: str, kind: str, folders: dict[str, Path]) -> tuple[str, 
         name += ".md"
     if "/" not in name.replace("\\", "/"):
         return kind, join(folders[kind], name)
+    if (variable := _VARIABLE.match(name)) and variable[1].lower() not in folders:
+        return None
     places = [_expand(name, folders), join(folders[kind], name), join(folders["agent-root"], name)]
     return kind, next((place for place in places if is_folder(place.parent)), places[0])
 
 
-def _persona_by_role(agent: _Agent, files: list[Path]) -> Path | None:
+def _persona_by_role(agent: _Agent, files: list[Path]) -> list[Path]:
     """The fork names no files; each persona's file is called after its title or role."""
     spellings, role = set(map(spelling, agent.names)), role_of(*agent.names)
     matches = [path for path in files if spelling(path.name) in spellings]
     matches += sorted((path for path in files if role and role_of(path.name) == role), key=lambda path: len(path.name))
-    return next(iter(matches), None)
+    return matches[:1]
 
 
 def _release(base: Path, folders: dict[str, Path], archive_url: str) -> Release:

@@ -6,32 +6,40 @@ from dataclasses import replace
 from pathlib import Path
 
 from fallbacks.formats import Format
+from healthd.layouts.base import faults_v4
 from healthd.layouts.base.bmad import PACKAGE, ROLE_OF_FOLDER, as_shipped, names, version_in
-from healthd.layouts.base.declarations import WrongPrefix
+from healthd.layouts.base.declarations import Correction, ReleaseFault, WrongPrefix
 from healthd.layouts.base.releases import Archive, Files, Release, Starter
 from healthd.layouts.base.survey import Layout, Survey, join, list_at, table_at, text_at
 from healthd.model.resource import Resource, Role, Traits
-from healthd.probes.files import is_within, read_state
+from healthd.probes.files import has_content, is_within, read_state
 
 _FOLDER = ".bmad-core"
 _PACKS = ("2d-phaser-game-dev", "2d-unity-game-dev", "creative-writing", "godot-game-dev", "infrastructure-devops")
 _FOLDERS = (_FOLDER, *(f".bmad-{pack}" for pack in _PACKS))
 _MANIFEST = "install-manifest.yaml"
 _KINDS = ("agents", "tasks", "templates", "checklists", "workflows", "data", "utils", "agent-teams")
-_WITHOUT_DOT = r"(?<![\w./-])bmad-core/"
+_SUFFIXES = (".md", ".yaml", ".yml")
+_COPIES = (".claude/commands/*/agents/*.md", ".claude/commands/*/tasks/*.md", ".cursor/rules/bmad/*.mdc")
 
 
 def _survey(survey: Survey) -> None:
     bases = [survey.root / name for name in _FOLDERS if survey.has(survey.root / name)]
     if not bases:
         return
-    packs = [manifest.parent for manifest in survey.files(survey.root, f".bmad-*/{_MANIFEST}")]
+    packs = [manifest.parent for manifest in survey.files(survey.root, ".bmad-*/install-manifest.y*ml")]
     # A pack's manifest gives the pack's own version, not that of the package it came in.
-    version = version_in(text_at(survey.document(survey.root / _FOLDER / _MANIFEST), "version"))
+    version = version_in(text_at(survey.document(_yaml(survey, survey.root / _FOLDER / _MANIFEST)), "version"))
     for base in dict.fromkeys([*bases, *packs]):
         _Install(survey, base, version).guard()
     for path in survey.files(survey.root, ".claude/commands/BMad/*/*.md"):
         survey.guard(path, Role.RESOURCE)
+
+
+def _yaml(survey: Survey, path: Path) -> Path:
+    """Early releases end these names with `.yml`."""
+    early = path.with_suffix(".yml")
+    return early if not survey.has(path) and survey.has(early) else path
 
 
 def _release(base: Path, version: str, *, is_listed: bool = False, tool: str = "") -> Release:
@@ -48,7 +56,7 @@ def _release(base: Path, version: str, *, is_listed: bool = False, tool: str = "
 
 
 def _traits(version: str) -> Traits:
-    return Traits(get_from=f"`npx {PACKAGE}@{version or 4} install`")
+    return Traits(get_from=f"`npx {PACKAGE}@{version or 4} install`", read_by_model=True)
 
 
 class _Install:
@@ -56,32 +64,69 @@ class _Install:
         self.survey = survey
         self.base = base
         self.version = version
-        self.manifest = base / _MANIFEST
+        self.manifest = _yaml(survey, base / _MANIFEST)
         document = survey.document(self.manifest)
         self.traits = _traits(version)
-        self.has_lost_its_hashes = False
         self.is_whole_core = base.name == _FOLDER and text_at(document, "install_type") in ("full", "")
         rows = [(text_at(row, "path"), text_at(row, "hash")) for row in list_at(document, "files")]
         listed = {join(survey.root, name): digest for name, digest in rows if name}
         self.digests = {path: digest for path, digest in listed.items() if is_within(path, base)}
 
     def guard(self) -> None:
-        survey, config = self.survey, self.base / "core-config.yaml"
-        if self.is_whole_core or config in self.digests:
+        survey = self.survey
+        config = self.base / f"core-config{self.manifest.suffix}"
+        config = config if config in self.digests else _yaml(survey, self.base / "core-config.yaml")
+        present = [path for kind in _KINDS for path in survey.files(self.base / kind, "*")]
+        if config in self.digests or (self.is_whole_core and (survey.has(config) or self._reads_config(present))):
             traits = replace(self.traits, needs_mapping=True, minimal="bmad-v4.yaml")
             survey.guard(config, Role.CONFIG, required=True, digest=self.digests.get(config, ""), traits=traits)
-        present = [path for kind in _KINDS for path in survey.files(self.base / kind, "*")]
         if survey.has(self.manifest) or self._is_installers_work(present):
-            self.has_lost_its_hashes = not self.digests
-            survey.guard(self.manifest, Role.RESOURCE, required=True, traits=self.traits)
+            survey.guard(self.manifest, Role.RESOURCE, required=True, traits=replace(self.traits, read_by_model=False))
         survey.declare(_release(self.base, self.version, is_listed=bool(self.digests)))
-        paths = [*self.digests, *(path for path in present if path.suffix in (".md", ".yaml", ".yml"))]
-        needed = {}
-        for path in dict.fromkeys(paths):
-            if path.parent == self.base / "agents":
-                needed.update(dict.fromkeys(self._guard_agent(path), path))
+        paths = list(dict.fromkeys([*self.digests, *(path for path in present if path.suffix in _SUFFIXES)]))
+        agents = [path for path in paths if path.parent == self.base / "agents"]
+        needed = {dependency: path for path in agents for dependency in self._guard_agent(path)}
         for path in [*paths, *needed]:
             self._guard(path, self.manifest if path in self.digests else needed.get(path))
+        if not survey.exists(survey.root / "bmad-core"):
+            self._declare_prefixes(agents, paths)
+        template = self.base / faults_v4.TEMPLATE
+        if template in paths and re.search(faults_v4.PYRAMID.pattern.decode(), survey.text(template)):
+            self._declare_fault(faults_v4.PYRAMID, [template])
+
+    def _reads_config(self, present: list[Path]) -> bool:
+        """The first releases have no config, and people also take a few files for their own use."""
+        has_agents = any(path.parent.name == "agents" for path in present)
+        if not self.digests and (has_agents or not present or self.survey.has(self.manifest)):
+            return True
+        readers = (path for path in present if path.parent.name in ("agents", "tasks"))
+        return any("core-config" in self.survey.text(path) for path in readers)
+
+    def _declare_prefixes(self, agents: list[Path], paths: list[Path]) -> None:
+        """The release's own wrong references are one matter, and a user's are another."""
+        survey = self.survey
+        texts = {path: text for path in agents if re.search(faults_v4.MISLEADING, text := survey.text(path))}
+        texts = {path: text for path, text in texts.items() if has_content(path)}
+        edited = [path for path in texts if not self._is_as_shipped(path)]
+        has_wrong_step = any(faults_v4.FIRST_STEP in text for text in texts.values())
+        pattern = faults_v4.MISLEADING
+        if len(edited) < len(texts) or (has_wrong_step and faults_v4.may_have_wrong_first_step(self.version)):
+            stems = {path.stem for path in paths}
+            copies = [path for one in _COPIES for path in survey.files(survey.root, one) if path.stem in stems]
+            self._declare_fault(faults_v4.PREFIX, [*paths, *copies])
+            pattern += r"(?!core-config\.)"
+        for path in edited:
+            if re.search(pattern, texts[path]):
+                survey.declare(WrongPrefix(path, pattern, f"{_FOLDER}/"))
+
+    def _declare_fault(self, correction: Correction, files: list[Path]) -> None:
+        self.survey.declare(ReleaseFault(self.base, f"BMAD {self.version or 'v4'}", correction, tuple(files)))
+
+    def _is_as_shipped(self, path: Path) -> bool:
+        """A file that is gone or empty has a finding of its own."""
+        data = read_state(path).data
+        digests = (hashlib.sha256(one).hexdigest() for one in (data, as_shipped(data)))
+        return not data or any(digest.startswith(self.digests.get(path) or "-") for digest in digests)
 
     def _is_installers_work(self, present: list[Path]) -> bool:
         """A folder that was written or copied by hand never had a manifest."""
@@ -94,30 +139,29 @@ class _Install:
         known_as = names(path.stem, *(text_at(document, "agent", key) for key in ("title", "name", "id")))
         self._guard(path, self.manifest if path in self.digests else None, Format.FENCED_YAML, known_as)
         # Some released agents name files that were never shipped.
-        data = as_shipped(read_state(path).data)
-        if not data or hashlib.sha256(data).hexdigest().startswith(self.digests.get(path) or "-"):
+        if self._is_as_shipped(path):
             return []
-        # One was released with the wrong prefix too, and only its hash tells that from a user's slip.
-        is_wrong = not self.has_lost_its_hashes and re.search(_WITHOUT_DOT, self.survey.text(path))
-        if is_wrong and not self.survey.exists(self.survey.root / "bmad-core"):
-            self.survey.declare(WrongPrefix(path, _WITHOUT_DOT, f"{_FOLDER}/"))
-        return [
+        dependencies = [
             self._dependency(kind, name)
             for kind in table_at(document, "dependencies")
             for name in list_at(document, "dependencies", kind)
             if kind in _KINDS and isinstance(name, str) and re.fullmatch(r"[\w./ -]+", name)
         ]
+        return [path for path in dependencies if f"{path.parent.name}/{path.stem}" not in faults_v4.NEVER_SHIPPED]
 
     def _dependency(self, kind: str, name: str) -> Path:
-        """Early releases leave the extension out, and a pack may use the core's files."""
-        spellings = [name] if Path(name).suffix in (".md", ".yaml", ".yml") else [f"{name}.md", f"{name}.yaml"]
+        """Releases leave the extension out or give the wrong one, and a pack may use the core's files."""
+        stem = re.sub(r"\.(?:md|ya?ml)$", "", name)
+        spellings = [name] * (stem != name) + [stem + suffix for suffix in _SUFFIXES]
         places = [join(base / kind, one) for base in (self.base, self.survey.root / _FOLDER) for one in spellings]
         return next((place for place in places if place in self.digests or self.survey.has(place)), places[0])
 
     def _guard(
         self, path: Path, named_by: Path | None, format: Format | None = None, known_as: tuple[str, ...] = ()
     ) -> None:
-        kind = path.parent.name
+        kind, traits = path.parent.name, self.traits
+        if path == self.base / faults_v4.TEMPLATE:
+            traits = replace(traits, shipped_slips=(faults_v4.PYRAMID[:2],))
         self.survey.guard(
             path,
             ROLE_OF_FOLDER.get(kind, Role.RESOURCE),
@@ -127,7 +171,7 @@ class _Install:
             names=known_as,
             digest=self.digests.get(path, ""),
             copies=(self.survey.root / ".claude/commands/BMad" / kind / path.name,),
-            traits=self.traits,
+            traits=traits,
         )
 
 

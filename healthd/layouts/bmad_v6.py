@@ -29,11 +29,28 @@ _GENERATED = (
     "custom/.gitignore",
     "render/.gitignore",
 )
+# No agent reads these, and git often ignores them.
+_UNREAD = re.compile(r"(?:^|/)(?:\.gitignore|\.gitkeep|\.DS_Store)$|/tests/[^/]+\.py$")
+# The installer's own template leaves `{project-root}/...` without quotes.
+_BARE_PLACEHOLDER = (rb"(?m)^([ \t]*[\w-]+:[ \t]+)(\{[\w-]+\}[/\\][^\s']*)", rb"\1'\2'")
 
 
 def _survey(survey: Survey) -> None:
-    if survey.has(survey.root / _FOLDER):
+    base = survey.root / _FOLDER
+    if not survey.has(base):
+        return
+    if _has_only_overrides(survey, base):
+        for path in survey.files(base / "custom", "*.toml"):
+            survey.guard(path, Role.CONFIG)
+    else:
         _Install(survey).guard()
+
+
+def _has_only_overrides(survey: Survey, base: Path) -> bool:
+    """A team may commit `custom`, and leave the install to each person."""
+    if not survey.has(base / "custom") or survey.has(base / "_config") or survey.files(base, "*.toml"):
+        return False
+    return not survey.files(base, "*/config.yaml") and not survey.files(survey.root, f".*/skills/bmad-*/{_SKILL}")
 
 
 def _release(base: Path, version: str, folders: list[Path], foreign: Collection[Path] = (), tool: str = "") -> Release:
@@ -65,6 +82,7 @@ class _Install:
         self.version = version_in(text_at(self.manifest, "installation", "version")) or self._stamped_version()
         self.traits = _traits(self.version)
         self.digests = {_inner(row): text_at(row, "hash") for row in self._rows(self.files_manifest.name)}
+        self.has_scripts = any(name.startswith("scripts/") for name in self.digests)
         self.foreign: set[Path] = set()
         self.config = survey.document(self.base / "config.toml")
         self.skills = {
@@ -94,7 +112,7 @@ class _Install:
             survey.guard(path, Role.PERSONA, required=True, named_by=base, names=known_as, traits=self.traits)
         tool_folders = self._tool_folders()
         for name, digest in digests.items():
-            if name and "__pycache__" not in name:
+            if name and "__pycache__" not in name and not _is_personal(name):
                 self._guard_listed(name, digest, tool_folders)
         for skill in dict.fromkeys([*self.skills.values(), *filter(_is_agent_skill, self.agents)]):
             for folder in tool_folders:
@@ -106,7 +124,7 @@ class _Install:
         survey.declare(_release(base, self.version, tool_folders, frozenset(self.foreign)))
         for path in survey.files(base / "_config", "*.csv") + survey.files(base / "_config", "*.yaml"):
             survey.guard(path, Role.RESOURCE, traits=self.traits)
-        if any(name.startswith("scripts/") for name in digests):
+        if self.has_scripts:
             survey.declare(Program("uv", "BMAD's skills, which run their scripts through it"))
         self._guard_state()
 
@@ -122,11 +140,14 @@ class _Install:
             survey.guard(base / "config.toml", Role.CONFIG, required=True, traits=traits)
         for name, digest in digests.items():
             if re.fullmatch(r"[\w-]+/config\.yaml", name):
-                traits = replace(mapping, minimal="bmad-v6.yaml")
+                traits = replace(
+                    mapping, minimal="bmad-v6.yaml", read_by_model=True, shipped_slips=(_BARE_PLACEHOLDER,)
+                )
                 survey.guard(base / name, Role.CONFIG, required=True, digest=digest, traits=traits)
         for path in [*survey.files(base, "*.toml"), *survey.files(base / "custom", "*.toml")]:
             digest = digests.get(str(path.relative_to(base)), "")
-            survey.guard(path, Role.CONFIG, required=bool(digest), digest=digest, traits=self.traits)
+            is_required = bool(digest) and not _is_personal(path.name)
+            survey.guard(path, Role.CONFIG, required=is_required, digest=digest, traits=self.traits)
 
     def _stamped_version(self) -> str:
         stamps = "".join(self.survey.text(self.base / module / "config.yaml") for module in _OWN_MODULES)
@@ -162,7 +183,8 @@ class _Install:
         if name.partition("/")[0] not in (*_OWN_MODULES, "scripts", "_memory") or name == "_memory/config.yaml":
             self.foreign.update(places)
         for place in places:
-            self._guard(place, skill, digest, tuple(other for other in places if other is not place))
+            if not _UNREAD.search(name) or self.survey.has(place):
+                self._guard(place, skill, digest, tuple(other for other in places if other is not place))
 
     def _guard(self, path: Path, skill: str, digest: str = "", copies: tuple[Path, ...] = ()) -> None:
         format, known_as = None, names()
@@ -176,6 +198,8 @@ class _Install:
         else:
             role = Role.RESOURCE if skill else ROLE_OF_FOLDER.get(path.parent.name, Role.RESOURCE)
         traits = replace(self.traits, needs_mapping=True) if format else self.traits
+        if path.suffix in (".yaml", ".yml") and not self.has_scripts:
+            traits = replace(traits, read_by_model=True)
         self.survey.guard(
             path,
             role,
@@ -200,7 +224,11 @@ class _Install:
         output = self._folder(setting("output_folder", "core") or "_bmad-output")
         named = setting("implementation_artifacts", "modules", "bmm") or "{output_folder}/implementation-artifacts"
         artifacts = self._folder(named.replace("{output_folder}", str(output)))
-        survey.guard_if_present(artifacts / "sprint-status.yaml", Role.STATE, traits=SESSION_STATE)
+        # Later releases have scripts that parse it.
+        has_script = not self.digests or any(re.search(r"/sprint_\w+\.py$", name) for name in self.digests)
+        by_model = replace(SESSION_STATE, read_by_model=True, shipped_slips=(_BARE_PLACEHOLDER,))
+        status = artifacts / "sprint-status.yaml"
+        survey.guard_if_present(status, Role.STATE, traits=SESSION_STATE if has_script else by_model)
         planning = self._folder(setting("planning_artifacts", "modules", "bmm") or str(output))
         for folder in dict.fromkeys([output, artifacts, planning]):
             for path in survey.files(folder, "**/.memlog.md") if folder != survey.root else ():
@@ -215,6 +243,11 @@ class _Install:
 
 def _inner(row: Any) -> str:
     return text_at(row, "path").replace("\\", "/").removeprefix(f"{_FOLDER}/")
+
+
+def _is_personal(name: str) -> bool:
+    """One person's answers. BMAD does without them, and teams keep them out of git."""
+    return name.endswith(".user.toml")
 
 
 def _is_agent_skill(name: str) -> bool:

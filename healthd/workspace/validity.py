@@ -2,6 +2,7 @@
 
 import re
 from codecs import BOM_UTF8
+from dataclasses import replace
 from typing import NamedTuple
 
 from fallbacks.formats import Format, ParseError, decode_text, parse
@@ -18,6 +19,8 @@ class Fault(NamedTuple):
     reason: str
     line: int | None = None
     column: int | None = None
+    is_read_past: bool = False
+    """Only a model reads the file, and this does not stop it. The bytes are as good a copy as any."""
 
 
 def fault_in(resource: Resource, data: bytes, format: Format | None = None) -> Fault | None:
@@ -39,7 +42,10 @@ def fault_in(resource: Resource, data: bytes, format: Format | None = None) -> F
     except ParseError as error:
         if format is Format.TOML and resource.traits.reads_toml_1_1 and _is_toml_1_1(data):
             return None
-        return Fault(Damage.SYNTAX, f"does not parse: {error}", error.line, error.column)
+        if (corrected := _without_shipped_slips(resource, data)) != data:
+            return fault_in(replace(resource, traits=replace(resource.traits, shipped_slips=())), corrected, format)
+        is_read_past = resource.traits.read_by_model and b"\0" not in data
+        return Fault(Damage.SYNTAX, f"does not parse: {error}", error.line, error.column, is_read_past)
     if rules and (lacking := what_it_lacks(rules, value, data)):
         return Fault(Damage.INVALID, lacking)
     if resource.traits.needs_mapping and format is resource.format and not isinstance(value, dict):
@@ -61,6 +67,12 @@ def may_be_blank(resource: Resource) -> bool:
 def may_be_unfinished_edit(resource: Resource, start: bytes, whole: bytes) -> bool:
     """For the start of a good copy. An editor saves whole lines; a crash or a full disk stops anywhere."""
     return not resource.is_program_written and is_cut_at_line_end(start, whole)
+
+
+def _without_shipped_slips(resource: Resource, data: bytes) -> bytes:
+    for pattern, correction in resource.traits.shipped_slips:
+        data = re.sub(pattern, correction, data)
+    return data
 
 
 def _is_toml_1_1(data: bytes) -> bool:

@@ -74,7 +74,12 @@ def _damage(case: Case) -> Finding | None:
     ):
         predicate = f"is cut short, at byte {len(data):,} of {len(good):,}"
         return case.finding(Damage.TRUNCATED, predicate, line=fault.line, column=fault.column)
-    return case.finding(fault.damage, fault.reason, line=fault.line, column=fault.column)
+    finding = case.finding(fault.damage, fault.reason, line=fault.line, column=fault.column)
+    if fault.is_read_past:
+        finding.level = Severity.WARNING
+        finding.impact = "Only a model reads this file, so the agent starts, but it may misread that line."
+        finding.advice = f"Correct it in an editor, or run `healthd accept {case.scope.show(resource.path)}`."
+    return finding
 
 
 def _judge_blank(case: Case, had_content: bool) -> Finding | None:

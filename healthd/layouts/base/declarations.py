@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from fallbacks.formats import Format
 
@@ -40,6 +41,24 @@ class WrongPrefix:
     pattern: str
     """Matches each wrong prefix."""
     right: str
+
+
+class Correction(NamedTuple):
+    pattern: bytes
+    replacement: bytes
+    fault: str
+    """What is wrong, as a clause."""
+
+
+@dataclass(frozen=True)
+class ReleaseFault:
+    """A fault that an install came with."""
+
+    base: Path
+    title: str
+    correction: Correction
+    files: tuple[Path, ...]
+    """Those that may have it, with the installer's copies."""
 
 
 @dataclass(frozen=True)
