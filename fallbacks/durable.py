@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import errno
+import fcntl
 import functools
 import os
 import sys
@@ -14,6 +15,7 @@ _LINUX = sys.platform == "linux"
 _AT_FDCWD = -100
 _NO_REPLACE = 1 if _LINUX else 4
 _EXCHANGE = 2
+_COPYFILE_XATTR = 4
 _UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP)
 
 
@@ -26,8 +28,26 @@ def step(doing: str) -> Iterator[None]:
         raise OSError(error.errno, f"could not {doing}: {error.strerror or error}") from error
 
 
-def write_new(path: Path, data: bytes, mode: int = 0o600, owner: tuple[int, int] | None = None) -> None:
-    """Create `path`, which must not exist, and flush it. On failure nothing is left."""
+def flush(descriptor: int) -> None:
+    """`os.fsync`, which on macOS would leave the data in the drive's cache."""
+    if hasattr(fcntl, "F_FULLFSYNC"):
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+        except OSError as error:
+            # Network file systems have only the plain one.
+            if error.errno not in (*_UNSUPPORTED, errno.EOPNOTSUPP, errno.ENOTTY):
+                raise
+    os.fsync(descriptor)
+
+
+def write_new(
+    path: Path, data: bytes, mode: int = 0o600, owner: tuple[int, int] | None = None, like: Path | None = None
+) -> None:
+    """Create `path`, which must not exist, and flush it. On failure nothing is left.
+
+    It gets the extended attributes of the file `like`, as far as the system allows.
+    """
     with step(f"create {path}"):
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
     try:
@@ -37,11 +57,26 @@ def write_new(path: Path, data: bytes, mode: int = 0o600, owner: tuple[int, int]
             status = os.fstat(descriptor)
             if owner is not None and owner != (status.st_uid, status.st_gid):
                 os.fchown(descriptor, *owner)
+            # Before the mode, since a read-only file takes none.
+            if like is not None:
+                with contextlib.suppress(OSError):
+                    _copy_attributes(like, descriptor)
             os.fchmod(descriptor, mode)
-            os.fsync(descriptor)
+            flush(descriptor)
     except BaseException:
         path.unlink(missing_ok=True)
         raise
+
+
+def _copy_attributes(source: Path, descriptor: int) -> None:
+    if hasattr(os, "listxattr"):
+        for name in os.listxattr(source):
+            with contextlib.suppress(OSError):
+                os.setxattr(descriptor, name, os.getxattr(source, name))
+    elif fcopyfile := _system_function("fcopyfile"):
+        original = os.open(source, os.O_RDONLY | os.O_NONBLOCK)
+        fcopyfile(original, descriptor, None, _COPYFILE_XATTR)
+        os.close(original)
 
 
 def write_atomic(path: Path, data: bytes, mode: int = 0o600) -> None:
@@ -61,7 +96,7 @@ def sync_folder(folder: Path) -> None:
     with step(f"flush {folder}"):
         descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
         try:
-            os.fsync(descriptor)
+            flush(descriptor)
         except OSError as error:
             if error.errno not in _UNSUPPORTED:
                 raise
@@ -87,13 +122,13 @@ def exchange(one: Path, other: Path) -> None:
 
 
 @functools.cache
-def _rename_function() -> Any:
-    return getattr(ctypes.CDLL(None, use_errno=True), "renameat2" if _LINUX else "renamex_np", None)
+def _system_function(name: str) -> Any:
+    return getattr(ctypes.CDLL(None, use_errno=True), name, None)
 
 
 def _rename(source: Path, target: Path, flags: int) -> bool:
     """False where the system or the file system has no such rename."""
-    function = _rename_function()
+    function = _system_function("renameat2" if _LINUX else "renamex_np")
     if function is None:
         return False
     old, new = os.fsencode(source), os.fsencode(target)

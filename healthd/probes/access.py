@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from healthd import places
 from healthd.model.upkeep import ModeFix
-from healthd.probes.files import is_within
+from healthd.probes.files import is_within, nearest_folder
 
 
 class Obstacle(NamedTuple):
@@ -71,6 +71,25 @@ def obstacle(path: Path, status: os.stat_result, root: Path, letters: str) -> Ob
     return Obstacle(
         "is marked immutable", f"sudo {'chflags nouchg' if sys.platform == 'darwin' else 'chattr -i'} {quoted}"
     )
+
+
+def obstacle_to_changing(path: Path) -> Obstacle | None:
+    """Why no new file with the same owner can take this one's place. The reason is a clause of its own."""
+    folder = closed_folder(path) or nearest_folder(path.parent)
+    if not os.access(folder, os.W_OK | os.X_OK):
+        found = obstacle(folder, os.stat(folder), folder, "w" if os.access(folder, os.X_OK) else "rwx")
+        return found._replace(reason=f"The folder {folder} {found.reason}")
+    if not os.path.isfile(path):
+        return None
+    status = os.lstat(path)
+    is_root = os.geteuid() == 0
+    if not is_root and status.st_uid == os.geteuid() and status.st_gid not in (os.getegid(), *os.getgroups()):
+        reason = f"{path} belongs to the group {_group_of(status.st_gid)}, which {name_of(status.st_uid)} is not in"
+        return Obstacle(reason, f"chgrp {_group_of(os.getegid())} {shlex.quote(str(path))}")
+    if (not is_root and status.st_uid != os.geteuid()) or not os.access(path, os.W_OK):
+        found = obstacle(path, status, path, "w")
+        return found._replace(reason=f"{path} {found.reason}")
+    return None
 
 
 def _top_of_same_owner(path: Path, uid: int, root: Path) -> Path:

@@ -10,6 +10,7 @@ from fallbacks.durable import exchange, rename_if_absent, step, sync_folder, wri
 from healthd.errors import HealthdError
 from healthd.model.change import Change
 from healthd.model.file_state import FileState, Kind
+from healthd.probes.access import obstacle_to_changing
 from healthd.probes.files import read_state
 from healthd.probes.writers import is_open_for_writing
 from healthd.store.journal import Entry
@@ -35,10 +36,19 @@ def perform(
     change: Change, temporary: Path, held: Callable[[], AbstractContextManager[object]] = contextlib.nullcontext
 ) -> None:
     """Whatever is displaced, or not used after all, is left at `temporary`. `held` surrounds the swap alone."""
-    target, before, after = change.target, change.before, change.after
     if change.mode_only:
-        _set_mode(target, after)
+        _set_mode(change.target, change.after)
         return
+    try:
+        _put_in_place(change, temporary, held)
+    except PermissionError:
+        if (found := obstacle_to_changing(change.target)) is None:
+            raise
+        raise HealthdError("write_failed", f"{found.reason}. Run `{found.command}`.") from None
+
+
+def _put_in_place(change: Change, temporary: Path, held: Callable[[], AbstractContextManager[object]]) -> None:
+    target, before, after = change.target, change.before, change.after
     if after.kind is not Kind.MISSING:
         _prepare(temporary, change)
     with held():
@@ -65,11 +75,8 @@ def _prepare(temporary: Path, change: Change) -> None:
         return
     replaces_file = change.before.kind is Kind.FILE
     mode = after.mode if after.mode is not None else temporary.parent.stat().st_mode & 0o644 | 0o600
-    write_new(temporary, after.data, mode, after.owner if replaces_file else _owner_for(temporary, after.owner))
-    if replaces_file and hasattr(os, "listxattr"):
-        with contextlib.suppress(OSError):
-            for attribute in os.listxattr(change.target):
-                os.setxattr(temporary, attribute, os.getxattr(change.target, attribute))
+    owner = after.owner if replaces_file else _owner_for(temporary, after.owner)
+    write_new(temporary, after.data, mode, owner, like=change.target if replaces_file else None)
 
 
 def _owner_for(path: Path, known: tuple[int, int] | None) -> tuple[int, int] | None:
