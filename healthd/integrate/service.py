@@ -6,14 +6,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from healthd.errors import HealthdError
+from healthd.integrate.service_files import UNIT
 from healthd.integrate.service_managers import Manager, this_systems_manager
 from healthd.model.change import Change
 from healthd.model.file_state import MISSING, FileState, Kind
 from healthd.model.proposal import Proposal
 from healthd.model.report import Action
+from healthd.probes.daemons import daemons_holding, unit_of
 from healthd.probes.files import read_state
 from healthd.recovery.actions import action_of
 from healthd.recovery.writing import new_change_set, write
+from healthd.store.board import DAEMON_LOCK
 from healthd.workspace.scope import Scope
 
 _REMEDY = "service"
@@ -32,12 +35,18 @@ class Outcome:
 
 def install(home: Scope) -> Outcome:
     manager = this_systems_manager()
+    if unit := manager.system_unit():
+        message = (
+            f"The system unit {unit} runs this user's daemon already, so nothing was installed. Keep that unit, "
+            f"or run `sudo systemctl disable --now {unit}` and install again."
+        )
+        raise HealthdError("service_conflict", message)
     actions = _make(home, _to_install(manager), "Write")
     outcome = Outcome(manager.name, manager.file, actions, lingering=manager.lingers())
-    if not manager.is_running():
+    if silence := manager.silence():
         outcome.notes.append(
-            f"The service is installed, but was not started: {manager.name} is not running for this user. It starts "
-            f"at the next login that has {manager.name}. Until then, or in a container, use `healthd run`."
+            f"The service is installed, but was not started: {manager.name} does not answer for this user. {silence} "
+            f"It starts at the next login that has {manager.name}. Until then, or in a container, use `healthd run`."
         )
     else:
         _start(home, manager, outcome)
@@ -54,15 +63,27 @@ def install(home: Scope) -> Outcome:
 def uninstall(home: Scope) -> Outcome:
     manager = this_systems_manager()
     present = [path for path in (*manager.links, manager.file) if os.path.lexists(path)]
-    is_running = bool(present) and manager.is_running()
-    if is_running and manager.file in present:
+    silence = manager.silence()
+    if silence and any(unit_of(one.pid) == UNIT for one in daemons_holding(DAEMON_LOCK)):
+        message = f"The service is running and cannot be stopped from here, so it stays installed. {silence}"
+        raise HealthdError("service_failed", f"{message} Run this in a login of the user's own.")
+    # It may run on after its file was removed.
+    must_stop = not silence and (manager.file in present or manager.is_active())
+    if must_stop:
         manager.stop()
     removals = [Change.replace_entry(path, read_state(path, follow=False), MISSING) for path in present]
     actions = _make(home, removals, "Remove")
-    if is_running:
+    if present and not silence:
         manager.forget()
-    note = f"The service is uninstalled. History stays in {home.store.home}." if present else "No service is installed."
-    return Outcome(manager.name, manager.file, actions, notes=[note])
+    notes = ["No service is installed."]
+    if present or must_stop:
+        notes = [f"The service is uninstalled. History stays in {home.store.home}."]
+    if unit := manager.system_unit():
+        notes.append(f"The system unit {unit} is still in use. To end that: `sudo systemctl disable --now {unit}`.")
+    elif not must_stop and (daemon := home.store.board.daemon()) is not None:
+        why = f"{manager.name} could not be asked to stop it. {silence}" if silence else "It was started by hand."
+        notes.append(f"A daemon is still running (pid {daemon.get('pid')}). {why}")
+    return Outcome(manager.name, manager.file, actions, notes=notes)
 
 
 def _to_install(manager: Manager) -> Iterator[Change]:

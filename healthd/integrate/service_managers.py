@@ -12,8 +12,10 @@ from healthd import places
 from healthd.errors import HealthdError, describe
 from healthd.integrate import service_files as files
 from healthd.model.file_state import FileState, Kind
+from healthd.probes.access import name_of
 
 _PATIENCE_SECONDS = 330
+_IN_USE = {"active", "activating", "reloading", "enabled", "enabled-runtime"}
 
 
 class Manager(Protocol):
@@ -24,8 +26,11 @@ class Manager(Protocol):
     logs: str
 
     def content(self) -> FileState: ...
-    def is_running(self) -> bool:
-        """Whether the manager itself is there to be asked."""
+    def silence(self) -> str:
+        """Why the manager itself cannot be asked. Empty if it can."""
+
+    def system_unit(self) -> str:
+        """A service of the whole system that runs this user's daemon, or will at boot. Empty if there is none."""
 
     def is_active(self) -> bool: ...
     def start(self) -> None: ...
@@ -51,8 +56,17 @@ class Systemd:
     def content(self) -> FileState:
         return FileState(Kind.FILE, files.systemd_unit(files.daemon_command(), files.daemon_environment()))
 
-    def is_running(self) -> bool:
-        return _answer("systemctl", "--user", "show-environment") is not None
+    def silence(self) -> str:
+        return _failure("systemctl", "--user", "show-environment")
+
+    def system_unit(self) -> str:
+        for user in dict.fromkeys([name_of(os.getuid()), str(os.getuid())]):
+            unit = f"healthd@{user}.service"
+            # Between restarts it is "activating", for which the exit status says no.
+            states = {_answer("systemctl", verb, unit, check=False) for verb in ("is-active", "is-enabled")}
+            if {state.strip() for state in states if state} & _IN_USE:
+                return unit
+        return ""
 
     def is_active(self) -> bool:
         return _answer("systemctl", "--user", "is-active", files.UNIT) is not None
@@ -88,8 +102,11 @@ class Launchd:
     def content(self) -> FileState:
         return FileState(Kind.FILE, files.launchd_plist(files.daemon_command(), files.daemon_environment(), self._home))
 
-    def is_running(self) -> bool:
-        return _answer("launchctl", "print", self._domain) is not None
+    def silence(self) -> str:
+        return _failure("launchctl", "print", self._domain)
+
+    def system_unit(self) -> str:
+        return ""
 
     def is_active(self) -> bool:
         return _answer("launchctl", "print", f"{self._domain}/{files.LABEL}") is not None
@@ -112,22 +129,45 @@ class Launchd:
         return None
 
 
-def _run(*command: str) -> str:
+def _environment() -> dict[str, str]:
+    """`sudo -iu` and cron name no runtime directory, and `su` keeps the last user's. systemctl needs this user's."""
+    environment = dict(os.environ)
+    with contextlib.suppress(OSError):
+        if sys.platform != "linux" or os.stat(environment.get("XDG_RUNTIME_DIR", "")).st_uid == os.getuid():
+            return environment
+    environment.pop("DBUS_SESSION_BUS_ADDRESS", None)
+    return {**environment, "XDG_RUNTIME_DIR": f"/run/user/{os.getuid()}"}
+
+
+def _run(*command: str, check: bool = True) -> str:
     try:
         done = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=_PATIENCE_SECONDS
+            command,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            errors="replace",
+            env=_environment(),
+            timeout=_PATIENCE_SECONDS,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         reason = describe(error)
     else:
-        if done.returncode == 0:
+        if done.returncode == 0 or not check:
             return done.stdout
         reason = " ".join(done.stderr.split()) or f"exit status {done.returncode}"
     raise HealthdError("service_failed", f"`{' '.join(command)}` failed: {reason.rstrip('.')}.")
 
 
-def _answer(*command: str) -> str | None:
+def _answer(*command: str, check: bool = True) -> str | None:
     try:
-        return _run(*command)
+        return _run(*command, check=check)
     except HealthdError:
         return None
+
+
+def _failure(*command: str) -> str:
+    try:
+        _run(*command)
+    except HealthdError as error:
+        return str(error)
+    return ""

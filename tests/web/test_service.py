@@ -2,6 +2,7 @@
 
 import os
 import plistlib
+import pwd
 import re
 import shlex
 import signal
@@ -171,3 +172,65 @@ def test_daemon_reports_ready_pings_reloads_and_stops(world, v3, calls):
         daemon.terminate()
         until("STOPPING=1")
         assert daemon.wait(20) == 0
+
+
+# What systemd 252's systemctl prints and returns. The user's manager answers only at its own runtime directory.
+SYSTEMCTL = """#!/bin/sh
+if [ "$1" = --user ]; then
+  if [ -z "$XDG_RUNTIME_DIR" ]; then echo "Failed to connect to bus: No medium found" >&2; exit 1; fi
+  if [ "$XDG_RUNTIME_DIR" != "/run/user/$(id -u)" ] || [ -e "$HOME/no-manager" ]; then
+    echo "Failed to connect to bus: No such file or directory" >&2; exit 1
+  fi
+  case "$2" in
+    restart) touch "$HOME/active" ;;
+    stop) rm -f "$HOME/active" ;;
+    is-active) if [ -e "$HOME/active" ]; then echo active; else echo inactive; exit 3; fi ;;
+  esac
+elif [ "$1" = is-active ]; then
+  [ "$2" = "$UNIT" ] && state=$ACTIVE || state=inactive; echo "$state"; [ "$state" = active ] || exit 3
+else
+  [ "$2" = "$UNIT" ] && state=$ENABLED || state=disabled; echo "$state"; [ "$state" = enabled ]
+fi
+"""
+
+
+@pytest.fixture
+def systemctl(world, calls):
+    write(world.base / "bin/systemctl", SYSTEMCTL)
+
+
+@pytest.mark.parametrize("runtime", [None, "/run/user/of-whoever-ran-su"])
+def test_it_reaches_the_users_manager_from_outside_a_login(world, systemctl, monkeypatch, runtime):
+    if runtime:
+        monkeypatch.setenv("XDG_RUNTIME_DIR", runtime)
+    assert world.json("service", "install")["started"] and (world.home / "active").exists()
+    assert "uninstalled" in world.run("service", "uninstall").out
+    assert not (world.home / "active").exists()
+
+
+def test_uninstall_stops_a_service_that_has_outlived_its_file(world, systemctl):
+    write(world.home / "active", "")
+    assert "uninstalled" in world.run("service", "uninstall").out
+    assert not (world.home / "active").exists()
+
+
+def test_where_the_manager_does_not_answer_it_says_why_and_what_runs_on(world, systemctl):
+    write(world.home / "no-manager", "")
+    assert "Failed to connect to bus" in world.run("service", "install").out
+    daemon = world.daemon()
+    said = world.run("service", "uninstall").out
+    assert f"still running (pid {daemon.process.pid})" in said and "Failed to connect to bus" in said
+
+
+@pytest.mark.parametrize(
+    ("instance", "active", "enabled"),
+    [("name", "active", "disabled"), ("name", "inactive", "enabled"), ("uid", "activating", "disabled")],
+)
+def test_install_refuses_beside_the_system_unit(world, systemctl, monkeypatch, instance, active, enabled):
+    unit = f"healthd@{pwd.getpwuid(os.getuid()).pw_name if instance == 'name' else os.getuid()}.service"
+    for name, value in {"UNIT": unit, "ACTIVE": active, "ENABLED": enabled}.items():
+        monkeypatch.setenv(name, value)
+    result = world.run("service", "install")
+    assert (result.status, f"sudo systemctl disable --now {unit}" in result.err) == (3, True)
+    assert not (world.home / ".config/systemd").exists()
+    assert unit in world.run("service", "uninstall").out
