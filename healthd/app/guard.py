@@ -37,8 +37,7 @@ class Guard:
         """If they are bad, the earlier ones stay."""
         scope = self.scope
         try:
-            settings = load_settings(None if scope.is_home else scope.root)
-            _refuse_unknown_names(settings)
+            settings = load_settings(None if scope.is_home else scope.root, _unknown_name)
             scope.settings, scope.settings_problem, scope.has_settings = settings, "", True
         except HealthdError as error:
             scope.settings_problem = str(error)
@@ -78,11 +77,11 @@ class Guard:
         return report
 
 
-def _refuse_unknown_names(settings: Settings) -> None:
+def _unknown_name(settings: Settings) -> str:
     """A misspelt `never` would otherwise leave the remedy on, in silence."""
     checks = {name for check in all_checks() for name in (check.name, check.area)}
     remedies = set(remedy_names()) if settings.remedies else set()
     for table, names, known in (("checks", settings.checks, checks), ("remedies", settings.remedies, remedies)):
         if unknown := sorted(names.keys() - known):
-            message = f"The settings name {table}.{unknown[0]}, but there are only: {', '.join(sorted(known))}."
-            raise HealthdError("bad_settings", message)
+            return f"it names {table}.{unknown[0]}, but there are only: {', '.join(sorted(known))}"
+    return ""

@@ -8,17 +8,23 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from healthd import places
 from healthd.app.guard import Guard
 from healthd.checks.base.check import Check
 from healthd.daemon.keeper import Keeper
+from healthd.daemon.lane import Lane
 from healthd.daemon.schedule import Schedule
+from healthd.daemon.settings_files import SettingsFiles
 from healthd.daemon.watching import open_source
 from healthd.daemon.worktrees import Worktrees
+from healthd.redact import mask
+from healthd.settings import Settings
 from healthd.store import Store, StoreError
 from healthd.store.board import scope_id
 from healthd.workspace.scope import HOME_KEY
 
 _STOP_SECONDS = 3
+_AWAIT_CORRECTION_SECONDS = 0.5
 _log = logging.getLogger(__name__)
 
 
@@ -30,9 +36,11 @@ class Fleet:
         store: Store,
         named: Sequence[Path],
         on_main_thread: Callable[[Callable[[], None]], None],
+        on_correction: Callable[[], None],
         *,
         home: bool,
     ) -> None:
+        """`on_correction` is called, on the main thread, when the user's own settings were bad and are good again."""
         self.store = store
         self.covers_home = home
         self.on_main_thread = on_main_thread
@@ -46,6 +54,15 @@ class Fleet:
         self._intervals: dict[Path, dict[float, list[Check]]] = {}
         self._was_polling = False
         self._worktrees = Worktrees(store, self.source, lambda: on_main_thread(self.sync))
+        self.users_settings = SettingsFiles(Guard(store, None, lenient=True))
+        self._on_correction = on_correction
+        self._awaiting_correction = Lane(lambda: on_main_thread(self._look_for_corrections))
+        self._problems: dict[str, str] = {}
+
+    @property
+    def settings(self) -> Settings:
+        """The user's own: the last good ones, or else the defaults."""
+        return self.users_settings.scope.settings
 
     @property
     def workspaces(self) -> list[Path]:
@@ -92,6 +109,8 @@ class Fleet:
             "watching": "polling" if polling else "events",
             "workspaces": list(map(str, self.workspaces)),
             "home": self.covers_home,
+            "settings_file": places.user_settings_file(),
+            "settings_problems": list(map(mask, self._tell_settings_problems())),
         }
         if facts != self.store.board.read("daemon"):
             self.store.board.post("daemon", facts)
@@ -99,6 +118,7 @@ class Fleet:
     def stop(self) -> None:
         self.schedule.stop()
         self._worktrees.stop()
+        self._awaiting_correction.stop()
         deadline = time.monotonic() + _STOP_SECONDS
         for keeper in self.keepers.values():
             keeper.stop()
@@ -106,6 +126,35 @@ class Fleet:
             keeper.wait(deadline - time.monotonic())
         if self.source:
             self.source.stop()
+
+    def _tell_settings_problems(self) -> list[str]:
+        """Log each once, however many scopes it touches."""
+        touched: dict[str, list[Keeper]] = {}
+        for keeper in self.keepers.values():
+            if problem := keeper.guard.scope.settings_problem:
+                touched.setdefault(problem, []).append(keeper)
+        # With no keeper, none can tell of it.
+        if not self.keepers and (problem := self.users_settings.scope.settings_problem):
+            touched[problem] = []
+        problems = {problem: f"{problem} {_consequence(keepers)}" for problem, keepers in touched.items()}
+        for problem in problems.keys() - self._problems.keys():
+            _log.error("%s", problems[problem])
+        if self._problems and not problems:
+            _log.info("The settings are valid again.")
+        if problems or self.users_settings.scope.settings_problem:
+            self._awaiting_correction.due_in(_AWAIT_CORRECTION_SECONDS)
+        self._problems = problems
+        return list(problems.values())
+
+    def _look_for_corrections(self) -> None:
+        """By polling, since the fix may be to a link's target, or to the mode of a folder that cannot be watched."""
+        users = self.users_settings
+        if users.scope.settings_problem and users.reread() and not users.scope.settings_problem:
+            self._on_correction()
+        for keeper in self.keepers.values():
+            if keeper.guard.scope.settings_problem and keeper.settings_files.have_changed():
+                keeper.look_at_everything()
+        self.post()
 
     def _wanted(self) -> list[Path]:
         registry = self.store.registry
@@ -142,3 +191,13 @@ class Fleet:
             work = {seconds: functools.partial(keeper.run_checks, checks) for seconds, checks in intervals.items()}
             self.schedule.set(scope.key, work)
         self.post()
+
+
+def _consequence(keepers: Sequence[Keeper]) -> str:
+    idle = [keeper.guard.scope for keeper in keepers if not keeper.has_settings]
+    if keepers and not idle:
+        return "Keeping the old settings until that is corrected."
+    where = f" in {idle[0].root}" if len(idle) == 1 else ""
+    if len(idle) > 1 and len(idle) < len(keepers):
+        where = f" in {len(idle)} workspaces"
+    return f"healthd repairs nothing{where} until that is corrected, and then resumes by itself."

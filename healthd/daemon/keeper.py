@@ -5,31 +5,33 @@ import math
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from healthd import places
 from healthd.app.guard import Guard
 from healthd.checks.base.check import Check
-from healthd.daemon.lane import Lane
+from healthd.checks.base.standing import is_gone
+from healthd.daemon.lane import Lane, Pool
 from healthd.daemon.logs import log_news
 from healthd.daemon.pace import BURST_QUIET_SECONDS, Pace
 from healthd.daemon.repairer import Repairer
-from healthd.daemon.turns import Turns
+from healthd.daemon.settings_files import SettingsFiles
 from healthd.daemon.watching import Source, Watches
 from healthd.model.file_state import Kind
 from healthd.model.finding import Finding
 from healthd.model.report import Action, Report
-from healthd.probes.files import signature
-from healthd.settings import FILE_NAME
 from healthd.store import StoreError
 from healthd.workspace.inventory import Inventory
 
 _LOOK_DELAY, _LOOK_DELAY_IN_CHURN, _INDEX_DELAY = 0.005, 0.2, 0.2
 _CHURN_PASSES_A_SECOND = 10
+_MOST_PASSES_BEFORE_READY = 5
 _POLL_SECONDS = 0.5
+_REPAIRS = Pool(width=4, patience=0.25, most=16, is_vital=True)
+_ROUTINE = Pool(width=2, patience=0.25, most=12, is_vital=True)
+_SLOW_CHECKS = Pool(width=4, patience=0.5, most=12)
 # Many workspaces starting at once would otherwise each hold their files in memory together, and run out of time.
-_FIRST_PASSES = Turns(seconds=2)
+_FIRST_PASSES = Pool(width=1, patience=2, most=12, is_vital=True)
 
 
 @dataclass
@@ -53,17 +55,21 @@ class Keeper:
         self._publishing = threading.Lock()
         self._due = _Due()
         self._slow_due: set[Check] = set()
-        self._files_lane, self._slow_lane = Lane(self._files_pass), Lane(self._slow_pass)
+        self._files_lane, self._slow_lane = Lane(self._files_pass, _REPAIRS), Lane(self._slow_pass, _SLOW_CHECKS)
         self._pace = Pace()
         self._repairer, self._slow_repairer = Repairer(guard, self._pace), Repairer(guard, Pace())
         self._watches = Watches(source, self._on_change)
-        self._settings_files = [places.user_settings_file(), str(self._scope.root / FILE_NAME)]
-        self._settings_seen = list(map(signature, self._settings_files))
-        self._has_settings = not self._scope.settings_problem
+        self.settings_files = SettingsFiles(guard)
         self._store_epoch = self._scope.store.db.epoch
+        self._forgotten_at = 0.0
+        self._is_mid_repair = False
         self._passes: list[float] = []
         self._unpublished: list[Action] = []
         self._later: set[Check] = set()
+
+    @property
+    def has_settings(self) -> bool:
+        return self._scope.has_settings
 
     @property
     def is_polling(self) -> bool:
@@ -76,7 +82,7 @@ class Keeper:
             self._slow_due.update(
                 check for check in self.guard.examination.checks() if check.slow and not self.is_ready
             )
-        self._files_lane.due_in(0)
+        self._files_lane.due_in(0, _ROUTINE if self.is_ready else _FIRST_PASSES)
         if self.is_ready:
             self._slow_lane.due_in(0)
 
@@ -84,7 +90,8 @@ class Keeper:
         for check in checks:
             with self._lock:
                 (self._slow_due if check.slow else self._due.checks).add(check)
-            (self._slow_lane if check.slow else self._files_lane).due_in(_LOOK_DELAY)
+            lane, pool = (self._slow_lane, _SLOW_CHECKS) if check.slow else (self._files_lane, _ROUTINE)
+            lane.due_in(_LOOK_DELAY, pool)
 
     def stop(self) -> None:
         self._files_lane.stop()
@@ -102,7 +109,7 @@ class Keeper:
             return
         path = scope.links.get(path, path)
         resource = scope.inventory.resources.get(path)
-        alters = scope.inventory.is_altered_by(path, is_folder) or path in self._watches or path in self._settings_files
+        alters = scope.inventory.is_altered_by(path, is_folder) or path in self._watches or path in self.settings_files
         is_index = scope.repository is not None and path == str(scope.repository.index_file)
         if not (resource or alters or is_index or path == f"{scope.root}/.git"):
             return
@@ -121,14 +128,13 @@ class Keeper:
             due, self._due = self._due, _Due()
         self._passes = [*self._passes[1 - _CHURN_PASSES_A_SECOND :], time.monotonic()]
         was = (self.is_ready, self.is_polling)
+        self._is_mid_repair, must_recheck = True, False
         try:
-            with contextlib.nullcontext() if self.is_ready else _FIRST_PASSES.take():
-                if self._files_lane.is_stopped:
-                    return
-                self._examine(due)
+            self._examine(due)
             self._repair_files()
+            must_recheck = bool(self._repairer.look_again) and len(self._passes) < _MOST_PASSES_BEFORE_READY
         finally:
-            self.is_ready = True
+            self.is_ready |= not must_recheck
             if self.is_polling:
                 self._poll()
             if was != (self.is_ready, self.is_polling):
@@ -139,6 +145,7 @@ class Keeper:
         examination, scope = self.guard.examination, self._scope
         if due.survey:
             self._discount_commands()
+            self._notice_purge()
         forced = self._notice_settings(due.settings) | self._notice_store() | due.survey
         forced |= due.index_moved and any(map(_is_missing, examination.findings()))
         is_stale = Inventory.is_stale if due.checks else Inventory.inputs_changed
@@ -158,11 +165,14 @@ class Keeper:
             self._later.update(check for check in quick if check.after_change)
         if due.checks:
             self._pace.forget_old(time.monotonic())
+        examination.is_gone = not scope.is_home and is_gone(scope.root)
 
     def _repair_files(self) -> None:
         examination, repairer = self.guard.examination, self._repairer
-        if self._has_settings and self._scope.is_surveyed and not self._files_lane.is_stopped:
-            self._unpublished += repairer.repair(examination.findings(slow=False))
+        if self._scope.is_surveyed and not self._files_lane.is_stopped:
+            actions = repairer.repair(examination.findings(slow=False))
+            with self._lock:
+                self._unpublished += actions
             if repairer.look_again:
                 with self._lock:
                     self._due.paths |= repairer.look_again
@@ -177,11 +187,15 @@ class Keeper:
             if checks:
                 # What they found may have a repair.
                 self._files_lane.due_in(0)
-            self.guard.keep_stand_ins_out_of_git()
-            actions, self._unpublished = self._unpublished, []
-            self._publish(actions)
+            if self.has_settings and not examination.is_gone:
+                self.guard.keep_stand_ins_out_of_git()
+            self._is_mid_repair = False
+            self._publish()
 
     def _slow_pass(self) -> None:
+        # These checks start servers, which the settings may forbid.
+        if not self.has_settings:
+            return
         with self._lock:
             checks, self._slow_due = self._slow_due, set()
         examination = self.guard.examination
@@ -189,31 +203,36 @@ class Keeper:
             return
         before = self._slow_news()
         examination.run(checks)
-        actions = self._slow_repairer.repair(examination.findings(slow=True)) if self._has_settings else []
+        actions = self._slow_repairer.repair(examination.findings(slow=True))
         if any(action.outcome == "applied" for action in actions):
             examination.run(check for check in examination.checks() if check.slow)
+        with self._lock:
+            self._unpublished += actions
         if actions or self._slow_news() != before:
-            self._publish(actions)
+            self._publish()
 
     def _slow_news(self) -> object:
         examination = self.guard.examination
         found = [(one.code, one.path, one.severity, one.message) for one in examination.findings(slow=True)]
         return found, set(examination.areas.copy()), sum(map(examination.has_run, examination.checks()))
 
-    def _publish(self, actions: Sequence[Action]) -> None:
+    def _publish(self) -> None:
         with self._publishing:
-            if self._files_lane.is_stopped:
+            # The files' findings may be of damage that is repaired already. Their own pass publishes when it ends.
+            if self._files_lane.is_stopped or self._is_mid_repair:
                 return
+            with self._lock:
+                actions, self._unpublished = self._unpublished, []
             before, self.report = self.report, self.guard.publish(actions)
         log_news(before, self.report)
 
     def _notice_settings(self, forced: bool) -> bool:
-        seen = list(map(signature, self._settings_files))
-        if seen == self._settings_seen and not forced:
+        had_settings = self.has_settings
+        if not self.settings_files.reread(forced):
             return False
-        self._settings_seen = seen
-        self._has_settings |= self.guard.load_settings()
         self._on_news(self)
+        if self.has_settings and not had_settings:
+            self.run_checks(check for check in self.guard.examination.checks() if check.slow)
         return True
 
     def _discount_commands(self) -> None:
@@ -222,6 +241,13 @@ class Keeper:
             for entry in self._scope.store.journal.in_scope(self._scope.key, limit=1):
                 if not entry.by_daemon and time.time() - entry.at < BURST_QUIET_SECONDS:
                     self._pace.repaired(str(entry.path))
+
+    def _notice_purge(self) -> None:
+        """The home stays guarded when its history is deleted, and so needs new copies."""
+        with contextlib.suppress(StoreError):
+            was, self._forgotten_at = self._forgotten_at, self._scope.switches.forgotten_at
+            if was != self._forgotten_at:
+                self._scope.healthy.clear()
 
     def _notice_store(self) -> bool:
         """A new store has no copies yet."""
@@ -249,7 +275,7 @@ class Keeper:
     def _poll(self) -> None:
         with self._lock:
             self._due.checks.update(check for check in self.guard.examination.checks() if check.roles)
-        self._files_lane.due_in(_POLL_SECONDS)
+        self._files_lane.due_in(_POLL_SECONDS, _ROUTINE)
 
 
 def _is_missing(finding: Finding) -> bool:

@@ -1,5 +1,6 @@
-"""Work that runs when it is due, never twice at once, on a thread that exists only meanwhile."""
+"""Work that runs when it is due, never twice at once, on a bounded number of threads that exist only meanwhile."""
 
+import contextlib
 import logging
 import math
 import threading
@@ -8,50 +9,141 @@ from collections.abc import Callable
 
 from healthd.errors import describe
 
+_RETRY_SECONDS = 0.25
 _log = logging.getLogger(__name__)
 
 
-class Lane:
-    def __init__(self, work: Callable[[], None]) -> None:
-        self._work = work
-        self._changed = threading.Condition()
-        self._due = math.inf
-        self._thread: threading.Thread | None = None
-        self.is_stopped = False
+class Pool:
+    """A share of the threads. Work that waits or hangs in one pool takes nothing from another."""
 
-    def due_in(self, seconds: float) -> None:
-        """No later than this; an earlier deadline stands."""
-        due = time.monotonic() + seconds
-        with self._changed:
-            if due < self._due and not self.is_stopped:
-                self._due = due
-                self._changed.notify()
-                if self._thread is None:
-                    self._thread = threading.Thread(target=self._run, daemon=True)
-                    self._thread.start()
+    def __init__(self, width: int, patience: float, most: int, *, is_vital: bool = False) -> None:
+        """`width` lanes run at once. One that takes over `patience` seconds lets another start, up to `most` in all.
+
+        When the system refuses a thread, the work of a vital pool is done without one. All other work waits.
+        """
+        self.is_vital = is_vital
+        self.due: dict[Lane, float] = {}
+        self.began: dict[Lane, float] = {}
+        self.retry_at = 0.0
+        self._width, self._patience, self._most = width, patience, most
+
+    def first(self) -> tuple["Lane | None", float]:
+        """The lane to run next, and when it may."""
+        if not self.due or len(self.began) >= self._most:
+            return None, math.inf
+        lane, youngest = min(self.due, key=self.due.__getitem__), sorted(self.began.values())[-self._width :]
+        has_room_at = youngest[0] + self._patience if len(youngest) == self._width else 0
+        return lane, max(self.due[lane], has_room_at, self.retry_at)
+
+
+# There are only a few of these lanes, however many workspaces there are.
+_SERVICES = Pool(width=32, patience=0, most=32)
+
+
+class Lane:
+    def __init__(self, work: Callable[[], None], pool: Pool = _SERVICES) -> None:
+        self.is_stopped = False
+        self._work = work
+        self._pool = pool
+        self._due: dict[Pool, float] = {}
+        self._idle = threading.Event()
+        self._idle.set()
+
+    def due_in(self, seconds: float, pool: Pool | None = None) -> None:
+        """No later than this, if its pool has room by then; an earlier deadline stands."""
+        due, pool = time.monotonic() + seconds, pool or self._pool
+        with _clock.changed:
+            if due < self._due.get(pool, math.inf) and not self.is_stopped:
+                self._due[pool] = due
+                self._queue()
 
     def stop(self) -> None:
-        with self._changed:
-            self.is_stopped, self._due = True, math.inf
-            self._changed.notify()
+        with _clock.changed:
+            self.is_stopped = True
+            self._leave_queues()
 
     def wait(self, seconds: float) -> None:
-        if thread := self._thread:
-            thread.join(max(0.0, seconds))
+        self._idle.wait(max(0.0, seconds))
+
+    def start(self, pool: Pool) -> None:
+        """For the clock alone, which holds its lock."""
+        self._idle.clear()
+        try:
+            threading.Thread(target=self._run, args=(pool,), daemon=True).start()
+        except (RuntimeError, MemoryError):
+            _clock.note_refusal()
+            if not pool.is_vital:
+                self._idle.set()
+                pool.retry_at = time.monotonic() + _RETRY_SECONDS
+                return
+            _clock.by_itself = lambda: self._run(pool)
+        pool.began[self] = time.monotonic()
+        self._leave_queues()
+
+    def _run(self, pool: Pool) -> None:
+        try:
+            self._work()
+        except Exception as error:
+            _log.error("A pass failed: %s", describe(error), exc_info=_log.isEnabledFor(logging.DEBUG))
+        finally:
+            with _clock.changed:
+                del pool.began[self]
+                self._idle.set()
+                self._queue()
+
+    def _queue(self) -> None:
+        if self._idle.is_set():
+            for pool, due in self._due.items():
+                pool.due[self] = due
+                _clock.pools.add(pool)
+            _clock.wake()
+
+    def _leave_queues(self) -> None:
+        for pool in self._due:
+            pool.due.pop(self, None)
+        self._due = {}
+
+
+class _Clock:
+    """The one thread that waits for deadlines. Its lock guards every lane and pool."""
+
+    def __init__(self) -> None:
+        self.changed = threading.Condition()
+        self.pools: set[Pool] = set()
+        self.by_itself: Callable[[], None] | None = None
+        self._is_running = False
+        self._has_warned = False
+
+    def wake(self) -> None:
+        self.changed.notify()
+        if not self._is_running:
+            # The next deadline tries again.
+            with contextlib.suppress(RuntimeError):
+                threading.Thread(target=self._run, daemon=True).start()
+                self._is_running = True
+
+    def note_refusal(self) -> None:
+        if not self._has_warned:
+            self._has_warned = True
+            _log.warning("The system refused a thread (see `ulimit -u` and `-v`). Repairs go on; other work waits.")
 
     def _run(self) -> None:
-        while self._await_turn():
-            try:
-                self._work()
-            except Exception as error:
-                _log.error("A pass failed: %s", describe(error), exc_info=_log.isEnabledFor(logging.DEBUG))
+        while True:
+            with self.changed:
+                self._start_next()
+            work, self.by_itself = self.by_itself, None
+            if work:
+                work()
 
-    def _await_turn(self) -> bool:
-        with self._changed:
-            while self._due != math.inf:
-                if self._due <= time.monotonic():
-                    self._due = math.inf
-                    return True
-                self._changed.wait(self._due - time.monotonic())
-            self._thread = None
-            return False
+    def _start_next(self) -> None:
+        now, soonest = time.monotonic(), math.inf
+        for pool in self.pools:
+            lane, at = pool.first()
+            if lane and at <= now:
+                lane.start(pool)
+                return
+            soonest = min(soonest, at)
+        self.changed.wait(min(soonest - now, threading.TIMEOUT_MAX))
+
+
+_clock = _Clock()

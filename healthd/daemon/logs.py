@@ -4,6 +4,7 @@ import collections
 import logging
 import os
 
+from healthd.model.codes.guard import SETTINGS_INVALID, WORKSPACE_GONE
 from healthd.model.report import Report
 from healthd.redact import mask, printable
 
@@ -15,9 +16,13 @@ _log = logging.getLogger(__name__)
 class _Formatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         text = printable(mask(super().format(record)), keep="\n" if record.exc_info else "")
-        if os.environ.get("JOURNAL_STREAM"):
+        if goes_to_journal():
             return f"<{_SYSLOG_LEVELS.get(record.levelno, 3)}>{text}"
         return f"{self.formatTime(record, '%Y-%m-%d %H:%M:%S')} {text}"
+
+
+def goes_to_journal() -> bool:
+    return bool(os.environ.get("JOURNAL_STREAM"))
 
 
 def start_logging(verbose: bool) -> None:
@@ -32,9 +37,14 @@ def start_logging(verbose: bool) -> None:
 
 def log_news(before: Report | None, now: Report) -> None:
     known = {(finding.code, finding.path) for finding in before.findings} if before else set()
+    if gone := next((finding for finding in now.findings if finding.code == WORKSPACE_GONE.name), None):
+        if (gone.code, gone.path) not in known:
+            _log.warning("%s %s %s [%s]", gone.message, gone.impact, gone.advice, gone.code)
+        return
     counts: collections.Counter[str] = collections.Counter()
     for finding in now.findings:
-        if (finding.code, finding.path) not in known:
+        # The fleet tells of bad settings, once for all workspaces.
+        if (finding.code, finding.path) not in known and finding.code != SETTINGS_INVALID.name:
             counts[finding.code] += 1
             if counts[finding.code] <= _LOGGED_OF_A_KIND:
                 level = logging.WARNING if finding.severity in ("warning", "critical") else logging.INFO

@@ -6,6 +6,7 @@ import functools
 import logging
 import os
 import queue
+import resource
 import signal
 import threading
 import time
@@ -20,8 +21,9 @@ from healthd.daemon.sd_notify import ServiceManager
 from healthd.daemon.services import all_services
 from healthd.daemon.watching import Watches
 from healthd.errors import HealthdError, describe
+from healthd.probes.daemons import unit_of
 from healthd.recovery.settling import settle_all
-from healthd.settings import load_settings, validation
+from healthd.settings import FILE_NAME, validation
 from healthd.store import Store
 from healthd.store.board import DAEMON_LOCK
 from healthd.store.locks import locked, private_folder
@@ -31,14 +33,15 @@ _HEARTBEAT_SECONDS, _HEARTBEAT_WITHOUT_EVENTS = 30.0, 1.0
 # Whoever is deleting the state directory should be able to finish.
 _MEND_DELAY = 0.2
 _M_ARENA_MAX = -8
+_SMALL_STACK = 2 * 2**20
 _log = logging.getLogger(__name__)
 
 
 def run_daemon(folders: Sequence[Path], started_in: Path, *, home: bool) -> None:
     """Returns after SIGTERM or SIGINT."""
     _use_one_heap()
+    _spare_address_space()
     validation.keep_pydantic_apart()
-    load_settings()
     store = Store()
     named = [find_root(folder, store) for folder in folders] or _worth_guarding(store, started_in)
     _Process(store).run(named, home)
@@ -49,13 +52,19 @@ def _worth_guarding(store: Store, folder: Path) -> list[Path]:
     if str(root) == places.user_home():
         return []
     scope = Guard(store, root, lenient=True).scope
-    return [root] if scope.settings_problem or scope.inventory.resources else []
+    return [root] if str(root / FILE_NAME) in scope.settings_problem or scope.inventory.resources else []
 
 
 def _use_one_heap() -> None:
     """glibc gives each thread a heap of its own, and short-lived threads leave theirs resident."""
     with contextlib.suppress(AttributeError, OSError):
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+
+
+def _spare_address_space() -> None:
+    """`ulimit -v` counts each thread's whole stack, which is 8 MiB or more, used or not."""
+    if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
+        threading.stack_size(_SMALL_STACK)
 
 
 class _Process:
@@ -73,7 +82,7 @@ class _Process:
         self._hold_lock()
         self._store.board.remove("daemon")
         settle_all(self._store)
-        self._fleet = fleet = Fleet(self._store, named, self._inbox.put, home=home)
+        self._fleet = fleet = Fleet(self._store, named, self._inbox.put, self._restart_services, home=home)
         self._pokes = Watches(fleet.source, self._on_poke)
         self._own_files = Watches(fleet.source, self._on_own_file, content=False)
         with self._lock, self._services:
@@ -108,8 +117,7 @@ class _Process:
         said_ready, beat_at = False, time.monotonic()
         while True:
             if not said_ready and self._fleet.is_ready:
-                said_ready = True
-                self._manager.tell("READY=1")
+                said_ready = self._manager.tell("READY=1")
             every = _HEARTBEAT_SECONDS if self._pokes.is_complete else _HEARTBEAT_WITHOUT_EVENTS
             wait = beat_at + min(every, self._manager.ping_seconds or every) - time.monotonic()
             try:
@@ -150,16 +158,16 @@ class _Process:
 
     def _reload(self) -> None:
         self._manager.tell(f"RELOADING=1\nMONOTONIC_USEC={time.monotonic_ns() // 1000}")
-        try:
-            load_settings()
-        except HealthdError as error:
-            _log.warning("Keeping the old settings. %s", error)
-        else:
+        self._fleet.users_settings.reread(forced=True)
+        if not self._fleet.users_settings.scope.settings_problem:
             _log.info("Reloading the settings.")
-            self._services.close()
-            self._start_services()
+            self._restart_services()
         self._fleet.reload()
         self._manager.tell("READY=1")
+
+    def _restart_services(self) -> None:
+        self._services.close()
+        self._start_services()
 
     def _start_services(self) -> None:
         for service in all_services():
@@ -179,7 +187,9 @@ class _Process:
             self._lock.enter_context(locked(file, wait=0.5))
             self._lock_inode = file.stat().st_ino
         except TimeoutError:
-            message = "The daemon is running already. To add a workspace to it, run `healthd init` there."
+            unit = unit_of(self._store.board.read("daemon").get("pid"))
+            message = f"The daemon is running already{f', as {unit}' if unit else ''}. "
+            message += "To add a workspace to it, run `healthd init` there."
             raise HealthdError("already_running", message) from None
         except OSError as error:
             _log.debug("Running without the daemon's lock: %s", describe(error))

@@ -15,8 +15,13 @@ class ServiceManager:
             int(microseconds) / 3e6 if is_ours and microseconds.isdigit() and int(microseconds) else None
         )
 
-    def tell(self, state: str) -> None:
+    def tell(self, state: str) -> bool:
+        """False if the manager's queue is full, so that it is worth saying again."""
         if self._address:
             address = "\0" + self._address[1:] if self._address[0] == "@" else self._address
             with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as line:
-                line.sendto(state.encode(), socket.MSG_DONTWAIT, address)
+                try:
+                    line.sendto(state.encode(), socket.MSG_DONTWAIT, address)
+                except BlockingIOError:
+                    return False
+        return True

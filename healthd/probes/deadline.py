@@ -1,5 +1,6 @@
 """Work that may hang, as any read of a dead mount does."""
 
+import errno
 import threading
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
@@ -9,24 +10,36 @@ from healthd.probes.mounts import remote_mount_of
 T = TypeVar("T")
 FIRST_LIMIT = 1.0
 _LIMIT_BESIDE_A_STALL = 0.05
+_MOST_OVERDUE_ON_A_MOUNT = 32
 
 
 class Attempt(Generic[T]):
     """Runs on a thread of its own, which does not keep the process alive."""
 
-    def __init__(self, work: Callable[[], T]) -> None:
+    def __init__(self, work: Callable[[], T], *, is_vital: bool = False) -> None:
+        """When the system refuses a thread, vital work is done here, with no time limit. Other work fails."""
         self._values: list[T] = []
         self._error: Exception | None = None
         self._thread = threading.Thread(target=self._run, args=(work,), daemon=True)
-        self._thread.start()
+        try:
+            self._thread.start()
+        except RuntimeError:
+            if is_vital:
+                self._run(work)
+            else:
+                self._error = OSError(errno.EAGAIN, "the system refused a thread")
 
     @property
     def is_running(self) -> bool:
         return self._thread.is_alive()
 
+    def wait(self, seconds: float) -> None:
+        if self.is_running:
+            self._thread.join(max(0.0, seconds))
+
     def result(self, seconds: float) -> T:
         """Raises what the work raised, or TimeoutError if it is still running. It may be asked again."""
-        self._thread.join(max(0.0, seconds))
+        self.wait(seconds)
         if self._error:
             raise self._error
         if not self._values:
@@ -56,10 +69,12 @@ def in_time(path: str, doing: str, work: Callable[[], T], seconds: float | None 
             _overdue.pop(key, None)
     key = (mount, path, doing)
     earlier: Attempt[T] | None = _overdue.get(key)
+    # A dead mount costs one wait and a few threads, not one of each for every file on it.
+    stalled = sum(other == mount for other, _, _ in _overdue.copy())
+    if earlier is None and stalled >= _MOST_OVERDUE_ON_A_MOUNT:
+        raise TimeoutError
     if seconds is None:
-        # A dead mount costs one wait, not one for each file on it.
-        is_stalled = any(other == mount for other, _, _ in _overdue.copy())
-        seconds = 0 if earlier else _LIMIT_BESIDE_A_STALL if is_stalled else FIRST_LIMIT
+        seconds = 0 if earlier else _LIMIT_BESIDE_A_STALL if stalled else FIRST_LIMIT
     attempt = earlier or Attempt(work)
     try:
         result: T = attempt.result(seconds)

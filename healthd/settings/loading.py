@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,19 +18,22 @@ _MAX_BYTES = 2**20
 _STRICTNESS = {"auto": 0, "ask": 1, "never": 2}
 
 
-def load_settings(root: Path | None = None) -> Settings:
-    """The settings for the workspace at `root`, or the user's alone. Raises HealthdError if a file is bad."""
+def load_settings(root: Path | None = None, fault_in: Callable[[Settings], str] = lambda _: "") -> Settings:
+    """The settings for the workspace at `root`, or the user's alone. Raises HealthdError if a file is bad.
+
+    `fault_in` says what else is wrong with one file's settings, if anything.
+    """
     user_file = Path(places.user_settings_file())
     user = _read(user_file)
-    settings = _validate(user, user_file)
+    settings = _validate(user, user_file, fault_in)
     if root is None:
         return settings
     # In the user's own file, `[[files]]` are the home's.
     user.pop("files", None)
     own = _read(root / FILE_NAME)
-    _validate(own, root / FILE_NAME)
+    _validate(own, root / FILE_NAME, fault_in)
     refused = _drop_what_widens(own, user)
-    return replace(_validate(_overlay(user, own), root / FILE_NAME), refused=refused)
+    return replace(_validate(_overlay(user, own), root / FILE_NAME, fault_in), refused=refused)
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -47,8 +51,10 @@ def _read(path: Path) -> dict[str, Any]:
     return table
 
 
-def _validate(table: dict[str, Any], path: Path) -> Settings:
+def _validate(table: dict[str, Any], path: Path, fault_in: Callable[[Settings], str]) -> Settings:
     result = validation.validate(table) if table else Settings()
+    if not isinstance(result, str):
+        result = fault_in(result) or result
     if isinstance(result, str):
         raise HealthdError("bad_settings", f"{path} is invalid: {result}.")
     return result

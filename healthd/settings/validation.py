@@ -62,7 +62,9 @@ class _Child:
             # -P keeps a cloned repository's own `fallbacks` or `healthd` off the path.
             command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
             self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-            threading.Thread(target=self._process.wait, daemon=True).start()
+            # Without a thread, the next Popen reaps it.
+            with contextlib.suppress(RuntimeError):
+                threading.Thread(target=self._process.wait, daemon=True).start()
         assert self._process.stdin is not None and self._process.stdout is not None
         self._process.stdin.write(request)
         self._process.stdin.flush()

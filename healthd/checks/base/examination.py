@@ -5,7 +5,7 @@ import functools
 import logging
 import time
 from collections.abc import Callable, Collection, Iterable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from healthd.checks import all_checks
 from healthd.checks.base.check import Check
@@ -22,8 +22,12 @@ from healthd.workspace.scope import Scope
 T = TypeVar("T")
 _SURVEY = "layout"
 _SURVEY_SECONDS = 30
+_HEAD_START_SECONDS = 0.05
+_MOST_HUNG = 8
 _log = logging.getLogger(__name__)
 _ByPath = dict[str, list[Finding]]
+_overdue_anywhere: dict[Attempt[Any], str] = {}
+"""The name of each check that has passed its time limit, in any scope."""
 
 
 class Examination:
@@ -31,9 +35,11 @@ class Examination:
         self.scope = scope
         self.areas: dict[str, str] = {}
         """The area of each check that applied when it was last due."""
+        self.is_gone = False
+        """Set by the daemon, for which a workspace whose folder is gone is one finding, not one for each file."""
         self._by_check: dict[str, list[Finding]] = {}
         self._by_path: _ByPath = {}
-        self._overdue: dict[str, Callable[[], bool]] = {}
+        self._overdue: dict[str, Attempt[Any]] = {}
 
     def checks(self) -> list[Check]:
         return [check for check in all_checks() if check.is_enabled(self.scope.settings)]
@@ -55,9 +61,18 @@ class Examination:
     def run(self, checks: Iterable[Check]) -> None:
         if not self.scope.is_surveyed:
             return
-        began = time.monotonic()
-        started = [(check, self._start(check.name, functools.partial(self._whole, check))) for check in checks]
-        for check, attempt in started:
+        started = []
+        for check in checks:
+            if check.slow and _hung_runs_of(check.name) >= _MOST_HUNG and check.name not in self._overdue:
+                self._fail(check.name, check.area, f"was not started, because it hangs in {_MOST_HUNG} other places")
+                continue
+            began = time.monotonic()
+            attempt = self._start(check.name, functools.partial(self._whole, check), is_vital=not check.slow)
+            started.append((check, attempt, began))
+            # Most are done by then, so that a pass holds few threads at a time.
+            if attempt:
+                attempt.wait(min(_HEAD_START_SECONDS, check.timeout_in(self.scope.settings)))
+        for check, attempt, began in started:
             result = self._finish(check.name, check.area, attempt, check.timeout_in(self.scope.settings), began)
             self._by_check[check.name], by_path = result or (self._by_check[check.name], {})
             if check.roles:
@@ -84,7 +99,7 @@ class Examination:
 
     def findings(self, *, slow: bool | None = None) -> list[Finding]:
         """All, or only those of the slow checks, or of the others."""
-        checks = [check for check in self.checks() if slow in (None, check.slow)]
+        checks = [check for check in self.checks() if slow in (None, check.slow) and not self.is_gone]
         found = [finding for check in checks for finding in self._by_check.get(check.name, ())]
         judged = {role for check in checks for role in check.roles}
         for of_path in self._by_path.values():
@@ -110,12 +125,13 @@ class Examination:
     def _judge(self, resources: list[Resource]) -> _ByPath:
         return Judge(self.scope).judge(resources)
 
-    def _start(self, name: str, work: Callable[[], T]) -> Attempt[T] | None:
+    def _start(self, name: str, work: Callable[[], T], *, is_vital: bool = True) -> Attempt[T] | None:
         """None while an earlier run has not returned."""
-        if name in self._overdue and self._overdue[name]():
+        if name in self._overdue and self._overdue[name].is_running:
             return None
-        self._overdue.pop(name, None)
-        return Attempt(work)
+        if earlier := self._overdue.pop(name, None):
+            _overdue_anywhere.pop(earlier, None)
+        return Attempt(work, is_vital=is_vital)
 
     def _finish(self, name: str, area: str, attempt: Attempt[T] | None, seconds: float, began: float) -> T | None:
         try:
@@ -124,13 +140,23 @@ class Examination:
             return attempt.result(began + seconds - time.monotonic())
         except TimeoutError:
             if attempt:
-                self._overdue[name] = lambda: attempt.is_running
+                self._overdue[name], _overdue_anywhere[attempt] = attempt, name
             problem = f"did not finish within {seconds:g} s"
         except Exception as error:
             _log.debug("The %s check failed.", name, exc_info=True)
             problem = f"failed: {describe(error).rstrip('.')}"
-        self._by_check[name] = [Finding(guard.CHECK_FAILED, f"The {name} check {problem}.", area=area)]
+        self._fail(name, area, problem)
         return None
+
+    def _fail(self, name: str, area: str, problem: str) -> None:
+        self._by_check[name] = [Finding(guard.CHECK_FAILED, f"The {name} check {problem}.", area=area)]
+
+
+def _hung_runs_of(name: str) -> int:
+    for attempt in _overdue_anywhere.copy():
+        if not attempt.is_running:
+            _overdue_anywhere.pop(attempt, None)
+    return list(_overdue_anywhere.values()).count(name)
 
 
 def _is_of(findings: list[Finding], check: Check) -> bool:

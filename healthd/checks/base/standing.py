@@ -1,6 +1,7 @@
 """Findings that need no check: the scope's switches, its settings, and the state of healthd's own store."""
 
 import contextlib
+import stat
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 from healthd import places
 from healthd.model.codes import guard, system
 from healthd.model.finding import Finding
+from healthd.probes.files import status_of
 from healthd.settings import FILE_NAME
 from healthd.store import StoreError
 from healthd.store.roving import Level
@@ -16,9 +18,10 @@ from healthd.workspace.scope import Scope
 
 
 def standing_findings(scope: Scope) -> Iterator[Finding]:
-    settings_file = Path(places.user_settings_file()) if scope.is_home else scope.root / FILE_NAME
-    if scope.settings_problem:
-        yield Finding(guard.SETTINGS_INVALID, scope.settings_problem, settings_file)
+    users_file = Path(places.user_settings_file())
+    settings_file = users_file if scope.is_home else scope.root / FILE_NAME
+    if problem := scope.settings_problem:
+        yield Finding(guard.SETTINGS_INVALID, problem, users_file if str(users_file) in problem else settings_file)
     if scope.settings.refused:
         refused = ", ".join(scope.settings.refused)
         message = f"Ignored in {FILE_NAME}: {refused}. Only {places.user_settings_file()} may set that."
@@ -28,10 +31,18 @@ def standing_findings(scope: Scope) -> Iterator[Finding]:
     yield from _store(scope)
     if scope.is_home:
         return
-    if not scope.root.is_dir():
+    if is_gone(scope.root):
         yield Finding(guard.WORKSPACE_GONE, f"{scope.root} is gone.", scope.root)
     elif scope.is_surveyed and not scope.inventory.resources:
         yield Finding(guard.NOTHING_TO_GUARD, f"There is nothing to guard in {scope.root}.", scope.root)
+
+
+def is_gone(root: Path) -> bool:
+    """A folder that is closed, or does not answer, is not known to be gone."""
+    try:
+        return not stat.S_ISDIR(status_of(root).st_mode)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
 
 
 def _switches(scope: Scope) -> Iterator[Finding]:

@@ -1,16 +1,21 @@
+import logging
+
 import click
 
 from healthd.cli.options import FOLDER, common_options, covers_home, start_folder, wants_json
 from healthd.cli.output import emit_json
-from healthd.daemon.logs import start_logging
+from healthd.daemon.logs import goes_to_journal, start_logging
 from healthd.daemon.process import run_daemon
+from healthd.errors import describe
+
+_COULD_NOT_RUN = 3
 
 
 @click.command("run")
 @click.argument("folders", metavar="[DIR]...", nargs=-1, type=FOLDER)
 @click.option("--verbose", "-v", is_flag=True, help="Log more.")
 @common_options
-def command(folders: tuple[str, ...], verbose: bool) -> None:
+def command(folders: tuple[str, ...], verbose: bool) -> int:
     """Run the daemon in the foreground.
 
     It guards the named workspaces, or else the one it is started in, and all registered ones.
@@ -21,6 +26,14 @@ def command(folders: tuple[str, ...], verbose: bool) -> None:
       healthd run ~/shop ~/blog
     """
     start_logging(verbose)
-    run_daemon([start_folder(folder) for folder in folders], start_folder(), home=covers_home())
+    try:
+        run_daemon([start_folder(folder) for folder in folders], start_folder(), home=covers_home())
+    except Exception as error:
+        if wants_json() or not goes_to_journal():
+            raise
+        # The journal files a plain line as info.
+        logging.getLogger(__name__).error("%s", describe(error), exc_info=verbose)
+        return _COULD_NOT_RUN
     if wants_json():
         emit_json({"running": False})
+    return 0

@@ -8,7 +8,6 @@ from healthd.daemon.fleet import Fleet
 from healthd.daemon.lane import Lane
 from healthd.daemon.services import Service
 from healthd.daemon.watching import Watches
-from healthd.settings import load_settings
 from healthd.settings.sections.http import HttpSettings
 from healthd.web.host import Host, Kept
 from healthd.web.server import Server
@@ -47,7 +46,7 @@ def _start(fleet: Fleet) -> Callable[[], None]:
 
     lane = Lane(lambda: fleet.on_main_thread(mend))
     watches = Watches(fleet.source, on_change, content=False)
-    server.configure(load_settings()[HttpSettings])
+    server.configure(fleet.settings[HttpSettings])
     mend()
     every = _MEND_EVERY_SECONDS if watches.is_complete else _MEND_WITHOUT_EVENTS
     fleet.schedule.set(__name__, {every: lambda: fleet.on_main_thread(mend)})

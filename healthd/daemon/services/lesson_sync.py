@@ -7,7 +7,6 @@ from healthd.daemon.fleet import Fleet
 from healthd.daemon.lane import Lane
 from healthd.daemon.services import Service
 from healthd.errors import HealthdError
-from healthd.settings import load_settings
 from healthd.settings.sections.learning import LearningSettings
 
 _EVERY_SECONDS, _WHILE_STARTING_SECONDS = 600, 1
@@ -23,12 +22,13 @@ def _start(fleet: Fleet) -> Callable[[], None]:
             return
         for keeper in fleet.keepers.values():
             try:
-                sync_lessons(keeper.guard.scope)
+                if keeper.has_settings:
+                    sync_lessons(keeper.guard.scope)
             except HealthdError as error:
                 _log.debug("The lessons of %s were not shared: %s", keeper.guard.scope.root, error)
 
     lane = Lane(sync)
-    if load_settings()[LearningSettings].sync:
+    if fleet.settings[LearningSettings].sync:
         fleet.schedule.set(__name__, {_EVERY_SECONDS: lambda: lane.due_in(0)})
         lane.due_in(0)
     return lane.stop
