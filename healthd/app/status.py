@@ -1,14 +1,19 @@
 """What the daemon is doing, from what it last posted. Nothing here waits for it."""
 
+import os
 from pathlib import Path
 from typing import Any
 
 from healthd import places
 from healthd.app.history import timestamp
+from healthd.checks.base.standing import is_gone
 from healthd.memory.backlog import queued_from
+from healthd.probes.daemons import daemons_holding
 from healthd.store import Store
-from healthd.store.board import scope_id
+from healthd.store.board import DAEMON_LOCK, scope_id
 from healthd.workspace.scope import HOME_KEY
+
+_MILDEST_FIRST = (None, "healthy", "degraded", "critical")
 
 
 def status(store: Store) -> dict[str, Any]:
@@ -16,26 +21,72 @@ def status(store: Store) -> dict[str, Any]:
     facts = daemon or {}
     guarded = [Path(root) for root in facts.get("workspaces", ())]
     roots = list(dict.fromkeys([*guarded, *store.registry.registered()]))
+    workspaces = {root: _scope_status(store, root, root) for root in roots}
+    home, home_root = None, Path(places.user_home())
+    if facts.get("home"):
+        home = _scope_status(store, HOME_KEY, home_root)
+        if as_workspace := workspaces.pop(home_root, None):
+            home = _as_one(home, as_workspace)
     return {
         "running": daemon is not None,
         "ready": bool(facts.get("ready")) and set(roots) <= set(guarded),
         "pid": facts.get("pid"),
         "watching": facts.get("watching"),
-        "workspaces": [_scope_status(store, root, root) for root in roots],
-        "home": _scope_status(store, HOME_KEY, Path(places.user_home())) if facts.get("home") else None,
+        "workspaces": list(workspaces.values()),
+        "home": home,
+        "settings_problems": facts.get("settings_problems", []),
+        "notes": daemons_elsewhere(store) if daemon is None else _other_settings(facts),
+    }
+
+
+def daemons_elsewhere(store: Store) -> list[str]:
+    """A sentence for each daemon of this user that has another state directory, as a service may."""
+    return [
+        f"A daemon is running (pid {daemon.pid}), but with its state in {daemon.state_home}, while this shell uses "
+        f"{store.home}{_difference(daemon.environment)}. Give both the same, or they see different workspaces."
+        for daemon in daemons_holding(DAEMON_LOCK)
+        if str(daemon.state_home) != os.path.realpath(store.home)
+    ]
+
+
+def _difference(daemons: dict[str, str]) -> str:
+    for name in ("HEALTHD_HOME", "XDG_STATE_HOME"):
+        here, there = os.environ.get(name), daemons.get(name)
+        if (here or None) != (there or None):
+            return f": {name} is {here or 'not set'} here, and {there or 'not set'} for the daemon"
+    return ""
+
+
+def _other_settings(facts: dict[str, Any]) -> list[str]:
+    ours = places.user_settings_file()
+    theirs = facts.get("settings_file", ours)
+    if os.path.realpath(theirs) == os.path.realpath(ours) or not any(map(os.path.exists, (ours, theirs))):
+        return []
+    return [f"The daemon reads its settings from {theirs}, but this shell from {ours}. See XDG_CONFIG_HOME."]
+
+
+def _as_one(home: dict[str, Any], workspace: dict[str, Any]) -> dict[str, Any]:
+    """After `init` in the home, that folder is two scopes."""
+    return {
+        **{key: workspace[key] or home[key] for key in home},
+        **{key: home[key] + workspace[key] for key in ("files", "pending_consents", "queued")},
+        "status": max(home["status"], workspace["status"], key=_MILDEST_FIRST.index),
+        "mode": "safe" if "safe" in (home["mode"], workspace["mode"]) else "normal",
+        "last_check": max(filter(None, (home["last_check"], workspace["last_check"])), default=None),
     }
 
 
 def _scope_status(store: Store, key: Path, root: Path) -> dict[str, Any]:
-    posted, switches = store.board.read(scope_id(key)), store.registry.of(key)
+    posted, switches, gone = store.board.read(scope_id(key)), store.registry.of(key), is_gone(root)
     return {
         "path": str(root),
+        "gone": gone,
         "status": posted.get("status"),
         "mode": "safe" if switches.safe_mode else "normal",
         "paused_until": timestamp(switches.paused_until) if switches.paused else None,
         "registered": switches.registered,
         "files": posted.get("files", 0),
         "last_check": timestamp(posted["checked_at"]) if "checked_at" in posted else None,
-        "pending_consents": posted.get("pending_consents", []),
+        "pending_consents": [] if gone else posted.get("pending_consents", []),
         "queued": queued_from(store.home, key),
     }

@@ -1,7 +1,10 @@
 """Put a workspace under the daemon's guard, take it out, or pause it."""
 
 import time
+from dataclasses import replace
+from pathlib import Path
 
+from healthd.app.diagnose import diagnose
 from healthd.app.integrate import take_out_of_project
 from healthd.app.session import Session
 from healthd.errors import HealthdError
@@ -12,21 +15,47 @@ from healthd.model.change import Change
 from healthd.model.codes.files import Damage
 from healthd.model.file_state import MISSING
 from healthd.model.proposal import Proposal
-from healthd.model.report import Action
+from healthd.model.report import Action, Report
 from healthd.recovery import safe_mode
 from healthd.recovery.actions import action_of
 from healthd.recovery.git_exclude import exclude_stand_ins
 from healthd.recovery.undo import undo
 from healthd.recovery.writing import write
+from healthd.store import Store
 from healthd.store.board import scope_id
 from healthd.store.journal import Entry, State
 from healthd.store.pruning import purge
 from healthd.triage import ledger
+from healthd.workspace.scope import HOME_KEY, Scope
+
+_FIRST_PASS_SECONDS, _REPAIR_SECONDS, _LOOK_EVERY_SECONDS = 60, 3, 0.1
 
 
 def register(session: Session) -> None:
     session.store.registry.register(session.root)
     session.tell_daemon()
+
+
+def hand_over(session: Session) -> Report:
+    """Register the workspace, and report on it as it is once a running daemon has made its first repairs."""
+    store, scope = session.store, session.workspace.scope
+    latest = max((entry.id for entry in store.journal.in_scope(scope.key, limit=1)), default=0)
+    register(session)
+    _await_repairs(session)
+    report, entries = diagnose(session), reversed(store.journal.in_scope(scope.key, after=latest))
+    return replace(report, actions=[action_of(entry) for entry in entries if entry.state is State.APPLIED])
+
+
+def _await_repairs(session: Session) -> None:
+    """Not for long, since the daemon leaves alone what is in use, or has changed in the last half minute."""
+    guard, deadline = session.workspace, time.monotonic() + _FIRST_PASS_SECONDS
+    while (daemon := session.store.board.daemon()) is not None and time.monotonic() < deadline:
+        guard.examine(slow=False)
+        if all(plan.asks(proposal) for plan in guard.plans() for proposal in plan.recommended):
+            return
+        if daemon.get("ready") and str(session.root) in daemon.get("workspaces", ()):
+            deadline = min(deadline, time.monotonic() + _REPAIR_SECONDS)
+        time.sleep(_LOOK_EVERY_SECONDS)
 
 
 def forget(session: Session, *, with_history: bool = False) -> list[Action]:
@@ -56,11 +85,9 @@ def forget(session: Session, *, with_history: bool = False) -> list[Action]:
     exclude_stand_ins(scope, [])
     store.board.remove(scope_id(scope.key))
     if with_history:
-        purge(store, scope.key)
-        ledger.purge(store.home, scope.key)
-        folder.purge(store.home, scope.key)
-        if has_learned(store):
-            Lessons(store).purge(scope.key)
+        _purge(store, scope.key)
+    if with_history and (home := home_of(session)):
+        actions += _purge_home(home)
     session.tell_daemon()
     return actions
 
@@ -68,6 +95,29 @@ def forget(session: Session, *, with_history: bool = False) -> list[Action]:
 def _is_link_to_parent(entry: Entry) -> bool:
     """By its chain, since one made in a mass loss has that name."""
     return any((step["source"], step["result"]) == ("parent", "used") for step in entry.steps)
+
+
+def home_of(session: Session) -> Scope | None:
+    """The scope of the agents' user-level files, if the session's workspace is the home itself."""
+    return next((one.scope for one in session.guards if one.scope.is_home and one.scope.root == session.root), None)
+
+
+def _purge_home(home: Scope) -> list[Action]:
+    # Of an edit that safe mode has set aside, for whichever workspace, the history holds the only copy.
+    owners = {entry.set_aside_for for entry in home.store.journal.in_scope(HOME_KEY)} - {""}
+    actions = [action for owner in sorted(owners) for action in safe_mode.put_back_edits(home, owner)]
+    _purge(home.store, HOME_KEY)
+    # This tells a running daemon that its copies are gone.
+    home.store.registry.forget(HOME_KEY)
+    return actions
+
+
+def _purge(store: Store, key: Path) -> None:
+    purge(store, key)
+    ledger.purge(store.home, key)
+    folder.purge(store.home, key)
+    if has_learned(store):
+        Lessons(store).purge(key)
 
 
 def pause(session: Session, seconds: float) -> float:

@@ -1,6 +1,6 @@
 import click
 
-from healthd.app.workspaces import forget
+from healthd.app.workspaces import forget, home_of
 from healthd.cli.options import FOLDER, common_options, open_session
 from healthd.cli.render import show_changes
 
@@ -20,4 +20,10 @@ def command(folder: str | None, purge: bool) -> None:
     session = open_session(folder, lenient=True)
     actions = forget(session, with_history=purge)
     kept = "Its history is deleted." if purge else "Its history is kept; --purge deletes it."
-    show_changes(session.root, actions, f"{session.root} is no longer guarded. {kept}")
+    if home_of(session):
+        copies = ", from new copies" if purge else ""
+        kept += f" The daemon still guards the agents' own files there{copies}, unless it runs with --no-home."
+        gone = "is no longer a workspace"
+    else:
+        gone = "is no longer guarded"
+    show_changes(session.root, actions, f"{session.root} {gone}. {kept}")

@@ -5,9 +5,9 @@ from pathlib import Path
 import click
 
 from healthd.app import setup
-from healthd.app.diagnose import diagnose
 from healthd.app.session import Session
-from healthd.app.workspaces import register
+from healthd.app.status import daemons_elsewhere
+from healthd.app.workspaces import hand_over, register
 from healthd.cli.options import FOLDER, common_options, open_session, start_folder, wants_json
 from healthd.cli.output import can_ask, counted, say
 from healthd.cli.render import show_report
@@ -59,8 +59,11 @@ def command(folder: str | None, bmad: str, tool: str, source: str, sha256: str, 
     if source and not setup.wanted_releases(session.workspace.scope, order):
         raise click.UsageError("Nothing is installed here, so --from needs --bmad.")
     agreed = _agree(session, order) if asks else order if yes and _has_work(session, order) else None
-    report = setup.set_up(session, agreed) if agreed else diagnose(session)
-    register(session)
+    if agreed:
+        report = setup.set_up(session, agreed)
+        register(session)
+    else:
+        report = hand_over(session)
     _show(session, report)
     return int(any(action.outcome == "failed" for action in report.actions))
 
@@ -99,5 +102,10 @@ def _show(session: Session, report: Report) -> None:
         report = replace(report, actions=[one for one in report.actions if one.outcome != "applied"])
     show_report(report)
     if not wants_json():
-        running = session.store.board.daemon() is not None
-        say("\nRegistered. " + ("The daemon guards it now." if running else "Start the daemon with `healthd run`."))
+        say(f"\nRegistered. {printable(_who_guards(session))}")
+
+
+def _who_guards(session: Session) -> str:
+    if session.store.board.daemon() is None:
+        return " ".join(daemons_elsewhere(session.store)) or "Start the daemon with `healthd run`."
+    return "The daemon guards it now."
