@@ -8,7 +8,7 @@ from fallbacks.salvaging.bracket_reader import BracketReader
 from fallbacks.salvaging.brackets import Brackets, Reading, members_of
 from fallbacks.salvaging.dialects import Dialect
 from fallbacks.salvaging.source import Source
-from fallbacks.salvaging.tree import Box, Entry, Gap, Section, render
+from fallbacks.salvaging.tree import Box, Entry, Gap, Section, Swallowed, keys_in, render
 
 BLANK_LINE = re.compile(r"(?m)^[ \t]*+\r?\n")
 
@@ -17,7 +17,12 @@ def read_inline(source: Source, dialect: Dialect, start: int, stop: int) -> Read
     reader = BracketReader(source, dialect, trusts_indents=source.text[start + 1 : start + 2] in ("\r", "\n"))
     reading = Brackets(reader, stop, is_document=False).read(start)
     # A bracket that opens after the damage may start the value of any later key.
-    reading.root.items = [entry for entry in reading.root.entries[:1] if entry.at == start]
+    own = [entry for entry in reading.root.entries[:1] if entry.at == start]
+    rest = [one for one in reading.root.items if isinstance(one, Entry) and one not in own]
+    if own and own[0].box and rest and reading.gaps and (keys := tuple(key for one in rest for key in keys_in(one))):
+        end = reading.end if reading.is_closed else stop
+        reading.gaps[0].swallowed = Swallowed(max(rest[0].at, reading.gaps[0].at), end, keys)
+    reading.root.items = [*own]
     return reading
 
 

@@ -14,13 +14,14 @@ from fallbacks.salvaging.placement import Seam, close, stitch
 from fallbacks.salvaging.source import CUT, Hole, Source
 from fallbacks.salvaging.spaces import LOOK_ALIKES, MEND, has_look_alikes, with_plain_spaces
 from fallbacks.salvaging.toml_tables import settle_tables
-from fallbacks.salvaging.tree import Box, Document, Entry, Gap, Section, has_content
+from fallbacks.salvaging.tree import Box, Document, Entry, Gap, Section, Swallowed, has_content
 
 _TRIVIA = re.compile(r"(?>(?:[ \t]*+(?:#[^\n]*+)?\r?\n)*)(?:[ \t]*+(?:#[^\n]*+)?\Z)?")
 _END = r"[ \t]*+(?:#[^\n]*+)?(?:\r?\n|\Z)"
 _HEADER = re.compile(rf"[ \t]*+\[(\[)?[ \t]*+({TOML_KEY})[ \t]*+\](?(1)\]){_END}(?![ \t]*\])")
 _KEY = re.compile(rf"[ \t]*+({TOML_KEY})[ \t]*+=[ \t]*+")
 _STATEMENT = re.compile(rf"^(?:{_HEADER.pattern}|{_KEY.pattern})", re.MULTILINE)
+_SPACED_HEADER = re.compile(rf"\n\r?\n(?={_HEADER.pattern})")
 _BROKEN_HEADER = re.compile(r"\A[ \t]*+\[|\n\[")
 _KEY_LINE = re.compile(rf"\n{_KEY.pattern}")
 _TOKEN = re.compile(rf"""{TOML_STRING}|#[^\n]*+|[^"'#\[\]{{}}\n]++|[\[\]{{}}\n]""")
@@ -30,6 +31,8 @@ _HEADER_END = re.compile(
 _COMMA_SLIP = re.compile(
     rf"""#[^\n]*+|(?P<extra>,)(?=[ \t]*+\}})|(?>{TOML_STRING}|[\]}}])(?P<lacks>(?=(?:\s|#[^\n]*+)++["'\[{{]))?"""
 )
+# A long string that lost its end is closed by the start of the next.
+_ENDS_AT_AN_OPENER = re.compile(rf"\n{_KEY.pattern}(?:\"\"\"|''')\s*+\Z")
 _LONG_QUOTES = re.compile("\"\"\"|'''")
 # Values that are valid at sight. Most lines of a large file have one, and the parser is slow to start.
 _SCALAR = r""""[ !#-\[\]-~\xa0-\ud7ff]*+"|'[ -&(-~\xa0-\ud7ff]*+'|true|false|-?(?:0|[1-9][0-9]{0,17})(?:\.[0-9]++)?"""
@@ -183,6 +186,8 @@ class _Reader:
         if not found or not end:
             return None
         body = text[found.end() : end]
+        if body.startswith(('"""', "'''")) and _ENDS_AT_AN_OPENER.search(body[-200:]) and not self._is_statement(end):
+            return None
         if not _SIMPLE.fullmatch(body) and not parses((found[0] + body).encode("utf-8", "replace"), Format.TOML):
             escaped = _with_backslashes_doubled(body)
             mended = _with_commas_mended(escaped)
@@ -193,6 +198,10 @@ class _Reader:
         entry = Entry(toml_path(found[1]), lead, found[0], value, None, body[len(value) :], value, start, end)
         chain[1].items.append(entry)
         return end
+
+    def _is_statement(self, position: int) -> bool:
+        trivia = _TRIVIA.match(self._text, position)
+        return trivia is None or trivia.end() == len(self._text) or bool(_STATEMENT.match(self._text, trivia.end()))
 
     def _with_key_mended(self, key: str, start: int) -> str:
         """A table may be named after a path."""
@@ -229,6 +238,8 @@ class _Reader:
         gap = Gap(start, hole.why if hole else CUT if is_cut else "a broken line", lead=lead)
         if found:
             self._keep_inline(table, found, gap, resume)
+        goes_on = found is not None and text.startswith(("[", "{", '"""', "'''"), found.end())
+        gap.swallowed = self._swallowed(source.next_line(hole.end) if hole else line_end, resume, is_named=goes_on)
         last_line = text[max(start, hole.end if hole else source.line_start(resume - 1)) : resume].partition("\n")[0]
         is_array = found is not None and text[found.end() : found.end() + 1] == "["
         header_end = _HEADER_END.search(last_line[-200:])
@@ -259,6 +270,13 @@ class _Reader:
             0 if is_line and start > 0 and "\n\n" not in text[hole.end :][:2] else hole.size - needs + 1,
             False,
         )
+
+    def _swallowed(self, start: int, end: int, *, is_named: bool) -> Swallowed | None:
+        """The rest of a value that is named goes without saying."""
+        keys = tuple(one[2] or one[3] for one in _STATEMENT.finditer(self._text, start, end))
+        trivia = _TRIVIA.match(self._text, start, end)
+        is_blank = trivia is None or trivia.end() >= end
+        return Swallowed(start, end, keys) if keys or not (is_named or is_blank) else None
 
     def _line_after(self, hole: Hole) -> int:
         """A line that starts in the edge of garbage may have garbage in its key. A header's bracket shows it whole."""
@@ -307,7 +325,8 @@ class _Reader:
             position = self._source.next_line(quotes.end())
         elif len(_LONG_QUOTES.findall(text, start, position)) % 2:
             hole = self._source.hole_after(position)
-            position = self._source.next_line(hole.end) if hole else len(text)
+            header = quotes and not hole and _SPACED_HEADER.search(text, position, quotes.start())
+            position = self._source.next_line(hole.end) if hole else header.end() if header else len(text)
         found = _STATEMENT.search(text, position)
         end = found.start() if found else len(text)
         trivia = _TRIVIA.match(text, position, end)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -37,6 +37,14 @@ class Entry:
     is_old: bool = False
 
 
+class Swallowed(NamedTuple):
+    """Intact lines after a damaged one, which read as more of it and go with it."""
+
+    start: int
+    end: int
+    keys: tuple[Hashable, ...]
+
+
 @dataclass(slots=True, eq=False)
 class Gap:
     at: int
@@ -50,6 +58,7 @@ class Gap:
     is_echo: bool = False
     """The same damage is reported at a deeper level."""
     is_ambiguous: bool = False
+    swallowed: "Swallowed | None" = None
 
 
 @dataclass(slots=True, eq=False)
@@ -171,21 +180,37 @@ def losses(box: Box, source: Source, path: str = "") -> Iterator[tuple[str, bool
                 what = child_path(path, item.key, 0) if item.key is not None else path
                 what = what if named else f"part of {path or 'the document'}"
                 yield f"{what} (line {source.line_of(item.at)}: {item.why})", item.is_ambiguous
+            if item.swallowed:
+                start, end, keys = item.swallowed
+                first, last = source.line_of(start), source.line_of(end - 1)
+                lines = f"line {first}" + f" to {last}" * (last > first)
+                yield (
+                    f"{_listed(keys) or 'values'} (from {lines}: intact, but it reads as part of the damage before it)",
+                    False,
+                )
         elif not item.is_placed:
-            if names := [child_path("", key, 0) for key in dict.fromkeys(_keys_in(item))]:
-                more = f" and {len(names) - _KEYS_SHOWN:,} more" if len(names) > _KEYS_SHOWN else ""
+            if names := _listed(keys_in(item)):
                 why = "intact, but the damage hides what it belongs to"
-                yield f"{', '.join(names[:_KEYS_SHOWN])}{more} (from line {source.line_of(item.at)}: {why})", False
+                yield f"{names} (from line {source.line_of(item.at)}: {why})", False
         else:
             if item.box is not None and not item.is_old:
                 yield from losses(item.box, source, child_path(path, item.key, index))
             index += 1
 
 
-def _keys_in(entry: Entry) -> Iterator[Hashable]:
+def _listed(keys: Iterable[Hashable]) -> str:
+    names = [child_path("", key, 0) for key in dict.fromkeys(keys)]
+    more = f" and {len(names) - _KEYS_SHOWN:,} more" if len(names) > _KEYS_SHOWN else ""
+    return ", ".join(names[:_KEYS_SHOWN]) + more
+
+
+def keys_in(entry: Entry) -> Iterator[Hashable]:
     if entry.key is not None or entry.box is None:
         yield "list items" if entry.key is None else entry.key
     else:
         for item in entry.box.items:
             if isinstance(item, Entry):
-                yield from _keys_in(item)
+                yield from keys_in(item)
+            else:
+                yield from [item.key] * (item.key is not None)
+                yield from item.swallowed.keys if item.swallowed else ()

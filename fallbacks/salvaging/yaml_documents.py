@@ -14,7 +14,7 @@ from fallbacks.salvaging.dialects import DIALECTS, YAML_QUOTED, yaml_key
 from fallbacks.salvaging.inline import BLANK_LINE, opener_for, read_inline, settle_repeats
 from fallbacks.salvaging.placement import Seam, close, stitch
 from fallbacks.salvaging.source import CUT, NOISE_MARGIN, Hole, Source
-from fallbacks.salvaging.tree import Box, Document, Entry, Gap, Section
+from fallbacks.salvaging.tree import Box, Document, Entry, Gap, Section, Swallowed
 
 _KEY = re.compile(
     rf"""({YAML_QUOTED}|(?![\s#\[\]{{}}&*!|>'"%@`,]|[-?] )(?>(?:[^:\n#]|:(?![ \t\r\n])|(?<! )#){{1,1024}}))"""
@@ -34,6 +34,11 @@ _PLAIN = (
 )
 _SIMPLE = re.compile(rf"(?:{_PLAIN})\r?\n?")
 _SIMPLE_LINE = re.compile(rf"( *+)(- )?(?:([A-Za-z0-9_][A-Za-z0-9_./-]{{0,200}}+):(?: |(?=\r?\n)))?({_PLAIN}|)(\r?\n)")
+_MEMBER = re.compile(r"""(?m)^ *+(?:(?:- ++)*["']?([\w$./@-]++)["']?:(?!\S)|- )""")
+_RUN_TOGETHER = re.compile(r"[\w.-]++: (?: ++[\w.-]++:\s| *+- )")
+_PULLED_UP = re.compile(
+    rf"""(?:{_QUOTED}|(?!["'|>\[{{])[^#\n]{{0,1024}}?(?<! )(?=  ))( ++)(?:- [\w.-]++:\s|[\w.-]++:\r?\n)"""
+)
 _HEADER_END = re.compile(r"(?:\A|[:-])[ \t\r]*+(?:[&!]\S*+[ \t\r]*+)?$|#", re.MULTILINE)
 _FIRST_STEP = re.compile(r"(?m)^\w[^\n]*+(?<=[:\r])\n( ++)(?:- |[\w-]++:)")
 _LINE_START = re.compile(r"[A-Za-z_][\w:-]|- |# ")
@@ -221,6 +226,9 @@ class _Reader:
                 entry.head += text[found.end() : line_end]
                 self._anchors.update(re.findall(r"&(\S+)", text[found.end() : line_end]))
                 return self._open(stack, entry, box, line_end)
+            # A header that was pulled up onto this line owns the lines that are deeper than it was.
+            if pulled_up := _PULLED_UP.match(text, found.end(), line_end):
+                end = self._extent(end, stop, min(column, len(pulled_up[1])), is_block=False)
             following = damage if self._is_last(end, stop) else self._junk_after(end, stop)
             after = self._leaf(entry, box, found.end(), end, column, following)
             if header and header.rank is None and not entry.end and following is None and text[end - 1] == "\n":
@@ -234,6 +242,7 @@ class _Reader:
         if (
             not found
             or text[found.end() : found.end() + 1] in "[{|>"
+            or _RUN_TOGETHER.match(text, start)
             or _NO_VALUE.fullmatch(text, found.end(), line_end)
         ):
             return False
@@ -333,7 +342,12 @@ class _Reader:
         else:
             is_cut = damage is None and end == len(text) and not text.endswith("\n")
             why = damage.why if damage else CUT if is_cut else "its value is broken"
-            box.items.append(Gap(entry.at, why, entry.key, 0, entry.lead))
+            gap, rest = Gap(entry.at, why, entry.key, 0, entry.lead), self._source.next_line(start)
+            # After a plain value that breaks, deeper lines may be its neighbours and not its own.
+            if not is_valid and entry.body[0] not in "|>" and (members := _MEMBER.findall(text, rest, end)):
+                gap.swallowed = Swallowed(rest, end, tuple(key or "list items" for key in members))
+                gap.room = end - rest
+            box.items.append(gap)
         if damage is None and end == len(text) and not self._source.is_cut:
             return _Damage(end, end + 1, CUT)
         return end
@@ -467,6 +481,8 @@ class _Reader:
             if left[depth].rank is None and hides_start and self._may_hide_dash(left, right[depth]):
                 return True
             is_empty = left[-1].rank is None or (not left[-1].items[:-1] and gap.key is None and not left[-1].entries)
+            if hole is None and before.lstrip(" ").startswith("\t") and before.rstrip().endswith(":"):
+                return True
             if hole is None:
                 is_own_line = _indent(before, 0) > 0 or damage.start == damage.end
                 levels = 2 if left[depth - 1].is_list else 1

@@ -16,8 +16,13 @@ _MAY_NEED_QUOTES = re.compile(
     r"""(?m)^ *+(?:- ++)?[\w.-]++: ++(?!(?:"[^"\\\n]*+"|'[^'\n]*+'|\[[^\]\n]*+\])[ \t]*+\r?$)(?:["'\[`@]|[^\n]*:\s)"""
 )
 _OPENS_BLOCK = re.compile(r"[:-] +[|>][\d+-]{0,2}\s*$")
-_RUN_TOGETHER = re.compile(r"[^\s.!?] {2,}+(?:- )?[\w.-]++:(?: |\Z)")
+_RUN_TOGETHER = re.compile(
+    r"(?:(?:[^\s.!?]| ) {2,}+(?:- )?[\w.-]++|\A(?:true|false|null) [\w.-]++|\A\S++ [a-z]++[_A-Z]\w*+):(?: |\Z)"
+)
 _ESCAPE = r'["\\/0abefnrtvLNP_ ]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}'
+_AROUND_A_TAB = re.compile(
+    r"(?m)^(?P<before> *+(?:- )?)(?P<line>\S[^\n]*+)\n[\r\n]*+\t(?!\t)[^\n]*+(?:\n(?P<after> *+))?"
+)
 _LONGEST_LINE = 8192
 
 
@@ -34,7 +39,7 @@ def mend_yaml(source: Source, *, is_front_matter: bool) -> Source:
     if has_look_alikes(source.text):
         source = _with_real_spaces(source)
     if "\t" in source.text and re.search(r"(?m)^ *+\t[ \t]*+\S", source.text) and fault_in_yaml(source.text):
-        readings = [_without_tabs(source.text, width) for width in (2, 4, 8)]
+        readings = [_without_tabs(source.text, width) for width in _tab_widths(source.text)]
         valid = [text for text in readings if not source.holes and not fault_in_yaml(text)]
         if not valid and not re.search(r"(?m)^\t* +\t*\S", source.text):
             valid = readings[:1]
@@ -76,6 +81,16 @@ def _with_real_spaces(source: Source) -> Source:
     return source.with_text(text)
 
 
+def _tab_widths(text: str) -> list[int]:
+    """Among lines that are indented with spaces, a tab may stand for as many as a line beside it has, or for none."""
+    found = _AROUND_A_TAB.search(text)
+    if not found or not re.search(r"(?m)^ ++[^\s#]", text):
+        return [2, 4, 8]
+    before, after = len(found["before"]), len(found["after"] or "")
+    is_member = found["line"].rstrip().endswith((":", "|", ">"))
+    return list(dict.fromkeys([2, 4, 8, *([before + 2] if is_member else [before, 0]), after or 2]))
+
+
 def _without_tabs(text: str, width: int) -> str:
     lines, block = [], None
     for line in text.split("\n"):
@@ -96,6 +111,9 @@ def _quoted(line: str, is_front_matter: bool) -> str | None:
     value = pair[2]
     if value[0] in "\"'" and len(value) > 2 and value[-1] == value[0] and value[0] in value[1:-1]:
         inner = value[1:-1]
+        # One more quote beside the first or the last is that one, typed twice.
+        if inner.count(value[0]) == 1 and inner.strip(value[0]) != inner:
+            return None
         if value[0] == "'":
             quoted = "'" + re.sub("''?", "''", inner) + "'"
         else:
