@@ -98,7 +98,7 @@ def _reported(plan: Plan) -> ReportedFinding:
         severity=finding.severity,
         path=str(finding.path) if finding.path else None,
         message=finding.message,
-        impact=finding.code.impact,
+        impact=finding.impact or finding.code.impact,
         advice=f"{plan.obstacle} {advice}".strip(),
         line=finding.line,
         column=finding.column,

@@ -1,4 +1,4 @@
-"""Did a person, or git on their behalf, mean a file to go?"""
+"""Did a person mean a file to go?"""
 
 import collections
 import os
@@ -10,7 +10,6 @@ from pathlib import Path
 from healthd.layouts.base.patterns import NEVER_ENTERED
 from healthd.model.file_state import Kind
 from healthd.probes.files import entries_of
-from healthd.probes.git import Repository
 from healthd.store import Store
 from healthd.store.journal import State
 from healthd.store.marks import Label, PathMarks
@@ -19,24 +18,6 @@ from healthd.store.versions import Version
 DAY = 86400.0
 _ENTRIES_SEARCHED = 3000
 _BACKUP_SUFFIX = re.compile(r"(?i).*(~|\.(bak|backup|orig|old|tmp|swp|last-good)([.-]?\d+)?|___jb_old___)")
-
-
-def removed_by_git(repository: Repository | None, root: Path, path: Path, good: Version | None) -> bool:
-    """For a missing file. Raises GitError if git cannot say."""
-    if repository is None:
-        return False
-    if entry := repository.entry(path, root):
-        return entry.skip_worktree or entry.unmerged
-    # One that is checked out would have been asked itself.
-    if repository.is_in_submodule(path, root):
-        return True
-    if good is None:
-        return repository.is_stashed(path, 0) or repository.was_committed(path, None)
-    return (
-        good.git_oid is not None
-        or repository.is_stashed(path, good.seen_at)
-        or repository.was_committed(path, good.seen_at)
-    )
 
 
 def deleted_again(store: Store, path: Path, marks: PathMarks) -> bool:

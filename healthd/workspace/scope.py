@@ -9,13 +9,14 @@ from pathlib import Path
 from healthd import places
 from healthd.layouts.base.survey import Survey
 from healthd.model.file_state import Kind
+from healthd.model.finding import Intent
 from healthd.probes.files import answers, exists, is_within
 from healthd.probes.git import GitError, Repository
 from healthd.settings import Settings
 from healthd.store import Store, StoreError
 from healthd.store.marks import Label, PathMarks
 from healthd.store.registry import Switches
-from healthd.workspace.intent import removed_by_git
+from healthd.workspace.git_intent import GitIntent
 from healthd.workspace.inventory import Inventory
 
 HOME_KEY = Path("~")
@@ -43,6 +44,7 @@ class Scope:
         self.repository: Repository | None = None
         self.repositories: list[Repository] = []
         """That one, and those inside the scope that hold a guarded folder."""
+        self.git = GitIntent(root, self.key, store, self.repository_of)
         self._inner: dict[str, Repository | None] = {}
         """For each folder asked about since the last survey, the submodule or other inner repository that holds it."""
         self._inventory: Inventory | None = None
@@ -128,7 +130,7 @@ class Scope:
         if Label.SPARE in marks and time.time() - marks[Label.SPARE].at > DELETED_IS_SHOWN_FOR:
             return True
         with contextlib.suppress(GitError):
-            return removed_by_git(self.repository_of(path), self.root, path, self.store.versions.last_good(path))
+            return self.git.of_absence(path, self.store.versions.last_good(path)) is Intent.GIT
         return False
 
     def _copies(self, path: Path) -> Iterator[bytes]:

@@ -8,10 +8,11 @@ from healthd.checks.integrity.case import Case
 from healthd.model.change import OTHER_DAMAGE_PATIENCE
 from healthd.model.codes.files import Damage
 from healthd.model.finding import Finding, Intent
+from healthd.probes.files import has_content, is_folder, is_within
 from healthd.probes.git import GitError
 from healthd.store import StoreError
 from healthd.store.marks import Label
-from healthd.workspace.intent import RenameSearch, deleted_again, is_backup_name, removed_by_git
+from healthd.workspace.intent import RenameSearch, deleted_again, is_backup_name
 
 
 def judge_absence(case: Case, renames: RenameSearch) -> Finding | None:
@@ -35,13 +36,29 @@ def judge_absence(case: Case, renames: RenameSearch) -> Finding | None:
         predicate = f"was renamed to {scope.show(new_name)}"
     if resource.named_by:
         predicate += f", but {scope.show(resource.named_by)} still names it"
-    return case.finding(Damage.MISSING, predicate, intent=intent, patience=OTHER_DAMAGE_PATIENCE * saving)
+    patience = OTHER_DAMAGE_PATIENCE if saving or _is_being_relinked(case) else 0
+    return case.finding(Damage.MISSING, predicate, intent=intent, patience=patience)
+
+
+def _is_being_relinked(case: Case) -> bool:
+    """Only a link went, to the file or to a folder above it, as between `stow -D` and the next `stow`."""
+    path, good = case.resource.path, case.good
+    if case.state.link is not None and not is_folder(os.path.dirname(os.path.realpath(path))):
+        # All that it led to has moved.
+        return True
+    if good is None:
+        return False
+    targets = [path.parent / good.link] if good.link else []
+    with contextlib.suppress(StoreError):
+        for span in case.scope.store.folder_links.in_scope(case.scope.key):
+            if span.link and is_within(path, span.path) and (span.until is None or span.until > good.seen_at):
+                targets.append(span.path.parent / span.link / path.relative_to(span.path))
+    return any(map(has_content, targets))
 
 
 def _gits_intent(case: Case) -> Intent | None:
-    scope, path = case.scope, case.resource.path
     try:
-        return Intent.GIT if removed_by_git(scope.repository_of(path), scope.root, path, case.good) else None
+        return case.scope.git.of_absence(case.resource.path, case.good)
     except GitError:
         return Intent.UNSURE
 

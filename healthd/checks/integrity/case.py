@@ -1,5 +1,6 @@
 """One file, with all that is known of it."""
 
+import functools
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -7,7 +8,7 @@ from healthd.model.codes.files import FILE_CODES, Damage
 from healthd.model.file_state import FileState
 from healthd.model.finding import Finding
 from healthd.model.resource import Resource, Role
-from healthd.probes.git import blob_id
+from healthd.probes.git import GitError
 from healthd.store.marks import Label, PathMarks
 from healthd.store.versions import Version
 from healthd.workspace.scope import Scope
@@ -35,14 +36,23 @@ class Case:
         """Whether the mark is about the very state that the file is in."""
         return label in self.marks and self.marks[label].value == self.state.fingerprint
 
-    @property
+    @functools.cached_property
     def is_gits_doing(self) -> bool:
-        """The index has moved on since the last good copy, to exactly these bytes."""
-        oid, data = self.git_oid, self.state.data
-        if not oid or not self.good or oid == self.good.git_oid:
+        try:
+            return self.scope.git.wrote(self.resource.path, self.state, self.good, is_doubted=self._is_doubted)
+        except GitError:
             return False
-        # A checkout may convert the line ends.
-        return oid in (blob_id(data, oid), blob_id(data.replace(b"\r\n", b"\n"), oid))
+
+    def _is_doubted(self) -> bool:
+        """An agent may write the very bytes that were once committed, and `git status` then takes them for its own."""
+        from healthd.workspace.prose import has_gone_blank
+
+        template, state = self.resource.traits.blank_template, self.state
+        is_shipped = template is not None and bool(template.phrases or template.digests)
+        if template and is_shipped and has_gone_blank(template, self.good_bytes() or b"", state.data):
+            return True
+        newest = self.scope.store.versions.of(self.resource.path)[:1]
+        return any(not one.good and (one.sha, one.mtime_ns) == (state.sha, state.mtime_ns) for one in newest)
 
     def finding(self, damage: Damage, predicate: str, **facts: Any) -> Finding:
         """`predicate` continues the sentence "The persona pm.md ..."."""

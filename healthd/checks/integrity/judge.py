@@ -1,18 +1,22 @@
 """One pass over some guarded files."""
 
+import contextlib
 import os
+import shlex
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from fallbacks.formats import LimitError
-from fallbacks.shapes import is_blank
+from fallbacks.shapes import is_blank, is_cut_of
 from fallbacks.stand_ins import is_stand_in
 from healthd.checks.integrity.absence import judge_absence
 from healthd.checks.integrity.case import Case
 from healthd.checks.integrity.damage import judge_damage
 from healthd.checks.integrity.outline import Outline
 from healthd.checks.integrity.recorder import Recorder
+from healthd.checks.integrity.repeats import judge_repeats
 from healthd.checks.integrity.wipes import judge_wipe
 from healthd.model.change import OTHER_DAMAGE_PATIENCE
 from healthd.model.codes import guard
@@ -21,7 +25,7 @@ from healthd.model.file_state import Kind
 from healthd.model.finding import Finding, Intent, Severity
 from healthd.model.resource import Resource
 from healthd.probes.files import read_state, signature, signature_of
-from healthd.probes.git import GitError
+from healthd.probes.git import GitError, IndexEntry
 from healthd.probes.writers import is_open_for_writing
 from healthd.store.marks import Label, PathMarks
 from healthd.store.versions import Version
@@ -29,6 +33,8 @@ from healthd.workspace.intent import DAY, RenameSearch
 from healthd.workspace.scope import Scope
 
 _AT_ONCE = 500
+_BROKEN_EDITS = (Damage.SYNTAX, Damage.CONFLICT, Damage.INVALID)
+_NEED_A_COPY = (Damage.MISSING, Damage.EMPTY, Damage.ZEROED, Damage.GARBLED, Damage.STAND_IN)
 
 
 class Judge:
@@ -38,6 +44,7 @@ class Judge:
         self._outline = Outline(scope)
         self._renames = RenameSearch(scope.root, scope.inventory.folders)
         self._git_answers = True
+        self._present: dict[str, IndexEntry | None] = {}
 
     def judge(self, resources: Sequence[Resource]) -> dict[str, list[Finding]]:
         """The findings of each file that has any. Healthy files become last good copies."""
@@ -59,15 +66,26 @@ class Judge:
                     findings[name] = found
         self._recorder.flush()
         self._outline.flush()
+        present, self._present = self._present, {}
+        if present and scope.repositories:
+            scope.git.saw(present)
+        # The next pass must not skip a good copy that has a finding.
+        for name in findings:
+            scope.healthy.pop(name, None)
         return findings
 
     def _case(self, resource: Resource, good: Version | None, marks: PathMarks) -> Case:
         scope, path = self._scope, resource.path
         while True:
+            # The index first, so that the file is known to have been there beside that entry.
+            entry = self._entry(path)
             state = read_state(path)
+            if state.kind is Kind.FILE and self._git_answers:
+                self._present[str(path)] = entry
             if state.link is not None:
                 scope.links[os.path.realpath(path)] = str(path)
-            case = Case(scope, resource, state, good, marks, self._git_oid(path, good.git_oid if good else None))
+            oid = (entry.oid if entry else None) if self._knows_index(path) else good and good.git_oid
+            case = Case(scope, resource, state, good, marks, oid or None)
             if good is None or state.kind is not Kind.FILE or good.sha == state.sha or case.good_bytes() is not None:
                 return case
             # Another process may have replaced that copy. Its successor may be newer than `state`, so read both again.
@@ -88,6 +106,8 @@ class Judge:
         else:
             if case.is_marked(Label.UNDONE):
                 finding.intent = Intent.UNDONE
+            if finding.code.kind in _NEED_A_COPY and finding.severity is not Severity.INFO:
+                _say_why_git_has_no_copy(case, finding)
             yield finding
             if Label.BREAKER in case.marks and finding.severity in (Severity.WARNING, Severity.CRITICAL):
                 shown = self._scope.show(case.resource.path)
@@ -109,8 +129,17 @@ class Judge:
                 return case.finding(Damage.STAND_IN, "is a generic stand-in", advice=advice)
             if not (resource.digest and state.sha.startswith(resource.digest)):
                 return self._changed(case)
-        self._recorder.healthy(case)
-        return None
+        return self._valid(case, None)
+
+    def _valid(self, case: Case, wipe: Finding | None) -> Finding | None:
+        """A hidden section looks like a lost one, but needs a join. Its owner accepts the file, so it is copied."""
+        repeat = judge_repeats(case)
+        if wipe:
+            self._recorder.suspect(case)
+        else:
+            # Marks such as `accepted` must last as long as the finding does.
+            self._recorder.healthy(replace(case, marks={}) if repeat else case)
+        return repeat or wipe
 
     def _changed(self, case: Case) -> Finding | None:
         try:
@@ -119,9 +148,10 @@ class Judge:
             return case.finding(Damage.UNCHECKED, f"could not be checked: it is {error}")
         if finding:
             finding.intent = Intent.GIT if case.is_gits_doing else None
+            if _is_a_broken_edit(case, finding):
+                self._recorder.suspect(case)
         elif not is_blank(case.state.data) and not _is_half_written(case):
-            finding = judge_wipe(case)
-            (self._recorder.suspect if finding else self._recorder.healthy)(case)
+            finding = self._valid(case, judge_wipe(case))
         return finding
 
     def _is_unchanged(self, path: str) -> bool:
@@ -134,22 +164,42 @@ class Judge:
         index = {signature(repository.index_file) for repository in scope.repositories}
         if scope.memo.get("git index") != index:
             for path, (_, oid) in scope.healthy.copy().items():
-                if self._git_oid(Path(path), oid) != oid:
+                entry = self._entry(Path(path))
+                has_moved = (entry.oid if entry else None) != oid or (entry and entry.is_without_file)
+                if has_moved and self._knows_index(Path(path)):
                     scope.healthy.pop(path, None)
             scope.memo["git index"] = index
 
-    def _git_oid(self, path: Path, if_unknown: str | None) -> str | None:
+    def _entry(self, path: Path) -> IndexEntry | None:
         repository = self._scope.repository_of(path)
-        if repository is None:
+        try:
+            return repository.entry(path, self._scope.root) if repository and self._git_answers else None
+        except GitError:
+            self._git_answers = False
             return None
-        if self._git_answers:
-            try:
-                entry = repository.entry(path, self._scope.root)
-            except GitError:
-                self._git_answers = False
-            else:
-                return entry.oid if entry else None
-        return if_unknown
+
+    def _knows_index(self, path: Path) -> bool:
+        return self._git_answers or self._scope.repository_of(path) is None
+
+
+def _is_a_broken_edit(case: Case, finding: Finding) -> bool:
+    """It may be the newest work, so the history keeps it in case the file is lost next."""
+    if finding.code.kind not in _BROKEN_EDITS or finding.intent or finding.severity is Severity.INFO:
+        return False
+    if case.good is None or case.resource.traits.secret or case.resource.traits.busy:
+        return False
+    return not is_cut_of(case.state.data, case.good_bytes() or b"") and not _is_half_written(case)
+
+
+def _say_why_git_has_no_copy(case: Case, finding: Finding) -> None:
+    path, repository = case.resource.path, case.scope.repository_of(case.resource.path)
+    with contextlib.suppress(GitError):
+        if repository and case.git_oid and case.good is None and (attribute := repository.conversion_of(path)):
+            finding.message += (
+                f" healthd takes no copy from git, because the file has the `{attribute}` attribute,"
+                " and only git can convert it."
+            )
+            finding.advice = f"To have git's copy, run `git restore {shlex.quote(str(path))}`."
 
 
 def _is_half_written(case: Case) -> bool:

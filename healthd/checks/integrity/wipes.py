@@ -18,6 +18,7 @@ from healthd.store import StoreError
 from healthd.store.journal import Entry, State
 from healthd.store.versions import Version
 from healthd.workspace.intent import DAY
+from healthd.workspace.suspects import accepted_suspects
 from healthd.workspace.validity import fault_in
 
 _SHRINKING = "shrinking"
@@ -47,11 +48,11 @@ def _against_history(case: Case, good: Version) -> str | None:
     store, resource, present = case.scope.store, case.resource, case.state.data
     versions = store.versions.of(resource.path)
     ours = _our_latest_change(case, good, versions)
-    if case.is_gits_doing or (ours and ours.after.fingerprint == case.state.sha):
+    if ours and ours.after.fingerprint == case.state.sha:
         _note_shrinking(case, None)
         return None
     since = max(good.seen_at, ours.at if ours else 0)
-    is_open = any(not version.good and version.seen_at > since for version in versions)
+    is_open = any(accepted_suspects(store, resource, versions, since))
     traits = resource.traits
     if len(present) >= good.size and not (is_open or traits.key_sections or traits.blank_template):
         return None
@@ -63,9 +64,13 @@ def _against_history(case: Case, good: Version) -> str | None:
         predicate = f"stops in the middle of a line, at byte {len(present):,} of {len(earlier):,}"
     peak_id = before_shrinking(case)
     peak = next((version for version in versions if version.id == peak_id), None)
+    if not predicate and not step.is_a_step():
+        return None
+    # Last, since asking git costs more than all the above.
+    if case.is_gits_doing:
+        _note_shrinking(case, None)
+        return None
     if not predicate:
-        if not step.is_a_step():
-            return None
         _note_shrinking(case, peak or good)
     if peak and not ours and (data := store.versions.read(peak.sha)) is not None:
         whole = Shrinkage(resource, data, peak.size, present).as_wipe()
@@ -121,7 +126,11 @@ def _our_latest_change(case: Case, good: Version, versions: list[Version]) -> En
     # A mended config is still its writer's, and an edit of ours to a wiped file decides nothing about the wipe.
     is_mend = entry.remedy in ("mend", "salvage") and bool(case.resource.traits.key_sections)
     was_wiped = any(not one.good and one.sha == entry.before.fingerprint for one in versions)
-    if is_mend or (was_wiped and not entry.code and entry.remedy != "restore"):
+    # Nor does the repair of other damage.
+    is_of_other_damage = bool(entry.code) and not entry.code.endswith(f".{Damage.WIPED}")
+    if is_of_other_damage and any(accepted_suspects(case.scope.store, case.resource, versions, good.seen_at)):
+        return None
+    if is_mend or entry.remedy == "join-keys" or (was_wiped and not entry.code and entry.remedy != "restore"):
         return None
     undone = journal.get(entry.undoes) if entry.undoes else None
     return None if undone and (undone.code or undone.undoes or undone.remedy == "restore") else entry

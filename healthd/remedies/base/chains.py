@@ -89,8 +89,18 @@ class FileChain:
 
         while candidate := (outcome := self.run(real_only=real_only, also=objection)).candidate:
             proposal, best = self._proposal(candidate, outcome.steps), next(iter(passed.values()), candidate)
-            yield proposal if best.data == candidate.data else self._instead_of(best, candidate, proposal)
+            if best.data == candidate.data:
+                yield self._telling_of_newer_work(candidate, proposal)
+            else:
+                yield self._instead_of(best, candidate, proposal)
             passed[candidate.source] = candidate
+
+    def _telling_of_newer_work(self, candidate: Candidate, proposal: Proposal) -> Proposal:
+        newer = self._copies.passed_over(candidate)
+        if not newer:
+            return proposal
+        caveat = ", and ".join(filter(None, [proposal.caveat, f"without {', or '.join(newer)}"]))
+        return replace(proposal, lost=(*proposal.lost, *newer), caveat=caveat)
 
     def _instead_of(self, best: Candidate, candidate: Candidate, proposal: Proposal) -> Proposal:
         lost = f"what only {best.note} holds"

@@ -1,5 +1,6 @@
 """The places where a real copy of a file may be."""
 
+import functools
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -12,18 +13,20 @@ from healthd.model.file_state import FileState, Kind
 from healthd.model.resource import Resource
 from healthd.probes.files import is_within, read_state
 from healthd.remedies.base.accounts import without_accounts
+from healthd.remedies.base.newer_work import INDEX_NOTE, NewerWork
+from healthd.store.versions import Version
 from healthd.workspace.inventory import is_credentials
 from healthd.workspace.own_backups import newest_first, own_backups
 from healthd.workspace.scope import Scope
+from healthd.workspace.suspects import accepted_suspects
 
 _PARENT_LEVELS = 3
 _HEADER_LINES = 10
-_SYMLINK_MODE = 0o120000
 _BACKUP_WORD = r"[._-](?:bak|backup|orig|old|last-good)(?:[._-]?[\dTZ:.-]+)?"
 
 
 class Copies:
-    """Each public method is one source of a chain."""
+    """Each method that yields candidates is one source of a chain."""
 
     def __init__(self, scope: Scope, resource: Resource) -> None:
         self._scope = scope
@@ -32,20 +35,32 @@ class Copies:
         self._repository = scope.repository_of(resource.path)
         self.good = scope.store.versions.last_good(resource.path)
 
+    def passed_over(self, candidate: Candidate) -> tuple[str, ...]:
+        """The newer work that a restore from this candidate leaves out."""
+        backups = self._read(sorted(self._backups(), key=newest_first), "sibling")
+        return NewerWork(self._scope, self._resource, candidate).passed_over(backups)
+
     def last_good(self) -> Iterator[Candidate]:
+        """The newest version that its owner accepts comes first, even one under suspicion."""
         if self.good is None:
             return
-        if self.good.link is not None and not os.path.lexists(self._path):
-            target = self._path.parent / self.good.link
+        versions = self._scope.store.versions
+        newest = self._suspect or self.good
+        if newest.link is not None and not os.path.lexists(self._path):
+            target = self._path.parent / newest.link
             if (state := read_state(target)).kind is Kind.FILE:
-                yield Candidate(state.data, "last_good", target, note=f"the link to {self.good.link}")
-        if (data := self._scope.store.versions.read(self.good.sha)) is not None:
+                yield Candidate(state.data, "last_good", target, note=f"the link to {newest.link}")
+        if self._suspect and (data := versions.read(self._suspect.sha)) is not None:
+            yield self._signed_out(Candidate(data, "last_good", note="its newest version, which may be a wipe"))
+        if (data := versions.read(self.good.sha)) is not None:
             yield self._signed_out(Candidate(data, "last_good", note="the last good copy"))
 
     def newer_in_git(self) -> Iterator[Candidate]:
         """The index's copy, if the index has moved on since ours was taken."""
         entry = self._repository.entry(self._path, self._scope.root) if self._repository else None
-        if entry and self.good and entry.oid != self.good.git_oid:
+        newest = self._suspect or self.good
+        # Where `git reset` moved the index, it left the file as it was.
+        if entry and newest and entry.oid != newest.git_oid and not entry.is_without_file:
             yield from self._in_index()
 
     def git(self) -> Iterator[Candidate]:
@@ -55,10 +70,7 @@ class Copies:
                 yield self._signed_out(Candidate(data, "git", note="an earlier commit"))
 
     def sibling(self) -> Iterator[Candidate]:
-        name, stem, suffix = (re.escape(part) for part in (self._path.name, self._path.stem, self._path.suffix))
-        is_backup = re.compile(rf"\.?{name}(?:~|{_BACKUP_WORD})|{stem}{_BACKUP_WORD}(?:{suffix})?", re.IGNORECASE)
-        beside = [path for path in self._neighbours() if is_backup.fullmatch(path.name)]
-        beside = list(dict.fromkeys([*beside, *own_backups(self._resource)]))
+        beside = self._backups()
         digest = self._resource.digest
         for candidate in self._read([*beside, *self._resource.copies], "sibling") if digest else ():
             yield from _as_installed(candidate, digest)
@@ -102,13 +114,25 @@ class Copies:
         if name := spelling_variant(self._path.name, (path.name for path in free)):
             yield from self._read([self._path.with_name(name)], "similar")
 
+    @functools.cached_property
+    def _suspect(self) -> Version | None:
+        store = self._scope.store
+        history = store.versions.of(self._path)
+        return next(accepted_suspects(store, self._resource, history, self.good.seen_at), None) if self.good else None
+
+    def _backups(self) -> list[Path]:
+        name, stem, suffix = (re.escape(part) for part in (self._path.name, self._path.stem, self._path.suffix))
+        is_backup = re.compile(rf"\.?{name}(?:~|{_BACKUP_WORD})|{stem}{_BACKUP_WORD}(?:{suffix})?", re.IGNORECASE)
+        beside = [path for path in self._neighbours() if is_backup.fullmatch(path.name)]
+        return list(dict.fromkeys([*beside, *own_backups(self._resource)]))
+
     def _in_index(self) -> Iterator[Candidate]:
         repository = self._repository
         entry = repository.entry(self._path, self._scope.root) if repository else None
-        if repository is None or entry is None or entry.unmerged or entry.mode == _SYMLINK_MODE:
+        if repository is None or entry is None or entry.unmerged or entry.is_link:
             return
         if (data := repository.checked_out(entry.oid, self._path)) is not None:
-            yield self._signed_out(Candidate(data, "git", note="git's index"))
+            yield self._signed_out(Candidate(data, "git", note=INDEX_NOTE))
 
     def _neighbours(self) -> list[Path]:
         try:

@@ -1,0 +1,129 @@
+"""What a restore would pass over: work that is newer than its copy, and that the copy lacks."""
+
+import contextlib
+import shlex
+import time
+from collections.abc import Iterable, Iterator
+
+from fallbacks.chain import Candidate
+from fallbacks.formats import Format, LimitError
+from fallbacks.shapes import is_blank, is_cut_of, is_garbage, is_zero_filled
+from fallbacks.stand_ins import is_stand_in
+from healthd.model.file_state import FileState, Kind
+from healthd.model.resource import Resource
+from healthd.probes.files import read_state, status_of
+from healthd.probes.git import GitError
+from healthd.workspace.scope import Scope
+from healthd.workspace.validity import fault_in
+
+INDEX_NOTE = "git's index"
+_OWN_SOURCES = ("last_good", "git", "sibling")
+
+
+class NewerWork:
+    def __init__(self, scope: Scope, resource: Resource, candidate: Candidate) -> None:
+        self._scope = scope
+        self._resource = resource
+        self._candidate = candidate
+        self._history = scope.store.versions.of(resource.path)
+        self._present = read_state(resource.path)
+
+    def passed_over(self, backups: Iterable[Candidate]) -> tuple[str, ...]:
+        """Each names some work, and where it still is."""
+        newer = (*self._in_history(), *self._in_index(), *self._in_backups(backups))
+        is_an_edit = self._present.kind is Kind.FILE and self._adds_to_candidate(self._present.data)
+        return ("whatever changed since that copy", *newer) if newer and is_an_edit else newer
+
+    def _in_history(self) -> Iterator[str]:
+        good = next((version for version in self._history if version.good), None)
+        since = [version for version in self._history if good is None or version.seen_at >= good.seen_at]
+        command = f"`healthd history {shlex.quote(str(self._resource.path))}`"
+        for version in sorted(since, key=lambda version: -version.seen_at):
+            data = self._scope.store.versions.read(version.sha)
+            if data is None or version.sha == self._present.sha:
+                continue
+            is_broken = not version.good and self._is_broken(data)
+            is_lacking = self._adds_to_candidate(data) and not self._is_superseded(data)
+            if is_lacking:
+                when = time.strftime("%Y-%m-%d %H:%M", time.localtime(version.at))
+                what = "the broken edit" if is_broken else "the version"
+                yield f"what only {what} of {when} holds, which {command} lists"
+            if is_lacking or not is_broken:
+                return
+
+    def _is_superseded(self, data: bytes) -> bool:
+        """git has both that version and a later one, so nothing is lost."""
+        repository = self._scope.repository_of(self._resource.path)
+        with contextlib.suppress(GitError):
+            if repository and self._is_from_index() and (oid := repository.blob_of(data)):
+                return repository.once_had(self._resource.path, oid)
+        return False
+
+    def _in_index(self) -> Iterator[str]:
+        repository, path = self._scope.repository_of(self._resource.path), self._resource.path
+        try:
+            entry = repository.entry(path, self._scope.root) if repository else None
+            if repository is None or entry is None or self._is_from_index() or entry.is_without_file:
+                return
+            has_moved_on = self._history and all(version.git_oid != entry.oid for version in self._history)
+            if not has_moved_on and self._candidate.source != "git":
+                return
+            is_unreadable = bool(repository.conversion_of(path))
+            data = None if is_unreadable or entry.is_link else repository.checked_out(entry.oid, path)
+        except GitError:
+            return
+        if is_unreadable or (data is not None and data != self._present.data and self._adds_to_candidate(data)):
+            yield "what only the newer copy in git's index holds"
+
+    def _in_backups(self, backups: Iterable[Candidate]) -> Iterator[str]:
+        known = {self._present.sha, *(version.sha for version in self._history)}
+        for backup in backups if self._candidate.source in _OWN_SOURCES else ():
+            is_unknown = FileState(Kind.FILE, backup.data).sha not in known
+            if is_unknown and _written_at(backup) > self._dates_from() and self._adds_to_candidate(backup.data):
+                yield f"what only the newer backup {backup.note} holds"
+                return
+
+    def _dates_from(self) -> float:
+        """When the candidate was last known to be the file."""
+        if self._candidate.source == "sibling":
+            return _written_at(self._candidate)
+        seen = max((version.seen_at for version in self._history), default=0.0)
+        repository = self._scope.repository_of(self._resource.path)
+        with contextlib.suppress(GitError):
+            if (
+                repository
+                and self._is_from_index()
+                and (entry := repository.entry(self._resource.path, self._scope.root))
+            ):
+                return max(seen, (entry.mtime_ns or 0) / 1e9)
+        return seen
+
+    def _is_from_index(self) -> bool:
+        return self._candidate.note == INDEX_NOTE
+
+    def _is_broken(self, data: bytes) -> bool:
+        try:
+            return fault_in(self._resource, data) is not None
+        except LimitError:
+            return True
+
+    def _adds_to_candidate(self, data: bytes) -> bool:
+        from healthd.workspace.losses import Comparison
+        from healthd.workspace.prose import missing_lines
+
+        resource, chosen = self._resource, self._candidate.data
+        if data == chosen or is_blank(data) or is_zero_filled(data) or is_cut_of(data, chosen) or is_stand_in(data):
+            return False
+        if resource.format is Format.BINARY:
+            return True
+        # In a file of counters and caches, a changed value is no work.
+        if resource.traits.busy and (comparison := Comparison.of(resource, data, chosen)):
+            return any(keys[0] not in resource.traits.account_keys for keys, _ in comparison.missing)
+        return not is_garbage(data) and bool(missing_lines(data, chosen))
+
+
+def _written_at(backup: Candidate) -> float:
+    try:
+        return status_of(backup.origin).st_mtime if backup.origin else time.time()
+    except OSError:
+        return 0.0

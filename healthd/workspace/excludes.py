@@ -1,0 +1,69 @@
+"""A scope's own block in `.git/info/exclude`, which lists its stand-ins."""
+
+import os
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from fallbacks.durable import write_atomic
+from healthd.model.file_state import Kind
+from healthd.probes.files import read_state
+from healthd.probes.git import Repository
+from healthd.store.board import scope_id
+from healthd.store.locks import lock_for, locked
+from healthd.workspace.scope import Scope
+
+
+class ExcludeBlock:
+    """The methods that write raise OSError. With nothing listed, no trace of the block is left."""
+
+    def __init__(self, scope: Scope, repository: Repository) -> None:
+        self._scope = scope
+        self._repository = repository
+        self._file = repository.common_dir / "info" / "exclude"
+        self._start, self._end = (
+            f"# healthd stand-ins {scope_id(scope.key)}: {word}\n".encode() for word in ("begin", "end")
+        )
+
+    def paths(self) -> list[Path]:
+        _, lines, _ = self._split(read_state(self._file, follow=False).data)
+        return [self._repository.top / re.sub(r"\\(.)", r"\1", os.fsdecode(line)).lstrip("/") for line in sorted(lines)]
+
+    def replace(self, paths: Iterable[Path]) -> None:
+        wanted = frozenset(map(self._line_for, paths))
+        self._edit(lambda _: wanted)
+
+    def add(self, path: Path) -> None:
+        self._edit(lambda lines: lines | {self._line_for(path)})
+
+    def remove(self, path: Path) -> None:
+        self._edit(lambda lines: lines - {self._line_for(path)})
+
+    def _line_for(self, path: Path) -> bytes:
+        return os.fsencode("/" + re.sub(r"([][*?\\ ])", r"\\\1", self._repository.relative(path)).replace("\n", "?"))
+
+    def _split(self, text: bytes) -> tuple[bytes, frozenset[bytes], bytes]:
+        head, _, rest = text.partition(self._start)
+        inside, _, tail = rest.partition(self._end)
+        return head, frozenset(filter(None, inside.split(b"\n"))), tail
+
+    def _edit(self, change: Callable[[frozenset[bytes]], frozenset[bytes]]) -> None:
+        def edited(text: bytes) -> bytes:
+            head, listed, tail = self._split(text)
+            lines = change(listed)
+            if lines == listed and (lines or self._start not in text):
+                return text
+            block = self._start + b"".join(line + b"\n" for line in sorted(lines)) + self._end
+            return (block if lines else b"") + head + tail
+
+        file = self._file
+        was = read_state(file, follow=False).data
+        if edited(was) == was:
+            return
+        with locked(lock_for(self._scope.store.home, file)):
+            state = read_state(file, follow=False)
+            if state.kind in (Kind.FILE, Kind.MISSING) and not file.parent.is_symlink():
+                file.parent.mkdir(exist_ok=True)
+                write_atomic(file, edited(state.data), state.mode or 0o644)
+                if state.owner and os.geteuid() == 0:
+                    os.chown(file, *state.owner)
