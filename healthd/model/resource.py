@@ -35,6 +35,8 @@ class Leniency(Flag):
     """So is such a value at any depth."""
     HALF_QUOTED_VALUES = auto()
     """So is a value that goes on after its closing quote."""
+    QUOTED_DESCRIPTION = auto()
+    """So is a description in quotes, whatever quotes and backslashes it holds."""
     REPEATED_KEYS = auto()
     """Of a key that stands twice, the last counts."""
     REPEATED_OTHER_KEYS = auto()

@@ -16,6 +16,7 @@ _PAIRS = {
     Leniency.HALF_QUOTED_VALUES: re.compile(
         r"""(?m)^([\w-]+):[ \t]+((["'])(?:(?!\3).)*+\3[^\r\n]*(?!\3)\S)(?=[ \t]*\r?$)"""
     ),
+    Leniency.QUOTED_DESCRIPTION: re.compile(r"""(?m)^(description):[ \t]+((["'])[^\r\n]*\3[^\r\n]*)"""),
 }
 _ENTRY = re.compile(r"(?m)^([\w-]+):.*(?:\n(?:[ \t]|- |\r?$).*)*")
 

@@ -11,6 +11,7 @@ from tests.support.world import codes, content, write
 CARD = "agent_card_url: https://example.com/card.json"
 CLAUDE, CODEX = ".claude/agents/a.md", ".agents/skills/a/SKILL.md"
 GEMINI, GEMINI_SKILL = ".gemini/agents/a.md", ".gemini/skills/a/SKILL.md"
+OPENCLAW = "skills/a/SKILL.md"
 PLAIN = "name: a\ndescription: Does it\n"
 
 
@@ -24,12 +25,14 @@ PLAIN = "name: a\ndescription: Does it\n"
         (CLAUDE, f"color: red\n{PLAIN}color: blue\n"),
         (CLAUDE, f"{PLAIN}description: Does more\n"),
         (CLAUDE, 'name: a\ndescription: "Review" is when: it runs\n'),
+        (OPENCLAW, 'name: a\ndescription: "Does "it" in C:\\work"\n'),
         (CODEX, f"{PLAIN}tag: a\ntag: b\n"),
         (CODEX, f"{PLAIN}steps:\n  - first: this: then that\n"),
     ],
 )
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
 def test_an_edit_that_its_agent_loads_is_healthy_and_stays(world, name, front_matter, line_end):
+    write(world.project / "SOUL.md", "Be kind.\n")
     path = write(world.project / name, f"---\n{PLAIN}---\nBody\n")
     world.run("diagnose")
     edited = content(write(path, f"---\n{front_matter}---\nBody\n".replace("\n", line_end)))

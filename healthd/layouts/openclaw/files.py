@@ -12,7 +12,7 @@ from healthd.layouts.base.declarations import McpConfig
 from healthd.layouts.base.homes import expand, moved_to
 from healthd.layouts.base.survey import Layout, Survey, list_at, table_at, text_at
 from healthd.layouts.openclaw import main_config, own_folder, own_home, profile_suffix
-from healthd.model.resource import BlankTemplate, FrontMatter, Lock, Role, Traits
+from healthd.model.resource import BlankTemplate, FrontMatter, Leniency, Lock, Role, Traits
 
 _NAME = "openclaw"
 _CONFIG = Traits(
@@ -23,7 +23,7 @@ _CONFIG = Traits(
     lock=Lock.PID_FILE,
 )
 _BACKUPS = (".last-good", ".bak", ".bak.?")
-_SKILL = Traits(front_matter=FrontMatter(("description",)))
+_SKILL = Traits(front_matter=FrontMatter(("description",), Leniency.PLAIN_VALUES | Leniency.QUOTED_DESCRIPTION))
 _PERSONA_FILES = ("SOUL.md", "IDENTITY.md")
 # The digests are those of release 2026.9.6.
 _TEMPLATES = {
