@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fallbacks.formats import Format
 from healthd.layouts.base import faults_v4
-from healthd.layouts.base.bmad import PACKAGE, ROLE_OF_FOLDER, as_shipped, names, version_in
+from healthd.layouts.base.bmad import PACKAGE, ROLE_OF_FOLDER, as_shipped, is_unread, names, version_in
 from healthd.layouts.base.declarations import Correction, ReleaseFault, WrongPrefix
 from healthd.layouts.base.releases import Archive, Files, Release, Starter
 from healthd.layouts.base.survey import Layout, Survey, join, list_at, table_at, text_at
@@ -69,7 +69,7 @@ class _Install:
         self.traits = _traits(version)
         self.is_whole_core = base.name == _FOLDER and text_at(document, "install_type") in ("full", "")
         rows = [(text_at(row, "path"), text_at(row, "hash")) for row in list_at(document, "files")]
-        listed = {join(survey.root, name): digest for name, digest in rows if name}
+        listed = {join(survey.root, name): digest for name, digest in rows if name and not is_unread(name)}
         self.digests = {path: digest for path, digest in listed.items() if is_within(path, base)}
 
     def guard(self) -> None:
@@ -113,7 +113,7 @@ class _Install:
         if len(edited) < len(texts) or (has_wrong_step and faults_v4.may_have_wrong_first_step(self.version)):
             stems = {path.stem for path in paths}
             copies = [path for one in _COPIES for path in survey.files(survey.root, one) if path.stem in stems]
-            self._declare_fault(faults_v4.PREFIX, [*paths, *copies])
+            self._declare_fault(faults_v4.PREFIX, [*dict.fromkeys([*agents, *paths]), *copies])
             pattern += r"(?!core-config\.)"
         for path in edited:
             if re.search(pattern, texts[path]):

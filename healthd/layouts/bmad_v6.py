@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from fallbacks.formats import Format
-from healthd.layouts.base.bmad import PACKAGE, ROLE_OF_FOLDER, SESSION_STATE, names, version_in
+from healthd.layouts.base.bmad import PACKAGE, ROLE_OF_FOLDER, SESSION_STATE, is_unread, names, version_in
 from healthd.layouts.base.declarations import Program
 from healthd.layouts.base.releases import Archive, Files, Release, Starter
 from healthd.layouts.base.survey import Layout, Survey, join, list_at, table_at, text_at
@@ -29,8 +29,6 @@ _GENERATED = (
     "custom/.gitignore",
     "render/.gitignore",
 )
-# No agent reads these, and git often ignores them.
-_UNREAD = re.compile(r"(?:^|/)(?:\.gitignore|\.gitkeep|\.DS_Store)$|/tests/[^/]+\.py$")
 # The installer's own template leaves `{project-root}/...` without quotes.
 _BARE_PLACEHOLDER = (rb"(?m)^([ \t]*[\w-]+:[ \t]+)(\{[\w-]+\}[/\\][^\s']*)", rb"\1'\2'")
 
@@ -183,7 +181,7 @@ class _Install:
         if name.partition("/")[0] not in (*_OWN_MODULES, "scripts", "_memory") or name == "_memory/config.yaml":
             self.foreign.update(places)
         for place in places:
-            if not _UNREAD.search(name) or self.survey.has(place):
+            if not is_unread(name) or self.survey.has(place):
                 self._guard(place, skill, digest, tuple(other for other in places if other is not place))
 
     def _guard(self, path: Path, skill: str, digest: str = "", copies: tuple[Path, ...] = ()) -> None:

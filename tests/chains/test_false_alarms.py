@@ -136,6 +136,13 @@ def test_v4_early_releases_have_other_extensions(world):
     assert codes(world.json("diagnose")) == ["config.missing"]
 
 
+def test_v4_the_manifest_may_list_backups_that_git_ignores(world):
+    manifest = bmad.real(bmad.V4, world.project) / ".bmad-core/install-manifest.yaml"
+    names = ("agents/pm.md.bak", "tasks/create-doc.md.bak1", ".DS_Store")
+    edit(manifest, "files:\n", "files:\n" + "".join(f"  - path: .bmad-core/{name}\n    hash: abc\n" for name in names))
+    assert left_alone(world, "--yes") == []
+
+
 def test_v4_a_few_borrowed_files_need_no_config(world):
     write(world.project / ".bmad-core/checklists/done.md", bmad.prose("Done"))
     assert left_alone(world, "--yes") == []

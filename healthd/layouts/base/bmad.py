@@ -14,6 +14,14 @@ ROLE_OF_FOLDER = {
     "checklists": Role.CHECKLIST,
 }
 SESSION_STATE = Traits(needs_mapping=True)
+_UNREAD = re.compile(
+    r"(?i)(?:^|/)(?:\.gitignore|\.gitkeep|\.DS_Store|Thumbs\.db)$|\.(?:bak\d*|orig|swp|tmp)$|~$|/tests/[^/]+\.py$"
+)
+
+
+def is_unread(name: str) -> bool:
+    """An installer lists whatever lies in its folders. No agent reads these, and git often ignores them."""
+    return _UNREAD.search(name) is not None
 
 
 def names(*candidates: str) -> tuple[str, ...]:
