@@ -14,9 +14,8 @@ from healthd import assets
 from healthd.app.session import Session
 from healthd.errors import HealthdError, describe
 from healthd.layouts.base.declarations import McpConfig
-from healthd.memory import health
 from healthd.memory.entries import HEADER_VARIABLE, Entry, read_entry
-from healthd.memory.folder import Folder
+from healthd.memory.protectable import check_protectable
 from healthd.memory.servers import Server, configured, home_beside, read_table
 from healthd.model.change import Change
 from healthd.model.file_state import FileState, Kind
@@ -26,7 +25,6 @@ from healthd.probes.files import read_state
 from healthd.recovery.actions import action_of
 from healthd.recovery.writing import new_change_set, write
 from healthd.redact import mask
-from healthd.settings.sections.memory import MemorySettings
 from healthd.store.locks import private_folder
 from healthd.workspace.scope import Scope
 
@@ -76,7 +74,7 @@ def _turn(scope: Scope, home: Scope, server: Server, remove: bool, change_set: s
         if remove:
             wanted = _unwrapped(scope, server, present, home.store.notes.get(home.key, _NAME, place))
         else:
-            _learn(scope, server)
+            check_protectable(scope, server)
             wanted = _wrapped(present, entry, scope.store.home)
             home.store.notes.put(home.key, _NAME, place, None if entry.command else present)
         before = read_state(own.path)
@@ -101,15 +99,6 @@ def _own_config(server: Server) -> McpConfig:
             "untrusted", "Copying the entry to your own config would let it run. Run `healthd trust` first."
         )
     return McpConfig(config.agent, *config.private)
-
-
-def _learn(scope: Scope, server: Server) -> None:
-    """The proxy cannot sign in for an agent."""
-    target, seconds = server.target, scope.settings[MemorySettings].timeout
-    if target.command or target.headers or server.obstacle:
-        return
-    if "HTTP 401" in health.examine(Folder(scope.store.home, target.key), target, seconds, seconds, 0).problem:
-        raise HealthdError("needs_sign_in", "The server asks the agent to sign in, which the proxy cannot do for it.")
 
 
 def _wrapped(present: Json, entry: Entry, state: Path) -> Json:
