@@ -1,6 +1,6 @@
 """The memory queue, for people and for the daemon."""
 
-import contextlib
+import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -8,6 +8,7 @@ from typing import Any
 
 from fallbacks.queue import Item
 from fallbacks.values import strings_in
+from healthd import places
 from healthd.app.history import timestamp
 from healthd.app.session import Session
 from healthd.errors import HealthdError
@@ -16,12 +17,14 @@ from healthd.memory.backlog import tally
 from healthd.memory.folder import FLAGGED, HELD, Folder
 from healthd.memory.roster import advice_on_moving, choose, servers_for
 from healthd.memory.servers import Server
+from healthd.model.proposal import Proposal
+from healthd.recovery.policy import DAEMON, Verdict, decide
 from healthd.redact import mask, mask_command, mask_url
 from healthd.remedies.memory import REPLAY
 from healthd.settings import Settings, load_settings
 from healthd.settings.sections.memory import MemorySettings
 from healthd.store import Store
-from healthd.workspace.scope import HOME_KEY
+from healthd.workspace.scope import HOME_KEY, Scope
 
 Json = dict[str, Any]
 _LONGEST_SHOWN = 300
@@ -67,16 +70,19 @@ def sync(session: Session, name: str = "", *, imports: bool = True) -> Json:
     }
 
 
-def replay_unattended(store: Store, server: Server, workspaces: Sequence[Path]) -> chain.Delivery:
-    """One try, for the writes of workspaces that are neither paused nor in safe mode, and allow it."""
-    settings = {str(root): _settings_of(root) for root in workspaces}
+def replay_unattended(store: Store, server: Server, workspace: Path, guarded: Sequence[Scope]) -> chain.Delivery:
+    """One try, for the writes that the policy allows. `workspace` made the oldest, and its timeout counts."""
+    proposal = Proposal(REPLAY, f"Deliver the queued writes to `{server.name}`.")
 
-    def is_held_back(workspace: str) -> bool:
-        switches = store.registry.of(Path(workspace))
-        consent = settings.get(workspace, Settings()).remedies.get(REPLAY, "auto")
-        return switches.safe_mode or switches.paused or consent != "auto"
+    @functools.cache
+    def scope_of(key: Path) -> Scope:
+        """A guarded scope has the last settings that were good."""
+        return next((scope for scope in guarded if scope.key == key), None) or _unguarded_scope(store, key)
 
-    return chain.deliver(store, server, next(iter(settings.values()))[MemorySettings], 1, is_held_back)
+    def is_held_back(made_in: str) -> bool:
+        return decide(scope_of(Path(made_in)), proposal, DAEMON).verdict is not Verdict.APPLY
+
+    return chain.deliver(store, server, scope_of(workspace).settings[MemorySettings], 1, is_held_back)
 
 
 def entries(session: Session, name: str = "") -> list[Json]:
@@ -168,7 +174,12 @@ def _server_status(store: Store, server: Server) -> Json:
     }
 
 
-def _settings_of(root: Path) -> Settings:
-    with contextlib.suppress(HealthdError):
-        return load_settings(None if root == HOME_KEY else root)
-    return Settings()
+def _unguarded_scope(store: Store, key: Path) -> Scope:
+    is_home = key == HOME_KEY
+    scope = Scope(Path(places.user_home()) if is_home else key, store, Settings(), is_home=is_home)
+    try:
+        scope.settings = load_settings(None if is_home else key)
+    except HealthdError as error:
+        # The defaults could undo a "never".
+        scope.has_settings, scope.settings_problem = False, str(error)
+    return scope

@@ -110,11 +110,10 @@ class _Replaying:
             self._lane.due_in(min(last.due - now, _GLANCE if now - last.since < _YOUNG_OUTAGE else math.inf))
             return False
         keepers = filter(None, map(self._fleet.keepers.get, [*workspaces, HOME_KEY]))
-        if (
-            server := reachable(store, key, [one.guard.scope for one in keepers if one.guard.scope.is_surveyed])
-        ) is None:
+        scopes = [keeper.guard.scope for keeper in keepers]
+        if (server := reachable(store, key, [scope for scope in scopes if scope.is_surveyed])) is None:
             return False
-        witness, delivery = self._witness(server), replay_unattended(store, server, workspaces)
+        witness, delivery = self._witness(server), replay_unattended(store, server, workspaces[0], scopes)
         if delivery.delivered:
             _log.info("Delivered %d queued writes to the memory server %s.", delivery.delivered, server.name)
         if not delivery.problem:
