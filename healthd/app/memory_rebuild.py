@@ -80,7 +80,7 @@ def carry_out(session: Session, server: Server, plan: Rebuild) -> None:
                 replayer = Replayer(folder, live, Recall(folder, live.dialect))
                 for call in plan.writes:
                     reply = replayer.send_now(call)
-                    if live.dialect.verdict(reply) not in (Verdict.DONE, Verdict.APPLIED):
+                    if live.dialect.verdict(reply, call) not in (Verdict.DONE, Verdict.APPLIED):
                         plan.refused.append(mask(f"{call.tool}: {text_of(reply)[:200]}"))
                 live.probe()
     except Outage as outage:

@@ -8,6 +8,7 @@ from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from fallbacks.values import strings_in
+from healthd.memory import wording
 from healthd.memory.profiles import GENERIC, Json, Kind, Profile, Tool
 
 _WORD_BREAK = re.compile(r"[^A-Za-z0-9]+|(?<=[a-z])(?=[A-Z])")
@@ -18,10 +19,6 @@ _DELETES = {"delete", "remove", "forget", "clear", "reset", "wipe", "purge", "dr
 _OVERWRITES = {"update", "set", "replace", "edit", "put", "overwrite"}
 _ALL = {"all", "everything"}
 _TEXT_KEYS = ("memory", "content", "text", "note", "fact")
-_PASSING = re.compile(
-    r"(?i)\b(ENOSPC|EROFS|EACCES|EPERM|EIO|EMFILE|EDQUOT|ENOENT|ECONN\w+|unavailable|timed out|try again|rate.limit"
-    r"|connection (refused|reset|error)|database is locked|no space left|bad gateway|too many requests)"
-)
 _BAD_REQUEST = (-32600, -32601, -32602)
 _TITLE_LENGTH = 60
 
@@ -34,6 +31,8 @@ class Verdict(Enum):
     PERMANENT = auto()
     UNCLEAR = auto()
     """An error that may be the call's or the server's. A probe tells which."""
+    UNKNOWN = auto()
+    """The reply to a write that is known neither as a success nor as an error."""
 
 
 class Call(NamedTuple):
@@ -61,6 +60,26 @@ class Dialect:
     def kind(self, call: Call) -> Kind:
         return self.tool(call.tool).kind_for(call.arguments)
 
+    def arguments(self, call: Call) -> Json:
+        return self.tool(call.tool).by_own_names(call.arguments)
+
+    def scope(self, call: Call) -> dict[str, str]:
+        """The store within the server that the call names."""
+        pairs = [*_pairs_in(call.arguments.get(self.profile.scope_in)), *call.arguments.items()]
+        return {key: value for key, value in pairs if key in self.profile.scope and isinstance(value, str) and value}
+
+    def unlisted_arguments(self, call: Call) -> list[str]:
+        """Those that the tool does not declare, and that a server may heed all the same."""
+        declared = (self.listed.get(call.tool, {}).get("inputSchema") or {}).get("properties")
+        return [name for name, value in self.arguments(call).items() if value and declared and name not in declared]
+
+    def in_scope_of(self, read: Call, write: Call) -> Call | None:
+        """The read, aimed at the store that the write names. None if it cannot be."""
+        if not (scope := self.scope(write)):
+            return read
+        aimed = {self.profile.scope_in: scope} if self.profile.scope_in else scope
+        return None if self.unlisted_arguments(Call(read.tool, aimed)) else Call(read.tool, read.arguments | aimed)
+
     def call_to(self, purpose: str, text: str = "") -> Call | None:
         """None where the server has no tool for it."""
         for call in self.profile.calls.get(purpose, ()):
@@ -70,7 +89,8 @@ class Dialect:
             None if self.profile.calls.get(purpose) and self.profile is not GENERIC else self._guess_call(purpose, text)
         )
 
-    def verdict(self, reply: Json) -> Verdict:
+    def verdict(self, reply: Json, write: Call | None = None) -> Verdict:
+        """A read may return any text, so only the reply to a `write` has to be known as a success."""
         text, profile = text_of(reply), self.profile
         for meaning in (Verdict.APPLIED, Verdict.RETRY, Verdict.PERMANENT):
             if profile.says(meaning.name.lower(), text):
@@ -79,8 +99,23 @@ class Dialect:
         if isinstance(error, dict) and error.get("code") in _BAD_REQUEST:
             return Verdict.PERMANENT
         if not isinstance(result, dict) or result.get("isError") or profile.says("failed", text):
-            return Verdict.RETRY if _PASSING.search(text) else Verdict.UNCLEAR
-        return Verdict.DONE
+            return _of_an_error(text)
+        if write is None or result.get("resultType") == "input_required":
+            return Verdict.DONE
+        data = data_of(reply)
+        is_an_echo = text.strip() in map(str.strip, strings_in(write.arguments))
+        if not is_an_echo and wording.is_failure(text, data):
+            return _of_an_error(text or json.dumps(data))
+        is_data = data is not None and not isinstance(data, str)
+        if profile.says("done", text) or (not is_data and wording.is_success(text)):
+            return Verdict.DONE
+        is_plausible = is_data or is_an_echo or not text.strip()
+        return Verdict.DONE if is_plausible and not self.knows_success_of(write) else Verdict.UNKNOWN
+
+    def knows_success_of(self, write: Call) -> bool:
+        return (
+            "done" in self.profile.replies and write.tool in self.profile.tools and self.kind(write) is not Kind.DIRECT
+        )
 
     def hits(self, reply: Json) -> list[Hit]:
         text = text_of(reply).strip()
@@ -130,6 +165,17 @@ def data_of(reply: Json) -> Any:
         result = reply.get("result")
         data = result.get("structuredContent") if isinstance(result, dict) else None
         return data["result"] if isinstance(data, dict) and set(data) == {"result"} else data
+
+
+def _of_an_error(text: str) -> Verdict:
+    return Verdict.RETRY if wording.PASSING.search(text) else Verdict.UNCLEAR
+
+
+def _pairs_in(filters: Any) -> Iterator[tuple[str, Any]]:
+    """What a filter requires. Alternatives, negations and wildcards require nothing."""
+    for one in filters if isinstance(filters, list) else [filters]:
+        for key, value in one.items() if isinstance(one, dict) else ():
+            yield from _pairs_in(value) if key == "AND" else [(key, value)] * (value != "*")
 
 
 def _hits_in(data: Any) -> Iterator[Hit]:

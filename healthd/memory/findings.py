@@ -125,7 +125,7 @@ def _queue(scope: Scope, server: Server, folder: Folder, advice: str, *, is_down
     if counts.held:
         yield Finding(codes.HELD, f"{_writes(counts.held)} held back from {name}.", server.source)
     if counts.flagged:
-        yield Finding(codes.FLAGGED, f"{_writes(counts.flagged)} perhaps stored twice in {name}.", server.source)
+        yield Finding(codes.FLAGGED, f"{_writes(counts.flagged)} unconfirmed or stored twice in {name}.", server.source)
 
 
 def _advice_on(file: Path | None) -> str:

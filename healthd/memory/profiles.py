@@ -17,8 +17,8 @@ from healthd.probes.files import read_state, signature
 
 Json = dict[str, Any]
 _FORMAT = 1
-_REPLIES = ("applied", "retry", "permanent", "failed", "empty", "id", "hit")
-_CALLS = ("probe", "search", "add", "list", "find", "fetch")
+_REPLIES = ("done", "applied", "retry", "permanent", "failed", "empty", "id", "hit")
+_CALLS = ("probe", "search", "add", "list", "find", "fetch", "get")
 
 
 class Kind(StrEnum):
@@ -34,28 +34,38 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Tool:
-    """`text`, `target`, `query` and the conditions name arguments."""
+    """`text`, `target`, `folder`, `replaces`, `query` and the conditions name arguments."""
 
     kind: Kind
     repeatable: bool = False
     text: str = ""
     target: str = ""
+    folder: str = ""
+    replaces: str = ""
     query: str = ""
     reads_if: str = ""
     overwrites_if: str = ""
     wipes_if: str = ""
     adds_if: dict[str, list[str]] = field(default_factory=dict)
+    aliases: dict[str, list[str]] = field(default_factory=dict)
+    """The other names under which the server takes an argument."""
     takes: Json | None = None
     """A model of its arguments, by which it is offered before the server has ever been reached."""
 
+    def by_own_names(self, arguments: Json) -> Json:
+        names = {other: name for name, others in self.aliases.items() for other in others if name not in arguments}
+        return {names.get(name, name): value for name, value in arguments.items()} if names else arguments
+
     def kind_for(self, arguments: Json) -> Kind:
-        if arguments.get(self.reads_if):
+        arguments = self.by_own_names(arguments)
+        if _is_set(arguments.get(self.reads_if)):
             return Kind.READ
-        if arguments.get(self.wipes_if) or (self.kind is Kind.DELETE and self.target and self.target not in arguments):
+        is_aimless = self.kind is Kind.DELETE and self.target and arguments.get(self.target) in (None, "")
+        if is_aimless or _is_set(arguments.get(self.wipes_if)):
             return Kind.WIPE
         if any(arguments.get(name) in values for name, values in self.adds_if.items()):
             return Kind.ADD
-        return Kind.OVERWRITE if arguments.get(self.overwrites_if) else self.kind
+        return Kind.OVERWRITE if _is_set(arguments.get(self.overwrites_if)) else self.kind
 
 
 @dataclass(frozen=True)
@@ -65,6 +75,10 @@ class Profile:
     launched_by: list[str] = field(default_factory=list)
     known_by: list[str] = field(default_factory=list)
     file_variable: str = ""
+    scope: list[str] = field(default_factory=list)
+    """The arguments that choose among the server's stores, such as a project."""
+    scope_in: str = ""
+    """The argument that holds them, in a read that does not take them singly."""
     replies: dict[str, list[re.Pattern[str]]] = field(default_factory=dict)
     calls: dict[str, list[Json]] = field(default_factory=dict)
     tools: dict[str, Tool] = field(default_factory=dict)
@@ -136,9 +150,11 @@ def _profile(name: str, table: Json) -> Profile:
     tools = table.pop("tools", {})
     for tool in tools.values():
         _only(tool, [one.name for one in dataclasses.fields(Tool)])
+        tool["aliases"] = {name: _list(others) for name, others in tool.get("aliases", {}).items()}
     if not all(isinstance(call.get("tool"), str) for listed in calls.values() for call in _list(listed)):
         raise ValueError("each call needs a `tool`")
     table["launched_by"] = [re.compile(mark).pattern for mark in _list(table.get("launched_by", []))]
+    table["scope"] = _list(table.get("scope", []))
     table["known_by"] = _list(table.get("known_by", list(tools)))
     return Profile(
         name,
@@ -147,6 +163,11 @@ def _profile(name: str, table: Json) -> Profile:
         calls={purpose: _list(listed) for purpose, listed in calls.items()},
         tools={name: Tool(**{**tool, "kind": Kind(tool.get("kind"))}) for name, tool in tools.items()},
     )
+
+
+def _is_set(value: object) -> bool:
+    """Servers take a flag as a string too."""
+    return bool(value) and str(value).lower() not in ("false", "no", "off", "0")
 
 
 def _only(names: Collection[str], known: Collection[str]) -> None:

@@ -7,11 +7,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from fallbacks.queue_log import Log
-from healthd.memory.dialect import Call, Dialect
+from healthd.memory.dialect import Call, Dialect, Verdict, data_of
 from healthd.memory.folder import Folder
 from healthd.memory.models.base import MALFORMED, Model
 from healthd.memory.models.graph import Graph
 from healthd.memory.models.notes import Notes
+from healthd.memory.models.titled import Titled
 from healthd.memory.profiles import Json
 from healthd.memory.session import Session
 
@@ -27,7 +28,8 @@ class Recall:
         self._delivered = self.empty()
 
     def empty(self) -> Model:
-        return Graph(self.dialect) if self.dialect.profile.model == "graph" else Notes(self.dialect)
+        profile = self.dialect.profile
+        return (Graph if profile.model == "graph" else Titled if "fetch" in profile.calls else Notes)(self.dialect)
 
     def delivered(self) -> Model:
         """What the server should hold."""
@@ -52,11 +54,27 @@ class Recall:
         ]
         model = self.delivered()
         for call, reply in seen:
-            model.observe(call, reply)
+            if self.dialect.verdict(reply) is Verdict.DONE:
+                model.observe(call, reply)
         if file:
             model.load(file)
         self._apply(model, waiting)
         return model
+
+    def queued_for(self, read: Call, waiting: Iterable[Json]) -> Json:
+        """What these writes alone hold for a read."""
+        model = self.empty()
+        self._apply(model, waiting)
+        return model.answer(read)
+
+    def as_if_delivered(self, read: Call, reply: Json, waiting: Iterable[Json]) -> Json | None:
+        """The server's answer with these writes done. None unless the model gives that very answer without them."""
+        model = self.empty()
+        model.observe(read, reply)
+        if model.answer(read) != data_of(reply):
+            return None
+        self._apply(model, waiting)
+        return model.answer(read)
 
     def _current(self) -> Model:
         is_anew, records = self._log.follow()

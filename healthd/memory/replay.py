@@ -81,7 +81,7 @@ class Replayer:
         connection = self._session.connection
         pending = connection.start("tools/call", params or {"name": call.tool, "arguments": call.arguments})
         reply = connection.wait(pending, longest=connection.seconds * LONGEST_FACTOR)
-        if self._dialect.verdict(reply) is Verdict.DONE and _is_complete(reply):
+        if self._dialect.verdict(reply, call) is Verdict.DONE and _is_complete(reply):
             self._record(call, reply, facts)
         return reply
 
@@ -115,9 +115,12 @@ class Replayer:
             return ""
         if kind is Kind.WIPE:
             return "it turns out to delete everything, which is never done late"
-        if kind not in DESTRUCTIVE:
+        # A server can be set to overwrite a note of the same title without being asked to.
+        if kind not in DESTRUCTIVE and not self._dialect.tool(call.tool).folder:
             return ""
-        if body.get("sent") and not is_repeatable:
+        if kind is Kind.DELETE and (unlisted := self._dialect.unlisted_arguments(call)):
+            return f"the tool does not declare `{unlisted[0]}`, so healthd cannot tell how much it would delete"
+        if body.get("sent") and not is_repeatable and kind in DESTRUCTIVE:
             return "it may have been carried out already, and doing it twice could destroy more"
         model = self._recall.empty()
         with contextlib.suppress(*MALFORMED):
@@ -148,7 +151,7 @@ class Replayer:
             raise
 
     def _conclude(self, item: Item, call: Call, reply: Json, facts: Json, doubt: str) -> None:
-        verdict, body = self._dialect.verdict(reply), item.body
+        verdict, body = self._dialect.verdict(reply, call), item.body
         if verdict in (Verdict.RETRY, Verdict.UNCLEAR):
             self._queue.update(item.id, sync=False, sent=None, unanswered=body.get("unanswered", 1) - 1)
         if verdict is Verdict.RETRY:
@@ -157,6 +160,8 @@ class Replayer:
             raise failure(reply)
         if verdict is Verdict.UNCLEAR:
             self._session.probe()
+        if verdict is Verdict.UNKNOWN:
+            return self._conclude_unknown(item, call, reply, facts, doubt)
         if verdict is Verdict.DONE and _is_complete(reply):
             self._record(call, reply, facts)
             if (
@@ -175,9 +180,33 @@ class Replayer:
             self._record(call, reply, facts)
             self._finish(item, doubt)
         else:
-            said = self._session.connection.target.scrubbed(" ".join(text_of(reply).split())[:1000])[:300]
-            self._hold(item, f"the server refused it: {said or 'it asks for input that only the agent can give'}")
+            said = self._quoted(reply) or "it asks for input that only the agent can give"
+            self._hold(item, f"the server refused it: {said}")
         return None
+
+    def _conclude_unknown(self, item: Item, call: Call, reply: Json, facts: Json, doubt: str) -> None:
+        """An agent that waits reads the reply itself. Otherwise a look must confirm the write, or the user is told."""
+        is_a_delete, is_suspect = self._dialect.kind(call) is Kind.DELETE, self._dialect.knows_success_of(call)
+        if is_answered := self._audience.answer(item, reply):
+            self._queue.remove(item.id)
+        is_there = False
+        if not is_a_delete and (is_suspect or not is_answered):
+            is_there = self._recall.empty().has_landed(self._session, call)
+        # A rebuild must not bring back what may have been deleted.
+        if is_there or is_a_delete or not is_suspect:
+            self._record(call, reply, facts)
+        if is_answered:
+            return
+        reason = f"it may not have been carried out, since healthd does not know this reply: {self._quoted(reply)}"
+        if is_there:
+            self._finish(item, doubt)
+        elif is_suspect:
+            self._hold(item, reason)
+        else:
+            self._flag(item, reason)
+
+    def _quoted(self, reply: Json) -> str:
+        return self._session.connection.target.scrubbed(" ".join(text_of(reply).split())[:1000])[:300]
 
     def _was_passed_over(self, call: Call, reply: Json) -> bool:
         """Only the reply says so, and the agent has had another."""
@@ -206,13 +235,17 @@ class Replayer:
         self._folder.record({"tool": call.tool, "arguments": call.arguments, **facts})
 
     def _finish(self, item: Item, doubt: str) -> None:
-        self.outcome.delivered += 1
         if doubt:
-            self.outcome.flagged += 1
-            self._queue.update(item.id, aside=FLAGGED, owner=None, reason=f"it may be stored twice: {doubt}")
+            self._flag(item, f"it may be stored twice: {doubt}")
         else:
+            self.outcome.delivered += 1
             # Should a power cut lose this mark, the one before it has the write checked.
             self._queue.remove(item.id, sync=False)
+
+    def _flag(self, item: Item, reason: str) -> None:
+        self.outcome.delivered += 1
+        self.outcome.flagged += 1
+        self._queue.update(item.id, aside=FLAGGED, owner=None, reason=reason)
 
     def _hold(self, item: Item, reason: str) -> None:
         self.outcome.held += 1

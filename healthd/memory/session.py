@@ -31,9 +31,12 @@ class Session:
             raise failure(reply)
         return reply
 
-    def look_up(self, purpose: str, text: str = "") -> list[Hit] | None:
-        """None where the server has no tool for it, or turns the question down."""
-        if (call := self.dialect.call_to(purpose, text)) is None:
+    def look_up(self, purpose: str, text: str = "", beside: Call | None = None) -> list[Hit] | None:
+        """In the store that the write `beside` names. None where there is no tool for it, or it is turned down."""
+        call = self.dialect.call_to(purpose, text)
+        if call and beside:
+            call = self.dialect.in_scope_of(call, beside)
+        if call is None:
             return None
         reply = self.call(call)
         verdict = self.dialect.verdict(reply)

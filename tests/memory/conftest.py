@@ -1,6 +1,8 @@
+import contextlib
+
 import pytest
 
-from tests.memory.openmemory import OpenMemory
+from tests.memory.openmemory import OpenMemory, Scripted
 from tests.memory.rig import Reference
 
 
@@ -14,3 +16,15 @@ def openmemory():
     server = OpenMemory()
     yield server
     server.stop()
+
+
+@pytest.fixture
+def scripted():
+    """Makes a `Scripted` server."""
+    with contextlib.ExitStack() as stack:
+
+        def start(*arguments, **options):
+            stack.callback((server := Scripted(*arguments, **options)).stop)
+            return server
+
+        yield start

@@ -11,14 +11,15 @@ _TOOLS = ["add_memories", "search_memory", "list_memories", "delete_memories", "
 
 
 class OpenMemory:
-    def __init__(self):
+    def __init__(self, handler=None):
+        self.tools = [{"name": name, "inputSchema": {"type": "object"}, "outputSchema": _OUTPUT} for name in _TOOLS]
         self.memories, self.requests, self.streams = {}, [], []
         self.says = ""
         """What each tool answers instead of working."""
         self.faults = []
         """For the next adds: `before` or `after` storing, the connection is cut."""
         self.redirect, self.token, self._made = "", "", 0
-        self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._http = ThreadingHTTPServer(("127.0.0.1", 0), handler or Handler)
         self._http.memory = self
         threading.Thread(target=self._http.serve_forever, args=(0.02,), daemon=True).start()
 
@@ -40,9 +41,7 @@ class OpenMemory:
             info = {"name": "mem0-mcp-server", "version": "1"}
             result = {"protocolVersion": params["protocolVersion"], "capabilities": {"tools": {}}, "serverInfo": info}
         elif message["method"] == "tools/list":
-            result = {
-                "tools": [{"name": n, "inputSchema": {"type": "object"}, "outputSchema": _OUTPUT} for n in _TOOLS]
-            }
+            result = {"tools": self.tools}
         elif message["method"] == "tools/call":
             text = self.says or self._call(params["name"], **params.get("arguments", {}))
             result = {
@@ -72,7 +71,24 @@ class OpenMemory:
         return json.dumps(found if tool == "list_memories" else {"results": found})
 
 
-class _Handler(BaseHTTPRequestHandler):
+class Scripted(OpenMemory):
+    """Any other server: `tools` has each tool's arguments, and `reply(tool, **arguments)` gives its text."""
+
+    def __init__(self, tools, reply, handler=None):
+        super().__init__(handler)
+        self.calls, self._reply = [], reply
+        self.address = f"http://127.0.0.1:{self._http.server_port}/mcp"
+        self.tools = [
+            {"name": name, "inputSchema": {"properties": {key: {} for key in keys.split()}}, "outputSchema": _OUTPUT}
+            for name, keys in tools.items()
+        ]
+
+    def _call(self, tool, **arguments):
+        self.calls.append(tool)
+        return self._reply(tool, **arguments)
+
+
+class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 

@@ -1,10 +1,12 @@
 """Real memory servers, and clients for them."""
 
+import contextlib
 import json
 import os
 import queue
 import socket
 import subprocess
+import sys
 import threading
 
 from tests.support import needs
@@ -29,6 +31,40 @@ def is_listening(port):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as free:
         return free.getsockname()[1]
+
+
+def told(result):
+    """All that Claude Code and Codex pass on to the model."""
+    is_structured = "structuredContent" in result and not result.get("isError")
+    return json.dumps(result["structuredContent"], ensure_ascii=False) if is_structured else result["text"]
+
+
+def queue_of(world):
+    return [(one["state"], one["reason"]) for one in world.json("memory", "queue", "list")["entries"]]
+
+
+@contextlib.contextmanager
+def outage(world, agent):
+    """Safe mode. Afterwards the agent has gone, and the queue has had its turn."""
+    world.run("fallback")
+    yield
+    agent.close()
+    world.run("fallback", "--off")
+    world.run("memory", "sync")
+
+
+def memory_service(world):
+    """The command and the variables of the real mcp-memory-service."""
+    # Debian's Python can load the SQLite extension that this server needs.
+    python = "/usr/bin/python3" if os.path.exists("/usr/bin/python3") else sys.executable
+    programs = needs.pip_install("mcp-memory-service==12.4.0", python=python)
+    return [str(programs / "memory"), "server"], {
+        "MCP_MEMORY_SQLITE_PATH": str(world.base / "memories.db"),
+        "MCP_MEMORY_ALLOW_HASH_EMBEDDINGS": "1",
+        "MCP_MEMORY_USE_ONNX": "0",
+        "MCP_SEMANTIC_DEDUP_ENABLED": "false",
+        "HF_HUB_OFFLINE": "1",
+    }
 
 
 class Reference:

@@ -8,9 +8,8 @@ import anyio
 import pytest
 from mcp import Client
 
-from tests.memory.rig import entity, free_port, is_listening
+from tests.memory.rig import entity, free_port, is_listening, memory_service
 from tests.memory.storm import proxy_for, storm
-from tests.support import needs
 from tests.support.world import wait_for, write
 
 SERVER = [sys.executable, str(Path(__file__).with_name("annotated_server.py"))]
@@ -23,23 +22,12 @@ def test_every_acknowledged_write_survives_sigkill_in_order(world, reference):
 
 
 def test_the_same_with_mcp_memory_service(world):
-    # Debian's Python can load the SQLite extension that this server needs.
-    python = "/usr/bin/python3" if os.path.exists("/usr/bin/python3") else sys.executable
-    programs = needs.pip_install("mcp-memory-service==12.4.0", python=python)
-    database = world.base / "memories.db"
-    env = {
-        "MCP_MEMORY_SQLITE_PATH": str(database),
-        "MCP_MEMORY_ALLOW_HASH_EMBEDDINGS": "1",
-        "MCP_MEMORY_USE_ONNX": "0",
-        "MCP_SEMANTIC_DEDUP_ENABLED": "false",
-        "HF_HUB_OFFLINE": "1",
-    }
+    command, env = memory_service(world)
     count = int(os.environ.get("HEALTHD_TEST_WRITES", 100))
-    command = [str(programs / "memory"), "server"]
     acknowledged = storm(
         world, command, env, lambda n: ("memory_store", {"content": f"fact {n}"}), count, 2 + count // 125
     )
-    with contextlib.closing(sqlite3.connect(database)) as connection:
+    with contextlib.closing(sqlite3.connect(env["MCP_MEMORY_SQLITE_PATH"])) as connection:
         stored = [int(text.split()[1]) for (text,) in connection.execute("SELECT content FROM memories ORDER BY id")]
     assert acknowledged and set(acknowledged) <= set(stored) and stored == sorted(set(stored))
     assert world.json("memory", "status")["held"] == 0

@@ -28,11 +28,48 @@ def test_replies(profile, text, verdict):
 
 
 @pytest.mark.parametrize(
+    ("profile", "tool", "text", "verdict"),
+    [
+        ("reference", "delete_entities", "Entities deleted successfully", Verdict.DONE),
+        ("openmemory", "add_memories", '{"results": []}', Verdict.DONE),
+        ("openmemory", "add_memories", "Error: project not provided", Verdict.UNCLEAR),
+        ("openmemory", "delete_memories", "Error deleting memories: database is locked", Verdict.RETRY),
+        ("mem0", "delete_memory", '{"error": "Memory not found!", "status": null}', Verdict.PERMANENT),
+        ("mem0", "add_memory", '{"error": "Connection failed: [Errno -2]", "status": null}', Verdict.RETRY),
+        ("mem0", "add_memory", '{"error": "HTTP 503 error", "status": null}', Verdict.RETRY),
+        ("mem0", "add_memory", '{"error": "messages_missing", "detail": "Provide one."}', Verdict.PERMANENT),
+        ("mem0", "add_memory", '{"event_id": "e", "status": "FAILED"}', Verdict.UNCLEAR),
+        ("mem0", "update_memory", '{"id": "m", "memory": "Error: rate limit", "error": null}', Verdict.DONE),
+        ("basic-memory", "write_note", '{"permalink": "a", "error": "NOTE_ALREADY_EXISTS"}', Verdict.APPLIED),
+        ("basic-memory", "edit_note", "# Edit Outcome Unknown\n\nThe append was sent", Verdict.UNCLEAR),
+        ("basic-memory", "delete_note", "# Delete Failed - Database Error\n", Verdict.RETRY),
+        ("basic-memory", "delete_note", '{"deleted":false,"title":null}', Verdict.PERMANENT),
+        ("basic-memory", "delete_note", '{"deleted": false, "error": "database is locked"}', Verdict.RETRY),
+        ("mcp-memory-service", "memory_store", "Not stored: this content was deleted on 2026", Verdict.PERMANENT),
+        ("mcp-memory-service", "memory_store", '{"error": {"type": "rate_limit_exceeded"}}', Verdict.RETRY),
+        ("mcp-memory-service", "memory_update", "Failed versioned update: no such memory", Verdict.UNCLEAR),
+        ("mcp-memory-service", "mistake_note_add", '{"status": "error", "message": "disk is full"}', Verdict.RETRY),
+        ("generic", "jot", "Stored invalid dates are an error", Verdict.DONE),
+        ("generic", "jot", "Error handling matters", Verdict.DONE),
+        ("generic", "jot", '{"id": 7}', Verdict.DONE),
+        ("generic", "jot", "❌ Failed to store it", Verdict.UNCLEAR),
+        ("generic", "jot", "The note was not saved", Verdict.UNCLEAR),
+        ("generic", "jot", "Nothing was stored", Verdict.UNKNOWN),
+    ],
+)
+def test_replies_to_writes(profile, tool, text, verdict):
+    write = Call(tool, {"text": "Error handling matters"})
+    assert Dialect(profiles.named(profile)).verdict({"result": {"content": [{"text": text}]}}, write) is verdict
+
+
+@pytest.mark.parametrize(
     ("profile", "call", "kind"),
     [
         ("basic-memory", Call("edit_note", {"operation": "append"}), Kind.ADD),
         ("basic-memory", Call("write_note", {"overwrite": True}), Kind.OVERWRITE),
         ("mcp-memory-service", Call("memory_delete", {"before": "2030-01-01"}), Kind.WIPE),
+        ("mcp-memory-service", Call("memory_delete", {"content_hash": "", "tags": ["a"]}), Kind.WIPE),
+        ("mcp-memory-service", Call("memory_delete", {"content_hash": "h", "dry_run": "false"}), Kind.DELETE),
         ("generic", Call("deleteAllFacts", {}), Kind.WIPE),
         ("generic", Call("get_or_create", {}), Kind.ADD),
         ("generic", Call("list_all", {}), Kind.READ),

@@ -56,7 +56,10 @@ def test_an_outage_from_start_to_catching_up(world, reference):
     agent = proxy(world, reference)
     assert agent.tools == tools
     reply = agent.call("create_entities", entity("late", "about late"))
-    assert "Queued" in reply["text"] and reply["structuredContent"] == entity("late", "about late")
+    echoed, notice = reply["structuredContent"]["entities"]
+    assert (
+        "Queued" in reply["text"] and "Queued" in str(notice) and [echoed] == entity("late", "about late")["entities"]
+    )
     agent.call("add_observations", {"observations": [{"entityName": "nobody", "contents": ["x"]}]})
     for name in ("contested", "stale"):
         agent.call("delete_entities", {"entityNames": [name]})

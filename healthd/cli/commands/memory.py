@@ -175,10 +175,13 @@ def _rebuild(yes: bool, dry_run: bool, forget: bool, server: str) -> int:
     plan = memory_rebuild.Rebuild() if forget else memory_rebuild.preview(session, chosen)
     file = str(plan.change.path) if plan.change else None
     writes = [{"tool": call.tool, "summary": mask(" | ".join(strings_in(call.arguments)))} for call in plan.writes]
-    lines = ["Delete healthd's record of earlier writes."] * forget + [f"Salvage {file}."] * bool(file)
+    lines = ["Delete healthd's record of earlier writes. This cannot be undone."] * forget + [
+        f"Salvage {file}."
+    ] * bool(file)
     lines += [f"  Beyond saving: {line}" for line in plan.lost]
     lines += [f"Write back, by {one['tool']}: {one['summary'][:400]}" for one in writes[:_MOST_PREVIEWED]]
     lines += [f"And {len(writes) - _MOST_PREVIEWED:,} more."] * (len(writes) > _MOST_PREVIEWED)
+    lines += ["`healthd undo` does not take back what is written to the server."] * bool(writes)
     for line in () if wants_json() else lines or ["The server has all that healthd knows of."]:
         say(printable(line))
     may_ask = can_ask() and not wants_json()

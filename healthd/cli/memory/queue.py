@@ -11,7 +11,7 @@ from healthd.redact import printable
 @click.group("queue")
 @place_options
 def queue() -> None:
-    """Inspect the writes that wait, were held back, or may be stored twice.
+    """Inspect the writes that wait, were held back, or are in doubt.
 
     \b
     Examples:
@@ -74,7 +74,7 @@ def _retry(ids: tuple[str, ...], to: str, server: str) -> int:
 @server_option
 @common_options
 def _drop(ids: tuple[str, ...], everything: bool, server: str) -> None:
-    """Give up writes for good.
+    """Give up writes for good. This cannot be undone.
 
     \b
     Examples:

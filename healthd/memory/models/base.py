@@ -1,5 +1,6 @@
 """The contract of a model."""
 
+import json
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, Self
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 
 MALFORMED = (KeyError, TypeError, AttributeError)
 """What a model raises over arguments that the server will refuse too."""
+_FRONT_MATTER = re.compile(r"\A\s*---\n.*?\n---\n", re.DOTALL)
 
 
 class Model(Protocol):
@@ -51,6 +53,20 @@ class Model(Protocol):
 
     def missing(self, session: "Session", most: int | None = None) -> list[Call] | None:
         """The writes that would bring back what the server lacks, of the latest `most`. None if it cannot tell."""
+
+
+def text_in(dialect: Dialect, call: Call) -> str:
+    text = dialect.arguments(call).get(dialect.tool(call.tool).text)
+    return text if isinstance(text, str) else json.dumps(call.arguments, ensure_ascii=False)
+
+
+def lines_in(text: str) -> list[str]:
+    return [line.strip() for line in _FRONT_MATTER.sub("", text).splitlines() if line.strip()]
+
+
+def can_meet(one: dict[str, str], other: dict[str, str]) -> bool:
+    """Whether two scopes may be the same store. What one leaves out has a default, which only the server knows."""
+    return all(one[key].casefold() == other[key].casefold() for key in one.keys() & other.keys())
 
 
 def matches(query: object, text: str) -> bool:

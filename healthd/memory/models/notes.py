@@ -1,4 +1,4 @@
-"""Memory as a list of texts, which the server knows by ids or by titles."""
+"""Memory as a list of texts, which the server knows by ids."""
 
 import contextlib
 import json
@@ -9,13 +9,11 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 from fallbacks.values import strings_in
 from healthd.memory.dialect import Call, Dialect, Hit
-from healthd.memory.models.base import matches
+from healthd.memory.models.base import can_meet, lines_in, matches, text_in
 from healthd.memory.profiles import Json, Kind
 
 if TYPE_CHECKING:
     from healthd.memory.session import Session
-
-_FRONT_MATTER = re.compile(r"\A\s*---\n.*?\n---\n", re.DOTALL)
 
 
 class _Note(NamedTuple):
@@ -30,7 +28,6 @@ class Notes:
         self._dialect = dialect
         self._notes: dict[str, _Note] = {}
         self._by_name: dict[str, str] = {}
-        self._has_titles = "fetch" in dialect.profile.calls
 
     def __len__(self) -> int:
         return len(self._notes)
@@ -40,13 +37,13 @@ class Notes:
 
     def apply(self, call: Call, facts: Json) -> None:
         kind, tool = self._dialect.kind(call), self._dialect.tool(call.tool)
-        text, targets = self._text(call), self._targets(call)
+        text, targets = text_in(self._dialect, call), self._targets(call)
         if kind is Kind.WIPE:
             self._notes, self._by_name = {}, {}
             return
         if kind in (Kind.READ, Kind.DIRECT) or (kind is Kind.OVERWRITE and tool.target and not tool.text):
             return
-        names = frozenset([*map(self._name, facts.get("ids", ())), *targets])
+        names = frozenset([*facts.get("ids", ()), *targets])
         keys = self._keys(targets) if tool.target or kind is not Kind.ADD else []
         if tool.adds_if and keys:
             old = self._notes[keys[0]]
@@ -62,10 +59,10 @@ class Notes:
 
     def observe(self, call: Call, reply: Json) -> None:
         for hit in self._dialect.hits(reply):
-            for name in [self._name(hit.id)] if hit.id else self._targets(call) if self._has_titles else ():
-                for key in self._keys([name]):
+            if hit.id:
+                for key in self._keys([hit.id]):
                     del self._notes[key]
-                self._put(_Note(hit.text, frozenset([name]), ()))
+                self._put(_Note(hit.text, frozenset([hit.id]), ()))
 
     def load(self, file: Path) -> None:
         """The files of such servers are theirs alone to read."""
@@ -78,10 +75,13 @@ class Notes:
         tool = self._dialect.tool(call.tool)
         if tool.target:
             return self._part({key: self._notes[key] for key in self._keys(self._targets(call))})
-        asked = call.arguments.get(tool.query) or " ".join(() if tool.query else strings_in(call.arguments))
+        arguments, scope = self._dialect.arguments(call), self._dialect.scope(call)
+        others = [value for key, value in arguments.items() if key not in (*scope, self._dialect.profile.scope_in)]
+        asked = arguments.get(tool.query) or " ".join(() if tool.query else strings_in(others))
         described = (
             (key, note, [note.text, *strings_in([c.arguments for c in note.calls])])
             for key, note in self._notes.items()
+            if not (scope and note.calls) or can_meet(scope, self._dialect.scope(note.calls[0]))
         )
         return self._part({key: note for key, note, texts in described if matches(asked, "\n".join(texts))})
 
@@ -90,88 +90,75 @@ class Notes:
 
     def known_of(self, call: Call) -> list[str] | None:
         keys = self._keys(self._targets(call))
-        return [line for key in keys for line in _lines(self._notes[key].text)] if keys else None
+        return [line for key in keys for line in lines_in(self._notes[key].text)] if keys else None
 
     def objection(self, session: "Session", call: Call, known: list[str] | None, since: float) -> str:
         for hit in self._present(session, call):
             if (changed := _time_of(hit.changed_at)) is not None and changed > since:
                 return "its target has changed since"
-            if known is None and self._has_titles:
-                return "healthd has never seen its target, so it cannot tell whether that has changed since"
-            if known is not None and (changed is None or self._has_titles) and set(_lines(hit.text)) - set(known):
+            if known is not None and changed is None and set(lines_in(hit.text)) - set(known):
                 return f"its target has changed since, and now reads: {hit.text[:200]}"
         return ""
 
     def facts_before(self, session: "Session", call: Call) -> Json:
         """A note whose id never came by is known by its text alone, and a rebuild must not bring it back."""
         targets = self._targets(call)
-        if self._has_titles or len(self._keys(targets)) == len(targets) or all(n.names for n in self._notes.values()):
+        if len(self._keys(targets)) == len(targets) or all(note.names for note in self._notes.values()):
             return {}
         return {"replaced": [hit.text for hit in self._present(session, call)]}
 
     def has_landed(self, session: "Session", call: Call) -> bool:
-        text = self._text(call)
-        if self._has_titles:
-            return any(set(_lines(text)) <= set(_lines(hit.text)) for hit in self._present(session, call))
-        looks = (session.look_up(purpose, text) or () for purpose in ("find", "list", "search"))
+        text = text_in(self._dialect, call)
+        looks = (session.look_up(purpose, text, call) or () for purpose in ("find", "list", "search"))
         return any(_is(text, hit) for hits in looks for hit in hits)
 
     def missing(self, session: "Session", most: int | None = None) -> list[Call] | None:
         notes = [note for note in self._notes.values() if note.calls][-(most or 0) :]
-        listing = None if self._has_titles or "find" in self._dialect.profile.calls else session.look_up("list")
-        ids, texts = {self._name(hit.id) for hit in listing or ()}, {hit.text.strip() for hit in listing or ()}
+        can_find = "find" in self._dialect.profile.calls
+        listing = None if can_find else session.look_up("list")
+        ids, texts = {hit.id for hit in listing or ()}, {hit.text.strip() for hit in listing or ()}
         lost: list[Call] = []
         for note in notes:
+            write = note.calls[0]
             if note.text.strip() in texts or note.names & ids:
                 continue
-            # A listing may be only a first page.
-            hits = self._ask_for(session, note) if listing != [] else []
+            if can_find and not self._dialect.tool(write.tool).text:
+                # The server made its text, so only an empty store shows that it is gone.
+                lost += note.calls if session.look_up("probe", "", write) == [] else ()
+                continue
+            # A listing may be only a first page, and is of the default store.
+            is_empty = listing == [] and not self._dialect.scope(write)
+            hits = [] if is_empty else session.look_up("find" if can_find else "search", note.text, write)
             if hits is None and listing is None:
                 return None
-            if not any(self._has_titles or _is(note.text, hit) or hit.id in note.names for hit in hits or ()):
+            if not any(_is(note.text, hit) or hit.id in note.names for hit in hits or ()):
                 lost += note.calls
         return lost
 
-    def _ask_for(self, session: "Session", note: _Note) -> list[Hit] | None:
-        if self._has_titles:
-            return self._present(session, note.calls[0])
-        return session.look_up("find" if "find" in self._dialect.profile.calls else "search", note.text)
-
     def _present(self, session: "Session", call: Call) -> list[Hit]:
-        argument = self._dialect.tool(call.tool).target
-        if self._has_titles:
-            return session.look_up("fetch", str(call.arguments.get(argument, ""))) or []
-        targets = self._targets(call)
-        hits = session.look_up("list") if "find" not in self._dialect.profile.calls else None
-        return [hit for hit in hits or () if hit.id and self._name(hit.id) in targets]
-
-    def _text(self, call: Call) -> str:
-        text = call.arguments.get(self._dialect.tool(call.tool).text)
-        return text if isinstance(text, str) else json.dumps(call.arguments, ensure_ascii=False)
+        targets, calls = self._targets(call), self._dialect.profile.calls
+        if self._dialect.call_to("get"):
+            return [hit for target in targets for hit in session.look_up("get", target) or ()]
+        hits = None if "find" in calls else session.look_up("list", "", call)
+        return [hit for hit in hits or () if hit.id in targets]
 
     def _targets(self, call: Call) -> list[str]:
         """With no profile to name the argument, any but the text may say what is meant."""
         tool = self._dialect.tool(call.tool)
         if tool.target:
-            named = call.arguments.get(tool.target)
+            named = self._dialect.arguments(call).get(tool.target)
         else:
             is_all_text = tool.kind is Kind.ADD and len(call.arguments) == 1
             named = [v for key, v in call.arguments.items() if re.search(r"(?i)(ids?|key|name|title)$", key)]
             named = [] if is_all_text else named or (list(call.arguments.values()) if tool.kind is Kind.DELETE else [])
-        return [self._name(one) for one in strings_in(json.loads(json.dumps(named), parse_int=str))]
-
-    def _name(self, name: str) -> str:
-        """A title and its permalink are one name."""
-        return (
-            re.sub(r"[\W_]+", "-", name.rpartition("/")[2].removesuffix(".md").casefold()) if self._has_titles else name
-        )
+        return list(filter(None, strings_in(json.loads(json.dumps(named), parse_int=str))))
 
     def _keys(self, names: list[str]) -> list[str]:
         keys = (self._by_name.get(name, name) for name in names)
         return list(dict.fromkeys(key for key in keys if key in self._notes))
 
     def _put(self, note: _Note) -> None:
-        key = min(note.names) if self._has_titles and note.names else note.text
+        key = note.text
         known = self._notes.get(key)
         self._notes[key] = note._replace(names=note.names | known.names) if known else note
         self._by_name.update(dict.fromkeys(note.names, key))
@@ -184,10 +171,6 @@ class Notes:
 
 def _is(text: str, hit: Hit) -> bool:
     return hit.text.strip() == text.strip() or ("\n" not in text and text.strip() in hit.text.splitlines())
-
-
-def _lines(text: str) -> list[str]:
-    return [line.strip() for line in _FRONT_MATTER.sub("", text).splitlines() if line.strip()]
 
 
 def _time_of(stamp: str) -> float | None:

@@ -2,12 +2,13 @@
 
 import contextlib
 import functools
+import json
 import os
 import signal
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NoReturn
 
 from healthd.memory import doubt
@@ -16,7 +17,7 @@ from healthd.memory.models.base import MALFORMED
 from healthd.memory.profiles import Json, Kind
 from healthd.memory.proxy.agent import Agent
 from healthd.memory.proxy.site import Site
-from healthd.memory.proxy.stand_in import LISTS, OPENINGS, StandIn, call_in, with_note
+from healthd.memory.proxy.stand_in import LISTS, OPENINGS, StandIn, call_in
 from healthd.memory.proxy.upstream import SAFE_MODE, Upstream
 from healthd.memory.proxy.writes import Writes
 from healthd.memory.session import Session, failure
@@ -42,6 +43,9 @@ class _Open:
     sent_on: Connection | None = None
     call: Call | None = None
     extensions: int = 0
+    asked_at: float = field(default_factory=time.time)
+    overtaken: list[Json] = field(default_factory=list)
+    """The earlier writes that still waited when this read was sent."""
 
 
 class Proxy:
@@ -170,6 +174,8 @@ class Proxy:
             if session is None or entry.sent_on is session.connection or entry.request["id"] not in self._open:
                 return
             entry.sent_on = session.connection
+        if entry.call and len(self._site.folder.queue):
+            entry.overtaken = self._site.waiting_at(entry.asked_at)
         session.connection.send(entry.request, entry.line)
 
     def _answer_alone(self, entry: _Open, why: str) -> None:
@@ -184,7 +190,7 @@ class Proxy:
                 _aside(self._learn_tools)
             self._agent.send(message, line)
         elif entry := self._open.get(message.get("id")):
-            if entry.call and (len(line) < _CHECKED_LENGTH or len(self._site.folder.queue)):
+            if entry.call and (len(line) < _CHECKED_LENGTH or entry.overtaken):
                 self._judge(entry, entry.call, message, line)
             else:
                 self._pass_on(entry, message, line)
@@ -195,20 +201,23 @@ class Proxy:
         is_empty = verdict is Verdict.DONE and not site.dialect.hits(reply)
         if session and (verdict in (Verdict.RETRY, Verdict.UNCLEAR) or (is_empty and site.folder.record_file.exists())):
             _aside(lambda: self._look_into(session, entry, call, reply, verdict))
-        elif len(site.folder.queue) and (waiting := len(site.folder.backlog())):
-            note = f"healthd: this answer is partial. {waiting:,} queued writes have not reached the server yet."
-            self._pass_on(entry, with_note(reply, note, "partial"), b"")
+        elif entry.overtaken:
+            _aside(lambda: self._pass_on(entry, reply, b"", self._with_queued(entry, call, reply)))
         else:
             self._pass_on(entry, reply, line)
 
     def _look_into(self, session: Session, entry: _Open, call: Call, reply: Json, verdict: Verdict) -> None:
+        amended = None
         try:
             if verdict is not Verdict.DONE:
                 # The call may be what is wrong, and then the agent should hear the server's own words.
                 if session.probe() is None and verdict is Verdict.RETRY:
                     raise failure(reply)
+            elif entry.overtaken:
+                amended = self._with_queued(entry, call, reply)
             elif self._can_doubt(call) and (expected := self._site.recall.delivered_for(call)):
-                reply = with_note(reply, str(doubt.look_into(session, call, expected)), "doubtful")
+                note = str(doubt.look_into(session, call, expected))
+                amended = self._stand_in.amended(call, reply, note, "doubtful")
                 self._site.folder.note(health={})
                 self._site.tell_daemon()
         except Outage as outage:
@@ -217,16 +226,29 @@ class Proxy:
             return
         except MALFORMED:
             pass
-        self._pass_on(entry, reply, b"")
+        self._pass_on(entry, reply, b"", amended)
+
+    def _with_queued(self, entry: _Open, call: Call, reply: Json) -> Json:
+        count, recall, merged = len(entry.overtaken), self._site.recall, None
+        waiting = "1 queued write has" if count == 1 else f"{count:,} queued writes have"
+        note = f"healthd: this answer is partial, because {waiting} not reached the server yet."
+        with contextlib.suppress(*MALFORMED):
+            if recall.dialect.profile.model == "graph":
+                merged = recall.as_if_delivered(call, reply, entry.overtaken)
+            if merged is not None:
+                note += " What is queued has been worked in."
+            elif any((found := recall.queued_for(call, entry.overtaken)).values()):
+                note += f" In the queue, this matches: {json.dumps(found, ensure_ascii=False)}"
+        return self._stand_in.amended(call, reply, note, "partial", merged)
 
     def _can_doubt(self, call: Call) -> bool:
         dialect = self._site.dialect
         known = (dialect.call_to(purpose, "") for purpose in ("search", "list"))
         return call.tool in dialect.profile.tools or any(one and one.tool == call.tool for one in known)
 
-    def _pass_on(self, entry: _Open, reply: Json, line: bytes) -> None:
+    def _pass_on(self, entry: _Open, reply: Json, line: bytes, amended: Json | None = None) -> None:
         if self._open.pop(entry.request["id"], None):
-            self._agent.send(reply, line)
+            self._agent.send(amended or reply, line)
             if entry.call:
                 self._site.seen.append((entry.call, reply))
             elif entry.request["method"] in LISTS and not params_of(entry.request).get("cursor"):

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import re
+from collections.abc import Callable
 from typing import Any
 
 from healthd.memory.profiles import Json
@@ -19,19 +20,31 @@ _FORMATS = {
 _AFFIRMS = re.compile(r"(?i)success|ok|queued|partial|accepted")
 
 
-def fitting(schema: Json, known: Json, text: str) -> Json | None:
-    """As much of `known` as fits, with `text` for the strings that are required. None if nothing does."""
+def checker(schema: Json) -> Callable[[Any], bool]:
+    """Nothing satisfies a schema that cannot be read."""
     from jsonschema import Draft202012Validator, validators
     from referencing import Registry
 
     # With a registry of its own, the validator fetches no remote reference.
     validator = validators.validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+
+    def is_valid(value: Any) -> bool:
+        with contextlib.suppress(Exception):
+            return bool(validator.is_valid(value))
+        return False
+
+    return is_valid
+
+
+def fitting(schema: Json, known: Json, text: str) -> Json | None:
+    """As much of `known` as fits, with `text` for the strings that are required. None if nothing does."""
+    is_valid = checker(schema)
     with contextlib.suppress(Exception):
-        least = _least(schema, schema, text, "", 0)
+        data = least(schema, schema, text)
         for key, value in known.items():
-            if validator.is_valid(richer := {**least, key: value}):
-                least = richer
-        return least if validator.is_valid(least) else None
+            if is_valid(richer := {**data, key: value}):
+                data = richer
+        return data if is_valid(data) else None
     return None
 
 
@@ -43,10 +56,10 @@ def schema_of(model: Any) -> Json:
     return {"type": "array", "items": schema_of(model[0])} if isinstance(model, list) else {"type": "string"}
 
 
-def _least(schema: Any, root: Json, text: str, name: str, depth: int) -> Any:
+def least(schema: Any, root: Json, text: str, name: str = "", depth: int = 0) -> Any:
     if not isinstance(schema, dict) or depth > _DEEPEST:
         return None
-    schema = _flat(schema, root)
+    schema = flat(schema, root)
     if "const" in schema or schema.get("enum"):
         choices = schema.get("enum") or [schema["const"]]
         return next((one for word in ("queued", "pending", "accepted") for one in choices if one == word), choices[0])
@@ -55,12 +68,12 @@ def _least(schema: Any, root: Json, text: str, name: str, depth: int) -> Any:
         case "object":
             properties = schema.get("properties", {})
             return {
-                key: _least(properties.get(key, {}), root, text, key, depth + 1) for key in schema.get("required", ())
+                key: least(properties.get(key, {}), root, text, key, depth + 1) for key in schema.get("required", ())
             }
         case "array":
             leading = schema.get("prefixItems", [])
             items = [*leading, *[schema.get("items", {})] * (schema.get("minItems", 0) - len(leading))]
-            return [_least(item, root, text, name, depth + 1) for item in items]
+            return [least(item, root, text, name, depth + 1) for item in items]
         case "integer" | "number":
             low = schema["exclusiveMinimum"] + 1 if "exclusiveMinimum" in schema else schema.get("minimum", 0)
             return min(math.ceil(low), schema.get("maximum", math.inf))
@@ -71,19 +84,22 @@ def _least(schema: Any, root: Json, text: str, name: str, depth: int) -> Any:
     return None
 
 
-def _flat(schema: Json, root: Json) -> Json:
-    """With references followed, and the first of any alternatives chosen."""
-    parts = [*schema.get("allOf", ()), *(schema.get("anyOf") or schema.get("oneOf") or [])[:1]]
+def flat(schema: Any, root: Json) -> Json:
+    """With references followed, and one of any alternatives chosen: a plain text if there is one, which can explain."""
+    if not isinstance(schema, dict):
+        return {}
+    choices = sorted(schema.get("anyOf") or schema.get("oneOf") or [], key=lambda one: one != {"type": "string"})
+    parts = [*schema.get("allOf", ()), *choices[:1]]
     if str(schema.get("$ref")).startswith("#/"):
         target = root
         for key in schema["$ref"].split("/")[1:]:
             target = target[key]
         parts.append(target)
-    for part in (_flat(part, root) for part in parts):
+    for part in (flat(part, root) for part in parts):
         properties = {**part.get("properties", {}), **schema.get("properties", {})}
         required = [*part.get("required", ()), *schema.get("required", ())]
         schema = {**part, **schema, **({"properties": properties, "required": required} if properties else {})}
-    return schema
+    return dict(schema)
 
 
 def _string(schema: Json, text: str) -> str:

@@ -73,6 +73,11 @@ class Site:
                 self._safe[workspace] = changed if is_settled else 0, is_safe
         return is_safe
 
+    def waiting_at(self, moment: float) -> list[Json]:
+        """The writes that a read made at `moment` should see: this agent's own, and all that were acknowledged."""
+        earlier = [item for item in self.folder.queue.waiting() if item.at <= moment]
+        return [one.body for one in earlier if one.body.get("owner") == self.token or not self.folder.is_attended(one)]
+
     def tell_daemon(self) -> None:
         Board(self._home).poke(self.root)
 

@@ -1,12 +1,12 @@
 """The answers that the proxy gives by itself while the server is away."""
 
-import contextlib
 import json
 
 from healthd import __version__
 from healthd.memory.dialect import Call
 from healthd.memory.models.base import MALFORMED
 from healthd.memory.profiles import Json
+from healthd.memory.proxy.notices import says, with_notice
 from healthd.memory.proxy.shapes import fitting, schema_of
 from healthd.memory.proxy.site import Site
 from healthd.memory.wire.base import error_reply, params_of, stateless_version
@@ -48,25 +48,51 @@ class StandIn:
     def queued(self, request: Json, why: str) -> Json:
         note = f"Queued by healthd, because {mask(why)}. The write is safe on disk and will be delivered in order."
         call, note = call_in(request), f"{note} Do not send it again."
-        listed = self._site.dialect.listed.get(call.tool, {}).get("outputSchema") or {}
-        echoed = {key: value for key, value in call.arguments.items() if key in listed.get("properties", ())}
-        return self._result(request, [note], {**echoed, "queued": True}, note, "queued")
+        result = _marked({"content": [], "isError": False}, note, "queued")
+        if schema := self._schema(call):
+            echoed = {key: value for key, value in call.arguments.items() if key in schema.get("properties", ())}
+            if (data := fitting(schema, {**echoed, "queued": True}, note)) is None:
+                # Only an error may come without it, and then the text still gets through.
+                return reply_to(request, {**result, "isError": True})
+            result["structuredContent"] = data if says(data, note) else with_notice(schema, data, note) or data
+        return reply_to(request, result)
+
+    def amended(self, call: Call, reply: Json, note: str, mark: str, data: Json | None = None) -> Json:
+        """The server's reply with a note, and with `data` in the place of its own."""
+        result = reply.get("result")
+        if not isinstance(result, dict) or not isinstance(result.get("content"), list):
+            return reply
+        if data is not None:
+            result = {**result, "content": [_text(json.dumps(data, ensure_ascii=False))]}
+        if isinstance(structured := result.get("structuredContent"), dict):
+            result = _structured(result, with_notice(self._schema(call), data or structured, note))
+        return {**reply, "result": _marked(result, note, mark)}
 
     def _read(self, request: Json, why: str) -> Json:
-        note = f"healthd: this answer is partial, because {mask(why)}. It holds only the writes that healthd saw."
-        with contextlib.suppress(*MALFORMED):
-            data = {**self._site.recall.expected().answer(call_in(request)), "partial": True}
-            text = json.dumps({**data, "note": note}, ensure_ascii=False)
-            return self._result(request, [text, note], data, text, "partial")
-        return refusal(request, f"The arguments are not what the tool takes. {_away(why)}")
+        call, note = call_in(request), f"healthd: this answer is partial, because {mask(why)}."
+        try:
+            found = self._site.recall.expected().answer(call)
+        except MALFORMED:
+            return refusal(request, f"The arguments are not what the tool takes. {_away(why)}")
+        if not any(found.values()):
+            note += " None of the writes that healthd saw matches, but the server may well hold more. Ask again later."
+            return reply_to(request, _marked({"content": [], "isError": True}, note, "partial"))
+        note += " It holds only the writes that healthd saw."
+        text = json.dumps({**found, "partial": True, "note": note}, ensure_ascii=False)
+        result = {"content": [_text(text)], "isError": False}
+        if schema := self._schema(call):
+            data = fitting(schema, {**found, "partial": True}, text)
+            if data is not None and not says(data, text):
+                has_hits = all(data.get(key) == hits for key, hits in found.items())
+                data = with_notice(
+                    schema, data, note if has_hits else f"{note} {json.dumps(found, ensure_ascii=False)}"
+                )
+            result = _structured(result, data)
+        return reply_to(request, _marked(result, note, "partial"))
 
-    def _result(self, request: Json, texts: list[str], known: Json, text: str, mark: str) -> Json:
-        result: Json = {"content": [{"type": "text", "text": one} for one in texts], "_meta": {f"healthd/{mark}": True}}
-        if schema := self._site.dialect.listed.get(call_in(request).tool, {}).get("outputSchema"):
-            structured = fitting(schema, known, text)
-            # Only an error may come without it, and then the text still gets through.
-            result.update({"isError": True} if structured is None else {"structuredContent": structured})
-        return reply_to(request, {"isError": False, **result})
+    def _schema(self, call: Call) -> Json:
+        schema = self._site.dialect.listed.get(call.tool, {}).get("outputSchema")
+        return schema if isinstance(schema, dict) else {}
 
     def _tools(self) -> list[Json]:
         dialect = self._site.dialect
@@ -95,12 +121,19 @@ def refusal(request: Json, text: str) -> Json:
     return reply_to(request, {"content": [{"type": "text", "text": mask(text)}], "isError": True})
 
 
-def with_note(reply: Json, note: str, mark: str) -> Json:
-    result = reply.get("result")
-    if not isinstance(result, dict) or not isinstance(result.get("content"), list):
-        return reply
-    content, meta = [*result["content"], {"type": "text", "text": note}], result.get("_meta") or {}
-    return {**reply, "result": {**result, "content": content, "_meta": {**meta, f"healthd/{mark}": True}}}
+def _text(text: str) -> Json:
+    return {"type": "text", "text": text}
+
+
+def _marked(result: Json, note: str, mark: str) -> Json:
+    meta = {**(result.get("_meta") or {}), f"healthd/{mark}": True}
+    return {**result, "content": [*result["content"], _text(note)], "_meta": meta}
+
+
+def _structured(result: Json, data: Json | None) -> Json:
+    """Where the schema leaves no room for the notice, only an error's text reaches the model."""
+    rest = {key: value for key, value in result.items() if key != "structuredContent"}
+    return {**rest, "isError": True} if data is None else {**rest, "structuredContent": data}
 
 
 def _away(why: str) -> str:

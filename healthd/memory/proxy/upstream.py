@@ -183,7 +183,7 @@ class Upstream:
     def _send_unqueued(self, replayer: Replayer, request: Json) -> None:
         try:
             reply = replayer.send_now(call_in(request), params_of(request))
-            if self._site.dialect.verdict(reply) is Verdict.RETRY:
+            if self._site.dialect.verdict(reply, call_in(request)) is Verdict.RETRY:
                 # Such a failure can arrive as a success.
                 reply = refusal(request, f"Not carried out, and not queued: {failure(reply)}.")
             self._downstream.reply({**reply, "id": request["id"]})

@@ -11,6 +11,7 @@ from healthd.errors import describe
 from healthd.memory.models.base import MALFORMED
 from healthd.memory.profiles import Json, Kind
 from healthd.memory.proxy.agent import Agent
+from healthd.memory.proxy.notices import LABEL, holds_notice
 from healthd.memory.proxy.site import Site
 from healthd.memory.proxy.stand_in import StandIn, call_in, refusal
 from healthd.memory.replay import DESTRUCTIVE, Audience
@@ -46,6 +47,10 @@ class Writes(Audience):
         kind = site.dialect.kind(call)
         if kind in (Kind.WIPE, Kind.DIRECT):
             self.unqueued.append(_Ticket(request, time.monotonic() + patience))
+            return
+        if kind is not Kind.DELETE and holds_notice(call.arguments):
+            text = f"Nothing was stored. An item that begins with {LABEL} is no memory: send the call again without it."
+            self._agent.send(refusal(request, text))
             return
         body: Json = {"tool": call.tool, "arguments": call.arguments, "workspace": str(site.root)}
         if why_away:

@@ -30,7 +30,7 @@ HELD = Code(
     "memory.held",
     "memory",
     Severity.WARNING,
-    "Queued writes were set aside: the server refused them, or their target had changed.",
+    "Queued writes were set aside: the server refused them or did not confirm them, or their target had changed.",
     "The agent takes them for done, and they are not.",
     "See `healthd memory queue list`, then `retry` or `drop` them.",
 )
@@ -38,8 +38,8 @@ FLAGGED = Code(
     "memory.flagged",
     "memory",
     Severity.INFO,
-    "Writes were delivered, but may be stored twice.",
-    "A search may show them twice.",
+    "Writes were sent, but may be stored twice, or got a reply that does not confirm them.",
+    "A search may show them twice, or not at all.",
     "See `healthd memory queue list`. `healthd memory queue drop` clears the flag.",
 )
 EMPTIED = Code(
