@@ -44,7 +44,7 @@ class Bridge:
             try:
                 self._post(message)
             except urllib.error.HTTPError as error:
-                if error.code == 404 and self._headers.pop("Mcp-Session-Id", None):
+                if error.code == 404 and self._headers.pop("Mcp-Session-Id", ""):
                     # The session has expired.
                     self._post(self._hello, tells=False)
                     self._post({"jsonrpc": "2.0", "method": "notifications/initialized"})
