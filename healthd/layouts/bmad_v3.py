@@ -52,6 +52,8 @@ class _Agent:
     """Its heading starts with `Title:`. In the fork, only a `Name:` line shows that a section is an agent."""
     name: str = ""
     personas: list[str] = field(default_factory=list)
+    is_free_form: bool = False
+    """Its `Persona:` line is not written as BMAD writes it, so no file is made on its word alone."""
     links: list[tuple[str, str]] = field(default_factory=list)
 
     @property
@@ -90,7 +92,10 @@ def _guard_install(survey: Survey, base: Path) -> None:
     for agent in agents:
         paths = [found[1] for name in agent.personas if (found := _resolve(name, "personas", folders))]
         for path in paths or _persona_by_role(agent, present["personas"]):
-            personas[path] = names(*personas.get(path, (path.stem,)), *agent.names)
+            if agent.is_free_form and not survey.has(path):
+                survey.declare(Reference(config, path, "a persona"))
+            else:
+                personas[path] = names(*personas.get(path, (path.stem,)), *agent.names)
     for path, known_as in personas.items():
         survey.guard(path, Role.PERSONA, required=True, named_by=config, names=known_as, traits=_FILE)
     for agent in agents:
@@ -159,6 +164,7 @@ def _read(text: str) -> tuple[dict[str, str], list[_Agent]]:
                 section.name = value
             elif key == "persona":
                 section.personas = _file_names(found[2])
+                section.is_free_form = "`" in line.partition(":")[0]
             if key not in _KINDS:
                 continue
             listing = key

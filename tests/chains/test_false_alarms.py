@@ -49,6 +49,14 @@ def test_v3_no_file_is_made_under_a_name_that_was_not_understood(world, v3, writ
     assert left_alone(world, "--yes") == []
 
 
+def test_v3_a_config_in_a_form_of_its_own_is_read_but_makes_no_file(world, v3):
+    entries = "".join(f"- `Name:` `{name}`\n  `Persona:` `{name}.md` # ours\n" for name in ("unheard-of", "pm"))
+    write(v3.config, f"## Data Resolution:\n\n- `personas:` `bmad-agent/personas/` # here\n\n## Team\n\n{entries}")
+    assert left_alone(world, "--yes") == ["reference.missing"]
+    v3.pm.unlink()
+    assert codes(world.json("diagnose")) == ["persona.missing", "reference.missing"]
+
+
 @pytest.mark.parametrize("folder", ["(project-root)/bmad-agent/", "bmad-agent/", "C:\\work\\bmad-agent\\", ""])
 def test_v3_the_config_is_the_one_that_the_orchestrator_names(world, v3, folder):
     config = v3.config.rename(v3.base / "ide-bmad-orchestrator-cfg.md")
