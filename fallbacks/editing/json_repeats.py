@@ -85,6 +85,10 @@ class _Node:
     members: "list[_Member]" = field(default_factory=list)
     tail: str = ""
     last_comma: bool = False
+    # What a join has found out, so that a key which comes many times costs no more for each.
+    line_break: str | None = None
+    items: set[str] | None = None
+    identity: dict[str, Any] | None = None
 
     def value(self) -> Any:
         if self.text == "{":
@@ -179,16 +183,23 @@ def _are_joinable(first: _Node, later: _Node, key: str) -> bool:
         return False
     if first.text == "[":
         return key not in _COMMAND_LINE
-    ours, theirs = (
-        {one.key: one.node.value() for one in node.members if one.key in _IDENTITY and one.node.text != "{"}
-        for node in (first, later)
-    )
+    ours, theirs = _identity(first), _identity(later)
     return not ours or not theirs or _covers(ours, theirs, key) or _covers(theirs, ours, key)
+
+
+def _identity(node: _Node) -> dict[str, Any]:
+    if node.identity is None:
+        members = (one for one in node.members if one.key in _IDENTITY and one.node.text != "{")
+        node.identity = {one.key: one.node.value() for one in members}
+    return node.identity
 
 
 def _break_before(node: _Node) -> str:
     """What starts a line for a member, if they have lines of their own."""
-    return next((found[0] for one in reversed(node.members) if (found := _LINE_BREAK.search(one.lead))), "")
+    if node.line_break is None:
+        breaks = (_LINE_BREAK.search(one.lead) for one in reversed(node.members))
+        node.line_break = next((found[0] for found in breaks if found), "")
+    return node.line_break
 
 
 class _Joiner:
@@ -245,18 +256,23 @@ class _Joiner:
         comments = [*_comments(first.tail), *comments]
         tail = first.tail[len(first.tail.rstrip()) :]
         if not start and (start := _break_before(later)):
-            tail = later.tail[len(later.tail.rstrip()) :]
+            first.line_break, tail = start, later.tail[len(later.tail.rstrip()) :]
             for member in first.members:
                 member.lead = self._lead(start, _comments(member.lead))
-        present = {canonical(item) for item in first.value()} if first.text == "[" else set()
+        if first.text == "{":
+            first.identity = _identity(first) | _identity(later)
+        elif first.items is None:
+            first.items = set(map(canonical, first.value()))
         for member in later.members:
-            if present and canonical(member.node.value()) in present:
+            if first.items and canonical(member.node.value()) in first.items:
                 comments += _comments_in(_Node("[", [member]))
                 continue
             if comments or not _LINE_BREAK.search(member.lead) or _remark(member.lead):
                 member.lead = self._lead(start or self._space * bool(first.members), comments + _comments(member.lead))
             first.members.append(member)
             comments = []
+        if first.items is not None:
+            first.items.update(map(canonical, later.value()))
         first.tail = self._then(self._lead(start or " ", comments + _comments(later.tail)).rstrip(), tail)
 
     def _lead(self, lead: str, comments: list[str]) -> str:

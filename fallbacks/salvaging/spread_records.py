@@ -32,11 +32,15 @@ def on_one_line(record: str) -> str:
 def pieces_of(text: str, *, is_array: bool) -> Iterator[Piece]:
     """The records, and the damaged stretches between them. An array that never ends has an empty last one."""
     position = text.index("[") + 1 if is_array else 0
+    has_failed = False
     while (between := _BETWEEN.match(text, position)) and (position := between.end()) < len(text):
         if is_array and text[position] == "]":
             is_array, position = False, position + 1
             continue
-        end = _end_of_record(text, position, is_item=is_array)
+        # The parser counts the lines before each fault, so it is not shown all the text at each of many.
+        start, stop = (position, _next_record(text, position) + 1) if has_failed else (0, len(text))
+        end = _end_of_record(text[start:stop], position - start, is_item=is_array)
+        end, has_failed = end and start + end, has_failed or end is None
         piece = Piece(position, end or _next_record(text, position), end is not None)
         yield piece
         position = piece.end

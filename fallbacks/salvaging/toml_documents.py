@@ -273,7 +273,11 @@ class _Reader:
 
     def _swallowed(self, start: int, end: int, *, is_named: bool) -> Swallowed | None:
         """The rest of a value that is named goes without saying."""
-        keys = tuple(one[2] or one[3] for one in _STATEMENT.finditer(self._text, start, end))
+        # A line of Base64 in a long string may end in `=`, and is no key to be shown.
+        found = _STATEMENT.finditer(self._text, start, end)
+        keys = tuple(
+            one[2] or one[3] for one in found if one[2] or self._text[one.end() : one.end() + 1] not in "=\r\n"
+        )
         trivia = _TRIVIA.match(self._text, start, end)
         is_blank = trivia is None or trivia.end() >= end
         return Swallowed(start, end, keys) if keys or not (is_named or is_blank) else None

@@ -12,10 +12,15 @@ _LINE = re.compile(
     rf"(?:(?P<key>{_KEY}):(?P<gap>{_BLANK}++|(?=\s|\Z)))?(?P<value>[^\r\n]*+)(?P<end>(?s:.*))"
 )
 _PROPERTIES = rf"(?>(?:[&!][^\s{LOOK_ALIKES}]*+{_BLANK}*+)*)"
+_NAME = re.compile(r"[a-z_$][\w./-]*+|[A-Z][A-Z0-9]*+_\w++", re.ASCII)
 _NO_VALUE = re.compile(rf"{_PROPERTIES}(?:#.*)?")
 # A value that shows where it ends, so that the blanks after it are none of its text.
 _CLOSED = re.compile(rf"""({YAML_QUOTED}|[\[{{].*[\]}}]|[|>][\d+-]{{0,2}}|\*[\w-]++)({_BLANK}++)(#.*)?""")
-_STRING_OR_BLANKS = re.compile(rf"{YAML_QUOTED}|(?<=[\[{{,:])({_BLANK}++)|({_BLANK}++)(?=[\]}}])")
+_STRING_OR_BLANKS = re.compile(
+    rf"""{YAML_QUOTED}|".*|(?<= )#.*|(?<=[\[{{,:])({_BLANK}++)|({_BLANK}++)(?=[\]}}])|{_BLANK}++"""
+)
+_BEFORE_COMMENT = re.compile(rf"(?<!{_BLANK}){_BLANK}++(?=#(?:{_BLANK}|\Z))|(?<= )#.*")
+_OPENS_TEXT = re.compile(rf"""{_PROPERTIES}(?:[|>]|(?!{YAML_QUOTED})["'])""")
 
 
 def with_real_spaces(text: str, wide: int) -> tuple[str, list[int]]:
@@ -28,20 +33,22 @@ def with_real_spaces(text: str, wide: int) -> tuple[str, list[int]]:
     """The column of the key or dash whose value may go on."""
     margin: int | None = None
     """The indentation of that value's lines."""
+    is_text = False
+    """Whether a `#` in that value's lines starts no comment."""
     for number, (line, part) in enumerate(zip(lines, parts, strict=True)):
         assert part is not None
         indent = with_plain_spaces(part["indent"].replace("\u3000", " " * wide))
         rest = line[part.end("indent") :]
         if not rest.strip("\r\n"):
             lines[number] = line if margin and line.startswith(" " * margin) else indent + rest
-        elif owner is not None and len(indent) > owner:
+        elif owner is not None and len(indent) > owner and (is_text or rest[0] != "#"):
             real = len(line) - len(line.lstrip(" "))
             margin = margin or (real if real > owner else len(indent))
             # Past the margin, blanks are the value's own.
             lines[number] = line if real >= margin else indent[:margin] + _past(part["indent"], margin, wide) + rest
         else:
             lines[number], owner = _member(part, indent, keys, following="".join(lines[number + 1 : number + 2]))
-            margin = None
+            margin, is_text = None, bool(_OPENS_TEXT.match(part["value"]))
         changed += [offset] * (lines[number] != line)
         offset += len(line)
     return "".join(lines), changed
@@ -60,7 +67,14 @@ def _member(part: re.Match[str], indent: str, keys: set[str], following: str) ->
     dashes = re.sub(f"{_BLANK}+", lambda one: with_plain_spaces(one[0]) or " ", part["dashes"])
     key, gap, value = part["key"], part["gap"], part["value"]
     column = len(indent + dashes)
-    if key and dashes == part["dashes"] != "" and value and gap[0] != " " and key not in keys:
+    if (
+        key
+        and dashes == part["dashes"] != ""
+        and value
+        and gap[0] != " "
+        and key not in keys
+        and not _NAME.fullmatch(key)
+    ):
         # An item such as `- Note: this` may be a sentence, unless another member follows in its column.
         after = _LINE.fullmatch(following)
         if not (after and after["key"] and len(after["indent"]) == column):
@@ -72,7 +86,9 @@ def _member(part: re.Match[str], indent: str, keys: set[str], following: str) ->
     elif dashes:
         column = len(indent) + dashes.rindex("-")
     value = _with_plain_end(value)
-    if value[:1] in ("[", "{") and "#" not in value:
+    if value[:1] not in "\"'[{#":
+        value = _BEFORE_COMMENT.sub(lambda one: one[0] if "#" in one[0] else with_plain_spaces(one[0]), value, count=1)
+    elif value[:1] in ("[", "{"):
         value = _STRING_OR_BLANKS.sub(lambda one: with_plain_spaces(one[0]) if one.lastindex else one[0], value)
     goes_on = bool(key or dashes) and not _NO_VALUE.fullmatch(value)
     return indent + dashes + head + value + part["end"], column if goes_on else None

@@ -23,7 +23,7 @@ _LONGEST_FIELD = 300
 _SECRET_HINTS = (
     *("token", "secret", "pass", "key", "credential", "auth", "cookie", "bearer", "basic", "://", "sig", "pwd", "dsn"),
     *("_pat", "-pat", "env", "headers", "jwt", "code=", "-u ", "-u=", "--user", "sk-", "k_live", "k_test", "xox"),
-    *("eyj", "ya29"),
+    *("eyj", "ya29", "mysql", "maria", "login", "mongo", "redis-cli", "sqlcmd", "bash("),
 )
 _HARMLESS = ("passed", "keyerror", "venv/", "pyenv/")
 _BETWEEN_WORDS = str.maketrans(dict.fromkeys("/\\.,:;'\"`()[]{}<>=^~", " "))

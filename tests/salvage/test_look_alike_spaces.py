@@ -13,6 +13,8 @@ YAML = (
     '~~~~"on"~:~"x"~# a\xa0note\n'
     "~\n"
     "  - Note:\xa0a sentence\n"
+    "  - run:~make~# a remark\n"
+    "~~~~~~# Deeper\n"
     "notes:~|\n"
     "~~key:\xa0text\n"
     "~~\xa0indented\n"

@@ -77,3 +77,8 @@ def test_history_brings_back_the_neighbours():
 def test_no_mend_gives_another_meaning(text, meant):
     result = salvage(text.encode(), "yaml")
     assert result.lost or result.text == meant
+
+
+def test_a_line_of_a_long_string_is_not_named_as_a_key():
+    result = salvage(b'k = 1\npem = """\nMIIEvQIBADAN\nc2VjcmV0LWtleQ==\n', "toml")
+    assert result.lost == ("pem (line 2: a broken line)",)
