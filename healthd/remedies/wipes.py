@@ -13,6 +13,7 @@ from healthd.model.resource import Resource
 from healthd.remedies.base.accounts import without_accounts
 from healthd.remedies.base.remedy import Remedy
 from healthd.workspace.scope import Scope
+from healthd.workspace.suspects import suspected_wipes
 from healthd.workspace.validity import fault_in
 
 _NAME = "restore-wipe"
@@ -89,7 +90,7 @@ def _template(scope: Scope, resource: Resource, present: bytes) -> list[str]:
         return []
     history = versions.of(resource.path)
     since = next((version.seen_at for version in history if version.good), 0)
-    first = [version for version in history if not version.good and version.seen_at > since][-1:]
+    first = list(suspected_wipes(scope.store, resource, history, since))[-1:]
     as_wiped = [versions.read(version.sha) or b"" for version in first]
     return [line for data in (*as_wiped, present) for line in template_lines(template, data)]
 

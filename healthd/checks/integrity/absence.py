@@ -18,7 +18,8 @@ from healthd.workspace.intent import RenameSearch, deleted_again, is_backup_name
 def judge_absence(case: Case, renames: RenameSearch) -> Finding | None:
     scope, resource = case.scope, case.resource
     intent = _gits_intent(case)
-    new_name = None if intent is Intent.GIT else _new_name(case, renames)
+    is_unlinked = _lost_only_a_link(case)
+    new_name = None if intent is Intent.GIT or is_unlinked else _new_name(case, renames)
     saving = new_name is not None and is_backup_name(new_name)
     if new_name and not saving:
         intent = Intent.RENAMED
@@ -36,16 +37,15 @@ def judge_absence(case: Case, renames: RenameSearch) -> Finding | None:
         predicate = f"was renamed to {scope.show(new_name)}"
     if resource.named_by:
         predicate += f", but {scope.show(resource.named_by)} still names it"
-    patience = OTHER_DAMAGE_PATIENCE if saving or _is_being_relinked(case) else 0
+    # All that a link led to may have been moved.
+    is_adrift = case.state.link is not None and not is_folder(os.path.dirname(os.path.realpath(resource.path)))
+    patience = OTHER_DAMAGE_PATIENCE if saving or is_unlinked or is_adrift else 0
     return case.finding(Damage.MISSING, predicate, intent=intent, patience=patience)
 
 
-def _is_being_relinked(case: Case) -> bool:
-    """Only a link went, to the file or to a folder above it, as between `stow -D` and the next `stow`."""
+def _lost_only_a_link(case: Case) -> bool:
+    """The link went, to the file or to a folder above it, as between `stow -D` and the next `stow`."""
     path, good = case.resource.path, case.good
-    if case.state.link is not None and not is_folder(os.path.dirname(os.path.realpath(path))):
-        # All that it led to has moved.
-        return True
     if good is None:
         return False
     targets = [path.parent / good.link] if good.link else []

@@ -186,7 +186,8 @@ def _is_a_broken_edit(case: Case, finding: Finding) -> bool:
     """It may be the newest work, so the history keeps it in case the file is lost next."""
     if finding.code.kind not in _BROKEN_EDITS or finding.intent or finding.severity is Severity.INFO:
         return False
-    if case.good is None or case.resource.traits.secret or case.resource.traits.busy:
+    traits = case.resource.traits
+    if traits.secret or traits.busy or (case.good is None and not traits.read_by_model):
         return False
     return not is_cut_of(case.state.data, case.good_bytes() or b"") and not _is_half_written(case)
 

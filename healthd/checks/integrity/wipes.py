@@ -18,7 +18,7 @@ from healthd.store import StoreError
 from healthd.store.journal import Entry, State
 from healthd.store.versions import Version
 from healthd.workspace.intent import DAY
-from healthd.workspace.suspects import accepted_suspects
+from healthd.workspace.suspects import suspected_wipes
 from healthd.workspace.validity import fault_in
 
 _SHRINKING = "shrinking"
@@ -52,7 +52,7 @@ def _against_history(case: Case, good: Version) -> str | None:
         _note_shrinking(case, None)
         return None
     since = max(good.seen_at, ours.at if ours else 0)
-    is_open = any(accepted_suspects(store, resource, versions, since))
+    is_open = any(suspected_wipes(store, resource, versions, since))
     traits = resource.traits
     if len(present) >= good.size and not (is_open or traits.key_sections or traits.blank_template):
         return None
@@ -128,7 +128,7 @@ def _our_latest_change(case: Case, good: Version, versions: list[Version]) -> En
     was_wiped = any(not one.good and one.sha == entry.before.fingerprint for one in versions)
     # Nor does the repair of other damage.
     is_of_other_damage = bool(entry.code) and not entry.code.endswith(f".{Damage.WIPED}")
-    if is_of_other_damage and any(accepted_suspects(case.scope.store, case.resource, versions, good.seen_at)):
+    if is_of_other_damage and any(suspected_wipes(case.scope.store, case.resource, versions, good.seen_at)):
         return None
     if is_mend or entry.remedy == "join-keys" or (was_wiped and not entry.code and entry.remedy != "restore"):
         return None

@@ -205,7 +205,7 @@ class FileChain:
             fault = fault_in(self._resource, candidate.data)
         except LimitError as error:
             return f"{candidate.note} is {error}"
-        return fault and f"{candidate.note} {fault.reason}"
+        return None if fault is None or fault.is_read_past else f"{candidate.note} {fault.reason}"
 
 
 def _mode_of(origin: Path | None) -> FileState | None:

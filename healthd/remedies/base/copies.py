@@ -42,17 +42,16 @@ class Copies:
 
     def last_good(self) -> Iterator[Candidate]:
         """The newest version that its owner accepts comes first, even one under suspicion."""
-        if self.good is None:
+        versions, newest = self._scope.store.versions, self._suspect or self.good
+        if newest is None:
             return
-        versions = self._scope.store.versions
-        newest = self._suspect or self.good
         if newest.link is not None and not os.path.lexists(self._path):
             target = self._path.parent / newest.link
             if (state := read_state(target)).kind is Kind.FILE:
                 yield Candidate(state.data, "last_good", target, note=f"the link to {newest.link}")
         if self._suspect and (data := versions.read(self._suspect.sha)) is not None:
-            yield self._signed_out(Candidate(data, "last_good", note="its newest version, which may be a wipe"))
-        if (data := versions.read(self.good.sha)) is not None:
+            yield self._signed_out(Candidate(data, "last_good", note="its newest version, which is under suspicion"))
+        if self.good and (data := versions.read(self.good.sha)) is not None:
             yield self._signed_out(Candidate(data, "last_good", note="the last good copy"))
 
     def newer_in_git(self) -> Iterator[Candidate]:
@@ -116,9 +115,8 @@ class Copies:
 
     @functools.cached_property
     def _suspect(self) -> Version | None:
-        store = self._scope.store
-        history = store.versions.of(self._path)
-        return next(accepted_suspects(store, self._resource, history, self.good.seen_at), None) if self.good else None
+        store, since = self._scope.store, self.good.seen_at if self.good else 0
+        return next(accepted_suspects(store, self._resource, store.versions.of(self._path), since), None)
 
     def _backups(self) -> list[Path]:
         name, stem, suffix = (re.escape(part) for part in (self._path.name, self._path.stem, self._path.suffix))

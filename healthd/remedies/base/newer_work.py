@@ -103,7 +103,7 @@ class NewerWork:
 
     def _is_broken(self, data: bytes) -> bool:
         try:
-            return fault_in(self._resource, data) is not None
+            return (fault := fault_in(self._resource, data)) is not None and not fault.is_read_past
         except LimitError:
             return True
 
