@@ -1,16 +1,18 @@
 """Did a person mean a file to go?"""
 
 import collections
+import contextlib
 import os
 import re
 import time
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from healthd.layouts.base.patterns import NEVER_ENTERED
 from healthd.model.file_state import Kind
-from healthd.probes.files import entries_of
-from healthd.store import Store
+from healthd.probes.files import entries_of, has_content, is_within
+from healthd.store import Store, StoreError
 from healthd.store.journal import State
 from healthd.store.marks import Label, PathMarks
 from healthd.store.versions import Version
@@ -26,6 +28,24 @@ def deleted_again(store: Store, path: Path, marks: PathMarks) -> bool:
         entry.state is State.APPLIED and entry.before.kind == Kind.MISSING and entry.code
         for entry in store.journal.of(path, since)
     )
+
+
+class Link(NamedTuple):
+    path: Path
+    text: str
+    file: Path
+    """Where it led a guarded file."""
+
+
+def former_links(store: Store, scope: Path, version: Version) -> list[Link]:
+    """The links through which a version was reached, its own or a folder's, where the file is still whole."""
+    path = Path(version.path)
+    links = [Link(path, version.link, path.parent / version.link)] if version.link else []
+    with contextlib.suppress(StoreError):
+        for span in reversed(store.folder_links.in_scope(scope)):
+            if span.link and is_within(path, span.path) and (span.until is None or span.until > version.seen_at):
+                links.append(Link(span.path, span.link, span.path.parent / span.link / path.relative_to(span.path)))
+    return [link for link in links if has_content(link.file)]
 
 
 def is_backup_name(path: Path) -> bool:

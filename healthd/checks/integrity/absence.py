@@ -8,17 +8,18 @@ from healthd.checks.integrity.case import Case
 from healthd.model.change import OTHER_DAMAGE_PATIENCE
 from healthd.model.codes.files import Damage
 from healthd.model.finding import Finding, Intent
-from healthd.probes.files import has_content, is_folder, is_within
+from healthd.probes.files import is_folder
 from healthd.probes.git import GitError
 from healthd.store import StoreError
 from healthd.store.marks import Label
-from healthd.workspace.intent import RenameSearch, deleted_again, is_backup_name
+from healthd.workspace.intent import RenameSearch, deleted_again, former_links, is_backup_name
 
 
 def judge_absence(case: Case, renames: RenameSearch) -> Finding | None:
     scope, resource = case.scope, case.resource
     intent = _gits_intent(case)
-    is_unlinked = _lost_only_a_link(case)
+    # As between `stow -D` and the next `stow`.
+    is_unlinked = case.good is not None and bool(former_links(scope.store, scope.key, case.good))
     new_name = None if intent is Intent.GIT or is_unlinked else _new_name(case, renames)
     saving = new_name is not None and is_backup_name(new_name)
     if new_name and not saving:
@@ -41,19 +42,6 @@ def judge_absence(case: Case, renames: RenameSearch) -> Finding | None:
     is_adrift = case.state.link is not None and not is_folder(os.path.dirname(os.path.realpath(resource.path)))
     patience = OTHER_DAMAGE_PATIENCE if saving or is_unlinked or is_adrift else 0
     return case.finding(Damage.MISSING, predicate, intent=intent, patience=patience)
-
-
-def _lost_only_a_link(case: Case) -> bool:
-    """The link went, to the file or to a folder above it, as between `stow -D` and the next `stow`."""
-    path, good = case.resource.path, case.good
-    if good is None:
-        return False
-    targets = [path.parent / good.link] if good.link else []
-    with contextlib.suppress(StoreError):
-        for span in case.scope.store.folder_links.in_scope(case.scope.key):
-            if span.link and is_within(path, span.path) and (span.until is None or span.until > good.seen_at):
-                targets.append(span.path.parent / span.link / path.relative_to(span.path))
-    return any(map(has_content, targets))
 
 
 def _gits_intent(case: Case) -> Intent | None:

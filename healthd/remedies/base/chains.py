@@ -153,9 +153,10 @@ class FileChain:
 
     def _change(self, candidate: Candidate) -> Change:
         path, state, good = self._resource.path, self._state, self._copies.good
-        if candidate.origin and candidate.source in ("parent", "last_good"):
+        if candidate.origin and candidate.source == "last_good" and (removed := self._copies.removed_link):
+            return Change.replace_entry(removed.path, state, FileState(Kind.LINK, link=removed.text))
+        if candidate.origin and candidate.source == "parent":
             link = os.path.relpath(candidate.origin, os.path.realpath(path.parent))
-            link = good.link if candidate.source == "last_good" and good and good.link else link
             return Change.replace_entry(path, state, FileState(Kind.LINK, link=link))
         like = good.as_state() if good else _mode_of(candidate.origin) or self._mode_in_git()
         change = Change.write(path, state, candidate.data, like)

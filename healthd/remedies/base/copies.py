@@ -15,6 +15,7 @@ from healthd.probes.files import is_within, read_state
 from healthd.remedies.base.accounts import without_accounts
 from healthd.remedies.base.newer_work import INDEX_NOTE, NewerWork
 from healthd.store.versions import Version
+from healthd.workspace.intent import Link, former_links
 from healthd.workspace.inventory import is_credentials
 from healthd.workspace.own_backups import newest_first, own_backups
 from healthd.workspace.scope import Scope
@@ -35,20 +36,25 @@ class Copies:
         self._repository = scope.repository_of(resource.path)
         self.good = scope.store.versions.last_good(resource.path)
 
+    @functools.cached_property
+    def removed_link(self) -> Link | None:
+        """The link, to the file or to a folder above it, that is all that went."""
+        newest = self._suspect or self.good
+        links = former_links(self._scope.store, self._scope.key, newest) if newest else []
+        return next((link for link in links if not os.path.lexists(link.path)), None)
+
     def passed_over(self, candidate: Candidate) -> tuple[str, ...]:
         """The newer work that a restore from this candidate leaves out."""
+        if candidate.origin and candidate.source == "last_good":
+            return ()
         backups = self._read(sorted(self._backups(), key=newest_first), "sibling")
         return NewerWork(self._scope, self._resource, candidate).passed_over(backups)
 
     def last_good(self) -> Iterator[Candidate]:
         """The newest version that its owner accepts comes first, even one under suspicion."""
-        versions, newest = self._scope.store.versions, self._suspect or self.good
-        if newest is None:
-            return
-        if newest.link is not None and not os.path.lexists(self._path):
-            target = self._path.parent / newest.link
-            if (state := read_state(target)).kind is Kind.FILE:
-                yield Candidate(state.data, "last_good", target, note=f"the link to {newest.link}")
+        versions = self._scope.store.versions
+        if (link := self.removed_link) and (state := read_state(link.file)).kind is Kind.FILE:
+            yield Candidate(state.data, "last_good", link.file, note=f"the link to {link.text}")
         if self._suspect and (data := versions.read(self._suspect.sha)) is not None:
             yield self._signed_out(Candidate(data, "last_good", note="its newest version, which is under suspicion"))
         if self.good and (data := versions.read(self.good.sha)) is not None:
