@@ -130,9 +130,9 @@ class Repository:
         """A blob by id, or by `revision:path`."""
         return self._run("cat-file", "blob", name, may_fail=True)
 
-    def blob_of(self, data: bytes) -> str | None:
-        """The id under which git has these bytes."""
-        is_sha256 = self._recall("rev-parse", "--show-object-format").strip() == b"sha256"
+    def blob_of(self, data: bytes, like: IndexEntry | None = None) -> str | None:
+        """The id under which git has these bytes. Any entry saves asking git for its hash."""
+        is_sha256 = len(like.oid) == 64 if like else self._recall("rev-parse", "--show-object-format") == b"sha256\n"
         ids = blob_ids(data, "0" * (64 if is_sha256 else 40))
         return next((oid for oid in ids if self._run("cat-file", "-e", oid, may_fail=True) is not None), None)
 

@@ -1,8 +1,9 @@
-"""Is the process that a lock or a session names still there?"""
+"""Which processes run, and is the one that a lock or a session names still there?"""
 
 import contextlib
 import os
 import socket
+import sys
 from collections.abc import Iterator, Mapping
 from enum import Enum
 from pathlib import Path
@@ -24,6 +25,24 @@ class Life(Enum):
 class Verdict(NamedTuple):
     life: Life
     reason: str = ""
+
+
+def command_lines() -> Iterator[tuple[int, list[str]]]:
+    """Of each process, by its id."""
+    if sys.platform != "linux":
+        import psutil
+
+        yield from ((one.pid, one.info["cmdline"] or []) for one in psutil.process_iter(["cmdline"]))
+        return
+    # Every repair waits for this, and psutil takes several times as long.
+    for name in filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc") else ()):
+        try:
+            with open(f"/proc/{name}/cmdline", "rb", buffering=0) as file:
+                line = file.readall()
+        except OSError:
+            continue
+        if line:
+            yield int(name), os.fsdecode(line).removesuffix("\0").split("\0")
 
 
 def owner_of(record: Mapping[str, object], written_at: float) -> Verdict:

@@ -10,6 +10,7 @@ from healthd import places
 from healthd.probes.dotfile_managers import Command, targets_of
 from healthd.probes.files import is_within
 from healthd.probes.git import Repository
+from healthd.probes.processes import command_lines
 from healthd.workspace.scope import Scope
 
 if TYPE_CHECKING:
@@ -26,23 +27,28 @@ _GIT_FLAGS_WITH_A_VALUE = ("-C", "-c", "--git-dir", "--work-tree", "--namespace"
 
 def who_is_at_work(scope: Scope, path: Path) -> str:
     """A sentence that names the program, or nothing. It is asked twice before each change, so it must be quick."""
+    for pid, line in command_lines():
+        command = Command.of(line)
+        if (_is_git(command) or command.manages_files) and (place := _where_it_works(scope, path, pid, command)):
+            return f"{command.program} is at work in {place}."
+    return ""
+
+
+def _is_git(command: Command) -> bool:
+    return command.program == "git" or command.program.startswith("git-")
+
+
+def _where_it_works(scope: Scope, path: Path, pid: int, command: Command) -> Path | None:
     import psutil
 
     names = {path, Path(os.path.realpath(path.parent)) / path.name, Path(os.path.realpath(path))}
-    repositories = [outer for repository, _ in scope.git.places(path) for outer in _with_superprojects(repository)]
-    for pid in psutil.pids():
-        with contextlib.suppress(psutil.Error, OSError):
-            process = psutil.Process(pid)
-            command = Command.of(process.cmdline())
-            if command.program == "git" or command.program.startswith("git-"):
-                place = _where_git_works(process, command, repositories, names)
-            elif command.manages_files and not _has_started_us(process):
-                place = _where_it_manages(process, command, names)
-            else:
-                continue
-            if place:
-                return f"{command.program} is at work in {place}."
-    return ""
+    with contextlib.suppress(psutil.Error, OSError):
+        process = psutil.Process(pid)
+        if _is_git(command):
+            repositories = [outer for inner, _ in scope.git.places(path) for outer in _with_superprojects(inner)]
+            return _where_git_works(process, command, repositories, names)
+        return None if _has_started_us(process) else _where_it_manages(process, command, names)
+    return None
 
 
 def _with_superprojects(repository: Repository) -> Iterator[Repository]:

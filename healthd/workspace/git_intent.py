@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from fallbacks.shapes import is_zero_filled
 from healthd.model.file_state import FileState
 from healthd.model.finding import Intent
 from healthd.probes.files import is_within, nearest_folder, status_of
@@ -67,6 +68,8 @@ class GitIntent:
     def wrote(self, path: Path, state: FileState, good: Version | None, *, is_doubted: Callable[[], bool]) -> bool:
         """Whether git wrote these bytes. Where they are doubted, it is not enough that git has them."""
         stamp = [state.sha, state.mtime_ns]
+        if is_zero_filled(state.data):
+            return False
         if self._noted(path).get("wrote") == stamp:
             return True
         seen = self.witness.of(str(path))
@@ -79,7 +82,7 @@ class GitIntent:
             was_there = (
                 good is not None and seen is Seen.UNKNOWN and self._traces.ended_after(repository, state.mtime_ns)
             )
-            if (seen in _BY_GIT or was_there) and (is_indexed or repository.blob_of(state.data)):
+            if (seen in _BY_GIT or was_there) and (is_indexed or _could_write(repository, place, entry, state)):
                 self._note(path, {"wrote": stamp})
                 return True
             is_known = good is not None and _is_known(repository, place, entry, state, is_indexed=is_indexed)
@@ -160,13 +163,19 @@ def _is_indexed(repository: Repository, path: Path, entry: IndexEntry, state: Fi
     return entry.describes(state) and b"\0" * 4 not in state.data and bool(repository.conversion_of(path))
 
 
+def _could_write(repository: Repository, path: Path, entry: IndexEntry | None, state: FileState) -> bool:
+    """Most repositories have an empty blob, which says nothing of this path."""
+    oid = repository.blob_of(state.data, entry)
+    return oid is not None and (len(state.data) >= _SMALLEST_TELLING_BYTES or repository.once_had(path, oid))
+
+
 def _is_known(
     repository: Repository, path: Path, entry: IndexEntry | None, state: FileState, *, is_indexed: bool
 ) -> bool:
     """Whether the bytes are a version that git has checked out, or that it keeps of this very path."""
     if entry and is_indexed:
         return entry.describes(state)
-    oid = repository.blob_of(state.data) if len(state.data) >= _SMALLEST_TELLING_BYTES else None
+    oid = repository.blob_of(state.data, entry) if len(state.data) >= _SMALLEST_TELLING_BYTES else None
     # A stash that was popped is in no history any more.
     return oid is not None and ((entry is not None and entry.is_without_file) or repository.once_had(path, oid))
 

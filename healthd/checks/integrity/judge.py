@@ -162,7 +162,7 @@ class Judge:
         """A file that was staged or untracked is as it was, but its deletion would now mean something else."""
         scope = self._scope
         index = {signature(repository.index_file) for repository in scope.repositories}
-        if scope.memo.get("git index") != index:
+        if scope.memo.get("git index") != index or any(repository.refusal for repository in scope.repositories):
             for path, (_, oid) in scope.healthy.copy().items():
                 entry = self._entry(Path(path))
                 has_moved = (entry.oid if entry else None) != oid or (entry and entry.is_without_file)
