@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from healthd.app.guard import Guard
 from healthd.checks.base.check import Check
 from healthd.checks.base.standing import is_gone
+from healthd.daemon.git_watch import GitWatch
 from healthd.daemon.lane import Lane, Pool
 from healthd.daemon.logs import log_news
 from healthd.daemon.pace import BURST_QUIET_SECONDS, Pace
@@ -59,6 +60,7 @@ class Keeper:
         self._pace = Pace()
         self._repairer, self._slow_repairer = Repairer(guard, self._pace), Repairer(guard, Pace())
         self._watches = Watches(source, self._on_change)
+        self._git_watch = GitWatch(source, self._scope, self._on_change)
         self.settings_files = SettingsFiles(guard)
         self._store_epoch = self._scope.store.db.epoch
         self._forgotten_at = 0.0
@@ -101,16 +103,18 @@ class Keeper:
         """For a repair that is under way."""
         self._files_lane.wait(seconds)
         self._watches.cover(())
+        self._git_watch.stop()
 
     def _on_change(self, path: str, is_folder: bool) -> None:
         """Runs on the watcher's thread, for every event in every watched folder."""
         scope = self._scope
         if not scope.is_surveyed:
             return
-        path = scope.links.get(path, path)
+        real, path = path, scope.links.get(path, path)
         resource = scope.inventory.resources.get(path)
+        scope.git.witness.changed(path, real, is_guarded=resource is not None)
         alters = scope.inventory.is_altered_by(path, is_folder) or path in self._watches or path in self.settings_files
-        is_index = scope.repository is not None and path == str(scope.repository.index_file)
+        is_index = any(path == str(repository.index_file) for repository in scope.repositories)
         if not (resource or alters or is_index or path == f"{scope.root}/.git"):
             return
         now = time.monotonic()
@@ -264,8 +268,8 @@ class Keeper:
         if not scope.is_surveyed:
             return
         folders = [*scope.inventory.folders, *map(os.path.dirname, scope.links.copy())]
-        if scope.repository:
-            folders.append(str(scope.repository.git_dir))
+        folders += [str(repository.git_dir) for repository in scope.repositories]
+        self._git_watch.cover()
         # What changed before a new watch began is caught by looking once more.
         if self._watches.cover(folders) and scope.inventory.is_stale():
             with self._lock:

@@ -109,6 +109,9 @@ class InotifySource:
         names = In.IN_CREATE | In.IN_DELETE | In.IN_MOVE | In.IN_DELETE_SELF | In.IN_MOVE_SELF | In.IN_ONLYDIR
         # Two parties may watch one folder, and the second must not narrow the first's events.
         mask = names | In.IN_MASK_ADD | (In.IN_MODIFY | In.IN_ATTRIB | In.IN_CLOSE_WRITE if content else 0)
+        return self.watch_for(folder, on_change, mask)
+
+    def watch_for(self, folder: str, on_change: OnChange, mask: int) -> Watch:
         return _InotifyWatch(self.inotify, next(self._ids), folder, mask, on_change)
 
     def stop(self) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from healthd import places
+from healthd.checks.base.git_findings import git_findings
 from healthd.model.codes import guard, system
 from healthd.model.finding import Finding
 from healthd.probes.files import status_of
@@ -29,6 +30,7 @@ def standing_findings(scope: Scope) -> Iterator[Finding]:
     with contextlib.suppress(StoreError):
         yield from _switches(scope)
     yield from _store(scope)
+    yield from git_findings(scope)
     if scope.is_home:
         return
     if is_gone(scope.root):
