@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from healthd.app.guard import Guard
+from healthd.daemon import settings_files
 from tests.support.unprivileged import Unprivileged
 from tests.support.world import HEALTHD, content, wait_for, write
 
@@ -42,9 +43,7 @@ def errors_in(daemon):
 @pytest.mark.parametrize(
     ("whose", "text", "cause"),
     [
-        ("user", "[history\n", "line 1"),
         ("user", '[history]\nmax_age_days = "many"\n', "max_age_days"),
-        ("user", "[histroy]\nmax_age_days = 20\n", "histroy"),
         ("workspace", '[remedies]\nrestore-last-god = "never"\n', "restore-last-god"),
     ],
 )
@@ -61,10 +60,14 @@ def test_it_stays_up_repairs_nothing_says_why_and_resumes(world, v3, whole, mana
     with socket.socket(socket.AF_UNIX) as client:
         client.connect(str(world.state / "healthd.sock"))
 
+    file.write_text("[histroy]\nmax_age_days = 20\n")
+    daemon.wait_for_log("histroy")
+    assert content(v3.pm) == b""
+
     file.write_text(GOOD)
     wait_for(lambda: content(v3.pm) == whole, "the repair")
     wait_for(lambda: not world.json("status")["settings_problems"])
-    assert len(errors_in(daemon)) == 1
+    assert len(errors_in(daemon)) == 2
 
 
 def test_settings_that_cannot_be_read_are_awaited_too(world, v3, whole):
@@ -86,6 +89,7 @@ def test_the_corrected_settings_are_the_ones_in_force(world, v3, whole, monkeypa
     monkeypatch.chdir(world.base)
     daemon = world.daemon()
     daemon.process.send_signal(signal.SIGHUP)
+    assert "is not valid TOML" in daemon.log
     assert [one["path"] for one in world.json("status")["workspaces"]] == [str(v3.root)]
     other = content(v3.po)
     v3.po.write_text("")
@@ -96,8 +100,6 @@ def test_the_corrected_settings_are_the_ones_in_force(world, v3, whole, monkeypa
 
 
 def test_a_file_that_an_editor_has_emptied_to_save_it_is_not_taken_for_the_correction(world, monkeypatch):
-    from healthd.daemon import settings_files
-
     file = world.settings("[history\n")
     files = settings_files.SettingsFiles(Guard(world.store(), None, lenient=True))
     monkeypatch.setattr(settings_files, "_QUIET_SECONDS", 600)
