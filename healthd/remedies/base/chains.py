@@ -97,10 +97,9 @@ class FileChain:
 
     def _telling_of_newer_work(self, candidate: Candidate, proposal: Proposal) -> Proposal:
         newer = self._copies.passed_over(candidate)
-        if not newer:
-            return proposal
-        caveat = ", and ".join(filter(None, [proposal.caveat, f"without {', or '.join(newer)}"]))
-        return replace(proposal, lost=(*proposal.lost, *newer), caveat=caveat)
+        sure = ", or ".join(one.text for one in newer if one.is_surely_newer)
+        caveat = ", and ".join(filter(None, [proposal.caveat, sure and f"without {sure}"]))
+        return replace(proposal, lost=(*proposal.lost, *(one.text for one in newer)), caveat=caveat)
 
     def _instead_of(self, best: Candidate, candidate: Candidate, proposal: Proposal) -> Proposal:
         lost = f"what only {best.note} holds"

@@ -13,7 +13,7 @@ from healthd.model.file_state import FileState, Kind
 from healthd.model.resource import Resource
 from healthd.probes.files import is_within, read_state
 from healthd.remedies.base.accounts import without_accounts
-from healthd.remedies.base.newer_work import INDEX_NOTE, NewerWork
+from healthd.remedies.base.newer_work import INDEX_NOTE, NewerWork, PassedOver
 from healthd.store.versions import Version
 from healthd.workspace.intent import Link, former_links
 from healthd.workspace.inventory import is_credentials
@@ -43,10 +43,10 @@ class Copies:
         links = former_links(self._scope.store, self._scope.key, newest) if newest else []
         return next((link for link in links if not os.path.lexists(link.path)), None)
 
-    def passed_over(self, candidate: Candidate) -> tuple[str, ...]:
+    def passed_over(self, candidate: Candidate) -> list[PassedOver]:
         """The newer work that a restore from this candidate leaves out."""
         if candidate.origin and candidate.source == "last_good":
-            return ()
+            return []
         backups = self._read(sorted(self._backups(), key=newest_first), "sibling")
         return NewerWork(self._scope, self._resource, candidate).passed_over(backups)
 

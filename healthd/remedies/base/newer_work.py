@@ -4,6 +4,7 @@ import contextlib
 import shlex
 import time
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from fallbacks.chain import Candidate
 from fallbacks.formats import Format, LimitError
@@ -18,6 +19,14 @@ from healthd.workspace.validity import fault_in
 
 INDEX_NOTE = "git's index"
 _OWN_SOURCES = ("last_good", "git", "sibling")
+# A backup that was written along with the copy is not known to be the newer of the two.
+_SURELY_LATER_SECONDS = 3
+
+
+class PassedOver(NamedTuple):
+    text: str
+    """Names the work, and where it still is."""
+    is_surely_newer: bool = True
 
 
 class NewerWork:
@@ -28,11 +37,11 @@ class NewerWork:
         self._history = scope.store.versions.of(resource.path)
         self._present = read_state(resource.path)
 
-    def passed_over(self, backups: Iterable[Candidate]) -> tuple[str, ...]:
-        """Each names some work, and where it still is."""
-        newer = (*self._in_history(), *self._in_index(), *self._in_backups(backups))
-        is_an_edit = self._present.kind is Kind.FILE and self._adds_to_candidate(self._present.data)
-        return ("whatever changed since that copy", *newer) if newer and is_an_edit else newer
+    def passed_over(self, backups: Iterable[Candidate]) -> list[PassedOver]:
+        newer = [*map(PassedOver, (*self._in_history(), *self._in_index())), *self._in_backups(backups)]
+        if newer and self._present.kind is Kind.FILE and self._adds_to_candidate(self._present.data):
+            newer.insert(0, PassedOver("whatever changed since that copy"))
+        return newer
 
     def _in_history(self) -> Iterator[str]:
         good = next((version for version in self._history if version.good), None)
@@ -75,12 +84,13 @@ class NewerWork:
         if is_unreadable or (data is not None and data != self._present.data and self._adds_to_candidate(data)):
             yield "what only the newer copy in git's index holds"
 
-    def _in_backups(self, backups: Iterable[Candidate]) -> Iterator[str]:
+    def _in_backups(self, backups: Iterable[Candidate]) -> Iterator[PassedOver]:
         known = {self._present.sha, *(version.sha for version in self._history)}
         for backup in backups if self._candidate.source in _OWN_SOURCES else ():
             is_unknown = FileState(Kind.FILE, backup.data).sha not in known
-            if is_unknown and _written_at(backup) > self._dates_from() and self._adds_to_candidate(backup.data):
-                yield f"what only the newer backup {backup.note} holds"
+            later_by = _written_at(backup) - self._dates_from() if is_unknown else 0
+            if later_by > 0 and self._adds_to_candidate(backup.data):
+                yield PassedOver(f"what only the newer backup {backup.note} holds", later_by > _SURELY_LATER_SECONDS)
                 return
 
     def _dates_from(self) -> float:
