@@ -11,8 +11,9 @@ from healthd.app.guard import Guard
 from healthd.app.session import Session
 from healthd.checks.integrity.judge import Judge
 from healthd.errors import HealthdError
-from healthd.model.codes.files import Damage
+from healthd.model.codes.files import BROKEN, Damage
 from healthd.model.file_state import Kind
+from healthd.model.finding import Finding
 from healthd.model.report import Action
 from healthd.model.resource import Resource
 from healthd.probes.files import is_within, read_state
@@ -24,6 +25,8 @@ from healthd.remedies.records import TRIAGE_RECORD
 from healthd.store.journal import Entry, State
 from healthd.store.marks import Label
 from healthd.store.versions import Version
+from healthd.workspace.scope import Scope
+from healthd.workspace.suspects import accepted_suspects
 from healthd.workspace.validity import fault_in
 
 
@@ -73,14 +76,20 @@ def restore(session: Session, name: str, number: int | None = None, *, force: bo
     """None if the file is that version already."""
     settle_all(session.store)
     guard, path = session.locate(name)
-    versions = session.store.versions.of(path)
+    scope, versions = guard.scope, session.store.versions.of(path)
+    resource = scope.inventory.resources.get(str(path))
     version = next((one for one in versions if (one.good if number is None else one.id == number)), None)
     if version is None:
         which = "good copy" if number is None else f"version {number}"
         raise HealthdError("no_copy", f"healthd has no {which} of {path}.")
-    resource = guard.scope.inventory.resources.get(str(path))
+    damage = None
+    # Only where the suspected wipe is itself what lies there does the user ask for the version before it.
+    if resource and number is None:
+        newer = next(accepted_suspects(session.store, resource, versions, version.seen_at), None)
+        if newer and (damage := _damage_to(scope, resource)):
+            version = newer
     damaged = resource is not None and _is_damaged(resource, version)
-    entry = undoing.restore(guard.scope, path, version, force=force, is_damaged=damaged)
+    entry = undoing.restore(scope, path, version, force=force, is_damaged=damaged, finding=damage)
     return _finish(session, guard, [entry])[0] if entry else None
 
 
@@ -152,6 +161,11 @@ def _entries(session: Session, limit: int = -1) -> list[Entry]:
 def _is_undone_by_default(entry: Entry) -> bool:
     """A line that triage added to a project's error log is not what someone who types `undo` has in mind."""
     return entry.state is State.APPLIED and entry.has_undo and entry.undoes is None and entry.remedy != TRIAGE_RECORD
+
+
+def _damage_to(scope: Scope, resource: Resource) -> Finding | None:
+    findings = Judge(scope).judge([resource]).get(str(resource.path), [])
+    return next((one for one in findings if one.code.kind in (*BROKEN, Damage.DELETED)), None)
 
 
 def _is_damaged(resource: Resource, version: Version) -> bool:

@@ -81,7 +81,7 @@ def _actions(plan: Plan, proposal: Proposal, actor: Actor, change_set: str, set_
             actor,
             finding=finding,
             change_set=change_set,
-            still_wanted=lambda: _still_holds(plan),
+            still_wanted=lambda: _still_holds(plan) and not (actor.is_daemon and _may_be_let_go(plan)),
             set_aside_for=set_aside_for,
         )
         yield from map(action_of, entries)
@@ -111,6 +111,12 @@ def _open_breaker(plan: Plan) -> bool:
         return False
     marks.put(plan.scope.key, path, Label.BREAKER)
     return True
+
+
+def _may_be_let_go(plan: Plan) -> bool:
+    """What names the file has changed since it was read, as when rsync brings the config last."""
+    resource = plan.finding.resource
+    return bool(resource and resource.named_by and plan.scope.has_changed_since_survey(resource.named_by))
 
 
 def _still_holds(plan: Plan) -> bool:

@@ -10,11 +10,13 @@ from fallbacks.stand_ins import is_stand_in
 from healthd.errors import HealthdError
 from healthd.model.change import Change
 from healthd.model.file_state import FileState, Kind
+from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal
 from healthd.probes.files import read_state
 from healthd.recovery.policy import PERSON
 from healthd.recovery.writing import new_change_set, require, write
 from healthd.remedies.base.accounts import without_accounts
+from healthd.remedies.base.newer_work import NewerWork
 from healthd.store.journal import Entry, State
 from healthd.store.versions import Version
 from healthd.workspace.scope import Scope
@@ -57,9 +59,15 @@ def _taking_back(scope: Scope, entry: Entry, force: bool, name: str) -> Proposal
 
 
 def restore(
-    scope: Scope, path: Path, version: Version, *, force: bool = False, is_damaged: bool = False
+    scope: Scope,
+    path: Path,
+    version: Version,
+    *,
+    force: bool = False,
+    is_damaged: bool = False,
+    finding: Finding | None = None,
 ) -> Entry | None:
-    """None if the file is that version already."""
+    """None if the file is that version already. As the repair of a `finding`, it leaves an open wipe open."""
     versions, now = scope.store.versions, read_state(path)
     if now.fingerprint == version.sha:
         return None
@@ -68,8 +76,10 @@ def restore(
         raise _edited(path, "healthd last saw it")
     data = versions.read(version.sha)
     resource = scope.inventory.resources.get(str(path))
+    lost: tuple[str, ...] = ()
     if resource and data is not None:
-        data = without_accounts(resource, Candidate(data, "last_good"), now.data).data
+        candidate = without_accounts(resource, Candidate(data, "last_good"), now.data)
+        data, lost = candidate.data, (*candidate.lost, *NewerWork(scope, resource, candidate).passed_over([]))
     if (
         version.link is not None
         and now.kind is Kind.MISSING
@@ -81,7 +91,8 @@ def restore(
         raise HealthdError("no_copy", f"The store has no copy of version {version.id} of {path}.")
     else:
         change = Change.write(path, now, data, version.as_state())
-    return write(scope, Proposal("restore", f"Restore version {version.id} of {scope.show(path)}.", change=change))
+    summary = f"Restore version {version.id} of {scope.show(path)}."
+    return write(scope, Proposal("restore", summary, change=change, lost=lost), finding=finding)
 
 
 def _content_back(scope: Scope, entry: Entry, force: bool) -> Change:

@@ -20,7 +20,7 @@ class Version(NamedTuple):
     id: int
     path: str
     good: bool
-    """False for a suspected wipe."""
+    """False for a suspected wipe, or a broken edit."""
     sha: str
     size: int
     at: float

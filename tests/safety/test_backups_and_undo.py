@@ -93,7 +93,8 @@ def test_a_symlink_survives_damage_to_its_target_and_comes_back_when_deleted(wor
     daemon.wait_for_log("Done:")
     assert (v3.pm.is_symlink(), content(target)) == (True, whole)
     v3.pm.unlink()
-    daemon.wait_for_log("Done:", 2)
+    # The daemon would wait for a dotfile manager to make the link anew.
+    world.run("recover")
     assert os.readlink(v3.pm) == "../../shared/pm.md"
 
 

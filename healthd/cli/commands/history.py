@@ -32,7 +32,7 @@ def command(path: str | None, limit: int) -> None:
     if facts["versions"]:
         say("\nVersions, for `healthd restore PATH --version ID`:", bold=True)
     for version in facts["versions"]:
-        note = "" if version["good"] else "  suspected wipe"
+        note = "" if version["good"] else "  suspected wipe or broken edit"
         say(f"{version['id']:>5}  {_local(version['time'])}  {version['size']:>9,} bytes{note}")
 
 
