@@ -9,7 +9,7 @@ from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal
 from healthd.model.report import Action, ChainStep, Outcome
 from healthd.recovery.consent import fingerprint_of
-from healthd.redact import mask
+from healthd.redact import mask, mask_alike
 from healthd.store.journal import Entry
 
 _LONGEST_DIFFED = 2**20
@@ -51,9 +51,13 @@ def diff_of(change: Change) -> str:
     if max(len(change.before.data), len(change.after.data)) > _LONGEST_DIFFED:
         return f"{len(change.before.data):,} bytes -> {len(change.after.data):,} bytes\n"
     name = str(change.path)
-    return "".join(difflib.unified_diff(_lines(change.before), _lines(change.after), name, name))
+    before, after = mask_alike(_text(change.before), _text(change.after), name)
+    return "".join(difflib.unified_diff(_lines(before), _lines(after), name, name))
 
 
-def _lines(state: FileState) -> list[str]:
-    text = f"(a link to {state.link})" if state.kind is Kind.LINK else mask(decode_text(state.data))
+def _text(state: FileState) -> str:
+    return f"(a link to {state.link})" if state.kind is Kind.LINK else decode_text(state.data)
+
+
+def _lines(text: str) -> list[str]:
     return [f"{line}\n" for line in text.removesuffix("\n").split("\n")] if text else []

@@ -8,6 +8,7 @@ from tests.agents.samples import CODEX, SERVERS, dumps, load, main_config, set_u
 from tests.support.world import codes, content, wait_for, write
 
 TOKEN = "planted-7f3a9c"
+WORD, HEX = "S3cretS3cret", "9f2c41d07be85a36"
 RANDOM = "q7GH2xKp9ZRt4mWv8BNc3LdY"
 
 
@@ -112,6 +113,36 @@ def test_a_planted_token_is_in_no_report_diff_or_log(world):
     assert "secretive" in said[2] and "[masked]" in said[2]
     assert [text for text in [*said, daemon.log] if TOKEN in text] == []
     assert files.mcp.read_text() == servers
+
+
+def _edit(old, new):
+    return lambda text: text.replace(old, new, 1)
+
+
+_RULES = [f"Bash(mysql -p{WORD})", f"Bash(sshpass -p {WORD} ssh box)", f"Bash(docker login -p {WORD})"]
+_HOOK = {"type": "command", "command": f"tell --room {HEX}"}
+_SERVER = {"mcpServers": {"shop": {"command": "true", "args": ["-y", HEX], "env": {"LOGIN": WORD}}}}
+_NOTE = f'[mcp_servers.shop]\ncommand = "true"\n[mcp_servers.shop.env]\nA = """\n[x]\n"""\nB = "{WORD}"\n'
+IN_DIFFS = {
+    "permission rules": (".claude/settings.json", dumps({"permissions": {"allow": _RULES}}), lambda text: ""),
+    "a hook's flag": (".claude/settings.json", dumps({"hooks": {"Stop": [{"hooks": [_HOOK]}]}}), lambda text: ""),
+    "a command array": (".mcp.json", dumps({"mcpServers": {"shop": {"command": ["true", HEX]}}}), lambda text: ""),
+    "env without its brace": (".mcp.json", json.dumps(_SERVER), _edit('"env": {', '"env": \0')),
+    "env without its colon": (".mcp.json", json.dumps(_SERVER), _edit('"env":', '"env"')),
+    "args without its bracket": (".mcp.json", json.dumps(_SERVER), _edit("[", "")),
+    "args without its colon": (".mcp.json", json.dumps(_SERVER), _edit('"args":', '"args"')),
+    "TOML after a long string": (".codex/config.toml", _NOTE, lambda text: ""),
+}
+
+
+@pytest.mark.parametrize(("name", "text", "damage"), IN_DIFFS.values(), ids=IN_DIFFS)
+def test_a_dry_run_shows_a_diff_and_no_secret(world, name, text, damage):
+    path = write((world.home if "codex" in name else world.project) / name, text)
+    world.run("diagnose")
+    write(path, damage(text))
+    report = world.json("recover", "--dry-run", "--yes")
+    assert WORD not in json.dumps(report) and HEX not in json.dumps(report)
+    assert any("[masked]" in (action["diff"] or "") for action in report["actions"])
 
 
 def test_a_memory_servers_address_is_masked_whatever_the_tokens_shape(world):

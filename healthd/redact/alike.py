@@ -1,0 +1,75 @@
+"""Hide in each version of a file what any of them shows to be a secret.
+
+Damage can take away the place by which a secret is known, but the other side of a diff still has it.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from healthd.redact.spans import Span, compiled, hidden, joined
+
+_SHORTEST, _HEAD = 4, 24
+_WORD = r"[A-Za-z\d]++"
+_PLAIN = r"[A-Za-z]?[a-z/. -]*+|\d{1,5}"
+
+
+def hidden_alike(versions: Sequence[tuple[str, list[Span]]]) -> list[str]:
+    known = _Known()
+    for text, spans in versions:
+        known.learn(text, joined(text, spans))
+    # A line that several versions share is masked in one way, so that it does not show as a change.
+    in_line: dict[str, set[Span]] = {}
+    for text, spans in versions:
+        pending, start = joined(text, [*spans, *known.found_in(text)])[::-1], 0
+        for line in text.split("\n"):
+            while pending and pending[-1][0] < start + len(line):
+                first, last = pending.pop()
+                in_line.setdefault(line.removesuffix("\r"), set()).add((first - start, last - start))
+            start += len(line) + 1
+    return [
+        "\n".join(hidden(line, in_line.get(line.removesuffix("\r"), ())) for line in text.split("\n"))
+        for text, _ in versions
+    ]
+
+
+class _Known:
+    """Secrets by their first characters, so that a search costs the same however many there are."""
+
+    def __init__(self) -> None:
+        self._by_head: dict[str, str] = {}
+        self._lengths: dict[str, set[int]] = {}
+
+    def learn(self, text: str, spans: list[Span]) -> None:
+        shown = set(compiled(_WORD).findall(hidden(text, spans)))
+        for start, end in spans:
+            secret = text[start:end]
+            # A variable's value may be an ordinary word, which the same text shows elsewhere.
+            is_common = compiled(_PLAIN).fullmatch(secret) and shown.issuperset(compiled(_WORD).findall(secret))
+            if len(secret) >= _SHORTEST and not is_common:
+                head = secret[:_HEAD]
+                self._by_head[head] = max(secret, self._by_head.get(head, ""), key=len)
+                self._lengths.setdefault(head[:_SHORTEST], set()).add(len(head))
+
+    def found_in(self, text: str) -> Iterator[Span]:
+        done = 0
+        for start in range(len(text)) if self._lengths else ():
+            lengths = self._lengths.get(text[start : start + _SHORTEST])
+            if lengths and start >= done and (end := self._end_of_secret(text, start, lengths)):
+                done = end
+                yield start, end
+
+    def _end_of_secret(self, text: str, start: int, lengths: set[int]) -> int:
+        for length in sorted(lengths, reverse=True):
+            if secret := self._by_head.get(text[start : start + length]):
+                end = start
+                while (step := _shared(text[end : end + _HEAD], secret[end - start : end - start + _HEAD])) > 0:
+                    end += step
+                is_inside_word = text[start - 1 : start].isalpha() or text[end : end + 1].isalpha()
+                if not (is_inside_word and compiled(_PLAIN).fullmatch(text, start, end)):
+                    return end
+        return 0
+
+
+def _shared(one: str, other: str) -> int:
+    """How long a start they have in common."""
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((at for at, (ours, theirs) in pairs if ours != theirs), min(len(one), len(other)))
