@@ -7,9 +7,9 @@ document in any state of damage, so nothing here needs it to parse. The cost is 
 from collections.abc import Iterator, Sequence
 
 from healthd.redact import patterns, urls
-from healthd.redact.spans import MASK, Span, hidden
+from healthd.redact.spans import MASK, Span, hidden, joined
 
-__all__ = ["MASK", "mask", "mask_alike", "mask_command", "mask_url", "printable"]
+__all__ = ["MASK", "mask", "mask_about", "mask_alike", "mask_command", "mask_url", "printable"]
 
 # Hooks mask on a tight budget, so the reader of documents loads only for text that needs it.
 _PLACE_HINTS = (
@@ -30,6 +30,17 @@ def mask_alike(before: str, after: str, name: str = "") -> tuple[str, str]:
     as_config = is_config(before, name) or is_config(after, name)
     first, second = hidden_alike([(text, list(_secrets(text, as_config))) for text in (before, after)])
     return first, second
+
+
+def mask_about(remarks: Sequence[str], content: str, name: str = "") -> tuple[str, ...]:
+    """Remarks on the file `name`. One may quote a secret out of its place, which only `content` then shows."""
+    from healthd.redact.alike import Known, parts_quoted
+    from healthd.redact.documents import is_config
+
+    known = Known()
+    for part in parts_quoted(remarks, content):
+        known.learn(part, joined(part, _secrets(part, part is content and is_config(content, name))))
+    return tuple(hidden(text, [*_secrets(text), *known.found_in(text)]) for text in remarks)
 
 
 def mask_url(url: str) -> str:

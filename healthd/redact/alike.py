@@ -8,12 +8,14 @@ from collections.abc import Iterator, Sequence
 from healthd.redact.spans import Span, compiled, hidden, joined
 
 _SHORTEST, _HEAD = 4, 24
+_READ_WHOLE, _AROUND = 2**16, 2**11
 _WORD = r"[A-Za-z\d]++"
+_PIECE = r"""[^\s,"'\[\]{}]{8,}+"""
 _PLAIN = r"[A-Za-z]?[a-z/. -]*+|\d{1,5}"
 
 
 def hidden_alike(versions: Sequence[tuple[str, list[Span]]]) -> list[str]:
-    known = _Known()
+    known = Known()
     for text, spans in versions:
         known.learn(text, joined(text, spans))
     # A line that several versions share is masked in one way, so that it does not show as a change.
@@ -31,7 +33,16 @@ def hidden_alike(versions: Sequence[tuple[str, list[Span]]]) -> list[str]:
     ]
 
 
-class _Known:
+def parts_quoted(remarks: Sequence[str], content: str) -> list[str]:
+    """A repair should not wait while a large file is read, so only the text around each quoted word is."""
+    if len(content) <= _READ_WHOLE:
+        return [content] if remarks else []
+    words = dict.fromkeys(word for text in remarks for word in compiled(r"[\w-]{6,}+").findall(text))
+    places = (content.rfind(word) for word in list(words)[: _READ_WHOLE // _AROUND])
+    return [content[max(0, at - _AROUND) : at + _AROUND // 4] for at in places if at >= 0]
+
+
+class Known:
     """Secrets by their first characters, so that a search costs the same however many there are."""
 
     def __init__(self) -> None:
@@ -40,13 +51,14 @@ class _Known:
 
     def learn(self, text: str, spans: list[Span]) -> None:
         shown = set(compiled(_WORD).findall(hidden(text, spans)))
-        for start, end in spans:
-            secret = text[start:end]
+        wholes = [text[start:end] for start, end in spans]
+        # In damaged text one span may run over several values.
+        for secret in {*wholes, *(piece for whole in wholes for piece in compiled(_PIECE).findall(whole))}:
             # A variable's value may be an ordinary word, which the same text shows elsewhere.
             is_common = compiled(_PLAIN).fullmatch(secret) and shown.issuperset(compiled(_WORD).findall(secret))
             if len(secret) >= _SHORTEST and not is_common:
                 head = secret[:_HEAD]
-                self._by_head[head] = max(secret, self._by_head.get(head, ""), key=len)
+                self._by_head[head] = max(secret, self._by_head.get(head, ""), key=lambda one: (len(one), one))
                 self._lengths.setdefault(head[:_SHORTEST], set()).add(len(head))
 
     def found_in(self, text: str) -> Iterator[Span]:

@@ -92,6 +92,9 @@ class Reader:
                 return
 
     def _is_done(self) -> bool:
+        # A list that lost its opening bracket runs on.
+        if self._key and self._key.place in LISTS and compiled(r',?\s{0,80}+"').match(self._text, self.at):
+            return False
         return len(self._frames) == 1 and self._frames[0].place is not Place.TABLE and not self._waiting_key()
 
     def _waiting_key(self) -> _Frame | None:

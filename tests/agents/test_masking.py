@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from healthd.redact import MASK, mask, mask_alike
+from healthd.redact import MASK, mask, mask_about, mask_alike
 from tests.agents.planted import HARMLESS, WRITERS, planted, slips
 
 WORD = "swordfish"
@@ -127,6 +127,12 @@ def test_a_secret_whose_place_is_lost_is_known_from_the_other_side():
 def test_a_variable_that_holds_an_ordinary_word_does_not_hide_it_elsewhere():
     text = '{\n"github": {\n"env": {"HOST": "github"}}}'
     assert mask_alike(text, text, "a.json")[0] == text.replace('"github"}', f'"{MASK}"}}')
+
+
+@pytest.mark.parametrize("padding", [0, 200_000])
+def test_a_remark_on_a_file_hides_the_secrets_of_that_file(padding):
+    content = f'{{"a": "{" " * padding}", "shop": {{"args": "-y", "pkg", "{WORD}"]}}}}'
+    assert mask_about([f"shop.{WORD} (line 1)"], content, "a.json") == (f"shop.{MASK} (line 1)",)
 
 
 def test_a_missing_brace_masks_no_more_than_its_table():
