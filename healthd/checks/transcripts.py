@@ -1,4 +1,4 @@
-"""Transcripts that will not resume."""
+"""Damaged transcripts."""
 
 import os
 from collections.abc import Iterable

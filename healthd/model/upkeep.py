@@ -18,8 +18,9 @@ class ModeFix(NamedTuple):
 
 
 class Dialect(NamedTuple):
-    """How the records of a transcript, one JSON object a line, refer to each other."""
+    """How the records of a transcript, one JSON object a line, refer to each other, and how its agent reads them."""
 
+    agent: str
     record_keys: tuple[str, ...]
     """Keys that a record has, and no object nested in one."""
     id_key: str = ""
@@ -31,9 +32,18 @@ class Dialect(NamedTuple):
     call_key: str = ""
     result_key: str = ""
     result_types: tuple[str, ...] = ()
+    bridged_seconds: float = 0
+    """Where a parent is missing, the agent takes an earlier record whose `timestamp` is at most this far back."""
+    reads_line_start: bool = False
+    """The agent reads a whole record that starts a line, whatever follows it."""
+    needs_first_line: bool = False
+    keeps_offsets: bool = False
+    """The agent stores byte offsets into the file, so no mend may move a byte."""
 
 
 class TranscriptFix(NamedTuple):
     mend: Callable[[], Change]
     """Reads the file afresh. Raises HealthdError if it has changed, or if a session has taken it up."""
     lost: tuple[str, ...]
+    gain: str
+    """What the agent would read that it does not now. Empty if the mend only tidies the file."""

@@ -15,14 +15,14 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
     fix = finding.evidence
     if isinstance(fix, TranscriptFix) and finding.path:
         lost = " and ".join(fix.lost)
+        gain = f"The session resumes with {fix.gain}." if fix.gain else "The session resumes as it does now."
         proposal: Proposal = Proposal(
             "mend-transcript",
             f"Mend the transcript {scope.show(finding.path)}.",
-            f"The session resumes, without {lost}."
-            if lost
-            else "The session resumes, with every record that is there.",
+            gain + (f" The file loses {lost}." if lost else ""),
             prepare=lambda: replace(proposal, change=fix.mend()),
             consent=True,
+            recommended=bool(fix.gain),
             lost=fix.lost,
             caveat=lost and f"{lost} had to go",
             why_ask="it rewrites the record of a conversation",
@@ -31,7 +31,7 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
 
 
 REMEDY = Remedy(
-    {"mend-transcript": "Keep each whole record, join the chain, and leave out what cannot resume."},
+    {"mend-transcript": "Put each whole record on a line of its own, and join the chain of records."},
     (TRANSCRIPT_DAMAGED.name,),
     _propose,
 )

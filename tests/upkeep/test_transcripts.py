@@ -1,4 +1,4 @@
-"""Sessions that will not resume."""
+"""Damaged transcripts."""
 
 import json
 import os
@@ -15,13 +15,16 @@ from healthd.app.recover import Wishes, recover
 from healthd.app.session import Session
 from healthd.checks.base import transcript_index
 from healthd.layouts.claude.upkeep import DIALECT
-from healthd.probes.transcripts.reading import Reading, mended
+from healthd.probes.transcripts.mending import mended
+from healthd.probes.transcripts.reading import Reading
 from healthd.probes.transcripts.scanning import lines_of
 from tests.support.needs import need
 from tests.support.world import codes, content, snapshot, wait_for, write
 from tests.upkeep.transcripts import LINES, SESSION, WHOLE, backdate, call, plant, record, result
 
 HEAD, CUT = b"".join(LINES[:4]), WHOLE[:-30]
+BREAK = HEAD + LINES[4][:40] + b"\n" + LINES[5]
+"""Damage that costs a resume its earlier turns."""
 TEXT = {"type": "text", "text": "Go on."}
 SHAPES = {
     "last line cut": (CUT, b"".join(LINES[:-1]), True),
@@ -60,11 +63,9 @@ def found(report):
 def test_each_shape_is_mended_on_consent_and_can_be_undone(world, damaged, right, is_lossy):
     path = plant(world, damaged)
     path.chmod(0o600)
-    report = world.json("recover")
-    assert (codes(report), [one["outcome"] for one in report["actions"]]) == (["transcript.damaged"], ["needs_consent"])
-    assert content(path) == damaged
+    assert found(world.json("recover")) == ["transcript.damaged"] and content(path) == damaged
 
-    report = world.json("recover", "--yes")
+    report = world.json("recover", "--yes", "--remedy", "mend-transcript")
     [action] = report["actions"]
     assert (content(path), content(action["backup"]), bool(action["lost"])) == (right, damaged, is_lossy)
     assert path.stat().st_mode & 0o777 == 0o600
@@ -76,13 +77,14 @@ def test_each_shape_is_mended_on_consent_and_can_be_undone(world, damaged, right
 
 def test_a_loss_can_be_accepted_and_an_undone_mend_is_not_made_again(world):
     world.settings("[transcripts]\nquiet_seconds = 0\n")
-    path = plant(world, CUT)
+    path = plant(world, BREAK)
+    assert [one["outcome"] for one in world.json("recover")["actions"]] == ["needs_consent"]
     world.run("recover", "--yes")
     world.run("accept", path)
     assert codes(world.json("diagnose")) == []
     world.run("undo")
     assert world.json("recover", "--yes")["actions"] == []
-    assert content(path) == CUT
+    assert content(path) == BREAK
 
 
 def test_sound_transcripts_raise_nothing_and_are_not_copied(world):
@@ -96,15 +98,74 @@ def test_sound_transcripts_raise_nothing_and_are_not_copied(world):
     assert not any(b"parentUuid" in data for data in [*blobs, *snapshot(world.state).values()])
 
 
-def test_a_codex_rollout(world):
-    def item(**payload):
-        return json.dumps({"timestamp": "t", "type": "response_item", "payload": payload}).encode() + b"\n"
+def _spaced(seconds, *records):
+    times = (f"2026-01-01T00:00:{seconds * at:02}.000Z" for at in range(len(records)))
+    return [record(*one, timestamp=time) for one, time in zip(records, times, strict=True)]
 
-    good = item(type="function_call", call_id="c1") + item(type="function_call_output", call_id="c1")
-    damaged = good + item(type="function_call_output", call_id="c2") + good[:50]
-    path = backdate(write(world.home / f".codex/sessions/2026/12/01/rollout-2026-{SESSION}.jsonl", damaged))
+
+def _cut_middle(seconds, *more):
+    first, second, *rest = _spaced(seconds, (1, None), (2, 1), (3, 2), *more)
+    return b"".join([first, second[:40] + b"\n", *rest])
+
+
+SKIPPED = "Claude Code resumes the session, and skips only what is damaged."
+BROKEN = "Claude Code resumes the session without the turns before line {}."
+# What the real Claude Code shows, in benchmarks/resume.py.
+RESUMES = {
+    "a cut record between two that are close in time": (_cut_middle(2), SKIPPED),
+    "a cut record between two that are far apart": (_cut_middle(3), BROKEN.format(3)),
+    "the same, before a compaction": (_cut_middle(3, (4, None), (5, 4)), SKIPPED),
+    "the same, on a branch that was left": (_cut_middle(3, (4, 1)), SKIPPED),
+    "a cut record that is no turn": (LINES[0][:20] + b"\n" + b"".join(LINES[1:]), SKIPPED),
+    "a cut last line": (CUT, SKIPPED),
+    "NULs at the end": (WHOLE + b"\0" * 99, SKIPPED),
+    "NULs after a record": (HEAD + LINES[4][:-1] + b"\0\n" + LINES[5], SKIPPED),
+    "a result without its call": (HEAD + record(4, 3, [result("t9")]), SKIPPED),
+    "links in a circle": (record(1, 2) + record(2, 1) + b"{\n", SKIPPED),
+    "NULs before a record": (HEAD + b"\0" + LINES[4] + LINES[5], BROKEN.format(6)),
+    "the last two on one line": (
+        HEAD + LINES[4][:-1] + LINES[5],
+        "Claude Code resumes the session without a whole record on line 5.",
+    ),
+}
+
+
+@pytest.mark.parametrize(("damaged", "impact"), RESUMES.values(), ids=RESUMES)
+def test_it_warns_and_mends_only_where_claude_code_loses_whole_records(world, damaged, impact):
+    path = plant(world, damaged)
+    [finding] = [one for one in world.json("diagnose")["findings"] if one["check"] == "transcripts"]
+    assert (finding["impact"], finding["severity"]) == (impact, "info" if impact == SKIPPED else "warning")
     world.run("recover", "--yes")
-    assert content(path) == good
+    assert (content(path) == damaged) == (impact == SKIPPED)
+
+
+def _item(**payload):
+    return json.dumps({"timestamp": "t", "type": "response_item", "payload": payload}).encode() + b"\n"
+
+
+CALL, OUTPUT = _item(type="function_call", call_id="c1"), _item(type="function_call_output", call_id="c1")
+CODEX_SKIPS = "Codex resumes the session, and skips only what is damaged."
+CODEX_MISSES = "Codex resumes the session without a whole record on line 2."
+ROLLOUTS = {
+    "a cut last line": (CALL + OUTPUT[:50], None, CODEX_SKIPS),
+    "a cut line in the middle": (CALL + CALL[:50] + b"\n" + OUTPUT, None, CODEX_SKIPS),
+    "a line of NULs": (CALL + b"\0\0\n" + OUTPUT, None, CODEX_SKIPS),
+    "an output without its call": (OUTPUT, None, CODEX_SKIPS),
+    "two records on one line": (CALL + CALL[:-1] + OUTPUT, None, CODEX_SKIPS),
+    "a cut first line": (CALL[:50] + b"\n" + CALL, None, "Codex does not resume the session."),
+    "a record after a cut": (CALL + CALL[:9] + OUTPUT, CALL + CALL[:8] + b"\n" + OUTPUT, CODEX_MISSES),
+    "a record amid NULs": (CALL + b"\0\0" + OUTPUT[:-1] + b"\0\0", CALL + b"\0\n" + OUTPUT + b"\0", CODEX_MISSES),
+}
+
+
+@pytest.mark.parametrize(("damaged", "right", "impact"), ROLLOUTS.values(), ids=ROLLOUTS)
+def test_no_offset_moves_in_a_codex_rollout(world, damaged, right, impact):
+    path = backdate(write(world.home / f".codex/sessions/2026/12/01/rollout-2026-{SESSION}.jsonl", damaged))
+    [finding] = [one for one in world.json("diagnose")["findings"] if one["check"] == "transcripts"]
+    assert (finding["impact"], finding["severity"]) == (impact, "info" if impact == CODEX_SKIPS else "warning")
+    report = world.json("recover", "--yes", "--remedy", "mend-transcript")
+    assert content(path) == (right or damaged) and len(content(path)) == len(damaged)
+    assert codes(report) == ["transcript.damaged"] * ("does not" in impact)
 
 
 def _hold_open(world, path):
@@ -132,7 +193,7 @@ def _resume(world, path):
 
 def _run_in_the_project(world, path):
     process = _agent(world)
-    path.write_bytes(CUT.replace(b"/work/shop", os.fsencode(world.project)))
+    path.write_bytes(BREAK.replace(b"/work/shop", os.fsencode(world.project)))
     os.utime(path, (psutil.Process(process.pid).create_time() + 0.01,) * 2)
     return process
 
@@ -140,7 +201,7 @@ def _run_in_the_project(world, path):
 @pytest.mark.parametrize("own", [_hold_open, _register, _resume, _run_in_the_project])
 def test_a_live_transcript_is_never_mended(world, own):
     world.settings('[transcripts]\nquiet_seconds = 0\n[remedies]\nmend-transcript = "auto"\n')
-    path = plant(world, CUT, name=uuid.uuid4())
+    path = plant(world, BREAK, name=uuid.uuid4())
     process = own(world, path)
     before = content(path)
     report = world.json("recover", "--yes", "--only", path)
@@ -148,27 +209,27 @@ def test_a_live_transcript_is_never_mended(world, own):
     process.kill()
     process.wait()
     world.run("recover")
-    assert content(path) == before[: before.rindex(b"\n") + 1]
+    assert content(path) == before.replace(LINES[4][:40] + b"\n", b"").replace(b'Uuid":"u4"', b'Uuid":"u3"')
 
 
 def test_neither_a_mend_nor_its_undo_copies_it_into_the_history(world):
-    path = plant(world, CUT)
+    path = plant(world, BREAK)
     world.run("recover", "--yes")
-    assert content(path) != CUT
+    assert content(path) != BREAK
     world.run("undo")
-    assert content(path) == CUT and not list(world.store().db.rows("SELECT 1 FROM blobs"))
+    assert content(path) == BREAK and not list(world.store().db.rows("SELECT 1 FROM blobs"))
 
 
 def test_one_written_just_now_waits(world):
-    path = plant(world, CUT, age=2)
+    path = plant(world, BREAK, age=2)
     report = world.json("recover", "--yes")
-    assert (found(report), report["actions"], content(path)) == (["transcript.damaged"], [], CUT)
+    assert (found(report), report["actions"], content(path)) == (["transcript.damaged"], [], BREAK)
 
 
 def test_a_session_that_starts_while_the_person_decides_keeps_its_transcript(world):
-    path = plant(world, CUT)
+    path = plant(world, BREAK)
     report = recover(Session(world.project), Wishes(ask=lambda *_: bool(_register(world, path))))
-    assert ([action.outcome for action in report.actions], content(path)) == (["failed"], CUT)
+    assert ([action.outcome for action in report.actions], content(path)) == (["failed"], BREAK)
 
 
 def bytes_read_by(work):
@@ -232,7 +293,7 @@ def test_later_runs_read_what_was_skimmed_but_a_repeated_one_does_not(world, mon
 
 
 def test_the_daemon_finds_damage_through_a_child(world):
-    plant(world, CUT)
+    plant(world, BREAK)
     world.daemon().wait_for_log("transcript.damaged")
 
 

@@ -19,7 +19,8 @@ from healthd.model.upkeep import TranscriptFix
 from healthd.probes import access
 from healthd.probes.files import is_within, read_state, signature, signature_of
 from healthd.probes.transcripts.lines import Fault
-from healthd.probes.transcripts.reading import mended
+from healthd.probes.transcripts.mending import mended
+from healthd.probes.transcripts.reading import Harm
 from healthd.probes.transcripts.scanning import Scan, lines_of
 from healthd.probes.transcripts.sessions import Sessions
 from healthd.settings.sections.transcripts import TranscriptSettings
@@ -36,7 +37,7 @@ def transcript_findings(scope: Scope) -> Iterator[Finding]:
     faulty = [one for one in faulty if not scope.inventory.ignores(one[0].path)][:MOST_NAMED]
     marks, sessions = scope.store.marks.in_scope(scope.key), functools.cache(_sessions)
     # A record may be halfway into the file. If so, the file changes again at once.
-    if faulty and 0 <= (age := time.time() - faulty[0][0].written_at) < _APPEND_SECONDS:
+    if faulty and 0 <= (age := time.time() - max(seen.written_at for seen, _ in faulty)) < _APPEND_SECONDS:
         time.sleep(_APPEND_SECONDS - age)
     for seen, scan in faulty:
         if signature(seen.path) == scan.signature:
@@ -62,8 +63,13 @@ def _finding(scope: Scope, seen: Seen, scan: Scan, owner: str, marks: PathMarks)
     if owner:
         return Finding(upkeep.TRANSCRIPT_LIVE, f"{message} It is left alone: {owner}.", path)
     line = min(line for _, line in (scan.faults or {}).values())
-    finding = Finding(upkeep.TRANSCRIPT_DAMAGED, message, path, line=line or None)
-    if seen.size > limits.max_mib * 2**20:
+    dialect, harms = seen.kind.dialect, {Harm[name]: line for name, line in (scan.harms or {}).items()}
+    level = None if harms or not scan.has_records else Severity.INFO
+    impact = _impact(dialect.agent, scan, harms)
+    finding = Finding(upkeep.TRANSCRIPT_DAMAGED, message, path, level, line=line or None, impact=impact)
+    if dialect.keeps_offsets and scan.is_whole and Harm.HIDDEN not in harms:
+        finding.advice = "" if harms else f"Leave it as it is: {dialect.agent} keeps byte offsets into the file."
+    elif seen.size > limits.max_mib * 2**20:
         finding.advice = f"It is over {limits.max_mib:g} MiB. To have it mended, raise `max_mib` under [transcripts]."
     elif not scan.is_whole:
         finding.advice = f"Only its end was read so far. {upkeep.TRANSCRIPTS_SKIMMED.advice}"
@@ -74,11 +80,30 @@ def _finding(scope: Scope, seen: Seen, scan: Scan, owner: str, marks: PathMarks)
             f"Its session may still run. Run `healthd recover` after {limits.quiet_seconds:g} quiet seconds."
         )
     else:
-        lost = tuple(words for fault, words in faults.items() if fault in _LOSSY)
-        finding.evidence = TranscriptFix(functools.partial(_mend, seen, scan), lost)
+        lost = tuple(words for fault, words in faults.items() if fault in _LOSSY and not dialect.keeps_offsets)
+        finding.evidence = TranscriptFix(functools.partial(_mend, seen, scan), lost, _unread(harms))
+        finding.advice = "" if harms else "Nothing needs to be done."
     if Label.UNDONE in marks and path.stat().st_ctime <= marks[Label.UNDONE].at:
         finding.intent = Intent.UNDONE
     return finding
+
+
+def _impact(agent: str, scan: Scan, harms: dict[Harm, int]) -> str:
+    """Only what the real agents show: see benchmarks/resume.py."""
+    if not scan.is_whole:
+        return f"{agent} skips a damaged end when it resumes the session."
+    if Harm.NO_START in harms or not scan.has_records:
+        return f"{agent} does not resume the session."
+    if harms:
+        return f"{agent} resumes the session without {_unread(harms)}."
+    return f"{agent} resumes the session, and skips only what is damaged."
+
+
+def _unread(harms: dict[Harm, int]) -> str:
+    """What the agent leaves out although it is whole."""
+    if Harm.BREAK in harms:
+        return f"the turns before line {harms[Harm.BREAK]:,}"
+    return f"a whole record on line {harms[Harm.HIDDEN]:,}" if Harm.HIDDEN in harms else ""
 
 
 def _unreadable(scope: Scope, path: Path) -> Finding:

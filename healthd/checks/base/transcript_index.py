@@ -15,7 +15,7 @@ from healthd.probes.transcripts.scanning import Scan, scan
 from healthd.store.board import Board
 
 _INDEX, _SUMMARY = "transcripts", "transcripts-summary"
-_FORMAT = 1
+_FORMAT = 2
 MOST_NAMED = 50
 _CATCH_UP_EVERY_SECONDS = 120
 
@@ -35,7 +35,7 @@ class Seen(NamedTuple):
 
 class Summary(NamedTuple):
     faulty: list[tuple[Seen, Scan]]
-    """Newest first."""
+    """Those whose damage harms a resume first, then the newest."""
     skimmed: int
     """How many were judged by their ends alone."""
     unread: list[str]
@@ -99,7 +99,8 @@ def _may_catch_up(posted: dict[str, Any]) -> bool:
 
 
 def _summary(faulty: list[tuple[Seen, Scan]], skimmed: int, unread: list[str]) -> Summary:
-    return Summary(sorted(faulty, key=lambda one: -one[0].written_at), skimmed, unread)
+    in_order = sorted(faulty, key=lambda one: (not one[1].harms, -one[0].written_at))
+    return Summary(in_order, skimmed, unread)
 
 
 def _look(kinds: list[Transcripts]) -> Iterator[Seen]:

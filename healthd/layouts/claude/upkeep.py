@@ -8,6 +8,7 @@ from healthd.layouts.claude import main_config, own_folder
 from healthd.model.upkeep import Dialect
 
 DIALECT = Dialect(
+    agent="Claude Code",
     record_keys=("parentUuid", "uuid"),
     id_key="uuid",
     parent_key="parentUuid",
@@ -16,6 +17,8 @@ DIALECT = Dialect(
     call_key="id",
     result_key="tool_use_id",
     result_types=("tool_result",),
+    bridged_seconds=5,
+    reads_line_start=True,
 )
 
 

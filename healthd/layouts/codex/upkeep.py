@@ -6,11 +6,14 @@ from healthd.layouts.codex import own_folder
 from healthd.model.upkeep import Dialect
 
 DIALECT = Dialect(
+    agent="Codex",
     record_keys=("timestamp", "type", "payload"),
     blocks_at=("payload",),
     call_key="call_id",
     result_key="call_id",
     result_types=("function_call_output", "custom_tool_call_output"),
+    needs_first_line=True,
+    keeps_offsets=True,
 )
 
 

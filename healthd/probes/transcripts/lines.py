@@ -46,6 +46,30 @@ def split(line: bytes, record_keys: tuple[str, ...]) -> tuple[list[Record], list
     return records, [fault for fault, is_found in found.items() if is_found]
 
 
+def starts_with(line: bytes, record: Record) -> bool:
+    return line.decode(errors="surrogateescape").lstrip(_BLANK).startswith(record.text)
+
+
+def set_apart(line: bytes, records: list[Record]) -> bytes:
+    """The line at its old length, with a line end in place of each byte of debris that touches a whole record."""
+    spans, end = [], 0
+    for record in records:
+        data = record.text.encode(errors="surrogateescape")
+        start = line.index(data, end)
+        end = start + len(data)
+        spans.append((start, end))
+    starts, ends = {start for start, _ in spans}, {end for _, end in spans}
+    first, last = len(line) - len(line.lstrip()), len(line.rstrip())
+    apart = bytearray(line)
+    for start, end in spans:
+        # Two records that touch leave no byte to spare.
+        if start not in ends and end not in starts:
+            for at in (start - 1, end):
+                if first <= at < last:
+                    apart[at] = ord("\n")
+    return bytes(apart)
+
+
 def _pieces(text: str, record_keys: tuple[str, ...]) -> Iterator[Record | None]:
     """None stands for debris."""
     done = position = false_starts = 0

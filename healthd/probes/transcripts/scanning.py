@@ -27,6 +27,7 @@ class Scan(NamedTuple):
     faults: dict[str, list[int]] | None = None
     cwd: str = ""
     has_records: bool = True
+    harms: dict[str, int] | None = None
 
 
 def scan(path: str, signature: int, dialect: Dialect, earlier: Scan | None, allowance: float) -> tuple[Scan, int]:
@@ -49,7 +50,9 @@ def scan(path: str, signature: int, dialect: Dialect, earlier: Scan | None, allo
             return _sound(file, signature, size, False), 0
         reading = Reading(dialect).read(_lines(file, 0, size))
         if faults := {fault.name: seen for fault, seen in reading.faults.items()}:
-            return Scan(signature, True, faults=faults, cwd=reading.cwd, has_records=reading.records > 0), size
+            harms = {harm.name: line for harm, line in reading.harms.items()}
+            has_records = reading.records > 0
+            return Scan(signature, True, faults=faults, cwd=reading.cwd, has_records=has_records, harms=harms), size
         return _sound(file, signature, size, True), size
 
 

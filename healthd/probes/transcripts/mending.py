@@ -1,0 +1,95 @@
+"""Write a transcript again, so that its agent reads every whole record."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from healthd.model.upkeep import Dialect
+from healthd.probes.transcripts.lines import Fault, Record, set_apart, split
+from healthd.probes.transcripts.reading import Reading, answered_by, blocks_of, text_at
+
+
+def mended(lines: list[bytes], dialect: Dialect) -> bytes:
+    """A sound line is kept byte for byte, and no record is made up."""
+    if dialect.keeps_offsets:
+        return b"".join(_in_place(line, dialect) for line in lines)
+    whole = Reading(dialect).read(lines)
+    mender = _Mender(dialect, whole)
+    end = b"\r\n" if lines[0].endswith(b"\r\n") else b"\n"
+    for line in lines if Fault.ORPHAN in whole.faults else ():
+        for record in split(line, dialect.record_keys)[0]:
+            mender.note_if_dropped(record.value)
+    out = []
+    for line in lines:
+        records, faults = split(line, dialect.record_keys)
+        texts = [text for record in records for text in mender.mend(record)]
+        if not faults and texts == [record.text for record in records]:
+            out.append(line if line.endswith(b"\n") else line + end)
+        else:
+            out += [text.encode(errors="surrogateescape") + end for text in texts]
+    return b"".join(out)
+
+
+def _in_place(line: bytes, dialect: Dialect) -> bytes:
+    records, faults = split(line, dialect.record_keys)
+    return set_apart(line, records) if faults else line
+
+
+class _Mender:
+    def __init__(self, dialect: Dialect, whole: Reading) -> None:
+        self._dialect = dialect
+        self._whole = whole
+        self._dropped: dict[str, str] = {}
+        """The parent of each record that goes."""
+        self._rooted: set[str] = set()
+        self._previous: str | None = None
+        """The latest record that leads back to the start. Linking to it cannot make a loop."""
+
+    def note_if_dropped(self, record: Any) -> None:
+        if self._is_dropped(record) and (own := text_at(record, self._dialect.id_key)):
+            self._dropped[own] = text_at(record, self._dialect.parent_key)
+
+    def mend(self, record: Record) -> Iterator[str]:
+        dialect, (text, value) = self._dialect, record
+        if self._is_dropped(value):
+            return
+        if any(map(self._is_orphan, blocks_of(value, dialect))):
+            value = json.loads(text)
+            blocks = blocks_of(value, dialect)
+            blocks[:] = [block for block in blocks if not self._is_orphan(block)]
+            text = _dumps(value)
+        was = text_at(value, dialect.parent_key)
+        parent = was and self._parent_for(was, bool(value.get(dialect.aside_key)))
+        if parent != was:
+            text = _with_parent(text, dialect.parent_key, was, parent)
+        own = text_at(value, dialect.id_key)
+        if own and (not parent or parent in self._rooted or parent not in self._whole.ids):
+            self._rooted.add(own)
+            self._previous = self._previous if value.get(dialect.aside_key) else own
+        yield text
+
+    def _parent_for(self, parent: str, is_aside: bool) -> str | None:
+        if parent in self._dropped:
+            return self._dropped[parent] if self._dropped[parent] in self._rooted else self._previous
+        return parent if parent in self._whole.ids or is_aside or not self._rooted else self._previous
+
+    def _is_dropped(self, record: Any) -> bool:
+        blocks = blocks_of(record, self._dialect)
+        return bool(blocks) and all(map(self._is_orphan, blocks))
+
+    def _is_orphan(self, block: Any) -> bool:
+        answered = answered_by(block, self._dialect)
+        return bool(answered) and answered not in self._whole.calls
+
+
+def _with_parent(text: str, key: str, was: str, parent: str | None) -> str:
+    link = re.compile(f'("{re.escape(key)}"\\s*:\\s*){re.escape(json.dumps(was))}')
+    edited, count = link.subn(lambda match: match[1] + json.dumps(parent), text)
+    return edited if count == 1 else _dumps({**json.loads(text), key: parent})
+
+
+def _dumps(record: Any) -> str:
+    text = json.dumps(record, separators=(",", ":"), ensure_ascii=False)
+    # Half of a surrogate pair, as in an output cut inside an emoji, can only be written as an escape.
+    return re.sub("[\ud800-\udfff]", lambda match: f"\\u{ord(match[0]):04x}", text)
