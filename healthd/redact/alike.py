@@ -11,7 +11,7 @@ _SHORTEST, _HEAD = 4, 24
 _READ_WHOLE, _AROUND = 2**16, 2**11
 _WORD = r"[A-Za-z\d]++"
 _PIECE = r"""[^\s,"'\[\]{}]{8,}+"""
-_PLAIN = r"[A-Za-z]?[a-z/. -]*+|\d{1,5}"
+_PLAIN = r"(?:[A-Z]?[a-z]++|[A-Z]++(?![a-z])|[/\\._: -])*+|\d{1,5}"
 
 
 def hidden_alike(versions: Sequence[tuple[str, list[Span]]]) -> list[str]:
@@ -52,8 +52,9 @@ class Known:
     def learn(self, text: str, spans: list[Span]) -> None:
         shown = set(compiled(_WORD).findall(hidden(text, spans)))
         wholes = [text[start:end] for start, end in spans]
-        # In damaged text one span may run over several values.
-        for secret in {*wholes, *(piece for whole in wholes for piece in compiled(_PIECE).findall(whole))}:
+        # After NULs one span may run over several values.
+        runs = (text[start:end] for start, end in spans if "\0" in text[max(0, start - 2) : start])
+        for secret in {*wholes, *(piece for run in runs for piece in compiled(_PIECE).findall(run))}:
             # A variable's value may be an ordinary word, which the same text shows elsewhere.
             is_common = compiled(_PLAIN).fullmatch(secret) and shown.issuperset(compiled(_WORD).findall(secret))
             if len(secret) >= _SHORTEST and not is_common:
@@ -76,7 +77,8 @@ class Known:
                 while (step := _shared(text[end : end + _HEAD], secret[end - start : end - start + _HEAD])) > 0:
                     end += step
                 is_inside_word = text[start - 1 : start].isalpha() or text[end : end + 1].isalpha()
-                if not (is_inside_word and compiled(_PLAIN).fullmatch(text, start, end)):
+                is_other = end - start < len(secret) and text[end : end + 1] not in ("", "\0")
+                if not ((is_inside_word or is_other) and compiled(_PLAIN).fullmatch(text, start, end)):
                     return end
         return 0
 

@@ -33,11 +33,13 @@ _EXTENSION = (
     r"\.(?:[cm]?[jt]sx?|py|sh|ps1|rb|go|rs|php|jar|exe|cmd|bat|dll|md|txt|json[cl5]?|toml|ya?ml|ini|cfg|conf|env|lock"
     r"|log|db|sql|sqlite|csv|html|css|xml|pem|wav|mp3|aiff|com|org|net|io|dev|ai|app|local|internal)"
 )
-_PORT_OR_FILE = rf"\d{{1,5}}(?::\d{{1,5}})?|[a-z./_-]{{1,200}}{_EXTENSION}"
+_PORT_OR_FILE = rf"\d{{1,5}}(?::\d{{1,5}})?|[a-z./_-]{{1,200}}{_EXTENSION}|@[a-z-]++/[a-z@-]++"
 _NEVER_SECRET = rf"\d{{1,5}}(?::\d{{1,5}})?|[*.{{}}\[\]!=+~/-]{{1,3}}|\$[@*?#]|{VARIABLE}|\[masked\]"
 _LOCATION = (
-    rf"(?:\.{{1,2}}|~|{VARIABLE}|[A-Z]:)[/\\][^=+]*+|(?:/{_STEP})++|/(?:home|Users|tmp|var|opt|usr|srv|mnt|etc)/[^=+]*+"
-    rf"|@[a-z\d-]{{1,40}}+/[\w.@-]{{1,80}}+|[\w/.*-]{{0,200}}{_EXTENSION}(?::\d{{1,5}})?|\.[a-z]{{1,12}}+(?:/{_STEP})*+"
+    rf"(?:\.{{1,2}}|~|{VARIABLE}|\$\{{\w++:-[$./~][^}}]*+\}}|\$\(git [a-z -]++\)|[A-Z]:)[/\\][^=+]*+"
+    rf"|(?:/{_STEP})++|/(?:home|Users|tmp|var|opt|usr|srv|mnt|etc)/[^=+]*+"
+    rf"|@[a-z\d-]{{1,40}}+/[\w.@-]{{1,80}}+|[\w/.*-]{{0,200}}{_EXTENSION}(?::\d{{1,5}}|::[\w:]++)?"
+    rf"|\.[a-z]{{1,12}}+(?:/{_STEP})*+"
     r"|(?:localhost|\d{1,3}(?:\.\d{1,3}){3})(?::\d{1,5})?"
 )
 _PACKAGE = (
@@ -51,6 +53,7 @@ _PROGRAM = (
     f"|{_LOCATION}|{_PACKAGE}|{_RELATIVE_PATH}"
 )
 _SPEECH = r"[A-Za-z][a-z]{0,11}+[.,:!?]{0,3}"
+_TOO_SHORT = r"[a-z]{1,4}"
 _MOST_NESTED = 3
 
 
@@ -99,8 +102,8 @@ class Command:
         elif named := compiled(_ASSIGNMENT).match(word):
             yield from self._assigned(named[0][:-1], text, *unquoted(text, start + named.end(), end))
         elif word.startswith("-") and not compiled(r"\s").search(word):
-            yield from self._option(word, start)
-        elif not self._program and not flag and compiled(_PROGRAM).fullmatch(_without_quote_marks(word)):
+            yield from self._option(word.removesuffix("*").removesuffix(":"), start)
+        elif not self._program and not flag and compiled(_PROGRAM).fullmatch(_bare(word)):
             self._program = "" if word in _WRAPPERS else word.rpartition("/")[2] or "?"
         else:
             yield from self._operand(flag, text, start, end)
@@ -137,7 +140,7 @@ class Command:
             yield from value(text, start + header.end(), end)
         elif " " in word and self._depth < _MOST_NESTED and compiled(r"-l?c|/[cC]|-Command").fullmatch(flag):
             yield from Command(depth=self._depth + 1).line(text, start, end)
-        elif not self._is_harmless(_without_quote_marks(word), flag, bool(is_free)):
+        elif not self._is_harmless(_bare(word), flag, bool(is_free)):
             self._subcommands = 0
             yield from value(text, start, end)
 
@@ -156,7 +159,9 @@ class Command:
         if is_free and self._subcommands and compiled(_SUBCOMMAND).fullmatch(word):
             self._subcommands -= 1
             return True
-        return all(part in WORDS for part in compiled(r"[ ,:_-]").split(word.lower() if word.isupper() else word))
+        parts = compiled(r"[ ,:_-]").split(word.lower() if word.isupper() or word.istitle() else word)
+        unknown = [part for part in parts if part not in WORDS]
+        return not unknown or (len(unknown) == 1 and compiled(_TOO_SHORT).fullmatch(unknown[0]) is not None)
 
 
 def _without_quotes(text: str, start: int, end: int) -> Span:
@@ -164,5 +169,6 @@ def _without_quotes(text: str, start: int, end: int) -> Span:
     return unquoted(text, start, end) if compiled(_QUOTED).fullmatch(text, start, end) else (start, end)
 
 
-def _without_quote_marks(word: str) -> str:
-    return compiled(r"""\\?["']""").sub("", word)
+def _bare(word: str) -> str:
+    """Without quote marks, and without the wildcard that ends a rule."""
+    return compiled(r"""\\?["']|(?<=[a-z]):?\*$""").sub("", word)

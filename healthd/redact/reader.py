@@ -13,6 +13,7 @@ from healthd.redact.places import LISTS, TELLING, Place, named, under
 from healthd.redact.scalars import Scalar
 from healthd.redact.spans import Span, compiled, value
 
+_WIDEST_MARGIN = 200
 _TOKEN = (
     r"[^\S\n]*+(?:(?P<line>\n)|(?P<gap>\0++)|(?P<comment>(?<![^\s,{\[])(?:#|//|/\*(?=\s)))|(?P<dash>-++(?=\s))"
     r"|(?P<open>\{|\[(?!masked\]))|(?P<close>[\]}])|(?P<comma>,)|(?P<colon>[:=\ufeff])|(?P<scalar>)(?!\Z))"
@@ -24,6 +25,7 @@ _HEADER = (
 _BARE_KEY = r"""(?P<name>[\w$@][\w$@/-]*+(?:\.(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+'))*+)["']?(?P<space>[ \t]*+)"""
 _OPENS = r"""[:=][ \t]*+["'\[{\r\n]"""
 _SENTENCE = r"[A-Z]\S*+ |(?:\S++ ++){4}"
+_GOES_ON = r"""["'\[\]{}#\0]|//|- |[\w.-]++[ \t]*+(?:=|: *+["'])"""
 _COMMENTS = r"(?s)/\*.*?(?:\*/|\Z)|(?:#|//)[^\n\0]*+(?:\n[ \t]*+(?:#|//)[^\n\0]*+)*+"
 _COMMENT_MARK = r"(?m)^([ \t]*+)(#++|//++|/?\*++)"
 _BLOCK_SCALAR = r"[|>][+\d-]{0,2}[ \t]*+\r?(?=\n)"
@@ -69,6 +71,7 @@ class Reader:
     def read(self, start: int) -> Iterator[Span]:
         self.at = start
         self._start_line()
+        margin = self._indent = _indent_at(self._text, start) if self._is_prose else self._indent
         while token := compiled(_TOKEN).match(self._text, self.at):
             kind, self.at = token.lastgroup, token.end()
             self._runs_on &= kind in ("scalar", "colon")
@@ -77,6 +80,8 @@ class Reader:
             elif kind == "comment":
                 yield from self._comment(token.start(kind))
             elif kind == "line":
+                if self._is_prose and self._is_prose_again(margin):
+                    return
                 self._start_line()
             elif kind == "open":
                 self._open(token[kind])
@@ -96,6 +101,13 @@ class Reader:
         if self._key and self._key.place in LISTS and compiled(r',?\s{0,80}+"').match(self._text, self.at):
             return False
         return len(self._frames) == 1 and self._frames[0].place is not Place.TABLE and not self._waiting_key()
+
+    def _is_prose_again(self, margin: int) -> bool:
+        """A quoted part whose end was missed must not take the rest of the text with it."""
+        line = compiled(r"([ \t]*+)(```|~~~|\S)").match(self._text, self.at)
+        if line is None or len(line[2]) > 1:
+            return line is not None
+        return len(line[1]) <= margin and not compiled(_GOES_ON).match(self._text, line.start(2))
 
     def _waiting_key(self) -> _Frame | None:
         return None if self._has_value else self._key
@@ -289,7 +301,9 @@ class Reader:
         text, (start, end, _, is_quoted) = self._text, scalar
         owner = self._owner()
         place = owner.place
-        if place is Place.VARIABLE and not is_quoted and compiled(_SENTENCE).match(text, start, end):
+        if place is Place.VARIABLE and self._is_prose:
+            place = Place.URL
+        elif place is Place.VARIABLE and not is_quoted and compiled(_SENTENCE).match(text, start, end):
             place = Place.PLAIN
         is_cut = end == len(text) or text[end] == "\0"
         if place in (Place.TABLE, Place.SECRET, Place.VARIABLE) or (place is Place.UNKNOWN and owner is self._key):
@@ -317,6 +331,8 @@ class Reader:
         top, key = self._frames[-1], self._key
         if key and (not self._has_value or (key.place in TELLING and not self._is_item)):
             return key
+        if self._is_comment:
+            return top
         is_stray = top.bracket == "{" or top.place is Place.SERVER or (self._is_toml and not top.bracket)
         if (is_stray or (key and self._is_item and self._indent - 2 >= key.indent)) and top.place not in TELLING:
             self._key = _Frame(Place.ARGUMENTS, self._indent, command=_command(Place.UNKNOWN))
@@ -340,6 +356,12 @@ def _in_rule(text: str, start: int, end: int) -> Iterator[Span]:
             yield from urls.secrets(text, *url.span())
     elif tool or " " in text[start:end]:
         yield from _in_pattern(text, tool.end() if tool else start, end - text.endswith(")", start, end))
+
+
+def _indent_at(text: str, at: int) -> int:
+    line = text[max(0, at - _WIDEST_MARGIN) : at + _WIDEST_MARGIN]
+    line = line[line.rfind("\n", 0, min(at, _WIDEST_MARGIN)) + 1 :]
+    return len(line) - len(line.lstrip(" \t"))
 
 
 def _command(place: Place) -> Command:
