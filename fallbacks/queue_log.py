@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from fallbacks.durable import step, sync_folder, write_atomic
+from fallbacks.durable import flush, step, sync_folder, write_atomic
 
 FORMAT = 1
 Record = dict[str, Any]
@@ -69,7 +69,7 @@ class Log:
                 while data:
                     data = data[os.write(descriptor, data) :]
                 if sync:
-                    os.fsync(descriptor)
+                    flush(descriptor)
                 if not size:
                     sync_folder(self.path.parent)
             except OSError:
