@@ -46,6 +46,7 @@ def measure(world, quick):
             shutil.rmtree(folder, ignore_errors=True)
         server = Reference(world)
         server.file.unlink(missing_ok=True)
+        world.settings("[memory]\ntimeout = 60\n")
         _configure(world, agent, server.entry)
         assert world.run("memory", "protect").status == 0
         opening = [Use("create_entities", entity("early", "an early fact")), server.crash]

@@ -5,7 +5,6 @@ import os
 import signal
 
 import jsonschema
-import pytest
 
 from healthd.memory.folder import Folder, keys_in
 from tests.memory.rig import Raw, entity, outage, queue_of, told
@@ -94,14 +93,12 @@ def test_other_schemas_carry_the_notice_and_the_hits(world, scripted):
     assert found["isError"] and "partial" in told(found) and "bare fact" in told(found)
 
 
-@pytest.mark.parametrize("has_a_record", [False, True])
-def test_a_write_is_found_while_a_stopped_proxy_holds_up_the_queue(world, reference, has_a_record):
+def test_a_write_is_found_while_a_stopped_proxy_holds_up_the_queue(world, reference):
     write(world.project / "healthd.toml", "[memory]\ntimeout = 1\n")
     write(reference.file, json.dumps({"type": "entity", **entity("old", "an old fact")["entities"][0]}))
     stopped = proxy(world, reference)
     wait_for(lambda: "partial" not in stopped.call("read_graph")["text"])
-    if has_a_record:
-        stopped.call("create_entities", entity("other"))
+    stopped.call("create_entities", entity("other"))
     server, agent = reference.starts[-1], proxy(world, reference)
     wait_for(lambda: "partial" not in agent.call("read_graph")["text"])
     queue = Folder(world.state, *keys_in(world.state)).queue

@@ -3,9 +3,12 @@
 import json
 import os
 import threading
-from collections import deque
+import time
+from collections import Counter, deque
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
+
+_MOST_SEARCHES = 60
 
 
 class Use(NamedTuple):
@@ -25,7 +28,7 @@ class StubModel:
     """A step that is a function runs between two tool calls, in the test's own process."""
 
     def __init__(self, listener, script):
-        self.requests, self._searched = [], set()
+        self.requests, self._searches = [], Counter()
         self._script, self._results, self._failure = deque(script), {}, None
         self._http = ThreadingHTTPServer(listener.getsockname(), _Handler, bind_and_activate=False)
         self._http.socket.close()
@@ -101,9 +104,10 @@ class StubModel:
                     step()
                     continue
                 names = [name for name in offered if name.rpartition("__")[2] == step.tool]
-                if not names and "ToolSearch" in offered and step.tool not in self._searched:
-                    # Claude Code offers an MCP tool only once the model has looked for it.
-                    self._searched.add(step.tool)
+                if not names and "ToolSearch" in offered and self._searches[step.tool] < _MOST_SEARCHES:
+                    # Claude Code offers an MCP tool only once the model has looked for it, and its server has started.
+                    time.sleep(min(self._searches[step.tool], 1))
+                    self._searches[step.tool] += 1
                     self._script.appendleft(step)
                     query = {"query": step.tool, "max_results": 20}
                     return {"name": "ToolSearch", "call_id": _id("toolu"), "arguments": json.dumps(query)}
