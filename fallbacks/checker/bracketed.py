@@ -1,0 +1,364 @@
+"""The outline of bracketed text. Where the brackets do not add up, the indentation tells what holds what."""
+
+import re
+from dataclasses import dataclass, field
+
+from fallbacks.checker.outline import (
+    ANY,
+    DEBRIS,
+    ITEM,
+    KEY,
+    LIST,
+    MAPPING,
+    ONE,
+    VALUE,
+    WORD,
+    Item,
+    Outline,
+    Path,
+    bare,
+    loosened,
+    words,
+)
+
+_SLASHES = r"//[^\r\n]*+|/\*(?>(?:[^*]++|\*(?!/))*)\*/"
+_DOUBLE = r'"(?>(?:[^"\\\n]++|\\\r\n|\\[\s\S])*)"'
+_SINGLE = r"'(?>(?:[^'\\\n]++|\\\r\n|\\[\s\S])*)'"
+_CURLY = r"""[“”„‘’][^“”"\n]*?[“”’"](?=\s*+[,:\]}])|"[^"“”\n]*+”(?=\s*+[,:\]}])"""
+_OVER_LINES = r'"(?>(?:[^"\\]++|\\[\s\S]){1,200})"(?=[ \t]*+[,\]}\r\n])'
+_TOML_LONG = r""""{3}(?>(?:[^"\\]++|\\[\s\S]|"(?!""))*)"{3,5}|'{3}(?>(?:[^']++|'(?!''))*)'{3,5}"""
+_YAML_WORD = r"(?>(?:[^\s,\[\]{}:]|:(?![\s,\[\]{}]))+)"
+TOML_STRING = rf"{_TOML_LONG}|{_DOUBLE}|'[^'\n]*+'"
+TOML_KEY = rf"""(?:[\w-]++|{_DOUBLE}|'[^'\n]*+')(?>(?:[ \t]*+\.[ \t]*+(?:[\w-]++|{_DOUBLE}|'[^'\n]*+'))*)"""
+YAML_STRING = r""""(?>(?:[^"\\]++|\\[\s\S])*)"|'(?>(?:[^']++|'')*)'"""
+_NEXT_KEY = re.compile(r"""[,{] ?(?="[^"\\\n\0]{1,80}+": ?["\[{\dtfn-])|\n""")
+_NEXT_LINE = re.compile(r"[^\n]{0,400}+\n\s*?^([ \t]*+)\S", re.MULTILINE)
+_INDENTED = re.compile(r"\n[ \t]++\S")
+_PLAIN = re.compile(r"[+-]?(?:\.?\d[\w.+-]*+|Infinity|NaN)|true|false|null")
+
+
+@dataclass(frozen=True)
+class Syntax:
+    token: re.Pattern[str]
+    """Its groups: blanks; then a comment, a key, a scalar, a bracket or comma, or anything else."""
+    text: re.Pattern[str]
+    """Strings and comments, whose brackets do not count."""
+    is_json: bool = False
+    has_dotted_keys: bool = False
+
+
+def _syntax(comment: str, key: str, separator: str, scalar: str, string: str, **traits: bool) -> Syntax:
+    between = rf"(?>(?:\s++|{comment})*)" if separator == ":" and traits else r"[ \t]*+"
+    ends = rf"(?=[\s,\]}}]|\Z|{comment[0]}|[\[{{])"
+    keyed = rf"({key})(?={between}{separator})(?:\s*+{separator})?"
+    token = rf"(\s*+)(?:({comment})|{keyed}|((?:{scalar}){ends})|([\[\]{{}},{separator}])|(\S))"
+    return Syntax(re.compile(token), re.compile(f"{string}|{comment}"), **traits)
+
+
+_JSON_STRING = f"{_DOUBLE}|{_SINGLE}|{_CURLY}"
+JSON = _syntax(
+    _SLASHES,
+    rf"{_JSON_STRING}|[\w$-]++(?!://)",
+    ":",
+    rf"{_JSON_STRING}|{_OVER_LINES}|[\w.+-]++",
+    _JSON_STRING,
+    is_json=True,
+)
+TOML = _syntax(r"#[^\n]*+", TOML_KEY, "=", rf"{TOML_STRING}|[\w.:+-]++", TOML_STRING, has_dotted_keys=True)
+_YAML_SCALAR = rf"""{YAML_STRING}|(?!["']){_YAML_WORD}(?>(?:\s++(?!#){_YAML_WORD})*)"""
+YAML = _syntax(r"#[^\n]*+", _YAML_SCALAR, ":", _YAML_SCALAR, rf"(?<![^\s,\[{{:])(?:{YAML_STRING})")
+
+
+def dotted(key: str) -> Path:
+    return tuple(bare(part) for part in re.findall(rf"""[\w-]++|{_DOUBLE}|'[^'\n]*+'""", key))
+
+
+@dataclass(slots=True)
+class _Frame:
+    path: Path
+    closer: str
+    at: int
+    line: int
+    indent: int
+    first: int
+    """The index of its first item."""
+    record: int = 0
+    line_first: int = 0
+    """That of the first item on its line."""
+    key: Path = ()
+    """The last one."""
+    key_first: int = 0
+    keys: set[Path] = field(default_factory=set)
+    member_indent: int | None = None
+    is_hidden: bool = False
+    """Damage may have closed it, and opened another."""
+    deeper_first: int | None = None
+    """The first item of the present run of lines that are deeper than its members."""
+
+
+def read_bracketed(
+    outline: Outline, text: str, syntax: Syntax, path: Path = (), line: int = 1, record: int = 0
+) -> bool:
+    """Adds to the outline. Returns whether the text is one clean value."""
+    return _Reader(outline, text, syntax, _Frame(path, "", -1, 0, -1, len(outline.items), record), line).read()
+
+
+class _Reader:
+    def __init__(self, outline: Outline, text: str, syntax: Syntax, outside: _Frame, line: int) -> None:
+        self._outline, self._items, self._text, self._syntax = outline, outline.items, text, syntax
+        self._stack, self._line = [outside], line
+        self._indent = self._indent_before = 0
+        self._line_first = len(outline.items)
+        self._key: Path | None = None
+        """The key that waits for its value."""
+        self._key_indent = 0
+        self._last = ""
+        self._is_clean = True
+        self._has_debris = bool(DEBRIS.search(text))
+        skeleton = syntax.text.sub("", text)
+        self._surplus = {closer: skeleton.count(closer) - skeleton.count(opener) for opener, closer in ("[]", "{}")}
+        is_balanced = not any(self._surplus.values()) and not self._has_debris
+        self._goes_by_indents = not is_balanced and bool(_INDENTED.search(text))
+        self._in_step = _in_step(text, syntax) if self._goes_by_indents and not self._has_debris else set()
+
+    def read(self) -> bool:
+        text, position, match = self._text, 0, self._syntax.token.match
+        starts_line = True
+        while found := match(text, position):
+            blanks, comment, key, scalar, mark, _ = found.groups()
+            at, position = found.end(1), found.end()
+            if "\n" in blanks or not found.start():
+                self._line += blanks.count("\n")
+                self._indent_before, self._indent = self._indent, len(blanks[blanks.rfind("\n") + 1 :].expandtabs(4))
+                starts_line = True
+            token = comment or key or scalar or mark
+            is_word = scalar and self._syntax.is_json and scalar[0] not in "\"'“”„‘’" and not _PLAIN.fullmatch(scalar)
+            if not token or is_word or (self._has_debris and DEBRIS.search(text, at, position + 1)):
+                if starts_line and text[at] in "\"'":
+                    self._start_line(is_closer=False)
+                position, starts_line = self._skip(at, is_junk=starts_line and text[at] not in "\"'"), False
+                continue
+            if comment:
+                self._outline.add_comment(comment, self._line)
+            else:
+                if starts_line and mark != ",":
+                    self._start_line(is_closer=mark in ("]", "}"))
+                if key:
+                    self._add_key(key, at)
+                elif scalar and self._key is None and self._stack[-1].closer == "}":
+                    self._outline.add_words(loosened(self._stack[-1].path), scalar, self._line)
+                    self._is_clean = False
+                elif scalar:
+                    self._items.append(Item(self._place(), VALUE, bare(scalar), self._line, self._stack[-1].record))
+                elif mark in "[{":
+                    self._open(mark, at)
+                elif mark in "]}":
+                    self._close(mark, position, starts_line)
+                elif mark == ",":
+                    self._drop_key()
+                elif self._last not in ("key", ":"):
+                    self._is_clean = False
+                self._last, starts_line = mark or ("key" if key else "value"), False
+            self._line += text.count("\n", at, position)
+        self._drop_key()
+        if len(self._stack) > 1 and self._last in ("]", "}") and not self._goes_by_indents:
+            self._loosen(self._stack[0].first, self._stack[0].path)
+        return self._is_clean and len(self._stack) == 1
+
+    def _start_line(self, *, is_closer: bool) -> None:
+        stack, indent = self._stack, self._indent
+        while self._goes_by_indents and len(stack) > 2 and stack[-1].at not in self._in_step:
+            if stack[-1].indent < indent + is_closer:
+                break
+            self._drop_key()
+            frame = stack.pop()
+            self._is_clean = False
+            if frame.member_indent is None:
+                self._line_first = frame.line_first
+                self._loosen_line(frame.line)
+        top = stack[-1]
+        self._line_first = len(self._items)
+        if is_closer or self._key is not None:
+            return
+        if top.member_indent is None:
+            top.member_indent = indent
+        if indent <= top.member_indent:
+            top.deeper_first = None
+        elif top.deeper_first is None and self._goes_by_indents:
+            top.deeper_first = len(self._items)
+
+    def _base(self) -> Path:
+        top = self._stack[-1]
+        return top.path if top.deeper_first is None or top.at in self._in_step else loosened(top.path)
+
+    def _place(self) -> Path:
+        """That of the value which starts here."""
+        top, key, self._key = self._stack[-1], self._key, None
+        if key is not None:
+            return (*self._base(), *key)
+        if top.closer == "]":
+            return top.path if top.is_hidden else (*self._base(), ITEM)
+        if top.closer or self._last:
+            self._is_clean = False
+            return (*top.path, ANY) if top.closer else top.path
+        return top.path
+
+    def _drop_key(self) -> None:
+        if self._key is not None:
+            self._outline.add_words(loosened(self._base()), " ".join(map(str, self._key)), self._line)
+            self._key, self._is_clean = None, False
+
+    def _add_key(self, spelt: str, at: int) -> None:
+        top = self._stack[-1]
+        if self._key is not None or (top.closer == "]" and not top.is_hidden):
+            self._is_clean = False
+            if self._key is None and self._surplus["}"] <= 0 and self._syntax.is_json and self._surplus["]"] < 0:
+                self._stack.pop()
+                self._loosen_line(self._line)
+            else:
+                indent = self._indent - 1 if self._key is None else self._key_indent
+                self._open("{", at)
+                self._stack[-1].indent = indent
+                self._stack[-1].member_indent = self._indent if indent < self._indent else None
+                if self._surplus["}"] > 0:
+                    self._in_step.add(at)
+                    self._surplus["}"] -= 1
+            top = self._stack[-1]
+        key = dotted(spelt) if self._syntax.has_dotted_keys else (bare(spelt),)
+        if key in top.keys:
+            self._outline.repeated[(*top.path, *key)] += 1
+        top.keys.add(key)
+        top.key, top.key_first, self._key, self._key_indent = key, len(self._items), key, self._indent
+
+    def _open(self, opener: str, at: int) -> None:
+        top, is_item = self._stack[-1], self._key is None and len(self._stack) > 1
+        path, first = self._place(), len(self._items)
+        record = self._outline.new_record() if is_item else top.record
+        self._items.append(Item(path, LIST if opener == "[" else MAPPING, "", self._line, record))
+        self._stack.append(_Frame(path, "]" if opener == "[" else "}", at, self._line, self._indent, first, record))
+        self._stack[-1].line_first = self._line_first
+
+    def _close(self, closer: str, end: int, starts_line: bool) -> None:
+        stack = self._stack
+        self._drop_key()
+        if stack[-1].closer != closer and self._surplus[closer] <= 0 and len(stack) > 2:
+            stack.pop()
+            self._is_clean = False
+            self._loosen_line(self._line)
+        top = stack[-1]
+        is_its_own = top.closer == closer
+        if is_its_own and self._goes_by_indents and top.line < self._line and top.at not in self._in_step:
+            following = _NEXT_LINE.match(self._text, end)
+            goes_on = following is not None and len(following[1].expandtabs(4)) > top.indent
+            is_its_own = self._indent <= top.indent or not (starts_line or goes_on)
+        if is_its_own:
+            stack.pop()
+            if len(stack) == 1 and self._outline.end is None:
+                self._outline.end = end
+        else:
+            self._is_clean = False
+            self._surplus[closer] -= 1
+            self._without_opener(closer, starts_line)
+
+    def _without_opener(self, closer: str, starts_line: bool) -> None:
+        """It is one too many only beside another closing bracket. Otherwise it shows that a container was there."""
+        top = self._stack[-1]
+        is_in_step = starts_line and self._indent_before > self._indent
+        is_stray = not is_in_step and (starts_line or self._last in (closer, ","))
+        if closer == "]" and top.closer != "]" and (top.key or not top.closer):
+            path = (*top.path, *top.key)
+            self._loosen(top.key_first if top.key else top.first, path, () if is_stray else (ITEM,))
+            if not is_stray:
+                self._items.append(Item(path, LIST, "", self._line))
+        elif is_in_step and top.deeper_first is not None:
+            self._loosen(top.deeper_first, top.path, (ONE,))
+        elif is_in_step and top.closer and (top.member_indent or 0) > self._indent:
+            self._loosen(top.first + 1, top.path, (ONE,))
+        elif closer == "]" and top.closer == "]":
+            self._loosen(top.first + 1, top.path)
+        elif not starts_line:
+            self._loosen_line(self._line)
+
+    def _loosen_line(self, line: int) -> None:
+        """Brackets that do not add up within a line leave the depth of its members in doubt."""
+        holder = next(frame for frame in reversed(self._stack) if frame.line < line)
+        first = self._line_first
+        if first < len(self._items):
+            self._loosen(first, self._items[first].path[: len(holder.path) + bool(holder.closer)])
+
+    def _loosen(self, first: int, path: Path, steps: Path = ()) -> None:
+        """The items from `first` on are somewhere under `path` and `steps`, with the key that they have."""
+        items = self._items
+        for index in range(first, len(items)):
+            item = items[index]
+            if item.path[: len(path)] == path and item.kind != "#":
+                last = item.path[len(path) :][-1:]
+                if last or steps:
+                    last = last if last and isinstance(last[0], str) else ()
+                    items[index] = item._replace(path=(*path, *steps, ANY, *last), record=0)
+        if len(items) - first > 4096:
+            # Doing it again for each further bracket would take quadratic time.
+            self._line_first = len(items)
+            for frame in self._stack:
+                frame.first = frame.key_first = len(items)
+
+    def _skip(self, start: int, *, is_junk: bool) -> int:
+        """Take text that has no clear form as mere words, up to the next key or line."""
+        text, stack = self._text, self._stack
+        found = _NEXT_KEY.search(text, start + 1)
+        end = len(text) if found is None else found.start() + (found[0] != "\n")
+        part = text[start:end]
+        # What was written over may have been the end of one container and the start of another.
+        hides = (is_junk and '"' not in part) or (self._has_debris and bool(DEBRIS.search(text, start, end + 1)))
+        holder = stack[0] if hides else next(frame for frame in reversed(stack) if frame.line < self._line)
+        path = loosened(holder.path)
+        if self._key is not None:
+            self._outline.add_words(path, " ".join(map(str, self._key)), self._line)
+        elif self._last == "value" and self._items and self._items[-1].line == self._line:
+            self._items[-1:] = [Item(path, WORD, word, self._line) for word in words(self._items[-1].text)]
+        for index in range(max(self._line_first, len(self._items) - 8), len(self._items)):
+            # Its bracket may belong to a string that has lost a quote.
+            if self._items[index].kind in (LIST, MAPPING):
+                self._items[index] = self._items[index]._replace(kind=KEY)
+        self._outline.add_words(path, part, self._line)
+        self._key, self._is_clean, self._last = None, False, "words"
+        for frame in stack:
+            frame.key = ()
+            if frame.line == self._line or (hides and frame.at > stack[min(1, len(stack) - 1)].at):
+                frame.path, frame.record, frame.keys, frame.is_hidden = path, 0, set(), True
+        if len(stack) == 1 or stack[1].line == self._line:
+            stack[0].path = loosened(stack[0].path)
+        elif hides and stack[-1].deeper_first is None and len(stack) == 2:
+            stack[1].member_indent = stack[1].member_indent or 0
+        for bracket in () if hides else re.findall(r"[\[\]{}]", part[-400:]):
+            if bracket in "[{" and len(stack) < 400:
+                closer = "]" if bracket == "[" else "}"
+                first = len(self._items)
+                stack.append(_Frame(path, closer, start, self._line, self._indent, first, line_first=first))
+            elif stack[-1].closer == bracket and (stack[-1].line == self._line or not self._goes_by_indents):
+                stack.pop()
+        return end
+
+
+def _in_step(text: str, syntax: Syntax) -> set[int]:
+    """The opening brackets whose partner starts a line that is indented like their own."""
+    found, indent = set(), ""
+    opened: list[tuple[int, str, str]] = []
+    for token in re.finditer(rf"(?m)^([ \t]*+)(?=\S)([\]}}])?|([\[\]{{}}])|{syntax.text.pattern}", text):
+        indent = indent if token[1] is None else token[1]
+        if token[3] in ("[", "{"):
+            opened.append((token.start(), token[3], indent))
+        elif (closer := token[2] or token[3]) and opened:
+            at, opener, its_indent = opened.pop()
+            if token[2] and its_indent == indent and opener + closer in ("[]", "{}") and opened:
+                found.add(at)
+    return found
+
+
+def add_collection(outline: Outline, text: str, syntax: Syntax, path: Path, line: int, record: int) -> None:
+    """A list or a mapping in brackets, as the value of a key in YAML or TOML."""
+    first = len(outline.items)
+    # In YAML, what starts with a bracket and is no collection may be meant as text.
+    if not read_bracketed(outline, text, syntax, path, line, record) and syntax is YAML:
+        outline.items[first:] = [Item(path, KEY, "", line)]
+        outline.add_words(loosened(path), text, line)

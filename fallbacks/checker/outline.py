@@ -1,0 +1,84 @@
+"""What a text says and where, as far as that can be seen, whether or not it parses."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import NamedTuple
+
+
+class Step(Enum):
+    ITEM = "an item of a list"
+    ONE = "one step that cannot be read"
+    ANY = "any number of steps that cannot be read"
+
+    __hash__ = object.__hash__
+
+
+Path = tuple[str | Step, ...]
+ITEM, ONE, ANY = Step.ITEM, Step.ONE, Step.ANY
+VALUE, COMMENT, WORD, LIST, MAPPING, KEY = "=#~[{:"
+DEBRIS = re.compile("[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f\udc80-\udcff]")
+_SPELLING = re.compile(r"""(?>(?:\\++[nrt]?|[\s"'“”„‘’]++)+)""")
+_WORD = re.compile(r"\w++|[^\w\s\[\]{},:=\-\x00-\x1f\udc80-\udcff]")
+_QUOTING = re.compile(r"""\\++[nrt]?|["'“”„‘’]""")
+
+
+class Item(NamedTuple):
+    path: Path
+    kind: str
+    """A scalar, a comment, a word of text that has no clear form, or the start of a list, a mapping or either."""
+    text: str
+    line: int
+    record: int = 0
+    """Tells apart the items of a list, whose paths are the same. 0 where that is not known."""
+
+
+@dataclass
+class Outline:
+    items: list[Item] = field(default_factory=list)
+    repeated: Counter[Path] = field(default_factory=Counter)
+    """The keys that a mapping has more than once."""
+    end: int | None = None
+    """Where the first bracketed document ends."""
+    records: int = 0
+
+    def new_record(self) -> int:
+        self.records += 1
+        return self.records
+
+    def add_words(self, path: Path, text: str, line: int) -> None:
+        for number, one in enumerate(text.split("\n"), line):
+            self.items += [Item(path, WORD, word, number) for word in words(one)]
+
+    def add_comment(self, text: str, line: int) -> None:
+        if DEBRIS.search(text):
+            self.add_words((ANY,), text, line)
+        else:
+            self.items.append(Item((), COMMENT, text.strip(), line))
+
+
+def bare(text: str) -> str:
+    """A scalar without what a mend may respell: its quotes, escapes and blanks."""
+    return _SPELLING.sub(" ", text).strip()
+
+
+def words(text: str) -> list[str]:
+    return _WORD.findall(_QUOTING.sub(" ", text))
+
+
+def loosened(path: Path) -> Path:
+    return path if path[-1:] == (ANY,) else (*path, ANY)
+
+
+def may_be(pattern: Path, path: Path) -> bool:
+    """Whether a path with steps that could not be read may be this one."""
+    places = {0}
+    for step in pattern:
+        if step is ANY:
+            places = set(range(min(places), len(path) + 1))
+        else:
+            places = {at + 1 for at in places if at < len(path) and (step is ONE or path[at] == step)}
+        if not places:
+            return False
+    return len(path) in places
