@@ -2,7 +2,8 @@
 
 A tolerant reader turns the text into a tree that keeps every intact character, with gaps where the damage is
 (`tree`). `placement` decides where the text after a gap belongs, `merge` fills gaps from history, and `engine` runs
-the steps. None of them is imported until there is something to salvage.
+the steps. `vetting` tries `fallbacks.slips` before them, and has `fallbacks.checker` confirm whatever comes of either.
+None of them is imported until there is something to salvage.
 
 Patterns say `(?>(?:...)*)` and not `(?:...)*+`, which Python mismatches before 3.11.5.
 """
@@ -23,9 +24,9 @@ def salvage(
     The top-level keys in `never_restore` are never taken from `last_good`, and neither are OAuth tokens.
     Raises LimitError past the limits on size, depth and alias expansion.
     """
-    from fallbacks.salvaging.engine import run
+    from fallbacks.salvaging.vetting import vetted
 
-    return run(data, Format(format), last_good, never_restore, is_cut=False)
+    return vetted(data, Format(format), last_good, never_restore, is_cut=False).result
 
 
 def merge_cut(data: bytes, format: Format | str, last_good: bytes, *, never_restore: Collection[str] = ()) -> Salvage:
@@ -33,6 +34,6 @@ def merge_cut(data: bytes, format: Format | str, last_good: bytes, *, never_rest
 
     What is intact wins. A value that the cut may have touched, and all after it, come from `last_good`.
     """
-    from fallbacks.salvaging.engine import run
+    from fallbacks.salvaging.vetting import vetted
 
-    return run(data, Format(format), last_good, never_restore, is_cut=True)
+    return vetted(data, Format(format), last_good, never_restore, is_cut=True).result

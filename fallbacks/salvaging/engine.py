@@ -1,11 +1,11 @@
-"""The steps of a salvage: decode, unwrap, read, merge, render, and check that the result parses."""
+"""The steps of a salvage: decode, unwrap, read, merge, render, and see that the result parses."""
 
 import io
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
-from fallbacks.formats import Format, LimitError, ParseError, parses
+from fallbacks.formats import Format, ParseError, parses
 from fallbacks.formats.blocks import find_block
 from fallbacks.formats.kinds import PROSE
 from fallbacks.formats.readers import validate
@@ -25,23 +25,17 @@ _TREES = (*_JSON, *_MARKDOWN, Format.YAML, Format.TOML)
 _LARGEST_SEARCHED = 2**20
 _LARGEST_OVERLAID = 2**22
 _FENCE = re.compile(r"\s*+(`{3,}+|~{3,}+)[ \t]*+\w*+[ \t]*+\r?\n")
+_VALUE_OR_LINE = re.compile(r"(?<=[:=] ).+|^(?!.*[:=] ).+")
 _RETRIES = 6
 
 
 def run(data: bytes, format: Format, last_good: bytes | None, never: Collection[str], *, is_cut: bool) -> Salvage:
-    """Past a limit, this raises LimitError."""
-    if _fault(data, format) is None and (not is_cut or format is Format.BINARY or data == last_good):
-        return Salvage(data.decode("utf-8", "surrogateescape"), True)
-    if last_good is not None and not parses(last_good, format):
-        last_good = None
-    try:
-        result = _Salvager(format, last_good, never).run(data, is_cut)
-        if last_good is not None and _fault(result.data, format):
-            result = _Salvager(format, None, never).run(data, is_cut)
+    """`last_good` parses. The result is unchecked: see `vetting`."""
+    result = _Salvager(format, last_good, never).run(data, is_cut)
+    if fault_in(result.data, format):
+        result = result if last_good is None else _Salvager(format, None, never).run(data, is_cut)
         result = _made_to_parse(result, format)
-        return result if last_good is None or is_cut else _overlaid(result, data, format, last_good, never)
-    except RecursionError:
-        raise LimitError("nested too deeply to salvage") from None
+    return result if last_good is None or is_cut else _overlaid(result, data, format, last_good, never)
 
 
 def _overlaid(result: Salvage, data: bytes, format: Format, last_good: bytes, never: Collection[str]) -> Salvage:
@@ -54,7 +48,7 @@ def _overlaid(result: Salvage, data: bytes, format: Format, last_good: bytes, ne
     return Salvage(text.decode("utf-8", "surrogateescape"), False, lost, (), tuple(places), result.recovered)
 
 
-def _fault(data: bytes, format: Format) -> ParseError | None:
+def fault_in(data: bytes, format: Format) -> ParseError | None:
     try:
         validate(data, format)
     except ParseError as error:
@@ -65,11 +59,13 @@ def _fault(data: bytes, format: Format) -> ParseError | None:
 def _made_to_parse(result: Salvage, format: Format) -> Salvage:
     """Parts that are each valid can still conflict, as an alias whose anchor is gone. The line at fault is dropped."""
     for attempt in range(2 * _RETRIES):
-        if (fault := _fault(result.data, format)) is None:
+        if (fault := fault_in(result.data, format)) is None:
             return result
         lines = result.text.split("\n")
         at = min(fault.line, len(lines)) - 1
-        blanked = re.sub(r"(?<=[:=] ).+|^(?!.*[:=] ).+", lambda one: "\0", lines[at], count=1)
+        # The gap keeps the size of what it replaces, and a header's bracket, so that no key joins the table before it.
+        is_header = format is Format.TOML and lines[at].lstrip().startswith("[")
+        blanked = "[\0" if is_header else _VALUE_OR_LINE.sub(lambda one: "\0" * len(one[0]), lines[at], count=1)
         rest = lines[at + 1 :] if attempt < _RETRIES else [""]
         again = _Salvager(format, None, ()).run(
             "\n".join([*lines[:at], blanked, *rest]).encode("utf-8", "replace"), False
@@ -77,6 +73,7 @@ def _made_to_parse(result: Salvage, format: Format) -> Salvage:
         extent = "" if attempt < _RETRIES else ", and all after it"
         lost = f"line {fault.line} of what was recovered{extent} ({fault.reason})"
         result = replace(result, text=again.text, complete=False, lost=(*result.lost, lost), recovered=again.recovered)
+        result = replace(result, ambiguous=result.ambiguous or again.ambiguous)
     return Salvage("{}\n" if format in _JSON else "", False, ("everything",), recovered=False)
 
 
@@ -130,7 +127,7 @@ class _Salvager:
             not is_cut
             and len(text) < _LARGEST_SEARCHED
             and may_hold_symbols(text)
-            and (fault := _fault(data, self.format))
+            and (fault := fault_in(data, self.format))
         ):
             text = with_symbols_as_debris(text, fault.line, fault.column if self.format in _JSON else None)
         source = Source(text, is_prose=self.format in PROSE, is_cut=is_cut)

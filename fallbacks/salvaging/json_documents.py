@@ -7,15 +7,19 @@ from fallbacks.salvaging.bracket_reader import MISINDENTED, BracketReader
 from fallbacks.salvaging.brackets import Brackets, Reading, members_of
 from fallbacks.salvaging.dialects import DIALECTS
 from fallbacks.salvaging.source import CUT, Source
+from fallbacks.salvaging.spaces import LOOK_ALIKES, MEND, has_look_alikes, with_plain_spaces
 from fallbacks.salvaging.tree import Document, Gap
 
 _INDENTED = re.compile(r"[\[{,][ \t]*+(?://[^\n]*+)?\r?\n[ \t]++\S")
 _IN_WORD = re.compile(r"(?<=[\w.+-]).[\w.+-]")
 _NEXT_LINE = re.compile(r"\n([ \t]*+)(\S)")
+_PART_OF_A_CHARACTER = "".join(map(chr, range(0xDC80, 0xDCC0)))
+_LOOK_ALIKES = re.compile(rf"""["'“](?>(?:[^"\\\n]++|\\.)*)"?|/[/*].*|([{LOOK_ALIKES}]++)""")
 _PREAMBLE = re.compile(r"^[ \t]*+[\[{]", re.MULTILINE)
 
 
 def read_json(source: Source, format: Format, last_good: str | None = None) -> Document:
+    source = _with_plain_spaces(source, format)
     attempt = _Attempt(source, format, last_good, trusts_indents=bool(_INDENTED.search(source.text, 0, 65536)))
     if attempt.gaps and not source.holes and [gap.why for gap in attempt.gaps] != [CUT]:
         attempt = _better(attempt, source, format, last_good)
@@ -23,6 +27,18 @@ def read_json(source: Source, format: Format, last_good: str | None = None) -> D
     document = Document(attempt.reading.root, attempt.source)
     document.open = lambda entry: entry.box or (members_of(entry.body, dialect) if entry.body[:1] in "[{" else None)
     return document
+
+
+def _with_plain_spaces(source: Source, format: Format) -> Source:
+    if format is Format.JSON5 or not has_look_alikes(source.text):
+        return source
+
+    def plain(found: re.Match[str]) -> str:
+        if found[1]:
+            source.mend(MEND, found.start())
+        return with_plain_spaces(found[0]) if found[1] else found[0]
+
+    return source.with_text(_LOOK_ALIKES.sub(plain, source.text))
 
 
 def _better(attempt: "_Attempt", source: Source, format: Format, last_good: str | None) -> "_Attempt":
@@ -113,24 +129,14 @@ class _Attempt:
         self.had_tail = True
         root.tail = self.source.newline if text.endswith("\n") or text[end] in "\r\n" else ""
         tail, document = text[end:].strip(), text[:end].strip()
-        # An older tail may start in the middle of a character.
-        has_debris = hole is not None and (hole.size > 5 or self.source.hole_after(hole.end) is not None)
+        old = (self._last_good or "").strip()
         if not tail.strip("]}, \t\r\n"):
             self.source.mend("removed a stray bracket" if tail != "," else "removed a trailing comma", trivia.end())
         elif tail == document:
             self.source.mend("removed a second copy of the document", trivia.end())
-        elif self._last_good and self._last_good.rstrip().endswith(tail) and len(tail) < len(self._last_good.strip()):
+        elif old.endswith(tail.lstrip(_PART_OF_A_CHARACTER)) and len(tail) < len(old):
             self.source.mend("removed the tail of an older version", trivia.end())
-        elif has_debris or tail[-1] != document[-1] or document[-1] not in "]}":
-            self._lose(Gap(trivia.end(), "text after the end of the document"))
-        elif parses(tail.encode("utf-8", "replace"), self._format) and tail[0] == document[0]:
+        elif tail[0] == document[0] in "[{" and parses(tail.encode("utf-8", "replace"), self._format):
             self._lose(Gap(trivia.end(), "a second document, and either may be the newer", is_ambiguous=True))
-        elif not document[:-1].endswith("\n") and parses(
-            (document[:-1] + tail).encode("utf-8", "replace"), self._format
-        ):
-            why = "either the tail of an older version, or more of this one after a stray bracket"
-            self._lose(Gap(trivia.end(), why, is_ambiguous=True))
-        elif self.trusts_indents and not document[:-1].endswith("\n"):
-            self._lose(Gap(trivia.end(), "text after a bracket that ends the document too early"))
         else:
-            self.source.mend("removed the tail of an older version", trivia.end())
+            self._lose(Gap(trivia.end(), "text after the end of the document"))

@@ -35,6 +35,8 @@ def overlay(
         options = [[_Patch(len(data), len(data), old[len(data) :])]]
     else:
         options = [_over_holes(data, source, old)] if source.holes else [[one] for one in _over_lines(data, old)]
+    if len(options) == 1 and _patched(data, options[0]) == merged:
+        return None
     valid = [(patches, *filled) for patches in options if patches and (filled := _filled(data, patches, format))]
     if len(valid) != 1:
         return None
@@ -50,9 +52,14 @@ def overlay(
     return text, [_lines(data, one) for one in patches]
 
 
-def _filled(data: bytes, patches: list[_Patch], format: Format) -> tuple[bytes, Any] | None:
+def _patched(data: bytes, patches: list[_Patch]) -> bytes:
     for start, end, old in reversed(patches):
         data = data[:start] + old + data[end:]
+    return data
+
+
+def _filled(data: bytes, patches: list[_Patch], format: Format) -> tuple[bytes, Any] | None:
+    data = _patched(data, patches)
     try:
         return data, parse(data, format)
     except (ParseError, LimitError):

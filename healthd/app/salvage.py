@@ -10,6 +10,8 @@ from fallbacks.formats.limits import MAX_BYTES
 from fallbacks.salvaging import Salvage, merge_cut, salvage
 from healthd.errors import HealthdError, describe
 
+_LONGEST_HELD = 2**22
+
 
 def open_file(path: Path) -> io.BufferedReader:
     try:
@@ -26,6 +28,11 @@ def format_of(path: Path, head: bytes) -> Format:
     if format is Format.BINARY:
         raise HealthdError("unknown_format", f"The name {path.name} does not tell its format. Give one with --format.")
     return format
+
+
+def is_long(file: io.BufferedReader) -> bool:
+    """Whether JSON Lines is streamed. Then only each mended record is checked, and not the whole."""
+    return os.fstat(file.fileno()).st_size > _LONGEST_HELD
 
 
 def salvage_file(path: Path, file: io.BufferedReader, format: Format) -> Salvage:

@@ -1,10 +1,15 @@
-"""A file that does not parse keeps all that is intact in it."""
+"""A file that does not parse keeps all that is intact in it.
+
+A slip of the hand is corrected under the name `mend`, like any other lossless correction of syntax, so that a setting
+for that name covers it.
+"""
 
 import itertools
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from fallbacks.chain import Step
+from fallbacks.chain import Candidate, Step
 from fallbacks.formats import LimitError
 from fallbacks.shapes import is_cut_of
 from healthd.model.change import OTHER_DAMAGE_PATIENCE, Change
@@ -12,11 +17,14 @@ from healthd.model.codes.files import Damage
 from healthd.model.file_state import FileState
 from healthd.model.finding import Finding
 from healthd.model.proposal import Chain, Proposal, Tag
-from healthd.model.resource import Resource
-from healthd.remedies.base.chains import FileChain
+from healthd.model.resource import Resource, Role
+from healthd.remedies.base.chains import WAYS, FileChain
 from healthd.remedies.base.remedy import Remedy
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import fault_in, may_be_unfinished_edit
+
+if TYPE_CHECKING:
+    from fallbacks.salvaging.vetting import Vetted
 
 _NAMES = {
     "mend": "Correct the syntax, changing only the offending bytes and losing nothing.",
@@ -31,7 +39,7 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal | Chain]:
         return
     chain = FileChain(scope, resource, state)
     if finding.code.kind == Damage.GARBLED:
-        if resource.is_program_written and (salvaged := _salvaged(scope, resource, state)):
+        if resource.is_program_written and (salvaged := _Damaged(scope, resource, state, chain).salvaged):
             yield salvaged
         return
     whole = chain.proposals(real_only=True, also=lambda one: None if is_cut_of(state.data, one.data) else "it differs")
@@ -41,57 +49,110 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal | Chain]:
             restoring = (one.tagged(Tag.ROLL_BACK, "it may be an unfinished edit") for one in restoring)
         yield restoring
         return
-    if salvaged := _salvaged(scope, resource, state):
-        yield salvaged
-    yield (_replacing(resource, one, beside_salvage=salvaged is not None) for one in chain.proposals())
+    damaged = _Damaged(scope, resource, state, chain)
+    is_harmless = resource.traits.read_by_model and b"\0" not in state.data
+    if damaged.salvaged:
+        yield _only_offered(damaged.salvaged) if is_harmless else damaged.salvaged
+    replacing = map(damaged.replacing, chain.proposals())
+    yield map(_only_offered, replacing) if is_harmless else replacing
 
 
-def _replacing(resource: Resource, proposal: Proposal, *, beside_salvage: bool) -> Proposal:
-    proposal = replace(
-        proposal,
-        patience=OTHER_DAMAGE_PATIENCE,
-        recommended=not beside_salvage,
-        steps=(Step("salvage", "nothing"), *proposal.steps),
-        lost=proposal.lost or ("whatever changed since that copy",),
-        caveat=proposal.caveat or "whatever changed since its last copy was lost",
-    )
-    discards_an_edit = beside_salvage or not resource.is_program_written
-    return proposal.tagged(Tag.ROLL_BACK, "it discards an edit") if discards_an_edit else proposal
+def _only_offered(proposal: Proposal) -> Proposal:
+    why = "only a model reads this file, and it reads past the slip"
+    return replace(proposal, consent=True, recommended=False, why_ask=why)
 
 
-def _salvaged(scope: Scope, resource: Resource, state: FileState) -> Proposal | None:
-    from fallbacks.salvaging import salvage
+class _Damaged:
+    """A file that is not the start of a good copy: what can be kept of it, and whether a copy would keep more."""
 
-    good = FileChain(scope, resource, state).earlier_version()
-    try:
-        earlier, accounts = good.data if good else None, resource.traits.account_keys
-        result = salvage(state.data, resource.format, earlier, never_restore=accounts)
-        data = result.data
-        if not result.recovered or fault_in(resource, data):
-            return None
-    except LimitError:
-        return None
-    shown = scope.show(resource.path)
-    change = Change.write(resource.path, state, data)
-    if result.complete:
-        summary, steps = f"Mend {shown}: {_some(result.mends)}.", (Step("mend", "used", _some(result.mends)),)
-        expected = "The file parses, and nothing is lost."
-        return Proposal("mend", summary, expected, change, patience=OTHER_DAMAGE_PATIENCE, steps=steps)
-    filled = f", and take {_some(result.from_history)} from {good.note}" if good and result.from_history else ""
-    return Proposal(
-        "salvage",
-        f"Keep what is intact in {shown}{filled}.",
-        f"The file parses. Lost: {_some(result.lost) or 'nothing that healthd knows of'}.",
-        change,
-        consent=not resource.is_program_written,
-        recommended=not result.ambiguous or resource.is_program_written,
-        why_ask="a person edits this file, and some of it would be lost",
-        patience=OTHER_DAMAGE_PATIENCE,
-        fidelity=5,
-        lost=result.lost,
-        caveat=f"this was lost: {_some(result.lost)}" if result.lost else "parts of it are from an older copy",
-        steps=(Step("mend", "nothing"), Step("salvage", "used", filled.removeprefix(", and "))),
-    )
+    def __init__(self, scope: Scope, resource: Resource, state: FileState, chain: FileChain) -> None:
+        from fallbacks.salvaging.vetting import vetted
+
+        self._resource, self._state, self._shown = resource, state, scope.show(resource.path)
+        self._readings = ""
+        self._is_edited = not resource.is_program_written
+        self._is_left_to_a_person = False
+        self.salvaged: Proposal | None = None
+        good = chain.earlier_version()
+        earlier = good.data if good else None
+        try:
+            found = vetted(state.data, resource.format, earlier, resource.traits.account_keys, is_cut=False)
+            is_usable = found.result.recovered and not fault_in(resource, found.result.data)
+        except LimitError:
+            return
+        self._readings = f"The slip has two readings: {found.readings}. " if found.readings else ""
+        # People also edit the configs that programs write, and a slip of the hand shows that one did.
+        self._is_edited |= bool(found.readings) or (found.is_by_hand and resource.role is Role.CONFIG)
+        is_open = found.result.ambiguous and not (found.readings or found.is_first_document)
+        self._is_left_to_a_person = self._is_edited and is_open
+        if is_usable:
+            self.salvaged = self._mend(found) if found.result.complete else self._salvage(found, good)
+
+    def replacing(self, proposal: Proposal) -> Proposal:
+        is_beaten = self.salvaged is not None and self.salvaged.recommended
+        # A stand-in or an empty state keeps nothing, so it does not settle which reading was meant.
+        is_empty = proposal.fidelity >= WAYS["generic"].fidelity and bool(self.salvaged or self._readings)
+        proposal = replace(
+            proposal,
+            expected=self._readings + proposal.expected,
+            patience=OTHER_DAMAGE_PATIENCE,
+            recommended=not (is_beaten or is_empty or self._is_left_to_a_person),
+            steps=(Step("salvage", "nothing"), *proposal.steps),
+            lost=proposal.lost or ("whatever changed since that copy",),
+            caveat=proposal.caveat or "whatever changed since its last copy was lost",
+        )
+        discards_an_edit = self._is_edited or not proposal.recommended
+        return proposal.tagged(Tag.ROLL_BACK, "it discards an edit") if discards_an_edit else proposal
+
+    def _mend(self, found: "Vetted") -> Proposal:
+        mends = _some(found.result.mends)
+        return Proposal(
+            "mend",
+            f"Mend {self._shown}: {mends}.",
+            "The file parses, and nothing is lost.",
+            Change.write(self._resource.path, self._state, found.result.data),
+            patience=OTHER_DAMAGE_PATIENCE,
+            steps=(Step("mend", "used", mends),),
+        )
+
+    def _salvage(self, found: "Vetted", good: Candidate | None) -> Proposal:
+        result = found.result
+        filled = f", and take {_some(result.from_history)} from {good.note}" if good and result.from_history else ""
+        kept = "the whole document that comes first" if found.is_first_document else "what is intact"
+        # Much of a person's file is too much to give for one slip that they can put right themselves.
+        is_drastic = self._is_edited and (found.is_cut_back or bool(found.readings and not found.is_first_document))
+        is_worth_it = not (is_drastic or self._is_left_to_a_person) and (good is None or self._keeps_more(found, good))
+        return Proposal(
+            "salvage",
+            f"Keep {kept} in {self._shown}{filled}.",
+            f"The file parses. Lost: {_some(result.lost)}.",
+            Change.write(self._resource.path, self._state, result.data),
+            consent=self._is_edited,
+            recommended=is_worth_it,
+            why_ask="a person edits this file, and some of it would be lost",
+            patience=OTHER_DAMAGE_PATIENCE,
+            fidelity=5,
+            lost=result.lost,
+            caveat=f"this was lost: {_some(result.lost)}",
+            steps=(Step("mend", "nothing"), Step("salvage", "used", filled.removeprefix(", and "))),
+        )
+
+    def _keeps_more(self, found: "Vetted", good: Candidate) -> bool:
+        """Than a roll-back would. What a person took out, and a roll-back would bring back, is an edit that is lost."""
+        from fallbacks.salvaging.vetting import check_copy
+
+        ours = found.verdict
+        if (
+            not found.is_by_hand
+            and not found.is_cut_back
+            and not self._is_edited
+            and not any(one.path for one in ours.lost)
+        ):
+            return True
+        if (theirs := check_copy(self._state.data, good.data, self._resource.format)) is None:
+            return True
+        margin = len(theirs.lost) - len(ours.lost)
+        return margin + (theirs.added - ours.added if found.is_by_hand and margin >= 0 else 0) > 0
 
 
 def _some(parts: tuple[str, ...]) -> str:

@@ -8,7 +8,7 @@ import click
 
 from fallbacks.formats import Format, LimitError
 from fallbacks.salvaging import Salvage
-from healthd.app.salvage import format_of, in_batches, open_file, refusal, salvage_file, salvage_with_history
+from healthd.app.salvage import format_of, in_batches, is_long, open_file, refusal, salvage_file, salvage_with_history
 from healthd.cli.options import common_options, covers_home, start_folder, wants_json
 from healthd.cli.output import emit_json, say
 from healthd.model import SCHEMA
@@ -47,7 +47,7 @@ def command(file: str, name: str | None, history: bool, cut: bool) -> None:
         format = Format(name) if name in _FORMATS else None
         if history or cut:
             result = salvage_with_history(start_folder(), path, format, home=covers_home(), is_cut=cut)
-        elif (format := format or format_of(named, opened.peek(16))) is Format.JSONL:
+        elif (format := format or format_of(named, opened.peek(16))) is Format.JSONL and is_long(opened):
             _stream(path, opened)
             return
         else:

@@ -1,0 +1,73 @@
+"""Complete a salvage's own list of what it lost with what the checker found. No value is shown: it may be a secret."""
+
+import re
+from collections.abc import Iterable
+
+from fallbacks.checker import Loss, Verdict
+from fallbacks.formats import Format
+from fallbacks.salvaging.tree import child_path
+
+_NAMED = re.compile(r"(.*?) \((from )?line (\d+): ", re.DOTALL)
+_RUN = re.compile(r"\blines (\d{1,8}) to (\d{1,8})\b")
+_MOST_NAMED = 1000
+
+
+def completed(lost: tuple[str, ...], verdict: Verdict, format: Format) -> tuple[str, ...]:
+    if "everything" in lost:
+        return lost
+    named = [found for one in lost if (found := _NAMED.match(one))]
+    lines = {int(found[3]) for found in named}
+    lines.update(line for one in lost for run in _RUN.findall(one) for line in range(int(run[0]), int(run[1]) + 1))
+    unplaced = {key: int(one[3]) for one in named[::-1] if one[2] for key in one[1].split(", ")}
+    names = {re.sub(r"\[\d+\]", "[]", name) for found in named for name in found[1].split(", ")}
+    keys: dict[str, set[int]] = {}
+    comments, others = set(), set()
+    for loss in verdict.lost:
+        if loss.is_comment:
+            comments.add(loss.line)
+        elif format is Format.JSONL or not any(loss.path) or len(keys) >= _MOST_NAMED:
+            others.add(loss.line)
+        elif not _is_named(loss, names, loss.line in lines) and not _is_unplaced(loss, unplaced):
+            keys.setdefault(_name(loss.path), set()).add(loss.line)
+    # A container whose members are all named needs no word of its own.
+    holders = {name[: found.start()] for name in (*keys, *names) for found in re.finditer(r"[.\[]", name)}
+    more = [f"{name} ({_lines(at)})" for name, at in keys.items() if name not in holders]
+    if comments:
+        more.append(f"{'a comment' if len(comments) == 1 else 'comments'} ({_lines(comments)})")
+    if others := others - lines - {line for at in keys.values() for line in at}:
+        more.append(f"text that could not be read ({_lines(others)})")
+    return (*lost, *more) or ("nothing that can be named, but the result could not be confirmed as what was meant",)
+
+
+def _is_named(loss: Loss, names: set[str], is_on_named_line: bool) -> bool:
+    """To name a key is to name all that it holds. To name one item of a list is not to name the others."""
+    name = _name(loss.path)
+    if f"part of {name}" in names or (is_on_named_line and f"part of {name.removesuffix('[]')}" in names):
+        return True
+    for size in range(len(loss.path), 0, -1):
+        if _name(loss.path[:size]) in names and (is_on_named_line or None not in loss.path[:size]):
+            return True
+    return False
+
+
+def _is_unplaced(loss: Loss, first_lines: dict[str, int]) -> bool:
+    """What is intact but has lost its parent is named by its own key alone."""
+    return any(first_lines.get(step, loss.line + 1) <= loss.line for step in loss.path if step)
+
+
+def _name(path: tuple[str | None, ...]) -> str:
+    name = ""
+    for step in path:
+        name = f"{name}[]" if step is None else child_path(name, step, 0)
+    return name
+
+
+def _lines(numbers: Iterable[int]) -> str:
+    runs: list[list[int]] = []
+    for number in sorted(numbers):
+        if runs and (runs[-1][1] == number - 1 or len(runs) >= _MOST_NAMED):
+            runs[-1][1] = number
+        else:
+            runs.append([number, number])
+    spelt = ", ".join(str(first) if first == last else f"{first} to {last}" for first, last in runs)
+    return f"line{'s' * (not spelt.isdigit())} {spelt}"

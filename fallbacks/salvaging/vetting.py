@@ -1,0 +1,141 @@
+"""No mend or salvage is handed out unchecked. What the checker cannot confirm is lossy, or is cut back."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from fallbacks.checker import Verdict, check
+from fallbacks.formats import Format, LimitError, parse, parses
+from fallbacks.formats.kinds import PROSE
+from fallbacks.salvaging import engine
+from fallbacks.salvaging.losses import completed
+from fallbacks.salvaging.result import Salvage
+from fallbacks.salvaging.source import Source, decode
+from fallbacks.slips import Slip, facts, find_slip
+
+_JSON = (Format.JSON, Format.JSONC, Format.JSON5)
+_UNCHECKED = (Format.TEXT, Format.CSV, Format.BINARY)
+"""They have no keys and no parents, and are salvaged by whole lines."""
+_MEMBER = re.compile(r"""[\s,\]}]*+(?:"[^"\n]*+"\s*+:|/[/*])""")
+_LARGEST_SEARCHED = 2**23
+_CUTS = 3
+
+
+@dataclass(frozen=True)
+class Vetted:
+    result: Salvage
+    verdict: Verdict
+    readings: str = ""
+    """Where a slip may be, if it has two readings."""
+    is_first_document: bool = False
+    """The result is the whole document that comes first in the text, and all that it lacks came after that."""
+    is_cut_back: bool = False
+    """The result stops where the place of what follows is in doubt."""
+    is_by_hand: bool = False
+    """The damage is not of the kinds that a crash or a torn write leaves."""
+
+
+def vetted(data: bytes, format: Format, last_good: bytes | None, never: Collection[str], *, is_cut: bool) -> Vetted:
+    """Past a limit, this raises LimitError."""
+    is_valid = engine.fault_in(data, format) is None
+    if is_valid and (not is_cut or format is Format.BINARY or data == last_good):
+        return Vetted(Salvage(data.decode("utf-8", "surrogateescape"), True), Verdict(is_lossless=True))
+    if last_good is not None and not parses(last_good, format):
+        last_good = None
+    try:
+        if format in _UNCHECKED:
+            return Vetted(engine.run(data, format, last_good, never, is_cut=is_cut), Verdict())
+        return _Vetting(data, format, last_good, never, is_cut).run()
+    except RecursionError:
+        raise LimitError("nested too deeply to salvage") from None
+
+
+def check_copy(data: bytes, copy: bytes, format: Format) -> Verdict | None:
+    """What putting `copy` in the place of the damaged `data` would lose, and bring back."""
+    return check(decode(data)[0], decode(copy)[0], format) if format not in _UNCHECKED else None
+
+
+class _Vetting:
+    def __init__(self, data: bytes, format: Format, last_good: bytes | None, never: Collection[str], is_cut: bool):
+        self._data, self._format, self._last_good, self._never, self._is_cut = data, format, last_good, never, is_cut
+        text, self._mends = decode(data)
+        self._text = text.removeprefix("\ufeff")
+        self._mark = "\ufeff" if self._text != text and format in (*PROSE, Format.YAML) else ""
+        self._mends += ["removed a byte order mark"] if self._text != text and not self._mark else []
+        self._old = None if last_good is None else decode(last_good)[0].removeprefix("\ufeff")
+        self._has_holes = bool(Source(self._text, is_prose=format in PROSE).holes)
+
+    def run(self) -> Vetted:
+        slip = self._slip()
+        if slip and slip.mended is not None:
+            if (verdict := self._check(slip.mended)).is_lossless:
+                return Vetted(Salvage(self._mark + slip.mended, True, mends=(*self._mends, slip.said)), verdict)
+            slip = replace(slip, mended=None, said="")
+        result = engine.run(self._data, self._format, self._last_good, self._never, is_cut=self._is_cut)
+        verdict = self._check(result.text)
+        if verdict.is_lossless and result.complete and slip is None:
+            return Vetted(result, verdict)
+        readings = slip.said if slip else ""
+        is_cut_back = bool(verdict.misplaced) or bool(slip and not self._is_in_every_reading(result, slip))
+        if is_cut_back:
+            result, verdict = self._cut_back(verdict, slip)
+        lost = completed((f"what has two readings ({readings})",) * bool(readings) + result.lost, verdict, self._format)
+        mends = tuple(one for one in result.mends if not one.startswith("removed a comment"))
+        result = replace(result, complete=False, lost=lost, mends=mends, ambiguous=result.ambiguous or bool(readings))
+        tail = self._tail_after(result)
+        is_first = tail is not None and not is_cut_back
+        return Vetted(result, verdict, readings, is_first, is_cut_back, self._is_by_hand(tail, slip))
+
+    def _check(self, text: str) -> Verdict:
+        return check(self._text, text, self._format, self._old)
+
+    def _slip(self) -> Slip | None:
+        text = self._text
+        if self._is_cut or self._has_holes or self._format is Format.JSONL or len(text) > _LARGEST_SEARCHED:
+            return None
+        try:
+            return find_slip(text, self._format, self._old)
+        except UnicodeEncodeError:
+            return None  # Prose in a legacy encoding.
+
+    def _is_in_every_reading(self, result: Salvage, slip: Slip) -> bool:
+        """What came from history is where it was, whatever was meant."""
+        ours = set(facts(parse(result.data, self._format) or {}))
+        if self._last_good is not None:
+            ours -= set(facts(parse(self._last_good, self._format)))
+        return not result.recovered or all(ours <= set(facts(value)) for value in slip.values)
+
+    def _cut_back(self, verdict: Verdict, slip: Slip | None) -> tuple[Salvage, Verdict]:
+        """All that comes before the first thing whose place is in doubt."""
+        text, end = self._text, len(self._text)
+        for _ in range(_CUTS):
+            line = min((one.line for one in verdict.misplaced), default=0)
+            start = len(text) - len(text.split("\n", line - 1)[-1]) if line else end
+            end = slip.at if slip and slip.at < min(end, start or end) else min(start, text.rfind("\n", 0, end - 1) + 1)
+            if not text[:end].strip():
+                break
+            data = (self._mark + text[:end]).encode("utf-8", "surrogateescape")
+            result = engine.run(data, self._format, None, (), is_cut=True)
+            verdict = self._check(result.text)
+            if not verdict.misplaced and (slip is None or self._is_in_every_reading(result, slip)):
+                lost = f"all from line {text.count(chr(10), 0, end) + 1} on, whose place is not certain"
+                return replace(result, lost=(lost,)), verdict
+        empty = "" if self._format not in _JSON else "[]\n" if text.lstrip()[:1] == "[" else "{}\n"
+        return Salvage(empty, False, ("everything",), recovered=False), Verdict()
+
+    def _tail_after(self, result: Salvage) -> str | None:
+        document, text = result.text.strip(), self._text.lstrip()
+        is_first = self._format in _JSON and result.recovered and text.startswith(document)
+        return text[len(document) :] if is_first else None
+
+    def _is_by_hand(self, tail: str | None, slip: Slip | None) -> bool:
+        text = self._text.rstrip()
+        if self._has_holes or self._is_cut or self._format not in _JSON:
+            return slip is not None
+        if tail is not None and slip is None:
+            # The tail of an older version starts anywhere, and seldom with a whole key.
+            return bool(_MEMBER.match(tail))
+        brackets = Counter(re.sub(r'"(?>(?:[^"\\\n]++|\\.)*)"|[^\[\]{}"]++', "", text[-_LARGEST_SEARCHED:]))
+        is_closed = brackets["["] + brackets["{"] <= brackets["]"] + brackets["}"]
+        return slip is not None or text.endswith(("\n}", "\n]")) or (is_closed and text.endswith(("}", "]")))

@@ -1,0 +1,182 @@
+"""The single edits that could undo a slip. Whether one does is for a parser to say."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from fallbacks.slips.layout import Gap, indent_at
+
+_NAMES = {",": "comma", ":": "colon", '"': "quote", "'": "quote", "=": "equals sign"}
+_DOUBLED = re.compile(r"""([\[\]{}"',:=])\1++""")
+_MAY_CLOSE = re.compile(r"(?=[ \t]{0,8}+(?:[,:=.\]}#\r\n]|/[/*]|\Z))")
+_MAY_OPEN = re.compile(r"(?:[,:=.\[{\n-]|\*/|\A)([ \t]*+)")
+_BLANK_LINE = re.compile(r"\n([ \t]*+)(?=\r?\n|\Z)")
+_THOUSANDS = re.compile(r"(?<![\w.])-?\d{1,3} \d{3}(?!\d)")
+_REACH = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    at: int
+    letter: str
+    added: str = ""
+    removed: int = 0
+    oddness: int = 0
+    """How unlike a person's typing the text around it would be."""
+    is_sure: bool = True
+    """False where other damage, such as a cut, leaves the same text."""
+    is_rival: bool = False
+    """It undoes no slip of the kinds that are mended, but history may speak for it."""
+
+    @property
+    def is_bracket(self) -> bool:
+        return self.letter in "[]{}"
+
+    @property
+    def name(self) -> str:
+        return _NAMES.get(self.letter, f"`{self.letter}`")
+
+    def applied_to(self, text: str) -> str:
+        return text[: self.at] + self.added + text[self.at + self.removed :]
+
+
+def doubled(text: str, start: int, end: int, letters: str) -> Iterator[Edit]:
+    for run in _DOUBLED.finditer(text, start, end):
+        if run[1] in letters:
+            yield Edit(run.end() - 1, run[1], removed=1)
+
+
+def missing_quotes(text: str, start: int, end: int, quotes: str) -> Iterator[Edit]:
+    """A string starts after punctuation and ends before some, so only those places are tried."""
+    closing = set()
+    for found in _MAY_CLOSE.finditer(text, start):
+        if found.start() > end:
+            break
+        closing.add(found.start())
+    opening = {at for found in _MAY_OPEN.finditer(text, max(0, start - 1), end) for at in _ends_of(*found.span(1))}
+    for quote in (one for one in quotes if one in text[start:end]):
+        escaped = (
+            {found.end() for found in re.finditer(r"(?<!\\)\\(?![\\\"])", text[start:end])} if quote == '"' else ()
+        )
+        inner = {found.start() for found in re.compile("'").finditer(text, start, end)} if quote == "'" else ()
+        for at in sorted({*closing, *opening, *inner, *(start + one for one in escaped)}):
+            yield Edit(at, quote, quote)
+
+
+def _ends_of(start: int, end: int) -> set[int]:
+    return {start, min(start + 1, end), max(end - 2, start), max(end - 1, start), end}
+
+
+def missing_comma(text: str, gap: Gap) -> Iterator[Edit]:
+    if gap.follows_value and gap.precedes_value:
+        number = _THOUSANDS.search(text, max(0, gap.start - 4), gap.end + 4) if gap.is_in_list else None
+        yield Edit(gap.start, ",", ",", is_sure=number is None)
+
+
+def missing_separator(text: str, gap: Gap, separator: str) -> Iterator[Edit]:
+    if gap.before == "v" and gap.precedes_value:
+        blanks = text[gap.start : gap.end]
+        if separator == ":" or not blanks:
+            yield Edit(gap.start + blanks.startswith("  ") * (" : " in text), separator, separator)
+        elif blanks == " ":
+            yield Edit(gap.start, separator, f" {separator}")
+        else:
+            yield Edit(gap.end - 1, separator, separator)
+
+
+def missing_opener(text: str, gap: Gap, opener: str) -> Iterator[Edit]:
+    """It goes where the blanks that stood around it still are."""
+    if gap.after not in "v[{]}" or (gap.follows_value and "\n" not in text[gap.start : gap.end]):
+        return
+    blanks = text[gap.start : gap.end]
+    first = len(blanks) - len(blanks.lstrip(" \t"))
+    if gap.follows_value or (not gap.start and "\n" not in blanks):
+        yield Edit(gap.end - (blanks[-1:] == " "), opener, opener)
+    elif "\n" not in blanks:
+        is_spaced = gap.before in ":," and (len(blanks) > 1 or _is_spaced(text, gap.start - 1))
+        yield Edit(gap.start + min(first, is_spaced), opener, opener)
+    elif not gap.start:
+        empty = [found.start() for found in re.finditer(r"(?m)^(?=\r?\n)", blanks)]
+        yield Edit(empty[-1] if empty and not blanks.startswith(("\n", "\r")) else 0, opener, opener)
+    elif first and (gap.before == ":" or blanks[first] in "\r\n"):
+        yield Edit(gap.start + 1, opener, opener)
+    elif lines := [found for found in _BLANK_LINE.finditer(blanks) if found[1] and found.end() < len(blanks)]:
+        yield Edit(gap.start + lines[-1].end(), opener, opener)
+    elif gap.before == ":":
+        yield Edit(gap.start, opener, " " * _is_spaced(text, gap.start - 1) + opener)
+    else:
+        yield Edit(gap.start, opener, opener)
+        usual = gap.opened.member_blanks if gap.opened else None
+        yield Edit(gap.end - _is_padded(text, gap.end, usual), opener, opener)
+        if gap.opened and (indent := gap.opened.member_blanks) is not None:
+            yield Edit(gap.start, opener, _newline(text) + indent + opener)
+
+
+def _is_padded(text: str, at: int, usual: str | None) -> bool:
+    """Whether the last blank of this line's indentation is the space that followed a bracket."""
+    blanks = indent_at(text, at)
+    return blanks.endswith(" ") and (blanks[:-1] == usual or len(blanks.lstrip("\t")) % 2 == 1)
+
+
+def _is_spaced(text: str, at: int) -> bool:
+    """Whether this file puts a space after the punctuation at `at`, where a line goes on."""
+    if text[at] == "=":
+        return text[at - 1] == " "
+    others = re.findall(
+        rf"""["'\w\]}} ]{re.escape(text[at])}( ?)["'\[{{\d]""", text[:at][-4096:] + text[at + 1 :][:4096]
+    )
+    return 2 * others.count(" ") >= len(others)
+
+
+def missing_closer(text: str, gap: Gap, *, ends_statement: bool) -> Iterator[Edit]:
+    """With `ends_statement`, a line's end may follow it in the place of a comma."""
+    opened, blanks = gap.opened, text[gap.start : gap.end]
+    if opened is None or gap.before == ":" or not (gap.after in ",]}$" or (ends_statement and "\n" in blanks)):
+        return
+    closer, at, added, oddness = opened.closer, gap.start, opened.closer, 0
+    has_its_line = False
+    if opened.is_block:
+        indent = indent_at(text, opened.at)
+        lines = [found for found in _BLANK_LINE.finditer(blanks) if found[1] == indent]
+        lines = [found for found in lines if found.end() < len(blanks) or gap.after in ",]}$"]
+        if lines:
+            at, has_its_line = at + lines[0].end(), lines[0].end() < len(blanks)
+        elif "\n" in blanks:
+            last = blanks.rindex("\n") if blanks.strip() and gap.after != "v" else blanks.index("\n")
+            at, added = at + last - blanks.endswith("\r", 0, last), _newline(text) + indent + closer
+        elif gap.after == "$":
+            at, added = gap.end, _newline(text) + indent + closer
+    elif text.startswith(" ", opened.at + 1) and gap.start > opened.at + 1:
+        # The space that stood before it is still there, unless it went too.
+        is_marked = blanks.startswith(("  ", " \r", " \n")) or blanks + gap.after in (" ,", " $")
+        at, added, oddness = at + is_marked, closer if is_marked else f" {closer}", -is_marked
+        if blanks == " " and gap.after in "]}":
+            at, added = gap.end, closer
+    is_last = gap.after == "$" and not has_its_line
+    is_cut = is_last and ("\n" not in blanks or gap.before in ",[{")
+    yield Edit(at, closer, added, oddness=oddness, is_sure=not is_cut)
+
+
+def stray_closer(text: str, gap: Gap) -> Iterator[Edit]:
+    """One too many, near another. One that follows a value is more likely short of its opener."""
+    if gap.after not in "]}":
+        return
+    at, letter = gap.end, gap.after
+    start, end = text.rfind("\n", max(0, at - _REACH), at) + 1, text.find("\n", at, at + _REACH) + 1 or len(text)
+    starts_line = "\n" in text[gap.start : at]
+    if gap.before == letter and gap.start == at:
+        return
+    if starts_line and len(indent_at(text, gap.start)) > len(indent_at(text, at)):
+        return  # It is indented as a closing bracket should be, so the line that opened it is gone.
+    if not (gap.before in (letter, ",") or (starts_line and gap.before in "]}")):
+        yield Edit(at, letter, removed=1, is_rival=True)
+        return
+    spelt = letter + "," * (gap.before == "," and text.startswith(",", at + 1))
+    if starts_line and text[start:end].strip() == spelt:
+        yield Edit(start, letter, removed=end - start)
+    else:
+        yield Edit(at, letter, removed=len(spelt), oddness=not starts_line)
+
+
+def _newline(text: str) -> str:
+    return "\r\n" if "\r\n" in text[: text.find("\n") + 1] else "\n"

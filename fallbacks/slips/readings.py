@@ -1,0 +1,70 @@
+"""What a text says once an edit is made, and which of several such readings was meant."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from fallbacks.slips.edits import Edit
+
+Fact = tuple[tuple[object, ...], str]
+
+
+class TooManyEditsError(Exception):
+    """Trying them all would take too long."""
+
+
+@dataclass
+class Reading:
+    edit: Edit
+    text: str
+    value: Any
+    costs: tuple[int, ...] = ()
+    """What speaks against it, by kind of evidence."""
+    is_misindented: bool = False
+    forgets: Counter[Fact] = field(default_factory=Counter)
+    """What the last good copy has, and it has not."""
+
+    def is_no_worse_than(self, other: "Reading") -> bool:
+        costs = zip((*self.costs, self.edit.oddness), (*other.costs, other.edit.oddness), strict=True)
+        return all(ours <= theirs for ours, theirs in costs) and self.forgets <= other.forgets
+
+    def beats(self, other: "Reading") -> bool:
+        """No evidence is weighed against another: where two kinds disagree, neither reading wins."""
+        return self.is_no_worse_than(other) and not other.is_no_worse_than(self)
+
+
+def facts(value: Any, path: tuple[object, ...] = ()) -> Iterator[Fact]:
+    """The type of each value, and each scalar, by its path. Items shift in a list, so a path has no indices."""
+    yield path, type(value).__name__
+    if isinstance(value, dict):
+        for key, one in value.items():
+            yield from facts(one, (*path, key))
+    elif isinstance(value, list):
+        for one in value:
+            yield from facts(one, (*path, None))
+    else:
+        yield path, f"={value}"
+
+
+def _rank(one: Reading) -> tuple[int, ...]:
+    """Among edits that say the same: the best laid out, and then one that a cut would explain as well."""
+    return one.edit.is_rival, sum(one.costs), one.edit.oddness, one.edit.is_sure
+
+
+def likeliest(readings: list[Reading], old: Any) -> list[Reading]:
+    """Those that no other beats, one for each value. `old` is the value of the last good copy, or None."""
+    by_value: dict[str, Reading] = {}
+    for one in sorted(readings, key=_rank):
+        by_value.setdefault(repr(one.value) if len(readings) > 1 else "", one)
+    distinct = list(by_value.values())
+    if old is not None and len(distinct) > 1:
+        known = Counter(facts(old))
+        for one in distinct:
+            one.forgets = known - Counter(facts(one.value))
+    slips = [one for one in distinct if not one.edit.is_rival]
+    slips = [one for one in slips if not one.is_misindented] or slips
+    best = [one for one in slips if not any(other.beats(one) for other in slips)]
+    others = (one for one in distinct if one not in slips)
+    rivals = [one for one in others if best and all(one.forgets < ours.forgets for ours in best)]
+    return sorted([*best, *rivals], key=lambda one: one.edit.at)
