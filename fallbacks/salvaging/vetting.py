@@ -104,7 +104,7 @@ class _Vetting:
         ours = set(facts(parse(result.data, self._format) or {}))
         if self._last_good is not None:
             ours -= set(facts(parse(self._last_good, self._format)))
-        return not result.recovered or all(ours <= set(facts(value)) for value in slip.values)
+        return not result.recovered or all(ours <= set(facts(value)) for value in slip.values or [None])
 
     def _cut_back(self, verdict: Verdict, slip: Slip | None) -> tuple[Salvage, Verdict]:
         """All that comes before the first thing whose place is in doubt."""

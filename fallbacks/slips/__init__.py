@@ -51,7 +51,8 @@ def find_slip(text: str, format: Format, last_good: str | None) -> Slip | None:
     try:
         readings = _readings(part, format, fault, old)
     except TooManyEditsError:
-        return None
+        is_cut = format in (Format.YAML, Format.TOML) or not part.rstrip().endswith(("]", "}"))
+        return None if is_cut else Slip(None, "a bracket may be missing or one too many in any of many places", 0)
     known = parse(old.encode(), format) if old and readings else None
     best = likeliest(readings, known)
     if len(best) > 1 and any(one.edit.is_sure for one in best):

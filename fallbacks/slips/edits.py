@@ -123,7 +123,7 @@ def _is_spaced(text: str, at: int) -> bool:
     if text[at] == "=":
         return text[at - 1] == " "
     others = re.findall(
-        rf"""["'\w\]}} ]{re.escape(text[at])}( ?)["'\[{{\d]""", text[:at][-4096:] + text[at + 1 :][:4096]
+        rf"""["'\w\]}} ]{re.escape(text[at])}( ?)["'\[{{\d]""", text[max(0, at - 1024) : at] + text[at + 1 : at + 1024]
     )
     return 2 * others.count(" ") >= len(others)
 

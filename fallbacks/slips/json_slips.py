@@ -19,6 +19,7 @@ _TEXT = re.compile(f"{_STRING}|{_COMMENT}")
 _MOST_PARSED = 2**26
 """Characters, over all the edits that are tried."""
 _MOST_WEIGHED = 2**22
+_MOST_GAPS = 2**14
 _FEW = 24
 
 
@@ -36,6 +37,8 @@ def json_readings(text: str, format: Format, fault: int) -> list[Reading]:
     is_ended = any(gap.opened is None and gap.before in "]}" and gap.start <= fault for gap in layout.gaps[-3:])
     is_ended = is_ended and parses(text[:fault].encode(), format)
     found = [] if is_ended else [*_near(text, layout.gaps, fault, "\"'" if format is Format.JSON5 else '"')]
+    if is_one_off and not layout.misfits and len(layout.gaps) > _MOST_GAPS and "\n" not in text[:-2]:
+        raise TooManyEditsError
     brackets = _brackets(text, layout.gaps, fault, surplus) if is_one_off else []
     if len(brackets) > _FEW and len(brackets) * len(text) > _MOST_WEIGHED and layout.misfits:
         # In a long file only the place where the indentation first objects is tried.
