@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import functools
 import os
 import re
 import time
@@ -11,7 +12,7 @@ from typing import NamedTuple
 
 from healthd.layouts.base.patterns import NEVER_ENTERED
 from healthd.model.file_state import Kind
-from healthd.probes.files import entries_of, has_content, is_within
+from healthd.probes.files import entries_of, has_content, is_within, read_state, status_of
 from healthd.store import Store, StoreError
 from healthd.store.journal import State
 from healthd.store.marks import Label, PathMarks
@@ -19,6 +20,7 @@ from healthd.store.versions import Version
 
 DAY = 86400.0
 _ENTRIES_SEARCHED = 3000
+_ONE_RENAME_NS = 5_000_000
 _BACKUP_SUFFIX = re.compile(r"(?i).*(~|\.(bak|backup|orig|old|tmp|swp|last-good)([.-]?\d+)?|___jb_old___)")
 
 
@@ -59,11 +61,9 @@ class RenameSearch:
     def __init__(self, root: Path, folders: Iterable[str]) -> None:
         self._root = str(root)
         self._folders = folders
-        self._by_inode: dict[int, str] | None = None
+        self._arrivals: dict[str, list[str]] = {}
 
     def new_name(self, good: Version) -> Path | None:
-        if self._by_inode is None:
-            self._by_inode = self._index()
         found = self._by_inode.get(good.inode)
         try:
             # A freed inode is soon used again; only a rename also keeps the time.
@@ -72,7 +72,33 @@ class RenameSearch:
             return None
         return Path(found) if found and moved else None
 
-    def _index(self) -> dict[int, str]:
+    def new_name_after_an_edit(self, good: Version, data: bytes) -> Path | None:
+        """For a file that changed and moved before healthd had looked again, as in `sed -i` and then `mv`."""
+        from healthd.workspace.prose import share_missing
+
+        folder = os.path.dirname(good.path)
+        if folder not in self._arrivals:
+            self._arrivals[folder] = self._renamed_with(folder)
+        for path in map(Path, filter(None, [self._by_inode.get(good.inode), *self._arrivals[folder]])):
+            state = read_state(path, follow=False)
+            is_other = str(path) != good.path and not is_backup_name(path)
+            if is_other and state.kind is Kind.FILE and data.strip() and share_missing(data, state.data) < 0.5:
+                return path
+        return None
+
+    def _renamed_with(self, folder: str) -> list[str]:
+        """A rename gives the file, whose bytes are older, the same change time as the folder that it leaves."""
+        found = []
+        with contextlib.suppress(OSError):
+            left_at = status_of(folder).st_mtime_ns
+            for entry in (entry for one in {folder, self._root} for entry in entries_of(one)[:_ENTRIES_SEARCHED]):
+                status = entry.stat(follow_symlinks=False)
+                if status.st_mtime_ns < status.st_ctime_ns and abs(status.st_ctime_ns - left_at) < _ONE_RENAME_NS:
+                    found.append(entry.path)
+        return found
+
+    @functools.cached_property
+    def _by_inode(self) -> dict[int, str]:
         found: dict[int, str] = {}
         known = {self._root, *self._folders}
         waiting, budget = collections.deque(sorted(known)), _ENTRIES_SEARCHED

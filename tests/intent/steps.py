@@ -134,6 +134,14 @@ def move_a_file_away_and_back(me):
 
 
 @step()
+def edit_and_move_at_once(me):
+    path = me.edit()
+    aside = path.rename(path.with_name(me.fresh("aside")))
+    me.rest()
+    aside.rename(path)
+
+
+@step()
 def move_a_folder_away_and_back(me):
     folder = me.file(PERSONAS, "deploy/*.*ml").parent
     aside = folder.rename(me.scratch())

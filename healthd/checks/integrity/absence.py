@@ -55,7 +55,11 @@ def _new_name(case: Case, renames: RenameSearch) -> Path | None:
     # An edit under the new name hides the trail, so it is written down.
     if (mark := case.marks.get(Label.RENAMED)) and os.path.lexists(mark.value):
         return Path(mark.value)
-    found = renames.new_name(case.good) if case.good and case.state.link is None else None
+    if case.good is None or case.state.link is not None:
+        return None
+    found = renames.new_name(case.good)
+    if found is None and case.resource.required and case.good.link is None:
+        found = renames.new_name_after_an_edit(case.good, case.good_bytes() or b"")
     if found and not is_backup_name(found):
         _mark_once(case, Label.RENAMED, str(found))
     return found
