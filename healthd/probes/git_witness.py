@@ -28,24 +28,25 @@ class GitWitness:
         self._seen: dict[str, Seen] = {}
 
     def of(self, path: str) -> Seen:
-        """How the latest change to a guarded path came about."""
+        """How the latest change to a path came about."""
         return self._seen.get(path, Seen.UNKNOWN)
 
     def changed(self, path: str, real: str, *, is_guarded: bool) -> None:
         """`real` is where the event was, which for a link is its target."""
-        if not is_guarded:
-            self._seen.pop(path, None)
-            return
         top = max((top for top in self.watched if is_within(real, top)), key=len, default="")
-        if top in self._under_lock:
+        if top in self._under_lock and "/.git/" not in real:
+            # Also where it is not guarded: a config that names it may not have been read yet.
             self._under_lock[top][path] = time.monotonic()
-        self._seen[path] = Seen.WITHOUT_GIT if top and top not in self._under_lock else Seen.UNKNOWN
+        elif top and is_guarded:
+            self._seen[path] = Seen.WITHOUT_GIT
+            return
+        self._seen.pop(path, None)
 
     def locked(self, top: str) -> None:
         self._under_lock[top] = {}
 
     def released(self, top: str, how: Seen) -> bool:
-        """Returns whether any guarded file changed under the lock."""
+        """Returns whether any watched file changed under the lock."""
         changed, now = self._under_lock.pop(top, {}), time.monotonic()
         for path, at in changed.items():
             self._seen[path] = how if now - at < _LONGEST_WAIT_FOR_RELEASE else Seen.UNKNOWN

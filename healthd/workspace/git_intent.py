@@ -106,6 +106,12 @@ class GitIntent:
                     notes.put(self._key, _TOPIC, name, now) if now else notes.clear(self._key, _TOPIC, name)
 
     def _left_the_index(self, good: Version | None, repository: Repository, path: Path) -> bool:
+        # A file that was only ever staged leaves no other trace.
+        if self._noted(path).get("unstaged"):
+            return True
+        if self.witness.of(str(path)) is Seen.WITH_INDEX and not (good and good.git_oid):
+            self._note(path, {"unstaged": True})
+            return True
         # One that is checked out would have been asked itself.
         if repository.is_in_submodule(path, self._root):
             return True

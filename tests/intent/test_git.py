@@ -69,6 +69,16 @@ def test_the_daemon_needs_no_traces(world, v3, history, healthd):
     wait_for(v3.pm.exists)
 
 
+@pytest.mark.parametrize("healthd", [True], indirect=True)
+def test_a_file_that_was_only_ever_staged(world, v3, history, healthd):
+    healthd.start()
+    first, second = (v3.pm.with_name(name) for name in ("lead.md", "chief.md"))
+    world.git("mv", PM, first)
+    world.git("mv", first, second)
+    v3.config.write_text(v3.config.read_text().replace("pm.md", "lead.md"))
+    assert healthd.leaves_all_alone()
+
+
 @pytest.mark.parametrize("commands", ["commit -am Edit; reset HEAD~", "stash; stash pop", "read-tree HEAD", "add ."])
 def test_a_plain_rm_after_git_work_on_the_file_brings_back_the_edit(world, v3, history, commands):
     edited = content(v3.pm) + b"Not committed.\n"
