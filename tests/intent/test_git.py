@@ -168,7 +168,11 @@ def test_git_status_does_not_settle_a_wipe_to_the_committed_text(world):
     assert codes(world.json("diagnose")) == ["resource.wiped"]
 
 
-@pytest.mark.parametrize("attribute", ["filter=rot", "working-tree-encoding=ISO-8859-1", "ident"])
+@pytest.mark.parametrize(
+    ("attribute", "healthd"),
+    [("filter=rot", True), ("filter=rot", False), ("working-tree-encoding=ISO-8859-1", False), ("ident", False)],
+    indirect=["healthd"],
+)
 def test_a_blob_that_git_would_convert_is_no_copy(world, healthd, attribute):
     config = write(world.project / "app.json", '{"name": "shop $Id: 1 $"}\n')
     write(world.project / "healthd.toml", '[[files]]\npath = "app.json"\n')
