@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from fallbacks.chain import Candidate, Step
-from fallbacks.formats import LimitError
+from fallbacks.formats import LimitError, decode_text
 from fallbacks.shapes import is_cut_of
 from healthd.model.change import OTHER_DAMAGE_PATIENCE, Change
 from healthd.model.codes.files import Damage
@@ -18,6 +18,7 @@ from healthd.model.file_state import FileState
 from healthd.model.finding import Finding
 from healthd.model.proposal import Chain, Proposal, Tag
 from healthd.model.resource import Resource, Role
+from healthd.redact import mask_about
 from healthd.remedies.base.chains import WAYS, FileChain
 from healthd.remedies.base.remedy import Remedy
 from healthd.workspace.scope import Scope
@@ -117,6 +118,8 @@ class _Damaged:
 
     def _salvage(self, found: "Vetted", good: Candidate | None) -> Proposal:
         result = found.result
+        # Damage can make a value look like a key, and a key is named.
+        lost = mask_about(result.lost, decode_text(self._state.data), self._resource.path.name)
         filled = f", and take {_some(result.from_history)} from {good.note}" if good and result.from_history else ""
         kept = "the whole document that comes first" if found.is_first_document else "what is intact"
         # Much of a person's file is too much to give for one slip that they can put right themselves.
@@ -125,15 +128,15 @@ class _Damaged:
         return Proposal(
             "salvage",
             f"Keep {kept} in {self._shown}{filled}.",
-            f"The file parses. Lost: {_some(result.lost)}.",
+            f"The file parses. Lost: {_some(lost)}.",
             Change.write(self._resource.path, self._state, result.data),
             consent=self._is_edited,
             recommended=is_worth_it,
             why_ask="a person edits this file, and some of it would be lost",
             patience=OTHER_DAMAGE_PATIENCE,
             fidelity=5,
-            lost=result.lost,
-            caveat=f"this was lost: {_some(result.lost)}",
+            lost=lost,
+            caveat=f"this was lost: {_some(lost)}",
             steps=(Step("mend", "nothing"), Step("salvage", "used", filled.removeprefix(", and "))),
         )
 
