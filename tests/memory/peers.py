@@ -14,7 +14,7 @@ ARE_REAL = bool(ORIGINAL_ENVIRONMENT.get("HEALTHD_TEST_SERVERS"))
 
 
 def basic_memory(world, scripted):
-    """Its URL. It has the projects `main` and `work`."""
+    """Its URL. It has the projects `main` and `work`, which is the default."""
     if not ARE_REAL:
         tools = {
             "write_note": "title content directory project workspace overwrite output_format",
@@ -30,7 +30,6 @@ def basic_memory(world, scripted):
     env = {f"BASIC_MEMORY_{name}": value for name, value in switches.items()}
     env.update(HOME=str(world.base / "basic"), FASTMCP_CHECK_FOR_UPDATES="off")
     subprocess.run([program, "project", "add", "work", world.base / "basic/work"], env=env, check=True)
-    env["BASIC_MEMORY_DEFAULT_PROJECT"] = "main"
     world.start([program, "mcp", "--transport", "streamable-http", "--host", "127.0.0.1", "--port", port], env=env)
     wait_for(lambda: is_listening(port), "basic-memory", 180)
     return f"http://127.0.0.1:{port}/mcp"
@@ -40,7 +39,7 @@ class _Notes:
     def __init__(self):
         self._notes = {}
 
-    def reply(self, tool, project="main", identifier="", content="", **more):
+    def reply(self, tool, project="work", identifier="", content="", **more):
         if tool == "search_notes":
             return "No results found"
         if tool == "write_note":

@@ -55,18 +55,18 @@ def test_basic_memory_destroys_no_note_that_was_edited_meanwhile(world, notes):
         for title in ("Edited", "Stale"):
             agent.call(*note(title, "first", project=project))
     agent.call(*note("Default", "first"))
-    assert "first" in read(teammate, "Default", project="main")
+    assert "first" in read(teammate, "Default", project="work")
     for directory in "de":
         agent.call(*note("Twin", "first", directory, output_format="json"))
     with outage(world, agent):
         for title in ("Edited", "Stale"):
-            assert "Queued" in told(agent.call("delete_note", {"identifier": title, "project": "work"}))
+            assert "Queued" in told(agent.call("delete_note", {"identifier": title, "project": "main"}))
         agent.call("write_note", {"title": "Twin", "content": "second", "folder": "e", "overwrite": True})
         agent.call(*note("Twin", "second", "d", overwrite=True))
-        append(teammate, "Edited", "news", project="work")
+        append(teammate, "Edited", "news", project="main")
         append(teammate, "e/Twin", "news")
-    assert "news" in read(teammate, "Edited", project="work") and "news" in read(teammate, "e/Twin")
-    assert "Not Found" in read(teammate, "Stale", project="work") and "first" in read(teammate, "Stale")
+    assert "news" in read(teammate, "Edited", project="main") and "news" in read(teammate, "e/Twin")
+    assert "Not Found" in read(teammate, "Stale", project="main") and "first" in read(teammate, "Stale")
     assert "second" in read(teammate, "d/Twin")
     assert states(world) == ["held", "held"] and all("news" in reason for _, reason in queue_of(world))
 
