@@ -65,8 +65,8 @@ class Proposal:
     steps: tuple[Step, ...] = ()
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "summary", mask(self.summary))
-        object.__setattr__(self, "caveat", mask(self.caveat))
+        for name in ("summary", "expected", "caveat"):
+            object.__setattr__(self, name, mask(getattr(self, name)))
         object.__setattr__(self, "lost", tuple(mask(part) for part in self.lost))
 
     @property
