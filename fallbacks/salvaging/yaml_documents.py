@@ -491,9 +491,11 @@ class _Reader:
             # The readable end of the line holds the boundary only if it has a header's colon, or an item's dash.
             shows_boundary = _HEADER_END.search(after) or (left[depth - 1].is_list and "- " in after)
             room = hole.size + (len(after) if shows_boundary or not after.strip() else 0)
+            # A line with no room for a member of the header before it shows that the header has none.
+            is_short_line = not (before + after).strip() and len(before) + hole.size < _rank(left[-2]) // 2 + 5
             if before.strip():
                 room -= 1 if ":" in before or "#" in before or "- " in before else 4
-            elif len(before) <= _rank(left[depth - 1]) // 2 and not is_empty:
+            elif len(before) <= _rank(left[depth - 1]) // 2 and (not is_empty or is_short_line):
                 room += len(before)
             else:
                 room -= max(0, _rank(left[-1]) // 2 - len(before)) + 4

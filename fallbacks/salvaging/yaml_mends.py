@@ -126,8 +126,9 @@ def _quoted(line: str, is_front_matter: bool) -> str | None:
         except TwoReadingsError:
             return None
     elif value[0] not in "\"'[{&*!|>#" and (": " in value or value.endswith(":")):
-        # Elsewhere, `a: b: c` is as likely two lines run together. Words before the colon make it a sentence.
-        if not is_front_matter and not re.match(r"[^\W\d]+ [^:]+:", value):
+        # Elsewhere, `a: b: c` is as likely two lines run together. Words before the colon make it a sentence,
+        # unless they are only two in lower case, as a value and the next key are.
+        if not is_front_matter and not re.match(r"(?![a-z]++ [a-z][\w-]*+:)[^\W\d]+ [^:]+:", value):
             return None
         if _RUN_TOGETHER.search(value):
             return None

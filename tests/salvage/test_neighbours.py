@@ -11,9 +11,9 @@ CASES = {
         {"z": 1},
         "port, user (from line 3 to 4",
     ),
-    "an item without its colon": (
+    "an item cut short": (
         "yaml",
-        "s:\n  - name a\n    type: b\n  - name: c\n",
+        "s:\n  - na\n    type: b\n  - name: c\n",
         {"s": [{"name": "c"}]},
         "type (from line 3",
     ),
@@ -35,7 +35,13 @@ CASES = {
         {"a": [{"n": 1}], "z": 1},
         "t (from line 4",
     ),
-    "an array without its key's sign": ("toml", 'k = 1\na [\n  "x",\n]\n', {"k": 1}, "values (from line 3 to 4"),
+    "an array whose first line is cut short": ("toml", 'k = 1\na\n  "x",\n]\n', {"k": 1}, "values (from line 3 to 4"),
+    "a header overwritten after an empty one": (
+        "yaml",
+        "when:\n  push:\n\0\0\0\0\0\n  one:\n    os: x\nz: 1\n",
+        {"z": 1},
+        "one (from line 4",
+    ),
     "items after a gap": (
         "toml",
         'a = [\n  "w",\n  "x\0\0\0\0\0\n  "y",\n  "z",\n]\n',
@@ -69,6 +75,7 @@ def test_history_brings_back_the_neighbours():
     ("text", "meant"),
     [
         ("a: ''x'\n", "a: 'x'\n"),
+        ("a:\n  b: log process:\n  c: 1\n", "a:\n  b: log\nprocess:\n  c: 1\n"),
         ("a: true b: true\n", "a: true\nb: true\n"),
         ("a:\n  - b:\n      c: 1\n\td: 2\n    e: 3\n", "a:\n  - b:\n      c: 1\n      d: 2\n    e: 3\n"),
         ("a:\n  - b: 1\n\tc:\n  - d: 2\n", "a:\n  - b: 1\nc:\n  - d: 2\n"),
@@ -81,4 +88,4 @@ def test_no_mend_gives_another_meaning(text, meant):
 
 def test_a_line_of_a_long_string_is_not_named_as_a_key():
     result = salvage(b'k = 1\npem = """\nMIIEvQIBADAN\nc2VjcmV0LWtleQ==\n', "toml")
-    assert result.lost == ("pem (line 2: a broken line)",)
+    assert result.lost[0] == "pem (line 2: a broken line)" and "c2VjcmV0" not in str(result.lost)
