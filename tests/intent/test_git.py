@@ -187,11 +187,10 @@ def test_a_blob_that_git_would_convert_is_no_copy(world, healthd, attribute):
     assert f"`{attribute.partition('=')[0]}` attribute" in " ".join(world.run("recover").out.split())
 
 
-def test_a_repository_that_git_refuses_is_reported(world, v3, healthd):
+def test_a_repository_that_git_refuses_is_reported(world, v3):
     need_root()
     world.commit()
     os.chown(v3.root, 65534, 65534)
-    healthd.start()
     [finding] = [one for one in world.json("diagnose")["findings"] if one["code"] == "git.refused"]
     assert (finding["severity"], f"safe.directory '{v3.root}'" in finding["advice"]) == ("unknown", True)
     world.git("config", "--global", "safe.directory", v3.root, cwd=world.home)

@@ -48,7 +48,7 @@ class Copies:
         if candidate.origin and candidate.source == "last_good":
             return []
         backups = self._read(sorted(self._backups(), key=newest_first), "sibling")
-        return NewerWork(self._scope, self._resource, candidate).passed_over(backups)
+        return NewerWork(self._scope, self._resource, candidate).find(backups)
 
     def last_good(self) -> Iterator[Candidate]:
         """The newest version that its owner accepts comes first, even one under suspicion."""

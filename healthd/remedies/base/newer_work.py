@@ -37,7 +37,10 @@ class NewerWork:
         self._history = scope.store.versions.of(resource.path)
         self._present = read_state(resource.path)
 
-    def passed_over(self, backups: Iterable[Candidate]) -> list[PassedOver]:
+    def passed_over(self, backups: Iterable[Candidate]) -> list[str]:
+        return [one.text for one in self.find(backups)]
+
+    def find(self, backups: Iterable[Candidate]) -> list[PassedOver]:
         newer = [*map(PassedOver, (*self._in_history(), *self._in_index())), *self._in_backups(backups)]
         if newer and self._present.kind is Kind.FILE and self._adds_to_candidate(self._present.data):
             newer.insert(0, PassedOver("whatever changed since that copy"))
