@@ -129,11 +129,13 @@ class _Clock:
 
     def _run(self) -> None:
         while True:
-            with self.changed:
-                self._start_next()
-            work, self.by_itself = self.by_itself, None
-            if work:
-                work()
+            # Every lane depends on this thread, so it outlasts a shortage of memory.
+            with contextlib.suppress(MemoryError):
+                with self.changed:
+                    self._start_next()
+                work, self.by_itself = self.by_itself, None
+                if work:
+                    work()
 
     def _start_next(self) -> None:
         now, soonest = time.monotonic(), math.inf
