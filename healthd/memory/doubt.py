@@ -36,7 +36,9 @@ class Doubt:
 def look_into(session: Session, call: Call, expected: Model) -> Doubt:
     """`expected` is what the read should have found. Raises Outage if the server turns out to be down."""
     session.probe()
-    missing = expected.missing(session, _SAMPLE)
+    # A look into another store would leave the agent's session in it.
+    may_stray = session.dialect.profile.keeps_scope and not session.dialect.scope(call)
+    missing = None if may_stray else expected.missing(session, _SAMPLE)
     doubt = Doubt(expected.texts(), None if missing is None else bool(missing))
     query = str(call.arguments.get(session.dialect.tool(call.tool).query, ""))
     terms = sorted(dict.fromkeys(re.findall(r"\w{3,}", query)), key=len, reverse=True)

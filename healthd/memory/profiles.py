@@ -79,6 +79,8 @@ class Profile:
     """The arguments that choose among the server's stores, such as a project."""
     scope_in: str = ""
     """The argument that holds them, in a read that does not take them singly."""
+    keeps_scope: bool = False
+    """A call that names no store goes to the one that its session named last."""
     replies: dict[str, list[re.Pattern[str]]] = field(default_factory=dict)
     calls: dict[str, list[Json]] = field(default_factory=dict)
     tools: dict[str, Tool] = field(default_factory=dict)

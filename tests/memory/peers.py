@@ -14,7 +14,7 @@ ARE_REAL = bool(ORIGINAL_ENVIRONMENT.get("HEALTHD_TEST_SERVERS"))
 
 
 def basic_memory(world, scripted):
-    """Its URL. It has the projects `main` and `work`, which is the default."""
+    """Its URL. It has the projects `main` and `work`, which is the default until a call names the other."""
     if not ARE_REAL:
         tools = {
             "write_note": "title content directory project workspace overwrite output_format",
@@ -37,9 +37,10 @@ def basic_memory(world, scripted):
 
 class _Notes:
     def __init__(self):
-        self._notes = {}
+        self._notes, self._project = {}, "work"
 
-    def reply(self, tool, project="work", identifier="", content="", **more):
+    def reply(self, tool, project="", identifier="", content="", **more):
+        project = self._project = project or self._project
         if tool == "search_notes":
             return "No results found"
         if tool == "write_note":

@@ -61,14 +61,25 @@ def test_basic_memory_destroys_no_note_that_was_edited_meanwhile(world, notes):
     with outage(world, agent):
         for title in ("Edited", "Stale"):
             assert "Queued" in told(agent.call("delete_note", {"identifier": title, "project": "main"}))
-        agent.call("write_note", {"title": "Twin", "content": "second", "folder": "e", "overwrite": True})
+        agent.call(
+            "write_note", {"title": "Twin", "content": "second", "folder": "e", "overwrite": True, "project": "work"}
+        )
         agent.call(*note("Twin", "second", "d", overwrite=True))
         append(teammate, "Edited", "news", project="main")
-        append(teammate, "e/Twin", "news")
-    assert "news" in read(teammate, "Edited", project="main") and "news" in read(teammate, "e/Twin")
-    assert "Not Found" in read(teammate, "Stale", project="main") and "first" in read(teammate, "Stale")
-    assert "second" in read(teammate, "d/Twin")
+        append(teammate, "e/Twin", "news", project="work")
+    assert "news" in read(teammate, "Edited", project="main") and "news" in read(teammate, "e/Twin", project="work")
+    assert "Not Found" in read(teammate, "Stale", project="main") and "first" in read(teammate, "Stale", project="work")
+    assert "second" in read(teammate, "d/Twin", project="work")
     assert states(world) == ["held", "held"] and all("news" in reason for _, reason in queue_of(world))
+
+
+def test_basic_memory_gets_a_late_write_in_the_project_that_its_session_was_in(world, notes):
+    agent, teammate = notes
+    agent.call(*note("Early", "first", project="main"))
+    with outage(world, agent):
+        agent.call(*note("Late", "second"))
+        read(teammate, "Early", project="work")
+    assert "second" in read(teammate, "Late", project="main")
 
 
 def test_basic_memory_never_wipes_a_folder_late(world, notes):

@@ -128,6 +128,8 @@ class Titled:
 
     def missing(self, session: "Session", most: int | None = None) -> list[Call] | None:
         notes = [note for note in self._notes.values() if note.calls][-(most or 0) :]
+        # Those of the default store go first, since a session may stay in the store that it named last.
+        notes.sort(key=lambda note: bool(self._dialect.scope(note.calls[0])))
         return [call for note in notes if self._present(session, note.calls[0]) == [] for call in note.calls]
 
     def _edited(self, note: _Note, call: Call) -> _Note:

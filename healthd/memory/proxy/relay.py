@@ -109,7 +109,8 @@ class Proxy:
         if why or upstream.session is None:
             upstream.wake()
         if method == "tools/call":
-            entry.call = call_in(request)
+            site.follow(call := call_in(request))
+            entry.call = site.spelt_out(call)
             if site.dialect.kind(entry.call) is not Kind.READ:
                 if not why and upstream.session is None and not site.dialect.listed:
                     self._await_tools(entry)

@@ -35,6 +35,7 @@ class Site:
         self.recall = Recall(folder, dialect)
         self.seen: deque[tuple[Call, Json]] = deque(maxlen=_READS_KEPT)
         """The latest reads, which show what the agent took a delete's target to be."""
+        self._last_scoped: Call | None = None
         self._presence = contextlib.ExitStack()
         self._store_file = str(store.db.path if store else self._home / "store.db")
         self._safe: dict[str, tuple[int, bool]] = {}
@@ -47,6 +48,16 @@ class Site:
         self.folder.note(tools=tools)
         if tools and tools != list(self.dialect.listed.values()):
             self.recall = Recall(self.folder, self.folder.dialect(self.target, tools))
+
+    def follow(self, call: Call) -> None:
+        if self.dialect.profile.keeps_scope and self.dialect.scope(call):
+            self._last_scoped = call
+
+    def spelt_out(self, call: Call) -> Call:
+        """With the store that the agent's session is in, since a replay runs in another session."""
+        if self._last_scoped is None or self.dialect.scope(call):
+            return call
+        return self.dialect.in_scope_of(call, self._last_scoped) or call
 
     def move_in(self) -> None:
         self.folder.create()

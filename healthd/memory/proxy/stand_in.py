@@ -71,7 +71,7 @@ class StandIn:
     def _read(self, request: Json, why: str) -> Json:
         call, note = call_in(request), f"healthd: this answer is partial, because {mask(why)}."
         try:
-            found = self._site.recall.expected().answer(call)
+            found = self._site.recall.expected().answer(self._site.spelt_out(call))
         except MALFORMED:
             return refusal(request, f"The arguments are not what the tool takes. {_away(why)}")
         if not any(found.values()):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from fallbacks.queue import Item
 from healthd.errors import describe
+from healthd.memory.dialect import Call
 from healthd.memory.models.base import MALFORMED
 from healthd.memory.profiles import Json, Kind
 from healthd.memory.proxy.agent import Agent
@@ -43,7 +44,7 @@ class Writes(Audience):
         return len(self._tickets)
 
     def take(self, request: Json, why_away: str, patience: float) -> None:
-        site, call = self._site, call_in(request)
+        site, call = self._site, self._site.spelt_out(call_in(request))
         kind = site.dialect.kind(call)
         if kind in (Kind.WIPE, Kind.DIRECT):
             self.unqueued.append(_Ticket(request, time.monotonic() + patience))
@@ -148,7 +149,8 @@ class Writes(Audience):
 
     def _baseline(self, request: Json, own: str = "") -> Json:
         """What a delete or an overwrite is meant to destroy, to be compared with what it finds."""
-        site, call = self._site, call_in(request)
+        site, item = self._site, self._queue.get(own)
+        call = Call(item.body["tool"], item.body["arguments"]) if item else site.spelt_out(call_in(request))
         with contextlib.suppress(*MALFORMED):
             if site.dialect.kind(call) in DESTRUCTIVE:
                 file = site.target.file_of(site.dialect.profile)
