@@ -7,14 +7,15 @@ document in any state of damage, so nothing here needs it to parse. The cost is 
 from collections.abc import Iterator, Sequence
 
 from healthd.redact import patterns, urls
-from healthd.redact.spans import MASK, Span, hidden, joined
+from healthd.redact.spans import MASK, Span, compiled, hidden, joined
 
 __all__ = ["MASK", "mask", "mask_about", "mask_alike", "mask_command", "mask_url", "printable"]
 
 # Hooks mask on a tight budget, so the reader of documents loads only for text that needs it.
-_PLACE_HINTS = (
-    *("env", "headers", "secrets", "credentials", "tokens", "key"),
-    *("args", "command", "url", "uri", "endpoint", "bash(", "shell", "{", "[", "\0"),
+_PLACE_HINT = (
+    r"""(?:env|environment|headers|secrets|credentials|tokens|keys|responses|args|argv|arguments|command"""
+    r"""|ur[li]|endpoint)["']?\s{0,40}+[:=.\]{\[]|(?:bash|shell|shelltool|command)\("""
+    r"""|\A\ufeff?\s*+(?:[{\["#]|//|---|[\w.-]++(?: = |:*+\s*\n|: \S++\s*\n))"""
 )
 
 
@@ -69,7 +70,7 @@ def printable(text: str, keep: str = "") -> str:
 def _secrets(text: str, as_config: bool = False) -> Iterator[Span]:
     lowered = text.lower()
     yield from patterns.secrets(text, lowered)
-    if as_config or any(word in lowered for word in _PLACE_HINTS):
+    if as_config or compiled(_PLACE_HINT).search(lowered):
         from healthd.redact import documents
 
         yield from documents.secrets(text, as_config or documents.is_config(text))
