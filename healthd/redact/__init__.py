@@ -68,6 +68,7 @@ def printable(text: str, keep: str = "") -> str:
 
 
 def _secrets(text: str, as_config: bool = False) -> Iterator[Span]:
+    text = compiled(r"\r(?!\n)").sub("\n", text)
     lowered = text.lower()
     yield from patterns.secrets(text, lowered)
     if as_config or compiled(_PLACE_HINT).search(lowered):

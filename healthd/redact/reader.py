@@ -5,7 +5,6 @@ Where they leave doubt, a value is masked.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from healthd.redact import scalars, urls
 from healthd.redact.commands import Command
@@ -34,18 +33,17 @@ _SHELL_RULE = r"(?<![\w-])(?:Bash|PowerShell|Shell|ShellTool|run_shell_command)\
 _RULE_END = r"""(?>(?:[^()"\n\\]++|\\.|\([^()\n]{0,500}+\)|"(?![,\]\s])|\(|\)(?=[^\s,"'`\].)]))*)"""
 
 
-@dataclass(slots=True)
 class _Frame:
     """A table or a list that is open."""
 
-    place: Place
-    indent: int
-    """Of the line that opened it."""
-    bracket: str = ""
-    """Empty if indentation or a TOML header opened it, or if its bracket is missing."""
-    command: Command | None = None
-    is_guessed: bool = False
-    """Stands for whatever a run of NULs may have opened."""
+    def __init__(self, place: Place, indent: int, *, command: Command | None = None, is_guessed: bool = False) -> None:
+        self.place, self.command = place, command
+        self.indent = indent
+        """Of the line that opened it."""
+        self.bracket = ""
+        """Empty if indentation or a TOML header opened it, or if its bracket is missing."""
+        self.is_guessed = is_guessed
+        """Stands for whatever damage may have opened."""
 
 
 class Reader:

@@ -44,6 +44,7 @@ def changed_lines(before, after):
         '{"a": 1, \0\0\0\0\0"b": "@"}}',
         '[s.env]\na = """\n[x]\n"""\nb = "@"\n',
         '[mcp_servers.a]\ncommand = "x"\nlogin = "@"\n',
+        "a:\r  env:\r    b: @\r",
         "a:\n  env:\n    b: |\n      c: @\n",
         "a:\n  command: >\n    tool\n    --as @\n  env:\n",
         '{\n  // "env": {\n  //   "a": "@"\n  // }\n}',

@@ -5,6 +5,8 @@ import pytest
 
 from healthd.redact import mask
 from tests.agents.samples import CODEX, SERVERS, dumps, load, main_config, set_up
+from tests.inside.test_mcp import call
+from tests.support.http import Client
 from tests.support.world import codes, content, wait_for, write
 
 TOKEN = "planted-7f3a9c"
@@ -143,6 +145,25 @@ def test_a_dry_run_shows_a_diff_and_no_secret(world, name, text, damage):
     report = world.json("recover", "--dry-run", "--yes")
     assert WORD not in json.dumps(report) and HEX not in json.dumps(report)
     assert any("[masked]" in (action["diff"] or "") for action in report["actions"])
+
+
+def test_no_surface_shows_a_secret_of_a_damaged_file(world):
+    path = write(world.project / ".mcp.json", "{}")
+    daemon = world.daemon("--verbose")
+    world.run("pause")
+    ask = Client(world.state)
+    # Two slips, so that a salvage takes the stray argument for a key.
+    write(path, json.dumps(_SERVER).replace("[", "").replace('"env":', '"env"'))
+    wait_for(lambda: "config.syntax" in daemon.log, "the daemon to notice")
+    said = [ask("GET /diagnose").text, ask("POST /recover", {"dry_run": True, "yes": True}).text]
+    said += [json.dumps(call(world, "recover", {"dry_run": True})), world.run("recover", "--dry-run", "--yes").out]
+    report = world.json("recover", "--yes", "--remedy", "salvage")
+    [action] = report["actions"]
+    diff = ask("GET /diff", id=action["id"]).json["diff"]
+    assert action["outcome"] == "applied" and "[masked]" in diff
+    said += [json.dumps(report), diff, ask("GET /history").text, json.dumps(call(world, "diagnose"))]
+    said += [world.run(command).out for command in ("history", "status", "diagnose")]
+    assert [text for text in [*said, daemon.log] if WORD in text or HEX in text] == []
 
 
 def test_a_memory_servers_address_is_masked_whatever_the_tokens_shape(world):
