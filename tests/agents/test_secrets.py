@@ -152,12 +152,12 @@ def test_no_surface_shows_a_secret_of_a_damaged_file(world):
     daemon = world.daemon("--verbose")
     world.run("pause")
     ask = Client(world.state)
-    # Two slips, so that a salvage takes the stray argument for a key.
-    write(path, json.dumps(_SERVER).replace("[", "").replace('"env":', '"env"'))
+    # With two slips no mend is exact, so there are losses to name.
+    write(path, dumps(_SERVER).replace("[", "").replace('"env":', '"env"'))
     wait_for(lambda: "config.syntax" in daemon.log, "the daemon to notice")
     said = [ask("GET /diagnose").text, ask("POST /recover", {"dry_run": True, "yes": True}).text]
     said += [json.dumps(call(world, "recover", {"dry_run": True})), world.run("recover", "--dry-run", "--yes").out]
-    report = world.json("recover", "--yes", "--remedy", "salvage")
+    report = world.json("recover", "--yes")
     [action] = report["actions"]
     diff = ask("GET /diff", id=action["id"]).json["diff"]
     assert action["outcome"] == "applied" and "[masked]" in diff
