@@ -375,8 +375,8 @@ def git_merge(me):
 
 @step()
 def git_merge_with_a_conflict(me):
-    me.commit()
     path, branch = me.file(), me.fresh("topic")
+    me.commit()
     for switch in (("-c", branch), ("-",)):
         me.git("switch", *switch)
         me.edit(path)
