@@ -89,9 +89,11 @@ class Command:
     def argument(self, text: str, start: int, end: int) -> Iterator[Span]:
         """One item of a list, which no shell splits."""
         if not self._program and " " in text[start:end].strip():
-            return self.line(text, start, end)
-        self._subcommands = min(self._subcommands, 1)
-        return self._word(text, start, end)
+            yield from self.line(text, start, end)
+            self._program = self._program or "?"
+        else:
+            self._subcommands = min(self._subcommands, 1)
+            yield from self._word(text, start, end)
 
     def _word(self, text: str, start: int, end: int) -> Iterator[Span]:
         start, end = _without_quotes(text, start, end)

@@ -15,8 +15,8 @@ _UNOPENED = (
     r"""|(?P<single>[^'"\n\0]++)(?<![\s\[{,:])'(?=[ \t]*+(?:[,:\]}\r\n\0]|\Z))"""
 )
 _IN_BRACKETS = r"""(?:\[masked\]|\$\{[\w:-]*+\}|[^\s,\[\]{}"'\0]++|[ \t]++(?=[^\s,\[\]{}"'\0#]))++"""
-# A line that ends in a quote has lost the opening one, so a hash in it starts no comment.
-_TO_LINE_END = r"""[^\r\n\0]++(?<=["'])|(?:[^\s\0]++|[ \t]++(?=[^\s#\0]))++"""
+# After a quote, or before one that ends the line, a hash may stand in a string and start no comment.
+_TO_LINE_END = r"""[^\r\n\0]++(?<=["'\]}])|[^"'#\r\n\0]*+["'][^\r\n\0]*+|(?:[^\s\0]++|[ \t]++(?=[^\s#\0]))++"""
 _NEXT_STATEMENT = r"""(?m)^(?:\[[\w."'\[-]++\]++\s++)?[\w.-]++(?: = |=["'\[{])"""
 
 

@@ -44,6 +44,8 @@ def changed_lines(before, after):
         '{"a": 1, \0\0\0\0\0"b": "@"}}',
         '[s.env]\na = """\n[x]\n"""\nb = "@"\n',
         '[mcp_servers.a]\ncommand = "x"\nlogin = "@"\n',
+        "mcpServers:\n a:\n  args: -y, 'b #c', -p@]\n",
+        "a:\n  command: [serve, -k, 1234567', @]\n",
         "a:\r  env:\r    b: @\r",
         "a:\n  env:\n    b: |\n      c: @\n",
         "a:\n  command: >\n    tool\n    --as @\n  env:\n",
