@@ -136,6 +136,8 @@ class _Vetting:
         if tail is not None and slip is None:
             # The tail of an older version starts anywhere, and seldom with a whole key.
             return bool(_MEMBER.match(tail))
+        if slip is not None or not text.endswith(("}", "]")):
+            return slip is not None
         brackets = Counter(re.sub(r'"(?>(?:[^"\\\n]++|\\.)*)"|[^\[\]{}"]++', "", text[-_LARGEST_SEARCHED:]))
         is_closed = brackets["["] + brackets["{"] <= brackets["]"] + brackets["}"]
-        return slip is not None or text.endswith(("\n}", "\n]")) or (is_closed and text.endswith(("}", "]")))
+        return is_closed or text.endswith(("\n}", "\n]"))

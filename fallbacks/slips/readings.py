@@ -31,7 +31,14 @@ class Reading:
 
     def beats(self, other: "Reading") -> bool:
         """No evidence is weighed against another: where two kinds disagree, neither reading wins."""
-        return self.is_no_worse_than(other) and not other.is_no_worse_than(self)
+        if not self.is_no_worse_than(other) or other.is_no_worse_than(self):
+            return False
+        if (self.costs, self.edit.oddness) != (other.costs, other.edit.oddness):
+            return True
+        # History alone says little of a list that has been rewritten since.
+        rewritten = {path for path, _ in self.forgets if path[-1:] == (None,)}
+        kept = other.forgets - self.forgets
+        return any(path[-1:] != (None,) or (path not in rewritten and fact[0] == "=") for path, fact in kept)
 
 
 def facts(value: Any, path: tuple[object, ...] = ()) -> Iterator[Fact]:

@@ -68,6 +68,9 @@ def _edits(text: str, fault: int, *, is_last: bool) -> Iterator[Edit]:
     line = text.rfind("\n", 0, fault) + 1
     if (end := text.find("\n", line) + 1 or len(text)) > line:
         yield from edits.missing_quotes(text, line, end, "\"'")
+    # A string that has lost its first quote may read as a comment.
+    for comment in re.finditer(r"""(?m)^[^#\n]*+#[^"'\n]*+["'].*\n?""", text[:line]):
+        yield from edits.missing_quotes(text, *comment.span(), "\"'")
     # A literal string that is never closed is reported at the next apostrophe, or at the end.
     for unclosed in _TOKENS.finditer(text):
         if unclosed[2][:1] == "'" and (unclosed[2][-1] != "'" or len(unclosed[2]) == 1):

@@ -151,7 +151,7 @@ def _reading(text: str, edit: Edit, known: set[str]) -> Reading | None:
         sum(_is_empty(value) for _, value, is_flow in pairs if is_flow),
         sum(not key.style and not _PLAUSIBLE_KEY.fullmatch(key.value) for key in keys),
         sum(not key.style and key.value not in known for key in keys),
-        sum(one.value[-1:] in "\"'" or one.value[:1] in "\"'" for one in scalars if one.value and not one.style),
+        sum(one.value.count(one.value[-1]) % 2 for one in scalars if not one.style and one.value.endswith(("'", '"'))),
     )
     return Reading(edit, mended, None, costs)
 

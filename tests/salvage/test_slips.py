@@ -132,6 +132,24 @@ def test_two_readings_and_no_copy_are_left_to_a_person(world):
     assert path.read_text() == TWO_READINGS
 
 
+@pytest.mark.parametrize(
+    ("damaged", "old"),
+    [
+        ('a = ["x", # y", "z"]\nb = 1\n', None),
+        ('a = [[false, "x"]\nb = 1\n', b"a = [false, 7]\nb = 1\n"),
+        ('a = [[false, "x"]\nb = 1\n', b"a = [true]\nb = 1\n"),
+    ],
+)
+def test_a_slip_is_not_guessed_from_a_false_comment_or_a_rewritten_list(damaged, old):
+    result = salvage(damaged.encode(), "toml", old)
+    assert (result.complete, result.ambiguous) == (False, True)
+
+
+def test_a_quote_that_could_close_after_either_item_is_not_guessed():
+    result = salvage(b"""files: ['a, b, echo "x"]\n""", "yaml")
+    assert (result.complete, result.ambiguous) == (False, True)
+
+
 def test_history_tells_two_readings_apart():
     old = b'{"model": "a", "env": {"A": "1", "B": "2"}, "theme": "light"}\n'
     assert salvage(TWO_READINGS.encode(), "json", old).text == TWO_READINGS.replace('"2"', '"2"}')
