@@ -8,7 +8,7 @@ from healthd.memory.backlog import queued_in
 from healthd.model.report import Action, Report
 from healthd.recovery import safe_mode
 from healthd.recovery.policy import PERSON, Actor
-from healthd.recovery.repair import carry_out
+from healthd.recovery.repair import ChangeSets, carry_out
 from healthd.recovery.settling import settle_all
 
 
@@ -37,15 +37,17 @@ def leave_safe_mode(session: Session) -> Report:
 
 
 def _make_it_start(guard: Guard, workspace: str, actor: Actor) -> list[Action]:
-    actions = []
+    actions, change_sets = [], ChangeSets()
     tried: set[Path | None] = set()
     guard.examine()
     # A config that is back may name more files.
     while findings := [finding for finding in guard.examination.findings() if finding.path not in tried]:
-        for plan in safe_mode.plans_to_start(guard.scope, findings):
+        plans = list(safe_mode.plans_to_start(guard.scope, findings))
+        change_sets.note(plans)
+        for plan in plans:
             aside = workspace if safe_mode.is_set_aside(plan.finding) else ""
             for proposal in plan.proposals or plan.refused[:1]:
-                actions += carry_out(plan, proposal, actor, set_aside_for=aside).actions
+                actions += carry_out(plan, proposal, actor, change_sets.of(plan, proposal), aside).actions
         tried.update(finding.path for finding in findings)
         guard.examine(slow=False)
     guard.keep_stand_ins_out_of_git()

@@ -12,10 +12,13 @@ from healthd.checks.base.examination import Examination
 from healthd.errors import HealthdError
 from healthd.model.codes.files import Damage
 from healthd.model.finding import Finding
+from healthd.model.proposal import Proposal
 from healthd.model.report import Action, Report
-from healthd.recovery.git_exclude import exclude_stand_ins
+from healthd.recovery.git_exclude import exclude_ahead, exclude_stand_ins
 from healthd.recovery.planning import Plan, make_plans
+from healthd.recovery.policy import REPORT, Verdict, decide
 from healthd.remedies import remedy_names
+from healthd.remedies.unhide import UNHIDE
 from healthd.settings import Settings, load_settings
 from healthd.store import Store
 from healthd.workspace.scope import Scope
@@ -61,7 +64,12 @@ class Guard:
 
     def keep_stand_ins_out_of_git(self) -> None:
         findings = self.examination.findings()
-        exclude_stand_ins(self.scope, [one.path for one in findings if one.path and one.code.kind == Damage.STAND_IN])
+        stand_ins = [one.path for one in findings if one.path and one.code.kind == Damage.STAND_IN]
+        if decide(self.scope, Proposal(UNHIDE, ""), REPORT).verdict is Verdict.APPLY:
+            exclude_stand_ins(self.scope, stand_ins)
+        else:
+            for path in stand_ins:
+                exclude_ahead(self.scope, path)
 
     def report(self, actions: Sequence[Action] = ()) -> Report:
         return build_report(self.scope, self.plans(), set(self.examination.areas.values()), actions)

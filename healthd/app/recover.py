@@ -12,7 +12,7 @@ from healthd.app.upkeep import tidy_if_due
 from healthd.errors import HealthdError
 from healthd.model.codes import all_codes
 from healthd.model.finding import Finding
-from healthd.model.proposal import Proposal
+from healthd.model.proposal import Proposal, Tag
 from healthd.model.report import Action, Report
 from healthd.model.resource import Role
 from healthd.probes.files import is_within
@@ -40,6 +40,8 @@ class Wishes:
     """Puts a question to a person. It is also called in a dry run, which carries out no answer."""
     seen: Collection[str] = ()
     """Fingerprints from a dry run. If there are any, whatever has another one asks."""
+    is_of_a_model: bool = False
+    """Its arguments give no consent of any kind."""
 
 
 def recover(session: Session, wishes: Wishes) -> Report:
@@ -103,7 +105,9 @@ class _Recovery:
         everything = guard.examination.findings()
         chosen = sorted(filter(self._is_chosen, everything), key=lambda finding: not _is_config(finding))
         remedy = self._wishes.remedy
-        for plan in make_plans(guard.scope, chosen, everything, remedy) if remedy else guard.plans(chosen):
+        plans = make_plans(guard.scope, chosen, everything, remedy) if remedy else guard.plans(chosen)
+        self._change_sets.note(plans)
+        for plan in plans:
             self._close_breaker(plan.finding)
             for attempt in self._attempts(plan):
                 has_applied |= attempt.is_done
@@ -133,8 +137,8 @@ class _Recovery:
         wishes, finding = self._wishes, plan.finding
         if wishes.seen and fingerprint_of(finding, proposal) not in wishes.seen:
             return Attempt([as_action(finding, proposal, "needs_consent", "it has changed since it was shown")])
-        consent = (Consent.EXPLICIT if self._is_named(finding) else Consent.RECOMMENDED) if wishes.yes else Consent.NONE
-        actor, change_set = Actor(consent, rehearses=wishes.dry_run), self._change_sets.of(proposal)
+        actor = Actor(self._consent_for(finding), rehearses=wishes.dry_run)
+        change_set = self._change_sets.of(plan, proposal)
         attempt = carry_out(plan, proposal, actor, change_set)
         is_question = attempt.decision.verdict is Verdict.ASK
         if is_question and wishes.ask and wishes.ask(Question.about(finding, proposal, attempt.decision.why)):
@@ -143,12 +147,18 @@ class _Recovery:
             attempt.actions = [replace(one, diff="".join(map(diff_of, proposal.changes))) for one in attempt.actions]
         return attempt
 
+    def _consent_for(self, finding: Finding) -> Consent:
+        wishes = self._wishes
+        if wishes.yes:
+            return Consent.EXPLICIT if self._is_named(finding) else Consent.RECOMMENDED
+        return Consent.SOURCE if wishes.remedy and not wishes.is_of_a_model else Consent.NONE
+
     def _choices(self, plan: Plan) -> list[Proposal]:
         remedy, is_named = self._wishes.remedy, self._is_named(plan.finding)
         if remedy:
             # The name of a source does not ask for a roll-back from it, or for a file that was deleted on purpose.
             offered = plan.proposals or plan.refused[:1]
-            return [one for one in offered if one.label == remedy or one.recommended or is_named]
+            return [one for one in offered if one.label == remedy or is_named or _is_a_plain_restore(one)]
         # Naming a file asks for its repair, even where healthd would not suggest one.
         return plan.recommended or ((plan.proposals or plan.refused)[:1] if is_named else [])
 
@@ -165,6 +175,10 @@ class _Recovery:
             if finding.path and not self._wishes.dry_run and Label.BREAKER in scope.store.marks.of(finding.path):
                 scope.store.marks.clear(finding.path, Label.BREAKER)
                 scope.store.marks.put(scope.key, finding.path, Label.RESET)
+
+
+def _is_a_plain_restore(proposal: Proposal) -> bool:
+    return proposal.recommended and not proposal.has(Tag.ROLL_BACK) and not proposal.has(Tag.OPTIONAL)
 
 
 def _is_config(finding: Finding) -> bool:

@@ -113,6 +113,12 @@ def _purge_home(home: Scope) -> list[Action]:
 
 
 def _purge(store: Store, key: Path) -> None:
+    for entry in store.journal.in_scope(key):
+        if entry.set_aside_for and entry.state is State.APPLIED:
+            message = (
+                f"The history holds the only copy of an edit to {entry.path}, which could not be put back just now."
+            )
+            raise HealthdError("in_use", f"{message} Nothing was deleted. Run the command again when the file is free.")
     purge(store, key)
     ledger.purge(store.home, key)
     folder.purge(store.home, key)

@@ -59,8 +59,9 @@ class Repairer:
         wanting = {_key(one): one for one in findings if one.severity is not Severity.UNKNOWN}
         self._troubles = {key: self._troubles.get(key) or _Trouble(self._began(one)) for key, one in wanting.items()}
         due = [finding for key, finding in wanting.items() if self._is_due(finding, self._troubles[key])]
-        actions, change_sets = [], ChangeSets()
-        for plan in self._guard.plans(due):
+        actions, plans, change_sets = [], self._guard.plans(due), ChangeSets()
+        change_sets.note(plans)
+        for plan in plans:
             made = self._try(plan, self._troubles[_key(plan.finding)], change_sets)
             actions += made
             # What the other files should be may follow from this one.
@@ -101,7 +102,7 @@ class Repairer:
         trouble.patience = max(proposal.patience, finding.patience)
         if not self._is_due(finding, trouble):
             return []
-        attempt = self._carry_out(plan, proposal, change_sets.of(proposal))
+        attempt = self._carry_out(plan, proposal, change_sets.of(plan, proposal))
         if attempt.decision.verdict is not Verdict.APPLY:
             self._put_off(attempt, str(finding.path), trouble)
             return [action for action in attempt.actions if action.outcome == "applied"]

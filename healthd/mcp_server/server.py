@@ -63,7 +63,7 @@ def _add_recover(server: MCPServer, place: Place) -> None:
             return []
         try:
             with place.session() as session:
-                return consent.questions_of(session, recovering.Wishes(only=only, remedy=remedy))
+                return consent.questions_of(session, recovering.Wishes(only=only, remedy=remedy, is_of_a_model=True))
         except (HealthdError, OSError):
             # The recovery itself meets the same error, and reports it.
             return []
@@ -87,7 +87,8 @@ def _add_recover(server: MCPServer, place: Place) -> None:
         def work(session: Session) -> dict[str, Any]:
             if remedy and remedy not in remedy_names():
                 raise HealthdError("usage", f"There is no remedy called {remedy}.")
-            wishes = recovering.Wishes(dry_run, False, only, remedy, consent.consent_from(outcome, asked))
+            ask = consent.consent_from(outcome, asked)
+            wishes = recovering.Wishes(dry_run, False, only, remedy, ask, is_of_a_model=True)
             return recovering.recover(session, wishes).as_json()
 
         return place.answer(work)

@@ -25,6 +25,13 @@ class Tagged(NamedTuple):
     """Completes "healthd asks because ..."."""
 
 
+class PassedOver(NamedTuple):
+    """A better source in the chain, whose copy differs."""
+
+    name: str
+    note: str
+
+
 class Result(NamedTuple):
     """What came of an action."""
 
@@ -54,6 +61,11 @@ class Proposal:
     """It asks, unless the settings say otherwise of its name."""
     why_ask: str = ""
     tags: tuple[Tagged, ...] = ()
+    label: str = ""
+    """Its name in reports and the journal: that of its latest tag, or else its own."""
+    passes_over: tuple[PassedOver, ...] = ()
+    is_generic: bool = False
+    """It writes a stand-in or an empty state, and no copy of the file."""
     recommended: bool = True
     patience: float = 0.0
     """For how many seconds the file must be quiet before the daemon acts."""
@@ -65,6 +77,7 @@ class Proposal:
     steps: tuple[Step, ...] = ()
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "label", self.label or self.name)
         for name in ("summary", "expected", "caveat"):
             object.__setattr__(self, name, mask(getattr(self, name)))
         object.__setattr__(self, "lost", tuple(mask(part) for part in self.lost))
@@ -78,16 +91,13 @@ class Proposal:
         """Each name that a setting can have for it."""
         return (self.name, *(one.tag.value for one in self.tags))
 
-    @property
-    def label(self) -> str:
-        """Its name in reports and the journal: that of its latest tag. A download is still that, in a mass loss."""
-        return self.name if self.consent and self.has(Tag.MASS_LOSS) else self.names[-1]
-
     def has(self, tag: Tag) -> bool:
         return any(one.tag is tag for one in self.tags)
 
     def tagged(self, tag: Tag, why: str, *, instead_of: Tag | None = None) -> "Proposal":
-        return replace(self, tags=(*(one for one in self.tags if one.tag is not instead_of), Tagged(tag, why)))
+        tags = (*(one for one in self.tags if one.tag is not instead_of), Tagged(tag, why))
+        # What asks anyway, such as a download, is still called that in a mass loss.
+        return replace(self, tags=tags, label=self.name if self.consent and tag is Tag.MASS_LOSS else tag.value)
 
 
 Chain = Iterator[Proposal]

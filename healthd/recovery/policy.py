@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 from pathlib import Path
 
+from healthd.model.codes.files import FILE_CODES
 from healthd.model.file_state import Kind
 from healthd.model.finding import Finding, Intent
 from healthd.model.proposal import Proposal
@@ -23,11 +24,13 @@ class Consent(IntEnum):
     """How much has been agreed to. Each level covers those below it."""
 
     NONE = 0
-    DEFAULTS = 1
+    SOURCE = 1
+    """A person chose the copy to restore from, with `--remedy`."""
+    DEFAULTS = 2
     """What healthd asks of its own accord, but not what the user told it to ask. Safe mode, entered by a model."""
-    RECOMMENDED = 2
+    RECOMMENDED = 3
     """`--yes`."""
-    EXPLICIT = 3
+    EXPLICIT = 4
     """A person chose this very file: by naming it, by an answer, or by a command whose job it is."""
 
 
@@ -113,7 +116,7 @@ def _questions(scope: Scope, proposal: Proposal, finding: Finding | None) -> Ite
         return Decision(Verdict.ASK, why, Cause.CONSENT, needs)
 
     # No setting overrides what a person did.
-    if intent := finding and finding.intent:
+    if intent := finding and (Intent.UNDONE if _was_undone(scope, proposal, finding) else finding.intent):
         yield ask(intent.value, Consent.EXPLICIT if intent in (Intent.GIT, Intent.UNDONE) else Consent.RECOMMENDED)
     chosen = scope.settings.remedies
     reasons = {proposal.name: proposal.why_ask} if proposal.consent else {}
@@ -124,6 +127,22 @@ def _questions(scope: Scope, proposal: Proposal, finding: Finding | None) -> Ite
     for name in reversed(reasons):
         if name not in chosen:
             yield ask(reasons[name], Consent.DEFAULTS)
+    for better in proposal.passes_over:
+        if chosen.get(better.name) != "never":
+            yield ask(f"it passes over {better.note}", Consent.DEFAULTS if proposal.is_generic else Consent.SOURCE)
+
+
+def _was_undone(scope: Scope, proposal: Proposal, finding: Finding) -> bool:
+    """The judge says so itself of damage to a file, since it also knows whether the file has been well in between."""
+    journal, is_damage = scope.store.journal, finding.code in FILE_CODES.values()
+    for change in proposal.changes:
+        latest = journal.of(change.path)[:1] if not (is_damage and change.path == finding.path) else []
+        for undo in latest:
+            undone = journal.get(undo.undoes) if undo.remedy == "undo" and undo.undoes else None
+            is_as_left = (undo.after.fingerprint, undo.after.mode) == (change.before.fingerprint, change.before.mode)
+            if undone and undone.code and is_as_left and undo.state is State.APPLIED:
+                return True
+    return False
 
 
 def _switches(scope: Scope, finding: Finding | None) -> Iterator[Decision]:

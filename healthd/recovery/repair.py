@@ -1,8 +1,9 @@
 """The repair step that the daemon, `recover` and `fallback` share: decide, carry out, and say what came of it."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from healthd.checks.integrity.judge import Judge
 from healthd.errors import HealthdError, describe
@@ -36,9 +37,16 @@ class ChangeSets:
 
     def __init__(self) -> None:
         self._of_mass_loss, self._of_download = new_change_set(), new_change_set()
+        self._lost_together: set[Path | None] = set()
 
-    def of(self, proposal: Proposal) -> str:
-        if proposal.has(Tag.MASS_LOSS):
+    def note(self, plans: Iterable[Plan]) -> None:
+        """Before any is carried out, since it is no mass loss any more once the first files are back."""
+        self._lost_together |= {
+            plan.finding.path for plan in plans if any(one.has(Tag.MASS_LOSS) for one in plan.proposals)
+        }
+
+    def of(self, plan: Plan, proposal: Proposal) -> str:
+        if plan.finding.path in self._lost_together:
             return self._of_mass_loss
         return self._of_download if proposal.name == download.NAME else ""
 
@@ -92,7 +100,7 @@ def _prepared(plan: Plan, proposal: Proposal, actor: Actor) -> Proposal:
         return proposal
     require(plan.scope, proposal, actor, plan.finding)
     try:
-        return replace(proposal.prepare(), tags=proposal.tags)
+        return replace(proposal.prepare(), tags=proposal.tags, label=proposal.label)
     except HealthdError:
         # Where it runs unasked, a download that fails must not keep the stand-in out.
         if not plan.asks(proposal):

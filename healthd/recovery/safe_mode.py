@@ -1,12 +1,15 @@
 """Safe mode: whatever keeps the agent from starting gets a good copy or a stand-in, at once."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from healthd.errors import HealthdError
 from healthd.model.codes.files import BROKEN, Damage
 from healthd.model.finding import Finding, Intent
+from healthd.model.proposal import Proposal, Tag
 from healthd.model.report import Action
 from healthd.recovery.actions import action_of
+from healthd.recovery.mass_loss import Losses
 from healthd.recovery.planning import Plan
 from healthd.recovery.undo import undo
 from healthd.remedies.base.chains import FileChain
@@ -16,15 +19,24 @@ from healthd.workspace.scope import Scope
 _MAY_BE_EDITS = (Damage.SYNTAX, Damage.CONFLICT, Damage.INVALID)
 
 
-def plans_to_start(scope: Scope, findings: Iterable[Finding]) -> Iterator[Plan]:
+def plans_to_start(scope: Scope, findings: Sequence[Finding]) -> Iterator[Plan]:
+    losses = Losses(scope, findings)
     for finding in findings:
         resource, state = finding.resource, finding.state
         if resource is None or state is None or finding.code.kind not in BROKEN - {Damage.NOT_A_FILE}:
             continue
         if resource.required or resource.traits.blocks_start:
             plan = Plan(scope, finding)
-            plan.add_first_allowed(FileChain(scope, resource, state).proposals())
+            chain = FileChain(scope, resource, state).proposals()
+            plan.add_first_allowed(_tagged(losses, finding, one) for one in chain)
             yield plan
+
+
+def _tagged(losses: Losses, finding: Finding, proposal: Proposal) -> Proposal:
+    """So that the settings for a roll-back or a mass loss hold here too. Reports name the source."""
+    is_an_edit = finding.code.kind in _MAY_BE_EDITS
+    tagged = proposal.tagged(Tag.ROLL_BACK, "it sets an edit aside") if is_an_edit else losses.tagged(finding, proposal)
+    return replace(tagged, label=proposal.name)
 
 
 def is_set_aside(finding: Finding) -> bool:

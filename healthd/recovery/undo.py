@@ -26,6 +26,10 @@ _ANY_SIZE = 2**40
 
 def undo_together(scope: Scope, entries: Sequence[Entry], *, force: bool = False) -> list[Entry]:
     """Take back a change set, newest first. If one of its files cannot go back, none does."""
+    # A file that the set created, and that is gone again, needs no undoing.
+    gone = {one.target for one in entries if one.before.kind == Kind.MISSING and not os.path.lexists(one.target)}
+    moot = [one for one in entries if one.target in gone and len(entries) > 1]
+    entries = [one for one in entries if one not in moot]
     for entry in {entry.target: entry for entry in reversed(entries)}.values():
         try:
             require(scope, _taking_back(scope, entry, force, "undo"), PERSON)
@@ -36,6 +40,8 @@ def undo_together(scope: Scope, entries: Sequence[Entry], *, force: bool = False
                 f"Nothing was undone, since {len(entries)} changes belong together. `healthd undo ID` takes back one."
             )
             raise HealthdError(error.code, f"{error} {rest}") from None
+    for entry in moot:
+        scope.store.journal.save(replace(entry, state=State.UNDONE))
     change_set = new_change_set() if len(entries) > 1 else ""
     return [undo(scope, entry, force=force, change_set=change_set) for entry in entries]
 

@@ -91,7 +91,7 @@ def write_each(
         yield entry
 
 
-def act(scope: Scope, proposal: Proposal, actor: Actor = PERSON, finding: Finding | None = None) -> Result:
+def act(scope: Scope, proposal: Proposal, actor: Actor, finding: Finding | None = None) -> Result:
     """Run the proposal's action. Raises Denied, or whatever the action raises."""
     assert proposal.action
     require(scope, proposal, actor, finding)

@@ -9,7 +9,7 @@ from healthd.remedies.base.remedy import Remedy
 from healthd.workspace.excludes import ExcludeBlock
 from healthd.workspace.scope import Scope
 
-_NAME = "unhide-from-git"
+UNHIDE = "unhide-from-git"
 
 
 def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
@@ -23,7 +23,7 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
         block.remove(path)
         return Result(f"Took {shown} out of git's excludes.")
 
-    yield Proposal(_NAME, f"Take {shown} out of git's excludes.", "git sees the file.", action=unhide)
+    yield Proposal(UNHIDE, f"Take {shown} out of git's excludes.", "git sees the file.", action=unhide)
 
 
-REMEDY = Remedy({_NAME: "Let git see a real file that took a stand-in's place."}, (FILE_HIDDEN.name,), _propose)
+REMEDY = Remedy({UNHIDE: "Let git see a real file that took a stand-in's place."}, (FILE_HIDDEN.name,), _propose)

@@ -196,3 +196,11 @@ def test_a_model_that_asks_for_safe_mode_does_not_answer_for_a_setting(world, v3
     assert (outcomes(call(world, "fallback")), v3.pm.exists()) == ({"pm.md": "needs_consent"}, False)
     world.run("fallback")
     assert v3.pm.exists()
+
+
+def test_a_model_cannot_pass_over_newer_work_by_naming_a_source(world, v3):
+    world.commit()
+    write(v3.pm, content(v3.pm) + b"\nNot committed yet.\n")
+    world.run("diagnose")
+    v3.pm.unlink()
+    assert outcomes(call(world, "recover", {"remedy": "restore-git"})) == {"pm.md": "needs_consent"}

@@ -79,3 +79,19 @@ def test_what_has_no_undo_says_so_and_is_journalled(world, v3):
     )
     assert world.json("undo", entry["id"])["error"]["code"] == "not_undoable"
     assert [one["path"] for one in world.json("undo")["actions"]] == [str(v3.pm)]
+
+
+@pytest.mark.parametrize("command", [["recover", "--yes"], ["fallback"]], ids=" ".join)
+def test_a_mass_loss_stays_one_set_while_it_shrinks(world, v3, command):
+    world.run("diagnose")
+    lost = [v3.config, v3.task, v3.base / "templates/brief.md", *v3.pm.parent.iterdir()]
+    for path in lost:
+        path.unlink()
+    assert len(world.json(*command)["actions"]) == len(world.json("undo")["actions"]) == len(lost)
+
+
+def test_a_created_file_that_is_gone_again_does_not_keep_the_set(world):
+    first, *rest = world.json("integrate", "claude")["actions"]
+    os.unlink(first["path"])
+    assert (len(world.json("undo")["actions"]), snapshot(world.home)) == (len(rest), {})
+    assert world.json("undo")["error"]["code"] == "nothing_to_undo"

@@ -184,8 +184,8 @@ def test_two_state_directories_never_share_a_temporary_file(world, v3, monkeypat
     v3.pm.unlink()
     v3.po.unlink()
 
-    def and_the_other(*arguments):
-        write_new(*arguments)
+    def and_the_other(*arguments, **options):
+        write_new(*arguments, **options)
         second = world.spawn("recover", "--only", v3.po, "--json", env={**os.environ, "HEALTHD_HOME": str(other)})
         assert outcomes(second.json) == [("restore-last-good", "applied")]
 
@@ -201,3 +201,82 @@ def test_forget_takes_out_a_link_to_a_parent_that_was_made_in_a_mass_loss(world,
     assert v3.config.is_symlink()
     world.run("forget")
     assert not v3.config.is_symlink()
+
+
+def test_naming_a_last_resort_does_not_pass_over_a_good_copy_unasked(world, v3):
+    world.run("diagnose")
+    write(v3.state, "")
+    assert outcomes(world.json("recover", "--remedy", "fresh-state")) == [("fresh-state", "needs_consent")]
+
+
+def test_a_sources_name_does_not_ask_for_a_roll_back(world):
+    path = write(world.project / ".gemini/agents/a.md", "---\nname: a\ndescription: Helps.\n---\nOld.\n")
+    world.run("diagnose")
+    edit = write(path, "---\nname: a\n---\nNew.\n").read_bytes()
+    assert (world.json("recover", "--yes", "--remedy", "restore-last-good")["actions"], content(path)) == ([], edit)
+    assert outcomes(world.json("recover", "--yes", "--remedy", "roll-back")) == [("roll-back", "applied")]
+
+
+def test_undo_waits_for_git(world, v3):
+    world.commit()
+    write(v3.pm, "")
+    world.run("recover")
+    write(v3.po, "An edit.\n")
+    world.start(["git", "-c", "core.editor=cat >/dev/null; :", "commit", "-qa"], stdin=subprocess.PIPE)
+    wait_for((v3.root / ".git/index.lock").exists)
+    assert world.json("undo")["error"]["code"] == "in_use" and content(v3.pm)
+
+
+@pytest.mark.parametrize("name", ["roll-back", "restore-many"])
+def test_never_holds_in_safe_mode(world, v3, name):
+    world.run("diagnose")
+    if name == "roll-back":
+        write(v3.pm, "<<<<<<< ours\nA\n=======\nB\n>>>>>>> theirs\n")
+    else:
+        shutil.rmtree(v3.pm.parent)
+    world.settings(f'[remedies]\n{name} = "never"\n')
+    before = snapshot(v3.root)
+    assert {one["outcome"] for one in world.json("fallback")["actions"]} == {"failed"} and snapshot(v3.root) == before
+
+
+def test_purge_keeps_an_edit_that_could_not_be_put_back(world, v3):
+    world.run("diagnose")
+    edit = write(v3.pm, "<<<<<<< ours\nA\n=======\nB\n>>>>>>> theirs\n").read_bytes()
+    world.run("fallback")
+    with v3.pm.open("a"):
+        assert world.json("forget", "--purge")["error"]["code"] == "in_use"
+    assert (world.run("forget", "--purge").status, content(v3.pm)) == (0, edit)
+
+
+def test_an_undone_change_of_mode_is_not_made_again(world):
+    hooks = {"Stop": [{"hooks": [{"type": "command", "command": '"$CLAUDE_PROJECT_DIR"/stop.sh'}]}]}
+    write(world.project / ".claude/settings.json", json.dumps({"hooks": hooks}))
+    script = write(world.project / "stop.sh", "#!/bin/sh\n")
+    world.settings('[remedies]\nmake-executable = "auto"\n')
+    assert outcomes(world.json("recover")) == [("make-executable", "applied")]
+    world.run("undo")
+    assert (world.json("recover", "--yes")["actions"], script.stat().st_mode & 0o100) == ([], 0)
+    assert outcomes(world.json("recover", "--yes", "--only", script)) == [("make-executable", "applied")]
+
+
+def test_an_undone_folder_link_is_not_made_again(world, v3):
+    personas = v3.pm.parent
+    personas.rename(v3.root / "shared")
+    personas.symlink_to("../shared")
+    world.run("diagnose")
+    personas.unlink()
+    world.settings('[remedies]\nrestore-many = "auto"\n')
+    world.run("recover", "--yes")
+    assert personas.is_symlink()
+    world.run("undo")
+    world.run("recover", "--yes")
+    assert not os.path.lexists(personas)
+
+
+def test_never_keeps_a_file_in_gits_excludes(world, v3):
+    v3.pm.unlink()
+    world.commit()
+    world.run("recover")
+    write(v3.pm, bmad.prose("Real"))
+    world.settings('[remedies]\nunhide-from-git = "never"\n')
+    assert codes(world.json("recover")) == ["git.file_hidden"] and world.git("status", "--porcelain") == ""

@@ -16,7 +16,7 @@ from healthd.learning.ranking import rank
 from healthd.model.change import Change
 from healthd.model.codes.files import FILE_CODES, Damage
 from healthd.model.file_state import FileState, Kind
-from healthd.model.proposal import Chain, Proposal
+from healthd.model.proposal import Chain, PassedOver, Proposal
 from healthd.model.resource import Resource, Role
 from healthd.remedies.base.copies import Copies
 from healthd.remedies.base.generic import stand_in_for
@@ -92,7 +92,7 @@ class FileChain:
             if best.data == candidate.data:
                 yield self._telling_of_newer_work(candidate, proposal)
             else:
-                yield self._instead_of(best, candidate, proposal)
+                yield self._instead_of([one for one in passed.values() if one.data != candidate.data], proposal)
             passed[candidate.source] = candidate
 
     def _telling_of_newer_work(self, candidate: Candidate, proposal: Proposal) -> Proposal:
@@ -101,15 +101,16 @@ class FileChain:
         caveat = ", and ".join(filter(None, [proposal.caveat, sure and f"without {sure}"]))
         return replace(proposal, lost=(*proposal.lost, *(one.text for one in newer)), caveat=caveat)
 
-    def _instead_of(self, best: Candidate, candidate: Candidate, proposal: Proposal) -> Proposal:
-        lost = f"what only {best.note} holds"
+    def _instead_of(self, better: list[Candidate], proposal: Proposal) -> Proposal:
+        note = better[0].note
         proposal = replace(
             proposal,
-            lost=(*proposal.lost, lost),
-            caveat=proposal.caveat or f"not from {best.note}, which differs",
+            passes_over=tuple(PassedOver(WAYS[one.source].name, one.note) for one in better),
+            lost=(*proposal.lost, f"what only {note} holds"),
+            caveat=proposal.caveat or f"not from {note}, which differs",
         )
-        if candidate.source in ("generic", "fresh") and not is_blank(self._state.data):
-            return replace(proposal, consent=True, why_ask=f"it passes over {best.note}")
+        if proposal.is_generic and not is_blank(self._state.data):
+            return replace(proposal, consent=True, why_ask=f"it passes over {note}")
         return proposal
 
     def _proposal(self, candidate: Candidate, steps: tuple[Step, ...]) -> Proposal:
@@ -134,6 +135,7 @@ class FileChain:
             change,
             consent=change.before.kind is Kind.LINK,
             why_ask="it replaces a symlink",
+            is_generic=candidate.source in ("generic", "fresh"),
             fidelity=way.fidelity,
             lost=candidate.lost,
             caveat=caveat,

@@ -10,6 +10,7 @@ from typing import Any
 
 from healthd.errors import HealthdError, describe
 from healthd.model.proposal import Proposal, Result
+from healthd.recovery.policy import TRIAGE
 from healthd.recovery.writing import act
 from healthd.redact import mask
 from healthd.remedies.records import TRIAGE_RECORD
@@ -108,7 +109,7 @@ def _commit(scope: Scope, db: sqlite3.Connection, path: Path, rows: list[sqlite3
         db.execute("COMMIT")
         return Result(f"{what} in {path}. The rows as they were are in {backup}.")
 
-    act(scope, Proposal(TRIAGE_RECORD, f"{what} in {path}.", action=commit, alters=path))
+    act(scope, Proposal(TRIAGE_RECORD, f"{what} in {path}.", action=commit, alters=path), TRIAGE)
     return str(backup)
 
 
