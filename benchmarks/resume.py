@@ -4,8 +4,8 @@ The real Claude Code and Codex each hold a session of three turns with a stub mo
 copy of that home, and the session is resumed. What the model is then sent tells which turns were read. Where healthd
 recommends a mend, the session is resumed once more, after `recover --yes`.
 
-healthd is right if it says "does not resume" exactly where the agent fails, warns exactly where the agent fails or
-leaves out a record that is whole, and recommends only a mend that brings such records back.
+healthd is right if it says "does not resume" exactly where the agent fails, says "without" exactly where the agent
+leaves out a record that is whole, warns in both cases, and if each mend leaves a session that resumes with all of them.
 """
 
 import datetime
@@ -96,13 +96,14 @@ class _Session:
         [finding] = (one for one in self._world.json("diagnose")["findings"] if one["code"] == "transcript.damaged")
         read = self._turns_read()
         is_right = ("does not resume" in finding["impact"]) == (read is None)
-        is_right &= (finding["severity"] == "warning") == (read != whole)
+        is_right &= ("without" in finding["impact"]) == (read not in (whole, None))
+        is_right &= finding["severity"] == "warning" or read == whole
         self._plant(damaged)
         self._world.run("recover", "--yes")
         mended, after = self._path.read_bytes(), "no mend"
         if mended != damaged:
             after = self._turns_read()
-            is_right &= read != after == whole and (self.agent != "codex" or len(mended) == len(damaged))
+            is_right &= after == whole and (self.agent != "codex" or len(mended) == len(damaged))
         else:
             is_right &= read in (whole, None)
         print(f"{self.agent}, {name}: read {read}; {finding['severity']}; then {after}{'' if is_right else ' WRONG'}")

@@ -22,7 +22,6 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
             gain + (f" The file loses {lost}." if lost else ""),
             prepare=lambda: replace(proposal, change=fix.mend()),
             consent=True,
-            recommended=bool(fix.gain),
             lost=fix.lost,
             caveat=lost and f"{lost} had to go",
             why_ask="it rewrites the record of a conversation",

@@ -63,9 +63,11 @@ def found(report):
 def test_each_shape_is_mended_on_consent_and_can_be_undone(world, damaged, right, is_lossy):
     path = plant(world, damaged)
     path.chmod(0o600)
-    assert found(world.json("recover")) == ["transcript.damaged"] and content(path) == damaged
+    report = world.json("recover")
+    assert (codes(report), [one["outcome"] for one in report["actions"]]) == (["transcript.damaged"], ["needs_consent"])
+    assert content(path) == damaged
 
-    report = world.json("recover", "--yes", "--remedy", "mend-transcript")
+    report = world.json("recover", "--yes")
     [action] = report["actions"]
     assert (content(path), content(action["backup"]), bool(action["lost"])) == (right, damaged, is_lossy)
     assert path.stat().st_mode & 0o777 == 0o600
@@ -131,12 +133,10 @@ RESUMES = {
 
 
 @pytest.mark.parametrize(("damaged", "impact"), RESUMES.values(), ids=RESUMES)
-def test_it_warns_and_mends_only_where_claude_code_loses_whole_records(world, damaged, impact):
-    path = plant(world, damaged)
+def test_it_claims_only_what_claude_code_shows(world, damaged, impact):
+    plant(world, damaged)
     [finding] = [one for one in world.json("diagnose")["findings"] if one["check"] == "transcripts"]
-    assert (finding["impact"], finding["severity"]) == (impact, "info" if impact == SKIPPED else "warning")
-    world.run("recover", "--yes")
-    assert (content(path) == damaged) == (impact == SKIPPED)
+    assert finding["impact"] == impact
 
 
 def _item(**payload):

@@ -64,7 +64,8 @@ def _finding(scope: Scope, seen: Seen, scan: Scan, owner: str, marks: PathMarks)
         return Finding(upkeep.TRANSCRIPT_LIVE, f"{message} It is left alone: {owner}.", path)
     line = min(line for _, line in (scan.faults or {}).values())
     dialect, harms = seen.kind.dialect, {Harm[name]: line for name, line in (scan.harms or {}).items()}
-    level = None if harms or not scan.has_records else Severity.INFO
+    # Where no byte may move, no mend could end a warning about damage that the agent skips.
+    level = Severity.INFO if dialect.keeps_offsets and scan.has_records and not harms else None
     impact = _impact(dialect.agent, scan, harms)
     finding = Finding(upkeep.TRANSCRIPT_DAMAGED, message, path, level, line=line or None, impact=impact)
     if dialect.keeps_offsets and scan.is_whole and Harm.HIDDEN not in harms:
@@ -82,7 +83,6 @@ def _finding(scope: Scope, seen: Seen, scan: Scan, owner: str, marks: PathMarks)
     else:
         lost = tuple(words for fault, words in faults.items() if fault in _LOSSY and not dialect.keeps_offsets)
         finding.evidence = TranscriptFix(functools.partial(_mend, seen, scan), lost, _unread(harms))
-        finding.advice = "" if harms else "Nothing needs to be done."
     if Label.UNDONE in marks and path.stat().st_ctime <= marks[Label.UNDONE].at:
         finding.intent = Intent.UNDONE
     return finding

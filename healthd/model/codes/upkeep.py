@@ -36,7 +36,7 @@ TRANSCRIPT_DAMAGED = Code(
     "transcripts",
     Severity.WARNING,
     "A transcript has a cut or joined line, NULs, a link to no record, or a tool result without its call.",
-    "The agent skips what is damaged. It is a warning only where a resume loses more than that.",
+    "The agent skips what is damaged, and may lose more than that when it resumes the session.",
     "If you will not resume this session, delete {path}.",
 )
 TRANSCRIPT_LIVE = Code(
