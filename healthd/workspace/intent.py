@@ -58,8 +58,9 @@ def is_backup_name(path: Path) -> bool:
 class RenameSearch:
     """Finds a file again by its inode: in the guarded folders, and in a bounded walk from the root."""
 
-    def __init__(self, root: Path, folders: Iterable[str]) -> None:
+    def __init__(self, root: Path, folders: Iterable[str], store: Store) -> None:
         self._root = str(root)
+        self._store = store
         self._folders = folders
         self._arrivals: dict[str, list[str]] = {}
 
@@ -87,15 +88,15 @@ class RenameSearch:
         return None
 
     def _renamed_with(self, folder: str) -> list[str]:
-        """A rename gives the file, whose bytes are older, the same change time as the folder that it leaves."""
+        """A rename gives the file, under a name with no history, the same change time as the folder that it leaves."""
         found = []
         with contextlib.suppress(OSError):
             left_at = status_of(folder).st_mtime_ns
             for entry in (entry for one in {folder, self._root} for entry in entries_of(one)[:_ENTRIES_SEARCHED]):
-                status = entry.stat(follow_symlinks=False)
-                if status.st_mtime_ns < status.st_ctime_ns and abs(status.st_ctime_ns - left_at) < _ONE_RENAME_NS:
+                if abs(entry.stat(follow_symlinks=False).st_ctime_ns - left_at) < _ONE_RENAME_NS:
                     found.append(entry.path)
-        return found
+        known = self._store.versions.last_good_of(list(map(Path, found)))
+        return [path for path in found if path not in known]
 
     @functools.cached_property
     def _by_inode(self) -> dict[int, str]:

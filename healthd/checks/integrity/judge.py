@@ -42,7 +42,7 @@ class Judge:
         self._scope = scope
         self._recorder = Recorder(scope)
         self._outline = Outline(scope)
-        self._renames = RenameSearch(scope.root, scope.inventory.folders)
+        self._renames = RenameSearch(scope.root, scope.inventory.folders, scope.store)
         self._git_answers = True
         self._present: dict[str, IndexEntry | None] = {}
 
