@@ -6,7 +6,7 @@ from fallbacks.checker.bracketed import TOML, TOML_KEY, TOML_STRING, add_collect
 from fallbacks.checker.outline import ANY, DEBRIS, KEY, MAPPING, VALUE, Item, Outline, Path, bare, loosened
 
 _HEADER = re.compile(rf"[ \t]*+(\[*+)[ \t]*+({TOML_KEY})[ \t]*+(\]*+)[ \t]*+(#.*)?\r?")
-_PAIR = re.compile(rf"[ \t]*+({TOML_KEY})[ \t]*+=[ \t]*+")
+_PAIR = re.compile(rf"[ \t]*+({TOML_KEY})[ \t]*+=(?!=|\r?$)[ \t]*+")
 _SCALAR = re.compile(rf"({TOML_STRING}|[\w.:+-]++(?: \d[\w.:+-]++)?)[ \t]*+(#[^\n]*+)?\r?(?=\n|\Z)")
 _STATEMENT = rf"\n(?=[ \t]*+{TOML_KEY}[ \t]*+=|\[\[?[ \t]*+{TOML_KEY}[ \t]*+\]\]?[ \t]*+(?:#|\r?\n|\Z))"
 _BRACKET = re.compile(rf"{TOML_STRING}|#[^\n]*+|([\[{{])|([\]}}])|({_STATEMENT})|(\n)")

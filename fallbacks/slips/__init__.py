@@ -59,6 +59,8 @@ def find_slip(text: str, format: Format, last_good: str | None) -> Slip | None:
         return Slip(None, _two_readings(text, start, best), start + best[0].edit.at, tuple(one.value for one in best))
     if len(best) != 1 or best[0].is_misindented or not _is_whole(best[0], part, known):
         return None
+    if _is_stub(best[0], part, old):
+        return None
     edit = best[0].edit
     if edit.is_bracket and format not in (Format.YAML, Format.TOML) and _may_be_torn(text, format, fault, old):
         said = f"{_two_readings(text, 0, best)}, or the document ends at "
@@ -94,6 +96,22 @@ def _may_be_torn(text: str, format: Format, fault: int, old: str) -> bool:
     if old:
         return len(old.encode()) == len(text.encode()) and old.endswith(text[fault:])
     return "\n" not in text
+
+
+def _is_stub(reading: Reading, text: str, old: str) -> bool:
+    """Whether the mended line is the start of an old one that is gone, and lacks more of it than the one mark."""
+    at = reading.edit.at
+    stub = text[text.rfind("\n", 0, at) + 1 : at]
+    if (
+        reading.edit.removed
+        or reading.edit.letter not in "\"']}"
+        or not stub.strip()
+        or text[at : at + 1] not in "\r\n"
+    ):
+        return False
+    gone = set(old.splitlines()) - set(text.splitlines())
+    mended = stub + reading.edit.added
+    return any(line.startswith(stub) and not line.startswith(mended) for line in gone)
 
 
 def _is_whole(reading: Reading, text: str, old: Any) -> bool:

@@ -27,6 +27,8 @@ def weighed(edit: Edit, text: str, start: int, end: int) -> Edit | None:
         is_sure &= not inner.endswith(",") and not (has_lone_escape and inner.endswith('\\"'))
     elif has_lone_escape:
         return None
+    # A lone quote at the end of a line is more likely a value that was never typed than an empty one.
+    is_sure &= bool(inner) or text[end : end + 1] not in "\r\n"
     is_sure &= all(inner.count(opener) == inner.count(closer) for opener, closer in ("[]", "{}"))
     # A string over several lines may have swallowed what came after a line that was cut.
     return replace(edit, oddness=oddness, is_sure=is_sure and ("\n" not in inner or inner.startswith(2 * edit.letter)))

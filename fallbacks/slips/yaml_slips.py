@@ -137,9 +137,11 @@ def _reading(text: str, edit: Edit, known: set[str]) -> Reading | None:
         key, value = next(((key, value) for key, value, _ in pairs if key.end_mark.index == at), (None, None))
         if not isinstance(key, yaml.ScalarEvent) or not (key.style or _PLAUSIBLE_KEY.fullmatch(key.value)):
             return None
-        # A lone word may be the stub of a line, and words that start with a capital may be a sentence.
+        # A lone word may be the stub of a line, and `a:b c` lacks a space rather than a colon.
+        if _is_empty(value) or (":" in key.value and not key.style and key.value not in known):
+            return None
         is_sentence = key.value[:1].isupper() and not key.value.isupper() and not any(one[0].isupper() for one in known)
-        if key.value not in known and (_is_empty(value) or (is_sentence and not key.style)):
+        if key.value not in known and is_sentence and not key.style:
             edit = replace(edit, is_sure=False, oddness=1)
     if edit.letter == "{" and any(_is_empty(value) and is_flow for _, value, is_flow in pairs):
         edit = replace(edit, is_sure=False)

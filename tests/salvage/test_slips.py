@@ -190,6 +190,9 @@ def test_the_setting_for_mends_covers_slips(world, choice):
         ("toml", "a = [\n  1,\n", None),
         ("yaml", 'a: "cu\nb: 2\n', 'a: "cute"\nb: 1\n'),
         ("yaml", "a: 1\npor\nb: 2\n", None),
+        ("yaml", "- name:Install all\n  run: ls\n", None),
+        ("toml", 'a = "\nb = 2\n', None),
+        ("toml", "[tool.pa\nb = 2\n", "[tool.packages]\nb = 1\n"),
     ],
 )
 def test_what_may_be_a_cut_is_not_completed(format, damaged, old):
