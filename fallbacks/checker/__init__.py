@@ -14,6 +14,7 @@ from fallbacks.checker.bracketed import JSON, read_bracketed
 from fallbacks.checker.comparing import Comparison, compare
 from fallbacks.checker.excerpts import Excerpts, excerpts
 from fallbacks.checker.indented import read_indented
+from fallbacks.checker.json_excerpts import json_excerpts
 from fallbacks.checker.lines import read_lines, without_shared
 from fallbacks.checker.outline import COMMENT, DEBRIS, ITEM, VALUE, WORD, Item, Outline, Path, words
 from fallbacks.checker.tables import read_tables
@@ -69,7 +70,7 @@ def check(damaged: str, result: str, format: Format, last_good: str | None = Non
     if len(damaged) > _LONG and "\n" not in damaged and damaged.startswith(result.rstrip("]}")):
         # One line that was only cut short and closed: its brackets are all that can say where anything is.
         return Verdict((Loss(1),))
-    return _verdict(Excerpts(_without_old_tail(damaged, result, old), result), old, _read_json)
+    return _verdict(*json_excerpts(_without_old_tail(damaged, result, old), result, old), _read_json)
 
 
 def _plain(text: str) -> str:

@@ -18,8 +18,8 @@ def excerpts(damaged: str, result: str, *, is_toml: bool) -> Excerpts:
     """For YAML or TOML, where the same lines under the same parents say the same."""
     if len(damaged) < _LONG:
         return Excerpts(damaged, result)
-    head = _in_common(damaged, result)
-    tail = _in_common(damaged[head:][::-1], result[head:][::-1])
+    head = in_common(damaged, result)
+    tail = in_common(damaged[head:][::-1], result[head:][::-1])
     end = damaged.find("\n", len(damaged) - tail + _CONTEXT)
     dropped = 0 if end < 0 else len(damaged) - end
     start = damaged.rfind("\n[" if is_toml else "\n", 0, max(0, head - _CONTEXT)) + 1
@@ -28,7 +28,7 @@ def excerpts(damaged: str, result: str, *, is_toml: bool) -> Excerpts:
     return Excerpts(ours, theirs, damaged.count("\n", 0, start) - parents.count("\n"))
 
 
-def _in_common(one: str, other: str) -> int:
+def in_common(one: str, other: str) -> int:
     low, high = 0, min(len(one), len(other))
     while low < high:
         middle = (low + high + 1) // 2
