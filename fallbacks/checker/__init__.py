@@ -27,7 +27,7 @@ _BLOCKS = {
         r"(?msi)^(?:```|~~~)[`~]*+[ \t]*+ya?ml[ \t]*+\r?\n(.*?)^(?:```|~~~)[`~]*+[ \t]*+\r?$"
     ),
 }
-_MEMBER = re.compile(r""",?\s*+["'][^"'\n]*+["']\s*+:|,""")
+_MEMBER = re.compile(r"""[\s,\]}]*+(?:["'][^"'\n]*+["']\s*+:|[\[{])|,""")
 _SPACE = re.compile("[\xa0\u1680\u2000-\u200a\u202f\u205f]|(?<=[:-])[\u200b\u2060\ufeff]++(?=\\S)")
 _INVISIBLE = re.compile("[\u200b\u2060\ufeff]")
 _LONG = 2**16
@@ -95,10 +95,14 @@ def _without_old_tail(damaged: str, result: str, old: str) -> str:
         return damaged
     end = start + len(document)
     tail = damaged[end:].strip()
-    # After a bracket too many come further members, which may well be as they were. A write in place keeps the length.
-    is_as_long = len(damaged.encode("utf-8", "replace")) == len(old.encode("utf-8", "replace"))
     whole = DEBRIS.sub("", tail[:3]) + tail[3:]
-    is_old = old.rstrip().endswith(whole) and whole != old.strip() and (is_as_long or not _MEMBER.match(tail))
+    is_old = old.rstrip().endswith(whole) and whole != old.strip()
+    if is_old and _MEMBER.match(tail):
+        # After a bracket too many come further members, which may well be as they were. They close one bracket more
+        # than they open. Only a write in place leaves a tail that starts deeper, and it keeps the file's length.
+        brackets = Counter(JSON.text.sub("", tail))
+        depth = brackets["]"] + brackets["}"] - brackets["["] - brackets["{"]
+        is_old = depth > 1 and len(damaged.encode("utf-8", "replace")) == len(old.encode("utf-8", "replace"))
     return damaged[:end] if tail == document or is_old else damaged
 
 

@@ -34,6 +34,7 @@ YAML_STRING = r""""(?>(?:[^"\\]++|\\[\s\S])*)"|'(?>(?:[^']++|'')*)'"""
 _NEXT_KEY = re.compile(r"""[,{] ?(?="[^"\\\n\0]{1,80}+": ?["\[{\dtfn-])|\n""")
 _NEXT_LINE = re.compile(r"[^\n]{0,400}+\n\s*?^([ \t]*+)\S", re.MULTILINE)
 _INDENTED = re.compile(r"\n[ \t]++\S")
+_ENDS_MEMBER = re.compile(r"\s*+[,}]")
 _PLAIN = re.compile(r"[+-]?(?:\.?\d[\w.+-]*+|Infinity|NaN)|true|false|null")
 
 
@@ -146,8 +147,7 @@ class _Reader:
                 if key:
                     self._add_key(key, at)
                 elif scalar and self._key is None and self._stack[-1].closer == "}":
-                    self._outline.add_words(loosened(self._stack[-1].path), scalar, self._line)
-                    self._is_clean = False
+                    self._add_keyless(scalar, position)
                 elif scalar:
                     self._items.append(Item(self._place(), VALUE, bare(scalar), self._line, self._stack[-1].record))
                 elif mark in "[{":
@@ -208,6 +208,20 @@ class _Reader:
             self._outline.add_words(loosened(self._base()), " ".join(map(str, self._key)), self._line)
             self._key, self._is_clean = None, False
 
+    def _add_keyless(self, scalar: str, end: int) -> None:
+        """Scalars that follow a key's own, with only commas between, are a list that lacks both its brackets."""
+        top, items = self._stack[-1], self._items
+        self._is_clean = False
+        path, held = (*self._base(), *top.key), items[top.key_first : top.key_first + 1]
+        is_item = self._syntax.is_json and not (self._has_debris or self._surplus["]"]) and self._last == ","
+        if not (is_item and top.key and held and held[0].kind == VALUE and _ENDS_MEMBER.match(self._text, end)):
+            self._outline.add_words(loosened(top.path), scalar, self._line)
+            return
+        if held[0].path == path:
+            items[top.key_first] = held[0]._replace(path=loosened(path))
+            items.append(Item(path, LIST, "", held[0].line))
+        items.append(Item((*path, ITEM), VALUE, bare(scalar), self._line))
+
     def _add_key(self, spelt: str, at: int) -> None:
         top = self._stack[-1]
         if self._key is not None or (top.closer == "]" and not top.is_hidden):
@@ -246,6 +260,10 @@ class _Reader:
             self._is_clean = False
             self._loosen_line(self._line)
         top = stack[-1]
+        if starts_line and self._surplus[closer] > 0 and self._is_between_members(end):
+            self._is_clean = False
+            self._surplus[closer] -= 1
+            return
         is_its_own = top.closer == closer
         if is_its_own and self._goes_by_indents and top.line < self._line and top.at not in self._in_step:
             following = _NEXT_LINE.match(self._text, end)
@@ -260,6 +278,13 @@ class _Reader:
             self._surplus[closer] -= 1
             self._without_opener(closer, starts_line)
 
+    def _is_between_members(self, end: int) -> bool:
+        """Whether a comma comes before this line, and the lines on both sides are deeper, and members of one parent."""
+        following = _NEXT_LINE.match(self._text, end)
+        if self._last != "," or following is None or self._indent >= self._indent_before:
+            return False
+        return len(following[1].expandtabs(4)) == self._indent_before == self._stack[-1].member_indent
+
     def _without_opener(self, closer: str, starts_line: bool) -> None:
         """It is one too many only beside another closing bracket. Otherwise it shows that a container was there."""
         top = self._stack[-1]
@@ -271,7 +296,9 @@ class _Reader:
             if not is_stray:
                 self._items.append(Item(path, LIST, "", self._line))
         elif is_in_step and top.deeper_first is not None:
-            self._loosen(top.deeper_first, top.path, (ONE,))
+            # After the document's end, the container that was there may be the document itself.
+            is_after_end = not top.closer and self._outline.end is not None
+            self._loosen(top.deeper_first, top.path, () if is_after_end else (ONE,))
         elif is_in_step and top.closer and (top.member_indent or 0) > self._indent:
             self._loosen(top.first + 1, top.path, (ONE,))
         elif closer == "]" and top.closer == "]":

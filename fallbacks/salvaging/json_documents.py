@@ -134,9 +134,15 @@ class _Attempt:
             self.source.mend("removed a stray bracket" if tail != "," else "removed a trailing comma", trivia.end())
         elif tail == document:
             self.source.mend("removed a second copy of the document", trivia.end())
-        elif old.endswith(tail.lstrip(_PART_OF_A_CHARACTER)) and len(tail) < len(old):
+        elif old.endswith(tail.lstrip(_PART_OF_A_CHARACTER)) and len(tail) < len(old) and not self._goes_on(tail):
             self.source.mend("removed the tail of an older version", trivia.end())
         elif tail[0] == document[0] in "[{" and parses(tail.encode("utf-8", "replace"), self._format):
             self._lose(Gap(trivia.end(), "a second document, and either may be the newer", is_ambiguous=True))
         else:
             self._lose(Gap(trivia.end(), "text after the end of the document"))
+
+    def _goes_on(self, tail: str) -> bool:
+        """Whether the tail reads as the rest of the document, as it does after a bracket too many."""
+        opener = "[" if tail.endswith("]") else "{"
+        members = tail.removeprefix(",")
+        return parses((opener + members).encode("utf-8", "replace"), self._format)

@@ -9,6 +9,7 @@ from fallbacks.checker import Verdict, check
 from fallbacks.formats import Format, LimitError, parse, parses
 from fallbacks.formats.kinds import PROSE
 from fallbacks.salvaging import engine
+from fallbacks.salvaging.bracket_reader import MISINDENTED
 from fallbacks.salvaging.losses import completed
 from fallbacks.salvaging.result import Salvage
 from fallbacks.salvaging.source import Source, decode
@@ -18,6 +19,7 @@ _JSON = (Format.JSON, Format.JSONC, Format.JSON5)
 _UNCHECKED = (Format.TEXT, Format.CSV, Format.BINARY)
 """They have no keys and no parents, and are salvaged by whole lines."""
 _MEMBER = re.compile(r"""[\s,\]}]*+(?:"[^"\n]*+"\s*+:|/[/*])""")
+_SECOND_DOCUMENT = re.compile(r"""(?:[^"\[\]{}]*\n)?[ \t,]*+([\[{])""")
 _LARGEST_SEARCHED = 2**23
 _CUTS = 3
 
@@ -34,6 +36,8 @@ class Vetted:
     """The result stops where the place of what follows is in doubt."""
     is_by_hand: bool = False
     """The damage is not of the kinds that a crash or a torn write leaves."""
+    is_doubtful: bool = False
+    """The result may be the lesser of two documents, or rests on indentation that the brackets contradict."""
 
 
 def vetted(data: bytes, format: Format, last_good: bytes | None, never: Collection[str], *, is_cut: bool) -> Vetted:
@@ -74,8 +78,10 @@ class _Vetting:
             slip = replace(slip, mended=None, said="")
         result = engine.run(self._data, self._format, self._last_good, self._never, is_cut=self._is_cut)
         verdict = self._check(result.text)
-        if verdict.is_lossless and result.complete and slip is None:
+        if verdict.is_lossless and result.complete and (slip is None or slip.is_misindented):
             return Vetted(result, verdict)
+        if slip and slip.is_misindented and self._is_in_every_reading(result, slip):
+            slip = None
         readings = slip.said if slip else ""
         is_cut_back = bool(verdict.misplaced) or bool(slip and not self._is_in_every_reading(result, slip))
         if is_cut_back:
@@ -85,7 +91,10 @@ class _Vetting:
         result = replace(result, complete=False, lost=lost, mends=mends, ambiguous=result.ambiguous or bool(readings))
         tail = self._tail_after(result)
         is_first = tail is not None and not is_cut_back
-        return Vetted(result, verdict, readings, is_first, is_cut_back, self._is_by_hand(tail, slip))
+        # One missing bracket leaves one such gap. A second shows that the first was closed against the brackets.
+        is_forced = not self._has_holes and sum(MISINDENTED in one for one in lost) > 1
+        is_doubtful = is_forced or (tail is not None and self._is_outweighed(result, tail))
+        return Vetted(result, verdict, readings, is_first, is_cut_back, self._is_by_hand(tail, slip), is_doubtful)
 
     def _check(self, text: str) -> Verdict:
         return check(self._text, text, self._format, self._old)
@@ -129,13 +138,24 @@ class _Vetting:
         is_first = self._format in _JSON and result.recovered and text.startswith(document)
         return text[len(document) :] if is_first else None
 
+    def _is_outweighed(self, result: Salvage, tail: str) -> bool:
+        """Whether a second document is the real one: it has more of the last good copy, or else is the longer."""
+        if (found := _SECOND_DOCUMENT.match(tail)) is None:
+            return False
+        first, second = result.data, tail[found.start(1) :].encode("utf-8", "replace")
+        if self._last_good is None or not parses(second, self._format):
+            return len(second) > len(first)
+        known = set(facts(parse(self._last_good, self._format)))
+        ours, theirs = ((len(known & set(facts(parse(one, self._format)))), len(one)) for one in (first, second))
+        return theirs > ours
+
     def _is_by_hand(self, tail: str | None, slip: Slip | None) -> bool:
         text = self._text.rstrip()
         if self._has_holes or self._is_cut or self._format not in _JSON:
             return slip is not None
         if tail is not None and slip is None:
             # The tail of an older version starts anywhere, and seldom with a whole key.
-            return bool(_MEMBER.match(tail))
+            return bool(_MEMBER.match(tail) or _SECOND_DOCUMENT.match(tail))
         if slip is not None or not text.endswith(("}", "]")):
             return slip is not None
         brackets = Counter(re.sub(r'"(?>(?:[^"\\\n]++|\\.)*)"|[^\[\]{}"]++', "", text[-_LARGEST_SEARCHED:]))

@@ -27,6 +27,8 @@ class Slip:
     """Where the readings start to differ."""
     values: tuple[Any, ...] = ()
     """What each reading says. Empty if there were too many to try."""
+    is_misindented: bool = False
+    """The indentation speaks against every reading, so the damage may be of another kind."""
 
 
 def find_slip(text: str, format: Format, last_good: str | None) -> Slip | None:
@@ -57,6 +59,9 @@ def find_slip(text: str, format: Format, last_good: str | None) -> Slip | None:
     best = likeliest(readings, known)
     if len(best) > 1 and any(one.edit.is_sure for one in best):
         return Slip(None, _two_readings(text, start, best), start + best[0].edit.at, tuple(one.value for one in best))
+    if len(best) == 1 and best[0].is_misindented and format not in (Format.YAML, Format.TOML):
+        values = tuple(one.value for one in readings if one is best[0] or not one.edit.is_rival)
+        return Slip(None, "", min(one.edit.at for one in readings), values, is_misindented=True)
     if len(best) != 1 or best[0].is_misindented or not _is_whole(best[0], part, known):
         return None
     if _is_stub(best[0], part, old):
@@ -93,6 +98,8 @@ def _may_be_torn(text: str, format: Format, fault: int, old: str) -> bool:
     """Whether a shorter document, written over a longer one and not truncated, could have left this text."""
     if not text.startswith(",", fault) or text[fault - 1] not in "]}" or not parses(text[:fault].encode(), format):
         return False
+    if "\n" in text[:fault].strip() and text[fault - 2] != "\n":
+        return False  # A program that writes many lines gives the last bracket its own.
     if old:
         return len(old.encode()) == len(text.encode()) and old.endswith(text[fault:])
     return "\n" not in text

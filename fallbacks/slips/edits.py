@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import IntEnum
 
 from fallbacks.slips.layout import Gap, indent_at
 
@@ -11,8 +12,19 @@ _DOUBLED = re.compile(r"""([\[\]{}"',:=])\1++""")
 _MAY_CLOSE = re.compile(r"(?=[ \t]{0,8}+(?:[,:=.\]}#\r\n]|/[/*]|\Z))")
 _MAY_OPEN = re.compile(r"(?:[,:=.\[{\n-]|\*/|\A)([ \t]*+)")
 _BLANK_LINE = re.compile(r"\n([ \t]*+)(?=\r?\n|\Z)")
+_NEXT_MEMBER = re.compile(r",?\s*\n([ \t]*+)[^\s\]}]")
 _THOUSANDS = re.compile(r"(?<![\w.])-?\d{1,3} \d{3}(?!\d)")
 _REACH = 200
+
+
+class Fit(IntEnum):
+    """How a closing bracket suits the place where it is added, in a container whose members have their own lines."""
+
+    CROWDED = 0
+    """It would end a member's line, or come just before a bracket that is indented as it should be."""
+    OWN_LINE = 1
+    TRACED = 2
+    """Its line is still there, blank or with a lone comma."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +39,7 @@ class Edit:
     """False where other damage, such as a cut, leaves the same text."""
     is_rival: bool = False
     """It undoes no slip of the kinds that are mended, but history may speak for it."""
+    fit: Fit | None = None
 
     @property
     def is_bracket(self) -> bool:
@@ -134,7 +147,7 @@ def missing_closer(text: str, gap: Gap, *, ends_statement: bool) -> Iterator[Edi
     if opened is None or gap.before == ":" or not (gap.after in ",]}$" or (ends_statement and "\n" in blanks)):
         return
     closer, at, added, oddness = opened.closer, gap.start, opened.closer, 0
-    has_its_line = False
+    has_its_line, fit = False, None
     if opened.is_block:
         indent = indent_at(text, opened.at)
         lines = [found for found in _BLANK_LINE.finditer(blanks) if found[1] == indent]
@@ -146,6 +159,9 @@ def missing_closer(text: str, gap: Gap, *, ends_statement: bool) -> Iterator[Edi
             at, added = at + last - blanks.endswith("\r", 0, last), _newline(text) + indent + closer
         elif gap.after == "$":
             at, added = gap.end, _newline(text) + indent + closer
+        is_traced = (has_its_line and bool(indent)) or (gap.after == "," and "\n" in blanks)
+        has_room = gap.after == "$" or ("\n" in blanks and not blanks.endswith("\n" + indent))
+        fit = Fit.TRACED if is_traced else Fit.OWN_LINE if has_room else Fit.CROWDED
     elif text.startswith(" ", opened.at + 1) and gap.start > opened.at + 1:
         # The space that stood before it is still there, unless it went too.
         is_marked = blanks.startswith(("  ", " \r", " \n")) or blanks + gap.after in (" ,", " $")
@@ -154,7 +170,7 @@ def missing_closer(text: str, gap: Gap, *, ends_statement: bool) -> Iterator[Edi
             at, added = gap.end, closer
     is_last = gap.after == "$" and not has_its_line
     is_cut = is_last and ("\n" not in blanks or gap.before in ",[{")
-    yield Edit(at, closer, added, oddness=oddness, is_sure=not is_cut)
+    yield Edit(at, closer, added, oddness=oddness, is_sure=not is_cut, fit=fit)
 
 
 def stray_closer(text: str, gap: Gap) -> Iterator[Edit]:
@@ -166,7 +182,9 @@ def stray_closer(text: str, gap: Gap) -> Iterator[Edit]:
     starts_line = "\n" in text[gap.start : at]
     if gap.before == letter and gap.start == at:
         return
-    if starts_line and len(indent_at(text, gap.start)) > len(indent_at(text, at)):
+    before, following = indent_at(text, gap.start), _NEXT_MEMBER.match(text, at + 1)
+    is_between_members = gap.before == "," and following is not None and following[1] == before
+    if starts_line and len(before) > len(indent_at(text, at)) and not is_between_members:
         return  # It is indented as a closing bracket should be, so the line that opened it is gone.
     if not (gap.before in (letter, ",") or (starts_line and gap.before in "]}")):
         yield Edit(at, letter, removed=1, is_rival=True)

@@ -41,10 +41,11 @@ def json_readings(text: str, format: Format, fault: int) -> list[Reading]:
         raise TooManyEditsError
     brackets = _brackets(text, layout.gaps, fault, surplus) if is_one_off else []
     if len(brackets) > _FEW and len(brackets) * len(text) > _MOST_WEIGHED and layout.misfits:
-        # In a long file only the place where the indentation first objects is tried.
+        # In a long file only the place where the indentation first objects is tried, and the ends of blocks.
         first = min(at for at, start, end in layout.misfits if end == len(text) or _has_gap(layout.gaps, start))
         line = text.rfind("\n", 0, len(text[: text.rfind("\n", 0, first)].rstrip()))
-        brackets = [one for one in brackets if line <= one.at <= first + 1 or one.at >= text.rfind("\n", 0, fault)]
+        last = text.rfind("\n", 0, fault)
+        brackets = [one for one in brackets if line <= one.at <= first + 1 or one.at >= last or one.fit]
     found = list(dict.fromkeys([*found, *brackets]))
     if len(found) > 4 * _FEW and len(found) * len(text) > _MOST_PARSED:
         raise TooManyEditsError

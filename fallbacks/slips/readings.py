@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from fallbacks.slips.edits import Edit
+from fallbacks.slips.edits import Edit, Fit
 
 Fact = tuple[tuple[object, ...], str]
 
@@ -24,6 +24,8 @@ class Reading:
     is_misindented: bool = False
     forgets: Counter[Fact] = field(default_factory=Counter)
     """What the last good copy has, and it has not."""
+    fit: Fit = Fit.CROWDED
+    """The best among the edits that say the same."""
 
     def is_no_worse_than(self, other: "Reading") -> bool:
         costs = zip((*self.costs, self.edit.oddness), (*other.costs, other.edit.oddness), strict=True)
@@ -39,6 +41,25 @@ class Reading:
         rewritten = {path for path, _ in self.forgets if path[-1:] == (None,)}
         kept = other.forgets - self.forgets
         return any(path[-1:] != (None,) or (path not in rewritten and fact[0] == "=") for path, fact in kept)
+
+    def disputes(self, best: "Reading") -> bool:
+        """Whether this stays a reading although it is misindented, or undoes no slip.
+
+        New lines may be indented carelessly, so indentation alone does not put a bracket where it fits the layout less.
+        """
+        if self.forgets < best.forgets:
+            return True
+        if best.edit.fit is None or self.fit <= best.fit or best.forgets < self.forgets:
+            return False
+        return _nested_alike(self.value) <= _nested_alike(best.value)
+
+
+def _nested_alike(value: Any) -> int:
+    """How many mappings share a key with the one that holds them, as a record does that is put inside its neighbour."""
+    if isinstance(value, dict):
+        alike = sum(isinstance(one, dict) and not value.keys().isdisjoint(one) for one in value.values())
+        return alike + sum(map(_nested_alike, value.values()))
+    return sum(map(_nested_alike, value)) if isinstance(value, list) else 0
 
 
 def facts(value: Any, path: tuple[object, ...] = ()) -> Iterator[Fact]:
@@ -63,7 +84,8 @@ def likeliest(readings: list[Reading], old: Any) -> list[Reading]:
     """Those that no other beats, one for each value. `old` is the value of the last good copy, or None."""
     by_value: dict[str, Reading] = {}
     for one in sorted(readings, key=_rank):
-        by_value.setdefault(repr(one.value) if len(readings) > 1 else "", one)
+        first = by_value.setdefault(repr(one.value) if len(readings) > 1 else "", one)
+        first.fit = max(first.fit, one.edit.fit or Fit.CROWDED)
     distinct = list(by_value.values())
     if old is not None and len(distinct) > 1:
         known = Counter(facts(old))
@@ -73,5 +95,5 @@ def likeliest(readings: list[Reading], old: Any) -> list[Reading]:
     slips = [one for one in slips if not one.is_misindented] or slips
     best = [one for one in slips if not any(other.beats(one) for other in slips)]
     others = (one for one in distinct if one not in slips)
-    rivals = [one for one in others if best and all(one.forgets < ours.forgets for ours in best)]
+    rivals = [one for one in others if best and all(one.disputes(ours) for ours in best)]
     return sorted([*best, *rivals], key=lambda one: one.edit.at)

@@ -72,7 +72,7 @@ class _Damaged:
         self._resource, self._state, self._shown = resource, state, scope.show(resource.path)
         self._readings = ""
         self._is_edited = not resource.is_program_written
-        self._is_left_to_a_person = False
+        self._is_left_to_a_person = self._is_in_doubt = False
         self.salvaged: Proposal | None = None
         good = chain.earlier_version()
         earlier = good.data if good else None
@@ -86,13 +86,14 @@ class _Damaged:
         self._is_edited |= bool(found.readings) or (found.is_by_hand and resource.role is Role.CONFIG)
         is_open = found.result.ambiguous and not (found.readings or found.is_first_document)
         self._is_left_to_a_person = self._is_edited and is_open
+        self._is_in_doubt = bool(found.readings) or (self._is_edited and (found.is_cut_back or found.is_doubtful))
         if is_usable:
             self.salvaged = self._mend(found) if found.result.complete else self._salvage(found, good)
 
     def replacing(self, proposal: Proposal) -> Proposal:
         is_beaten = self.salvaged is not None and self.salvaged.recommended
         # A stand-in or an empty state keeps nothing, so it does not settle which reading was meant.
-        is_empty = proposal.fidelity >= WAYS["generic"].fidelity and bool(self.salvaged or self._readings)
+        is_empty = proposal.fidelity >= WAYS["generic"].fidelity and bool(self.salvaged or self._is_in_doubt)
         proposal = replace(
             proposal,
             expected=self._readings + proposal.expected,
@@ -123,7 +124,8 @@ class _Damaged:
         filled = f", and take {_some(result.from_history)} from {good.note}" if good and result.from_history else ""
         kept = "the whole document that comes first" if found.is_first_document else "what is intact"
         # Much of a person's file is too much to give for one slip that they can put right themselves.
-        is_drastic = self._is_edited and (found.is_cut_back or bool(found.readings and not found.is_first_document))
+        is_unsure = found.is_cut_back or found.is_doubtful or bool(found.readings and not found.is_first_document)
+        is_drastic = self._is_edited and is_unsure
         is_worth_it = not (is_drastic or self._is_left_to_a_person) and (good is None or self._keeps_more(found, good))
         return Proposal(
             "salvage",

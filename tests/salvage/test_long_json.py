@@ -28,7 +28,10 @@ def test_a_wrong_mend_is_caught_at_its_line():
     assert json.loads(wrong)["projects"]["/work/50"]["env"]["tools"] == ["Read"]
     verdict = checker.check(damaged, wrong, Format.JSON)
     assert min(one.line for one in verdict.misplaced) == damaged[: damaged.index('"Read"')].count("\n") + 1
-    assert salvage(damaged.encode(), "json").text == WHOLE
+    mended = salvage(damaged.encode(), "json", WHOLE.replace("true", "false").encode())
+    assert (mended.complete, mended.text) == (True, damaged.replace('"1",', '"1"},'))
+    assert salvage(damaged.encode(), "json").ambiguous
+    assert salvage(WHOLE.replace('"1"\n      },', '"1"\n      ,').encode(), "json").text == WHOLE
 
 
 def test_a_key_that_is_doubled_far_away_is_caught():
