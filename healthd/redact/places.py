@@ -6,7 +6,10 @@ from enum import Enum, auto
 from healthd.redact.patterns import NAME
 from healthd.redact.spans import compiled
 
-TABLE = r"env|environment|(?:[a-z]{1,12}_?)?headers|secrets|credentials|tokens|api_?keys|customApiKeyResponses"
+TABLE = (
+    r"env|environment|(?:[a-z]{1,12}_?)?headers|query_?params|secrets|credentials|tokens|api_?keys"
+    r"|customApiKeyResponses"
+)
 ARGUMENTS = r"args|argv|arguments"
 COMMAND = r"(?:[a-z]{1,20}_)?command|(?-i:[a-z]{1,20}Command)"
 URL = r"[\w-]{0,30}?(?:url|uri|endpoint)"

@@ -258,6 +258,10 @@ class Reader:
         return False
 
     def _is_key(self, scalar: Scalar) -> bool:
+        top = self._frames[-1]
+        # In a list of arguments that is closed, a colon was typed for a comma.
+        if top.bracket == "[" and top.place is Place.ARGUMENTS and not (self._lacks_closer or self._is_new_line):
+            return False
         following = compiled(r"""[ \t]*+(?:([:=])|[\[{"'])""").match(self._text, scalar.after)
         if following is None:
             return False

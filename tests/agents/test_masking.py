@@ -154,3 +154,14 @@ def test_a_missing_brace_masks_no_more_than_its_table():
 def test_repetition_costs_no_more_than_its_length(start, unit):
     text = start + unit * (10_000 // len(unit))
     assert mask_alike(text, "", "a.json")[0].count("\n") == text.count("\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"mcpServers": {"a": {"args": ["--tenant", "Plum7Tree": "x"]}}}',
+        '[model_providers.x]\nquery_params = { code = "Plum7Tree" }\n',
+    ],
+)
+def test_an_argument_that_looks_like_a_key_and_a_query_table_are_masked(text):
+    assert "Plum7Tree" not in mask(text)
