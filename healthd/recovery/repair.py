@@ -55,7 +55,7 @@ def carry_out(plan: Plan, proposal: Proposal, actor: Actor, change_set: str = ""
     attempt, began = Attempt(), time.monotonic()
     try:
         for action in _actions(plan, proposal, actor, change_set, set_aside_for):
-            attempt.actions.append(_timed(action, began))
+            attempt.actions.append(action if actor.rehearses else _timed(action, began))
     except Denied as denied:
         decision = attempt.decision = denied.decision
         outcome: Outcome = "needs_consent" if decision.verdict is Verdict.ASK else "failed"

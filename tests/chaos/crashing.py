@@ -92,6 +92,9 @@ def _child(scene, within, step, work, arguments):
 
 
 def _is_step(frame, function):
+    # Probes only read, and open a file for each process on the machine.
+    if frame.f_globals["__name__"].startswith("healthd.probes."):
+        return False
     if function.__name__ == "execute":
         return frame.f_code.co_name in _SQL_STEPS_IN
     return function.__name__ in _STEPS and not isinstance(getattr(function, "__self__", None), (str, bytes))

@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from healthd.probes.files import read_state
 from healthd.store.journal import State
 from tests.chaos import faults
-from tests.support.world import wait_for, write
+from tests.support.world import cut_mid_line, wait_for, write
 
 PATIENCE = 240
 _AWKWARD_NAMES = ("line\nbreak", "\x1b[31mred", "caf\udce9", "ü ñ 字", "-rf $(x) 'q\"", "[a]*")
@@ -39,7 +39,7 @@ class Victim:
         self.written = data
 
     def cut(self):
-        self.write(self.whole[: self.chance.randrange(1, len(self.whole) - 1)])
+        self.write(cut_mid_line(self.whole, self.chance.randrange(1, len(self.whole) - 1)))
 
     def new_version(self):
         self.whole = document(self.chance)

@@ -49,6 +49,12 @@ def write(path, data):
     return path
 
 
+def cut_mid_line(data, at):
+    """The start of `data`, up to about `at`. One that ends at a line's end would be an unfinished edit."""
+    places = sorted(range(max(1, at - 8), min(at + 8, len(data))), key=lambda end: abs(end - at))
+    return data[: next(end for end in places if not set(data[end - 1 : end + 1]) & set(b"\r\n"))]
+
+
 def snapshot(folder):
     """Every file and link under a folder."""
     return {
