@@ -31,7 +31,7 @@ _INTENT_TO_ADD = 1 << 29
 # `--debug` adds indented lines after each name. Should a git drop or reword them, the entries are still read.
 _RECORD = re.compile(
     rb"(\S) (\d+) (\w+) (\d)\t([^\0]*)\0"
-    rb"(?:  ctime.*\n  mtime: (\d+):(\d+)\n.*\n.*\n  size: (\d+)\tflags: (\w+)\n)?(?:  .*\n)*"
+    rb"(?:  ctime.*\n  mtime: (\d+):(\d+)\n.*\tino: (\d+)\n.*\n  size: (\d+)\tflags: (\w+)\n)?(?:  .*\n)*"
 )
 
 
@@ -47,6 +47,7 @@ class IndexEntry(NamedTuple):
     mtime_ns: int | None
     """Of the file that git last wrote or found to match. 0 if there has been none."""
     size: int
+    inode: int
 
     @property
     def is_link(self) -> bool:
@@ -230,10 +231,10 @@ class Repository:
         except GitError as error:
             self.refusal = str(error)
             raise
-        for tag, mode, oid, stage, name, seconds, nanoseconds, size, flags in _RECORD.findall(listing or b""):
+        for tag, mode, oid, stage, name, seconds, nanoseconds, inode, size, flags in _RECORD.findall(listing or b""):
             has_time = seconds and not int(flags, 16) & _INTENT_TO_ADD
             mtime_ns = int(seconds) * 10**9 + int(nanoseconds) if has_time else None
-            facts = (tag == b"S", stage != b"0", int(mode, 8), mtime_ns, int(size or 0))
+            facts = (tag == b"S", stage != b"0", int(mode, 8), mtime_ns, int(size or 0), int(inode or 0))
             entries[os.fsdecode(name)] = IndexEntry(oid.decode(), *facts)
         return entries
 

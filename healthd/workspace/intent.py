@@ -6,7 +6,7 @@ import functools
 import os
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -73,27 +73,31 @@ class RenameSearch:
             return None
         return Path(found) if found and moved else None
 
-    def new_name_after_an_edit(self, good: Version, data: bytes) -> Path | None:
-        """For a file that changed and moved before healthd had looked again, as in `sed -i` and then `mv`."""
+    def new_name_after_an_edit(self, path: Path, inode: int, read: Callable[[], bytes | None]) -> Path | None:
+        """For a file that changed and moved before healthd had looked again, as in `sed -i` and then `mv`.
+
+        `inode` and `read` give the file as healthd, or git, last knew it.
+        """
         from healthd.workspace.prose import share_missing
 
-        folder = os.path.dirname(good.path)
+        folder = str(path.parent)
         if folder not in self._arrivals:
             self._arrivals[folder] = self._renamed_with(folder)
-        for path in map(Path, filter(None, [self._by_inode.get(good.inode), *self._arrivals[folder]])):
-            state = read_state(path, follow=False)
-            is_other = str(path) != good.path and not is_backup_name(path)
-            if is_other and state.kind is Kind.FILE and data.strip() and share_missing(data, state.data) < 0.5:
-                return path
+        for other in map(Path, filter(None, [self._by_inode.get(inode), *self._arrivals[folder]])):
+            state = read_state(other, follow=False)
+            data = read() if other != path and state.kind is Kind.FILE and not is_backup_name(other) else None
+            if data and data.strip() and share_missing(data, state.data) < 0.5:
+                return other
         return None
 
     def _renamed_with(self, folder: str) -> list[str]:
-        """A rename gives the file, under a name with no history, the same change time as the folder that it leaves."""
+        """A rename gives the file, whose bytes are older, the same change time as the folder that it leaves."""
         found = []
         with contextlib.suppress(OSError):
             left_at = status_of(folder).st_mtime_ns
             for entry in (entry for one in {folder, self._root} for entry in entries_of(one)[:_ENTRIES_SEARCHED]):
-                if abs(entry.stat(follow_symlinks=False).st_ctime_ns - left_at) < _ONE_RENAME_NS:
+                status = entry.stat(follow_symlinks=False)
+                if status.st_mtime_ns < status.st_ctime_ns and abs(status.st_ctime_ns - left_at) < _ONE_RENAME_NS:
                     found.append(entry.path)
         known = self._store.versions.last_good_of(list(map(Path, found)))
         return [path for path in found if path not in known]

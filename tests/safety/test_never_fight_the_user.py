@@ -1,5 +1,6 @@
 """Rule 2, for what a person does by hand."""
 
+import os
 import shutil
 
 import pytest
@@ -173,6 +174,17 @@ def test_an_empty_path_accepts_nothing(world, v3):
 def test_a_rename_is_known_after_an_edit_that_healthd_never_saw(world, v3, in_place):
     world.run("diagnose")
     edited = write(v3.pm if in_place else world.base / "draft", content(v3.pm) + b"More.\n")
+    os.utime(edited, (0, 0))
     edited.rename(v3.pm).rename(v3.pm.with_name("lead.md"))
+    [action] = world.json("recover")["actions"]
+    assert (action["outcome"], action["reason"]) == ("needs_consent", "it was renamed")
+
+
+def test_a_rename_is_known_after_a_checkout_that_healthd_never_saw(world, v3):
+    world.commit()
+    write(v3.pm, "A draft that shares no line with the commit.\n" * 30)
+    world.run("diagnose")
+    world.git("reset", "--hard")
+    write(v3.pm, content(v3.pm) + b"More.\n").rename(v3.pm.with_name("lead.md"))
     [action] = world.json("recover")["actions"]
     assert (action["outcome"], action["reason"]) == ("needs_consent", "it was renamed")

@@ -12,6 +12,7 @@ from healthd.probes.files import is_folder
 from healthd.probes.git import GitError
 from healthd.store import StoreError
 from healthd.store.marks import Label
+from healthd.store.versions import Version
 from healthd.workspace.intent import RenameSearch, deleted_again, former_links, is_backup_name
 
 
@@ -59,10 +60,21 @@ def _new_name(case: Case, renames: RenameSearch) -> Path | None:
         return None
     found = renames.new_name(case.good)
     if found is None and case.resource.required and case.good.link is None:
-        found = renames.new_name_after_an_edit(case.good, case.good_bytes() or b"")
+        found = renames.new_name_after_an_edit(case.resource.path, case.good.inode, case.good_bytes)
+        found = found or _new_name_after_a_checkout(case, case.good, renames)
     if found and not is_backup_name(found):
         _mark_once(case, Label.RENAMED, str(found))
     return found
+
+
+def _new_name_after_a_checkout(case: Case, good: Version, renames: RenameSearch) -> Path | None:
+    """git may have written the file anew since healthd last saw it."""
+    path, repository = case.resource.path, case.scope.repository_of(case.resource.path)
+    with contextlib.suppress(GitError):
+        entry = repository.entry(path, case.scope.root) if repository else None
+        if repository and entry and (entry.mtime_ns or 0) > good.mtime_ns:
+            return renames.new_name_after_an_edit(path, entry.inode, lambda: repository.read(entry.oid))
+    return None
 
 
 def _mark_once(case: Case, label: Label, value: str = "") -> None:
