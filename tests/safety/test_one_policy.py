@@ -196,9 +196,10 @@ def test_two_state_directories_never_share_a_temporary_file(world, v3, monkeypat
 
 def test_forget_takes_out_a_link_to_a_parent_that_was_made_in_a_mass_loss(world, v3, eight_missing):
     shutil.copyfile(v3.config, bmad.small_v3(v3.root.parent).config)
+    world.run("diagnose")
     v3.config.unlink()
-    world.run("recover", "--yes", "--only", v3.config)
-    assert v3.config.is_symlink()
+    report = world.json("recover", "--yes", "--only", v3.config, "--remedy", "link-parent")
+    assert outcomes(report) == [("restore-many", "applied")] and v3.config.is_symlink()
     world.run("forget")
     assert not v3.config.is_symlink()
 
