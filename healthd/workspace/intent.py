@@ -6,7 +6,7 @@ import functools
 import os
 import re
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -73,10 +73,10 @@ class RenameSearch:
             return None
         return Path(found) if found and moved else None
 
-    def new_name_after_an_edit(self, path: Path, inode: int, read: Callable[[], bytes | None]) -> Path | None:
+    def new_name_after_an_edit(self, path: Path, inode: int, data: bytes) -> Path | None:
         """For a file that changed and moved before healthd had looked again, as in `sed -i` and then `mv`.
 
-        `inode` and `read` give the file as healthd, or git, last knew it.
+        `inode` and `data` are the file as healthd, or git, last knew it.
         """
         from healthd.workspace.prose import share_missing
 
@@ -85,8 +85,8 @@ class RenameSearch:
             self._arrivals[folder] = self._renamed_with(folder)
         for other in map(Path, filter(None, [self._by_inode.get(inode), *self._arrivals[folder]])):
             state = read_state(other, follow=False)
-            data = read() if other != path and state.kind is Kind.FILE and not is_backup_name(other) else None
-            if data and data.strip() and share_missing(data, state.data) < 0.5:
+            is_other = other != path and state.kind is Kind.FILE and not is_backup_name(other)
+            if is_other and data.strip() and share_missing(data, state.data) < 0.5:
                 return other
         return None
 

@@ -60,21 +60,20 @@ def _new_name(case: Case, renames: RenameSearch) -> Path | None:
         return None
     found = renames.new_name(case.good)
     if found is None and case.resource.required and case.good.link is None:
-        found = renames.new_name_after_an_edit(case.resource.path, case.good.inode, case.good_bytes)
-        found = found or _new_name_after_a_checkout(case, case.good, renames)
+        found = renames.new_name_after_an_edit(case.resource.path, *_last_known(case, case.good))
     if found and not is_backup_name(found):
         _mark_once(case, Label.RENAMED, str(found))
     return found
 
 
-def _new_name_after_a_checkout(case: Case, good: Version, renames: RenameSearch) -> Path | None:
-    """git may have written the file anew since healthd last saw it."""
+def _last_known(case: Case, good: Version) -> tuple[int, bytes]:
+    """The file's inode and bytes. git may have written it anew since healthd last saw it."""
     path, repository = case.resource.path, case.scope.repository_of(case.resource.path)
     with contextlib.suppress(GitError):
         entry = repository.entry(path, case.scope.root) if repository else None
         if repository and entry and (entry.mtime_ns or 0) > good.mtime_ns:
-            return renames.new_name_after_an_edit(path, entry.inode, lambda: repository.read(entry.oid))
-    return None
+            return entry.inode, repository.read(entry.oid) or b""
+    return good.inode, case.good_bytes() or b""
 
 
 def _mark_once(case: Case, label: Label, value: str = "") -> None:
