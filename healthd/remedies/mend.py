@@ -19,7 +19,7 @@ from healthd.model.finding import Finding
 from healthd.model.proposal import Chain, Proposal, Tag
 from healthd.model.resource import Resource, Role
 from healthd.redact import mask_about
-from healthd.remedies.base.chains import WAYS, FileChain
+from healthd.remedies.base.chains import FileChain
 from healthd.remedies.base.remedy import Remedy
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import fault_in, may_be_unfinished_edit
@@ -92,8 +92,9 @@ class _Damaged:
 
     def replacing(self, proposal: Proposal) -> Proposal:
         is_beaten = self.salvaged is not None and self.salvaged.recommended
-        # A stand-in or an empty state keeps nothing, so it does not settle which reading was meant.
-        is_empty = proposal.fidelity >= WAYS["generic"].fidelity and bool(self.salvaged or self._is_in_doubt)
+        # A stand-in or an empty state keeps nothing, so it settles no reading, and is no answer to a person's typing.
+        is_typed = self._is_edited and b"\0" not in self._state.data
+        is_empty = proposal.is_generic and bool(self.salvaged or self._readings or is_typed)
         proposal = replace(
             proposal,
             expected=self._readings + proposal.expected,

@@ -5,7 +5,7 @@ from codecs import BOM_UTF8
 from dataclasses import replace
 from typing import NamedTuple
 
-from fallbacks.formats import Format, ParseError, decode_text, parse
+from fallbacks.formats import Format, ParseError, decode_text, parse, parses
 from fallbacks.shapes import conflict_line, is_blank, is_cut_at_line_end, is_garbage, is_zero_filled
 from healthd.model.codes.files import Damage
 from healthd.model.resource import Resource, Role
@@ -66,7 +66,12 @@ def may_be_blank(resource: Resource) -> bool:
 
 def may_be_unfinished_edit(resource: Resource, start: bytes, whole: bytes) -> bool:
     """For the start of a good copy. An editor saves whole lines; a crash or a full disk stops anywhere."""
-    return not resource.is_program_written and is_cut_at_line_end(start, whole)
+    if resource.is_program_written:
+        return False
+    # Or the last lines were deleted, and the closing mark of the one before them went too.
+    closed, rest = whole[: len(start) + 1], whole[len(start) + 1 :]
+    lacks_a_mark = closed[-1:] in b"\"']}" and rest[:1] in b"\r\n" and bool(rest.strip())
+    return is_cut_at_line_end(start, whole) or (lacks_a_mark and parses(closed, resource.format))
 
 
 def _without_shipped_slips(resource: Resource, data: bytes) -> bytes:

@@ -281,3 +281,17 @@ def test_never_keeps_a_file_in_gits_excludes(world, v3):
     write(v3.pm, bmad.prose("Real"))
     world.settings('[remedies]\nunhide-from-git = "never"\n')
     assert codes(world.json("recover")) == ["git.file_hidden"] and world.git("status", "--porcelain") == ""
+
+
+def test_deleting_the_last_lines_and_a_closing_quote_is_no_cut(world):
+    write(world.project / "healthd.toml", '[[files]]\npath = "app.yaml"\n')
+    path = write(world.project / "app.yaml", "files:\n  - 'notes'\nport: 1\n")
+    world.run("diagnose")
+    edit = write(path, "files:\n  - 'notes").read_bytes()
+    assert (outcomes(world.json("recover")), content(path)) == ([("roll-back", "needs_consent")], edit)
+
+
+def test_yes_puts_no_stand_in_over_a_config_with_a_slip(world):
+    write(world.project / "healthd.toml", '[[files]]\npath = "app.json"\n')
+    path = write(world.project / "app.json", edit := b'{ "mcpServers": ["] }\n')
+    assert (world.json("recover", "--yes")["actions"], content(path)) == ([], edit)
