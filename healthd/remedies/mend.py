@@ -94,7 +94,7 @@ class _Damaged:
         is_beaten = self.salvaged is not None and self.salvaged.recommended
         # A stand-in or an empty state keeps nothing, so it settles no reading, and is no answer to a person's typing.
         is_typed = self._is_edited and b"\0" not in self._state.data
-        is_empty = proposal.is_generic and bool(self.salvaged or self._readings or is_typed)
+        is_empty = proposal.is_generic and bool(self.salvaged or self._is_in_doubt or is_typed)
         proposal = replace(
             proposal,
             expected=self._readings + proposal.expected,
