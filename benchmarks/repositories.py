@@ -1,6 +1,7 @@
 """What healthd says and does in real repositories that nobody has damaged.
 
-`HEALTHD_REPOSITORIES` names a folder of checkouts. Each is copied, so the originals stay as they are, and nothing in
+`HEALTHD_REPOSITORIES` names a folder of checkouts, such as those of `repositories.txt`.
+Each is copied, so the originals stay as they are, and nothing in
 one is run. A checkout whose name starts with `home-` is used as the user's home, as dotfiles are; the others are
 projects beside an empty home. With a new state directory for each, `diagnose`, `recover --yes --dry-run` and `recover`
 run in turn. Then daemons with no history guard fresh copies for longer than their longest wait: one for all the
