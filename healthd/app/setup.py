@@ -12,8 +12,8 @@ from healthd.app.guard import Guard
 from healthd.app.recover import Wishes, recover
 from healthd.app.session import Session
 from healthd.errors import HealthdError
-from healthd.layouts.base.bmad import version_in
-from healthd.layouts.base.releases import Release, Starter
+from healthd.layouts.bmad.common import version_in
+from healthd.layouts.bmad.releases import Release, Starter
 from healthd.model.change import Change
 from healthd.model.codes.files import Damage
 from healthd.model.file_state import MISSING, Kind

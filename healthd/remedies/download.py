@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from fallbacks.chain import Step
-from healthd.layouts.base.releases import Release
+from healthd.layouts.bmad.releases import Release
 from healthd.model.change import Change
 from healthd.model.codes.files import Damage
 from healthd.model.codes.structure import INCOMPLETE

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from healthd.errors import HealthdError
-from healthd.layouts.base.releases import Archive, Files, Release, Shipped
+from healthd.layouts.bmad.releases import Archive, Files, Release, Shipped
 from healthd.workspace.scope import Scope
 
 _KEY = "releases"

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from healthd import places
 from healthd.layouts import all_layouts
 from healthd.layouts.base.patterns import NEVER_ENTERED
-from healthd.layouts.base.releases import Release
 from healthd.layouts.base.survey import Survey
+from healthd.layouts.bmad.releases import Release
 from healthd.model.resource import Role
 from healthd.probes.files import is_within
 from healthd.workspace.inventory import is_credentials

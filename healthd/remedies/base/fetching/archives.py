@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from healthd.errors import HealthdError
 from healthd.layouts.base.patterns import NEVER_ENTERED
-from healthd.layouts.base.releases import Shipped
+from healthd.layouts.bmad.releases import Shipped
 
 MOST_ENTRIES = 20_000
 

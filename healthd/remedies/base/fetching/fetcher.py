@@ -8,10 +8,10 @@ from fallbacks.formats import Format
 from fallbacks.stand_ins import is_stand_in
 from healthd import places
 from healthd.errors import HealthdError, describe
-from healthd.layouts.base.bmad import as_shipped
-from healthd.layouts.base.releases import Archive, Release, Shipped
 from healthd.layouts.base.survey import text_at
-from healthd.layouts.base.unpacking import parsed
+from healthd.layouts.bmad.common import as_shipped
+from healthd.layouts.bmad.installer import parsed
+from healthd.layouts.bmad.releases import Archive, Release, Shipped
 from healthd.model.file_state import Kind
 from healthd.probes.files import read_state
 from healthd.remedies.base.fetching.archives import read_archive, read_folder

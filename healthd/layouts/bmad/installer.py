@@ -7,7 +7,7 @@ from typing import Any
 
 from fallbacks.formats import Format, LimitError, ParseError, decode_text, format_for, parse
 from fallbacks.stand_ins import is_stand_in
-from healthd.layouts.base.releases import Archive, Shipped
+from healthd.layouts.bmad.releases import Archive, Shipped
 from healthd.probes.files import read_state
 
 

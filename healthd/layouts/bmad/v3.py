@@ -11,10 +11,10 @@ from urllib.parse import unquote
 from fallbacks.formats import Format, format_for
 from fallbacks.matching import spelling
 from fallbacks.roles import role_of
-from healthd.layouts.base.bmad import ROLE_OF_FOLDER, SESSION_STATE, names
 from healthd.layouts.base.declarations import Reference
-from healthd.layouts.base.releases import Archive, Files, Release, Starter
 from healthd.layouts.base.survey import Layout, Survey, join
+from healthd.layouts.bmad.common import ROLE_OF_FOLDER, SESSION_STATE, names
+from healthd.layouts.bmad.releases import Archive, Files, Release, Starter
 from healthd.model.resource import Resource, Role, Traits
 from healthd.probes.files import is_folder, is_within
 

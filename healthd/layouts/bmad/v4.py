@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from fallbacks.formats import Format
-from healthd.layouts.base import faults_v4
-from healthd.layouts.base.bmad import PACKAGE, ROLE_OF_FOLDER, as_shipped, is_unread, names, version_in
 from healthd.layouts.base.declarations import Correction, ReleaseFault, WrongPrefix
-from healthd.layouts.base.releases import Archive, Files, Release, Starter
 from healthd.layouts.base.survey import Layout, Survey, join, list_at, table_at, text_at
+from healthd.layouts.bmad import v4_faults
+from healthd.layouts.bmad.common import PACKAGE, ROLE_OF_FOLDER, as_shipped, is_unread, names, version_in
+from healthd.layouts.bmad.releases import Archive, Files, Release, Starter
 from healthd.model.resource import Resource, Role, Traits
 from healthd.probes.files import has_content, is_within, read_state
 
@@ -44,7 +44,7 @@ def _yaml(survey: Survey, path: Path) -> Path:
 
 def _release(base: Path, version: str, *, is_listed: bool = False, tool: str = "") -> Release:
     def unpack(archive: Archive, version: str) -> Files:
-        from healthd.layouts.base.unpacking_v4 import unpack
+        from healthd.layouts.bmad.v4_installer import unpack
 
         return unpack(archive, version, base, tool)
 
@@ -90,9 +90,9 @@ class _Install:
             self._guard(path, self.manifest if path in self.digests else needed.get(path))
         if not survey.exists(survey.root / "bmad-core"):
             self._declare_prefixes(agents, paths)
-        template = self.base / faults_v4.TEMPLATE
-        if template in paths and re.search(faults_v4.PYRAMID.pattern.decode(), survey.text(template)):
-            self._declare_fault(faults_v4.PYRAMID, [template])
+        template = self.base / v4_faults.TEMPLATE
+        if template in paths and re.search(v4_faults.PYRAMID.pattern.decode(), survey.text(template)):
+            self._declare_fault(v4_faults.PYRAMID, [template])
 
     def _reads_config(self, present: list[Path]) -> bool:
         """The first releases have no config, and people also take a few files for their own use."""
@@ -105,15 +105,15 @@ class _Install:
     def _declare_prefixes(self, agents: list[Path], paths: list[Path]) -> None:
         """The release's own wrong references are one matter, and a user's are another."""
         survey = self.survey
-        texts = {path: text for path in agents if re.search(faults_v4.MISLEADING, text := survey.text(path))}
+        texts = {path: text for path in agents if re.search(v4_faults.MISLEADING, text := survey.text(path))}
         texts = {path: text for path, text in texts.items() if has_content(path)}
         edited = [path for path in texts if not self._is_as_shipped(path)]
-        has_wrong_step = any(faults_v4.FIRST_STEP in text for text in texts.values())
-        pattern = faults_v4.MISLEADING
-        if len(edited) < len(texts) or (has_wrong_step and faults_v4.may_have_wrong_first_step(self.version)):
+        has_wrong_step = any(v4_faults.FIRST_STEP in text for text in texts.values())
+        pattern = v4_faults.MISLEADING
+        if len(edited) < len(texts) or (has_wrong_step and v4_faults.may_have_wrong_first_step(self.version)):
             stems = {path.stem for path in paths}
             copies = [path for one in _COPIES for path in survey.files(survey.root, one) if path.stem in stems]
-            self._declare_fault(faults_v4.PREFIX, [*dict.fromkeys([*agents, *paths]), *copies])
+            self._declare_fault(v4_faults.PREFIX, [*dict.fromkeys([*agents, *paths]), *copies])
             pattern += r"(?!core-config\.)"
         for path in edited:
             if re.search(pattern, texts[path]):
@@ -147,7 +147,7 @@ class _Install:
             for name in list_at(document, "dependencies", kind)
             if kind in _KINDS and isinstance(name, str) and re.fullmatch(r"[\w./ -]+", name)
         ]
-        return [path for path in dependencies if f"{path.parent.name}/{path.stem}" not in faults_v4.NEVER_SHIPPED]
+        return [path for path in dependencies if f"{path.parent.name}/{path.stem}" not in v4_faults.NEVER_SHIPPED]
 
     def _dependency(self, kind: str, name: str) -> Path:
         """Releases leave the extension out or give the wrong one, and a pack may use the core's files."""
@@ -160,8 +160,8 @@ class _Install:
         self, path: Path, named_by: Path | None, format: Format | None = None, known_as: tuple[str, ...] = ()
     ) -> None:
         kind, traits = path.parent.name, self.traits
-        if path == self.base / faults_v4.TEMPLATE:
-            traits = replace(traits, shipped_slips=(faults_v4.PYRAMID[:2],))
+        if path == self.base / v4_faults.TEMPLATE:
+            traits = replace(traits, shipped_slips=(v4_faults.PYRAMID[:2],))
         self.survey.guard(
             path,
             ROLE_OF_FOLDER.get(kind, Role.RESOURCE),

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from fallbacks.formats import Format
-from healthd.layouts.base.bmad import PACKAGE, ROLE_OF_FOLDER, SESSION_STATE, is_unread, names, version_in
 from healthd.layouts.base.declarations import Program
-from healthd.layouts.base.releases import Archive, Files, Release, Starter
 from healthd.layouts.base.survey import Layout, Survey, join, list_at, table_at, text_at
+from healthd.layouts.bmad.common import PACKAGE, ROLE_OF_FOLDER, SESSION_STATE, is_unread, names, version_in
+from healthd.layouts.bmad.releases import Archive, Files, Release, Starter
 from healthd.model.resource import Resource, Role, Traits
 
 _FOLDER = "_bmad"
@@ -56,7 +56,7 @@ def _release(base: Path, version: str, folders: list[Path], foreign: Collection[
     generated = frozenset(base / name for name in _GENERATED)
 
     def unpack(archive: Archive, version: str) -> Files:
-        from healthd.layouts.base.unpacking_v6 import unpack
+        from healthd.layouts.bmad.v6_installer import unpack
 
         return unpack(archive, version, base, folders, tool)
 

@@ -1,0 +1,1 @@
+"""BMAD: the layout of each version, and what its installer would write."""
