@@ -11,7 +11,7 @@ from pathlib import Path
 
 from healthd.checks.base.check import Check
 from healthd.layouts.base.upkeep import Lock, Locks
-from healthd.model.codes.upkeep import LOCK_DOUBTFUL, LOCK_STALE
+from healthd.model.codes.locks import LOCK_DOUBTFUL, LOCK_STALE
 from healthd.model.file_state import Kind
 from healthd.model.finding import Finding, Intent
 from healthd.probes.files import read_state

@@ -13,8 +13,8 @@ from healthd.checks.base.passed import of_changed
 from healthd.layouts.base.upkeep import OwnFolder
 from healthd.model.codes import system
 from healthd.model.finding import Code, Finding, Severity
+from healthd.model.mode_fix import ModeFix
 from healthd.model.resource import Resource, Role
-from healthd.model.upkeep import ModeFix
 from healthd.probes import access
 from healthd.probes.files import entries_of, is_within, status_of
 from healthd.workspace.scope import Scope

@@ -10,7 +10,7 @@ from healthd.workspace.scope import Scope
 
 
 def _run(scope: Scope) -> Iterable[Finding]:
-    from healthd.checks.base.transcript_findings import transcript_findings
+    from healthd.transcripts.findings import transcript_findings
 
     return transcript_findings(scope)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from healthd import places
-from healthd.model.upkeep import ModeFix
+from healthd.model.mode_fix import ModeFix
 from healthd.probes.files import is_within, nearest_folder
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from healthd.model.change import Change
 from healthd.model.codes import system
 from healthd.model.finding import Finding, Severity
+from healthd.model.mode_fix import ModeFix
 from healthd.model.proposal import Proposal
-from healthd.model.upkeep import ModeFix
 from healthd.probes.access import name_of
 from healthd.remedies.base.remedy import Remedy
 from healthd.workspace.scope import Scope

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from healthd.model.codes.upkeep import TRANSCRIPT_DAMAGED
+from healthd.model.codes.transcripts import TRANSCRIPT_DAMAGED
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal
-from healthd.model.upkeep import TranscriptFix
 from healthd.remedies.base.remedy import Remedy
+from healthd.transcripts.mending import TranscriptFix
 from healthd.workspace.scope import Scope
 
 

@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 
 from healthd.app.recover import Wishes, recover
 from healthd.app.session import Session
-from healthd.checks.base import transcript_index
 from healthd.layouts.claude.upkeep import DIALECT
-from healthd.probes.transcripts.mending import mended
-from healthd.probes.transcripts.reading import Reading
-from healthd.probes.transcripts.scanning import lines_of
+from healthd.transcripts import index
+from healthd.transcripts.mending import mended
+from healthd.transcripts.reading import Reading
+from healthd.transcripts.scanning import lines_of
 from tests.support.needs import need
 from tests.support.world import codes, content, snapshot, wait_for, write
 from tests.upkeep.transcripts import LINES, SESSION, WHOLE, backdate, call, plant, record, result
@@ -287,7 +287,7 @@ def test_later_runs_read_what_was_skimmed_but_a_repeated_one_does_not(world, mon
         plant(world, bulk, f"sound-{age}", age=age)
     plant(world, bulk + record(7, 99), "hidden", age=9000)
     assert [found(world.json("diagnose")) for _ in range(4)] == [["transcript.skimmed"]] * 4
-    monkeypatch.setattr(transcript_index, "_CATCH_UP_EVERY_SECONDS", 0)
+    monkeypatch.setattr(index, "_CATCH_UP_EVERY_SECONDS", 0)
     world.run("diagnose")
     assert found(world.json("diagnose")) == ["transcript.damaged"]
 

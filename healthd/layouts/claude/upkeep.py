@@ -3,11 +3,10 @@
 from pathlib import Path
 
 from healthd.layouts.base.survey import Layout, Survey
-from healthd.layouts.base.upkeep import PRECEDENCE, Disposable, Files, Lock, OwnFolder, Transcripts
+from healthd.layouts.base.upkeep import PRECEDENCE, Disposable, Files, Lock, OwnFolder, TranscriptFormat, Transcripts
 from healthd.layouts.claude import main_config, own_folder
-from healthd.model.upkeep import Dialect
 
-DIALECT = Dialect(
+DIALECT = TranscriptFormat(
     agent="Claude Code",
     record_keys=("parentUuid", "uuid"),
     id_key="uuid",

@@ -1,11 +1,10 @@
 """Codex's logs and transcripts."""
 
 from healthd.layouts.base.survey import Layout, Survey
-from healthd.layouts.base.upkeep import PRECEDENCE, Disposable, OwnFolder, Transcripts
+from healthd.layouts.base.upkeep import PRECEDENCE, Disposable, OwnFolder, TranscriptFormat, Transcripts
 from healthd.layouts.codex import own_folder
-from healthd.model.upkeep import Dialect
 
-DIALECT = Dialect(
+DIALECT = TranscriptFormat(
     agent="Codex",
     record_keys=("timestamp", "type", "payload"),
     blocks_at=("payload",),

@@ -7,9 +7,9 @@ import zlib
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
-from healthd.model.upkeep import Dialect
-from healthd.probes.transcripts.lines import Fault
-from healthd.probes.transcripts.reading import Reading
+from healthd.layouts.base.upkeep import TranscriptFormat
+from healthd.transcripts.lines import Fault
+from healthd.transcripts.reading import Reading
 
 _END_BYTES = 4096
 _CONTEXT_BYTES = 2**20
@@ -30,7 +30,9 @@ class Scan(NamedTuple):
     harms: dict[str, int] | None = None
 
 
-def scan(path: str, signature: int, dialect: Dialect, earlier: Scan | None, allowance: float) -> tuple[Scan, int]:
+def scan(
+    path: str, signature: int, dialect: TranscriptFormat, earlier: Scan | None, allowance: float
+) -> tuple[Scan, int]:
     """Reads what was appended since `earlier`, else all, else only the end. Also returns the bytes spent."""
     with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
         status = os.fstat(file.fileno())

@@ -2,15 +2,16 @@
 
 import json
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
-from healthd.model.upkeep import Dialect
-from healthd.probes.transcripts.lines import Fault, Record, set_apart, split
-from healthd.probes.transcripts.reading import Reading, answered_by, blocks_of, text_at
+from healthd.layouts.base.upkeep import TranscriptFormat
+from healthd.model.change import Change
+from healthd.transcripts.lines import Fault, Record, set_apart, split
+from healthd.transcripts.reading import Reading, answered_by, blocks_of, text_at
 
 
-def mended(lines: list[bytes], dialect: Dialect) -> bytes:
+def mended(lines: list[bytes], dialect: TranscriptFormat) -> bytes:
     """A sound line is kept byte for byte, and no record is made up."""
     if dialect.keeps_offsets:
         return b"".join(_in_place(line, dialect) for line in lines)
@@ -31,13 +32,13 @@ def mended(lines: list[bytes], dialect: Dialect) -> bytes:
     return b"".join(out)
 
 
-def _in_place(line: bytes, dialect: Dialect) -> bytes:
+def _in_place(line: bytes, dialect: TranscriptFormat) -> bytes:
     records, faults = split(line, dialect.record_keys)
     return set_apart(line, records) if faults else line
 
 
 class _Mender:
-    def __init__(self, dialect: Dialect, whole: Reading) -> None:
+    def __init__(self, dialect: TranscriptFormat, whole: Reading) -> None:
         self._dialect = dialect
         self._whole = whole
         self._dropped: dict[str, str] = {}
@@ -93,3 +94,11 @@ def _dumps(record: Any) -> str:
     text = json.dumps(record, separators=(",", ":"), ensure_ascii=False)
     # Half of a surrogate pair, as in an output cut inside an emoji, can only be written as an escape.
     return re.sub("[\ud800-\udfff]", lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+class TranscriptFix(NamedTuple):
+    mend: Callable[[], Change]
+    """Reads the file afresh. Raises HealthdError if it has changed, or if a session has taken it up."""
+    lost: tuple[str, ...]
+    gain: str
+    """What the agent would read that it does not now. Empty if the mend only tidies the file."""

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from healthd.layouts.base.upkeep import Transcripts
-from healthd.probes.transcripts.scanning import Scan, scan
 from healthd.store.board import Board
+from healthd.transcripts.scanning import Scan, scan
 
 _INDEX, _SUMMARY = "transcripts", "transcripts-summary"
 _FORMAT = 2

@@ -9,9 +9,9 @@ import pickle
 import subprocess
 import sys
 
-from healthd.checks.base.transcript_index import Limits, Summary, summary_if_current, update_index
 from healthd.layouts.base.upkeep import Transcripts
 from healthd.settings.sections.transcripts import TranscriptSettings
+from healthd.transcripts.index import Limits, Summary, summary_if_current, update_index
 from healthd.workspace.scope import Scope
 
 

@@ -7,24 +7,23 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from healthd.checks.base.transcript_index import MOST_NAMED, Seen
-from healthd.checks.base.transcript_reader import survey_transcripts
 from healthd.errors import HealthdError
 from healthd.layouts.base.upkeep import Transcripts
 from healthd.model.change import Change
-from healthd.model.codes import system, upkeep
+from healthd.model.codes import system, transcripts
 from healthd.model.file_state import Kind
 from healthd.model.finding import Finding, Intent, Severity
-from healthd.model.upkeep import TranscriptFix
 from healthd.probes import access
 from healthd.probes.files import is_within, read_state, signature, signature_of
-from healthd.probes.transcripts.lines import Fault
-from healthd.probes.transcripts.mending import mended
-from healthd.probes.transcripts.reading import Harm
-from healthd.probes.transcripts.scanning import Scan, lines_of
-from healthd.probes.transcripts.sessions import Sessions
 from healthd.settings.sections.transcripts import TranscriptSettings
 from healthd.store.marks import Label, PathMarks
+from healthd.transcripts.index import MOST_NAMED, Seen
+from healthd.transcripts.indexing import survey_transcripts
+from healthd.transcripts.lines import Fault
+from healthd.transcripts.mending import TranscriptFix, mended
+from healthd.transcripts.reading import Harm
+from healthd.transcripts.scanning import Scan, lines_of
+from healthd.transcripts.sessions import Sessions
 from healthd.workspace.intent import DAY
 from healthd.workspace.scope import Scope
 
@@ -49,7 +48,7 @@ def transcript_findings(scope: Scope) -> Iterator[Finding]:
                 yield _unreadable(scope, path)
     yield from _losses(scope, marks)
     if skimmed:
-        yield Finding(upkeep.TRANSCRIPTS_SKIMMED, f"Transcripts checked only at their ends: {skimmed:,}.")
+        yield Finding(transcripts.TRANSCRIPTS_SKIMMED, f"Transcripts checked only at their ends: {skimmed:,}.")
 
 
 def _sessions(kind: Transcripts) -> Sessions:
@@ -61,19 +60,19 @@ def _finding(scope: Scope, seen: Seen, scan: Scan, owner: str, marks: PathMarks)
     faults = {Fault[name]: _in_words(Fault[name], *where) for name, where in (scan.faults or {}).items()}
     message = f"The transcript {scope.show(path)} has {', and '.join(faults.values())}."
     if owner:
-        return Finding(upkeep.TRANSCRIPT_LIVE, f"{message} It is left alone: {owner}.", path)
+        return Finding(transcripts.TRANSCRIPT_LIVE, f"{message} It is left alone: {owner}.", path)
     line = min(line for _, line in (scan.faults or {}).values())
     dialect, harms = seen.kind.dialect, {Harm[name]: line for name, line in (scan.harms or {}).items()}
     # Where no byte may move, no mend could end a warning about damage that the agent skips.
     level = Severity.INFO if dialect.keeps_offsets and scan.has_records and not harms else None
     impact = _impact(dialect.agent, scan, harms)
-    finding = Finding(upkeep.TRANSCRIPT_DAMAGED, message, path, level, line=line or None, impact=impact)
+    finding = Finding(transcripts.TRANSCRIPT_DAMAGED, message, path, level, line=line or None, impact=impact)
     if dialect.keeps_offsets and scan.is_whole and Harm.HIDDEN not in harms:
         finding.advice = "" if harms else f"Leave it as it is: {dialect.agent} keeps byte offsets into the file."
     elif seen.size > limits.max_mib * 2**20:
         finding.advice = f"It is over {limits.max_mib:g} MiB. To have it mended, raise `max_mib` under [transcripts]."
     elif not scan.is_whole:
-        finding.advice = f"Only its end was read so far. {upkeep.TRANSCRIPTS_SKIMMED.advice}"
+        finding.advice = f"Only its end was read so far. {transcripts.TRANSCRIPTS_SKIMMED.advice}"
     elif not scan.has_records:
         finding.advice = "No whole record is left in it, so there is nothing to mend. Delete it."
     elif abs(time.time() - seen.written_at) < limits.quiet_seconds:
@@ -136,4 +135,4 @@ def _losses(scope: Scope, marks: dict[str, PathMarks]) -> Iterator[Finding]:
         is_recent = caveat and abs(time.time() - caveat.at) < DAY and name not in scope.inventory.resources
         if caveat and is_recent and any(is_within(name, folder) for folder in folders) and os.path.exists(name):
             message = f"The transcript {scope.show(Path(name))} was mended, but {caveat.value}."
-            yield Finding(upkeep.TRANSCRIPT_DATA_LOST, message, Path(name))
+            yield Finding(transcripts.TRANSCRIPT_DATA_LOST, message, Path(name))

@@ -1,36 +1,7 @@
-"""Findings about what fills a disk, and about agents' locks and transcripts."""
+"""Findings about agents' transcripts."""
 
 from healthd.model.finding import Code, Severity
 
-GROWING = Code(
-    "disk.growing",
-    "disk",
-    Severity.INFO,
-    "A file or folder is growing, on a disk that is low or losing room fast.",
-    advice="Stop what writes {path}, or move it to another disk.",
-)
-HOG = Code(
-    "disk.hog",
-    "disk",
-    Severity.INFO,
-    "A file or folder takes much of a disk that is low.",
-    advice="If you can do without {path}, delete it or move it to another disk.",
-)
-LOCK_STALE = Code(
-    "lock.stale",
-    "locks",
-    Severity.WARNING,
-    "A lock's owner is provably gone.",
-    "The agent waits for the lock, or gives up saving.",
-)
-LOCK_DOUBTFUL = Code(
-    "lock.doubtful",
-    "locks",
-    Severity.WARNING,
-    "A lock looks abandoned, but names no owner that can be looked up from here.",
-    "If it is abandoned, the agent waits for it, or gives up saving.",
-    "Close the agent everywhere. If {path} is still there, remove it.",
-)
 TRANSCRIPT_DAMAGED = Code(
     "transcript.damaged",
     "transcripts",

@@ -5,8 +5,8 @@ from datetime import datetime
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from healthd.model.upkeep import Dialect
-from healthd.probes.transcripts.lines import Fault, Record, set_apart, split, starts_with
+from healthd.layouts.base.upkeep import TranscriptFormat
+from healthd.transcripts.lines import Fault, Record, set_apart, split, starts_with
 
 
 class Harm(Enum):
@@ -31,7 +31,7 @@ class _Link(NamedTuple):
 class Reading:
     """One pass, which holds ids and no content."""
 
-    def __init__(self, dialect: Dialect) -> None:
+    def __init__(self, dialect: TranscriptFormat) -> None:
         self._dialect = dialect
         self.faults: dict[Fault, list[int]] = {}
         """For each kind, how often it was seen and the first line."""
@@ -134,11 +134,11 @@ def text_at(record: Any, key: str) -> str:
     return value if isinstance(value, str) else ""
 
 
-def blocks_of(record: Any, dialect: Dialect) -> list[Any]:
+def blocks_of(record: Any, dialect: TranscriptFormat) -> list[Any]:
     for key in dialect.blocks_at:
         record = record.get(key) if isinstance(record, dict) else None
     return record if isinstance(record, list) else [record] if isinstance(record, dict) else []
 
 
-def answered_by(block: Any, dialect: Dialect) -> str:
+def answered_by(block: Any, dialect: TranscriptFormat) -> str:
     return text_at(block, dialect.result_key) if text_at(block, "type") in dialect.result_types else ""

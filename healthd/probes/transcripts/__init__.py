@@ -1,1 +1,0 @@
-"""Read agents' transcripts: their lines, the links between their records, and who owns them."""

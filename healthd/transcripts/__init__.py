@@ -1,0 +1,1 @@
+"""Agents' transcripts: find damage in them, tell who owns them, and mend them."""
