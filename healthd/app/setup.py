@@ -11,6 +11,7 @@ from healthd import layouts
 from healthd.app.guard import Guard
 from healthd.app.recover import Wishes, recover
 from healthd.app.session import Session
+from healthd.download.cache import Fetched
 from healthd.errors import HealthdError
 from healthd.layouts.bmad.common import version_in
 from healthd.layouts.bmad.releases import Release, Starter
@@ -29,7 +30,6 @@ from healthd.redact import mask
 from healthd.remedies import download
 from healthd.remedies.base.chains import FileChain
 from healthd.remedies.base.generic import stand_in_for
-from healthd.workspace.fetched import Fetched
 from healthd.workspace.scope import Scope
 
 DEFAULT_TOOL = "claude-code"
@@ -96,7 +96,7 @@ def set_up(session: Session, order: Order) -> Report:
 
 
 def _install(guard: Guard, order: Order) -> list[Action]:
-    from healthd.remedies.base.fetching.fetcher import fetch
+    from healthd.download.fetcher import fetch
 
     scope, actions, change_set = guard.scope, [], new_change_set()
     require(scope, Proposal(download.NAME, "Download the release."), PERSON)

@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator
 
 from healthd.checks.base.check import Check
+from healthd.download.cache import ReleaseCache
 from healthd.model.codes.structure import INCOMPLETE
 from healthd.model.file_state import MISSING
 from healthd.model.finding import Finding
-from healthd.workspace.fetched import Shelf
 from healthd.workspace.scope import Scope
 
 _PARTIAL_FROM = 5
@@ -15,8 +15,8 @@ _PARTIAL_FROM = 5
 
 
 def _run(scope: Scope) -> Iterator[Finding]:
-    shelf = Shelf.if_any(scope)
-    for fetched in list(shelf.fetched.values()) if shelf else ():
+    cache = ReleaseCache.if_any(scope)
+    for fetched in list(cache.fetched.values()) if cache else ():
         for path in fetched.files if len(fetched.used) >= _PARTIAL_FROM else ():
             is_known = str(path) in scope.inventory.resources or os.path.lexists(path)
             # A file with a history was seen to go, and is judged as such.
@@ -30,6 +30,6 @@ CHECK = Check(
     "resources",
     "After a partial install is downloaded again, nothing else of it is missing.",
     _run,
-    applies=lambda scope: Shelf.if_any(scope) is not None,
+    applies=lambda scope: ReleaseCache.if_any(scope) is not None,
     interval=300,
 )

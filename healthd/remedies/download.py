@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from fallbacks.chain import Step
+from healthd.download.cache import Fetched, ReleaseCache
 from healthd.layouts.bmad.releases import Release
 from healthd.model.change import Change
 from healthd.model.codes.files import Damage
@@ -14,7 +15,6 @@ from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal
 from healthd.remedies.base.remedy import Remedy
 from healthd.settings.sections.download import DownloadSettings
-from healthd.workspace.fetched import Fetched, Shelf
 from healthd.workspace.scope import Scope
 
 NAME = "download"
@@ -28,15 +28,15 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
         release = next((one for one in scope.inventory.declared(Release) if one.supplies(resource)), None)
     if path is None or state is None or release is None:
         return
-    shelf = Shelf.if_any(scope)
+    cache = ReleaseCache.if_any(scope)
     has_source = bool(release.package or scope.settings[DownloadSettings].v3_source)
-    has_source |= shelf is not None and release.base in shelf.fetched
+    has_source |= cache is not None and release.base in cache.fetched
     if not has_source and not release.archive_url:
         return
     digest = resource.digest if resource else ""
 
     def prepare() -> Proposal:
-        from healthd.remedies.base.fetching.fetcher import fetch
+        from healthd.download.fetcher import fetch
 
         fetched = fetch(scope, release)
         change, is_generated = change_from(fetched, path, state, digest), path in release.generated

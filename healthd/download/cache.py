@@ -43,23 +43,23 @@ class Fetched:
 
 
 @dataclass
-class Shelf:
+class ReleaseCache:
     fetched: dict[Path, Fetched] = field(default_factory=dict)
     """By the install's folder."""
     used_at: float = 0
     _failure: tuple[HealthdError, float] | None = None
 
     @classmethod
-    def of(cls, scope: Scope) -> "Shelf":
-        shelf = cls.if_any(scope) or cls()
-        shelf.used_at, scope.memo[_KEY] = time.monotonic(), shelf
-        return shelf
+    def of(cls, scope: Scope) -> "ReleaseCache":
+        cache = cls.if_any(scope) or cls()
+        cache.used_at, scope.memo[_KEY] = time.monotonic(), cache
+        return cache
 
     @classmethod
-    def if_any(cls, scope: Scope) -> "Shelf | None":
-        shelf = scope.memo.get(_KEY)
-        if isinstance(shelf, Shelf) and time.monotonic() - shelf.used_at < _HELD_SECONDS:
-            return shelf
+    def if_any(cls, scope: Scope) -> "ReleaseCache | None":
+        cache = scope.memo.get(_KEY)
+        if isinstance(cache, ReleaseCache) and time.monotonic() - cache.used_at < _HELD_SECONDS:
+            return cache
         scope.memo.pop(_KEY, None)
         return None
 

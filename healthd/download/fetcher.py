@@ -7,6 +7,10 @@ from pathlib import Path
 from fallbacks.formats import Format
 from fallbacks.stand_ins import is_stand_in
 from healthd import places
+from healthd.download.archives import read_archive, read_folder
+from healthd.download.cache import Fetched, ReleaseCache
+from healthd.download.npm import Package
+from healthd.download.transfer import Client
 from healthd.errors import HealthdError, describe
 from healthd.layouts.base.survey import text_at
 from healthd.layouts.bmad.common import as_shipped
@@ -14,11 +18,7 @@ from healthd.layouts.bmad.installer import parsed
 from healthd.layouts.bmad.releases import Archive, Release, Shipped
 from healthd.model.file_state import Kind
 from healthd.probes.files import read_state
-from healthd.remedies.base.fetching.archives import read_archive, read_folder
-from healthd.remedies.base.fetching.npm import Package
-from healthd.remedies.base.fetching.transfer import Client
 from healthd.settings.sections.download import DownloadSettings
-from healthd.workspace.fetched import Fetched, Shelf
 from healthd.workspace.scope import Scope
 
 _MOST_VERSIONS_TRIED = 40
@@ -27,11 +27,11 @@ _LEAST_LIKENESS = 0.75
 
 def fetch(scope: Scope, release: Release, source: str = "", sha256: str = "") -> Fetched:
     """`source` is a folder, an archive or a URL to use instead of the usual one."""
-    shelf = Shelf.of(scope)
-    if (fetched := shelf.fetched.get(release.base)) and release.version in ("", fetched.version):
+    cache = ReleaseCache.of(scope)
+    if (fetched := cache.fetched.get(release.base)) and release.version in ("", fetched.version):
         return fetched
-    if shelf.failure:
-        raise shelf.failure
+    if cache.failure:
+        raise cache.failure
     settings = scope.settings[DownloadSettings]
     client = Client(settings.timeout, int(settings.max_mib * 2**20))
     if not source and not release.package:
@@ -39,9 +39,9 @@ def fetch(scope: Scope, release: Release, source: str = "", sha256: str = "") ->
     try:
         fetched = _from_source(release, client, source, sha256) if source else _from_npm(scope, release, client)
     except HealthdError as error:
-        shelf.fail(error)
+        cache.fail(error)
         raise
-    shelf.fetched[release.base] = fetched
+    cache.fetched[release.base] = fetched
     return fetched
 
 
@@ -77,7 +77,7 @@ def _from_npm(scope: Scope, release: Release, client: Client) -> Fetched:
     package = Package(release.package, client)
 
     def at(version: str) -> Fetched:
-        shelved = [one.archive for one in Shelf.of(scope).fetched.values() if one.version == version]
+        shelved = [one.archive for one in ReleaseCache.of(scope).fetched.values() if one.version == version]
         archive = shelved[0] if shelved else read_archive(package.tarball(version), client.limit)
         return _unpacked(release, archive, version)
 
