@@ -23,9 +23,9 @@ from healthd.redact import mask
 from healthd.remedies.base.chains import FileChain
 from healthd.remedies.base.generic import available, stand_in_for
 from healthd.remedies.base.slow_loading import is_slow, load_slowly
-from healthd.workspace.elsewhere import diversions, divert
+from healthd.state_redirect.redirects import redirect_state, redirects
+from healthd.state_redirect.spare_folders import keep_for_reading
 from healthd.workspace.scope import Scope
-from healthd.workspace.spare_room import keep_for_reading
 
 KINDS = ("config", "persona", "task", "template", "checklist", "state")
 _PUBLIC_SOURCE = {"worktree": "parent", "fresh": "generic", "retry": "exact", "chunks": "exact"}
@@ -135,21 +135,21 @@ def _for_writing(match: Match, found: Answer) -> Answer:
     """An agent writes its state too, so it needs a path from which that is not lost."""
     scope, resource, _ = match
     blocked = next((one.message for one in writability.CHECK.run(scope) if one.path == resource.path), "")
-    waiting = [one.file for one in diversions(scope) if one.path == resource.path and one.is_waiting(scope)]
+    waiting = [one.file for one in redirects(scope) if one.path == resource.path and one.is_waiting(scope)]
     if resource.traits.secret or not (blocked or waiting or found.path != resource.path):
         return replace(found, persistence="normal")
     why = " ".join(filter(None, (found.note, blocked))) or "The latest state has not been moved back yet."
     seed = read_state(found.path)
-    diversion, steps = divert(scope, resource.path, seed.data) if seed.kind is Kind.FILE else (None, ())
+    redirect, steps = redirect_state(scope, resource.path, seed.data) if seed.kind is Kind.FILE else (None, ())
     steps = (*found.steps, *steps)
-    if diversion is None:
+    if redirect is None:
         return replace(found, path=[found.path, *waiting][-1], note=f"{why} {_OFF}", steps=steps, persistence="off")
     source = "sibling" if found.path == resource.path else found.source
-    if diversion.room.in_memory:
+    if redirect.spare.in_memory:
         note = f"{why} No disk can be written, so this is in memory only, and is lost at a restart. {_MOVES_BACK}"
-        return Answer(diversion.file, source, note, steps, persistence="memory")
+        return Answer(redirect.file, source, note, steps, persistence="memory")
     return Answer(
-        diversion.file, source, f"{why} Save to this file instead. {_MOVES_BACK}", steps, persistence="elsewhere"
+        redirect.file, source, f"{why} Save to this file instead. {_MOVES_BACK}", steps, persistence="elsewhere"
     )
 
 

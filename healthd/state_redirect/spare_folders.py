@@ -18,7 +18,7 @@ SHARED_MEMORY = "/dev/shm"
 _READABLE_FOR = 7 * 86400
 
 
-class Room(NamedTuple):
+class SpareFolder(NamedTuple):
     path: Path
     in_memory: bool = False
     is_shared: bool = True
@@ -41,23 +41,23 @@ class Room(NamedTuple):
         return private_folder(self.path / name)
 
 
-def rooms(store: Store) -> list[Room]:
+def spare_folders(store: Store) -> list[SpareFolder]:
     """The most lasting first."""
     name = f"healthd-{os.geteuid()}"
     temporary = filter(os.path.isabs, dict.fromkeys([os.environ.get("TMPDIR", ""), *TEMPORARY_FOLDERS]))
     return [
-        Room(store.home, is_shared=False),
-        *(Room(Path(folder, name)) for folder in temporary),
-        Room(Path(SHARED_MEMORY, name), in_memory=True),
+        SpareFolder(store.home, is_shared=False),
+        *(SpareFolder(Path(folder, name)) for folder in temporary),
+        SpareFolder(Path(SHARED_MEMORY, name), in_memory=True),
     ]
 
 
 def keep_for_reading(store: Store, data: bytes, suffix: str) -> Path:
     """A file that holds `data`, for a week from when it was last asked for."""
     problems = []
-    for room in rooms(store):
+    for spare in spare_folders(store):
         try:
-            path = room.folder("resolved") / f"{hashlib.sha256(data).hexdigest()[:16]}{suffix}"
+            path = spare.folder("resolved") / f"{hashlib.sha256(data).hexdigest()[:16]}{suffix}"
             write_atomic(path, data)
         except OSError as error:
             problems.append(describe(error))

@@ -17,12 +17,12 @@ from healthd.errors import describe
 from healthd.model.file_state import FileState, Kind
 from healthd.probes.disks import usage
 from healthd.probes.files import read_state
+from healthd.state_redirect.spare_folders import SpareFolder, spare_folders
 from healthd.store import StoreError
 from healthd.store.board import scope_id
 from healthd.store.journal import State
 from healthd.store.locks import private_folder
 from healthd.workspace.scope import Scope
-from healthd.workspace.spare_room import Room, rooms
 
 MOVE_BACK = "move-back"
 SOURCE = "elsewhere"
@@ -31,8 +31,8 @@ _KEPT_SECONDS = 86400
 
 
 @dataclass(frozen=True)
-class Diversion:
-    room: Room
+class Redirect:
+    spare: SpareFolder
     folder: Path
     path: Path
     """The state's own file."""
@@ -85,35 +85,35 @@ class Diversion:
         ]
 
 
-def diversions(scope: Scope) -> list[Diversion]:
+def redirects(scope: Scope) -> list[Redirect]:
     """Oldest first."""
     found = []
-    for room in rooms(scope.store):
-        top = room.path / SOURCE / scope_id(scope.key)
-        for name in os.listdir(top) if os.path.isdir(top) and room.is_ours() else ():
+    for spare in spare_folders(scope.store):
+        top = spare.path / SOURCE / scope_id(scope.key)
+        for name in os.listdir(top) if os.path.isdir(top) and spare.is_ours() else ():
             with contextlib.suppress(ValueError, LookupError, TypeError):
                 about = json.loads(read_state(top / name / "about.json").data)
                 if about["format"] == _FORMAT:
-                    found.append(Diversion(room, top / name, Path(about["path"]), float(about["since"])))
+                    found.append(Redirect(spare, top / name, Path(about["path"]), float(about["since"])))
     return sorted(found, key=lambda one: one.since)
 
 
-def divert(scope: Scope, path: Path, data: bytes) -> tuple[Diversion | None, tuple[Step, ...]]:
+def redirect_state(scope: Scope, path: Path, data: bytes) -> tuple[Redirect | None, tuple[Step, ...]]:
     """A writable file that holds the latest state: `data`, or what still waits to be moved back."""
-    known = [one for one in diversions(scope) if one.path == path]
+    known = [one for one in redirects(scope) if one.path == path]
     waiting = [one for one in known if one.is_waiting(scope)]
     for one in (waiting or [one for one in known if read_state(one.file).data == data])[-1:]:
         if can_write(one.file.parent):
-            return one, (Step(_name(one.room), "used", str(one.file)),)
+            return one, (Step(_name(one.spare), "used", str(one.file)),)
         data = read_state(one.file).data
     steps = []
-    for room in rooms(scope.store):
+    for spare in spare_folders(scope.store):
         try:
-            made = _start(room, scope, path, data)
+            made = _start(spare, scope, path, data)
         except OSError as error:
-            steps.append(Step(_name(room), "failed", f"{room.path}: {describe(error)}"))
+            steps.append(Step(_name(spare), "failed", f"{spare.path}: {describe(error)}"))
         else:
-            return made, (*steps, Step(_name(room), "used", str(made.file)))
+            return made, (*steps, Step(_name(spare), "used", str(made.file)))
     return None, (*steps, Step("off", "used"))
 
 
@@ -124,9 +124,9 @@ def can_write(folder: Path) -> bool:
         return False
 
 
-def _start(room: Room, scope: Scope, path: Path, data: bytes) -> Diversion:
+def _start(spare: SpareFolder, scope: Scope, path: Path, data: bytes) -> Redirect:
     """Each has a folder of its own, so that nothing is ever written over what an agent saved."""
-    made = Diversion(room, room.folder(SOURCE) / scope_id(scope.key) / os.urandom(6).hex(), path, time.time())
+    made = Redirect(spare, spare.folder(SOURCE) / scope_id(scope.key) / os.urandom(6).hex(), path, time.time())
     try:
         private_folder(made.file.parent)
         write_atomic(made.folder / "base", data)
@@ -139,5 +139,5 @@ def _start(room: Room, scope: Scope, path: Path, data: bytes) -> Diversion:
     return made
 
 
-def _name(room: Room) -> str:
-    return "memory" if room.in_memory else "temporary" if room.is_shared else "store"
+def _name(spare: SpareFolder) -> str:
+    return "memory" if spare.in_memory else "temporary" if spare.is_shared else "store"

@@ -4,28 +4,28 @@ from collections.abc import Iterator
 
 from healthd.checks import writability
 from healthd.checks.base.check import Check
-from healthd.model.codes import elsewhere as codes
+from healthd.model.codes import state_redirect as codes
 from healthd.model.finding import Finding
 from healthd.model.resource import Role
 from healthd.probes.files import exists, nearest_folder, read_state
-from healthd.workspace.elsewhere import can_write, diversions
+from healthd.state_redirect.redirects import can_write, redirects
+from healthd.state_redirect.spare_folders import spare_folders
 from healthd.workspace.scope import Scope
-from healthd.workspace.spare_room import rooms
 
 
 def _run(scope: Scope) -> Iterator[Finding]:
-    for one in diversions(scope):
+    for one in redirects(scope):
         shown, beside = scope.show(one.path), one.beside(read_state(one.file))
         if exists(beside):
             message = f"What was saved elsewhere does not fit with {shown}. It is kept as {scope.show(beside)}."
             yield Finding(codes.DIVERGED, message, beside)
         elif one.is_waiting(scope):
-            code, where = (codes.MEMORY_ONLY, "memory only, at") if one.room.in_memory else (codes.ELSEWHERE, "")
+            code, where = (codes.MEMORY_ONLY, "memory only, at") if one.spare.in_memory else (codes.ELSEWHERE, "")
             message = f"The latest state of {shown} is in {f'{where} {one.file}'.strip()}."
             yield Finding(code, message, one.path, state=read_state(one.path), evidence=one)
         else:
             one.drop_if_spent(scope)
-    if not any(can_write(nearest_folder(room.path)) for room in rooms(scope.store)):
+    if not any(can_write(nearest_folder(spare.path)) for spare in spare_folders(scope.store)):
         for blocked in writability.CHECK.run(scope):
             yield Finding(codes.PERSISTENCE_OFF, f"{blocked.message} Nor can any other place.", blocked.path)
 

@@ -6,27 +6,25 @@ from collections.abc import Iterator
 from fallbacks.formats import Format
 from fallbacks.stand_ins import is_stand_in
 from healthd.model.change import Change
-from healthd.model.codes import elsewhere as codes
 from healthd.model.file_state import MISSING, Kind
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal
 from healthd.probes.files import read_state
 from healthd.probes.writers import is_open_for_writing
-from healthd.remedies.base.remedy import Remedy
-from healthd.workspace.elsewhere import MOVE_BACK, Diversion, can_write, diversions
+from healthd.state_redirect.redirects import MOVE_BACK, Redirect, can_write, redirects
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import fault_in
 
 
-def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
+def propose_return(scope: Scope, finding: Finding) -> Iterator[Proposal]:
     from fallbacks.merging import merge_lines
 
-    diversion = finding.evidence
-    if not isinstance(diversion, Diversion) or not _is_next(scope, diversion):
+    redirect = finding.evidence
+    if not isinstance(redirect, Redirect) or not _is_next(scope, redirect):
         return
-    path = diversion.path
-    resource, own, saved = scope.inventory.resources.get(str(path)), read_state(path), read_state(diversion.file)
-    if resource is None or saved.kind is not Kind.FILE or is_open_for_writing(diversion.file):
+    path = redirect.path
+    resource, own, saved = scope.inventory.resources.get(str(path)), read_state(path), read_state(redirect.file)
+    if resource is None or saved.kind is not Kind.FILE or is_open_for_writing(redirect.file):
         return
     if not can_write(path.parent) or own.kind not in (Kind.FILE, Kind.MISSING):
         return
@@ -35,7 +33,7 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
         return
     if own.kind is Kind.FILE and not os.access(path, os.W_OK):
         return
-    base = diversion.base(scope)
+    base = redirect.base(scope)
     if not own.data or is_stand_in(own.data):
         merged: bytes | None = saved.data
     else:
@@ -44,24 +42,17 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
         )
     shown = scope.show(path)
     if merged is None or fault_in(resource, merged):
-        beside = diversion.beside(saved)
+        beside = redirect.beside(saved)
         summary = f"Keep what was saved elsewhere as {scope.show(beside)}, since it does not fit with {shown}."
         expected, change = "Both versions are there, for you to join.", Change.write(beside, MISSING, saved.data, own)
     else:
         how = "back to" if merged == saved.data else "back, merged with the changes to"
         summary = f"Move the state that was saved elsewhere {how} {shown}."
         expected, change = "The file has the latest state.", Change.write(path, own, merged)
-    yield Proposal(MOVE_BACK, summary, expected, change, steps=(diversion.receipt(saved),))
+    yield Proposal(MOVE_BACK, summary, expected, change, steps=(redirect.receipt(saved),))
 
 
-def _is_next(scope: Scope, diversion: Diversion) -> bool:
+def _is_next(scope: Scope, redirect: Redirect) -> bool:
     """A later one grew from an earlier one, so they go back in order."""
-    waiting = (one for one in diversions(scope) if one.path == diversion.path and one.is_waiting(scope))
-    return next(waiting, None) == diversion
-
-
-REMEDY = Remedy(
-    {MOVE_BACK: "Move state that was saved elsewhere back, merged, or else beside its own file."},
-    (codes.ELSEWHERE.name, codes.MEMORY_ONLY.name),
-    _propose,
-)
+    waiting = (one for one in redirects(scope) if one.path == redirect.path and one.is_waiting(scope))
+    return next(waiting, None) == redirect
