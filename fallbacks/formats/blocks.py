@@ -1,10 +1,11 @@
-"""Where a Markdown file keeps its YAML."""
+"""Where a Markdown file keeps its YAML, and what a heading is."""
 
 import re
 from typing import NamedTuple
 
 from fallbacks.formats.kinds import Format
 
+HEADING = re.compile(r"#{1,6}(?:\s+|$)")
 _LINE_END = r"[ \t]*(?:\r\n|\n|\r|\Z)"
 _LINE_START = r"(?<![^\r\n])"
 _OPENING_RULE = re.compile(rf"---{_LINE_END}")

@@ -50,9 +50,9 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
 
 
 def _merged(scope: Scope, resource: Resource, earlier: bytes, present: bytes) -> Candidate | None:
+    from fallbacks.merging.documents import merge_documents
+    from fallbacks.merging.lines import merge_lines, merge_markdown
     from fallbacks.salvaging import merge_cut
-    from healthd.remedies.base.line_merging import merge_lines, merge_markdown
-    from healthd.remedies.base.merging import merge_documents
     from healthd.workspace.losses import STRUCTURED, Comparison
 
     format, accounts = resource.format, resource.traits.account_keys
@@ -66,7 +66,7 @@ def _merged(scope: Scope, resource: Resource, earlier: bytes, present: bytes) ->
     if comparison := Comparison.of(resource, earlier, present):
         left_out = [key for key in accounts if key in comparison.earlier and key not in comparison.present]
         lost = tuple(f"the account in {key}; sign in again" for key in left_out)
-        return Candidate(merge_documents(comparison, earlier, present), "last_good", lost=lost)
+        return Candidate(merge_documents(earlier, present, format, accounts), "last_good", lost=lost)
     if _ends_in_a_cut_line(earlier, present):
         present = present[: present.rfind(b"\n") + 1]
     if format in STRUCTURED or format in (Format.JSONL, Format.CSV):

@@ -17,7 +17,7 @@ from healthd.workspace.validity import fault_in
 
 
 def propose_return(scope: Scope, finding: Finding) -> Iterator[Proposal]:
-    from fallbacks.merging import merge_lines
+    from fallbacks.merging.three_way import merge_three_way
 
     redirect = finding.evidence
     if not isinstance(redirect, Redirect) or not _is_next(scope, redirect):
@@ -38,7 +38,9 @@ def propose_return(scope: Scope, finding: Finding) -> Iterator[Proposal]:
         merged: bytes | None = saved.data
     else:
         merged = (
-            None if base is None else merge_lines(base, own.data, saved.data, is_log=resource.format is Format.JSONL)
+            None
+            if base is None
+            else merge_three_way(base, own.data, saved.data, is_log=resource.format is Format.JSONL)
         )
     shown = scope.show(path)
     if merged is None or fault_in(resource, merged):

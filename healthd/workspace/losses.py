@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fallbacks.formats import Format, LimitError, ParseError, parse
+from fallbacks.values import identity, is_hollow
 from healthd.model.resource import Resource
 
 Keys = tuple[Any, ...]
@@ -105,17 +106,6 @@ class Comparison:
     def _is_disposable(self, key: Any) -> bool:
         patterns = self.resource.traits.disposable_keys
         return bool(patterns) and _any_of(patterns).match(str(key)) is not None
-
-
-def identity(item: Any) -> str:
-    """Equal for two items of a list that stand for the same thing."""
-    if not isinstance(item, dict):
-        return repr(item)
-    return f"id {item['id']!r}" if "id" in item else repr(sorted(item.items(), key=lambda pair: str(pair[0])))
-
-
-def is_hollow(value: Any) -> bool:
-    return value is None or value in ("", [], {})
 
 
 def dotted(keys: Keys) -> str:

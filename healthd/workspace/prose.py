@@ -4,9 +4,9 @@ import hashlib
 import re
 
 from fallbacks.formats import decode_text
+from fallbacks.formats.blocks import HEADING
 from healthd.model.resource import BlankTemplate
 
-_HEADING = re.compile(r"#{1,6}(?:\s+|$)")
 _PLACEHOLDER = re.compile(
     r"(?i)(?:[-*+>]\s*)?(?:\*\*[^*]{1,40}:\*\*\s*)?"
     r"(?:|[-*_=]{3,}|\.\.\.|\[ \]|<!--.*-->|_[^_].*_|\*[^*].*\*|\(.*\)|\[[^]]*\]|\{\{.*\}\}|(?:todo|tbd)\W*"
@@ -29,15 +29,11 @@ def share_missing(earlier: bytes, present: bytes) -> float:
 
 
 def headings(lines: list[str]) -> list[str]:
-    return [line[found.end() :] for line in lines if (found := _HEADING.match(line)) and line[found.end() :]]
-
-
-def is_heading(line: str) -> bool:
-    return _HEADING.match(line) is not None
+    return [line[found.end() :] for line in lines if (found := HEADING.match(line)) and line[found.end() :]]
 
 
 def is_filler(line: str) -> bool:
-    return is_heading(line) or _PLACEHOLDER.fullmatch(line) is not None
+    return bool(HEADING.match(line) or _PLACEHOLDER.fullmatch(line))
 
 
 def template_lines(template: BlankTemplate, data: bytes) -> list[str]:

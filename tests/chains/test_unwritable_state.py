@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from fallbacks.merging import merge_lines
+from fallbacks.merging.three_way import merge_three_way
 from healthd.state_redirect import spare_folders
 from tests.support.bmad import STATE
 from tests.support.mounts import tmpfs
@@ -148,4 +148,4 @@ def test_a_shared_folder_that_others_can_enter_is_not_used(world, v3, disk, room
     ],
 )
 def test_lines_merge_only_where_the_changes_are_apart(ours, theirs, is_log, merged):
-    assert merge_lines(b"a\nb\nc\n", ours, theirs, is_log=is_log) == merged
+    assert merge_three_way(b"a\nb\nc\n", ours, theirs, is_log=is_log) == merged

@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from fallbacks.editing import MISSING, EditError, remove_value, set_value
+from fallbacks.editing.values import Keys
 from fallbacks.formats import Format, LimitError, ParseError, parse
-from healthd.remedies.base.line_merging import merge_lines
-from healthd.workspace.losses import Comparison, Keys, identity, is_hollow
+from fallbacks.merging.lines import merge_lines
+from fallbacks.values import identity, is_hollow
 
 # Each edit reads the whole document again.
 _MOST_BYTES_EDITED = 4 * 2**20
@@ -17,16 +18,15 @@ _SLASH_COMMENTS = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*.*?\*/)", re.DOTALL)
 _HASH_COMMENTS = re.compile(rf'""".*?"""|{_STRING}|(?<!\S)(#[^\r\n]*)', re.DOTALL)
 
 
-def merge_documents(comparison: Comparison, earlier: bytes, present: bytes) -> bytes:
-    """Where both versions have a value, the present one wins. The result keeps the earlier layout."""
-    format, was = comparison.resource.format, comparison.earlier
+def merge_documents(earlier: bytes, present: bytes, format: Format, never_restore: Collection[str] = ()) -> bytes:
+    """Both must parse. Where both have a value, the present one wins. The result keeps the earlier layout."""
+    was = whole = parse(earlier, format)
     if isinstance(was, dict):
-        signed_out = set(comparison.resource.traits.account_keys)
-        was = {key: value for key, value in was.items() if key not in signed_out}
-    merged = _merge(was, comparison.present)
+        was = {key: value for key, value in was.items() if key not in never_restore}
+    merged = _merge(was, parse(present, format))
     if isinstance(merged, dict):
-        merged = {key: merged[key] for key in [*comparison.earlier, *merged] if key in merged}
-    edits = list(_edits(comparison.earlier, merged, ()))
+        merged = {key: merged[key] for key in [*whole, *merged] if key in merged}
+    edits = list(_edits(whole, merged, ()))
     if edits and format is not Format.JSON and _holds(by_line := merge_lines(earlier, present), format, merged):
         return by_line
     data = _edited(earlier, format, edits)

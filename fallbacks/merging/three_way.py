@@ -6,7 +6,7 @@ _MOST_LINES_COMPARED = 2000
 _Edit = tuple[int, int, list[bytes]]
 
 
-def merge_lines(base: bytes, ours: bytes, theirs: bytes, *, is_log: bool = False) -> bytes | None:
+def merge_three_way(base: bytes, ours: bytes, theirs: bytes, *, is_log: bool = False) -> bytes | None:
     """None if both changed the same lines, or lines that touch. In a log, both may append."""
     if ours in (base, theirs) or theirs == base:
         return ours if theirs == base else theirs

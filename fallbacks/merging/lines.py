@@ -5,7 +5,7 @@ import collections
 import re
 from collections.abc import Collection
 
-from healthd.workspace.prose import is_heading
+from fallbacks.formats.blocks import HEADING
 
 _FRONT_MATTER = re.compile(rb"(?s)(?:\xef\xbb\xbf)?---[ \t]*\r?\n.*?\n---[ \t]*(?:\r?\n|\Z)")
 # Fences, rules and brackets: they stand in many places, so they mark none.
@@ -39,7 +39,7 @@ def merge_lines(earlier: bytes, present: bytes, template: Collection[str] = ()) 
             runs[anchor] += _trimmed(run)
             anchor, run, heading = places[said], [], None
         elif said in boilerplate:
-            heading = line if is_heading(said) else heading
+            heading = line if HEADING.match(said) else heading
         else:
             if heading is not None and said:
                 run, heading = [*_trimmed(run), b"", heading, b""], None

@@ -1,0 +1,1 @@
+"""Join two versions of a file, and lose nothing of either."""
