@@ -10,6 +10,9 @@ from fallbacks.formats import Format
 from fallbacks.matching import suggestions
 from healthd.app.lookup import Match, look_up
 from healthd.app.session import Session
+from healthd.chains.file_chain import FileChain
+from healthd.chains.slow_loading import is_slow, load_slowly
+from healthd.chains.stand_ins import available, stand_in_for
 from healthd.checks import writability
 from healthd.checks.integrity.judge import Judge
 from healthd.errors import HealthdError
@@ -20,9 +23,6 @@ from healthd.model.resource import Resource, Role
 from healthd.probes.files import read_state, signature
 from healthd.recovery.planning import make_plans
 from healthd.redact import mask
-from healthd.remedies.base.chains import FileChain
-from healthd.remedies.base.generic import available, stand_in_for
-from healthd.remedies.base.slow_loading import is_slow, load_slowly
 from healthd.state_redirect.redirects import redirect_state, redirects
 from healthd.state_redirect.spare_folders import keep_for_reading
 from healthd.workspace.scope import Scope

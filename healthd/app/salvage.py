@@ -45,9 +45,9 @@ def salvage_file(path: Path, file: io.BufferedReader, format: Format) -> Salvage
 def salvage_with_history(start: Path, path: Path, format: Format | None, *, home: bool, is_cut: bool) -> Salvage:
     """The file is read in the format that its layout declares, unless one is given."""
     from healthd.app.session import Session
+    from healthd.chains.file_chain import FileChain
     from healthd.model.file_state import Kind
     from healthd.probes.files import read_state
-    from healthd.remedies.base.chains import FileChain
 
     session = Session(start, home=home, lenient=True)
     guard, known = session.locate(os.fspath(path))

@@ -11,6 +11,8 @@ from healthd import layouts
 from healthd.app.guard import Guard
 from healthd.app.recover import Wishes, recover
 from healthd.app.session import Session
+from healthd.chains.file_chain import FileChain
+from healthd.chains.stand_ins import stand_in_for
 from healthd.download.cache import Fetched
 from healthd.errors import HealthdError
 from healthd.layouts.bmad.common import version_in
@@ -28,8 +30,6 @@ from healthd.recovery.policy import PERSON
 from healthd.recovery.writing import Denied, new_change_set, require, write
 from healthd.redact import mask
 from healthd.remedies import download
-from healthd.remedies.base.chains import FileChain
-from healthd.remedies.base.generic import stand_in_for
 from healthd.workspace.scope import Scope
 
 DEFAULT_TOOL = "claude-code"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from healthd.chains.file_chain import FileChain
 from healthd.errors import HealthdError
 from healthd.model.codes.files import BROKEN, Damage
 from healthd.model.finding import Finding, Intent
@@ -12,7 +13,6 @@ from healthd.recovery.actions import action_of
 from healthd.recovery.mass_loss import Losses
 from healthd.recovery.planning import Plan
 from healthd.recovery.undo import undo
-from healthd.remedies.base.chains import FileChain
 from healthd.store.journal import State
 from healthd.workspace.scope import Scope
 

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from fallbacks.chain import Candidate
 from fallbacks.stand_ins import is_stand_in
+from healthd.chains.accounts import without_accounts
+from healthd.chains.newer_work import NewerWork
 from healthd.errors import HealthdError
 from healthd.model.change import Change
 from healthd.model.file_state import FileState, Kind
@@ -15,8 +17,6 @@ from healthd.model.proposal import Proposal
 from healthd.probes.files import read_state
 from healthd.recovery.policy import PERSON
 from healthd.recovery.writing import new_change_set, require, write
-from healthd.remedies.base.accounts import without_accounts
-from healthd.remedies.base.newer_work import NewerWork
 from healthd.store.journal import Entry, State
 from healthd.store.versions import Version
 from healthd.workspace.scope import Scope

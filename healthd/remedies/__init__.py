@@ -1,7 +1,7 @@
 """One module for each remedy. A remedy proposes; only `recovery` decides and writes."""
 
 from healthd.modules import instances_in
-from healthd.remedies.base.remedy import Remedy
+from healthd.remedies.base import Remedy
 
 
 def all_remedies() -> list[Remedy]:

@@ -15,7 +15,7 @@ from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal, Result
 from healthd.probes.disks import in_words, is_database
 from healthd.probes.writers import is_open_for_writing
-from healthd.remedies.base.remedy import Remedy
+from healthd.remedies.base import Remedy
 from healthd.workspace.scope import Scope
 
 _COUNTED = 2000

@@ -13,7 +13,7 @@ from healthd.model.codes.structure import INCOMPLETE
 from healthd.model.file_state import FileState, Kind
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal
-from healthd.remedies.base.remedy import Remedy
+from healthd.remedies.base import Remedy
 from healthd.settings.sections.download import DownloadSettings
 from healthd.workspace.scope import Scope
 

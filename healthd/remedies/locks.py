@@ -12,7 +12,7 @@ from healthd.model.codes.locks import LOCK_DOUBTFUL, LOCK_STALE
 from healthd.model.file_state import MISSING
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal, Result
-from healthd.remedies.base.remedy import Remedy
+from healthd.remedies.base import Remedy
 from healthd.workspace.scope import Scope
 
 

@@ -6,7 +6,7 @@ from healthd.errors import HealthdError
 from healthd.model.codes import memory as codes
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal, Result
-from healthd.remedies.base.remedy import Remedy
+from healthd.remedies.base import Remedy
 from healthd.settings.sections.memory import MemorySettings
 from healthd.workspace.scope import Scope
 

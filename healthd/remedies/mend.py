@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from fallbacks.chain import Candidate, Step
 from fallbacks.formats import LimitError, decode_text
 from fallbacks.shapes import is_cut_of
+from healthd.chains.file_chain import FileChain
 from healthd.model.change import OTHER_DAMAGE_PATIENCE, Change
 from healthd.model.codes.files import Damage
 from healthd.model.file_state import FileState
@@ -19,8 +20,7 @@ from healthd.model.finding import Finding
 from healthd.model.proposal import Chain, Proposal, Tag
 from healthd.model.resource import Resource, Role
 from healthd.redact import mask_about
-from healthd.remedies.base.chains import FileChain
-from healthd.remedies.base.remedy import Remedy
+from healthd.remedies.base import Remedy
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import fault_in, may_be_unfinished_edit
 

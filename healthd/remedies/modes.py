@@ -8,7 +8,7 @@ from healthd.model.finding import Finding, Severity
 from healthd.model.mode_fix import ModeFix
 from healthd.model.proposal import Proposal
 from healthd.probes.access import name_of
-from healthd.remedies.base.remedy import Remedy
+from healthd.remedies.base import Remedy
 from healthd.workspace.scope import Scope
 
 

@@ -1,6 +1,6 @@
 """Triage's records treat no finding. They have a name here so that the settings can forbid them."""
 
-from healthd.remedies.base.remedy import Remedy
+from healthd.remedies.base import Remedy
 
 TRIAGE_RECORD = "triage-record"
 

@@ -8,7 +8,7 @@ from healthd.model.change import Change
 from healthd.model.codes.agents import REFERENCE_NOT_EXECUTABLE
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal
-from healthd.remedies.base.remedy import Remedy
+from healthd.remedies.base import Remedy
 from healthd.workspace.scope import Scope
 
 _NAME = "make-executable"

@@ -11,7 +11,7 @@ from healthd.model.codes.structure import RELEASE_FAULT
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal
 from healthd.probes.files import read_state
-from healthd.remedies.base.remedy import Remedy
+from healthd.remedies.base import Remedy
 from healthd.workspace.scope import Scope
 
 _NAME = "correct-release"

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from healthd.chains.file_chain import WAYS, FileChain
 from healthd.model.change import OTHER_DAMAGE_PATIENCE
 from healthd.model.codes.files import Damage
 from healthd.model.finding import Finding
 from healthd.model.proposal import Chain, Proposal, Tag
-from healthd.remedies.base.chains import WAYS, FileChain
-from healthd.remedies.base.remedy import Remedy
+from healthd.remedies.base import Remedy
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import may_be_blank
 

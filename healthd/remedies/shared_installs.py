@@ -12,7 +12,7 @@ from healthd.model.file_state import MISSING, FileState, Kind
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal
 from healthd.probes.files import read_state
-from healthd.remedies.base.remedy import Remedy
+from healthd.remedies.base import Remedy
 from healthd.workspace.scope import Scope
 from healthd.workspace.shared_installs import SharedInstall
 

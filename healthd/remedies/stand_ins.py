@@ -3,13 +3,13 @@
 import itertools
 from collections.abc import Iterator
 
+from healthd.chains.file_chain import FileChain
 from healthd.model.change import Change
 from healthd.model.codes.files import Damage
 from healthd.model.file_state import MISSING
 from healthd.model.finding import Finding
 from healthd.model.proposal import Chain, Proposal
-from healthd.remedies.base.chains import FileChain
-from healthd.remedies.base.remedy import Remedy
+from healthd.remedies.base import Remedy
 from healthd.workspace.scope import Scope
 
 _WITHDRAW = "withdraw-stand-in"

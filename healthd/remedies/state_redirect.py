@@ -1,7 +1,7 @@
 """State that was saved elsewhere goes back to its own file."""
 
 from healthd.model.codes import state_redirect as codes
-from healthd.remedies.base.remedy import Remedy
+from healthd.remedies.base import Remedy
 from healthd.state_redirect.redirects import MOVE_BACK
 from healthd.state_redirect.returning import propose_return
 

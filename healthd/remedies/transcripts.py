@@ -6,7 +6,7 @@ from dataclasses import replace
 from healthd.model.codes.transcripts import TRANSCRIPT_DAMAGED
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal
-from healthd.remedies.base.remedy import Remedy
+from healthd.remedies.base import Remedy
 from healthd.transcripts.mending import TranscriptFix
 from healthd.workspace.scope import Scope
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from healthd.model.codes.git import FILE_HIDDEN
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal, Result
-from healthd.remedies.base.remedy import Remedy
+from healthd.remedies.base import Remedy
 from healthd.workspace.excludes import ExcludeBlock
 from healthd.workspace.scope import Scope
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from fallbacks.chain import Candidate
 from fallbacks.formats import Format
 from fallbacks.shapes import is_cut_of
+from healthd.chains.accounts import without_accounts
 from healthd.model.change import Change
 from healthd.model.codes.files import Damage
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal
 from healthd.model.resource import Resource
-from healthd.remedies.base.accounts import without_accounts
-from healthd.remedies.base.remedy import Remedy
+from healthd.remedies.base import Remedy
 from healthd.workspace.scope import Scope
 from healthd.workspace.suspects import suspected_wipes
 from healthd.workspace.validity import fault_in

@@ -10,7 +10,7 @@ from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal
 from healthd.model.resource import Resource
 from healthd.probes.files import read_state
-from healthd.remedies.base.remedy import Remedy
+from healthd.remedies.base import Remedy
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import fault_in
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from healthd.chains import slow_loading
 from healthd.probes import deadline
-from healthd.remedies.base import slow_loading
 from tests.chains.fuse import slow_mount
 from tests.support.bmad import prose
 from tests.support.world import codes, content, wait_for, write

@@ -12,13 +12,13 @@ from fallbacks import file_chains
 from fallbacks.chain import Candidate, Outcome, run_chain
 from fallbacks.formats import Format
 from fallbacks.stand_ins import is_stand_in
+from healthd.chains.copies import Copies
+from healthd.chains.stand_ins import stand_in_for
 from healthd.model.file_state import MAX_FILE_BYTES, Kind
 from healthd.model.finding import Finding
 from healthd.model.resource import Resource, Role
 from healthd.probes.deadline import Attempt
 from healthd.probes.files import TOO_SLOW, read_state, status_of
-from healthd.remedies.base.copies import Copies
-from healthd.remedies.base.generic import stand_in_for
 from healthd.settings.sections.loading import LoadingSettings
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import fault_in

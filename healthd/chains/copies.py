@@ -9,11 +9,11 @@ from pathlib import Path
 
 from fallbacks.chain import Candidate
 from fallbacks.matching import spelling_variant
+from healthd.chains.accounts import without_accounts
+from healthd.chains.newer_work import INDEX_NOTE, NewerWork, PassedOver
 from healthd.model.file_state import FileState, Kind
 from healthd.model.resource import Resource
 from healthd.probes.files import is_within, read_state
-from healthd.remedies.base.accounts import without_accounts
-from healthd.remedies.base.newer_work import INDEX_NOTE, NewerWork, PassedOver
 from healthd.store.versions import Version
 from healthd.workspace.intent import Link, former_links
 from healthd.workspace.inventory import is_credentials

@@ -12,14 +12,14 @@ from fallbacks.formats import Format, LimitError
 from fallbacks.fresh_state import fresh_state
 from fallbacks.shapes import is_blank
 from fallbacks.stand_ins import is_stand_in
+from healthd.chains.copies import Copies
+from healthd.chains.stand_ins import stand_in_for
 from healthd.learning.ranking import rank
 from healthd.model.change import Change
 from healthd.model.codes.files import FILE_CODES, Damage
 from healthd.model.file_state import FileState, Kind
 from healthd.model.proposal import Chain, PassedOver, Proposal
 from healthd.model.resource import Resource, Role
-from healthd.remedies.base.copies import Copies
-from healthd.remedies.base.generic import stand_in_for
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import fault_in
 

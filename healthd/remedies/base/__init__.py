@@ -1,1 +1,0 @@
-"""What remedies are made of, and where they find content."""
