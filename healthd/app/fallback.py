@@ -41,7 +41,7 @@ def _make_it_start(guard: Guard, workspace: str, actor: Actor) -> list[Action]:
     tried: set[Path | None] = set()
     guard.examine()
     # A config that is back may name more files.
-    while findings := [finding for finding in guard.examination.findings() if finding.path not in tried]:
+    while findings := [finding for finding in guard.runner.findings() if finding.path not in tried]:
         plans = list(safe_mode.plans_to_start(guard.scope, findings))
         change_sets.note(plans)
         for plan in plans:

@@ -8,7 +8,7 @@ from healthd import places
 from healthd.app.listeners import all_listeners
 from healthd.app.reporting import build_report
 from healthd.checks import all_checks
-from healthd.checks.base.examination import Examination
+from healthd.checks.runner import CheckRunner
 from healthd.errors import HealthdError
 from healthd.model.codes.files import Damage
 from healthd.model.finding import Finding
@@ -30,7 +30,7 @@ class Guard:
     def __init__(self, store: Store, root: Path | None, *, lenient: bool = False) -> None:
         """`root` is None for the user's home. Bad settings raise HealthdError, unless `lenient`."""
         self.scope = Scope(root or Path(places.user_home()), store, Settings(), is_home=root is None)
-        self.examination = Examination(self.scope)
+        self.runner = CheckRunner(self.scope)
         self._plans: dict[Finding, Plan] = {}
         self.scope.has_settings = self.load_settings()
         if not self.scope.has_settings and not lenient:
@@ -48,12 +48,12 @@ class Guard:
 
     def examine(self, *, slow: bool = True) -> None:
         self.scope.store.db.refresh()
-        self.examination.survey()
-        self.examination.run(check for check in self.examination.checks() if slow or not check.slow)
+        self.runner.survey()
+        self.runner.run(check for check in self.runner.checks() if slow or not check.slow)
 
     def plans(self, findings: Sequence[Finding] | None = None) -> list[Plan]:
         """For these findings, or for all. A finding is planned once, and so is replanned when it is found again."""
-        everything = self.examination.findings()
+        everything = self.runner.findings()
         wanted = everything if findings is None else findings
         known = self._plans
         plans = {finding: known[finding] for finding in everything if finding in known}
@@ -63,7 +63,7 @@ class Guard:
         return [plans[finding] for finding in wanted]
 
     def keep_stand_ins_out_of_git(self) -> None:
-        findings = self.examination.findings()
+        findings = self.runner.findings()
         stand_ins = [one.path for one in findings if one.path and one.code.kind == Damage.STAND_IN]
         if decide(self.scope, Proposal(UNHIDE, ""), REPORT).verdict is Verdict.APPLY:
             exclude_stand_ins(self.scope, stand_ins)
@@ -72,7 +72,7 @@ class Guard:
                 exclude_ahead(self.scope, path)
 
     def report(self, actions: Sequence[Action] = ()) -> Report:
-        return build_report(self.scope, self.plans(), set(self.examination.areas.values()), actions)
+        return build_report(self.scope, self.plans(), set(self.runner.areas.values()), actions)
 
     def publish(self, actions: Sequence[Action] = ()) -> Report:
         """The report, after every listener has heard it."""

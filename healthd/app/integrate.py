@@ -24,7 +24,7 @@ def integrate(session: Session, agent: str, *, project: bool, remove: bool) -> t
     guard = session.workspace if project else Guard(session.store, None, lenient=True)
     settle_all(session.store)
     guard.examine(slow=False)
-    integrator = Integrator(guard.scope, integrations()[agent], guard.examination.findings(), remove=remove)
+    integrator = Integrator(guard.scope, integrations()[agent], guard.runner.findings(), remove=remove)
     try:
         integrator.run()
     finally:

@@ -67,7 +67,7 @@ def recover(session: Session, wishes: Wishes) -> Report:
 
 def _path_named(session: Session, name: str) -> Path:
     path = (session.start / name).resolve()
-    if any(finding.path == path for guard in session.guards for finding in guard.examination.findings()):
+    if any(finding.path == path for guard in session.guards for finding in guard.runner.findings()):
         return path
     try:
         return session.locate(name)[1]
@@ -94,7 +94,7 @@ class _Recovery:
             # An attempt with nothing to tell met a file that had changed, which gets another look.
             if not applied and all(one.actions for one in attempts):
                 break
-            of_slow_checks = {finding.code.name for finding in guard.examination.findings(slow=True)}
+            of_slow_checks = {finding.code.name for finding in guard.runner.findings(slow=True)}
             guard.examine(slow=any(action.id is None or action.code in of_slow_checks for action in applied))
         if not self._wishes.dry_run:
             guard.keep_stand_ins_out_of_git()
@@ -102,7 +102,7 @@ class _Recovery:
 
     def _round(self) -> Iterator[Attempt]:
         guard, has_applied = self._guard, False
-        everything = guard.examination.findings()
+        everything = guard.runner.findings()
         chosen = sorted(filter(self._is_chosen, everything), key=lambda finding: not _is_config(finding))
         remedy = self._wishes.remedy
         plans = make_plans(guard.scope, chosen, everything, remedy) if remedy else guard.plans(chosen)

@@ -121,7 +121,7 @@ def _install(guard: Guard, order: Order) -> list[Action]:
 
 def _from_release(guard: Guard, fetched: Fetched, is_new: bool, change_set: str) -> Iterator[Action]:
     scope = guard.scope
-    meant = {one.path for one in guard.examination.findings() if one.intent or one.code.kind == Damage.ACCEPTED}
+    meant = {one.path for one in guard.runner.findings() if one.intent or one.code.kind == Damage.ACCEPTED}
     for path in fetched.files:
         state, resource = read_state(path), scope.inventory.resources.get(str(path))
         is_free = (state.kind is Kind.MISSING and state.link is None) or is_stand_in(state.data)

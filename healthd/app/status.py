@@ -6,7 +6,7 @@ from typing import Any
 
 from healthd import places
 from healthd.app.history import timestamp
-from healthd.checks.base.standing import is_gone
+from healthd.checks.standing import is_gone
 from healthd.memory.backlog import queued_from
 from healthd.probes.daemons import daemons_holding
 from healthd.store import Store

@@ -66,7 +66,7 @@ def forget(session: Session, *, with_history: bool = False) -> list[Action]:
     actions = [*safe_mode.put_back_edits(scope, str(session.root)), *take_out_of_project(session)]
     store.registry.set_safe_mode(session.root, False)
     guard.examine(slow=False)
-    stand_ins = {one.path: one for one in guard.examination.findings() if one.code.kind == Damage.STAND_IN}
+    stand_ins = {one.path: one for one in guard.runner.findings() if one.code.kind == Damage.STAND_IN}
     for entry in store.journal.in_scope(scope.key):
         is_ours = _is_link_to_parent(entry) or (entry.path in stand_ins and entry.undoes is None)
         if entry.state is State.APPLIED and is_ours:

@@ -1,6 +1,6 @@
 """One module for each check. A check reads, and reports findings; it never changes a workspace."""
 
-from healthd.checks.base.check import Check
+from healthd.checks.base import Check
 from healthd.modules import instances_in
 
 

@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Iterator
 from pathlib import Path
 
-from healthd.checks.base.check import Check
+from healthd.checks.base import Check
 from healthd.layouts.base.upkeep import OwnFolder
 from healthd.model.codes import system
 from healthd.model.finding import Finding, Severity

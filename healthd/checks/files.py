@@ -1,6 +1,6 @@
 """The integrity of guarded files, one check for each kind. `integrity` does the judging."""
 
-from healthd.checks.base.check import Check
+from healthd.checks.base import Check
 from healthd.model.resource import Role
 
 CONFIG = Check("config", "config", "Configs are there, parse, and are not wiped.", roles=(Role.CONFIG,))

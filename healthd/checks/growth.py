@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
-from healthd.checks.base.check import Check
+from healthd.checks.base import Check
 from healthd.checks.disk import disks_of, inode_level, space_level
 from healthd.layouts.base.upkeep import OwnFolder
 from healthd.model.codes.growth import GROWING, HOG

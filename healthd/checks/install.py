@@ -4,7 +4,7 @@ import re
 import shutil
 from collections.abc import Iterator
 
-from healthd.checks.base.check import Check
+from healthd.checks.base import Check
 from healthd.layouts.base.declarations import Program, ReleaseFault, WrongPrefix
 from healthd.model.codes import guard
 from healthd.model.codes.structure import RELEASE_FAULT

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from healthd.checks.base.check import Check
+from healthd.checks.base import Check
 from healthd.layouts.base.upkeep import Lock, Locks
 from healthd.model.codes.locks import LOCK_DOUBTFUL, LOCK_STALE
 from healthd.model.file_state import Kind

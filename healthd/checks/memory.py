@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from healthd.checks.base.check import Check
+from healthd.checks.base import Check
 from healthd.layouts.base.declarations import McpConfig
 from healthd.model.finding import Finding
 from healthd.probes.files import read_state, signature

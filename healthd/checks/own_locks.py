@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from healthd.checks.base.check import Check
+from healthd.checks.base import Check
 from healthd.model.codes.agents import OWN_LOCK_LEFT
 from healthd.model.finding import Finding
 from healthd.store.locks import is_held, lock_for

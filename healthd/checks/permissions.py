@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import cast
 
-from healthd.checks.base.check import Check
-from healthd.checks.base.passed import of_changed
+from healthd.checks.base import Check
+from healthd.checks.unchanged import of_changed
 from healthd.layouts.base.upkeep import OwnFolder
 from healthd.model.codes import system
 from healthd.model.finding import Code, Finding, Severity

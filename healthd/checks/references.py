@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import cast
 
 from fallbacks.formats import LimitError, ParseError, parse
-from healthd.checks.base.check import Check
+from healthd.checks.base import Check
 from healthd.layouts.base.declarations import McpConfig, Reference
 from healthd.layouts.base.survey import at, table_at
 from healthd.model.codes import agents, guard

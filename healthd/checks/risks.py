@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from healthd.checks.base.check import Check
+from healthd.checks.base import Check
 from healthd.learning.database import has_learned
 from healthd.model.finding import Finding
 from healthd.workspace.scope import Scope

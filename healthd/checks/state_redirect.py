@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from healthd.checks import writability
-from healthd.checks.base.check import Check
+from healthd.checks.base import Check
 from healthd.model.codes import state_redirect as codes
 from healthd.model.finding import Finding
 from healthd.model.resource import Role

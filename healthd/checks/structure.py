@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from healthd.checks.base.check import Check
+from healthd.checks.base import Check
 from healthd.download.cache import ReleaseCache
 from healthd.model.codes.structure import INCOMPLETE
 from healthd.model.file_state import MISSING

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 
-from healthd.checks.base.check import Check
+from healthd.checks.base import Check
 from healthd.layouts.base.upkeep import Transcripts
 from healthd.model.finding import Finding
 from healthd.workspace.scope import Scope

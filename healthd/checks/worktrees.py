@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from healthd.checks.base.check import Check
+from healthd.checks.base import Check
 from healthd.layouts.base.survey import Survey
 from healthd.model.codes.agents import INSTALL_ABOVE, ONLY_IN_MAIN_WORKTREE
 from healthd.model.finding import Finding

@@ -6,8 +6,8 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from healthd.checks.base.check import Check
-from healthd.checks.base.passed import of_changed
+from healthd.checks.base import Check
+from healthd.checks.unchanged import of_changed
 from healthd.model.codes import system
 from healthd.model.finding import Finding
 from healthd.model.resource import Resource, Role

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from healthd import places
 from healthd.app.guard import Guard
-from healthd.checks.base.check import Check
+from healthd.checks.base import Check
 from healthd.daemon.keeper import Keeper
 from healthd.daemon.lane import Lane
 from healthd.daemon.schedule import Schedule
@@ -184,7 +184,7 @@ class Fleet:
         if self.keepers.get(scope.key) is not keeper:
             return
         intervals: dict[float, list[Check]] = {}
-        for check in keeper.guard.examination.checks():
+        for check in keeper.guard.runner.checks():
             intervals.setdefault(check.interval_in(scope.settings), []).append(check)
         if intervals != self._intervals.get(scope.key):
             self._intervals[scope.key] = intervals

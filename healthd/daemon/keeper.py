@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from healthd.app.guard import Guard
-from healthd.checks.base.check import Check
-from healthd.checks.base.standing import is_gone
+from healthd.checks.base import Check
+from healthd.checks.standing import is_gone
 from healthd.daemon.git_watch import GitWatch
 from healthd.daemon.lane import Lane, Pool
 from healthd.daemon.logs import log_news
@@ -81,9 +81,7 @@ class Keeper:
         with self._lock:
             self._due.survey = True
             self._due.settings |= settings
-            self._slow_due.update(
-                check for check in self.guard.examination.checks() if check.slow and not self.is_ready
-            )
+            self._slow_due.update(check for check in self.guard.runner.checks() if check.slow and not self.is_ready)
         self._files_lane.due_in(0, _ROUTINE if self.is_ready else _FIRST_PASSES)
         if self.is_ready:
             self._slow_lane.due_in(0)
@@ -146,35 +144,35 @@ class Keeper:
                 self._slow_lane.due_in(0)
 
     def _examine(self, due: _Due) -> None:
-        examination, scope = self.guard.examination, self._scope
+        runner, scope = self.guard.runner, self._scope
         if due.survey:
             self._discount_commands()
             self._notice_purge()
         forced = self._notice_settings(due.settings) | self._notice_store() | due.survey
-        forced |= due.index_moved and any(map(_is_missing, examination.findings()))
+        forced |= due.index_moved and any(map(_is_missing, runner.findings()))
         is_stale = Inventory.is_stale if due.checks else Inventory.inputs_changed
-        surveyed = examination.survey(lambda: forced or is_stale(scope.inventory))
+        surveyed = runner.survey(lambda: forced or is_stale(scope.inventory))
         if surveyed or due.checks:
             self._watch()
-        quick = [check for check in examination.checks() if not check.slow]
+        quick = [check for check in runner.checks() if not check.slow]
         for path in due.paths:
             scope.healthy.pop(path, None)
         links = len(scope.links)
         whole = [check for check in quick if surveyed or check in due.checks or (due.index_moved and check.roles)]
-        examination.run(whole)
-        examination.run_on(due.paths, besides=whole)
+        runner.run(whole)
+        runner.run_on(due.paths, besides=whole)
         if len(scope.links) != links:
             self._watch()
         if due.paths and not surveyed:
             self._later.update(check for check in quick if check.after_change)
         if due.checks:
             self._pace.forget_old(time.monotonic())
-        examination.is_gone = not scope.is_home and is_gone(scope.root)
+        runner.is_gone = not scope.is_home and is_gone(scope.root)
 
     def _repair_files(self) -> None:
-        examination, repairer = self.guard.examination, self._repairer
+        runner, repairer = self.guard.runner, self._repairer
         if self._scope.is_surveyed and not self._files_lane.is_stopped:
-            actions = repairer.repair(examination.findings(slow=False))
+            actions = repairer.repair(runner.findings(slow=False))
             with self._lock:
                 self._unpublished += actions
             if repairer.look_again:
@@ -187,11 +185,11 @@ class Keeper:
         # Damage that is about to be repaired, or that an installer is in the middle of, is no news.
         if not repairer.look_again and not (repairer.is_settling and self.is_ready):
             checks, self._later = self._later, set()
-            examination.run(checks)
+            runner.run(checks)
             if checks:
                 # What they found may have a repair.
                 self._files_lane.due_in(0)
-            if self.has_settings and not examination.is_gone:
+            if self.has_settings and not runner.is_gone:
                 self.guard.keep_stand_ins_out_of_git()
             self._is_mid_repair = False
             self._publish()
@@ -202,23 +200,23 @@ class Keeper:
             return
         with self._lock:
             checks, self._slow_due = self._slow_due, set()
-        examination = self.guard.examination
-        if not any(check.slow for check in examination.checks()) or not self._scope.is_surveyed:
+        runner = self.guard.runner
+        if not any(check.slow for check in runner.checks()) or not self._scope.is_surveyed:
             return
         before = self._slow_news()
-        examination.run(checks)
-        actions = self._slow_repairer.repair(examination.findings(slow=True))
+        runner.run(checks)
+        actions = self._slow_repairer.repair(runner.findings(slow=True))
         if any(action.outcome == "applied" for action in actions):
-            examination.run(check for check in examination.checks() if check.slow)
+            runner.run(check for check in runner.checks() if check.slow)
         with self._lock:
             self._unpublished += actions
         if actions or self._slow_news() != before:
             self._publish()
 
     def _slow_news(self) -> object:
-        examination = self.guard.examination
-        found = [(one.code, one.path, one.severity, one.message) for one in examination.findings(slow=True)]
-        return found, set(examination.areas.copy()), sum(map(examination.has_run, examination.checks()))
+        runner = self.guard.runner
+        found = [(one.code, one.path, one.severity, one.message) for one in runner.findings(slow=True)]
+        return found, set(runner.areas.copy()), sum(map(runner.has_run, runner.checks()))
 
     def _publish(self) -> None:
         with self._publishing:
@@ -236,7 +234,7 @@ class Keeper:
             return False
         self._on_news(self)
         if self.has_settings and not had_settings:
-            self.run_checks(check for check in self.guard.examination.checks() if check.slow)
+            self.run_checks(check for check in self.guard.runner.checks() if check.slow)
         return True
 
     def _discount_commands(self) -> None:
@@ -278,7 +276,7 @@ class Keeper:
 
     def _poll(self) -> None:
         with self._lock:
-            self._due.checks.update(check for check in self.guard.examination.checks() if check.roles)
+            self._due.checks.update(check for check in self.guard.runner.checks() if check.roles)
         self._files_lane.due_in(_POLL_SECONDS, _ROUTINE)
 
 

@@ -77,7 +77,7 @@ def _diagnose(folder: Path, with_home: bool, answer: Callable[[Limits], None]) -
         return
     session = examined(Store())
     for guard in session.guards:
-        guard.examination.run(check for check in guard.examination.checks() if check.slow)
+        guard.runner.run(check for check in guard.runner.checks() if check.slow)
     answer([limits_in(guard.publish()) for guard in session.guards])
     board = HookBoard(str(session.store.home))
     if folder != session.root:

@@ -3,16 +3,16 @@ import threading
 import pytest
 
 from healthd.app.guard import Guard
-from healthd.checks.base import examination
-from healthd.checks.base.check import Check
+from healthd.checks import runner
+from healthd.checks.base import Check
 from tests.support.world import codes, write
 
 
 @pytest.fixture
 def with_check(monkeypatch):
     def add(check):
-        checks = [check, *examination.all_checks()]
-        monkeypatch.setattr(examination, "all_checks", lambda: checks)
+        checks = [check, *runner.all_checks()]
+        monkeypatch.setattr(runner, "all_checks", lambda: checks)
 
     return add
 

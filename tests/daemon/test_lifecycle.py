@@ -137,7 +137,7 @@ def test_a_fault_right_after_a_repair_is_no_burst(world, v3, monkeypatch):
         return action
 
     monkeypatch.setattr(repairer, "carry_out", and_break_another)
-    assert len(repairer.Repairer(guard, pace).repair(guard.examination.findings())) == 1
+    assert len(repairer.Repairer(guard, pace).repair(guard.runner.findings())) == 1
     assert pace.burst_ends < broke_at
 
 

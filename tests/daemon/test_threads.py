@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from healthd.app.guard import Guard
-from healthd.checks.base.check import Check
+from healthd.checks.base import Check
 from healthd.daemon import lane
 from healthd.daemon.watching import ObserverSource, Watches
 from tests.support.needs import need_program
@@ -125,10 +125,10 @@ def test_a_slow_check_that_hangs_everywhere_is_not_started_everywhere(world, han
 
     check = Check("stuck", "disk", "It hangs.", run, timeout=0.01, slow=True)
     for _ in range(20):
-        examination = Guard(store, world.project).examination
-        examination.survey()
-        examination.run([check])
-        assert examination.has_run(check)
+        runner = Guard(store, world.project).runner
+        runner.survey()
+        runner.run([check])
+        assert runner.has_run(check)
     wait_for(lambda: len(began) >= 8)
     assert len(began) == 8
 

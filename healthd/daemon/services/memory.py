@@ -97,7 +97,7 @@ class _Replaying:
                     changed.update(self._fleet.keepers)
         for root, keeper in self._fleet.keepers.items():
             is_concerned = root in changed or scope_id(root) in poked or (changed and keeper.guard.scope.is_home)
-            if is_concerned and keeper.is_ready and MEMORY in keeper.guard.examination.checks():
+            if is_concerned and keeper.is_ready and MEMORY in keeper.guard.runner.checks():
                 keeper.run_checks([MEMORY])
 
     def _replay(self, key: str, workspaces: list[Path], *, is_poked: bool) -> bool:

@@ -6,7 +6,7 @@ import logging
 from collections.abc import Callable
 
 from healthd.app.listeners.subscribers import SUBSCRIBERS
-from healthd.checks.base.examination import Examination
+from healthd.checks.runner import CheckRunner
 from healthd.daemon.fleet import Fleet
 from healthd.daemon.lane import Lane
 from healthd.daemon.services import Service
@@ -46,7 +46,7 @@ class _Notifier:
         # Whoever asked over HTTP has the answer already.
         if keeper is None or keeper.guard.scope is not scope:
             return
-        unsure = _not_checked_yet(keeper.guard.examination)
+        unsure = _not_checked_yet(keeper.guard.runner)
         if self._ledger.in_outage(str(scope.key)) and _is_behind(scope):
             unsure.add(MEMORY)
         if self._ledger.hear(str(scope.key), report, unsure):
@@ -70,9 +70,9 @@ class _Notifier:
             send(notice, self._settings)
 
 
-def _not_checked_yet(examination: Examination) -> set[str]:
+def _not_checked_yet(runner: CheckRunner) -> set[str]:
     """A daemon's first reports come before its slow checks have answered."""
-    return {check.area for check in examination.checks() if not examination.has_run(check)}
+    return {check.area for check in runner.checks() if not runner.has_run(check)}
 
 
 def _is_behind(scope: Scope) -> bool:

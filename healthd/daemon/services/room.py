@@ -35,7 +35,7 @@ class _Lookout:
                 seen, now = _conditions(keeper, read)
                 if has_moved or seen != now:
                     keeper.look_at_everything()
-                    keeper.run_checks({growth.CHECK}.intersection(keeper.guard.examination.checks()))
+                    keeper.run_checks({growth.CHECK}.intersection(keeper.guard.runner.checks()))
                 is_in_trouble |= any(read(mount).is_full for mount in now)
         if is_in_trouble:
             self.lane.due_in(_IN_TROUBLE_SECONDS)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from healthd import places
-from healthd.checks.base.git_findings import git_findings
+from healthd.checks.git import git_findings
 from healthd.model.codes import guard, system
 from healthd.model.finding import Finding
 from healthd.probes.files import status_of

@@ -8,9 +8,9 @@ from collections.abc import Callable, Collection, Iterable
 from typing import Any, TypeVar
 
 from healthd.checks import all_checks
-from healthd.checks.base.check import Check
-from healthd.checks.base.standing import standing_findings
+from healthd.checks.base import Check
 from healthd.checks.integrity.judge import Judge
+from healthd.checks.standing import standing_findings
 from healthd.errors import describe
 from healthd.model.codes import guard
 from healthd.model.finding import Finding
@@ -30,7 +30,7 @@ _overdue_anywhere: dict[Attempt[Any], str] = {}
 """The name of each check that has passed its time limit, in any scope."""
 
 
-class Examination:
+class CheckRunner:
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self.areas: dict[str, str] = {}

@@ -1,1 +1,0 @@
-"""What checks are made of, and what runs them."""
