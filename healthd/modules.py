@@ -17,12 +17,12 @@ def module_names(package: str) -> list[str]:
 
 
 def _modules(package: str) -> Iterator[ModuleType]:
-    """Those of subpackages too, apart from `base`, which holds what the others are made of."""
+    """Those of subpackages too."""
     for name in module_names(package):
         yield importlib.import_module(f"{package}.{name}")
     folder = importlib.import_module(package).__path__[0]
     for name in sorted(os.listdir(folder)):
-        if name != "base" and os.path.isfile(os.path.join(folder, name, "__init__.py")):
+        if os.path.isfile(os.path.join(folder, name, "__init__.py")):
             yield from _modules(f"{package}.{name}")
 
 

@@ -7,14 +7,14 @@ from healthd.app.session import Session
 from healthd.errors import HealthdError
 from healthd.integrate.agents import Integrator
 from healthd.integrate.planning import TOPIC
-from healthd.layouts.base.integration import Integration
+from healthd.layouts.integration import Integration
 from healthd.model.report import Action
 from healthd.modules import instances_in
 from healthd.recovery.settling import settle_all
 
 
 def integrations() -> dict[str, Integration]:
-    return {one.name: one for one in instances_in("healthd.layouts", Integration)}
+    return {one.name: one for one in instances_in("healthd.agents", Integration)}
 
 
 def integrate(session: Session, agent: str, *, project: bool, remove: bool) -> tuple[list[Action], list[str]]:

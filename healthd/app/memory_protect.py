@@ -13,7 +13,7 @@ from fallbacks.editing import remove_value, set_value
 from healthd import assets
 from healthd.app.session import Session
 from healthd.errors import HealthdError, describe
-from healthd.layouts.base.declarations import McpConfig
+from healthd.layouts.declarations import McpConfig
 from healthd.memory.entries import HEADER_VARIABLE, Entry, read_entry
 from healthd.memory.protectable import check_protectable
 from healthd.memory.servers import Server, configured, home_beside, read_table

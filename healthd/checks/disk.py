@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from healthd.checks.base import Check
-from healthd.layouts.base.upkeep import OwnFolder
+from healthd.layouts.runtime_files import OwnFolder
 from healthd.model.codes import system
 from healthd.model.finding import Finding, Severity
 from healthd.probes.disks import Usage, in_words, usage

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 
 from healthd.checks.base import Check
-from healthd.layouts.base.declarations import Program, ReleaseFault, WrongPrefix
+from healthd.layouts.declarations import Program, ReleaseFault, WrongPrefix
 from healthd.model.codes import guard
 from healthd.model.codes.structure import RELEASE_FAULT
 from healthd.model.finding import Finding

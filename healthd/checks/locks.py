@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from healthd.checks.base import Check
-from healthd.layouts.base.upkeep import Lock, Locks
+from healthd.layouts.runtime_files import Lock, Locks
 from healthd.model.codes.locks import LOCK_DOUBTFUL, LOCK_STALE
 from healthd.model.file_state import Kind
 from healthd.model.finding import Finding, Intent

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from healthd.checks.base import Check
-from healthd.layouts.base.declarations import McpConfig
+from healthd.layouts.declarations import McpConfig
 from healthd.model.finding import Finding
 from healthd.probes.files import read_state, signature
 from healthd.settings.sections.memory import MemorySettings

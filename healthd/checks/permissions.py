@@ -10,7 +10,7 @@ from typing import cast
 
 from healthd.checks.base import Check
 from healthd.checks.unchanged import of_changed
-from healthd.layouts.base.upkeep import OwnFolder
+from healthd.layouts.runtime_files import OwnFolder
 from healthd.model.codes import system
 from healthd.model.finding import Code, Finding, Severity
 from healthd.model.mode_fix import ModeFix

@@ -8,8 +8,8 @@ from typing import cast
 
 from fallbacks.formats import LimitError, ParseError, parse
 from healthd.checks.base import Check
-from healthd.layouts.base.declarations import McpConfig, Reference
-from healthd.layouts.base.survey import at, table_at
+from healthd.layouts.declarations import McpConfig, Reference
+from healthd.layouts.survey import at, table_at
 from healthd.model.codes import agents, guard
 from healthd.model.finding import Finding
 from healthd.probes.files import read_state, signature
@@ -68,7 +68,7 @@ def _of_servers(scope: Scope, config: McpConfig) -> list[Reference]:
 
 
 def _commands(scope: Scope, config: McpConfig, servers: dict[str, object]) -> Iterator[Reference]:
-    from healthd.layouts.base.commands import Resolver
+    from healthd.layouts.references.commands import Resolver
 
     resolver = Resolver(config.path, None if scope.is_home else scope.root)
     for name, entry in servers.items():

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 
 from healthd.checks.base import Check
-from healthd.layouts.base.upkeep import Transcripts
+from healthd.layouts.runtime_files import Transcripts
 from healthd.model.finding import Finding
 from healthd.workspace.scope import Scope
 

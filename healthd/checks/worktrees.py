@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from healthd.checks.base import Check
-from healthd.layouts.base.survey import Survey
+from healthd.layouts.survey import Survey
 from healthd.model.codes.agents import INSTALL_ABOVE, ONLY_IN_MAIN_WORKTREE
 from healthd.model.finding import Finding
 from healthd.model.resource import Role

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from healthd.errors import HealthdError
-from healthd.layouts.base.patterns import NEVER_ENTERED
 from healthd.layouts.bmad.releases import Shipped
+from healthd.probes.globs import NEVER_ENTERED
 
 MOST_ENTRIES = 20_000
 

@@ -12,10 +12,10 @@ from healthd.download.cache import Fetched, ReleaseCache
 from healthd.download.npm import Package
 from healthd.download.transfer import Client
 from healthd.errors import HealthdError, describe
-from healthd.layouts.base.survey import text_at
 from healthd.layouts.bmad.common import as_shipped
 from healthd.layouts.bmad.installer import parsed
 from healthd.layouts.bmad.releases import Archive, Release, Shipped
+from healthd.layouts.survey import text_at
 from healthd.model.file_state import Kind
 from healthd.probes.files import read_state
 from healthd.settings.sections.download import DownloadSettings

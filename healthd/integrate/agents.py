@@ -9,7 +9,7 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait
 
 from healthd.errors import HealthdError
 from healthd.integrate.planning import TOPIC, Plan
-from healthd.layouts.base.integration import Integration
+from healthd.layouts.integration import Integration
 from healthd.model.change import Change
 from healthd.model.codes.files import BROKEN, Damage
 from healthd.model.file_state import Kind

@@ -8,7 +8,7 @@ from typing import Any
 
 from fallbacks.editing import MISSING, EditError, Key, lookup, remove_value, set_value
 from fallbacks.formats import Format, parse
-from healthd.layouts.base.integration import ASKING, SERVER, Default, Hook, Rule, Server, Setting
+from healthd.layouts.integration import ASKING, SERVER, Default, Hook, Rule, Server, Setting
 
 _CALLS_HOOK = re.compile(r"""healthd["']? hook \w+""")
 _OUR_HOOK = re.compile(r".*healthd'? hook \w+( --project)? 2>/dev/null \|\| true", re.DOTALL)

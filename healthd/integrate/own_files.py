@@ -8,7 +8,7 @@ from pathlib import Path
 from string import Template
 
 from healthd import assets
-from healthd.layouts.base.integration import Commands, OwnFile
+from healthd.layouts.integration import Commands, OwnFile
 
 ACTIONS = ("diagnose", "recover", "fallback")
 _SEALED = re.compile(rb"(.*)\n(?:<!--|#) From `healthd integrate`, ([0-9a-f]{8})[^\n]*\n?", re.DOTALL)

@@ -11,7 +11,7 @@ from healthd.errors import HealthdError
 from healthd.integrate.entries import Before, Entries
 from healthd.integrate.own_files import files_of, is_as_written
 from healthd.integrate.site import site_of
-from healthd.layouts.base.integration import Commands, Config, Integration, Limit, OwnFile, Setting
+from healthd.layouts.integration import Commands, Config, Integration, Limit, OwnFile, Setting
 from healthd.model.change import Change
 from healthd.model.file_state import MISSING, FileState, Kind
 from healthd.probes.files import read_state

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from healthd import places
 from healthd.errors import HealthdError
-from healthd.layouts.base.integration import Site
+from healthd.layouts.integration import Site
 from healthd.probes.files import is_within
 from healthd.workspace.scope import Scope
 

@@ -4,9 +4,10 @@ import itertools
 import os
 
 from fallbacks.formats import Format, format_for, parses
-from healthd.layouts.base.patterns import is_pattern
-from healthd.layouts.base.survey import Layout, Survey, join
+from healthd.layouts.base import Layout
+from healthd.layouts.survey import Survey, join
 from healthd.model.resource import Role
+from healthd.probes.globs import is_pattern
 from healthd.settings import FILE_NAME
 
 

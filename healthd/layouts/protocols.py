@@ -6,9 +6,10 @@ Their owners overwrite a file that they cannot parse, so the text files are guar
 from pathlib import Path
 
 from fallbacks.formats import Format
-from healthd.layouts.base.homes import moved_to
-from healthd.layouts.base.survey import Layout, Survey
-from healthd.layouts.openclaw import own_folder
+from healthd.agents.openclaw import own_folder
+from healthd.layouts.base import Layout
+from healthd.layouts.homes import moved_to
+from healthd.layouts.survey import Survey
 from healthd.model.resource import Role
 
 FAILURES = ".goodvibes/memory/failures.json"

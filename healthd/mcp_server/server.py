@@ -17,7 +17,7 @@ from healthd.app import resolve as resolving
 from healthd.app.session import Session
 from healthd.errors import HealthdError
 from healthd.integrate.own_files import ACTIONS, action_text
-from healthd.layouts.base.integration import NO_PROMPTS
+from healthd.layouts.integration import NO_PROMPTS
 from healthd.mcp_server import attempts, consent
 from healthd.mcp_server.calls import READS, WRITES, Place
 from healthd.recovery.policy import Actor, Consent

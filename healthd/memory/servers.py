@@ -10,7 +10,7 @@ from typing import Any
 from fallbacks.formats import Format, LimitError, ParseError, decode_text, parse
 from healthd import places
 from healthd.errors import HealthdError
-from healthd.layouts.base.declarations import McpConfig
+from healthd.layouts.declarations import McpConfig
 from healthd.memory.entries import Entry, read_entry
 from healthd.memory.target import Target, is_loopback
 from healthd.probes.files import read_state, signature

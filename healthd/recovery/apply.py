@@ -11,7 +11,7 @@ from pathlib import Path
 
 from fallbacks.stand_ins import is_stand_in
 from healthd.errors import HealthdError, describe
-from healthd.layouts.base.upkeep import Transcripts
+from healthd.layouts.runtime_files import Transcripts
 from healthd.model.change import Change
 from healthd.model.file_state import MAX_FILE_BYTES, Kind
 from healthd.probes.files import is_within, read_state

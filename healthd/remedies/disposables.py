@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from healthd.errors import HealthdError
-from healthd.layouts.base.upkeep import Disposable
+from healthd.layouts.runtime_files import Disposable
 from healthd.model.codes import system
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal, Result

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from healthd.layouts.base.declarations import WrongPrefix
+from healthd.layouts.declarations import WrongPrefix
 from healthd.model.change import Change
 from healthd.model.codes import guard
 from healthd.model.finding import Finding

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import cast
 
-from healthd.layouts.base.declarations import ReleaseFault
+from healthd.layouts.declarations import ReleaseFault
 from healthd.model.change import Change
 from healthd.model.codes.structure import RELEASE_FAULT
 from healthd.model.finding import Finding

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from healthd.errors import HealthdError
-from healthd.layouts.base.upkeep import Transcripts
+from healthd.layouts.runtime_files import Transcripts
 from healthd.model.change import Change
 from healthd.model.codes import system, transcripts
 from healthd.model.file_state import Kind

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from healthd.layouts.base.upkeep import Transcripts
+from healthd.layouts.runtime_files import Transcripts
 from healthd.store.board import Board
 from healthd.transcripts.scanning import Scan, scan
 

@@ -9,7 +9,7 @@ import pickle
 import subprocess
 import sys
 
-from healthd.layouts.base.upkeep import Transcripts
+from healthd.layouts.runtime_files import Transcripts
 from healthd.settings.sections.transcripts import TranscriptSettings
 from healthd.transcripts.index import Limits, Summary, summary_if_current, update_index
 from healthd.workspace.scope import Scope

@@ -5,7 +5,7 @@ from datetime import datetime
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from healthd.layouts.base.upkeep import TranscriptFormat
+from healthd.layouts.runtime_files import TranscriptFormat
 from healthd.transcripts.lines import Fault, Record, set_apart, split, starts_with
 
 

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
-from healthd.layouts.base.upkeep import TranscriptFormat
+from healthd.layouts.runtime_files import TranscriptFormat
 from healthd.transcripts.lines import Fault
 from healthd.transcripts.reading import Reading
 

@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 from healthd import places
+from healthd.agents import all_layouts
 from healthd.errors import HealthdError
-from healthd.layouts import all_layouts
 from healthd.probes.git import Repository
 from healthd.store import Store
 

@@ -10,9 +10,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from healthd.layouts.base.patterns import NEVER_ENTERED
 from healthd.model.file_state import Kind
 from healthd.probes.files import entries_of, has_content, is_within, read_state, status_of
+from healthd.probes.globs import NEVER_ENTERED
 from healthd.store import Store, StoreError
 from healthd.store.journal import State
 from healthd.store.marks import Label, PathMarks

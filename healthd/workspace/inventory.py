@@ -9,11 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from healthd.layouts import all_layouts
-from healthd.layouts.base.patterns import name_matches
-from healthd.layouts.base.survey import Survey, join
+from healthd.agents import all_layouts
+from healthd.layouts.survey import Survey, join
 from healthd.model.resource import Resource, Role
 from healthd.probes.files import exists, is_within, signature
+from healthd.probes.globs import name_matches
 from healthd.settings.sections.ignore import IgnoreSettings
 from healthd.workspace.ownership import guarded_elsewhere
 

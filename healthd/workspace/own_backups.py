@@ -3,14 +3,14 @@
 import os
 from pathlib import Path
 
-from healthd.layouts.base import patterns
 from healthd.model.resource import Resource
+from healthd.probes import globs
 
 
 def own_backups(resource: Resource) -> list[Path]:
     """Newest first."""
     folder = str(resource.path.parent)
-    found = {path for one in resource.traits.backups for path in patterns.find(folder, one.split("/"), lambda *_: None)}
+    found = {path for one in resource.traits.backups for path in globs.find(folder, one.split("/"), lambda *_: None)}
     return sorted(map(Path, sorted(found, reverse=True)), key=newest_first)
 
 

@@ -5,8 +5,8 @@ from collections.abc import Collection
 from pathlib import Path
 
 from healthd import places
-from healthd.layouts import all_layouts
-from healthd.layouts.base.survey import Survey
+from healthd.agents import all_layouts
+from healthd.layouts.survey import Survey
 from healthd.probes.files import is_within
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from healthd import places
-from healthd.layouts.base.survey import Survey
+from healthd.layouts.survey import Survey
 from healthd.model.file_state import Kind
 from healthd.model.finding import Intent
 from healthd.probes.files import answers, exists, is_within, signature

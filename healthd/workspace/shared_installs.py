@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from healthd import places
-from healthd.layouts import all_layouts
-from healthd.layouts.base.patterns import NEVER_ENTERED
-from healthd.layouts.base.survey import Survey
+from healthd.agents import all_layouts
 from healthd.layouts.bmad.releases import Release
+from healthd.layouts.survey import Survey
 from healthd.model.resource import Role
 from healthd.probes.files import is_within
+from healthd.probes.globs import NEVER_ENTERED
 from healthd.workspace.inventory import is_credentials
 from healthd.workspace.scope import Scope
 from healthd.workspace.worktrees import MainWorktree

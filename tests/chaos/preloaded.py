@@ -2,9 +2,9 @@
 
 import importlib
 
+from healthd.agents import all_layouts
 from healthd.app.listeners import all_listeners
 from healthd.checks import all_checks
-from healthd.layouts import all_layouts
 from healthd.remedies import all_remedies
 from healthd.settings.validation import validate
 

@@ -11,9 +11,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from healthd.agents.claude.runtime_files import DIALECT
 from healthd.app.recover import Wishes, recover
 from healthd.app.session import Session
-from healthd.layouts.claude.upkeep import DIALECT
 from healthd.transcripts import index
 from healthd.transcripts.mending import mended
 from healthd.transcripts.reading import Reading

@@ -14,7 +14,7 @@ from healthd.daemon.fleet import Fleet
 from healthd.daemon.lane import Lane
 from healthd.daemon.services import Service
 from healthd.daemon.watching import Watches
-from healthd.layouts.base.declarations import McpConfig
+from healthd.layouts.declarations import McpConfig
 from healthd.model.report import Report
 from healthd.probes.files import signature
 from healthd.store.board import scope_id

@@ -11,10 +11,11 @@ from urllib.parse import unquote
 from fallbacks.formats import Format, format_for
 from fallbacks.matching import spelling
 from fallbacks.roles import role_of
-from healthd.layouts.base.declarations import Reference
-from healthd.layouts.base.survey import Layout, Survey, join
+from healthd.layouts.base import Layout
 from healthd.layouts.bmad.common import ROLE_OF_FOLDER, SESSION_STATE, names
 from healthd.layouts.bmad.releases import Archive, Files, Release, Starter
+from healthd.layouts.declarations import Reference
+from healthd.layouts.survey import Survey, join
 from healthd.model.resource import Resource, Role, Traits
 from healthd.probes.files import is_folder, is_within
 

@@ -6,11 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from fallbacks.formats import Format
-from healthd.layouts.base.declarations import Correction, ReleaseFault, WrongPrefix
-from healthd.layouts.base.survey import Layout, Survey, join, list_at, table_at, text_at
+from healthd.layouts.base import Layout
 from healthd.layouts.bmad import v4_faults
 from healthd.layouts.bmad.common import PACKAGE, ROLE_OF_FOLDER, as_shipped, is_unread, names, version_in
 from healthd.layouts.bmad.releases import Archive, Files, Release, Starter
+from healthd.layouts.declarations import Correction, ReleaseFault, WrongPrefix
+from healthd.layouts.survey import Survey, join, list_at, table_at, text_at
 from healthd.model.resource import Resource, Role, Traits
 from healthd.probes.files import has_content, is_within, read_state
 

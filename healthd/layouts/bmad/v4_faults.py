@@ -2,7 +2,7 @@
 
 import re
 
-from healthd.layouts.base.declarations import Correction
+from healthd.layouts.declarations import Correction
 
 WITHOUT_DOT = r"(?<![\w./-])bmad-core/"
 # The last releases still have it in this aside, below a step that names the file rightly.

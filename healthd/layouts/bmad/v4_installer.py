@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 from fallbacks.formats import Format
-from healthd.layouts.base.survey import join, list_at, table_at, text_at
 from healthd.layouts.bmad.installer import as_yaml, below, now, parsed, sha, surviving
 from healthd.layouts.bmad.releases import Archive, Files, Shipped
+from healthd.layouts.survey import join, list_at, table_at, text_at
 
 _GUIDES = ("user-guide.md", "working-in-the-brownfield.md", "enhanced-ide-development-workflow.md")
 _COMMAND_HEADS = {

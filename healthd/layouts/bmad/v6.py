@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from fallbacks.formats import Format
-from healthd.layouts.base.declarations import Program
-from healthd.layouts.base.survey import Layout, Survey, join, list_at, table_at, text_at
+from healthd.layouts.base import Layout
 from healthd.layouts.bmad.common import PACKAGE, ROLE_OF_FOLDER, SESSION_STATE, is_unread, names, version_in
 from healthd.layouts.bmad.releases import Archive, Files, Release, Starter
+from healthd.layouts.declarations import Program
+from healthd.layouts.survey import Survey, join, list_at, table_at, text_at
 from healthd.model.resource import Resource, Role, Traits
 
 _FOLDER = "_bmad"

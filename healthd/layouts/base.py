@@ -1,0 +1,23 @@
+"""The contract of a layout."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from healthd.layouts.survey import Survey
+
+
+@dataclass(frozen=True)
+class Layout:
+    name: str
+    project: Callable[[Survey], None] | None = None
+    """Declares what it finds in a workspace. It is called for every one."""
+    home: Callable[[Survey], None] | None = None
+    """The same for the user's home."""
+    markers: tuple[str, ...] = ()
+    """A folder that holds one of these is a workspace's root."""
+    weak_markers: tuple[str, ...] = ()
+    """Names that also lie in subfolders, so they mark a root only where nothing else does."""
+    home_has_markers: bool = False
+    """Its user-level files have the same names as a project's, yet the home is no project of this layout."""
+    precedence: int = 50
+    """Where two layouts declare one file, the lower number wins."""

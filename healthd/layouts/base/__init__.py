@@ -1,1 +1,0 @@
-"""What layouts are made of."""

@@ -1,0 +1,107 @@
+"""Declare what a config or an instructions file names: hook scripts and imported files."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from fallbacks.formats import Format
+from healthd import places
+from healthd.layouts.declarations import Reference
+from healthd.layouts.guarding import INSTRUCTIONS
+from healthd.layouts.homes import expand
+from healthd.layouts.references.imports import PROSE_SUFFIXES
+from healthd.layouts.survey import Survey, at, list_at, text_at
+from healthd.model.resource import Role, Traits
+from healthd.probes.files import is_within
+from healthd.probes.globs import NEVER_ENTERED
+
+_MOST_IMPORT_HOPS = 5
+_MOST_REFERENCES = 500
+_BUILT = NEVER_ENTERED | {"build", "dist", "out", "target", "venv"}
+_SCRIPT_SUFFIXES = (".sh", ".bash", ".py", ".js", ".cjs", ".mjs", ".ts", ".rb", ".pl")
+_SCRIPT = Traits(starts_empty=True)
+_IMPORTED = replace(INSTRUCTIONS, starts_empty=True)
+
+
+def follow_hooks(
+    survey: Survey, config: Path, format: Format, run_in: Path | None, variables: Sequence[str] = ()
+) -> None:
+    """`variables` are those in which the agent gives a hook the project's folder."""
+    document = survey.document(config, format) if _is_followed(survey, config) else None
+    hooks = [] if at(document, "disableAllHooks") is True else list(_commands(at(document, "hooks")))
+    named = [("a hook", hook) for hook in hooks] + [
+        ("the status line", one) for one in _commands(at(document, "statusLine"))
+    ]
+    if not named:
+        return
+    from healthd.layouts.references.commands import Resolver
+
+    resolver = Resolver(config, run_in, variables)
+    for what, hook in named[:_MOST_REFERENCES]:
+        found = resolver.entry(hook, what) if "args" in hook else resolver.shell(text_at(hook, "command"), what)
+        for reference in found:
+            # In a hook, a bare name may be the shell's own, or on a PATH that only the agent has.
+            if reference.target.is_absolute():
+                _declare(survey, reference, config.parent)
+
+
+def follow_imports(
+    survey: Survey, sources: Sequence[Path], imports_of: Callable[[Survey, Path], Iterator[Path]]
+) -> None:
+    """The files that Markdown pulls in with `@path`, and those that they pull in."""
+    seen = set(sources)
+    for first in sources:
+        waiting = [first]
+        for _ in range(_MOST_IMPORT_HOPS):
+            followed = [source for source in waiting if _is_followed(survey, source)]
+            found = [Reference(one, target, "an import") for one in followed for target in imports_of(survey, one)]
+            waiting = []
+            for reference in found[:_MOST_REFERENCES]:
+                is_guarded = _declare(survey, reference, first.parent, _IMPORTED)
+                if is_guarded and reference.target not in seen:
+                    seen.add(reference.target)
+                    waiting.append(reference.target)
+
+
+def follow_includes(survey: Survey, config: Path, document: Any, key: str) -> None:
+    """The files that a config pulls in: under `key`, at any depth, it has a path or a list of them."""
+    waiting = [document] if _is_followed(survey, config) else []
+    while waiting:
+        value = waiting.pop()
+        waiting += value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+        for name in [text_at(value, key), *list_at(value, key)]:
+            if isinstance(name, str) and name and "\0" not in name:
+                survey.declare(Reference(config, expand(str(config.parent / name)), "an include"))
+
+
+def _declare(survey: Survey, reference: Reference, agents_folder: Path, traits: Traits = _SCRIPT) -> bool:
+    """A file that a person wrote becomes a required one. Whatever is built or installed is only looked for."""
+    survey.declare(reference)
+    target = reference.target
+    # In the home, all outside the agent's own folder may be some workspace's.
+    folder = agents_folder if str(survey.root) == places.user_home() else survey.root
+    if not is_within(target, folder) or _BUILT.intersection(target.relative_to(folder).parts) or os.path.isdir(target):
+        return False
+    suffixes = _SCRIPT_SUFFIXES if traits is _SCRIPT else PROSE_SUFFIXES
+    is_written = target.suffix.lower() in suffixes
+    if is_written:
+        survey.guard(target, Role.RESOURCE, Format.TEXT, required=True, named_by=reference.source, traits=traits)
+    return is_written
+
+
+def _is_followed(survey: Survey, source: Path) -> bool:
+    """A deleted file names nothing, and a cloned link must not make healthd read a file from elsewhere."""
+    if not survey.follows_references or not survey.exists(source):
+        return False
+    return str(survey.root) == places.user_home() or is_within(os.path.realpath(source), survey.root)
+
+
+def _commands(value: Any, depth: int = 5) -> Iterator[dict[str, Any]]:
+    if text_at(value, "command"):
+        if value.get("type", "command") == "command" and value.get("enabled") is not False:
+            yield value
+    elif depth and isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _commands(inner, depth - 1)

@@ -1,0 +1,87 @@
+"""Which files and programs a command needs. Nothing is run, and whatever is unsure is left out."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from healthd import places
+from healthd.layouts.declarations import Reference
+from healthd.layouts.survey import list_at, text_at
+
+_LONGEST_COMMAND = 4000
+_VARIABLE = re.compile(r"\$\{([\w:]+?)(?::-[^{}]*)?\}|\$(\w+)")
+_UNSURE = re.compile(r"[$`*?{}<>\\\0]|^~|://")
+_INTERPRETER = re.compile(r"(?:ba|z|da)?sh|python[\d.]*|node|bun|deno|tsx|ruby|perl|php|uv|source|\.")
+_SCRIPT = re.compile(r".*\.(?:sh|bash|py|[cm]?[jt]s|rb|pl|php)")
+_BEFORE_A_SCRIPT = ("run", "-u", "-x", "-B", "-q", "--quiet", "--script")
+_BEFORE_A_PROGRAM = re.compile(r"\w+=.*|exec|env|/usr/bin/env|nohup", re.DOTALL)
+# What follows one of these may not run, or may run elsewhere.
+_TURNS = frozenset({"cd", "pushd", "test", "[", "[[", "if", "for", "while", "case", "command", "which", "type", "{"})
+
+
+class Resolver:
+    """For the commands of one file. `project` is None where they may run in any folder."""
+
+    def __init__(self, source: Path, project: Path | None, variables: Sequence[str] = ()) -> None:
+        self._source = source
+        self._project = project
+        self._variables: Mapping[str, str] = {
+            **dict.fromkeys(("HOME", "userHome", "env:HOME"), places.user_home()),
+            **dict.fromkeys((*variables, "workspaceFolder") if project else (), str(project)),
+        }
+
+    def shell(self, command: str, what: str) -> Iterator[Reference]:
+        # With `||`, the command allows for its own failure.
+        if len(command) > _LONGEST_COMMAND or any(sign in command for sign in ("||", "$(", "`", "<<", "\n")):
+            return
+        lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
+        lexer.whitespace_split = True
+        try:
+            tokens = list(lexer)
+        except ValueError:
+            return
+        words: list[str] = []
+        for token in [*tokens, ";"]:
+            if token in ("&&", ";", "|", "&"):
+                yield from self.words(words, what)
+                words = []
+            elif token in ("(", ")") or (not words and token in _TURNS):
+                return
+            elif words or not _BEFORE_A_PROGRAM.fullmatch(token):
+                words.append(token)
+
+    def entry(self, entry: Any, what: str) -> Iterator[Reference]:
+        """A table with `command` and `args`, which runs with no shell."""
+        words = [text_at(entry, "command"), *map(str, list_at(entry, "args"))]
+        if folder := text_at(entry, "cwd"):
+            resolver = Resolver(self._source, self.path(folder))
+            resolver._variables = self._variables
+            return resolver.words(words, what)
+        return self.words(words, what)
+
+    def words(self, words: Sequence[str], what: str) -> Iterator[Reference]:
+        program = words[0] if words else ""
+        if "/" in program:
+            if path := self.path(program):
+                yield Reference(self._source, path, what, is_run=True)
+        elif re.fullmatch(r"\w[\w.+-]*", program):
+            yield Reference(self._source, Path(program), what, is_run=True)
+        if _INTERPRETER.fullmatch(program.rpartition("/")[2]):
+            script = next((word for word in words[1:] if word not in _BEFORE_A_SCRIPT), "")
+            if _SCRIPT.fullmatch(script) and not script.startswith("-") and (path := self.path(script)):
+                yield Reference(self._source, path, what)
+
+    def path(self, word: str) -> Path | None:
+        if len(word) > _LONGEST_COMMAND or _UNSURE.search(_VARIABLE.sub(self._blanked, word).removeprefix("~/")):
+            return None
+        name = _VARIABLE.sub(lambda found: self._variables[found[1] or found[2]], word)
+        name = places.user_home() + name[1:] if name.startswith("~/") else name
+        if not name.startswith("/") and self._project is None:
+            return None
+        return Path(os.path.normpath(os.path.join(self._project or "/", name)))
+
+    def _blanked(self, found: re.Match[str]) -> str:
+        return "/" if (found[1] or found[2]) in self._variables else found[0]

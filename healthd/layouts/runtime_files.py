@@ -1,0 +1,80 @@
+"""What a layout declares of an agent's logs, locks and transcripts. None of them is guarded, copied or watched."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from healthd.probes import globs
+
+PRECEDENCE = 90
+
+
+class OwnFolder(NamedTuple):
+    """The agent writes here, so its user must be able to, and it is the first place to look when a disk fills."""
+
+    path: Path
+
+
+@dataclass(frozen=True)
+class Files:
+    folder: Path
+    pattern: str
+
+    def find(self) -> list[str]:
+        return list(self.each())
+
+    def each(self) -> Iterator[str]:
+        return globs.find(str(self.folder), globs.split(self.pattern), lambda *_: None)
+
+
+@dataclass(frozen=True)
+class Disposable(Files):
+    """Files that the agent never reads again."""
+
+    what: str
+
+
+class Lock(NamedTuple):
+    """A folder, or a file that holds JSON with its owner's `pid` and `starttime`."""
+
+    path: Path
+
+
+class Locks(Files):
+    """Lock files whose names vary."""
+
+
+class TranscriptFormat(NamedTuple):
+    """How the records of a transcript, one JSON object a line, refer to each other, and how its agent reads them."""
+
+    agent: str
+    record_keys: tuple[str, ...]
+    """Keys that a record has, and no object nested in one."""
+    id_key: str = ""
+    parent_key: str = ""
+    aside_key: str = ""
+    """True in a record that is not on the conversation's chain."""
+    blocks_at: tuple[str, ...] = ()
+    """The keys that lead to a record's block, or to its list of blocks."""
+    call_key: str = ""
+    result_key: str = ""
+    result_types: tuple[str, ...] = ()
+    bridged_seconds: float = 0
+    """Where a parent is missing, the agent takes an earlier record whose `timestamp` is at most this far back."""
+    reads_line_start: bool = False
+    """The agent reads a whole record that starts a line, whatever follows it."""
+    needs_first_line: bool = False
+    keeps_offsets: bool = False
+    """The agent stores byte offsets into the file, so no mend may move a byte."""
+
+
+@dataclass(frozen=True)
+class Transcripts(Files):
+    """Each file's name ends in its session's id."""
+
+    dialect: TranscriptFormat
+    program: str
+    """What the agent's processes are called."""
+    registry: Files | None = None
+    """JSON files in which running sessions give their `pid` and `sessionId`."""

@@ -1,0 +1,137 @@
+"""A layout's view of a folder, and what it declares there.
+
+A layout reads only through its Survey. That way a damaged config still names its files, from an earlier
+copy, and the daemon knows which changes call for a new survey.
+"""
+
+import bisect
+import os
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from fallbacks.formats import Format, LimitError, ParseError, decode_text, format_for, parse
+from fallbacks.shapes import is_blank, is_garbage, is_zero_filled
+from healthd.errors import HealthdError
+from healthd.model.resource import Resource, Role
+from healthd.probes import globs
+from healthd.probes.files import exists, read_state, signature
+from healthd.settings import Settings
+
+MAX_FILES = 100_000
+
+
+class Survey:
+    def __init__(
+        self,
+        root: Path,
+        settings: Settings,
+        remembered: Iterable[Path] = (),
+        earlier_copies: Callable[[Path], Iterable[bytes]] = lambda _: (),
+        *,
+        follows_references: bool = True,
+    ) -> None:
+        self.root = root
+        self.settings = settings
+        self.follows_references = follows_references
+        """Without it, no file is read for the scripts and imports that it names."""
+        self.resources: dict[str, Resource] = {}
+        self.declarations: list[object] = []
+        self.inputs: dict[str, int | None] = {}
+        """The signature of each file that was read."""
+        self.probes: dict[str, bool] = {}
+        """Whether each path that was asked about was there."""
+        self.listings: dict[str, tuple[int | None, set[str]]] = {}
+        """For each folder that was listed, its signature and the names looked for."""
+        self._remembered = sorted(map(str, remembered))
+        self._earlier_copies = earlier_copies
+
+    def exists(self, path: Path) -> bool:
+        return self.probes.setdefault(str(path), exists(path))
+
+    def has(self, path: Path) -> bool:
+        """Whether the file or folder is there, or was, and nobody meant it to go."""
+        return self.exists(path) or self.remembers(path) or any(self._remembered_under(path))
+
+    def remembers(self, path: Path) -> bool:
+        index = bisect.bisect_left(self._remembered, str(path))
+        return self._remembered[index : index + 1] == [str(path)]
+
+    def files(self, folder: Path, pattern: str) -> list[Path]:
+        """The files that match a glob pattern, and those that did until they vanished."""
+        parts, depth = globs.split(pattern), len(str(folder).rstrip("/")) + 1
+        found = set(globs.find(str(folder), parts, self._looked_into))
+        gone = (path for path in self._remembered_under(folder) if path not in found)
+        found.update([path for path in gone if globs.path_matches(path[depth:].split("/"), parts)])
+        return [Path(path) for path in sorted(found)]
+
+    def text(self, path: Path) -> str:
+        return next((decode_text(data) for data in self._copies(path) if not is_garbage(data)), "")
+
+    def document(self, path: Path, format: Format | None = None) -> Any:
+        """The parsed content, or None."""
+        for data in self._copies(path):
+            try:
+                return parse(decode_text(data).encode(), format or format_for(path.name))
+            except (ParseError, LimitError):
+                continue
+        return None
+
+    def guard(self, path: Path, role: Role, format: Format | None = None, **facts: Any) -> None:
+        """Declare a file; `facts` are the other fields of Resource. The first declaration of a path stands."""
+        if str(path) not in self.resources:
+            if len(self.resources) >= MAX_FILES:
+                raise HealthdError("limit", f"{self.root} has over {MAX_FILES} files to guard.")
+            self.resources[str(path)] = Resource(path, role, format or format_for(path.name), **facts)
+
+    def guard_if_present(self, path: Path, role: Role, format: Format | None = None, **facts: Any) -> None:
+        if self.has(path):
+            self.guard(path, role, format, **facts)
+
+    def declare(self, declaration: object) -> None:
+        self.declarations.append(declaration)
+
+    def _copies(self, path: Path) -> Iterator[bytes]:
+        self.inputs.setdefault(str(path), signature(path))
+        data = read_state(path).data
+        if not is_blank(data) and not is_zero_filled(data):
+            yield data
+        yield from self._earlier_copies(path)
+
+    def _looked_into(self, folder: str, part: str) -> None:
+        if folder not in self.listings:
+            self.listings[folder] = (signature(folder), set())
+        self.listings[folder][1].add(part)
+
+    def _remembered_under(self, folder: Path) -> list[str]:
+        stem = str(folder).rstrip("/")
+        # "0" is the character after "/".
+        start, end = (bisect.bisect_left(self._remembered, stem + last) for last in "/0")
+        return self._remembered[start:end]
+
+
+def at(document: Any, *keys: str) -> Any:
+    """The value under `keys`, or None where the document has another shape."""
+    for key in keys:
+        document = document.get(key) if isinstance(document, dict) else None
+    return document
+
+
+def text_at(document: Any, *keys: str) -> str:
+    value = at(document, *keys)
+    return value if isinstance(value, str) and "\0" not in value else ""
+
+
+def list_at(document: Any, *keys: str) -> list[Any]:
+    value = at(document, *keys)
+    return value if isinstance(value, list) else []
+
+
+def table_at(document: Any, *keys: str) -> dict[Any, Any]:
+    value = at(document, *keys)
+    return value if isinstance(value, dict) else {}
+
+
+def join(folder: Path, reference: str) -> Path:
+    """A path as a file names it, with either kind of slash."""
+    return Path(os.path.normpath(folder / reference.replace("\\", "/").replace("\0", "")))
