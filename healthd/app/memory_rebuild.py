@@ -7,6 +7,7 @@ from pathlib import Path
 from fallbacks import salvage
 from healthd.app.session import Session
 from healthd.errors import HealthdError
+from healthd.mcp_client.transport import Outage
 from healthd.memory import chain, health
 from healthd.memory.dialect import Call, Verdict, text_of
 from healthd.memory.folder import Folder
@@ -15,7 +16,6 @@ from healthd.memory.recall import Recall
 from healthd.memory.replay import Replayer
 from healthd.memory.servers import Server, home_beside
 from healthd.memory.session import opened
-from healthd.memory.wire.base import Outage
 from healthd.model.change import Change
 from healthd.model.proposal import Proposal
 from healthd.model.report import Action

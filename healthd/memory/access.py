@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from healthd.errors import HealthdError
+from healthd.mcp_client.transport import Outage
 from healthd.memory import chain, doubt
 from healthd.memory.dialect import Call, Dialect
 from healthd.memory.folder import HELD, Folder
@@ -13,7 +14,6 @@ from healthd.memory.recall import Recall
 from healthd.memory.roster import choose, servers_for
 from healthd.memory.servers import Server
 from healthd.memory.session import opened
-from healthd.memory.wire.base import Outage
 from healthd.probes.deadline import Attempt
 from healthd.redact import mask
 from healthd.settings.sections.memory import MemorySettings

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 
 from fallbacks.chain import Step
 from healthd.errors import HealthdError, describe
+from healthd.mcp_client.transport import Outage
 from healthd.memory import health
 from healthd.memory.folder import Folder
 from healthd.memory.recall import Recall
 from healthd.memory.replay import Outcome, Replayer, next_due
 from healthd.memory.servers import Server
 from healthd.memory.session import Session, opened
-from healthd.memory.wire.base import Outage
 from healthd.redact import mask
 from healthd.settings.sections.memory import MemorySettings
 from healthd.store import Store, StoreError

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from healthd import places
+from healthd.mcp_client.launch import Launch
 from healthd.memory import profiles
-from healthd.memory.target import Launch, Target
+from healthd.memory.target import Target
 
 HEADER_VARIABLE = "HEALTHD_MEMORY_HEADER"
 """Variables whose names begin so give the proxy a header each, which keeps tokens off its command line."""

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from healthd.mcp_client.transport import Outage
 from healthd.memory.folder import Folder
 from healthd.memory.target import Target
-from healthd.memory.wire.base import Outage
 from healthd.probes.files import read_state, signature
 from healthd.redact import mask
 

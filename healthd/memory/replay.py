@@ -9,14 +9,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from fallbacks.queue import Item
+from healthd.mcp_client.client import Pending
+from healthd.mcp_client.transport import Outage
 from healthd.memory.dialect import Call, Dialect, Verdict, data_of, text_of
 from healthd.memory.folder import FLAGGED, HELD, Folder
 from healthd.memory.models.base import MALFORMED
 from healthd.memory.profiles import Json, Kind
 from healthd.memory.recall import Recall, call_of
 from healthd.memory.session import Session, failure
-from healthd.memory.wire.base import Outage
-from healthd.memory.wire.client import Pending
 
 LONGEST_FACTOR = 12
 """A server that shows signs of life may take this many timeouts over a write."""

@@ -4,12 +4,12 @@ import contextlib
 import re
 from collections.abc import Iterator
 
+from healthd.mcp_client.client import Connection
+from healthd.mcp_client.transport import Outage
 from healthd.memory.dialect import Call, Dialect, Hit, Verdict, text_of
 from healthd.memory.folder import Folder
 from healthd.memory.profiles import Json
 from healthd.memory.target import Target
-from healthd.memory.wire.base import Outage
-from healthd.memory.wire.client import Connection
 
 START_FACTOR = 1.5
 """A server may take this many timeouts to start."""

@@ -6,11 +6,12 @@ import ipaddress
 import json
 import os
 import re
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from healthd.mcp_client.launch import Launch
 from healthd.memory import profiles
 from healthd.redact import MASK, mask, mask_command, mask_url
 
@@ -27,20 +28,6 @@ _CONTAINERS = ("docker", "podman")
 
 
 @dataclass(frozen=True)
-class Launch:
-    """A command, a URL, or both where the command is only a bridge to the URL."""
-
-    command: tuple[str, ...] = ()
-    env: Mapping[str, str] = field(default_factory=dict)
-    """Added to the environment of whoever starts it."""
-    cwd: str = ""
-    url: str = ""
-    transport: str = ""
-    headers: Mapping[str, str] = field(default_factory=dict)
-    profile: str = ""
-
-
-@dataclass(frozen=True)
 class Target(Launch):
     """With its variables expanded."""
 
@@ -50,10 +37,6 @@ class Target(Launch):
     @property
     def label(self) -> str:
         return mask_url(self.url) if self.url else mask_command(self.command)
-
-    @property
-    def environment(self) -> dict[str, str]:
-        return {**os.environ, **self.env}
 
     def scrubbed(self, text: str) -> str:
         """A server's words, masked. It may quote its own credentials, which no pattern need know."""

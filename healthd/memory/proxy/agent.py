@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Iterator
 
-from healthd.memory.wire.base import LONGEST_MESSAGE, Json, encode, error_reply, messages_in
+from healthd.mcp_client.transport import LONGEST_MESSAGE, Json, encode, error_reply, messages_in
 
 
 class Agent:

@@ -11,6 +11,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NoReturn
 
+from healthd.mcp_client.client import Connection
+from healthd.mcp_client.transport import Outage, params_of, stateless_version
 from healthd.memory import doubt
 from healthd.memory.dialect import Call, Verdict
 from healthd.memory.models.base import MALFORMED
@@ -21,8 +23,6 @@ from healthd.memory.proxy.stand_in import LISTS, OPENINGS, StandIn, call_in
 from healthd.memory.proxy.upstream import SAFE_MODE, Upstream
 from healthd.memory.proxy.writes import Writes
 from healthd.memory.session import Session, failure
-from healthd.memory.wire.base import Outage, params_of, stateless_version
-from healthd.memory.wire.client import Connection
 
 _SLOW = "the memory server is slow to answer"
 _STANDING = ("logging/setLevel", "resources/subscribe")

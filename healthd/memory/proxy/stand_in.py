@@ -3,14 +3,14 @@
 import json
 
 from healthd import __version__
+from healthd.mcp_client.client import LATEST_WITH_HANDSHAKE
+from healthd.mcp_client.transport import error_reply, params_of, stateless_version
 from healthd.memory.dialect import Call
 from healthd.memory.models.base import MALFORMED
 from healthd.memory.profiles import Json
 from healthd.memory.proxy.notices import says, with_notice
 from healthd.memory.proxy.shapes import fitting, schema_of
 from healthd.memory.proxy.site import Site
-from healthd.memory.wire.base import error_reply, params_of, stateless_version
-from healthd.memory.wire.client import LATEST_WITH_HANDSHAKE
 from healthd.redact import mask
 
 LISTS = {"prompts/list": "prompts", "resources/list": "resources", "resources/templates/list": "resourceTemplates"}

@@ -9,6 +9,8 @@ from typing import Protocol
 import tenacity
 
 from healthd.errors import describe
+from healthd.mcp_client.client import Connection
+from healthd.mcp_client.transport import Outage, params_of
 from healthd.memory import health
 from healthd.memory.dialect import Verdict
 from healthd.memory.profiles import Json
@@ -17,8 +19,6 @@ from healthd.memory.proxy.stand_in import call_in, refusal
 from healthd.memory.proxy.writes import Writes
 from healthd.memory.replay import Replayer, next_due
 from healthd.memory.session import Session, failure
-from healthd.memory.wire.base import Outage, params_of
-from healthd.memory.wire.client import Connection
 
 SAFE_MODE = "healthd is in safe mode"
 _START_FACTOR = 6

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 from fallbacks.queue import Item
 from healthd.errors import describe
+from healthd.mcp_client.client import Connection, Pending
+from healthd.mcp_client.transport import params_of
 from healthd.memory.dialect import Call
 from healthd.memory.models.base import MALFORMED
 from healthd.memory.profiles import Json, Kind
@@ -16,8 +18,6 @@ from healthd.memory.proxy.notices import LABEL, holds_notice
 from healthd.memory.proxy.site import Site
 from healthd.memory.proxy.stand_in import StandIn, call_in, refusal
 from healthd.memory.replay import DESTRUCTIVE, Audience
-from healthd.memory.wire.base import params_of
-from healthd.memory.wire.client import Connection, Pending
 
 _OWNERSHIP_SLACK = 2.0
 

@@ -3,16 +3,16 @@
 import queue
 import threading
 
-from healthd.memory.target import Target
-from healthd.memory.wire.base import Json, OnLoss, OnMessage, Outage, messages_in
-from healthd.memory.wire.origin import BROKEN, Origin, refusal
+from healthd.mcp_client.launch import Launch
+from healthd.mcp_client.origin import BROKEN, Origin, refusal
+from healthd.mcp_client.transport import Json, OnLoss, OnMessage, Outage, messages_in
 
 
 class SseLink:
     pid: int | None = None
 
-    def __init__(self, target: Target, on_message: OnMessage, on_loss: OnLoss, seconds: float) -> None:
-        self._origin = Origin(target, seconds)
+    def __init__(self, launch: Launch, on_message: OnMessage, on_loss: OnLoss, seconds: float) -> None:
+        self._origin = Origin(launch, seconds)
         self._on_message, self._on_loss = on_message, on_loss
         self._outbox: queue.SimpleQueue[tuple[Json, bytes] | None] = queue.SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()

@@ -9,8 +9,8 @@ import threading
 import time
 
 from healthd.errors import describe
-from healthd.memory.target import Target
-from healthd.memory.wire.base import LONGEST_MESSAGE, Cause, Json, OnLoss, OnMessage, Outage, messages_in
+from healthd.mcp_client.launch import Launch
+from healthd.mcp_client.transport import LONGEST_MESSAGE, Cause, Json, OnLoss, OnMessage, Outage, messages_in
 
 _NOT_FOUND = 127
 _EXIT_SECONDS = 1.0
@@ -20,9 +20,9 @@ _KEPT_OF_STDERR = 2000
 class StdioLink:
     is_busy = False
 
-    def __init__(self, target: Target, on_message: OnMessage, on_loss: OnLoss, seconds: float, *, loud: bool) -> None:
+    def __init__(self, launch: Launch, on_message: OnMessage, on_loss: OnLoss, seconds: float, *, loud: bool) -> None:
         """`loud` passes the server's standard error on."""
-        self._process = _start(target)
+        self._process = _start(launch)
         self.pid: int | None = self._process.pid
         self._on_message, self._on_loss = on_message, on_loss
         self._seconds, self._loud = seconds, loud
@@ -111,19 +111,19 @@ class StdioLink:
         return Outage(f"{reason} ({said[:200]})" if said else reason, cause, unsent=unsent)
 
 
-def _start(target: Target) -> "subprocess.Popen[bytes]":
-    program, pipe = target.command[0], subprocess.PIPE
+def _start(launch: Launch) -> "subprocess.Popen[bytes]":
+    program, pipe = launch.command[0], subprocess.PIPE
     # These are the daemon's own line to its service manager.
     env = {
-        name: value for name, value in target.environment.items() if not name.startswith(("NOTIFY_SOCK", "WATCHDOG_"))
+        name: value for name, value in launch.environment.items() if not name.startswith(("NOTIFY_SOCK", "WATCHDOG_"))
     }
     try:
         return subprocess.Popen(
-            target.command,
+            launch.command,
             stdin=pipe,
             stdout=pipe,
             stderr=pipe,
-            cwd=target.cwd or None,
+            cwd=launch.cwd or None,
             env=env,
             start_new_session=True,
         )

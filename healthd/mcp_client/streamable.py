@@ -9,8 +9,9 @@ import threading
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from healthd.memory.target import Target
-from healthd.memory.wire.base import (
+from healthd.mcp_client.launch import Launch
+from healthd.mcp_client.origin import BROKEN, Exchange, Origin, interrupt, refusal
+from healthd.mcp_client.transport import (
     Json,
     OnLoss,
     OnMessage,
@@ -21,7 +22,6 @@ from healthd.memory.wire.base import (
     params_of,
     stateless_version,
 )
-from healthd.memory.wire.origin import BROKEN, Exchange, Origin, interrupt, refusal
 from healthd.probes.deadline import Attempt
 
 _POST = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
@@ -34,10 +34,10 @@ _PAUSE_SECONDS, _SHORTEST_PAUSE = 1.0, 0.1
 class StreamableLink:
     pid: int | None = None
 
-    def __init__(self, target: Target, on_message: OnMessage, on_loss: OnLoss, seconds: float) -> None:
+    def __init__(self, launch: Launch, on_message: OnMessage, on_loss: OnLoss, seconds: float) -> None:
         self.tools: Mapping[str, Json] = {}
         """A tool's schema can ask for arguments to be repeated as headers."""
-        self._origin = Origin(target, seconds)
+        self._origin = Origin(launch, seconds)
         self._on_message, self._on_loss = on_message, on_loss
         self._session: dict[str, str] = {}
         self._open: dict[object, Exchange | None] = {}

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from healthd.errors import describe
-from healthd.memory.target import Target, is_loopback
-from healthd.memory.wire.base import LONGEST_MESSAGE, Cause, Outage
+from healthd.mcp_client.launch import Launch, is_loopback
+from healthd.mcp_client.transport import LONGEST_MESSAGE, Cause, Outage
 
 BROKEN = (OSError, ValueError, AttributeError, http.client.HTTPException)
 """What a read can raise, also while another thread closes the connection."""
@@ -59,19 +59,19 @@ class Exchange(NamedTuple):
 
 
 class Origin:
-    def __init__(self, target: Target, seconds: float) -> None:
-        self.url = target.url
+    def __init__(self, launch: Launch, seconds: float) -> None:
+        self.url = launch.url
         self.is_closed = False
         self.unanswered: set[socket.socket] = set()
         self._seconds = seconds
         self._idle: list[http.client.HTTPConnection] = []
         self._in_use: set[socket.socket] = set()
         self._lock = threading.Lock()
-        self._headers = dict(target.headers)
-        self._place = _place_of(target.url)
+        self._headers = dict(launch.headers)
+        self._place = _place_of(launch.url)
         if self._place is None:
             raise Outage("its address is not an http or https URL")
-        if (parts := urlsplit(target.url)).username:
+        if (parts := urlsplit(launch.url)).username:
             pair = unquote(f"{parts.username}:{parts.password or ''}")
             self._headers.setdefault("Authorization", f"Basic {base64.b64encode(pair.encode()).decode()}")
 

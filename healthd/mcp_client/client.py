@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from healthd import __version__
-from healthd.memory.target import Target
-from healthd.memory.wire.base import (
+from healthd.mcp_client.launch import Launch
+from healthd.mcp_client.transport import (
     VERSION_KEY,
     Json,
     Link,
@@ -42,10 +42,10 @@ class Pending:
 
 class Connection:
     def __init__(
-        self, target: Target, seconds: float, on_message: OnMessage | None = None, on_loss: OnLoss | None = None
+        self, launch: Launch, seconds: float, on_message: OnMessage | None = None, on_loss: OnLoss | None = None
     ) -> None:
         """With `on_message` it serves a proxy: that hears all but the replies to `request`, and a bridge is run."""
-        self.target, self.seconds = target, seconds
+        self.launch, self.seconds = launch, seconds
         self.loss: Outage | None = None
         self.started_at = time.time()
         self.heard_at = time.monotonic()
@@ -54,7 +54,7 @@ class Connection:
         self._meta: Json = {}
         self._prefix, self._ids = f"healthd-{os.urandom(4).hex()}-", itertools.count()
         self._pending: dict[object, Pending] = {}
-        self._untried = _transports(target, runs_bridge=on_message is not None)
+        self._untried = _transports(launch, runs_bridge=on_message is not None)
         self._generation = 0
         self._link = self._next_link()
 
@@ -181,7 +181,7 @@ class Connection:
                 self.fail(outage)
 
         is_stored = threading.Event()
-        self._link = _link(transport, self.target, self._hear, on_loss, self.seconds, self._on_message is not None)
+        self._link = _link(transport, self.launch, self._hear, on_loss, self.seconds, self._on_message is not None)
         is_stored.set()
         return self._link
 
@@ -198,23 +198,23 @@ class Connection:
             self.send(error_reply(message["id"], -32601, "Method not found"))
 
 
-def _transports(target: Target, *, runs_bridge: bool) -> list[str]:
-    if not target.url or (runs_bridge and target.command):
+def _transports(launch: Launch, *, runs_bridge: bool) -> list[str]:
+    if not launch.url or (runs_bridge and launch.command):
         return ["stdio"]
-    if target.transport:
-        return [target.transport]
+    if launch.transport:
+        return [launch.transport]
     try:
-        return ["sse", "http"] if "sse" in urlsplit(target.url).path.split("/") else ["http", "sse"]
+        return ["sse", "http"] if "sse" in urlsplit(launch.url).path.split("/") else ["http", "sse"]
     except ValueError:
         return ["http"]
 
 
-def _link(transport: str, target: Target, on_message: OnMessage, on_loss: OnLoss, seconds: float, loud: bool) -> Link:
+def _link(transport: str, launch: Launch, on_message: OnMessage, on_loss: OnLoss, seconds: float, loud: bool) -> Link:
     if transport == "stdio":
-        from healthd.memory.wire.stdio import StdioLink
+        from healthd.mcp_client.stdio import StdioLink
 
-        return StdioLink(target, on_message, on_loss, seconds, loud=loud)
-    from healthd.memory.wire.sse import SseLink
-    from healthd.memory.wire.streamable import StreamableLink
+        return StdioLink(launch, on_message, on_loss, seconds, loud=loud)
+    from healthd.mcp_client.sse import SseLink
+    from healthd.mcp_client.streamable import StreamableLink
 
-    return (SseLink if transport == "sse" else StreamableLink)(target, on_message, on_loss, seconds)
+    return (SseLink if transport == "sse" else StreamableLink)(launch, on_message, on_loss, seconds)
