@@ -15,9 +15,10 @@ from healthd.model import SCHEMA
 from healthd.model.report import Report
 from healthd.redact import mask
 from healthd.web.arguments import read_arguments
+from healthd.web.base import Access, Route
 from healthd.web.desk import Desk
 from healthd.web.metrics import CONTENT_TYPE
-from healthd.web.routes import ROUTES, Access, Route
+from healthd.web.routes import ROUTES
 
 _PAGE = Path(__file__).parent / "page"
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}

@@ -6,7 +6,7 @@ from typing import Any
 from healthd import __version__
 from healthd.model.report import Report
 from healthd.model.table import adapter
-from healthd.web.routes import Route
+from healthd.web.base import Route
 
 _REF = "#/components/schemas/{model}"
 _TEXT = {"type": "string"}

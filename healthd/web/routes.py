@@ -1,8 +1,8 @@
 """The routes. Each calls the use case that its command calls."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
-from typing import Any, Literal, get_type_hints
+from dataclasses import asdict
+from typing import get_type_hints
 
 from healthd.app import history
 from healthd.app.diffs import diff_of_entry
@@ -15,24 +15,9 @@ from healthd.learning.samples import DISK_FREE, QUEUED, series
 from healthd.model.report import Report
 from healthd.remedies import remedy_names
 from healthd.web import arguments
+from healthd.web.base import Access, Facts, Handler, Route
 from healthd.web.desk import Desk
-
-Facts = dict[str, Any]
-Access = Literal["token", "open", "socket"]
-Handler = Callable[[Desk, Any], Report | Facts | bytes]
-
-
-@dataclass(frozen=True)
-class Route:
-    method: str
-    path: str
-    summary: str
-    handle: Handler
-    takes: type[arguments.Nothing]
-    gives: object
-    access: Access
-    """Over TCP, it needs the token, needs none, or is not served."""
-
+from healthd.web.openapi import describe_routes
 
 ROUTES: list[Route] = []
 
@@ -133,8 +118,6 @@ def _healthz(desk: Desk, _: arguments.Nothing) -> Facts:
 
 @_route("GET", "/openapi.json", "This description.")
 def _openapi(_desk: Desk, _: arguments.Nothing) -> Facts:
-    from healthd.web.openapi import describe_routes
-
     return describe_routes(ROUTES)
 
 
