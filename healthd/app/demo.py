@@ -61,7 +61,7 @@ class Demo:
                 stdout=log,
                 stderr=log,
             )
-        self._wait(lambda: bool((self._store.board.daemon() or {}).get("ready")), "start")
+        self._wait(lambda: bool((self._store.status_files.daemon() or {}).get("ready")), "start")
 
     def scenes(self) -> Iterator[Scene]:
         yield self._scene("Delete a persona", "bmad-agent/personas/pm.md", Path.unlink)

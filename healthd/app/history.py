@@ -22,7 +22,7 @@ from healthd.recovery.actions import action_of
 from healthd.recovery.consent import fingerprint_of
 from healthd.recovery.settling import settle_all
 from healthd.remedies.records import TRIAGE_RECORD
-from healthd.store.journal import Entry, State
+from healthd.store.journal import JournalEntry, State
 from healthd.store.marks import Label
 from healthd.store.versions import Version
 from healthd.workspace.scope import Scope
@@ -124,7 +124,7 @@ def accept(session: Session, name: str, seen: Collection[str] = ()) -> list[Path
     return [finding.path for finding in findings if finding.path]
 
 
-def describe_entry(entry: Entry) -> dict[str, Any]:
+def describe_entry(entry: JournalEntry) -> dict[str, Any]:
     return {
         **{
             name: value
@@ -153,12 +153,12 @@ def _describe_version(version: Version) -> dict[str, Any]:
     }
 
 
-def _entries(session: Session, limit: int = -1) -> list[Entry]:
+def _entries(session: Session, limit: int = -1) -> list[JournalEntry]:
     entries = [entry for guard in session.guards for entry in session.store.journal.in_scope(guard.scope.key, limit)]
     return sorted(entries, key=lambda entry: -entry.id)
 
 
-def _is_undone_by_default(entry: Entry) -> bool:
+def _is_undone_by_default(entry: JournalEntry) -> bool:
     """A line that triage added to a project's error log is not what someone who types `undo` has in mind."""
     return entry.state is State.APPLIED and entry.has_undo and entry.undoes is None and entry.remedy != TRIAGE_RECORD
 
@@ -176,7 +176,7 @@ def _is_damaged(resource: Resource, version: Version) -> bool:
         return False
 
 
-def _finish(session: Session, guard: Guard, entries: list[Entry]) -> list[Action]:
+def _finish(session: Session, guard: Guard, entries: list[JournalEntry]) -> list[Action]:
     actions = list(map(action_of, entries))
     guard.examine(slow=False)
     guard.keep_stand_ins_out_of_git()

@@ -2,7 +2,7 @@
 
 from healthd import places
 from healthd.app.guard import Guard
-from healthd.app.hook_board import HookBoard
+from healthd.app.hook_files import HookFiles
 from healthd.app.session import Session
 from healthd.errors import HealthdError
 from healthd.integrate.agents import Integrator
@@ -30,7 +30,7 @@ def integrate(session: Session, agent: str, *, project: bool, remove: bool) -> t
     finally:
         # The new bytes become the last good copies now, while the journal still explains them.
         guard.examine(slow=False)
-        session.store.board.poke(guard.scope.key)
+        session.store.status_files.poke(guard.scope.key)
     return integrator.actions, integrator.notes
 
 
@@ -43,5 +43,5 @@ def take_out_of_project(session: Session) -> list[Action]:
         except HealthdError as error:
             summary = f"Take healthd out of {integrations()[agent].title} here."
             actions.append(Action(remedy="integrate", outcome="failed", path=None, summary=summary, reason=str(error)))
-    HookBoard(str(session.store.home)).forget(str(session.root))
+    HookFiles(str(session.store.home)).forget(str(session.root))
     return actions

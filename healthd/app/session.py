@@ -35,7 +35,7 @@ class Session:
 
     def tell_daemon(self) -> None:
         for guard in self.guards:
-            self.store.board.poke(guard.scope.key)
+            self.store.status_files.poke(guard.scope.key)
 
     def _way_back(self, problem: str) -> str:
         file = self.root / FILE_NAME

@@ -10,14 +10,14 @@ from healthd.checks.standing import is_gone
 from healthd.memory.backlog import queued_from
 from healthd.probes.daemons import daemons_holding
 from healthd.store import Store
-from healthd.store.board import DAEMON_LOCK, scope_id
+from healthd.store.status_files import DAEMON_LOCK, scope_id
 from healthd.workspace.scope import HOME_KEY
 
 _MILDEST_FIRST = (None, "healthy", "degraded", "critical")
 
 
 def status(store: Store) -> dict[str, Any]:
-    daemon = store.board.daemon()
+    daemon = store.status_files.daemon()
     facts = daemon or {}
     guarded = [Path(root) for root in facts.get("workspaces", ())]
     roots = list(dict.fromkeys([*guarded, *store.registry.registered()]))
@@ -77,7 +77,7 @@ def _as_one(home: dict[str, Any], workspace: dict[str, Any]) -> dict[str, Any]:
 
 
 def _scope_status(store: Store, key: Path, root: Path) -> dict[str, Any]:
-    posted, switches, gone = store.board.read(scope_id(key)), store.registry.of(key), is_gone(root)
+    posted, switches, gone = store.status_files.read(scope_id(key)), store.registry.of(key), is_gone(root)
     return {
         "path": str(root),
         "gone": gone,

@@ -15,9 +15,9 @@ _EVERY_SECONDS = 3600
 def tidy_if_due(store: Store) -> None:
     with contextlib.suppress(HealthdError, OSError):
         limits = load_settings()[HistorySettings]
-        since = abs(time.time() - store.board.read("upkeep").get("at", 0))
+        since = abs(time.time() - store.status_files.read("upkeep").get("at", 0))
         is_over = store.db.path.stat().st_size > limits.max_mib * 2**20
         if is_over or since > min(_EVERY_SECONDS, limits.max_age_days * 86400):
-            store.board.post("upkeep", {"at": time.time()})
+            store.status_files.post("upkeep", {"at": time.time()})
             store.db.verify()
             prune(store, limits)

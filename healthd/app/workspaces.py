@@ -22,9 +22,9 @@ from healthd.recovery.git_exclude import exclude_stand_ins
 from healthd.recovery.undo import undo
 from healthd.recovery.writing import write
 from healthd.store import Store
-from healthd.store.board import scope_id
-from healthd.store.journal import Entry, State
+from healthd.store.journal import JournalEntry, State
 from healthd.store.pruning import purge
+from healthd.store.status_files import scope_id
 from healthd.triage import ledger
 from healthd.workspace.scope import HOME_KEY, Scope
 
@@ -49,7 +49,7 @@ def hand_over(session: Session) -> Report:
 def _await_repairs(session: Session) -> None:
     """Not for long, since the daemon leaves alone what is in use, or has changed in the last half minute."""
     guard, deadline = session.workspace, time.monotonic() + _FIRST_PASS_SECONDS
-    while (daemon := session.store.board.daemon()) is not None and time.monotonic() < deadline:
+    while (daemon := session.store.status_files.daemon()) is not None and time.monotonic() < deadline:
         guard.examine(slow=False)
         if all(plan.asks(proposal) for plan in guard.plans() for proposal in plan.recommended):
             return
@@ -83,7 +83,7 @@ def forget(session: Session, *, with_history: bool = False) -> list[Action]:
             removal = Proposal("forget", f"Remove the stand-in {scope.show(path)}.", change=change)
             actions.append(action_of(write(scope, removal)))
     exclude_stand_ins(scope, [])
-    store.board.remove(scope_id(scope.key))
+    store.status_files.remove(scope_id(scope.key))
     if with_history:
         _purge(store, scope.key)
     if with_history and (home := home_of(session)):
@@ -92,7 +92,7 @@ def forget(session: Session, *, with_history: bool = False) -> list[Action]:
     return actions
 
 
-def _is_link_to_parent(entry: Entry) -> bool:
+def _is_link_to_parent(entry: JournalEntry) -> bool:
     """By its chain, since one made in a mass loss has that name."""
     return any((step["source"], step["result"]) == ("parent", "used") for step in entry.steps)
 

@@ -14,7 +14,7 @@ from healthd.model.finding import Code, Finding
 from healthd.probes.disks import Usage, in_words
 from healthd.probes.files import is_within
 from healthd.settings.sections.disk import DiskSettings
-from healthd.store.board import scope_id
+from healthd.store.status_files import scope_id
 from healthd.workspace.scope import Scope
 
 _MUCH_BYTES, _MUCH_SHARE = 2**30, 0.05
@@ -34,9 +34,9 @@ class _Walk(NamedTuple):
 
 
 def _run(scope: Scope) -> Iterator[Finding]:
-    board, name = scope.store.board, f"growth-{scope_id(scope.key)}"
+    status_files, name = scope.store.status_files, f"growth-{scope_id(scope.key)}"
     walks = cast(dict[Path, _Walk], scope.memo.setdefault("growth", {}))
-    limits, posted = scope.settings[DiskSettings], board.read(name)
+    limits, posted = scope.settings[DiskSettings], status_files.read(name)
     facts = dict(posted)
     for mount, disk in disks_of(scope).items():
         levels = space_level(disk, limits), inode_level(disk, limits)
@@ -53,7 +53,7 @@ def _run(scope: Scope) -> Iterator[Finding]:
         elif not before or _is_much(disk.free_bytes - before["free"], before["free"]):
             facts[str(mount)] = {"at": time.time(), "free": disk.free_bytes}
     if facts != posted and (scope.inventory.resources or posted):
-        board.post(name, facts)
+        status_files.post(name, facts)
 
 
 def _is_much(change: int, free: int) -> bool:

@@ -13,7 +13,7 @@ from healthd.model.finding import Finding
 from healthd.probes.files import status_of
 from healthd.settings import FILE_NAME
 from healthd.store import StoreError
-from healthd.store.roving import Level
+from healthd.store.failover import Level
 from healthd.workspace.intent import DAY
 from healthd.workspace.scope import Scope
 

@@ -20,7 +20,7 @@ from healthd.daemon.worktrees import Worktrees
 from healthd.redact import mask
 from healthd.settings import Settings
 from healthd.store import Store, StoreError
-from healthd.store.board import scope_id
+from healthd.store.status_files import scope_id
 from healthd.workspace.scope import HOME_KEY
 
 _STOP_SECONDS = 3
@@ -112,8 +112,8 @@ class Fleet:
             "settings_file": places.user_settings_file(),
             "settings_problems": list(map(mask, self._tell_settings_problems())),
         }
-        if facts != self.store.board.read("daemon"):
-            self.store.board.post("daemon", facts)
+        if facts != self.store.status_files.read("daemon"):
+            self.store.status_files.post("daemon", facts)
 
     def stop(self) -> None:
         self.schedule.stop()
@@ -176,7 +176,7 @@ class Fleet:
         self._intervals.pop(key, None)
         keeper.stop()
         keeper.wait(_STOP_SECONDS)
-        self.store.board.remove(scope_id(key))
+        self.store.status_files.remove(scope_id(key))
         _log.info("%s is no longer guarded.", key)
 
     def _hear(self, keeper: Keeper) -> None:

@@ -25,8 +25,8 @@ from healthd.probes.daemons import unit_of
 from healthd.recovery.settling import settle_all
 from healthd.settings import FILE_NAME, validation
 from healthd.store import Store
-from healthd.store.board import DAEMON_LOCK
 from healthd.store.locks import locked, private_folder
+from healthd.store.status_files import DAEMON_LOCK
 from healthd.workspace.discovery import find_root
 
 _HEARTBEAT_SECONDS, _HEARTBEAT_WITHOUT_EVENTS = 30.0, 1.0
@@ -80,7 +80,7 @@ class _Process:
     def run(self, named: Sequence[Path], home: bool) -> None:
         self._hear_signals()
         self._hold_lock()
-        self._store.board.remove("daemon")
+        self._store.status_files.remove("daemon")
         settle_all(self._store)
         self._fleet = fleet = Fleet(self._store, named, self._inbox.put, self._restart_services, home=home)
         self._pokes = Watches(fleet.source, self._on_poke)
@@ -139,8 +139,8 @@ class _Process:
         self._manager.tell("WATCHDOG=1")
         self._hold_lock()
         with contextlib.suppress(OSError):
-            private_folder(self._store.board.signals)
-        self._pokes.cover([str(self._store.board.signals)])
+            private_folder(self._store.status_files.signals)
+        self._pokes.cover([str(self._store.status_files.signals)])
         self._own_files.cover([str(self._store.home)])
         self._fleet.schedule.follow_clock()
         self._fleet.sync()
@@ -177,7 +177,7 @@ class _Process:
                 _log.warning("Running without %s: %s", service.name, describe(error))
 
     def _hold_lock(self) -> None:
-        file = self._store.board.daemon_lock
+        file = self._store.status_files.daemon_lock
         with contextlib.suppress(OSError):
             if file.stat().st_ino == self._lock_inode:
                 return
@@ -187,7 +187,7 @@ class _Process:
             self._lock.enter_context(locked(file, wait=0.5))
             self._lock_inode = file.stat().st_ino
         except TimeoutError:
-            unit = unit_of(self._store.board.read("daemon").get("pid"))
+            unit = unit_of(self._store.status_files.read("daemon").get("pid"))
             message = f"The daemon is running already{f', as {unit}' if unit else ''}. "
             message += "To add a workspace to it, run `healthd init` there."
             raise HealthdError("already_running", message) from None

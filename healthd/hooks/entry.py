@@ -6,7 +6,7 @@ import select
 import time
 
 from healthd import places
-from healthd.app.hook_board import HOME, HookBoard, decode
+from healthd.app.hook_files import HOME, HookFiles, decode
 from healthd.hooks import news
 
 TYPE_CHECKING = False
@@ -52,24 +52,24 @@ def _answer(arguments: list[str]) -> None:
     if name not in (*_STARTS, *_TOOL_RESULTS, *_FLAT):
         return
     folder, with_home = os.path.realpath(chosen or _folder_of(event)), "--no-home" not in arguments
-    board = HookBoard(places.state_home())
+    hook_files = HookFiles(places.state_home())
     session = f"{agent} {event.get('conversation_id') or event.get('session_id')}"
     scopes = [*_upwards(folder), *([HOME] if with_home else [])]
     # With both a user's and a project's hook installed, each failure would count twice towards a loop.
-    users_hook = board.file("user", session)
+    users_hook = hook_files.file("user", session)
     told = []
     if name in _STARTS:
         from healthd.hooks.limits import limits
 
         # A session that goes on has read files before, and has to hear what became of them.
         if event.get("source") in ("resume", "compact"):
-            told.append(news.untold(board, session, scopes))
-        news.begin(board, session)
+            told.append(news.untold(hook_files, session, scopes))
+        news.begin(hook_files, session)
         if "--project" not in arguments:
             _touch(users_hook)
-        told.append(limits(board, folder, with_home))
+        told.append(limits(hook_files, folder, with_home))
     else:
-        told.append(news.untold(board, session, scopes))
+        told.append(news.untold(hook_files, session, scopes))
         if name in _TOOL_RESULTS and not ("--project" in arguments and os.path.exists(users_hook)):
             told.append(_loop_warning(agent, event))
     if text := "\n".join(filter(None, told)):

@@ -2,7 +2,7 @@
 
 import time
 
-from healthd.app.hook_board import HOME, HookBoard, stamp
+from healthd.app.hook_files import HOME, HookFiles, stamp
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,9 +14,11 @@ _SHOWN = 4
 _AREAS = {"unavailable": "Unavailable", "limited": "Limited", "unchecked": "Could not check"}
 
 
-def limits(board: HookBoard, folder: str, with_home: bool) -> str:
+def limits(hook_files: HookFiles, folder: str, with_home: bool) -> str:
     """From the latest reports while they hold, and else from a look at the workspace."""
-    posted = [board.read("limits", scope) for scope in (_root_of(board, folder), *([HOME] if with_home else []))]
+    posted = [
+        hook_files.read("limits", scope) for scope in (_root_of(hook_files, folder), *([HOME] if with_home else []))
+    ]
     if not all(map(_still_holds, posted)):
         from healthd.hooks.looking import look
 
@@ -24,8 +26,8 @@ def limits(board: HookBoard, folder: str, with_home: bool) -> str:
     return _in_words(posted)
 
 
-def _root_of(board: HookBoard, folder: str) -> str:
-    known = board.read("root", folder)
+def _root_of(hook_files: HookFiles, folder: str) -> str:
+    known = hook_files.read("root", folder)
     return str(known["root"]) if known and known.get("stamp") == stamp([], known.get("folders", [])) else folder
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from healthd import places
-from healthd.app.hook_board import HookBoard, stamp
+from healthd.app.hook_files import HookFiles, stamp
 
 _FILES_SECONDS = 4.0
 _SERVICES_SECONDS = 1.0
@@ -79,11 +79,13 @@ def _diagnose(folder: Path, with_home: bool, answer: Callable[[Limits], None]) -
     for guard in session.guards:
         guard.runner.run(check for check in guard.runner.checks() if check.slow)
     answer([limits_in(guard.publish()) for guard in session.guards])
-    board = HookBoard(str(session.store.home))
+    hook_files = HookFiles(str(session.store.home))
     if folder != session.root:
         between = [str(one) for one in (folder, *folder.parents) if session.root in one.parents]
-        board.write("root", str(folder), {"root": str(session.root), "folders": between, "stamp": stamp([], between)})
-    board.prune(time.time())
+        hook_files.write(
+            "root", str(folder), {"root": str(session.root), "folders": between, "stamp": stamp([], between)}
+        )
+    hook_files.prune(time.time())
 
 
 def _is_locked(database: Path) -> bool:

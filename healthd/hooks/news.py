@@ -4,27 +4,28 @@ import fcntl
 import os
 import time
 
-from healthd.app.hook_board import HookBoard
+from healthd.app.hook_files import HookFiles
 
 _SHOWN = 4
 _UNSEEN_SESSION_NS = 300 * 10**9
 """A session whose start no hook saw is taken to be this old."""
 
 
-def begin(board: HookBoard, session: str) -> None:
+def begin(hook_files: HookFiles, session: str) -> None:
     """Nothing before now is news to this session."""
     try:
-        _advance(board, session, time.time_ns())
+        _advance(hook_files, session, time.time_ns())
     except OSError:
         return
 
 
-def untold(board: HookBoard, session: str, scopes: list[str]) -> str:
+def untold(hook_files: HookFiles, session: str, scopes: list[str]) -> str:
     news = sorted(
-        (change for scope in scopes for change in board.read("news", scope).get("news", ())), key=lambda one: one[0]
+        (change for scope in scopes for change in hook_files.read("news", scope).get("news", ())),
+        key=lambda one: one[0],
     )
     try:
-        told_until = _advance(board, session, news[-1][0]) if news else 0
+        told_until = _advance(hook_files, session, news[-1][0]) if news else 0
     except OSError:
         # Without a record of having told it, it would be told after every call.
         return ""
@@ -36,10 +37,10 @@ def untold(board: HookBoard, session: str, scopes: list[str]) -> str:
     return "\n".join([heading, *lines[-_SHOWN:], *more])
 
 
-def _advance(board: HookBoard, session: str, until: int) -> int:
+def _advance(hook_files: HookFiles, session: str, until: int) -> int:
     """Returns until when the session had been told. Raises OSError if a parallel call is telling it."""
-    board.make_folder()
-    descriptor = os.open(board.file("told", session), os.O_RDWR | os.O_CREAT | os.O_NONBLOCK, 0o600)
+    hook_files.make_folder()
+    descriptor = os.open(hook_files.file("told", session), os.O_RDWR | os.O_CREAT | os.O_NONBLOCK, 0o600)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         stored = os.read(descriptor, 20)

@@ -16,7 +16,7 @@ from healthd.probes.daemons import daemons_holding, unit_of
 from healthd.probes.files import read_state
 from healthd.recovery.actions import action_of
 from healthd.recovery.writing import new_change_set, write
-from healthd.store.board import DAEMON_LOCK
+from healthd.store.status_files import DAEMON_LOCK
 from healthd.workspace.scope import Scope
 
 _REMEDY = "service"
@@ -80,7 +80,7 @@ def uninstall(home: Scope) -> Outcome:
         notes = [f"The service is uninstalled. History stays in {home.store.home}."]
     if unit := manager.system_unit():
         notes.append(f"The system unit {unit} is still in use. To end that: `sudo systemctl disable --now {unit}`.")
-    elif not must_stop and (daemon := home.store.board.daemon()) is not None:
+    elif not must_stop and (daemon := home.store.status_files.daemon()) is not None:
         why = f"{manager.name} could not be asked to stop it. {silence}" if silence else "It was started by hand."
         notes.append(f"A daemon is still running (pid {daemon.get('pid')}). {why}")
     return Outcome(manager.name, manager.file, actions, notes=notes)
@@ -98,7 +98,7 @@ def _to_install(manager: Manager) -> Iterator[Change]:
 
 
 def _start(home: Scope, manager: Manager, outcome: Outcome) -> None:
-    daemon = home.store.board.daemon()
+    daemon = home.store.status_files.daemon()
     if daemon is not None and not manager.is_active():
         outcome.notes.append(
             f"The service is installed, but was not started: a daemon is running already (pid {daemon.get('pid')}). "

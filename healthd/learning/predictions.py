@@ -15,7 +15,7 @@ from healthd.model.codes import all_codes, risks
 from healthd.model.finding import Code, Finding, Severity
 from healthd.probes.disks import in_words, usage
 from healthd.store import Store
-from healthd.store.journal import Entry, State
+from healthd.store.journal import JournalEntry, State
 from healthd.store.marks import Label
 from healthd.workspace.intent import DAY
 from healthd.workspace.scope import Scope
@@ -79,7 +79,7 @@ def full_queue(scope: Scope, queued: int, fullness: float) -> Prediction | None:
 
 def files_that_keep_breaking(scope: Scope) -> Iterator[Prediction]:
     now = time.time()
-    repairs: dict[Path, list[Entry]] = {}
+    repairs: dict[Path, list[JournalEntry]] = {}
     for entry in scope.store.journal.in_scope(scope.key, _ENTRIES_READ):
         if entry.code and entry.state is State.APPLIED and now - entry.at < _HABIT_SECONDS:
             repairs.setdefault(entry.path, []).append(entry)

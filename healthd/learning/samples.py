@@ -6,7 +6,7 @@ from pathlib import Path
 
 from healthd.probes.files import nearest_folder
 from healthd.store import Store
-from healthd.store.board import scope_id
+from healthd.store.status_files import scope_id
 
 Sample = tuple[float, float]
 DISK_FREE, QUEUED, QUEUE_ROOM = "disk_free", "queued", "queue_room"
@@ -19,7 +19,7 @@ _QUIET_SECONDS = 300
 def series(store: Store, scope_key: Path, name: str) -> list[Sample]:
     """Oldest first. A disk's series is shared by every path on that disk."""
     now = time.time()
-    samples = store.board.read(_file(scope_key, name)).get("samples", ())
+    samples = store.status_files.read(_file(scope_key, name)).get("samples", ())
     return [(at, value) for at, value in samples if 0 <= now - at < _KEPT_SECONDS]
 
 
@@ -32,7 +32,7 @@ def add_sample(store: Store, scope_key: Path, name: str, value: float) -> list[S
         since, is_news = now - samples[-1][0], abs(value - samples[-1][1]) > 0.002 * abs(samples[-1][1])
     samples.append((now, value))
     if since > (_CLOSEST_SECONDS if is_news else _QUIET_SECONDS):
-        store.board.post(_file(scope_key, name), {"samples": _thinned(samples)})
+        store.status_files.post(_file(scope_key, name), {"samples": _thinned(samples)})
     return samples
 
 

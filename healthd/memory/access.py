@@ -45,7 +45,7 @@ def add(scope: Scope, text: str, server: Server | None = None) -> Added:
     delivery = chain.deliver(scope.store, server, settings)
     item = folder.queue.get(id)
     if item or delivery.delivered > 1:
-        scope.store.board.poke(scope.key)
+        scope.store.status_files.poke(scope.key)
     if item and item.aside == HELD:
         raise HealthdError(
             "refused", f"Not stored: {item.body['reason'].rstrip('.')}. See `healthd memory queue list`."

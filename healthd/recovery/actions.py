@@ -10,7 +10,7 @@ from healthd.model.proposal import Proposal
 from healthd.model.report import Action, ChainStep, Outcome
 from healthd.recovery.consent import fingerprint_of
 from healthd.redact import mask, mask_alike
-from healthd.store.journal import Entry
+from healthd.store.journal import JournalEntry
 
 _LONGEST_DIFFED = 2**20
 
@@ -31,7 +31,7 @@ def as_action(finding: Finding, proposal: Proposal, outcome: Outcome, reason: st
     )
 
 
-def action_of(entry: Entry) -> Action:
+def action_of(entry: JournalEntry) -> Action:
     return Action(
         id=str(entry.id),
         remedy=entry.remedy,

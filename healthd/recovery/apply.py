@@ -19,18 +19,18 @@ from healthd.recovery import settling
 from healthd.recovery.git_exclude import exclude_ahead
 from healthd.recovery.swap import Overtaken, missing_folders, perform, temporary_for
 from healthd.store import StoreError
-from healthd.store.journal import Entry, Side
+from healthd.store.journal import JournalEntry, Side
 from healthd.store.locks import lock_for, locked
 from healthd.workspace.agent_locks import LockHeld, agents_lock
 from healthd.workspace.scope import Scope
 
 
-def entry_for(scope: Scope, change: Change, remedy: str, summary: str) -> Entry:
+def entry_for(scope: Scope, change: Change, remedy: str, summary: str) -> JournalEntry:
     sides = Side.of(change.before), Side.of(change.after)
-    return Entry(scope.key, change.path, str(change.target), remedy, summary, *sides, mode_only=change.mode_only)
+    return JournalEntry(scope.key, change.path, str(change.target), remedy, summary, *sides, mode_only=change.mode_only)
 
 
-def apply(scope: Scope, change: Change, entry: Entry, still_wanted: Callable[[], bool] = lambda: True) -> None:
+def apply(scope: Scope, change: Change, entry: JournalEntry, still_wanted: Callable[[], bool] = lambda: True) -> None:
     """Raises Overtaken if the change no longer fits, and HealthdError if it failed. Either way nothing changed."""
     store = scope.store
     # Not under the target's lock, which the exclude file may share.
@@ -91,7 +91,7 @@ def look_again(scope: Scope, change: Change) -> None:
         raise Overtaken(f"{change.path} has changed since it was diagnosed.")
 
 
-def _write_ahead(scope: Scope, change: Change, entry: Entry) -> None:
+def _write_ahead(scope: Scope, change: Change, entry: JournalEntry) -> None:
     store = scope.store
     entry.created, entry.nonce = missing_folders(change.target), os.urandom(8).hex()
     backup = change.backup or store.backups.name_for(change.path)

@@ -10,7 +10,7 @@ from healthd.model.file_state import FileState, Kind
 from healthd.probes.files import read_state
 from healthd.recovery.swap import Overtaken, temporary_for
 from healthd.store import Store, StoreError
-from healthd.store.journal import Entry, State
+from healthd.store.journal import JournalEntry, State
 from healthd.store.locks import lock_for, locked
 from healthd.store.marks import Label
 
@@ -31,7 +31,7 @@ def settle_target(store: Store, target: Path) -> None:
             settle(store, entry, None)
 
 
-def settle(store: Store, entry: Entry, error: Exception | None) -> bool:
+def settle(store: Store, entry: JournalEntry, error: Exception | None) -> bool:
     """Returns whether the change was made after all."""
     if not isinstance(error, Overtaken) and _was_made(entry):
         conclude(store, entry)
@@ -57,7 +57,7 @@ def settle(store: Store, entry: Entry, error: Exception | None) -> bool:
     return False
 
 
-def conclude(store: Store, entry: Entry) -> None:
+def conclude(store: Store, entry: JournalEntry) -> None:
     _clear_away(store, entry)
     entry.state = State.APPLIED
     undone = store.journal.get(entry.undoes) if entry.undoes else None
@@ -73,7 +73,7 @@ def conclude(store: Store, entry: Entry) -> None:
             _note_undo(store, entry, undone)
 
 
-def _note_undo(store: Store, entry: Entry, undone: Entry) -> None:
+def _note_undo(store: Store, entry: JournalEntry, undone: JournalEntry) -> None:
     # Leaving safe mode puts an edit back, but says nothing against mending it.
     if not undone.set_aside_for or entry.remedy == "undo":
         fingerprint = entry.after.fingerprint if entry.after.kind != Kind.LINK else read_state(entry.path).fingerprint
@@ -85,7 +85,7 @@ def _note_undo(store: Store, entry: Entry, undone: Entry) -> None:
         store.journal.save(redone)
 
 
-def _was_made(entry: Entry) -> bool:
+def _was_made(entry: JournalEntry) -> bool:
     target = Path(entry.target)
     if entry.mode_only:
         with contextlib.suppress(OSError):
@@ -98,7 +98,7 @@ def _was_made(entry: Entry) -> bool:
     return read_state(target, follow=False, limit=_ANY_SIZE).fingerprint == entry.after.fingerprint
 
 
-def _clear_away(store: Store, entry: Entry) -> None:
+def _clear_away(store: Store, entry: JournalEntry) -> None:
     """Remove the temporary file. Bytes in it that are not ours, nor backed up yet, are backed up first."""
     temporary = temporary_for(entry)
     for path in (temporary, temporary.with_name(temporary.name + ".old")):
@@ -112,7 +112,7 @@ def _clear_away(store: Store, entry: Entry) -> None:
                 path.unlink()
 
 
-def _is_accounted_for(store: Store, entry: Entry, left: FileState) -> bool:
+def _is_accounted_for(store: Store, entry: JournalEntry, left: FileState) -> bool:
     if left.fingerprint in (entry.before.fingerprint, entry.after.fingerprint):
         return True
     return (store.versions.read(entry.after.fingerprint) or b"").startswith(left.data)

@@ -13,7 +13,7 @@ from healthd.model.file_state import FileState, Kind
 from healthd.probes.access import obstacle_to_changing
 from healthd.probes.files import read_state
 from healthd.probes.writers import is_open_for_writing
-from healthd.store.journal import Entry
+from healthd.store.journal import JournalEntry
 
 
 class Overtaken(HealthdError):
@@ -23,7 +23,7 @@ class Overtaken(HealthdError):
         super().__init__(code, message)
 
 
-def temporary_for(entry: Entry) -> Path:
+def temporary_for(entry: JournalEntry) -> Path:
     # An entry of format 1 has no nonce.
     return Path(entry.target).with_name(f".healthd-{entry.nonce or entry.id}.tmp")
 

@@ -17,14 +17,14 @@ from healthd.model.proposal import Proposal
 from healthd.probes.files import read_state
 from healthd.recovery.policy import PERSON
 from healthd.recovery.writing import new_change_set, require, write
-from healthd.store.journal import Entry, State
+from healthd.store.journal import JournalEntry, State
 from healthd.store.versions import Version
 from healthd.workspace.scope import Scope
 
 _ANY_SIZE = 2**40
 
 
-def undo_together(scope: Scope, entries: Sequence[Entry], *, force: bool = False) -> list[Entry]:
+def undo_together(scope: Scope, entries: Sequence[JournalEntry], *, force: bool = False) -> list[JournalEntry]:
     """Take back a change set, newest first. If one of its files cannot go back, none does."""
     # A file that the set created, and that is gone again, needs no undoing.
     gone = {one.target for one in entries if one.before.kind == Kind.MISSING and not os.path.lexists(one.target)}
@@ -46,7 +46,9 @@ def undo_together(scope: Scope, entries: Sequence[Entry], *, force: bool = False
     return [undo(scope, entry, force=force, change_set=change_set) for entry in entries]
 
 
-def undo(scope: Scope, entry: Entry, *, force: bool = False, name: str = "undo", change_set: str = "") -> Entry:
+def undo(
+    scope: Scope, entry: JournalEntry, *, force: bool = False, name: str = "undo", change_set: str = ""
+) -> JournalEntry:
     return write(
         scope,
         _taking_back(scope, entry, force, name),
@@ -56,7 +58,7 @@ def undo(scope: Scope, entry: Entry, *, force: bool = False, name: str = "undo",
     )
 
 
-def _taking_back(scope: Scope, entry: Entry, force: bool, name: str) -> Proposal:
+def _taking_back(scope: Scope, entry: JournalEntry, force: bool, name: str) -> Proposal:
     if entry.state is not State.APPLIED or not entry.has_undo:
         why = f"it is {entry.state}" if entry.has_undo else f"{entry.remedy} has no undo"
         raise HealthdError("not_undoable", f"Change {entry.id} cannot be undone: {why}.")
@@ -72,7 +74,7 @@ def restore(
     force: bool = False,
     is_damaged: bool = False,
     finding: Finding | None = None,
-) -> Entry | None:
+) -> JournalEntry | None:
     """None if the file is that version already. As the repair of a `finding`, it leaves an open wipe open."""
     versions, now = scope.store.versions, read_state(path)
     if now.fingerprint == version.sha:
@@ -101,7 +103,7 @@ def restore(
     return write(scope, Proposal("restore", summary, change=change, lost=lost), finding=finding)
 
 
-def _content_back(scope: Scope, entry: Entry, force: bool) -> Change:
+def _content_back(scope: Scope, entry: JournalEntry, force: bool) -> Change:
     target = Path(entry.target)
     now = read_state(target, follow=False, limit=_ANY_SIZE)
     if now.fingerprint != entry.after.fingerprint and not force:
@@ -118,7 +120,7 @@ def _content_back(scope: Scope, entry: Entry, force: bool) -> Change:
     return Change(entry.path, target, now, before)
 
 
-def _mode_back(entry: Entry, force: bool) -> Change:
+def _mode_back(entry: JournalEntry, force: bool) -> Change:
     was = entry.before.as_state()
     change = Change.set_mode(entry.path, os.stat(entry.target), was.mode or 0, was.owner)
     if change.before.mode != entry.after.mode and not force:

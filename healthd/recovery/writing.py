@@ -16,7 +16,7 @@ from healthd.recovery.apply import apply, entry_for, look_again
 from healthd.recovery.policy import PERSON, Actor, Cause, Decision, Verdict, decide
 from healthd.redact import mask
 from healthd.store import StoreError
-from healthd.store.journal import Entry, Side, State
+from healthd.store.journal import JournalEntry, Side, State
 from healthd.workspace.scope import Scope
 
 
@@ -45,7 +45,7 @@ def require(scope: Scope, proposal: Proposal, actor: Actor, finding: Finding | N
         raise (Deferred if decision.cause is Cause.IN_USE else Denied)(decision)
 
 
-def write(scope: Scope, proposal: Proposal, actor: Actor = PERSON, **options: Any) -> Entry:
+def write(scope: Scope, proposal: Proposal, actor: Actor = PERSON, **options: Any) -> JournalEntry:
     """As `write_each`, for a proposal with one change."""
     [entry] = write_each(scope, proposal, actor, **options)
     return entry
@@ -61,7 +61,7 @@ def write_each(
     still_wanted: Callable[[], bool] = lambda: True,
     undoes: int | None = None,
     set_aside_for: str = "",
-) -> Iterator[Entry]:
+) -> Iterator[JournalEntry]:
     """Yields each change once it is made. Raises Denied, Overtaken, or HealthdError for one that was not.
 
     `still_wanted` is asked once, under the first file's lock.
@@ -98,7 +98,9 @@ def act(scope: Scope, proposal: Proposal, actor: Actor, finding: Finding | None 
     if proposal.alters is None:
         return proposal.action()
     side, path = Side.of(FileState(Kind.OTHER)), proposal.alters
-    entry = _described(Entry(scope.key, path, str(path), proposal.name, proposal.summary, side, side), actor, finding)
+    entry = _described(
+        JournalEntry(scope.key, path, str(path), proposal.name, proposal.summary, side, side), actor, finding
+    )
     # Failed until it is known to be done, since nothing on disk could settle that after a crash.
     entry.has_undo, entry.state, entry.reason = False, State.FAILED, "healthd may have been stopped in the middle of it"
     _note(scope, entry)
@@ -113,14 +115,14 @@ def act(scope: Scope, proposal: Proposal, actor: Actor, finding: Finding | None 
     return result
 
 
-def _described(entry: Entry, actor: Actor, finding: Finding | None) -> Entry:
+def _described(entry: JournalEntry, actor: Actor, finding: Finding | None) -> JournalEntry:
     entry.by_daemon = actor.is_daemon
     if finding:
         entry.code, entry.fault = finding.code.name, finding.message
     return entry
 
 
-def _note(scope: Scope, entry: Entry) -> None:
+def _note(scope: Scope, entry: JournalEntry) -> None:
     # Freeing room must not depend on a journal that has none.
     journal = scope.store.journal
     with contextlib.suppress(StoreError), scope.store.db.transaction():

@@ -19,9 +19,9 @@ from healthd.probes.disks import usage
 from healthd.probes.files import read_state
 from healthd.state_redirect.spare_folders import SpareFolder, spare_folders
 from healthd.store import StoreError
-from healthd.store.board import scope_id
 from healthd.store.journal import State
 from healthd.store.locks import private_folder
+from healthd.store.status_files import scope_id
 from healthd.workspace.scope import Scope
 
 MOVE_BACK = "move-back"

@@ -4,16 +4,16 @@ from pathlib import Path
 
 from healthd import places
 from healthd.store.backups import Backups
-from healthd.store.board import Board
 from healthd.store.database import StoreError
+from healthd.store.failover import FailoverDatabase
 from healthd.store.journal import Journal
 from healthd.store.marks import Marks
 from healthd.store.notes import Notes
 from healthd.store.outline import Deletions, FolderLinks
 from healthd.store.registry import Registry
 from healthd.store.reserve import Reserve
-from healthd.store.roving import RovingDatabase
 from healthd.store.schema import MIGRATIONS
+from healthd.store.status_files import StatusFiles
 from healthd.store.versions import Versions
 
 __all__ = ["Store", "StoreError"]
@@ -24,7 +24,7 @@ class Store:
         self.home = home or Path(places.state_home())
         """Stays the same while the database and new backups are elsewhere."""
         self.reserve = Reserve(self.home)
-        self.db = RovingDatabase(self.home, MIGRATIONS, self.reserve)
+        self.db = FailoverDatabase(self.home, MIGRATIONS, self.reserve)
         self.versions = Versions(self.db)
         self.deletions = Deletions(self.db)
         self.folder_links = FolderLinks(self.db)
@@ -33,4 +33,4 @@ class Store:
         self.notes = Notes(self.db)
         self.registry = Registry(self.db, self.home)
         self.backups = Backups(self.home, self.db.writable_home)
-        self.board = Board(self.home)
+        self.status_files = StatusFiles(self.home)

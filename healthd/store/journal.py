@@ -38,7 +38,7 @@ class Side:
 
 
 @dataclass
-class Entry:
+class JournalEntry:
     scope: Path
     path: Path
     target: str
@@ -78,7 +78,7 @@ class Journal:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def save(self, entry: Entry) -> None:
+    def save(self, entry: JournalEntry) -> None:
         details = asdict(entry)
         columns = [details.pop(name) for name in ("scope", "path", "state", "at")]
         change_set = details.pop("change_set") or None
@@ -87,42 +87,42 @@ class Journal:
         insert = "REPLACE INTO journal VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
         entry.id = self._db.write(insert, number, *columns, after_sha, json.dumps(details), change_set)
 
-    def get(self, number: int) -> Entry | None:
+    def get(self, number: int) -> JournalEntry | None:
         return next(iter(self._select("id = ?", number)), None)
 
-    def in_scope(self, scope: Path, limit: int = -1, after: int = 0) -> list[Entry]:
+    def in_scope(self, scope: Path, limit: int = -1, after: int = 0) -> list[JournalEntry]:
         """Newest first."""
         return self._select("scope = ? AND id > ? ORDER BY id DESC LIMIT ?", scope, after, limit)
 
-    def of(self, path: Path, since: float = 0) -> list[Entry]:
+    def of(self, path: Path, since: float = 0) -> list[JournalEntry]:
         """Newest first."""
         return self._select("path = ? AND at >= ? ORDER BY id DESC", path, since)
 
-    def set_of(self, entry: Entry) -> list[Entry]:
+    def set_of(self, entry: JournalEntry) -> list[JournalEntry]:
         """Newest first."""
         return self._select("change_set = ? ORDER BY id DESC", entry.change_set) if entry.change_set else [entry]
 
-    def pending(self) -> list[Entry]:
+    def pending(self) -> list[JournalEntry]:
         return self._select("state = 'pending' ORDER BY id")
 
-    def oldest_first(self) -> list[Entry]:
+    def oldest_first(self) -> list[JournalEntry]:
         return self._select("1 ORDER BY id")
 
-    def drop(self, entry: Entry) -> None:
+    def drop(self, entry: JournalEntry) -> None:
         self._db.write("DELETE FROM journal WHERE id = ?", entry.id)
 
-    def repeated_failure(self, path: Path) -> Entry | None:
+    def repeated_failure(self, path: Path) -> JournalEntry | None:
         """The earlier of the path's last two entries, if both failed and neither has a backup."""
         failed = [one for one in self.of(path)[:2] if (one.state, one.backup) == (State.FAILED, None)]
         return failed[1] if len(failed) == 2 else None
 
-    def _select(self, where: str, *values: object) -> list[Entry]:
+    def _select(self, where: str, *values: object) -> list[JournalEntry]:
         select = f"SELECT id, scope, path, state, at, details, change_set FROM journal WHERE {where}"
         return [_entry(row) for row in self._db.rows(select, *values)]
 
 
-def _entry(row: Any) -> Entry:
+def _entry(row: Any) -> JournalEntry:
     number, scope, path, state, at, text, change_set = row
     details = json.loads(text)
     details.update(before=Side(**details["before"]), after=Side(**details["after"]), change_set=change_set or "")
-    return Entry(as_path(scope), as_path(path), **details, state=State(state), at=at, id=number)
+    return JournalEntry(as_path(scope), as_path(path), **details, state=State(state), at=at, id=number)

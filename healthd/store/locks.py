@@ -25,12 +25,12 @@ def private_folder(folder: Path) -> Path:
 
 
 def spares_for(folder: Path, *, durable: bool = True) -> list[Path]:
-    """Those of a folder's stand-ins that exist. One that another user could have made or changed does not count."""
+    """Those of a folder's spare folders that exist. One that another user could have made or changed does not count."""
     return [Path(spare) for spare in places.spare_homes(str(folder), durable=durable) if _is_private(spare)]
 
 
 def make_spares(folder: Path, *, durable: bool = True) -> Iterator[Path]:
-    """Each stand-in that can be had, made only once it is asked for."""
+    """Each spare store that can be had, made only once it is asked for."""
     for spare in map(Path, places.spare_homes(str(folder), durable=durable)):
         with contextlib.suppress(OSError):
             # Not in a folder of the system's that this system lacks.
@@ -70,7 +70,7 @@ def is_held(file: Path) -> bool:
 
 
 def _make(file: Path) -> None:
-    """On a disk with no inodes, or a read-only one, a stand-in elsewhere does as well."""
+    """On a disk with no inodes, or a read-only one, a spare store elsewhere does as well."""
     try:
         _touch(private_folder(file.parent) / file.name)
     except OSError:
@@ -86,7 +86,7 @@ def _touch(file: Path) -> None:
 
 @contextlib.contextmanager
 def _opened(file: Path) -> Iterator[list[int]]:
-    """The lock file and its stand-ins. A holder takes all, since another may have had only one of them."""
+    """The lock file and its spare folders. A holder takes all, since another may have had only one of them."""
     descriptors = []
     try:
         for folder in (file.parent, *spares_for(file.parent, durable=False)):

@@ -1,4 +1,4 @@
-"""Copy the store to a stand-in, and later bring home what was written there."""
+"""Copy the store to a spare store, and later bring home what was written there."""
 
 import contextlib
 import json
@@ -14,7 +14,7 @@ from healthd.store.database import connect_to_existing, format_of
 from healthd.store.locks import private_folder
 
 RETIRED = 2**31 - 1
-"""The format of a stand-in that has been brought home. No process writes to one so new."""
+"""The format of a spare store that has been brought home. No process writes to one so new."""
 _NUMBERED = ("versions", "journal")
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from healthd.settings.sections.history import HistorySettings
 from healthd.store import Store
-from healthd.store.journal import Entry, State
+from healthd.store.journal import JournalEntry, State
 
 _DAY = 86400
 _SPARE_VERSIONS = """
@@ -66,12 +66,12 @@ def size_of(store: Store) -> int:
     return sum(map(_size, [store.db.path, *store.backups.folder.glob("*")]))
 
 
-def _drop(store: Store, entry: Entry) -> None:
+def _drop(store: Store, entry: JournalEntry) -> None:
     store.journal.drop(entry)
     store.versions.release(entry.after.fingerprint)
 
 
-def _remove_backups(store: Store, entries: list[Entry]) -> None:
+def _remove_backups(store: Store, entries: list[JournalEntry]) -> None:
     for entry in entries:
         if entry.backup:
             store.backups.find(entry.backup).unlink(missing_ok=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from healthd.store.database import Database, StoreError, as_path
-from healthd.store.roll import Roll
+from healthd.store.registry_backup import RegistryBackup
 
 
 class Switches(NamedTuple):
@@ -28,7 +28,7 @@ class Registry:
 
     def __init__(self, db: Database, home: Path) -> None:
         self._db = db
-        self._roll = Roll(home)
+        self._backup = RegistryBackup(home)
         self._epoch: int | None = None
         self._known: dict[Path, Switches] = {}
 
@@ -59,7 +59,7 @@ class Registry:
         with self._db.transaction():
             self._add(scope, self.of(scope))
             self._db.write(f"UPDATE scopes SET {assignments} WHERE scope = ?", *columns.values(), scope)
-        self._copy_to_roll()
+        self._back_up()
 
     def _add(self, scope: Path, switches: Switches) -> None:
         self._db.write(f"INSERT OR IGNORE INTO scopes (scope, {_COLUMNS}) VALUES (?, ?, ?, ?, ?)", scope, *switches)
@@ -68,12 +68,12 @@ class Registry:
         rows = self._db.rows(f"SELECT scope, {_COLUMNS} FROM scopes WHERE {where}", *values)
         return {as_path(row[0]): _switches(*row[1:]) for row in rows}
 
-    def _copy_to_roll(self) -> None:
+    def _back_up(self) -> None:
         # The transaction keeps two processes from writing their copies in the wrong order.
         with contextlib.suppress(StoreError), self._db.transaction():
             self._known.update(self._select())
             known = self._known.copy().items()
-            self._roll.write(
+            self._backup.write(
                 {scope: one._asdict() for scope, one in known if one.registered or one.safe_mode or one.paused}
             )
 
@@ -82,7 +82,7 @@ class Registry:
         epoch = self._db.epoch
         if self._epoch == epoch:
             return
-        for scope, switches in self._roll.read().items():
+        for scope, switches in self._backup.read().items():
             self._known[scope] = _switches(*(switches.get(name, 0) for name in Switches._fields))
         lost = self._known.copy().keys() - self._select().keys() if self._known else ()
         self._epoch = epoch
@@ -90,7 +90,7 @@ class Registry:
             with contextlib.suppress(StoreError), self._db.transaction():
                 for scope in lost:
                     self._add(scope, self._known[scope])
-                self._copy_to_roll()
+                self._back_up()
 
 
 def _switches(registered: float, forgotten_at: float, paused_until: float, safe_mode: float) -> Switches:

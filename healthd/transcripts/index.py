@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from healthd.layouts.runtime_files import Transcripts
-from healthd.store.board import Board
+from healthd.store.status_files import StatusFiles
 from healthd.transcripts.scanning import Scan, scan
 
 _INDEX, _SUMMARY = "transcripts", "transcripts-summary"
@@ -42,8 +42,8 @@ class Summary(NamedTuple):
     """Some of those that could not be opened."""
 
 
-def summary_if_current(board: Board, kinds: list[Transcripts], limits: Limits) -> Summary | None:
-    posted = board.read(_SUMMARY)
+def summary_if_current(status_files: StatusFiles, kinds: list[Transcripts], limits: Limits) -> Summary | None:
+    posted = status_files.read(_SUMMARY)
     if not _is_usable(posted, limits) or (posted["has_backlog"] and _may_catch_up(posted)):
         return None
     digest, faulty = 0, []
@@ -54,9 +54,9 @@ def summary_if_current(board: Board, kinds: list[Transcripts], limits: Limits) -
     return _summary(faulty, posted["skimmed"], posted["unread"]) if digest == posted["digest"] else None
 
 
-def update_index(board: Board, kinds: list[Transcripts], limits: Limits) -> Summary:
+def update_index(status_files: StatusFiles, kinds: list[Transcripts], limits: Limits) -> Summary:
     """Reads what has changed, and now and then some of what earlier runs only skimmed."""
-    index, posted = board.read(_INDEX), board.read(_SUMMARY)
+    index, posted = status_files.read(_INDEX), status_files.read(_SUMMARY)
     known = index.get("scans", {}) if index.get("index") == _FORMAT else {}
     catches_up = not _is_usable(posted, limits) or _may_catch_up(posted)
     present = list(_look(kinds))
@@ -74,7 +74,7 @@ def update_index(board: Board, kinds: list[Transcripts], limits: Limits) -> Summ
     faulty = [(seen, scans[seen.path]) for seen in present if seen.path in scans and scans[seen.path].faults]
     skimmed = sum(not one.is_whole for one in scans.values())
     unread = [seen.path for seen in present if seen.path not in scans][:MOST_NAMED]
-    board.post(_INDEX, {"index": _FORMAT, "scans": scans})
+    status_files.post(_INDEX, {"index": _FORMAT, "scans": scans})
     facts = {
         "index": _FORMAT,
         "limits": limits,
@@ -85,7 +85,7 @@ def update_index(board: Board, kinds: list[Transcripts], limits: Limits) -> Summ
         "has_backlog": bool(unread or backlog()),
         "caught_up_at": time.time() if catches_up else posted["caught_up_at"],
     }
-    board.post(_SUMMARY, facts)
+    status_files.post(_SUMMARY, facts)
     return _summary(faulty, skimmed, unread)
 
 

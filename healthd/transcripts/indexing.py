@@ -18,7 +18,7 @@ from healthd.workspace.scope import Scope
 def survey_transcripts(scope: Scope) -> Summary:
     settings = scope.settings[TranscriptSettings]
     limits = Limits(settings.read_mib * 2**20, settings.max_mib * 2**20)
-    request = scope.store.board, scope.inventory.declared(Transcripts), limits
+    request = scope.store.status_files, scope.inventory.declared(Transcripts), limits
     summary = summary_if_current(*request)
     if summary is None and _is_daemon(scope):
         summary = _ask_child(pickle.dumps(request))
@@ -26,7 +26,7 @@ def survey_transcripts(scope: Scope) -> Summary:
 
 
 def _is_daemon(scope: Scope) -> bool:
-    facts = scope.store.board.daemon()
+    facts = scope.store.status_files.daemon()
     # A daemon that is just starting has not posted its pid yet.
     return facts is not None and facts.get("pid") in (None, os.getpid())
 

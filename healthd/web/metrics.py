@@ -14,8 +14,8 @@ from healthd.model.finding import Severity
 from healthd.model.report import Report
 from healthd.probes.deadline import Attempt
 from healthd.probes.disks import usage
-from healthd.store.board import scope_id
 from healthd.store.journal import State
+from healthd.store.status_files import scope_id
 from healthd.web.host import Host
 from healthd.workspace.scope import Scope
 
@@ -81,7 +81,7 @@ class Metrics:
                 yield name, {**own, **labels}, value
 
     def _of_scope(self, scope: Scope, report: Report) -> Iterator[Sample]:
-        posted = scope.store.board.read(scope_id(scope.key))
+        posted = scope.store.status_files.read(scope_id(scope.key))
         yield "healthd_status", {}, report.exit_status
         yield "healthd_guarded_files", {}, report.files
         yield "healthd_safe_mode", {}, report.mode == "safe"

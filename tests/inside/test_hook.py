@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from healthd.app.hook_board import HookBoard
+from healthd.app.hook_files import HookFiles
 from tests.support.world import HEALTHD, snapshot, wait_for, write
 
 CALL = {"tool_name": "Read", "tool_input": {"file_path": "a"}, "tool_response": {"content": "b"}}
@@ -130,7 +130,7 @@ def test_a_quiet_call_imports_next_to_nothing(world, v3):
 def test_it_reports_a_daemons_repair_and_does_without_the_daemon_once_that_hangs(world, v3):
     daemon = world.daemon(world.project)
     v3.pm.unlink()
-    wait_for(lambda: HookBoard(str(world.state)).read("news", str(world.project)), "the news")
+    wait_for(lambda: HookFiles(str(world.state)).read("news", str(world.project)), "the news")
     assert "personas/pm.md" in told(world, "AfterTool", "gemini")
     daemon.process.send_signal(signal.SIGSTOP)
     v3.po.unlink()

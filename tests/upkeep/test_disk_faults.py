@@ -8,7 +8,7 @@ import pytest
 from healthd import places
 from healthd.app.diagnose import diagnose
 from healthd.app.session import Session
-from healthd.store import roving
+from healthd.store import failover
 from tests.support.mounts import Disk, tmpfs
 from tests.support.unprivileged import Unprivileged
 from tests.support.world import HEALTHD, codes, content, snapshot, wait_for, write
@@ -127,7 +127,7 @@ def test_the_reserve_carries_a_repair_on_a_disk_that_holds_everything(world, v3)
 
 
 def test_when_memory_is_spent_persistence_is_off(world, v3, monkeypatch):
-    monkeypatch.setattr(roving, "MEMORY_BYTES", 2**18)
+    monkeypatch.setattr(failover, "MEMORY_BYTES", 2**18)
     close_the_spares(world)
     write(world.state, "a file where the folder should be")
     session = Session(world.project, home=False)

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from fallbacks import durable
-from healthd.store import Store, StoreError, database, moving, roving
+from healthd.store import Store, StoreError, database, failover, moving
 from healthd.store.locks import is_held
 from tests.support.mounts import tmpfs
 from tests.support.world import wait_for, write
@@ -22,7 +22,7 @@ SCOPE = Path("/work")
 
 @pytest.fixture(autouse=True)
 def no_waiting(monkeypatch):
-    monkeypatch.setattr(roving, "_RETRY_SECONDS", 0)
+    monkeypatch.setattr(failover, "_RETRY_SECONDS", 0)
 
 
 def killed_at(step, work):
@@ -74,7 +74,7 @@ def test_a_kill_at_any_step_of_a_move_loses_nothing(world):
     assert step > 20
 
 
-def interrupted_at(step, work, interruption, modules=(database, roving)):
+def interrupted_at(step, work, interruption, modules=(database, failover)):
     """Run `work`, and `interruption` before this line of those that it runs in `modules`. Whether it got there."""
     steps = itertools.count()
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from healthd import places
-from healthd.app.hook_board import HookBoard, stamp
+from healthd.app.hook_files import HookFiles, stamp
 from healthd.app.listeners import Listener
 from healthd.model.finding import Severity
 from healthd.model.report import Action, Report
@@ -39,37 +39,37 @@ def limits_in(report: Report) -> dict[str, Any]:
 
 
 def _post(scope: Scope, report: Report) -> None:
-    board = HookBoard(str(scope.store.home))
+    hook_files = HookFiles(str(scope.store.home))
     # Where nothing can be written, the store's own check says so, and a hook looks for itself.
     with contextlib.suppress(OSError):
         if changes := [action for action in report.actions if action.outcome == "applied" and action.id]:
-            _post_news(board, scope, changes)
+            _post_news(hook_files, scope, changes)
         if scope.is_surveyed:
-            _post_limits(board, scope, report)
+            _post_limits(hook_files, scope, report)
 
 
-def _post_limits(board: HookBoard, scope: Scope, report: Report) -> None:
+def _post_limits(hook_files: HookFiles, scope: Scope, report: Report) -> None:
     files = [*scope.inventory.resources, places.user_settings_file(), str(scope.root / FILE_NAME)]
     healthy = scope.healthy.copy()
     is_local = remote_mount_of(str(scope.root)) is None and not scope.links
     files = [file for file in files if (is_local and file in healthy) or answers(file)]
     folders = sorted(filter(answers, scope.inventory.folders))
     facts = {**limits_in(report), "root": str(scope.root), "stamp": stamp(files, folders, healthy)}
-    file = board.file("limits", str(scope.key))
+    file = hook_files.file("limits", str(scope.key))
     with contextlib.suppress(FileNotFoundError):
         if scope.memo.get(_MEMO) == (facts, os.stat(file).st_mtime_ns):
             os.utime(file)
             scope.memo[_MEMO] = (facts, os.stat(file).st_mtime_ns)
             return
-    board.write("limits", str(scope.key), {**facts, "files": files, "folders": folders})
+    hook_files.write("limits", str(scope.key), {**facts, "files": files, "folders": folders})
     scope.memo[_MEMO] = (facts, os.stat(file).st_mtime_ns)
 
 
-def _post_news(board: HookBoard, scope: Scope, changes: list[Action]) -> None:
-    with locked(lock_for(scope.store.home, Path(board.file("news", str(scope.key)))), wait=1):
+def _post_news(hook_files: HookFiles, scope: Scope, changes: list[Action]) -> None:
+    with locked(lock_for(scope.store.home, Path(hook_files.file("news", str(scope.key)))), wait=1):
         now = time.time_ns()
-        news = [*board.read("news", str(scope.key)).get("news", ()), *([now, _told(one)] for one in changes)]
-        board.write("news", str(scope.key), {"news": news[-_CHANGES_KEPT:]})
+        news = [*hook_files.read("news", str(scope.key)).get("news", ()), *([now, _told(one)] for one in changes)]
+        hook_files.write("news", str(scope.key), {"news": news[-_CHANGES_KEPT:]})
 
 
 def _told(action: Action) -> str:

@@ -15,7 +15,7 @@ from healthd.model.file_state import FileState, Kind
 from healthd.model.finding import Finding
 from healthd.probes.files import read_state
 from healthd.store import StoreError
-from healthd.store.journal import Entry, State
+from healthd.store.journal import JournalEntry, State
 from healthd.store.versions import Version
 from healthd.workspace.intent import DAY
 from healthd.workspace.suspects import suspected_wipes
@@ -116,7 +116,7 @@ def _note_shrinking(case: Case, peak: Version | None) -> None:
             notes.clear(*place)
 
 
-def _our_latest_change(case: Case, good: Version, versions: list[Version]) -> Entry | None:
+def _our_latest_change(case: Case, good: Version, versions: list[Version]) -> JournalEntry | None:
     """What healthd wrote was wanted. But undoing a repair or a restore brings the old suspicion back."""
     journal = case.scope.store.journal
     entries = [one for one in journal.of(case.resource.path, good.seen_at) if one.state is not State.FAILED]

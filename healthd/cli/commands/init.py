@@ -106,6 +106,6 @@ def _show(session: Session, report: Report) -> None:
 
 
 def _who_guards(session: Session) -> str:
-    if session.store.board.daemon() is None:
+    if session.store.status_files.daemon() is None:
         return " ".join(daemons_elsewhere(session.store)) or "Start the daemon with `healthd run`."
     return "The daemon guards it now."

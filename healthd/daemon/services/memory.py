@@ -17,7 +17,7 @@ from healthd.daemon.watching import Watches
 from healthd.layouts.declarations import McpConfig
 from healthd.model.report import Report
 from healthd.probes.files import signature
-from healthd.store.board import scope_id
+from healthd.store.status_files import scope_id
 from healthd.workspace.scope import HOME_KEY, Scope
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class _Replaying:
         SUBSCRIBERS.append(self._on_report)
 
     def look(self) -> None:
-        self._signals.cover([str(self._fleet.store.board.signals)])
+        self._signals.cover([str(self._fleet.store.status_files.signals)])
         if os.path.isdir(self._fleet.store.home / "memory"):
             self._lane.due_in(0)
 

@@ -13,7 +13,7 @@ from healthd.daemon.lane import Lane
 from healthd.daemon.services import Service
 from healthd.probes.disks import Usage, usage
 from healthd.settings.sections.disk import DiskSettings
-from healthd.store.roving import Level
+from healthd.store.failover import Level
 
 _EVERY_SECONDS, _IN_TROUBLE_SECONDS = 15, 1
 

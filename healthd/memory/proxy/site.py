@@ -14,8 +14,8 @@ from healthd.memory.recall import Recall
 from healthd.memory.target import Target
 from healthd.probes.deadline import Attempt
 from healthd.store import Store
-from healthd.store.board import Board
 from healthd.store.locks import is_held, locked
+from healthd.store.status_files import StatusFiles
 
 _READS_KEPT = 32
 _CLOCK_GRAIN_NS = 50_000_000
@@ -90,7 +90,7 @@ class Site:
         return [one.body for one in earlier if one.body.get("owner") == self.token or not self.folder.is_attended(one)]
 
     def tell_daemon(self) -> None:
-        Board(self._home).poke(self.root)
+        StatusFiles(self._home).poke(self.root)
 
     def _ask_store(self, workspace: str) -> bool:
         self._store = self._store or Store(self._home)

@@ -4,7 +4,7 @@ import time
 
 from healthd.app.listeners import Listener
 from healthd.model.report import Report
-from healthd.store.board import scope_id
+from healthd.store.status_files import scope_id
 from healthd.workspace.scope import Scope
 
 
@@ -21,8 +21,8 @@ def _post(scope: Scope, report: Report) -> None:
         "checked_at": time.time(),
         "pending_consents": pending,
     }
-    if report.files or scope.store.board.read(scope_id(scope.key)) or scope.switches.registered:
-        scope.store.board.post(scope_id(scope.key), facts)
+    if report.files or scope.store.status_files.read(scope_id(scope.key)) or scope.switches.registered:
+        scope.store.status_files.post(scope_id(scope.key), facts)
 
 
 LISTENER = Listener("status", _post)

@@ -63,7 +63,7 @@ def _names(folder: str) -> int:
         return -1
 
 
-class HookBoard:
+class HookFiles:
     """A file is named by its kind and its subject, which is a folder, HOME or an agent's session."""
 
     def __init__(self, state: str) -> None:

@@ -1,6 +1,6 @@
 """What healthd's processes tell each other through small files. None of it needs to survive a crash.
 
-Where the state directory takes no more, they go to a stand-in folder, in memory if need be.
+Where the state directory takes no more, they go to a spare folder, in memory if need be.
 """
 
 import contextlib
@@ -23,13 +23,13 @@ def scope_id(scope: Path) -> str:
     return hashlib.sha256(os.fsencode(scope)).hexdigest()[:16]
 
 
-class Board:
+class StatusFiles:
     def __init__(self, home: Path) -> None:
         self._home = home
 
     @property
     def daemon_lock(self) -> Path:
-        """A stand-in stays in use once it is made, so that the daemon never has to let go to change over."""
+        """A spare store stays in use once it is made, so that the daemon never has to let go to change over."""
         files = [home / DAEMON_LOCK for home in self._homes()]
         return next(filter(os.path.exists, files), files[0])
 
@@ -60,7 +60,7 @@ class Board:
                 return
 
     def read(self, name: str) -> dict[str, Any]:
-        # One in a stand-in is the later, or it would have been removed.
+        # One in a spare store is the later, or it would have been removed.
         for home in reversed(self._homes()):
             with contextlib.suppress(OSError, ValueError):
                 facts = json.loads(_file(home, name).read_bytes())

@@ -14,7 +14,7 @@ _FORMAT = 1
 _NAME = "workspaces.json"
 
 
-class Roll:
+class RegistryBackup:
     def __init__(self, home: Path) -> None:
         self._files = [home / _NAME]
         # A second copy outlives the whole state directory. Whoever chose a directory wants all state inside it.

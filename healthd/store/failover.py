@@ -1,6 +1,6 @@
 """The store's database, which goes wherever it can be written: its home, another folder, memory, or nowhere.
 
-Every process follows one rule, so all agree: while a stand-in folder holds a database, that is the store.
+Every process follows one rule, so all agree: while a spare folder holds a database, that is the store.
 """
 
 import contextlib
@@ -36,7 +36,7 @@ class Level(StrEnum):
     OFF = "off"
 
 
-class RovingDatabase(Database):
+class FailoverDatabase(Database):
     def __init__(self, home: Path, migrations: Sequence[str], reserve: Reserve) -> None:
         self.may_use_memory = False
         """Set by a process that lives long enough for that to be of use."""
@@ -64,7 +64,7 @@ class RovingDatabase(Database):
                 self.level = Level.OFF if self._is_memory_spent else Level.MEMORY
                 return
             if self._memory:
-                # A closed stand-in for the connection, so that reconnecting does not end the one in memory.
+                # A closed placeholder for the connection, so that reconnecting does not end the one in memory.
                 self._connection, self._inode = sqlite3.connect(":memory:", check_same_thread=False), -1
             self._follow()
             if self.path != self._home_file:
@@ -108,12 +108,12 @@ class RovingDatabase(Database):
             connection.close()
 
     def _create(self) -> None:
-        # Only a move makes a stand-in. An empty one would hide the store, and the next move would replace it.
+        # Only a move makes a spare store. An empty one would hide the store, and the next move would replace it.
         if self.path == self._home_file:
             super()._create()
 
     def _clear_if_retired(self) -> bool:
-        """Wait for the process that has taken this stand-in's rows home, or finish for one that died."""
+        """Wait for the process that has taken this spare store's rows home, or finish for one that died."""
         if not self.is_newer or self.path == self._home_file:
             return False
         from healthd.store import moving
