@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from healthd import places
-from healthd.app.listeners import all_listeners
+from healthd.app.report_handlers import all_report_handlers
 from healthd.app.reporting import build_report
 from healthd.checks import all_checks
 from healthd.checks.runner import CheckRunner
@@ -75,13 +75,13 @@ class Guard:
         return build_report(self.scope, self.plans(), set(self.runner.areas.values()), actions)
 
     def publish(self, actions: Sequence[Action] = ()) -> Report:
-        """The report, after every listener has heard it."""
+        """The report, after every handler has heard it."""
         report = self.report(actions)
-        for listener in all_listeners():
+        for handler in all_report_handlers():
             try:
-                listener.on_report(self.scope, report)
+                handler.on_report(self.scope, report)
             except Exception:
-                _log.warning("The %s listener failed.", listener.name, exc_info=_log.isEnabledFor(logging.DEBUG))
+                _log.warning("The %s handler failed.", handler.name, exc_info=_log.isEnabledFor(logging.DEBUG))
         return report
 
 

@@ -59,7 +59,7 @@ def _send(pipe: int, limits: Limits) -> None:
 
 
 def _diagnose(folder: Path, with_home: bool, answer: Callable[[Limits], None]) -> None:
-    from healthd.app.listeners.briefing import limits_in
+    from healthd.app.report_handlers.briefing import limits_in
     from healthd.app.session import Session
     from healthd.store import Store
 

@@ -16,8 +16,8 @@ from healthd.model.report import Report
 from healthd.redact import mask
 from healthd.web.arguments import read_arguments
 from healthd.web.base import Access, Route
-from healthd.web.desk import Desk
 from healthd.web.metrics import CONTENT_TYPE
+from healthd.web.request_context import RequestContext
 from healthd.web.routes import ROUTES
 
 _PAGE = Path(__file__).parent / "page"
@@ -41,7 +41,7 @@ _HEADERS = {
 _log = logging.getLogger(__name__)
 
 
-def make_application(desk: Desk, *, private: bool) -> WSGIApplication:
+def make_application(context: RequestContext, *, private: bool) -> WSGIApplication:
     """`private` is for the Unix socket, whose mode has let in the daemon's user alone."""
     application = Bottle(autojson=False)
 
@@ -50,7 +50,7 @@ def make_application(desk: Desk, *, private: bool) -> WSGIApplication:
             try:
                 _check_origin()
                 if not private:
-                    _check_stranger(desk, access)
+                    _check_stranger(context, access)
                 return answer()
             except HealthdError as error:
                 return _error(_STATUSES.get(error.code, 409), error.code, str(error))
@@ -61,7 +61,7 @@ def make_application(desk: Desk, *, private: bool) -> WSGIApplication:
         application.route(path, method, respond)
 
     for route in ROUTES:
-        add(route.method, route.path, route.access, functools.partial(_answer, desk, route))
+        add(route.method, route.path, route.access, functools.partial(_answer, context, route))
     for file in (file for file in _PAGE.iterdir() if file.suffix in _TYPES):
         path = "/" if file.name == "index.html" else f"/ui/{file.name}"
         add("GET", path, "open", functools.partial(_file, file))
@@ -76,21 +76,21 @@ def _check_origin() -> None:
         raise HealthdError("forbidden", "Requests from other sites are refused.")
 
 
-def _check_stranger(desk: Desk, access: Access) -> None:
+def _check_stranger(context: RequestContext, access: Access) -> None:
     if not _LOOPBACK.fullmatch(request.environ.get("HTTP_HOST", "")):
         raise HealthdError("forbidden", "The Host header must name localhost or a loopback address.")
     scheme, _, token = request.environ.get("HTTP_AUTHORIZATION", "").partition(" ")
-    if access != "open" and not (scheme.lower() == "bearer" and desk.keys.admits(token.strip())):
+    if access != "open" and not (scheme.lower() == "bearer" and context.keys.admits(token.strip())):
         message = "Send the token from `http-token` in the state directory, in the Authorization header, as a Bearer."
         raise HealthdError("unauthorized", message)
     if access == "socket":
         raise HealthdError("forbidden", "This route is served only on the Unix socket.")
 
 
-def _answer(desk: Desk, route: Route) -> Any:
+def _answer(context: RequestContext, route: Route) -> Any:
     # The server has bounded the body, and put a chunked one together.
     asked = read_arguments(route.takes, request.query_string, request.environ["wsgi.input"].read())
-    answer = route.handle(desk, asked)
+    answer = route.handle(context, asked)
     if isinstance(answer, bytes):
         return _reply(200, answer, CONTENT_TYPE)
     if isinstance(answer, Report):

@@ -6,11 +6,11 @@ from typing import Any, Literal
 
 from healthd.model.report import Report
 from healthd.web import arguments
-from healthd.web.desk import Desk
+from healthd.web.request_context import RequestContext
 
 Facts = dict[str, Any]
 Access = Literal["token", "open", "socket"]
-Handler = Callable[[Desk, Any], Report | Facts | bytes]
+Handler = Callable[[RequestContext, Any], Report | Facts | bytes]
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,8 @@ from healthd.model.report import Report
 from healthd.remedies import remedy_names
 from healthd.web import arguments
 from healthd.web.base import Access, Facts, Handler, Route
-from healthd.web.desk import Desk
 from healthd.web.openapi import describe_routes
+from healthd.web.request_context import RequestContext
 
 ROUTES: list[Route] = []
 
@@ -32,102 +32,102 @@ def _route(method: str, path: str, summary: str, access: Access = "token") -> Ca
 
 
 @_route("GET", "/diagnose", "Run every check, as `healthd diagnose` does.")
-def _diagnose(desk: Desk, asked: arguments.Place) -> Report:
-    return desk.diagnose(desk.choose(asked.workspace))
+def _diagnose(context: RequestContext, asked: arguments.Place) -> Report:
+    return context.diagnose(context.choose(asked.workspace))
 
 
 @_route("POST", "/recover", "Apply the automatic remedies, and with `yes` the recommended ones that ask.")
-def _recover(desk: Desk, asked: arguments.Recover) -> Report:
+def _recover(context: RequestContext, asked: arguments.Recover) -> Report:
     if asked.remedy and asked.remedy not in remedy_names():
         raise HealthdError("usage", f"There is no remedy called {asked.remedy}.")
-    with desk.changing(desk.choose(asked.workspace)) as session:
+    with context.changing(context.choose(asked.workspace)) as session:
         return recover(session, Wishes(asked.dry_run, asked.yes, asked.only, asked.remedy, seen=asked.seen))
 
 
 @_route("POST", "/fallback", "Enter safe mode.")
-def _enter_safe_mode(desk: Desk, asked: arguments.Place) -> Report:
-    with desk.changing(desk.choose(asked.workspace)) as session:
+def _enter_safe_mode(context: RequestContext, asked: arguments.Place) -> Report:
+    with context.changing(context.choose(asked.workspace)) as session:
         return enter_safe_mode(session)
 
 
 @_route("DELETE", "/fallback", "Leave safe mode.")
-def _leave_safe_mode(desk: Desk, asked: arguments.Place) -> Report:
-    with desk.changing(desk.choose(asked.workspace)) as session:
+def _leave_safe_mode(context: RequestContext, asked: arguments.Place) -> Report:
+    with context.changing(context.choose(asked.workspace)) as session:
         return leave_safe_mode(session)
 
 
 @_route("POST", "/undo", "Take back a change, as `healthd undo --json` does.")
-def _undo(desk: Desk, asked: arguments.Undo) -> Facts:
-    with desk.changing(desk.choose(asked.workspace), lenient=True) as session:
+def _undo(context: RequestContext, asked: arguments.Undo) -> Facts:
+    with context.changing(context.choose(asked.workspace), lenient=True) as session:
         actions = history.undo(session, asked.id, force=asked.force)
     return {"workspace": str(session.root), "actions": list(map(asdict, actions))}
 
 
 @_route("POST", "/accept", "Declare a file's present state intended, as `healthd accept --json` does.")
-def _accept(desk: Desk, asked: arguments.Accept) -> Facts:
+def _accept(context: RequestContext, asked: arguments.Accept) -> Facts:
     if not asked.path:
         raise HealthdError("usage", "Name the file or folder to accept.")
-    with desk.changing(desk.choose(asked.workspace), lenient=True) as session:
+    with context.changing(context.choose(asked.workspace), lenient=True) as session:
         accepted = history.accept(session, asked.path, asked.seen)
     return {"workspace": str(session.root), "accepted": list(map(str, accepted))}
 
 
 @_route("GET", "/report", "The daemon's latest report. No check is run.")
-def _report(desk: Desk, asked: arguments.Place) -> Report:
-    return desk.latest(desk.choose(asked.workspace))
+def _report(context: RequestContext, asked: arguments.Place) -> Report:
+    return context.latest(context.choose(asked.workspace))
 
 
 @_route("GET", "/status", "The daemon and its workspaces, as `healthd status --json` gives them.")
-def _status(desk: Desk, _: arguments.Nothing) -> Facts:
-    return status(desk.host.store)
+def _status(context: RequestContext, _: arguments.Nothing) -> Facts:
+    return status(context.host.store)
 
 
 @_route("GET", "/history", "Changes and versions, as `healthd history --json` gives them.")
-def _history(desk: Desk, asked: arguments.History) -> Facts:
-    session = desk.session(desk.choose(asked.workspace))
+def _history(context: RequestContext, asked: arguments.History) -> Facts:
+    session = context.session(context.choose(asked.workspace))
     return history.history(session, asked.path, asked.limit)
 
 
 @_route("GET", "/diff", "A change as a unified diff, in `diff`, with secrets masked.")
-def _diff(desk: Desk, asked: arguments.Diff) -> Facts:
-    return {"id": str(asked.id), "diff": diff_of_entry(desk.session(desk.choose(asked.workspace)), asked.id)}
+def _diff(context: RequestContext, asked: arguments.Diff) -> Facts:
+    return {"id": str(asked.id), "diff": diff_of_entry(context.session(context.choose(asked.workspace)), asked.id)}
 
 
 @_route("GET", "/insights", "Remedies' records and predictions, as `healthd insights --json` gives them.")
-def _insights(desk: Desk, asked: arguments.Place) -> Facts:
-    return insights(desk.session(desk.choose(asked.workspace)))
+def _insights(context: RequestContext, asked: arguments.Place) -> Facts:
+    return insights(context.session(context.choose(asked.workspace)))
 
 
 @_route("GET", "/series", "`disk_free` in bytes and `queued` memory writes, each as [Unix time, value] pairs.")
-def _series(desk: Desk, asked: arguments.Place) -> Facts:
-    root = desk.choose(asked.workspace)
-    return {name: series(desk.host.store, root, name) for name in (DISK_FREE, QUEUED)}
+def _series(context: RequestContext, asked: arguments.Place) -> Facts:
+    root = context.choose(asked.workspace)
+    return {name: series(context.host.store, root, name) for name in (DISK_FREE, QUEUED)}
 
 
 @_route("GET", "/metrics", "Prometheus metrics, from the latest reports.")
-def _metrics(desk: Desk, _: arguments.Nothing) -> bytes:
-    return desk.metrics()
+def _metrics(context: RequestContext, _: arguments.Nothing) -> bytes:
+    return context.metrics()
 
 
 @_route("GET", "/healthz", "Answers while the daemon lives, with `ready` and the gravest `status` of all it guards.")
-def _healthz(desk: Desk, _: arguments.Nothing) -> Facts:
-    reports = [kept.report for kept in desk.host.kept().values()]
+def _healthz(context: RequestContext, _: arguments.Nothing) -> Facts:
+    reports = [kept.report for kept in context.host.kept().values()]
     gravest = max(filter(None, reports), key=lambda report: report.exit_status, default=None)
     return {"ready": all(reports), "status": gravest.status if gravest else "healthy"}
 
 
 @_route("GET", "/openapi.json", "This description.")
-def _openapi(_desk: Desk, _: arguments.Nothing) -> Facts:
+def _openapi(_context: RequestContext, _: arguments.Nothing) -> Facts:
     return describe_routes(ROUTES)
 
 
 @_route("POST", "/ui", "Open the page's port, and give its `url`, `token` and a `ticket`.", "socket")
-def _open_page(desk: Desk, _: arguments.Nothing) -> Facts:
-    return {"url": desk.page_url(), "token": desk.keys.page_token, "ticket": desk.keys.new_ticket()}
+def _open_page(context: RequestContext, _: arguments.Nothing) -> Facts:
+    return {"url": context.page_url(), "token": context.keys.page_token, "ticket": context.keys.new_ticket()}
 
 
 @_route("POST", "/ui/token", "Trade a ticket, once, for the page's `token`.", "open")
-def _redeem(desk: Desk, asked: arguments.Ticket) -> Facts:
-    if not desk.keys.redeem(asked.ticket):
+def _redeem(context: RequestContext, asked: arguments.Ticket) -> Facts:
+    if not context.keys.redeem(asked.ticket):
         raise HealthdError("unauthorized", "This link has been used, or is too old. Run `healthd ui` again.")
-    return {"token": desk.keys.page_token}
+    return {"token": context.keys.page_token}

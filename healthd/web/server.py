@@ -1,4 +1,4 @@
-"""The daemon's doors: its Unix socket, the port in the settings, and the port that `healthd ui` asks for."""
+"""The daemon's listeners: its Unix socket, the port in the settings, and the port that `healthd ui` asks for."""
 
 import contextlib
 import logging
@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 
 from healthd.errors import HealthdError, describe
 from healthd.settings.sections.http import HttpSettings
-from healthd.web.door import Door
 from healthd.web.host import Host
 from healthd.web.keys import Keys
+from healthd.web.listener import Listener
 from healthd.web.sockets import listen_on_path, listen_on_port, socket_path
 
 if TYPE_CHECKING:
     from wsgiref.types import WSGIApplication
 
-    from healthd.web.desk import Desk
+    from healthd.web.request_context import RequestContext
 
 _PAGE_IDLE_SECONDS = 3600
 _log = logging.getLogger(__name__)
@@ -30,15 +30,15 @@ class Server:
         self._host = host
         self._lock = threading.Lock()
         self._settings = HttpSettings()
-        self._private: Door | None = None
+        self._private: Listener | None = None
         self._inode: tuple[int, int] | None = None
-        self._port: Door | None = None
-        self._page: Door | None = None
-        self._desk: Desk | None = None
+        self._port: Listener | None = None
+        self._page: Listener | None = None
+        self._context: RequestContext | None = None
         self._problems: dict[str, str] = {}
 
     def configure(self, settings: HttpSettings) -> None:
-        """A door that stays the same keeps its clients."""
+        """A listener that stays the same keeps its clients."""
         if self._port and (settings.host, settings.port) != self._port.address[:2]:
             self._port.close()
         self._settings = settings
@@ -53,15 +53,15 @@ class Server:
         settings = self._settings
         with self._doing_without("the HTTP socket"):
             if not (self._private and self._private.is_open and self._has_its_socket()):
-                listener = listen_on_path(self.path)
+                bound = listen_on_path(self.path)
                 self._inode = self._inode_now()
-                was, self._private = self._private, Door(listener, lambda: self._application(private=True))
+                was, self._private = self._private, Listener(bound, lambda: self._application(private=True))
                 if was:
                     was.close()
         with self._doing_without(f"HTTP on port {settings.port}"):
             if settings.port and not (self._port and self._port.is_open):
                 self.keys.load_token()
-                self._port = Door(listen_on_port(settings.host, settings.port), self._application)
+                self._port = Listener(listen_on_port(settings.host, settings.port), self._application)
                 _log.info("Listening on %s. The token is in %s.", self._port.url, self.keys.file)
             self.keys.keep_token()
 
@@ -69,24 +69,24 @@ class Server:
         if self._has_its_socket():
             with contextlib.suppress(OSError):
                 self.path.unlink()
-        for door in filter(None, (self._private, self._port, self._page)):
-            door.close()
+        for listener in filter(None, (self._private, self._port, self._page)):
+            listener.close()
 
     def page_url(self) -> str:
         """A browser cannot use a Unix socket, so this opens a port if none is open."""
         with self._lock:
-            door = next((door for door in (self._port, self._page) if door and door.is_open), None)
-            if door is None:
-                door = self._page = Door(listen_on_port("127.0.0.1", 0), self._application, _PAGE_IDLE_SECONDS)
-            return door.url
+            listener = next((listener for listener in (self._port, self._page) if listener and listener.is_open), None)
+            if listener is None:
+                listener = self._page = Listener(listen_on_port("127.0.0.1", 0), self._application, _PAGE_IDLE_SECONDS)
+            return listener.url
 
     def _application(self, *, private: bool = False) -> "WSGIApplication":
         with self._lock:
             from healthd.web.application import make_application
-            from healthd.web.desk import Desk
+            from healthd.web.request_context import RequestContext
 
-            self._desk = self._desk or Desk(self._host, self.keys, self.page_url)
-            return make_application(self._desk, private=private)
+            self._context = self._context or RequestContext(self._host, self.keys, self.page_url)
+            return make_application(self._context, private=private)
 
     def _has_its_socket(self) -> bool:
         return self._inode is not None and self._inode_now() == self._inode

@@ -23,12 +23,12 @@ def listen_on_path(path: Path) -> socket.socket:
     if _is_answered(path):
         raise OSError(errno.EADDRINUSE, "Another program listens there", str(path))
     path.unlink(missing_ok=True)
-    with _unix_socket() as listener, _short_way_to(path) as address:
-        listener.bind(address)
+    with _unix_socket() as bound, _short_way_to(path) as address:
+        bound.bind(address)
         # Nobody can connect before `listen`.
         path.chmod(0o600)
-        listener.listen(BACKLOG)
-    return listener
+        bound.listen(BACKLOG)
+    return bound
 
 
 def listen_on_port(host: str, port: int) -> socket.socket:

@@ -3,7 +3,7 @@
 import importlib
 
 from healthd.agents import all_layouts
-from healthd.app.listeners import all_listeners
+from healthd.app.report_handlers import all_listeners
 from healthd.checks import all_checks
 from healthd.remedies import all_remedies
 from healthd.settings.validation import validate

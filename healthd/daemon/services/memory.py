@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from healthd.app.listeners.subscribers import SUBSCRIBERS
+from healthd.app.report_handlers.subscribers import SUBSCRIBERS
 from healthd.checks.memory import MEMORY
 from healthd.daemon.fleet import Fleet
 from healthd.daemon.lane import Lane

@@ -5,7 +5,7 @@ import importlib.util
 import logging
 from collections.abc import Callable
 
-from healthd.app.listeners.subscribers import SUBSCRIBERS
+from healthd.app.report_handlers.subscribers import SUBSCRIBERS
 from healthd.checks.runner import CheckRunner
 from healthd.daemon.fleet import Fleet
 from healthd.daemon.lane import Lane

@@ -1,4 +1,4 @@
-"""What every request works through, whichever door it came in by."""
+"""State shared by all HTTP requests."""
 
 import contextlib
 import functools
@@ -22,7 +22,7 @@ from healthd.workspace.scope import HOME_KEY
 _DIAGNOSES_AT_ONCE = 4
 
 
-class Desk:
+class RequestContext:
     def __init__(self, host: Host, keys: Keys, page_url: Callable[[], str]) -> None:
         self.host = host
         self.keys = keys

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from healthd.app.listeners import Listener
+from healthd.app.report_handlers import ReportHandler
 from healthd.model.report import Report
 from healthd.workspace.scope import Scope
 
@@ -14,4 +14,4 @@ def _pass_on(scope: Scope, report: Report) -> None:
         subscriber(scope, report)
 
 
-LISTENER = Listener("subscribers", _pass_on)
+HANDLER = ReportHandler("subscribers", _pass_on)

@@ -49,18 +49,18 @@ class _Closing(wasyncore.dispatcher):
     handle_close = handle_read_event
 
 
-def serve(application: WSGIApplication, listener: socket.socket, closing: socket.socket, idle: float | None) -> None:
+def serve(application: WSGIApplication, bound: socket.socket, closing: socket.socket, idle: float | None) -> None:
     """Until `closing` is readable, or no client has come for `idle` seconds."""
     channels: dict[int, Any] = {}
-    kind: Any = UnixWSGIServer if listener.family == socket.AF_UNIX else TcpWSGIServer
+    kind: Any = UnixWSGIServer if bound.family == socket.AF_UNIX else TcpWSGIServer
     server = kind(
         application,
         channels,
-        _sock=listener,
+        _sock=bound,
         dispatcher=(requests := _ThreadEach()),
         adj=_limits(),
         bind_socket=False,
-        sockinfo=(listener.family, listener.type, listener.proto, listener.getsockname()),
+        sockinfo=(bound.family, bound.type, bound.proto, bound.getsockname()),
     )
     end = _Closing(closing, channels)
     try:

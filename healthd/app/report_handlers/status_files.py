@@ -2,7 +2,7 @@
 
 import time
 
-from healthd.app.listeners import Listener
+from healthd.app.report_handlers import ReportHandler
 from healthd.model.report import Report
 from healthd.store.status_files import scope_id
 from healthd.workspace.scope import Scope
@@ -25,4 +25,4 @@ def _post(scope: Scope, report: Report) -> None:
         scope.store.status_files.post(scope_id(scope.key), facts)
 
 
-LISTENER = Listener("status", _post)
+HANDLER = ReportHandler("status", _post)

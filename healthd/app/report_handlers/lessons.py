@@ -4,7 +4,7 @@ import contextlib
 import time
 from pathlib import Path
 
-from healthd.app.listeners import Listener
+from healthd.app.report_handlers import ReportHandler
 from healthd.learning.database import has_learned
 from healthd.learning.episodes import note_trouble
 from healthd.learning.lessons import HOLD_SECONDS, Lessons
@@ -70,4 +70,4 @@ def _record(scope: Scope, lessons: Lessons, action: Action, broken: set[str | No
         lessons.set_undone(undone.undoes or undone.id, undone.undoes is None)
 
 
-LISTENER = Listener("lessons", _learn)
+HANDLER = ReportHandler("lessons", _learn)

@@ -8,7 +8,7 @@ from typing import Any
 
 from healthd import places
 from healthd.app.hook_files import HookFiles, stamp
-from healthd.app.listeners import Listener
+from healthd.app.report_handlers import ReportHandler
 from healthd.model.finding import Severity
 from healthd.model.report import Action, Report
 from healthd.probes.files import answers
@@ -85,4 +85,4 @@ def _line(text: str) -> str:
     return text if len(text) <= _LONGEST_LINE else text[: _LONGEST_LINE - 3] + "..."
 
 
-LISTENER = Listener("hooks", _post)
+HANDLER = ReportHandler("hooks", _post)

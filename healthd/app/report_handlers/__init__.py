@@ -9,11 +9,11 @@ from healthd.workspace.scope import Scope
 
 
 @dataclass(frozen=True)
-class Listener:
+class ReportHandler:
     name: str
     on_report: Callable[[Scope, Report], None]
     """The report is of that scope alone. This runs often, so it must be quick when nothing has changed."""
 
 
-def all_listeners() -> list[Listener]:
-    return instances_in(__name__, Listener)
+def all_report_handlers() -> list[ReportHandler]:
+    return instances_in(__name__, ReportHandler)

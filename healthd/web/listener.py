@@ -16,14 +16,14 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 
 
-class Door:
+class Listener:
     def __init__(
-        self, listener: socket.socket, make_application: Callable[[], "WSGIApplication"], idle: float | None = None
+        self, bound: socket.socket, make_application: Callable[[], "WSGIApplication"], idle: float | None = None
     ) -> None:
         """With `idle`, it closes itself after that many seconds without a client."""
-        self.address = listener.getsockname()
+        self.address = bound.getsockname()
         self.is_open = True
-        self._listener = listener
+        self._socket = bound
         self._make_application = make_application
         self._idle = idle
         self._closing, self._told_to_close = socket.socketpair()
@@ -42,19 +42,19 @@ class Door:
     def _run(self) -> None:
         try:
             if self._await_client():
-                from healthd.web.engine import serve
+                from healthd.web.wsgi_server import serve
 
-                serve(self._make_application(), self._listener, self._told_to_close, self._idle)
+                serve(self._make_application(), self._socket, self._told_to_close, self._idle)
         except Exception as error:
             _log.error("HTTP has stopped: %s", describe(error), exc_info=_log.isEnabledFor(logging.DEBUG))
         finally:
             self.is_open = False
-            for one in (self._listener, self._told_to_close, self._closing):
+            for one in (self._socket, self._told_to_close, self._closing):
                 with contextlib.suppress(OSError):
                     one.close()
 
     def _await_client(self) -> bool:
         with selectors.DefaultSelector() as selector:
-            for one in (self._listener, self._told_to_close):
+            for one in (self._socket, self._told_to_close):
                 selector.register(one, selectors.EVENT_READ)
-            return [key.fileobj for key, _ in selector.select(self._idle)] == [self._listener]
+            return [key.fileobj for key, _ in selector.select(self._idle)] == [self._socket]
