@@ -3,7 +3,7 @@
 from healthd.app.guard import Guard
 from healthd.app.reporting import merge
 from healthd.app.session import Session
-from healthd.app.upkeep import tidy_if_due
+from healthd.app.store_maintenance import tidy_if_due
 from healthd.model.report import Report
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from healthd.app.guard import Guard
 from healthd.app.session import Session
-from healthd.app.upkeep import tidy_if_due
+from healthd.app.store_maintenance import tidy_if_due
 from healthd.errors import HealthdError
 from healthd.model.codes import all_codes
 from healthd.model.finding import Finding

@@ -43,7 +43,7 @@ def log_news(before: Report | None, now: Report) -> None:
         return
     counts: collections.Counter[str] = collections.Counter()
     for finding in now.findings:
-        # The fleet tells of bad settings, once for all workspaces.
+        # The supervisor tells of bad settings, once for all workspaces.
         if (finding.code, finding.path) not in known and finding.code != SETTINGS_INVALID.name:
             counts[finding.code] += 1
             if counts[finding.code] <= _LOGGED_OF_A_KIND:

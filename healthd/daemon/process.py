@@ -15,10 +15,10 @@ from pathlib import Path
 
 from healthd import places
 from healthd.app.guard import Guard
-from healthd.daemon.fleet import Fleet
-from healthd.daemon.lane import Lane
+from healthd.daemon.debounced_worker import DebouncedWorker
 from healthd.daemon.sd_notify import ServiceManager
 from healthd.daemon.services import all_services
+from healthd.daemon.supervisor import Supervisor
 from healthd.daemon.watching import Watches
 from healthd.errors import HealthdError, describe
 from healthd.probes.daemons import unit_of
@@ -75,26 +75,28 @@ class _Process:
         self._lock = contextlib.ExitStack()
         self._lock_inode: int | None = None
         self._services = contextlib.ExitStack()
-        self._mending = Lane(lambda: self._inbox.put(self._heartbeat))
+        self._mending = DebouncedWorker(lambda: self._inbox.put(self._heartbeat))
 
     def run(self, named: Sequence[Path], home: bool) -> None:
         self._hear_signals()
         self._hold_lock()
         self._store.status_files.remove("daemon")
         settle_all(self._store)
-        self._fleet = fleet = Fleet(self._store, named, self._inbox.put, self._restart_services, home=home)
-        self._pokes = Watches(fleet.source, self._on_poke)
-        self._own_files = Watches(fleet.source, self._on_own_file, content=False)
+        self._supervisor = supervisor = Supervisor(
+            self._store, named, self._inbox.put, self._restart_services, home=home
+        )
+        self._pokes = Watches(supervisor.source, self._on_poke)
+        self._own_files = Watches(supervisor.source, self._on_own_file, content=False)
         with self._lock, self._services:
             try:
                 self._start_services()
                 self._heartbeat()
-                if not fleet.workspaces:
+                if not supervisor.workspaces:
                     _log.info("No workspace is registered yet. Run `healthd init` in one.")
                 self._loop()
             finally:
                 self._manager.tell("STOPPING=1")
-                fleet.stop()
+                supervisor.stop()
         _log.info("Stopped.")
 
     def _hear_signals(self) -> None:
@@ -116,7 +118,7 @@ class _Process:
     def _loop(self) -> None:
         said_ready, beat_at = False, time.monotonic()
         while True:
-            if not said_ready and self._fleet.is_ready:
+            if not said_ready and self._supervisor.is_ready:
                 said_ready = self._manager.tell("READY=1")
             every = _HEARTBEAT_SECONDS if self._pokes.is_complete else _HEARTBEAT_WITHOUT_EVENTS
             wait = beat_at + min(every, self._manager.ping_seconds or every) - time.monotonic()
@@ -142,11 +144,11 @@ class _Process:
             private_folder(self._store.status_files.signals)
         self._pokes.cover([str(self._store.status_files.signals)])
         self._own_files.cover([str(self._store.home)])
-        self._fleet.schedule.follow_clock()
-        self._fleet.sync()
+        self._supervisor.schedule.follow_clock()
+        self._supervisor.sync()
 
     def _on_poke(self, path: str, is_folder: bool) -> None:
-        poked = functools.partial(self._fleet.poked, os.path.basename(path))
+        poked = functools.partial(self._supervisor.poked, os.path.basename(path))
         if is_folder:
             self._mending.due_in(_MEND_DELAY)
         else:
@@ -158,11 +160,11 @@ class _Process:
 
     def _reload(self) -> None:
         self._manager.tell(f"RELOADING=1\nMONOTONIC_USEC={time.monotonic_ns() // 1000}")
-        self._fleet.users_settings.reread(forced=True)
-        if not self._fleet.users_settings.scope.settings_problem:
+        self._supervisor.users_settings.reread(forced=True)
+        if not self._supervisor.users_settings.scope.settings_problem:
             _log.info("Reloading the settings.")
             self._restart_services()
-        self._fleet.reload()
+        self._supervisor.reload()
         self._manager.tell("READY=1")
 
     def _restart_services(self) -> None:
@@ -172,7 +174,7 @@ class _Process:
     def _start_services(self) -> None:
         for service in all_services():
             try:
-                self._services.callback(service.start(self._fleet))
+                self._services.callback(service.start(self._supervisor))
             except Exception as error:
                 _log.warning("Running without %s: %s", service.name, describe(error))
 

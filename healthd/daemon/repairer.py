@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from healthd.app.guard import Guard
-from healthd.daemon.pace import Pace
+from healthd.daemon.pacing import Pace
 from healthd.model.file_state import Kind
 from healthd.model.finding import Finding, Severity
 from healthd.model.proposal import Proposal

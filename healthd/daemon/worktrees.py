@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from healthd.daemon.lane import Lane
+from healthd.daemon.debounced_worker import DebouncedWorker
 from healthd.daemon.watching import Source, Watches
 from healthd.store import Store
 from healthd.workspace.worktrees import admin_folders, linked_worktrees, repository_to_follow, twin_in
@@ -16,7 +16,7 @@ class Worktrees:
     def __init__(self, store: Store, source: Source | None, on_news: Callable[[], None]) -> None:
         """`on_news` is called, on another thread, when `of` may have a new answer."""
         self._store = store
-        self._lane = Lane(on_news)
+        self._worker = DebouncedWorker(on_news)
         self._watches = Watches(source, self._on_change)
         self._telling: frozenset[str] = frozenset()
         self._lists: frozenset[str] = frozenset()
@@ -38,12 +38,12 @@ class Worktrees:
         self._lists, self._telling = frozenset(lists), frozenset(map(str, telling))
         # What changed before a new watch began is caught by looking once more.
         if self._watches.cover([*lists, *map(os.path.dirname, self._telling)]):
-            self._lane.due_in(_DELAY)
+            self._worker.due_in(_DELAY)
         return found
 
     def stop(self) -> None:
-        self._lane.stop()
+        self._worker.stop()
 
     def _on_change(self, path: str, _is_folder: bool) -> None:
         if path in self._telling or path in self._watches or os.path.dirname(path) in self._lists:
-            self._lane.due_in(_DELAY)
+            self._worker.due_in(_DELAY)

@@ -7,7 +7,7 @@ import os
 import signal
 import time
 
-from healthd.daemon.pace import SETTLE_SECONDS
+from healthd.daemon.pacing import SETTLE_SECONDS
 from healthd.model.file_state import MAX_FILE_BYTES
 
 

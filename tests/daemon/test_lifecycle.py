@@ -8,7 +8,7 @@ import pytest
 
 from healthd.app.guard import Guard
 from healthd.daemon import repairer
-from healthd.daemon.pace import Pace
+from healthd.daemon.pacing import Pace
 from healthd.daemon.watching import ObserverSource, Watches, open_source
 from tests.support import bmad
 from tests.support.world import codes, content, wait_for, write

@@ -10,7 +10,7 @@ import pytest
 
 from healthd.app.guard import Guard
 from healthd.checks.base import Check
-from healthd.daemon import lane
+from healthd.daemon import debounced_worker
 from healthd.daemon.watching import ObserverSource, Watches
 from tests.support.needs import need_program
 from tests.support.unprivileged import Unprivileged
@@ -69,7 +69,7 @@ def test_repairs_go_on_while_no_thread_can_start_and_all_else_resumes_after(worl
 
 
 def test_a_pool_runs_no_more_at_once_than_it_is_wide():
-    pool, inside, seen = lane.Pool(width=1, patience=600, most=5), [], []
+    pool, inside, seen = debounced_worker.Pool(width=1, patience=600, most=5), [], []
 
     def work():
         inside.append(None)
@@ -78,18 +78,21 @@ def test_a_pool_runs_no_more_at_once_than_it_is_wide():
         inside.pop()
 
     for _ in range(50):
-        lane.Lane(work, pool).due_in(0)
+        debounced_worker.DebouncedWorker(work, pool).due_in(0)
     wait_for(lambda: len(seen) == 50)
     assert seen == [1] * 50
 
 
 def test_work_that_hangs_is_passed_over_up_to_a_bound_and_holds_up_no_other_pool(hang):
-    slow, quick = lane.Pool(width=1, patience=0.001, most=3), lane.Pool(width=1, patience=600, most=1)
+    slow, quick = (
+        debounced_worker.Pool(width=1, patience=0.001, most=3),
+        debounced_worker.Pool(width=1, patience=600, most=1),
+    )
     began, done = [], threading.Event()
     for _ in range(10):
-        lane.Lane(lambda: began.append(None) or hang(), slow).due_in(0)
+        debounced_worker.DebouncedWorker(lambda: began.append(None) or hang(), slow).due_in(0)
     wait_for(lambda: len(began) == 3)
-    waiting = lane.Lane(done.set, slow)
+    waiting = debounced_worker.DebouncedWorker(done.set, slow)
     waiting.due_in(0)
     assert not done.wait(0.05)
     waiting.due_in(0, quick)
@@ -97,8 +100,8 @@ def test_work_that_hangs_is_passed_over_up_to_a_bound_and_holds_up_no_other_pool
     assert len(began) == 3
 
 
-def test_a_lane_that_is_due_in_two_pools_never_runs_twice_at_once():
-    one, other = (lane.Pool(width=2, patience=0, most=2) for _ in range(2))
+def test_a_worker_that_is_due_in_two_pools_never_runs_twice_at_once():
+    one, other = (debounced_worker.Pool(width=2, patience=0, most=2) for _ in range(2))
     running, overlaps = threading.Lock(), []
 
     def work():
@@ -109,7 +112,7 @@ def test_a_lane_that_is_due_in_two_pools_never_runs_twice_at_once():
                 both.due_in(0, other)
                 threading.Event().wait(0.001)
 
-    both = lane.Lane(work, one)
+    both = debounced_worker.DebouncedWorker(work, one)
     both.due_in(0)
     wait_for(lambda: len(overlaps) == 20)
     assert not any(overlaps)

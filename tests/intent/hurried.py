@@ -52,7 +52,7 @@ class Clock:
 
 def _main():
     from healthd.__main__ import main
-    from healthd.daemon.pace import Pace
+    from healthd.daemon.pacing import Pace
 
     note, ready_at = Pace.note, Pace.ready_at
 

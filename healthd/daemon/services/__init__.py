@@ -1,16 +1,16 @@
-"""One module for each thing that the daemon runs beside its keepers."""
+"""One module for each thing that the daemon runs beside its scope workers."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from healthd.daemon.fleet import Fleet
+from healthd.daemon.supervisor import Supervisor
 from healthd.modules import instances_in
 
 
 @dataclass(frozen=True)
 class Service:
     name: str
-    start: Callable[[Fleet], Callable[[], None]]
+    start: Callable[[Supervisor], Callable[[], None]]
     """Returns what stops it. If it raises, the daemon says so and runs without it. SIGHUP restarts it."""
 
 

@@ -4,9 +4,9 @@ import atexit
 import functools
 from collections.abc import Callable
 
-from healthd.daemon.fleet import Fleet
-from healthd.daemon.lane import Lane
+from healthd.daemon.debounced_worker import DebouncedWorker
 from healthd.daemon.services import Service
+from healthd.daemon.supervisor import Supervisor
 from healthd.daemon.watching import Watches
 from healthd.settings.sections.http import HttpSettings
 from healthd.web.host import Host, Kept
@@ -18,38 +18,41 @@ _MEND_EVERY_SECONDS, _MEND_WITHOUT_EVENTS = 60, 2
 
 
 @functools.cache
-def _server(fleet: Fleet) -> Server:
+def _server(supervisor: Supervisor) -> Server:
     """It outlives a reload, which therefore drops no client and no open page."""
     server = Server(
-        Host(fleet.store, lambda: {key: Kept(one.guard.scope, one.report) for key, one in fleet.keepers.items()})
+        Host(
+            supervisor.store,
+            lambda: {key: Kept(one.guard.scope, one.report) for key, one in supervisor.workers.items()},
+        )
     )
     atexit.register(server.close)
     return server
 
 
-def _start(fleet: Fleet) -> Callable[[], None]:
-    server = _server(fleet)
-    own_files = {str(fleet.store.home), str(server.path), str(server.keys.file)}
+def _start(supervisor: Supervisor) -> Callable[[], None]:
+    server = _server(supervisor)
+    own_files = {str(supervisor.store.home), str(server.path), str(server.keys.file)}
 
     def mend() -> None:
-        if not lane.is_stopped:
+        if not worker.is_stopped:
             server.mend()
-            watches.cover([str(fleet.store.home)])
+            watches.cover([str(supervisor.store.home)])
 
     def on_change(path: str, _is_folder: bool) -> None:
         if path in own_files:
-            lane.due_in(_MEND_DELAY)
+            worker.due_in(_MEND_DELAY)
 
     def stop() -> None:
-        lane.stop()
+        worker.stop()
         watches.cover(())
 
-    lane = Lane(lambda: fleet.on_main_thread(mend))
-    watches = Watches(fleet.source, on_change, content=False)
-    server.configure(fleet.settings[HttpSettings])
+    worker = DebouncedWorker(lambda: supervisor.on_main_thread(mend))
+    watches = Watches(supervisor.source, on_change, content=False)
+    server.configure(supervisor.settings[HttpSettings])
     mend()
     every = _MEND_EVERY_SECONDS if watches.is_complete else _MEND_WITHOUT_EVENTS
-    fleet.schedule.set(__name__, {every: lambda: fleet.on_main_thread(mend)})
+    supervisor.schedule.set(__name__, {every: lambda: supervisor.on_main_thread(mend)})
     return stop
 
 

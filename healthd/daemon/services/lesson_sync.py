@@ -3,9 +3,9 @@
 import logging
 from collections.abc import Callable
 
-from healthd.daemon.fleet import Fleet
-from healthd.daemon.lane import Lane
+from healthd.daemon.debounced_worker import DebouncedWorker
 from healthd.daemon.services import Service
+from healthd.daemon.supervisor import Supervisor
 from healthd.errors import HealthdError
 from healthd.settings.sections.learning import LearningSettings
 
@@ -13,25 +13,25 @@ _EVERY_SECONDS, _WHILE_STARTING_SECONDS = 600, 1
 _log = logging.getLogger(__name__)
 
 
-def _start(fleet: Fleet) -> Callable[[], None]:
+def _start(supervisor: Supervisor) -> Callable[[], None]:
     def sync() -> None:
         from healthd.app.lesson_sync import sync_lessons
 
-        if not (fleet.keepers and fleet.is_ready):
-            lane.due_in(_WHILE_STARTING_SECONDS)
+        if not (supervisor.workers and supervisor.is_ready):
+            worker.due_in(_WHILE_STARTING_SECONDS)
             return
-        for keeper in fleet.keepers.values():
+        for scope_worker in supervisor.workers.values():
             try:
-                if keeper.has_settings:
-                    sync_lessons(keeper.guard.scope)
+                if scope_worker.has_settings:
+                    sync_lessons(scope_worker.guard.scope)
             except HealthdError as error:
-                _log.debug("The lessons of %s were not shared: %s", keeper.guard.scope.root, error)
+                _log.debug("The lessons of %s were not shared: %s", scope_worker.guard.scope.root, error)
 
-    lane = Lane(sync)
-    if fleet.settings[LearningSettings].sync:
-        fleet.schedule.set(__name__, {_EVERY_SECONDS: lambda: lane.due_in(0)})
-        lane.due_in(0)
-    return lane.stop
+    worker = DebouncedWorker(sync)
+    if supervisor.settings[LearningSettings].sync:
+        supervisor.schedule.set(__name__, {_EVERY_SECONDS: lambda: worker.due_in(0)})
+        worker.due_in(0)
+    return worker.stop
 
 
 SERVICE = Service("lesson sync", _start)

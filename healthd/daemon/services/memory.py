@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from healthd.app.report_handlers.subscribers import SUBSCRIBERS
 from healthd.checks.memory import MEMORY
-from healthd.daemon.fleet import Fleet
-from healthd.daemon.lane import Lane
+from healthd.daemon.debounced_worker import DebouncedWorker
 from healthd.daemon.services import Service
+from healthd.daemon.supervisor import Supervisor
 from healthd.daemon.watching import Watches
 from healthd.layouts.declarations import McpConfig
 from healthd.model.report import Report
@@ -40,28 +40,28 @@ class _Retry(NamedTuple):
 
 
 class _Replaying:
-    def __init__(self, fleet: Fleet) -> None:
-        self._fleet = fleet
-        self._lane = Lane(self._pass)
-        self._signals = Watches(fleet.source, self._on_poke)
+    def __init__(self, supervisor: Supervisor) -> None:
+        self._supervisor = supervisor
+        self._worker = DebouncedWorker(self._pass)
+        self._signals = Watches(supervisor.source, self._on_poke)
         self._poked: set[str] = set()
         self._retries: dict[str, _Retry] = {}
         SUBSCRIBERS.append(self._on_report)
 
     def look(self) -> None:
-        self._signals.cover([str(self._fleet.store.status_files.signals)])
-        if os.path.isdir(self._fleet.store.home / "memory"):
-            self._lane.due_in(0)
+        self._signals.cover([str(self._supervisor.store.status_files.signals)])
+        if os.path.isdir(self._supervisor.store.home / "memory"):
+            self._worker.due_in(0)
 
     def stop(self) -> None:
         SUBSCRIBERS.remove(self._on_report)
-        self._lane.stop()
+        self._worker.stop()
         self._signals.cover(())
 
     def _on_report(self, scope: Scope, _report: Report) -> None:
         """A report follows each change of a guarded file, and so each edit of an entry."""
-        keeper = self._fleet.keepers.get(scope.key)
-        if keeper is None or keeper.guard.scope is not scope or not scope.is_surveyed:
+        scope_worker = self._supervisor.workers.get(scope.key)
+        if scope_worker is None or scope_worker.guard.scope is not scope or not scope.is_surveyed:
             return
         stamp = [scope.settings, *(signature(config.path) for config in scope.inventory.declared(McpConfig))]
         if stamp == scope.memo.get("memory.configs") or not MEMORY.is_enabled(scope.settings):
@@ -75,42 +75,42 @@ class _Replaying:
     def _on_poke(self, path: str, is_folder: bool) -> None:
         """Trust, safe mode, a queue or a server's health may have changed."""
         if is_folder:
-            self._fleet.on_main_thread(self.look)
+            self._supervisor.on_main_thread(self.look)
         else:
             self._poked.add(os.path.basename(path))
-            self._lane.due_in(_POKE_DELAY)
+            self._worker.due_in(_POKE_DELAY)
 
     def _pass(self) -> None:
         poked, self._poked = self._poked, set()
         changed: set[Path] = set()
-        if os.path.isdir(self._fleet.store.home / "memory"):
+        if os.path.isdir(self._supervisor.store.home / "memory"):
             from healthd.memory.backlog import tally
             from healthd.memory.folder import keys_in
 
-            home = self._fleet.store.home
+            home = self._supervisor.store.home
             for key in keys_in(home):
                 workspaces = list(map(Path, tally(home, key).by_workspace))
                 if workspaces and self._replay(key, workspaces, is_poked=bool(poked & set(map(scope_id, workspaces)))):
                     changed.update(workspaces)
                 elif not workspaces and key in self._retries:
                     del self._retries[key]
-                    changed.update(self._fleet.keepers)
-        for root, keeper in self._fleet.keepers.items():
-            is_concerned = root in changed or scope_id(root) in poked or (changed and keeper.guard.scope.is_home)
-            if is_concerned and keeper.is_ready and MEMORY in keeper.guard.runner.checks():
-                keeper.run_checks([MEMORY])
+                    changed.update(self._supervisor.workers)
+        for root, scope_worker in self._supervisor.workers.items():
+            is_concerned = root in changed or scope_id(root) in poked or (changed and scope_worker.guard.scope.is_home)
+            if is_concerned and scope_worker.is_ready and MEMORY in scope_worker.guard.runner.checks():
+                scope_worker.run_checks([MEMORY])
 
     def _replay(self, key: str, workspaces: list[Path], *, is_poked: bool) -> bool:
         """Returns whether there is news."""
         from healthd.app.memory import replay_unattended
         from healthd.memory.roster import reachable
 
-        store, last, now = self._fleet.store, self._retries.get(key), time.monotonic()
+        store, last, now = self._supervisor.store, self._retries.get(key), time.monotonic()
         if last and now < last.due and not is_poked and self._witness(last.server) == last.witness:
-            self._lane.due_in(min(last.due - now, _GLANCE if now - last.since < _YOUNG_OUTAGE else math.inf))
+            self._worker.due_in(min(last.due - now, _GLANCE if now - last.since < _YOUNG_OUTAGE else math.inf))
             return False
-        keepers = filter(None, map(self._fleet.keepers.get, [*workspaces, HOME_KEY]))
-        scopes = [keeper.guard.scope for keeper in keepers]
+        workers = filter(None, map(self._supervisor.workers.get, [*workspaces, HOME_KEY]))
+        scopes = [scope_worker.guard.scope for scope_worker in workers]
         if (server := reachable(store, key, [scope for scope in scopes if scope.is_surveyed])) is None:
             return False
         witness, delivery = self._witness(server), replay_unattended(store, server, workspaces[0], scopes)
@@ -123,14 +123,14 @@ class _Replaying:
         longest = _SHORT_PAUSE if server.target.url or now - since < _YOUNG_OUTAGE else _LONG_PAUSE
         pause = min(longest, max(_FIRST_PAUSE, now - since))
         self._retries[key] = _Retry(server, witness, since, time.monotonic() + pause)
-        self._lane.due_in(_GLANCE)
+        self._worker.due_in(_GLANCE)
         return last is None or bool(delivery.delivered)
 
     def _witness(self, server: "Server") -> str:
         from healthd.memory.folder import Folder
         from healthd.memory.health import full_witness
 
-        return full_witness(Folder(self._fleet.store.home, server.target.key), server.target)
+        return full_witness(Folder(self._supervisor.store.home, server.target.key), server.target)
 
 
 def _entries_in(scope: Scope) -> list[object]:
@@ -142,10 +142,10 @@ def _entries_in(scope: Scope) -> list[object]:
     return [(server.name, server.source, server.entry) for server in configured(scope)]
 
 
-def _start(fleet: Fleet) -> Callable[[], None]:
-    replaying = _Replaying(fleet)
+def _start(supervisor: Supervisor) -> Callable[[], None]:
+    replaying = _Replaying(supervisor)
     replaying.look()
-    fleet.schedule.set(__name__, {_LOOK_EVERY_SECONDS: lambda: fleet.on_main_thread(replaying.look)})
+    supervisor.schedule.set(__name__, {_LOOK_EVERY_SECONDS: lambda: supervisor.on_main_thread(replaying.look)})
     return replaying.stop
 
 

@@ -1,4 +1,4 @@
-"""Notify the user of what the keepers find and repair."""
+"""Notify the user of what the scope workers find and repair."""
 
 import functools
 import importlib.util
@@ -7,9 +7,9 @@ from collections.abc import Callable
 
 from healthd.app.report_handlers.subscribers import SUBSCRIBERS
 from healthd.checks.runner import CheckRunner
-from healthd.daemon.fleet import Fleet
-from healthd.daemon.lane import Lane
+from healthd.daemon.debounced_worker import DebouncedWorker
 from healthd.daemon.services import Service
+from healthd.daemon.supervisor import Supervisor
 from healthd.model.report import Report
 from healthd.notify.ledger import Ledger
 from healthd.notify.troubles import MEMORY
@@ -23,15 +23,15 @@ _log = logging.getLogger(__name__)
 
 
 class _Notifier:
-    def __init__(self, fleet: Fleet) -> None:
-        self._fleet = fleet
-        self._ledger = Ledger(fleet.store)
+    def __init__(self, supervisor: Supervisor) -> None:
+        self._supervisor = supervisor
+        self._ledger = Ledger(supervisor.store)
         self._settings = NotifySettings()
-        self._lane = Lane(self._tell)
+        self._worker = DebouncedWorker(self._tell)
         SUBSCRIBERS.append(self._hear)
 
     def start(self) -> Callable[[], None]:
-        self._settings = self._fleet.settings[NotifySettings]
+        self._settings = self._supervisor.settings[NotifySettings]
         if self._settings.urls and importlib.util.find_spec("apprise") is None:
             _log.warning("notify.urls needs Apprise. Install healthd with its `notify` extra.")
         # The last daemon may have held something back.
@@ -42,28 +42,28 @@ class _Notifier:
         self._ledger.save()
 
     def _hear(self, scope: Scope, report: Report) -> None:
-        keeper = self._fleet.keepers.get(scope.key)
+        scope_worker = self._supervisor.workers.get(scope.key)
         # Whoever asked over HTTP has the answer already.
-        if keeper is None or keeper.guard.scope is not scope:
+        if scope_worker is None or scope_worker.guard.scope is not scope:
             return
-        unsure = _not_checked_yet(keeper.guard.runner)
+        unsure = _not_checked_yet(scope_worker.guard.runner)
         if self._ledger.in_outage(str(scope.key)) and _is_behind(scope):
             unsure.add(MEMORY)
         if self._ledger.hear(str(scope.key), report, unsure):
             self._tell_soon()
 
     def _tell_soon(self) -> None:
-        """By way of the main thread, which is free only once every keeper is there."""
-        self._fleet.on_main_thread(lambda: self._lane.due_in(_GATHER_SECONDS))
+        """By way of the main thread, which is free only once every scope worker is there."""
+        self._supervisor.on_main_thread(lambda: self._worker.due_in(_GATHER_SECONDS))
 
     def _tell(self) -> None:
         ledger, notice = self._ledger, None
         if wait := ledger.wait(self._settings):
-            self._lane.due_in(wait)
+            self._worker.due_in(wait)
         else:
-            notice = ledger.take_notice({str(key) for key in self._fleet.keepers})
+            notice = ledger.take_notice({str(key) for key in self._supervisor.workers})
         if not ledger.save():
-            self._lane.due_in(_SAVE_AGAIN_SECONDS)
+            self._worker.due_in(_SAVE_AGAIN_SECONDS)
         if notice:
             from healthd.notify.channels import send
 
@@ -83,4 +83,4 @@ def _is_behind(scope: Scope) -> bool:
 
 # It outlives a reload, because on a full disk what it has told is nowhere else.
 _notifier = functools.cache(_Notifier)
-SERVICE = Service("notices", lambda fleet: _notifier(fleet).start())
+SERVICE = Service("notices", lambda supervisor: _notifier(supervisor).start())

@@ -17,30 +17,30 @@ class Pool:
     """A share of the threads. Work that waits or hangs in one pool takes nothing from another."""
 
     def __init__(self, width: int, patience: float, most: int, *, is_vital: bool = False) -> None:
-        """`width` lanes run at once. One that takes over `patience` seconds lets another start, up to `most` in all.
+        """`width` workers run at once. One that takes over `patience` seconds lets another start, up to `most` in all.
 
         When the system refuses a thread, the work of a vital pool is done without one. All other work waits.
         """
         self.is_vital = is_vital
-        self.due: dict[Lane, float] = {}
-        self.began: dict[Lane, float] = {}
+        self.due: dict[DebouncedWorker, float] = {}
+        self.began: dict[DebouncedWorker, float] = {}
         self.retry_at = 0.0
         self._width, self._patience, self._most = width, patience, most
 
-    def first(self) -> tuple["Lane | None", float]:
-        """The lane to run next, and when it may."""
+    def first(self) -> tuple["DebouncedWorker | None", float]:
+        """The worker to run next, and when it may."""
         if not self.due or len(self.began) >= self._most:
             return None, math.inf
-        lane, youngest = min(self.due, key=self.due.__getitem__), sorted(self.began.values())[-self._width :]
+        worker, youngest = min(self.due, key=self.due.__getitem__), sorted(self.began.values())[-self._width :]
         has_room_at = youngest[0] + self._patience if len(youngest) == self._width else 0
-        return lane, max(self.due[lane], has_room_at, self.retry_at)
+        return worker, max(self.due[worker], has_room_at, self.retry_at)
 
 
-# There are only a few of these lanes, however many workspaces there are.
+# There are only a few of these workers, however many workspaces there are.
 _SERVICES = Pool(width=32, patience=0, most=32)
 
 
-class Lane:
+class DebouncedWorker:
     def __init__(self, work: Callable[[], None], pool: Pool = _SERVICES) -> None:
         self.is_stopped = False
         self._work = work
@@ -105,7 +105,7 @@ class Lane:
 
 
 class _Clock:
-    """The one thread that waits for deadlines. Its lock guards every lane and pool."""
+    """The one thread that waits for deadlines. Its lock guards every worker and pool."""
 
     def __init__(self) -> None:
         self.changed = threading.Condition()
@@ -129,7 +129,7 @@ class _Clock:
 
     def _run(self) -> None:
         while True:
-            # Every lane depends on this thread, so it outlasts a shortage of memory.
+            # Every worker depends on this thread, so it outlasts a shortage of memory.
             with contextlib.suppress(MemoryError):
                 with self.changed:
                     self._start_next()
@@ -140,9 +140,9 @@ class _Clock:
     def _start_next(self) -> None:
         now, soonest = time.monotonic(), math.inf
         for pool in self.pools:
-            lane, at = pool.first()
-            if lane and at <= now:
-                lane.start(pool)
+            worker, at = pool.first()
+            if worker and at <= now:
+                worker.start(pool)
                 return
             soonest = min(soonest, at)
         self.changed.wait(min(soonest - now, threading.TIMEOUT_MAX))

@@ -1,4 +1,4 @@
-"""The daemon's keepers: one for each named or registered workspace, each of their worktrees, and the home."""
+"""The daemon's scope workers: one for each named or registered workspace, each of their worktrees, and the home."""
 
 import contextlib
 import functools
@@ -11,9 +11,9 @@ from pathlib import Path
 from healthd import places
 from healthd.app.guard import Guard
 from healthd.checks.base import Check
-from healthd.daemon.keeper import Keeper
-from healthd.daemon.lane import Lane
+from healthd.daemon.debounced_worker import DebouncedWorker
 from healthd.daemon.schedule import Schedule
+from healthd.daemon.scope_worker import ScopeWorker
 from healthd.daemon.settings_files import SettingsFiles
 from healthd.daemon.watching import open_source
 from healthd.daemon.worktrees import Worktrees
@@ -28,8 +28,8 @@ _AWAIT_CORRECTION_SECONDS = 0.5
 _log = logging.getLogger(__name__)
 
 
-class Fleet:
-    """Any thread may read `keepers` and call `on_main_thread`. All else belongs to the main thread."""
+class Supervisor:
+    """Any thread may read `workers` and call `on_main_thread`. All else belongs to the main thread."""
 
     def __init__(
         self,
@@ -46,7 +46,7 @@ class Fleet:
         self.on_main_thread = on_main_thread
         self.source = open_source()
         self.schedule = Schedule()
-        self.keepers: dict[Path, Keeper] = {}
+        self.workers: dict[Path, ScopeWorker] = {}
         """By scope key. The dict is replaced, never changed."""
         self._named = dict.fromkeys(named, time.time())
         self._registered: list[Path] = []
@@ -56,7 +56,7 @@ class Fleet:
         self._worktrees = Worktrees(store, self.source, lambda: on_main_thread(self.sync))
         self.users_settings = SettingsFiles(Guard(store, None, lenient=True))
         self._on_correction = on_correction
-        self._awaiting_correction = Lane(lambda: on_main_thread(self._look_for_corrections))
+        self._awaiting_correction = DebouncedWorker(lambda: on_main_thread(self._look_for_corrections))
         self._problems: dict[str, str] = {}
 
     @property
@@ -66,40 +66,42 @@ class Fleet:
 
     @property
     def workspaces(self) -> list[Path]:
-        return [key for key in self.keepers if key != HOME_KEY]
+        return [key for key in self.workers if key != HOME_KEY]
 
     @property
     def is_ready(self) -> bool:
-        return all(keeper.is_ready for keeper in self.keepers.values())
+        return all(worker.is_ready for worker in self.workers.values())
 
     def sync(self) -> None:
-        """Start and stop keepers, to match the registry."""
+        """Start and stop workers, to match the registry."""
         wanted = self._wanted()
-        for key in self.keepers.keys() - wanted:
+        for key in self.workers.keys() - wanted:
             self._drop(key)
         for key in wanted:
-            if key not in self.keepers:
+            if key not in self.workers:
                 guard = Guard(self.store, None if key == HOME_KEY else key, lenient=True)
-                keeper = Keeper(guard, self.source, lambda one: self.on_main_thread(functools.partial(self._hear, one)))
-                self.keepers = {**self.keepers, key: keeper}
-                keeper.look_at_everything()
+                worker = ScopeWorker(
+                    guard, self.source, lambda one: self.on_main_thread(functools.partial(self._hear, one))
+                )
+                self.workers = {**self.workers, key: worker}
+                worker.look_at_everything()
         self.post()
 
     def poked(self, name: str) -> None:
         """A command changed what the store says of the scope with this id."""
-        keepers = self.keepers
+        workers = self.workers
         self.sync()
-        for key, keeper in keepers.items():
+        for key, worker in workers.items():
             if scope_id(key) == name:
-                keeper.look_at_everything()
+                worker.look_at_everything()
 
     def reload(self) -> None:
         self.sync()
-        for keeper in self.keepers.values():
-            keeper.look_at_everything(settings=True)
+        for worker in self.workers.values():
+            worker.look_at_everything(settings=True)
 
     def post(self) -> None:
-        polling = any(keeper.is_polling for keeper in self.keepers.values())
+        polling = any(worker.is_polling for worker in self.workers.values())
         if polling and not self._was_polling:
             _log.warning("File events are not to be had (see fs.inotify.max_user_watches), so healthd is polling.")
         self._was_polling = polling
@@ -120,23 +122,23 @@ class Fleet:
         self._worktrees.stop()
         self._awaiting_correction.stop()
         deadline = time.monotonic() + _STOP_SECONDS
-        for keeper in self.keepers.values():
-            keeper.stop()
-        for keeper in self.keepers.values():
-            keeper.wait(deadline - time.monotonic())
+        for worker in self.workers.values():
+            worker.stop()
+        for worker in self.workers.values():
+            worker.wait(deadline - time.monotonic())
         if self.source:
             self.source.stop()
 
     def _tell_settings_problems(self) -> list[str]:
         """Log each once, however many scopes it touches."""
-        touched: dict[str, list[Keeper]] = {}
-        for keeper in self.keepers.values():
-            if problem := keeper.guard.scope.settings_problem:
-                touched.setdefault(problem, []).append(keeper)
-        # With no keeper, none can tell of it.
-        if not self.keepers and (problem := self.users_settings.scope.settings_problem):
+        touched: dict[str, list[ScopeWorker]] = {}
+        for worker in self.workers.values():
+            if problem := worker.guard.scope.settings_problem:
+                touched.setdefault(problem, []).append(worker)
+        # With no worker, none can tell of it.
+        if not self.workers and (problem := self.users_settings.scope.settings_problem):
             touched[problem] = []
-        problems = {problem: f"{problem} {_consequence(keepers)}" for problem, keepers in touched.items()}
+        problems = {problem: f"{problem} {_consequence(workers)}" for problem, workers in touched.items()}
         for problem in problems.keys() - self._problems.keys():
             _log.error("%s", problems[problem])
         if self._problems and not problems:
@@ -151,9 +153,9 @@ class Fleet:
         users = self.users_settings
         if users.scope.settings_problem and users.reread() and not users.scope.settings_problem:
             self._on_correction()
-        for keeper in self.keepers.values():
-            if keeper.guard.scope.settings_problem and keeper.settings_files.have_changed():
-                keeper.look_at_everything()
+        for worker in self.workers.values():
+            if worker.guard.scope.settings_problem and worker.settings_files.have_changed():
+                worker.look_at_everything()
         self.post()
 
     def _wanted(self) -> list[Path]:
@@ -162,42 +164,42 @@ class Fleet:
         with contextlib.suppress(StoreError):
             if self.store.db.epoch != self._store_epoch:
                 self._store_epoch = self.store.db.epoch
-                for keeper in self.keepers.values():
-                    keeper.look_at_everything()
+                for worker in self.workers.values():
+                    worker.look_at_everything()
             self._registered = registry.registered()
             self._named = {root: at for root, at in self._named.items() if registry.of(root).forgotten_at < at}
         roots = list(dict.fromkeys([*self._named, *self._registered]))
         return list(dict.fromkeys([*roots, *self._worktrees.of(roots), *[HOME_KEY] * self.covers_home]))
 
     def _drop(self, key: Path) -> None:
-        keeper = self.keepers[key]
-        self.keepers = {other: one for other, one in self.keepers.items() if other != key}
+        worker = self.workers[key]
+        self.workers = {other: one for other, one in self.workers.items() if other != key}
         self.schedule.set(key, {})
         self._intervals.pop(key, None)
-        keeper.stop()
-        keeper.wait(_STOP_SECONDS)
+        worker.stop()
+        worker.wait(_STOP_SECONDS)
         self.store.status_files.remove(scope_id(key))
         _log.info("%s is no longer guarded.", key)
 
-    def _hear(self, keeper: Keeper) -> None:
-        scope = keeper.guard.scope
-        if self.keepers.get(scope.key) is not keeper:
+    def _hear(self, worker: ScopeWorker) -> None:
+        scope = worker.guard.scope
+        if self.workers.get(scope.key) is not worker:
             return
         intervals: dict[float, list[Check]] = {}
-        for check in keeper.guard.runner.checks():
+        for check in worker.guard.runner.checks():
             intervals.setdefault(check.interval_in(scope.settings), []).append(check)
         if intervals != self._intervals.get(scope.key):
             self._intervals[scope.key] = intervals
-            work = {seconds: functools.partial(keeper.run_checks, checks) for seconds, checks in intervals.items()}
+            work = {seconds: functools.partial(worker.run_checks, checks) for seconds, checks in intervals.items()}
             self.schedule.set(scope.key, work)
         self.post()
 
 
-def _consequence(keepers: Sequence[Keeper]) -> str:
-    idle = [keeper.guard.scope for keeper in keepers if not keeper.has_settings]
-    if keepers and not idle:
+def _consequence(workers: Sequence[ScopeWorker]) -> str:
+    idle = [worker.guard.scope for worker in workers if not worker.has_settings]
+    if workers and not idle:
         return "Keeping the old settings until that is corrected."
     where = f" in {idle[0].root}" if len(idle) == 1 else ""
-    if len(idle) > 1 and len(idle) < len(keepers):
+    if len(idle) > 1 and len(idle) < len(workers):
         where = f" in {len(idle)} workspaces"
     return f"healthd repairs nothing{where} until that is corrected, and then resumes by itself."

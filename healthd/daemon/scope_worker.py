@@ -1,4 +1,4 @@
-"""Keep one scope: gather what is due, examine it, repair, and publish."""
+"""Guard one scope: gather what is due, examine it, repair, and publish."""
 
 import contextlib
 import math
@@ -11,10 +11,10 @@ from dataclasses import dataclass, field
 from healthd.app.guard import Guard
 from healthd.checks.base import Check
 from healthd.checks.standing import is_gone
+from healthd.daemon.debounced_worker import DebouncedWorker, Pool
 from healthd.daemon.git_watch import GitWatch
-from healthd.daemon.lane import Lane, Pool
 from healthd.daemon.logs import log_news
-from healthd.daemon.pace import BURST_QUIET_SECONDS, Pace
+from healthd.daemon.pacing import BURST_QUIET_SECONDS, Pace
 from healthd.daemon.repairer import Repairer
 from healthd.daemon.settings_files import SettingsFiles
 from healthd.daemon.watching import Source, Watches
@@ -44,8 +44,8 @@ class _Due:
     settings: bool = False
 
 
-class Keeper:
-    def __init__(self, guard: Guard, source: Source | None, on_news: Callable[["Keeper"], None]) -> None:
+class ScopeWorker:
+    def __init__(self, guard: Guard, source: Source | None, on_news: Callable[["ScopeWorker"], None]) -> None:
         """`on_news` is called when its readiness, its settings or its way of watching has changed."""
         self.guard = guard
         self.is_ready = False
@@ -56,7 +56,10 @@ class Keeper:
         self._publishing = threading.Lock()
         self._due = _Due()
         self._slow_due: set[Check] = set()
-        self._files_lane, self._slow_lane = Lane(self._files_pass, _REPAIRS), Lane(self._slow_pass, _SLOW_CHECKS)
+        self._files_worker, self._slow_worker = (
+            DebouncedWorker(self._files_pass, _REPAIRS),
+            DebouncedWorker(self._slow_pass, _SLOW_CHECKS),
+        )
         self._pace = Pace()
         self._repairer, self._slow_repairer = Repairer(guard, self._pace), Repairer(guard, Pace())
         self._watches = Watches(source, self._on_change)
@@ -82,24 +85,24 @@ class Keeper:
             self._due.survey = True
             self._due.settings |= settings
             self._slow_due.update(check for check in self.guard.runner.checks() if check.slow and not self.is_ready)
-        self._files_lane.due_in(0, _ROUTINE if self.is_ready else _FIRST_PASSES)
+        self._files_worker.due_in(0, _ROUTINE if self.is_ready else _FIRST_PASSES)
         if self.is_ready:
-            self._slow_lane.due_in(0)
+            self._slow_worker.due_in(0)
 
     def run_checks(self, checks: Iterable[Check]) -> None:
         for check in checks:
             with self._lock:
                 (self._slow_due if check.slow else self._due.checks).add(check)
-            lane, pool = (self._slow_lane, _SLOW_CHECKS) if check.slow else (self._files_lane, _ROUTINE)
-            lane.due_in(_LOOK_DELAY, pool)
+            worker, pool = (self._slow_worker, _SLOW_CHECKS) if check.slow else (self._files_worker, _ROUTINE)
+            worker.due_in(_LOOK_DELAY, pool)
 
     def stop(self) -> None:
-        self._files_lane.stop()
-        self._slow_lane.stop()
+        self._files_worker.stop()
+        self._slow_worker.stop()
 
     def wait(self, seconds: float) -> None:
         """For a repair that is under way."""
-        self._files_lane.wait(seconds)
+        self._files_worker.wait(seconds)
         self._watches.cover(())
         self._git_watch.stop()
 
@@ -123,7 +126,7 @@ class Keeper:
             self._due.survey |= alters or not (resource or is_index)
             self._due.index_moved |= is_index
         in_churn = len(self._passes) >= _CHURN_PASSES_A_SECOND and now - self._passes[0] < 1
-        self._files_lane.due_in(_INDEX_DELAY if is_index else _LOOK_DELAY_IN_CHURN if in_churn else _LOOK_DELAY)
+        self._files_worker.due_in(_INDEX_DELAY if is_index else _LOOK_DELAY_IN_CHURN if in_churn else _LOOK_DELAY)
 
     def _files_pass(self) -> None:
         with self._lock:
@@ -141,7 +144,7 @@ class Keeper:
                 self._poll()
             if was != (self.is_ready, self.is_polling):
                 self._on_news(self)
-                self._slow_lane.due_in(0)
+                self._slow_worker.due_in(0)
 
     def _examine(self, due: _Due) -> None:
         runner, scope = self.guard.runner, self._scope
@@ -171,24 +174,24 @@ class Keeper:
 
     def _repair_files(self) -> None:
         runner, repairer = self.guard.runner, self._repairer
-        if self._scope.is_surveyed and not self._files_lane.is_stopped:
+        if self._scope.is_surveyed and not self._files_worker.is_stopped:
             actions = repairer.repair(runner.findings(slow=False))
             with self._lock:
                 self._unpublished += actions
             if repairer.look_again:
                 with self._lock:
                     self._due.paths |= repairer.look_again
-                self._files_lane.due_in(0)
+                self._files_worker.due_in(0)
         wait = max(0.0, repairer.next_try - time.monotonic())
         if wait < math.inf:
-            self._files_lane.due_in(wait)
+            self._files_worker.due_in(wait)
         # Damage that is about to be repaired, or that an installer is in the middle of, is no news.
         if not repairer.look_again and not (repairer.is_settling and self.is_ready):
             checks, self._later = self._later, set()
             runner.run(checks)
             if checks:
                 # What they found may have a repair.
-                self._files_lane.due_in(0)
+                self._files_worker.due_in(0)
             if self.has_settings and not runner.is_gone:
                 self.guard.keep_stand_ins_out_of_git()
             self._is_mid_repair = False
@@ -221,7 +224,7 @@ class Keeper:
     def _publish(self) -> None:
         with self._publishing:
             # The files' findings may be of damage that is repaired already. Their own pass publishes when it ends.
-            if self._files_lane.is_stopped or self._is_mid_repair:
+            if self._files_worker.is_stopped or self._is_mid_repair:
                 return
             with self._lock:
                 actions, self._unpublished = self._unpublished, []
@@ -272,12 +275,12 @@ class Keeper:
         if self._watches.cover(folders) and scope.inventory.is_stale():
             with self._lock:
                 self._due.survey = True
-            self._files_lane.due_in(_LOOK_DELAY)
+            self._files_worker.due_in(_LOOK_DELAY)
 
     def _poll(self) -> None:
         with self._lock:
             self._due.checks.update(check for check in self.guard.runner.checks() if check.roles)
-        self._files_lane.due_in(_POLL_SECONDS, _ROUTINE)
+        self._files_worker.due_in(_POLL_SECONDS, _ROUTINE)
 
 
 def _is_missing(finding: Finding) -> bool:
