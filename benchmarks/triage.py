@@ -2,9 +2,10 @@
 
 The figures are held out only while no rule is written from these cases.
 
-The cases are in tests/triage/examples/held_out.jsonl. Each fault was provoked twice, in another folder, on other lines
-and ports, and was model-labelled before the classifier saw it. Clients talked to loopback servers. Signature
-pairs are scored in three kinds, since the many pairs of unrelated faults would hide every miss among the others.
+The cases are in tests/support/triage_examples/held_out.jsonl. Each fault was provoked twice, in another folder, on
+other lines and ports, and was model-labelled before the classifier saw it. Clients talked to loopback servers.
+Signature pairs are scored in three kinds, since the many pairs of unrelated faults would hide every miss among the
+others.
 """
 
 from benchmarks.base.figure import Figure

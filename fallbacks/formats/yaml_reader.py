@@ -21,9 +21,9 @@ _Result = TypeVar("_Result")
 _ALIAS = re.compile(r"[:-] \*\w")
 _NO_KEY = object()
 # These end a line in YAML 1.1, which libyaml reads, but are ordinary characters in 1.2.
-_STAND_INS = {"\x85": "\U0010fffb", "\u2028": "\U0010fffc", "\u2029": "\U0010fffd"}
-_HIDE = str.maketrans(_STAND_INS)
-_SHOW = str.maketrans({hidden: shown for shown, hidden in _STAND_INS.items()})
+_PLACEHOLDERS = {"\x85": "\U0010fffb", "\u2028": "\U0010fffc", "\u2029": "\U0010fffd"}
+_HIDE = str.maketrans(_PLACEHOLDERS)
+_SHOW = str.maketrans({hidden: shown for shown, hidden in _PLACEHOLDERS.items()})
 
 
 @dataclass(slots=True)
@@ -49,7 +49,7 @@ def check_yaml(text: str) -> None:
 
 def _run(text: str, first_line: int, work: "Callable[[_Builder], _Result]") -> _Result:
     check_size(len(text), MAX_YAML_CHARACTERS)
-    hides = any(letter in text for letter in _STAND_INS)
+    hides = any(letter in text for letter in _PLACEHOLDERS)
     try:
         return work(_Builder(_Loader(text.translate(_HIDE) if hides else text), hides))
     except yaml.reader.ReaderError as error:

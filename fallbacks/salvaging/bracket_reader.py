@@ -9,7 +9,7 @@ from fallbacks.formats.limits import MAX_DEPTH, too_deep
 from fallbacks.formats.readers import STRICT_JSON
 from fallbacks.salvaging.dialects import Dialect, TwoReadingsError, loose_json_string
 from fallbacks.salvaging.source import CUT, Source
-from fallbacks.salvaging.tree import Box, Entry, Gap
+from fallbacks.salvaging.tree import Box, Gap, Node
 
 _WINDOW = 4096
 _BULK = 32768
@@ -75,7 +75,7 @@ class BracketReader:
         """A line that lacks its closing brackets was cut, and so may be the number at its end."""
         box = stretch.stack[-1]
         last = box.items[-1] if box.items and box.rank is None and "\n" in stretch.lead else None
-        if isinstance(last, Entry) and last.end == stretch.whole_end and last.body[-1:].isdigit():
+        if isinstance(last, Node) and last.end == stretch.whole_end and last.body[-1:].isdigit():
             box.items[-1], box.is_whole = Gap(last.at, CUT, last.key, 0), False
 
     def _read(self, stretch: Stretch, position: int, root: Box | None) -> None:
@@ -94,7 +94,7 @@ class BracketReader:
                     if box.is_list is not False or not box.items or text[position - 1] != ",":
                         raise _StopError(position)
                     self.source.mend("removed a second comma", position)
-                if box.items and isinstance(box.items[-1], Entry):
+                if box.items and isinstance(box.items[-1], Node):
                     box.items[-1].trail += lead
                 position, after_value, stretch.wants_member = position + 1, False, True
             elif letter in "]}":
@@ -156,14 +156,14 @@ class BracketReader:
                 raise too_deep()
             stretch.stack.append(Box(has_brackets=True, rank=indent if self.trusts_indents else None))
             stretch.levels.append(stretch.stack[0])
-        elif isinstance(holder := stretch.stack[-1].items[-1], Entry):
+        elif isinstance(holder := stretch.stack[-1].items[-1], Node):
             holder.end = position + 1
 
     def _member(
         self, stretch: Stretch, start: int, lead: str, indent: int | None, lacks_comma: bool, is_root: bool
     ) -> int:
         text, box = self.text, stretch.stack[-1]
-        entry, position = Entry(None, lead, at=start), start
+        entry, position = Node(None, lead, at=start), start
         is_list = box.is_list
         if lacks_comma and not self.dialect.is_json:
             raise _StopError(start)
@@ -200,7 +200,7 @@ class BracketReader:
         line = self.text[max(0, position - _WINDOW) : position].rpartition("\n")[2]
         return len(line) - len(line.lstrip(" \t"))
 
-    def _key(self, stretch: Stretch, entry: Entry) -> int:
+    def _key(self, stretch: Stretch, entry: Node) -> int:
         text, start = self.text, entry.at
         if found := self.dialect.key.match(text, start, self._stop):
             token, end, mend = found[0], found.end(), ""
@@ -235,7 +235,7 @@ class BracketReader:
                 raise _StopError(start, error.reason, is_ambiguous=True) from None
         raise _StopError(start)
 
-    def _scalar(self, entry: Entry, start: int) -> None:
+    def _scalar(self, entry: Node, start: int) -> None:
         found, mend = self.dialect.scalar.match(self.text, start, self._stop), ""
         if found and self._is_delimited(found, is_item=entry.key is None):
             token, end = found[0], found.end()
@@ -276,7 +276,7 @@ class BracketReader:
         is_member = is_member and (text[after] == '"' or (is_item and token[0][0] != '"'))
         return bool(is_member) or text[after] in "[{" or text[after : self._stop][:2] in ("/", "/*")
 
-    def _subtree(self, entry: Entry, start: int, indent: int | None) -> bool:
+    def _subtree(self, entry: Node, start: int, indent: int | None) -> bool:
         """Hand a small container to the C scanner. A window keeps each failure cheap."""
         if not self.dialect.is_json:
             return False
@@ -309,7 +309,7 @@ class BracketReader:
                 value: Any = STRICT_JSON.decode(f"{opener}{body}{closer}")
             except (ValueError, RecursionError):
                 continue
-            box.items.append(Entry(None if box.is_list else next(iter(value)), lead, body=body, at=start))
+            box.items.append(Node(None if box.is_list else next(iter(value)), lead, body=body, at=start))
             return start + len(body)
         self._next_bulk = start + _BULK
         return 0

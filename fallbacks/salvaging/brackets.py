@@ -8,7 +8,7 @@ from fallbacks.salvaging.bracket_reader import MISINDENTED, BracketReader, Stret
 from fallbacks.salvaging.dialects import Dialect
 from fallbacks.salvaging.placement import Seam, close, stitch
 from fallbacks.salvaging.source import CUT, NOISE_MARGIN, Hole, Source
-from fallbacks.salvaging.tree import Box, Entry, Gap, value_of
+from fallbacks.salvaging.tree import Box, Gap, Node, value_of
 
 _FOOTING = re.compile(r"""[,\]}"]|\r?\n|(?<=[\[{])""")
 _UNCLOSED = re.compile(
@@ -166,7 +166,7 @@ class Brackets:
                 if self._text[start - 1] in "[{" and found.hole and self._is_opener(start - 1, found.hole):
                     stretch.levels[0].indent = 0
                 levels = stretch.levels[:depth][::-1]
-                if first := next((one for one in stretch.levels[0].items[:1] if isinstance(one, Entry)), None):
+                if first := next((one for one in stretch.levels[0].items[:1] if isinstance(one, Node)), None):
                     first.lead = first.lead or self._usual_lead(chain, depth)
                 return stretch, [Box(has_brackets=True) for _ in range(depth + 1 - len(levels))] + levels
             later = self._break_after(stretch)
@@ -242,7 +242,7 @@ class Brackets:
         assert key is not None
         box = Box(has_brackets=True)
         head = f"{key[0]}{self._reader.dialect.separator} "
-        parent.items.append(Entry(stretch.key, stretch.lead, head, box=box, at=stretch.end))
+        parent.items.append(Node(stretch.key, stretch.lead, head, box=box, at=stretch.end))
         found.gap.key, found.gap.lead = None, ""
         return box
 
@@ -287,8 +287,8 @@ class Brackets:
 def _depth_by_records(levels: list[Box], chain: list[Box]) -> int | None:
     """Where one open container holds records with the same keys as one of the stretch's does."""
 
-    def shapes(items: list[Entry | Gap]) -> set[tuple[object, ...]]:
-        values = (value_of(one) for one in items if isinstance(one, Entry) and 0 < one.end - one.at < _LONGEST_LINE)
+    def shapes(items: list[Node | Gap]) -> set[tuple[object, ...]]:
+        values = (value_of(one) for one in items if isinstance(one, Node) and 0 < one.end - one.at < _LONGEST_LINE)
         return {tuple(value) for value in values if isinstance(value, dict) and len(value) > 1}
 
     ours = [shapes(box.items[-4:]) for box in chain]

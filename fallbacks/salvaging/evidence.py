@@ -6,7 +6,7 @@ import re
 from collections.abc import Hashable, Iterator
 from typing import Any
 
-from fallbacks.salvaging.tree import Box, Entry, Gap, Section, value_of
+from fallbacks.salvaging.tree import Box, Gap, Node, Section, value_of
 
 _NEAR = 12
 _LARGEST_RECORD = 20_000
@@ -14,8 +14,8 @@ _SHORTEST_SERIES = 6
 _NUMBERED = re.compile(r"(\D{0,60})(\d{1,15})")
 
 
-def _whole(items: list[Any]) -> list[Entry]:
-    return [one for one in items if isinstance(one, Entry) and one.end and (one.box is None or one.box.is_whole)]
+def _whole(items: list[Any]) -> list[Node]:
+    return [one for one in items if isinstance(one, Node) and one.end and (one.box is None or one.box.is_whole)]
 
 
 class Records:
@@ -84,8 +84,8 @@ class Records:
             return []
         near = self._left[depth - 1].items[-_NEAR - 1 : -1] if depth < len(self._left) else []
         near += self._right[depth - 1].items[:_NEAR] if depth <= len(self._right) else []
-        if depth < len(self._left) and isinstance(own := self._left[depth - 1].items[-1], Entry):
-            near = [one for one in near if isinstance(one, Entry) and _is_akin(one.key, own.key)]
+        if depth < len(self._left) and isinstance(own := self._left[depth - 1].items[-1], Node):
+            near = [one for one in near if isinstance(one, Node) and _is_akin(one.key, own.key)]
         values = [value_of(one) for one in _whole(near) if one.end - one.at < _LARGEST_RECORD]
         values += [value for peer in self._peers(depth - 1) for value in itertools.islice(peer.values(), _NEAR)]
         return [value for value in values if isinstance(value, dict) and value][: 8 * _NEAR]
@@ -118,7 +118,7 @@ def _is_akin(key: Hashable, other: Hashable) -> bool:
 
 
 def _keys(items: list[Any]) -> list[Hashable]:
-    return [one.key for one in items if isinstance(one, Entry) and one.key is not None]
+    return [one.key for one in items if isinstance(one, Node) and one.key is not None]
 
 
 def _size(value: Any, indent: int, is_json: bool) -> int:
@@ -153,7 +153,7 @@ def numbering_continues(left: list[Box], right: list[Box], depth: int, is_one_li
     return False
 
 
-def _numbers(entry: Entry) -> Iterator[tuple[Hashable, int]]:
+def _numbers(entry: Node) -> Iterator[tuple[Hashable, int]]:
     value = value_of(entry) if entry.end - entry.at < _LARGEST_RECORD else None
     fields = list(itertools.islice(value.items(), _NEAR)) if isinstance(value, dict) else [(None, value)]
     for name, one in [((), entry.key), *fields]:
@@ -167,9 +167,9 @@ def _runs_through_siblings(left: list[Box], right: list[Box], depth: int, label:
         if sibling.box is not None:
             members = _whole(sibling.box.items[:1])
         elif isinstance(sibling.value, dict):
-            members = [Entry(key, value=one) for key, one in itertools.islice(sibling.value.items(), 1)]
+            members = [Node(key, value=one) for key, one in itertools.islice(sibling.value.items(), 1)]
         else:
-            members = [Entry(None, value=one) for one in sibling.value[:1]] if isinstance(sibling.value, list) else []
+            members = [Node(None, value=one) for one in sibling.value[:1]] if isinstance(sibling.value, list) else []
         for member in members:
             first = dict(_numbers(member)).get(label)
             own = [dict(_numbers(one)).get(label) for one in _whole(left[depth].items[:1])]

@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 
-from fallbacks.salvaging.tree import Box, Document, Entry, Gap, Section, child_path, has_content, render, value_of
+from fallbacks.salvaging.tree import Box, Document, Gap, Node, Section, child_path, has_content, render, value_of
 
 _TOKEN = re.compile(r"(?i)(?:oauth[_-]?)?(?:access|refresh|id)[_-]?token|.*oauth[_-]?token")
 MAY_HOLD_TOKEN = re.compile(r"(?i)(?:access|refresh|id|oauth)[_-]?token")
@@ -58,9 +58,7 @@ class Merge:
                 self.taken.append(child_path(path, copy.key, places[copy]) if not is_value else "everything")
         self._fill_gaps(new, old, olds, places, path, depth)
 
-    def _fill_gaps(
-        self, new: Box, old: Box, olds: list[Entry], places: dict[Entry, int], path: str, depth: int
-    ) -> None:
+    def _fill_gaps(self, new: Box, old: Box, olds: list[Node], places: dict[Node, int], path: str, depth: int) -> None:
         used, order = set(places.values()), [places[one] for one in new.entries if one in places]
         is_reordered = not new.is_list and 4 * sum(a > b for a, b in itertools.pairwise(order)) > len(order)
         if self._is_flat and new.entries and not places:
@@ -70,11 +68,11 @@ class Merge:
         for item in reversed(new.items):
             after = places.get(item, after)  # type: ignore[arg-type]
             following.append(after)
-        items: list[Entry | Gap] = []
+        items: list[Node | Gap] = []
         before, edited = -1, 0
         for item, after in zip(new.items, reversed(following), strict=True):
             items.append(item)
-            if isinstance(item, Entry):
+            if isinstance(item, Node):
                 is_edit = item.is_placed and item not in places and bool(item.body)
                 before, edited = places.get(item, before), edited + is_edit if item not in places else 0
                 continue
@@ -106,7 +104,7 @@ class Merge:
                     new.tail, new.last_comma = self._respelt(old.tail), old.last_comma
         new.items = items
 
-    def _settle_comments(self, gap: Gap, restored: Entry, box: Box) -> None:
+    def _settle_comments(self, gap: Gap, restored: Node, box: Box) -> None:
         """The comments that survived before a gap are the newer, and must not come a second time from history."""
         if (gap.key is not None and gap.key == restored.key and gap.lead.strip()) or restored.lead == gap.lead:
             restored.lead, gap.lead = gap.lead, ""
@@ -116,7 +114,7 @@ class Merge:
             lines = restored.lead.removeprefix(gap.lead).splitlines(keepends=True)
             restored.lead = "".join(line for line in lines if line not in self._own_comments)
 
-    def _note(self, path: str, olds: list[Entry], restored: list[int], new: Box) -> None:
+    def _note(self, path: str, olds: list[Node], restored: list[int], new: Box) -> None:
         if self._is_flat:
             self.taken.append(f"the earlier version's lines {restored[0] + 1} to {restored[-1] + 1}")
         elif new.is_list:
@@ -128,11 +126,11 @@ class Merge:
         else:
             self.taken += [child_path(path, olds[at].key, at) or "the top level" for at in restored]
 
-    def _name_strays(self, new: Box, olds: list[Entry], places: dict[Entry, int]) -> None:
+    def _name_strays(self, new: Box, olds: list[Node], places: dict[Node, int]) -> None:
         """A container whose start is hidden is the old one just before the next known member, if it has its keys."""
         after, partners = len(olds), {index: entry for entry, index in places.items()}
         for item in reversed(list(new.items)):
-            if isinstance(item, Entry) and not item.is_placed and item.key is None and item.box:
+            if isinstance(item, Node) and not item.is_placed and item.key is None and item.box:
                 near = range(after - 1, max(-1, after - 50), -1)
                 free = [*itertools.takewhile(lambda at: at not in partners, near)]
                 index = self._name_stray(item, olds, [*free, after - 1 - len(free)])
@@ -145,14 +143,14 @@ class Merge:
                     pass  # It may as well be one of the old members after that one, edited.
                 elif ours and ours.box and not ours.box.is_whole and not _keys_met(ours.box) & _keys(item.box):
                     first = item.box.items[1]
-                    if isinstance(first, Entry) and first.box and not first.end and _starts_in_gap(first.box):
+                    if isinstance(first, Node) and first.box and not first.end and _starts_in_gap(first.box):
                         first.is_placed = False  # It may be the rest of the member before the gap.
                     ours.box.items += item.box.items[1:]
                     ours.box.tail, ours.box.is_list = item.box.tail, item.box.is_list
                     new.items.remove(item)
             after = places.get(item, after)  # type: ignore[arg-type]
 
-    def _name_stray(self, stray: Entry, olds: list[Entry], candidates: list[int]) -> int | None:
+    def _name_stray(self, stray: Node, olds: list[Node], candidates: list[int]) -> int | None:
         """Levels that YAML's indentation only allowed for are dropped, if history shows that they were not there."""
         box = stray.box
         while box is not None:
@@ -162,24 +160,24 @@ class Merge:
             box = _only_stray(box)
         return None
 
-    def _likest_old(self, stray: Box, olds: list[Entry], candidates: list[int]) -> int | None:
+    def _likest_old(self, stray: Box, olds: list[Node], candidates: list[int]) -> int | None:
         """The first of those that share most values with it."""
         like = (at for at in candidates if at >= 0 and self._is_like(stray, olds[at]))
         own = _identities(stray)
         return max(like, key=lambda at: self._agreed(own, olds[at]), default=None)
 
-    def _agreed(self, own: set[str], old: Entry) -> int:
+    def _agreed(self, own: set[str], old: Node) -> int:
         theirs = self._old.open(old)
         return sum(_identity(one) in own for one in theirs.entries) if theirs else 0
 
-    def _is_like(self, stray: Box, old: Entry) -> bool:
+    def _is_like(self, stray: Box, old: Node) -> bool:
         theirs = self._old.open(old)
         if theirs is None or bool(theirs.is_list) != bool(stray.is_list):
             return False
         if not stray.has_brackets and stray.rank != theirs.rank:
             return False
         if not stray.entries:
-            inner = next((one.box for one in stray.items if isinstance(one, Entry)), None)
+            inner = next((one.box for one in stray.items if isinstance(one, Node)), None)
             while inner is not None and not any(self._is_like(inner, one) for one in theirs.entries[-2:]):
                 inner = _only_stray(inner)
             return inner is not None
@@ -191,7 +189,7 @@ class Merge:
             return is_record and _likest(ours[0], theirs.entries, range(len(theirs.entries))) is not None
         return 2 * len(_keys(stray) & _keys(theirs)) >= len(_keys(stray))
 
-    def _may_restore(self, entry: Entry, depth: int, path: str) -> bool:
+    def _may_restore(self, entry: Node, depth: int, path: str) -> bool:
         key = entry.key
         names = key.path if isinstance(key, Section) else key if isinstance(key, tuple) else (key,)
         is_top = depth <= 1 and not path and not self._is_flat
@@ -200,16 +198,16 @@ class Merge:
             return False
         return not (self._is_flat and re.search(rf"""["']{MAY_HOLD_TOKEN.pattern[4:]}["']\s*:""", entry.body, re.I))
 
-    def _copy(self, entry: Entry, new: Box, old: Box, depth: int = 0) -> Entry:
+    def _copy(self, entry: Node, new: Box, old: Box, depth: int = 0) -> Node:
         shift = 0 if new.has_brackets or None in (new.rank, old.rank) else ((new.rank or 0) - (old.rank or 0)) // 2
         return self._copied(entry, shift, is_document=entry.key == Section(()) or not (new.has_brackets or entry.head))
 
-    def _copied(self, entry: Entry, shift: int, *, is_document: bool = False) -> Entry:
+    def _copied(self, entry: Node, shift: int, *, is_document: bool = False) -> Node:
         box = self._old.open(entry) if entry.box or is_document or MAY_HOLD_TOKEN.search(entry.body) else None
         box = None if self._is_flat else box
         if box is not None:
             kept = [one for one in box.entries if self._may_restore(one, 1 if is_document else 2, "")]
-            items: list[Entry | Gap] = [self._copied(one, 0 if box.has_brackets else shift) for one in kept]
+            items: list[Node | Gap] = [self._copied(one, 0 if box.has_brackets else shift) for one in kept]
             rank = box.rank if box.rank is None else box.rank + 2 * shift
             box = replace(
                 box, items=items, rank=rank, tail=self._respelt(box.tail), is_whole=bool(kept or not box.items)
@@ -223,12 +221,12 @@ class Merge:
         return text if self._newline == self._old.source.newline else re.sub(r"\r?\n", self._newline, text)
 
 
-def _place_known_tables(new: Box, olds: list[Entry]) -> None:
+def _place_known_tables(new: Box, olds: list[Node]) -> None:
     """A TOML table was doubted in case the gap before it hid an `[[array]]`. History shows where there is none."""
     tables = [one.key for one in olds if isinstance(one.key, Section)]
     known, arrays = {key.path for key in tables}, {key.path for key in tables if key.is_repeatable}
     for item in new.items:
-        if isinstance(item, Entry) and not item.is_placed and isinstance(item.key, Section):
+        if isinstance(item, Node) and not item.is_placed and isinstance(item.key, Section):
             path = item.key.path
             item.is_placed = path in known and not any(path[:length] in arrays for length in range(1, len(path)))
 
@@ -238,19 +236,17 @@ def _is_damaged(box: Box) -> bool:
 
 
 def _has_strays(box: Box) -> bool:
-    return any(
-        isinstance(one, Entry) and (not one.is_placed or (one.box and _has_strays(one.box))) for one in box.items
-    )
+    return any(isinstance(one, Node) and (not one.is_placed or (one.box and _has_strays(one.box))) for one in box.items)
 
 
 def _only_stray(box: Box) -> Box | None:
     """What a level of YAML holds, if it has no line of its own."""
-    members = [one for one in box.items if isinstance(one, Entry)]
+    members = [one for one in box.items if isinstance(one, Node)]
     is_bare = len(members) == 1 and not members[0].is_placed and members[0].key is None and not box.has_brackets
     return members[0].box if is_bare else None
 
 
-def _is_far_larger(old: Entry, room: float) -> bool:
+def _is_far_larger(old: Node, room: float) -> bool:
     """Whether this member is too large to have been in the gap, even with some edits, so that it was removed."""
     return room < math.inf and len(old.body or (render(old.box, "\n") if old.box else "")) > 2 * room + 32
 
@@ -272,16 +268,16 @@ def _identities(box: Box) -> set[str]:
     return {_identity(one) for one in box.entries}
 
 
-def _identity(entry: Entry) -> str:
+def _identity(entry: Node) -> str:
     return repr((entry.key, value_of(entry)))
 
 
-def _align(new: Box, olds: list[Entry]) -> dict[Entry, int]:
+def _align(new: Box, olds: list[Node]) -> dict[Node, int]:
     """Which old member each new one is."""
     entries = [one for one in new.entries if one.head or one.body or (one.box and one.box.items)]
     counts = Counter(one.key for one in olds)
 
-    def is_named(entry: Entry) -> bool:
+    def is_named(entry: Node) -> bool:
         return entry.key is not None and counts[entry.key] < 2 and not getattr(entry.key, "is_repeatable", False)
 
     ours, theirs = ([repr(one.key) if is_named(one) else _identity(one) for one in side] for side in (entries, olds))
@@ -301,7 +297,7 @@ def _align(new: Box, olds: list[Entry]) -> dict[Entry, int]:
     return places
 
 
-def _likest(entry: Entry, olds: list[Entry], free: range) -> int | None:
+def _likest(entry: Node, olds: list[Node], free: range) -> int | None:
     """The old record that shares most fields with an edited or partial one. Sharing none, it is another record."""
     ours = value_of(entry)
     if not isinstance(ours, dict | list):

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 from fallbacks.formats.limits import MAX_DEPTH, too_deep
 from fallbacks.salvaging.evidence import Records, numbering_continues
-from fallbacks.salvaging.tree import Box, Entry, Gap, Section
+from fallbacks.salvaging.tree import Box, Gap, Node, Section
 
 
 @dataclass
@@ -105,9 +105,9 @@ def _clash(ours: Box, theirs: Box, touched: Hashable) -> bool:
         return theirs.indent is not None
     # Records are short, so their ends are enough. A whole collection's would be read again at every gap.
     near = [*ours.items[:500], *ours.items[-500:]]
-    keys = {item.key for item in near if isinstance(item, Entry) and not isinstance(item.key, Section)}
+    keys = {item.key for item in near if isinstance(item, Node) and not isinstance(item.key, Section)}
     keys = (keys | {touched}) - {None}
-    return any(item.key in keys for item in theirs.items if isinstance(item, Entry))
+    return any(item.key in keys for item in theirs.items if isinstance(item, Node))
 
 
 def _is_item_of(inner: Box, *lists: Box) -> bool:
@@ -115,16 +115,16 @@ def _is_item_of(inner: Box, *lists: Box) -> bool:
     if inner.has_brackets:
         return inner.is_list is not None
     keys = {entry.key for entry in inner.entries}
-    near = [item for box in lists for item in (*box.items[-8:], *box.items[:8]) if isinstance(item, Entry)]
+    near = [item for box in lists for item in (*box.items[-8:], *box.items[:8]) if isinstance(item, Node)]
     like = (item.box for item in near if item.box and item.box.rank == inner.rank and item.box.is_list is False)
     return inner.is_list is False and any(keys & {entry.key for entry in box.entries} for box in like)
 
 
-def _holder(inner: Box, parent: Box, gap: Gap, is_placed: bool) -> Entry:
-    at = next((item.at for item in inner.items if isinstance(item, Entry)), gap.at)
-    like = next((item for item in parent.items[::-1][:8] if isinstance(item, Entry) and item.box), None)
+def _holder(inner: Box, parent: Box, gap: Gap, is_placed: bool) -> Node:
+    at = next((item.at for item in inner.items if isinstance(item, Node)), gap.at)
+    like = next((item for item in parent.items[::-1][:8] if isinstance(item, Node) and item.box), None)
     if inner.has_brackets:
         lead = like.lead[len(like.lead.rstrip()) :] if like else ""
-        return Entry(None, lead, box=inner, at=at, is_placed=is_placed)
+        return Node(None, lead, box=inner, at=at, is_placed=is_placed)
     dash = (" " * ((parent.rank or 0) // 2) + "-").ljust((inner.rank or 0) // 2)
-    return Entry(None, head=dash if is_placed else "", box=inner, at=at, is_placed=is_placed)
+    return Node(None, head=dash if is_placed else "", box=inner, at=at, is_placed=is_placed)

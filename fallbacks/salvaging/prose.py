@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from fallbacks.formats import Format
 from fallbacks.formats.blocks import find_block, find_closer
 from fallbacks.salvaging.source import CUT, Source
-from fallbacks.salvaging.tree import Box, Document, Entry, Gap
+from fallbacks.salvaging.tree import Box, Document, Gap, Node
 
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _MARKDOWN = re.compile(r"(?m)^(?:#{1,6} [^\n]*\n\r?\n|\r?\n(?![\s#-])(?:[^:\n]|:\S)+\n)")
@@ -24,9 +24,7 @@ def read_lines(source: Source) -> Document:
             end = source.next_line(hole.end)
             root.items.append(Gap(position, hole.why, room=end - position))
         elif not (source.is_cut and text[end - 1] != "\n"):
-            root.items.append(
-                Entry(None, body=text[position:end], value=text[position:end].rstrip("\r\n"), at=position)
-            )
+            root.items.append(Node(None, body=text[position:end], value=text[position:end].rstrip("\r\n"), at=position))
         position = end
     if source.is_cut:
         root.items.append(Gap(len(text), CUT))
@@ -35,7 +33,7 @@ def read_lines(source: Source) -> Document:
 
 def as_lines(records: Iterable[str | None], is_cut: bool) -> Document:
     items = [
-        Gap(0, "", is_echo=True) if one is None else Entry(None, body=one, value=one.strip(), at=1) for one in records
+        Gap(0, "", is_echo=True) if one is None else Node(None, body=one, value=one.strip(), at=1) for one in records
     ]
     return Document(Box(True, [*items, *([Gap(0, "", is_echo=True)] if is_cut else [])]), Source(""))
 

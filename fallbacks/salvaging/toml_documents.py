@@ -14,7 +14,7 @@ from fallbacks.salvaging.placement import Seam, close, stitch
 from fallbacks.salvaging.source import CUT, Hole, Source
 from fallbacks.salvaging.spaces import LOOK_ALIKES, MEND, has_look_alikes, with_plain_spaces
 from fallbacks.salvaging.toml_tables import settle_tables
-from fallbacks.salvaging.tree import Box, Document, Entry, Gap, Section, Swallowed, has_content
+from fallbacks.salvaging.tree import Box, Document, Gap, Node, Section, Swallowed, has_content
 
 _TRIVIA = re.compile(r"(?>(?:[ \t]*+(?:#[^\n]*+)?\r?\n)*)(?:[ \t]*+(?:#[^\n]*+)?\Z)?")
 _END = r"[ \t]*+(?:#[^\n]*+)?(?:\r?\n|\Z)"
@@ -83,7 +83,7 @@ class _Reader:
     def read(self) -> Box:
         text, source = self._text, self._source
         root, table = Box(False), Box(False)
-        root.items.append(Entry(Section(()), box=table))
+        root.items.append(Node(Section(()), box=table))
         chain = [root, table]
         position, lead = self._statements(chain, 0)
         if position == len(text) and source.is_cut:
@@ -132,7 +132,7 @@ class _Reader:
         while True:
             while line := _SIMPLE_LINE.match(text, position, stop):
                 head, key, value, trail = line.groups()
-                chain[1].items.append(Entry((key,), "", head, value, None, trail, value, position, line.end()))
+                chain[1].items.append(Node((key,), "", head, value, None, trail, value, position, line.end()))
                 position = self._whole_end = line.end()
             trivia = _TRIVIA.match(text, position, stop)
             assert trivia is not None
@@ -174,10 +174,10 @@ class _Reader:
                 self._first_named_at.setdefault(key.path[: length + 1], start)
             if key.is_repeatable:
                 self._arrays.add(key.path)
-            if chain[0].items and isinstance(last := chain[0].items[-1], Entry):
+            if chain[0].items and isinstance(last := chain[0].items[-1], Node):
                 last.end = self._whole_end
             chain[1] = Box(False)
-            chain[0].items.append(Entry(key, lead, head.replace(header[2], name, 1), box=chain[1], at=start))
+            chain[0].items.append(Node(key, lead, head.replace(header[2], name, 1), box=chain[1], at=start))
             return header.end()
         found = _KEY.match(text, start, stop)
         end = found and self._value_end(found.end(), stop)
@@ -195,7 +195,7 @@ class _Reader:
             self._source.mend("escaped raw backslashes" if escaped != body else "added or removed a comma", start)
             body = mended
         value = body.rstrip()
-        entry = Entry(toml_path(found[1]), lead, found[0], value, None, body[len(value) :], value, start, end)
+        entry = Node(toml_path(found[1]), lead, found[0], value, None, body[len(value) :], value, start, end)
         chain[1].items.append(entry)
         return end
 
@@ -305,7 +305,7 @@ class _Reader:
             reading = read_inline(self._source, DIALECTS[Format.TOML], found.end(), later.start() if later else stop)
             if reading.root.entries and reading.gaps:
                 box = reading.root.entries[0].box
-                table.items.append(Entry(gap.key, gap.lead, found[0], "", box, self._source.newline, at=gap.at))
+                table.items.append(Node(gap.key, gap.lead, found[0], "", box, self._source.newline, at=gap.at))
                 gap.lead, gap.is_echo = "", True
 
     @functools.cached_property
@@ -365,7 +365,7 @@ def _doubt_subtables(following: Box, arrays: set[tuple[str, ...]]) -> None:
 
 def _drop_bare_parents(root: Box) -> None:
     """An `[a]` without lines is not known to be empty if the `[a.b]` after it is lost."""
-    tables = [one for one in root.items if isinstance(one, Entry) and isinstance(one.key, Section)]
+    tables = [one for one in root.items if isinstance(one, Node) and isinstance(one.key, Section)]
     for entry, after in reversed(list(itertools.pairwise(tables))):
         if entry.box and not entry.box.items and not has_content(after):
             assert isinstance(entry.key, Section) and isinstance(after.key, Section)

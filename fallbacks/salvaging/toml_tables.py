@@ -12,7 +12,7 @@ from fallbacks.formats import Format
 from fallbacks.salvaging.dialects import DIALECTS, TOML_KEY
 from fallbacks.salvaging.inline import read_inline
 from fallbacks.salvaging.source import Source
-from fallbacks.salvaging.tree import Box, Entry, Gap, Section, render
+from fallbacks.salvaging.tree import Box, Gap, Node, Section, render
 
 _Place = tuple[str | int, ...]
 """A path, with the number of the element after the name of each array of tables."""
@@ -36,15 +36,15 @@ def settle_tables(root: Box, source: Source) -> None:
 class _Tables:
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._headers: dict[_Place, Entry] = {}
+        self._headers: dict[_Place, Node] = {}
         self._within: defaultdict[_Place, list[_Place]] = defaultdict(list)
         """The headers at each place and below it."""
-        self._arrays: dict[_Place, list[Entry]] = {}
+        self._arrays: dict[_Place, list[Node]] = {}
         self._doubted: set[_Place] = set()
         """Arrays whose last header was `[a]` and not `[[a]]`, so that their subtables may belong to either."""
-        self.left_out: dict[Entry | Gap, Gap] = {}
+        self.left_out: dict[Node | Gap, Gap] = {}
 
-    def add(self, entry: Entry, key: Section) -> None:
+    def add(self, entry: Node, key: Section) -> None:
         place: _Place = ()
         for length, name in enumerate(key.path, 1):
             place = (*place, name)
@@ -63,7 +63,7 @@ class _Tables:
         for length in range(1, len(place) + 1):
             self._within[place[:length]].append(place)
 
-    def _add_element(self, place: _Place, entry: Entry) -> None:
+    def _add_element(self, place: _Place, entry: Node) -> None:
         if place not in self._arrays:
             for inner in self._within.pop(place, ()):
                 if table := self._headers.pop(inner, None):
@@ -73,11 +73,11 @@ class _Tables:
         self._arrays.setdefault(place, []).append(entry)
         self._doubted.discard(place)
 
-    def _gap(self, entry: Entry, rival: Entry, what: str) -> Gap:
+    def _gap(self, entry: Node, rival: Node, what: str) -> Gap:
         why = f"line {self._source.line_of(rival.at)} makes it {what}, and either may be meant"
         return Gap(entry.at, why, entry.key, 0, entry.lead, is_ambiguous=True)
 
-    def _join(self, first: Entry, second: Entry) -> None:
+    def _join(self, first: Node, second: Node) -> None:
         assert first.box is not None and second.box is not None
         self._source.mend(_JOINED, second.at)
         first.box.items += second.box.items
@@ -97,8 +97,8 @@ class _Tables:
         """Whether an inline table became dotted keys, which have to be looked at in turn."""
         pairs = [(one, one.key) for one in box.entries if isinstance(one.key, tuple)]
         dotted = {path[:length]: one for one, path in pairs for length in range(1, len(path))}
-        instead: dict[Entry | Gap, list[Entry | Gap]] = {}
-        moved: defaultdict[_Place, list[Entry]] = defaultdict(list)
+        instead: dict[Node | Gap, list[Node | Gap]] = {}
+        moved: defaultdict[_Place, list[Node]] = defaultdict(list)
         is_unfolded = False
         for entry, path in pairs:
             if (*place, path[0]) not in self._within and path not in dotted:
@@ -127,7 +127,7 @@ class _Tables:
             header.box.items = [*before, *header.box.items, *after]
         return is_unfolded
 
-    def _header_within(self, place: _Place) -> Entry | None:
+    def _header_within(self, place: _Place) -> Node | None:
         return next((self._headers[one] for one in self._within.get(place, ()) if one in self._headers), None)
 
 
@@ -135,12 +135,12 @@ def _comments(*lines: str) -> str:
     return "".join(line for line in lines if line.strip())
 
 
-def _without_parts(entry: Entry, path: tuple[str, ...], count: int) -> Entry:
+def _without_parts(entry: Node, path: tuple[str, ...], count: int) -> Node:
     head = _FIRST_PART.sub("", entry.head, count=count)
     return replace(entry, key=path[count:], head=head, lead=_comments(entry.lead), at=max(1, entry.at))
 
 
-def _unfolded(entry: Entry, path: tuple[str, ...], newline: str) -> list[Entry | Gap]:
+def _unfolded(entry: Node, path: tuple[str, ...], newline: str) -> list[Node | Gap]:
     """An inline table as dotted keys, after its comments. Empty for any other value."""
     if not entry.body.startswith("{"):
         return []
@@ -149,14 +149,14 @@ def _unfolded(entry: Entry, path: tuple[str, ...], newline: str) -> list[Entry |
     if table is None:
         return []
     name, at = entry.head.rstrip(" \t="), max(1, entry.at)
-    lines: list[Entry | Gap] = []
+    lines: list[Node | Gap] = []
     lead = _comments(entry.lead, entry.body[reading.end :].strip() + newline)
     for member in table.entries:
         assert isinstance(member.key, tuple)
         body = render(member.box, newline) if member.box else member.body
         lead += _comments(member.lead.strip() + newline, member.trail.strip() + newline)
         lines.append(
-            Entry((*path, *member.key), lead, f"{name}.{member.head}", body, None, newline, body, at, entry.end)
+            Node((*path, *member.key), lead, f"{name}.{member.head}", body, None, newline, body, at, entry.end)
         )
         lead = ""
-    return [*lines, Entry(None, lead + _comments(table.tail.strip() + newline), box=Box(is_whole=False), at=at)]
+    return [*lines, Node(None, lead + _comments(table.tail.strip() + newline), box=Box(is_whole=False), at=at)]

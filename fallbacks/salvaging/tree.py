@@ -19,7 +19,7 @@ class Section(NamedTuple):
 
 
 @dataclass(slots=True, eq=False)
-class Entry:
+class Node:
     """A member of a mapping or a list. Its text is `lead`, `head`, `body` or `box`, then `trail`."""
 
     key: Hashable
@@ -66,7 +66,7 @@ class Box:
     """A mapping or a list. `is_list` is None until a member or a bracket tells which."""
 
     is_list: bool | None = None
-    items: list[Entry | Gap] = field(default_factory=list)
+    items: list[Node | Gap] = field(default_factory=list)
     rank: int | None = None
     """The indentation of its members, where they start lines."""
     has_brackets: bool = False
@@ -78,19 +78,19 @@ class Box:
     is_whole: bool = True
 
     @property
-    def entries(self) -> list[Entry]:
-        return [item for item in self.items if isinstance(item, Entry) and item.is_placed]
+    def entries(self) -> list[Node]:
+        return [item for item in self.items if isinstance(item, Node) and item.is_placed]
 
 
 @dataclass
 class Document:
     root: Box
     source: Source
-    open: Callable[[Entry], Box | None] = lambda entry: entry.box
+    open: Callable[[Node], Box | None] = lambda entry: entry.box
     """The members of an entry, even of one that was read in one piece."""
 
 
-def value_of(entry: Entry) -> Any:
+def value_of(entry: Node) -> Any:
     if entry.box is None:
         return entry.value
     if entry.box.is_list:
@@ -98,9 +98,9 @@ def value_of(entry: Entry) -> Any:
     return {one.key: value_of(one) for one in entry.box.entries}
 
 
-def has_content(item: Entry | Gap) -> bool:
+def has_content(item: Node | Gap) -> bool:
     """A container that lost all its members is dropped, since an empty one would be an invented value."""
-    if not isinstance(item, Entry) or not item.is_placed:
+    if not isinstance(item, Node) or not item.is_placed:
         return False
     return item.box is None or item.box.is_whole or any(map(has_content, item.box.items))
 
@@ -204,12 +204,12 @@ def _listed(keys: Iterable[Hashable]) -> str:
     return ", ".join(names[:_KEYS_SHOWN]) + more
 
 
-def keys_in(entry: Entry) -> Iterator[Hashable]:
+def keys_in(entry: Node) -> Iterator[Hashable]:
     if entry.key is not None or entry.box is None:
         yield "list items" if entry.key is None else entry.key
     else:
         for item in entry.box.items:
-            if isinstance(item, Entry):
+            if isinstance(item, Node):
                 yield from keys_in(item)
             else:
                 yield from [item.key] * (item.key is not None)

@@ -14,7 +14,7 @@ from fallbacks.salvaging.dialects import DIALECTS, YAML_QUOTED, yaml_key
 from fallbacks.salvaging.inline import BLANK_LINE, opener_for, read_inline, settle_repeats
 from fallbacks.salvaging.placement import Seam, close, stitch
 from fallbacks.salvaging.source import CUT, NOISE_MARGIN, Hole, Source
-from fallbacks.salvaging.tree import Box, Document, Entry, Gap, Section, Swallowed
+from fallbacks.salvaging.tree import Box, Document, Gap, Node, Section, Swallowed
 
 _KEY = re.compile(
     rf"""({YAML_QUOTED}|(?![\s#\[\]{{}}&*!|>'"%@`,]|[-?] )(?>(?:[^:\n#]|:(?![ \t\r\n])|(?<! )#){{1,1024}}))"""
@@ -85,7 +85,7 @@ class _Reader:
 
     def read(self) -> Box:
         root, first = Box(False, rank=-1), Box()
-        root.items.append(Entry(Section(()), box=first))
+        root.items.append(Node(Section(()), box=first))
         chain, position = [root, first], 0
         damage = self._lines(chain, None, position)
         while damage is not None:
@@ -159,14 +159,14 @@ class _Reader:
                 break
             head = text[start : line.start(4)]
             if dash and key:
-                self._open(stack, Entry(None, head=blanks + dash, at=start), box, 0)
+                self._open(stack, Node(None, head=blanks + dash, at=start), box, 0)
                 box, head = stack[-1], " " * column + head[column:]
                 box.rank, box.is_list = 2 * column, False
             if not value:
-                self._open(stack, Entry(key, head=head + trail, at=start), box, end)
+                self._open(stack, Node(key, head=head + trail, at=start), box, end)
             else:
                 body, trail = (value, trail) if value[0] in "[{" else (value + trail, "")
-                box.items.append(Entry(key, "", head, body, None, trail, value.strip(), start, end))
+                box.items.append(Node(key, "", head, body, None, trail, value.strip(), start, end))
                 self._whole_end = end
             line, start = following, end
         return start
@@ -178,7 +178,7 @@ class _Reader:
         kept = [box for box in stack if box.rank is not None and box.rank <= rank]
         if kept and kept[-1].rank == rank:
             for parent in stack[len(kept) - 1 : -1]:
-                if isinstance(last := parent.items[-1], Entry):
+                if isinstance(last := parent.items[-1], Node):
                     last.end = self._whole_end
             stack[:] = kept
         elif not kept and levels is not None:
@@ -195,7 +195,7 @@ class _Reader:
         if _MARKER.match(text, start) and (root := self._container(stack, levels, -1)):
             self._documents += any(one.box and one.box.items for one in root.entries[-1:]) or levels is not None
             section = Section((f"document {self._documents + 1}",) if self._documents else ())
-            return self._open(stack, Entry(section, lead, text[start:line_end], at=start), root, line_end)
+            return self._open(stack, Node(section, lead, text[start:line_end], at=start), root, line_end)
         column = _indent(text, start)
         if stack and stack[-1].rank != 0 and self._is_intruder(start, stop):
             if stack[-1].rank is None:
@@ -216,7 +216,7 @@ class _Reader:
             if found is None or box is None:
                 is_misplaced = (found is not None and levels is None) or (found is not None and bool(stack))
                 return _Damage(start, start if is_misplaced else line_end, "bad indentation" if found else _BROKEN)
-            entry = Entry(key, lead, " " * column + found[0], at=start)
+            entry = Node(key, lead, " " * column + found[0], at=start)
             if is_dash and (_DASH.match(text, found.end(), line_end) or _KEY.match(text, found.end(), line_end)):
                 self._open(stack, entry, box, 0)
                 column, lead = found.end() - start, ""
@@ -249,7 +249,7 @@ class _Reader:
         end = self._extent(line_end, stop, 0, is_block=False)
         if text[end - 1] != "\n" or (stop < len(text) and self._is_last(end, stop)):
             return False
-        entry = Entry(None, head=found[0], body=text[found.end() : end])
+        entry = Node(None, head=found[0], body=text[found.end() : end])
         return not _SIMPLE.fullmatch(entry.body) and not self._is_valid(entry)
 
     def _after_lost_header(self, stack: list[Box], rank: int, lead: str) -> Box | None:
@@ -266,7 +266,7 @@ class _Reader:
         if is_later and not BLANK_LINE.search(box.entries[0].lead):
             return None
         at, inner = box.entries[0].at, Box(box.is_list, box.items, box.rank, is_whole=False)
-        box.items = [Gap(at, "bad indentation"), Entry(None, box=inner, at=at, is_placed=False)]
+        box.items = [Gap(at, "bad indentation"), Node(None, box=inner, at=at, is_placed=False)]
         box.is_whole = False
         del stack[depth + 1 :]
         if BLANK_LINE.search(lead):
@@ -285,7 +285,7 @@ class _Reader:
             return None
         return _Damage(start, line_end, _BROKEN) if text[line_end - 1] == "\n" else None
 
-    def _open(self, stack: list[Box], entry: Entry, parent: Box, end: int) -> int:
+    def _open(self, stack: list[Box], entry: Node, parent: Box, end: int) -> int:
         if len(stack) > MAX_DEPTH:
             raise too_deep()
         entry.box = Box()
@@ -326,7 +326,7 @@ class _Reader:
             position = after
         return end
 
-    def _leaf(self, entry: Entry, box: Box, start: int, end: int, column: int, damage: _Damage | None) -> int | _Damage:
+    def _leaf(self, entry: Node, box: Box, start: int, end: int, column: int, damage: _Damage | None) -> int | _Damage:
         text = self._text
         entry.body = text[start:end]
         is_valid = bool(_SIMPLE.fullmatch(entry.body)) or self._is_valid(entry)
@@ -352,7 +352,7 @@ class _Reader:
             return _Damage(end, end + 1, CUT)
         return end
 
-    def _inline(self, entry: Entry, box: Box, start: int, end: int) -> None:
+    def _inline(self, entry: Node, box: Box, start: int, end: int) -> None:
         reading = read_inline(self._source, DIALECTS[Format.YAML], start, end)
         if reading.root.entries:
             entry.body, entry.box, entry.trail = "", reading.root.entries[0].box, self._source.newline
@@ -360,7 +360,7 @@ class _Reader:
         if not reading.gaps or not reading.root.entries:
             box.items.append(Gap(entry.at, _BROKEN, entry.key, 0))
 
-    def _is_valid(self, entry: Entry) -> bool:
+    def _is_valid(self, entry: Node) -> bool:
         aliases = self._anchors.intersection(re.findall(r"\*([^\s,\[\]{}]+)", entry.body))
         if aliases and not re.search(r"(?:^|[\s,\[{])\*", entry.body):
             aliases = set()
@@ -372,7 +372,7 @@ class _Reader:
         self._anchors.update(re.findall(r"(?:^|[\s,\[{])&([^\s,\[\]{}]+)", entry.body))
         return True
 
-    def _may_continue(self, entry: Entry, column: int, damage: _Damage) -> bool:
+    def _may_continue(self, entry: Node, column: int, damage: _Damage) -> bool:
         """Whether the damaged line that follows may have been more of this value."""
         body, hole = entry.body.rstrip(), damage.hole
         seen = "" if damage.why == _BROKEN else self._text[damage.start : hole.start if hole else len(self._text)]
@@ -408,7 +408,7 @@ class _Reader:
         while (dash := _DASH.match(seen, column)) and dash.end() < len(seen):
             if (box := self._container(chain, None, 2 * column + 1)) is None:
                 return gap
-            entry = Entry(None, head=" " * column + dash[0], at=damage.start)
+            entry = Node(None, head=" " * column + dash[0], at=damage.start)
             if seen[dash.end()] in "[{":
                 self._inline(entry, box, damage.start + dash.end(), min(len(text), damage.end))
             if not _KEY.match(seen, dash.end()) and not _DASH.match(seen, dash.end()):
@@ -419,7 +419,7 @@ class _Reader:
             self._container(chain, None, 2 * column + 1)
         elif (found := _KEY.match(seen, column)) and found[0][-1] in " \t" and found[1][0] not in "\"'":
             gap.key, gap.room = found[1].rstrip(), damage.end - hole.start - 1 if hole else math.inf
-            entry, value = Entry(gap.key, head=" " * column + found[0], at=damage.start), seen[found.end() :]
+            entry, value = Node(gap.key, head=" " * column + found[0], at=damage.start), seen[found.end() :]
             if value[:1] in ("[", "{"):
                 self._inline(entry, chain[-1], damage.start + found.end(), min(len(text), damage.end))
                 gap.is_echo = True

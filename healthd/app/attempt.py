@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from healthd import places
+from healthd.agents import protocols
 from healthd.app.session import Session
-from healthd.app.triage import aftermath, answer, casework, check_error_text, identity
+from healthd.app.triage import aftermath, answer, check_error_text, identity, open_cases
 from healthd.errors import HealthdError
-from healthd.layouts import protocols
 from healthd.learning.lessons import Lessons
 from healthd.triage import audit as auditing
-from healthd.triage.casework import Casework, kept
+from healthd.triage.cases import Cases, kept
 from healthd.triage.cleaning import MAX_BYTES
 from healthd.triage.ledger import APPLIED, FAILED, OUTCOMES, PASSED, RESOLVED, SKIPPED, Attempt, Case, Streak
 from healthd.triage.marks import command_key
@@ -19,7 +19,7 @@ from healthd.triage.policy import TOP_LEVEL, next_level, user_must
 from healthd.triage.protocols import hive
 from healthd.triage.protocols.files import read_json
 from healthd.triage.rules import STRUCTURAL, TOOL, data
-from healthd.triage.signing import sign
+from healthd.triage.signatures import sign
 
 REASONS = ("permission", "credentials", "architecture", "scope", "blocked")
 
@@ -47,44 +47,44 @@ def record(
         raise HealthdError("usage", "Say what was tried.")
     if level is not None and not 1 <= level <= TOP_LEVEL:
         raise HealthdError("usage", f"The level is from 1 to {TOP_LEVEL}.")
-    with casework(session, policy) as work:
-        work.catch_up()
-        case = _case(work, signature, error, command)
+    with open_cases(session, policy) as cases:
+        cases.catch_up()
+        case = _case(cases, signature, error, command)
         strategy, key = kept(strategy), command_key(command) if command else "".join(case.command_keys[-1:])
         if case.state == RESOLVED and outcome == PASSED:
             # A hook or `exec` saw the command pass first.
-            attempt = next((one for one in work.ledger.attempts(case) if one.strategy == strategy), None)
+            attempt = next((one for one in cases.ledger.attempts(case) if one.strategy == strategy), None)
             if attempt and attempt.outcome == PASSED:
-                return _settled(work, case, attempt, "done", "It is resolved already.")
+                return _settled(cases, case, attempt, "done", "It is resolved already.")
         elif case.state == RESOLVED:
-            case = work.reopened(case)
-        attempt = next((one for one in work.pending(case) if one.strategy == strategy), None)
-        attempt = attempt or Attempt(strategy, outcome, next_level(work.ledger.attempts(case)))
+            case = cases.reopened(case)
+        attempt = next((one for one in cases.pending(case) if one.strategy == strategy), None)
+        attempt = attempt or Attempt(strategy, outcome, next_level(cases.ledger.attempts(case)))
         attempt.outcome, attempt.level, attempt.note = outcome, level or attempt.level, kept(note) or attempt.note
         attempt.command = kept(command or "")
         attempt.files = list(dict.fromkeys([*attempt.files, *map(kept, files)]))
         if command and (outcome == FAILED or not case.command):
             case.failed_in(attempt.command, key)
-        work.ledger.save(case)
+        cases.ledger.save(case)
         if outcome == FAILED:
-            return _failed(work, case, attempt, key)
+            return _failed(cases, case, attempt, key)
         if outcome == SKIPPED:
-            work.add(case, attempt)
-            work.give_up(case, f"Skipped: {strategy}")
-            return _settled(work, case, attempt, "skip", "It is recorded as unresolved. Move on.")
+            cases.add(case, attempt)
+            cases.give_up(case, f"Skipped: {strategy}")
+            return _settled(cases, case, attempt, "skip", "It is recorded as unresolved. Move on.")
         if outcome == PASSED and (case.state == RESOLVED or not case.command or (command and key in case.command_keys)):
-            work.resolve(case, [*(one for one in work.pending(case) if one.id != attempt.id), attempt])
+            cases.resolve(case, [*(one for one in cases.pending(case) if one.id != attempt.id), attempt])
             if command:
-                work.passed(key)
-            return _settled(work, case, attempt, "done", "It is resolved.")
+                cases.passed(key)
+            return _settled(cases, case, attempt, "done", "It is resolved.")
         attempt.outcome = APPLIED
-        work.add(case, attempt)
-        work.tell_progress(case, "recovering")
+        cases.add(case, attempt)
+        cases.tell_progress(case, "recovering")
         failing = f"`{case.command}`" if case.command else "the failing command"
         reason = (
             f"It counts as resolved once {failing} has passed: run that, and record `passed` with it as the command."
         )
-        return _settled(work, case, attempt, "verify", reason)
+        return _settled(cases, case, attempt, "verify", reason)
 
 
 def rate(session: Session, number: int, rating: int, *, repair: bool = False) -> dict[str, Any]:
@@ -93,8 +93,8 @@ def rate(session: Session, number: int, rating: int, *, repair: bool = False) ->
     if repair:
         lessons.rate_repair(number, rating)
     else:
-        with casework(session) as work:
-            attempt = work.ledger.attempt(number)
+        with open_cases(session) as cases:
+            attempt = cases.ledger.attempt(number)
         if attempt is None:
             raise HealthdError("no_such_attempt", f"There is no attempt {number}. For a repair, add --repair.")
         if attempt.lesson is None:
@@ -118,34 +118,34 @@ def escalate(
     if reason not in REASONS:
         raise HealthdError("usage", f"The reason is one of {', '.join(REASONS)}.")
     message = kept(message)
-    with casework(session) as work:
-        work.catch_up()
-        if signature or error or not message or (reason == "blocked" and work.ledger.latest()):
-            case = _case(work, signature, error, None)
-            case = work.reopened(case) if case.state == RESOLVED else case
+    with open_cases(session) as cases:
+        cases.catch_up()
+        if signature or error or not message or (reason == "blocked" and cases.ledger.latest()):
+            case = _case(cases, signature, error, None)
+            case = cases.reopened(case) if case.state == RESOLVED else case
         else:
             advice = data("guidance")["escalations"][reason]
             case = Case(sign([reason, message]), TOOL, STRUCTURAL, message, message, advice)
-            earlier = work.ledger.latest(case.signature)
+            earlier = cases.ledger.latest(case.signature)
             case = earlier if earlier and earlier.state != RESOLVED else case
         if reason not in ("blocked", case.escalate):
             case.escalate, case.advice = reason, data("guidance")["escalations"][reason]
         case.cause = message or case.cause
-        work.ledger.save(case)
-        report = work.block(case, f"Escalated ({reason}). {message}".strip(), [kept(name) for name in files])
+        cases.ledger.save(case)
+        report = cases.block(case, f"Escalated ({reason}). {message}".strip(), [kept(name) for name in files])
         decision = {"action": "escalate", "reason": f"Stop, and tell the user. {user_must(case)}"}
-        return {**identity(case), **decision, "report": report, **aftermath(work)}
+        return {**identity(case), **decision, "report": report, **aftermath(cases)}
 
 
 def audit(session: Session, transcript: str) -> dict[str, Any]:
     """`transcript` is the text itself. `open` lists this workspace's errors for which no outcome was reported."""
     if len(transcript) > MAX_BYTES:
         raise HealthdError("limit", f"The transcript is over the limit of {MAX_BYTES >> 20} MiB.")
-    with casework(session) as work:
-        read_json(work.scope, work.scope.root / protocols.FAILURES, work.notes)
+    with open_cases(session) as cases:
+        read_json(cases.scope, cases.scope.root / protocols.FAILURES, cases.notes)
         violations = auditing.violations(transcript)
-        still_open = [identity(case) for case in work.ledger.unsettled()]
-        return {"compliant": not violations, "violations": violations, "open": still_open, "notes": work.notes}
+        still_open = [identity(case) for case in cases.ledger.unsettled()]
+        return {"compliant": not violations, "violations": violations, "open": still_open, "notes": cases.notes}
 
 
 def fail_task(
@@ -164,34 +164,34 @@ def _colony_database(colony: str | None) -> Path:
     return hive.find_database(protocols.colonies_folder(Path(places.user_home())), colony)
 
 
-def _case(work: Casework, signature: str | None, error: str | None, command: str | None) -> Case:
+def _case(cases: Cases, signature: str | None, error: str | None, command: str | None) -> Case:
     if error is not None and not signature:
         check_error_text(error)
-        case = work.case_for(work.diagnose(error, command), error, None)
-        work.ledger.save(case)
+        case = cases.case_for(cases.diagnose(error, command), error, None)
+        cases.ledger.save(case)
         return case
-    awaiting = work.ledger.awaiting(command_key(command)) if command and not signature else []
-    found = awaiting[0] if awaiting else work.ledger.latest(kept(signature or "").lower())
+    awaiting = cases.ledger.awaiting(command_key(command)) if command and not signature else []
+    found = awaiting[0] if awaiting else cases.ledger.latest(kept(signature or "").lower())
     if found is None:
         what = f"no error with the signature {signature}" if signature else "no open error"
-        raise HealthdError("no_such_error", f"{work.scope.root} has {what}. Triage it first, or give its text.")
+        raise HealthdError("no_such_error", f"{cases.scope.root} has {what}. Triage it first, or give its text.")
     return found
 
 
-def _failed(work: Casework, case: Case, attempt: Attempt, key: str) -> dict[str, Any]:
-    work.add(case, attempt)
+def _failed(cases: Cases, case: Case, attempt: Attempt, key: str) -> dict[str, Any]:
+    cases.add(case, attempt)
     streak = Streak()
     if key:
-        with work.ledger.db.transaction():
-            streak = work.ledger.streak(key)
+        with cases.ledger.db.transaction():
+            streak = cases.ledger.streak(key)
             streak.reported += 1
-            work.ledger.save_streak(key, streak)
-    facts = answer(work, case, streak, attempt.command or case.command)
+            cases.ledger.save_streak(key, streak)
+    facts = answer(cases, case, streak, attempt.command or case.command)
     if not facts["report"]:
-        work.tell_progress(case, "recovering")
-    return {"id": str(attempt.id), "outcome": attempt.outcome, **facts, **aftermath(work)}
+        cases.tell_progress(case, "recovering")
+    return {"id": str(attempt.id), "outcome": attempt.outcome, **facts, **aftermath(cases)}
 
 
-def _settled(work: Casework, case: Case, attempt: Attempt, action: str, reason: str) -> dict[str, Any]:
+def _settled(cases: Cases, case: Case, attempt: Attempt, action: str, reason: str) -> dict[str, Any]:
     facts = {"id": str(attempt.id), "outcome": attempt.outcome, **identity(case)}
-    return {**facts, "action": action, "reason": reason, "report": None, **aftermath(work)}
+    return {**facts, "action": action, "reason": reason, "report": None, **aftermath(cases)}

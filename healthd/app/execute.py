@@ -9,9 +9,9 @@ from typing import IO, Any
 import tenacity
 
 from healthd.app.session import Session
-from healthd.app.triage import aftermath, answer, casework
+from healthd.app.triage import aftermath, answer, open_cases
 from healthd.triage.blocked import headline
-from healthd.triage.casework import Casework, kept
+from healthd.triage.cases import Cases, kept
 from healthd.triage.classify import Diagnosis
 from healthd.triage.ledger import FAILED, Attempt, Case, Streak
 from healthd.triage.marks import command_key, mark_path
@@ -36,26 +36,26 @@ def execute(
     idempotent: bool = False,
     max_wait: float = 300,
 ) -> dict[str, Any]:
-    with casework(session, policy) as work, Runner(command, session.start, out, err) as runner:
-        job = _Job(work, runner, shlex.join(command), timeout, idempotent, max_wait)
+    with open_cases(session, policy) as cases, Runner(command, session.start, out, err) as runner:
+        job = _Job(cases, runner, shlex.join(command), timeout, idempotent, max_wait)
         run: Run = tenacity.Retrying(
             retry=lambda state: not (state.outcome and state.outcome.failed) and job.may_retry(),
-            stop=tenacity.stop_after_attempt(work.allowed),
+            stop=tenacity.stop_after_attempt(cases.allowed),
             wait=lambda _: job.wait,
             sleep=runner.sleep,
             before_sleep=lambda _: tell(job.announce_retry()),
             retry_error_callback=lambda _: job.last,
         )(job.run)
-        work.catch_up()
+        cases.catch_up()
         facts = job.conclude()
-        return {"status": run.status, "runs": job.runs, "waits": job.waits, "triage": facts, **aftermath(work)}
+        return {"status": run.status, "runs": job.runs, "waits": job.waits, "triage": facts, **aftermath(cases)}
 
 
 class _Job:
     def __init__(
-        self, work: Casework, runner: Runner, line: str, timeout: float | None, idempotent: bool, max_wait: float
+        self, cases: Cases, runner: Runner, line: str, timeout: float | None, idempotent: bool, max_wait: float
     ) -> None:
-        self._work, self._runner, self._line = work, runner, line
+        self._cases, self._runner, self._line = cases, runner, line
         self._timeout, self._idempotent, self._max_wait = timeout, idempotent, max_wait
         self._failure: tuple[Diagnosis, Case, Streak] | None = None
         self._hindrance = ""
@@ -77,37 +77,37 @@ class _Job:
     def announce_retry(self) -> str:
         self.waits.append(self.wait)
         error = headline(self._failure[1]) if self._failure else ""
-        return f"attempt {self.runs} of {self._work.allowed} failed ({error}). Retrying in {self.wait:g} s."
+        return f"attempt {self.runs} of {self._cases.allowed} failed ({error}). Retrying in {self.wait:g} s."
 
     def conclude(self) -> dict[str, Any] | None:
-        work = self._work
+        cases = self._cases
         if self._failure is None:
-            if self.last.status == 0 and os.path.exists(mark_path(str(work.scope.store.home), self._line)):
-                with work.if_possible():
-                    work.passed(command_key(self._line), _RETRY if self.waits else "")
+            if self.last.status == 0 and os.path.exists(mark_path(str(cases.scope.store.home), self._line)):
+                with cases.if_possible():
+                    cases.passed(command_key(self._line), _RETRY if self.waits else "")
             return None
         diagnosis, case, streak = self._failure
         # Where nothing could be recorded, the runs still count.
         streak.signature, streak.same = case.signature, max(streak.same, self.runs if self.may_retry() else 1)
-        facts = answer(work, case, streak, kept(self._line), diagnosis.retry_after)
+        facts = answer(cases, case, streak, kept(self._line), diagnosis.retry_after)
         if self._hindrance:
             action = "verify" if self.wait <= self._max_wait else "retry"
             facts.update(reason=self._hindrance, action=action if facts["action"] == "retry" else facts["action"])
         return facts
 
     def _note_failure(self) -> None:
-        work, run = self._work, self.last
+        cases, run = self._cases, self.last
         output = f"{self._line.partition(' ')[0]}: timed out, or was killed" if run.status in _CUT_SHORT else run.output
         if run.status > 128 and run.status not in _CUT_SHORT and run.status - 128 in signal.valid_signals():
             output += f"\n{signal.strsignal(run.status - 128)}"
-        diagnosis = work.diagnose(output if output.strip() else f"exit status {run.status}", self._line)
-        case, streak = work.see(diagnosis, output, self._line)
+        diagnosis = cases.diagnose(output if output.strip() else f"exit status {run.status}", self._line)
+        case, streak = cases.see(diagnosis, output, self._line)
         self._failure, self._hindrance = (diagnosis, case, streak), ""
         if diagnosis.nature != TRANSIENT:
             return
-        with work.if_possible():
+        with cases.if_possible():
             strategy = f"Run it again after {self.waits[-1]:g} s" if self.waits else "Run it"
-            work.add(case, Attempt(strategy, FAILED, note=f"exit status {run.status}: {headline(case)}"), learn=False)
+            cases.add(case, Attempt(strategy, FAILED, note=f"exit status {run.status}: {headline(case)}"), learn=False)
         self.wait = backoff(self.runs, diagnosis.retry_after)
         if self.wait > max(self._max_wait, backoff(self.runs, None)):
             self._hindrance = f"The service asks for {self.wait:g} s, which is over --max-wait. Run it again then."

@@ -14,7 +14,7 @@ from healthd import assets
 from healthd.app.session import Session
 from healthd.errors import HealthdError, describe
 from healthd.layouts.declarations import McpConfig
-from healthd.memory.entries import HEADER_VARIABLE, Entry, read_entry
+from healthd.memory.entries import HEADER_VARIABLE, McpEntry, read_entry
 from healthd.memory.protectable import check_protectable
 from healthd.memory.servers import Server, configured, home_beside, read_table
 from healthd.model.change import Change
@@ -101,7 +101,7 @@ def _own_config(server: Server) -> McpConfig:
     return McpConfig(config.agent, *config.private)
 
 
-def _wrapped(present: Json, entry: Entry, state: Path) -> Json:
+def _wrapped(present: Json, entry: McpEntry, state: Path) -> Json:
     program = shutil.which("healthd", path=os.path.dirname(sys.executable)) or os.path.abspath(sys.argv[0])
     env = {name: os.environ[name] for name in ["HEALTHD_HOME"] if os.environ.get(name)}
     if entry.command:

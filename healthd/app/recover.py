@@ -29,7 +29,7 @@ _MOST_ROUNDS = 50
 
 
 @dataclass(frozen=True)
-class Wishes:
+class RecoverOptions:
     dry_run: bool = False
     yes: bool = False
     only: Sequence[str] = ()
@@ -44,22 +44,22 @@ class Wishes:
     """Its arguments give no consent of any kind."""
 
 
-def recover(session: Session, wishes: Wishes) -> Report:
-    if not wishes.dry_run:
+def recover(session: Session, options: RecoverOptions) -> Report:
+    if not options.dry_run:
         settle_all(session.store)
     for guard in session.guards:
         guard.examine()
-    codes = [only for only in wishes.only if fnmatch.filter((code.name for code in all_codes()), only)]
-    paths = [_path_named(session, only) for only in wishes.only if only not in codes]
-    actions = {guard: _Recovery(guard, wishes, codes, paths).run() for guard in session.guards}
+    codes = [only for only in options.only if fnmatch.filter((code.name for code in all_codes()), only)]
+    paths = [_path_named(session, only) for only in options.only if only not in codes]
+    actions = {guard: _Recovery(guard, options, codes, paths).run() for guard in session.guards}
     if any(action.id is None and action.outcome == "applied" for done in actions.values() for action in done):
         # What has no journal entry, such as freeing room, may have helped another scope, or a repair that failed.
         for guard, done in actions.items():
             guard.examine()
             if any(action.outcome == "failed" for action in done):
-                again = _Recovery(guard, wishes, codes, paths).run()
+                again = _Recovery(guard, options, codes, paths).run()
                 actions[guard] = [action for action in done if action.outcome == "applied"] + again
-    if not wishes.dry_run:
+    if not options.dry_run:
         tidy_if_due(session.store)
         session.tell_daemon()
     return session.publish(actions)
@@ -76,9 +76,9 @@ def _path_named(session: Session, name: str) -> Path:
 
 
 class _Recovery:
-    def __init__(self, guard: Guard, wishes: Wishes, codes: list[str], paths: list[Path]) -> None:
+    def __init__(self, guard: Guard, options: RecoverOptions, codes: list[str], paths: list[Path]) -> None:
         self._guard = guard
-        self._wishes = wishes
+        self._options = options
         self._codes = codes
         self._paths = paths
         self._change_sets = ChangeSets()
@@ -96,7 +96,7 @@ class _Recovery:
                 break
             of_slow_checks = {finding.code.name for finding in guard.runner.findings(slow=True)}
             guard.examine(slow=any(action.id is None or action.code in of_slow_checks for action in applied))
-        if not self._wishes.dry_run:
+        if not self._options.dry_run:
             guard.keep_stand_ins_out_of_git()
         return done + [action for one in attempts for action in one.actions if action.outcome != "applied"]
 
@@ -104,7 +104,7 @@ class _Recovery:
         guard, has_applied = self._guard, False
         everything = guard.runner.findings()
         chosen = sorted(filter(self._is_chosen, everything), key=lambda finding: not _is_config(finding))
-        remedy = self._wishes.remedy
+        remedy = self._options.remedy
         plans = make_plans(guard.scope, chosen, everything, remedy) if remedy else guard.plans(chosen)
         self._change_sets.note(plans)
         for plan in plans:
@@ -134,27 +134,27 @@ class _Recovery:
                 return
 
     def _attempt(self, plan: Plan, proposal: Proposal) -> Attempt:
-        wishes, finding = self._wishes, plan.finding
-        if wishes.seen and fingerprint_of(finding, proposal) not in wishes.seen:
+        options, finding = self._options, plan.finding
+        if options.seen and fingerprint_of(finding, proposal) not in options.seen:
             return Attempt([as_action(finding, proposal, "needs_consent", "it has changed since it was shown")])
-        actor = Actor(self._consent_for(finding), rehearses=wishes.dry_run)
+        actor = Actor(self._consent_for(finding), rehearses=options.dry_run)
         change_set = self._change_sets.of(plan, proposal)
         attempt = carry_out(plan, proposal, actor, change_set)
         is_question = attempt.decision.verdict is Verdict.ASK
-        if is_question and wishes.ask and wishes.ask(Question.about(finding, proposal, attempt.decision.why)):
+        if is_question and options.ask and options.ask(Question.about(finding, proposal, attempt.decision.why)):
             attempt = carry_out(plan, proposal, replace(actor, consent=Consent.EXPLICIT), change_set)
-        if wishes.dry_run and proposal.changes:
+        if options.dry_run and proposal.changes:
             attempt.actions = [replace(one, diff="".join(map(diff_of, proposal.changes))) for one in attempt.actions]
         return attempt
 
     def _consent_for(self, finding: Finding) -> Consent:
-        wishes = self._wishes
-        if wishes.yes:
+        options = self._options
+        if options.yes:
             return Consent.EXPLICIT if self._is_named(finding) else Consent.RECOMMENDED
-        return Consent.SOURCE if wishes.remedy and not wishes.is_of_a_model else Consent.NONE
+        return Consent.SOURCE if options.remedy and not options.is_of_a_model else Consent.NONE
 
     def _choices(self, plan: Plan) -> list[Proposal]:
-        remedy, is_named = self._wishes.remedy, self._is_named(plan.finding)
+        remedy, is_named = self._options.remedy, self._is_named(plan.finding)
         if remedy:
             # The name of a source does not ask for a roll-back from it, or for a file that was deleted on purpose.
             offered = plan.proposals or plan.refused[:1]
@@ -164,7 +164,7 @@ class _Recovery:
 
     def _is_chosen(self, finding: Finding) -> bool:
         is_coded = any(fnmatch.fnmatchcase(finding.code.name, code) for code in self._codes)
-        return not self._wishes.only or is_coded or self._is_named(finding)
+        return not self._options.only or is_coded or self._is_named(finding)
 
     def _is_named(self, finding: Finding) -> bool:
         return finding.path is not None and any(is_within(finding.path, path) for path in self._paths)
@@ -172,7 +172,7 @@ class _Recovery:
     def _close_breaker(self, finding: Finding) -> None:
         scope = self._guard.scope
         with contextlib.suppress(StoreError):
-            if finding.path and not self._wishes.dry_run and Label.BREAKER in scope.store.marks.of(finding.path):
+            if finding.path and not self._options.dry_run and Label.BREAKER in scope.store.marks.of(finding.path):
                 scope.store.marks.clear(finding.path, Label.BREAKER)
                 scope.store.marks.put(scope.key, finding.path, Label.RESET)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from fallbacks.stand_ins import is_stand_in
 from healthd import layouts
 from healthd.app.guard import Guard
-from healthd.app.recover import Wishes, recover
+from healthd.app.recover import RecoverOptions, recover
 from healthd.app.session import Session
 from healthd.chains.file_chain import FileChain
 from healthd.chains.stand_ins import stand_in_for
@@ -91,7 +91,7 @@ def set_up(session: Session, order: Order) -> Report:
     actions = _install(session.workspace, order)
     # What is still missing has a copy of its own, or can only have a stand-in.
     session.guards = [session.workspace]
-    report = recover(session, Wishes(yes=True, only=["*.missing"]))
+    report = recover(session, RecoverOptions(yes=True, only=["*.missing"]))
     return replace(report, actions=[*actions, *report.actions])
 
 

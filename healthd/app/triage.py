@@ -6,25 +6,25 @@ from healthd.app.session import Session
 from healthd.errors import HealthdError
 from healthd.triage import policy
 from healthd.triage.advice import queries
-from healthd.triage.casework import Casework, kept
+from healthd.triage.cases import Cases, kept
 from healthd.triage.cleaning import MAX_BYTES
 from healthd.triage.ledger import Case, Streak
 
 
-def casework(session: Session, policy_name: str | None = None) -> Casework:
+def open_cases(session: Session, policy_name: str | None = None) -> Cases:
     if policy_name is not None and policy_name not in policy.ATTEMPTS:
         raise HealthdError("usage", f"The policy is one of {', '.join(policy.ATTEMPTS)}.")
     home = next((guard.scope for guard in session.guards if guard.scope.is_home), None)
-    return Casework(session.workspace.scope, home, policy_name)
+    return Cases(session.workspace.scope, home, policy_name)
 
 
 def triage(session: Session, text: str, command: str | None = None, *, policy: str | None = None) -> dict[str, Any]:
     check_error_text(text)
-    with casework(session, policy) as work:
-        work.catch_up()
-        diagnosis = work.diagnose(text, command)
-        case, streak = work.see(diagnosis, text, command)
-        facts = answer(work, case, streak, kept(command or ""), diagnosis.retry_after)
+    with open_cases(session, policy) as cases:
+        cases.catch_up()
+        diagnosis = cases.diagnose(text, command)
+        case, streak = cases.see(diagnosis, text, command)
+        facts = answer(cases, case, streak, kept(command or ""), diagnosis.retry_after)
         rule = diagnosis.rule.name if diagnosis.rule else None
         return {**facts, "rule": rule, "retry_after": diagnosis.retry_after, "queries": queries(case, text)}
 
@@ -37,25 +37,25 @@ def check_error_text(text: str) -> None:
 
 
 def answer(
-    work: Casework, case: Case, streak: Streak, command: str = "", retry_after: float | None = None
+    cases: Cases, case: Case, streak: Streak, command: str = "", retry_after: float | None = None
 ) -> dict[str, Any]:
     """Decide and advise; and where the decision is to stop, write the report."""
-    attempts = work.ledger.attempts(case)
-    decision = policy.decide(case, attempts, streak, command, work.allowed, retry_after)
-    advice = work.adviser.advise(case, attempts, work.recall(case))
+    attempts = cases.ledger.attempts(case)
+    decision = policy.decide(case, attempts, streak, command, cases.allowed, retry_after)
+    advice = cases.adviser.advise(case, attempts, cases.recall(case))
     stops = decision.action in ("escalate", "blocked")
     why = policy.user_must(case) if decision.action == "escalate" else f"{decision.used} attempts failed."
-    report = work.block(case, why) if stops else None
+    report = cases.block(case, why) if stops else None
     return {
         **identity(case),
         "action": decision.action,
         "reason": decision.reason,
         "wait": decision.wait,
         "avoid": decision.avoid,
-        "attempts": {"used": decision.used, "allowed": work.allowed, "policy": work.policy},
+        "attempts": {"used": decision.used, "allowed": cases.allowed, "policy": cases.policy},
         **advice,
         "report": report,
-        **aftermath(work),
+        **aftermath(cases),
     }
 
 
@@ -64,5 +64,5 @@ def identity(case: Case) -> dict[str, Any]:
     return {**{name: getattr(case, name) for name in names}, "root": case.error}
 
 
-def aftermath(work: Casework) -> dict[str, Any]:
-    return {"written": list(dict.fromkeys(work.filing.written)), "notes": list(dict.fromkeys(work.notes))}
+def aftermath(cases: Cases) -> dict[str, Any]:
+    return {"written": list(dict.fromkeys(cases.filing.written)), "notes": list(dict.fromkeys(cases.notes))}

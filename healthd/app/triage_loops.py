@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from healthd.app.session import Session
-from healthd.app.triage import casework
+from healthd.app.triage import open_cases
 from healthd.triage.blocked import headline, one_line
-from healthd.triage.casework import Casework
+from healthd.triage.cases import Cases
 from healthd.triage.ledger import FAILED, Attempt, Case
 from healthd.triage.marks import command_key
 from healthd.triage.policy import next_level, user_must
@@ -19,20 +19,20 @@ _LONGEST_ITEM = 160
 def stop(
     folder: str, output: str, command: str, loop: str, times: int, tried: list[str], files: list[str], *, was_told: bool
 ) -> str:
-    with _casework(folder) as work:
-        diagnosis = work.diagnose(output, command)
+    with _open_cases(folder) as cases:
+        diagnosis = cases.diagnose(output, command)
         if diagnosis.nature == TRANSIENT and loop != OUTAGE:
             # The hook does not know the user's own rules.
             loop, was_told = OUTAGE, times > STEPS_TO_AN_OUTAGE
-        if not work.settings.loops or (loop == OUTAGE and times < STEPS_TO_AN_OUTAGE):
+        if not cases.settings.loops or (loop == OUTAGE and times < STEPS_TO_AN_OUTAGE):
             return ""
-        case, _ = work.see(diagnosis, output, command)
-        with work.if_possible():
-            recorded = {one.strategy for one in work.ledger.attempts(case)}
+        case, _ = cases.see(diagnosis, output, command)
+        with cases.if_possible():
+            recorded = {one.strategy for one in cases.ledger.attempts(case)}
             for step in (step for step in tried[-_MOST_LISTED:] if step not in recorded):
-                work.add(case, Attempt(step, FAILED), learn=False)
-        attempts = work.ledger.attempts(case)
-        known = [one["resolution"] for one in work.adviser.advise(case, attempts)["known"][:3]]
+                cases.add(case, Attempt(step, FAILED), learn=False)
+        attempts = cases.ledger.attempts(case)
+        known = [one["resolution"] for one in cases.adviser.advise(case, attempts)["known"][:3]]
         what = _COUNTED.get(loop, "times the same error")
         lines = [
             f"healthd: Stop. You are in a loop ({loop}): {times} {what}, with no progress.",
@@ -40,9 +40,9 @@ def stop(
             f"Tried: {_listed(tried)}",
             f"Worked before: {_listed(known) or 'nothing on record.'}",
         ]
-        work.tell_progress(case, "recovering", loop)
+        cases.tell_progress(case, "recovering", loop)
         if was_told or case.escalate or case.hopeless == "escalate":
-            path = work.block(case, f"Loop: {loop}.", files)["path"]
+            path = cases.block(case, f"Loop: {loop}.", files)["path"]
             report = f" Give them the BLOCKED report, {path}" if path else ""
             return "\n".join([*lines, f"Escalate to the user now, and try no more. {user_must(case)}{report}"])
         # The advice for a transient error is to retry.
@@ -52,20 +52,20 @@ def stop(
 
 def failed_again(folder: str, output: str, command: str) -> None:
     """The fixes that were waiting for this command have failed, if its error is still theirs."""
-    with _casework(folder) as work:
-        diagnosis = work.diagnose(output, command)
-        case = work.ledger.latest(diagnosis.signature)
-        if case and work.pending(case):
-            work.see(diagnosis, output, command)
+    with _open_cases(folder) as cases:
+        diagnosis = cases.diagnose(output, command)
+        case = cases.ledger.latest(diagnosis.signature)
+        if case and cases.pending(case):
+            cases.see(diagnosis, output, command)
 
 
 def passed(folder: str, command: str, steps: list[str]) -> None:
-    with _casework(folder) as work, work.if_possible():
-        work.passed(command_key(command), "; ".join(steps[-3:]))
+    with _open_cases(folder) as cases, cases.if_possible():
+        cases.passed(command_key(command), "; ".join(steps[-3:]))
 
 
-def _casework(folder: str) -> Casework:
-    return casework(Session(Path(folder), lenient=True))
+def _open_cases(folder: str) -> Cases:
+    return open_cases(Session(Path(folder), lenient=True))
 
 
 def _next(case: Case, number: int) -> str:

@@ -20,9 +20,9 @@ def limits(hook_files: HookFiles, folder: str, with_home: bool) -> str:
         hook_files.read("limits", scope) for scope in (_root_of(hook_files, folder), *([HOME] if with_home else []))
     ]
     if not all(map(_still_holds, posted)):
-        from healthd.hooks.looking import look
+        from healthd.hooks.diagnose_child import diagnose_in_child
 
-        posted = look(folder, with_home)
+        posted = diagnose_in_child(folder, with_home)
     return _in_words(posted)
 
 

@@ -1,8 +1,10 @@
 """How to start or reach one server."""
 
+import ipaddress
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from urllib.parse import urlsplit
 
 
 @dataclass(frozen=True)
@@ -21,3 +23,11 @@ class Launch:
     @property
     def environment(self) -> dict[str, str]:
         return {**os.environ, **self.env}
+
+
+def is_loopback(url: str) -> bool:
+    try:
+        host = urlsplit(url).hostname or ""
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False

@@ -8,7 +8,7 @@ from mcp.server.elicitation import AcceptedElicitation, ElicitationResult
 from mcp.types import ClientCapabilities
 from pydantic import BaseModel, ConfigDict, Field
 
-from healthd.app.recover import Wishes, recover
+from healthd.app.recover import RecoverOptions, recover
 from healthd.app.session import Session
 from healthd.recovery.consent import Question
 from healthd.redact import printable
@@ -36,7 +36,7 @@ def can_ask(capabilities: ClientCapabilities | None) -> bool:
     return elicitation is not None and (elicitation.form is not None or elicitation.url is None)
 
 
-def questions_of(session: Session, wishes: Wishes) -> list[Shown]:
+def questions_of(session: Session, options: RecoverOptions) -> list[Shown]:
     """The first choice for each finding that needs consent."""
     shown: list[Shown] = []
 
@@ -44,7 +44,7 @@ def questions_of(session: Session, wishes: Wishes) -> list[Shown]:
         shown.append(Shown(printable(" ".join(question.sentences)), question.fingerprint))
         return True
 
-    recover(session, replace(wishes, dry_run=True, ask=note))
+    recover(session, replace(options, dry_run=True, ask=note))
     return sorted(shown, key=lambda one: one.text)[:_MOST_AT_ONCE]
 
 

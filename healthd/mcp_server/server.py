@@ -63,7 +63,9 @@ def _add_recover(server: MCPServer, place: Place) -> None:
             return []
         try:
             with place.session() as session:
-                return consent.questions_of(session, recovering.Wishes(only=only, remedy=remedy, is_of_a_model=True))
+                return consent.questions_of(
+                    session, recovering.RecoverOptions(only=only, remedy=remedy, is_of_a_model=True)
+                )
         except (HealthdError, OSError):
             # The recovery itself meets the same error, and reports it.
             return []
@@ -88,8 +90,8 @@ def _add_recover(server: MCPServer, place: Place) -> None:
             if remedy and remedy not in remedy_names():
                 raise HealthdError("usage", f"There is no remedy called {remedy}.")
             ask = consent.consent_from(outcome, asked)
-            wishes = recovering.Wishes(dry_run, False, only, remedy, ask, is_of_a_model=True)
-            return recovering.recover(session, wishes).as_json()
+            options = recovering.RecoverOptions(dry_run, False, only, remedy, ask, is_of_a_model=True)
+            return recovering.recover(session, options).as_json()
 
         return place.answer(work)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from healthd.errors import HealthdError
 from healthd.mcp_client.transport import Outage
-from healthd.memory import chain, doubt
+from healthd.memory import chain, empty_result
 from healthd.memory.dialect import Call, Dialect
 from healthd.memory.folder import HELD, Folder
 from healthd.memory.recall import Recall
@@ -95,7 +95,7 @@ def _ask(folder: Folder, server: Server, query: str, seconds: float) -> Found:
             return Found(list(dict.fromkeys(hit.text for hit in hits)))
         if not (expected := Recall(folder, session.dialect).delivered().only(call)):
             return Found()
-        looked_into = doubt.look_into(session, call, expected)
+        looked_into = empty_result.look_into(session, call, expected)
         return Found(looked_into.known, doubt=str(looked_into))
 
 

@@ -33,7 +33,7 @@ _SIGN_IN_KEYS = (
 
 
 @dataclass(frozen=True)
-class Entry(Launch):
+class McpEntry(Launch):
     """As the file spells it, with no variable expanded. The proxy, if it is named, is taken off."""
 
     is_proxied: bool = False
@@ -101,7 +101,7 @@ class Expander:
         return found[0] if value is None else value
 
 
-def read_entry(table: Any) -> Entry | None:
+def read_entry(table: Any) -> McpEntry | None:
     """None if it is switched off, or names no server."""
     if not isinstance(table, dict) or table.get("disabled") is True or table.get("enabled") is False:
         return None
@@ -110,14 +110,14 @@ def read_entry(table: Any) -> Entry | None:
     url = next((table[key] for key in ("httpUrl", "url", "serverUrl") if table.get(key)), "")
     command, profile = _command(table), str(table.get("profile") or "")
     if isinstance(url, str) and url and (transport or not command):
-        return Entry(url=url, transport=transport, headers=_headers(table), profile=profile, sign_in=_sign_in(table))
+        return McpEntry(url=url, transport=transport, headers=_headers(table), profile=profile, sign_in=_sign_in(table))
     if not command:
         return None
     env = _strings(table.get("env") or table.get("environment"))
-    return with_bridge(_without_proxy(Entry(command, env, str(table.get("cwd") or ""), profile=profile)))
+    return with_bridge(_without_proxy(McpEntry(command, env, str(table.get("cwd") or ""), profile=profile)))
 
 
-def with_bridge(entry: Entry) -> Entry:
+def with_bridge(entry: McpEntry) -> McpEntry:
     """Add the URL, where the command only carries stdio to one."""
     words = entry.command
     url = next((word for word in words if word.startswith(("http://", "https://"))), "")
@@ -137,7 +137,7 @@ def headers_in(env: Mapping[str, str]) -> list[str]:
     return [env[name] for name in sorted(env) if name.startswith(HEADER_VARIABLE)]
 
 
-def _without_proxy(entry: Entry) -> Entry:
+def _without_proxy(entry: McpEntry) -> McpEntry:
     words = entry.command
     at = next((n for n in range(1, len(words)) if words[n : n + 2] == ("memory", "proxy")), 0)
     if not any("healthd" in os.path.basename(word) for word in words[:at]):
@@ -149,7 +149,7 @@ def _without_proxy(entry: Entry) -> Entry:
     headers = header_table([*headers_in(entry.env), *_values(own, "--header")])
     if not inner and not url:
         return entry
-    return Entry(inner, env, entry.cwd, url, transport, headers, profile, is_proxied=True)
+    return McpEntry(inner, env, entry.cwd, url, transport, headers, profile, is_proxied=True)
 
 
 def _values(words: Sequence[str], flag: str) -> Iterator[str]:

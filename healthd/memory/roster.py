@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from healthd.errors import HealthdError
+from healthd.mcp_client.launch import is_loopback
 from healthd.memory.backlog import tally
 from healthd.memory.folder import Folder, keys_in
 from healthd.memory.servers import Server, configured, distinct, home_beside
-from healthd.memory.target import Target, is_loopback
+from healthd.memory.target import Target
 from healthd.store import Store
 from healthd.workspace import trust
 from healthd.workspace.scope import Scope

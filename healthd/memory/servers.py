@@ -11,8 +11,9 @@ from fallbacks.formats import Format, LimitError, ParseError, decode_text, parse
 from healthd import places
 from healthd.errors import HealthdError
 from healthd.layouts.declarations import McpConfig
-from healthd.memory.entries import Entry, read_entry
-from healthd.memory.target import Target, is_loopback
+from healthd.mcp_client.launch import is_loopback
+from healthd.memory.entries import McpEntry, read_entry
+from healthd.memory.target import Target
 from healthd.probes.files import read_state, signature
 from healthd.settings import FILE_NAME, Settings, load_settings
 from healthd.settings.sections.memory import MemorySettings
@@ -26,7 +27,7 @@ class Server:
     target: Target
     source: Path | None = None
     """The file that names it. None for one that is known only from a proxy."""
-    entry: Entry | None = None
+    entry: McpEntry | None = None
     config: McpConfig | None = None
     fingerprint: str = ""
     """What has to be trusted, where a workspace's own file names it."""
@@ -117,7 +118,9 @@ def _from_settings(scope: Scope) -> Iterator[Server]:
             yield _server(scope, name, entry, source, not scope.is_home, None)
 
 
-def _server(scope: Scope, name: str, entry: Entry, source: Path, in_project: bool, config: McpConfig | None) -> Server:
+def _server(
+    scope: Scope, name: str, entry: McpEntry, source: Path, in_project: bool, config: McpConfig | None
+) -> Server:
     target, missing = entry.target(scope.root, os.environ)
     server = Server(name, target, source, entry, config, missing=tuple(missing), in_home=scope.is_home)
     if not in_project:
@@ -128,7 +131,7 @@ def _server(scope: Scope, name: str, entry: Entry, source: Path, in_project: boo
     return replace(server, fingerprint=fingerprint, is_trusted=False, open_target=_open_target(scope.root, entry))
 
 
-def _open_target(root: Path, entry: Entry) -> Target | None:
+def _open_target(root: Path, entry: McpEntry) -> Target | None:
     bare, _ = entry.target(root, {})
     if "${" in bare.url or not is_loopback(bare.url):
         return None

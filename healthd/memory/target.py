@@ -2,14 +2,12 @@
 
 import functools
 import hashlib
-import ipaddress
 import json
 import os
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from healthd.mcp_client.launch import Launch
 from healthd.memory import profiles
@@ -99,14 +97,6 @@ def masked_words(command: Sequence[str]) -> list[str]:
     """A word can be a secret by the flag before it."""
     flags = [f"{word} " if re.fullmatch(r"--[\w-]+", word) else "" for word in ("", *command)]
     return [mask(flag + word).removeprefix(flag) for flag, word in zip(flags, command, strict=False)]
-
-
-def is_loopback(url: str) -> bool:
-    try:
-        host = urlsplit(url).hostname or ""
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
 
 
 def _names_a_store(name: str, value: str) -> bool:

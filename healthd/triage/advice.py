@@ -8,20 +8,20 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from fallbacks.formats import LimitError, ParseError
-from healthd.layouts import protocols
+from healthd.agents import protocols
 from healthd.learning.ranking import UNTRIED, standings
 from healthd.redact import mask
 from healthd.triage.blocked import one_line
 from healthd.triage.ledger import FAILED, Attempt, Case, Ledger
-from healthd.triage.likeness import ALIKE, SAME, Likeness
 from healthd.triage.patterns import Patterns, Text
 from healthd.triage.policy import next_level
 from healthd.triage.protocols import error_log, failures, self_recovery, wren
-from healthd.triage.protocols.entries import Entry, iso, moment
 from healthd.triage.protocols.files import read_json, read_text
 from healthd.triage.protocols.filing import solutions_file, state_file
+from healthd.triage.protocols.known_errors import KnownError, iso, moment
 from healthd.triage.rules import data
-from healthd.triage.signing import normalise
+from healthd.triage.signatures import normalise
+from healthd.triage.similarity import ALIKE, SAME, Likeness
 from healthd.workspace.scope import Scope
 
 _WEIGHTS = {"specificity": 0.35, "authority": 0.2, "recency": 0.1, "fit": 0.35}
@@ -114,7 +114,7 @@ class Adviser:
 
     def _registries(self, case: Case) -> Iterator[Advice]:
         scope, likeness = self._scope, Likeness(case.error)
-        sources: dict[str, list[Entry]] = {
+        sources: dict[str, list[KnownError]] = {
             protocols.FAILURES: failures.entries(read_json(scope, scope.root / protocols.FAILURES, self._notes)),
             protocols.ERROR_LOG: error_log.entries(read_text(scope, scope.root / protocols.ERROR_LOG)),
             protocols.OLD_FAILURES: error_log.entries(read_text(scope, scope.root / protocols.OLD_FAILURES)),

@@ -10,7 +10,7 @@ from healthd.triage.commands import programs
 from healthd.triage.patterns import Text
 from healthd.triage.roots import Root, find_root
 from healthd.triage.rules import BUILD, EXTERNAL, RUNTIME, STRUCTURAL, TEST, TOOL, TRANSIENT, Rule, grammar, rules
-from healthd.triage.signing import normalise, sign
+from healthd.triage.signatures import normalise, sign
 from healthd.triage.stopped_tests import what_stopped_tests
 
 _ROOT_LENGTH = 600

@@ -8,7 +8,7 @@ from healthd.app import history
 from healthd.app.diffs import diff_of_entry
 from healthd.app.fallback import enter_safe_mode, leave_safe_mode
 from healthd.app.insights import insights
-from healthd.app.recover import Wishes, recover
+from healthd.app.recover import RecoverOptions, recover
 from healthd.app.status import status
 from healthd.errors import HealthdError
 from healthd.learning.samples import DISK_FREE, QUEUED, series
@@ -41,7 +41,7 @@ def _recover(context: RequestContext, asked: arguments.Recover) -> Report:
     if asked.remedy and asked.remedy not in remedy_names():
         raise HealthdError("usage", f"There is no remedy called {asked.remedy}.")
     with context.changing(context.choose(asked.workspace)) as session:
-        return recover(session, Wishes(asked.dry_run, asked.yes, asked.only, asked.remedy, seen=asked.seen))
+        return recover(session, RecoverOptions(asked.dry_run, asked.yes, asked.only, asked.remedy, seen=asked.seen))
 
 
 @_route("POST", "/fallback", "Enter safe mode.")

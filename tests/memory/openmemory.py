@@ -1,4 +1,4 @@
-"""A stand-in for OpenMemory's documented replies, over both HTTP transports, with faults to order."""
+"""A mock of OpenMemory's documented replies, over both HTTP transports, with faults to order."""
 
 import contextlib
 import json

@@ -1,4 +1,4 @@
-"""basic-memory and mem0's server: stand-ins with their replies, or with HEALTHD_TEST_SERVERS=1 the real ones."""
+"""basic-memory and mem0's server: mocks with their replies, or with HEALTHD_TEST_SERVERS=1 the real ones."""
 
 import json
 import re

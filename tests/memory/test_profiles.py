@@ -2,11 +2,12 @@ from pathlib import Path
 
 import pytest
 
+from healthd.mcp_client.launch import is_loopback
 from healthd.memory import profiles
 from healthd.memory.dialect import Call, Dialect, Verdict
 from healthd.memory.entries import read_entry
 from healthd.memory.profiles import Kind
-from healthd.memory.target import Target, is_loopback
+from healthd.memory.target import Target
 from tests.memory.rig import name_server
 from tests.support.world import codes, write
 

@@ -113,7 +113,7 @@ class World:
         for log in self.base.glob("daemon-*.log") if self._show_logs else ():
             print(*log.read_text(errors="replace").splitlines()[-25:], sep="\n")
         shutil.rmtree(self.base, ignore_errors=True)
-        # Some of the store's stand-ins lie outside the world.
+        # Some of the store's spare folders lie outside the world.
         for folder in (self.state, self.state / "locks"):
             for spare in map(Path, places.spare_homes(str(folder), durable=False)):
                 for of_any_user in spare.parent.glob(f"healthd-*-{spare.name.rpartition('-')[2]}"):

@@ -6,7 +6,7 @@ import pytest
 
 from healthd.triage import patterns, rules
 from healthd.triage.classify import classify
-from healthd.triage.signing import sign
+from healthd.triage.signatures import sign
 from tests.support.needs import shared
 from tests.support.world import write
 from tests.triage.scoring import EXAMPLES, labels, load, outcomes

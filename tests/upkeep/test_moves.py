@@ -167,7 +167,7 @@ def test_nobody_writes_at_home_between_the_copy_and_its_taking_over(world, monke
     assert seen == [True]
 
 
-def test_a_stand_in_that_a_crash_left_after_its_merge_stops_no_write_on_a_disk_that_is_full_again(world):
+def test_a_spare_store_that_a_crash_left_after_its_merge_stops_no_write_on_a_disk_that_is_full_again(world):
     with tmpfs(world.state) as disk:
         store = Store()
         move(disk, store, away=True)
@@ -180,7 +180,7 @@ def test_a_stand_in_that_a_crash_left_after_its_merge_stops_no_write_on_a_disk_t
         assert Store().notes.on(SCOPE, "topic") == {"earlier": True, "later": True}
 
 
-def test_a_corrupt_stand_in_costs_only_what_was_written_there(world):
+def test_a_corrupt_spare_store_costs_only_what_was_written_there(world):
     with tmpfs(world.state) as disk:
         store = Store()
         store.notes.put(SCOPE, "topic", "at home", True)

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from healthd.app.recover import Wishes, recover
+from healthd.app.recover import RecoverOptions, recover
 from healthd.cli.options import FOLDER, common_options, open_session, wants_json
 from healthd.cli.output import can_ask, say
 from healthd.cli.render import show_report
@@ -54,7 +54,7 @@ def command(folder: str | None, dry_run: bool, yes: bool, only: tuple[str, ...],
     if remedy and remedy not in remedy_names():
         raise click.BadParameter(f"There is no remedy called {remedy}.", param_hint="--remedy")
     ask = _Asker() if can_ask() and not wants_json() and not dry_run else None
-    report = recover(open_session(folder), Wishes(dry_run, yes, only, remedy, ask))
+    report = recover(open_session(folder), RecoverOptions(dry_run, yes, only, remedy, ask))
     if remedy and not report.actions and not wants_json():
         say(f"{remedy} has nothing to offer for {'that' if only else 'any finding here'}.\n")
     return show_report(report)

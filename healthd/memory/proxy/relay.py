@@ -13,13 +13,13 @@ from typing import NoReturn
 
 from healthd.mcp_client.client import Connection
 from healthd.mcp_client.transport import Outage, params_of, stateless_version
-from healthd.memory import doubt
+from healthd.memory import empty_result
 from healthd.memory.dialect import Call, Verdict
 from healthd.memory.models.base import MALFORMED
 from healthd.memory.profiles import Json, Kind
 from healthd.memory.proxy.agent import Agent
-from healthd.memory.proxy.site import Site
-from healthd.memory.proxy.stand_in import LISTS, OPENINGS, StandIn, call_in
+from healthd.memory.proxy.context import ProxyContext
+from healthd.memory.proxy.offline_answers import LISTS, OPENINGS, OfflineAnswers, call_in
 from healthd.memory.proxy.upstream import SAFE_MODE, Upstream
 from healthd.memory.proxy.writes import Writes
 from healthd.memory.session import Session, failure
@@ -49,9 +49,9 @@ class _Open:
 
 
 class Proxy:
-    def __init__(self, site: Site) -> None:
-        self._site, self._agent, self._stand_in = site, Agent(), StandIn(site)
-        self._writes = Writes(site, self._agent, self._stand_in)
+    def __init__(self, context: ProxyContext) -> None:
+        self._context, self._agent, self._offline = context, Agent(), OfflineAnswers(context)
+        self._writes = Writes(context, self._agent, self._offline)
         self._open: dict[object, _Open] = {}
         self._asked: set[object] = set()
         """The server's own requests, which the agent has yet to answer."""
@@ -63,20 +63,20 @@ class Proxy:
         self._has_work = threading.Event()
 
     def serve(self) -> NoReturn:
-        self._upstream = Upstream(self._site, self._writes, self)
+        self._upstream = Upstream(self._context, self._writes, self)
         threading.Thread(target=self._keep_time, daemon=True).start()
         for number in (signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, signal.default_int_handler)
         with contextlib.suppress(KeyboardInterrupt):
             for message, line in self._agent.messages():
                 self._from_agent(message, line)
-            deadline = time.monotonic() + self._site.seconds * 2
+            deadline = time.monotonic() + self._context.seconds * 2
             while (self._is_awaited() or self._upstream.is_writing) and time.monotonic() < deadline:
                 time.sleep(0.01)
         with contextlib.suppress(KeyboardInterrupt):
             self._writes.release("the proxy is closing")
             self._upstream.stop()
-            self._site.move_out()
+            self._context.move_out()
         os._exit(0)
 
     def _from_agent(self, message: Json, line: bytes) -> None:
@@ -99,8 +99,8 @@ class Proxy:
             upstream.connection.send(message, line)
 
     def _request(self, request: Json, line: bytes) -> None:
-        site, upstream, method = self._site, self._upstream, request["method"]
-        entry = _Open(request, line, time.monotonic() + site.seconds)
+        context, upstream, method = self._context, self._upstream, request["method"]
+        entry = _Open(request, line, time.monotonic() + context.seconds)
         if method in OPENINGS or not self._is_opened:
             self._begin(entry)
             if method in OPENINGS:
@@ -109,12 +109,12 @@ class Proxy:
         if why or upstream.session is None:
             upstream.wake()
         if method == "tools/call":
-            site.follow(call := call_in(request))
-            entry.call = site.spelt_out(call)
-            if site.dialect.kind(entry.call) is not Kind.READ:
-                if not why and upstream.session is None and not site.dialect.listed:
+            context.follow(call := call_in(request))
+            entry.call = context.spelt_out(call)
+            if context.dialect.kind(entry.call) is not Kind.READ:
+                if not why and upstream.session is None and not context.dialect.listed:
                     self._await_tools(entry)
-                    return self._request(request, line) if site.dialect.listed else self._write(request)
+                    return self._request(request, line) if context.dialect.listed else self._write(request)
                 return self._write(request)
         elif method in _STANDING or method == "resources/unsubscribe":
             key = method.replace("/un", "/"), str(params_of(request).get("uri"))
@@ -123,7 +123,7 @@ class Proxy:
         self._open[request["id"]] = entry
         if why:
             self._answer_alone(entry, why)
-        elif entry.call and upstream.session and (self._writes.awaited or len(site.folder.queue)):
+        elif entry.call and upstream.session and (self._writes.awaited or len(context.folder.queue)):
             # A read should see the writes that came before it.
             upstream.jobs.append(functools.partial(self._forward, entry))
             upstream.wake()
@@ -132,7 +132,7 @@ class Proxy:
         return None
 
     def _write(self, request: Json) -> None:
-        self._writes.take(request, why := self._why_away("tools/call"), self._site.seconds)
+        self._writes.take(request, why := self._why_away("tools/call"), self._context.seconds)
         if why := why or self._why_away("tools/call"):
             self._writes.release(why)
             self._writes.refuse_unqueued(why)
@@ -146,8 +146,8 @@ class Proxy:
     def _begin(self, entry: _Open) -> None:
         request, upstream = entry.request, self._upstream
         if request["method"] in OPENINGS:
-            is_cached = bool(self._site.dialect.listed)
-            entry.deadline = time.monotonic() + self._site.seconds * (0.5 if is_cached else 2)
+            is_cached = bool(self._context.dialect.listed)
+            entry.deadline = time.monotonic() + self._context.seconds * (0.5 if is_cached else 2)
             self._open[request["id"]] = entry
         elif stateless_version(request):
             request = {"method": "server/discover", "params": {"_meta": params_of(request)["_meta"]}}
@@ -162,7 +162,7 @@ class Proxy:
             self._answer_alone(entry, why)
 
     def _why_away(self, method: str) -> str:
-        if method == "tools/call" and self._site.is_in_safe_mode():
+        if method == "tools/call" and self._context.is_in_safe_mode():
             return SAFE_MODE
         connection = self._upstream.connection
         if self._stalled_at and (connection is None or connection.heard_at < self._stalled_at):
@@ -175,13 +175,13 @@ class Proxy:
             if session is None or entry.sent_on is session.connection or entry.request["id"] not in self._open:
                 return
             entry.sent_on = session.connection
-        if entry.call and len(self._site.folder.queue):
-            entry.overtaken = self._site.waiting_at(entry.asked_at)
+        if entry.call and len(self._context.folder.queue):
+            entry.overtaken = self._context.waiting_at(entry.asked_at)
         session.connection.send(entry.request, entry.line)
 
     def _answer_alone(self, entry: _Open, why: str) -> None:
         if entry.request["method"] != _LISTEN and self._open.pop(entry.request["id"], None):
-            self._agent.send(self._stand_in.answer(entry.request, why))
+            self._agent.send(self._offline.answer(entry.request, why))
 
     def hear(self, message: Json, line: bytes) -> None:
         if "method" in message:
@@ -197,10 +197,12 @@ class Proxy:
                 self._pass_on(entry, message, line)
 
     def _judge(self, entry: _Open, call: Call, reply: Json, line: bytes) -> None:
-        site, session = self._site, self._upstream.session
-        verdict = site.dialect.verdict(reply)
-        is_empty = verdict is Verdict.DONE and not site.dialect.hits(reply)
-        if session and (verdict in (Verdict.RETRY, Verdict.UNCLEAR) or (is_empty and site.folder.record_file.exists())):
+        context, session = self._context, self._upstream.session
+        verdict = context.dialect.verdict(reply)
+        is_empty = verdict is Verdict.DONE and not context.dialect.hits(reply)
+        if session and (
+            verdict in (Verdict.RETRY, Verdict.UNCLEAR) or (is_empty and context.folder.record_file.exists())
+        ):
             _aside(lambda: self._look_into(session, entry, call, reply, verdict))
         elif entry.overtaken:
             _aside(lambda: self._pass_on(entry, reply, b"", self._with_queued(entry, call, reply)))
@@ -216,11 +218,11 @@ class Proxy:
                     raise failure(reply)
             elif entry.overtaken:
                 amended = self._with_queued(entry, call, reply)
-            elif self._can_doubt(call) and (expected := self._site.recall.delivered_for(call)):
-                note = str(doubt.look_into(session, call, expected))
-                amended = self._stand_in.amended(call, reply, note, "doubtful")
-                self._site.folder.note(health={})
-                self._site.tell_daemon()
+            elif self._can_doubt(call) and (expected := self._context.recall.delivered_for(call)):
+                note = str(empty_result.look_into(session, call, expected))
+                amended = self._offline.amended(call, reply, note, "doubtful")
+                self._context.folder.note(health={})
+                self._context.tell_daemon()
         except Outage as outage:
             if not session.connection.loss:
                 self._upstream.fault(outage)
@@ -230,7 +232,7 @@ class Proxy:
         self._pass_on(entry, reply, b"", amended)
 
     def _with_queued(self, entry: _Open, call: Call, reply: Json) -> Json:
-        count, recall, merged = len(entry.overtaken), self._site.recall, None
+        count, recall, merged = len(entry.overtaken), self._context.recall, None
         waiting = "1 queued write has" if count == 1 else f"{count:,} queued writes have"
         note = f"healthd: this answer is partial, because {waiting} not reached the server yet."
         with contextlib.suppress(*MALFORMED):
@@ -240,10 +242,10 @@ class Proxy:
                 note += " What is queued has been worked in."
             elif any((found := recall.queued_for(call, entry.overtaken)).values()):
                 note += f" In the queue, this matches: {json.dumps(found, ensure_ascii=False)}"
-        return self._stand_in.amended(call, reply, note, "partial", merged)
+        return self._offline.amended(call, reply, note, "partial", merged)
 
     def _can_doubt(self, call: Call) -> bool:
-        dialect = self._site.dialect
+        dialect = self._context.dialect
         known = (dialect.call_to(purpose, "") for purpose in ("search", "list"))
         return call.tool in dialect.profile.tools or any(one and one.tool == call.tool for one in known)
 
@@ -251,19 +253,19 @@ class Proxy:
         if self._open.pop(entry.request["id"], None):
             self._agent.send(amended or reply, line)
             if entry.call:
-                self._site.seen.append((entry.call, reply))
+                self._context.seen.append((entry.call, reply))
             elif entry.request["method"] in LISTS and not params_of(entry.request).get("cursor"):
-                self._stand_in.remember(entry.request["method"], reply.get("result"))
+                self._offline.remember(entry.request["method"], reply.get("result"))
 
     def _learn_tools(self) -> None:
         with contextlib.suppress(Outage):
             if session := self._upstream.session:
-                self._site.learn(session.connection.list_tools())
-                session.dialect = self._site.dialect
+                self._context.learn(session.connection.list_tools())
+                session.dialect = self._context.dialect
 
     def greeted(self, request: Json, reply: Json) -> bool:
         self._asked.clear()
-        self._stand_in.remember(request["method"], reply.get("result"))
+        self._offline.remember(request["method"], reply.get("result"))
         entry = self._open.get(request.get("id"))
         if entry and entry.request is request and self._open.pop(request["id"], None):
             self._is_opened = "result" in reply
@@ -292,8 +294,8 @@ class Proxy:
             waiting = [entry.request for entry in list(self._open.values())]
             for request in [one for one in list(self._standing.values()) if one not in waiting]:
                 connection.start(request["method"], params_of(request))
-        if self._stand_in.has_listed_tools:
-            self._stand_in.has_listed_tools = False
+        if self._offline.has_listed_tools:
+            self._offline.has_listed_tools = False
             self._agent.send({"jsonrpc": "2.0", "method": "notifications/tools/list_changed"})
 
     def reply(self, message: Json) -> None:
@@ -323,26 +325,26 @@ class Proxy:
 
     def _note_silence(self) -> None:
         connection = self._upstream.connection
-        if connection is None or time.monotonic() - connection.heard_at > self._site.seconds / 2:
+        if connection is None or time.monotonic() - connection.heard_at > self._context.seconds / 2:
             self._stalled_at = time.monotonic() if self._upstream.is_writing or not self._upstream.session else 0
 
     def _deal_with(self, overdue: list[_Open]) -> None:
         """A slow call to a server that is alive is the agent's to give up, unless it is a plain read of memory."""
-        site, session = self._site, self._upstream.session
+        context, session = self._context, self._upstream.session
         is_alive = session is not None and any(one.sent_on for one in overdue) and session.connection.answers_ping()
         has_hung = False
         for entry in overdue:
             entry.extensions += 1
             is_plain = entry.call is None or self._can_doubt(entry.call)
             if is_alive and entry.sent_on and not (is_plain and entry.extensions >= _LONGEST_READ_FACTOR):
-                entry.deadline = time.monotonic() + site.seconds
+                entry.deadline = time.monotonic() + context.seconds
             elif entry.request["id"] in self._open:
                 has_hung |= entry.sent_on is not None
                 self._note_silence()
                 self._answer_alone(entry, self._upstream.problem or _SLOW)
         # A write under way has a patience of its own.
         if has_hung and session and not self._upstream.is_writing:
-            session.connection.fail(Outage(f"it gave no answer within {site.seconds:.3g} s"))
+            session.connection.fail(Outage(f"it gave no answer within {context.seconds:.3g} s"))
 
 
 def _aside(work: Callable[[], None]) -> None:

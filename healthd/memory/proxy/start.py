@@ -10,10 +10,10 @@ from pathlib import Path
 
 from healthd import places
 from healthd.errors import HealthdError
-from healthd.memory.entries import Entry, Expander, header_table, headers_in, with_bridge
+from healthd.memory.entries import Expander, McpEntry, header_table, headers_in, with_bridge
 from healthd.memory.folder import Folder
+from healthd.memory.proxy.context import ProxyContext
 from healthd.memory.proxy.relay import Proxy
-from healthd.memory.proxy.site import Site
 from healthd.memory.servers import Server, configured, home_beside
 from healthd.memory.target import Target
 from healthd.probes.deadline import Attempt
@@ -31,7 +31,7 @@ def prepare(
 ) -> Proxy:
     """Reads nothing from the agent, so that a failure here can still leave the server to run directly."""
     lines = [*headers_in(os.environ), *headers] if url else []
-    entry = with_bridge(Entry(tuple(command), url=url, transport=transport, headers=header_table(lines)))
+    entry = with_bridge(McpEntry(tuple(command), url=url, transport=transport, headers=header_table(lines)))
     expanded = {name: Expander(os.environ).value(value) for name, value in entry.headers.items()}
     env = dict(os.environ) if command else {}
     target = Target(entry.command, env, os.getcwd(), entry.url, entry.transport, expanded, profile)
@@ -47,17 +47,17 @@ def prepare(
         target = replace(target, declared=named.target.declared, profile=profile or named.target.profile)
     folder = Folder(Path(places.state_home()), target.key, settings[MemorySettings])
     dialect = folder.dialect(target)
-    site = Site(store, root, target, folder, settings[MemorySettings].timeout, dialect)
-    site.has_entry = named is not None and named.target.key == target.key and not named.missing
+    context = ProxyContext(store, root, target, folder, settings[MemorySettings].timeout, dialect)
+    context.has_entry = named is not None and named.target.key == target.key and not named.missing
     try:
-        site.move_in()
+        context.move_in()
     except OSError:
         # A URL has no command to run instead. Its proxy runs with no queue, and says so in an outage.
         if command:
             raise
     name = named.name if named else _name_for(target)
     folder.remember(name, target, root, named.fingerprint if named else "", in_home=bool(named and named.in_home))
-    return Proxy(site)
+    return Proxy(context)
 
 
 def _store_unless_locked() -> Store | None:

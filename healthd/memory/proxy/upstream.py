@@ -14,8 +14,8 @@ from healthd.mcp_client.transport import Outage, params_of
 from healthd.memory import health
 from healthd.memory.dialect import Verdict
 from healthd.memory.profiles import Json
-from healthd.memory.proxy.site import Site
-from healthd.memory.proxy.stand_in import call_in, refusal
+from healthd.memory.proxy.context import ProxyContext
+from healthd.memory.proxy.offline_answers import call_in, refusal
 from healthd.memory.proxy.writes import Writes
 from healthd.memory.replay import Replayer, next_due
 from healthd.memory.session import Session, failure
@@ -41,7 +41,7 @@ class Downstream(Protocol):
 
 
 class Upstream:
-    def __init__(self, site: Site, writes: Writes, downstream: Downstream) -> None:
+    def __init__(self, context: ProxyContext, writes: Writes, downstream: Downstream) -> None:
         self.connection: Connection | None = None
         self.session: Session | None = None
         """Set while the server is well."""
@@ -51,7 +51,7 @@ class Upstream:
         self.openings: deque[Json] = deque()
         self.jobs: deque[Callable[[], None]] = deque()
         """Run once the queue has had its turn, or the server is found to be away."""
-        self._site, self._writes, self._downstream = site, writes, downstream
+        self._context, self._writes, self._downstream = context, writes, downstream
         self._hello: Json | None = None
         self._wake = threading.Event()
         self._is_stopped = self._needs_probe = False
@@ -72,7 +72,7 @@ class Upstream:
             connection.close()
 
     def _run(self) -> None:
-        longest = _LONGEST_PAUSE if self._site.target.command else _LONGEST_PAUSE_FOR_A_URL
+        longest = _LONGEST_PAUSE if self._context.target.command else _LONGEST_PAUSE_FOR_A_URL
         while not self._is_stopped:
             # A server that dies young, or fails on the same write, is no reason to start the pauses afresh.
             tenacity.Retrying(
@@ -87,7 +87,7 @@ class Upstream:
         """Returns when a server that was of use is lost, and raises when one was of none."""
         self._connect()
         session, self._well_since = self.session, time.monotonic()
-        replayer = Replayer(self._site.folder, session, self._site.recall, self._writes) if session else None
+        replayer = Replayer(self._context.folder, session, self._context.recall, self._writes) if session else None
         try:
             while replayer and not self._is_stopped:
                 self._wake.clear()
@@ -104,8 +104,8 @@ class Upstream:
             self.session, self.is_writing = None, False
 
     def _connect(self) -> None:
-        site = self._site
-        while not (self.openings or self._hello) or (site.is_in_safe_mode() and site.dialect.listed):
+        context = self._context
+        while not (self.openings or self._hello) or (context.is_in_safe_mode() and context.dialect.listed):
             self._wake.clear()
             if self.openings or self._hello:
                 self.problem = SAFE_MODE
@@ -117,12 +117,12 @@ class Upstream:
         if (self.connection is None or self.connection.loss or self.openings) and not self._greet():
             return
         assert self.connection
-        session = Session(self.connection, site.dialect)
-        if self._needs_probe or len(site.folder.queue) > self._writes.awaited:
+        session = Session(self.connection, context.dialect)
+        if self._needs_probe or len(context.folder.queue) > self._writes.awaited:
             session.probe()
-        if self._needs_probe and health.last_known(site.folder).problem:
-            health.note_well(site.folder, site.target)
-            site.tell_daemon()
+        if self._needs_probe and health.last_known(context.folder).problem:
+            health.note_well(context.folder, context.target)
+            context.tell_daemon()
         self.session, self.problem, self._needs_probe = session, "", False
         self._downstream.changed()
 
@@ -132,7 +132,7 @@ class Upstream:
             self._hello = self.openings.popleft()
 
     def _greet(self) -> bool:
-        site, was_greeted = self._site, self._hello is not None
+        context, was_greeted = self._context, self._hello is not None
         self._take_opening()
         hello, connection = self._hello, self.connection
         assert hello
@@ -140,9 +140,11 @@ class Upstream:
             # A server keeps to the revision in which it was first greeted.
             connection.close()
         if connection is None or connection.loss:
-            connection = self.connection = Connection(site.target, site.seconds, self._downstream.hear, self._on_loss)
+            connection = self.connection = Connection(
+                context.target, context.seconds, self._downstream.hear, self._on_loss
+            )
             connection.is_waiting_for_agent = self._downstream.is_asked_something
-        reply = connection.greet(hello["method"], params_of(hello), site.seconds * _START_FACTOR)
+        reply = connection.greet(hello["method"], params_of(hello), context.seconds * _START_FACTOR)
         is_passed_on = self._downstream.greeted(hello, reply)
         if "result" not in reply and "id" in hello:
             if is_passed_on:
@@ -151,25 +153,25 @@ class Upstream:
             connection.close()
             raise Outage("it refused the handshake")
         connection.confirm()
-        site.learn(connection.list_tools())
+        context.learn(connection.list_tools())
         return True
 
     def _work(self, replayer: Replayer) -> float:
         """Returns how long to rest."""
-        site, writes = self._site, self._writes
-        is_done = not writes.unqueued and next_due(site.folder, site.is_in_safe_mode) is None
+        context, writes = self._context, self._writes
+        is_done = not writes.unqueued and next_due(context.folder, context.is_in_safe_mode) is None
         try:
             if not is_done:
-                with site.folder.delivering(_LOCK_SECONDS):
+                with context.folder.delivering(_LOCK_SECONDS):
                     self.is_writing = True
-                    is_done = replayer.run(site.is_in_safe_mode, _SLICE_SECONDS)
+                    is_done = replayer.run(context.is_in_safe_mode, _SLICE_SECONDS)
                     while is_done and (request := writes.next_unqueued()):
                         self._send_unqueued(replayer, request)
         except TimeoutError:
             pass
         except OSError as error:
             writes.release(f"healthd cannot keep track of deliveries ({describe(error)})")
-            while not len(site.folder.queue) and (request := writes.next_unqueued()):
+            while not len(context.folder.queue) and (request := writes.next_unqueued()):
                 self._send_unqueued(replayer, request)
             writes.refuse_unqueued(describe(error))
             is_done = True
@@ -183,7 +185,7 @@ class Upstream:
     def _send_unqueued(self, replayer: Replayer, request: Json) -> None:
         try:
             reply = replayer.send_now(call_in(request), params_of(request))
-            if self._site.dialect.verdict(reply, call_in(request)) is Verdict.RETRY:
+            if self._context.dialect.verdict(reply, call_in(request)) is Verdict.RETRY:
                 # Such a failure can arrive as a success.
                 reply = refusal(request, f"Not carried out, and not queued: {failure(reply)}.")
             self._downstream.reply({**reply, "id": request["id"]})
@@ -209,10 +211,10 @@ class Upstream:
         outage = error if isinstance(error, Outage) else Outage(describe(error))
         is_news, self._needs_probe = not self.problem, True
         if is_news:
-            said = self._site.target.scrubbed(str(outage))
+            said = self._context.target.scrubbed(str(outage))
             self.problem = f"the memory server is unavailable: {said}"
-            health.note_problem(self._site.folder, said, outage.cause)
-            self._site.tell_daemon()
+            health.note_problem(self._context.folder, said, outage.cause)
+            self._context.tell_daemon()
         self.session = None
         self._downstream.changed()
         self._run_jobs()

@@ -14,9 +14,9 @@ from healthd.memory.dialect import Call
 from healthd.memory.models.base import MALFORMED
 from healthd.memory.profiles import Json, Kind
 from healthd.memory.proxy.agent import Agent
+from healthd.memory.proxy.context import ProxyContext
 from healthd.memory.proxy.notices import LABEL, holds_notice
-from healthd.memory.proxy.site import Site
-from healthd.memory.proxy.stand_in import StandIn, call_in, refusal
+from healthd.memory.proxy.offline_answers import OfflineAnswers, call_in, refusal
 from healthd.memory.replay import DESTRUCTIVE, Audience
 
 _OWNERSHIP_SLACK = 2.0
@@ -30,11 +30,11 @@ class _Ticket:
 
 
 class Writes(Audience):
-    def __init__(self, site: Site, agent: Agent, stand_in: StandIn) -> None:
+    def __init__(self, context: ProxyContext, agent: Agent, offline: OfflineAnswers) -> None:
         self.unqueued: deque[_Ticket] = deque()
         """Requests that go to the server in their turn, or not at all."""
-        self._site, self._agent, self._stand_in = site, agent, stand_in
-        self._queue = site.folder.queue
+        self._context, self._agent, self._offline = context, agent, offline
+        self._queue = context.folder.queue
         self._tickets: dict[str, _Ticket] = {}
         self._lock = threading.RLock()
         self._has_told = False
@@ -44,8 +44,8 @@ class Writes(Audience):
         return len(self._tickets)
 
     def take(self, request: Json, why_away: str, patience: float) -> None:
-        site, call = self._site, self._site.spelt_out(call_in(request))
-        kind = site.dialect.kind(call)
+        context, call = self._context, self._context.spelt_out(call_in(request))
+        kind = context.dialect.kind(call)
         if kind in (Kind.WIPE, Kind.DIRECT):
             self.unqueued.append(_Ticket(request, time.monotonic() + patience))
             return
@@ -53,11 +53,11 @@ class Writes(Audience):
             text = f"Nothing was stored. An item that begins with {LABEL} is no memory: send the call again without it."
             self._agent.send(refusal(request, text))
             return
-        body: Json = {"tool": call.tool, "arguments": call.arguments, "workspace": str(site.root)}
+        body: Json = {"tool": call.tool, "arguments": call.arguments, "workspace": str(context.root)}
         if why_away:
             body.update(self._baseline(request))
         else:
-            body.update(owner=site.token, until=time.time() + patience + _OWNERSHIP_SLACK)
+            body.update(owner=context.token, until=time.time() + patience + _OWNERSHIP_SLACK)
         with self._lock:
             try:
                 item = self._queue.put(body)
@@ -109,7 +109,7 @@ class Writes(Audience):
     def caught_up(self) -> None:
         if self._has_told:
             self._has_told = False
-            self._site.tell_daemon()
+            self._context.tell_daemon()
 
     def params_for(self, item: Item) -> Json | None:
         with self._lock:
@@ -142,17 +142,17 @@ class Writes(Audience):
     def _acknowledge(self, request: Json, why: str) -> None:
         if not self._has_told:
             self._has_told = True
-            if not self._site.has_entry:
-                self._site.folder.keep_secrets(self._site.target)
-            self._site.tell_daemon()
-        self._agent.send(self._stand_in.queued(request, why))
+            if not self._context.has_entry:
+                self._context.folder.keep_secrets(self._context.target)
+            self._context.tell_daemon()
+        self._agent.send(self._offline.queued(request, why))
 
     def _baseline(self, request: Json, own: str = "") -> Json:
         """What a delete or an overwrite is meant to destroy, to be compared with what it finds."""
-        site, item = self._site, self._queue.get(own)
-        call = Call(item.body["tool"], item.body["arguments"]) if item else site.spelt_out(call_in(request))
+        context, item = self._context, self._queue.get(own)
+        call = Call(item.body["tool"], item.body["arguments"]) if item else context.spelt_out(call_in(request))
         with contextlib.suppress(*MALFORMED):
-            if site.dialect.kind(call) in DESTRUCTIVE:
-                file = site.target.file_of(site.dialect.profile)
-                return {"known": site.recall.expected(list(site.seen), file, before=own).known_of(call)}
+            if context.dialect.kind(call) in DESTRUCTIVE:
+                file = context.target.file_of(context.dialect.profile)
+                return {"known": context.recall.expected(list(context.seen), file, before=own).known_of(call)}
         return {}

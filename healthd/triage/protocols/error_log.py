@@ -7,9 +7,9 @@ import time
 from fallbacks.formats import ParseError
 from healthd.triage.blocked import headline, one_line
 from healthd.triage.ledger import RESOLVED, Case
-from healthd.triage.protocols.entries import Entry, moment
 from healthd.triage.protocols.failures import split_status
 from healthd.triage.protocols.files import with_line_ends_of
+from healthd.triage.protocols.known_errors import KnownError, moment
 from healthd.triage.rules import BUILD, RUNTIME, TYPE
 
 _HEADING = re.compile(r"^## +", re.MULTILINE)
@@ -22,7 +22,7 @@ _RULE = re.compile(r"^---\s*$", re.MULTILINE)
 _NEAREST = {TYPE: BUILD, RUNTIME: "UNKNOWN"}
 
 
-def entries(text: str) -> list[Entry]:
+def entries(text: str) -> list[KnownError]:
     text = re.sub(r"\r\n?", "\n", text).replace("\xa0", " ")
     return [_entry(section) for section in _HEADING.split(text)[1:]]
 
@@ -78,7 +78,7 @@ def _now() -> str:
     return time.strftime("%Y-%m-%d %H:%M")
 
 
-def _entry(section: str) -> Entry:
+def _entry(section: str) -> KnownError:
     heading, _, body = section.partition("\n")
     parts = _LABEL.split(_RULE.split(body, 1)[0])[1:]
     fields = {
@@ -89,4 +89,4 @@ def _entry(section: str) -> Entry:
     date = re.search(_DATE, heading)
     error = fields.get("error") or heading.partition(": ")[2]
     at = moment(date[0]) if date else None
-    return Entry(error, resolution, status if resolution else "unresolved", at, fields.get("signature", ""))
+    return KnownError(error, resolution, status if resolution else "unresolved", at, fields.get("signature", ""))

@@ -7,14 +7,14 @@ from typing import Any
 
 from fallbacks.formats import Format, ParseError, parse
 from healthd.triage.ledger import RESOLVED, Case
-from healthd.triage.protocols.entries import Entry, iso, moment
 from healthd.triage.protocols.files import dump_like
+from healthd.triage.protocols.known_errors import KnownError, iso, moment
 
 _STATUS = re.compile(r"(?i)\s*(UNRESOLVED|RESOLVED|WORKAROUND)\s*(?:[-:–—]\s*|$)")
 _DESCRIBING = ("reason", "root_cause", "description")
 
 
-def entries(document: Any) -> list[Entry]:
+def entries(document: Any) -> list[KnownError]:
     return [_entry(item) for item in _items(document) or () if isinstance(item, dict)]
 
 
@@ -60,7 +60,7 @@ def _items(document: Any) -> list[Any] | None:
     return items if isinstance(items, list) else None
 
 
-def _entry(item: dict[str, Any]) -> Entry:
+def _entry(item: dict[str, Any]) -> KnownError:
     def text(*keys: str) -> str:
         return next((item[key] for key in keys if isinstance(item.get(key), str) and item[key].strip()), "")
 
@@ -75,4 +75,4 @@ def _entry(item: dict[str, Any]) -> Entry:
     at = moment(item.get("date") or item.get("timestamp"))
     # Where there is no field for the error, agents put what they tried in `approach`, and the error in `reason`.
     descriptions = () if text("error", "error_message") else tuple(filter(None, map(text, _DESCRIBING)))
-    return Entry(error or text(*_DESCRIBING), resolution, status, at, text("signature"), words, descriptions)
+    return KnownError(error or text(*_DESCRIBING), resolution, status, at, text("signature"), words, descriptions)

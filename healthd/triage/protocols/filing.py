@@ -4,8 +4,8 @@ import functools
 from collections.abc import Sequence
 from pathlib import Path
 
+from healthd.agents import protocols
 from healthd.errors import HealthdError
-from healthd.layouts import protocols
 from healthd.recovery.policy import Cause
 from healthd.triage.blocked import headline
 from healthd.triage.ledger import RESOLVED, Attempt, Case

@@ -14,7 +14,7 @@ from healthd.recovery.policy import TRIAGE
 from healthd.recovery.writing import act
 from healthd.redact import mask
 from healthd.remedies.records import TRIAGE_RECORD
-from healthd.triage.protocols.entries import moment
+from healthd.triage.protocols.known_errors import moment
 from healthd.workspace.scope import Scope
 
 STALE_MINUTES = 15

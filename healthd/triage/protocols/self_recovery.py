@@ -8,8 +8,8 @@ from typing import Any
 
 from fallbacks.formats import Format, LimitError, ParseError, parse
 from healthd.triage.blocked import one_line
-from healthd.triage.protocols.entries import iso
 from healthd.triage.protocols.files import with_line_ends_of
+from healthd.triage.protocols.known_errors import iso
 
 _MOST_TRIED = 50
 

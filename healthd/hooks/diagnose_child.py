@@ -23,7 +23,7 @@ _CHILD_SECONDS = 60
 Limits = list[dict[str, Any]]
 
 
-def look(folder: str, with_home: bool) -> Limits:
+def diagnose_in_child(folder: str, with_home: bool) -> Limits:
     """The child answers after the files, and again after the checks that wait on services. The latest counts."""
     reading, writing = os.pipe()
     if os.fork() == 0:

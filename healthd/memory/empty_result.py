@@ -13,7 +13,7 @@ _MOST_SHOWN = 10
 
 
 @dataclass
-class Doubt:
+class EmptyResult:
     known: list[str]
     is_lost: bool | None
     """Whether the server lacks them. None if it has no way to be asked."""
@@ -33,16 +33,16 @@ class Doubt:
         return "\n".join([*lines, "From healthd's own record:", *(f"- {text}" for text in self.known[-_MOST_SHOWN:])])
 
 
-def look_into(session: Session, call: Call, expected: Model) -> Doubt:
+def look_into(session: Session, call: Call, expected: Model) -> EmptyResult:
     """`expected` is what the read should have found. Raises Outage if the server turns out to be down."""
     session.probe()
     # A look into another store would leave the agent's session in it.
     may_stray = session.dialect.profile.keeps_scope and not session.dialect.scope(call)
     missing = None if may_stray else expected.missing(session, _SAMPLE)
-    doubt = Doubt(expected.texts(), None if missing is None else bool(missing))
+    result = EmptyResult(expected.texts(), None if missing is None else bool(missing))
     query = str(call.arguments.get(session.dialect.tool(call.tool).query, ""))
     terms = sorted(dict.fromkeys(re.findall(r"\w{3,}", query)), key=len, reverse=True)
     for term in [term for term in terms if term != query][:_MOST_TERMS]:
         if hits := session.look_up("search", term):
-            doubt.broader[term] = [hit.text for hit in hits]
-    return doubt
+            result.broader[term] = [hit.text for hit in hits]
+    return result

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from healthd.triage.signing import normalise
+from healthd.triage.signatures import normalise
 
 SAME, ALIKE = 0.9, 0.5
 _WORD = re.compile(r"[^\W\d_][\w-]+|\b[45]\d\d\b")

@@ -22,7 +22,7 @@ _CLOCK_GRAIN_NS = 50_000_000
 _STALE_LOCK_SECONDS = 60
 
 
-class Site:
+class ProxyContext:
     def __init__(
         self, store: Store | None, root: Path, target: Target, folder: Folder, seconds: float, dialect: Dialect
     ) -> None:

@@ -36,7 +36,7 @@ def kept(text: str) -> str:
     return mask(text[: 2 * _LONGEST_TEXT].encode(errors="replace").decode().strip())[:_LONGEST_TEXT]
 
 
-class Casework:
+class Cases:
     def __init__(self, scope: Scope, home: Scope | None, policy_name: str | None = None) -> None:
         self.scope = scope
         self.settings = settings = scope.settings[TriageSettings]
@@ -48,7 +48,7 @@ class Casework:
         self.filing = Filing(scope, home, self.notes)
         self.adviser = Adviser(scope, home, self.ledger, self.notes)
 
-    def __enter__(self) -> "Casework":
+    def __enter__(self) -> "Cases":
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -8,28 +8,28 @@ from healthd.mcp_client.transport import error_reply, params_of, stateless_versi
 from healthd.memory.dialect import Call
 from healthd.memory.models.base import MALFORMED
 from healthd.memory.profiles import Json
+from healthd.memory.proxy.context import ProxyContext
 from healthd.memory.proxy.notices import says, with_notice
 from healthd.memory.proxy.shapes import fitting, schema_of
-from healthd.memory.proxy.site import Site
 from healthd.redact import mask
 
 LISTS = {"prompts/list": "prompts", "resources/list": "resources", "resources/templates/list": "resourceTemplates"}
 _NEED_NO_SERVER = ("ping", "logging/setLevel", "resources/subscribe", "resources/unsubscribe")
 
 
-class StandIn:
-    def __init__(self, site: Site) -> None:
-        self._site = site
+class OfflineAnswers:
+    def __init__(self, context: ProxyContext) -> None:
+        self._context = context
         self.has_listed_tools = False
 
     def remember(self, method: str, result: object) -> None:
         if isinstance(result, dict):
-            self._site.folder.note(**{method.replace("/", "-"): result})
+            self._context.folder.note(**{method.replace("/", "-"): result})
 
     def answer(self, request: Json, why: str) -> Json:
         """To anything but a write."""
         method, params = request["method"], params_of(request)
-        cached = self._site.folder.fact(method.replace("/", "-")) if method in (*LISTS, *OPENINGS) else None
+        cached = self._context.folder.fact(method.replace("/", "-")) if method in (*LISTS, *OPENINGS) else None
         fresh = {"ttlMs": 0, "cacheScope": "private"} if stateless_version(request) else {}
         if method == "tools/call":
             return self._read(request, why)
@@ -71,7 +71,7 @@ class StandIn:
     def _read(self, request: Json, why: str) -> Json:
         call, note = call_in(request), f"healthd: this answer is partial, because {mask(why)}."
         try:
-            found = self._site.recall.expected().answer(self._site.spelt_out(call))
+            found = self._context.recall.expected().answer(self._context.spelt_out(call))
         except MALFORMED:
             return refusal(request, f"The arguments are not what the tool takes. {_away(why)}")
         if not any(found.values()):
@@ -91,11 +91,11 @@ class StandIn:
         return reply_to(request, _marked(result, note, "partial"))
 
     def _schema(self, call: Call) -> Json:
-        schema = self._site.dialect.listed.get(call.tool, {}).get("outputSchema")
+        schema = self._context.dialect.listed.get(call.tool, {}).get("outputSchema")
         return schema if isinstance(schema, dict) else {}
 
     def _tools(self) -> list[Json]:
-        dialect = self._site.dialect
+        dialect = self._context.dialect
         return list(dialect.listed.values()) or [
             {"name": name, "description": name.replace("_", " ").capitalize(), "inputSchema": schema_of(tool.takes)}
             for name, tool in dialect.profile.tools.items()
