@@ -206,7 +206,7 @@ class Replayer:
             self._flag(item, reason)
 
     def _quoted(self, reply: Json) -> str:
-        return self._session.connection.launch.scrubbed(" ".join(text_of(reply).split())[:1000])[:300]
+        return self._session.target.scrubbed(" ".join(text_of(reply).split())[:1000])[:300]
 
     def _was_passed_over(self, call: Call, reply: Json) -> bool:
         """Only the reply says so, and the agent has had another."""

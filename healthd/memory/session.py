@@ -18,8 +18,8 @@ _OF_ARGUMENTS = re.compile(r"(?i)validation|invalid (argument|param)|required")
 
 
 class Session:
-    def __init__(self, connection: Connection, dialect: Dialect) -> None:
-        self.connection, self.dialect = connection, dialect
+    def __init__(self, target: Target, connection: Connection, dialect: Dialect) -> None:
+        self.target, self.connection, self.dialect = target, connection, dialect
 
     def call(self, call: Call) -> Json:
         return self.connection.request("tools/call", {"name": call.tool, "arguments": call.arguments})
@@ -70,7 +70,7 @@ def opened(target: Target, folder: Folder, seconds: float, start_seconds: float 
     try:
         connection.open(start_seconds or seconds * START_FACTOR)
         folder.note(tools=connection.list_tools())
-        yield Session(connection, folder.dialect(target))
+        yield Session(target, connection, folder.dialect(target))
     except Outage as outage:
         outage.args = (target.scrubbed(str(outage)),)
         raise

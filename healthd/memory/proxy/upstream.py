@@ -117,7 +117,7 @@ class Upstream:
         if (self.connection is None or self.connection.loss or self.openings) and not self._greet():
             return
         assert self.connection
-        session = Session(self.connection, context.dialect)
+        session = Session(context.target, self.connection, context.dialect)
         if self._needs_probe or len(context.folder.queue) > self._writes.awaited:
             session.probe()
         if self._needs_probe and health.last_known(context.folder).problem:
