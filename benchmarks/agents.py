@@ -23,20 +23,20 @@ from pathlib import Path
 import pytest
 
 from benchmarks.base.figure import Figure
-from tests.agents import samples
-from tests.agents.activity import Activity
+from tests.support import agent_samples
+from tests.support.agent_activity import Activity
 from tests.support.world import World, codes, write
 
 _TRANSCRIPTS = 400
 
 
 def measure(world, quick):
-    files = samples.set_up(world)
+    files = agent_samples.set_up(world)
     yield from _activity(world, files, 10 if quick else 600)
     with pytest.MonkeyPatch.context() as patch, World(patch, show_logs=False) as large:
-        samples.set_up(large)
+        agent_samples.set_up(large)
         with pytest.MonkeyPatch.context() as inner, World(inner, show_logs=False) as small:
-            samples.set_up(small)
+            agent_samples.set_up(small)
             _fill(large, 2**31 // (50 if quick else 1), 2_000 if quick else 100_000)
             rounds = [[_diagnose(one) for one in (large, small)] for _ in range(4 if quick else 16)]
         ours, peer = (statistics.median(times) for times in zip(*rounds[1:], strict=True))
@@ -53,7 +53,11 @@ def _activity(world, files, seconds):
             time.sleep(1)
     daemon.wait_for_copy(files.main)
     warnings.update(re.findall(" is (?:degraded|critical).*", daemon.log))
-    lost = samples.main_config()["numStartups"] + len(activity.startups) - samples.load(files.main)["numStartups"]
+    lost = (
+        agent_samples.main_config()["numStartups"]
+        + len(activity.startups)
+        - agent_samples.load(files.main)["numStartups"]
+    )
     yield Figure(f"Writes in {seconds} s of ordinary activity", len(activity.writes), "writes")
     yield Figure("Repairs", len(world.repairs()), "repairs", at_most=0)
     yield Figure("Warnings", warnings.total(), "warnings", at_most=0)
@@ -73,7 +77,9 @@ def _fill(world, transcript_bytes, modules):
         parent = own
     data = "".join(lines).encode()
     for number in range(_TRANSCRIPTS):
-        samples.age(write(world.home / f".claude/projects/-work-{number % 40}/{uuid.UUID(int=number)}.jsonl", data))
+        agent_samples.age(
+            write(world.home / f".claude/projects/-work-{number % 40}/{uuid.UUID(int=number)}.jsonl", data)
+        )
     for number in range(modules):
         write(world.project / f"node_modules/package-{number // 20}/lib/{number % 20}.js", "")
 

@@ -6,7 +6,7 @@ CHAOS_SEED chooses another storm. The first broken invariant ends the run, and n
 import os
 
 from benchmarks.base.figure import Figure
-from tests.chaos.storm import Storm
+from tests.support.storm import Storm
 
 
 def measure(world, quick):

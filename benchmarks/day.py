@@ -1,6 +1,6 @@
 """One daemon on a home that the real Claude Code made, and a repository with a real BMAD v6 install.
 
-First comes a day's work: every step of tests/intent/steps.py, and between them sessions of Claude Code that edit and
+First comes a day's work: every step of `everyday`, and between them sessions of Claude Code that edit and
 commit. Then come slips and damage, each with its right outcome. Last, Claude Code shows that its mended hook works.
 """
 
@@ -9,9 +9,9 @@ import random
 import sys
 
 from benchmarks.base.figure import Figure
-from tests.intent import hurried, steps
-from tests.intent.person import Developer
-from tests.support import bmad
+from tests.support import bmad, hurried
+from tests.support.everyday import steps
+from tests.support.everyday.person import Developer
 from tests.support.real_agents import Use, run_agent
 from tests.support.world import codes, content, write
 

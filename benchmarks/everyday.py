@@ -1,4 +1,4 @@
-"""Seeded sequences of edits, saves, moves, git, stow and rsync against the daemon. See tests/intent/everyday.py.
+"""Seeded sequences of edits, saves, moves, git, stow and rsync against the daemon. See tests/support/everyday.
 
 EVERYDAY_SEEDS, such as `7` or `1-20`, chooses the runs. Each change by healthd is printed with the steps before it.
 """
@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from benchmarks.base.figure import Figure
-from tests.intent.everyday import Everyday
+from tests.support.everyday.sequences import Everyday
 from tests.support.world import World
 
 

@@ -7,7 +7,7 @@ import time
 
 from benchmarks.base.figure import Figure
 from fallbacks import parse, salvage
-from tests.salvage.large import large, with_gap
+from tests.support.large_documents import large, with_gap
 
 
 def measure(world, quick):

@@ -5,8 +5,8 @@ another becomes the best. The tmpfs, of 64 MiB, fills steadily over a minute und
 """
 
 from benchmarks.base.figure import Figure
-from tests.learning.filling import fill_under_a_daemon
-from tests.learning.simulation import attempts
+from tests.support.disk_filling import fill_under_a_daemon
+from tests.support.remedy_simulation import attempts
 
 
 def measure(world, quick):

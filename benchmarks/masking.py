@@ -9,7 +9,7 @@ import time
 
 from benchmarks.base.figure import Figure
 from healthd.redact import mask_alike
-from tests.agents.planted import WRITERS, Secrets, planted, servers, slips
+from tests.support.planted import WRITERS, Secrets, planted, servers, slips
 
 
 def measure(world, quick):

@@ -22,10 +22,10 @@ from pathlib import Path
 from benchmarks.base.figure import Figure
 from healthd.memory.folder import Folder
 from healthd.memory.target import Target
-from tests.memory.openmemory import OpenMemory
-from tests.memory.rig import Reference, entity, free_port, is_listening, name_server
-from tests.memory.storm import storm
 from tests.support import needs
+from tests.support.memory.openmemory import OpenMemory
+from tests.support.memory.rig import Reference, entity, free_port, is_listening, name_server
+from tests.support.memory.storm import storm
 from tests.support.world import HEALTHD, wait_for
 
 _HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "benchmark", "version": "1"}}

@@ -14,7 +14,7 @@ import json
 import shutil
 
 from benchmarks.base.figure import Figure
-from tests.memory.rig import Reference, entity
+from tests.support.memory.rig import Reference, entity
 from tests.support.real_agents import PACKAGES, Use, run_agent
 from tests.support.world import wait_for, write
 

@@ -15,7 +15,7 @@ import shutil
 
 from benchmarks.base.figure import Figure
 from tests.support.real_agents import Use, run_agent
-from tests.upkeep.transcripts import backdate
+from tests.support.transcripts import backdate
 
 _TURNS = ("ALPHA", "BRAVO", "CHARLIE")
 _ECHO = "echo RESULT$((1+1))"

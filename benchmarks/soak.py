@@ -13,8 +13,8 @@ import psutil
 
 from benchmarks.base import rig
 from benchmarks.base.figure import Figure
-from tests.chaos.storm import document
 from tests.support import bmad
+from tests.support.storm import document
 from tests.support.world import content, wait_for
 
 _MEASURES = (("Resident memory", "MiB", 1.02), ("Descriptors", "", 1.25), ("Threads", "", 1.25), ("Store", "MiB", 1.15))

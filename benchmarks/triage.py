@@ -9,7 +9,7 @@ others.
 """
 
 from benchmarks.base.figure import Figure
-from tests.triage.scoring import EXAMPLES, load, outcomes
+from tests.support.triage_scoring import EXAMPLES, load, outcomes
 
 _TARGETS = {"category": 92, "escalated": 100, "not escalated": 98}
 

@@ -1,8 +1,11 @@
+import os
+
 import pytest
 from hypothesis import settings
 
-from tests.support import bmad
-from tests.support.world import World
+from tests.support import agent_samples, bmad
+from tests.support.npm_registry import Registry
+from tests.support.world import World, codes, write
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -19,3 +22,22 @@ def world(monkeypatch):
 def v3(world):
     """A small BMAD v3 workspace, which is `world.project`."""
     return bmad.small_v3(world.project)
+
+
+@pytest.fixture
+def files(world):
+    """All five agents' files, healthy and on record."""
+    made = agent_samples.set_up(world)
+    assert codes(world.json("diagnose")) == []
+    return made
+
+
+@pytest.fixture
+def registry(world, monkeypatch):
+    """The user's npm is set to a registry on loopback, which is empty until a test publishes."""
+    for name in [name for name in os.environ if name.lower().startswith("npm_") or name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    made = Registry()
+    write(world.home / ".npmrc", f"registry={made.url}\n")
+    yield made
+    made.stop()

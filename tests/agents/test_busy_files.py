@@ -7,8 +7,8 @@ import pytest
 
 from healthd.checks.integrity import judge
 from healthd.recovery import apply, swap
-from tests.agents.activity import Activity, by_rename, holding_lock
-from tests.agents.samples import SERVERS, age, dumps, load, main_config
+from tests.support.agent_activity import Activity, by_rename, holding_lock
+from tests.support.agent_samples import SERVERS, age, dumps, load, main_config
 from tests.support.world import codes, content, wait_for, write
 
 CRASH_IN_THE_SWAP = """

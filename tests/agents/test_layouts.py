@@ -2,7 +2,7 @@ import pytest
 
 from healthd.app.session import Session
 from healthd.layouts.declarations import McpConfig
-from tests.agents.samples import SKILL, dumps, prose, set_up
+from tests.support.agent_samples import SKILL, dumps, prose, set_up
 from tests.support.world import codes, write
 
 BODY = "---\nBody\n"

@@ -7,8 +7,8 @@ import pytest
 
 from healthd.store.database import Database
 from tests.chaos.crashing import command, crash_at_each_step
-from tests.memory.openmemory import OpenMemory
-from tests.memory.rig import name_server
+from tests.support.memory.openmemory import OpenMemory
+from tests.support.memory.rig import name_server
 from tests.support.world import content, write
 
 WHOLE = b'{"name": "shop", "port": 8765}\n'

@@ -1,5 +1,5 @@
-from tests.chaos import faults
-from tests.chaos.storm import Storm
+from tests.support import faults
+from tests.support.storm import Storm
 
 
 def test_a_short_storm_of_every_kind_of_fault_loses_nothing(world):

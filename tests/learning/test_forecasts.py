@@ -6,7 +6,7 @@ import pytest
 
 from healthd.learning.exhaustion import forecast
 from healthd.learning.samples import _thinned
-from tests.learning.filling import fill_under_a_daemon
+from tests.support.disk_filling import fill_under_a_daemon
 from tests.support.world import codes
 
 

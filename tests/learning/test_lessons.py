@@ -3,7 +3,7 @@ import time
 from healthd.learning import lessons as lessons_module
 from healthd.learning.lessons import Lessons
 from healthd.learning.ranking import rank, standings
-from tests.learning.simulation import attempts
+from tests.support.remedy_simulation import attempts
 from tests.support.world import codes, content, wait_for, write
 
 

@@ -3,7 +3,7 @@
 import json
 
 from healthd.learning.lessons import Lessons
-from tests.memory.rig import Reference
+from tests.support.memory.rig import Reference
 from tests.support.world import wait_for
 
 TOKEN = "ghp_" + "a1B2" * 9

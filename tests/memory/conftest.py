@@ -2,8 +2,8 @@ import contextlib
 
 import pytest
 
-from tests.memory.openmemory import OpenMemory, Scripted
-from tests.memory.rig import Reference
+from tests.support.memory.openmemory import OpenMemory, Scripted
+from tests.support.memory.rig import Reference
 
 
 @pytest.fixture

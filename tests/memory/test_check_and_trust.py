@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from tests.memory.openmemory import OpenMemory
-from tests.memory.rig import name_server
+from tests.support.memory.openmemory import OpenMemory
+from tests.support.memory.rig import name_server
 from tests.support.world import codes, snapshot, wait_for, write
 
 UNAVAILABLE = "Error: Memory system is currently unavailable. Please try again later."

@@ -5,8 +5,8 @@ import time
 import pytest
 
 from healthd import assets
-from tests.memory.openmemory import Handler
-from tests.memory.rig import Raw, queue_of
+from tests.support.memory.openmemory import Handler
+from tests.support.memory.rig import Raw, queue_of
 from tests.support.world import wait_for
 
 TOOLS = {"add_note": "text", "search_notes": "query"}

@@ -7,7 +7,7 @@ import signal
 import jsonschema
 
 from healthd.memory.folder import Folder, keys_in
-from tests.memory.rig import Raw, entity, outage, queue_of, told
+from tests.support.memory.rig import Raw, entity, outage, queue_of, told
 from tests.support.world import wait_for, write
 
 RELATION = {"from": "a", "to": "b", "relationType": "knows"}

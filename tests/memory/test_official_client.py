@@ -8,8 +8,8 @@ import anyio
 import pytest
 from mcp import Client
 
-from tests.memory.rig import entity, free_port, is_listening, memory_service
-from tests.memory.storm import proxy_for, storm
+from tests.support.memory.rig import entity, free_port, is_listening, memory_service
+from tests.support.memory.storm import proxy_for, storm
 from tests.support.world import wait_for, write
 
 SERVER = [sys.executable, str(Path(__file__).with_name("annotated_server.py"))]

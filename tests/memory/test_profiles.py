@@ -8,7 +8,7 @@ from healthd.memory.dialect import Call, Dialect, Verdict
 from healthd.memory.entries import read_entry
 from healthd.memory.profiles import Kind
 from healthd.memory.target import Target
-from tests.memory.rig import name_server
+from tests.support.memory.rig import name_server
 from tests.support.world import codes, write
 
 

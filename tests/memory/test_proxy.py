@@ -8,8 +8,8 @@ import tomllib
 
 import pytest
 
-from tests.memory.rig import Raw, entity, name_server
 from tests.support import needs
+from tests.support.memory.rig import Raw, entity, name_server
 from tests.support.world import codes, snapshot, wait_for, write
 
 UNAVAILABLE = "Error: Memory system is currently unavailable"

@@ -8,7 +8,7 @@ from fallbacks.queue_log import NewerFormatError
 from healthd.app.memory import replay_unattended
 from healthd.memory.folder import keys_in
 from healthd.memory.roster import reachable
-from tests.memory.rig import name_server
+from tests.support.memory.rig import name_server
 from tests.support.world import write
 
 

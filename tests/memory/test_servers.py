@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from healthd import assets
-from tests.memory import peers
-from tests.memory.rig import Raw, memory_service, outage, queue_of, told
+from tests.support.memory import peers
+from tests.support.memory.rig import Raw, memory_service, outage, queue_of, told
 from tests.support.world import codes
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from healthd.learning.lessons import Lesson, Lessons
 from healthd.triage import cases
-from tests.memory.rig import Reference, name_server
+from tests.support.memory.rig import Reference, name_server
 from tests.support.world import snapshot, write
 
 ERROR = "ModuleNotFoundError: No module named 'yamlx'"

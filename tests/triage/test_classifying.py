@@ -8,8 +8,8 @@ from healthd.triage import patterns, rules
 from healthd.triage.classify import classify
 from healthd.triage.signatures import sign
 from tests.support.needs import shared
+from tests.support.triage_scoring import EXAMPLES, labels, load, outcomes
 from tests.support.world import write
-from tests.triage.scoring import EXAMPLES, labels, load, outcomes
 
 
 @pytest.mark.parametrize("path", [lambda: EXAMPLES / "training.jsonl", lambda: shared("errors/errors.jsonl")])

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from healthd.triage import memo
-from tests.triage.scoring import EXAMPLES, load
+from tests.support.triage_scoring import EXAMPLES, load
 
 # Prints each diagnosis, and how many patterns had to be parsed for them.
 _CLASSIFY = """

@@ -3,7 +3,7 @@
 import pytest
 
 from healthd.triage.classify import classify
-from tests.triage.scoring import labels
+from tests.support.triage_scoring import labels
 
 _FROM_SERVICES = {
     ("structural", "credentials"): """

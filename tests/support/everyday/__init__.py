@@ -1,0 +1,1 @@
+"""People's ordinary work, as seeded steps."""

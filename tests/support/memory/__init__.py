@@ -1,0 +1,1 @@
+"""Memory servers, real and mocked, and clients for them."""
