@@ -36,7 +36,3 @@ def instances_in(package: str, kind: type[T]) -> list[T]:
     if (package, kind) not in _instances:
         _instances[package, kind] = [value for value in _values(package) if isinstance(value, kind)]
     return list(_instances[package, kind])
-
-
-def subclasses_in(package: str, base: type[T]) -> list[type[T]]:
-    return [value for value in _values(package) if isinstance(value, type) and base in value.__mro__[1:]]

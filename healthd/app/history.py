@@ -2,7 +2,6 @@
 
 import datetime
 from collections.abc import Collection
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -128,7 +127,7 @@ def describe_entry(entry: JournalEntry) -> dict[str, Any]:
     return {
         **{
             name: value
-            for name, value in asdict(action_of(entry)).items()
+            for name, value in action_of(entry).model_dump().items()
             if name not in ("diff", "seconds", "fingerprint")
         },
         "outcome": str(entry.state),

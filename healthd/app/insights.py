@@ -11,7 +11,6 @@ from healthd.learning.database import has_learned
 from healthd.learning.lessons import Lessons
 from healthd.learning.ranking import Standing, standings
 from healthd.memory.backlog import fullness, queued_in
-from healthd.settings.sections.learning import LearningSettings
 from healthd.workspace.scope import Scope
 
 _MOST_FAULTS = 100
@@ -43,7 +42,7 @@ def insights(session: Session) -> dict[str, Any]:
 
 def share_lessons(session: Session) -> dict[str, Any] | None:
     """What came of it, or None unless the user has turned it on."""
-    if not session.workspace.scope.settings[LearningSettings].sync:
+    if not session.workspace.scope.settings.learning.sync:
         return None
     from healthd.app.lesson_sync import sync_lessons
 

@@ -22,7 +22,6 @@ from healthd.recovery.policy import DAEMON, Verdict, decide
 from healthd.redact import mask, mask_command, mask_url
 from healthd.remedies.memory import REPLAY
 from healthd.settings import Settings, load_settings
-from healthd.settings.sections.memory import MemorySettings
 from healthd.store import Store
 from healthd.workspace.scope import HOME_KEY, Scope
 
@@ -53,7 +52,7 @@ def sync(session: Session, name: str = "", *, imports: bool = True) -> Json:
             imported += bmad_import.take_in(scope, server, file)
         except HealthdError as error:
             problems.append(mask(str(error)))
-    deliveries = [chain.deliver(session.store, server, scope.settings[MemorySettings]) for server in servers]
+    deliveries = [chain.deliver(session.store, server, scope.settings.memory) for server in servers]
     pairs = list(zip(servers, deliveries, strict=True))
     problems += [
         f"Writes still wait for `{server.name}`: {one.problem}. {advice_on_moving(server, servers)}".rstrip()
@@ -82,7 +81,7 @@ def replay_unattended(store: Store, server: Server, workspace: Path, guarded: Se
     def is_held_back(made_in: str) -> bool:
         return decide(scope_of(Path(made_in)), proposal, DAEMON).verdict is not Verdict.APPLY
 
-    return chain.deliver(store, server, scope_of(workspace).settings[MemorySettings], 1, is_held_back)
+    return chain.deliver(store, server, scope_of(workspace).settings.memory, 1, is_held_back)
 
 
 def entries(session: Session, name: str = "") -> list[Json]:
@@ -97,7 +96,7 @@ def retry(session: Session, ids: Sequence[str], name: str = "", to: str = "") ->
             write: Json = {
                 key: item.body[key] for key in ("text", "tool", "arguments", "workspace") if key in item.body
             }
-            with chain.queueing(session.store, other, scope.settings[MemorySettings], scope.key) as destination:
+            with chain.queueing(session.store, other, scope.settings.memory, scope.key) as destination:
                 destination.queue.put_all({item.id: write})
             folder.queue.remove(item.id)
             folder.forget_secrets()

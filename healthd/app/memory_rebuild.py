@@ -23,7 +23,6 @@ from healthd.probes.files import read_state
 from healthd.recovery.actions import action_of
 from healthd.recovery.writing import write
 from healthd.redact import mask
-from healthd.settings.sections.memory import MemorySettings
 
 
 @dataclass
@@ -86,7 +85,7 @@ def carry_out(session: Session, server: Server, plan: Rebuild) -> None:
     except Outage as outage:
         raise HealthdError("memory_down", f"The rebuild stopped, because {outage}. Run it again.") from None
     health.note_well(folder, server.target)
-    chain.deliver(session.store, server, session.workspace.scope.settings[MemorySettings])
+    chain.deliver(session.store, server, session.workspace.scope.settings.memory)
     session.tell_daemon()
 
 
@@ -125,4 +124,4 @@ def _saved_from(line: bytes) -> list[bytes]:
 
 
 def _seconds(session: Session) -> float:
-    return session.workspace.scope.settings[MemorySettings].timeout
+    return session.workspace.scope.settings.memory.timeout

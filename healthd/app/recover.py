@@ -144,7 +144,8 @@ class _Recovery:
         if is_question and options.ask and options.ask(Question.about(finding, proposal, attempt.decision.why)):
             attempt = carry_out(plan, proposal, replace(actor, consent=Consent.EXPLICIT), change_set)
         if options.dry_run and proposal.changes:
-            attempt.actions = [replace(one, diff="".join(map(diff_of, proposal.changes))) for one in attempt.actions]
+            diff = "".join(map(diff_of, proposal.changes))
+            attempt.actions = [one.model_copy(update={"diff": diff}) for one in attempt.actions]
         return attempt
 
     def _consent_for(self, finding: Finding) -> Consent:

@@ -3,15 +3,14 @@
 from typing import Any
 
 from healthd.model.report import Report
-from healthd.model.table import adapter
-from healthd.settings.model import whole_file
+from healthd.settings.model import SettingsFile
 
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 
 
 def settings_schema() -> dict[str, Any]:
-    return {**_DIALECT, **adapter(whole_file()).json_schema(), "title": "healthd.toml"}
+    return {**_DIALECT, **SettingsFile.model_json_schema(), "title": "healthd.toml"}
 
 
 def report_schema() -> dict[str, Any]:
-    return {**_DIALECT, **adapter(Report).json_schema(mode="serialization"), "title": "healthd report"}
+    return {**_DIALECT, **Report.model_json_schema(mode="serialization"), "title": "healthd report"}

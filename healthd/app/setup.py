@@ -92,7 +92,7 @@ def set_up(session: Session, order: Order) -> Report:
     # What is still missing has a copy of its own, or can only have a stand-in.
     session.guards = [session.workspace]
     report = recover(session, RecoverOptions(yes=True, only=["*.missing"]))
-    return replace(report, actions=[*actions, *report.actions])
+    return report.with_actions([*actions, *report.actions])
 
 
 def _install(guard: Guard, order: Order) -> list[Action]:

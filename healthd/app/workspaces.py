@@ -1,7 +1,6 @@
 """Put a workspace under the daemon's guard, take it out, or pause it."""
 
 import time
-from dataclasses import replace
 from pathlib import Path
 
 from healthd.app.diagnose import diagnose
@@ -43,7 +42,7 @@ def hand_over(session: Session) -> Report:
     register(session)
     _await_repairs(session)
     report, entries = diagnose(session), reversed(store.journal.in_scope(scope.key, after=latest))
-    return replace(report, actions=[action_of(entry) for entry in entries if entry.state is State.APPLIED])
+    return report.with_actions([action_of(entry) for entry in entries if entry.state is State.APPLIED])
 
 
 def _await_repairs(session: Session) -> None:

@@ -19,7 +19,6 @@ from healthd.model.finding import Finding
 from healthd.model.resource import Resource, Role
 from healthd.probes.deadline import Attempt
 from healthd.probes.files import TOO_SLOW, read_state, status_of
-from healthd.settings.sections.loading import LoadingSettings
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import fault_in
 
@@ -41,7 +40,7 @@ def is_slow(finding: Finding) -> bool:
 
 def load_slowly(scope: Scope, resource: Resource, finding: Finding) -> Outcome:
     """A candidate with an origin is the file itself, and can be used as it is."""
-    limits, path = scope.settings[LoadingSettings], resource.path
+    limits, path = scope.settings.loading, resource.path
     is_stalled = finding.state is not None and finding.state.problem == TOO_SLOW
     is_prose = resource.role not in (Role.CONFIG, Role.STATE)
     if not is_prose and not is_stalled and finding.state and finding.state.kind is Kind.UNREAD:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from healthd.model.finding import Finding
 from healthd.model.resource import Role
 from healthd.settings import Settings
-from healthd.settings.model import CheckSettings
+from healthd.settings.tables import CheckSettings
 from healthd.workspace.scope import Scope
 
 

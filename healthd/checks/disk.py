@@ -12,8 +12,7 @@ from healthd.layouts.runtime_files import OwnFolder
 from healthd.model.codes import system
 from healthd.model.finding import Finding, Severity
 from healthd.probes.disks import Usage, in_words, usage
-from healthd.settings.sections.disk import DiskSettings
-from healthd.settings.sections.store import StoreSettings
+from healthd.settings.tables import DiskSettings
 from healthd.store import Store
 from healthd.workspace.scope import Scope
 
@@ -67,8 +66,8 @@ def _as_told(scope: Scope, disk: Usage, limits: DiskSettings) -> Usage:
 
 
 def _run(scope: Scope) -> Iterator[Finding]:
-    limits = scope.settings[DiskSettings]
-    scope.store.reserve.keep(int(scope.settings[StoreSettings].reserve_mib * 2**20))
+    limits = scope.settings.disk
+    scope.store.reserve.keep(int(scope.settings.store.reserve_mib * 2**20))
     disks = disks_of(scope)
     scope.memo[SEEN] = {mount: condition(disk, limits) for mount, disk in disks.items()}
     for index, (mount, disk) in enumerate(disks.items()):

@@ -13,7 +13,6 @@ from healthd.model.codes.growth import GROWING, HOG
 from healthd.model.finding import Code, Finding
 from healthd.probes.disks import Usage, in_words
 from healthd.probes.files import is_within
-from healthd.settings.sections.disk import DiskSettings
 from healthd.store.status_files import scope_id
 from healthd.workspace.scope import Scope
 
@@ -36,7 +35,7 @@ class _Walk(NamedTuple):
 def _run(scope: Scope) -> Iterator[Finding]:
     status_files, name = scope.store.status_files, f"growth-{scope_id(scope.key)}"
     walks = cast(dict[Path, _Walk], scope.memo.setdefault("growth", {}))
-    limits, posted = scope.settings[DiskSettings], status_files.read(name)
+    limits, posted = scope.settings.disk, status_files.read(name)
     facts = dict(posted)
     for mount, disk in disks_of(scope).items():
         levels = space_level(disk, limits), inode_level(disk, limits)

@@ -9,7 +9,6 @@ from healthd.checks.base import Check
 from healthd.layouts.declarations import McpConfig
 from healthd.model.finding import Finding
 from healthd.probes.files import read_state, signature
-from healthd.settings.sections.memory import MemorySettings
 from healthd.workspace.scope import Scope
 
 _NAMES_A_SERVER = re.compile(rb"command|[uU]rl")
@@ -17,7 +16,7 @@ _NAMES_A_SERVER = re.compile(rb"command|[uU]rl")
 
 def _may_have_servers(scope: Scope) -> bool:
     """Most scopes have none, and should not pay for the code that reads entries."""
-    if scope.settings[MemorySettings].servers or (scope.store.home / "memory").is_dir():
+    if scope.settings.memory.servers or (scope.store.home / "memory").is_dir():
         return True
     return any(_names_a_server(config.path, signature(config.path)) for config in scope.inventory.declared(McpConfig))
 

@@ -16,7 +16,6 @@ from healthd.model.codes import guard
 from healthd.model.finding import Finding
 from healthd.model.resource import Resource
 from healthd.probes.deadline import Attempt
-from healthd.settings.sections.ignore import IgnoreSettings
 from healthd.workspace.scope import Scope
 
 T = TypeVar("T")
@@ -110,7 +109,7 @@ class CheckRunner:
 
     def _is_ignored(self, finding: Finding) -> bool:
         scope = self.scope
-        return any(fnmatch.fnmatchcase(finding.code.name, code) for code in scope.settings[IgnoreSettings].codes) or (
+        return any(fnmatch.fnmatchcase(finding.code.name, code) for code in scope.settings.ignore.codes) or (
             finding.path is not None and scope.is_surveyed and scope.inventory.ignores(finding.path)
         )
 

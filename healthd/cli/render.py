@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Iterable
-from dataclasses import asdict
 from pathlib import Path
 
 from healthd.cli.options import wants_json
@@ -23,7 +22,7 @@ _SHOWN_OF_A_KIND = 5
 def show_report(report: Report) -> int:
     """Returns the exit status."""
     if wants_json():
-        emit_json(report.as_json())
+        emit_json(report.model_dump())
         return report.exit_status
     show_actions(report.actions)
     mode = ", in safe mode" if report.mode == "safe" else ""
@@ -46,7 +45,7 @@ def show_report(report: Report) -> int:
 def show_changes(workspace: Path, actions: list[Action], closing: str = "") -> None:
     """For a command that changes files, but makes no report."""
     if wants_json():
-        emit_json({"workspace": str(workspace), "actions": [asdict(action) for action in actions]})
+        emit_json({"workspace": str(workspace), "actions": [action.model_dump() for action in actions]})
         return
     show_actions(actions)
     if closing:

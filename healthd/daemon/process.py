@@ -23,7 +23,7 @@ from healthd.daemon.watching import Watches
 from healthd.errors import HealthdError, describe
 from healthd.probes.daemons import unit_of
 from healthd.recovery.settling import settle_all
-from healthd.settings import FILE_NAME, validation
+from healthd.settings import FILE_NAME
 from healthd.store import Store
 from healthd.store.locks import locked, private_folder
 from healthd.store.status_files import DAEMON_LOCK
@@ -41,7 +41,6 @@ def run_daemon(folders: Sequence[Path], started_in: Path, *, home: bool) -> None
     """Returns after SIGTERM or SIGINT."""
     _use_one_heap()
     _spare_address_space()
-    validation.keep_pydantic_apart()
     store = Store()
     named = [find_root(folder, store) for folder in folders] or _worth_guarding(store, started_in)
     _Process(store).run(named, home)

@@ -18,7 +18,6 @@ from healthd.layouts.bmad.releases import Archive, Release, Shipped
 from healthd.layouts.survey import text_at
 from healthd.model.file_state import Kind
 from healthd.probes.files import read_state
-from healthd.settings.sections.download import DownloadSettings
 from healthd.workspace.scope import Scope
 
 _MOST_VERSIONS_TRIED = 40
@@ -32,7 +31,7 @@ def fetch(scope: Scope, release: Release, source: str = "", sha256: str = "") ->
         return fetched
     if cache.failure:
         raise cache.failure
-    settings = scope.settings[DownloadSettings]
+    settings = scope.settings.download
     client = Client(settings.timeout, int(settings.max_mib * 2**20))
     if not source and not release.package:
         source, sha256 = settings.v3_source or release.archive_url, sha256 or settings.v3_sha256

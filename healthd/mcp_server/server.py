@@ -47,14 +47,14 @@ def _add_reports(server: MCPServer, place: Place) -> None:
     @server.tool(annotations=READS)
     def diagnose() -> CallToolResult:
         """Check the workspace's configs, personas, memory, state and disk. Each finding lists its remedies."""
-        return place.answer(lambda session: diagnosing.diagnose(session).as_json())
+        return place.answer(lambda session: diagnosing.diagnose(session).model_dump())
 
     @server.tool(annotations=WRITES)
     def fallback(off: Annotated[bool, Field(description="Leave safe mode.")] = False) -> CallToolResult:
         """Enter safe mode, when the user asks: each broken required file gets its last good copy or a stand-in."""
         if off:
-            return place.answer(lambda session: safe_mode.leave_safe_mode(session).as_json())
-        return place.answer(lambda session: safe_mode.enter_safe_mode(session, Actor(Consent.DEFAULTS)).as_json())
+            return place.answer(lambda session: safe_mode.leave_safe_mode(session).model_dump())
+        return place.answer(lambda session: safe_mode.enter_safe_mode(session, Actor(Consent.DEFAULTS)).model_dump())
 
 
 def _add_recover(server: MCPServer, place: Place) -> None:
@@ -91,7 +91,7 @@ def _add_recover(server: MCPServer, place: Place) -> None:
                 raise HealthdError("usage", f"There is no remedy called {remedy}.")
             ask = consent.consent_from(outcome, asked)
             options = recovering.RecoverOptions(dry_run, False, only, remedy, ask, is_of_a_model=True)
-            return recovering.recover(session, options).as_json()
+            return recovering.recover(session, options).model_dump()
 
         return place.answer(work)
 

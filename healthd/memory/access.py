@@ -16,7 +16,6 @@ from healthd.memory.servers import Server
 from healthd.memory.session import opened
 from healthd.probes.deadline import Attempt
 from healthd.redact import mask
-from healthd.settings.sections.memory import MemorySettings
 from healthd.workspace.scope import Scope
 
 
@@ -37,7 +36,7 @@ class Found:
 
 def add(scope: Scope, text: str, server: Server | None = None) -> Added:
     """Delivers or queues. Raises HealthdError if there is no server, or the text is neither."""
-    server, settings = server or choose(servers_for(scope)), scope.settings[MemorySettings]
+    server, settings = server or choose(servers_for(scope)), scope.settings.memory
     with chain.queueing(scope.store, server, settings, scope.key) as folder:
         if len(folder.queue) >= settings.max_queued:
             chain.deliver(scope.store, server, settings)

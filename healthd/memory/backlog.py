@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from healthd.memory.folder import FLAGGED, HELD, Folder, keys_in
 from healthd.probes.files import signature
-from healthd.settings.sections.memory import MemorySettings
+from healthd.settings.tables import MemorySettings
 from healthd.workspace.scope import Scope
 
 
@@ -46,7 +46,7 @@ def queued_from(home: Path, workspace: Path) -> int:
 def fullness(scope: Scope) -> float:
     """From 0 to 1: the fullest of the queues in which this scope's writes wait, against its limit."""
     tallies = (tally(scope.store.home, key) for key in keys_in(scope.store.home))
-    settings = scope.settings[MemorySettings]
+    settings = scope.settings.memory
     return max((one.fullness(settings) for one in tallies if one.by_workspace[str(scope.key)]), default=0.0)
 
 

@@ -13,7 +13,6 @@ from healthd.memory import chain
 from healthd.memory.servers import Server
 from healthd.model.file_state import Kind
 from healthd.probes.files import read_state
-from healthd.settings.sections.memory import MemorySettings
 from healthd.workspace.scope import Scope
 
 _FILES = (".ai/memory-fallback.json", ".bmad/memory/fallback-storage.json")
@@ -32,7 +31,7 @@ def take_in(scope: Scope, server: Server, file: Path) -> int:
     done = set(scope.store.notes.get(scope.key, _TOPIC, server.target.key) or ())
     new = {id: {"text": text, "workspace": str(scope.key)} for id, text in texts.items() if id not in done}
     if new:
-        with chain.queueing(scope.store, server, scope.settings[MemorySettings], scope.key) as folder:
+        with chain.queueing(scope.store, server, scope.settings.memory, scope.key) as folder:
             folder.queue.put_all(new)
         scope.store.notes.put(scope.key, _TOPIC, server.target.key, sorted(done | new.keys()))
     return len(new)

@@ -17,7 +17,7 @@ from healthd.memory.replay import Outcome, Replayer, next_due
 from healthd.memory.servers import Server
 from healthd.memory.session import Session, opened
 from healthd.redact import mask
-from healthd.settings.sections.memory import MemorySettings
+from healthd.settings.tables import MemorySettings
 from healthd.store import Store, StoreError
 
 if TYPE_CHECKING:

@@ -22,7 +22,6 @@ from healthd.model.finding import Finding
 from healthd.probes.deadline import Attempt
 from healthd.probes.files import read_state
 from healthd.redact import mask_command, mask_url
-from healthd.settings.sections.memory import MemorySettings
 from healthd.workspace.scope import Scope
 
 _FRESH_INTERVALS = 15
@@ -98,7 +97,7 @@ def _health(scope: Scope, target: Target, interval: float, seconds: float) -> tu
     is_unchanged = backoff and known.problem and backoff.witness == health.full_witness(folder, target)
     if backoff and is_unchanged and not target.url and time.monotonic() < backoff.until:
         return known, backoff.failures + 1
-    timeout = scope.settings[MemorySettings].timeout
+    timeout = scope.settings.memory.timeout
     fresh_for = interval * _FRESH_INTERVALS
     state = health.examine(folder, target, min(timeout, seconds * 0.3), min(timeout * 1.5, seconds * 0.6), fresh_for)
     if not state.problem:
@@ -120,7 +119,7 @@ def _queue(scope: Scope, server: Server, folder: Folder, advice: str, *, is_down
     if counts.is_newer:
         message = f"The queue for {name} was written by a newer healthd."
         yield Finding(codes.QUEUE_FULL, message, server.source, advice="Upgrade this healthd.")
-    elif counts.queued and counts.fullness(scope.settings[MemorySettings]) > 0.999:
+    elif counts.queued and counts.fullness(scope.settings.memory) > 0.999:
         yield Finding(codes.QUEUE_FULL, f"The queue for {name} is full.", server.source)
     if counts.held:
         yield Finding(codes.HELD, f"{_writes(counts.held)} held back from {name}.", server.source)

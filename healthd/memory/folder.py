@@ -18,7 +18,7 @@ from healthd.memory.dialect import Dialect
 from healthd.memory.profiles import Json
 from healthd.memory.target import Target, is_secret, masked_words
 from healthd.redact import mask
-from healthd.settings.sections.memory import MemorySettings
+from healthd.settings.tables import MemorySettings
 from healthd.store.locks import is_held, locked, private_folder
 
 HELD, FLAGGED = "held", "flagged"

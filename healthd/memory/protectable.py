@@ -4,13 +4,12 @@ from healthd.errors import HealthdError
 from healthd.memory import health
 from healthd.memory.folder import Folder
 from healthd.memory.servers import Server
-from healthd.settings.sections.memory import MemorySettings
 from healthd.workspace.scope import Scope
 
 
 def check_protectable(scope: Scope, server: Server) -> None:
     """Raises HealthdError with the reason. A command, even a bridge, signs in by itself and is run as it is."""
-    target, seconds = server.target, scope.settings[MemorySettings].timeout
+    target, seconds = server.target, scope.settings.memory.timeout
     if target.command:
         return
     agent = server.config.agent if server.config else "the agent"

@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,6 @@ from healthd.memory.entries import McpEntry, read_entry
 from healthd.memory.target import Target
 from healthd.probes.files import read_state, signature
 from healthd.settings import FILE_NAME, Settings, load_settings
-from healthd.settings.sections.memory import MemorySettings
 from healthd.workspace import trust
 from healthd.workspace.scope import Scope
 
@@ -95,7 +94,7 @@ def _configs(scope: Scope) -> list[McpConfig]:
 
 
 def _from_config(scope: Scope, config: McpConfig) -> Iterator[Server]:
-    settings = scope.settings[MemorySettings]
+    settings = scope.settings.memory
     table = read_table(config.path, config.format, config.table)
     overrides = read_table(*config.private) if config.private and table else {}
     for name, shared in table.items():
@@ -110,11 +109,11 @@ def _from_config(scope: Scope, config: McpConfig) -> Iterator[Server]:
 
 
 def _from_settings(scope: Scope) -> Iterator[Server]:
-    servers = scope.settings[MemorySettings].servers
-    users = _user_settings()[MemorySettings].servers if servers and not scope.is_home else {}
+    servers = scope.settings.memory.servers
+    users = _user_settings().memory.servers if servers and not scope.is_home else {}
     source = Path(places.user_settings_file()) if scope.is_home else scope.root / FILE_NAME
     for name, table in servers.items():
-        if users.get(name) != table and (entry := read_entry(asdict(table))):
+        if users.get(name) != table and (entry := read_entry(table.model_dump())):
             yield _server(scope, name, entry, source, not scope.is_home, None)
 
 

@@ -1,20 +1,20 @@
 """The report that the command line, HTTP and MCP all give."""
 
-from dataclasses import asdict
-from typing import Any, ClassVar, Literal
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
 
 from healthd.model import SCHEMA
 from healthd.model.finding import Severity
-from healthd.model.table import Table, adapter, field
 
 Status = Literal["healthy", "degraded", "critical"]
 Outcome = Literal["applied", "planned", "needs_consent", "failed"]
 
 
-class Model(Table):
+class Model(BaseModel):
     """Later releases add fields, so the schema allows more than it lists."""
 
-    __pydantic_config__: ClassVar[dict[str, str]] = {"extra": "ignore"}
+    model_config = ConfigDict(frozen=True, defer_build=True, serialize_by_alias=True)
 
 
 class Offer(Model):
@@ -25,7 +25,7 @@ class Offer(Model):
     summary: str
     expected: str
     recommended: bool
-    why_ask: str = field(default="", description="Why it needs consent.")
+    why_ask: str = Field(default="", description="Why it needs consent.")
 
 
 class ReportedFinding(Model):
@@ -39,7 +39,7 @@ class ReportedFinding(Model):
     line: int | None
     column: int | None
     remedies: list[Offer]
-    fingerprint: str = field(default="", description="Changes when the file does. For `seen` in `POST /accept`.")
+    fingerprint: str = Field(default="", description="Changes when the file does. For `seen` in `POST /accept`.")
 
 
 class ChainStep(Model):
@@ -49,48 +49,45 @@ class ChainStep(Model):
 
 
 class Action(Model):
-    id: str | None = field(default=None, description="The journal entry, for `healthd undo`.")
+    id: str | None = Field(default=None, description="The journal entry, for `healthd undo`.")
     remedy: str
     outcome: Outcome
     path: str | None
-    backup: str | None = field(default=None, description="A plain file that holds the old bytes.")
-    lost: list[str] = field(default=[])
-    code: str = field(default="", description="The finding that it treats.")
-    seconds: float | None = field(default=None, description="How long it took.")
+    backup: str | None = Field(default=None, description="A plain file that holds the old bytes.")
+    lost: list[str] = Field(default_factory=list)
+    code: str = Field(default="", description="The finding that it treats.")
+    seconds: float | None = Field(default=None, description="How long it took.")
     summary: str = ""
-    reason: str = field(default="", description="Why it was not applied.")
-    steps: list[ChainStep] = field(default=[])
+    reason: str = Field(default="", description="Why it was not applied.")
+    steps: list[ChainStep] = Field(default_factory=list)
     diff: str | None = None
-    fingerprint: str | None = field(
+    fingerprint: str | None = Field(
         default=None, description="Of what would be changed, and into what. For `seen` in `POST /recover`."
     )
 
 
 class Capabilities(Model):
-    working: list[str] = field(default=[])
-    limited: list[str] = field(default=[])
-    unavailable: list[str] = field(default=[])
-    unchecked: list[str] = field(default=[])
+    working: list[str] = Field(default_factory=list)
+    limited: list[str] = Field(default_factory=list)
+    unavailable: list[str] = Field(default_factory=list)
+    unchecked: list[str] = Field(default_factory=list)
 
 
 class Report(Model):
-    schema: int = SCHEMA
+    # BaseModel has a method called `schema`.
+    schema_version: int = Field(default=SCHEMA, alias="schema")
     workspace: str
     status: Status
     mode: Literal["normal", "safe"]
     layouts: list[str]
-    files: int = field(description="How many files are under guard.")
+    files: int = Field(description="How many files are under guard.")
     capabilities: Capabilities
     findings: list[ReportedFinding]
-    actions: list[Action] = field(default=[])
+    actions: list[Action] = Field(default_factory=list)
 
     @property
     def exit_status(self) -> int:
         return ("healthy", "degraded", "critical").index(self.status)
 
-    def as_json(self) -> dict[str, Any]:
-        """Findings and actions come from many modules, so they are validated before they leave healthd."""
-        facts = asdict(self)
-        if self.findings or self.actions:
-            adapter(Report).validate_python(facts)
-        return facts
+    def with_actions(self, actions: list[Action]) -> "Report":
+        return self.model_copy(update={"actions": actions})

@@ -13,7 +13,7 @@ import sys
 from healthd.errors import describe
 from healthd.notify.notice import Notice
 from healthd.redact import printable
-from healthd.settings.sections.notify import NotifySettings
+from healthd.settings.tables import NotifySettings
 
 JOURNAL_SOCKET = "/run/systemd/journal/socket"
 _PRIORITIES = {"critical": 2, "warning": 4, "info": 5}

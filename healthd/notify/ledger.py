@@ -9,7 +9,7 @@ from typing import Any
 from healthd.model.report import Report
 from healthd.notify.notice import Notice, compose
 from healthd.notify.troubles import Item, is_unchecked, memory_key, repairs_in, troubles_in
-from healthd.settings.sections.notify import NotifySettings
+from healthd.settings.tables import NotifySettings
 from healthd.store import Store, StoreError
 from healthd.workspace.scope import HOME_KEY
 

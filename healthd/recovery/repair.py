@@ -81,7 +81,7 @@ def _actions(plan: Plan, proposal: Proposal, actor: Actor, change_set: str, set_
         if result.failed:
             yield as_action(finding, ran, "failed", result.text)
         else:
-            yield replace(as_action(finding, ran, "applied"), summary=mask(result.text))
+            yield as_action(finding, ran, "applied").model_copy(update={"summary": mask(result.text)})
     else:
         entries = write_each(
             scope,
@@ -109,7 +109,7 @@ def _prepared(plan: Plan, proposal: Proposal, actor: Actor) -> Proposal:
 
 
 def _timed(action: Action, began: float) -> Action:
-    return replace(action, seconds=round(time.monotonic() - began, 4))
+    return action.model_copy(update={"seconds": round(time.monotonic() - began, 4)})
 
 
 def _open_breaker(plan: Plan) -> bool:

@@ -14,7 +14,6 @@ from healthd.model.file_state import FileState, Kind
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal
 from healthd.remedies.base import Remedy
-from healthd.settings.sections.download import DownloadSettings
 from healthd.workspace.scope import Scope
 
 NAME = "download"
@@ -29,7 +28,7 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
     if path is None or state is None or release is None:
         return
     cache = ReleaseCache.if_any(scope)
-    has_source = bool(release.package or scope.settings[DownloadSettings].v3_source)
+    has_source = bool(release.package or scope.settings.download.v3_source)
     has_source |= cache is not None and release.base in cache.fetched
     if not has_source and not release.archive_url:
         return
@@ -50,7 +49,7 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
             caveat=f"it has the installer's defaults for {', '.join(guessed)}" if guessed else "",
         )
 
-    where = "your npm registry" if release.package else scope.settings[DownloadSettings].v3_source
+    where = "your npm registry" if release.package else scope.settings.download.v3_source
     proposal = Proposal(
         NAME,
         f"Fetch {release.title} from {where or release.archive_url}, and have {scope.show(path)} "

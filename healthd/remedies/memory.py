@@ -7,7 +7,6 @@ from healthd.model.codes import memory as codes
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal, Result
 from healthd.remedies.base import Remedy
-from healthd.settings.sections.memory import MemorySettings
 from healthd.workspace.scope import Scope
 
 REPLAY = "memory-replay"
@@ -26,7 +25,7 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
 
         if evidence.is_backing_off:
             raise HealthdError("memory_down", "It is still down. healthd tries again, less and less often.")
-        delivery = chain.deliver(scope.store, server, scope.settings[MemorySettings], even_if_empty=True)
+        delivery = chain.deliver(scope.store, server, scope.settings.memory, even_if_empty=True)
         steps = tuple(delivery.steps)
         if delivery.problem:
             return Result(f"{delivery.problem[0].upper()}{delivery.problem[1:]}.", steps, failed=True)

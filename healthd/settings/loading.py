@@ -3,15 +3,17 @@
 import os
 import stat
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+from pydantic import ValidationError
 
 from fallbacks.formats import Format, LimitError, ParseError, decode_text, parse
 from healthd import places
 from healthd.errors import HealthdError, describe
-from healthd.settings import validation
-from healthd.settings.model import Settings, sections
+from healthd.model.validation import problems_in
+from healthd.settings.model import Settings, SettingsFile
+from healthd.settings.tables import Table
 
 FILE_NAME = "healthd.toml"
 _MAX_BYTES = 2**20
@@ -33,7 +35,7 @@ def load_settings(root: Path | None = None, fault_in: Callable[[Settings], str] 
     own = _read(root / FILE_NAME)
     _validate(own, root / FILE_NAME, fault_in)
     refused = _drop_what_widens(own, user)
-    return replace(_validate(_overlay(user, own), root / FILE_NAME, fault_in), refused=refused)
+    return _validate(_overlay(user, own), root / FILE_NAME, fault_in, refused)
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -51,19 +53,21 @@ def _read(path: Path) -> dict[str, Any]:
     return table
 
 
-def _validate(table: dict[str, Any], path: Path, fault_in: Callable[[Settings], str]) -> Settings:
-    result = validation.validate(table) if table else Settings()
-    if not isinstance(result, str):
-        result = fault_in(result) or result
-    if isinstance(result, str):
-        raise HealthdError("bad_settings", f"{path} is invalid: {result}.")
-    return result
+def _validate(
+    table: dict[str, Any], path: Path, fault_in: Callable[[Settings], str], refused: tuple[str, ...] = ()
+) -> Settings:
+    try:
+        settings = Settings.model_construct(**dict(SettingsFile.model_validate(table)), refused=refused)
+    except ValidationError as error:
+        raise HealthdError("bad_settings", f"{path} is invalid: {problems_in(error, 'setting')}.") from None
+    if fault := fault_in(settings):
+        raise HealthdError("bad_settings", f"{path} is invalid: {fault}.")
+    return settings
 
 
 def _drop_what_widens(own: dict[str, Any], user: dict[str, Any]) -> tuple[str, ...]:
-    if not own:
-        return ()
-    refused = [f"[{section.key}]" for section in sections() if section.user_only and own.pop(section.key, None)]
+    user_only = [key for key, table in SettingsFile() if isinstance(table, Table) and table.user_only]
+    refused = [f"[{key}]" for key in user_only if own.pop(key, None)]
     for name, consent in list(own.get("remedies", {}).items()):
         if _STRICTNESS[consent] < _STRICTNESS[user.get("remedies", {}).get(name, "ask")]:
             del own["remedies"][name]

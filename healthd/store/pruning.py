@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from healthd.settings.sections.history import HistorySettings
+from healthd.settings.tables import HistorySettings
 from healthd.store import Store
 from healthd.store.journal import JournalEntry, State
 

@@ -15,7 +15,6 @@ from healthd.model.file_state import Kind
 from healthd.model.finding import Finding, Intent, Severity
 from healthd.probes import access
 from healthd.probes.files import is_within, read_state, signature, signature_of
-from healthd.settings.sections.transcripts import TranscriptSettings
 from healthd.store.marks import Label, PathMarks
 from healthd.transcripts.index import MOST_NAMED, Seen
 from healthd.transcripts.indexing import survey_transcripts
@@ -56,7 +55,7 @@ def _sessions(kind: Transcripts) -> Sessions:
 
 
 def _finding(scope: Scope, seen: Seen, scan: Scan, owner: str, marks: PathMarks) -> Finding:
-    path, limits = Path(seen.path), scope.settings[TranscriptSettings]
+    path, limits = Path(seen.path), scope.settings.transcripts
     faults = {Fault[name]: _in_words(Fault[name], *where) for name, where in (scan.faults or {}).items()}
     message = f"The transcript {scope.show(path)} has {', and '.join(faults.values())}."
     if owner:

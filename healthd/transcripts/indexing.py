@@ -10,13 +10,12 @@ import subprocess
 import sys
 
 from healthd.layouts.runtime_files import Transcripts
-from healthd.settings.sections.transcripts import TranscriptSettings
 from healthd.transcripts.index import Limits, Summary, summary_if_current, update_index
 from healthd.workspace.scope import Scope
 
 
 def survey_transcripts(scope: Scope) -> Summary:
-    settings = scope.settings[TranscriptSettings]
+    settings = scope.settings.transcripts
     limits = Limits(settings.read_mib * 2**20, settings.max_mib * 2**20)
     request = scope.store.status_files, scope.inventory.declared(Transcripts), limits
     summary = summary_if_current(*request)

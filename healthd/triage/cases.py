@@ -4,13 +4,11 @@ import contextlib
 import dataclasses
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from typing import Any
 
 from healthd.errors import describe
 from healthd.learning.lessons import Lessons
 from healthd.redact import mask
-from healthd.settings.sections.triage import TriageSettings
 from healthd.store import StoreError
 from healthd.store.locks import locked, private_folder
 from healthd.triage import policy
@@ -39,7 +37,7 @@ def kept(text: str) -> str:
 class Cases:
     def __init__(self, scope: Scope, home: Scope | None, policy_name: str | None = None) -> None:
         self.scope = scope
-        self.settings = settings = scope.settings[TriageSettings]
+        self.settings = settings = scope.settings.triage
         self.policy = policy_name or settings.policy
         self.allowed = (None if policy_name else settings.attempts) or policy.ATTEMPTS[self.policy]
         self.notes: list[str] = [scope.settings_problem] if scope.settings_problem else []
@@ -63,7 +61,7 @@ class Cases:
             self.notes.append(f"This was not recorded. {error}")
 
     def diagnose(self, output: str, command: str | None) -> Diagnosis:
-        tables = ({key: value or "" for key, value in asdict(rule).items()} for rule in self.settings.rules)
+        tables = ({key: value or "" for key, value in rule.model_dump().items()} for rule in self.settings.rules)
         return classify(output, command, [Rule(table) for table in tables])
 
     def case_for(self, diagnosis: Diagnosis, output: str, command: str | None) -> Case:

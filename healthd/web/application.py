@@ -94,7 +94,7 @@ def _answer(context: RequestContext, route: Route) -> Any:
     if isinstance(answer, bytes):
         return _reply(200, answer, CONTENT_TYPE)
     if isinstance(answer, Report):
-        return _json(200, answer.as_json())
+        return _json(200, answer.model_dump())
     return _json(200, answer if "openapi" in answer else {"schema": SCHEMA, **answer})
 
 

@@ -1,52 +1,63 @@
 """What requests may say. The OpenAPI description is made from these."""
 
-import dataclasses
 import json
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 from urllib.parse import parse_qsl
 
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
 from healthd.errors import HealthdError
-from healthd.model.table import Table, field, validated
+from healthd.model.validation import problems_in
 
 _LARGEST_ID = 2**62
 
 
-class Nothing(Table):
-    def __post_init__(self) -> None:
+class Nothing(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    @model_validator(mode="after")
+    def _refuse_nul(self) -> Self:
         texts = (text for value in vars(self).values() for text in (value if isinstance(value, list) else [value]))
         if any("\0" in text for text in texts if isinstance(text, str)):
             raise ValueError("a path cannot hold a NUL")
+        return self
 
 
 class Place(Nothing):
-    workspace: str | None = field(default=None, description="One of the daemon's. Optional when it has one.")
+    workspace: str | None = Field(default=None, description="One of the daemon's. Optional when it has one.")
 
 
 class Recover(Place):
-    dry_run: bool = field(default=False, description="Show what would change, with diffs, and change nothing.")
-    yes: bool = field(default=False, description="Consent to each recommended remedy.")
-    only: list[str] = field(default=[], max_length=1000, description="Treat only these finding codes or paths.")
-    remedy: str = field(default="", description="Use this remedy alone, even if it is an alternative.")
-    seen: list[str] = field(default=[], description="The `fingerprint`s of a dry run's actions. Any other asks.")
+    dry_run: bool = Field(default=False, description="Show what would change, with diffs, and change nothing.")
+    yes: bool = Field(default=False, description="Consent to each recommended remedy.")
+    only: list[str] = Field(
+        default_factory=list, max_length=1000, description="Treat only these finding codes or paths."
+    )
+    remedy: str = Field(default="", description="Use this remedy alone, even if it is an alternative.")
+    seen: list[str] = Field(
+        default_factory=list, description="The `fingerprint`s of a dry run's actions. Any other asks."
+    )
 
 
 class History(Place):
-    path: str | None = field(default=None, description="A file or folder. For a file, its versions are listed too.")
-    limit: int = field(default=50, ge=1, le=10_000)
+    path: str | None = Field(default=None, description="A file or folder. For a file, its versions are listed too.")
+    limit: int = Field(default=50, ge=1, le=10_000)
 
 
 class Diff(Place):
-    id: int = field(ge=1, le=_LARGEST_ID, description="A change, as /history lists it.")
+    id: int = Field(ge=1, le=_LARGEST_ID, description="A change, as /history lists it.")
 
 
 class Undo(Place):
-    id: int | None = field(default=None, ge=1, le=_LARGEST_ID, description="By default, the latest change set.")
-    force: bool = field(default=False, description="Replace the file even if it has been edited since.")
+    id: int | None = Field(default=None, ge=1, le=_LARGEST_ID, description="By default, the latest change set.")
+    force: bool = Field(default=False, description="Replace the file even if it has been edited since.")
 
 
 class Accept(Place):
-    path: str = field(description="A file or folder.")
-    seen: list[str] = field(default=[], description="The `fingerprint`s of its findings. Refused if they have changed.")
+    path: str = Field(description="A file or folder.")
+    seen: list[str] = Field(
+        default_factory=list, description="The `fingerprint`s of its findings. Refused if they have changed."
+    )
 
 
 class Ticket(Nothing):
@@ -59,7 +70,7 @@ A = TypeVar("A", bound=Nothing)
 def read_arguments(model: type[A], query: str, body: bytes) -> A:
     """From the query and a JSON body. `query` is as WSGI gives it."""
     given: dict[str, Any] = {}
-    types = {one.name: one.type for one in dataclasses.fields(model)}
+    types = {name: field.annotation for name, field in model.model_fields.items()}
     for name, value in parse_qsl(
         query.encode("latin-1").decode(errors="surrogateescape"), True, errors="surrogateescape"
     ):
@@ -74,11 +85,10 @@ def read_arguments(model: type[A], query: str, body: bytes) -> A:
         if name in types and (types[name] is bool) != isinstance(value, bool):
             raise _bad(f"{name} {'cannot' if isinstance(value, bool) else 'must'} be true or false")
         given[name] = value
-    # A daemon that is only scraped never loads pydantic.
-    arguments = validated(model, given) if given or types else model()
-    if isinstance(arguments, str):
-        raise _bad(arguments)
-    return arguments
+    try:
+        return model.model_validate(given)
+    except ValidationError as error:
+        raise _bad(problems_in(error, "argument")) from None
 
 
 def _object_in(body: bytes) -> dict[str, Any]:

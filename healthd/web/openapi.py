@@ -5,7 +5,6 @@ from typing import Any
 
 from healthd import __version__
 from healthd.model.report import Report
-from healthd.model.table import adapter
 from healthd.web.base import Route
 
 _REF = "#/components/schemas/{model}"
@@ -24,7 +23,7 @@ _ABOUT = (
 
 
 def describe_routes(routes: Iterable[Route]) -> dict[str, Any]:
-    report = adapter(Report).json_schema(mode="serialization", ref_template=_REF)
+    report = Report.model_json_schema(mode="serialization", ref_template=_REF)
     paths: dict[str, dict[str, Any]] = {}
     for route in routes:
         paths.setdefault(route.path, {})[route.method.lower()] = _operation(route)
@@ -41,7 +40,7 @@ def describe_routes(routes: Iterable[Route]) -> dict[str, Any]:
 
 
 def _operation(route: Route) -> dict[str, Any]:
-    takes = adapter(route.takes).json_schema()
+    takes = route.takes.model_json_schema()
     fields, required = takes["properties"], takes.get("required", [])
     in_query = [name for name in fields if route.method == "GET" or name == "workspace"]
     in_body = {name: field for name, field in fields.items() if name not in in_query}

@@ -5,7 +5,6 @@ import functools
 import os
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from healthd.app.diagnose import diagnose
@@ -67,7 +66,7 @@ class RequestContext:
         own, home = (kept[key].report if key in kept else None for key in (root, HOME_KEY))
         if own is None:
             raise HealthdError("not_ready", f"The daemon has not finished its first check of {root}.")
-        return replace(merge([own, *([home] if home else [])]), actions=[])
+        return merge([own, *([home] if home else [])]).with_actions([])
 
     def _diagnose(self, root: Path) -> Report:
         with self._diagnosing:

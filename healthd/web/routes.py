@@ -1,7 +1,6 @@
 """The routes. Each calls the use case that its command calls."""
 
 from collections.abc import Callable
-from dataclasses import asdict
 from typing import get_type_hints
 
 from healthd.app import history
@@ -60,7 +59,7 @@ def _leave_safe_mode(context: RequestContext, asked: arguments.Place) -> Report:
 def _undo(context: RequestContext, asked: arguments.Undo) -> Facts:
     with context.changing(context.choose(asked.workspace), lenient=True) as session:
         actions = history.undo(session, asked.id, force=asked.force)
-    return {"workspace": str(session.root), "actions": list(map(asdict, actions))}
+    return {"workspace": str(session.root), "actions": [action.model_dump() for action in actions]}
 
 
 @_route("POST", "/accept", "Declare a file's present state intended, as `healthd accept --json` does.")

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from healthd.errors import HealthdError, describe
-from healthd.settings.sections.http import HttpSettings
+from healthd.settings.tables import HttpSettings
 from healthd.web.host import Host
 from healthd.web.keys import Keys
 from healthd.web.listener import Listener

@@ -14,7 +14,6 @@ from healthd.layouts.survey import Survey, join
 from healthd.model.resource import Resource, Role
 from healthd.probes.files import exists, is_within, signature
 from healthd.probes.globs import name_matches
-from healthd.settings.sections.ignore import IgnoreSettings
 from healthd.workspace.ownership import guarded_elsewhere
 
 T = TypeVar("T")
@@ -45,7 +44,7 @@ class Inventory:
                     of_agents += itertools.islice(survey.resources, before, None)
         for path in guarded_elsewhere(survey, of_agents, is_home=is_home):
             del survey.resources[path]
-        ignored = survey.settings[IgnoreSettings].paths
+        ignored = survey.settings.ignore.paths
         self._ignored = [str(join(self.root, os.path.expanduser(pattern))) for pattern in ignored]
         self.resources = {
             path: replace(one, traits=replace(one.traits, secret=True)) if is_credentials(one.path.name) else one

@@ -1,7 +1,7 @@
 import random
 import time
 
-from healthd.settings.sections.history import HistorySettings
+from healthd.settings.tables import HistorySettings
 from healthd.store.pruning import prune, size_of
 from tests.support.world import content, write
 

@@ -2,11 +2,12 @@
 
 import importlib
 
+from healthd.settings.validation import validate
+
 from healthd.agents import all_layouts
 from healthd.app.report_handlers import all_listeners
 from healthd.checks import all_checks
 from healthd.remedies import all_remedies
-from healthd.settings.validation import validate
 
 for name in ("recover", "undo", "memory"):
     importlib.import_module(f"healthd.cli.commands.{name}")

@@ -16,7 +16,7 @@ from healthd.model.report import Action, Capabilities, Report, ReportedFinding
 from healthd.notify import channels
 from healthd.notify.ledger import Ledger
 from healthd.notify.notice import Notice
-from healthd.settings.sections.notify import NotifySettings
+from healthd.settings.tables import NotifySettings
 from healthd.workspace.scope import HOME_KEY
 from tests.support import bmad
 from tests.support.http import Client

@@ -10,7 +10,8 @@ from healthd.model.codes import all_codes
 from healthd.model.codes.files import FILE_CODES, Damage
 from healthd.model.resource import Role
 from healthd.remedies import all_remedies, remedy_names
-from healthd.settings.model import sections
+from healthd.settings.model import SettingsFile
+from healthd.settings.tables import Table
 from tests.release.surface import commands
 from tests.support.world import REPOSITORY
 
@@ -89,14 +90,13 @@ def _settings():
         (f"`{one.name}`", f"`{one.area}`", f"{one.interval:g} s", f"{one.timeout:g} s", one.meaning) for one in checks
     ]
     yield _table(["Check", "Area", "Interval", "Time limit", "What it makes sure of"], rows)
-    for section in sorted(sections(), key=lambda section: section.key):
-        yield f"## [{section.key}]"
-        notes = [" ".join(section.__doc__.split()), "User's file only." * section.user_only]
+    for key, table in sorted((key, table) for key, table in SettingsFile() if isinstance(table, Table)):
+        yield f"## [{key}]"
+        notes = [" ".join((table.__doc__ or "").split()), "User's file only." * table.user_only]
         yield from filter(None, [" ".join(notes).strip()])
-        defaults = dataclasses.asdict(section())
         rows = [
-            (f"`{one.name}`", _default(defaults[one.name]), one.metadata.get("description", ""))
-            for one in dataclasses.fields(section)
+            (f"`{name}`", _default(getattr(table, name)), field.description or "")
+            for name, field in type(table).model_fields.items()
         ]
         yield _table(["Key", "Default", "Meaning"], rows)
 

@@ -129,7 +129,7 @@ def test_what_is_saved_to_the_fallback_for_a_damaged_state_is_not_lost(world, v3
 
 
 def test_a_shared_folder_that_others_can_enter_is_not_used(world, v3, disk, rooms):
-    spare_folders.rooms(world.store())[1].path.mkdir(0o755)
+    spare_folders.spare_folders(world.store())[1].path.mkdir(0o755)
     world.state.mkdir(exist_ok=True)
     with tmpfs(world.state) as store:
         store.make_read_only()

@@ -20,6 +20,7 @@ HEALTHD = str(Path(sys.executable).with_name("healthd"))
 # With HEALTHD_VENV, a test that runs the scripts of a copy would install that copy over the healthd under test.
 ORIGINAL_ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "HEALTHD_VENV"}
 """For package managers alone, which need the machine's own settings."""
+_LONGEST_PAUSE = 0.2
 _TEMPORARY = tempfile.gettempdir()
 _LEAKY = ("XDG_", "GIT_", "CLAUDE", "CODEX", "GEMINI", "OPENCLAW", "CURSOR", "HEALTHD_", "DBUS_", "NOTIFY_SOCKET")
 _LEAKY += ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER", "HIVE_")
@@ -29,10 +30,13 @@ _GIT_IDENTITY = {f"GIT_{who}_{what}": "test" for who in ("AUTHOR", "COMMITTER") 
 def wait_for(condition, what="the condition", seconds=20, every=0.01):
     """Returns the first true value of `condition`."""
     deadline = time.monotonic() + seconds
-    while not (value := condition()):
+    while True:
+        used = time.thread_time()
+        if value := condition():
+            return value
         assert time.monotonic() < deadline, f"Timed out waiting for {what}."
-        time.sleep(every)
-    return value
+        # A costly condition must not take the processor from what it waits for.
+        time.sleep(max(every, min(_LONGEST_PAUSE, 10 * (time.thread_time() - used))))
 
 
 def content(path):

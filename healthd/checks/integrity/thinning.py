@@ -2,7 +2,6 @@
 
 from healthd.checks.integrity.case import Case
 from healthd.checks.integrity.wipes import before_shrinking
-from healthd.settings.sections.history import HistorySettings
 
 _MOST_OF_A_BUSY_FILE = 12
 _BUSY_KEEPS_ONE_EVERY_SECONDS = 3600
@@ -10,7 +9,7 @@ _BUSY_KEEPS_ONE_EVERY_SECONDS = 3600
 
 def thin(case: Case) -> None:
     """After the state of `case` has become the newest version."""
-    keep, peak = case.scope.settings[HistorySettings].max_versions, before_shrinking(case)
+    keep, peak = case.scope.settings.history.max_versions, before_shrinking(case)
     if case.resource.traits.busy:
         keep = min(keep, _MOST_OF_A_BUSY_FILE)
         _drop_superseded(case, peak)

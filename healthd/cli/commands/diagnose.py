@@ -25,7 +25,7 @@ def command(folder: str | None, everywhere: bool) -> int:
         return show_report(diagnose(session))
     together, reports = diagnose_all(session)
     if wants_json():
-        emit_json({**together.as_json(), "workspaces": [report.as_json() for report in reports]})
+        emit_json({**together.model_dump(), "workspaces": [report.model_dump() for report in reports]})
     else:
         for report in reports:
             show_report(report)

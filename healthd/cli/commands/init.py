@@ -99,7 +99,7 @@ def _show(session: Session, report: Report) -> None:
     applied = [action for action in report.actions if action.outcome == "applied"]
     if len(applied) > _LISTED and not wants_json():
         say(f"Added {counted(len(applied), 'file')}; `healthd history` lists them.\n", "green")
-        report = replace(report, actions=[one for one in report.actions if one.outcome != "applied"])
+        report = report.with_actions([one for one in report.actions if one.outcome != "applied"])
     show_report(report)
     if not wants_json():
         say(f"\nRegistered. {printable(_who_guards(session))}")

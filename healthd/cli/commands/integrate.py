@@ -1,5 +1,3 @@
-from dataclasses import asdict
-
 import click
 
 from healthd.app.integrate import integrate, integrations
@@ -27,7 +25,7 @@ def command(agent: str, project: bool, remove: bool) -> None:
     session = open_session(lenient=True)
     actions, notes = integrate(session, agent, project=project, remove=remove)
     if wants_json():
-        done = [asdict(action) for action in actions]
+        done = [action.model_dump() for action in actions]
         emit_json({"workspace": str(session.root), "agent": agent, "actions": done, "notes": notes})
         return
     for action in actions:

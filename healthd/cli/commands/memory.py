@@ -65,12 +65,11 @@ def _search(query: str, server: str) -> None:
     """
     from healthd.app.memory import servers_of
     from healthd.memory import access, roster
-    from healthd.settings.sections.memory import MemorySettings
 
     session = open_session()
     scope, servers = session.workspace.scope, servers_of(session, server)
     roster.choose(servers)
-    found = [(one, access.find(scope, one, query, scope.settings[MemorySettings].timeout)) for one in servers]
+    found = [(one, access.find(scope, one, query, scope.settings.memory.timeout)) for one in servers]
     results = [{"server": one.name, "text": mask(text)} for one, hits in found for text in hits.texts]
     notes = [f"The answer of `{one.name}` is partial: {hits.partial}." for one, hits in found if hits.partial]
     notes += [mask(hits.doubt.partition("\nFrom healthd's own")[0]) for _, hits in found if hits.doubt]
@@ -192,7 +191,7 @@ def _rebuild(yes: bool, dry_run: bool, forget: bool, server: str) -> int:
         memory_rebuild.carry_out(session, chosen, plan)
     if wants_json():
         facts = {"server": chosen.name, "applied": goes_ahead, "file": file, "lost": plan.lost, "writes": writes}
-        emit_json({**facts, "refused": plan.refused, "actions": [asdict(action) for action in plan.actions]})
+        emit_json({**facts, "refused": plan.refused, "actions": [action.model_dump() for action in plan.actions]})
     elif lines:
         show_actions(plan.actions)
         for line in [f"Refused: {one}" for one in plan.refused]:

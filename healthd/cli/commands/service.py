@@ -1,5 +1,3 @@
-from dataclasses import asdict
-
 import click
 
 from healthd.app.guard import Guard
@@ -52,7 +50,7 @@ def uninstall() -> None:
 
 def _show(outcome: service.Outcome) -> None:
     if wants_json():
-        actions = [asdict(action) for action in outcome.actions]
+        actions = [action.model_dump() for action in outcome.actions]
         emit_json({**vars(outcome), "path": str(outcome.path), "actions": actions})
         return
     show_actions(outcome.actions)

@@ -12,7 +12,6 @@ from healthd.daemon.scope_worker import ScopeWorker
 from healthd.daemon.services import Service
 from healthd.daemon.supervisor import Supervisor
 from healthd.probes.disks import Usage, usage
-from healthd.settings.sections.disk import DiskSettings
 from healthd.store.failover import Level
 
 _EVERY_SECONDS, _IN_TROUBLE_SECONDS = 15, 1
@@ -47,7 +46,7 @@ def _conditions(
     """Of its disks: as its check last saw them, and now."""
     scope = scope_worker.guard.scope
     seen = cast(dict[Path, object], scope.memo.get(disk.SEEN, {})) if disk.CHECK.is_enabled(scope.settings) else {}
-    return seen, {mount: disk.condition(read(mount), scope.settings[DiskSettings]) for mount in seen}
+    return seen, {mount: disk.condition(read(mount), scope.settings.disk) for mount in seen}
 
 
 def _start(supervisor: Supervisor) -> Callable[[], None]:

@@ -8,7 +8,6 @@ from healthd.daemon.debounced_worker import DebouncedWorker
 from healthd.daemon.services import Service
 from healthd.daemon.supervisor import Supervisor
 from healthd.daemon.watching import Watches
-from healthd.settings.sections.http import HttpSettings
 from healthd.web.host import Host, Kept
 from healthd.web.server import Server
 
@@ -49,7 +48,7 @@ def _start(supervisor: Supervisor) -> Callable[[], None]:
 
     worker = DebouncedWorker(lambda: supervisor.on_main_thread(mend))
     watches = Watches(supervisor.source, on_change, content=False)
-    server.configure(supervisor.settings[HttpSettings])
+    server.configure(supervisor.settings.http)
     mend()
     every = _MEND_EVERY_SECONDS if watches.is_complete else _MEND_WITHOUT_EVENTS
     supervisor.schedule.set(__name__, {every: lambda: supervisor.on_main_thread(mend)})

@@ -7,7 +7,6 @@ from healthd.daemon.debounced_worker import DebouncedWorker
 from healthd.daemon.services import Service
 from healthd.daemon.supervisor import Supervisor
 from healthd.errors import HealthdError
-from healthd.settings.sections.learning import LearningSettings
 
 _EVERY_SECONDS, _WHILE_STARTING_SECONDS = 600, 1
 _log = logging.getLogger(__name__)
@@ -28,7 +27,7 @@ def _start(supervisor: Supervisor) -> Callable[[], None]:
                 _log.debug("The lessons of %s were not shared: %s", scope_worker.guard.scope.root, error)
 
     worker = DebouncedWorker(sync)
-    if supervisor.settings[LearningSettings].sync:
+    if supervisor.settings.learning.sync:
         supervisor.schedule.set(__name__, {_EVERY_SECONDS: lambda: worker.due_in(0)})
         worker.due_in(0)
     return worker.stop

@@ -13,7 +13,7 @@ from healthd.daemon.supervisor import Supervisor
 from healthd.model.report import Report
 from healthd.notify.ledger import Ledger
 from healthd.notify.troubles import MEMORY
-from healthd.settings.sections.notify import NotifySettings
+from healthd.settings.tables import NotifySettings
 from healthd.workspace.scope import Scope
 
 # What happens together is told together.
@@ -31,7 +31,7 @@ class _Notifier:
         SUBSCRIBERS.append(self._hear)
 
     def start(self) -> Callable[[], None]:
-        self._settings = self._supervisor.settings[NotifySettings]
+        self._settings = self._supervisor.settings.notify
         if self._settings.urls and importlib.util.find_spec("apprise") is None:
             _log.warning("notify.urls needs Apprise. Install healthd with its `notify` extra.")
         # The last daemon may have held something back.

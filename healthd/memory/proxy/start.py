@@ -18,7 +18,6 @@ from healthd.memory.servers import Server, configured, home_beside
 from healthd.memory.target import Target
 from healthd.probes.deadline import Attempt
 from healthd.settings import Settings, load_settings
-from healthd.settings.sections.memory import MemorySettings
 from healthd.store import Store
 from healthd.workspace.discovery import find_root
 from healthd.workspace.scope import Scope
@@ -45,9 +44,9 @@ def prepare(
         named = _named_as(Scope(root, history, settings), target)
     if named:
         target = replace(target, declared=named.target.declared, profile=profile or named.target.profile)
-    folder = Folder(Path(places.state_home()), target.key, settings[MemorySettings])
+    folder = Folder(Path(places.state_home()), target.key, settings.memory)
     dialect = folder.dialect(target)
-    context = ProxyContext(store, root, target, folder, settings[MemorySettings].timeout, dialect)
+    context = ProxyContext(store, root, target, folder, settings.memory.timeout, dialect)
     context.has_entry = named is not None and named.target.key == target.key and not named.missing
     try:
         context.move_in()

@@ -1,0 +1,186 @@
+"""The tables of a settings file."""
+
+import re
+from typing import ClassVar, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from fallbacks.formats import Format
+from healthd.model.resource import Role
+
+# A repeated group that ends in a repeat, such as `(a+)+`, can take for ever on one line.
+_EXPLOSIVE = re.compile(r"(?<!\\)[*+]\??\)+(?:[*+]|\{\d*,\})")
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    user_only: ClassVar[bool] = False
+    """A cloned repository may not set it."""
+
+
+class GuardedFiles(Table):
+    path: str = Field(min_length=1, pattern=r"^[^\x00]*$", description="A path, which is required, or a pattern.")
+    role: Role = Role.CONFIG
+    format: Format | None = Field(default=None, description="By default, from the extension.")
+
+
+class CheckSettings(Table):
+    enabled: bool = True
+    interval: float | None = Field(default=None, ge=0.1, le=31_536_000, description="Seconds between runs.")
+    timeout: float | None = Field(default=None, gt=0, le=3600, description="Seconds until it reports `unknown`.")
+
+
+class DiskSettings(Table):
+    """A level is reached when what is free is below both its percentage and its amount."""
+
+    warning_percent: float = Field(default=10, ge=0, le=100, description="Share of space or inodes free at a warning.")
+    warning_mib: float = Field(default=1024, ge=0, description="Space free at a warning.")
+    warning_inodes: int = Field(default=50_000, ge=0, description="Inodes free at a warning.")
+    critical_percent: float = Field(default=2, ge=0, le=100, description="Share of space or inodes free when critical.")
+    critical_mib: float = Field(default=100, ge=0, description="Space free when critical.")
+    critical_inodes: int = Field(default=1000, ge=0, description="Inodes free when critical.")
+
+
+class DownloadSettings(Table):
+    user_only = True
+
+    v3_source: str = Field(default="", description="Where BMAD v3 comes from: a folder, an archive, or its URL.")
+    v3_sha256: str = Field(default="", pattern=r"^([0-9a-fA-F]{64})?$", description="The hash of that archive.")
+    timeout: float = Field(default=15, gt=0, le=600, description="Seconds for which a server may be silent.")
+    max_mib: float = Field(default=64, gt=0, le=1024, description="The most to download, and the most to unpack.")
+
+
+class HistorySettings(Table):
+    user_only = True
+
+    max_age_days: float = Field(default=30, gt=0, description="Older versions and repairs are pruned.")
+    max_mib: float = Field(default=256, gt=0, description="Past this size, the oldest versions are pruned.")
+    max_versions: int = Field(default=50, ge=1, description="How many versions of one file are kept.")
+
+
+class HttpSettings(Table):
+    """The daemon always listens on its private Unix socket. A port is in addition to that."""
+
+    user_only = True
+
+    port: int | None = Field(
+        default=None, ge=1, le=65535, description="Also listen on this loopback port, for clients that have the token."
+    )
+    host: Literal["127.0.0.1", "::1"] = Field(default="127.0.0.1", description="The loopback address for `port`.")
+
+
+class IgnoreSettings(Table):
+    paths: list[str] = Field(default_factory=list, description="Paths, folders or patterns to leave unguarded.")
+    codes: list[str] = Field(default_factory=list, description="Finding codes, or patterns such as `*.wiped`, to drop.")
+
+
+class LearningSettings(Table):
+    user_only = True
+
+    sync: bool = Field(default=False, description="Share lessons with other machines through the memory server.")
+
+
+class LoadingSettings(Table):
+    """For `resolve` and `consult`, when a file does not load in time."""
+
+    retry_seconds: float = Field(default=3, ge=0, le=30, description="The longer limit of the second try.")
+    chunks_kib: int = Field(default=64, ge=4, le=4096, description="How much of the file's start is read in chunks.")
+
+
+class MemoryServer(Table):
+    command: str = Field(default="", description="The program of a stdio server.")
+    args: list[str] = Field(default_factory=list, description="Its arguments.")
+    env: dict[str, str] = Field(default_factory=dict, description="Variables added to its environment.")
+    cwd: str = Field(default="", description="Its folder; by default the workspace.")
+    url: str = Field(default="", description="The address of an SSE or streamable HTTP server.")
+    transport: Literal["", "sse", "http"] = Field(default="", description="By default both are tried.")
+    headers: dict[str, str] = Field(default_factory=dict, description="Sent with each request. `${NAME}` is expanded.")
+    profile: str = Field(default="", description="By default, chosen by the server's tools.")
+
+
+class MemorySettings(Table):
+    """Memory servers, and the queue that stands in for them in an outage."""
+
+    servers: dict[str, MemoryServer] = Field(default_factory=dict, description="Servers that no agent's config names.")
+    include: list[str] = Field(
+        default_factory=list, description="MCP entries that are memory servers, whatever their name."
+    )
+    exclude: list[str] = Field(default_factory=list, description="MCP entries that are not.")
+    timeout: float = Field(default=10, gt=0, le=600, description="Seconds that a server may take over one call.")
+    max_queued: int = Field(default=50_000, ge=1, description="The most writes that wait for one server.")
+    max_queue_mib: float = Field(default=64, gt=0, le=1024, description="The most that one server's queue holds.")
+
+
+class NotifySettings(Table):
+    user_only = True
+
+    desktop: bool = Field(default=True, description="Show notices on the desktop, where there is one.")
+    journal: bool = Field(default=True, description="Write notices to systemd's journal, where there is one.")
+    urls: list[str] = Field(
+        default_factory=list, description="Apprise URLs to send notices to. Needs the `notify` extra."
+    )
+    limit: int = Field(default=6, ge=1, le=1000, description="At most this many notices in each `window`.")
+    window: float = Field(default=600, gt=0, le=604_800, description="Seconds. What is held back is sent as one.")
+
+
+class StoreSettings(Table):
+    """healthd's own state directory."""
+
+    user_only = True
+
+    reserve_mib: float = Field(
+        default=1,
+        ge=0,
+        le=1024,
+        description="Space held back for healthd's own use on a full disk. It is never over 1% of the disk.",
+    )
+
+
+class TranscriptSettings(Table):
+    """Agents' session transcripts."""
+
+    user_only = True
+
+    read_mib: float = Field(default=128, ge=0, description="How much one run reads. Of the rest it checks the ends.")
+    max_mib: float = Field(default=128, ge=0, le=2048, description="The largest transcript that is mended.")
+    quiet_seconds: float = Field(default=30, ge=0, description="A transcript written more recently is not mended.")
+
+
+class TriageRule(Table):
+    name: str = Field(default="own", min_length=1, description="Shown as the `rule` of an answer.")
+    match: str = Field(pattern=r"\S", max_length=4000, description="Regular expressions for the output, one a line.")
+    unless: str = Field(default="", max_length=4000, description="The rule does not apply if one of these matches.")
+    command: str = Field(default="", max_length=4000, description="The rule applies only to commands that match.")
+    category: (
+        Literal["TOOL_FAILURE", "BUILD_ERROR", "TEST_FAILURE", "TYPE_ERROR", "RUNTIME_ERROR", "EXTERNAL_ERROR"] | None
+    ) = Field(default=None, description="By default, what the built-in rules say.")
+    nature: Literal["transient", "structural"] | None = Field(default=None, description="Whether a retry may help.")
+    escalate: Literal["permission", "credentials", "architecture", "scope"] | None = Field(
+        default=None, description="Why the user is needed at once."
+    )
+    action: Literal["skip", "escalate"] | None = Field(default=None, description="For an error that no fix helps.")
+    cause: str = Field(default="", description="The likely cause.")
+    advice: str = Field(default="", description="What to do.")
+
+    @model_validator(mode="after")
+    def _check_patterns(self) -> Self:
+        for pattern in "\n".join((self.match, self.unless, self.command)).split("\n"):
+            try:
+                re.compile(pattern.strip())
+            except (re.error, OverflowError, RecursionError) as error:
+                raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
+            if _EXPLOSIVE.search(pattern):
+                raise ValueError(f"{pattern!r} repeats a repeat, which can take exponential time")
+        return self
+
+
+class TriageSettings(Table):
+    policy: Literal["default", "goodvibes", "hive", "wren"] = Field(
+        default="default", description="How many attempts an error gets: 3, 3, 2 (one retry) or 5."
+    )
+    attempts: int | None = Field(default=None, ge=1, le=10, description="Overrides the policy's number of attempts.")
+    loops: bool = Field(default=True, description="Whether the hooks tell an agent that it is in a loop.")
+    rules: list[TriageRule] = Field(
+        default_factory=list, max_length=500, description="Tried in order, before the built-in ones."
+    )
