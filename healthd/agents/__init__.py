@@ -1,9 +1,17 @@
-"""One declaration for each agent. Nothing else in healthd knows an agent by name."""
+"""One file for each agent, with its `AGENT`. Nothing else in healthd knows an agent by name."""
 
+from healthd.agents.base import Agent
 from healthd.layouts.base import Layout
 from healthd.modules import instances_in
 
+_LAST = 90
+
+
+def all_agents() -> list[Agent]:
+    return instances_in(__name__, Agent)
+
 
 def all_layouts() -> list[Layout]:
-    found = [*instances_in("healthd.layouts", Layout), *instances_in(__name__, Layout)]
+    runtime = [Layout(agent.name, home=agent.runtime_files, precedence=_LAST) for agent in all_agents()]
+    found = [*instances_in("healthd.layouts", Layout), *instances_in(__name__, Layout), *runtime]
     return sorted(found, key=lambda layout: layout.precedence)

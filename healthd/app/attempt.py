@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from healthd import places
-from healthd.agents import protocols
 from healthd.app.session import Session
 from healthd.app.triage import aftermath, answer, check_error_text, identity, open_cases
 from healthd.errors import HealthdError
+from healthd.layouts import protocols
 from healthd.learning.lessons import Lessons
 from healthd.triage import audit as auditing
 from healthd.triage.cases import Cases, kept

@@ -1,20 +1,21 @@
 """Put healthd into an agent, or take it out."""
 
 from healthd import places
+from healthd.agents import all_agents
+from healthd.agents.base import Agent
 from healthd.app.guard import Guard
 from healthd.app.hook_files import HookFiles
 from healthd.app.session import Session
 from healthd.errors import HealthdError
 from healthd.integrate.agents import Integrator
 from healthd.integrate.planning import TOPIC
-from healthd.layouts.integration import Integration
 from healthd.model.report import Action
-from healthd.modules import instances_in
 from healthd.recovery.settling import settle_all
 
 
-def integrations() -> dict[str, Integration]:
-    return {one.name: one for one in instances_in("healthd.agents", Integration)}
+def integrations() -> dict[str, Agent]:
+    """The agents that have one."""
+    return {agent.name: agent for agent in all_agents() if agent.integration}
 
 
 def integrate(session: Session, agent: str, *, project: bool, remove: bool) -> tuple[list[Action], list[str]]:

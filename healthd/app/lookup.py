@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from fallbacks.matching import spelling, spelling_variant
 from fallbacks.roles import role_of
+from healthd.layouts.validators import MAPPING
 from healthd.model.resource import Resource, Role
 from healthd.workspace.scope import Scope
 
@@ -24,7 +25,7 @@ def look_up(scopes: Iterable[Scope], role: Role, name: str | None) -> Match | No
 
 def _find(scope: Scope, role: Role, name: str | None) -> tuple[Resource, str] | None:
     known = scope.inventory.of_role(role)
-    known.sort(key=lambda one: (not one.traits.minimal, not one.required, not one.traits.needs_mapping))
+    known.sort(key=lambda one: (not one.traits.minimal, not one.required, MAPPING not in one.traits.validators))
     if not name:
         # The home's files belong to no workspace, so only a name picks one.
         return (known[0], "exact") if known and not scope.is_home else None

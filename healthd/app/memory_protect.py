@@ -6,17 +6,16 @@ import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from fallbacks.durable import write_atomic
-from fallbacks.editing import remove_value, set_value
 from healthd import assets
 from healthd.app.session import Session
 from healthd.errors import HealthdError, describe
-from healthd.layouts.declarations import McpConfig
-from healthd.memory.entries import HEADER_VARIABLE, McpEntry, read_entry
+from healthd.mcp_entries.config import McpConfig
+from healthd.mcp_entries.entry import Json, url_to_command, with_command
+from healthd.memory.entries import HEADER_VARIABLE, MemoryEntry, read_memory_entry
 from healthd.memory.protectable import check_protectable
-from healthd.memory.servers import Server, configured, home_beside, read_table
+from healthd.memory.servers import Server, configured, home_beside
 from healthd.model.change import Change
 from healthd.model.file_state import FileState, Kind
 from healthd.model.proposal import Proposal
@@ -28,7 +27,6 @@ from healthd.redact import mask
 from healthd.store.locks import private_folder
 from healthd.workspace.scope import Scope
 
-Json = dict[str, Any]
 _NAME = "memory-protect"
 _DIRECT = "memory_direct.py"
 _IF_IT_WORKS = '"$0" --version >/dev/null 2>&1 </dev/null && exec "$0" "$@"'
@@ -36,16 +34,6 @@ _IF_IT_WORKS = '"$0" --version >/dev/null 2>&1 </dev/null && exec "$0" "$@"'
 # is reached by a script that stays when healthd goes.
 _FAIL_OPEN = f'{_IF_IT_WORKS}; shift 3; exec "$@"'
 _FAIL_OPEN_TO_A_URL = f'{_IF_IT_WORKS}; shift 3; exec python3 -I {{script}} "$@"'
-_OF_A_URL = (
-    "url",
-    "httpUrl",
-    "serverUrl",
-    "transport",
-    "headers",
-    "http_headers",
-    "env_http_headers",
-    "bearer_token_env_var",
-)
 
 
 def protect(session: Session, name: str = "", *, remove: bool = False) -> list[Action]:
@@ -56,12 +44,12 @@ def protect(session: Session, name: str = "", *, remove: bool = False) -> list[A
     if not servers and not remove:
         raise HealthdError("no_memory_server", f"No agent's MCP config names a memory server {name}".rstrip() + ".")
     change_set = new_change_set()
-    actions = [action for server in servers for action in _turn(scope, home, server, remove, change_set)]
+    actions = [action for server in servers for action in _reroute(scope, home, server, remove, change_set)]
     session.tell_daemon()
     return actions
 
 
-def _turn(scope: Scope, home: Scope, server: Server, remove: bool, change_set: str) -> Iterator[Action]:
+def _reroute(scope: Scope, home: Scope, server: Server, remove: bool, change_set: str) -> Iterator[Action]:
     config, entry = server.config, server.entry
     assert config and entry
     if entry.is_proxied != remove:
@@ -69,7 +57,7 @@ def _turn(scope: Scope, home: Scope, server: Server, remove: bool, change_set: s
     summary = f"Route {config.agent}'s `{server.name}` {'past' if remove else 'through'} healthd's proxy."
     try:
         own = _own_config(server)
-        present = read_table(config.path, config.format, config.table)[server.name]
+        present = config.entries()[server.name]
         place = "\0".join([str(own.path), *own.table, server.name])
         if remove:
             wanted = _unwrapped(scope, server, present, home.store.notes.get(home.key, _NAME, place))
@@ -78,7 +66,7 @@ def _turn(scope: Scope, home: Scope, server: Server, remove: bool, change_set: s
             wanted = _wrapped(present, entry, scope.store.home)
             home.store.notes.put(home.key, _NAME, place, None if entry.command else present)
         before = read_state(own.path)
-        data = _edited(before.data if before.kind is Kind.FILE else b"{}\n", own, server.name, wanted)
+        data = own.with_entry(before.data if before.kind is Kind.FILE else b"{}\n", server.name, wanted)
         change = Change.write(own.path, before, data, FileState(Kind.FILE, mode=0o600))
         yield action_of(write(home, Proposal(_NAME, summary, change=change), change_set=change_set))
     except (HealthdError, OSError, ValueError) as error:
@@ -98,23 +86,19 @@ def _own_config(server: Server) -> McpConfig:
         raise HealthdError(
             "untrusted", "Copying the entry to your own config would let it run. Run `healthd trust` first."
         )
-    return McpConfig(config.agent, *config.private)
+    return config.private
 
 
-def _wrapped(present: Json, entry: McpEntry, state: Path) -> Json:
+def _wrapped(present: Json, entry: MemoryEntry, state: Path) -> Json:
     program = shutil.which("healthd", path=os.path.dirname(sys.executable)) or os.path.abspath(sys.argv[0])
     env = {name: os.environ[name] for name in ["HEALTHD_HOME"] if os.environ.get(name)}
     if entry.command:
-        call = {"command": "sh", "args": ["-c", _FAIL_OPEN, program, "memory", "proxy", "--", *entry.command]}
-        return {**present, **call, **({"env": {**present.get("env", {}), **env}} if env else {})}
+        wrapped = with_command(present, ["sh", "-c", _FAIL_OPEN, program, "memory", "proxy", "--", *entry.command])
+        return {**wrapped, "env": {**present.get("env", {}), **env}} if env else wrapped
     env.update((f"{HEADER_VARIABLE}_{at}", ": ".join(pair)) for at, pair in enumerate(entry.headers.items(), 1))
     arguments = ["memory", "proxy", "--url", entry.url, *(["--transport", entry.transport] * bool(entry.transport))]
-    kept = {key: "stdio" if key == "type" else value for key, value in present.items() if key not in _OF_A_URL}
-    # An agent that names variables in this way hands a server only those that it is told to.
-    passed = [*present.get("env_http_headers", {}).values(), *filter(None, [present.get("bearer_token_env_var")])]
-    extras = {key: value for key, value in (("env", env), ("env_vars", passed)) if value}
     line = _FAIL_OPEN_TO_A_URL.format(script=shlex.quote(str(_direct_script(state))))
-    return {**kept, "command": "sh", "args": ["-c", line, program, *arguments], **extras}
+    return url_to_command(present, ["sh", "-c", line, program, *arguments], env)
 
 
 def _direct_script(state: Path) -> Path:
@@ -126,29 +110,15 @@ def _direct_script(state: Path) -> Path:
 def _unwrapped(scope: Scope, server: Server, present: Json, original: Json | None) -> Json | None:
     """None where the entry only overrode a shared one, which then counts again."""
     entry = server.entry
-    assert entry and server.config
+    assert entry
     if entry.command:
         env = {name: value for name, value in present.get("env", {}).items() if name != "HEALTHD_HOME"}
-        direct = {**present, "command": entry.command[0], "args": list(entry.command[1:]), "env": env}
+        direct = {**with_command(present, entry.command), "env": env}
         direct = {key: value for key, value in direct.items() if value or key not in ("env", "args")}
-    elif original and (was := read_entry(original)) and (was.url, was.headers) == (entry.url, entry.headers):
+    elif original and (was := read_memory_entry(original)) and (was.url, was.headers) == (entry.url, entry.headers):
         direct = original
     else:
         direct = {"type": entry.transport or "http", "url": entry.url, "headers": dict(entry.headers)}
-    own = (server.config.path, server.config.format, server.config.table)
-    shared = [one for one in scope.inventory.declared(McpConfig) if one.private == own]
-    entries = [read_entry(read_table(one.path, one.format, one.table).get(server.name)) for one in shared]
-    return None if read_entry(direct) in entries else direct
-
-
-def _edited(data: bytes, config: McpConfig, name: str, wanted: Json | None) -> bytes:
-    """Key by key, so that comments inside the entry stay."""
-    keys, format = (*config.table, name), config.format
-    present = read_table(config.path, format, config.table).get(name)
-    if wanted is None or present is None:
-        return remove_value(data, format, keys) if wanted is None else set_value(data, format, keys, wanted)
-    for key, value in wanted.items():
-        data = set_value(data, format, (*keys, key), value)
-    for key in present.keys() - wanted.keys():
-        data = remove_value(data, format, (*keys, key))
-    return data
+    shared = [one for one in scope.inventory.declared(McpConfig) if one.private == server.config]
+    entries = [read_memory_entry(one.entries().get(server.name)) for one in shared]
+    return None if read_memory_entry(direct) in entries else direct

@@ -17,6 +17,7 @@ from healthd.download.cache import Fetched
 from healthd.errors import HealthdError
 from healthd.layouts.bmad.common import version_in
 from healthd.layouts.bmad.releases import Release, Starter
+from healthd.layouts.bmad.tools import DEFAULT_TOOL
 from healthd.model.change import Change
 from healthd.model.codes.files import Damage
 from healthd.model.file_state import MISSING, Kind
@@ -32,11 +33,9 @@ from healthd.redact import mask
 from healthd.remedies import download
 from healthd.workspace.scope import Scope
 
-DEFAULT_TOOL = "claude-code"
-
 
 @dataclass(frozen=True)
-class Order:
+class SetupOptions:
     bmad: str = ""
     """A major or an exact version. Without one, whatever is installed."""
     tool: str = DEFAULT_TOOL
@@ -61,16 +60,16 @@ def check_version(text: str) -> tuple[str, str]:
     return major, version
 
 
-def wanted_releases(scope: Scope, order: Order) -> list[Release]:
-    """Raises HealthdError for an order that cannot be met."""
-    if not order.bmad:
+def wanted_releases(scope: Scope, options: SetupOptions) -> list[Release]:
+    """Raises HealthdError for options that cannot be met."""
+    if not options.bmad:
         return installs(scope)
-    major, version = check_version(order.bmad)
+    major, version = check_version(options.bmad)
     present = [one for one in installs(scope) if str(one.major) == major]
     for one in present:
         if version and one.version not in ("", version):
             raise HealthdError("usage", f"{one.title} is installed. healthd completes an install, but upgrades none.")
-    found = present or [starters()[major].release(scope.root, order.tool)]
+    found = present or [starters()[major].release(scope.root, options.tool)]
     return [replace(one, version=one.version or version) if one.package else one for one in found]
 
 
@@ -85,25 +84,25 @@ def lacking(guard: Guard) -> int:
     return sum(any(one.name == download.NAME for one in plan.proposals) for plan in guard.plans())
 
 
-def set_up(session: Session, order: Order) -> Report:
+def set_up(session: Session, options: SetupOptions) -> Report:
     """The caller has the user's consent."""
     session.workspace.examine(slow=False)
-    actions = _install(session.workspace, order)
+    actions = _install(session.workspace, options)
     # What is still missing has a copy of its own, or can only have a stand-in.
     session.guards = [session.workspace]
     report = recover(session, RecoverOptions(yes=True, only=["*.missing"]))
     return report.with_actions([*actions, *report.actions])
 
 
-def _install(guard: Guard, order: Order) -> list[Action]:
+def _install(guard: Guard, options: SetupOptions) -> list[Action]:
     from healthd.download.fetcher import fetch
 
     scope, actions, change_set = guard.scope, [], new_change_set()
     require(scope, Proposal(download.NAME, "Download the release."), PERSON)
-    for release in wanted_releases(scope, order):
+    for release in wanted_releases(scope, options):
         is_new = all(one.base != release.base for one in installs(scope))
         try:
-            fetched = fetch(scope, release, order.source, order.sha256)
+            fetched = fetch(scope, release, options.source, options.sha256)
         except HealthdError as error:
             if error.code != "offline":
                 raise
@@ -111,10 +110,12 @@ def _install(guard: Guard, order: Order) -> list[Action]:
             actions.append(
                 Action(remedy=download.NAME, outcome="failed", path=None, summary=summary, reason=mask(str(error)))
             )
-            actions += _from_templates(scope, starters()[str(release.major)], order.tool, change_set) if is_new else ()
+            actions += (
+                _from_templates(scope, starters()[str(release.major)], options.tool, change_set) if is_new else ()
+            )
             continue
         if is_new and not fetched.files:
-            raise HealthdError("bad_archive", f"{order.source or 'The download'} holds no {release.title}.")
+            raise HealthdError("bad_archive", f"{options.source or 'The download'} holds no {release.title}.")
         actions += _from_release(guard, fetched, is_new, change_set)
     return actions
 

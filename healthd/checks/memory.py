@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from healthd.checks.base import Check
-from healthd.layouts.declarations import McpConfig
+from healthd.mcp_entries.config import McpConfig
 from healthd.model.finding import Finding
 from healthd.probes.files import read_state, signature
 from healthd.workspace.scope import Scope
@@ -18,7 +18,8 @@ def _may_have_servers(scope: Scope) -> bool:
     """Most scopes have none, and should not pay for the code that reads entries."""
     if scope.settings.memory.servers or (scope.store.home / "memory").is_dir():
         return True
-    return any(_names_a_server(config.path, signature(config.path)) for config in scope.inventory.declared(McpConfig))
+    configs = scope.inventory.declared(McpConfig)
+    return any(config.shape.keys or _names_a_server(config.path, signature(config.path)) for config in configs)
 
 
 @functools.lru_cache(maxsize=256)

@@ -8,8 +8,10 @@ from typing import cast
 
 from fallbacks.formats import LimitError, ParseError, parse
 from healthd.checks.base import Check
-from healthd.layouts.declarations import McpConfig, Reference
-from healthd.layouts.survey import at, table_at
+from healthd.layouts.declarations import Reference
+from healthd.layouts.references.commands import CommandReader
+from healthd.mcp_entries.config import McpConfig
+from healthd.mcp_entries.entry import is_switched_off
 from healthd.model.codes import agents, guard
 from healthd.model.finding import Finding
 from healthd.probes.files import read_state, signature
@@ -59,8 +61,8 @@ def _of_servers(scope: Scope, config: McpConfig) -> list[Reference]:
     seen, references = cast(tuple[int | None, list[Reference]], scope.memo.get(key, (None, [])))
     if now != seen:
         try:
-            servers = table_at(parse(read_state(config.path).data, config.format), *config.table) if now else {}
-            references = list(_commands(scope, config, servers)) if servers else []
+            servers = config.entries_in(parse(read_state(config.path).data, config.format)) if now else {}
+            references = list(_commands(scope, config, servers))
         except (ParseError, LimitError):
             pass
         scope.memo[key] = (now, references)
@@ -68,12 +70,10 @@ def _of_servers(scope: Scope, config: McpConfig) -> list[Reference]:
 
 
 def _commands(scope: Scope, config: McpConfig, servers: dict[str, object]) -> Iterator[Reference]:
-    from healthd.layouts.references.commands import Resolver
-
-    resolver = Resolver(config.path, None if scope.is_home else scope.root)
+    reader = CommandReader(config.path, None if scope.is_home else scope.root)
     for name, entry in servers.items():
-        if at(entry, "disabled") is not True and at(entry, "enabled") is not False:
-            yield from resolver.entry(entry, f"the MCP server {name}")
+        if not is_switched_off(entry):
+            yield from reader.entry(entry, f"the MCP server {name}")
 
 
 def _applies(scope: Scope) -> bool:

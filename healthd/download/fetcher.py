@@ -7,15 +7,14 @@ from pathlib import Path
 from fallbacks.formats import Format
 from fallbacks.stand_ins import is_stand_in
 from healthd import places
+from healthd.documents import parsed, text_at
 from healthd.download.archives import read_archive, read_folder
 from healthd.download.cache import Fetched, ReleaseCache
 from healthd.download.npm import Package
 from healthd.download.transfer import Client
 from healthd.errors import HealthdError, describe
 from healthd.layouts.bmad.common import as_shipped
-from healthd.layouts.bmad.installer import parsed
 from healthd.layouts.bmad.releases import Archive, Release, Shipped
-from healthd.layouts.survey import text_at
 from healthd.model.file_state import Kind
 from healthd.probes.files import read_state
 from healthd.workspace.scope import Scope

@@ -10,10 +10,10 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
+from healthd.documents import table_at, text_at
 from healthd.download.npmrc import npm_settings
 from healthd.download.transfer import Client
 from healthd.errors import HealthdError
-from healthd.layouts.survey import table_at, text_at
 
 _PUBLIC = "https://registry.npmjs.org/"
 _ABBREVIATED = "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8, */*"

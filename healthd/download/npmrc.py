@@ -8,6 +8,7 @@ from pathlib import Path
 from fallbacks.formats import decode_text
 from healthd import places
 from healthd.probes.files import read_state
+from healthd.variables import NPM, expand
 
 _PREFIX = "npm_config_"
 
@@ -43,9 +44,6 @@ def _read(path: Path) -> dict[str, str]:
             break
         if is_set and not key.startswith((";", "#")):
             quoted = re.match(r"""(["'])(.*)\1""", value)
-            settings[_expanded(key)] = _expanded(quoted[2] if quoted else re.split("[;#]", value)[0].strip())
+            value = quoted[2] if quoted else re.split("[;#]", value)[0].strip()
+            settings[expand(key, os.environ, NPM)] = expand(value, os.environ, NPM)
     return settings
-
-
-def _expanded(text: str) -> str:
-    return re.sub(r"\$\{(\w+)(\?)?\}", lambda found: os.environ.get(found[1], "" if found[2] else found[0]), text)

@@ -7,7 +7,7 @@ import time
 
 from healthd import places
 from healthd.app.hook_files import HOME, HookFiles, decode
-from healthd.hooks import news
+from healthd.hooks import dialects, news
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,10 +16,6 @@ if TYPE_CHECKING:
 _LONGEST_CALL_SECONDS = 5.0
 _SILENT_INPUT_SECONDS = 1.0
 _LARGEST_EVENT = 32 * 2**20
-_STARTS = ("SessionStart", "sessionStart")
-_TOOL_RESULTS = ("PostToolUse", "PostToolUseFailure", "AfterTool")
-# Events that are spelled this way take a flat reply.
-_FLAT = ("sessionStart", "postToolUse")
 
 
 def serve(arguments: list[str]) -> "NoReturn":
@@ -48,17 +44,21 @@ def _answer(arguments: list[str]) -> None:
         os.write(2, b"healthd: `hook AGENT` reads an agent's event on standard input. See `healthd hook --help`.\n")
         return
     event = _read_event()
-    name = event.get("hook_event_name")
-    if name not in (*_STARTS, *_TOOL_RESULTS, *_FLAT):
+    hook_files = HookFiles(places.state_home())
+    dialect = dialects.shared(event.get("hook_event_name"))
+    if event and not dialect:
+        dialect = dialects.declared(hook_files, agent)
+        event |= {usual: event.get(own) for usual, own in (dialect.get("keys") or {}).items()}
+    name = event.get("hook_event_name", "")
+    if not dialects.has_event(dialect, name):
         return
     folder, with_home = os.path.realpath(chosen or _folder_of(event)), "--no-home" not in arguments
-    hook_files = HookFiles(places.state_home())
     session = f"{agent} {event.get('conversation_id') or event.get('session_id')}"
     scopes = [*_upwards(folder), *([HOME] if with_home else [])]
     # With both a user's and a project's hook installed, each failure would count twice towards a loop.
     users_hook = hook_files.file("user", session)
     told = []
-    if name in _STARTS:
+    if name in dialect["starts"]:
         from healthd.hooks.limits import limits
 
         # A session that goes on has read files before, and has to hear what became of them.
@@ -70,10 +70,12 @@ def _answer(arguments: list[str]) -> None:
         told.append(limits(hook_files, folder, with_home))
     else:
         told.append(news.untold(hook_files, session, scopes))
-        if name in _TOOL_RESULTS and not ("--project" in arguments and os.path.exists(users_hook)):
+        if name in dialect.get("tool_results", ()) and not ("--project" in arguments and os.path.exists(users_hook)):
             told.append(_loop_warning(agent, event))
     if text := "\n".join(filter(None, told)):
-        _reply(name, text)
+        # An agent may share an event's name, and still take a reply of its own.
+        own = dialects.declared(hook_files, agent)
+        _print(dialects.reply(own if dialects.has_event(own, name) else dialect, name, text))
 
 
 def _read_event() -> "dict[str, Any]":
@@ -114,9 +116,8 @@ def _loop_warning(agent: str, event: "dict[str, Any]") -> str:
         return ""
 
 
-def _reply(name: str, text: str) -> None:
+def _print(reply: object) -> None:
     import json
 
-    nested = {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
     with open(1, "w", closefd=False) as output:
-        print(json.dumps({"additional_context": text} if name in _FLAT else nested), file=output)
+        print(json.dumps(reply), file=output)

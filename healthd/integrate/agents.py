@@ -7,9 +7,9 @@ from pathlib import Path
 
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_fixed
 
+from healthd.agents.base import Agent
 from healthd.errors import HealthdError
 from healthd.integrate.planning import TOPIC, Plan
-from healthd.layouts.integration import Integration
 from healthd.model.change import Change
 from healthd.model.codes.files import BROKEN, Damage
 from healthd.model.file_state import Kind
@@ -27,11 +27,11 @@ _TRIES = 8
 
 
 class Integrator:
-    def __init__(self, scope: Scope, integration: Integration, findings: Sequence[Finding], *, remove: bool) -> None:
+    def __init__(self, scope: Scope, agent: Agent, findings: Sequence[Finding], *, remove: bool) -> None:
         self.actions: list[Action] = []
         self.notes: list[str] = []
         self._scope = scope
-        self._integration = integration
+        self._agent = agent
         self._damage = {one.path: one for one in findings if one.resource and one.code.kind in _NOT_TO_BUILD_ON}
         self._remove = remove
         self._change_set = new_change_set()
@@ -48,8 +48,8 @@ class Integrator:
             raise HealthdError(error.code, message) from None
 
     def _try(self) -> None:
-        scope, name = self._scope, self._integration.name
-        plan = Plan(scope, self._integration, remove=self._remove)
+        scope, name = self._scope, self._agent.name
+        plan = Plan(scope, self._agent, remove=self._remove)
         record, self.notes = plan.record, plan.notes
         for change in plan.changes:
             self._refuse_to_hide_damage(plan, change.path)
@@ -72,7 +72,7 @@ class Integrator:
             raise HealthdError("broken_config", f"Nothing was changed. {finding.message} {advice}")
 
     def _apply(self, change: Change) -> None:
-        scope, title = self._scope, self._integration.title
+        scope, title = self._scope, self._agent.title
         shown, goes = scope.show(change.path), change.after.kind is Kind.MISSING
         summary = f"Take healthd out of {shown}." if self._remove else f"Add healthd to {shown}."
         if goes or change.before.kind is Kind.MISSING:

@@ -8,15 +8,16 @@ from typing import Any
 
 from fallbacks.editing import MISSING, EditError, Key, lookup, remove_value, set_value
 from fallbacks.formats import Format, parse
-from healthd.layouts.integration import ASKING, SERVER, Default, Hook, Rule, Server, Setting
+from healthd.documents import text_at
+from healthd.layouts.integration import ASKING, SERVER, ConfigEntry, Hook, RequiredKey, Rule, Server
 
 _CALLS_HOOK = re.compile(r"""healthd["']? hook \w+""")
-_OUR_HOOK = re.compile(r".*healthd'? hook \w+( --project)? 2>/dev/null \|\| true", re.DOTALL)
+_OUR_HOOK = re.compile(r".*healthd'? hook [\w-]+( --project)? 2>/dev/null \|\| true", re.DOTALL)
 Keys = tuple[Key, ...]
 
 
 @dataclass
-class Before:
+class Original:
     """What a config held before healthd came, which removal must leave."""
 
     existed: bool
@@ -26,8 +27,8 @@ class Before:
     """The server's entry as healthd last wrote it."""
 
 
-class Entries:
-    def __init__(self, data: bytes, format: Format, settings: Sequence[Setting]) -> None:
+class ConfigEditor:
+    def __init__(self, data: bytes, format: Format, settings: Sequence[ConfigEntry]) -> None:
         self.data = data
         self.kept: list[str] = []
         """Entries under healthd's name that are the user's."""
@@ -37,26 +38,22 @@ class Entries:
         if not isinstance(self._document, dict):
             raise EditError("it does not hold an object")
 
-    def as_found(self, existed: bool) -> Before:
+    def as_found(self, existed: bool) -> Original:
         """Where healthd is in there already, as in a teammate's clone, nothing is known of the time before."""
         servers = [setting for setting in self._settings if isinstance(setting, Server)]
-        if self._has_our_hook() or any(self._at(_keys(server)) == server.entry for server in servers):
-            return Before(existed=False)
+        if self._has_our_hook() or any(self._at(_keys(server)) == _written(server) for server in servers):
+            return Original(existed=False)
         wanted = [_keys(setting) for setting in self._settings]
         places = {keys[:length] for keys in wanted for length in range(1, len(keys) + 1)}
         had = [keys for keys in sorted(places) if self._at(keys) is not MISSING]
         rules = [(*one.keys, one.text) for one in self._settings if isinstance(one, Rule) and self._has(one)]
-        return Before(existed, [list(keys) for keys in [*had, *rules]])
+        return Original(existed, [list(keys) for keys in [*had, *rules]])
 
-    def add(self, before: Before) -> None:
+    def add(self, before: Original) -> None:
         for setting in self._settings:
             keys = _keys(setting)
             if isinstance(setting, Server):
-                if self._at(keys) in (MISSING, setting.entry) or (before.server and self._at(keys) == before.server):
-                    self._set(keys, setting.entry)
-                    before.server = setting.entry
-                else:
-                    self.kept.append(f"the MCP entry `{SERVER}`")
+                self._add_server(setting, before)
             elif isinstance(setting, Hook):
                 self._add_hook(setting)
             elif isinstance(setting, Rule):
@@ -65,7 +62,7 @@ class Entries:
             elif self._at(keys) is MISSING:
                 self._set(keys, setting.value)
 
-    def remove(self, before: Before | None) -> None:
+    def remove(self, before: Original | None) -> None:
         had = before.had if before else []
         # Anyone might have written a rule. With no record, only a hook beside it shows whose it is.
         has_our_rules = before is not None or self._has_our_hook()
@@ -89,6 +86,14 @@ class Entries:
                 self._remove(keys)
                 keys = keys[:-1]
 
+    def _add_server(self, server: Server, before: Original) -> None:
+        entry, present = _written(server), self._at(_keys(server))
+        if present in (MISSING, entry) or (before.server and present == before.server):
+            self._set(_keys(server), entry)
+            before.server = entry
+        else:
+            self.kept.append(f"the MCP entry `{SERVER}`")
+
     def _add_hook(self, hook: Hook) -> None:
         present = list(self._handlers(hook))
         for keys, handler in present:
@@ -105,11 +110,11 @@ class Entries:
                 is_alone = hook.group is not None and len(self._at(keys[:-1])) == 1
                 self._remove(keys[:-2] if is_alone else keys)
 
-    def _remove_server(self, server: Server, before: Before | None) -> None:
+    def _remove_server(self, server: Server, before: Original | None) -> None:
         entry = self._at(_keys(server))
         if entry is MISSING:
             return
-        if before.server == entry if before else _is_like(entry, server.entry):
+        if before.server == entry if before else _is_like(entry, server):
             self._remove(_keys(server))
         else:
             self.kept.append(f"the MCP entry `{SERVER}`")
@@ -150,19 +155,23 @@ class Entries:
         self.data, self._document = data, parse(data, self._format)
 
 
-def _keys(setting: Setting) -> Keys:
+def _keys(setting: ConfigEntry) -> Keys:
     if isinstance(setting, Server):
-        return (*setting.table, SERVER)
+        return (*setting.shape.table, SERVER)
     if isinstance(setting, Hook):
         return ("hooks", setting.event)
-    return (setting.key,) if isinstance(setting, Default) else setting.keys
+    return (setting.key,) if isinstance(setting, RequiredKey) else setting.keys
 
 
 def _is_ours(handler: dict[str, Any]) -> bool:
     return ASKING in handler["command"] or _OUR_HOOK.fullmatch(handler["command"]) is not None
 
 
-def _is_like(entry: Any, ours: dict[str, Any]) -> bool:
+def _written(server: Server) -> Any:
+    return server.shape.from_usual(server.entry)
+
+
+def _is_like(entry: Any, ours: Server) -> bool:
     """As another healthd, installed elsewhere, would have written it."""
-    command = lookup(entry, ["command"])
-    return isinstance(command, str) and PurePath(command).name == "healthd" and {**ours, "command": command} == entry
+    command = text_at(ours.shape.to_usual(entry), "command")
+    return PurePath(command).name == "healthd" and ours.shape.from_usual({**ours.entry, "command": command}) == entry

@@ -22,7 +22,7 @@ def action_text(name: str, program: str = "healthd") -> tuple[str, str]:
 
 def files_of(part: Commands | OwnFile, program: str) -> Iterator[tuple[Path, bytes]]:
     if isinstance(part, OwnFile):
-        yield part.path, _sealed(part.path, part.template, part.values or {})
+        yield part.path, _sealed(part.path, part.text)
         return
     for name in ACTIONS:
         summary, steps = action_text(name, program)
@@ -30,7 +30,7 @@ def files_of(part: Commands | OwnFile, program: str) -> Iterator[tuple[Path, byt
         escaped = re.sub(r"\\.", lambda found: "\n" if found[0] == "\\n" else found[0], escaped)
         values = {"name": name, "summary": json.dumps(summary), "steps": steps, "escaped_steps": escaped}
         path = part.folder / part.pattern.format(name=name)
-        yield path, _sealed(path, part.template, values)
+        yield path, _sealed(path, Template(part.form).substitute(values))
 
 
 def is_as_written(data: bytes) -> bool:
@@ -39,7 +39,7 @@ def is_as_written(data: bytes) -> bool:
     return found is not None and int(found[2], 16) == zlib.crc32(found[1])
 
 
-def _sealed(path: Path, form: str, values: dict[str, str]) -> bytes:
-    body = Template(assets.template(f"commands/forms/{form}")).substitute(values).encode()
+def _sealed(path: Path, text: str) -> bytes:
+    body = text.encode()
     seal = f"From `healthd integrate`, {zlib.crc32(body):08x}. Once edited, this file is yours."
     return body + (f"\n<!-- {seal} -->\n" if path.suffix == ".md" else f"\n# {seal}\n").encode()

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from fallbacks.editing import EditError
 from fallbacks.formats import Format, LimitError, ParseError, parse
+from healthd.agents.base import Agent
 from healthd.errors import HealthdError
-from healthd.integrate.entries import Before, Entries
+from healthd.integrate.destination import destination_of
+from healthd.integrate.entries import ConfigEditor, Original
 from healthd.integrate.own_files import files_of, is_as_written
-from healthd.integrate.site import site_of
-from healthd.layouts.integration import Commands, Config, Integration, Limit, OwnFile, Setting
+from healthd.layouts.integration import Commands, ConfigEntry, ConfigFile, Note, OwnFile
 from healthd.model.change import Change
 from healthd.model.file_state import MISSING, FileState, Kind
 from healthd.probes.files import read_state
@@ -26,7 +27,7 @@ _PRIVATE = FileState(Kind.FILE, mode=0o600)
 class Record:
     """What only the healthd that integrated can know. Removal works without it, by the shape of the entries."""
 
-    configs: dict[str, Before] = field(default_factory=dict)
+    configs: dict[str, Original] = field(default_factory=dict)
     folders: list[str] | None = None
     """Those that it made."""
 
@@ -37,27 +38,27 @@ class Record:
             return cls()
         if stored["format"] != _FORMAT:
             raise HealthdError("newer_format", f"A newer healthd integrated {agent}. Upgrade this one.")
-        return cls({path: Before(**before) for path, before in stored["configs"].items()}, stored["folders"])
+        return cls({path: Original(**before) for path, before in stored["configs"].items()}, stored["folders"])
 
     def save(self, scope: Scope, agent: str) -> None:
         scope.store.notes.put(scope.key, TOPIC, agent, {"format": _FORMAT, **asdict(self)})
 
 
 class Plan:
-    def __init__(self, scope: Scope, integration: Integration, *, remove: bool) -> None:
+    def __init__(self, scope: Scope, agent: Agent, *, remove: bool) -> None:
         """Raises HealthdError if a config is broken, or a file would lie outside the scope."""
         self.scope = scope
-        self.record = Record.load(scope, integration.name)
+        self.record = Record.load(scope, agent.name)
         self.changes: list[Change] = []
         self.notes: list[str] = []
         self._remove = remove
-        self._configs: dict[Config, list[Setting]] = {}
-        site = site_of(scope, integration.name)
-        for part in integration.parts(site):
-            if isinstance(part, Limit):
+        self._configs: dict[ConfigFile, list[ConfigEntry]] = {}
+        destination = destination_of(scope, agent.name)
+        for part in agent.integration(destination) if agent.integration else ():
+            if isinstance(part, Note):
                 self.notes += [] if remove else [part.text]
             elif isinstance(part, Commands | OwnFile):
-                for path, data in files_of(part, site.in_shell):
+                for path, data in files_of(part, destination.in_shell):
                     self.changes += self._own_file(path, data)
             else:
                 self._configs.setdefault(part.config, []).append(part)
@@ -84,8 +85,8 @@ class Plan:
             return False
         return all(not value or now.get(key) == value for key, value in good.items())
 
-    def _without_ours(self, config: Config, data: bytes) -> bytes:
-        entries = Entries(data, config.format, self._configs[config])
+    def _without_ours(self, config: ConfigFile, data: bytes) -> bytes:
+        entries = ConfigEditor(data, config.format, self._configs[config])
         entries.remove(self.record.configs.get(str(config.path)))
         return entries.data
 
@@ -102,7 +103,7 @@ class Plan:
         elif state.data.replace(b"\r\n", b"\n") != data:
             yield Change.write(path, state, data)
 
-    def _config(self, config: Config, settings: list[Setting]) -> Iterator[Change]:
+    def _config(self, config: ConfigFile, settings: list[ConfigEntry]) -> Iterator[Change]:
         path, state = config.path, read_state(config.path)
         exists, before = state.kind is Kind.FILE, self.record.configs.get(str(path))
         if not exists and state.kind is not Kind.MISSING:
@@ -110,7 +111,7 @@ class Plan:
         if self._remove and not (before or b"healthd" in state.data):
             return
         data = state.data if exists else _blank(config)
-        entries = Entries(data, config.format, settings)
+        entries = ConfigEditor(data, config.format, settings)
         if self._remove:
             entries.remove(before)
         else:
@@ -127,7 +128,7 @@ class Plan:
         yield change
 
 
-def _blank(config: Config) -> bytes:
+def _blank(config: ConfigFile) -> bytes:
     return b"" if config.format is Format.TOML else b"{}\n"
 
 

@@ -8,27 +8,13 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from healthd.agents import all_layouts
 from healthd.assets import DATA
 from healthd.errors import HealthdError
 
 UNIT = "healthd.service"
 LABEL = "healthd"
-PLACE_VARIABLES = (
-    "HEALTHD_HOME",
-    "XDG_CONFIG_HOME",
-    "XDG_STATE_HOME",
-    "CLAUDE_CONFIG_DIR",
-    "CODEX_HOME",
-    "GEMINI_CLI_HOME",
-    "HIVE_HOME",
-    "OPENCLAW_CONFIG_PATH",
-    "OPENCLAW_HOME",
-    "OPENCLAW_STATE_DIR",
-    "OPENCLAW_WORKSPACE_DIR",
-)
-"""These move healthd's files or an agent's, and a service does not inherit them from the shell."""
-NAME_VARIABLES = ("OPENCLAW_PROFILE",)
-"""These do so by a name, not a path."""
+_OWN_VARIABLES = ("HEALTHD_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME")
 _HEADER = "# Written by `healthd service install`. Keep changes of your own in `systemctl --user edit healthd`.\n"
 _UNWRITABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 _REFUSED_IN_A_PROGRAM = re.compile(r"""["'\\$]""")
@@ -47,11 +33,13 @@ def daemon_environment() -> dict[str, str]:
     folders = [*os.get_exec_path(), "/usr/local/bin", "/usr/bin", "/bin"]
     path = dict.fromkeys(one for one in folders if os.path.isabs(one) and not _UNWRITABLE.search(one))
     environment = {"PATH": os.pathsep.join(path)}
-    for name in (*PLACE_VARIABLES, *NAME_VARIABLES):
+    # These move healthd's files or an agent's, and a service does not inherit them from the shell.
+    of_paths = [*_OWN_VARIABLES, *sorted(name for layout in all_layouts() for name in layout.path_variables)]
+    for name in [*of_paths, *(name for layout in all_layouts() for name in layout.name_variables)]:
         value = os.environ.get(name, "")
         # A relative XDG path counts as unset.
         if value.strip() and (os.path.isabs(value) or not name.startswith("XDG_")):
-            depends_on_folder = name in PLACE_VARIABLES and not value.startswith("~")
+            depends_on_folder = name in of_paths and not value.startswith("~")
             environment[name] = _writable(name, os.path.abspath(value) if depends_on_folder else value)
     return environment
 

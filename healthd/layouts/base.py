@@ -21,3 +21,7 @@ class Layout:
     """Its user-level files have the same names as a project's, yet the home is no project of this layout."""
     precedence: int = 50
     """Where two layouts declare one file, the lower number wins."""
+    path_variables: tuple[str, ...] = ()
+    """The environment variables that move its files. A service does not inherit them, so its unit is given them."""
+    name_variables: tuple[str, ...] = ()
+    """Those that do so by a name, not a path."""

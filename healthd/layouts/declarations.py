@@ -4,22 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from fallbacks.formats import Format
-
-
-@dataclass(frozen=True)
-class McpConfig:
-    """A file that names MCP servers, in a table of name to entry."""
-
-    agent: str
-    path: Path
-    format: Format
-    table: tuple[str, ...] = ("mcpServers",)
-    """The keys that lead to the table."""
-    in_project: bool = False
-    """The file comes with the repository: teammates share it, and it is not trusted."""
-    private: tuple[Path, Format, tuple[str, ...]] | None = None
-    """The file, format and table where an entry for this user alone overrides a shared one of the same name."""
+from healthd.layouts.bmad.releases import Release
+from healthd.layouts.runtime_files import Files, Lock, OwnFolder
+from healthd.mcp_entries.config import McpConfig
 
 
 @dataclass(frozen=True)
@@ -67,3 +54,6 @@ class Program:
 
     name: str
     needed_for: str
+
+
+Declaration = McpConfig | Reference | WrongPrefix | ReleaseFault | Program | Release | OwnFolder | Files | Lock

@@ -1,19 +1,22 @@
 """What the coding agents' layouts have in common."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from fallbacks.formats import Format
 from healthd.layouts.survey import Survey
-from healthd.model.resource import BlankTemplate, Role, Traits
+from healthd.layouts.validators import MAPPING
+from healthd.model.resource import BlankTemplate, Role, Traits, Validator
 
 _CREDENTIALS = Traits(secret=True)
 _PLAIN = Traits()
 INSTRUCTIONS = Traits(blank_template=BlankTemplate())
 
 
-def sections(*names: str) -> tuple[tuple[str, ...], ...]:
-    """Key sections, from dotted names."""
-    return tuple(tuple(name.split(".")) for name in names)
+def config_traits(key_sections: Sequence[str], validators: tuple[Validator, ...] = (MAPPING,), **others: Any) -> Traits:
+    """`key_sections` are dotted names, and `others` are further fields of Traits."""
+    return Traits(validators, key_sections=tuple(tuple(name.split(".")) for name in key_sections), **others)
 
 
 def guard_config(survey: Survey, path: Path, format: Format, traits: Traits) -> bool:

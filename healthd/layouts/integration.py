@@ -1,10 +1,10 @@
-"""What an agent's layout declares so that `healthd integrate` can put healthd into it."""
+"""What an agent declares so that `healthd integrate` can put healthd into it."""
 
-from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from fallbacks.formats import Format
+from healthd.mcp_entries.shape import EntryShape
 
 SERVER = "healthd"
 NEEDS_CONSENT = r"healthd[^ :]?( | [^;&|,]* )(trust|accept|--yes|-y)([^a-z-]|$)"
@@ -13,8 +13,10 @@ NO_PROMPTS = "HEALTHD_MCP_NO_PROMPTS"
 """Set in a server's environment, it leaves the three prompts out."""
 ASKING = "healthd needs consent from a person for recover --yes, trust and accept."
 
+SKILL_FORM = "---\nname: $name\ndescription: $summary\n---\n\n$steps\n"
 
-class Site(NamedTuple):
+
+class Destination(NamedTuple):
     """Where the integration goes, and how healthd is called from there."""
 
     root: Path
@@ -26,11 +28,11 @@ class Site(NamedTuple):
     """The same as one word for a shell."""
     hook: str
     """A shell command that answers this agent's hooks, and succeeds in silence where healthd is absent."""
-    environment: dict[str, str]
-    """What a child needs in order to find the same state and settings. Empty in a project."""
+    env: dict[str, dict[str, str]]
+    """For the entry of a server whose agent does not pass its environment on: `env`, if it needs any."""
 
 
-class Config(NamedTuple):
+class ConfigFile(NamedTuple):
     """A file of the agent's or the user's, of which healthd changes only its own entries."""
 
     path: Path
@@ -38,13 +40,14 @@ class Config(NamedTuple):
 
 
 class Server(NamedTuple):
-    config: Config
-    table: tuple[str, ...]
+    config: ConfigFile
+    shape: EntryShape
     entry: dict[str, Any]
+    """In the usual shape."""
 
 
 class Hook(NamedTuple):
-    config: Config
+    config: ConfigFile
     event: str
     handler: dict[str, Any]
     group: dict[str, Any] | None = None
@@ -54,24 +57,22 @@ class Hook(NamedTuple):
 class Rule(NamedTuple):
     """One string in a list."""
 
-    config: Config
+    config: ConfigFile
     keys: tuple[str, ...]
     text: str
 
 
-class Default(NamedTuple):
+class RequiredKey(NamedTuple):
     """A top-level key that the file must have."""
 
-    config: Config
+    config: ConfigFile
     key: str
     value: Any
 
 
 class OwnFile(NamedTuple):
     path: Path
-    template: str
-    """Under `templates/commands/forms`."""
-    values: dict[str, str] | None = None
+    text: str
 
 
 class Commands(NamedTuple):
@@ -79,30 +80,20 @@ class Commands(NamedTuple):
 
     folder: Path
     pattern: str
-    template: str
+    form: str
+    """Each file's text, with `$name`, `$summary`, and `$steps` or `$escaped_steps`."""
 
 
-class Limit(NamedTuple):
+class Note(NamedTuple):
     """What the user has to know or do, because the agent allows no more."""
 
     text: str
 
 
-Setting = Server | Hook | Rule | Default
-Part = Setting | OwnFile | Commands | Limit
-
-
-class Integration(NamedTuple):
-    name: str
-    title: str
-    parts: Callable[[Site], Iterable[Part]]
+ConfigEntry = Server | Hook | Rule | RequiredKey
+Part = ConfigEntry | OwnFile | Commands | Note
 
 
 def asking_command(reply: str) -> str:
     """A hook that answers `reply` to a command that gives consent. It needs no healthd."""
     return f"grep -Eq '{NEEDS_CONSENT}' && echo '{reply}' || echo '{{}}'"
-
-
-def env_of(site: Site) -> dict[str, Any]:
-    """For the entry of a server whose agent does not pass its own environment on."""
-    return {"env": site.environment} if site.environment else {}

@@ -7,8 +7,6 @@ from typing import NamedTuple
 
 from healthd.probes import globs
 
-PRECEDENCE = 90
-
 
 class OwnFolder(NamedTuple):
     """The agent writes here, so its user must be able to, and it is the first place to look when a disk fills."""

@@ -5,18 +5,21 @@ copy, and the daemon knows which changes call for a new survey.
 """
 
 import bisect
-import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fallbacks.formats import Format, LimitError, ParseError, decode_text, format_for, parse
 from fallbacks.shapes import is_blank, is_garbage, is_zero_filled
 from healthd.errors import HealthdError
+from healthd.layouts.declarations import Declaration
 from healthd.model.resource import Resource, Role
 from healthd.probes import globs
 from healthd.probes.files import exists, read_state, signature
-from healthd.settings import Settings
+
+if TYPE_CHECKING:
+    # A hook may need the agents' declarations, and cannot afford pydantic.
+    from healthd.settings import Settings
 
 MAX_FILES = 100_000
 
@@ -25,7 +28,7 @@ class Survey:
     def __init__(
         self,
         root: Path,
-        settings: Settings,
+        settings: "Settings",
         remembered: Iterable[Path] = (),
         earlier_copies: Callable[[Path], Iterable[bytes]] = lambda _: (),
         *,
@@ -36,7 +39,7 @@ class Survey:
         self.follows_references = follows_references
         """Without it, no file is read for the scripts and imports that it names."""
         self.resources: dict[str, Resource] = {}
-        self.declarations: list[object] = []
+        self.declarations: list[Declaration] = []
         self.inputs: dict[str, int | None] = {}
         """The signature of each file that was read."""
         self.probes: dict[str, bool] = {}
@@ -88,7 +91,7 @@ class Survey:
         if self.has(path):
             self.guard(path, role, format, **facts)
 
-    def declare(self, declaration: object) -> None:
+    def declare(self, declaration: Declaration) -> None:
         self.declarations.append(declaration)
 
     def _copies(self, path: Path) -> Iterator[bytes]:
@@ -108,30 +111,3 @@ class Survey:
         # "0" is the character after "/".
         start, end = (bisect.bisect_left(self._remembered, stem + last) for last in "/0")
         return self._remembered[start:end]
-
-
-def at(document: Any, *keys: str) -> Any:
-    """The value under `keys`, or None where the document has another shape."""
-    for key in keys:
-        document = document.get(key) if isinstance(document, dict) else None
-    return document
-
-
-def text_at(document: Any, *keys: str) -> str:
-    value = at(document, *keys)
-    return value if isinstance(value, str) and "\0" not in value else ""
-
-
-def list_at(document: Any, *keys: str) -> list[Any]:
-    value = at(document, *keys)
-    return value if isinstance(value, list) else []
-
-
-def table_at(document: Any, *keys: str) -> dict[Any, Any]:
-    value = at(document, *keys)
-    return value if isinstance(value, dict) else {}
-
-
-def join(folder: Path, reference: str) -> Path:
-    """A path as a file names it, with either kind of slash."""
-    return Path(os.path.normpath(folder / reference.replace("\\", "/").replace("\0", "")))

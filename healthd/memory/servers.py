@@ -1,20 +1,16 @@
 """The memory servers of a scope, and what healthd may do with each."""
 
-import functools
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from fallbacks.formats import Format, LimitError, ParseError, decode_text, parse
 from healthd import places
 from healthd.errors import HealthdError
-from healthd.layouts.declarations import McpConfig
 from healthd.mcp_client.launch import is_loopback
-from healthd.memory.entries import McpEntry, read_entry
+from healthd.mcp_entries.config import McpConfig
+from healthd.memory.entries import MemoryEntry, read_memory_entry
 from healthd.memory.target import Target
-from healthd.probes.files import read_state, signature
 from healthd.settings import FILE_NAME, Settings, load_settings
 from healthd.workspace import trust
 from healthd.workspace.scope import Scope
@@ -26,7 +22,7 @@ class Server:
     target: Target
     source: Path | None = None
     """The file that names it. None for one that is known only from a proxy."""
-    entry: McpEntry | None = None
+    entry: MemoryEntry | None = None
     config: McpConfig | None = None
     fingerprint: str = ""
     """What has to be trusted, where a workspace's own file names it."""
@@ -69,43 +65,20 @@ def home_beside(scope: Scope) -> Scope:
     return scope if scope.is_home else Scope(Path(places.user_home()), scope.store, _user_settings(), is_home=True)
 
 
-def read_table(path: Path, format: Format, keys: tuple[str, ...]) -> dict[str, Any]:
-    """Empty if the file is damaged, which is another check's to report."""
-    return _tables_in(path, format, len(keys), keys[-1], signature(path)).get(keys, {})
-
-
-@functools.lru_cache(maxsize=256)
-def _tables_in(
-    path: Path, format: Format, depth: int, last: str, _signature: int | None
-) -> dict[tuple[str, ...], dict[str, Any]]:
-    """One large and busy file can hold a table for each workspace, so it is parsed once for them all."""
-    try:
-        level: dict[tuple[str, ...], Any] = {(): parse(decode_text(read_state(path).data).encode(), format)}
-    except (ParseError, LimitError):
-        return {}
-    for _ in range(depth):
-        tables = ((keys, table) for keys, table in level.items() if isinstance(table, dict))
-        level = {(*keys, key): value for keys, table in tables for key, value in table.items()}
-    return {keys: table for keys, table in level.items() if keys[-1] == last and isinstance(table, dict) and table}
-
-
 def _configs(scope: Scope) -> list[McpConfig]:
     return sorted(scope.inventory.declared(McpConfig), key=lambda config: not config.in_project)
 
 
 def _from_config(scope: Scope, config: McpConfig) -> Iterator[Server]:
     settings = scope.settings.memory
-    table = read_table(config.path, config.format, config.table)
-    overrides = read_table(*config.private) if config.private and table else {}
+    table = config.entries()
+    overrides = config.private.entries() if config.private and table else {}
     for name, shared in table.items():
-        entry = read_entry(overrides.get(name, shared))
+        entry = read_memory_entry(overrides.get(name, shared))
         if entry is None or name in settings.exclude or not (name in settings.include or entry.is_memory(name)):
             continue
-        if name in overrides and config.private:
-            path, format, keys = config.private
-            yield _server(scope, name, entry, path, False, McpConfig(config.agent, path, format, keys))
-        else:
-            yield _server(scope, name, entry, config.path, config.in_project, config)
+        source = config.private if config.private and name in overrides else config
+        yield _server(scope, name, entry, source.path, source.in_project, source)
 
 
 def _from_settings(scope: Scope) -> Iterator[Server]:
@@ -113,12 +86,12 @@ def _from_settings(scope: Scope) -> Iterator[Server]:
     users = _user_settings().memory.servers if servers and not scope.is_home else {}
     source = Path(places.user_settings_file()) if scope.is_home else scope.root / FILE_NAME
     for name, table in servers.items():
-        if users.get(name) != table and (entry := read_entry(table.model_dump())):
+        if users.get(name) != table and (entry := read_memory_entry(table.model_dump())):
             yield _server(scope, name, entry, source, not scope.is_home, None)
 
 
 def _server(
-    scope: Scope, name: str, entry: McpEntry, source: Path, in_project: bool, config: McpConfig | None
+    scope: Scope, name: str, entry: MemoryEntry, source: Path, in_project: bool, config: McpConfig | None
 ) -> Server:
     target, missing = entry.target(scope.root, os.environ)
     server = Server(name, target, source, entry, config, missing=tuple(missing), in_home=scope.is_home)
@@ -130,7 +103,7 @@ def _server(
     return replace(server, fingerprint=fingerprint, is_trusted=False, open_target=_open_target(scope.root, entry))
 
 
-def _open_target(root: Path, entry: McpEntry) -> Target | None:
+def _open_target(root: Path, entry: MemoryEntry) -> Target | None:
     bare, _ = entry.target(root, {})
     if "${" in bare.url or not is_loopback(bare.url):
         return None

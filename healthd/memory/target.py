@@ -9,6 +9,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from healthd.agents import all_agents
 from healthd.mcp_client.launch import Launch
 from healthd.memory import profiles
 from healthd.redact import MASK, mask, mask_command, mask_url
@@ -18,7 +19,7 @@ _OF_A_STORE = re.compile(r"(?i)(.*_)?(DB|DATABASE|STORE|STORAGE|FILE|HOST|PORT|C
 _OF_THE_SESSION = re.compile(
     r"(?i)(_|PATH|PWD|OLDPWD|SHELL|USER|TMPDIR|EDITOR|VISUAL|PAGER|BROWSER|DISPLAY|XAUTHORITY|.*_PROXY|.*_TTY|.*_SOCK)$"
     r"|(XDG_(RUNTIME|SESSION|SEAT)|SSH_|TMUX|TERM|DBUS_|GNOME_|KITTY_|VSCODE_|GIT_|NPM_|NVM_|PYENV|PYTEST|VIRTUAL_ENV"
-    r"|CLAUDE|CODEX|CURSOR|GEMINI|HEALTHD_|MEMORY_PRESSURE)"
+    r"|HEALTHD_|MEMORY_PRESSURE)"
 )
 _SECRET_NAME = re.compile(r"(?i)token|secret|passw|key|credential|auth|cookie|(^|_)(pat|pass|dsn)(_|$)")
 _SHORTEST_SECRET = 6
@@ -100,5 +101,7 @@ def masked_words(command: Sequence[str]) -> list[str]:
 
 
 def _names_a_store(name: str, value: str) -> bool:
+    if any(name.upper().startswith(agent.variable_prefixes) for agent in all_agents()):
+        return False
     is_a_place = value.startswith(("/", "~", "./")) or "://" in value
     return not _OF_THE_SESSION.match(name) and (is_a_place or bool(_OF_A_STORE.match(name)))

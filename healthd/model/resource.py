@@ -1,8 +1,10 @@
 """A file that an agent depends on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from enum import Flag, StrEnum, auto
+from enum import StrEnum
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from fallbacks.formats import Format
 
@@ -25,38 +27,24 @@ class Lock(StrEnum):
     """A JSON file with `pid`, `createdAt` and `starttime`."""
 
 
-class Leniency(Flag):
-    """What an agent reads in front matter that is not YAML."""
+class Content(NamedTuple):
+    """One version of a file, as a validator gets it."""
 
-    NONE = 0
-    PLAIN_VALUES = auto()
-    """A value with no quotes is text, whatever it holds."""
-    NESTED_VALUES = auto()
-    """So is such a value at any depth."""
-    HALF_QUOTED_VALUES = auto()
-    """So is a value that goes on after its closing quote."""
-    QUOTED_DESCRIPTION = auto()
-    """So is a description in quotes, whatever quotes and backslashes it holds."""
-    REPEATED_KEYS = auto()
-    """Of a key that stands twice, the last counts."""
-    REPEATED_OTHER_KEYS = auto()
-    """The same, but not for the keys that it needs."""
-    LINES = auto()
-    """It finds each key that it needs by its line, whatever lies between."""
+    role: Role
+    data: bytes
+    value: Any
+    """What the data parses to."""
 
 
-@dataclass(frozen=True, slots=True)
-class FrontMatter:
-    """What an agent asks of the YAML at the top of a Markdown file."""
+class Validator(NamedTuple):
+    """A rule of a file's owner, beyond syntax."""
 
-    needs: tuple[str, ...] = ()
-    """Keys without which the file is not loaded."""
-    leniency: Leniency = Leniency.PLAIN_VALUES
-    skips_bom: bool = True
-    optional: bool = False
-    """A file with no front matter at all is loaded too."""
-    remote_keys: tuple[str, ...] = ()
-    """One of these makes it a remote agent, which needs only a name besides. A file may list several."""
+    fault: Callable[[Content], str]
+    """What is wrong, to follow the file's name, as in "names no model". Empty if its owner accepts it."""
+    refuses_blank: bool = False
+    """A blank file is never passed to `fault`. With this, it is damage even if it never had content."""
+    needs_value: bool = True
+    """Without this, it also judges a file that is read as plain text instead of in its format."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,10 +61,10 @@ class BlankTemplate:
 class Traits:
     """What a layout knows about a kind of file. One instance serves many resources."""
 
-    needs_mapping: bool = False
-    """Its owner rejects a document that parses to anything but a mapping."""
-    looks_like: str = ""
-    """A pattern that any real file of this kind matches, for text that no parser can judge."""
+    validators: tuple[Validator, ...] = ()
+    """A version that one of them refuses is reported, and is no good copy."""
+    reader: Callable[[bytes], Any] | None = None
+    """Parses it, where its owner takes more or less than the format allows. Raises ParseError."""
     other_names: tuple[str, ...] = ()
     """Names under which the same config may lie in the same folder."""
     minimal: str = ""
@@ -107,12 +95,10 @@ class Traits:
     """Where its agent keeps copies of it: patterns, from the file's folder, with wildcards in the last name only."""
     lock: Lock | None = None
     """The lock that its writers take, at its name with `.lock` added."""
-    front_matter: FrontMatter | None = None
-    """Set for a subagent or skill, which its agent leaves out if it cannot read it."""
+    is_skipped_if_broken: bool = False
+    """Its agent starts without it, as with a subagent or skill that it cannot read."""
     skips_bom: bool = False
     """Its agent skips a byte order mark that the format does not allow."""
-    reads_toml_1_1: bool = False
-    """Its agent also takes what TOML 1.1 added, such as an inline table over several lines."""
     starts_empty: bool = False
     """Even where it is required, it may be empty, as long as it always was."""
 

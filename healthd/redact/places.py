@@ -71,7 +71,18 @@ def under(parent: Place, key: str) -> Place:
 
 
 def named(key: str) -> Place:
-    return _named(key[-_LONGEST_KEY:])
+    place = _named(key[-_LONGEST_KEY:])
+    return _declared().get(key, place) if place is Place.PLAIN else place
+
+
+@functools.cache
+def _declared() -> dict[str, Place]:
+    """The agents' own names for the keys of an MCP entry. They can only add to what is masked."""
+    # The agents lie above this package. Asking them, instead of being told, makes masking the same in every process.
+    from healthd.agents import all_agents
+
+    places = {own: _named(usual) for agent in all_agents() for own, usual in agent.mcp.synonyms()}
+    return {own: place for own, place in places.items() if place is not Place.HARMLESS}
 
 
 @functools.lru_cache(maxsize=1024)

@@ -5,7 +5,7 @@ from healthd.remedies.base import Remedy
 TRIAGE_RECORD = "triage-record"
 
 REMEDY = Remedy(
-    {TRIAGE_RECORD: "Record an error and its outcome in the files of GoodVibes, Wren, OpenClaw or Hive."},
+    {TRIAGE_RECORD: "Record an error and its outcome in the files of GoodVibes, Wren, Hive or a self-recovery skill."},
     (),
     lambda *_: (),
 )

@@ -45,7 +45,7 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
 
 
 def _to_link(scope: Scope, name: Path, base: Path) -> Path:
-    """The highest folder that is the install's alone and not here yet. `.claude/skills` also holds others' files."""
+    """The highest folder that is the install's alone and not here yet. A tool's `skills` also holds others' files."""
     shared_levels = 0 if name.parts[0].startswith((base.name, ".bmad-")) else 2
     folders = list(reversed(name.parents))[1 + shared_levels :]
     return next((folder for folder in folders if not os.path.lexists(scope.root / folder)), name)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from fallbacks.formats import LimitError, ParseError
-from healthd.agents import protocols
+from healthd.layouts import protocols
 from healthd.learning.ranking import UNTRIED, standings
 from healthd.redact import mask
 from healthd.triage.blocked import one_line

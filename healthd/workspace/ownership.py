@@ -14,13 +14,13 @@ def guarded_elsewhere(survey: Survey, paths: Collection[str], *, is_home: bool) 
     """Those of `paths` that lead to a file that is guarded under another name, or by the home."""
     real = _real_paths(paths)
     taken = set() if is_home or not paths else _of_home(survey)
-    spare = set()
+    duplicates = set()
     for path in paths:
         if real[path] in taken or (real[path] != path and real[path] in survey.resources):
-            spare.add(path)
+            duplicates.add(path)
         else:
             taken.add(real[path])
-    return spare
+    return duplicates
 
 
 def _of_home(workspace: Survey) -> set[str]:

@@ -1,15 +1,13 @@
 """Would its owner accept these bytes as this file? Checks ask it of files, remedies of candidates."""
 
 import re
-from codecs import BOM_UTF8
 from dataclasses import replace
 from typing import NamedTuple
 
-from fallbacks.formats import Format, ParseError, decode_text, parse, parses
+from fallbacks.formats import Format, ParseError, parse, parses
 from fallbacks.shapes import conflict_line, is_blank, is_cut_at_line_end, is_garbage, is_zero_filled
 from healthd.model.codes.files import Damage
-from healthd.model.resource import Resource, Role
-from healthd.workspace.front_matter import read_front_matter, what_it_lacks
+from healthd.model.resource import Content, Resource, Role
 
 _MARKDOWN = (Format.TEXT, Format.FRONT_MATTER)
 
@@ -36,32 +34,27 @@ def fault_in(resource: Resource, data: bytes, format: Format | None = None) -> F
         return Fault(Damage.GARBLED, "holds binary debris instead of text")
     if line := conflict_line(data, skip_code_blocks=format in _MARKDOWN):
         return Fault(Damage.CONFLICT, f"has merge conflict markers at line {line}", line, 1)
-    rules = resource.traits.front_matter if format is Format.FRONT_MATTER else None
+    is_own_format = format is resource.format
+    reader = resource.traits.reader if is_own_format else None
     try:
-        value = read_front_matter(rules, data) if rules else parse(data, format)
+        value = reader(data) if reader else parse(data, format)
     except ParseError as error:
-        if format is Format.TOML and resource.traits.reads_toml_1_1 and _is_toml_1_1(data):
-            return None
         if (corrected := _without_shipped_slips(resource, data)) != data:
             return fault_in(replace(resource, traits=replace(resource.traits, shipped_slips=())), corrected, format)
         is_read_past = resource.traits.read_by_model and b"\0" not in data
         return Fault(Damage.SYNTAX, f"does not parse: {error}", error.line, error.column, is_read_past)
-    if rules and (lacking := what_it_lacks(rules, value, data)):
-        return Fault(Damage.INVALID, lacking)
-    if resource.traits.needs_mapping and format is resource.format and not isinstance(value, dict):
-        # State that is not a mapping cannot be loaded at all; a config may be an edit in progress.
-        damage = Damage.SYNTAX if resource.role is Role.STATE else Damage.INVALID
-        return Fault(damage, "holds no keys and values, which its reader needs")
-    if resource.traits.looks_like and not re.search(resource.traits.looks_like, decode_text(data)):
-        expected = "its reader can use" if resource.role is Role.RESOURCE else f"looks like a {resource.role}"
-        return Fault(Damage.INVALID, f"has nothing in it that {expected}")
+    for validator in resource.traits.validators:
+        applies = is_own_format or not validator.needs_value
+        if applies and (reason := validator.fault(Content(resource.role, data, value))):
+            # State that its reader refuses cannot be loaded at all; a config may be an edit in progress.
+            return Fault(Damage.SYNTAX if resource.role is Role.STATE else Damage.INVALID, reason)
     return None
 
 
 def may_be_blank(resource: Resource) -> bool:
     """Whether its reader accepts an empty file."""
     strict = resource.format in (Format.JSON, Format.JSONC, Format.JSON5)
-    return not strict and not resource.traits.needs_mapping
+    return not strict and not any(validator.refuses_blank for validator in resource.traits.validators)
 
 
 def may_be_unfinished_edit(resource: Resource, start: bytes, whole: bytes) -> bool:
@@ -78,13 +71,3 @@ def _without_shipped_slips(resource: Resource, data: bytes) -> bytes:
     for pattern, correction in resource.traits.shipped_slips:
         data = re.sub(pattern, correction, data)
     return data
-
-
-def _is_toml_1_1(data: bytes) -> bool:
-    import tomlkit
-
-    try:
-        tomlkit.parse(data.decode()).unwrap()
-    except (tomlkit.exceptions.TOMLKitError, ValueError, RecursionError):
-        return False
-    return b"\0" not in data and not data.startswith(BOM_UTF8)

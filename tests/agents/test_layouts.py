@@ -1,7 +1,7 @@
 import pytest
 
 from healthd.app.session import Session
-from healthd.layouts.declarations import McpConfig
+from healthd.mcp_entries.config import McpConfig
 from tests.support.agent_samples import SKILL, dumps, prose, set_up
 from tests.support.world import codes, write
 

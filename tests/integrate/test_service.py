@@ -14,10 +14,10 @@ from pathlib import Path
 import pytest
 
 from healthd.assets import DATA
-from healthd.integrate import service, service_files
+from healthd.integrate import service
 from healthd.integrate.service_managers import Launchd
 from tests.support.needs import need_program
-from tests.support.world import HEALTHD, REPOSITORY, write
+from tests.support.world import HEALTHD, write
 
 # Stands in for systemctl, loginctl and launchctl, none of which has a manager to talk to in a container.
 RECORDER = """#!/bin/sh
@@ -106,11 +106,6 @@ def test_a_line_break_cannot_add_to_the_unit(world, monkeypatch):
     monkeypatch.setenv("CODEX_HOME", "/a\nExecStartPre=/bin/false")
     assert world.json("service", "install")["error"]["code"] == "bad_environment"
     assert not (world.home / ".config/systemd").exists()
-
-
-def test_every_variable_that_moves_an_agents_files_is_passed_on():
-    sources = "".join(path.read_text() for path in (REPOSITORY / "healthd/layouts").rglob("*.py"))
-    assert set(re.findall(r'moved_to\("(\w+)"', sources)) <= set(service_files.PLACE_VARIABLES)
 
 
 def test_without_systemd_it_is_written_and_says_what_to_do(world, monkeypatch):

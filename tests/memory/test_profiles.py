@@ -5,7 +5,7 @@ import pytest
 from healthd.mcp_client.launch import is_loopback
 from healthd.memory import profiles
 from healthd.memory.dialect import Call, Dialect, Verdict
-from healthd.memory.entries import read_entry
+from healthd.memory.entries import read_memory_entry
 from healthd.memory.profiles import Kind
 from healthd.memory.target import Target
 from tests.support.memory.rig import name_server
@@ -109,7 +109,7 @@ def test_a_users_profile_replaces_a_shipped_one_and_a_bad_one_is_reported(world,
     ],
 )
 def test_every_dialect_of_an_entry_leads_to_the_same_store(table):
-    target, missing = read_entry(table).target(Path("/"), {"T": "t"})
+    target, missing = read_memory_entry(table).target(Path("/"), {"T": "t"})
     assert (target.key, missing) == (Target(url="http://h/mcp", headers={"Authorization": "Bearer t"}).key, [])
 
 

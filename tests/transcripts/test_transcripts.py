@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from healthd.agents.claude.runtime_files import DIALECT
+from healthd.agents.claude import TRANSCRIPT
 from healthd.app.recover import RecoverOptions, recover
 from healthd.app.session import Session
 from healthd.transcripts import index
@@ -303,7 +303,7 @@ def test_after_any_crash_the_mend_is_sound_and_invents_no_record(cuts):
     data = WHOLE
     for start, length, is_zeroed in cuts:
         data = data[:start] + b"\0" * length + data[start + length :] if is_zeroed else data[:start] + LINES[-1]
-    fixed = lines_of(mended(lines_of(data), DIALECT))
-    assert Reading(DIALECT).read(fixed).faults == {}
+    fixed = lines_of(mended(lines_of(data), TRANSCRIPT))
+    assert Reading(TRANSCRIPT).read(fixed).faults == {}
     originals = [{**json.loads(line), "parentUuid": None} for line in LINES]
     assert all({**json.loads(line), "parentUuid": None} in originals for line in fixed)

@@ -23,7 +23,7 @@ def judge_damage(case: Case) -> Finding | None:
     finding, traits, data = _damage(case), case.resource.traits, case.state.data
     if finding is None:
         return None
-    if traits.front_matter:
+    if traits.is_skipped_if_broken:
         finding.level = Severity.WARNING
         finding.message += " Its agent may not load it."
     elif traits.skips_bom and data.startswith(BOM_UTF8) and not fault_in(case.resource, data.removeprefix(BOM_UTF8)):
@@ -89,5 +89,5 @@ def _judge_blank(case: Case, had_content: bool) -> Finding | None:
     if not resource.required:
         return case.finding(Damage.EMPTY, "has been emptied", level=Severity.WARNING) if had_content else None
     may_start_empty = resource.role is Role.STATE or resource.format in _MAY_START_EMPTY or resource.traits.starts_empty
-    is_fault = had_content or resource.traits.looks_like or not may_start_empty
+    is_fault = had_content or not may_start_empty
     return case.finding(Damage.EMPTY, "is empty") if is_fault else None

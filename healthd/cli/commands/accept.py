@@ -15,7 +15,7 @@ def command(path: str) -> None:
 
     \b
     Examples:
-      healthd accept CLAUDE.md
+      healthd accept AGENTS.md
       healthd accept bmad-agent/checklists
     """
     session = open_session(lenient=True)

@@ -1,11 +1,12 @@
 import click
 
+from healthd.agents import all_agents
 from healthd.cli.options import common_options
 from healthd.cli.output import say
 
 
 @click.command("hook", context_settings={"ignore_unknown_options": True})
-@click.argument("agent", metavar="claude|codex|gemini|cursor", nargs=-1)
+@click.argument("agent", metavar="|".join(agent.name for agent in all_agents() if agent.hooks.events), nargs=-1)
 @click.option("--project", is_flag=True, help="This is a project's hook: leave loops to the user's own, if it runs.")
 @common_options
 def command(agent: tuple[str, ...], project: bool) -> None:
@@ -16,7 +17,7 @@ def command(agent: tuple[str, ...], project: bool) -> None:
 
     \b
     Examples:
-      echo '{"hook_event_name": "SessionStart"}' | healthd hook claude
+      echo '{"hook_event_name": "SessionStart"}' | healthd hook AGENT
     """
     # `healthd.__main__` sends real calls to `healthd.hooks`, before the command line is even imported.
     say(click.get_current_context().get_help())

@@ -12,6 +12,7 @@ from healthd.cli.options import FOLDER, common_options, open_session, start_fold
 from healthd.cli.output import can_ask, counted, say
 from healthd.cli.render import show_report
 from healthd.errors import HealthdError
+from healthd.layouts.bmad.tools import DEFAULT_TOOL
 from healthd.model.report import Report
 from healthd.redact import printable
 
@@ -22,7 +23,7 @@ _LISTED = 10
 @click.command("init")
 @click.argument("folder", metavar="[DIR]", required=False, type=FOLDER)
 @click.option("--bmad", metavar="VERSION", default="", help="Set up or complete BMAD 3, 4, 6, or an exact version.")
-@click.option("--tool", default=setup.DEFAULT_TOOL, show_default=True, help="The tool that a new install is for.")
+@click.option("--tool", default=DEFAULT_TOOL, show_default=True, help="The tool that a new install is for.")
 @click.option("--from", "source", metavar="SOURCE", default="", help="Take BMAD from this folder, archive or URL.")
 @click.option("--sha256", metavar="HASH", default="", help="Refuse that archive unless it has this hash.")
 @click.option("--here", is_flag=True, help="Make this very folder the root, without searching its parents.")
@@ -37,7 +38,7 @@ def command(folder: str | None, bmad: str, tool: str, source: str, sha256: str, 
     \b
     Examples:
       healthd init
-      healthd init shop --bmad 6 --tool cursor --yes
+      healthd init shop --bmad 6 --tool windsurf --yes
       healthd init --bmad 3 --from ~/Downloads/BMAD-METHOD-V3.zip --yes
     """
     asks = can_ask() and not wants_json() and not yes
@@ -47,7 +48,7 @@ def command(folder: str | None, bmad: str, tool: str, source: str, sha256: str, 
         raise click.UsageError("--sha256 needs --from.")
     if source and "://" not in source:
         source = str(start_folder(os.path.expanduser(source)))
-    order = setup.Order(bmad, tool, source, sha256)
+    options = setup.SetupOptions(bmad, tool, source, sha256)
     if bmad and folder:
         setup.check_version(bmad)
         start_folder(folder).mkdir(parents=True, exist_ok=True)
@@ -56,9 +57,9 @@ def command(folder: str | None, bmad: str, tool: str, source: str, sha256: str, 
         setup.root_at(session, session.start)
     if asks:
         _confirm_root(session)
-    if source and not setup.wanted_releases(session.workspace.scope, order):
+    if source and not setup.wanted_releases(session.workspace.scope, options):
         raise click.UsageError("Nothing is installed here, so --from needs --bmad.")
-    agreed = _agree(session, order) if asks else order if yes and _has_work(session, order) else None
+    agreed = _agree(session, options) if asks else options if yes and _has_work(session, options) else None
     if agreed:
         report = setup.set_up(session, agreed)
         register(session)
@@ -68,8 +69,8 @@ def command(folder: str | None, bmad: str, tool: str, source: str, sha256: str, 
     return int(any(action.outcome == "failed" for action in report.actions))
 
 
-def _has_work(session: Session, order: setup.Order) -> bool:
-    return bool(order.bmad or order.source or setup.lacking(session.workspace))
+def _has_work(session: Session, options: setup.SetupOptions) -> bool:
+    return bool(options.bmad or options.source or setup.lacking(session.workspace))
 
 
 def _confirm_root(session: Session) -> None:
@@ -81,18 +82,18 @@ def _confirm_root(session: Session) -> None:
         setup.root_at(session, Path(os.fsdecode(chosen)))
 
 
-def _agree(session: Session, order: setup.Order) -> setup.Order | None:
+def _agree(session: Session, options: setup.SetupOptions) -> setup.SetupOptions | None:
     scope = session.workspace.scope
-    if not order.bmad and not scope.inventory.resources:
+    if not options.bmad and not scope.inventory.resources:
         choices = click.Choice([*setup.starters(), _NONE])
         chosen = click.prompt("No agent's files are here. Set up BMAD, version", _NONE, type=choices, err=True)
-        order = replace(order, bmad="" if chosen == _NONE else chosen)
-    if not _has_work(session, order):
+        options = replace(options, bmad="" if chosen == _NONE else chosen)
+    if not _has_work(session, options):
         return None
     if missing := setup.lacking(session.workspace):
         say(f"The install lacks {counted(missing, 'file')}.", "yellow", error=True)
-    titles = ", ".join(dict.fromkeys(one.title for one in setup.wanted_releases(scope, order)))
-    return order if click.confirm(f"Download {titles}, and add the files that are not here?", err=True) else None
+    titles = ", ".join(dict.fromkeys(one.title for one in setup.wanted_releases(scope, options)))
+    return options if click.confirm(f"Download {titles}, and add the files that are not here?", err=True) else None
 
 
 def _show(session: Session, report: Report) -> None:

@@ -13,7 +13,7 @@ def command() -> None:
 
     \b
     Examples:
-      healthd integrate claude     adds this server to the agent
+      healthd integrate AGENT      adds this server to the agent
       healthd mcp -C ~/shop
     """
     from pathlib import Path

@@ -23,7 +23,7 @@ def proxy(words: tuple[str, ...], url: str, headers: tuple[str, ...], transport:
     \b
     Examples:
       healthd memory proxy -- npx -y @modelcontextprotocol/server-memory
-      healthd memory proxy --url http://localhost:8765/mcp/claude/sse/me
+      healthd memory proxy --url http://localhost:8765/mcp/my-agent/sse/me
     """
     if bool(words) == bool(url):
         raise click.UsageError("Give either a command after --, or --url.")

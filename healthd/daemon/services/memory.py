@@ -14,7 +14,7 @@ from healthd.daemon.debounced_worker import DebouncedWorker
 from healthd.daemon.services import Service
 from healthd.daemon.supervisor import Supervisor
 from healthd.daemon.watching import Watches
-from healthd.layouts.declarations import McpConfig
+from healthd.mcp_entries.config import McpConfig
 from healthd.model.report import Report
 from healthd.probes.files import signature
 from healthd.store.status_files import scope_id

@@ -2,6 +2,7 @@
 
 import re
 
+from healthd.layouts.validators import MAPPING
 from healthd.model.resource import Role, Traits
 
 PACKAGE = "bmad-method"
@@ -13,7 +14,7 @@ ROLE_OF_FOLDER = {
     "templates": Role.TEMPLATE,
     "checklists": Role.CHECKLIST,
 }
-SESSION_STATE = Traits(needs_mapping=True)
+SESSION_STATE = Traits(validators=(MAPPING,))
 _UNREAD = re.compile(
     r"(?i)(?:^|/)(?:\.gitignore|\.gitkeep|\.DS_Store|Thumbs\.db)$|\.(?:bak\d*|orig|swp|tmp)$|~$|/tests/[^/]+\.py$"
 )

@@ -5,21 +5,15 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
-from fallbacks.formats import Format, LimitError, ParseError, decode_text, format_for, parse
+from fallbacks.formats import format_for
 from fallbacks.stand_ins import is_stand_in
+from healthd.documents import parsed
 from healthd.layouts.bmad.releases import Archive, Shipped
 from healthd.probes.files import read_state
 
 
 def below(archive: Archive, folder: str) -> dict[str, Shipped]:
     return {name.removeprefix(f"{folder}/"): one for name, one in archive.items() if name.startswith(f"{folder}/")}
-
-
-def parsed(data: bytes, format: Format) -> Any:
-    try:
-        return parse(decode_text(data).encode(), format)
-    except (ParseError, LimitError):
-        return None
 
 
 def surviving(path: Path) -> Any:

@@ -15,7 +15,9 @@ from healthd.layouts.base import Layout
 from healthd.layouts.bmad.common import ROLE_OF_FOLDER, SESSION_STATE, names
 from healthd.layouts.bmad.releases import Archive, Files, Release, Starter
 from healthd.layouts.declarations import Reference
-from healthd.layouts.survey import Survey, join
+from healthd.layouts.paths import join
+from healthd.layouts.survey import Survey
+from healthd.layouts.validators import matching
 from healthd.model.resource import Resource, Role, Traits
 from healthd.probes.files import is_folder, is_within
 
@@ -26,12 +28,11 @@ _ARCHIVE_URL = "https://github.com/bmad-code-org/BMAD-METHOD/archive/refs/tags/V
 _KINDS = ("personas", "tasks", "templates", "checklists", "data")
 _FORKS_KINDS = {"quality-tasks": Role.TASK, **dict.fromkeys(("memory", "consultation", "examples"), Role.RESOURCE)}
 _FILE = Traits(get_from="the tag V3 of https://github.com/bmad-code-org/BMAD-METHOD")
+_NAMES_AGENTS = matching(
+    r"(?i)(?<![^\r\n])(?:[ \t]*#+[ \t]*(title|data resolution)|[^\w\r\n]*(agent-root|persona|name)[^\w\r\n]*:)"
+)
 _CONFIG = replace(
-    _FILE,
-    other_names=("config.md", "orchestrator.cfg"),
-    minimal="bmad-v3.md",
-    looks_like=r"(?i)(?<![^\r\n])(?:[ \t]*#+[ \t]*(title|data resolution)"
-    r"|[^\w\r\n]*(agent-root|persona|name)[^\w\r\n]*:)",
+    _FILE, other_names=("config.md", "orchestrator.cfg"), minimal="bmad-v3.md", validators=(_NAMES_AGENTS,)
 )
 _STATE_FILES = (".ai/orchestrator-state.md", ".bmad/state/orchestrator-state.md")
 _HEADING = re.compile(r"#{2,4}\s+(title\s*:)?\s*(.*)", re.IGNORECASE)

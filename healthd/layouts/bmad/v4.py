@@ -1,17 +1,22 @@
 """BMAD v4 in `.bmad-core/`, and its expansion packs beside it."""
 
+import functools
 import hashlib
 import re
 from dataclasses import replace
 from pathlib import Path
 
 from fallbacks.formats import Format
+from healthd.documents import list_at, table_at, text_at
 from healthd.layouts.base import Layout
-from healthd.layouts.bmad import v4_faults
+from healthd.layouts.bmad import v4_faults, v4_installer
 from healthd.layouts.bmad.common import PACKAGE, ROLE_OF_FOLDER, as_shipped, is_unread, names, version_in
-from healthd.layouts.bmad.releases import Archive, Files, Release, Starter
+from healthd.layouts.bmad.releases import Release, Starter
+from healthd.layouts.bmad.tools import V4_COMMANDS, V4_COPIES
 from healthd.layouts.declarations import Correction, ReleaseFault, WrongPrefix
-from healthd.layouts.survey import Survey, join, list_at, table_at, text_at
+from healthd.layouts.paths import join
+from healthd.layouts.survey import Survey
+from healthd.layouts.validators import MAPPING
 from healthd.model.resource import Resource, Role, Traits
 from healthd.probes.files import has_content, is_within, read_state
 
@@ -21,7 +26,6 @@ _FOLDERS = (_FOLDER, *(f".bmad-{pack}" for pack in _PACKS))
 _MANIFEST = "install-manifest.yaml"
 _KINDS = ("agents", "tasks", "templates", "checklists", "workflows", "data", "utils", "agent-teams")
 _SUFFIXES = (".md", ".yaml", ".yml")
-_COPIES = (".claude/commands/*/agents/*.md", ".claude/commands/*/tasks/*.md", ".cursor/rules/bmad/*.mdc")
 
 
 def _survey(survey: Survey) -> None:
@@ -33,7 +37,7 @@ def _survey(survey: Survey) -> None:
     version = version_in(text_at(survey.document(_yaml(survey, survey.root / _FOLDER / _MANIFEST)), "version"))
     for base in dict.fromkeys([*bases, *packs]):
         _Install(survey, base, version).guard()
-    for path in survey.files(survey.root, ".claude/commands/BMad/*/*.md"):
+    for path in survey.files(survey.root, f"{V4_COMMANDS}/*/*.md"):
         survey.guard(path, Role.RESOURCE)
 
 
@@ -44,15 +48,11 @@ def _yaml(survey: Survey, path: Path) -> Path:
 
 
 def _release(base: Path, version: str, *, is_listed: bool = False, tool: str = "") -> Release:
-    def unpack(archive: Archive, version: str) -> Files:
-        from healthd.layouts.bmad.v4_installer import unpack
-
-        return unpack(archive, version, base, tool)
-
     def supplies(resource: Resource) -> bool:
         is_known = bool(resource.digest) or resource.path.name == _MANIFEST or not is_listed
         return is_known and is_within(resource.path, base)
 
+    unpack = functools.partial(v4_installer.unpack, base=base, tool=tool)
     return Release(4, base, unpack, supplies, PACKAGE, version, generated=frozenset({base / _MANIFEST}))
 
 
@@ -79,7 +79,7 @@ class _Install:
         config = config if config in self.digests else _yaml(survey, self.base / "core-config.yaml")
         present = [path for kind in _KINDS for path in survey.files(self.base / kind, "*")]
         if config in self.digests or (self.is_whole_core and (survey.has(config) or self._reads_config(present))):
-            traits = replace(self.traits, needs_mapping=True, minimal="bmad-v4.yaml")
+            traits = replace(self.traits, validators=(MAPPING,), minimal="bmad-v4.yaml")
             survey.guard(config, Role.CONFIG, required=True, digest=self.digests.get(config, ""), traits=traits)
         if survey.has(self.manifest) or self._is_installers_work(present):
             survey.guard(self.manifest, Role.RESOURCE, required=True, traits=replace(self.traits, read_by_model=False))
@@ -113,7 +113,7 @@ class _Install:
         pattern = v4_faults.MISLEADING
         if len(edited) < len(texts) or (has_wrong_step and v4_faults.may_have_wrong_first_step(self.version)):
             stems = {path.stem for path in paths}
-            copies = [path for one in _COPIES for path in survey.files(survey.root, one) if path.stem in stems]
+            copies = [path for one in V4_COPIES for path in survey.files(survey.root, one) if path.stem in stems]
             self._declare_fault(v4_faults.PREFIX, [*dict.fromkeys([*agents, *paths]), *copies])
             pattern += r"(?!core-config\.)"
         for path in edited:
@@ -171,7 +171,7 @@ class _Install:
             named_by=named_by,
             names=known_as,
             digest=self.digests.get(path, ""),
-            copies=(self.survey.root / ".claude/commands/BMad" / kind / path.name,),
+            copies=(self.survey.root / V4_COMMANDS / kind / path.name,),
             traits=traits,
         )
 

@@ -4,9 +4,11 @@ import os
 from pathlib import Path
 
 from fallbacks.formats import Format
-from healthd.layouts.bmad.installer import as_yaml, below, now, parsed, sha, surviving
+from healthd.documents import list_at, parsed, table_at, text_at
+from healthd.layouts.bmad.installer import as_yaml, below, now, sha, surviving
 from healthd.layouts.bmad.releases import Archive, Files, Shipped
-from healthd.layouts.survey import join, list_at, table_at, text_at
+from healthd.layouts.bmad.tools import DEFAULT_TOOL, V4_COMMANDS
+from healthd.layouts.paths import join
 
 _GUIDES = ("user-guide.md", "working-in-the-brownfield.md", "enhanced-ide-development-workflow.md")
 _COMMAND_HEADS = {
@@ -32,15 +34,15 @@ def unpack(archive: Archive, version: str, base: Path, tool: str) -> Files:
         base / name: sources[name]._replace(data=sources[name].data.replace(b"{root}", base.name.encode()))
         for name in wanted
     }
-    commands = base.parent / ".claude/commands/BMad"
-    has_commands = is_core and (tool == "claude-code" or os.path.isdir(commands))
+    commands = base.parent / V4_COMMANDS
+    has_commands = is_core and (tool == DEFAULT_TOOL or os.path.isdir(commands))
     config = parsed(own["config.yaml"].data, Format.YAML) if "config.yaml" in own else None
     document = {
         "version": version if is_core else text_at(config, "version"),
         "installed_at": now(),
         "install_type": "full" if is_core else "expansion-pack",
         **({"agent": None} if is_core else {"expansion_pack_id": base.name[1:]}),
-        "ides_setup": ["claude-code"] * has_commands,
+        "ides_setup": [DEFAULT_TOOL] * has_commands,
         "expansion_packs": [],
         "files": [
             {"path": str(path.relative_to(base.parent)), "hash": sha(one.data)[:16], "modified": False}

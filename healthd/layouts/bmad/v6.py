@@ -1,5 +1,6 @@
 """BMAD v6 in `_bmad/`, with the skills that its installer moves to each tool's folder."""
 
+import functools
 import re
 from collections.abc import Collection
 from dataclasses import replace
@@ -7,18 +8,23 @@ from pathlib import Path
 from typing import Any
 
 from fallbacks.formats import Format
+from healthd.documents import list_at, table_at, text_at
 from healthd.layouts.base import Layout
+from healthd.layouts.bmad import v6_installer
 from healthd.layouts.bmad.common import PACKAGE, ROLE_OF_FOLDER, SESSION_STATE, is_unread, names, version_in
-from healthd.layouts.bmad.releases import Archive, Files, Release, Starter
+from healthd.layouts.bmad.releases import Release, Starter
+from healthd.layouts.bmad.tools import DEFAULT_TOOL, V6_SHARED_SKILLS, V6_SKILLS
 from healthd.layouts.declarations import Program
-from healthd.layouts.survey import Survey, join, list_at, table_at, text_at
+from healthd.layouts.paths import join
+from healthd.layouts.survey import Survey
+from healthd.layouts.validators import MAPPING, matching
 from healthd.model.resource import Resource, Role, Traits
 
 _FOLDER = "_bmad"
 _SKILL = "SKILL.md"
 _OWN_MODULES = ("core", "bmm")
 # A header with the column `path`, and a row. Without them most of the install would go unguarded, in silence.
-_LISTS_PATHS = r'\A\s*+(?:[^,\r\n]*+,)*?"?path"?(?:,[^\r\n]*+)?[\r\n]\s*+\S'
+_LISTS_PATHS = matching(r'\A\s*+(?:[^,\r\n]*+,)*?"?path"?(?:,[^\r\n]*+)?[\r\n]\s*+\S')
 _INSTALLERS_TABLES = (
     *(f"_config/{name}.csv" for name in ("files-manifest", "skill-manifest", "bmad-help")),
     *(f"{module}/module-help.csv" for module in _OWN_MODULES),
@@ -55,11 +61,7 @@ def _has_only_overrides(survey: Survey, base: Path) -> bool:
 def _release(base: Path, version: str, folders: list[Path], foreign: Collection[Path] = (), tool: str = "") -> Release:
     """`foreign` are the files that the package does not hold: other modules', and compiled agents."""
     generated = frozenset(base / name for name in _GENERATED)
-
-    def unpack(archive: Archive, version: str) -> Files:
-        from healthd.layouts.bmad.v6_installer import unpack
-
-        return unpack(archive, version, base, folders, tool)
+    unpack = functools.partial(v6_installer.unpack, base=base, folders=folders, tool=tool)
 
     def supplies(resource: Resource) -> bool:
         is_listed = resource.named_by is not None and resource.named_by.parent == base / "_config"
@@ -118,7 +120,7 @@ class _Install:
                 self._guard(folder / skill / _SKILL, skill)
         # A folder that was written by hand has neither a version nor manifests.
         if self.version or any(survey.has(base / name) for name in _INSTALLERS_TABLES):
-            traits = replace(self.traits, looks_like=_LISTS_PATHS)
+            traits = replace(self.traits, validators=(_LISTS_PATHS,))
             survey.guard(self.files_manifest, Role.RESOURCE, required=True, traits=traits)
         survey.declare(_release(base, self.version, tool_folders, frozenset(self.foreign)))
         for path in survey.files(base / "_config", "*.csv") + survey.files(base / "_config", "*.yaml"):
@@ -129,7 +131,7 @@ class _Install:
 
     def _guard_configs(self, digests: dict[str, str]) -> None:
         survey, base = self.survey, self.base
-        mapping = replace(self.traits, needs_mapping=True)
+        mapping = replace(self.traits, validators=(MAPPING,))
         # Early releases have no central config, only one for each module.
         is_early = any(survey.has(base / module / "config.yaml") for module in _OWN_MODULES) or bool(digests)
         is_early |= bool(re.match(r"6\.[0-3]\.", self.version)) or survey.has(base / "_config/agent-manifest.csv")
@@ -163,10 +165,10 @@ class _Install:
             ours.update(agents)
         folders = [path.parents[1] for path in found if path.parent.name in ours]
         tools = list_at(self.manifest, "ides") if self.skills else []
-        if "claude-code" in tools:
-            folders.append(self.survey.root / ".claude/skills")
+        if DEFAULT_TOOL in tools:
+            folders.append(self.survey.root / V6_SKILLS)
         elif tools and not folders:
-            folders.append(self.survey.root / ".agents/skills")
+            folders.append(self.survey.root / V6_SHARED_SKILLS)
         return sorted(set(folders))
 
     def _guard_listed(self, name: str, digest: str, tool_folders: list[Path]) -> None:
@@ -196,7 +198,7 @@ class _Install:
             known_as = names(f"{skill}-{path.stem}", path.stem) if skill else ()
         else:
             role = Role.RESOURCE if skill else ROLE_OF_FOLDER.get(path.parent.name, Role.RESOURCE)
-        traits = replace(self.traits, needs_mapping=True) if format else self.traits
+        traits = replace(self.traits, validators=(MAPPING,)) if format else self.traits
         if path.suffix in (".yaml", ".yml") and not self.has_scripts:
             traits = replace(traits, read_by_model=True)
         self.survey.guard(
@@ -254,7 +256,7 @@ def _is_agent_skill(name: str) -> bool:
 
 
 def _generic_personas(root: Path, tool: str) -> list[Resource]:
-    folder = root / (".claude/skills" if tool == "claude-code" else ".agents/skills")
+    folder = root / (V6_SKILLS if tool == DEFAULT_TOOL else V6_SHARED_SKILLS)
     skills = [f"bmad-agent-{stem}" for stem in ("analyst", "pm", "architect", "ux-designer", "dev")]
     return [
         Resource(folder / skill / _SKILL, Role.PERSONA, Format.FRONT_MATTER, names=(skill,), traits=_traits(""))

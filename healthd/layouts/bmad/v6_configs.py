@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fallbacks.formats import Format, decode_text
-from healthd.layouts.bmad.installer import as_yaml, now, parsed, surviving
+from healthd.documents import list_at, parsed, table_at, text_at
+from healthd.layouts.bmad.installer import as_yaml, now, surviving
 from healthd.layouts.bmad.releases import Archive, Shipped
-from healthd.layouts.survey import list_at, table_at, text_at
 
 _GENERATOR = "tools/installer/core/manifest-generator.js"
 

@@ -9,11 +9,11 @@ from pathlib import Path, PurePosixPath
 
 from fallbacks.formats import Format, decode_text
 from fallbacks.stand_ins import is_stand_in
+from healthd.documents import at, list_at, parsed, table_at, text_at
 from healthd.errors import HealthdError
-from healthd.layouts.bmad.installer import as_yaml, below, now, parsed, sha, surviving
+from healthd.layouts.bmad.installer import as_yaml, below, now, sha, surviving
 from healthd.layouts.bmad.releases import Archive, Files, Shipped
 from healthd.layouts.bmad.v6_configs import regenerate_configs
-from healthd.layouts.survey import at, list_at, table_at, text_at
 from healthd.probes.files import read_state
 
 _MODULES = ("core", "bmm")

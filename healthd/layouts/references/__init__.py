@@ -8,11 +8,13 @@ from typing import Any
 
 from fallbacks.formats import Format
 from healthd import places
+from healthd.documents import at, list_at, text_at
 from healthd.layouts.declarations import Reference
 from healthd.layouts.guarding import INSTRUCTIONS
-from healthd.layouts.homes import expand
+from healthd.layouts.paths import absolute
+from healthd.layouts.references.commands import CommandReader
 from healthd.layouts.references.imports import PROSE_SUFFIXES
-from healthd.layouts.survey import Survey, at, list_at, text_at
+from healthd.layouts.survey import Survey
 from healthd.model.resource import Role, Traits
 from healthd.probes.files import is_within
 from healthd.probes.globs import NEVER_ENTERED
@@ -34,13 +36,9 @@ def follow_hooks(
     named = [("a hook", hook) for hook in hooks] + [
         ("the status line", one) for one in _commands(at(document, "statusLine"))
     ]
-    if not named:
-        return
-    from healthd.layouts.references.commands import Resolver
-
-    resolver = Resolver(config, run_in, variables)
+    reader = CommandReader(config, run_in, variables)
     for what, hook in named[:_MOST_REFERENCES]:
-        found = resolver.entry(hook, what) if "args" in hook else resolver.shell(text_at(hook, "command"), what)
+        found = reader.entry(hook, what) if "args" in hook else reader.shell(text_at(hook, "command"), what)
         for reference in found:
             # In a hook, a bare name may be the shell's own, or on a PATH that only the agent has.
             if reference.target.is_absolute():
@@ -73,7 +71,7 @@ def follow_includes(survey: Survey, config: Path, document: Any, key: str) -> No
         waiting += value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
         for name in [text_at(value, key), *list_at(value, key)]:
             if isinstance(name, str) and name and "\0" not in name:
-                survey.declare(Reference(config, expand(str(config.parent / name)), "an include"))
+                survey.declare(Reference(config, absolute(str(config.parent / name)), "an include"))
 
 
 def _declare(survey: Survey, reference: Reference, agents_folder: Path, traits: Traits = _SCRIPT) -> bool:

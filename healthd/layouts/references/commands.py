@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from healthd import places
+from healthd.documents import list_at, text_at
 from healthd.layouts.declarations import Reference
-from healthd.layouts.survey import list_at, text_at
+from healthd.variables import SHELL, expand
 
 _LONGEST_COMMAND = 4000
-_VARIABLE = re.compile(r"\$\{([\w:]+?)(?::-[^{}]*)?\}|\$(\w+)")
 _UNSURE = re.compile(r"[$`*?{}<>\\\0]|^~|://")
 _INTERPRETER = re.compile(r"(?:ba|z|da)?sh|python[\d.]*|node|bun|deno|tsx|ruby|perl|php|uv|source|\.")
 _SCRIPT = re.compile(r".*\.(?:sh|bash|py|[cm]?[jt]s|rb|pl|php)")
@@ -22,7 +22,7 @@ _BEFORE_A_PROGRAM = re.compile(r"\w+=.*|exec|env|/usr/bin/env|nohup", re.DOTALL)
 _TURNS = frozenset({"cd", "pushd", "test", "[", "[[", "if", "for", "while", "case", "command", "which", "type", "{"})
 
 
-class Resolver:
+class CommandReader:
     """For the commands of one file. `project` is None where they may run in any folder."""
 
     def __init__(self, source: Path, project: Path | None, variables: Sequence[str] = ()) -> None:
@@ -57,9 +57,9 @@ class Resolver:
         """A table with `command` and `args`, which runs with no shell."""
         words = [text_at(entry, "command"), *map(str, list_at(entry, "args"))]
         if folder := text_at(entry, "cwd"):
-            resolver = Resolver(self._source, self.path(folder))
-            resolver._variables = self._variables
-            return resolver.words(words, what)
+            reader = CommandReader(self._source, self.path(folder))
+            reader._variables = self._variables
+            return reader.words(words, what)
         return self.words(words, what)
 
     def words(self, words: Sequence[str], what: str) -> Iterator[Reference]:
@@ -75,13 +75,12 @@ class Resolver:
                 yield Reference(self._source, path, what)
 
     def path(self, word: str) -> Path | None:
-        if len(word) > _LONGEST_COMMAND or _UNSURE.search(_VARIABLE.sub(self._blanked, word).removeprefix("~/")):
+        # What a variable holds is sure, whatever signs are in it.
+        blanks = dict.fromkeys(self._variables, "/")
+        if len(word) > _LONGEST_COMMAND or _UNSURE.search(expand(word, blanks, SHELL).removeprefix("~/")):
             return None
-        name = _VARIABLE.sub(lambda found: self._variables[found[1] or found[2]], word)
+        name = expand(word, self._variables, SHELL)
         name = places.user_home() + name[1:] if name.startswith("~/") else name
         if not name.startswith("/") and self._project is None:
             return None
         return Path(os.path.normpath(os.path.join(self._project or "/", name)))
-
-    def _blanked(self, found: re.Match[str]) -> str:
-        return "/" if (found[1] or found[2]) in self._variables else found[0]

@@ -1,6 +1,6 @@
 """Put healthd's words where a model will read them.
 
-Claude Code and Codex show a model only a result's structured content, and clients check that against the output
+Some agents show a model only a result's structured content, and clients check that against the output
 schema that they once listed. So a notice goes inside it, and within the server's own schema.
 """
 

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from healthd import places
 from healthd.errors import HealthdError
-from healthd.memory.entries import Expander, McpEntry, header_table, headers_in, with_bridge
+from healthd.mcp_entries.entry import McpEntry, expand_value, header_table, with_bridge
+from healthd.memory.entries import headers_in
 from healthd.memory.folder import Folder
 from healthd.memory.proxy.context import ProxyContext
 from healthd.memory.proxy.relay import Proxy
@@ -31,7 +32,7 @@ def prepare(
     """Reads nothing from the agent, so that a failure here can still leave the server to run directly."""
     lines = [*headers_in(os.environ), *headers] if url else []
     entry = with_bridge(McpEntry(tuple(command), url=url, transport=transport, headers=header_table(lines)))
-    expanded = {name: Expander(os.environ).value(value) for name, value in entry.headers.items()}
+    expanded = {name: expand_value(value, os.environ) for name, value in entry.headers.items()}
     env = dict(os.environ) if command else {}
     target = Target(entry.command, env, os.getcwd(), entry.url, entry.transport, expanded, profile)
     with contextlib.ExitStack() as stack:

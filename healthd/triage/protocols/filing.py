@@ -4,8 +4,9 @@ import functools
 from collections.abc import Sequence
 from pathlib import Path
 
-from healthd.agents import protocols
+from healthd.agents import all_agents
 from healthd.errors import HealthdError
+from healthd.layouts import protocols
 from healthd.recovery.policy import Cause
 from healthd.triage.blocked import headline
 from healthd.triage.ledger import RESOLVED, Attempt, Case
@@ -21,7 +22,7 @@ def solutions_file(root: Path) -> str | None:
 
 
 def state_file(home: Scope | None) -> Path | None:
-    paths = protocols.recovery_state_files(home.root) if home else []
+    paths = [path for agent in all_agents() for path in agent.recovery_states(home.root)] if home else []
     return next((path for path in paths if path.parent.is_dir()), None)
 
 

@@ -1,4 +1,4 @@
-"""OpenClaw's `state.yaml`: one flat mapping, which an agent writes by hand."""
+"""A self-recovery skill's `state.yaml`: one flat mapping, which an agent writes by hand."""
 
 import json
 import re

@@ -1,12 +1,55 @@
 """Would its agent load this subagent or skill?"""
 
 import codecs
+import functools
 import json
 import re
+from dataclasses import dataclass
+from enum import Flag, auto
 from typing import Any
 
 from fallbacks.formats import Format, ParseError, parse
-from healthd.model.resource import FrontMatter, Leniency
+from healthd.documents import at
+from healthd.model.resource import Content, Traits, Validator
+
+
+class Leniency(Flag):
+    """What an agent reads in front matter that is not YAML."""
+
+    NONE = 0
+    PLAIN_VALUES = auto()
+    """A value with no quotes is text, whatever it holds."""
+    NESTED_VALUES = auto()
+    """So is such a value at any depth."""
+    HALF_QUOTED_VALUES = auto()
+    """So is a value that goes on after its closing quote."""
+    QUOTED_DESCRIPTION = auto()
+    """So is a description in quotes, whatever quotes and backslashes it holds."""
+    REPEATED_KEYS = auto()
+    """Of a key that stands twice, the last counts."""
+    REPEATED_OTHER_KEYS = auto()
+    """The same, but not for the keys that it needs."""
+    LINES = auto()
+    """It finds each key that it needs by its line, whatever lies between."""
+
+
+@dataclass(frozen=True, slots=True)
+class FrontMatter:
+    """What an agent asks of the YAML at the top of a Markdown file."""
+
+    needs: tuple[str, ...] = ()
+    """Keys without which the file is not loaded."""
+    leniency: Leniency = Leniency.PLAIN_VALUES
+    skips_bom: bool = True
+    optional: bool = False
+    """A file with no front matter at all is loaded too."""
+    remote_keys: tuple[str, ...] = ()
+    """One of these makes it a remote agent, which needs only a name besides. A file may list several."""
+
+    def traits(self) -> Traits:
+        validator = Validator(functools.partial(_what_it_lacks, self))
+        return Traits(validators=(validator,), reader=functools.partial(_read, self), is_skipped_if_broken=True)
+
 
 _BLOCK = re.compile(rb"(?s)(?:\xef\xbb\xbf)?---.*?\n---")
 _PLAIN_VALUE = r"""([^\s"'|>][^\r\n]*)"""
@@ -21,7 +64,7 @@ _PAIRS = {
 _ENTRY = re.compile(r"(?m)^([\w-]+):.*(?:\n(?:[ \t]|- |\r?$).*)*")
 
 
-def read_front_matter(rules: FrontMatter, data: bytes) -> Any:
+def _read(rules: FrontMatter, data: bytes) -> Any:
     """Raises ParseError."""
     if data.startswith(codecs.BOM_UTF8) and not rules.skips_bom:
         raise ParseError("the file starts with a byte order mark, which its reader rejects")
@@ -36,7 +79,8 @@ def read_front_matter(rules: FrontMatter, data: bytes) -> Any:
         return parse(_as_its_agent_reads(rules, text).encode() + data[block.end() :], Format.FRONT_MATTER)
 
 
-def what_it_lacks(rules: FrontMatter, value: Any, data: bytes) -> str:
+def _what_it_lacks(rules: FrontMatter, content: Content) -> str:
+    _, data, value = content
     if rules.optional and not data.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"---"):
         return ""
     if rules.remote_keys and isinstance(value, list):
@@ -57,7 +101,7 @@ def _what_a_remote_lacks(rules: FrontMatter, agent: Any) -> str:
 
 
 def _gives(value: Any, key: str) -> bool:
-    return isinstance(value, dict) and value.get(key) is not None and bool(str(value[key]).strip())
+    return at(value, key) is not None and bool(str(value[key]).strip())
 
 
 def _by_lines(rules: FrontMatter, text: str) -> dict[str, str]:

@@ -8,26 +8,27 @@ from pathlib import Path
 
 from healthd import places
 from healthd.errors import HealthdError
-from healthd.layouts.integration import Site
+from healthd.layouts.integration import Destination
 from healthd.probes.files import is_within
 from healthd.workspace.scope import Scope
 
 _MOVES_OUR_FILES = ("HEALTHD_HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME")
 
 
-def site_of(scope: Scope, agent: str) -> Site:
+def destination_of(scope: Scope, agent: str) -> Destination:
     script, is_on_path = _installed_script()
     if scope.is_home:
         word = shlex.quote(script)
         environment = {name: os.environ[name] for name in _MOVES_OUR_FILES if os.environ.get(name)}
         if "HEALTHD_HOME" in environment:
             environment["HEALTHD_HOME"] = places.state_home()
-        return Site(scope.root, False, script, "healthd" if is_on_path else word, _hook([word], agent), environment)
+        env = {"env": environment} if environment else {}
+        return Destination(scope.root, False, script, "healthd" if is_on_path else word, _hook([word], agent), env)
     # Teammates share these files, so they say as little of this machine as they can.
     home = places.user_home()
     word = f"~/{shlex.quote(os.path.relpath(script, home))}" if is_within(script, home) else shlex.quote(script)
     program, in_shell = ("healthd", "healthd") if is_on_path else (script, word)
-    return Site(scope.root, True, program, in_shell, _hook([word, "healthd"], f"{agent} --project"), {})
+    return Destination(scope.root, True, program, in_shell, _hook([word, "healthd"], f"{agent} --project"), {})
 
 
 def _hook(programs: list[str], arguments: str) -> str:

@@ -1,0 +1,154 @@
+"""Claude Code."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from fallbacks.formats import Format
+from healthd import places
+from healthd.agents.base import Agent, Hooks
+from healthd.layouts import guarding, references, runtime_files
+from healthd.layouts.front_matter import FrontMatter, Leniency
+from healthd.layouts.integration import Commands, ConfigFile, Destination, Hook, Part, Rule, Server
+from healthd.layouts.paths import absolute, moved_to
+from healthd.layouts.references import imports
+from healthd.layouts.runtime_files import Disposable, Files, OwnFolder, TranscriptFormat, Transcripts
+from healthd.layouts.survey import Survey
+from healthd.model.resource import Lock, Role
+from healthd.probes.files import is_within
+
+_MAIN = guarding.config_traits(
+    ("mcpServers", "projects", "projects.*.mcpServers"),
+    program_written=True,
+    blocks_start=True,
+    busy=True,
+    account_keys=("oauthAccount", "primaryApiKey", "claudeAiOauth", "mcpOAuth"),
+    disposable_keys=("cached*", "*Cache", "history", "tipsHistory", "exampleFiles", "lastModelUsage", "last*Metrics"),
+    backups=(".claude/backups/.claude.json.backup*", "backups/.claude.json.backup*"),
+    lock=Lock.FOLDER,
+    skips_bom=True,
+)
+_SETTINGS = guarding.config_traits(("hooks", "permissions", "mcpServers"), skips_bom=True)
+_SERVERS = guarding.config_traits(("mcpServers",), skips_bom=True)
+_LENIENCY = Leniency.PLAIN_VALUES | Leniency.HALF_QUOTED_VALUES | Leniency.REPEATED_KEYS
+_SUBAGENT = FrontMatter(("name", "description"), _LENIENCY).traits()
+_SKILL = FrontMatter(("description",), _LENIENCY, optional=True).traits()
+_IMPORT = re.compile(r"(?<!\S)@((?:[^\s\\\0]|\\ ){1,500})(?!\S)")
+TRANSCRIPT = TranscriptFormat(
+    agent="Claude Code",
+    record_keys=("parentUuid", "uuid"),
+    id_key="uuid",
+    parent_key="parentUuid",
+    aside_key="isSidechain",
+    blocks_at=("message", "content"),
+    call_key="id",
+    result_key="tool_use_id",
+    result_types=("tool_result",),
+    bridged_seconds=5,
+    reads_line_start=True,
+)
+# The wildcards catch a full path to the program, and options in any order.
+_ASK = (
+    "healthd recover --yes:*",
+    "healthd trust:*",
+    "healthd accept:*",
+    "*healthd *--yes*",
+    "*healthd * -y*",
+    "*healthd *trust*",
+    "*healthd *accept*",
+)
+
+
+def _own_folder(home: Path) -> Path:
+    return moved_to("CLAUDE_CONFIG_DIR") or home / ".claude"
+
+
+def _main_config(home: Path) -> Path:
+    """It lies beside the agent's folder, unless that was moved: then it lies inside."""
+    return (moved_to("CLAUDE_CONFIG_DIR") or home) / ".claude.json"
+
+
+def _project(survey: Survey) -> None:
+    root = survey.root
+    # The busy file belongs to the home. Asking the survey about it would tie this workspace to its churn.
+    main = AGENT.mcp_config(_main_config(Path(places.user_home())), Format.JSON)
+    private = replace(main, table=("projects", str(root), "mcpServers"))
+    survey.declare(private)
+    if guarding.guard_config(survey, root / ".mcp.json", Format.JSON, _SERVERS):
+        survey.declare(replace(main, path=root / ".mcp.json", in_project=True, private=private))
+    instructions = guarding.guard_instructions(survey, root, "CLAUDE.md", "CLAUDE.local.md")
+    _folder(survey, root / ".claude", root)
+    references.follow_imports(survey, instructions, _imports)
+
+
+def _home(survey: Survey) -> None:
+    config, folder = _main_config(survey.root), _own_folder(survey.root)
+    if guarding.guard_config(survey, config, Format.JSON, _MAIN):
+        survey.declare(AGENT.mcp_config(config, Format.JSON))
+    if _folder(survey, folder, None):
+        guarding.guard_credentials(survey, folder, ".credentials.json")
+
+
+def _folder(survey: Survey, folder: Path, project: Path | None) -> bool:
+    if not survey.has(folder):
+        return False
+    for name in ("settings.json", "settings.local.json"):
+        if guarding.guard_config(survey, folder / name, Format.JSON, _SETTINGS):
+            references.follow_hooks(survey, folder / name, Format.JSON, project, AGENT.project_variables)
+    references.follow_imports(survey, guarding.guard_instructions(survey, folder, "CLAUDE.md"), _imports)
+    guarding.guard_each(survey, folder / "agents", "**/*.md", Role.PERSONA, Format.FRONT_MATTER, _SUBAGENT)
+    guarding.guard_skills(survey, folder / "skills", _SKILL)
+    guarding.guard_each(survey, folder / "commands", "**/*.md", Role.RESOURCE, Format.TEXT)
+    guarding.guard_each(survey, folder / "rules", "**/*.md", Role.RESOURCE, Format.TEXT)
+    return True
+
+
+def _imports(survey: Survey, source: Path) -> Iterator[Path]:
+    text = survey.text(source)
+    for written in dict.fromkeys(_IMPORT.findall(imports.without_code(text)) if "@" in text else ()):
+        name = written.partition("#")[0].rstrip(imports.PUNCTUATION).replace("\\ ", " ")
+        if imports.is_path(name):
+            target = absolute(name if name.startswith("~/") else str(source.parent / name))
+            # `@/` is also what bundlers call a project's source folder.
+            if not name.startswith("/") or any(is_within(target, one) for one in (survey.root, places.user_home())):
+                yield target
+
+
+def _runtime_files(survey: Survey) -> None:
+    folder = _own_folder(survey.root)
+    sessions = Files(folder / "sessions", "*.json")
+    survey.declare(OwnFolder(folder))
+    survey.declare(OwnFolder(folder / "projects"))
+    survey.declare(runtime_files.Lock(Path(f"{_main_config(survey.root)}.lock")))
+    survey.declare(Transcripts(folder / "projects", "*/*.jsonl", TRANSCRIPT, "claude", sessions))
+    for pattern in ("*.txt", "*.log"):
+        survey.declare(Disposable(folder / "debug", pattern, "Claude Code's debug logs"))
+
+
+def _integration(to: Destination) -> Iterator[Part]:
+    folder = to.root / ".claude" if to.in_project else _own_folder(to.root)
+    settings = ConfigFile(folder / "settings.json")
+    servers = ConfigFile(to.root / ".mcp.json" if to.in_project else _main_config(to.root))
+    yield Commands(folder / "commands", "{name}.md", "---\ndescription: $summary\n---\n\n$steps\n")
+    for event in AGENT.hooks.events:
+        yield Hook(settings, event, {"type": "command", "command": to.hook, "timeout": 10}, {})
+    for pattern in _ASK:
+        yield Rule(settings, ("permissions", "ask"), f"Bash({pattern})")
+    yield Server(servers, AGENT.mcp, {"type": "stdio", "command": to.program, "args": ["mcp"]})
+
+
+AGENT = Agent(
+    "claude",
+    title="Claude Code",
+    project=_project,
+    home=_home,
+    runtime_files=_runtime_files,
+    markers=(".mcp.json", ".claude"),
+    weak_markers=("CLAUDE.md",),
+    path_variables=("CLAUDE_CONFIG_DIR",),
+    variable_prefixes=("CLAUDE",),
+    project_variables=("CLAUDE_PROJECT_DIR",),
+    hooks=Hooks(("SessionStart",), ("PostToolUse", "PostToolUseFailure")),
+    integration=_integration,
+)

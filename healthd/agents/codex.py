@@ -1,0 +1,143 @@
+"""Codex."""
+
+import json
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from fallbacks.formats import Format, ParseError, parse
+from healthd.agents.base import Agent, Hooks
+from healthd.documents import list_at
+from healthd.layouts import guarding, integration, references
+from healthd.layouts.front_matter import FrontMatter, Leniency
+from healthd.layouts.integration import Commands, ConfigFile, Destination, Hook, Note, OwnFile, Part, Server
+from healthd.layouts.paths import moved_to
+from healthd.layouts.references.commands import CommandReader
+from healthd.layouts.runtime_files import Disposable, OwnFolder, TranscriptFormat, Transcripts
+from healthd.layouts.survey import Survey
+from healthd.mcp_entries.shape import EntryShape
+from healthd.model.resource import Role
+
+
+def _read_toml_1_1(data: bytes) -> Any:
+    """It also takes what TOML 1.1 added, such as an inline table over several lines."""
+    try:
+        return parse(data, Format.TOML)
+    except ParseError as error:
+        import tomlkit
+
+        if b"\0" in data or data.startswith(BOM_UTF8):
+            raise
+        try:
+            return tomlkit.parse(data.decode()).unwrap()
+        except (tomlkit.exceptions.TOMLKitError, ValueError, RecursionError):
+            raise error from None
+
+
+_CONFIG = guarding.config_traits(
+    ("mcp_servers", "hooks", "permissions"), validators=(), reader=_read_toml_1_1, blocks_start=True, skips_bom=True
+)
+_HOOKS = guarding.config_traits(("hooks",))
+_LENIENCY = Leniency.PLAIN_VALUES | Leniency.NESTED_VALUES | Leniency.REPEATED_OTHER_KEYS
+_SKILL = FrontMatter(("description",), _LENIENCY, skips_bom=False).traits()
+_INSTRUCTIONS = ("AGENTS.md", "AGENTS.override.md")
+_TRANSCRIPT = TranscriptFormat(
+    agent="Codex",
+    record_keys=("timestamp", "type", "payload"),
+    blocks_at=("payload",),
+    call_key="call_id",
+    result_key="call_id",
+    result_types=("function_call_output", "custom_tool_call_output"),
+    needs_first_line=True,
+    keeps_offsets=True,
+)
+# Codex gives a server only the variables that its entry names.
+_PASSED_ON = ["HEALTHD_HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME", "CODEX_HOME"]
+_RULES = """\
+# A rule sees only the start of a command, so `recover --yes` is caught by asking about every `recover`,
+# and about options that come before the command. The MCP tool makes the safe repairs without asking.
+prefix_rule(
+    pattern = [{programs}, ["recover", "trust", "accept", "-C", "--no-home"]],
+    decision = "prompt",
+    justification = "{why}",
+)
+"""
+
+
+def _own_folder(home: Path) -> Path:
+    return moved_to("CODEX_HOME") or home / ".codex"
+
+
+def _project(survey: Survey) -> None:
+    guarding.guard_instructions(survey, survey.root, *_INSTRUCTIONS)
+    _folder(survey, survey.root / ".codex", in_project=True)
+
+
+def _home(survey: Survey) -> None:
+    folder = _own_folder(survey.root)
+    if _folder(survey, folder, in_project=False):
+        _notifier(survey, folder / "config.toml")
+        guarding.guard_instructions(survey, folder, *_INSTRUCTIONS)
+        guarding.guard_each(survey, folder / "prompts", "*.md", Role.RESOURCE, Format.TEXT)
+        guarding.guard_credentials(survey, folder, "auth.json", ".credentials.json")
+
+
+def _notifier(survey: Survey, config: Path) -> None:
+    """`notify` is a command that runs after each turn, with no shell."""
+    document = survey.document(config, Format.TOML) if survey.follows_references and survey.exists(config) else None
+    for reference in CommandReader(config, None).words(
+        list(map(str, list_at(document, "notify"))), "its notifications"
+    ):
+        if reference.target.is_absolute():
+            survey.declare(reference)
+
+
+def _folder(survey: Survey, folder: Path, *, in_project: bool) -> bool:
+    guarding.guard_skills(survey, survey.root / ".agents/skills", _SKILL)
+    if not survey.has(folder):
+        return False
+    project = survey.root if in_project else None
+    if guarding.guard_config(survey, folder / "config.toml", Format.TOML, _CONFIG):
+        survey.declare(AGENT.mcp_config(folder / "config.toml", Format.TOML, in_project=in_project))
+        references.follow_hooks(survey, folder / "config.toml", Format.TOML, project)
+    if guarding.guard_config(survey, folder / "hooks.json", Format.JSON, _HOOKS):
+        references.follow_hooks(survey, folder / "hooks.json", Format.JSON, project)
+    guarding.guard_skills(survey, folder / "skills", _SKILL)
+    return True
+
+
+def _runtime_files(survey: Survey) -> None:
+    folder = _own_folder(survey.root)
+    survey.declare(OwnFolder(folder))
+    survey.declare(Transcripts(folder / "sessions", "**/rollout-*.jsonl", _TRANSCRIPT, "codex"))
+    survey.declare(Disposable(folder / "log", "*.log", "Codex's logs"))
+
+
+def _integration(to: Destination) -> Iterator[Part]:
+    folder = to.root / ".codex" if to.in_project else _own_folder(to.root)
+    yield Commands(folder / "skills", "{name}/SKILL.md", integration.SKILL_FORM)
+    for event in AGENT.hooks.events:
+        yield Hook(ConfigFile(folder / "hooks.json"), event, {"type": "command", "command": to.hook, "timeout": 10}, {})
+    programs = json.dumps(list(dict.fromkeys(["healthd", to.program, to.in_shell])), ensure_ascii=False)
+    yield OwnFile(folder / "rules/healthd.rules", _RULES.format(programs=programs, why=integration.ASKING))
+    entry = {"command": to.program, "args": ["mcp"], "env_vars": _PASSED_ON}
+    yield Server(ConfigFile(folder / "config.toml", Format.TOML), AGENT.mcp, entry)
+    yield Note("Codex has skills in place of slash commands: type $diagnose, $recover or $fallback.")
+    yield Note("Codex runs a new hook only once you have approved it, with /hooks.")
+
+
+AGENT = Agent(
+    "codex",
+    title="Codex",
+    project=_project,
+    home=_home,
+    runtime_files=_runtime_files,
+    markers=(".codex",),
+    weak_markers=("AGENTS.md",),
+    path_variables=("CODEX_HOME",),
+    variable_prefixes=("CODEX",),
+    mcp=EntryShape(("mcp_servers",)),
+    hooks=Hooks(("SessionStart",), ("PostToolUse",)),
+    integration=_integration,
+)

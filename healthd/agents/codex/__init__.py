@@ -1,9 +1,0 @@
-"""Codex."""
-
-from pathlib import Path
-
-from healthd.layouts.homes import moved_to
-
-
-def own_folder(home: Path) -> Path:
-    return moved_to("CODEX_HOME") or home / ".codex"

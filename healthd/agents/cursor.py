@@ -1,0 +1,61 @@
+"""Cursor."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from fallbacks.formats import Format
+from healthd.agents.base import Agent, Hooks
+from healthd.layouts import guarding, integration, references
+from healthd.layouts.integration import Commands, ConfigFile, Destination, Hook, Part, RequiredKey, Server
+from healthd.layouts.runtime_files import OwnFolder
+from healthd.layouts.survey import Survey
+from healthd.model.resource import Role
+
+_CONFIG = guarding.config_traits(("mcpServers", "hooks", "permissions"))
+
+
+def _project(survey: Survey) -> None:
+    guarding.guard_instructions(survey, survey.root, ".cursorrules")
+    _folder(survey, survey.root / ".cursor", in_project=True)
+
+
+def _folder(survey: Survey, folder: Path, *, in_project: bool) -> None:
+    if not survey.has(folder):
+        return
+    if guarding.guard_config(survey, folder / "mcp.json", Format.JSON, _CONFIG):
+        survey.declare(AGENT.mcp_config(folder / "mcp.json", Format.JSON, in_project=in_project))
+    if guarding.guard_config(survey, folder / "hooks.json", Format.JSON, _CONFIG):
+        run_in = survey.root if in_project else folder
+        references.follow_hooks(survey, folder / "hooks.json", Format.JSON, run_in, ["CURSOR_PROJECT_DIR"] * in_project)
+    guarding.guard_each(survey, folder / "rules", "**/*.mdc", Role.RESOURCE, Format.TEXT)
+    guarding.guard_each(survey, folder / "commands", "*.md", Role.RESOURCE, Format.TEXT)
+
+
+def _integration(to: Destination) -> Iterator[Part]:
+    folder = to.root / ".cursor"
+    hooks = ConfigFile(folder / "hooks.json")
+    yield Commands(folder / "commands", "{name}.md", "$steps\n")
+    yield RequiredKey(hooks, "version", 1)
+    for event in AGENT.hooks.events:
+        yield Hook(hooks, event, {"command": to.hook, "timeout": 10})
+    asking = integration.asking_command(json.dumps({"permission": "ask", "user_message": integration.ASKING}))
+    yield Hook(hooks, "beforeShellExecution", {"command": asking, "matcher": "healthd"})
+    # Cursor does not start a server in the project's folder.
+    entry = {"command": to.program, "args": ["mcp", "-C", "${workspaceFolder}"], **to.env}
+    yield Server(ConfigFile(folder / "mcp.json"), AGENT.mcp, entry)
+
+
+AGENT = Agent(
+    "cursor",
+    title="Cursor",
+    project=_project,
+    home=lambda survey: _folder(survey, survey.root / ".cursor", in_project=False),
+    runtime_files=lambda survey: survey.declare(OwnFolder(survey.root / ".cursor")),
+    markers=(".cursor",),
+    weak_markers=(".cursorrules",),
+    variable_prefixes=("CURSOR",),
+    # Its hook for a failed tool takes no reply, so no loop can be told.
+    hooks=Hooks(("sessionStart",), others=("postToolUse",), reply={"additional_context": "$text"}),
+    integration=_integration,
+)

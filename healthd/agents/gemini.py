@@ -1,0 +1,124 @@
+"""Gemini CLI."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from fallbacks.formats import Format
+from healthd.agents.base import Agent, Hooks
+from healthd.documents import list_at, text_at
+from healthd.layouts import guarding, integration, references
+from healthd.layouts.front_matter import FrontMatter, Leniency
+from healthd.layouts.integration import Commands, ConfigFile, Destination, Hook, OwnFile, Part, Server
+from healthd.layouts.paths import moved_to
+from healthd.layouts.references import imports
+from healthd.layouts.runtime_files import OwnFolder
+from healthd.layouts.survey import Survey
+from healthd.model.resource import Role
+from healthd.probes.files import is_within
+
+_SETTINGS = guarding.config_traits(("mcpServers", "hooks", "permissions"), blocks_start=True)
+_CARDS = ("agent_card_url", "agent_card_json")
+_SUBAGENT = FrontMatter(("name", "description"), Leniency.NONE, remote_keys=_CARDS).traits()
+_SKILL = FrontMatter(("name", "description"), Leniency.LINES).traits()
+_IMPORT = re.compile(r"(?<![^ \t\r\n])@([./A-Za-z][^ \t\r\n\0]{0,500})(?![^ \t\r\n])")
+_CODE = re.compile(r"(`{1,20}).*?\1", re.DOTALL)
+_POLICY = f"""\
+# {integration.ASKING}
+[[rule]]
+toolName = "run_shell_command"
+commandRegex = '.*{integration.NEEDS_CONSENT}'
+decision = "ask_user"
+priority = 999
+"""
+
+
+def _own_folder(home: Path) -> Path:
+    return (moved_to("GEMINI_CLI_HOME") or home) / ".gemini"
+
+
+def _project(survey: Survey) -> None:
+    _folder(survey, survey.root / ".gemini", in_project=True)
+    _instructions(survey, survey.root, survey.root / ".gemini/settings.json")
+
+
+def _home(survey: Survey) -> None:
+    folder = _own_folder(survey.root)
+    if _folder(survey, folder, in_project=False):
+        guarding.guard_credentials(survey, folder, "oauth_creds.json", "mcp-oauth-tokens.json", ".env")
+
+
+def _folder(survey: Survey, folder: Path, *, in_project: bool) -> bool:
+    if not survey.has(folder):
+        return False
+    settings = folder / "settings.json"
+    if guarding.guard_config(survey, settings, Format.JSONC, _SETTINGS):
+        survey.declare(AGENT.mcp_config(settings, Format.JSONC, in_project=in_project))
+        project = survey.root if in_project else None
+        references.follow_hooks(survey, settings, Format.JSONC, project, ["GEMINI_PROJECT_DIR", "CLAUDE_PROJECT_DIR"])
+    _instructions(survey, folder, settings)
+    guarding.guard_each(survey, folder / "agents", "*.md", Role.PERSONA, Format.FRONT_MATTER, _SUBAGENT)
+    guarding.guard_skills(survey, folder / "skills", _SKILL)
+    guarding.guard_each(survey, folder / "commands", "**/*.toml", Role.RESOURCE, Format.TOML)
+    return True
+
+
+def _instructions(survey: Survey, folder: Path, settings: Path) -> None:
+    """The settings may give them other names."""
+    document = survey.document(settings, Format.JSONC) if survey.follows_references and survey.has(settings) else None
+    chosen = [text_at(document, "context", "fileName"), *list_at(document, "context", "fileName")]
+    names = [name for name in chosen if isinstance(name, str) and re.fullmatch(r"[\w .-]+\.(?:md|txt)", name)]
+    references.follow_imports(survey, guarding.guard_instructions(survey, folder, "GEMINI.md", *names), _imports)
+
+
+def _imports(survey: Survey, source: Path) -> Iterator[Path]:
+    """It takes all up to the next space for the name, knows no `~`, and imports nothing from outside the project."""
+    text = survey.text(source)
+    # Code is replaced by a character that neither starts an import nor lets one start.
+    for name in dict.fromkeys(_IMPORT.findall(_CODE.sub("`", text)) if "@" in text else ()):
+        target = Path(os.path.normpath(source.parent / name))
+        is_mention = name != name.rstrip(imports.PUNCTUATION) or re.search(r"[#`\\]", name)
+        if imports.is_path(name) and not is_mention and is_within(target, _project_of(survey, source)):
+            yield target
+
+
+def _project_of(survey: Survey, source: Path) -> Path:
+    """The nearest repository. Without one, the folder of the instructions that the imports began in."""
+    repository = next((folder for folder in source.parents if os.path.lexists(folder / ".git")), None)
+    own = next((folder for folder in source.parents if folder.name == ".gemini"), survey.root)
+    return repository or own
+
+
+def _integration(to: Destination) -> Iterator[Part]:
+    folder = to.root / ".gemini" if to.in_project else _own_folder(to.root)
+    settings = ConfigFile(folder / "settings.json", Format.JSONC)
+    yield Commands(folder / "commands", "{name}.toml", 'description = $summary\nprompt = """\n$escaped_steps\n"""\n')
+    for event in AGENT.hooks.events:
+        yield Hook(settings, event, {"name": "healthd", "type": "command", "command": to.hook, "timeout": 10_000}, {})
+    if to.in_project:
+        # It does not read a project's policies, and a hook that answers "ask" hangs a headless run.
+        reason = f"{integration.ASKING} Ask the user to run this command."
+        asking = integration.asking_command(json.dumps({"decision": "deny", "reason": reason}))
+        handler = {"name": "healthd-consent", "type": "command", "command": asking}
+        yield Hook(settings, "BeforeTool", handler, {"matcher": "run_shell_command"})
+    else:
+        yield OwnFile(folder / "policies/healthd.toml", _POLICY)
+    # A prompt and a command of one name would both be renamed, which leaves no /diagnose.
+    yield Server(settings, AGENT.mcp, {"command": to.program, "args": ["mcp"], "env": {integration.NO_PROMPTS: "1"}})
+
+
+AGENT = Agent(
+    "gemini",
+    title="Gemini CLI",
+    project=_project,
+    home=_home,
+    runtime_files=lambda survey: survey.declare(OwnFolder(_own_folder(survey.root))),
+    markers=(".gemini",),
+    weak_markers=("GEMINI.md",),
+    path_variables=("GEMINI_CLI_HOME",),
+    variable_prefixes=("GEMINI",),
+    hooks=Hooks(("SessionStart",), ("AfterTool",)),
+    integration=_integration,
+)

@@ -1,9 +1,0 @@
-"""Gemini CLI."""
-
-from pathlib import Path
-
-from healthd.layouts.homes import moved_to
-
-
-def own_folder(home: Path) -> Path:
-    return (moved_to("GEMINI_CLI_HOME") or home) / ".gemini"

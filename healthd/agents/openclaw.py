@@ -1,0 +1,156 @@
+"""OpenClaw. Its sessions are in SQLite, and are never touched."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from fallbacks.formats import Format
+from healthd.agents.base import Agent
+from healthd.documents import list_at, table_at, text_at
+from healthd.layouts import guarding, integration, references, runtime_files
+from healthd.layouts.base import Layout
+from healthd.layouts.front_matter import FrontMatter, Leniency
+from healthd.layouts.integration import Commands, ConfigFile, Destination, Note, Part, Server
+from healthd.layouts.paths import absolute, moved_to
+from healthd.layouts.survey import Survey
+from healthd.mcp_entries.shape import EntryShape
+from healthd.model.resource import BlankTemplate, Lock, Role, Traits
+
+_CONFIG = guarding.config_traits(
+    ("mcp.servers", "mcpServers", "hooks", "channels", "agents", "gateway", "models"),
+    blocks_start=True,
+    get_from="`openclaw setup`",
+    lock=Lock.PID_FILE,
+)
+_BACKUPS = (".last-good", ".bak", ".bak.?")
+_SKILL = FrontMatter(("description",), Leniency.PLAIN_VALUES | Leniency.QUOTED_DESCRIPTION).traits()
+_PERSONA_FILES = ("SOUL.md", "IDENTITY.md")
+# The digests are those of release 2026.9.6.
+_TEMPLATES = {
+    "SOUL.md": BlankTemplate(("You're not a chatbot",), ("039ddfb848102baf",)),
+    "IDENTITY.md": BlankTemplate(("pick something you like",), ("49e5f699772e559d",)),
+    "AGENTS.md": BlankTemplate(("AGENTS.md - Your Workspace",), ("d56936e3f8ff0ddd",)),
+    "USER.md": BlankTemplate(("USER.md - User Model", "USER.md - About Your Human"), ("6082b46cd9f8383d",)),
+    "MEMORY.md": BlankTemplate(),
+    "TOOLS.md": BlankTemplate(),
+}
+
+
+def _own_home(home: Path) -> Path:
+    """What `~` stands for in its paths."""
+    return moved_to("OPENCLAW_HOME") or home
+
+
+def _own_folder(home: Path) -> Path:
+    return moved_to("OPENCLAW_STATE_DIR", _own_home(home)) or _own_home(home) / ".openclaw"
+
+
+def _main_config(home: Path) -> Path:
+    return moved_to("OPENCLAW_CONFIG_PATH", _own_home(home)) or _own_folder(home) / "openclaw.json"
+
+
+def _profile_suffix() -> str:
+    profile = os.environ.get("OPENCLAW_PROFILE", "").strip()
+    return f"-{profile}" if re.fullmatch(r"[\w-]+", profile) and profile.lower() != "default" else ""
+
+
+def _recovery_states(home: Path) -> list[Path]:
+    """The skill's installer takes OPENCLAW_HOME for the folder itself."""
+    folders = filter(None, (moved_to("OPENCLAW_HOME"), _own_folder(home), home / ".openclaw"))
+    return [folder / "skill-state/agent-self-recovery/state.yaml" for folder in dict.fromkeys(folders)]
+
+
+def _project(survey: Survey) -> None:
+    if survey.has(survey.root / "SOUL.md"):
+        _workspace(survey, survey.root)
+
+
+def _home(survey: Survey) -> None:
+    home = survey.root
+    folder, config, document = _own_folder(home), _main_config(home), None
+    if survey.has(config):
+        # The gateway does not start without it. Once its folder is gone too, OpenClaw was removed.
+        traits = replace(_CONFIG, backups=tuple(glob.escape(config.name) + suffix for suffix in _BACKUPS))
+        survey.guard(config, Role.CONFIG, Format.JSON5, required=survey.exists(config.parent), traits=traits)
+        survey.declare(AGENT.mcp_config(config, Format.JSON5))
+        document = survey.document(config, Format.JSON5)
+        references.follow_includes(survey, config, document, "$include")
+    for workspace in _workspaces(home, document):
+        if survey.has(workspace):
+            _workspace(survey, workspace)
+    if not survey.has(folder):
+        return
+    guarding.guard_skills(survey, folder / "skills", _SKILL)
+    guarding.guard_credentials(survey, folder, ".env", "credentials/oauth.json")
+    for path in survey.files(folder / "agents", "*/agent/auth-profiles.json"):
+        guarding.guard_credentials(survey, path.parent, path.name)
+
+
+def _workspaces(home: Path, config: Any) -> list[Path]:
+    entries = [*list_at(config, "agents", "list"), *table_at(config, "agents", "entries").values()]
+    named = [text_at(entry, "workspace").strip() for entry in (table_at(config, "agents", "defaults"), *entries)]
+    usual = [_own_folder(home) / "workspace", _own_home(home) / f".openclaw{_profile_suffix()}/workspace"]
+    ids = [*table_at(config, "agents", "entries"), *(text_at(entry, "id") for entry in entries)]
+    usual += [_own_folder(home) / f"workspace-{name}" for name in ids if re.fullmatch(r"[\w-]+", name)]
+    chosen = [absolute(name, _own_home(home)) for name in named if name.startswith(("/", "~"))]
+    return list(dict.fromkeys(filter(None, [*chosen, moved_to("OPENCLAW_WORKSPACE_DIR", _own_home(home)), *usual])))
+
+
+def _workspace(survey: Survey, folder: Path) -> None:
+    for name, template in _TEMPLATES.items():
+        role = Role.PERSONA if name in _PERSONA_FILES else Role.RESOURCE
+        survey.guard_if_present(folder / name, role, Format.TEXT, traits=Traits(blank_template=template))
+    guarding.guard_skills(survey, folder / "skills", _SKILL)
+
+
+def _self_recovery(survey: Survey) -> None:
+    for path in _recovery_states(survey.root):
+        survey.guard_if_present(path, Role.STATE)
+
+
+def _runtime_files(survey: Survey) -> None:
+    folder, lock = _own_folder(survey.root), Path(f"{_main_config(survey.root)}.lock")
+    survey.declare(runtime_files.OwnFolder(folder))
+    survey.declare(runtime_files.Disposable(folder / "logs", "*.log", "OpenClaw's logs"))
+    survey.declare(runtime_files.Locks(folder / "agents", "*/sessions/*.lock"))
+    # Asking makes the daemon look again when it appears.
+    if survey.exists(lock.parent) and survey.exists(lock):
+        survey.declare(runtime_files.Lock(lock))
+
+
+def _integration(to: Destination) -> Iterator[Part]:
+    yield Commands(
+        (to.root if to.in_project else _own_folder(to.root)) / "skills", "{name}/SKILL.md", integration.SKILL_FORM
+    )
+    if to.in_project:
+        yield Note("OpenClaw takes MCP servers only from its own config: leave out --project to add that entry.")
+    else:
+        entry = {"command": to.program, "args": ["mcp"], **to.env}
+        yield Server(ConfigFile(_main_config(to.root), Format.JSON5), AGENT.mcp, entry)
+    # Its hooks are code inside the gateway, and naming one in the config can switch the user's others off.
+    yield Note(
+        "OpenClaw has no command hooks, and no rule that asks about one command. "
+        "To be asked before `recover --yes`, `trust` and `accept`, keep healthd off its exec allowlist."
+    )
+
+
+AGENT = Agent(
+    "openclaw",
+    title="OpenClaw",
+    project=_project,
+    home=_home,
+    runtime_files=_runtime_files,
+    recovery_states=_recovery_states,
+    weak_markers=("SOUL.md",),
+    precedence=40,  # Before the agents that know AGENTS.md as plain instructions.
+    path_variables=("OPENCLAW_CONFIG_PATH", "OPENCLAW_HOME", "OPENCLAW_STATE_DIR", "OPENCLAW_WORKSPACE_DIR"),
+    name_variables=("OPENCLAW_PROFILE",),
+    mcp=EntryShape(("mcp", "servers")),
+    integration=_integration,
+)
+# Reports list the skill's file with those of the other error-recovery protocols.
+SELF_RECOVERY = Layout("protocols", home=_self_recovery, precedence=45)

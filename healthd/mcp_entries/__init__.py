@@ -1,0 +1,1 @@
+"""The one reader and writer of the entries that name MCP servers, in any agent's config."""

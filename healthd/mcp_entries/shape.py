@@ -1,0 +1,48 @@
+"""How an agent spells an MCP entry. All other code sees the usual shape, which is that of `.mcp.json`."""
+
+import copy
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from healthd.documents import list_at, table_at
+
+
+@dataclass(frozen=True, eq=False)
+class EntryShape:
+    table: tuple[str, ...] = ("mcpServers",)
+    """The keys that lead to the table of entries."""
+    keys: Mapping[str, str] = field(default_factory=dict)
+    """Its own names for the usual keys, with a dot where it nests one: `{"env": "transport.variables"}`."""
+    has_one_list: bool = False
+    """The program and its arguments are one list, under the key for `command`."""
+
+    def synonyms(self) -> list[tuple[str, str]]:
+        """Each of its own keys, without the tables that it lies in, and the usual key for it."""
+        return [(self.table[-1], "mcpServers"), *((own.rpartition(".")[2], usual) for usual, own in self.keys.items())]
+
+    def to_usual(self, entry: Any) -> Any:
+        entry = _renamed(entry, [(own, usual) for usual, own in self.keys.items()])
+        if self.has_one_list and (words := list_at(entry, "command")):
+            return {**entry, "command": words[0], "args": words[1:]}
+        return entry
+
+    def from_usual(self, entry: dict[str, Any]) -> Any:
+        if self.has_one_list and "command" in entry:
+            others = {key: value for key, value in entry.items() if key != "args"}
+            entry = {**others, "command": [entry["command"], *list_at(entry, "args")]}
+        return _renamed(entry, self.keys.items())
+
+
+def _renamed(entry: Any, names: Iterable[tuple[str, str]]) -> Any:
+    entry = copy.deepcopy(entry)
+    for old, new in names:
+        *old_tables, old_key = old.split(".")
+        *new_tables, new_key = new.split(".")
+        source, target = table_at(entry, *old_tables), entry
+        if old_key in source:
+            value = source.pop(old_key)
+            for name in new_tables:
+                target = target.setdefault(name, {})
+            target[new_key] = value
+    return entry
