@@ -42,7 +42,13 @@ def flush(descriptor: int) -> None:
 
 
 def write_new(
-    path: Path, data: bytes, mode: int = 0o600, owner: tuple[int, int] | None = None, like: Path | None = None
+    path: Path,
+    data: bytes,
+    mode: int = 0o600,
+    owner: tuple[int, int] | None = None,
+    like: Path | None = None,
+    *,
+    durable: bool = True,
 ) -> None:
     """Create `path`, which must not exist, and flush it. On failure nothing is left.
 
@@ -62,7 +68,8 @@ def write_new(
                 with contextlib.suppress(OSError):
                     _copy_attributes(like, descriptor)
             os.fchmod(descriptor, mode)
-            flush(descriptor)
+            if durable:
+                flush(descriptor)
     except BaseException:
         path.unlink(missing_ok=True)
         raise
@@ -79,17 +86,18 @@ def _copy_attributes(source: Path, descriptor: int) -> None:
         os.close(original)
 
 
-def write_atomic(path: Path, data: bytes, mode: int = 0o600) -> None:
-    """Replace `path`, so that a crash leaves it wholly old or wholly new."""
+def write_atomic(path: Path, data: bytes, mode: int = 0o600, *, durable: bool = True) -> None:
+    """Replace `path`, so that a reader finds it wholly old or wholly new. If `durable`, so does one after a crash."""
     temporary = path.with_name(f".{os.urandom(8).hex()}.tmp")
-    write_new(temporary, data, mode)
+    write_new(temporary, data, mode, durable=durable)
     try:
         with step(f"replace {path}"):
             os.replace(temporary, path)
     except OSError:
         temporary.unlink(missing_ok=True)
         raise
-    sync_folder(path.parent)
+    if durable:
+        sync_folder(path.parent)
 
 
 def sync_folder(folder: Path) -> None:

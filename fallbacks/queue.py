@@ -2,7 +2,6 @@
 
 import contextlib
 import errno
-import fcntl
 import os
 import threading
 import time
@@ -12,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from fallbacks import locking
 from fallbacks.queue_log import Log, Record, encode
 
 _LOCK_SECONDS = 5
@@ -125,7 +125,8 @@ class Queue:
         with self._lock:
             descriptor = os.open(self._log.path.with_suffix(".lock"), os.O_RDONLY | os.O_CREAT, 0o600)
             try:
-                _take(descriptor, self._log.path)
+                if not locking.take(descriptor, _LOCK_SECONDS):
+                    raise TimeoutError(errno.ETIMEDOUT, f"another process keeps {self._log.path} locked")
                 self._catch_up()
                 yield
                 self._catch_up()
@@ -155,16 +156,3 @@ class Queue:
         elif "aside" in record:
             item.aside = record["aside"]
             (self._aside if item.aside else self._line)[id] = item
-
-
-def _take(descriptor: int, path: Path) -> None:
-    deadline = time.monotonic() + _LOCK_SECONDS
-    while True:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            if time.monotonic() > deadline:
-                raise TimeoutError(errno.ETIMEDOUT, f"another process keeps {path} locked") from None
-            time.sleep(0.001)
-        else:
-            return

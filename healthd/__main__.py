@@ -8,7 +8,12 @@ def main() -> None:
     at = 0
     while at < len(arguments) and arguments[at].startswith("-"):
         at += 2 if arguments[at] == "-C" else 1
-    if arguments[at : at + 1] == ["hook"]:
+    is_hook = arguments[at : at + 1] == ["hook"]
+    if sys.platform == "win32":
+        print("healthd does not support Windows itself. Run it in WSL, which is supported.", file=sys.stderr)
+        # A hook that failed would disturb the agent.
+        sys.exit(0 if is_hook else 3)
+    if is_hook:
         if not {"-h", "--help"} & set(arguments):
             from healthd.hooks.entry import serve
 

@@ -13,13 +13,8 @@ def state_home() -> str:
     return os.path.abspath(os.path.expanduser(chosen)) if chosen else _platform("XDG_STATE_HOME", ".local/state")
 
 
-def spare_homes(home: str, *, durable: bool = True) -> list[str]:
-    """Where the contents of the folder `home` go while it cannot be written, best first."""
-    import zlib
-
-    name = f"healthd-{os.geteuid()}-{zlib.crc32(os.fsencode(home)):08x}"
-    bases = [_platform("XDG_CACHE_HOME", ".cache"), "/var/tmp", *([] if durable else ["/dev/shm"])]
-    return [os.path.join(base, name) for base in bases]
+def cache_home() -> str:
+    return _platform("XDG_CACHE_HOME", ".cache")
 
 
 def user_settings_file() -> str:

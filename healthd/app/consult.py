@@ -8,7 +8,7 @@ from healthd.app.resolve import Answer, answer
 from healthd.app.session import Session
 from healthd.errors import HealthdError
 from healthd.model.resource import Role
-from healthd.probes.deadline import Attempt
+from healthd.system.deadline import Attempt
 
 MOST_PARTICIPANTS = 32
 _LONGEST_WAIT = 60

@@ -24,7 +24,7 @@ from healthd.probes.files import read_state
 from healthd.recovery.actions import action_of
 from healthd.recovery.writing import new_change_set, write
 from healthd.redact import mask
-from healthd.store.locks import private_folder
+from healthd.system.folders import private_folder
 from healthd.workspace.scope import Scope
 
 _NAME = "memory-protect"

@@ -12,8 +12,9 @@ from fallbacks.shapes import is_blank, is_cut_of, is_garbage, is_zero_filled
 from fallbacks.stand_ins import is_stand_in
 from healthd.model.file_state import FileState, Kind
 from healthd.model.resource import Resource
-from healthd.probes.files import read_state, status_of
+from healthd.probes.files import read_state
 from healthd.probes.git import GitError
+from healthd.system.deadline import status_of
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import fault_in
 

@@ -17,8 +17,8 @@ from healthd.chains.stand_ins import stand_in_for
 from healthd.model.file_state import MAX_FILE_BYTES, Kind
 from healthd.model.finding import Finding
 from healthd.model.resource import Resource, Role
-from healthd.probes.deadline import Attempt
-from healthd.probes.files import TOO_SLOW, read_state, status_of
+from healthd.probes.files import TOO_SLOW, read_state
+from healthd.system.deadline import Attempt, status_of
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import fault_in
 

@@ -15,8 +15,8 @@ from healthd.model.codes.locks import LOCK_DOUBTFUL, LOCK_STALE
 from healthd.model.file_state import Kind
 from healthd.model.finding import Finding, Intent
 from healthd.probes.files import read_state
-from healthd.probes.writers import is_in_use
 from healthd.store.marks import Label
+from healthd.system.platform import PLATFORM
 from healthd.workspace.scope import Scope
 
 # A holder touches a lock folder every five seconds, and a lock file is empty only while it is being made.
@@ -49,7 +49,7 @@ def _of_file(scope: Scope, path: Path, is_old: bool) -> Iterator[Finding]:
         return
     record = _record_in(state.data)
     life, reason = owner_of(record, _made_at(record) or state.mtime_ns / 1e9)
-    if life is Life.ALIVE or not (is_old or "pid" in record) or is_in_use(path):
+    if life is Life.ALIVE or not (is_old or "pid" in record) or PLATFORM.is_in_use(path):
         return
     undone = scope.store.marks.of(path).get(Label.UNDONE)
     intent = Intent.UNDONE if undone and undone.value == state.fingerprint else None

@@ -6,7 +6,7 @@ from pathlib import Path
 from healthd.checks.base import Check
 from healthd.model.codes.agents import OWN_LOCK_LEFT
 from healthd.model.finding import Finding
-from healthd.store.locks import is_held, lock_for
+from healthd.system.locks import is_held, lock_for
 from healthd.workspace.agent_locks import TOPIC, is_ours
 from healthd.workspace.scope import Scope
 

@@ -16,7 +16,8 @@ from healthd.model.finding import Code, Finding, Severity
 from healthd.model.mode_fix import ModeFix
 from healthd.model.resource import Resource, Role
 from healthd.probes import access
-from healthd.probes.files import entries_of, is_within, status_of
+from healthd.probes.files import is_within
+from healthd.system.deadline import entries_of, status_of
 from healthd.workspace.scope import Scope
 
 _OTHERS_READ_OR_WRITE = 0o066

@@ -15,7 +15,7 @@ from healthd.errors import describe
 from healthd.model.codes import guard
 from healthd.model.finding import Finding
 from healthd.model.resource import Resource
-from healthd.probes.deadline import Attempt
+from healthd.system.deadline import Attempt
 from healthd.workspace.scope import Scope
 
 T = TypeVar("T")

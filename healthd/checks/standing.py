@@ -10,10 +10,10 @@ from healthd import places
 from healthd.checks.git import git_findings
 from healthd.model.codes import guard, system
 from healthd.model.finding import Finding
-from healthd.probes.files import status_of
 from healthd.settings import FILE_NAME
 from healthd.store import StoreError
 from healthd.store.failover import Level
+from healthd.system.deadline import status_of
 from healthd.workspace.intent import DAY
 from healthd.workspace.scope import Scope
 

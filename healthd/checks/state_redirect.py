@@ -9,7 +9,7 @@ from healthd.model.finding import Finding
 from healthd.model.resource import Role
 from healthd.probes.files import exists, nearest_folder, read_state
 from healthd.state_redirect.redirects import can_write, redirects
-from healthd.state_redirect.spare_folders import spare_folders
+from healthd.system.folders import spares_for_agents
 from healthd.workspace.scope import Scope
 
 
@@ -25,7 +25,7 @@ def _run(scope: Scope) -> Iterator[Finding]:
             yield Finding(code, message, one.path, state=read_state(one.path), evidence=one)
         else:
             one.drop_if_spent(scope)
-    if not any(can_write(nearest_folder(spare.path)) for spare in spare_folders(scope.store)):
+    if not any(can_write(nearest_folder(spare.path)) for spare in spares_for_agents(scope.store.home)):
         for blocked in writability.CHECK.run(scope):
             yield Finding(codes.PERSISTENCE_OFF, f"{blocked.message} Nor can any other place.", blocked.path)
 

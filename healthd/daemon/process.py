@@ -1,7 +1,6 @@
 """The daemon as a process: its lock, its signals, and its main loop."""
 
 import contextlib
-import ctypes
 import functools
 import logging
 import os
@@ -19,27 +18,27 @@ from healthd.daemon.debounced_worker import DebouncedWorker
 from healthd.daemon.sd_notify import ServiceManager
 from healthd.daemon.services import all_services
 from healthd.daemon.supervisor import Supervisor
-from healthd.daemon.watching import Watches
 from healthd.errors import HealthdError, describe
-from healthd.probes.daemons import unit_of
 from healthd.recovery.settling import settle_all
 from healthd.settings import FILE_NAME
 from healthd.store import Store
-from healthd.store.locks import locked, private_folder
 from healthd.store.status_files import DAEMON_LOCK
+from healthd.system.events.watches import Watches
+from healthd.system.folders import private_folder
+from healthd.system.locks import locked
+from healthd.system.platform import PLATFORM
 from healthd.workspace.discovery import find_root
 
 _HEARTBEAT_SECONDS, _HEARTBEAT_WITHOUT_EVENTS = 30.0, 1.0
 # Whoever is deleting the state directory should be able to finish.
 _MEND_DELAY = 0.2
-_M_ARENA_MAX = -8
 _SMALL_STACK = 2 * 2**20
 _log = logging.getLogger(__name__)
 
 
 def run_daemon(folders: Sequence[Path], started_in: Path, *, home: bool) -> None:
     """Returns after SIGTERM or SIGINT."""
-    _use_one_heap()
+    PLATFORM.use_one_heap()
     _spare_address_space()
     store = Store()
     named = [find_root(folder, store) for folder in folders] or _worth_guarding(store, started_in)
@@ -52,12 +51,6 @@ def _worth_guarding(store: Store, folder: Path) -> list[Path]:
         return []
     scope = Guard(store, root, lenient=True).scope
     return [root] if str(root / FILE_NAME) in scope.settings_problem or scope.inventory.resources else []
-
-
-def _use_one_heap() -> None:
-    """glibc gives each thread a heap of its own, and short-lived threads leave theirs resident."""
-    with contextlib.suppress(AttributeError, OSError):
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _spare_address_space() -> None:
@@ -188,7 +181,7 @@ class _Process:
             self._lock.enter_context(locked(file, wait=0.5))
             self._lock_inode = file.stat().st_ino
         except TimeoutError:
-            unit = unit_of(self._store.status_files.read("daemon").get("pid"))
+            unit = PLATFORM.unit_of(self._store.status_files.read("daemon").get("pid"))
             message = f"The daemon is running already{f', as {unit}' if unit else ''}. "
             message += "To add a workspace to it, run `healthd init` there."
             raise HealthdError("already_running", message) from None

@@ -17,6 +17,7 @@ from healthd.probes.files import nearest_folder, signature
 from healthd.recovery.planning import Plan
 from healthd.recovery.policy import DAEMON, Cause, Verdict
 from healthd.recovery.repair import Attempt, ChangeSets, carry_out
+from healthd.system.waiting import backoff
 
 _FIRST_RETRY, _LONGEST_RETRY_IN_USE, _LONGEST_RETRY = 0.25, 2.0, 5.0
 _BEING_WRITTEN = -1
@@ -146,8 +147,8 @@ class Repairer:
             self.look_again.add(path)
 
     def _retry(self, trouble: _Trouble, longest: float) -> None:
-        trouble.retry_at = time.monotonic() + min(longest, _FIRST_RETRY * 2 ** min(trouble.retries, 10))
         trouble.retries += 1
+        trouble.retry_at = time.monotonic() + backoff(trouble.retries, _FIRST_RETRY, longest)
         self.next_try = min(self.next_try, trouble.retry_at)
 
 

@@ -17,11 +17,12 @@ from healthd.daemon.logs import log_news
 from healthd.daemon.pacing import BURST_QUIET_SECONDS, Pace
 from healthd.daemon.repairer import Repairer
 from healthd.daemon.settings_files import SettingsFiles
-from healthd.daemon.watching import Source, Watches
 from healthd.model.file_state import Kind
 from healthd.model.finding import Finding
 from healthd.model.report import Action, Report
 from healthd.store import StoreError
+from healthd.system.events.base import Source
+from healthd.system.events.watches import Watches
 from healthd.workspace.inventory import Inventory
 
 _LOOK_DELAY, _LOOK_DELAY_IN_CHURN, _INDEX_DELAY = 0.005, 0.2, 0.2

@@ -15,12 +15,13 @@ from healthd.daemon.debounced_worker import DebouncedWorker
 from healthd.daemon.schedule import Schedule
 from healthd.daemon.scope_worker import ScopeWorker
 from healthd.daemon.settings_files import SettingsFiles
-from healthd.daemon.watching import open_source
 from healthd.daemon.worktrees import Worktrees
 from healthd.redact import mask
 from healthd.settings import Settings
 from healthd.store import Store, StoreError
 from healthd.store.status_files import scope_id
+from healthd.system.events.base import Source
+from healthd.system.platform import PLATFORM
 from healthd.workspace.scope import HOME_KEY
 
 _STOP_SECONDS = 3
@@ -44,7 +45,7 @@ class Supervisor:
         self.store = store
         self.covers_home = home
         self.on_main_thread = on_main_thread
-        self.source = open_source()
+        self.source = _event_source()
         self.schedule = Schedule()
         self.workers: dict[Path, ScopeWorker] = {}
         """By scope key. The dict is replaced, never changed."""
@@ -203,3 +204,10 @@ def _consequence(workers: Sequence[ScopeWorker]) -> str:
     if len(idle) > 1 and len(idle) < len(workers):
         where = f" in {len(idle)} workspaces"
     return f"healthd repairs nothing{where} until that is corrected, and then resumes by itself."
+
+
+def _event_source() -> Source | None:
+    try:
+        return PLATFORM.event_source()
+    except (OSError, RuntimeError):
+        return None

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from healthd.daemon.debounced_worker import DebouncedWorker
-from healthd.daemon.watching import Source, Watches
 from healthd.store import Store
+from healthd.system.events.base import Source
+from healthd.system.events.watches import Watches
 from healthd.workspace.worktrees import admin_folders, linked_worktrees, repository_to_follow, twin_in
 
 _DELAY = 0.05

@@ -12,11 +12,12 @@ from healthd.model.change import Change
 from healthd.model.file_state import MISSING, FileState, Kind
 from healthd.model.proposal import Proposal
 from healthd.model.report import Action
-from healthd.probes.daemons import daemons_holding, unit_of
+from healthd.probes.daemons import daemons_holding
 from healthd.probes.files import read_state
 from healthd.recovery.actions import action_of
 from healthd.recovery.writing import new_change_set, write
 from healthd.store.status_files import DAEMON_LOCK
+from healthd.system.platform import PLATFORM
 from healthd.workspace.scope import Scope
 
 _REMEDY = "service"
@@ -64,7 +65,7 @@ def uninstall(home: Scope) -> Outcome:
     manager = this_systems_manager()
     present = [path for path in (*manager.links, manager.file) if os.path.lexists(path)]
     silence = manager.silence()
-    if silence and any(unit_of(one.pid) == UNIT for one in daemons_holding(DAEMON_LOCK)):
+    if silence and any(PLATFORM.unit_of(one.pid) == UNIT for one in daemons_holding(DAEMON_LOCK)):
         message = f"The service is running and cannot be stopped from here, so it stays installed. {silence}"
         raise HealthdError("service_failed", f"{message} Run this in a login of the user's own.")
     # It may run on after its file was removed.

@@ -4,7 +4,6 @@ import contextlib
 import os
 import pwd
 import subprocess
-import sys
 from pathlib import Path
 from typing import Protocol
 
@@ -13,6 +12,7 @@ from healthd.errors import HealthdError, describe
 from healthd.integrate import service_files as files
 from healthd.model.file_state import FileState, Kind
 from healthd.probes.access import name_of
+from healthd.system.platform import PLATFORM
 
 _PATIENCE_SECONDS = 330
 _IN_USE = {"active", "activating", "reloading", "enabled", "enabled-runtime"}
@@ -41,7 +41,7 @@ class Manager(Protocol):
 
 
 def this_systems_manager() -> Manager:
-    return Launchd() if sys.platform == "darwin" else Systemd()
+    return Launchd() if PLATFORM.service_manager == Launchd.name else Systemd()
 
 
 class Systemd:
@@ -133,7 +133,10 @@ def _environment() -> dict[str, str]:
     """`sudo -iu` and cron name no runtime directory, and `su` keeps the last user's. systemctl needs this user's."""
     environment = dict(os.environ)
     with contextlib.suppress(OSError):
-        if sys.platform != "linux" or os.stat(environment.get("XDG_RUNTIME_DIR", "")).st_uid == os.getuid():
+        if (
+            PLATFORM.service_manager != Systemd.name
+            or os.stat(environment.get("XDG_RUNTIME_DIR", "")).st_uid == os.getuid()
+        ):
             return environment
     environment.pop("DBUS_SESSION_BUS_ADDRESS", None)
     return {**environment, "XDG_RUNTIME_DIR": f"/run/user/{os.getuid()}"}

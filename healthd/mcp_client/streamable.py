@@ -22,7 +22,7 @@ from healthd.mcp_client.transport import (
     params_of,
     stateless_version,
 )
-from healthd.probes.deadline import Attempt
+from healthd.system.deadline import Attempt
 
 _POST = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
 _ABOUT_THE_REQUEST = (413, 422)

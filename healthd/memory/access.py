@@ -14,8 +14,8 @@ from healthd.memory.recall import Recall
 from healthd.memory.roster import choose, servers_for
 from healthd.memory.servers import Server
 from healthd.memory.session import opened
-from healthd.probes.deadline import Attempt
 from healthd.redact import mask
+from healthd.system.deadline import Attempt
 from healthd.workspace.scope import Scope
 
 

@@ -19,9 +19,9 @@ from healthd.memory.servers import Server
 from healthd.memory.target import Target
 from healthd.model.codes import memory as codes
 from healthd.model.finding import Finding
-from healthd.probes.deadline import Attempt
 from healthd.probes.files import read_state
 from healthd.redact import mask_command, mask_url
+from healthd.system.deadline import Attempt
 from healthd.workspace.scope import Scope
 
 _FRESH_INTERVALS = 15

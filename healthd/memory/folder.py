@@ -1,7 +1,6 @@
 """What healthd keeps for one server: its queue, the record of delivered writes, and small facts."""
 
 import contextlib
-import json
 import os
 import re
 import time
@@ -10,7 +9,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from fallbacks.durable import sync_folder, write_atomic
+from fallbacks.durable import sync_folder
 from fallbacks.queue import Item, Queue
 from fallbacks.queue_log import Log, encode
 from healthd.memory import profiles
@@ -19,10 +18,11 @@ from healthd.memory.profiles import Json
 from healthd.memory.target import Target, is_secret, masked_words
 from healthd.redact import mask
 from healthd.settings.tables import MemorySettings
-from healthd.store.locks import is_held, locked, private_folder
+from healthd.system import versioned
+from healthd.system.folders import private_folder
+from healthd.system.locks import is_held, locked
 
 HELD, FLAGGED = "held", "flagged"
-_FORMAT = 1
 _LONGEST_RECORD = 2**25
 
 
@@ -41,15 +41,14 @@ class Folder:
                 sync_folder(folder)
 
     def fact(self, name: str, default: Any = None) -> Any:
-        stored = self._stored(name)
-        return stored.get("value", default) if stored.get("format") == _FORMAT else default
+        return versioned.read(self.path / f"{name}.json").get("value", default)
 
     def keep(self, name: str, value: Any) -> None:
         """Raises OSError."""
-        stored = self._stored(name)
-        if stored.get("format", _FORMAT) == _FORMAT and stored.get("value") != value:
+        stored = versioned.load(file := self.path / f"{name}.json")
+        if not versioned.is_newer(stored) and stored.get("value") != value:
             self.create()
-            write_atomic(self.path / f"{name}.json", json.dumps({"format": _FORMAT, "value": value}).encode())
+            versioned.write(file, {"value": value})
 
     def note(self, **facts: Any) -> None:
         """For facts that only save work. A full disk must not stop a server that is well."""
@@ -117,13 +116,6 @@ class Folder:
         if not len(self.queue) and not any(item.aside == HELD for item in self.queue.set_aside()):
             with contextlib.suppress(OSError):
                 (self.path / "secrets.json").unlink()
-
-    def _stored(self, name: str) -> Json:
-        try:
-            stored = json.loads((self.path / f"{name}.json").read_bytes())
-        except (OSError, ValueError):
-            return {}
-        return stored if isinstance(stored, dict) else {}
 
 
 def keys_in(home: Path) -> Iterator[str]:

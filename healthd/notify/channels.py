@@ -1,24 +1,23 @@
 """Where a notice goes. Nothing here writes to a disk."""
 
-import html
-import json
+import functools
 import logging
 import os
 import shutil
 import socket
 import struct
 import subprocess
-import sys
 
 from healthd.errors import describe
 from healthd.notify.notice import Notice
 from healthd.redact import printable
 from healthd.settings.tables import NotifySettings
+from healthd.system.child import call_in_child
+from healthd.system.platform import PLATFORM
 
-JOURNAL_SOCKET = "/run/systemd/journal/socket"
+_JOURNAL_SOCKET = "/run/systemd/journal/socket"
 _PRIORITIES = {"critical": 2, "warning": 4, "info": 5}
 _URGENCIES = {"critical": "critical", "warning": "normal", "info": "low"}
-_APPLE_SCRIPT = ("on run argv", "display notification (item 2 of argv) with title (item 1 of argv)", "end run")
 _DESKTOP_SECONDS, _APPRISE_SECONDS = 5, 120
 _log = logging.getLogger(__name__)
 
@@ -47,31 +46,26 @@ def _to_journal(notice: Notice) -> None:
     values = [(name.encode(), os.fsencode(text)) for name, text in fields]
     entry = b"".join(b"%b\n%b%b\n" % (name, struct.pack("<Q", len(value)), value) for name, value in values)
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as line:
-        line.sendto(entry, socket.MSG_DONTWAIT, JOURNAL_SOCKET)
+        line.sendto(entry, socket.MSG_DONTWAIT, os.environ.get("HEALTHD_JOURNAL_SOCKET") or _JOURNAL_SOCKET)
 
 
 def _to_desktop(notice: Notice) -> None:
-    title = f"healthd: {notice.title}"
-    if sys.platform == "darwin":
-        command = ["osascript", *(word for line in _APPLE_SCRIPT for word in ("-e", line)), title, notice.body]
-    else:
-        # The body is read as markup, after notify-send has read its backslashes.
-        body = html.escape(notice.body, quote=False).replace("\\", "\\\\")
-        command = ["notify-send", "--app-name=healthd", f"--urgency={_URGENCIES[notice.severity]}", "--", title, body]
+    command = PLATFORM.desktop_notice(f"healthd: {notice.title}", notice.body, _URGENCIES[notice.severity])
     if shutil.which(command[0]):
         subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_DESKTOP_SECONDS, check=True)
 
 
 def _to_apprise(notice: Notice, urls: list[str]) -> str:
-    """Returns what went wrong. A child does it, as Apprise is large; the URLs hold secrets, so they go by a pipe."""
+    """Returns what went wrong. A child does it, as Apprise is large."""
+    from healthd.notify.apprise_urls import send_to_all
+
     place = f"{', '.join(notice.scopes[:3])} on {socket.gethostname()}"
-    body = f"{notice.body}\n{printable(place)}"
-    job = {"urls": urls, "title": f"healthd: {notice.title}", "body": body, "severity": notice.severity}
-    command = [sys.executable, "-P", "-m", "healthd.notify.apprise_child"]
+    title, body = f"healthd: {notice.title}", f"{notice.body}\n{printable(place)}"
     try:
-        done = subprocess.run(command, input=json.dumps(job), capture_output=True, text=True, timeout=_APPRISE_SECONDS)
-    except subprocess.TimeoutExpired:
+        return call_in_child(functools.partial(send_to_all, urls, title, body, notice.severity), _APPRISE_SECONDS)
+    except TimeoutError:
         return f"Apprise did not finish within {_APPRISE_SECONDS} s."
+    except ChildProcessError as error:
+        return f"Apprise {error}."
     except OSError as error:
         return f"{describe(error)}."
-    return " ".join(done.stdout.split()) or (f"Apprise ended with status {done.returncode}." if done.returncode else "")

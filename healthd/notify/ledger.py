@@ -11,9 +11,9 @@ from healthd.notify.notice import Notice, compose
 from healthd.notify.troubles import Item, is_unchecked, memory_key, repairs_in, troubles_in
 from healthd.settings.tables import NotifySettings
 from healthd.store import Store, StoreError
+from healthd.system import versioned
 from healthd.workspace.scope import HOME_KEY
 
-_FORMAT = 1
 _NOTE = (HOME_KEY, "notices", "ledger")
 _MOST_REPAIRS_HELD = 50
 
@@ -28,8 +28,8 @@ class Ledger:
         note: dict[str, Any] = {}
         with contextlib.suppress(StoreError):
             note = store.notes.get(*_NOTE) or {}
-        self._may_save = note.get("format", _FORMAT) == _FORMAT
-        note = note if self._may_save else {}
+        self._may_save = not versioned.is_newer(note)
+        note = versioned.unpack(note)
         self._told = {key: Item(*item) for key, item in note.get("told", {}).items()}
         self._repairs = [Item(*item) for item in note.get("repairs", ())]
         self._sent_at: list[float] = note.get("sent_at", [])
@@ -77,7 +77,7 @@ class Ledger:
     def save(self) -> bool:
         """False if the store cannot take it now."""
         with self._lock:
-            note = {"format": _FORMAT, "told": self._told, "repairs": self._repairs, "sent_at": [*self._sent_at]}
+            note = versioned.pack({"told": self._told, "repairs": self._repairs, "sent_at": [*self._sent_at]})
         is_blank = not (self._saved or self._told or self._repairs or self._sent_at)
         if self._may_save and self._saved != (self._store.db.epoch, note):
             try:

@@ -4,13 +4,13 @@ import os
 import pwd
 import shlex
 import stat
-import sys
 from pathlib import Path
 from typing import NamedTuple
 
 from healthd import places
 from healthd.model.mode_fix import ModeFix
 from healthd.probes.files import is_within, nearest_folder
+from healthd.system.platform import PLATFORM
 
 
 class Obstacle(NamedTuple):
@@ -59,7 +59,7 @@ def obstacle(path: Path, status: os.stat_result, root: Path, letters: str) -> Ob
     if user[0] not in (0, status.st_uid):
         top = _top_of_same_owner(path, status.st_uid, root)
         # --from leaves alone whatever a third user owns in there.
-        only = f" --from={name_of(status.st_uid)}" if sys.platform == "linux" else ""
+        only = f" --from={name_of(status.st_uid)}" if PLATFORM.chown_has_from else ""
         whole = f"-R{only} " if top != path or (stat.S_ISDIR(status.st_mode) and _is_below(path, root)) else ""
         command = f"sudo chown {whole}{name_of(user[0])}:{_group_of(user[1])} {shlex.quote(str(top))}"
         fix = ModeFix(path, status, wanted & 0o1777, user) if os.geteuid() == 0 else None
@@ -68,9 +68,7 @@ def obstacle(path: Path, status: os.stat_result, root: Path, letters: str) -> Ob
         return Obstacle(f"has mode {mode:04o}", chmod, ModeFix(path, status, wanted))
     if "w" not in letters:
         return Obstacle("is closed by an access list or a security policy", f"ls -ldZ {quoted}")
-    return Obstacle(
-        "is marked immutable", f"sudo {'chflags nouchg' if sys.platform == 'darwin' else 'chattr -i'} {quoted}"
-    )
+    return Obstacle("is marked immutable", f"sudo {PLATFORM.clear_immutable} {quoted}")
 
 
 def obstacle_to_changing(path: Path) -> Obstacle | None:

@@ -2,14 +2,11 @@
 
 import contextlib
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from healthd import places
-
-_OWN_UNIT = re.compile(r"/(healthd[^/\n]*\.service)$", re.MULTILINE)
 
 
 class Daemon(NamedTuple):
@@ -32,12 +29,3 @@ def daemons_holding(lock_name: str) -> Iterator[Daemon]:
             locks = [file.path for file in process.open_files() if os.path.basename(file.path) == lock_name]
             if locks:
                 yield Daemon(process.pid, Path(locks[0]).parent, environment)
-
-
-def unit_of(pid: int | None) -> str:
-    """The systemd unit of healthd's that the process runs in, if any."""
-    try:
-        found = _OWN_UNIT.search(Path(f"/proc/{pid}/cgroup").read_text(errors="replace"))
-    except OSError:
-        return ""
-    return found[1] if found else ""

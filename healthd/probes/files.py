@@ -6,17 +6,11 @@ import stat
 from pathlib import Path
 
 from healthd.model.file_state import MAX_FILE_BYTES, FileState, Kind
-from healthd.probes.deadline import in_time
-from healthd.probes.mounts import remote_mount_of
+from healthd.system.deadline import in_time, status_of
+from healthd.system.mounts import remote_mount_of
 
 TOO_SLOW = "it does not answer in time"
 _STALLED = -2
-
-
-def status_of(path: Path | str, *, follow: bool = True) -> os.stat_result:
-    """`os.stat`, which raises TimeoutError where that would hang."""
-    name = str(path)
-    return in_time(name, "stat" if follow else "lstat", lambda: os.stat(name, follow_symlinks=follow), follow=follow)
 
 
 def signature(path: Path | str) -> int | None:
@@ -50,11 +44,6 @@ def is_folder(path: Path | str) -> bool:
         return stat.S_ISDIR(status_of(path).st_mode)
     except (OSError, ValueError):
         return False
-
-
-def entries_of(folder: str) -> list[os.DirEntry[str]]:
-    """`os.scandir`, which raises TimeoutError where that would hang."""
-    return in_time(folder, "list", lambda: list(os.scandir(folder)))
 
 
 def has_content(path: Path) -> bool:

@@ -7,7 +7,8 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from healthd.errors import HealthdError
-from healthd.probes.files import entries_of, is_folder
+from healthd.probes.files import is_folder
+from healthd.system.deadline import entries_of
 
 MAX_FOLDERS = 20_000
 NEVER_ENTERED = frozenset({".git", "node_modules", "__pycache__", ".venv"})

@@ -1,13 +1,13 @@
-"""Which processes run, and is the one that a lock or a session names still there?"""
+"""Is the process that a lock or a session names still there?"""
 
 import contextlib
 import os
 import socket
-import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from enum import Enum
-from pathlib import Path
 from typing import NamedTuple
+
+from healthd.system.platform import PLATFORM
 
 _LARGEST_PID = 2**31 - 1
 _FIRST_NAMESPACE = 0xEFFFFFFC
@@ -27,24 +27,6 @@ class Verdict(NamedTuple):
     reason: str = ""
 
 
-def command_lines() -> Iterator[tuple[int, list[str]]]:
-    """Of each process, by its id."""
-    if sys.platform != "linux":
-        import psutil
-
-        yield from ((one.pid, one.info["cmdline"] or []) for one in psutil.process_iter(["cmdline"]))
-        return
-    # Every repair waits for this, and psutil takes several times as long.
-    for name in filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc") else ()):
-        try:
-            with open(f"/proc/{name}/cmdline", "rb", buffering=0) as file:
-                line = file.readall()
-        except OSError:
-            continue
-        if line:
-            yield int(name), os.fsdecode(line).removesuffix("\0").split("\0")
-
-
 def owner_of(record: Mapping[str, object], written_at: float) -> Verdict:
     """`record` has a `pid`, and may have a `starttime`: on Linux, field 22 of /proc/PID/stat."""
     pid, started = _number(record.get("pid")), _number(record.get("starttime"))
@@ -54,10 +36,10 @@ def owner_of(record: Mapping[str, object], written_at: float) -> Verdict:
         return Verdict(Life.UNSURE, f"its process {pid} is on another host, or in another pid namespace")
     verdict = _look_up(pid, started, written_at)
     if verdict.life is not Life.ALIVE:
-        for nested in _known_inside_as(pid):
+        for nested in PLATFORM.known_inside_as(pid):
             if started is None:
                 return Verdict(Life.UNSURE, f"its process {pid} may be one in another pid namespace")
-            if _start_ticks(nested) == started:
+            if PLATFORM.start_ticks(nested) == started:
                 return Verdict(Life.ALIVE)
         if started is not None and _is_from_outside(started):
             return Verdict(Life.UNSURE, f"its process {pid} is older than the container that healthd runs in")
@@ -77,7 +59,7 @@ def _look_up(pid: int, started: int | None, written_at: float) -> Verdict:
         process = psutil.Process(pid)
         if process.status() == psutil.STATUS_ZOMBIE and process.num_threads() == 1:
             return Verdict(Life.GONE, f"its process {pid} has ended")
-        if started is not None and (ticks := _start_ticks(pid)) is not None:
+        if started is not None and (ticks := PLATFORM.start_ticks(pid)) is not None:
             return Verdict(Life.ALIVE) if ticks == started else Verdict(Life.GONE, f"pid {pid} is another process now")
         # No proof, because the clock may have been set since.
         if process.create_time() > written_at + _CLOCK_SLACK_SECONDS:
@@ -94,34 +76,9 @@ def _is_from_elsewhere(record: Mapping[str, object]) -> bool:
     said = {key.lower(): str(value) for key, value in record.items() if value}
     if any(said[key] != socket.gethostname() for key in _HOST_KEYS if key in said):
         return True
-    return any(str(_own_namespace()) not in said[key] for key in _NAMESPACE_KEYS if key in said)
+    return any(str(PLATFORM.pid_namespace()) not in said[key] for key in _NAMESPACE_KEYS if key in said)
 
 
 def _is_from_outside(started: int) -> bool:
     """From inside a container, the processes around it cannot be seen."""
-    return _own_namespace() not in (None, _FIRST_NAMESPACE) and started < (_start_ticks(1) or 0)
-
-
-def _own_namespace() -> int | None:
-    try:
-        return os.stat("/proc/self/ns/pid").st_ino
-    except OSError:
-        return None
-
-
-def _start_ticks(pid: int) -> int | None:
-    try:
-        # The second field is the program's name, which may hold anything.
-        return int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[19])
-    except (OSError, IndexError, ValueError):
-        return None
-
-
-def _known_inside_as(pid: int) -> Iterator[int]:
-    """The processes that have this pid in a container below us."""
-    for name in os.listdir("/proc") if os.path.isdir("/proc") else ():
-        with contextlib.suppress(OSError):
-            status = Path(f"/proc/{name}/status").read_bytes() if name.isdigit() else b""
-            pids = status.partition(b"\nNSpid:")[2].partition(b"\n")[0].split()
-            if len(pids) > 1 and int(pids[-1]) == pid:
-                yield int(name)
+    return PLATFORM.pid_namespace() not in (None, _FIRST_NAMESPACE) and started < (PLATFORM.start_ticks(1) or 0)

@@ -20,7 +20,7 @@ from healthd.recovery.git_exclude import exclude_ahead
 from healthd.recovery.swap import Overtaken, missing_folders, perform, temporary_for
 from healthd.store import StoreError
 from healthd.store.journal import JournalEntry, Side
-from healthd.store.locks import lock_for, locked
+from healthd.system.locks import lock_for, locked
 from healthd.workspace.agent_locks import LockHeld, agents_lock
 from healthd.workspace.scope import Scope
 

@@ -10,9 +10,9 @@ from healthd.model.codes.files import FILE_CODES
 from healthd.model.file_state import Kind
 from healthd.model.finding import Finding, Intent
 from healthd.model.proposal import Proposal
-from healthd.probes.writers import is_in_use
 from healthd.store.journal import State
 from healthd.store.marks import Label
+from healthd.system.platform import PLATFORM
 from healthd.workspace.at_work import who_is_at_work
 from healthd.workspace.scope import Scope
 
@@ -169,6 +169,6 @@ def _writers(scope: Scope, proposal: Proposal, finding: Finding | None) -> Itera
     if path and (program := who_is_at_work(scope, path)):
         yield Decision(Verdict.WAIT, f"{program} Try again when it has finished.", Cause.IN_USE)
     for change in proposal.changes:
-        if change.before.kind is Kind.FILE and is_in_use(change.target):
+        if change.before.kind is Kind.FILE and PLATFORM.is_in_use(change.target):
             why = f"Another program has {change.path} open for writing, or locked."
             yield Decision(Verdict.WAIT, why, Cause.IN_USE)

@@ -11,8 +11,8 @@ from healthd.probes.files import read_state
 from healthd.recovery.swap import Overtaken, temporary_for
 from healthd.store import Store, StoreError
 from healthd.store.journal import JournalEntry, State
-from healthd.store.locks import lock_for, locked
 from healthd.store.marks import Label
+from healthd.system.locks import lock_for, locked
 
 _ANY_SIZE = 2**40
 

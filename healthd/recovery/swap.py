@@ -12,8 +12,8 @@ from healthd.model.change import Change
 from healthd.model.file_state import FileState, Kind
 from healthd.probes.access import obstacle_to_changing
 from healthd.probes.files import read_state
-from healthd.probes.writers import is_open_for_writing
 from healthd.store.journal import JournalEntry
+from healthd.system.platform import PLATFORM
 
 
 class Overtaken(HealthdError):
@@ -114,7 +114,7 @@ def _replace(temporary: Path, target: Path, before: FileState) -> None:
 
 
 def _is_as_diagnosed(displaced: Path, before: FileState) -> bool:
-    if before.kind is Kind.FILE and is_open_for_writing(displaced):
+    if before.kind is Kind.FILE and PLATFORM.is_open_for_writing(displaced):
         return False
     return read_state(displaced, follow=False, limit=len(before.data)).fingerprint == before.fingerprint
 

@@ -14,8 +14,8 @@ from healthd.model.codes import system
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal, Result
 from healthd.probes.disks import in_words, is_database
-from healthd.probes.writers import is_open_for_writing
 from healthd.remedies.base import Remedy
+from healthd.system.platform import PLATFORM
 from healthd.workspace.scope import Scope
 
 _COUNTED = 2000
@@ -59,7 +59,7 @@ def _clear(scope: Scope, kinds: Sequence[Disposable], device: int) -> Result:
     for name, size in [file for kind in kinds for file in _files(scope, kind, device)]:
         try:
             # Deleting a file that is open frees nothing, and hides what its writer adds.
-            if is_open_for_writing(Path(name)) or is_database(name):
+            if PLATFORM.is_open_for_writing(Path(name)) or is_database(name):
                 left.append(name)
             else:
                 os.unlink(name)

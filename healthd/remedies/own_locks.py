@@ -7,7 +7,7 @@ from healthd.model.codes.agents import OWN_LOCK_LEFT
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal, Result
 from healthd.remedies.base import Remedy
-from healthd.store.locks import lock_for, locked
+from healthd.system.locks import lock_for, locked
 from healthd.workspace.agent_locks import clear_own_lock
 from healthd.workspace.scope import Scope
 

@@ -4,7 +4,6 @@ It is all in plain files, since the store may be as unwritable as the workspace.
 """
 
 import contextlib
-import json
 import os
 import shutil
 import time
@@ -17,16 +16,15 @@ from healthd.errors import describe
 from healthd.model.file_state import FileState, Kind
 from healthd.probes.disks import usage
 from healthd.probes.files import read_state
-from healthd.state_redirect.spare_folders import SpareFolder, spare_folders
 from healthd.store import StoreError
 from healthd.store.journal import State
-from healthd.store.locks import private_folder
 from healthd.store.status_files import scope_id
+from healthd.system import versioned
+from healthd.system.folders import SpareFolder, private_folder, spares_for_agents
 from healthd.workspace.scope import Scope
 
 MOVE_BACK = "move-back"
 SOURCE = "elsewhere"
-_FORMAT = 1
 _KEPT_SECONDS = 86400
 
 
@@ -88,13 +86,12 @@ class Redirect:
 def redirects(scope: Scope) -> list[Redirect]:
     """Oldest first."""
     found = []
-    for spare in spare_folders(scope.store):
+    for spare in spares_for_agents(scope.store.home):
         top = spare.path / SOURCE / scope_id(scope.key)
         for name in os.listdir(top) if os.path.isdir(top) and spare.is_ours() else ():
             with contextlib.suppress(ValueError, LookupError, TypeError):
-                about = json.loads(read_state(top / name / "about.json").data)
-                if about["format"] == _FORMAT:
-                    found.append(Redirect(spare, top / name, Path(about["path"]), float(about["since"])))
+                about = versioned.read(top / name / "about.json")
+                found.append(Redirect(spare, top / name, Path(about["path"]), float(about["since"])))
     return sorted(found, key=lambda one: one.since)
 
 
@@ -107,7 +104,7 @@ def redirect_state(scope: Scope, path: Path, data: bytes) -> tuple[Redirect | No
             return one, (Step(_name(one.spare), "used", str(one.file)),)
         data = read_state(one.file).data
     steps = []
-    for spare in spare_folders(scope.store):
+    for spare in spares_for_agents(scope.store.home):
         try:
             made = _start(spare, scope, path, data)
         except OSError as error:
@@ -131,8 +128,7 @@ def _start(spare: SpareFolder, scope: Scope, path: Path, data: bytes) -> Redirec
         private_folder(made.file.parent)
         write_atomic(made.folder / "base", data)
         write_atomic(made.file, data)
-        about = {"format": _FORMAT, "path": str(path), "since": made.since}
-        write_atomic(made.folder / "about.json", json.dumps(about).encode())
+        versioned.write(made.folder / "about.json", {"path": str(path), "since": made.since})
     except OSError:
         shutil.rmtree(made.folder, ignore_errors=True)
         raise

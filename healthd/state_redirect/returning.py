@@ -10,8 +10,8 @@ from healthd.model.file_state import MISSING, Kind
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal
 from healthd.probes.files import read_state
-from healthd.probes.writers import is_open_for_writing
 from healthd.state_redirect.redirects import MOVE_BACK, Redirect, can_write, redirects
+from healthd.system.platform import PLATFORM
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import fault_in
 
@@ -24,7 +24,7 @@ def propose_return(scope: Scope, finding: Finding) -> Iterator[Proposal]:
         return
     path = redirect.path
     resource, own, saved = scope.inventory.resources.get(str(path)), read_state(path), read_state(redirect.file)
-    if resource is None or saved.kind is not Kind.FILE or is_open_for_writing(redirect.file):
+    if resource is None or saved.kind is not Kind.FILE or PLATFORM.is_open_for_writing(redirect.file):
         return
     if not can_write(path.parent) or own.kind not in (Kind.FILE, Kind.MISSING):
         return

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from fallbacks.durable import sync_folder, write_atomic
-from healthd.store.locks import private_folder, spares_for
+from healthd.system.folders import existing_spares, private_folder
 
 FOLDER = "backups"
 
@@ -40,7 +40,7 @@ class Backups:
 
     def find(self, backup: str) -> Path:
         """Where a backup is now. The state directory may have moved since it was made."""
-        files = [home / FOLDER / Path(backup).name for home in (self._home, *spares_for(self._home))]
+        files = [home / FOLDER / Path(backup).name for home in (self._home, *existing_spares(self._home))]
         return next(filter(os.path.exists, files), files[0])
 
     def read(self, backup: str, sha: str) -> bytes | None:

@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from healthd.errors import HealthdError, describe
-from healthd.store.locks import locked, private_folder
+from healthd.system.folders import private_folder
+from healthd.system.locks import locked
 
 _BUSY_SECONDS = 10
 _TRIES_TO_BEGIN = 5

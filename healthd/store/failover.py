@@ -14,8 +14,9 @@ from enum import StrEnum
 from pathlib import Path
 
 from healthd.store.database import Database, StoreError
-from healthd.store.locks import locked, make_spares, spares_for
 from healthd.store.reserve import FULL, LEAST_BYTES, NO_INODES, Reserve, obstacle_in
+from healthd.system.folders import existing_spares, make_spares
+from healthd.system.locks import locked
 
 MEMORY_BYTES = 32 * 2**20
 _FILE = "store.db"
@@ -88,7 +89,7 @@ class FailoverDatabase(Database):
             self.problem = ""
 
     def _present_file(self) -> Path:
-        files = (spare / _FILE for spare in spares_for(self._home_file.parent))
+        files = (spare / _FILE for spare in existing_spares(self._home_file.parent))
         return next(filter(os.path.exists, files), self._home_file)
 
     def _follow(self) -> None:

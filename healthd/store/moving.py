@@ -11,7 +11,7 @@ from fallbacks.durable import sync_folder, write_atomic
 from healthd.probes.files import signature
 from healthd.store.backups import FOLDER
 from healthd.store.database import connect_to_existing, format_of
-from healthd.store.locks import private_folder
+from healthd.system.folders import private_folder
 
 RETIRED = 2**31 - 1
 """The format of a spare store that has been brought home. No process writes to one so new."""

@@ -1,16 +1,12 @@
 """A plain copy of the registry, from which a lost database gets it back."""
 
 import contextlib
-import json
 import os
 from pathlib import Path
-from typing import Any
 
-from fallbacks.durable import write_atomic
 from healthd import places
-from healthd.store.locks import private_folder
+from healthd.system import versioned
 
-_FORMAT = 1
 _NAME = "workspaces.json"
 
 
@@ -23,30 +19,20 @@ class RegistryBackup:
 
     def read(self) -> dict[Path, dict[str, float]]:
         """Each scope's switches."""
-        for document in map(_load, self._files):
+        for document in map(versioned.read, self._files):
             with contextlib.suppress(AttributeError, KeyError, TypeError, ValueError):
-                if document["format"] == _FORMAT:
-                    return {
-                        Path(scope): {name: float(value) for name, value in switches.items()}
-                        for scope, switches in document["scopes"].items()
-                    }
+                return {
+                    Path(scope): {name: float(value) for name, value in switches.items()}
+                    for scope, switches in document["scopes"].items()
+                }
         return {}
 
     def write(self, scopes: dict[Path, dict[str, float]]) -> None:
-        document = {"format": _FORMAT, "scopes": {str(scope): switches for scope, switches in scopes.items()}}
+        facts = {"scopes": {str(scope): switches for scope, switches in scopes.items()}}
         for file in dict.fromkeys(self._files):
-            found = _load(file).get("format")
-            if not isinstance(found, int) or found <= _FORMAT:
+            if not versioned.is_newer(versioned.load(file)):
                 with contextlib.suppress(OSError):
                     if scopes:
-                        write_atomic(private_folder(file.parent) / _NAME, json.dumps(document, indent=2).encode())
+                        versioned.write(file, facts, indent=2)
                     else:
                         file.unlink()
-
-
-def _load(file: Path) -> dict[str, Any]:
-    try:
-        document = json.loads(file.read_bytes())
-    except (OSError, ValueError, RecursionError):
-        return {}
-    return document if isinstance(document, dict) else {}

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from healthd.probes.files import nearest_folder
-from healthd.store.locks import private_folder
+from healthd.system.folders import private_folder
 
 LEAST_BYTES = 128 * 2**10
 """One journal entry, with SQLite's own journal, needs about this much."""

@@ -6,17 +6,16 @@ Where the state directory takes no more, they go to a spare folder, in memory if
 import contextlib
 import hashlib
 import itertools
-import json
 import os
-import threading
 from pathlib import Path
 from typing import Any
 
-from healthd.store.locks import is_held, make_spares, private_folder, spares_for
 from healthd.store.reserve import obstacle_in
+from healthd.system import versioned
+from healthd.system.folders import existing_spares, make_spares, private_folder
+from healthd.system.locks import is_held
 
 DAEMON_LOCK = "daemon.lock"
-_FORMAT = 1
 
 
 def scope_id(scope: Path) -> str:
@@ -29,7 +28,7 @@ class StatusFiles:
 
     @property
     def daemon_lock(self) -> Path:
-        """A spare store stays in use once it is made, so that the daemon never has to let go to change over."""
+        """A spare lock stays in use once it is made, so that the daemon never has to let go to change over."""
         files = [home / DAEMON_LOCK for home in self._homes()]
         return next(filter(os.path.exists, files), files[0])
 
@@ -53,19 +52,16 @@ class StatusFiles:
         return self.read("daemon") if is_held(self.daemon_lock) else None
 
     def post(self, name: str, facts: dict[str, Any]) -> None:
-        text = json.dumps({"format": _FORMAT, **facts})
         for home in itertools.chain([self._home], make_spares(self._home, durable=False)):
-            if _replace(_file(home, name), text):
+            with contextlib.suppress(OSError):
+                versioned.write(_file(home, name), facts, durable=False)
                 self._remove(name, but=home)
                 return
 
     def read(self, name: str) -> dict[str, Any]:
-        # One in a spare store is the later, or it would have been removed.
-        for home in reversed(self._homes()):
-            with contextlib.suppress(OSError, ValueError):
-                facts = json.loads(_file(home, name).read_bytes())
-                return facts if isinstance(facts, dict) and facts.pop("format", None) == _FORMAT else {}
-        return {}
+        # One in a spare folder is the later, or it would have been removed.
+        documents = (versioned.load(_file(home, name)) for home in reversed(self._homes()))
+        return versioned.unpack(next(filter(None, documents), {}))
 
     def remove(self, name: str) -> None:
         self._remove(name)
@@ -77,21 +73,8 @@ class StatusFiles:
                     _file(home, name).unlink()
 
     def _homes(self) -> list[Path]:
-        return [self._home, *spares_for(self._home, durable=False)]
+        return [self._home, *existing_spares(self._home, durable=False)]
 
 
 def _file(home: Path, name: str) -> Path:
     return home / "status" / f"{name}.json"
-
-
-def _replace(file: Path, text: str) -> bool:
-    temporary = file.with_name(f".{os.getpid()}-{threading.get_ident()}.tmp")
-    try:
-        private_folder(file.parent)
-        temporary.write_text(text)
-        temporary.replace(file)
-    except OSError:
-        with contextlib.suppress(OSError):
-            temporary.unlink()
-        return False
-    return True

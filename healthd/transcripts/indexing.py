@@ -4,12 +4,12 @@ The daemon would keep the memory that thousands of entries take, and parsing the
 """
 
 import contextlib
+import functools
 import os
-import pickle
-import subprocess
-import sys
 
 from healthd.layouts.runtime_files import Transcripts
+from healthd.store.status_files import StatusFiles
+from healthd.system.child import call_in_child
 from healthd.transcripts.index import Limits, Summary, summary_if_current, update_index
 from healthd.workspace.scope import Scope
 
@@ -20,7 +20,8 @@ def survey_transcripts(scope: Scope) -> Summary:
     request = scope.store.status_files, scope.inventory.declared(Transcripts), limits
     summary = summary_if_current(*request)
     if summary is None and _is_daemon(scope):
-        summary = _ask_child(pickle.dumps(request))
+        with contextlib.suppress(OSError):
+            summary = call_in_child(functools.partial(_update_politely, *request))
     return summary or update_index(*request)
 
 
@@ -30,16 +31,6 @@ def _is_daemon(scope: Scope) -> bool:
     return facts is not None and facts.get("pid") in (None, os.getpid())
 
 
-def _ask_child(request: bytes) -> Summary | None:
-    # -P keeps a cloned repository's own `fallbacks` or `healthd` off the path.
-    command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
-    with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
-        done = subprocess.run(command, input=request, capture_output=True, check=False)
-        summary: Summary = pickle.loads(done.stdout)
-        return summary
-    return None
-
-
-def serve() -> None:
+def _update_politely(status_files: StatusFiles, kinds: list[Transcripts], limits: Limits) -> Summary:
     os.nice(10)
-    sys.stdout.buffer.write(pickle.dumps(update_index(*pickle.load(sys.stdin.buffer))))
+    return update_index(status_files, kinds, limits)

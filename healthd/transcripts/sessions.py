@@ -10,7 +10,7 @@ from typing import Any
 
 from healthd.probes.files import read_state
 from healthd.probes.processes import Life, owner_of
-from healthd.probes.writers import is_in_use
+from healthd.system.platform import PLATFORM
 
 _SHORTEST_ID = 16
 _LARGEST_ENTRY = 2**16
@@ -34,7 +34,7 @@ class Sessions:
         """Who, in words, or nothing."""
         if path.stem in self._registered:
             return f"process {self._registered[path.stem]} runs this session"
-        if is_in_use(path):
+        if PLATFORM.is_in_use(path):
             return "a process has it open for writing"
         for process in self._unregistered:
             words = [word.rpartition("=")[2] for word in process["cmdline"] or ()]

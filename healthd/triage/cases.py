@@ -10,7 +10,8 @@ from healthd.errors import describe
 from healthd.learning.lessons import Lessons
 from healthd.redact import mask
 from healthd.store import StoreError
-from healthd.store.locks import locked, private_folder
+from healthd.system.folders import private_folder
+from healthd.system.locks import locked
 from healthd.triage import policy
 from healthd.triage.advice import Adviser, search_phrase
 from healthd.triage.blocked import blocked_report, one_line

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from healthd.store.database import Database
-from healthd.store.locks import private_folder
+from healthd.system.folders import private_folder
 
 OPEN, RESOLVED, UNRESOLVED = "open", "resolved", "unresolved"
 APPLIED, FAILED, PASSED, SKIPPED = OUTCOMES = ("applied", "failed", "passed", "skipped")

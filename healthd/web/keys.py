@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fallbacks.durable import write_atomic
 from healthd.errors import HealthdError
-from healthd.store.locks import private_folder
+from healthd.system.folders import private_folder
 
 _SHORTEST_TOKEN = 16
 _TICKET_SECONDS = 120

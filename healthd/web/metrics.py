@@ -12,10 +12,10 @@ from healthd.errors import HealthdError
 from healthd.memory.backlog import queued_in
 from healthd.model.finding import Severity
 from healthd.model.report import Report
-from healthd.probes.deadline import Attempt
 from healthd.probes.disks import usage
 from healthd.store.journal import State
 from healthd.store.status_files import scope_id
+from healthd.system.deadline import Attempt
 from healthd.web.host import Host
 from healthd.workspace.scope import Scope
 

@@ -7,7 +7,7 @@ import socket
 from collections.abc import Iterator
 from pathlib import Path
 
-from healthd.store.locks import private_folder
+from healthd.system.folders import private_folder
 
 BACKLOG = 1024
 _LONGEST_ADDRESS = 100

@@ -12,6 +12,7 @@ from fallbacks.durable import rename_if_absent
 from healthd.model.resource import Lock, Resource
 from healthd.probes.files import read_state
 from healthd.store import StoreError
+from healthd.system.platform import PLATFORM
 from healthd.workspace.scope import Scope
 
 TOPIC = "agent lock"
@@ -112,8 +113,8 @@ def _make(draft: Path, kind: Lock | None) -> None:
         os.mkdir(draft)
         return
     record: dict[str, object] = {"pid": os.getpid(), "createdAt": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())}
-    with contextlib.suppress(OSError):
-        record["starttime"] = int(Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[19])
+    if (started := PLATFORM.start_ticks(os.getpid())) is not None:
+        record["starttime"] = started
     with open(draft, "x") as file:
         json.dump(record, file)
 

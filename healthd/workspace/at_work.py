@@ -10,7 +10,7 @@ from healthd import places
 from healthd.probes.dotfile_managers import Command, targets_of
 from healthd.probes.files import is_within
 from healthd.probes.git import Repository
-from healthd.probes.processes import command_lines
+from healthd.system.platform import PLATFORM
 from healthd.workspace.scope import Scope
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def who_is_at_work(scope: Scope, path: Path) -> str:
     # A command such as `undo` has had no need of a survey yet, but only that finds the repositories.
     if not scope.is_surveyed:
         scope.survey()
-    for pid, line in command_lines():
+    for pid, line in PLATFORM.command_lines():
         command = Command.of(line)
         if (_is_git(command) or command.manages_files) and (place := _where_it_works(scope, path, pid, command)):
             return f"{command.program} is at work in {place}."

@@ -9,8 +9,8 @@ from fallbacks.durable import write_atomic
 from healthd.model.file_state import Kind
 from healthd.probes.files import read_state
 from healthd.probes.git import Repository
-from healthd.store.locks import lock_for, locked
 from healthd.store.status_files import scope_id
+from healthd.system.locks import lock_for, locked
 from healthd.workspace.scope import Scope
 
 

@@ -13,12 +13,13 @@ from typing import Any
 from fallbacks.shapes import is_zero_filled
 from healthd.model.file_state import FileState
 from healthd.model.finding import Intent
-from healthd.probes.files import is_within, nearest_folder, status_of
+from healthd.probes.files import is_within, nearest_folder
 from healthd.probes.git import IndexEntry, Repository, blob_ids
 from healthd.probes.git_traces import Traces
 from healthd.probes.git_witness import GitWitness, Seen
 from healthd.store import Store, StoreError
 from healthd.store.versions import Version
+from healthd.system.deadline import status_of
 
 _TOPIC = "git intent 1"
 _BY_GIT = (Seen.WITH_INDEX, Seen.WITHOUT_INDEX)

@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from healthd.model.file_state import Kind
-from healthd.probes.files import entries_of, has_content, is_within, read_state, status_of
+from healthd.probes.files import has_content, is_within, read_state
 from healthd.probes.globs import NEVER_ENTERED
 from healthd.store import Store, StoreError
 from healthd.store.journal import State
 from healthd.store.marks import Label, PathMarks
 from healthd.store.versions import Version
+from healthd.system.deadline import entries_of, status_of
 
 DAY = 86400.0
 _ENTRIES_SEARCHED = 3000

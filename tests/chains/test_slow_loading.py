@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from healthd.chains import slow_loading
-from healthd.probes import deadline
+from healthd.system import deadline
 from tests.support.bmad import prose
 from tests.support.fuse import slow_mount
 from tests.support.world import codes, content, wait_for, write

@@ -9,7 +9,9 @@ import pytest
 from healthd.app.guard import Guard
 from healthd.daemon import repairer
 from healthd.daemon.pacing import Pace
-from healthd.daemon.watching import ObserverSource, Watches, open_source
+from healthd.system.events.observer import ObserverSource
+from healthd.system.events.watches import Watches
+from healthd.system.platform import PLATFORM
 from tests.support import bmad
 from tests.support.world import codes, content, wait_for, write
 
@@ -147,7 +149,7 @@ def test_status_says_that_a_home_with_no_agent_has_nothing_to_guard(world, v3):
 
 
 def test_a_watch_on_names_is_not_told_of_writes_that_another_asked_for(world):
-    source, names, everything = open_source(), [], []
+    source, names, everything = PLATFORM.event_source(), [], []
     old = write(world.project / "old.json", "{}")
     try:
         Watches(source, lambda path, _: everything.append(path)).cover([str(world.project)])

@@ -14,7 +14,8 @@ import pytest
 import watchdog.observers
 
 from fallbacks import durable
-from healthd.daemon.watching import ObserverSource, Watches
+from healthd.system.events.observer import ObserverSource
+from healthd.system.events.watches import Watches
 from tests.support.world import content, wait_for, write
 
 F_FULLFSYNC, COPYFILE_XATTR = 51, 1 << 2

@@ -11,7 +11,8 @@ import pytest
 from healthd.app.guard import Guard
 from healthd.checks.base import Check
 from healthd.daemon import debounced_worker
-from healthd.daemon.watching import ObserverSource, Watches
+from healthd.system.events.observer import ObserverSource
+from healthd.system.events.watches import Watches
 from tests.support.needs import need_program
 from tests.support.unprivileged import Unprivileged
 from tests.support.world import HEALTHD, content, wait_for, write

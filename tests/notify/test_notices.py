@@ -127,9 +127,8 @@ def test_a_newer_ledger_is_left_alone(world):
 
 
 def test_journal_entries_have_fields_that_text_cannot_forge(world, monkeypatch):
-    monkeypatch.setattr(channels, "JOURNAL_SOCKET", str(world.base / "journal"))
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as journal:
-        journal.bind(channels.JOURNAL_SOCKET)
+        journal.bind(str(world.journal))
         channels.send(Notice("Title", "One\nPRIORITY=7", "critical", ("/shop",)), NotifySettings(desktop=False))
         entry, fields = journal.recv(65536, socket.MSG_DONTWAIT), {}
     while entry:

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from fallbacks.merging.three_way import merge_three_way
-from healthd.state_redirect import spare_folders
+from healthd.system import folders
 from tests.support.bmad import STATE
 from tests.support.mounts import tmpfs
 from tests.support.unprivileged import Unprivileged
@@ -23,8 +23,8 @@ def rooms(world, monkeypatch):
     made.temporary.mkdir()
     made.memory.mkdir()
     monkeypatch.delenv("TMPDIR", raising=False)
-    monkeypatch.setattr(spare_folders, "TEMPORARY_FOLDERS", (str(made.temporary),))
-    monkeypatch.setattr(spare_folders, "SHARED_MEMORY", str(made.memory))
+    monkeypatch.setattr(folders, "TEMPORARY_FOLDERS", (str(made.temporary),))
+    monkeypatch.setattr(folders, "SHARED_MEMORY", str(made.memory))
     return made
 
 
@@ -129,7 +129,7 @@ def test_what_is_saved_to_the_fallback_for_a_damaged_state_is_not_lost(world, v3
 
 
 def test_a_shared_folder_that_others_can_enter_is_not_used(world, v3, disk, rooms):
-    spare_folders.spare_folders(world.store())[1].path.mkdir(0o755)
+    folders.spares_for_agents(world.state)[1].path.mkdir(0o755)
     world.state.mkdir(exist_ok=True)
     with tmpfs(world.state) as store:
         store.make_read_only()

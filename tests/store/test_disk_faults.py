@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from healthd import places
 from healthd.app.diagnose import diagnose
 from healthd.app.session import Session
 from healthd.store import failover
+from healthd.system.folders import spares_of_own
 from tests.support.mounts import Disk, tmpfs
 from tests.support.unprivileged import Unprivileged
 from tests.support.world import HEALTHD, codes, content, snapshot, wait_for, write
@@ -24,7 +24,7 @@ def eager(world):
 
 def close_the_spares(world):
     """A folder that others may write to is never used."""
-    for spare in map(Path, places.spare_homes(str(world.state))):
+    for spare in (one.path for one in spares_of_own(world.state)):
         spare.mkdir(parents=True, exist_ok=True)
         spare.chmod(0o777)
 

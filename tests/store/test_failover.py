@@ -13,7 +13,7 @@ import pytest
 
 from fallbacks import durable
 from healthd.store import Store, StoreError, database, failover, moving
-from healthd.store.locks import is_held
+from healthd.system.locks import is_held
 from tests.support.mounts import tmpfs
 from tests.support.world import wait_for, write
 

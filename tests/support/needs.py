@@ -1,5 +1,6 @@
 """What some tests need from the machine. Where it is absent they skip, but in CI they fail."""
 
+import fcntl
 import hashlib
 import os
 import shutil
@@ -8,7 +9,6 @@ import sys
 from pathlib import Path
 
 import pytest
-from filelock import FileLock
 
 from tests.support.world import ORIGINAL_ENVIRONMENT, REPOSITORY
 
@@ -39,7 +39,8 @@ def cached(name, make):
     """A folder that `make(folder)` fills once, for all tests and later runs."""
     folder = CACHE / name
     CACHE.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{folder}.lock"):
+    with open(f"{folder}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
         if not Path(f"{folder}.done").exists():
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()

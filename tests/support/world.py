@@ -12,8 +12,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from healthd import cli, places
+from healthd import cli
 from healthd.store import Store
+from healthd.system.folders import spares_of_own
 
 REPOSITORY = Path(__file__).parents[2]
 HEALTHD = str(Path(sys.executable).with_name("healthd"))
@@ -93,16 +94,18 @@ class World:
         self.home = self.base / "home"
         self.state = self.base / "state"
         self.project = self.base / "work" / "my shop"
+        self.journal = self.base / "journal"
         self.home.mkdir()
         self.project.mkdir(parents=True)
         self._processes = []
         self._show_logs = show_logs
-        for name in [name for name in os.environ if name.startswith(_LEAKY)]:
+        for name in [name for name in os.environ if name.startswith(_LEAKY) and name != "HEALTHD_PORTABLE"]:
             monkeypatch.delenv(name)
         for name, value in {"HOME": self.home, "HEALTHD_HOME": self.state, "HEALTHD_DEBUG": 1, **_GIT_IDENTITY}.items():
             monkeypatch.setenv(name, str(value))
         (self.base / "t").mkdir()
         monkeypatch.setenv("TMPDIR", str(self.base / "t"))
+        monkeypatch.setenv("HEALTHD_JOURNAL_SOCKET", str(self.journal))
         # No test may reach a real registry through a download.
         monkeypatch.setenv("npm_config_registry", "http://127.0.0.1:0")
         monkeypatch.chdir(self.project)
@@ -119,7 +122,7 @@ class World:
         shutil.rmtree(self.base, ignore_errors=True)
         # Some of the store's spare folders lie outside the world.
         for folder in (self.state, self.state / "locks"):
-            for spare in map(Path, places.spare_homes(str(folder), durable=False)):
+            for spare in (one.path for one in spares_of_own(folder, durable=False)):
                 for of_any_user in spare.parent.glob(f"healthd-*-{spare.name.rpartition('-')[2]}"):
                     shutil.rmtree(of_any_user, ignore_errors=True)
 

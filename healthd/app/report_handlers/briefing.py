@@ -12,10 +12,10 @@ from healthd.app.report_handlers import ReportHandler
 from healthd.model.finding import Severity
 from healthd.model.report import Action, Report
 from healthd.probes.files import answers
-from healthd.probes.mounts import remote_mount_of
 from healthd.redact import mask, printable
 from healthd.settings import FILE_NAME
-from healthd.store.locks import lock_for, locked
+from healthd.system.locks import lock_for, locked
+from healthd.system.mounts import remote_mount_of
 from healthd.workspace.scope import Scope
 
 _FINDINGS_KEPT = 4

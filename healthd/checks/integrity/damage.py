@@ -10,7 +10,7 @@ from healthd.model.codes.files import Damage
 from healthd.model.finding import Finding, Severity
 from healthd.model.resource import Role
 from healthd.probes.files import signature, signature_of
-from healthd.probes.writers import is_open_for_writing
+from healthd.system.platform import PLATFORM
 from healthd.workspace.agent_locks import is_held
 from healthd.workspace.validity import fault_in, may_be_blank, may_be_unfinished_edit
 
@@ -39,7 +39,7 @@ def _is_being_written(case: Case) -> bool:
     """Agents write their configs in place, so any reader sometimes finds one half written."""
     resource, state = case.resource, case.state
     is_new = abs(time.time() - state.mtime_ns / 1e9) < _LONGEST_WRITE_SECONDS
-    if is_new and (is_open_for_writing(resource.path) or is_held(resource)):
+    if is_new and (PLATFORM.is_open_for_writing(resource.path) or is_held(resource)):
         return True
     # It may have finished just now.
     return signature(resource.path) != signature_of(state)

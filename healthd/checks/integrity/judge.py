@@ -26,9 +26,9 @@ from healthd.model.finding import Finding, Intent, Severity
 from healthd.model.resource import Resource
 from healthd.probes.files import read_state, signature, signature_of
 from healthd.probes.git import GitError, IndexEntry
-from healthd.probes.writers import is_open_for_writing
 from healthd.store.marks import Label, PathMarks
 from healthd.store.versions import Version
+from healthd.system.platform import PLATFORM
 from healthd.workspace.intent import DAY, RenameSearch
 from healthd.workspace.scope import Scope
 
@@ -208,6 +208,6 @@ def _is_half_written(case: Case) -> bool:
     state, path = case.state, case.resource.path
     if case.good is None or time.time() - state.mtime_ns / 1e9 > OTHER_DAMAGE_PATIENCE:
         return False
-    if not is_open_for_writing(path) and signature(path) == signature_of(state):
+    if not PLATFORM.is_open_for_writing(path) and signature(path) == signature_of(state):
         return False
     return not state.data.startswith(case.good_bytes() or b"")

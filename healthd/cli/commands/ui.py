@@ -8,6 +8,7 @@ import click
 from healthd.cli.options import common_options, start_folder, wants_json
 from healthd.cli.output import emit_json, say
 from healthd.store import Store
+from healthd.system.platform import PLATFORM
 from healthd.web.client import ask_daemon
 from healthd.workspace.discovery import find_root
 
@@ -38,12 +39,8 @@ def command(no_browser: bool) -> None:
         emit_json({"url": address("token")})
         return
     say(address("token"))
-    if not no_browser and _has_screen():
+    if not no_browser and PLATFORM.has_screen():
         _open_in_browser(address("ticket"))
-
-
-def _has_screen() -> bool:
-    return sys.platform == "darwin" or any(map(os.environ.get, ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")))
 
 
 def _open_in_browser(url: str) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from healthd.daemon.debounced_worker import DebouncedWorker
 from healthd.daemon.services import Service
 from healthd.daemon.supervisor import Supervisor
-from healthd.daemon.watching import Watches
+from healthd.system.events.watches import Watches
 from healthd.web.host import Host, Kept
 from healthd.web.server import Server
 

@@ -13,11 +13,11 @@ from healthd.checks.memory import MEMORY
 from healthd.daemon.debounced_worker import DebouncedWorker
 from healthd.daemon.services import Service
 from healthd.daemon.supervisor import Supervisor
-from healthd.daemon.watching import Watches
 from healthd.mcp_entries.config import McpConfig
 from healthd.model.report import Report
 from healthd.probes.files import signature
 from healthd.store.status_files import scope_id
+from healthd.system.events.watches import Watches
 from healthd.workspace.scope import HOME_KEY, Scope
 
 if TYPE_CHECKING:

@@ -12,10 +12,10 @@ from healthd.memory.folder import Folder
 from healthd.memory.profiles import Json
 from healthd.memory.recall import Recall
 from healthd.memory.target import Target
-from healthd.probes.deadline import Attempt
 from healthd.store import Store
-from healthd.store.locks import is_held, locked
 from healthd.store.status_files import StatusFiles
+from healthd.system.deadline import Attempt
+from healthd.system.locks import is_held, locked
 
 _READS_KEPT = 32
 _CLOCK_GRAIN_NS = 50_000_000

@@ -17,9 +17,9 @@ from healthd.memory.proxy.context import ProxyContext
 from healthd.memory.proxy.relay import Proxy
 from healthd.memory.servers import Server, configured, home_beside
 from healthd.memory.target import Target
-from healthd.probes.deadline import Attempt
 from healthd.settings import Settings, load_settings
 from healthd.store import Store
+from healthd.system.deadline import Attempt
 from healthd.workspace.discovery import find_root
 from healthd.workspace.scope import Scope
 

@@ -18,7 +18,7 @@ from healthd.recovery.policy import TRIAGE
 from healthd.recovery.swap import Overtaken
 from healthd.recovery.writing import Deferred, write
 from healthd.remedies.records import TRIAGE_RECORD
-from healthd.store.locks import lock_for, locked
+from healthd.system.locks import lock_for, locked
 from healthd.workspace.scope import Scope
 
 _PATIENCE_SECONDS = 1.0

@@ -3,11 +3,11 @@
 import functools
 import os
 import re
-import select
 import threading
 import time
 
-_TABLE = "/proc/self/mountinfo"
+from healthd.system.platform import PLATFORM
+
 _MAY_HANG = re.compile(r"fuse(\..*)?|nfs4?|cifs|smb3|smbfs|ceph|afs|lustre|davfs|webdav|afpfs|autofs|(mac|osx)fuse.*")
 _REREAD_SECONDS = 10
 _MOST_LINKS = 40
@@ -51,31 +51,16 @@ class _Table:
         self._lock = threading.Lock()
         self._points: frozenset[str] = frozenset()
         self._read_at = -float("inf")
-        self._changes = select.poll() if os.path.exists(_TABLE) else None
-        if self._changes:
-            # The kernel flags this file whenever something is mounted or unmounted.
-            self._changes.register(os.open(_TABLE, os.O_RDONLY), select.POLLPRI)
+        self._has_changed = PLATFORM.watch_mounts()
 
     def points(self) -> frozenset[str]:
         with self._lock:
-            if (self._changes and self._changes.poll(0)) or time.monotonic() - self._read_at > _REREAD_SECONDS:
-                mounts = _linux_mounts() if self._changes else _other_mounts()
-                self._points = frozenset(point for point, kind in mounts if _MAY_HANG.fullmatch(kind)) - {"/"}
+            if self._has_changed() or time.monotonic() - self._read_at > _REREAD_SECONDS:
+                self._points = frozenset(point for point, kind in PLATFORM.mounts() if _MAY_HANG.fullmatch(kind)) - {
+                    "/"
+                }
                 self._read_at = time.monotonic()
             return self._points
 
 
 _table = functools.cache(_Table)
-
-
-def _linux_mounts() -> list[tuple[str, str]]:
-    with open(_TABLE, "rb") as file:
-        rows = [(line.split(b" ")[4], line.partition(b" - ")[2].partition(b" ")[0]) for line in file]
-    unescape = functools.partial(re.sub, rb"\\([0-7]{3})", lambda found: bytes([int(found[1], 8)]))
-    return [(os.fsdecode(unescape(point)), os.fsdecode(kind)) for point, kind in rows]
-
-
-def _other_mounts() -> list[tuple[str, str]]:
-    import psutil
-
-    return [(one.mountpoint, one.fstype) for one in psutil.disk_partitions(all=True)]

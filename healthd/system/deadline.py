@@ -1,11 +1,13 @@
 """Work that may hang, as any read of a dead mount does."""
 
 import errno
+import os
 import threading
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from healthd.probes.mounts import remote_mount_of
+from healthd.system.mounts import remote_mount_of
 
 T = TypeVar("T")
 FIRST_LIMIT = 1.0
@@ -82,3 +84,14 @@ def in_time(path: str, doing: str, work: Callable[[], T], seconds: float | None 
         _overdue[key] = attempt
         raise
     return result
+
+
+def status_of(path: Path | str, *, follow: bool = True) -> os.stat_result:
+    """`os.stat`, which raises TimeoutError where that would hang."""
+    name = str(path)
+    return in_time(name, "stat" if follow else "lstat", lambda: os.stat(name, follow_symlinks=follow), follow=follow)
+
+
+def entries_of(folder: str) -> list[os.DirEntry[str]]:
+    """`os.scandir`, which raises TimeoutError where that would hang."""
+    return in_time(folder, "list", lambda: list(os.scandir(folder)))

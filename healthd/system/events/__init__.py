@@ -1,0 +1,1 @@
+"""File events, from one watch on each folder that matters. No watch is recursive."""

@@ -1,0 +1,82 @@
+"""The back end for any POSIX system, on psutil and watchdog's public observer."""
+
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from healthd.system.events.base import Source
+
+
+class Portable:
+    service_manager = "systemd"
+    clear_immutable = "chattr -i"
+    chown_has_from = False
+    """Whether `chown --from` can spare the files of other owners."""
+
+    def event_source(self) -> Source:
+        """Raises OSError or RuntimeError if the system gives no events."""
+        from healthd.system.events.observer import ObserverSource
+
+        return ObserverSource()
+
+    def command_lines(self) -> Iterator[tuple[int, list[str]]]:
+        """Of each process, by its id."""
+        import psutil
+
+        return ((one.pid, one.info["cmdline"] or []) for one in psutil.process_iter(["cmdline"]))
+
+    def start_ticks(self, pid: int) -> int | None:
+        """When a process started, as Linux counts it, which tells it from a later one with the same id."""
+        return None
+
+    def pid_namespace(self) -> int | None:
+        return None
+
+    def known_inside_as(self, pid: int) -> Iterator[int]:
+        """The processes that have this pid in a container below us."""
+        return iter(())
+
+    def unit_of(self, pid: int | None) -> str:
+        """The systemd unit of healthd's that the process runs in, if any."""
+        return ""
+
+    def is_open_for_writing(self, path: Path) -> bool:
+        # Where psutil knows no mode, as on macOS, any reader may be a writer.
+        return any(getattr(opened, "mode", "w") != "r" for _, opened in _openers(path))
+
+    def is_in_use(self, path: Path) -> bool:
+        """Open for writing, or locked. Locks cannot be listed here, but whoever holds one has the file open."""
+        return any(pid != os.getpid() or getattr(opened, "mode", "w") != "r" for pid, opened in _openers(path))
+
+    def mounts(self) -> list[tuple[str, str]]:
+        """Each mount point, with its type of file system."""
+        import psutil
+
+        return [(one.mountpoint, one.fstype) for one in psutil.disk_partitions(all=True)]
+
+    def watch_mounts(self) -> Callable[[], bool]:
+        """A function that says whether the mounts are known to have changed since it was last called."""
+        return lambda: False
+
+    def use_one_heap(self) -> None:
+        """Keep a process with many short-lived threads small."""
+
+    def has_screen(self) -> bool:
+        return any(map(os.environ.get, ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")))
+
+    def desktop_notice(self, title: str, body: str, urgency: str) -> list[str]:
+        """The command that shows one."""
+        import html
+
+        # The body is read as markup, after notify-send has read its backslashes.
+        body = html.escape(body, quote=False).replace("\\", "\\\\")
+        return ["notify-send", "--app-name=healthd", f"--urgency={urgency}", "--", title, body]
+
+
+def _openers(path: Path) -> Iterator[tuple[int, Any]]:
+    import psutil
+
+    real = os.path.realpath(path)
+    for process in psutil.process_iter(["open_files"]):
+        yield from ((process.pid, opened) for opened in process.info["open_files"] or () if opened.path == real)
