@@ -14,9 +14,10 @@ from healthd.model.finding import Finding, Severity
 from healthd.probes.disks import Usage, in_words, usage
 from healthd.settings.tables import DiskSettings
 from healthd.store import Store
-from healthd.workspace.scope import Scope
+from healthd.workspace.scope import Memo, Scope
 
-SEEN = "disks"
+SEEN = Memo[dict[Path, object]](dict)
+"""The condition of each disk at the last run."""
 """In a scope's memo: the condition of each disk at the last run."""
 _SAME_REPORT_SECONDS = 10
 _told: weakref.WeakKeyDictionary[Store, dict[Path, tuple[float, Path, Usage]]] = weakref.WeakKeyDictionary()
@@ -69,7 +70,7 @@ def _run(scope: Scope) -> Iterator[Finding]:
     limits = scope.settings.disk
     scope.store.reserve.keep(int(scope.settings.store.reserve_mib * 2**20))
     disks = disks_of(scope)
-    scope.memo[SEEN] = {mount: condition(disk, limits) for mount, disk in disks.items()}
+    SEEN[scope] = {mount: condition(disk, limits) for mount, disk in disks.items()}
     for index, (mount, disk) in enumerate(disks.items()):
         if disk.read_only and index == 0 and scope.inventory.resources:
             yield Finding(system.READ_ONLY, f"The file system at {mount} is read-only.", mount)

@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from healthd.checks.base import Check
 from healthd.checks.disk import disks_of, inode_level, space_level
@@ -14,7 +14,7 @@ from healthd.model.finding import Code, Finding
 from healthd.probes.disks import Usage, in_words
 from healthd.probes.files import is_within
 from healthd.store.status_files import scope_id
-from healthd.workspace.scope import Scope
+from healthd.workspace.scope import Memo, Scope
 
 _MUCH_BYTES, _MUCH_SHARE = 2**30, 0.05
 _TELLING_SHARE = 0.25
@@ -32,9 +32,12 @@ class _Walk(NamedTuple):
     findings: list[Finding]
 
 
+_WALKS = Memo[dict[Path, _Walk]](dict)
+
+
 def _run(scope: Scope) -> Iterator[Finding]:
     status_files, name = scope.store.status_files, f"growth-{scope_id(scope.key)}"
-    walks = cast(dict[Path, _Walk], scope.memo.setdefault("growth", {}))
+    walks = _WALKS[scope]
     limits, posted = scope.settings.disk, status_files.read(name)
     facts = dict(posted)
     for mount, disk in disks_of(scope).items():

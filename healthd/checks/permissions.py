@@ -6,10 +6,9 @@ import shlex
 import stat
 from collections.abc import Iterator
 from pathlib import Path
-from typing import cast
 
 from healthd.checks.base import Check
-from healthd.checks.unchanged import of_changed
+from healthd.checks.unchanged import Passed, of_changed
 from healthd.layouts.runtime_files import OwnFolder
 from healthd.model.codes import system
 from healthd.model.finding import Code, Finding, Severity
@@ -18,10 +17,13 @@ from healthd.model.resource import Resource, Role
 from healthd.probes import access
 from healthd.probes.files import is_within
 from healthd.system.deadline import entries_of, status_of
-from healthd.workspace.scope import Scope
+from healthd.workspace.inventory import Inventory
+from healthd.workspace.scope import Memo, Scope
 
 _OTHERS_READ_OR_WRITE = 0o066
 _MOST_INNER_ENTRIES = 500
+_PASSED = Passed(dict)
+_FOLDERS = Memo[tuple[Inventory, dict[Path, bool]] | None](lambda: None)
 
 
 class _Inspection:
@@ -121,7 +123,7 @@ def _is_saved(resource: Resource) -> bool:
 def _folders(scope: Scope) -> dict[Path, bool]:
     """Each folder that holds a guarded file, and whether a program saves there."""
     inventory = scope.inventory
-    known = cast(tuple[object, dict[Path, bool]] | None, scope.memo.get("permissions folders"))
+    known = _FOLDERS[scope]
     if known is None or known[0] is not inventory:
         saved_in: dict[str, bool] = {}
         for name, resource in inventory.resources.items():
@@ -130,7 +132,7 @@ def _folders(scope: Scope) -> dict[Path, bool]:
                 folder = os.path.dirname(name)
                 saved_in[folder] = saved_in.get(folder, False) or _is_saved(resource)
         saved_in.update((str(own.path), True) for own in inventory.declared(OwnFolder))
-        known = scope.memo["permissions folders"] = inventory, {Path(one): saved for one, saved in saved_in.items()}
+        known = _FOLDERS[scope] = inventory, {Path(one): saved for one, saved in saved_in.items()}
     return known[1]
 
 
@@ -142,7 +144,7 @@ def _run(scope: Scope) -> list[Finding]:
     for own in scope.inventory.declared(OwnFolder):
         with contextlib.suppress(OSError):
             findings += inspection.of_folders_in(own.path)
-    return findings + of_changed(scope, "permissions", scope.inventory.resources.items(), inspection.of_file)
+    return findings + of_changed(scope, _PASSED, scope.inventory.resources.items(), inspection.of_file)
 
 
 CHECK = Check(

@@ -4,7 +4,7 @@ import os
 import shutil
 import stat
 from collections.abc import Iterator
-from typing import cast
+from pathlib import Path
 
 from fallbacks.formats import LimitError, ParseError, parse
 from healthd.checks.base import Check
@@ -15,7 +15,9 @@ from healthd.mcp_entries.entry import is_switched_off
 from healthd.model.codes import agents, guard
 from healthd.model.finding import Finding
 from healthd.probes.files import read_state, signature
-from healthd.workspace.scope import Scope
+from healthd.workspace.scope import Memo, Scope
+
+_OF_SERVERS = Memo[dict[tuple[Path, tuple[str, ...]], tuple[int | None, list[Reference]]]](dict)
 
 
 def _run(scope: Scope) -> Iterator[Finding]:
@@ -57,15 +59,15 @@ def _judge(scope: Scope, reference: Reference) -> Finding | None:
 
 def _of_servers(scope: Scope, config: McpConfig) -> list[Reference]:
     """While the file is damaged or half written, what it named before stands."""
-    key, now = f"references of {config.path} {config.table}", signature(config.path)
-    seen, references = cast(tuple[int | None, list[Reference]], scope.memo.get(key, (None, [])))
+    key, now = (config.path, config.table), signature(config.path)
+    seen, references = _OF_SERVERS[scope].get(key, (None, []))
     if now != seen:
         try:
             servers = config.entries_in(parse(read_state(config.path).data, config.format)) if now else {}
             references = list(_commands(scope, config, servers))
         except (ParseError, LimitError):
             pass
-        scope.memo[key] = (now, references)
+        _OF_SERVERS[scope][key] = (now, references)
     return references
 
 

@@ -2,18 +2,23 @@
 
 import contextlib
 from collections.abc import Callable, Iterable
-from typing import cast
 
 from healthd.model.finding import Finding
 from healthd.model.resource import Resource
-from healthd.workspace.scope import Scope
+from healthd.workspace.scope import Memo, Scope
+
+Passed = Memo[dict[str, tuple[int, str | None] | None]]
+"""The files in which a check found nothing, each as `Scope.healthy` had it then."""
 
 
 def of_changed(
-    scope: Scope, topic: str, resources: Iterable[tuple[str, Resource]], look: Callable[[Resource], Iterable[Finding]]
+    scope: Scope,
+    passed_before: Passed,
+    resources: Iterable[tuple[str, Resource]],
+    look: Callable[[Resource], Iterable[Finding]],
 ) -> list[Finding]:
     """`look` at each file, unless it found nothing there when the file last had its present signature."""
-    before = cast(dict[str, object], scope.memo.get(topic, {}))
+    before = passed_before[scope]
     healthy, passed, findings = scope.healthy.copy(), {}, list[Finding]()
     for name, resource in resources:
         now = healthy.get(name)
@@ -23,5 +28,5 @@ def of_changed(
                     findings += found
                     continue
         passed[name] = now
-    scope.memo[topic] = passed
+    passed_before[scope] = passed
     return findings

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from healthd.checks.base import Check
-from healthd.checks.unchanged import of_changed
+from healthd.checks.unchanged import Passed, of_changed
 from healthd.model.codes import system
 from healthd.model.finding import Finding
 from healthd.model.resource import Resource, Role
@@ -16,7 +16,7 @@ from healthd.probes.disks import usage
 from healthd.probes.files import nearest_folder
 from healthd.workspace.scope import Scope
 
-_TOPIC = "writability"
+_PASSED = Passed(dict)
 
 
 def _run(scope: Scope) -> Iterator[Finding]:
@@ -35,8 +35,8 @@ def _run(scope: Scope) -> Iterator[Finding]:
     # A folder or a disk can close without any change to its files.
     linked = (real for real, name in scope.links.copy().items() if name in states)
     if any(map(of_folder, {name.rpartition("/")[0] or "/" for name in (*states, *linked)})):
-        scope.memo.pop(_TOPIC, None)
-    yield from of_changed(scope, _TOPIC, states.items(), look)
+        _PASSED[scope] = {}
+    yield from of_changed(scope, _PASSED, states.items(), look)
 
 
 def _of_folder(scope: Scope, name: str) -> Obstacle | None:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from healthd.errors import HealthdError
 from healthd.layouts.bmad.releases import Archive, Files, Release, Shipped
-from healthd.workspace.scope import Scope
+from healthd.workspace.scope import Memo, Scope
 
-_KEY = "releases"
+_CACHE: Memo["ReleaseCache | None"] = Memo(lambda: None)
 _HELD_SECONDS = 120
 _FAILURE_HELD_SECONDS = 20
 
@@ -52,15 +52,15 @@ class ReleaseCache:
     @classmethod
     def of(cls, scope: Scope) -> "ReleaseCache":
         cache = cls.if_any(scope) or cls()
-        cache.used_at, scope.memo[_KEY] = time.monotonic(), cache
+        cache.used_at, _CACHE[scope] = time.monotonic(), cache
         return cache
 
     @classmethod
     def if_any(cls, scope: Scope) -> "ReleaseCache | None":
-        cache = scope.memo.get(_KEY)
-        if isinstance(cache, ReleaseCache) and time.monotonic() - cache.used_at < _HELD_SECONDS:
+        cache = _CACHE[scope]
+        if cache and time.monotonic() - cache.used_at < _HELD_SECONDS:
             return cache
-        scope.memo.pop(_KEY, None)
+        _CACHE[scope] = None
         return None
 
     @property

@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
 
 from healthd.errors import HealthdError
 from healthd.memory import health
@@ -22,7 +21,7 @@ from healthd.model.finding import Finding
 from healthd.probes.files import read_state
 from healthd.redact import mask_command, mask_url
 from healthd.system.deadline import Attempt
-from healthd.workspace.scope import Scope
+from healthd.workspace.scope import Memo, Scope
 
 _FRESH_INTERVALS = 15
 _MOST_SKIPPED_INTERVALS = 5
@@ -40,6 +39,9 @@ class _Backoff:
     witness: str
     failures: int = 0
     until: float = 0
+
+
+_BACKOFFS = Memo[dict[str, _Backoff]](dict)
 
 
 def findings_of(scope: Scope, interval: float, seconds: float) -> list[Finding]:
@@ -92,7 +94,7 @@ def _connectivity(scope: Scope, server: Server, interval: float, seconds: float)
 def _health(scope: Scope, target: Target, interval: float, seconds: float) -> tuple[Health, int]:
     """A daemon starts a broken server less and less often. A command starts it each time."""
     folder = Folder(scope.store.home, target.key)
-    backoffs = cast(dict[str, _Backoff], scope.memo.setdefault("memory.backoffs", {}))
+    backoffs = _BACKOFFS[scope]
     known, backoff = health.last_known(folder), backoffs.get(target.key)
     is_unchanged = backoff and known.problem and backoff.witness == health.full_witness(folder, target)
     if backoff and is_unchanged and not target.url and time.monotonic() < backoff.until:

@@ -6,19 +6,18 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import cast
 
 from healthd.model.codes.files import Damage
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal, Tag
 from healthd.probes.files import nearest_folder
 from healthd.store.marks import Label
-from healthd.workspace.scope import Scope
+from healthd.workspace.scope import Memo, Scope
 
 _MASS_LOSS = 8
 _MASS_LOSS_IN_A_FOLDER = 4
 _TOGETHER_SECONDS = 10
-_WENT_ALONG = "went along"
+_WENT_ALONG = Memo[set[Path]](set)
 
 
 class Losses:
@@ -62,11 +61,11 @@ class Losses:
 
     def _optional_among_many(self) -> set[Path]:
         # Remembered, since it is no mass loss any more once the first files are back.
-        went = cast("set[Path]", self._scope.memo.get(_WENT_ALONG, set())).intersection(self._deleted)
+        went = _WENT_ALONG[self._scope].intersection(self._deleted)
         for path in self._deleted if self._why_many else ():
             if (path.parent in self._why_many or not path.parent.is_dir()) and self._went_lately(path):
                 went.add(path)
-        self._scope.memo[_WENT_ALONG] = went
+        _WENT_ALONG[self._scope] = went
         return went
 
     def _went_lately(self, path: Path) -> bool:

@@ -17,9 +17,8 @@ def pack(facts: Facts) -> Facts:
 
 def unpack(document: Facts) -> Facts:
     """Empty if it is of another format."""
-    return (
-        {key: value for key, value in document.items() if key != "format"} if document.get("format") == FORMAT else {}
-    )
+    facts = dict(document)
+    return facts if facts.pop("format", None) == FORMAT else {}
 
 
 def is_newer(document: Facts) -> bool:

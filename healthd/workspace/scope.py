@@ -3,8 +3,9 @@
 import contextlib
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any, Generic, TypeVar
 
 from healthd import places
 from healthd.layouts.survey import Survey
@@ -19,8 +20,23 @@ from healthd.store.registry import Switches
 from healthd.workspace.git_intent import GitIntent
 from healthd.workspace.inventory import Inventory
 
+T = TypeVar("T")
 HOME_KEY = Path("~")
 DELETED_IS_SHOWN_FOR = 3600.0
+
+
+class Memo(Generic[T]):
+    """What one part keeps about each scope from one run to the next, as `MEMO[scope]`. It ends with the process."""
+
+    def __init__(self, at_first: Callable[[], T]) -> None:
+        self._at_first = at_first
+
+    def __getitem__(self, scope: "Scope") -> T:
+        value: T = scope.memos.setdefault(self, self._at_first())
+        return value
+
+    def __setitem__(self, scope: "Scope", value: T) -> None:
+        scope.memos[self] = value
 
 
 class Scope:
@@ -39,8 +55,7 @@ class Scope:
         """Each file's signature, and its id in git's index, when it was last found healthy and copied."""
         self.links: dict[str, str] = {}
         """The guarded path behind each symlink's target."""
-        self.memo: dict[str, object] = {}
-        """What a check keeps from one run to the next, in a process that lives long enough."""
+        self.memos: dict[Memo[Any], Any] = {}
         self.repository: Repository | None = None
         self.repositories: list[Repository] = []
         """That one, and those inside the scope that hold a guarded folder."""

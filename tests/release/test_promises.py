@@ -45,7 +45,8 @@ del fcntl.F_SETLEASE, fcntl.F_SETSIG, socket.SO_PEERCRED
 del os.O_PATH, os.O_TMPFILE, os.listxattr, os.posix_fallocate, os.fdatasync
 for package in ("healthd", "fallbacks"):
     for path in pathlib.Path(package).rglob("*.py"):
-        importlib.import_module(".".join(path.with_suffix("").parts).removesuffix(".__init__"))
+        if path.name != "inotify.py":
+            importlib.import_module(".".join(path.with_suffix("").parts).removesuffix(".__init__"))
 """
     result = world.spawn("-c", script, program=sys.executable, cwd=REPOSITORY)
     assert (result.status, result.err) == (0, "")

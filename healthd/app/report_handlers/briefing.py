@@ -16,12 +16,12 @@ from healthd.redact import mask, printable
 from healthd.settings import FILE_NAME
 from healthd.system.locks import lock_for, locked
 from healthd.system.mounts import remote_mount_of
-from healthd.workspace.scope import Scope
+from healthd.workspace.scope import Memo, Scope
 
 _FINDINGS_KEPT = 4
 _CHANGES_KEPT = 200
 _LONGEST_LINE = 240
-_MEMO = "limits posted"
+_POSTED = Memo[tuple[dict[str, object], int] | None](lambda: None)
 
 
 def limits_in(report: Report) -> dict[str, Any]:
@@ -57,12 +57,12 @@ def _post_limits(hook_files: HookFiles, scope: Scope, report: Report) -> None:
     facts = {**limits_in(report), "root": str(scope.root), "stamp": stamp(files, folders, healthy)}
     file = hook_files.file("limits", str(scope.key))
     with contextlib.suppress(FileNotFoundError):
-        if scope.memo.get(_MEMO) == (facts, os.stat(file).st_mtime_ns):
+        if _POSTED[scope] == (facts, os.stat(file).st_mtime_ns):
             os.utime(file)
-            scope.memo[_MEMO] = (facts, os.stat(file).st_mtime_ns)
+            _POSTED[scope] = (facts, os.stat(file).st_mtime_ns)
             return
     hook_files.write("limits", str(scope.key), {**facts, "files": files, "folders": folders})
-    scope.memo[_MEMO] = (facts, os.stat(file).st_mtime_ns)
+    _POSTED[scope] = (facts, os.stat(file).st_mtime_ns)
 
 
 def _post_news(hook_files: HookFiles, scope: Scope, changes: list[Action]) -> None:

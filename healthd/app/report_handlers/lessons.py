@@ -13,9 +13,9 @@ from healthd.model.finding import Severity
 from healthd.model.report import Action, Report
 from healthd.store import StoreError
 from healthd.store.journal import State
-from healthd.workspace.scope import Scope
+from healthd.workspace.scope import Memo, Scope
 
-_MEMO = "lessons"
+_HEARD = Memo[tuple[frozenset[tuple[str, str | None]], float] | None](lambda: None)
 
 
 def _learn(scope: Scope, report: Report) -> None:
@@ -27,9 +27,9 @@ def _learn(scope: Scope, report: Report) -> None:
         if one.outcome == "applied" or (one.outcome == "failed" and one.seconds is not None)
     ]
     heard = (frozenset((one.code, one.path) for one in troubles), time.time() // HOLD_SECONDS)
-    if not tried and (scope.memo.get(_MEMO) == heard or not (troubles or has_learned(scope.store))):
+    if not tried and (_HEARD[scope] == heard or not (troubles or has_learned(scope.store))):
         return
-    scope.memo[_MEMO] = heard
+    _HEARD[scope] = heard
     broken = {one.path for one in troubles if one.code.partition(".")[2] in BROKEN}
     repaired = [action for action in tried if action.code.partition(".")[2] in BROKEN]
     with contextlib.suppress(StoreError):

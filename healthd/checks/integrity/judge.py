@@ -30,11 +30,12 @@ from healthd.store.marks import Label, PathMarks
 from healthd.store.versions import Version
 from healthd.system.platform import PLATFORM
 from healthd.workspace.intent import DAY, RenameSearch
-from healthd.workspace.scope import Scope
+from healthd.workspace.scope import Memo, Scope
 
 _AT_ONCE = 500
 _BROKEN_EDITS = (Damage.SYNTAX, Damage.CONFLICT, Damage.INVALID)
 _NEED_A_COPY = (Damage.MISSING, Damage.EMPTY, Damage.ZEROED, Damage.GARBLED, Damage.STAND_IN)
+_INDEX_SIGNATURES = Memo[set[int | None]](set)
 
 
 class Judge:
@@ -162,13 +163,13 @@ class Judge:
         """A file that was staged or untracked is as it was, but its deletion would now mean something else."""
         scope = self._scope
         index = {signature(repository.index_file) for repository in scope.repositories}
-        if scope.memo.get("git index") != index or any(repository.refusal for repository in scope.repositories):
+        if _INDEX_SIGNATURES[scope] != index or any(repository.refusal for repository in scope.repositories):
             for path, (_, oid) in scope.healthy.copy().items():
                 entry = self._entry(Path(path))
                 has_moved = (entry.oid if entry else None) != oid or (entry and entry.is_without_file)
                 if has_moved and self._knows_index(Path(path)):
                     scope.healthy.pop(path, None)
-            scope.memo["git index"] = index
+            _INDEX_SIGNATURES[scope] = index
 
     def _entry(self, path: Path) -> IndexEntry | None:
         repository = self._scope.repository_of(path)

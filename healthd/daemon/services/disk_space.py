@@ -4,7 +4,6 @@ import contextlib
 import functools
 from collections.abc import Callable
 from pathlib import Path
-from typing import cast
 
 from healthd.checks import disk, growth
 from healthd.daemon.debounced_worker import DebouncedWorker
@@ -45,7 +44,7 @@ def _conditions(
 ) -> tuple[dict[Path, object], dict[Path, object]]:
     """Of its disks: as its check last saw them, and now."""
     scope = scope_worker.guard.scope
-    seen = cast(dict[Path, object], scope.memo.get(disk.SEEN, {})) if disk.CHECK.is_enabled(scope.settings) else {}
+    seen = disk.SEEN[scope] if disk.CHECK.is_enabled(scope.settings) else {}
     return seen, {mount: disk.condition(read(mount), scope.settings.disk) for mount in seen}
 
 

@@ -4,7 +4,7 @@ import logging
 import math
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -18,7 +18,7 @@ from healthd.model.report import Report
 from healthd.probes.files import signature
 from healthd.store.status_files import scope_id
 from healthd.system.events.watches import Watches
-from healthd.workspace.scope import HOME_KEY, Scope
+from healthd.workspace.scope import HOME_KEY, Memo, Scope
 
 if TYPE_CHECKING:
     from healthd.memory.servers import Server
@@ -30,6 +30,8 @@ _YOUNG_OUTAGE = 120.0
 _GLANCE = 1.0
 """How often the files on which a server rests are looked at, in a young outage."""
 _log = logging.getLogger(__name__)
+_STAMP = Memo[Sequence[object]](list)
+_ENTRIES = Memo[list[object] | None](lambda: None)
 
 
 class _Retry(NamedTuple):
@@ -64,12 +66,11 @@ class _Replaying:
         if scope_worker is None or scope_worker.guard.scope is not scope or not scope.is_surveyed:
             return
         stamp = [scope.settings, *(signature(config.path) for config in scope.inventory.declared(McpConfig))]
-        if stamp == scope.memo.get("memory.configs") or not MEMORY.is_enabled(scope.settings):
+        if stamp == _STAMP[scope] or not MEMORY.is_enabled(scope.settings):
             return
-        scope.memo["memory.configs"] = stamp
-        entries = _entries_in(scope)
-        if entries != scope.memo.setdefault("memory.entries", entries):
-            scope.memo["memory.entries"] = entries
+        _STAMP[scope] = stamp
+        before, _ENTRIES[scope] = _ENTRIES[scope], _entries_in(scope)
+        if before not in (None, _ENTRIES[scope]):
             self._on_poke(scope_id(scope.key), False)
 
     def _on_poke(self, path: str, is_folder: bool) -> None:
