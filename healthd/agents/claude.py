@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from fallbacks.formats import Format
-from healthd import places
 from healthd.agents.base import Agent, Hooks
 from healthd.layouts import guarding, references, runtime_files
 from healthd.layouts.front_matter import FrontMatter, Leniency
@@ -17,6 +16,7 @@ from healthd.layouts.runtime_files import Disposable, Files, OwnFolder, Transcri
 from healthd.layouts.survey import Survey
 from healthd.model.resource import Lock, Role
 from healthd.probes.files import is_within
+from healthd.system import places
 
 _MAIN = guarding.config_traits(
     ("mcpServers", "projects", "projects.*.mcpServers"),

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from healthd import places
 from healthd.app.session import Session
 from healthd.app.triage import aftermath, answer, check_error_text, identity, open_cases
 from healthd.errors import HealthdError
 from healthd.layouts import protocols
 from healthd.learning.lessons import Lessons
+from healthd.system import places
 from healthd.triage import audit as auditing
 from healthd.triage.cases import Cases, kept
 from healthd.triage.cleaning import MAX_BYTES

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from healthd import places
 from healthd.app.report_handlers import all_report_handlers
 from healthd.app.reporting import build_report
 from healthd.checks import all_checks
@@ -21,6 +20,7 @@ from healthd.remedies import remedy_names
 from healthd.remedies.unhide import UNHIDE
 from healthd.settings import Settings, load_settings
 from healthd.store import Store
+from healthd.system import places
 from healthd.workspace.scope import Scope
 
 _log = logging.getLogger(__name__)

@@ -1,6 +1,5 @@
 """Put healthd into an agent, or take it out."""
 
-from healthd import places
 from healthd.agents import all_agents
 from healthd.agents.base import Agent
 from healthd.app.guard import Guard
@@ -11,6 +10,7 @@ from healthd.integrate.agents import Integrator
 from healthd.integrate.planning import TOPIC
 from healthd.model.report import Action
 from healthd.recovery.settling import settle_all
+from healthd.system import places
 
 
 def integrations() -> dict[str, Agent]:

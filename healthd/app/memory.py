@@ -8,7 +8,6 @@ from typing import Any
 
 from fallbacks.queue import Item
 from fallbacks.values import strings_in
-from healthd import places
 from healthd.app.history import timestamp
 from healthd.app.session import Session
 from healthd.errors import HealthdError
@@ -23,6 +22,7 @@ from healthd.redact import mask, mask_command, mask_url
 from healthd.remedies.memory import REPLAY
 from healthd.settings import Settings, load_settings
 from healthd.store import Store
+from healthd.system import places
 from healthd.workspace.scope import HOME_KEY, Scope
 
 Json = dict[str, Any]

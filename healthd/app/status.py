@@ -4,13 +4,13 @@ import os
 from pathlib import Path
 from typing import Any
 
-from healthd import places
 from healthd.app.history import timestamp
 from healthd.checks.standing import is_gone
 from healthd.memory.backlog import queued_from
 from healthd.probes.daemons import daemons_holding
 from healthd.store import Store
 from healthd.store.status_files import DAEMON_LOCK, scope_id
+from healthd.system import places
 from healthd.workspace.scope import HOME_KEY
 
 _MILDEST_FIRST = (None, "healthy", "degraded", "critical")

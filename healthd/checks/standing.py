@@ -6,13 +6,13 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from healthd import places
 from healthd.checks.git import git_findings
 from healthd.model.codes import guard, system
 from healthd.model.finding import Finding
 from healthd.settings import FILE_NAME
 from healthd.store import StoreError
 from healthd.store.failover import Level
+from healthd.system import places
 from healthd.system.deadline import status_of
 from healthd.workspace.intent import DAY
 from healthd.workspace.scope import Scope

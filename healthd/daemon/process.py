@@ -12,7 +12,6 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from healthd import places
 from healthd.app.guard import Guard
 from healthd.daemon.debounced_worker import DebouncedWorker
 from healthd.daemon.sd_notify import ServiceManager
@@ -23,6 +22,7 @@ from healthd.recovery.settling import settle_all
 from healthd.settings import FILE_NAME
 from healthd.store import Store
 from healthd.store.status_files import DAEMON_LOCK
+from healthd.system import places
 from healthd.system.events.watches import Watches
 from healthd.system.folders import private_folder
 from healthd.system.locks import locked

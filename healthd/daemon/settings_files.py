@@ -3,10 +3,10 @@
 import os
 import time
 
-from healthd import places
 from healthd.app.guard import Guard
 from healthd.probes.files import signature
 from healthd.settings import FILE_NAME
+from healthd.system import places
 
 # An editor may empty or remove a file while it saves. That is valid, and allows what the file forbids.
 _QUIET_SECONDS = 0.4

@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from healthd import places
 from healthd.app.guard import Guard
 from healthd.checks.base import Check
 from healthd.daemon.debounced_worker import DebouncedWorker
@@ -20,6 +19,7 @@ from healthd.redact import mask
 from healthd.settings import Settings
 from healthd.store import Store, StoreError
 from healthd.store.status_files import scope_id
+from healthd.system import places
 from healthd.system.events.base import Source
 from healthd.system.platform import PLATFORM
 from healthd.workspace.scope import HOME_KEY

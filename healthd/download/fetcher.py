@@ -6,7 +6,6 @@ from pathlib import Path
 
 from fallbacks.formats import Format
 from fallbacks.stand_ins import is_stand_in
-from healthd import places
 from healthd.documents import parsed, text_at
 from healthd.download.archives import read_archive, read_folder
 from healthd.download.cache import Fetched, ReleaseCache
@@ -17,6 +16,7 @@ from healthd.layouts.bmad.common import as_shipped
 from healthd.layouts.bmad.releases import Archive, Release, Shipped
 from healthd.model.file_state import Kind
 from healthd.probes.files import read_state
+from healthd.system import places
 from healthd.workspace.scope import Scope
 
 _MOST_VERSIONS_TRIED = 40

@@ -6,8 +6,8 @@ import shutil
 from pathlib import Path
 
 from fallbacks.formats import decode_text
-from healthd import places
 from healthd.probes.files import read_state
+from healthd.system import places
 from healthd.variables import NPM, expand
 
 _PREFIX = "npm_config_"

@@ -12,8 +12,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from healthd import places
 from healthd.app.hook_files import HookFiles, stamp
+from healthd.system import places
 
 _FILES_SECONDS = 4.0
 _SERVICES_SECONDS = 1.0

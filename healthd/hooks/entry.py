@@ -5,9 +5,9 @@ import os
 import select
 import time
 
-from healthd import places
 from healthd.app.hook_files import HOME, HookFiles, decode
 from healthd.hooks import dialects, news
+from healthd.system import places
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

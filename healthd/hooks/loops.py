@@ -8,9 +8,9 @@ something to say or to record.
 
 import os
 
-from healthd import places
 from healthd.hooks.loop_calls import READERS, Call
 from healthd.hooks.loop_trail import DOUBTFUL, EDITED, FAILED, PASSED, STEPS_TO_A_LOOP, Step, Trail, recent
+from healthd.system import places
 from healthd.triage.marks import command_key, mark_path
 
 TYPE_CHECKING = False

@@ -6,10 +6,10 @@ import shutil
 import sys
 from pathlib import Path
 
-from healthd import places
 from healthd.errors import HealthdError
 from healthd.layouts.integration import Destination
 from healthd.probes.files import is_within
+from healthd.system import places
 from healthd.workspace.scope import Scope
 
 _MOVES_OUR_FILES = ("HEALTHD_HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME")

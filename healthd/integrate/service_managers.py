@@ -7,11 +7,11 @@ import subprocess
 from pathlib import Path
 from typing import Protocol
 
-from healthd import places
 from healthd.errors import HealthdError, describe
 from healthd.integrate import service_files as files
 from healthd.model.file_state import FileState, Kind
 from healthd.probes.access import name_of
+from healthd.system import places
 from healthd.system.platform import PLATFORM
 
 _PATIENCE_SECONDS = 330

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from healthd import places
 from healthd.documents import at, table_at
 from healthd.mcp_client.launch import Launch
+from healthd.system import places
 from healthd.variables import MCP, expand
 
 Json = dict[str, Any]

@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from fallbacks.formats import Format, decode_text, parse
-from healthd import assets, places
+from healthd import assets
 from healthd.errors import HealthdError, describe
 from healthd.probes.files import read_state, signature
+from healthd.system import places
 
 Json = dict[str, Any]
 _FORMAT = 1

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from healthd import places
 from healthd.errors import HealthdError
 from healthd.mcp_client.launch import is_loopback
 from healthd.mcp_entries.config import McpConfig
 from healthd.memory.entries import MemoryEntry, read_memory_entry
 from healthd.memory.target import Target
 from healthd.settings import FILE_NAME, Settings, load_settings
+from healthd.system import places
 from healthd.workspace import trust
 from healthd.workspace.scope import Scope
 

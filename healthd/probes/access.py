@@ -7,9 +7,9 @@ import stat
 from pathlib import Path
 from typing import NamedTuple
 
-from healthd import places
 from healthd.model.mode_fix import ModeFix
 from healthd.probes.files import is_within, nearest_folder
+from healthd.system import places
 from healthd.system.platform import PLATFORM
 
 

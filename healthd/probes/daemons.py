@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from healthd import places
+from healthd.system import places
 
 
 class Daemon(NamedTuple):

@@ -9,11 +9,11 @@ from typing import Any
 from pydantic import ValidationError
 
 from fallbacks.formats import Format, LimitError, ParseError, decode_text, parse
-from healthd import places
 from healthd.errors import HealthdError, describe
 from healthd.model.validation import problems_in
 from healthd.settings.model import Settings, SettingsFile
 from healthd.settings.tables import Table
+from healthd.system import places
 
 FILE_NAME = "healthd.toml"
 _MAX_BYTES = 2**20

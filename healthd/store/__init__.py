@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from healthd import places
 from healthd.store.backups import Backups
 from healthd.store.database import StoreError
 from healthd.store.failover import FailoverDatabase
@@ -15,6 +14,7 @@ from healthd.store.reserve import Reserve
 from healthd.store.schema import MIGRATIONS
 from healthd.store.status_files import StatusFiles
 from healthd.store.versions import Versions
+from healthd.system import places
 
 __all__ = ["Store", "StoreError"]
 

@@ -4,8 +4,7 @@ import contextlib
 import os
 from pathlib import Path
 
-from healthd import places
-from healthd.system import versioned
+from healthd.system import places, versioned
 
 _NAME = "workspaces.json"
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from healthd import places
+from healthd.system import places
 
 TEMPORARY_FOLDERS = ("/var/tmp", "/tmp")
 """The first outlasts a restart."""

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from healthd import places
 from healthd.probes.dotfile_managers import Command, targets_of
 from healthd.probes.files import is_within
 from healthd.probes.git import Repository
+from healthd.system import places
 from healthd.system.platform import PLATFORM
 from healthd.workspace.scope import Scope
 

@@ -3,11 +3,11 @@
 import os
 from pathlib import Path
 
-from healthd import places
 from healthd.agents import all_layouts
 from healthd.errors import HealthdError
 from healthd.probes.git import Repository
 from healthd.store import Store
+from healthd.system import places
 
 
 def find_root(start: Path, store: Store) -> Path:

@@ -4,10 +4,10 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
-from healthd import places
 from healthd.agents import all_layouts
 from healthd.layouts.survey import Survey
 from healthd.probes.files import is_within
+from healthd.system import places
 
 
 def guarded_elsewhere(survey: Survey, paths: Collection[str], *, is_home: bool) -> set[str]:

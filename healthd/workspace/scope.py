@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from healthd import places
 from healthd.layouts.survey import Survey
 from healthd.model.file_state import Kind
 from healthd.model.finding import Intent
@@ -17,6 +16,7 @@ from healthd.settings import Settings
 from healthd.store import Store, StoreError
 from healthd.store.marks import Label, PathMarks
 from healthd.store.registry import Switches
+from healthd.system import places
 from healthd.workspace.git_intent import GitIntent
 from healthd.workspace.inventory import Inventory
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from healthd import places
 from healthd.agents import all_layouts
 from healthd.layouts.bmad.releases import Release
 from healthd.layouts.survey import Survey
 from healthd.model.resource import Role
 from healthd.probes.files import is_within
 from healthd.probes.globs import NEVER_ENTERED
+from healthd.system import places
 from healthd.workspace.inventory import is_credentials
 from healthd.workspace.scope import Scope
 from healthd.workspace.worktrees import MainWorktree

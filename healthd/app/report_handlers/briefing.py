@@ -6,7 +6,6 @@ import time
 from pathlib import Path
 from typing import Any
 
-from healthd import places
 from healthd.app.hook_files import HookFiles, stamp
 from healthd.app.report_handlers import ReportHandler
 from healthd.model.finding import Severity
@@ -14,6 +13,7 @@ from healthd.model.report import Action, Report
 from healthd.probes.files import answers
 from healthd.redact import mask, printable
 from healthd.settings import FILE_NAME
+from healthd.system import places
 from healthd.system.locks import lock_for, locked
 from healthd.system.mounts import remote_mount_of
 from healthd.workspace.scope import Memo, Scope

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from fallbacks.formats import Format
-from healthd import places
 from healthd.documents import at, list_at, text_at
 from healthd.layouts.declarations import Reference
 from healthd.layouts.guarding import INSTRUCTIONS
@@ -18,6 +17,7 @@ from healthd.layouts.survey import Survey
 from healthd.model.resource import Role, Traits
 from healthd.probes.files import is_within
 from healthd.probes.globs import NEVER_ENTERED
+from healthd.system import places
 
 _MOST_IMPORT_HOPS = 5
 _MOST_REFERENCES = 500

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from healthd import places
 from healthd.documents import list_at, text_at
 from healthd.layouts.declarations import Reference
+from healthd.system import places
 from healthd.variables import SHELL, expand
 
 _LONGEST_COMMAND = 4000

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from healthd import places
 from healthd.errors import HealthdError
 from healthd.mcp_entries.entry import McpEntry, expand_value, header_table, with_bridge
 from healthd.memory.entries import headers_in
@@ -19,6 +18,7 @@ from healthd.memory.servers import Server, configured, home_beside
 from healthd.memory.target import Target
 from healthd.settings import Settings, load_settings
 from healthd.store import Store
+from healthd.system import places
 from healthd.system.deadline import Attempt
 from healthd.workspace.discovery import find_root
 from healthd.workspace.scope import Scope
