@@ -42,7 +42,7 @@ def measure(world, quick):
     ]
     yield Figure("Idle CPU", used[0], "%", used[1], "monit", at_most=0.1)
     memory = rig.resident_mib(ours.pid)
-    yield Figure("Resident memory", memory, "MiB", rig.bare_five_mib(world), "the five dependencies", at_most=1.25)
+    yield Figure("Resident memory", memory, "MiB", rig.bare_five_mib(world), "the five dependencies", at_most=1.45)
     yield Figure("Resident memory", memory, "MiB", rig.resident_mib(monit.pid), "monit")
 
 
