@@ -2,7 +2,7 @@
 
 import json
 
-from fallbacks.formats import Format
+from fallbacks.formats.kinds import JSON_FAMILY, Format
 
 
 def fresh_state(format: Format, backup: str, damaged: bytes = b"") -> bytes:
@@ -12,7 +12,7 @@ def fresh_state(format: Format, backup: str, damaged: bytes = b"") -> bytes:
     block = "_healthd:\n" + "".join(f"  {key}: {value}\n" for key, value in fields)
     if format is Format.JSONL:
         text = json.dumps({"_healthd": note}) + "\n"
-    elif format in (Format.JSON, Format.JSONC, Format.JSON5):
+    elif format in JSON_FAMILY:
         was_list = damaged.lstrip().startswith(b"[")
         text = json.dumps([] if was_list else {"_healthd": note}, indent=2) + "\n"
     elif format is Format.TOML:

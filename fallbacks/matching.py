@@ -10,6 +10,7 @@ from collections.abc import Iterable
 _EXTENSION = re.compile(r"\.(md|markdown|txt|ya?ml|json|toml|xml|html)$")
 _QUALIFIER = re.compile(r"[._-](ide|web|agent|persona)$")
 _SHORTEST_WORD_WITH_A_TYPO = 5
+_MOST_SUGGESTED = 5
 
 
 def words(name: str) -> list[str]:
@@ -32,12 +33,12 @@ def spelling_variant(wanted: str, names: Iterable[str]) -> str | None:
     return ranked[0][1]
 
 
-def suggestions(wanted: str, names: Iterable[str], limit: int = 5) -> list[str]:
+def suggestions(wanted: str, names: Iterable[str]) -> list[str]:
     """Near names for a person to choose from, nearest first."""
     from rapidfuzz import fuzz
 
     scored = sorted((-fuzz.WRatio(spelling(wanted), spelling(name)), name) for name in set(names))
-    return [name for score, name in scored[:limit] if -score >= 50]
+    return [name for score, name in scored[:_MOST_SUGGESTED] if -score >= 50]
 
 
 def _distance(wanted: str, name: str) -> int | None:

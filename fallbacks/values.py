@@ -1,15 +1,22 @@
 """What a parsed document holds."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeVar
+
+_Kind = TypeVar("_Kind")
+
+
+def within(value: Any, kind: type[_Kind]) -> Iterator[_Kind]:
+    """The values of one type at any depth, `value` included."""
+    if isinstance(value, kind):
+        yield value
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from within(inner, kind)
 
 
 def strings_in(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from strings_in(inner)
+    return within(value, str)
 
 
 def identity(item: Any) -> str:

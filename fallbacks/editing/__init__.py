@@ -5,9 +5,9 @@ is the topmost of them. Each result is parsed again, and refused unless it holds
 """
 
 from collections.abc import Sequence
+from types import ModuleType
 from typing import Any
 
-from fallbacks.editing import json_text, toml_text
 from fallbacks.editing.values import MISSING, EditError, Key, canonical, lookup, with_value
 from fallbacks.formats import Format, ParseError, parse
 
@@ -25,8 +25,7 @@ def set_value(data: bytes, format: Format | str, keys: Sequence[Key], value: Any
     expected = with_value(before, path, value)
     if canonical(expected) == canonical(before):
         return data
-    editor = toml_text if format == Format.TOML else json_text
-    return _checked(editor.put(data.decode(), before, path, value), format, expected, ())
+    return _checked(_editor(format).put(data.decode(), before, path, value), format, expected, ())
 
 
 def remove_value(data: bytes, format: Format | str, keys: Sequence[Key]) -> bytes:
@@ -34,8 +33,13 @@ def remove_value(data: bytes, format: Format | str, keys: Sequence[Key]) -> byte
     path, before = tuple(keys), _read(data, format, keys)
     if lookup(before, path) is MISSING:
         return data
-    editor = toml_text if format == Format.TOML else json_text
-    return _checked(editor.drop(data.decode(), path), format, with_value(before, path, MISSING), path[:-1])
+    return _checked(_editor(format).drop(data.decode(), path), format, with_value(before, path, MISSING), path[:-1])
+
+
+def _editor(format: Format | str) -> ModuleType:
+    from fallbacks.editing import json_text, toml_text
+
+    return toml_text if format == Format.TOML else json_text
 
 
 def _read(data: bytes, format: Format | str, keys: Sequence[Key]) -> Any:

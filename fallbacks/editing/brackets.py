@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from fallbacks.editing.values import Keys
+from fallbacks.text import indent_at, newline_of
 
 _SPACE = " \t\r\n"
 
@@ -35,15 +36,6 @@ class Container:
     start: int
     end: int
     members: list[Member]
-
-
-def newline_of(text: str) -> str:
-    return "\r\n" if text[: text.find("\n") + 1].endswith("\r\n") else "\n"
-
-
-def indent_at(text: str, position: int) -> str:
-    line = text[text.rfind("\n", 0, position) + 1 : position]
-    return line[: len(line) - len(line.lstrip(" \t"))]
 
 
 def read_container(text: str, start: int, syntax: Syntax) -> Container:
@@ -121,7 +113,7 @@ def remove(text: str, container: Container, member: Member) -> str:
         return head + space + tail.lstrip(" \t")
     comma = container.members[index - 1].comma if index and member.comma is None else None
     after_comment = not head.endswith((",", "[", "{", "*/")) or any(
-        mark in head[head.rfind("\n") + 1 :] for mark in ("//", "#")
+        mark in head.rpartition("\n")[2] for mark in ("//", "#")
     )
     if "\n" in space and after_comment and not tail.lstrip(" \t").startswith(("\r", "\n")):
         # What follows must not be pulled up into a comment.

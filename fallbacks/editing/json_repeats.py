@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from fallbacks.editing.brackets import newline_of
 from fallbacks.editing.json_text import SYNTAX
 from fallbacks.editing.values import EditError, Keys, canonical
 from fallbacks.formats import Format, ParseError, parse
 from fallbacks.formats.readers import validate, without_comments
+from fallbacks.text import newline_of
 
 # JSON has no comments, so people write them as members, and repeat the key.
 _COMMENT_KEY = re.compile(r"(?://|#|/\*).*|[_$@]*comments?_*|_*", re.IGNORECASE | re.DOTALL)

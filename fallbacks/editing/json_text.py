@@ -7,26 +7,20 @@ from typing import Any
 from fallbacks.editing import brackets
 from fallbacks.editing.values import Keys, first_new
 from fallbacks.formats import Format, parse
+from fallbacks.text import indent_at, newline_of
+from fallbacks.tokens import JSON5_STRING, JSON_STRING, SLASH_COMMENT
 
 
 def _read_key(source: str) -> Keys:
     if "\\" not in source:
         return (source[1:-1] if source[0] in "\"'" else source,)
-    if _JSON_STRING.fullmatch(source):
+    if re.fullmatch(JSON_STRING, source):
         return (json.loads(source),)
     return tuple(parse(f"{{{source}:0}}".encode(), Format.JSON5))
 
 
-_JSON_STRING = re.compile(r'"(?>(?:[^"\\\x00-\x1f]|\\["\\/bfnrtu])*)"')
-SYNTAX = brackets.Syntax(
-    re.compile(
-        r"""(?P<comment>//[^\r\n]*|/\*.*?\*/)|"(?>(?:[^"\\]++|\\.)*)"|'(?>(?:[^'\\]++|\\.)*)'"""
-        r"""|[\[\]{},:]|[^\s\ufeff\[\]{},:/"']+""",
-        re.DOTALL,
-    ),
-    ":",
-    _read_key,
-)
+_TOKEN = re.compile(rf"""(?P<comment>{SLASH_COMMENT})|{JSON5_STRING}|[\[\]{{}},:]|[^\s\ufeff\[\]{{}},:/"']+""")
+SYNTAX = brackets.Syntax(_TOKEN, ":", _read_key)
 
 
 def put(text: str, document: Any, keys: Keys, value: Any) -> str:
@@ -35,10 +29,10 @@ def put(text: str, document: Any, keys: Keys, value: Any) -> str:
     container, member, _ = brackets.descend(text, start, keys, SYNTAX)
     root = container if container.start == start else brackets.read_container(text, start, SYNTAX)
     outer = brackets.line_indent(text, root)
-    step = (outer or "").removeprefix(brackets.indent_at(text, start)) if root.members else "  "
+    step = (outer or "").removeprefix(indent_at(text, start)) if root.members else "  "
     indent = brackets.line_indent(text, container)
     if not container.members and (outer is not None or not root.members):
-        indent = brackets.indent_at(text, container.start) + step
+        indent = indent_at(text, container.start) + step
     first = root.members[0] if root.members else None
     gap = "" if outer is None and first and text[first.value - 1] == ":" else " "
 
@@ -46,7 +40,7 @@ def put(text: str, document: Any, keys: Keys, value: Any) -> str:
         if indent is None:
             return json.dumps(value, ensure_ascii=False, separators=("," + gap, ":" + gap))
         lines = json.dumps(value, ensure_ascii=False, indent=step, separators=(",", ": "))
-        return lines.replace("\n", brackets.newline_of(text) + indent)
+        return lines.replace("\n", newline_of(text) + indent)
 
     if member:
         return text[: member.value] + render(value) + text[member.end :]

@@ -12,27 +12,11 @@ from typing import Any
 
 from fallbacks.editing import brackets
 from fallbacks.editing.values import MISSING, EditError, Keys, first_new, lookup
+from fallbacks.text import indent_at, line_start, newline_of, skip
+from fallbacks.tokens import TOML_STRING, toml_path
 
-
-def _read_key(source: str) -> Keys:
-    keys: Keys = ()
-    table = tomllib.loads(f"{source} = 0")
-    while isinstance(table, dict):
-        [(key, table)] = table.items()
-        keys += (key,)
-    return keys
-
-
-_SYNTAX = brackets.Syntax(
-    re.compile(
-        r'(?P<comment>#[^\r\n]*)|"""(?>(?:[^"\\]++|\\.|"(?!""))*)"{3,5}'
-        r"|'''.*?'{3,5}"
-        r"""|"(?>(?:[^"\\]++|\\.)*)"|'[^']*'|[\[\]{},=]|[^\s\[\]{},=#"']+""",
-        re.DOTALL,
-    ),
-    "=",
-    _read_key,
-)
+_TOKEN = re.compile(rf"""(?P<comment>#[^\r\n]*)|{TOML_STRING}|[\[\]{{}},=]|[^\s\[\]{{}},=#"']+""")
+_SYNTAX = brackets.Syntax(_TOKEN, "=", toml_path)
 _REST_OF_LINE = re.compile(r"[^\r\n]*")
 _PREAMBLE = re.compile(r"(?:#[^\n]*\n)+(?=\r?\n|\Z)|(?:#:[^\n]*\n)*")
 
@@ -91,7 +75,7 @@ def _statements(text: str) -> Iterator[_Statement]:
         if first[0] == "[":
             close = next(token for token in tokens if token[0] == "]")
             repeated = text.startswith("[[", first.start())
-            *parents, name = _read_key(text[first.end() + repeated : close.start()])
+            *parents, name = toml_path(text[first.end() + repeated : close.start()])
             table = ()
             for parent in parents:
                 table += (parent,)
@@ -103,20 +87,15 @@ def _statements(text: str) -> Iterator[_Statement]:
             keys, value, end = table, None, close.end() + repeated
         else:
             equals = next(token for token in tokens if token[0] == "=")
-            keys, opening = table + _read_key(text[first.start() : equals.start()]), next(tokens)
+            keys, opening = table + toml_path(text[first.start() : equals.start()]), next(tokens)
             value, end = opening.start(), opening.end()
             if opening[0] in ("[", "{"):
                 end = brackets.read_container(text, value, _SYNTAX).end
             elif text[value] not in "\"'":
                 # A date and its time may have a space between them.
-                end = value + len(text[value : _line_end(text, value)].partition("#")[0].rstrip())
-        position = _line_end(text, end)
-        yield _Statement(keys, table, text.rfind("\n", 0, first.start()) + 1, value, end, position)
-
-
-def _line_end(text: str, position: int) -> int:
-    rest = _REST_OF_LINE.match(text, position)
-    return rest.end() if rest else position
+                end = value + len(text[value : skip(_REST_OF_LINE, text, value)].partition("#")[0].rstrip())
+        position = skip(_REST_OF_LINE, text, end)
+        yield _Statement(keys, table, line_start(text, first.start()), value, end, position)
 
 
 def _under(keys: Keys, parent: Keys) -> bool:
@@ -165,7 +144,7 @@ def _tables(keys: Keys, value: Any) -> Iterator[list[str]]:
 
 
 def _add_tables(text: str, statements: list[_Statement], keys: Keys, value: Any) -> str:
-    newline = brackets.newline_of(text)
+    newline = newline_of(text)
     block = (newline * 2).join(newline.join(lines) for lines in _tables(keys, value))
     if not text:
         return block + newline
@@ -179,16 +158,15 @@ def _add_tables(text: str, statements: list[_Statement], keys: Keys, value: Any)
 
 
 def _add_pair(text: str, statements: list[_Statement], keys: Keys, value: Any) -> str:
-    newline = brackets.newline_of(text)
+    newline = newline_of(text)
     if isinstance(keys[-1], int):
         raise EditError("an array of tables can hold only tables")
     above = [each for each in statements if _under(keys, each.table)]
     if not above:
-        preamble = _PREAMBLE.match(text)
-        at = preamble.end() if preamble else 0
+        at = skip(_PREAMBLE, text, 0)
         return f"{text[:at]}{_name(keys)} = {_inline(value)}{newline}{text[at:]}"
     last = max(above, key=lambda each: (len(each.table), each.start))
-    line = f"{brackets.indent_at(text, last.value or last.end)}{_name(keys[len(last.table) :])} = {_inline(value)}"
+    line = f"{indent_at(text, last.value or last.end)}{_name(keys[len(last.table) :])} = {_inline(value)}"
     return text[: last.line_end] + newline + line + text[last.line_end :]
 
 

@@ -17,7 +17,9 @@ class Format(StrEnum):
     BINARY = "binary"
 
 
-PROSE = (Format.TEXT, Format.CSV, Format.FRONT_MATTER, Format.FENCED_YAML)
+JSON_FAMILY = (Format.JSON, Format.JSONC, Format.JSON5)
+MARKDOWN = (Format.FRONT_MATTER, Format.FENCED_YAML)
+PROSE = (Format.TEXT, Format.CSV, *MARKDOWN)
 """Their owners put up with bytes that are not UTF-8."""
 
 _BY_EXTENSION = {

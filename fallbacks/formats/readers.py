@@ -22,32 +22,20 @@ _LONGEST_INT = 4000
 
 def parse(data: bytes, format: Format | str) -> Any:
     """The value of a document. Raises ParseError if it is invalid, LimitError if it is past a limit."""
-    format = Format(format)
-    if format is Format.BINARY:
-        return data
-    if format is not Format.JSONL:
-        check_size(len(data))
-    try:
-        return _READERS[format](_text(data, format))
-    except RecursionError:
-        raise too_deep() from None
+    return _read(data, Format(format), _READERS)
 
 
 def validate(data: bytes, format: Format) -> None:
     """Raises as `parse` does. It keeps no values of JSON or YAML, which spares time and memory."""
-    if format not in (Format.JSON, Format.YAML):
-        parse(data, format)
-        return
-    check_size(len(data))
-    if format == Format.YAML:
-        from fallbacks.formats.yaml_reader import check_yaml
+    _read(data, Format(format), _VALIDATORS)
 
-        check_yaml(_text(data, Format.YAML))
-        return
+
+def fault_in(data: bytes, format: Format) -> ParseError | None:
     try:
-        _json(_text(data, Format.JSON), _FORGETFUL_JSON)
-    except RecursionError:
-        raise too_deep() from None
+        validate(data, format)
+    except ParseError as error:
+        return error
+    return None
 
 
 def parses(data: bytes, format: Format) -> bool:
@@ -61,6 +49,17 @@ def parses(data: bytes, format: Format) -> bool:
 def decode_text(data: bytes) -> str:
     """Text as people save it, whatever its byte order mark."""
     return data.decode("utf-16" if data.startswith(_UTF16) else "utf-8-sig", "replace")
+
+
+def _read(data: bytes, format: Format, readers: dict[Format, Callable[[str], Any]]) -> Any:
+    if format is Format.BINARY:
+        return data
+    if format is not Format.JSONL:
+        check_size(len(data))
+    try:
+        return readers[format](_text(data, format))
+    except RecursionError:
+        raise too_deep() from None
 
 
 def _text(data: bytes, format: Format) -> str:
@@ -150,6 +149,12 @@ def _yaml(text: str, first_line: int = 1) -> Any:
     return read_yaml(text, first_line)
 
 
+def _check_yaml(text: str) -> None:
+    from fallbacks.formats.yaml_reader import check_yaml
+
+    check_yaml(text)
+
+
 def _toml(text: str) -> Any:
     import tomllib
 
@@ -202,3 +207,4 @@ _READERS: dict[Format, Callable[[str], Any]] = {
     Format.CSV: _csv,
     Format.TEXT: lambda text: text,
 }
+_VALIDATORS = {**_READERS, Format.JSON: lambda text: _json(text, _FORGETFUL_JSON), Format.YAML: _check_yaml}

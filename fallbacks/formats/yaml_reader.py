@@ -14,7 +14,7 @@ import yaml
 from fallbacks.formats.errors import LimitError, ParseError
 from fallbacks.formats.limits import MAX_ALIAS_NODES, MAX_DEPTH, MAX_YAML_CHARACTERS, check_size, too_deep
 
-_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TYPED = {f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float", "timestamp")}
 _LONGEST_TYPED = 4000
 _Result = TypeVar("_Result")
@@ -51,7 +51,7 @@ def _run(text: str, first_line: int, work: "Callable[[_Builder], _Result]") -> _
     check_size(len(text), MAX_YAML_CHARACTERS)
     hides = any(letter in text for letter in _PLACEHOLDERS)
     try:
-        return work(_Builder(_Loader(text.translate(_HIDE) if hides else text), hides))
+        return work(_Builder(Loader(text.translate(_HIDE) if hides else text), hides))
     except yaml.reader.ReaderError as error:
         place = ParseError.at("", text, max(0, text.find(chr(error.character)) if error.character > 0 else 0))
         raise ParseError("a control character", place.line + first_line - 1, place.column) from None

@@ -4,8 +4,6 @@ A tolerant reader turns the text into a tree that keeps every intact character, 
 (`tree`). `placement` decides where the text after a gap belongs, `merge` fills gaps from history, and `engine` runs
 the steps. `vetting` tries `fallbacks.slips` before them, and has `fallbacks.checker` confirm whatever comes of either.
 None of them is imported until there is something to salvage.
-
-Patterns say `(?>(?:...)*)` and not `(?:...)*+`, which Python mismatches before 3.11.5.
 """
 
 from collections.abc import Collection

@@ -10,11 +10,14 @@ from fallbacks.formats.readers import STRICT_JSON
 from fallbacks.salvaging.dialects import Dialect, TwoReadingsError, loose_json_string
 from fallbacks.salvaging.source import CUT, Source
 from fallbacks.salvaging.tree import Box, Gap, Node
+from fallbacks.text import indent_at, skip
+from fallbacks.tokens import SLASH_COMMENT
 
 _WINDOW = 4096
 _BULK = 32768
-_COMMENT = re.compile(r"(?:\r?\n[ \t]*+(?=//)|(?<![ \t])[ \t]*+)(?://[^\r\n]*+|/\*(?>(?:[^*]++|\*(?!/))*)\*/)")
+_COMMENT = re.compile(rf"(?:\r?\n[ \t]*+(?=//)|(?<![ \t])[ \t]*+)(?:{SLASH_COMMENT})")
 _BARE_KEY = re.compile(r"[A-Za-z_$][\w$-]*+(?=[ \t]*:)")
+_NEXT_KEY = re.compile(r'"[\w$.-]++":')
 _THOUSANDS = re.compile(r"-?\d{1,3} \d{3}(?!\d)")
 _ONE_OR_TWO = "there may be one value here, or two without a comma"
 _QUOTES = "\"'“”„‘’"
@@ -129,13 +132,12 @@ class BracketReader:
         return found is not None and found[2] in "]}" and len(found[1]) > outer
 
     def _trivia(self, start: int) -> tuple[int, str]:
-        found = self.dialect.trivia.match(self.text, start, max(start, self._stop))
-        assert found is not None
-        lead = found[0]
+        end = skip(self.dialect.trivia, self.text, start, self._stop)
+        lead = self.text[start:end]
         if "/" in lead and not self.dialect.has_comments:
             self.source.mend("removed a comment", start + lead.index("/"))
             lead = _COMMENT.sub("", lead)
-        return found.end(), lead
+        return end, lead
 
     def _close(self, stretch: Stretch, position: int, indent: int | None, lead: str, root: Box | None) -> None:
         box, is_list = stretch.stack[-1], self.text[position] == "]"
@@ -195,10 +197,7 @@ class BracketReader:
         return entry.end or position + 1
 
     def _indent_at(self, position: int) -> int | None:
-        if not self.trusts_indents:
-            return None
-        line = self.text[max(0, position - _WINDOW) : position].rpartition("\n")[2]
-        return len(line) - len(line.lstrip(" \t"))
+        return len(indent_at(self.text, position, _WINDOW)) if self.trusts_indents else None
 
     def _key(self, stretch: Stretch, entry: Node) -> int:
         text, start = self.text, entry.at
@@ -256,18 +255,17 @@ class BracketReader:
         text, end = self.text, token.end()
         if end < self._stop and text[end] in ",]}":
             return True
-        trivia = self.dialect.trivia.match(text, end, self._stop)
-        assert trivia is not None
-        after = trivia.end()
+        after = skip(self.dialect.trivia, text, end, self._stop)
+        trivia = text[end:after]
         is_closed = token[0][0] == '"' or (self.dialect.is_json and token[0].endswith(("'", "true", "false", "null")))
         if after >= self._stop:
             is_clean = text[after : after + 1] in ("", "\0")
             if is_closed:
                 return is_clean or text[after] in ",]} \r\n"
-            return self.dialect.is_json and after > end and (is_clean or "\n " in trivia[0])
-        if text[after] in ",]}" or ("\n" in trivia[0] and text[after] != ":"):
+            return self.dialect.is_json and after > end and (is_clean or "\n " in trivia)
+        if text[after] in ",]}" or ("\n" in trivia and text[after] != ":"):
             return True
-        if not self.dialect.is_json or not trivia[0]:
+        if not self.dialect.is_json or not trivia:
             return text[after : after + 2] in ("/", "/*") or bool(_NEXT_KEY.match(text, after, self._stop))
         if is_item and _THOUSANDS.match(text, token.start()):
             raise _StopError(after, _ONE_OR_TWO, is_ambiguous=True)
@@ -313,6 +311,3 @@ class BracketReader:
             return start + len(body)
         self._next_bulk = start + _BULK
         return 0
-
-
-_NEXT_KEY = re.compile(r'"[\w$.-]++":')

@@ -9,6 +9,7 @@ from fallbacks.salvaging.dialects import Dialect
 from fallbacks.salvaging.placement import Seam, close, stitch
 from fallbacks.salvaging.source import CUT, NOISE_MARGIN, Hole, Source
 from fallbacks.salvaging.tree import Box, Gap, Node, value_of
+from fallbacks.text import skip
 
 _FOOTING = re.compile(r"""[,\]}"]|\r?\n|(?<=[\[{])""")
 _UNCLOSED = re.compile(
@@ -137,19 +138,17 @@ class Brackets:
         if stop <= position:
             return False
         for count in range(_TOKENS_CHECKED):
-            trivia = dialect.trivia.match(text, position, stop)
-            assert trivia is not None
-            position = trivia.end()
-            if trivia[0].strip() and not (dialect.has_comments and trivia[0][0].isspace()):
+            trivia = text[position : skip(dialect.trivia, text, position, stop)]
+            position += len(trivia)
+            if trivia.strip() and not (dialect.has_comments and trivia[0].isspace()):
                 return False
-            if position >= stop or (count and "\n" in trivia[0]):
+            if position >= stop or (count and "\n" in trivia):
                 return True
             kind = _CLASS.get(text[position], "v")
             if kind == "v":
                 token = dialect.scalar.match(text, position, stop) or dialect.key.match(text, position, stop)
                 if token is None:
-                    reach = _UNCLOSED.match(text, position, stop)
-                    return count > 3 and reach is not None and reach.end() == stop
+                    return count > 3 and skip(_UNCLOSED, text, position, stop) == stop
             if kind not in _MAY_FOLLOW[last]:
                 return False
             position, last = token.end() if kind == "v" and token else position + 1, kind
@@ -302,7 +301,9 @@ def _depth_by_records(levels: list[Box], chain: list[Box]) -> int | None:
     return depths.pop() if len(depths) == 1 else None
 
 
-def members_of(text: str, dialect: Dialect) -> Box | None:
-    """The members of a valid container."""
-    reading = Brackets(BracketReader(Source(text), dialect, trusts_indents=False), len(text)).read(0)
+def members_of(entry: Node, dialect: Dialect) -> Box | None:
+    """Even of a container that was read in one piece."""
+    if entry.box or not entry.body.startswith(("[", "{")):
+        return entry.box
+    reading = Brackets(BracketReader(Source(entry.body), dialect, trusts_indents=False), len(entry.body)).read(0)
     return reading.root.entries[0].box if reading.is_closed and not reading.gaps else None

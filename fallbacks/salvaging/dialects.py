@@ -8,23 +8,10 @@ from typing import Any
 
 from fallbacks.formats import Format, ParseError, parse
 from fallbacks.formats.readers import STRICT_JSON
+from fallbacks.tokens import JSON5_STRING, JSON_STRING, SLASH_COMMENT, TOML_KEY, TOML_STRING, YAML_QUOTED, toml_path
 
-_STRING = r'"(?>(?:[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*)"'
-_JSON_SCALAR = rf"{_STRING}|-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?(?:[eE][+-]?[0-9]++)?|true|false|null"
-_JSON5_STRING = r""""(?>(?:[^"\\\r\n]++|\\\r\n|\\[\s\S])*)"|'(?>(?:[^'\\\r\n]++|\\\r\n|\\[\s\S])*)'"""
-_SLASH_COMMENT = r"//[^\r\n]*+|/\*(?>(?:[^*]++|\*(?!/))*)\*/"
+_JSON_SCALAR = rf"{JSON_STRING}|-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?(?:[eE][+-]?[0-9]++)?|true|false|null"
 _HASH_TRIVIA = r"(?>(?:[ \t\r\n]++|#[^\n]*+)*)"
-TOML_STRING = "|".join(
-    [
-        r'"{3}(?>(?:[^"\\]++|\\[\s\S]|"(?!""))*)"{3,5}',
-        r"'{3}(?>(?:[^']++|'(?!''))*)'{3,5}",
-        r'"(?!"")(?>(?:[^"\\\n]++|\\.)*)"',
-        r"'(?!'')[^'\n]*+'",
-    ]
-)
-_TOML_PART = r""""(?>(?:[^"\\\n]++|\\.)*)"|'[^'\n]*+'|[A-Za-z0-9_-]++"""
-TOML_KEY = rf"(?:{_TOML_PART})(?>(?:[ \t]*+\.[ \t]*+(?:{_TOML_PART}))*)"
-YAML_QUOTED = r""""(?>(?:[^"\\]++|\\[\s\S])*)"|'(?>(?:[^']++|'')*)'"""
 _YAML_WORD = r"(?>(?:[^\s,\[\]{}:]|:(?![\s,\[\]{}]))+)"
 _YAML_SCALAR = rf"""{YAML_QUOTED}|(?![#&*!|>'"%@`]){_YAML_WORD}(?>(?:\s++(?!#){_YAML_WORD})*)"""
 
@@ -62,11 +49,6 @@ def _read_toml(token: str) -> Any:
     return token
 
 
-def toml_path(key: str) -> tuple[str, ...]:
-    parts = re.findall(_TOML_PART, key)
-    return tuple(parse(f"a = {one}".encode(), Format.TOML)["a"] if one[0] in "\"'" else one for one in parts)
-
-
 def _read_yaml(token: str) -> Any:
     parse(f"[{token}]".encode("utf-8", "replace"), Format.YAML)
     return token
@@ -77,8 +59,8 @@ def yaml_key(token: str) -> str:
 
 
 def _json(*, has_comments: bool) -> Dialect:
-    trivia = re.compile(rf"(?>(?:[ \t\r\n]++|{_SLASH_COMMENT})*)")
-    patterns = trivia, re.compile(_STRING), re.compile(_JSON_SCALAR)
+    trivia = re.compile(rf"(?>(?:[ \t\r\n]++|{SLASH_COMMENT})*)")
+    patterns = trivia, re.compile(JSON_STRING), re.compile(_JSON_SCALAR)
     return Dialect(*patterns, _read_json, _read_json, has_comments=has_comments, has_last_commas=False)
 
 
@@ -86,9 +68,9 @@ DIALECTS = {
     Format.JSON: _json(has_comments=False),
     Format.JSONC: _json(has_comments=True),
     Format.JSON5: Dialect(
-        re.compile(rf"(?>(?:[\s\ufeff]++|{_SLASH_COMMENT})*)"),
-        re.compile(rf"{_JSON5_STRING}|[\w$\\]++"),
-        re.compile(rf"{_JSON5_STRING}|[\w.+-]++"),
+        re.compile(rf"(?>(?:[\s\ufeff]++|{SLASH_COMMENT})*)"),
+        re.compile(rf"{JSON5_STRING}|[\w$\\]++"),
+        re.compile(rf"{JSON5_STRING}|[\w.+-]++"),
         _read_json5,
         _read_json5_key,
     ),

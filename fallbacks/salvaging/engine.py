@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 
 from fallbacks.formats import Format, ParseError, parses
 from fallbacks.formats.blocks import find_block
-from fallbacks.formats.kinds import PROSE
-from fallbacks.formats.readers import validate
+from fallbacks.formats.kinds import JSON_FAMILY, MARKDOWN, PROSE
+from fallbacks.formats.readers import fault_in
 from fallbacks.salvaging.json_documents import read_json
 from fallbacks.salvaging.merge import MAY_HOLD_TOKEN, Merge
 from fallbacks.salvaging.overlay import overlay
@@ -18,10 +18,9 @@ from fallbacks.salvaging.result import Salvage
 from fallbacks.salvaging.source import Source, decode, may_hold_symbols, with_symbols_as_debris
 from fallbacks.salvaging.toml_documents import read_toml_document
 from fallbacks.salvaging.tree import Document, has_own_content, losses, render
+from fallbacks.text import line_number, line_start, split_lines
 
-_JSON = (Format.JSON, Format.JSONC, Format.JSON5)
-_MARKDOWN = (Format.FRONT_MATTER, Format.FENCED_YAML)
-_TREES = (*_JSON, *_MARKDOWN, Format.YAML, Format.TOML)
+_TREES = (*JSON_FAMILY, *MARKDOWN, Format.YAML, Format.TOML)
 _LARGEST_SEARCHED = 2**20
 _LARGEST_OVERLAID = 2**22
 _FENCE = re.compile(r"\s*+(`{3,}+|~{3,}+)[ \t]*+\w*+[ \t]*+\r?\n")
@@ -48,14 +47,6 @@ def _overlaid(result: Salvage, data: bytes, format: Format, last_good: bytes, ne
     return Salvage(text.decode("utf-8", "surrogateescape"), False, lost, (), tuple(places), result.recovered)
 
 
-def fault_in(data: bytes, format: Format) -> ParseError | None:
-    try:
-        validate(data, format)
-    except ParseError as error:
-        return error
-    return None
-
-
 def _made_to_parse(result: Salvage, format: Format) -> Salvage:
     """Parts that are each valid can still conflict, as an alias whose anchor is gone. The line at fault is dropped."""
     for attempt in range(2 * _RETRIES):
@@ -74,7 +65,7 @@ def _made_to_parse(result: Salvage, format: Format) -> Salvage:
         lost = f"line {fault.line} of what was recovered{extent} ({fault.reason})"
         result = replace(result, text=again.text, complete=False, lost=(*result.lost, lost), recovered=again.recovered)
         result = replace(result, ambiguous=result.ambiguous or again.ambiguous)
-    return Salvage("{}\n" if format in _JSON else "", False, ("everything",), recovered=False)
+    return Salvage("{}\n" if format in JSON_FAMILY else "", False, ("everything",), recovered=False)
 
 
 @dataclass
@@ -91,9 +82,9 @@ class _Salvager:
     def run(self, data: bytes, is_cut: bool) -> Salvage:
         text = self._records(data, is_cut) if self.format is Format.JSONL else self._document(data, is_cut)
         lost, taken = tuple(dict.fromkeys(self.lost)), tuple(dict.fromkeys(self.taken))
-        if not self.recovered and not taken and (lost or self.format in _JSON):
+        if not self.recovered and not taken and (lost or self.format in JSON_FAMILY):
             lost = lost or ("everything",)
-            text = text if self.format not in _JSON else "[]\n" if data.lstrip()[:1] == b"[" else "{}\n"
+            text = text if self.format not in JSON_FAMILY else "[]\n" if data.lstrip()[:1] == b"[" else "{}\n"
         complete = not lost and not taken
         return Salvage(text, complete, lost, tuple(self.mends), taken, self.recovered or complete, self.ambiguous)
 
@@ -101,22 +92,16 @@ class _Salvager:
         stream = RecordStream(io.BufferedReader(io.BytesIO(data)))
         document = as_lines(stream, is_cut)
         self.lost, self.mends = [*stream.lost], [*stream.mends]
-        old = (
-            None if self.last_good is None else as_lines(re.findall(r"[^\n]*\n|[^\n]+", self.last_good.decode()), False)
-        )
+        old = None if self.last_good is None else as_lines(split_lines(self.last_good.decode()), False)
         text = self._finish(document, old, is_flat=True)
         self.recovered = stream.records > 0
         return text
 
     def _document(self, data: bytes, is_cut: bool) -> str:
-        text, self.mends = decode(data)
-        old = None if self.last_good is None else decode(self.last_good)[0].removeprefix("\ufeff")
-        mark = ""
-        if text.startswith("\ufeff"):
-            text, mark = text[1:], "\ufeff" if self.format in (*PROSE, Format.YAML) else ""
-            self.mends += [] if mark else ["removed a byte order mark"]
+        text, mark, self.mends = decode(data, self.format)
+        old = None if self.last_good is None else decode(self.last_good, self.format)[0]
         if is_cut and old and old.startswith(text) and not self.never and not MAY_HOLD_TOKEN.search(old):
-            self.taken, self.recovered = [f"everything from line {text.count(chr(10)) + 1}"], bool(text.strip())
+            self.taken, self.recovered = [f"everything from line {line_number(text, len(text))}"], bool(text.strip())
             self.lost = ["any newer form of what was cut off"]
             return mark + old
         text, is_cut = self._unwrapped(text, old, is_cut)
@@ -129,11 +114,11 @@ class _Salvager:
             and may_hold_symbols(text)
             and (fault := fault_in(data, self.format))
         ):
-            text = with_symbols_as_debris(text, fault.line, fault.column if self.format in _JSON else None)
+            text = with_symbols_as_debris(text, fault.line, fault.column if self.format in JSON_FAMILY else None)
         source = Source(text, is_prose=self.format in PROSE, is_cut=is_cut)
         if self.mends and not is_cut and not source.holes and parses(text.encode("utf-8", "replace"), self.format):
             self.recovered = True
-        elif self.format in _MARKDOWN:
+        elif self.format in MARKDOWN:
             text = self._markdown(source, old)
         else:
             text = self._part(source, self.format, old)
@@ -143,9 +128,9 @@ class _Salvager:
         """Without NUL padding, and without a code fence around it all."""
         bare = text.rstrip("\0")
         if bare != text and bare.strip():
-            ends_well = bare.endswith("\n") or (self.format in _JSON and bare.rstrip().endswith(("}", "]")))
+            ends_well = bare.endswith("\n") or (self.format in JSON_FAMILY and bare.rstrip().endswith(("}", "]")))
             ends_well = ends_well and (bare == old or not self._may_go_on(bare))
-            is_longer = old is not None and self.format not in _JSON and len(bare) < len(old) <= len(text) + 64
+            is_longer = old is not None and self.format not in JSON_FAMILY and len(bare) < len(old) <= len(text) + 64
             if ends_well and not is_longer:
                 self.mends.append("removed NUL padding")
             text, is_cut = bare, is_cut or is_longer or not ends_well
@@ -154,7 +139,7 @@ class _Salvager:
             is_closed = bool(inner) and not after.strip()
             text, is_cut = (
                 inner if is_closed else text[fence.end() :],
-                is_cut or (not is_closed and self.format not in _JSON),
+                is_cut or (not is_closed and self.format not in JSON_FAMILY),
             )
             self.mends.append("removed a code fence")
         return text, is_cut
@@ -178,14 +163,14 @@ class _Salvager:
         is_cut = closer is None and not after
 
         def part(text: str, format: Format, old: str | None, offset: int, is_cut: bool = False) -> str:
-            line = source.line_of(min(offset, len(source.text)))
+            line = source.line_of(offset)
             # Bytes that are not UTF-8 in a block that lost its end are more likely garbage than a legacy encoding.
             is_prose = format is Format.TEXT or closer is not None or is_cut
             return self._part(Source(text, is_prose=is_prose, is_cut=is_cut, first_line=line), format, old)
 
         head = part(before, Format.TEXT, old_before, 0)
         if not head.endswith(before[-4:]):
-            head = before[before.rfind("\n", 0, -1) + 1 :]
+            head = before[line_start(before, len(before) - 1) :]
         self.recovered = False
         yaml = part(block, Format.YAML, old_block, len(before), is_cut)
         if closer is None:
@@ -202,7 +187,7 @@ class _Salvager:
         return self._finish(document, earlier, is_flat=format in PROSE)
 
     def _read(self, source: Source, format: Format, old: str | None) -> Document:
-        if format in _JSON:
+        if format in JSON_FAMILY:
             return read_json(source, format, old)
         if format is Format.TOML:
             return read_toml_document(source)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from fallbacks.salvaging.bracket_reader import BracketReader
-from fallbacks.salvaging.brackets import Brackets, Reading, members_of
+from fallbacks.salvaging.brackets import Brackets, Reading
 from fallbacks.salvaging.dialects import Dialect
 from fallbacks.salvaging.source import Source
 from fallbacks.salvaging.tree import Box, Gap, Node, Section, Swallowed, keys_in, render
@@ -24,13 +24,6 @@ def read_inline(source: Source, dialect: Dialect, start: int, stop: int) -> Read
         reading.gaps[0].swallowed = Swallowed(max(rest[0].at, reading.gaps[0].at), end, keys)
     reading.root.items = [*own]
     return reading
-
-
-def opener_for(dialect: Dialect) -> Callable[[Node], Box | None]:
-    def open_entry(entry: Node) -> Box | None:
-        return entry.box or (members_of(entry.body, dialect) if entry.body[:1] in ("[", "{") else None)
-
-    return open_entry
 
 
 def settle_repeats(box: Box, source: Source, read: Callable[[str], Any]) -> None:

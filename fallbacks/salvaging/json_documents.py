@@ -7,8 +7,9 @@ from fallbacks.salvaging.bracket_reader import MISINDENTED, BracketReader
 from fallbacks.salvaging.brackets import Brackets, Reading, members_of
 from fallbacks.salvaging.dialects import DIALECTS
 from fallbacks.salvaging.source import CUT, Source
-from fallbacks.salvaging.spaces import LOOK_ALIKES, MEND, has_look_alikes, with_plain_spaces
+from fallbacks.salvaging.spaces import LOOK_ALIKES, has_look_alikes, mend_spaces
 from fallbacks.salvaging.tree import Document, Gap
+from fallbacks.text import line_start, next_line, skip
 
 _INDENTED = re.compile(r"[\[{,][ \t]*+(?://[^\n]*+)?\r?\n[ \t]++\S")
 _IN_WORD = re.compile(r"(?<=[\w.+-]).[\w.+-]")
@@ -18,27 +19,13 @@ _LOOK_ALIKES = re.compile(rf"""["'“](?>(?:[^"\\\n]++|\\.)*)"?|/[/*].*|([{LOOK_
 _PREAMBLE = re.compile(r"^[ \t]*+[\[{]", re.MULTILINE)
 
 
-def read_json(source: Source, format: Format, last_good: str | None = None) -> Document:
-    source = _with_plain_spaces(source, format)
+def read_json(source: Source, format: Format, last_good: str | None) -> Document:
+    if format is not Format.JSON5 and has_look_alikes(source.text):
+        source = mend_spaces(source, _LOOK_ALIKES)
     attempt = _Attempt(source, format, last_good, trusts_indents=bool(_INDENTED.search(source.text, 0, 65536)))
     if attempt.gaps and not source.holes and [gap.why for gap in attempt.gaps] != [CUT]:
         attempt = _better(attempt, source, format, last_good)
-    dialect = DIALECTS[format]
-    document = Document(attempt.reading.root, attempt.source)
-    document.open = lambda entry: entry.box or (members_of(entry.body, dialect) if entry.body[:1] in "[{" else None)
-    return document
-
-
-def _with_plain_spaces(source: Source, format: Format) -> Source:
-    if format is Format.JSON5 or not has_look_alikes(source.text):
-        return source
-
-    def plain(found: re.Match[str]) -> str:
-        if found[1]:
-            source.mend(MEND, found.start())
-        return with_plain_spaces(found[0]) if found[1] else found[0]
-
-    return source.with_text(_LOOK_ALIKES.sub(plain, source.text))
+    return Document(attempt.reading.root, attempt.source, lambda entry: members_of(entry, DIALECTS[format]))
 
 
 def _better(attempt: "_Attempt", source: Source, format: Format, last_good: str | None) -> "_Attempt":
@@ -54,10 +41,10 @@ def _better(attempt: "_Attempt", source: Source, format: Format, last_good: str 
             attempt.reading.is_closed and not attempt.trusts_indents and attempt.had_tail
         ):
             continue
-        start, end = source.line_start(at), source.next_line(at)
+        start, end = line_start(text, at), next_line(text, at)
         is_alone = text[start:end].strip() == text[at]
         splits_word = _IN_WORD.match(text, at)
-        if splits_word or (attempt.trusts_indents and _is_in_step(source, at)):
+        if splits_word or (attempt.trusts_indents and _is_in_step(text, at)):
             continue
         without = source.with_text(text[:start] + text[end:] if is_alone else text[:at] + text[at + 1 :])
         without.mend("removed a stray bracket", min(at, len(without.text)))
@@ -67,13 +54,13 @@ def _better(attempt: "_Attempt", source: Source, format: Format, last_good: str 
     return attempt
 
 
-def _is_in_step(source: Source, at: int) -> bool:
+def _is_in_step(text: str, at: int) -> bool:
     """A closing bracket that is indented as one should be is no stray: the line that opened it is gone."""
-    start = source.line_start(at)
-    before = source.text[:start].rstrip().rpartition("\n")[2]
-    after = _NEXT_LINE.search(source.text, at)
+    start = line_start(text, at)
+    before = text[:start].rstrip().rpartition("\n")[2]
+    after = _NEXT_LINE.search(text, at)
     column = at - start
-    if source.text[at] not in "]}" or source.text[start:at].strip() or len(before) - len(before.lstrip()) <= column:
+    if text[at] not in "]}" or text[start:at].strip() or len(before) - len(before.lstrip()) <= column:
         return False
     return after is None or len(after[1]) != column or after[2] not in "]}"
 
@@ -105,8 +92,8 @@ class _Attempt:
     def _start(self) -> int:
         """Past any prose that introduces the document."""
         text = self.source.text
-        trivia = DIALECTS[self._format].trivia.match(text)
-        if self.source.holes or trivia is None or not text[trivia.end() : trivia.end() + 1].isalpha():
+        first = skip(DIALECTS[self._format].trivia, text, 0)
+        if self.source.holes or not text[first : first + 1].isalpha():
             return 0
         found = _PREAMBLE.search(text)
         return found.start() if found and '":' not in text[: found.start()].rstrip(": \r\n") else 0
@@ -117,13 +104,11 @@ class _Attempt:
 
     def _read_tail(self, reader: BracketReader) -> None:
         text, root, end = self.source.text, self.reading.root, self.reading.end
-        trivia = reader.dialect.trivia.match(text, end)
-        assert trivia is not None
-        hole = self.source.hole_after(end)
-        if trivia.end() == len(text) and hole is None:
-            root.tail = trivia[0]
-            if trivia[0].strip() and not reader.dialect.has_comments:
-                self.source.mend("removed a comment", end + trivia[0].index("/"))
+        start = skip(reader.dialect.trivia, text, end)
+        if start == len(text) and not self.source.hole_after(end):
+            root.tail = text[end:]
+            if root.tail.strip() and not reader.dialect.has_comments:
+                self.source.mend("removed a comment", text.index("/", end))
                 root.tail = self.source.newline
             return
         self.had_tail = True
@@ -131,15 +116,15 @@ class _Attempt:
         tail, document = text[end:].strip(), text[:end].strip()
         old = (self._last_good or "").strip()
         if not tail.strip("]}, \t\r\n"):
-            self.source.mend("removed a stray bracket" if tail != "," else "removed a trailing comma", trivia.end())
+            self.source.mend("removed a stray bracket" if tail != "," else "removed a trailing comma", start)
         elif tail == document:
-            self.source.mend("removed a second copy of the document", trivia.end())
+            self.source.mend("removed a second copy of the document", start)
         elif old.endswith(tail.lstrip(_PART_OF_A_CHARACTER)) and len(tail) < len(old) and not self._goes_on(tail):
-            self.source.mend("removed the tail of an older version", trivia.end())
+            self.source.mend("removed the tail of an older version", start)
         elif tail[0] == document[0] in "[{" and parses(tail.encode("utf-8", "replace"), self._format):
-            self._lose(Gap(trivia.end(), "a second document, and either may be the newer", is_ambiguous=True))
+            self._lose(Gap(start, "a second document, and either may be the newer", is_ambiguous=True))
         else:
-            self._lose(Gap(trivia.end(), "text after the end of the document"))
+            self._lose(Gap(start, "text after the end of the document"))
 
     def _goes_on(self, tail: str) -> bool:
         """Whether the tail reads as the rest of the document, as it does after a bracket too many."""

@@ -7,8 +7,8 @@ from fallbacks.formats import Format
 from fallbacks.formats.blocks import find_block, find_closer
 from fallbacks.salvaging.source import CUT, Source
 from fallbacks.salvaging.tree import Box, Document, Gap, Node
+from fallbacks.text import line_start, next_line
 
-_LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _MARKDOWN = re.compile(r"(?m)^(?:#{1,6} [^\n]*\n\r?\n|\r?\n(?![\s#-])(?:[^:\n]|:\S)+\n)")
 _JUNK = re.compile(r"""(?m)^(?:(?![\s#\]}]|- )(?:[^:\n]|:\S)++|[\w ]++: "[^"\n]*+(?=\n(?![ \t]))|-{1,2}\r?)\n""")
 _BLANK_LINES = re.compile(r"(?m)^\r?\n\r?\n(?=\S)")
@@ -19,9 +19,9 @@ def read_lines(source: Source) -> Document:
     """A line that the damage touches is dropped whole, since its two ends would make a sentence that nobody wrote."""
     root, text, position = Box(is_list=True), source.text, 0
     while position < len(text):
-        end, hole = source.next_line(position), source.hole_after(position)
+        end, hole = next_line(text, position), source.hole_after(position)
         if hole and hole.start < end:
-            end = source.next_line(hole.end)
+            end = next_line(text, hole.end)
             root.items.append(Gap(position, hole.why, room=end - position))
         elif not (source.is_cut and text[end - 1] != "\n"):
             root.items.append(Node(None, body=text[position:end], value=text[position:end].rstrip("\r\n"), at=position))
@@ -46,14 +46,14 @@ def split_markdown(source: Source, format: Format) -> tuple[str, str, str, str |
         return _without_opener(source, format)
     before, hole = text[: block.start], source.hole_after(block.start)
     if hole and hole.start < (block.end or len(text)):
-        resume = source.next_line(hole.end)
-        is_on_closer = text.startswith(block.closer, source.line_start(hole.start))
+        resume = next_line(text, hole.end)
+        is_on_closer = text.startswith(block.closer, line_start(text, hole.start))
         if block.end is None or is_on_closer or _is_prose(text, resume, block.end):
             return before, text[block.start : hole.end], text[resume:], None
     elif (junk := _JUNK.search(text, block.start, block.end or len(text))) and _may_be_closer(text, junk, block.end):
         return before, text[block.start : junk.end()], text[junk.end() :], None
     if block.end is not None:
-        end = source.next_line(block.end)
+        end = next_line(text, block.end)
         return before, text[block.start : block.end], text[end:], text[block.end : end]
     body = _BODY.search(text, block.start)
     blanks = _BLANK_LINES.search(text, block.start)
@@ -75,12 +75,12 @@ def _may_be_closer(text: str, junk: re.Match[str], end: int | None) -> bool:
 
 
 def _without_opener(source: Source, format: Format) -> tuple[str, str, str, str | None] | None:
+    text, holes = source.text, source.holes
     opener, closer = ("---", "---") if format is Format.FRONT_MATTER else ("```yaml", "```")
-    closing = find_closer(source.text, closer, source.holes[0].end) if source.holes else None
-    if closing is None or (format is Format.FRONT_MATTER and source.holes[0].start > len("---\r")):
+    closing = find_closer(text, closer, holes[0].end) if holes else None
+    if closing is None or (format is Format.FRONT_MATTER and holes[0].start > len("---\r")):
         return None
-    start = source.line_start(source.holes[0].start)
-    if "```" in source.text[source.holes[0].end : closing.start()] or source.text.count("```", 0, start) % 2:
+    start = line_start(text, holes[0].start)
+    if "```" in text[holes[0].end : closing.start()] or text.count("```", 0, start) % 2:
         return None
-    text = source.text
     return text[:start] + opener + source.newline, text[start : closing.start()], text[closing.end() :], closing[0]

@@ -11,6 +11,7 @@ from fallbacks.formats.limits import MAX_BYTES, check_json_depth, check_size, to
 from fallbacks.formats.readers import STRICT_JSON, validate
 from fallbacks.salvaging.source import AS_DEBRIS, CUT, describe_mend, may_hold_symbols, wide_encoding
 from fallbacks.salvaging.spread_records import on_one_line, opens_array, pieces_of
+from fallbacks.text import newline_of, skip
 
 _MOST_LISTED = 1000
 _CHUNK = 2**20
@@ -69,7 +70,7 @@ class RecordStream:
             yield from self._damaged(first, block.number)
             yield from block.lines[1:]
             return
-        ending = "\r\n" if first.endswith("\r\n") else "\n"
+        ending = newline_of(first)
         what = "made each item of a JSON array a record" if block.is_array else "put a record on one line"
         self._mend(what, block.number)
         number, counted = block.number, 0
@@ -107,7 +108,7 @@ class RecordStream:
         self._mends[what] = ([*lines, number][:8], count + 1)
 
     def _damaged(self, line: str, number: int) -> Iterator[str | None]:
-        ending = "\r\n" if line.endswith("\r\n") else "\n"
+        ending = newline_of(line)
         if re.fullmatch(r"```\w*\s*", line):
             self._mend("removed a code fence", number)
             return
@@ -229,8 +230,7 @@ def _row(text: str, position: int) -> tuple[list[str], int]:
     """The objects and arrays that follow one another from `position`, and where they end."""
     records: list[str] = []
     while True:
-        blank = _BLANK.match(text, position)
-        position = blank.end() if blank else position
+        position = skip(_BLANK, text, position)
         if text[position : position + 1] not in ("{", "["):
             return records, position
         try:

@@ -3,8 +3,12 @@
 import bisect
 import codecs
 import functools
+import itertools
 import re
 from dataclasses import dataclass
+
+from fallbacks.formats.kinds import PROSE, Format
+from fallbacks.text import newline_of
 
 _CONTROL = r"\x00-\x08\x0b\x0e-\x1f"
 _DEBRIS = rf"[{_CONTROL}\udc80-\udcff]"
@@ -21,6 +25,7 @@ _SYMBOLS = re.compile(r"[#@!$%^&*~?]{6,}+")
 _SYMBOLS_IN_KEY = re.compile(rf" *+(?:- )?\[*+[\w.-]*+:?{_SYMBOLS.pattern}")
 _QUOTED_OR_COMMENT = re.compile(r"""[\w .-]*+[:=]? *+(?:"[^"]*+"|'[^']*+')\s*+|\s*+# .*""")
 _LISTED = 8
+_PAGE = 4096
 CUT = "cut off"
 NOISE_MARGIN = 4
 """How far the printable edge of random bytes may reach past the last unprintable one."""
@@ -45,7 +50,7 @@ class Source:
         self.is_prose = is_prose
         self.is_cut = is_cut
         self.first_line = first_line
-        self.newline = "\r\n" if "\r\n" in text[: text.find("\n") + 1] else "\n"
+        self.newline = newline_of(text)
         self.mends: dict[str, list[int]] = {}
 
     @functools.cached_property
@@ -74,23 +79,14 @@ class Source:
         return self.holes[index] if index < len(self.holes) else None
 
     def line_of(self, offset: int) -> int:
-        if len(self.text) < 4096:
-            return self.text.count("\n", 0, offset) + self.first_line
-        page = offset // 4096
-        return self._lines_before[page] + self.text.count("\n", page * 4096, offset) + self.first_line
+        page = min(offset, len(self.text)) // _PAGE
+        return self._first_lines[page] + self.text.count("\n", page * _PAGE, offset)
 
     @functools.cached_property
-    def _lines_before(self) -> list[int]:
-        counts = [0]
-        for start in range(0, len(self.text) + 1, 4096):
-            counts.append(counts[-1] + self.text.count("\n", start, start + 4096))
-        return counts
-
-    def line_start(self, offset: int) -> int:
-        return self.text.rfind("\n", 0, offset) + 1
-
-    def next_line(self, offset: int) -> int:
-        return self.text.find("\n", offset) + 1 or len(self.text)
+    def _first_lines(self) -> list[int]:
+        """Of each page of the text, so that many gaps do not each count from its start."""
+        counts = (self.text.count("\n", start, start + _PAGE) for start in range(0, len(self.text), _PAGE))
+        return list(itertools.accumulate(counts, initial=self.first_line))
 
     def mend(self, what: str, offset: int) -> None:
         self.mends.setdefault(what, []).append(self.line_of(offset))
@@ -165,8 +161,16 @@ AS_DEBRIS = "fallbacks.debris"
 codecs.register_error(AS_DEBRIS, _as_debris)
 
 
-def decode(data: bytes) -> tuple[str, list[str]]:
-    """The text, in which bytes that are not text are lone surrogates, and what was mended to get it."""
+def decode(data: bytes, format: Format) -> tuple[str, str, list[str]]:
+    """The text, any byte order mark that stays before it, and the mends. Bytes that are no text become surrogates."""
+    mends = []
     if wide := wide_encoding(data):
-        return data[wide[1] :].decode(wide[0], AS_DEBRIS), [f"re-encoded from {wide[0][:6].upper()} to UTF-8"]
-    return data.decode("utf-8", "surrogateescape"), []
+        text = data[wide[1] :].decode(wide[0], AS_DEBRIS)
+        mends.append(f"re-encoded from {wide[0][:6].upper()} to UTF-8")
+    else:
+        text = data.decode("utf-8", "surrogateescape")
+    if not text.startswith("\ufeff"):
+        return text, "", mends
+    if format in (*PROSE, Format.YAML):
+        return text[1:], "\ufeff", mends
+    return text[1:], "", [*mends, "removed a byte order mark"]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from fallbacks.formats.limits import check_json_depth, too_deep
 from fallbacks.formats.readers import STRICT_JSON
+from fallbacks.text import indent_at, skip
 
 _OPENS_ARRAY = re.compile(r"\ufeff?\s*+\[(?=\s*+\{|[ \t]*+\r?\n(?!\[))")
 _BETWEEN = re.compile(r"[ \t\r\n,\ufeff]*+")
@@ -33,7 +34,7 @@ def pieces_of(text: str, *, is_array: bool) -> Iterator[Piece]:
     """The records, and the damaged stretches between them. An array that never ends has an empty last one."""
     position = text.index("[") + 1 if is_array else 0
     has_failed = False
-    while (between := _BETWEEN.match(text, position)) and (position := between.end()) < len(text):
+    while (position := skip(_BETWEEN, text, position)) < len(text):
         if is_array and text[position] == "]":
             is_array, position = False, position + 1
             continue
@@ -64,8 +65,7 @@ def _end_of_record(text: str, start: int, *, is_item: bool) -> int | None:
 
 def _next_record(text: str, start: int) -> int:
     """Only the indentation tells a record from an object within the damaged one."""
-    line = text[max(0, start - 200) : start].rpartition("\n")[2]
-    indent = re.escape(line[: len(line) - len(line.lstrip(" \t"))])
+    indent = re.escape(indent_at(text, start, reach=200))
     is_indented = re.compile(rf"[^\n]*+\n{indent}[ \t]").match(text, start)
     if not is_indented and re.compile(r"[\[{][ \t]*+\r?\n").match(text, start):
         return len(text)

@@ -7,14 +7,16 @@ import re
 from typing import Any
 
 from fallbacks.formats import Format, parse, parses
-from fallbacks.salvaging.dialects import DIALECTS, TOML_KEY, TOML_STRING, TwoReadingsError, toml_path
-from fallbacks.salvaging.dialects import double_raw_backslashes as doubled
-from fallbacks.salvaging.inline import opener_for, read_inline, settle_repeats
+from fallbacks.salvaging.brackets import members_of
+from fallbacks.salvaging.dialects import DIALECTS, TwoReadingsError, double_raw_backslashes
+from fallbacks.salvaging.inline import read_inline, settle_repeats
 from fallbacks.salvaging.placement import Seam, close, stitch
 from fallbacks.salvaging.source import CUT, Hole, Source
-from fallbacks.salvaging.spaces import LOOK_ALIKES, MEND, has_look_alikes, with_plain_spaces
+from fallbacks.salvaging.spaces import LOOK_ALIKES, has_look_alikes, mend_spaces
 from fallbacks.salvaging.toml_tables import settle_tables
 from fallbacks.salvaging.tree import Box, Document, Gap, Node, Section, Swallowed, has_content
+from fallbacks.text import line_start, next_line, skip
+from fallbacks.tokens import PLAINLY_QUOTED, TOML_KEY, TOML_STRING, toml_path
 
 _TRIVIA = re.compile(r"(?>(?:[ \t]*+(?:#[^\n]*+)?\r?\n)*)(?:[ \t]*+(?:#[^\n]*+)?\Z)?")
 _END = r"[ \t]*+(?:#[^\n]*+)?(?:\r?\n|\Z)"
@@ -34,38 +36,29 @@ _COMMA_SLIP = re.compile(
 # A long string that lost its end is closed by the start of the next.
 _ENDS_AT_AN_OPENER = re.compile(rf"\n{_KEY.pattern}(?:\"\"\"|''')\s*+\Z")
 _LONG_QUOTES = re.compile("\"\"\"|'''")
+_LOOK_ALIKES = re.compile(rf"""{TOML_STRING}|["'#][^\n]*+|([{LOOK_ALIKES}]++)""")
 # Values that are valid at sight. Most lines of a large file have one, and the parser is slow to start.
-_SCALAR = r""""[ !#-\[\]-~\xa0-\ud7ff]*+"|'[ -&(-~\xa0-\ud7ff]*+'|true|false|-?(?:0|[1-9][0-9]{0,17})(?:\.[0-9]++)?"""
+_SCALAR = rf"{PLAINLY_QUOTED}|true|false|-?(?:0|[1-9][0-9]{{0,17}})(?:\.[0-9]++)?"
 _PLAIN = rf"(?:{_SCALAR}|\[(?:(?:{_SCALAR})(?:, ?(?:{_SCALAR}))*)?\])"
 _SIMPLE = re.compile(rf"{_PLAIN}\r?\n?")
 _SIMPLE_LINE = re.compile(rf"([ \t]*+([A-Za-z0-9_-]++) ?= ?)({_PLAIN})(\r?\n)")
 
 
 def read_toml_document(source: Source) -> Document:
-    source = _with_real_spaces(source)
+    if has_look_alikes(source.text) and not _may_hide_long_string(source):
+        source = mend_spaces(source, _LOOK_ALIKES)
     root = _Reader(source).read()
     settle_tables(root, source)
     settle_repeats(root, source, _read)
     _drop_bare_parents(root)
     _keep_parent_elements(root)
-    return Document(root, source, opener_for(DIALECTS[Format.TOML]))
+    return Document(root, source, lambda entry: members_of(entry, DIALECTS[Format.TOML]))
 
 
-def _with_real_spaces(source: Source) -> Source:
-    """Outside strings and comments, TOML has no use for a look-alike. Damage could hide where a long string starts."""
-    text = source.text
-    if not has_look_alikes(text) or (
-        _LONG_QUOTES.search(text) and (source.holes or text.count('"""') % 2 or text.count("'''") % 2)
-    ):
-        return source
-
-    def mend(found: re.Match[str]) -> str:
-        if found[1] is None:
-            return found[0]
-        source.mend(MEND, found.start())
-        return with_plain_spaces(found[1])
-
-    return source.with_text(re.sub(rf"""{TOML_STRING}|["'#][^\n]*+|([{LOOK_ALIKES}]++)""", mend, text))
+def _may_hide_long_string(source: Source) -> bool:
+    """Whether damage could hide where one starts, so that its text would be taken for syntax."""
+    counts = [source.text.count(quotes) for quotes in ('"""', "'''")]
+    return any(counts) and (bool(source.holes) or any(count % 2 for count in counts))
 
 
 def _read(text: str) -> Any:
@@ -134,9 +127,8 @@ class _Reader:
                 head, key, value, trail = line.groups()
                 chain[1].items.append(Node((key,), "", head, value, None, trail, value, position, line.end()))
                 position = self._whole_end = line.end()
-            trivia = _TRIVIA.match(text, position, stop)
-            assert trivia is not None
-            lead, position = trivia[0], trivia.end()
+            lead = text[position : skip(_TRIVIA, text, position, stop)]
+            position += len(lead)
             if position == len(text) and not source.is_cut:
                 chain[1].tail += lead
             try:
@@ -151,10 +143,8 @@ class _Reader:
         text, hole = self._text, self._source.hole_after(start)
         if hole is None:
             is_closed = not self._source.is_cut or text.endswith(('"', "]", "}", "true", "false"))
-            return (
-                len(text) if is_closed and not text.endswith('""') else max(start, self._source.line_start(len(text)))
-            )
-        begin = self._source.line_start(hole.start)
+            return len(text) if is_closed and not text.endswith('""') else max(start, line_start(text, len(text)))
+        begin = line_start(text, hole.start)
         # Random bytes may have supplied the line end, and so cut a number short.
         if (
             begin
@@ -162,7 +152,7 @@ class _Reader:
             and hole.start - begin < hole.margin
             and text[begin - 2 : begin - 1] not in '"]}\n\r'
         ):
-            begin = self._source.line_start(begin - 1)
+            begin = line_start(text, begin - 1)
         return max(start, begin)
 
     def _statement(self, chain: list[Box], start: int, stop: int, lead: str) -> int | None:
@@ -182,7 +172,7 @@ class _Reader:
         found = _KEY.match(text, start, stop)
         end = found and self._value_end(found.end(), stop)
         if not found or not end:
-            end = found and min(stop, self._source.next_line(start))
+            end = found and min(stop, next_line(text, start))
         if not found or not end:
             return None
         body = text[found.end() : end]
@@ -200,8 +190,8 @@ class _Reader:
         return end
 
     def _is_statement(self, position: int) -> bool:
-        trivia = _TRIVIA.match(self._text, position)
-        return trivia is None or trivia.end() == len(self._text) or bool(_STATEMENT.match(self._text, trivia.end()))
+        start = skip(_TRIVIA, self._text, position)
+        return start == len(self._text) or bool(_STATEMENT.match(self._text, start))
 
     def _with_key_mended(self, key: str, start: int) -> str:
         """A table may be named after a path."""
@@ -224,14 +214,14 @@ class _Reader:
     def _damage(self, table: Box, start: int, lead: str) -> tuple[Gap, int, float, bool]:
         """The gap, where to read on, whether there is room (above 0) for a header in it, and if it is one line."""
         text, source = self._text, self._source
-        hole, line_end = source.hole_after(start), source.next_line(start)
+        hole, line_end = source.hole_after(start), next_line(text, start)
         found = _KEY.match(text, start, hole.start if hole else len(text))
         resume = self._resume(line_end, start)
         if hole and (hole.start < resume or self._stop(start) == start):
             resume = self._resume(self._line_after(hole), start)
             while (later := source.hole_after(hole.end)) and later.start < resume:
                 hole = Hole(hole.start, later.end, hole.why, later.end - hole.start + later.margin, later.margin)
-                resume = self._resume(source.next_line(hole.end), start)
+                resume = self._resume(next_line(text, hole.end), start)
         else:
             hole = None
         is_cut = resume >= len(text) and (source.is_cut or not text.endswith("\n"))
@@ -239,8 +229,8 @@ class _Reader:
         if found:
             self._keep_inline(table, found, gap, resume)
         goes_on = found is not None and text.startswith(("[", "{", '"""', "'''"), found.end())
-        gap.swallowed = self._swallowed(source.next_line(hole.end) if hole else line_end, resume, is_named=goes_on)
-        last_line = text[max(start, hole.end if hole else source.line_start(resume - 1)) : resume].partition("\n")[0]
+        gap.swallowed = self._swallowed(next_line(text, hole.end) if hole else line_end, resume, is_named=goes_on)
+        last_line = text[max(start, hole.end if hole else line_start(text, resume - 1)) : resume].partition("\n")[0]
         is_array = found is not None and text[found.end() : found.end() + 1] == "["
         header_end = _HEADER_END.search(last_line[-200:])
         # An array can end in a string, but not in a bare word.
@@ -257,7 +247,7 @@ class _Reader:
             is_one_line = not is_header and resume == line_end
             return gap, resume, 0 if is_member and (found or is_one_line) else math.inf, is_one_line
         gap.room = resume - start if not found else resume - hole.start - 1
-        before, after = text[start : hole.start], text[hole.end : source.next_line(hole.end)]
+        before, after = text[start : hole.start], text[hole.end : next_line(text, hole.end)]
         if before.lstrip().startswith("[") or (not found and "\n" in before):
             return gap, resume, math.inf, False
         # A hidden header needs the end of the line before it, `[a]`, and the start of the line after it.
@@ -278,24 +268,22 @@ class _Reader:
         keys = tuple(
             one[2] or one[3] for one in found if one[2] or self._text[one.end() : one.end() + 1] not in "=\r\n"
         )
-        trivia = _TRIVIA.match(self._text, start, end)
-        is_blank = trivia is None or trivia.end() >= end
+        is_blank = skip(_TRIVIA, self._text, start, end) >= end
         return Swallowed(start, end, keys) if keys or not (is_named or is_blank) else None
 
     def _line_after(self, hole: Hole) -> int:
         """A line that starts in the edge of garbage may have garbage in its key. A header's bracket shows it whole."""
-        first = self._source.next_line(hole.end)
-        trivia = _TRIVIA.match(self._text, first)
+        first = next_line(self._text, hole.end)
         is_random = hole.margin > 1 or (hole.margin and self._text[hole.end : hole.end + 1] not in "\"'\r\n")
-        if not is_random or (trivia and _HEADER.match(self._text, trivia.end())):
+        if not is_random or _HEADER.match(self._text, skip(_TRIVIA, self._text, first)):
             return first
-        return self._source.next_line(min(len(self._text), hole.end + (hole.margin if hole.margin > 1 else 2)))
+        return next_line(self._text, min(len(self._text), hole.end + (hole.margin if hole.margin > 1 else 2)))
 
     def _keep_inline(self, table: Box, found: re.Match[str], gap: Gap, stop: int) -> None:
         try:
             gap.key = toml_path(found[1])
             if self._text[found.end() : found.end() + 1] == '"':
-                _with_backslashes_doubled(self._text[found.end() : self._source.next_line(found.end())])
+                _with_backslashes_doubled(self._text[found.end() : next_line(self._text, found.end())])
         except TwoReadingsError as error:
             gap.why, gap.is_ambiguous = error.reason, True
         except ValueError:
@@ -326,22 +314,21 @@ class _Reader:
         text = self._text
         quotes = _LONG_QUOTES.search(text, position, position + 65536)
         if quotes and not self._opens_string(quotes):
-            position = self._source.next_line(quotes.end())
+            position = next_line(text, quotes.end())
         elif len(_LONG_QUOTES.findall(text, start, position)) % 2:
             hole = self._source.hole_after(position)
             header = quotes and not hole and _SPACED_HEADER.search(text, position, quotes.start())
-            position = self._source.next_line(hole.end) if hole else header.end() if header else len(text)
+            position = next_line(text, hole.end) if hole else header.end() if header else len(text)
         found = _STATEMENT.search(text, position)
         end = found.start() if found else len(text)
-        trivia = _TRIVIA.match(text, position, end)
-        return position if trivia and trivia.end() == end and self._stop(position) >= end else end
+        return position if skip(_TRIVIA, text, position, end) == end and self._stop(position) >= end else end
 
 
 def _with_backslashes_doubled(body: str) -> str:
     def mend(string: re.Match[str]) -> str:
         if string[1] is None:
             return string[0]
-        return '"' + doubled(string[1], r'["\\bfnrt]|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}') + '"'
+        return '"' + double_raw_backslashes(string[1], r'["\\bfnrt]|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}') + '"'
 
     if path := re.fullmatch(r'("[A-Za-z]:\\[^"\n]*\\")(\s*)', body):
         return re.sub(r"\\\\?", r"\\\\", path[1]) + path[2]

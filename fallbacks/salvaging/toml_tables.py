@@ -9,10 +9,11 @@ from collections import defaultdict
 from dataclasses import replace
 
 from fallbacks.formats import Format
-from fallbacks.salvaging.dialects import DIALECTS, TOML_KEY
+from fallbacks.salvaging.dialects import DIALECTS
 from fallbacks.salvaging.inline import read_inline
 from fallbacks.salvaging.source import Source
 from fallbacks.salvaging.tree import Box, Gap, Node, Section, render
+from fallbacks.tokens import TOML_KEY
 
 _Place = tuple[str | int, ...]
 """A path, with the number of the element after the name of each array of tables."""

@@ -7,15 +7,17 @@ from dataclasses import dataclass, replace
 
 from fallbacks.checker import Verdict, check
 from fallbacks.formats import Format, LimitError, parse, parses
-from fallbacks.formats.kinds import PROSE
+from fallbacks.formats.kinds import JSON_FAMILY, PROSE
+from fallbacks.formats.readers import fault_in
 from fallbacks.salvaging import engine
 from fallbacks.salvaging.bracket_reader import MISINDENTED
 from fallbacks.salvaging.losses import completed
 from fallbacks.salvaging.result import Salvage
 from fallbacks.salvaging.source import Source, decode
 from fallbacks.slips import Slip, facts, find_slip
+from fallbacks.text import line_number, line_start, offset_of_line
+from fallbacks.tokens import DOUBLE_QUOTED
 
-_JSON = (Format.JSON, Format.JSONC, Format.JSON5)
 _UNCHECKED = (Format.TEXT, Format.CSV, Format.BINARY)
 """They have no keys and no parents, and are salvaged by whole lines."""
 _MEMBER = re.compile(r"""[\s,\]}]*+(?:"[^"\n]*+"\s*+:|/[/*])""")
@@ -42,7 +44,7 @@ class Vetted:
 
 def vetted(data: bytes, format: Format, last_good: bytes | None, never: Collection[str], *, is_cut: bool) -> Vetted:
     """Past a limit, this raises LimitError."""
-    is_valid = engine.fault_in(data, format) is None
+    is_valid = fault_in(data, format) is None
     if is_valid and (not is_cut or format is Format.BINARY or data == last_good):
         return Vetted(Salvage(data.decode("utf-8", "surrogateescape"), True), Verdict(is_lossless=True))
     if last_good is not None and not parses(last_good, format):
@@ -57,17 +59,14 @@ def vetted(data: bytes, format: Format, last_good: bytes | None, never: Collecti
 
 def check_copy(data: bytes, copy: bytes, format: Format) -> Verdict | None:
     """What putting `copy` in the place of the damaged `data` would lose, and bring back."""
-    return check(decode(data)[0], decode(copy)[0], format) if format not in _UNCHECKED else None
+    return check(decode(data, format)[0], decode(copy, format)[0], format) if format not in _UNCHECKED else None
 
 
 class _Vetting:
     def __init__(self, data: bytes, format: Format, last_good: bytes | None, never: Collection[str], is_cut: bool):
         self._data, self._format, self._last_good, self._never, self._is_cut = data, format, last_good, never, is_cut
-        text, self._mends = decode(data)
-        self._text = text.removeprefix("\ufeff")
-        self._mark = "\ufeff" if self._text != text and format in (*PROSE, Format.YAML) else ""
-        self._mends += ["removed a byte order mark"] if self._text != text and not self._mark else []
-        self._old = None if last_good is None else decode(last_good)[0].removeprefix("\ufeff")
+        self._text, self._mark, self._mends = decode(data, format)
+        self._old = None if last_good is None else decode(last_good, format)[0]
         self._has_holes = bool(Source(self._text, is_prose=format in PROSE).holes)
 
     def run(self) -> Vetted:
@@ -120,22 +119,22 @@ class _Vetting:
         text, end = self._text, len(self._text)
         for _ in range(_CUTS):
             line = min((one.line for one in verdict.misplaced), default=0)
-            start = len(text) - len(text.split("\n", line - 1)[-1]) if line else end
-            end = slip.at if slip and slip.at < min(end, start or end) else min(start, text.rfind("\n", 0, end - 1) + 1)
+            start = offset_of_line(text, line) if line else end
+            end = slip.at if slip and slip.at < min(end, start or end) else min(start, line_start(text, end - 1))
             if not text[:end].strip():
                 break
             data = (self._mark + text[:end]).encode("utf-8", "surrogateescape")
             result = engine.run(data, self._format, None, (), is_cut=True)
             verdict = self._check(result.text)
             if not verdict.misplaced and (slip is None or self._is_in_every_reading(result, slip)):
-                lost = f"all from line {text.count(chr(10), 0, end) + 1} on, whose place is not certain"
+                lost = f"all from line {line_number(text, end)} on, whose place is not certain"
                 return replace(result, lost=(lost,)), verdict
-        empty = "" if self._format not in _JSON else "[]\n" if text.lstrip()[:1] == "[" else "{}\n"
+        empty = "" if self._format not in JSON_FAMILY else "[]\n" if text.lstrip()[:1] == "[" else "{}\n"
         return Salvage(empty, False, ("everything",), recovered=False), Verdict()
 
     def _tail_after(self, result: Salvage) -> str | None:
         document, text = result.text.strip(), self._text.lstrip()
-        is_first = self._format in _JSON and result.recovered and text.startswith(document)
+        is_first = self._format in JSON_FAMILY and result.recovered and text.startswith(document)
         return text[len(document) :] if is_first else None
 
     def _is_outweighed(self, result: Salvage, tail: str) -> bool:
@@ -151,13 +150,13 @@ class _Vetting:
 
     def _is_by_hand(self, tail: str | None, slip: Slip | None) -> bool:
         text = self._text.rstrip()
-        if self._has_holes or self._is_cut or self._format not in _JSON:
+        if self._has_holes or self._is_cut or self._format not in JSON_FAMILY:
             return slip is not None
         if tail is not None and slip is None:
             # The tail of an older version starts anywhere, and seldom with a whole key.
             return bool(_MEMBER.match(tail) or _SECOND_DOCUMENT.match(tail))
         if slip is not None or not text.endswith(("}", "]")):
             return slip is not None
-        brackets = Counter(re.sub(r'"(?>(?:[^"\\\n]++|\\.)*)"|[^\[\]{}"]++', "", text[-_LARGEST_SEARCHED:]))
+        brackets = Counter(re.sub(rf'{DOUBLE_QUOTED}|[^\[\]{{}}"]++', "", text[-_LARGEST_SEARCHED:]))
         is_closed = brackets["["] + brackets["{"] <= brackets["]"] + brackets["}"]
         return is_closed or text.endswith(("\n}", "\n]"))

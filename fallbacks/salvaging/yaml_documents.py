@@ -10,11 +10,14 @@ from fallbacks.formats import ParseError
 from fallbacks.formats.kinds import Format
 from fallbacks.formats.limits import MAX_DEPTH, MAX_YAML_CHARACTERS, check_size, too_deep
 from fallbacks.formats.yaml_reader import read_yaml
-from fallbacks.salvaging.dialects import DIALECTS, YAML_QUOTED, yaml_key
-from fallbacks.salvaging.inline import BLANK_LINE, opener_for, read_inline, settle_repeats
+from fallbacks.salvaging.brackets import members_of
+from fallbacks.salvaging.dialects import DIALECTS, yaml_key
+from fallbacks.salvaging.inline import BLANK_LINE, read_inline, settle_repeats
 from fallbacks.salvaging.placement import Seam, close, stitch
 from fallbacks.salvaging.source import CUT, NOISE_MARGIN, Hole, Source
 from fallbacks.salvaging.tree import Box, Document, Gap, Node, Section, Swallowed
+from fallbacks.text import line_start, next_line, skip
+from fallbacks.tokens import PLAINLY_QUOTED, YAML_QUOTED
 
 _KEY = re.compile(
     rf"""({YAML_QUOTED}|(?![\s#\[\]{{}}&*!|>'"%@`,]|[-?] )(?>(?:[^:\n#]|:(?![ \t\r\n])|(?<! )#){{1,1024}}))"""
@@ -26,18 +29,17 @@ _INDENT = re.compile(" *+")
 _MARKER = re.compile(r"(?:---|\.\.\.)[ \t]*+(?:#[^\n]*+)?(?:\r?\n|\Z)")
 _NO_VALUE = re.compile(r"(?>(?:[&!]\S*+[ \t]*+)*)(?:#[^\n]*+)?[ \t\r\n]*+")
 # Values that are valid at sight. Most lines of a large file have one, and the parser is slow to start.
-_QUOTED = r""""[ !#-\[\]-~\xa0-\ud7ff]*+"|'[ -&(-~\xa0-\ud7ff]*+'"""
-_ITEM = rf"(?:[A-Za-z0-9][A-Za-z0-9 ./_-]*+|{_QUOTED})"
+_ITEM = rf"(?:[A-Za-z0-9][A-Za-z0-9 ./_-]*+|{PLAINLY_QUOTED})"
 _PLAIN = (
     r"""(?:[A-Za-z0-9/_~$\xc0-\u167f\u3041-\ud7ff]|[.-][A-Za-z0-9/])(?>(?:[ -"$-9;-~\xa0-\ud7ff]++|:(?=[!-~]))*)"""
-    rf"|{_QUOTED}|\{{\}}|\[(?:{_ITEM}(?:, ?{_ITEM})*)?\]"
+    rf"|{PLAINLY_QUOTED}|\{{\}}|\[(?:{_ITEM}(?:, ?{_ITEM})*)?\]"
 )
 _SIMPLE = re.compile(rf"(?:{_PLAIN})\r?\n?")
 _SIMPLE_LINE = re.compile(rf"( *+)(- )?(?:([A-Za-z0-9_][A-Za-z0-9_./-]{{0,200}}+):(?: |(?=\r?\n)))?({_PLAIN}|)(\r?\n)")
 _MEMBER = re.compile(r"""(?m)^ *+(?:(?:- ++)*["']?([\w$./@-]++)["']?:(?!\S)|- )""")
 _RUN_TOGETHER = re.compile(r"[\w.-]++: (?: ++[\w.-]++:\s| *+- )")
 _PULLED_UP = re.compile(
-    rf"""(?:{_QUOTED}|(?!["'|>\[{{])[^#\n]{{0,1024}}?(?<! )(?=  ))( ++)(?:- [\w.-]++:\s|[\w.-]++:\r?\n)"""
+    rf"""(?:{PLAINLY_QUOTED}|(?!["'|>\[{{])[^#\n]{{0,1024}}?(?<! )(?=  ))( ++)(?:- [\w.-]++:\s|[\w.-]++:\r?\n)"""
 )
 _HEADER_END = re.compile(r"(?:\A|[:-])[ \t\r]*+(?:[&!]\S*+[ \t\r]*+)?$|#", re.MULTILINE)
 _FIRST_STEP = re.compile(r"(?m)^\w[^\n]*+(?<=[:\r])\n( ++)(?:- |[\w-]++:)")
@@ -64,7 +66,7 @@ def read_yaml_document(source: Source) -> Document:
     root = _Reader(source).read()
     settle_repeats(root, source, read_yaml)
     _pass_losses_up(root)
-    return Document(root, source, opener_for(DIALECTS[Format.YAML]))
+    return Document(root, source, lambda entry: members_of(entry, DIALECTS[Format.YAML]))
 
 
 def _pass_losses_up(box: Box) -> bool:
@@ -110,15 +112,15 @@ class _Reader:
     def _next_damage(self, start: int) -> _Damage | None:
         text, source = self._text, self._source
         if hole := source.hole_after(start):
-            end = source.next_line(min(len(text), hole.end + (hole.margin if hole.margin > 1 else 0)))
-            begin = source.line_start(hole.start)
+            end = next_line(text, min(len(text), hole.end + (hole.margin if hole.margin > 1 else 0)))
+            begin = line_start(text, hole.start)
             # Garbage that ends in a line break may have eaten some of the next line's indentation.
             is_near = hole.margin == 1 and hole.end - hole.start > 1 and end - hole.end <= NOISE_MARGIN
             if is_near and 0 < _indent(text, end) < _indent(text, begin):
-                end = source.next_line(end)
+                end = next_line(text, end)
             return _Damage(max(start, begin), end, hole.why, hole)
         if source.is_cut and start <= len(text) and not (start == len(text) and text[-1:] not in ("\n", "")):
-            return _Damage(max(start, source.line_start(len(text))), len(text) + 1, CUT)
+            return _Damage(max(start, line_start(text, len(text))), len(text) + 1, CUT)
         return None
 
     def _lines(self, stack: list[Box], levels: list[Box] | None, position: int) -> _Damage | None:
@@ -127,9 +129,8 @@ class _Reader:
         stop = damage.start if damage else len(text)
         while position <= stop:
             position = self._simple_lines(stack, levels, position, stop)
-            trivia = _TRIVIA.match(text, position, stop)
-            assert trivia is not None
-            lead, position = trivia[0], trivia.end()
+            lead = text[position : skip(_TRIVIA, text, position, stop)]
+            position += len(lead)
             if position >= stop or (not text[position:stop][:4096].strip() and not text[position:stop].strip()):
                 if damage is not None:
                     damage.lead = lead
@@ -191,7 +192,7 @@ class _Reader:
     def _line(
         self, stack: list[Box], levels: list[Box] | None, start: int, stop: int, lead: str, damage: _Damage | None
     ) -> int | _Damage:
-        text, line_end = self._text, self._source.next_line(start)
+        text, line_end = self._text, next_line(self._text, start)
         if _MARKER.match(text, start) and (root := self._container(stack, levels, -1)):
             self._documents += any(one.box and one.box.items for one in root.entries[-1:]) or levels is not None
             section = Section((f"document {self._documents + 1}",) if self._documents else ())
@@ -203,7 +204,7 @@ class _Reader:
             if self._extent(line_end, stop, 0, is_block=False) > line_end:
                 return _Damage(start, line_end, _BROKEN)
         while True:
-            found = _DASH.match(text, start + column, line_end) or _KEY.match(text, start + column, line_end)
+            found = _member_at(text, start + column, line_end)
             is_dash = found is not None and found.re is _DASH
             try:
                 key = None if is_dash or found is None else yaml_key(found[1].rstrip())
@@ -217,7 +218,7 @@ class _Reader:
                 is_misplaced = (found is not None and levels is None) or (found is not None and bool(stack))
                 return _Damage(start, start if is_misplaced else line_end, "bad indentation" if found else _BROKEN)
             entry = Node(key, lead, " " * column + found[0], at=start)
-            if is_dash and (_DASH.match(text, found.end(), line_end) or _KEY.match(text, found.end(), line_end)):
+            if is_dash and _member_at(text, found.end(), line_end):
                 self._open(stack, entry, box, 0)
                 column, lead = found.end() - start, ""
                 continue
@@ -237,7 +238,7 @@ class _Reader:
 
     def _is_intruder(self, start: int, stop: int) -> bool:
         """A line in the first column whose value is broken, such as an error message, may be no member at all."""
-        text, line_end = self._text, self._source.next_line(start)
+        text, line_end = self._text, next_line(self._text, start)
         found = _KEY.match(text, start, line_end)
         if (
             not found
@@ -276,9 +277,8 @@ class _Reader:
 
     def _junk_after(self, end: int, stop: int) -> _Damage | None:
         """A line of junk may stand where a line of the value before it was."""
-        text, trivia = self._text, _TRIVIA.match(self._text, end, stop)
-        start = trivia.end() if trivia else end
-        at, line_end = start + _indent(text, start), self._source.next_line(start)
+        text, start = self._text, skip(_TRIVIA, self._text, end, stop)
+        at, line_end = start + _indent(text, start), next_line(text, start)
         if start >= stop or _DASH.match(text, at) or _MARKER.match(text, at):
             return None
         if _KEY.match(text, at, line_end) and not self._is_intruder(start, stop):
@@ -298,13 +298,11 @@ class _Reader:
         return stop - end < 4096 and not self._text[end:stop].strip()
 
     def _is_structure(self, position: int) -> bool:
-        trivia = _TRIVIA.match(self._text, position)
-        assert trivia is not None
-        at = trivia.end() + _indent(self._text, trivia.end())
-        if _DASH.match(self._text, at) or _KEY.match(self._text, at, self._source.next_line(at)):
+        at = skip(_INDENT, self._text, skip(_TRIVIA, self._text, position))
+        after = next_line(self._text, at)
+        if _member_at(self._text, at, after):
             return True
         # Junk in the place of a first member is not the header's value.
-        after = self._source.next_line(at)
         return (
             self._text[at : at + 1] not in "[{\"'|>"
             and (after >= len(self._text) or bool(self._source.hole_after(at)) or _indent(self._text, after) > 0)
@@ -315,7 +313,7 @@ class _Reader:
         """Where the lines that continue a value end."""
         position = end
         while position < stop:
-            after = self._source.next_line(position)
+            after = next_line(self._text, position)
             line = self._text[position:after].strip()
             if line and (is_block or line[0] != "#"):
                 if _indent(self._text, position) <= column and line[0] not in "]}":
@@ -342,7 +340,7 @@ class _Reader:
         else:
             is_cut = damage is None and end == len(text) and not text.endswith("\n")
             why = damage.why if damage else CUT if is_cut else "its value is broken"
-            gap, rest = Gap(entry.at, why, entry.key, 0, entry.lead), self._source.next_line(start)
+            gap, rest = Gap(entry.at, why, entry.key, 0, entry.lead), next_line(text, start)
             # After a plain value that breaks, deeper lines may be its neighbours and not its own.
             if not is_valid and entry.body[0] not in "|>" and (members := _MEMBER.findall(text, rest, end)):
                 gap.swallowed = Swallowed(rest, end, tuple(key or "list items" for key in members))
@@ -411,7 +409,7 @@ class _Reader:
             entry = Node(None, head=" " * column + dash[0], at=damage.start)
             if seen[dash.end()] in "[{":
                 self._inline(entry, box, damage.start + dash.end(), min(len(text), damage.end))
-            if not _KEY.match(seen, dash.end()) and not _DASH.match(seen, dash.end()):
+            if not _member_at(seen, dash.end(), len(seen)):
                 return gap
             self._open(chain, entry, box, 0)
             column = dash.end()
@@ -520,6 +518,10 @@ def _chain(left: list[Box], levels: list[Box]) -> list[Box]:
     own = {_rank(box): box for box in levels}
     ranks = {*own, *(box.rank for box in left if box.rank is not None and box.rank < max(own))}
     return [own.get(rank) or Box(rank > 0 and rank % 2 == 1, rank=rank) for rank in sorted(ranks)]
+
+
+def _member_at(text: str, start: int, end: int) -> re.Match[str] | None:
+    return _DASH.match(text, start, end) or _KEY.match(text, start, end)
 
 
 def _rank(box: Box) -> int:

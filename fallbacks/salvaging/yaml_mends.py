@@ -9,6 +9,7 @@ from fallbacks.salvaging.dialects import TwoReadingsError, double_raw_backslashe
 from fallbacks.salvaging.source import Source
 from fallbacks.salvaging.spaces import MEND, has_look_alikes
 from fallbacks.salvaging.yaml_spaces import with_real_spaces
+from fallbacks.text import split_lines
 
 _PAIR = re.compile(r"( *+(?:- ++)?[\w.-]++: ++)(\S[^\r\n]*?)([ \t]*+\r?\n)")
 # Any value but a whole string in quotes that starts with a quote, a bracket, ` or @, or holds a colon and a blank.
@@ -50,7 +51,7 @@ def mend_yaml(source: Source, *, is_front_matter: bool) -> Source:
             source = source.with_text(valid[0])
     if not _MAY_NEED_QUOTES.search(source.text):
         return source
-    lines, block, offset = re.findall(r"[^\n]*\n|[^\n]+", source.text), None, 0
+    lines, block, offset = split_lines(source.text), None, 0
     for number, line in enumerate(lines):
         indent = len(line) - len(line.lstrip(" "))
         if block is None or (line.strip() and indent <= block):

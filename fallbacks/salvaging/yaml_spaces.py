@@ -2,8 +2,9 @@
 
 import re
 
-from fallbacks.salvaging.dialects import YAML_QUOTED
 from fallbacks.salvaging.spaces import LOOK_ALIKES, with_plain_spaces
+from fallbacks.text import split_lines
+from fallbacks.tokens import YAML_QUOTED
 
 _BLANK = f"[ {LOOK_ALIKES}]"
 _KEY = rf"""(?:{YAML_QUOTED}){_BLANK}*+|[^\s#\[{{&*!|>'"%@`](?>(?:[^:#\n]|:(?!{_BLANK}|\s|\Z)|(?<!\s)#)*)"""
@@ -25,7 +26,7 @@ _OPENS_TEXT = re.compile(rf"""{_PROPERTIES}(?:[|>]|(?!{YAML_QUOTED})["'])""")
 
 def with_real_spaces(text: str, wide: int) -> tuple[str, list[int]]:
     """The text, and the offsets of the lines that changed. In indentation, U+3000 counts as `wide` spaces."""
-    lines = re.findall(r"[^\n]*\n|[^\n]+", text)
+    lines = split_lines(text)
     parts = [_LINE.fullmatch(line) for line in lines]
     keys = {part["key"] for part in parts if part and (not part["dashes"] or not part["gap"] or " " in part["gap"])}
     changed, offset = [], 0

@@ -9,7 +9,9 @@ from typing import Any
 
 from fallbacks.formats import Format, ParseError, parse, parses
 from fallbacks.formats.blocks import find_block
+from fallbacks.formats.kinds import JSON_FAMILY, MARKDOWN
 from fallbacks.slips.readings import Reading, TooManyEditsError, facts, likeliest
+from fallbacks.text import line_start, offset_of_line
 
 __all__ = ["Slip", "facts", "find_slip"]
 
@@ -36,30 +38,30 @@ def find_slip(text: str, format: Format, last_good: str | None) -> Slip | None:
     start, end, old = 0, len(text), last_good or ""
     if old.startswith(text):
         return None
-    if format in (Format.FRONT_MATTER, Format.FENCED_YAML):
+    if format in MARKDOWN:
         block, old_block = find_block(text, format), find_block(old, format)
         if block is None or block.end is None:
             return None
         start, end, format = block.start, block.end, Format.YAML
         old = old[old_block.start : old_block.end] if old_block else ""
-    elif format not in (Format.YAML, Format.TOML) and len(text) > _LONG and text[-1] not in "]}\r\n":
+    elif format in JSON_FAMILY and len(text) > _LONG and text[-1] not in "]}\r\n":
         return None  # It was cut, and a search would only cost time.
     part = text[start:end]
     try:
         parse(part.encode(), format)
         return None
     except ParseError as error:
-        fault = _offset(part, error)
+        fault = min(len(part), offset_of_line(part, error.line) + error.column - 1)
     try:
         readings = _readings(part, format, fault, old)
     except TooManyEditsError:
-        is_cut = format in (Format.YAML, Format.TOML) or not part.rstrip().endswith(("]", "}"))
+        is_cut = format not in JSON_FAMILY or not part.rstrip().endswith(("]", "}"))
         return None if is_cut else Slip(None, "a bracket may be missing or one too many in any of many places", 0)
     known = parse(old.encode(), format) if old and readings else None
     best = likeliest(readings, known)
     if len(best) > 1 and any(one.edit.is_sure for one in best):
         return Slip(None, _two_readings(text, start, best), start + best[0].edit.at, tuple(one.value for one in best))
-    if len(best) == 1 and best[0].is_misindented and format not in (Format.YAML, Format.TOML):
+    if len(best) == 1 and best[0].is_misindented and format in JSON_FAMILY:
         values = tuple(one.value for one in readings if one is best[0] or not one.edit.is_rival)
         return Slip(None, "", min(one.edit.at for one in readings), values, is_misindented=True)
     if len(best) != 1 or best[0].is_misindented or not _is_whole(best[0], part, known):
@@ -67,7 +69,7 @@ def find_slip(text: str, format: Format, last_good: str | None) -> Slip | None:
     if _is_stub(best[0], part, old):
         return None
     edit = best[0].edit
-    if edit.is_bracket and format not in (Format.YAML, Format.TOML) and _may_be_torn(text, format, fault, old):
+    if edit.is_bracket and format in JSON_FAMILY and _may_be_torn(text, format, fault, old):
         said = f"{_two_readings(text, 0, best)}, or the document ends at "
         return Slip(None, f"{said}{_place(text, fault - 1)} before the tail of an older one", edit.at, (best[0].value,))
     did = "added a missing" if edit.added else "removed a stray" if edit.is_bracket else "removed a second"
@@ -89,11 +91,6 @@ def _readings(text: str, format: Format, fault: int, old: str) -> list[Reading]:
     return json_readings(text, format, fault)
 
 
-def _offset(text: str, error: ParseError) -> int:
-    rest = text.split("\n", error.line - 1)[-1]
-    return min(len(text), len(text) - len(rest) + error.column - 1)
-
-
 def _may_be_torn(text: str, format: Format, fault: int, old: str) -> bool:
     """Whether a shorter document, written over a longer one and not truncated, could have left this text."""
     if not text.startswith(",", fault) or text[fault - 1] not in "]}" or not parses(text[:fault].encode(), format):
@@ -108,7 +105,7 @@ def _may_be_torn(text: str, format: Format, fault: int, old: str) -> bool:
 def _is_stub(reading: Reading, text: str, old: str) -> bool:
     """Whether the mended line is the start of an old one that is gone, and lacks more of it than the one mark."""
     at = reading.edit.at
-    stub = text[text.rfind("\n", 0, at) + 1 : at]
+    stub = text[line_start(text, at) : at]
     if (
         reading.edit.removed
         or reading.edit.letter not in "\"']}"

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 
-from fallbacks.slips.layout import Gap, indent_at
+from fallbacks.slips.layout import Gap, margin_at
+from fallbacks.text import indentation, newline_of
 
 _NAMES = {",": "comma", ":": "colon", '"': "quote", "'": "quote", "=": "equals sign"}
 _DOUBLED = re.compile(r"""([\[\]{}"',:=])\1++""")
@@ -102,7 +103,7 @@ def missing_opener(text: str, gap: Gap, opener: str) -> Iterator[Edit]:
     if gap.after not in "v[{]}" or (gap.follows_value and "\n" not in text[gap.start : gap.end]):
         return
     blanks = text[gap.start : gap.end]
-    first = len(blanks) - len(blanks.lstrip(" \t"))
+    first = len(indentation(blanks))
     if gap.follows_value or (not gap.start and "\n" not in blanks):
         yield Edit(gap.end - (blanks[-1:] == " "), opener, opener)
     elif "\n" not in blanks:
@@ -122,12 +123,12 @@ def missing_opener(text: str, gap: Gap, opener: str) -> Iterator[Edit]:
         usual = gap.opened.member_blanks if gap.opened else None
         yield Edit(gap.end - _is_padded(text, gap.end, usual), opener, opener)
         if gap.opened and (indent := gap.opened.member_blanks) is not None:
-            yield Edit(gap.start, opener, _newline(text) + indent + opener)
+            yield Edit(gap.start, opener, newline_of(text) + indent + opener)
 
 
 def _is_padded(text: str, at: int, usual: str | None) -> bool:
     """Whether the last blank of this line's indentation is the space that followed a bracket."""
-    blanks = indent_at(text, at)
+    blanks = margin_at(text, at)
     return blanks.endswith(" ") and (blanks[:-1] == usual or len(blanks.lstrip("\t")) % 2 == 1)
 
 
@@ -141,24 +142,24 @@ def _is_spaced(text: str, at: int) -> bool:
     return 2 * others.count(" ") >= len(others)
 
 
-def missing_closer(text: str, gap: Gap, *, ends_statement: bool) -> Iterator[Edit]:
-    """With `ends_statement`, a line's end may follow it in the place of a comma."""
+def missing_closer(text: str, gap: Gap, *, ends_statement: bool, ends_file: bool) -> Iterator[Edit]:
+    """With `ends_statement`, a line's end may follow it in the place of a comma. `ends_file` is said of `text`."""
     opened, blanks = gap.opened, text[gap.start : gap.end]
     if opened is None or gap.before == ":" or not (gap.after in ",]}$" or (ends_statement and "\n" in blanks)):
         return
     closer, at, added, oddness = opened.closer, gap.start, opened.closer, 0
     has_its_line, fit = False, None
     if opened.is_block:
-        indent = indent_at(text, opened.at)
+        indent = margin_at(text, opened.at)
         lines = [found for found in _BLANK_LINE.finditer(blanks) if found[1] == indent]
         lines = [found for found in lines if found.end() < len(blanks) or gap.after in ",]}$"]
         if lines:
             at, has_its_line = at + lines[0].end(), lines[0].end() < len(blanks)
         elif "\n" in blanks:
             last = blanks.rindex("\n") if blanks.strip() and gap.after != "v" else blanks.index("\n")
-            at, added = at + last - blanks.endswith("\r", 0, last), _newline(text) + indent + closer
+            at, added = at + last - blanks.endswith("\r", 0, last), newline_of(text) + indent + closer
         elif gap.after == "$":
-            at, added = gap.end, _newline(text) + indent + closer
+            at, added = gap.end, newline_of(text) + indent + closer
         is_traced = (has_its_line and bool(indent)) or (gap.after == "," and "\n" in blanks)
         has_room = gap.after == "$" or ("\n" in blanks and not blanks.endswith("\n" + indent))
         fit = Fit.TRACED if is_traced else Fit.OWN_LINE if has_room else Fit.CROWDED
@@ -168,7 +169,7 @@ def missing_closer(text: str, gap: Gap, *, ends_statement: bool) -> Iterator[Edi
         at, added, oddness = at + is_marked, closer if is_marked else f" {closer}", -is_marked
         if blanks == " " and gap.after in "]}":
             at, added = gap.end, closer
-    is_last = gap.after == "$" and not has_its_line
+    is_last = ends_file and gap.after == "$" and not has_its_line
     is_cut = is_last and ("\n" not in blanks or gap.before in ",[{")
     yield Edit(at, closer, added, oddness=oddness, is_sure=not is_cut, fit=fit)
 
@@ -182,9 +183,9 @@ def stray_closer(text: str, gap: Gap) -> Iterator[Edit]:
     starts_line = "\n" in text[gap.start : at]
     if gap.before == letter and gap.start == at:
         return
-    before, following = indent_at(text, gap.start), _NEXT_MEMBER.match(text, at + 1)
+    before, following = margin_at(text, gap.start), _NEXT_MEMBER.match(text, at + 1)
     is_between_members = gap.before == "," and following is not None and following[1] == before
-    if starts_line and len(before) > len(indent_at(text, at)) and not is_between_members:
+    if starts_line and len(before) > len(margin_at(text, at)) and not is_between_members:
         return  # It is indented as a closing bracket should be, so the line that opened it is gone.
     if not (gap.before in (letter, ",") or (starts_line and gap.before in "]}")):
         yield Edit(at, letter, removed=1, is_rival=True)
@@ -194,7 +195,3 @@ def stray_closer(text: str, gap: Gap) -> Iterator[Edit]:
         yield Edit(start, letter, removed=end - start)
     else:
         yield Edit(at, letter, removed=len(spelt), oddness=not starts_line)
-
-
-def _newline(text: str) -> str:
-    return "\r\n" if "\r\n" in text[: text.find("\n") + 1] else "\n"

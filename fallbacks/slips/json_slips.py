@@ -3,7 +3,6 @@
 import bisect
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from fallbacks.formats import Format, ParseError, parse, parses
 from fallbacks.slips import edits
@@ -11,6 +10,8 @@ from fallbacks.slips.edits import Edit
 from fallbacks.slips.layout import Gap, read_layout
 from fallbacks.slips.quoting import weighed
 from fallbacks.slips.readings import Reading, TooManyEditsError
+from fallbacks.text import line_start
+from fallbacks.values import within
 
 _COMMENT = r"//[^\r\n]*+|/\*(?>(?:[^*]++|\*(?!/))*)(?:\*/)?"
 _STRING = r""""(?>(?:[^"\\\n]++|\\\r\n|\\[\s\S])*)"?|'(?>(?:[^'\\\n]++|\\\r\n|\\[\s\S])*)'?"""
@@ -92,7 +93,8 @@ def _brackets(text: str, gaps: list[Gap], fault: int, surplus: dict[str, int]) -
         if gap.before == gap.after == (opener if surplus[pair] > 0 else closer) and gap.start == gap.end:
             found.append(Edit(gap.end, gap.after, removed=1))
         if surplus[pair] > 0:
-            found += [one for one in edits.missing_closer(text, gap, ends_statement=False) if one.letter == closer]
+            closers = edits.missing_closer(text, gap, ends_statement=False, ends_file=True)
+            found += [one for one in closers if one.letter == closer]
             continue
         if gap.after == closer:
             found += [one for one in edits.stray_closer(text, gap) if not one.is_rival or gap.end == fault]
@@ -109,27 +111,20 @@ def _reading(text: str, format: Format, edit: Edit) -> Reading | None:
     except ParseError:
         return None
     if edit.letter in "\"'" and not edit.is_rival:
-        line = mended.rfind("\n", 0, edit.at) + 1
         at = edit.at - edit.removed
-        string = next((one for one in _TEXT.finditer(mended, line) if one.end() > at), None)
-        is_string = string is not None and string.start() <= at and string[0][0] == edit.letter
-        if string is None or not is_string or (better := weighed(edit, mended, *string.span())) is None:
+        string = next((one for one in _TEXT.finditer(mended, line_start(mended, edit.at)) if one.end() > at), None)
+        if string is None or string.start() > at or string[0][0] != edit.letter:
             return None
-        edit = better
+        better = weighed(edit, mended, *string.span())
+        return Reading(better, mended, value) if better else None
     return Reading(edit, mended, value)
 
 
 def _weigh(reading: Reading) -> None:
     layout, edit = read_layout(reading.text, _TOKENS), reading.edit
     keys = _TEXT.sub("", reading.text).count(":")
-    reading.costs = (len(layout.misfits), layout.oddities, keys - _count_keys(reading.value))
+    reading.costs = (len(layout.misfits), layout.oddities, keys - sum(map(len, within(reading.value, dict))))
     reach = edit.at + len(edit.added)
     reading.is_misindented = edit.is_bracket and any(
         start <= reach and edit.at <= end for _, start, end in layout.misfits
     )
-
-
-def _count_keys(value: Any) -> int:
-    if isinstance(value, dict):
-        return len(value) + sum(map(_count_keys, value.values()))
-    return sum(map(_count_keys, value)) if isinstance(value, list) else 0

@@ -4,7 +4,9 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-_REACH = 400
+from fallbacks.text import indent_at, indentation
+
+_WIDEST_MARGIN = 400
 _INDENTED = re.compile(r"\n[ \t]++\S")
 
 
@@ -55,9 +57,8 @@ class Layout:
     """Containers that are laid out in two ways at once."""
 
 
-def indent_at(text: str, at: int) -> str:
-    line = text[text.rfind("\n", 0, at) + 1 : at][:_REACH]
-    return line[: len(line) - len(line.lstrip(" \t"))]
+def margin_at(text: str, at: int) -> str:
+    return indent_at(text, at)[:_WIDEST_MARGIN]
 
 
 def read_layout(text: str, tokens: re.Pattern[str], start: int = 0, stop: int | None = None) -> Layout:
@@ -65,7 +66,7 @@ def read_layout(text: str, tokens: re.Pattern[str], start: int = 0, stop: int | 
     layout, before = Layout(), "^"
     stack: list[Opened] = []
     gaps, is_indented = layout.gaps, bool(_INDENTED.search(text, start))
-    blanks = indent_at(text, len(text) - len(text[start:].lstrip(" \t")))
+    blanks = margin_at(text, len(text) - len(text[start:].lstrip(" \t")))
     indent = len(blanks.expandtabs(4))
     for found in tokens.finditer(text, start):
         skipped, token = found.groups()
@@ -75,8 +76,7 @@ def read_layout(text: str, tokens: re.Pattern[str], start: int = 0, stop: int | 
         if kind == "$" or (stop is not None and at > stop):
             break
         if starts_line := "\n" in skipped:
-            line = skipped[skipped.rindex("\n") + 1 :]
-            blanks = line[: len(line) - len(line.lstrip(" \t"))]
+            blanks = indentation(skipped.rpartition("\n")[2])
             indent = len(blanks.expandtabs(4))
         if top and kind in "v[{" and before != ":":
             _add_member(top, at, blanks if starts_line else None, indent <= top.indent and is_indented)

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from fallbacks.formats import Format, ParseError, parse
 from fallbacks.slips.edits import Edit, Fit
+from fallbacks.values import within
 
 Fact = tuple[tuple[object, ...], str]
 
@@ -26,6 +28,15 @@ class Reading:
     """What the last good copy has, and it has not."""
     fit: Fit = Fit.CROWDED
     """The best among the edits that say the same."""
+
+    def in_whole(self, text: str, start: int, format: Format) -> "Reading | None":
+        """For a reading of the part of `text` from `start` on: that of all of it, if it parses."""
+        edit = replace(self.edit, at=self.edit.at + start)
+        mended = edit.applied_to(text)
+        try:
+            return replace(self, edit=edit, text=mended, value=parse(mended.encode(), format))
+        except ParseError:
+            return None
 
     def is_no_worse_than(self, other: "Reading") -> bool:
         costs = zip((*self.costs, self.edit.oddness), (*other.costs, other.edit.oddness), strict=True)
@@ -56,10 +67,8 @@ class Reading:
 
 def _nested_alike(value: Any) -> int:
     """How many mappings share a key with the one that holds them, as a record does that is put inside its neighbour."""
-    if isinstance(value, dict):
-        alike = sum(isinstance(one, dict) and not value.keys().isdisjoint(one) for one in value.values())
-        return alike + sum(map(_nested_alike, value.values()))
-    return sum(map(_nested_alike, value)) if isinstance(value, list) else 0
+    pairs = ((outer, inner) for outer in within(value, dict) for inner in outer.values() if isinstance(inner, dict))
+    return sum(not outer.keys().isdisjoint(inner) for outer, inner in pairs)
 
 
 def facts(value: Any, path: tuple[object, ...] = ()) -> Iterator[Fact]:

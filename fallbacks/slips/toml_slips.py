@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
-from fallbacks.formats import Format, ParseError, parse, parses
+from fallbacks.formats import Format, parses
 from fallbacks.slips import edits
 from fallbacks.slips.edits import Edit
 from fallbacks.slips.layout import read_layout
 from fallbacks.slips.quoting import weighed
 from fallbacks.slips.readings import Reading, TooManyEditsError
+from fallbacks.text import line_start, next_line
 
 _STRING = "|".join(
     [
@@ -29,7 +29,7 @@ _MOST_READINGS = 16
 def toml_readings(text: str, fault: int) -> list[Reading]:
     """`fault` is where the parser stopped."""
     start = _start_of_statement(text, fault)
-    following = _STATEMENT.search(text, text.find("\n", start) + 1 or len(text))
+    following = _STATEMENT.search(text, next_line(text, start))
     part = text[start : following.start() if following else len(text)]
     # A multi-line string can hold lines that look like statements.
     if parses(part.encode(), Format.TOML) or (following and (part.count('"""') % 2 or part.count("'''") % 2)):
@@ -40,15 +40,7 @@ def toml_readings(text: str, fault: int) -> list[Reading]:
     readings = [reading for edit in found if (reading := _reading(part, edit))]
     if len(readings) > _MOST_READINGS and len(readings) * len(text) > _MOST_PARSED:
         raise TooManyEditsError
-    whole = []
-    for one in readings:
-        edit = replace(one.edit, at=one.edit.at + start)
-        try:
-            mended = edit.applied_to(text)
-            whole.append(replace(one, edit=edit, text=mended, value=parse(mended.encode(), Format.TOML)))
-        except ParseError:
-            continue
-    return whole
+    return [whole for one in readings if (whole := one.in_whole(text, start, Format.TOML))]
 
 
 def _start_of_statement(text: str, fault: int) -> int:
@@ -65,8 +57,8 @@ def _start_of_statement(text: str, fault: int) -> int:
 
 def _edits(text: str, fault: int, *, is_last: bool) -> Iterator[Edit]:
     yield from edits.doubled(text, 0, len(text), "[]{}\"',=")
-    line = text.rfind("\n", 0, fault) + 1
-    if (end := text.find("\n", line) + 1 or len(text)) > line:
+    line = line_start(text, fault)
+    if (end := next_line(text, line)) > line:
         yield from edits.missing_quotes(text, line, end, "\"'")
     # A string that has lost its first quote may read as a comment.
     for comment in re.finditer(r"""(?m)^[^#\n]*+#[^"'\n]*+["'].*\n?""", text[:line]):
@@ -74,17 +66,14 @@ def _edits(text: str, fault: int, *, is_last: bool) -> Iterator[Edit]:
     # A literal string that is never closed is reported at the next apostrophe, or at the end.
     for unclosed in _TOKENS.finditer(text):
         if unclosed[2][:1] == "'" and (unclosed[2][-1] != "'" or len(unclosed[2]) == 1):
-            yield from edits.missing_quotes(text, text.rfind("\n", 0, unclosed.end(1)) + 1, unclosed.end() + 1, "'")
+            yield from edits.missing_quotes(text, line_start(text, unclosed.end(1)), unclosed.end() + 1, "'")
             break
     if lone := re.compile(r'[\w.+-]*+"').match(text, fault):
         yield Edit(lone.end() - 1, '"', removed=1, is_rival=True)
     for gap in read_layout(text, _TOKENS).gaps:
         yield from edits.missing_comma(text, gap)
         yield from edits.missing_separator(text, gap, "=")
-        yield from (
-            replace(one, is_sure=one.is_sure or not is_last)
-            for one in edits.missing_closer(text, gap, ends_statement=True)
-        )
+        yield from edits.missing_closer(text, gap, ends_statement=True, ends_file=is_last)
         yield from edits.stray_closer(text, gap)
         for opener in (pair[0] for pair in ("[]", "{}") if pair[1] in text):
             yield from edits.missing_opener(text, gap, opener)

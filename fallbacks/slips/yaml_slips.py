@@ -9,15 +9,17 @@ from typing import Any
 
 import yaml
 
-from fallbacks.formats import Format, ParseError, parse
+from fallbacks.formats import Format
+from fallbacks.formats.yaml_reader import Loader
 from fallbacks.slips import edits
 from fallbacks.slips.edits import Edit
 from fallbacks.slips.layout import read_layout
 from fallbacks.slips.quoting import weighed
 from fallbacks.slips.readings import Reading, TooManyEditsError
+from fallbacks.text import line_start, next_line, skip
+from fallbacks.tokens import DOUBLE_QUOTED
 
-_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_QUOTED = r""""(?>(?:[^"\\\n]++|\\.)*)"|'(?>(?:[^'\n]++|'')*)'"""
+_QUOTED = rf"{DOUBLE_QUOTED}|'(?>(?:[^'\n]++|'')*)'"
 _TOKENS = re.compile(
     rf"""((?>(?:\s++|(?<!\S)#[^\n]*+|(?<!\S)-(?= ))*))({_QUOTED}|(?>(?:[^\s\[\]{{}},:]|:(?=[^\s\[{{"]))+)|\S|\Z)"""
 )
@@ -50,25 +52,17 @@ def yaml_readings(text: str, fault: int, old: str) -> list[Reading]:
         readings += [(one, first) for edit in found if (one := _reading(part, edit, known))]
     if len(readings) > _FEW and len(readings) * len(text) > _MOST_PARSED:
         raise TooManyEditsError
-    whole = []
-    for one, first in readings:
-        edit = replace(one.edit, at=one.edit.at + first)
-        try:
-            mended = edit.applied_to(text)
-            whole.append(replace(one, edit=edit, text=mended, value=parse(mended.encode(), Format.YAML)))
-        except ParseError:
-            continue
-    return whole
+    return [whole for one, first in readings if (whole := one.in_whole(text, first, Format.YAML))]
 
 
 def _suspects(text: str, fault: int) -> Iterator[tuple[int, int]]:
     """Runs of lines: where the parser stopped, just before that, a key with no colon, and whatever is left open."""
-    end = text.find("\n", fault) + 1 or len(text)
-    lines = list(_LINE.finditer(text, text.rfind("\n", 0, max(0, fault - 8192)) + 1, end))
+    end = next_line(text, fault)
+    lines = list(_LINE.finditer(text, line_start(text, max(0, fault - 8192)), end))
     yield from (one.span() for one in lines[-3:])
     yield from [one.span() for one in lines if _BARE_KEY.fullmatch(one[0])][-2:]
     try:
-        deque(yaml.parse(text, _Loader), maxlen=0)
+        deque(yaml.parse(text, Loader), maxlen=0)
     except yaml.MarkedYAMLError as error:
         if error.context_mark and "simple key" in str(error.context):
             yield from (one.span() for one in lines if one.start() <= error.context_mark.index < one.end())
@@ -77,11 +71,8 @@ def _suspects(text: str, fault: int) -> Iterator[tuple[int, int]]:
     left_open = [one for one in _OPENS.finditer(text, 0, end) if _is_left_open(one[1])]
     for one in left_open[-3:]:
         indent = len(one[0]) - len(one[0].lstrip(" "))
-        deeper = re.compile(rf"(?>(?:\n(?: {{{indent + 1},}}+.*| *+[\]}}].*|[ \t\r]*+(?=\n)))*)\n?").match(
-            text, one.end()
-        )
-        assert deeper is not None
-        yield one.start(), deeper.end()
+        deeper = re.compile(rf"(?>(?:\n(?: {{{indent + 1},}}+.*| *+[\]}}].*|[ \t\r]*+(?=\n)))*)\n?")
+        yield one.start(), skip(deeper, text, one.end())
 
 
 def _is_left_open(value: str) -> bool:
@@ -97,10 +88,7 @@ def _edits(text: str, start: int, end: int, *, is_last: bool) -> Iterator[Edit]:
         if gap.before == "v":
             yield Edit(gap.start, ":", ":", is_sure=gap.start < len(text))
         yield from edits.missing_comma(text, gap)
-        yield from (
-            replace(one, is_sure=one.is_sure or not is_last)
-            for one in edits.missing_closer(lines, gap, ends_statement=True)
-        )
+        yield from edits.missing_closer(lines, gap, ends_statement=True, ends_file=is_last)
         for opener in (pair[0] for pair in ("[]", "{}") if pair[1] in text[start:]):
             if gap.before == "^":
                 is_padded = text.endswith(("-  ", "\n "), 0, gap.end) and " }" in lines[start:]
@@ -111,7 +99,7 @@ def _edits(text: str, start: int, end: int, *, is_last: bool) -> Iterator[Edit]:
 
 def _events(text: str) -> list[Any] | None:
     try:
-        return list(yaml.parse(text, _Loader))
+        return list(yaml.parse(text, Loader))
     except yaml.YAMLError:
         return None
 

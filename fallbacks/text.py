@@ -1,0 +1,46 @@
+"""Lines and places in text. Only a line feed ends a line."""
+
+import re
+import sys
+
+
+def line_start(text: str, at: int) -> int:
+    return text.rfind("\n", 0, at) + 1
+
+
+def next_line(text: str, at: int) -> int:
+    return text.find("\n", at) + 1 or len(text)
+
+
+def line_number(text: str, at: int) -> int:
+    return text.count("\n", 0, at) + 1
+
+
+def offset_of_line(text: str, number: int) -> int:
+    return len(text) - len(text.split("\n", number - 1)[-1])
+
+
+def split_lines(text: str) -> list[str]:
+    """With their ends."""
+    return re.findall(r"[^\n]*\n|[^\n]+", text)
+
+
+def newline_of(text: str) -> str:
+    """How the first line ends."""
+    return "\r\n" if text.endswith("\r\n", 0, next_line(text, 0)) else "\n"
+
+
+def indentation(line: str) -> str:
+    return line[: len(line) - len(line.lstrip(" \t"))]
+
+
+def indent_at(text: str, at: int, reach: int = sys.maxsize) -> str:
+    """The blanks that start the line. In a long one, `reach` limits how far back its start is looked for."""
+    earliest = max(0, at - reach)
+    return indentation(text[text.rfind("\n", earliest, at) + 1 or earliest : at])
+
+
+def skip(pattern: re.Pattern[str], text: str, start: int, stop: int = sys.maxsize) -> int:
+    """Past what the pattern matches at `start`."""
+    found = pattern.match(text, start, stop)
+    return found.end() if found else start
