@@ -1,6 +1,8 @@
 """Carry MCP between stdio and a URL, for an agent whose healthd has gone: `URL [--transport sse|http]`.
 
-It runs on whichever Python 3 is left, so it uses the standard library alone. It queues nothing.
+This is the one MCP client beside `healthd.mcp_client`. `memory protect` turns a URL's entry into a command, which must
+still reach the server once healthd is uninstalled. So this file is copied to the state directory, and runs on whichever
+Python 3 is left, with the standard library alone. It only passes messages on, and queues nothing.
 """
 
 from __future__ import annotations

@@ -25,7 +25,10 @@ class Hooks(NamedTuple):
     reply: Mapping[str, Any] | None = None
     """The reply, with "$text" and "$event" for values. By default it is that of `hooks.dialects.USUAL`."""
     keys: Mapping[str, str] | None = None
-    """Its own names for an event's usual keys, such as `hook_event_name`, `session_id`, `cwd` and `tool_input`."""
+    """Its own names for an event's usual keys, such as `hook_event_name`, `session_id`, `cwd` and `tool_input`.
+
+    They do not apply to an event whose `hook_event_name` is in one of the dialects that `hooks.dialects` shares.
+    """
 
     @property
     def events(self) -> tuple[str, ...]:

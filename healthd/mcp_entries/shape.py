@@ -7,6 +7,8 @@ from typing import Any
 
 from healthd.documents import list_at, table_at
 
+_ABSENT = object()
+
 
 @dataclass(frozen=True, eq=False)
 class EntryShape:
@@ -36,13 +38,24 @@ class EntryShape:
 
 def _renamed(entry: Any, names: Iterable[tuple[str, str]]) -> Any:
     entry = copy.deepcopy(entry)
-    for old, new in names:
-        *old_tables, old_key = old.split(".")
-        *new_tables, new_key = new.split(".")
-        source, target = table_at(entry, *old_tables), entry
-        if old_key in source:
-            value = source.pop(old_key)
-            for name in new_tables:
-                target = target.setdefault(name, {})
-            target[new_key] = value
+    # All are taken out first, since one key's new name may be another's old one.
+    values = {new: _take(entry, *old.split(".")) for old, new in names}
+    for name, value in values.items():
+        if value is not _ABSENT:
+            *tables, key = name.split(".")
+            target = entry
+            for table in tables:
+                target[table] = table_at(target, table)
+                target = target[table]
+            target[key] = value
     return entry
+
+
+def _take(table: Any, key: str, *inner: str) -> Any:
+    """A table that this leaves empty goes too."""
+    if not inner:
+        return table_at(table).pop(key, _ABSENT)
+    value = _take(table_at(table, key), *inner)
+    if value is not _ABSENT and not table[key]:
+        del table[key]
+    return value

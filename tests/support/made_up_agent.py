@@ -1,0 +1,49 @@
+"""Acme, an agent that does everything its own way. A test copies this file into `healthd/agents`."""
+
+from fallbacks.formats import Format
+from healthd.agents.base import Agent, Hooks
+from healthd.layouts import guarding
+from healthd.layouts.integration import Commands, ConfigFile, Hook, Server
+from healthd.layouts.paths import moved_to
+from healthd.layouts.validators import MAPPING
+from healthd.mcp_entries.shape import EntryShape
+from healthd.model.resource import Validator
+
+_NAMES_A_MODEL = Validator(lambda content: "" if content.value.get("model") else "names no model")
+_CONFIG = guarding.config_traits(("toolboxes",), validators=(MAPPING, _NAMES_A_MODEL), backups=("acme.json.bak?",))
+
+
+def _config(root, in_project):
+    return (root / ".acme" if in_project else moved_to("ACME_HOME") or root / ".acme") / "acme.json"
+
+
+def _files(survey, in_project):
+    config = _config(survey.root, in_project)
+    if guarding.guard_config(survey, config, Format.JSON, _CONFIG):
+        survey.declare(AGENT.mcp_config(config, Format.JSON, in_project=in_project))
+
+
+def _integration(to):
+    config = ConfigFile(_config(to.root, to.in_project))
+    yield Commands(config.path.parent / "macros", "{name}.txt", "Macro $name\n\n$steps\n")
+    for event in AGENT.hooks.events:
+        yield Hook(config, event, {"command": to.hook})
+    yield Server(config, AGENT.mcp, {"command": to.program, "args": ["mcp"], **to.env})
+
+
+AGENT = Agent(
+    "acme",
+    title="Acme",
+    project=lambda survey: _files(survey, in_project=True),
+    home=lambda survey: _files(survey, in_project=False),
+    markers=(".acme",),
+    path_variables=("ACME_HOME",),
+    mcp=EntryShape(("toolboxes",), {"command": "launch.words", "env": "launch.given"}, has_one_list=True),
+    hooks=Hooks(
+        starts=("wake",),
+        tool_results=("done",),
+        reply={"say": "$text", "on": "$event"},
+        keys={"hook_event_name": "what", "cwd": "where", "session_id": "chat"},
+    ),
+    integration=_integration,
+)
