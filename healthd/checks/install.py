@@ -8,7 +8,7 @@ from healthd.checks.base import Check
 from healthd.layouts.declarations import Program, ReleaseFault, WrongPrefix
 from healthd.model.codes import guard
 from healthd.model.codes.structure import RELEASE_FAULT
-from healthd.model.finding import Finding
+from healthd.model.finding import Finding, FindingWith
 from healthd.probes.files import read_state
 from healthd.workspace.scope import Scope
 
@@ -20,7 +20,7 @@ def _prefixes(scope: Scope) -> Iterator[Finding]:
             line = state.data.count(b"\n", 0, found.start()) + 1
             said = found[0].decode(errors="replace")
             message = f"{scope.show(wrong.source)} refers to {said} at line {line}, but the folder is {wrong.right}."
-            yield Finding(guard.REFERENCE_DANGLING, message, wrong.source, state=state, line=line, evidence=wrong)
+            yield FindingWith(guard.REFERENCE_DANGLING, message, wrong.source, state=state, line=line, evidence=wrong)
 
 
 def _release_faults(scope: Scope) -> Iterator[Finding]:
@@ -36,7 +36,7 @@ def _release_faults(scope: Scope) -> Iterator[Finding]:
                 parts.append(f"in {scope.show(faulty[0])}{others}, {fault.correction.fault}")
         if first:
             message = f"{title} came with a fault of its own: {'; '.join(parts)}."
-            yield Finding(RELEASE_FAULT, message, first, state=read_state(first), evidence=own)
+            yield FindingWith(RELEASE_FAULT, message, first, state=read_state(first), evidence=own[0])
 
 
 def _programs(scope: Scope) -> Iterator[Finding]:

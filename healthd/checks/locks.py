@@ -13,7 +13,7 @@ from healthd.checks.base import Check
 from healthd.layouts.runtime_files import Lock, Locks
 from healthd.model.codes.locks import LOCK_DOUBTFUL, LOCK_STALE
 from healthd.model.file_state import Kind
-from healthd.model.finding import Finding, Intent
+from healthd.model.finding import Finding, FindingWith, Intent
 from healthd.probes.files import read_state
 from healthd.store.marks import Label
 from healthd.system.platform import PLATFORM
@@ -38,7 +38,7 @@ def _run(scope: Scope) -> Iterator[Finding]:
                 yield from _of_file(scope, path, is_old)
             elif stat.S_ISDIR(status.st_mode) and is_old:
                 message = f"The lock {scope.show(path)} looks abandoned: it names no process, and nothing renews it."
-                yield Finding(LOCK_DOUBTFUL, message, path, evidence=status)
+                yield FindingWith(LOCK_DOUBTFUL, message, path, evidence=status)
 
 
 def _of_file(scope: Scope, path: Path, is_old: bool) -> Iterator[Finding]:

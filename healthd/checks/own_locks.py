@@ -5,7 +5,7 @@ from pathlib import Path
 
 from healthd.checks.base import Check
 from healthd.model.codes.agents import OWN_LOCK_LEFT
-from healthd.model.finding import Finding
+from healthd.model.finding import Finding, FindingWith
 from healthd.system.locks import is_held, lock_for
 from healthd.workspace.agent_locks import TOPIC, is_ours
 from healthd.workspace.scope import Scope
@@ -15,7 +15,7 @@ def _run(scope: Scope) -> Iterator[Finding]:
     for name, note in scope.store.notes.on(scope.key, TOPIC).items():
         lock, target = Path(name), Path(note["target"])
         if not is_held(lock_for(scope.store.home, target)) and is_ours(lock, note):
-            yield Finding(
+            yield FindingWith(
                 OWN_LOCK_LEFT, f"healthd was stopped while it held {scope.show(lock)}.", lock, evidence=target
             )
 

@@ -13,7 +13,7 @@ from healthd.layouts.references.commands import CommandReader
 from healthd.mcp_entries.config import McpConfig
 from healthd.mcp_entries.entry import is_switched_off
 from healthd.model.codes import agents, guard
-from healthd.model.finding import Finding
+from healthd.model.finding import Finding, FindingWith
 from healthd.probes.files import read_state, signature
 from healthd.workspace.scope import Memo, Scope
 
@@ -54,7 +54,7 @@ def _judge(scope: Scope, reference: Reference) -> Finding | None:
         return Finding(agents.REFERENCE_MISSING, f"{named} that is not a file.", target)
     if os.access(target, os.X_OK):
         return None
-    return Finding(agents.REFERENCE_NOT_EXECUTABLE, f"{named} it is not executable.", target, evidence=status)
+    return FindingWith(agents.REFERENCE_NOT_EXECUTABLE, f"{named} it is not executable.", target, evidence=status)
 
 
 def _of_servers(scope: Scope, config: McpConfig) -> list[Reference]:

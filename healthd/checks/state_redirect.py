@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from healthd.checks import writability
 from healthd.checks.base import Check
 from healthd.model.codes import state_redirect as codes
-from healthd.model.finding import Finding
+from healthd.model.finding import Finding, FindingWith
 from healthd.model.resource import Role
 from healthd.probes.files import exists, nearest_folder, read_state
 from healthd.state_redirect.redirects import can_write, redirects
@@ -22,7 +22,7 @@ def _run(scope: Scope) -> Iterator[Finding]:
         elif one.is_waiting(scope):
             code, where = (codes.MEMORY_ONLY, "memory only, at") if one.spare.in_memory else (codes.ELSEWHERE, "")
             message = f"The latest state of {shown} is in {f'{where} {one.file}'.strip()}."
-            yield Finding(code, message, one.path, state=read_state(one.path), evidence=one)
+            yield FindingWith(code, message, one.path, state=read_state(one.path), evidence=one)
         else:
             one.drop_if_spent(scope)
     if not any(can_write(nearest_folder(spare.path)) for spare in spares_for_agents(scope.store.home)):

@@ -7,7 +7,7 @@ from healthd.checks.base import Check
 from healthd.download.cache import ReleaseCache
 from healthd.model.codes.structure import INCOMPLETE
 from healthd.model.file_state import MISSING
-from healthd.model.finding import Finding
+from healthd.model.finding import Finding, FindingWith
 from healthd.workspace.scope import Scope
 
 _PARTIAL_FROM = 5
@@ -22,7 +22,7 @@ def _run(scope: Scope) -> Iterator[Finding]:
             # A file with a history was seen to go, and is judged as such.
             if not is_known and scope.store.versions.last_good(path) is None and not scope.store.journal.of(path):
                 message = f"{scope.show(path)} is part of {fetched.title}, but is not there."
-                yield Finding(INCOMPLETE, message, path, state=MISSING, evidence=fetched.release)
+                yield FindingWith(INCOMPLETE, message, path, state=MISSING, evidence=fetched.release)
 
 
 CHECK = Check(

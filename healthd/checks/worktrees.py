@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from healthd.checks.base import Check
 from healthd.layouts.survey import Survey
 from healthd.model.codes.agents import INSTALL_ABOVE, ONLY_IN_MAIN_WORKTREE
-from healthd.model.finding import Finding
+from healthd.model.finding import Finding, FindingWith
 from healthd.model.resource import Role
 from healthd.probes.files import is_within
 from healthd.workspace.inventory import Inventory
@@ -19,7 +19,7 @@ def _run(scope: Scope) -> Iterator[Finding]:
     for install in installs_above(scope):
         base = install.release.base
         message = f"{install.release.title} is in {base}, outside this worktree, which has no {base.name} of its own."
-        yield Finding(INSTALL_ABOVE, message, scope.root / base.name, evidence=install)
+        yield FindingWith(INSTALL_ABOVE, message, scope.root / base.name, evidence=install)
     yield from _ignored_files(scope)
 
 
@@ -45,7 +45,7 @@ def _ignored_files(scope: Scope) -> Iterator[Finding]:
         if path in wanted:
             here, resource = wanted[path]
             message = f"{scope.show(here)} is only in the main worktree, {main.top}, because git ignores it."
-            yield Finding(ONLY_IN_MAIN_WORKTREE, message, here, evidence=resource)
+            yield FindingWith(ONLY_IN_MAIN_WORKTREE, message, here, evidence=resource)
 
 
 WORKTREE = Check(

@@ -9,7 +9,7 @@ from pathlib import Path
 from healthd.checks.base import Check
 from healthd.checks.unchanged import Passed, of_changed
 from healthd.model.codes import system
-from healthd.model.finding import Finding
+from healthd.model.finding import Finding, FindingWith
 from healthd.model.resource import Resource, Role
 from healthd.probes.access import Obstacle, closed_folder, obstacle
 from healthd.probes.disks import usage
@@ -30,7 +30,7 @@ def _run(scope: Scope) -> Iterator[Finding]:
         if found and (resource.required or os.path.lexists(path) or closed_folder(path)):
             message = f"The state file {scope.show(path)} cannot be written: {found.reason}."
             advice = f"Run `{found.command}`." if found.command else "Free some room on that disk."
-            yield Finding(system.UNWRITABLE, message, path, resource=resource, advice=advice, evidence=found.fix)
+            yield FindingWith(system.UNWRITABLE, message, path, resource=resource, advice=advice, evidence=found.fix)
 
     # A folder or a disk can close without any change to its files.
     linked = (real for real, name in scope.links.copy().items() if name in states)

@@ -17,7 +17,7 @@ from healthd.memory.roster import advice_on_moving, worth_checking
 from healthd.memory.servers import Server
 from healthd.memory.target import Target
 from healthd.model.codes import memory as codes
-from healthd.model.finding import Finding
+from healthd.model.finding import Finding, FindingWith
 from healthd.probes.files import read_state
 from healthd.redact import mask_command, mask_url
 from healthd.system.deadline import Attempt
@@ -88,7 +88,9 @@ def _connectivity(scope: Scope, server: Server, interval: float, seconds: float)
     else:
         message = f"{name} is down: {state.problem}. That was first seen at {_clock(state.since)}."
         advice = _advice_on(target.file_of(Folder(scope.store.home, target.key).dialect(target).profile))
-        yield Finding(codes.UNREACHABLE, message, server.source, advice=advice, evidence=Evidence(server, failures > 1))
+        yield FindingWith(
+            codes.UNREACHABLE, message, server.source, advice=advice, evidence=Evidence(server, failures > 1)
+        )
 
 
 def _health(scope: Scope, target: Target, interval: float, seconds: float) -> tuple[Health, int]:
@@ -117,7 +119,7 @@ def _queue(scope: Scope, server: Server, folder: Folder, advice: str, *, is_down
         message = f"{_writes(counts.queued)} queued for {name}; the oldest has waited {age(counts.since)}."
         can_be_sent = not (is_down or server.obstacle or scope.switches.safe_mode)
         evidence = Evidence(server) if can_be_sent else None
-        yield Finding(codes.BACKLOG, message, server.source, advice=advice * is_down, evidence=evidence)
+        yield FindingWith(codes.BACKLOG, message, server.source, advice=advice * is_down, evidence=evidence)
     if counts.is_newer:
         message = f"The queue for {name} was written by a newer healthd."
         yield Finding(codes.QUEUE_FULL, message, server.source, advice="Upgrade this healthd.")

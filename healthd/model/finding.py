@@ -3,10 +3,13 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from healthd.model.file_state import FileState
 from healthd.model.resource import Resource
 from healthd.redact import mask
+
+E = TypeVar("E")
 
 
 class Severity(StrEnum):
@@ -65,8 +68,6 @@ class Finding:
     """Set where the finding belongs to another check than its code does."""
     patience: float = 0.0
     """Set where a writer may still be at work: the daemon waits this many quiet seconds."""
-    evidence: object = field(default=None, repr=False)
-    """Whatever else a remedy needs from the check."""
 
     def __post_init__(self) -> None:
         self.message = mask(self.message)
@@ -79,3 +80,14 @@ class Finding:
     @property
     def check(self) -> str:
         return self.area or self.code.check
+
+
+@dataclass(eq=False)
+class FindingWith(Finding, Generic[E]):
+    """A finding whose remedy needs more than the file. The remedy asks for the evidence by its class."""
+
+    evidence: E = field(kw_only=True, repr=False)
+
+
+def evidence_in(finding: Finding, kind: type[E]) -> E | None:
+    return finding.evidence if isinstance(finding, FindingWith) and isinstance(finding.evidence, kind) else None

@@ -5,7 +5,6 @@ import functools
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
-from typing import Any
 
 from healthd.errors import HealthdError, describe
 from healthd.model.change import Change
@@ -45,9 +44,20 @@ def require(scope: Scope, proposal: Proposal, actor: Actor, finding: Finding | N
         raise (Deferred if decision.cause is Cause.IN_USE else Denied)(decision)
 
 
-def write(scope: Scope, proposal: Proposal, actor: Actor = PERSON, **options: Any) -> JournalEntry:
+def write(
+    scope: Scope,
+    proposal: Proposal,
+    actor: Actor = PERSON,
+    *,
+    finding: Finding | None = None,
+    change_set: str = "",
+    still_wanted: Callable[[], bool] = lambda: True,
+    undoes: int | None = None,
+) -> JournalEntry:
     """As `write_each`, for a proposal with one change."""
-    [entry] = write_each(scope, proposal, actor, **options)
+    [entry] = write_each(
+        scope, proposal, actor, finding=finding, change_set=change_set, still_wanted=still_wanted, undoes=undoes
+    )
     return entry
 
 

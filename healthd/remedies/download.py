@@ -11,7 +11,7 @@ from healthd.model.change import Change
 from healthd.model.codes.files import Damage
 from healthd.model.codes.structure import INCOMPLETE
 from healthd.model.file_state import FileState, Kind
-from healthd.model.finding import Finding
+from healthd.model.finding import Finding, evidence_in
 from healthd.model.proposal import Proposal
 from healthd.remedies.base import Remedy
 from healthd.workspace.scope import Scope
@@ -22,7 +22,7 @@ _AFTER_REAL_COPIES, _BEFORE_UNPROVEN_COPIES = 60, 25
 
 def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
     path, state, resource = finding.path, finding.state, finding.resource
-    release = finding.evidence if isinstance(finding.evidence, Release) else None
+    release = evidence_in(finding, Release)
     if resource and (resource.required or finding.code.kind != Damage.EMPTY):
         release = next((one for one in scope.inventory.declared(Release) if one.supplies(resource)), None)
     if path is None or state is None or release is None:

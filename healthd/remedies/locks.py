@@ -10,7 +10,7 @@ from healthd.errors import HealthdError
 from healthd.model.change import Change
 from healthd.model.codes.locks import LOCK_DOUBTFUL, LOCK_STALE
 from healthd.model.file_state import MISSING
-from healthd.model.finding import Finding
+from healthd.model.finding import Finding, evidence_in
 from healthd.model.proposal import Proposal, Result
 from healthd.remedies.base import Remedy
 from healthd.workspace.scope import Scope
@@ -28,9 +28,9 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
     )
     if finding.state:
         yield replace(proposal, change=Change.replace_entry(path, finding.state, MISSING))
-    elif isinstance(finding.evidence, os.stat_result) and not os.listdir(path):
+    elif (seen := evidence_in(finding, os.stat_result)) and not os.listdir(path):
         expected = f"{proposal.expected} It is an empty folder, so there is nothing to back up, and no undo."
-        removal = functools.partial(_remove_folder, path, finding.evidence)
+        removal = functools.partial(_remove_folder, path, seen)
         yield replace(proposal, expected=expected, action=removal, alters=path)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from healthd.errors import HealthdError
 from healthd.model.codes import memory as codes
-from healthd.model.finding import Finding
+from healthd.model.finding import Finding, evidence_in
 from healthd.model.proposal import Proposal, Result
 from healthd.remedies.base import Remedy
 from healthd.workspace.scope import Scope
@@ -15,8 +15,8 @@ REPLAY = "memory-replay"
 def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
     from healthd.memory.findings import Evidence
 
-    evidence = finding.evidence
-    if not isinstance(evidence, Evidence) or evidence.server.obstacle:
+    evidence = evidence_in(finding, Evidence)
+    if evidence is None or evidence.server.obstacle:
         return
     server = evidence.server
 

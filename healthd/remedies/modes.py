@@ -8,14 +8,11 @@ from healthd.model.finding import Finding, Severity
 from healthd.model.mode_fix import ModeFix
 from healthd.model.proposal import Proposal
 from healthd.probes.access import name_of
-from healthd.remedies.base import Remedy
+from healthd.remedies.base import Remedy, given
 from healthd.workspace.scope import Scope
 
 
-def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
-    fix = finding.evidence
-    if not isinstance(fix, ModeFix):
-        return
+def _propose(scope: Scope, finding: Finding, fix: ModeFix) -> Iterator[Proposal]:
     shown = scope.show(fix.path)
     yield Proposal(
         "fix-owner" if fix.owner else "fix-mode",
@@ -35,5 +32,5 @@ REMEDY = Remedy(
         "fix-owner": "Give a file that `sudo` left to root back to its user. Offered only when healthd runs as root.",
     },
     tuple(code.name for code in _TREATED),
-    _propose,
+    given(ModeFix, _propose),
 )

@@ -6,7 +6,7 @@ from pathlib import Path
 from healthd.model.codes.agents import OWN_LOCK_LEFT
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal, Result
-from healthd.remedies.base import Remedy
+from healthd.remedies.base import Remedy, given
 from healthd.system.locks import lock_for, locked
 from healthd.workspace.agent_locks import clear_own_lock
 from healthd.workspace.scope import Scope
@@ -14,9 +14,9 @@ from healthd.workspace.scope import Scope
 _NAME = "release-own-lock"
 
 
-def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
-    lock, target = finding.path, finding.evidence
-    if lock is None or not isinstance(target, Path):
+def _propose(scope: Scope, finding: Finding, target: Path) -> Iterator[Proposal]:
+    lock = finding.path
+    if lock is None:
         return
 
     def release() -> Result:
@@ -28,5 +28,7 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
 
 
 REMEDY = Remedy(
-    {_NAME: "Release an agent's lock that healthd held when it was stopped."}, (OWN_LOCK_LEFT.name,), _propose
+    {_NAME: "Release an agent's lock that healthd held when it was stopped."},
+    (OWN_LOCK_LEFT.name,),
+    given(Path, _propose),
 )

@@ -8,15 +8,14 @@ from healthd.model.change import Change
 from healthd.model.codes import guard
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal
-from healthd.remedies.base import Remedy
+from healthd.remedies.base import Remedy, given
 from healthd.workspace.scope import Scope
 
 _NAME = "correct-reference"
 
 
-def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
-    wrong = finding.evidence
-    if isinstance(wrong, WrongPrefix) and finding.state:
+def _propose(scope: Scope, finding: Finding, wrong: WrongPrefix) -> Iterator[Proposal]:
+    if finding.state:
         data = re.sub(wrong.pattern.encode(), wrong.right.encode(), finding.state.data)
         yield Proposal(
             _NAME,
@@ -28,4 +27,8 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
         )
 
 
-REMEDY = Remedy({_NAME: "Point references at the install's real folder."}, (guard.REFERENCE_DANGLING.name,), _propose)
+REMEDY = Remedy(
+    {_NAME: "Point references at the install's real folder."},
+    (guard.REFERENCE_DANGLING.name,),
+    given(WrongPrefix, _propose),
+)

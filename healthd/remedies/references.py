@@ -8,15 +8,14 @@ from healthd.model.change import Change
 from healthd.model.codes.agents import REFERENCE_NOT_EXECUTABLE
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal
-from healthd.remedies.base import Remedy
+from healthd.remedies.base import Remedy, given
 from healthd.workspace.scope import Scope
 
 _NAME = "make-executable"
 
 
-def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
-    status = finding.evidence
-    if finding.path is None or not isinstance(status, os.stat_result) or os.geteuid() not in (0, status.st_uid):
+def _propose(scope: Scope, finding: Finding, status: os.stat_result) -> Iterator[Proposal]:
+    if finding.path is None or os.geteuid() not in (0, status.st_uid):
         return
     was = stat.S_IMODE(status.st_mode)
     # Whoever may read it may run it.
@@ -33,5 +32,7 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
 
 
 REMEDY = Remedy(
-    {_NAME: "Let a hook's script or a server's command be run."}, (REFERENCE_NOT_EXECUTABLE.name,), _propose
+    {_NAME: "Let a hook's script or a server's command be run."},
+    (REFERENCE_NOT_EXECUTABLE.name,),
+    given(os.stat_result, _propose),
 )

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import cast
 
 from healthd.layouts.declarations import ReleaseFault
 from healthd.model.change import Change
@@ -11,14 +10,14 @@ from healthd.model.codes.structure import RELEASE_FAULT
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal
 from healthd.probes.files import read_state
-from healthd.remedies.base import Remedy
+from healthd.remedies.base import Remedy, given
 from healthd.workspace.scope import Scope
 
 _NAME = "correct-release"
 
 
-def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
-    faults = cast(list[ReleaseFault], finding.evidence)
+def _propose(scope: Scope, finding: Finding, found: ReleaseFault) -> Iterator[Proposal]:
+    faults = [fault for fault in scope.inventory.declared(ReleaseFault) if fault.base == found.base]
     # By their real paths, since a copy may be a link to its original.
     changes: dict[Path, Change] = {}
     for path in dict.fromkeys(path for fault in faults for path in fault.files):
@@ -33,7 +32,7 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
         more = f" and {len(others)} more" if others else ""
         yield Proposal(
             _NAME,
-            f"Correct the fault of {faults[0].title} in {scope.show(first.path)}{more}.",
+            f"Correct the fault of {found.title} in {scope.show(first.path)}{more}.",
             "Nothing else in them changes. BMAD's installer then counts them as customised.",
             first,
             also=tuple(others),
@@ -45,5 +44,5 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
 REMEDY = Remedy(
     {_NAME: "Correct a fault that a release came with, also in the installer's copies."},
     (RELEASE_FAULT.name,),
-    _propose,
+    given(ReleaseFault, _propose),
 )

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import cast
 
 from fallbacks.stand_ins import is_stand_in
 from healthd.model.change import Change
@@ -12,7 +11,7 @@ from healthd.model.file_state import MISSING, FileState, Kind
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal
 from healthd.probes.files import read_state
-from healthd.remedies.base import Remedy
+from healthd.remedies.base import Remedy, given
 from healthd.workspace.scope import Scope
 from healthd.workspace.shared_installs import SharedInstall
 
@@ -20,8 +19,7 @@ _COPY, _LINK = "copy-install", "link-install"
 _WHY = "this worktree may be meant to go without it"
 
 
-def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
-    install = cast(SharedInstall, finding.evidence)
+def _propose(scope: Scope, finding: Finding, install: SharedInstall) -> Iterator[Proposal]:
     names = [path.relative_to(install.root) for path in install.files]
     names = [name for name in names if not os.path.lexists(scope.root / name)]
     states = {name: read_state(install.root / name, follow=False) for name in names}
@@ -59,5 +57,5 @@ def _link(path: Path, target: Path) -> Change:
 REMEDY = Remedy(
     {_COPY: "Copy the install that lies above a worktree into it.", _LINK: "Link a worktree to the install above it."},
     (INSTALL_ABOVE.name,),
-    _propose,
+    given(SharedInstall, _propose),
 )

@@ -6,14 +6,13 @@ from dataclasses import replace
 from healthd.model.codes.transcripts import TRANSCRIPT_DAMAGED
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal
-from healthd.remedies.base import Remedy
+from healthd.remedies.base import Remedy, given
 from healthd.transcripts.mending import TranscriptFix
 from healthd.workspace.scope import Scope
 
 
-def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
-    fix = finding.evidence
-    if isinstance(fix, TranscriptFix) and finding.path:
+def _propose(scope: Scope, finding: Finding, fix: TranscriptFix) -> Iterator[Proposal]:
+    if finding.path:
         lost = " and ".join(fix.lost)
         gain = f"The session resumes with {fix.gain}." if fix.gain else "The session resumes as it does now."
         proposal: Proposal = Proposal(
@@ -32,5 +31,5 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
 REMEDY = Remedy(
     {"mend-transcript": "Put each whole record on a line of its own, and join the chain of records."},
     (TRANSCRIPT_DAMAGED.name,),
-    _propose,
+    given(TranscriptFix, _propose),
 )

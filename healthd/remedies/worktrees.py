@@ -10,16 +10,15 @@ from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal
 from healthd.model.resource import Resource
 from healthd.probes.files import read_state
-from healthd.remedies.base import Remedy
+from healthd.remedies.base import Remedy, given
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import fault_in
 
 _NAME = "copy-ignored"
 
 
-def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
-    original = finding.evidence
-    if finding.path is None or not isinstance(original, Resource):
+def _propose(scope: Scope, finding: Finding, original: Resource) -> Iterator[Proposal]:
+    if finding.path is None:
         return
     state = read_state(original.path, follow=False)
     if state.kind is not Kind.FILE or is_stand_in(state.data):
@@ -36,4 +35,6 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
         )
 
 
-REMEDY = Remedy({_NAME: "Copy an ignored file from the main worktree."}, (ONLY_IN_MAIN_WORKTREE.name,), _propose)
+REMEDY = Remedy(
+    {_NAME: "Copy an ignored file from the main worktree."}, (ONLY_IN_MAIN_WORKTREE.name,), given(Resource, _propose)
+)

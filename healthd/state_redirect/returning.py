@@ -16,11 +16,10 @@ from healthd.workspace.scope import Scope
 from healthd.workspace.validity import fault_in
 
 
-def propose_return(scope: Scope, finding: Finding) -> Iterator[Proposal]:
+def propose_return(scope: Scope, finding: Finding, redirect: Redirect) -> Iterator[Proposal]:
     from fallbacks.merging.three_way import merge_three_way
 
-    redirect = finding.evidence
-    if not isinstance(redirect, Redirect) or not _is_next(scope, redirect):
+    if not _is_next(scope, redirect):
         return
     path = redirect.path
     resource, own, saved = scope.inventory.resources.get(str(path)), read_state(path), read_state(redirect.file)

@@ -12,7 +12,7 @@ from healthd.layouts.runtime_files import Transcripts
 from healthd.model.change import Change
 from healthd.model.codes import system, transcripts
 from healthd.model.file_state import Kind
-from healthd.model.finding import Finding, Intent, Severity
+from healthd.model.finding import Finding, FindingWith, Intent, Severity
 from healthd.probes import access
 from healthd.probes.files import is_within, read_state, signature, signature_of
 from healthd.store.marks import Label, PathMarks
@@ -65,7 +65,9 @@ def _finding(scope: Scope, seen: Seen, scan: Scan, owner: str, marks: PathMarks)
     # Where no byte may move, no mend could end a warning about damage that the agent skips.
     level = Severity.INFO if dialect.keeps_offsets and scan.has_records and not harms else None
     impact = _impact(dialect.agent, scan, harms)
-    finding = Finding(transcripts.TRANSCRIPT_DAMAGED, message, path, level, line=line or None, impact=impact)
+    finding = FindingWith[TranscriptFix | None](
+        transcripts.TRANSCRIPT_DAMAGED, message, path, level, line=line or None, impact=impact, evidence=None
+    )
     if dialect.keeps_offsets and scan.is_whole and Harm.HIDDEN not in harms:
         finding.advice = "" if harms else f"Leave it as it is: {dialect.agent} keeps byte offsets into the file."
     elif seen.size > limits.max_mib * 2**20:
@@ -108,7 +110,7 @@ def _unreadable(scope: Scope, path: Path) -> Finding:
     found = access.obstacle(path, path.stat(), scope.root, "rw")
     message = f"The transcript {scope.show(path)} cannot be read, so its session will not resume: it {found.reason}."
     advice = f"Run `{found.command}`."
-    return Finding(system.UNREADABLE, message, path, Severity.WARNING, advice=advice, evidence=found.fix)
+    return FindingWith(system.UNREADABLE, message, path, Severity.WARNING, advice=advice, evidence=found.fix)
 
 
 def _in_words(fault: Fault, count: int, line: int) -> str:

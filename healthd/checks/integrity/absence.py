@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from healthd.checks.integrity.case import Case
@@ -42,7 +43,7 @@ def judge_absence(case: Case, renames: RenameSearch) -> Finding | None:
     # All that a link led to may have been moved.
     is_adrift = case.state.link is not None and not is_folder(os.path.dirname(os.path.realpath(resource.path)))
     patience = OTHER_DAMAGE_PATIENCE if saving or is_unlinked or is_adrift else 0
-    return case.finding(Damage.MISSING, predicate, intent=intent, patience=patience)
+    return replace(case.finding(Damage.MISSING, predicate), intent=intent, patience=patience)
 
 
 def _gits_intent(case: Case) -> Intent | None:

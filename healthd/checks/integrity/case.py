@@ -2,11 +2,10 @@
 
 import functools
 from dataclasses import dataclass, field
-from typing import Any
 
 from healthd.model.codes.files import FILE_CODES, Damage
 from healthd.model.file_state import FileState
-from healthd.model.finding import Finding
+from healthd.model.finding import Finding, Severity
 from healthd.model.resource import Resource, Role
 from healthd.probes.git import GitError
 from healthd.store.marks import Label, PathMarks
@@ -54,7 +53,14 @@ class Case:
         newest = self.scope.store.versions.of(self.resource.path)[:1]
         return any(not one.good and (one.sha, one.mtime_ns) == (state.sha, state.mtime_ns) for one in newest)
 
-    def finding(self, damage: Damage, predicate: str, **facts: Any) -> Finding:
+    def finding(
+        self,
+        damage: Damage,
+        predicate: str,
+        level: Severity | None = None,
+        line: int | None = None,
+        column: int | None = None,
+    ) -> Finding:
         """`predicate` continues the sentence "The persona pm.md ..."."""
         resource = self.resource
         noun = {Role.RESOURCE: "file", Role.STATE: "state file"}.get(resource.role, resource.role)
@@ -62,4 +68,4 @@ class Case:
         # Without its state, no remedy can act on a finding.
         state = None if resource.traits.secret else self.state
         code = FILE_CODES[resource.role, damage]
-        return Finding(code, message, resource.path, resource=resource, state=state, **facts)
+        return Finding(code, message, resource.path, level, resource, state, line=line, column=column)

@@ -127,7 +127,7 @@ class Judge:
             if is_stand_in(state.data):
                 source = resource.traits.get_from
                 advice = source and f"Get the real one from {source}, or edit the stand-in to make it yours."
-                return case.finding(Damage.STAND_IN, "is a generic stand-in", advice=advice)
+                return replace(case.finding(Damage.STAND_IN, "is a generic stand-in"), advice=advice)
             if not (resource.digest and state.sha.startswith(resource.digest)):
                 return self._changed(case)
         return self._valid(case, None)
