@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 
 from fallbacks.formats import Format
 from healthd.layouts.base import Layout
+from healthd.layouts.guarding import guard_config
 from healthd.layouts.integration import Destination, Part
 from healthd.layouts.survey import Survey
 from healthd.mcp_entries.config import McpConfig
 from healthd.mcp_entries.shape import EntryShape
+from healthd.model.resource import Traits
 
 
 class Hooks(NamedTuple):
@@ -54,6 +56,10 @@ class Agent(Layout):
     integration: Callable[[Destination], Iterable[Part]] | None = None
     """What `healthd integrate` puts into it."""
 
+    def guard_servers(self, survey: Survey, path: Path, format: Format, traits: Traits) -> None:
+        """Guard a config that names its MCP servers, if there is one."""
+        if guard_config(survey, path, format, traits):
+            survey.declare(self.mcp_config(path, format, in_project=not survey.is_at_home))
+
     def mcp_config(self, path: Path, format: Format, *, in_project: bool = False) -> McpConfig:
-        """Declare this for each file that names its MCP servers."""
         return McpConfig(self.name, path, format, self.mcp, self.mcp.table, in_project)

@@ -78,24 +78,23 @@ def _project(survey: Survey) -> None:
     if guarding.guard_config(survey, root / ".mcp.json", Format.JSON, _SERVERS):
         survey.declare(replace(main, path=root / ".mcp.json", in_project=True, private=private))
     instructions = guarding.guard_instructions(survey, root, "CLAUDE.md", "CLAUDE.local.md")
-    _folder(survey, root / ".claude", root)
+    _folder(survey, root / ".claude")
     references.follow_imports(survey, instructions, _imports)
 
 
 def _home(survey: Survey) -> None:
-    config, folder = _main_config(survey.root), _own_folder(survey.root)
-    if guarding.guard_config(survey, config, Format.JSON, _MAIN):
-        survey.declare(AGENT.mcp_config(config, Format.JSON))
-    if _folder(survey, folder, None):
+    folder = _own_folder(survey.root)
+    AGENT.guard_servers(survey, _main_config(survey.root), Format.JSON, _MAIN)
+    if _folder(survey, folder):
         guarding.guard_credentials(survey, folder, ".credentials.json")
 
 
-def _folder(survey: Survey, folder: Path, project: Path | None) -> bool:
+def _folder(survey: Survey, folder: Path) -> bool:
     if not survey.has(folder):
         return False
     for name in ("settings.json", "settings.local.json"):
         if guarding.guard_config(survey, folder / name, Format.JSON, _SETTINGS):
-            references.follow_hooks(survey, folder / name, Format.JSON, project, AGENT.project_variables)
+            references.follow_hooks(survey, folder / name, Format.JSON, AGENT.project_variables)
     references.follow_imports(survey, guarding.guard_instructions(survey, folder, "CLAUDE.md"), _imports)
     guarding.guard_each(survey, folder / "agents", "**/*.md", Role.PERSONA, Format.FRONT_MATTER, _SUBAGENT)
     guarding.guard_skills(survey, folder / "skills", _SKILL)

@@ -71,12 +71,12 @@ def _own_folder(home: Path) -> Path:
 
 def _project(survey: Survey) -> None:
     guarding.guard_instructions(survey, survey.root, *_INSTRUCTIONS)
-    _folder(survey, survey.root / ".codex", in_project=True)
+    _folder(survey, survey.root / ".codex")
 
 
 def _home(survey: Survey) -> None:
     folder = _own_folder(survey.root)
-    if _folder(survey, folder, in_project=False):
+    if _folder(survey, folder):
         _notifier(survey, folder / "config.toml")
         guarding.guard_instructions(survey, folder, *_INSTRUCTIONS)
         guarding.guard_each(survey, folder / "prompts", "*.md", Role.RESOURCE, Format.TEXT)
@@ -86,23 +86,20 @@ def _home(survey: Survey) -> None:
 def _notifier(survey: Survey, config: Path) -> None:
     """`notify` is a command that runs after each turn, with no shell."""
     document = survey.document(config, Format.TOML) if survey.follows_references and survey.exists(config) else None
-    for reference in CommandReader(config, None).words(
-        list(map(str, list_at(document, "notify"))), "its notifications"
-    ):
+    words = list(map(str, list_at(document, "notify")))
+    for reference in CommandReader(config, None).words(words, "its notifications"):
         if reference.target.is_absolute():
             survey.declare(reference)
 
 
-def _folder(survey: Survey, folder: Path, *, in_project: bool) -> bool:
+def _folder(survey: Survey, folder: Path) -> bool:
     guarding.guard_skills(survey, survey.root / ".agents/skills", _SKILL)
     if not survey.has(folder):
         return False
-    project = survey.root if in_project else None
-    if guarding.guard_config(survey, folder / "config.toml", Format.TOML, _CONFIG):
-        survey.declare(AGENT.mcp_config(folder / "config.toml", Format.TOML, in_project=in_project))
-        references.follow_hooks(survey, folder / "config.toml", Format.TOML, project)
-    if guarding.guard_config(survey, folder / "hooks.json", Format.JSON, _HOOKS):
-        references.follow_hooks(survey, folder / "hooks.json", Format.JSON, project)
+    AGENT.guard_servers(survey, folder / "config.toml", Format.TOML, _CONFIG)
+    references.follow_hooks(survey, folder / "config.toml", Format.TOML)
+    guarding.guard_config(survey, folder / "hooks.json", Format.JSON, _HOOKS)
+    references.follow_hooks(survey, folder / "hooks.json", Format.JSON)
     guarding.guard_skills(survey, folder / "skills", _SKILL)
     return True
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from pathlib import Path
 
 from fallbacks.formats import Format
 from healthd.agents.base import Agent, Hooks
@@ -17,17 +16,16 @@ _CONFIG = guarding.config_traits(("mcpServers", "hooks", "permissions"))
 
 def _project(survey: Survey) -> None:
     guarding.guard_instructions(survey, survey.root, ".cursorrules")
-    _folder(survey, survey.root / ".cursor", in_project=True)
+    _folder(survey)
 
 
-def _folder(survey: Survey, folder: Path, *, in_project: bool) -> None:
+def _folder(survey: Survey) -> None:
+    folder = survey.root / ".cursor"
     if not survey.has(folder):
         return
-    if guarding.guard_config(survey, folder / "mcp.json", Format.JSON, _CONFIG):
-        survey.declare(AGENT.mcp_config(folder / "mcp.json", Format.JSON, in_project=in_project))
-    if guarding.guard_config(survey, folder / "hooks.json", Format.JSON, _CONFIG):
-        run_in = survey.root if in_project else folder
-        references.follow_hooks(survey, folder / "hooks.json", Format.JSON, run_in, ["CURSOR_PROJECT_DIR"] * in_project)
+    AGENT.guard_servers(survey, folder / "mcp.json", Format.JSON, _CONFIG)
+    guarding.guard_config(survey, folder / "hooks.json", Format.JSON, _CONFIG)
+    references.follow_hooks(survey, folder / "hooks.json", Format.JSON, ["CURSOR_PROJECT_DIR"], users_run_in=folder)
     guarding.guard_each(survey, folder / "rules", "**/*.mdc", Role.RESOURCE, Format.TEXT)
     guarding.guard_each(survey, folder / "commands", "*.md", Role.RESOURCE, Format.TEXT)
 
@@ -50,7 +48,7 @@ AGENT = Agent(
     "cursor",
     title="Cursor",
     project=_project,
-    home=lambda survey: _folder(survey, survey.root / ".cursor", in_project=False),
+    home=_folder,
     runtime_files=lambda survey: survey.declare(OwnFolder(survey.root / ".cursor")),
     markers=(".cursor",),
     weak_markers=(".cursorrules",),

@@ -40,24 +40,22 @@ def _own_folder(home: Path) -> Path:
 
 
 def _project(survey: Survey) -> None:
-    _folder(survey, survey.root / ".gemini", in_project=True)
+    _folder(survey, survey.root / ".gemini")
     _instructions(survey, survey.root, survey.root / ".gemini/settings.json")
 
 
 def _home(survey: Survey) -> None:
     folder = _own_folder(survey.root)
-    if _folder(survey, folder, in_project=False):
+    if _folder(survey, folder):
         guarding.guard_credentials(survey, folder, "oauth_creds.json", "mcp-oauth-tokens.json", ".env")
 
 
-def _folder(survey: Survey, folder: Path, *, in_project: bool) -> bool:
+def _folder(survey: Survey, folder: Path) -> bool:
     if not survey.has(folder):
         return False
     settings = folder / "settings.json"
-    if guarding.guard_config(survey, settings, Format.JSONC, _SETTINGS):
-        survey.declare(AGENT.mcp_config(settings, Format.JSONC, in_project=in_project))
-        project = survey.root if in_project else None
-        references.follow_hooks(survey, settings, Format.JSONC, project, ["GEMINI_PROJECT_DIR", "CLAUDE_PROJECT_DIR"])
+    AGENT.guard_servers(survey, settings, Format.JSONC, _SETTINGS)
+    references.follow_hooks(survey, settings, Format.JSONC, ["GEMINI_PROJECT_DIR", "CLAUDE_PROJECT_DIR"])
     _instructions(survey, folder, settings)
     guarding.guard_each(survey, folder / "agents", "*.md", Role.PERSONA, Format.FRONT_MATTER, _SUBAGENT)
     guarding.guard_skills(survey, folder / "skills", _SKILL)

@@ -16,10 +16,10 @@ from healthd.layouts.integration import Commands, ConfigEntry, ConfigFile, Note,
 from healthd.model.change import Change
 from healthd.model.file_state import MISSING, FileState, Kind
 from healthd.probes.files import read_state
+from healthd.system import versioned
 from healthd.workspace.scope import Scope
 
 TOPIC = "integration"
-_FORMAT = 1
 _PRIVATE = FileState(Kind.FILE, mode=0o600)
 
 
@@ -36,12 +36,12 @@ class Record:
         stored = scope.store.notes.get(scope.key, TOPIC, agent)
         if stored is None:
             return cls()
-        if stored["format"] != _FORMAT:
+        if not versioned.unpack(stored):
             raise HealthdError("newer_format", f"A newer healthd integrated {agent}. Upgrade this one.")
         return cls({path: Original(**before) for path, before in stored["configs"].items()}, stored["folders"])
 
     def save(self, scope: Scope, agent: str) -> None:
-        scope.store.notes.put(scope.key, TOPIC, agent, {"format": _FORMAT, **asdict(self)})
+        scope.store.notes.put(scope.key, TOPIC, agent, versioned.pack(asdict(self)))
 
 
 class Plan:

@@ -133,10 +133,7 @@ def _environment() -> dict[str, str]:
     """`sudo -iu` and cron name no runtime directory, and `su` keeps the last user's. systemctl needs this user's."""
     environment = dict(os.environ)
     with contextlib.suppress(OSError):
-        if (
-            PLATFORM.service_manager != Systemd.name
-            or os.stat(environment.get("XDG_RUNTIME_DIR", "")).st_uid == os.getuid()
-        ):
+        if os.stat(environment.get("XDG_RUNTIME_DIR", "")).st_uid == os.getuid():
             return environment
     environment.pop("DBUS_SESSION_BUS_ADDRESS", None)
     return {**environment, "XDG_RUNTIME_DIR": f"/run/user/{os.getuid()}"}
@@ -149,7 +146,7 @@ def _run(*command: str, check: bool = True) -> str:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             errors="replace",
-            env=_environment(),
+            env=_environment() if PLATFORM.service_manager == Systemd.name else None,
             timeout=_PATIENCE_SECONDS,
         )
     except (OSError, subprocess.TimeoutExpired) as error:

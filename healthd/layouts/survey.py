@@ -16,6 +16,7 @@ from healthd.layouts.declarations import Declaration
 from healthd.model.resource import Resource, Role
 from healthd.probes import globs
 from healthd.probes.files import exists, read_state, signature
+from healthd.system import places
 
 if TYPE_CHECKING:
     # A hook may need the agents' declarations, and cannot afford pydantic.
@@ -35,6 +36,7 @@ class Survey:
         follows_references: bool = True,
     ) -> None:
         self.root = root
+        self.is_at_home = str(root) == places.user_home()
         self.settings = settings
         self.follows_references = follows_references
         """Without it, no file is read for the scripts and imports that it names."""

@@ -17,10 +17,8 @@ def _config(root, in_project):
     return (root / ".acme" if in_project else moved_to("ACME_HOME") or root / ".acme") / "acme.json"
 
 
-def _files(survey, in_project):
-    config = _config(survey.root, in_project)
-    if guarding.guard_config(survey, config, Format.JSON, _CONFIG):
-        survey.declare(AGENT.mcp_config(config, Format.JSON, in_project=in_project))
+def _files(survey):
+    AGENT.guard_servers(survey, _config(survey.root, not survey.is_at_home), Format.JSON, _CONFIG)
 
 
 def _integration(to):
@@ -34,8 +32,8 @@ def _integration(to):
 AGENT = Agent(
     "acme",
     title="Acme",
-    project=lambda survey: _files(survey, in_project=True),
-    home=lambda survey: _files(survey, in_project=False),
+    project=_files,
+    home=_files,
     markers=(".acme",),
     path_variables=("ACME_HOME",),
     mcp=EntryShape(("toolboxes",), {"command": "launch.words", "env": "launch.given"}, has_one_list=True),

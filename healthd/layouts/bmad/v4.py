@@ -1,7 +1,6 @@
 """BMAD v4 in `.bmad-core/`, and its expansion packs beside it."""
 
 import functools
-import hashlib
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +10,7 @@ from healthd.documents import list_at, table_at, text_at
 from healthd.layouts.base import Layout
 from healthd.layouts.bmad import v4_faults, v4_installer
 from healthd.layouts.bmad.common import PACKAGE, ROLE_OF_FOLDER, as_shipped, is_unread, names, version_in
+from healthd.layouts.bmad.installer import sha
 from healthd.layouts.bmad.releases import Release, Starter
 from healthd.layouts.bmad.tools import V4_COMMANDS, V4_COPIES
 from healthd.layouts.declarations import Correction, ReleaseFault, WrongPrefix
@@ -126,7 +126,7 @@ class _Install:
     def _is_as_shipped(self, path: Path) -> bool:
         """A file that is gone or empty has a finding of its own."""
         data = read_state(path).data
-        digests = (hashlib.sha256(one).hexdigest() for one in (data, as_shipped(data)))
+        digests = (sha(one) for one in (data, as_shipped(data)))
         return not data or any(digest.startswith(self.digests.get(path) or "-") for digest in digests)
 
     def _is_installers_work(self, present: list[Path]) -> bool:

@@ -17,7 +17,6 @@ from healthd.layouts.survey import Survey
 from healthd.model.resource import Role, Traits
 from healthd.probes.files import is_within
 from healthd.probes.globs import NEVER_ENTERED
-from healthd.system import places
 
 _MOST_IMPORT_HOPS = 5
 _MOST_REFERENCES = 500
@@ -28,15 +27,17 @@ _IMPORTED = replace(INSTRUCTIONS, starts_empty=True)
 
 
 def follow_hooks(
-    survey: Survey, config: Path, format: Format, run_in: Path | None, variables: Sequence[str] = ()
+    survey: Survey, config: Path, format: Format, variables: Sequence[str] = (), users_run_in: Path | None = None
 ) -> None:
-    """`variables` are those in which the agent gives a hook the project's folder."""
+    """`variables` are those in which the agent gives a hook the project's folder.
+
+    A project's hooks run in its root. The user's own run in any project, or else in `users_run_in`.
+    """
     document = survey.document(config, format) if _is_followed(survey, config) else None
     hooks = [] if at(document, "disableAllHooks") is True else list(_commands(at(document, "hooks")))
-    named = [("a hook", hook) for hook in hooks] + [
-        ("the status line", one) for one in _commands(at(document, "statusLine"))
-    ]
-    reader = CommandReader(config, run_in, variables)
+    named = [("a hook", hook) for hook in hooks]
+    named += [("the status line", one) for one in _commands(at(document, "statusLine"))]
+    reader = CommandReader(config, users_run_in) if survey.is_at_home else CommandReader(config, survey.root, variables)
     for what, hook in named[:_MOST_REFERENCES]:
         found = reader.entry(hook, what) if "args" in hook else reader.shell(text_at(hook, "command"), what)
         for reference in found:
@@ -79,7 +80,7 @@ def _declare(survey: Survey, reference: Reference, agents_folder: Path, traits: 
     survey.declare(reference)
     target = reference.target
     # In the home, all outside the agent's own folder may be some workspace's.
-    folder = agents_folder if str(survey.root) == places.user_home() else survey.root
+    folder = agents_folder if survey.is_at_home else survey.root
     if not is_within(target, folder) or _BUILT.intersection(target.relative_to(folder).parts) or os.path.isdir(target):
         return False
     suffixes = _SCRIPT_SUFFIXES if traits is _SCRIPT else PROSE_SUFFIXES
@@ -93,7 +94,7 @@ def _is_followed(survey: Survey, source: Path) -> bool:
     """A deleted file names nothing, and a cloned link must not make healthd read a file from elsewhere."""
     if not survey.follows_references or not survey.exists(source):
         return False
-    return str(survey.root) == places.user_home() or is_within(os.path.realpath(source), survey.root)
+    return survey.is_at_home or is_within(os.path.realpath(source), survey.root)
 
 
 def _commands(value: Any, depth: int = 5) -> Iterator[dict[str, Any]]:
