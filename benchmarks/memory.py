@@ -20,7 +20,7 @@ import time
 from pathlib import Path
 
 from benchmarks.base.figure import Figure
-from healthd.memory.folder import Folder
+from healthd.memory.state import ServerState
 from healthd.memory.target import Target
 from tests.support import needs
 from tests.support.memory.openmemory import OpenMemory
@@ -106,7 +106,7 @@ def _over_mcp_proxy(world, command, env):
 def _replay(world, count):
     server = OpenMemory()
     name_server(world, {"url": server.url("http")})
-    folder = Folder(Path(world.state), Target(url=server.url("http")).key)
+    folder = ServerState(Path(world.state), Target(url=server.url("http")).key)
     folder.create()
     texts = [f"note {number}" for number in range(count)]
     folder.queue.put_all({text: {"text": text, "workspace": str(world.project)} for text in texts})

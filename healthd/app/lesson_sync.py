@@ -9,7 +9,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field, ValidationError
 
 from healthd.learning.lessons import Lesson, Lessons
-from healthd.memory import access
+from healthd.memory import texts
 from healthd.workspace.scope import Scope
 
 _HEADING = "healthd lessons v1"
@@ -43,9 +43,9 @@ def sync_lessons(scope: Scope) -> tuple[int, int]:
         batch = unshared[start : start + _IN_ONE_MEMORY]
         # A folder's name can tell who its user is, and means nothing on another machine.
         told = [lesson._replace(action=_PATH.sub(".../", lesson.action))._asdict() for lesson in batch]
-        access.add(scope, f"{_HEADING} {json.dumps(told)}")
+        texts.add(scope, f"{_HEADING} {json.dumps(told)}")
         lessons.set_shared(batch)
-    found = [lesson for text in access.search(scope, _HEADING, _SEARCH_SECONDS) for lesson in _lessons_in(text)]
+    found = [lesson for text in texts.search(scope, _HEADING, _SEARCH_SECONDS) for lesson in _lessons_in(text)]
     return len(unshared), lessons.adopt(found)
 
 

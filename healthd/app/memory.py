@@ -11,11 +11,12 @@ from fallbacks.values import strings_in
 from healthd.app.history import timestamp
 from healthd.app.session import Session
 from healthd.errors import HealthdError
-from healthd.memory import bmad_import, chain, health
+from healthd.memory import bmad_import, health
 from healthd.memory.backlog import tally
-from healthd.memory.folder import FLAGGED, HELD, Folder
-from healthd.memory.roster import advice_on_moving, choose, servers_for
+from healthd.memory.delivery import Delivery, deliver, queueing
+from healthd.memory.known_servers import advice_on_moving, choose, servers_for
 from healthd.memory.servers import Server
+from healthd.memory.state import FLAGGED, HELD, ServerState
 from healthd.model.proposal import Proposal
 from healthd.recovery.policy import DAEMON, Verdict, decide
 from healthd.redact import mask, mask_command, mask_url
@@ -52,7 +53,7 @@ def sync(session: Session, name: str = "", *, imports: bool = True) -> Json:
             imported += bmad_import.take_in(scope, server, file)
         except HealthdError as error:
             problems.append(mask(str(error)))
-    deliveries = [chain.deliver(session.store, server, scope.settings.memory) for server in servers]
+    deliveries = [deliver(session.store, server, scope.settings.memory) for server in servers]
     pairs = list(zip(servers, deliveries, strict=True))
     problems += [
         f"Writes still wait for `{server.name}`: {one.problem}. {advice_on_moving(server, servers)}".rstrip()
@@ -69,7 +70,7 @@ def sync(session: Session, name: str = "", *, imports: bool = True) -> Json:
     }
 
 
-def replay_unattended(store: Store, server: Server, workspace: Path, guarded: Sequence[Scope]) -> chain.Delivery:
+def replay_unattended(store: Store, server: Server, workspace: Path, guarded: Sequence[Scope]) -> Delivery:
     """One try, for the writes that the policy allows. `workspace` made the oldest, and its timeout counts."""
     proposal = Proposal(REPLAY, f"Deliver the queued writes to `{server.name}`.")
 
@@ -81,7 +82,7 @@ def replay_unattended(store: Store, server: Server, workspace: Path, guarded: Se
     def is_held_back(made_in: str) -> bool:
         return decide(scope_of(Path(made_in)), proposal, DAEMON).verdict is not Verdict.APPLY
 
-    return chain.deliver(store, server, scope_of(workspace).settings.memory, 1, is_held_back)
+    return deliver(store, server, scope_of(workspace).settings.memory, 1, is_held_back)
 
 
 def entries(session: Session, name: str = "") -> list[Json]:
@@ -91,38 +92,38 @@ def entries(session: Session, name: str = "") -> list[Json]:
 def retry(session: Session, ids: Sequence[str], name: str = "", to: str = "") -> int:
     """Put held writes back, at the end, to be sent whatever their target has become. `to` moves them."""
     scope, chosen = session.workspace.scope, _chosen(session, ids, name, (HELD, "") if to else (HELD,))
-    for server, folder, item in chosen:
+    for server, state, item in chosen:
         if to and (other := choose(servers_of(session), to)).target.key != server.target.key:
             write: Json = {
                 key: item.body[key] for key in ("text", "tool", "arguments", "workspace") if key in item.body
             }
-            with chain.queueing(session.store, other, scope.settings.memory, scope.key) as destination:
+            with queueing(session.store, other, scope.settings.memory, scope.key) as destination:
                 destination.queue.put_all({item.id: write})
-            folder.queue.remove(item.id)
-            folder.forget_secrets()
+            state.queue.remove(item.id)
+            state.forget_secrets()
         elif item.aside:
-            folder.queue.update(item.id, aside="", forced=True, reason=None, sent=None, unanswered=0, refusals=0)
+            state.queue.update(item.id, aside="", forced=True, reason=None, sent=None, unanswered=0, refusals=0)
     return len(chosen)
 
 
 def drop(session: Session, ids: Sequence[str], name: str = "") -> int:
     chosen = _chosen(session, ids, name, (HELD, FLAGGED))
-    for _, folder, item in chosen:
-        folder.queue.remove(item.id)
-        folder.forget_secrets()
+    for _, state, item in chosen:
+        state.queue.remove(item.id)
+        state.forget_secrets()
     session.tell_daemon()
     return len(chosen)
 
 
-def _items(session: Session, name: str) -> Iterator[tuple[Server, Folder, Item]]:
+def _items(session: Session, name: str) -> Iterator[tuple[Server, ServerState, Item]]:
     for server in servers_of(session, name):
-        folder = Folder(session.store.home, server.target.key)
-        yield from ((server, folder, item) for item in [*folder.queue.set_aside(), *folder.backlog()])
+        state = ServerState(session.store.home, server.target.key)
+        yield from ((server, state, item) for item in [*state.queue.set_aside(), *state.backlog()])
 
 
 def _chosen(
     session: Session, ids: Sequence[str], name: str, all_of: Sequence[str]
-) -> list[tuple[Server, Folder, Item]]:
+) -> list[tuple[Server, ServerState, Item]]:
     items = list(_items(session, name))
     if unknown := set(ids) - {item.id for _, _, item in items}:
         raise HealthdError("no_such_entry", f"There is no entry {min(unknown)}. See `healthd memory queue list`.")
@@ -151,11 +152,11 @@ def _masked(value: Any) -> Any:
 
 
 def _server_status(store: Store, server: Server) -> Json:
-    folder, counts = Folder(store.home, server.target.key), tally(store.home, server.target.key)
-    known = health.last_known(folder)
+    state, counts = ServerState(store.home, server.target.key), tally(store.home, server.target.key)
+    known = health.last_known(state)
     is_unknown = server.obstacle or not known.at or known.cause == "environment"
     return {
-        "id": folder.key,
+        "id": state.key,
         "name": server.name,
         "source": str(server.source) if server.source else None,
         "address": (mask_url(server.entry.url) or mask_command(server.entry.command))
@@ -169,7 +170,7 @@ def _server_status(store: Store, server: Server) -> Json:
         "oldest": timestamp(counts.since) if counts.since else None,
         "held": counts.held,
         "flagged": counts.flagged,
-        "steps": folder.fact("steps", []),
+        "steps": state.fact("steps", []),
     }
 
 

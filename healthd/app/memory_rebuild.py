@@ -8,14 +8,15 @@ from fallbacks import salvage
 from healthd.app.session import Session
 from healthd.errors import HealthdError
 from healthd.mcp_client.transport import Outage
-from healthd.memory import chain, health
+from healthd.memory import health
+from healthd.memory.client import opened
+from healthd.memory.delivery import deliver
 from healthd.memory.dialect import Call, Verdict, text_of
-from healthd.memory.folder import Folder
+from healthd.memory.local_copy import LocalCopy
 from healthd.memory.models.graph import Graph, lines_of
-from healthd.memory.recall import Recall
 from healthd.memory.replay import Replayer
 from healthd.memory.servers import Server, home_beside
-from healthd.memory.session import opened
+from healthd.memory.state import ServerState
 from healthd.model.change import Change
 from healthd.model.proposal import Proposal
 from healthd.model.report import Action
@@ -39,10 +40,10 @@ class Rebuild:
 def preview(session: Session, server: Server) -> Rebuild:
     if server.obstacle or session.workspace.scope.switches.safe_mode:
         raise HealthdError("not_rebuilt", f"`{server.name}` is left alone: {server.obstacle or 'safe mode is on'}.")
-    folder = Folder(session.store.home, server.target.key)
-    dialect, plan = folder.dialect(server.target), Rebuild()
+    state = ServerState(session.store.home, server.target.key)
+    dialect, plan = state.dialect(server.target), Rebuild()
     if dialect.profile.model == "graph" and (file := server.target.file_of(dialect.profile)):
-        delivered, present = Recall(folder, dialect).delivered(), Graph(dialect)
+        delivered, present = LocalCopy(state, dialect).delivered(), Graph(dialect)
         assert isinstance(delivered, Graph)
         data = _salvage(file, plan, is_its_own=bool(delivered))
         if plan.change and server.fingerprint and not session.workspace.scope.holds(file):
@@ -53,9 +54,9 @@ def preview(session: Session, server: Server) -> Rebuild:
         plan.writes = delivered.missing_from(present)
         return plan
     try:
-        with opened(server.target, folder, _seconds(session)) as live:
+        with opened(server.target, state, _seconds(session)) as live:
             live.probe()
-            missing = Recall(folder, live.dialect).delivered().missing(live)
+            missing = LocalCopy(state, live.dialect).delivered().missing(live)
     except Outage as outage:
         raise HealthdError("memory_down", f"`{server.name}` is down: {outage}.") from None
     if missing is None:
@@ -66,17 +67,17 @@ def preview(session: Session, server: Server) -> Rebuild:
 
 def carry_out(session: Session, server: Server, plan: Rebuild) -> None:
     """Ahead of the queue, whose writes may build on what was lost. If it is cut short, it can be run again."""
-    folder, seconds = Folder(session.store.home, server.target.key), _seconds(session)
+    state, seconds = ServerState(session.store.home, server.target.key), _seconds(session)
     try:
-        with folder.delivering(seconds * 2):
+        with state.delivering(seconds * 2):
             if plan.change:
                 scope = session.workspace.scope
                 scope = scope if scope.holds(plan.change.target) else home_beside(scope)
                 summary = f"Salvage {plan.change.path}."
                 proposal = Proposal("memory-rebuild", summary, change=plan.change, lost=tuple(plan.lost))
                 plan.actions.append(action_of(write(scope, proposal)))
-            with opened(server.target, folder, seconds) as live:
-                replayer = Replayer(folder, live, Recall(folder, live.dialect))
+            with opened(server.target, state, seconds) as live:
+                replayer = Replayer(state, live, LocalCopy(state, live.dialect))
                 for call in plan.writes:
                     reply = replayer.send_now(call)
                     if live.dialect.verdict(reply, call) not in (Verdict.DONE, Verdict.APPLIED):
@@ -84,26 +85,26 @@ def carry_out(session: Session, server: Server, plan: Rebuild) -> None:
                 live.probe()
     except Outage as outage:
         raise HealthdError("memory_down", f"The rebuild stopped, because {outage}. Run it again.") from None
-    health.note_well(folder, server.target)
-    chain.deliver(session.store, server, session.workspace.scope.settings.memory)
+    health.note_well(state, server.target)
+    deliver(session.store, server, session.workspace.scope.settings.memory)
     session.tell_daemon()
 
 
 def forget(session: Session, server: Server) -> None:
     """The user emptied the server on purpose."""
-    folder = Folder(session.store.home, server.target.key)
-    with folder.delivering(_seconds(session)):
-        folder.record_file.unlink(missing_ok=True)
-    folder.note(health={})
+    state = ServerState(session.store.home, server.target.key)
+    with state.delivering(_seconds(session)):
+        state.record_file.unlink(missing_ok=True)
+    state.note(health={})
     session.tell_daemon()
 
 
 def _salvage(file: Path, plan: Rebuild, *, is_its_own: bool) -> bytes:
     """What the file will hold."""
-    state = read_state(file)
-    lines = list(lines_of(state.data))
+    before = read_state(file)
+    lines = list(lines_of(before.data))
     if all(record is not None for _, record in lines):
-        return state.data
+        return before.data
     kept: list[bytes] = []
     for line, record in lines:
         saved = [line] if record is not None else _saved_from(line)
@@ -113,7 +114,7 @@ def _salvage(file: Path, plan: Rebuild, *, is_its_own: bool) -> bytes:
     # An entry can name any file. Only one that is or was a graph is healthd's to rewrite.
     if not any(record for _, record in lines_of(b"\n".join(kept))) and not is_its_own:
         raise HealthdError("not_rebuilt", f"{file} holds no entity or relation, so it is left alone.")
-    plan.change = Change.write(file, state, b"\n".join(kept))
+    plan.change = Change.write(file, before, b"\n".join(kept))
     return plan.change.after.data
 
 

@@ -9,7 +9,7 @@ from healthd.app.session import Session
 from healthd.errors import HealthdError
 from healthd.learning.database import has_learned
 from healthd.learning.lessons import Lessons
-from healthd.memory import folder
+from healthd.memory.state import purge as purge_memory
 from healthd.model.change import Change
 from healthd.model.codes.files import Damage
 from healthd.model.file_state import MISSING
@@ -120,7 +120,7 @@ def _purge(store: Store, key: Path) -> None:
             raise HealthdError("in_use", f"{message} Nothing was deleted. Run the command again when the file is free.")
     purge(store, key)
     ledger.purge(store.home, key)
-    folder.purge(store.home, key)
+    purge_memory(store.home, key)
     if has_learned(store):
         Lessons(store).purge(key)
 

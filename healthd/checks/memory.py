@@ -30,7 +30,7 @@ def _names_a_server(path: Path, _signature: int | None) -> bool:
 def _applies(scope: Scope) -> bool:
     if not _may_have_servers(scope):
         return False
-    from healthd.memory.roster import worth_checking
+    from healthd.memory.known_servers import worth_checking
 
     return bool(worth_checking(scope))
 

@@ -4,7 +4,7 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from healthd.memory.folder import FLAGGED, HELD, Folder, keys_in
+from healthd.memory.state import FLAGGED, HELD, ServerState, keys_in
 from healthd.probes.files import signature
 from healthd.settings.tables import MemorySettings
 from healthd.workspace.scope import Scope
@@ -55,17 +55,17 @@ def tally(home: Path, key: str) -> Tally:
     now, known = signature(file), _tallies.get(file)
     if known and known[0] == now:
         return known[1]
-    folder = Folder(home, key)
-    waiting, aside = folder.backlog(), Counter(item.aside for item in folder.queue.set_aside())
+    state = ServerState(home, key)
+    waiting, aside = state.backlog(), Counter(item.aside for item in state.queue.set_aside())
     made = Tally(
         Counter(item.body.get("workspace", "") for item in waiting),
         min((item.at for item in waiting), default=None),
-        folder.queue.size,
+        state.queue.size,
         aside[HELD],
         aside[FLAGGED],
-        folder.queue.is_newer,
+        state.queue.is_newer,
     )
     # A write that is under way joins the backlog, with no change to the file, if its proxy dies.
-    if len(waiting) == len(folder.queue):
+    if len(waiting) == len(state.queue):
         _tallies[file] = now, made
     return made

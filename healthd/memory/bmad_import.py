@@ -9,7 +9,7 @@ from typing import Any
 
 from fallbacks.formats import Format, LimitError, ParseError, decode_text, parse
 from healthd.errors import HealthdError
-from healthd.memory import chain
+from healthd.memory.delivery import queueing
 from healthd.memory.servers import Server
 from healthd.model.file_state import Kind
 from healthd.probes.files import read_state
@@ -31,8 +31,8 @@ def take_in(scope: Scope, server: Server, file: Path) -> int:
     done = set(scope.store.notes.get(scope.key, _TOPIC, server.target.key) or ())
     new = {id: {"text": text, "workspace": str(scope.key)} for id, text in texts.items() if id not in done}
     if new:
-        with chain.queueing(scope.store, server, scope.settings.memory, scope.key) as folder:
-            folder.queue.put_all(new)
+        with queueing(scope.store, server, scope.settings.memory, scope.key) as state:
+            state.queue.put_all(new)
         scope.store.notes.put(scope.key, _TOPIC, server.target.key, sorted(done | new.keys()))
     return len(new)
 

@@ -8,7 +8,7 @@ from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from fallbacks.values import strings_in
-from healthd.memory import wording
+from healthd.memory import common_replies
 from healthd.memory.profiles import GENERIC, Json, Kind, Profile, Tool
 
 _WORD_BREAK = re.compile(r"[^A-Za-z0-9]+|(?<=[a-z])(?=[A-Z])")
@@ -104,10 +104,10 @@ class Dialect:
             return Verdict.DONE
         data = data_of(reply)
         is_an_echo = text.strip() in map(str.strip, strings_in(write.arguments))
-        if not is_an_echo and wording.is_failure(text, data):
+        if not is_an_echo and common_replies.is_failure(text, data):
             return _of_an_error(text or json.dumps(data))
         is_data = data is not None and not isinstance(data, str)
-        if profile.says("done", text) or (not is_data and wording.is_success(text)):
+        if profile.says("done", text) or (not is_data and common_replies.is_success(text)):
             return Verdict.DONE
         is_plausible = is_data or is_an_echo or not text.strip()
         return Verdict.DONE if is_plausible and not self.knows_success_of(write) else Verdict.UNKNOWN
@@ -168,7 +168,7 @@ def data_of(reply: Json) -> Any:
 
 
 def _of_an_error(text: str) -> Verdict:
-    return Verdict.RETRY if wording.PASSING.search(text) else Verdict.UNCLEAR
+    return Verdict.RETRY if common_replies.PASSING.search(text) else Verdict.UNCLEAR
 
 
 def _pairs_in(filters: Any) -> Iterator[tuple[str, Any]]:

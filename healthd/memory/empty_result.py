@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass, field
 
+from healthd.memory.client import Client
 from healthd.memory.dialect import Call
 from healthd.memory.models.base import Model
-from healthd.memory.session import Session
 
 _SAMPLE = 5
 _MOST_TERMS = 3
@@ -33,16 +33,16 @@ class EmptyResult:
         return "\n".join([*lines, "From healthd's own record:", *(f"- {text}" for text in self.known[-_MOST_SHOWN:])])
 
 
-def look_into(session: Session, call: Call, expected: Model) -> EmptyResult:
+def look_into(client: Client, call: Call, expected: Model) -> EmptyResult:
     """`expected` is what the read should have found. Raises Outage if the server turns out to be down."""
-    session.probe()
+    client.probe()
     # A look into another store would leave the agent's session in it.
-    may_stray = session.dialect.profile.keeps_scope and not session.dialect.scope(call)
-    missing = None if may_stray else expected.missing(session, _SAMPLE)
+    may_stray = client.dialect.profile.keeps_scope and not client.dialect.scope(call)
+    missing = None if may_stray else expected.missing(client, _SAMPLE)
     result = EmptyResult(expected.texts(), None if missing is None else bool(missing))
-    query = str(call.arguments.get(session.dialect.tool(call.tool).query, ""))
+    query = str(call.arguments.get(client.dialect.tool(call.tool).query, ""))
     terms = sorted(dict.fromkeys(re.findall(r"\w{3,}", query)), key=len, reverse=True)
     for term in [term for term in terms if term != query][:_MOST_TERMS]:
-        if hits := session.look_up("search", term):
+        if hits := client.look_up("search", term):
             result.broader[term] = [hit.text for hit in hits]
     return result

@@ -9,12 +9,12 @@ from pathlib import Path
 from healthd.errors import HealthdError
 from healthd.memory import health
 from healthd.memory.backlog import tally
-from healthd.memory.folder import Folder
 from healthd.memory.health import Health
+from healthd.memory.known_servers import advice_on_moving, worth_checking
 from healthd.memory.models.graph import lines_of
 from healthd.memory.profiles import profile_problems
-from healthd.memory.roster import advice_on_moving, worth_checking
 from healthd.memory.servers import Server
+from healthd.memory.state import ServerState
 from healthd.memory.target import Target
 from healthd.model.codes import memory as codes
 from healthd.model.finding import Finding, FindingWith
@@ -61,12 +61,12 @@ _UNITS = ((86400, "days"), (3600, "hours"), (60, "minutes"), (1, "s"))
 
 
 def _of_server(scope: Scope, server: Server, servers: list[Server], interval: float, seconds: float) -> list[Finding]:
-    folder = Folder(scope.store.home, server.target.key)
+    state = ServerState(scope.store.home, server.target.key)
     try:
         trouble = list(_connectivity(scope, server, interval, seconds))
     except HealthdError as error:
         trouble = [Finding(codes.UNCHECKED, f"{_called(server)} was not checked. {error}", server.source)]
-    return [*trouble, *_queue(scope, server, folder, advice_on_moving(server, servers), is_down=bool(trouble))]
+    return [*trouble, *_queue(scope, server, state, advice_on_moving(server, servers), is_down=bool(trouble))]
 
 
 def _connectivity(scope: Scope, server: Server, interval: float, seconds: float) -> Iterator[Finding]:
@@ -76,18 +76,18 @@ def _connectivity(scope: Scope, server: Server, interval: float, seconds: float)
     if target is None:
         yield Finding(code, f"{name}{what} was not checked: {server.obstacle}.", server.source)
         return
-    state, failures = _health(scope, target, interval, seconds)
-    if not state.problem:
+    found, failures = _health(scope, target, interval, seconds)
+    if not found.problem:
         return
     # An agent may sign in by itself, with tokens that healthd does not have.
     lacks_credentials = server.obstacle or not target.headers or (server.entry and server.entry.sign_in)
-    if state.cause == "environment" or (target.url and lacks_credentials and state.refused_with):
-        yield Finding(code, f"{name} could not be checked: {state.problem}.", server.source)
-    elif state.cause == "empty":
-        yield Finding(codes.EMPTIED, f"{name} answers, but {state.problem}.", server.source)
+    if found.cause == "environment" or (target.url and lacks_credentials and found.refused_with):
+        yield Finding(code, f"{name} could not be checked: {found.problem}.", server.source)
+    elif found.cause == "empty":
+        yield Finding(codes.EMPTIED, f"{name} answers, but {found.problem}.", server.source)
     else:
-        message = f"{name} is down: {state.problem}. That was first seen at {_clock(state.since)}."
-        advice = _advice_on(target.file_of(Folder(scope.store.home, target.key).dialect(target).profile))
+        message = f"{name} is down: {found.problem}. That was first seen at {_clock(found.since)}."
+        advice = _advice_on(target.file_of(ServerState(scope.store.home, target.key).dialect(target).profile))
         yield FindingWith(
             codes.UNREACHABLE, message, server.source, advice=advice, evidence=Evidence(server, failures > 1)
         )
@@ -95,26 +95,26 @@ def _connectivity(scope: Scope, server: Server, interval: float, seconds: float)
 
 def _health(scope: Scope, target: Target, interval: float, seconds: float) -> tuple[Health, int]:
     """A daemon starts a broken server less and less often. A command starts it each time."""
-    folder = Folder(scope.store.home, target.key)
+    state = ServerState(scope.store.home, target.key)
     backoffs = _BACKOFFS[scope]
-    known, backoff = health.last_known(folder), backoffs.get(target.key)
-    is_unchanged = backoff and known.problem and backoff.witness == health.full_witness(folder, target)
+    known, backoff = health.last_known(state), backoffs.get(target.key)
+    is_unchanged = backoff and known.problem and backoff.witness == health.full_witness(state, target)
     if backoff and is_unchanged and not target.url and time.monotonic() < backoff.until:
         return known, backoff.failures + 1
     timeout = scope.settings.memory.timeout
     fresh_for = interval * _FRESH_INTERVALS
-    state = health.examine(folder, target, min(timeout, seconds * 0.3), min(timeout * 1.5, seconds * 0.6), fresh_for)
-    if not state.problem:
+    found = health.examine(state, target, min(timeout, seconds * 0.3), min(timeout * 1.5, seconds * 0.6), fresh_for)
+    if not found.problem:
         backoffs.pop(target.key, None)
-        return state, 0
+        return found, 0
     failures = (backoff.failures if backoff else 0) + 1
     pause = interval * (min(2 ** (failures - 1), _MOST_SKIPPED_INTERVALS) - 0.5)
-    backoffs[target.key] = _Backoff(health.full_witness(folder, target), failures, time.monotonic() + pause)
-    return state, failures
+    backoffs[target.key] = _Backoff(health.full_witness(state, target), failures, time.monotonic() + pause)
+    return found, failures
 
 
-def _queue(scope: Scope, server: Server, folder: Folder, advice: str, *, is_down: bool) -> Iterator[Finding]:
-    counts, name = tally(scope.store.home, folder.key), f"the memory server `{server.name}`"
+def _queue(scope: Scope, server: Server, state: ServerState, advice: str, *, is_down: bool) -> Iterator[Finding]:
+    counts, name = tally(scope.store.home, state.key), f"the memory server `{server.name}`"
     if counts.since is not None:
         message = f"{_writes(counts.queued)} queued for {name}; the oldest has waited {age(counts.since)}."
         can_be_sent = not (is_down or server.obstacle or scope.switches.safe_mode)

@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from healthd.mcp_client.transport import Outage
-from healthd.memory.folder import Folder
+from healthd.memory.state import ServerState
 from healthd.memory.target import Target
 from healthd.probes.files import read_state, signature
 from healthd.redact import mask
 
 if TYPE_CHECKING:
-    from healthd.memory.session import Session
+    from healthd.memory.client import Client
 
 _PATH_IN_TEXT = re.compile(r"""/[^\s'";|&<>()]+""")
 _SAMPLE = 5
@@ -41,51 +41,51 @@ class Health(NamedTuple):
         return found[0] if found else ""
 
 
-def last_known(folder: Folder) -> Health:
-    facts = folder.fact("health", {})
+def last_known(state: ServerState) -> Health:
+    facts = state.fact("health", {})
     return Health(**{name: facts[name] for name in Health._fields if name in facts})
 
 
-def note_well(folder: Folder, target: Target) -> Health:
-    return _note(folder, Health(at=time.time(), witness=witness(folder, target), file=file_signature(folder, target)))
+def note_well(state: ServerState, target: Target) -> Health:
+    return _note(state, Health(at=time.time(), witness=witness(state, target), file=file_signature(state, target)))
 
 
-def file_signature(folder: Folder, target: Target) -> int | None:
-    file = target.file_of(folder.dialect(target).profile)
+def file_signature(state: ServerState, target: Target) -> int | None:
+    file = target.file_of(state.dialect(target).profile)
     return signature(file) if file else None
 
 
-def note_outage(folder: Folder, outage: Outage) -> Health:
-    return note_problem(folder, str(outage), outage.cause)
+def note_outage(state: ServerState, outage: Outage) -> Health:
+    return note_problem(state, str(outage), outage.cause)
 
 
-def note_problem(folder: Folder, problem: str, cause: str) -> Health:
-    before, now = last_known(folder), time.time()
-    return _note(folder, Health(mask(problem), cause, before.since if before.problem else now, now))
+def note_problem(state: ServerState, problem: str, cause: str) -> Health:
+    before, now = last_known(state), time.time()
+    return _note(state, Health(mask(problem), cause, before.since if before.problem else now, now))
 
 
-def examine(folder: Folder, target: Target, seconds: float, start_seconds: float, fresh_for: float) -> Health:
+def examine(state: ServerState, target: Target, seconds: float, start_seconds: float, fresh_for: float) -> Health:
     """A URL is probed each time."""
-    known = last_known(folder)
-    if not target.url and _still_stands(folder, target, known, fresh_for):
+    known = last_known(state)
+    if not target.url and _still_stands(state, target, known, fresh_for):
         return known
-    from healthd.memory.session import opened
+    from healthd.memory.client import opened
 
     try:
-        with opened(target, folder, seconds, start_seconds) as session:
-            is_emptied = not session.probe() and _is_emptied(folder, session)
+        with opened(target, state, seconds, start_seconds) as client:
+            is_emptied = not client.probe() and _is_emptied(state, client)
     except Outage as outage:
-        return note_outage(folder, outage)
+        return note_outage(state, outage)
     if is_emptied:
-        return note_problem(folder, "it holds none of the latest entries that were written to it", "empty")
-    return known if target.url and known.at and not known.problem else note_well(folder, target)
+        return note_problem(state, "it holds none of the latest entries that were written to it", "empty")
+    return known if target.url and known.at and not known.problem else note_well(state, target)
 
 
-def witness(folder: Folder, target: Target) -> str:
+def witness(state: ServerState, target: Target) -> str:
     """Changes with the command, and with any file that the command or its variables name."""
     if target.url:
         return ""
-    own_file = target.file_of(folder.dialect(target).profile)
+    own_file = target.file_of(state.dialect(target).profile)
     program = shutil.which(target.command[0], path=target.environment.get("PATH")) or target.command[0]
     seen: list[object] = [target.command, [target.env.get(name) for name in target.declared or ()]]
     for path in dict.fromkeys(_paths_named(target, program)):
@@ -99,15 +99,15 @@ def witness(folder: Folder, target: Target) -> str:
     return hashlib.sha256(repr(seen).encode(errors="replace")).hexdigest()[:16]
 
 
-def full_witness(folder: Folder, target: Target) -> str:
+def full_witness(state: ServerState, target: Target) -> str:
     """While this stays the same, a server that failed is likely to fail again."""
-    return f"{witness(folder, target)} {file_signature(folder, target)}"
+    return f"{witness(state, target)} {file_signature(state, target)}"
 
 
-def _still_stands(folder: Folder, target: Target, known: Health, fresh_for: float) -> bool:
-    if known.problem or not 0 <= time.time() - known.at < fresh_for or known.witness != witness(folder, target):
+def _still_stands(state: ServerState, target: Target, known: Health, fresh_for: float) -> bool:
+    if known.problem or not 0 <= time.time() - known.at < fresh_for or known.witness != witness(state, target):
         return False
-    file = target.file_of(folder.dialect(target).profile)
+    file = target.file_of(state.dialect(target).profile)
     if file is None or signature(file) == known.file:
         return True
     # Every write changes the file. Reading it costs far less than starting the server.
@@ -115,18 +115,18 @@ def _still_stands(folder: Folder, target: Target, known: Health, fresh_for: floa
 
     now, records = signature(file), [record for _, record in lines_of(read_state(file).data)]
     if records and None not in records:
-        _note(folder, known._replace(file=now))
+        _note(state, known._replace(file=now))
         return True
     return False
 
 
-def _is_emptied(folder: Folder, session: "Session") -> bool:
-    if not folder.record_file.exists():
+def _is_emptied(state: ServerState, client: "Client") -> bool:
+    if not state.record_file.exists():
         return False
-    from healthd.memory.recall import Recall
+    from healthd.memory.local_copy import LocalCopy
 
-    delivered = Recall(folder, session.dialect).delivered()
-    return bool(delivered.missing(session, _SAMPLE)) and not session.look_up("list")
+    delivered = LocalCopy(state, client.dialect).delivered()
+    return bool(delivered.missing(client, _SAMPLE)) and not client.look_up("list")
 
 
 def _paths_named(target: Target, program: str) -> Iterator[str]:
@@ -143,6 +143,6 @@ def _names_in(folder: str) -> list[str]:
     return []
 
 
-def _note(folder: Folder, health: Health) -> Health:
-    folder.note(health=health._asdict())
+def _note(state: ServerState, health: Health) -> Health:
+    state.note(health=health._asdict())
     return health

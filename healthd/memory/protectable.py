@@ -2,8 +2,8 @@
 
 from healthd.errors import HealthdError
 from healthd.memory import health
-from healthd.memory.folder import Folder
 from healthd.memory.servers import Server
+from healthd.memory.state import ServerState
 from healthd.workspace.scope import Scope
 
 
@@ -21,8 +21,8 @@ def check_protectable(scope: Scope, server: Server) -> None:
         raise HealthdError("unsupported_url", f"The proxy speaks only to http:// and https:// URLs. {consequence}")
     if server.obstacle:
         return
-    state = health.examine(Folder(scope.store.home, target.key), target, seconds, seconds, 0)
-    if status := state.refused_with:
+    found = health.examine(ServerState(scope.store.home, target.key), target, seconds, seconds, 0)
+    if status := found.refused_with:
         asks = "does not accept the entry's headers" if target.headers else "asks the agent to sign in"
         reason = f"The server {asks} ({status}), and the proxy cannot sign in."
         raise HealthdError("needs_sign_in", f"{reason} {consequence}")

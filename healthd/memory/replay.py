@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from fallbacks.queue import Item
 from healthd.mcp_client.client import Pending
 from healthd.mcp_client.transport import Outage
+from healthd.memory.client import Client, failure
 from healthd.memory.dialect import Call, Dialect, Verdict, data_of, text_of
-from healthd.memory.folder import FLAGGED, HELD, Folder
+from healthd.memory.local_copy import LocalCopy, call_of
 from healthd.memory.models.base import MALFORMED
 from healthd.memory.profiles import Json, Kind
-from healthd.memory.recall import Recall, call_of
-from healthd.memory.session import Session, failure
+from healthd.memory.state import FLAGGED, HELD, ServerState
 
 LONGEST_FACTOR = 12
 """A server that shows signs of life may take this many timeouts over a write."""
@@ -52,33 +52,33 @@ class Audience:
 
 
 class Replayer:
-    """Use it only while `folder.delivering`."""
+    """Use it only while `state.delivering`."""
 
-    def __init__(self, folder: Folder, session: Session, recall: Recall, audience: Audience | None = None) -> None:
+    def __init__(self, state: ServerState, client: Client, local: LocalCopy, audience: Audience | None = None) -> None:
         self.outcome = Outcome()
-        self._folder, self._queue = folder, folder.queue
-        self._session, self._recall = session, recall
+        self._state, self._queue = state, state.queue
+        self._client, self._local = client, local
         self._audience = audience or Audience()
 
     @property
     def _dialect(self) -> Dialect:
-        return self._session.dialect
+        return self._client.dialect
 
     def run(self, is_in_safe_mode: Callable[[str], bool], seconds: float = float("inf")) -> bool:
         """Returns whether all that may be sent has been. Raises Outage, and OSError if the queue cannot be written."""
         deadline = time.monotonic() + seconds
-        while item := next_due(self._folder, is_in_safe_mode):
+        while item := next_due(self._state, is_in_safe_mode):
             params = self._audience.params_for(item)
-            if time.monotonic() > deadline or (params is None and self._folder.is_attended(item)):
+            if time.monotonic() > deadline or (params is None and self._state.is_attended(item)):
                 return False
             self._deliver(item, params)
-        self._folder.forget_secrets()
+        self._state.forget_secrets()
         return True
 
     def send_now(self, call: Call, params: Json | None = None) -> Json:
         """Past the queue, for a write that is never queued."""
         facts = self._facts_before(call)
-        connection = self._session.connection
+        connection = self._client.connection
         pending = connection.start("tools/call", params or {"name": call.tool, "arguments": call.arguments})
         reply = connection.wait(pending, longest=connection.seconds * LONGEST_FACTOR)
         if self._dialect.verdict(reply, call) is Verdict.DONE and _is_complete(reply):
@@ -95,7 +95,7 @@ class Replayer:
         # The agent of a proxy that died was told nothing, and may well have made the write again.
         doubt = "its proxy died before answering" if body.get("owner") and params is None else ""
         if (body.get("sent") or body.get("refusals")) and not is_repeatable:
-            if self._dialect.kind(call) is not Kind.DELETE and self._recall.empty().has_landed(self._session, call):
+            if self._dialect.kind(call) is not Kind.DELETE and self._local.empty().has_landed(self._client, call):
                 self._record(call, {}, {})
                 return self._finish(item, doubt)
             doubt = "it was sent again after its outcome could not be found out" if body.get("unanswered") else doubt
@@ -122,17 +122,17 @@ class Replayer:
             return f"the tool does not declare `{unlisted[0]}`, so healthd cannot tell how much it would delete"
         if body.get("sent") and not is_repeatable and kind in DESTRUCTIVE:
             return "it may have been carried out already, and doing it twice could destroy more"
-        model = self._recall.empty()
+        model = self._local.empty()
         with contextlib.suppress(*MALFORMED):
-            if body.get("sent") and kind is Kind.OVERWRITE and model.has_landed(self._session, call):
+            if body.get("sent") and kind is Kind.OVERWRITE and model.has_landed(self._client, call):
                 return ""
             # Where no outage was foreseen, nothing was noted; the record has not moved on since.
-            known = body["known"] if "known" in body else self._recall.delivered().known_of(call)
-            return model.objection(self._session, call, known, item.at)
+            known = body["known"] if "known" in body else self._local.delivered().known_of(call)
+            return model.objection(self._client, call, known, item.at)
         return ""
 
     def _send(self, item: Item, params: Json, is_repeatable: bool) -> Json | None:
-        connection, before = self._session.connection, item.body
+        connection, before = self._client.connection, item.body
         unanswered = before.get("unanswered", 0)
         sent = {"at": time.time(), "pid": connection.pid, "born": connection.started_at}
         if not self._queue.update(item.id, sync=not is_repeatable, sent=sent, unanswered=unanswered + 1):
@@ -159,7 +159,7 @@ class Replayer:
             self._queue.update(item.id, sync=False, refusals=body.get("refusals", 0) + 1, refused_at=refused_at)
             raise failure(reply)
         if verdict is Verdict.UNCLEAR:
-            self._session.probe()
+            self._client.probe()
         if verdict is Verdict.UNKNOWN:
             return self._conclude_unknown(item, call, reply, facts, doubt)
         if verdict is Verdict.DONE and _is_complete(reply):
@@ -191,7 +191,7 @@ class Replayer:
             self._queue.remove(item.id)
         is_there = False
         if not is_a_delete and (is_suspect or not is_answered):
-            is_there = self._recall.empty().has_landed(self._session, call)
+            is_there = self._local.empty().has_landed(self._client, call)
         # A rebuild must not bring back what may have been deleted.
         if is_there or is_a_delete or not is_suspect:
             self._record(call, reply, facts)
@@ -206,24 +206,24 @@ class Replayer:
             self._flag(item, reason)
 
     def _quoted(self, reply: Json) -> str:
-        return self._session.target.scrubbed(" ".join(text_of(reply).split())[:1000])[:300]
+        return self._client.target.scrubbed(" ".join(text_of(reply).split())[:1000])[:300]
 
     def _was_passed_over(self, call: Call, reply: Json) -> bool:
         """Only the reply says so, and the agent has had another."""
         if self._dialect.profile.model != "graph" or not _existed(call, reply):
             return False
-        meant = self._recall.empty()
+        meant = self._local.empty()
         meant.apply(call, {})
-        return bool(meant.missing(self._session, len(meant)))
+        return bool(meant.missing(self._client, len(meant)))
 
     def _is_there(self, call: Call) -> bool:
         """Where notes go by title, "already exists" may be said of another note."""
-        return self._dialect.call_to("fetch") is None or self._recall.empty().has_landed(self._session, call)
+        return self._dialect.call_to("fetch") is None or self._local.empty().has_landed(self._client, call)
 
     def _facts_before(self, call: Call) -> Json:
         with contextlib.suppress(*MALFORMED):
             if self._dialect.kind(call) in DESTRUCTIVE:
-                return self._recall.facts_before(self._session, call)
+                return self._local.facts_before(self._client, call)
         return {}
 
     def _record(self, call: Call, reply: Json, facts: Json) -> None:
@@ -232,7 +232,7 @@ class Replayer:
             facts = {"existed": existed} if not facts.get("resent") and (existed := _existed(call, reply)) else {}
         elif ids := self._dialect.ids(reply):
             facts = {**facts, "ids": ids}
-        self._folder.record({"tool": call.tool, "arguments": call.arguments, **facts})
+        self._state.record({"tool": call.tool, "arguments": call.arguments, **facts})
 
     def _finish(self, item: Item, doubt: str) -> None:
         if doubt:
@@ -252,10 +252,10 @@ class Replayer:
         self._queue.update(item.id, aside=HELD, owner=None, reason=reason)
 
 
-def next_due(folder: Folder, is_in_safe_mode: Callable[[str], bool]) -> Item | None:
+def next_due(state: ServerState, is_in_safe_mode: Callable[[str], bool]) -> Item | None:
     """One workspace's safe mode holds back its own writes, and no other's."""
     is_held_back = functools.cache(is_in_safe_mode)
-    return folder.queue.first(lambda item: not is_held_back(item.body.get("workspace", "")))
+    return state.queue.first(lambda item: not is_held_back(item.body.get("workspace", "")))
 
 
 def _is_complete(reply: Json) -> bool:

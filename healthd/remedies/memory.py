@@ -21,11 +21,11 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
     server = evidence.server
 
     def act() -> Result:
-        from healthd.memory import chain
+        from healthd.memory.delivery import deliver
 
         if evidence.is_backing_off:
             raise HealthdError("memory_down", "It is still down. healthd tries again, less and less often.")
-        delivery = chain.deliver(scope.store, server, scope.settings.memory, even_if_empty=True)
+        delivery = deliver(scope.store, server, scope.settings.memory, even_if_empty=True)
         steps = tuple(delivery.steps)
         if delivery.problem:
             return Result(f"{delivery.problem[0].upper()}{delivery.problem[1:]}.", steps, failed=True)

@@ -118,7 +118,7 @@ class Cases:
 
     def recall(self, case: Case) -> list[str]:
         """What the memory server has about it."""
-        from healthd.memory.access import search
+        from healthd.memory.texts import search
 
         words = search_phrase(case)
         return search(self.scope, words, _MEMORY_SECONDS) if words else []

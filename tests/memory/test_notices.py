@@ -6,7 +6,7 @@ import signal
 
 import jsonschema
 
-from healthd.memory.folder import Folder, keys_in
+from healthd.memory.state import ServerState, keys_in
 from tests.support.memory.rig import Raw, entity, outage, queue_of, told
 from tests.support.world import wait_for, write
 
@@ -101,7 +101,7 @@ def test_a_write_is_found_while_a_stopped_proxy_holds_up_the_queue(world, refere
     stopped.call("create_entities", entity("other"))
     server, agent = reference.starts[-1], proxy(world, reference)
     wait_for(lambda: "partial" not in agent.call("read_graph")["text"])
-    queue = Folder(world.state, *keys_in(world.state)).queue
+    queue = ServerState(world.state, *keys_in(world.state)).queue
     os.kill(server, signal.SIGSTOP)
     stopped.send("tools/call", {"name": "create_entities", "arguments": entity("stuck")})
     wait_for(lambda: any(item.body.get("sent") for item in queue.waiting()), "the write to be sent")
@@ -116,7 +116,7 @@ def test_a_write_is_found_while_a_stopped_proxy_holds_up_the_queue(world, refere
 def test_a_live_answer_of_a_server_of_notes_gains_the_queued_entry(world, openmemory):
     agent = Raw(world, "--url", openmemory.url("http"))
     agent.call("add_memories", {"text": "an old fact"})
-    folder = Folder(world.state, *keys_in(world.state))
+    folder = ServerState(world.state, *keys_in(world.state))
     with folder.delivering(10):
         folder.queue.put({"tool": "add_memories", "arguments": {"text": "a new fact"}, "workspace": "/elsewhere"})
         found = told(agent.call("search_memory", {"query": "fact"}))

@@ -6,8 +6,8 @@ import pytest
 from fallbacks.queue import Queue, QueueFullError
 from fallbacks.queue_log import NewerFormatError
 from healthd.app.memory import replay_unattended
-from healthd.memory.folder import keys_in
-from healthd.memory.roster import reachable
+from healthd.memory.known_servers import reachable
+from healthd.memory.state import keys_in
 from tests.support.memory.rig import name_server
 from tests.support.world import write
 

@@ -86,7 +86,7 @@ class _Replaying:
         changed: set[Path] = set()
         if os.path.isdir(self._supervisor.store.home / "memory"):
             from healthd.memory.backlog import tally
-            from healthd.memory.folder import keys_in
+            from healthd.memory.state import keys_in
 
             home = self._supervisor.store.home
             for key in keys_in(home):
@@ -104,7 +104,7 @@ class _Replaying:
     def _replay(self, key: str, workspaces: list[Path], *, is_poked: bool) -> bool:
         """Returns whether there is news."""
         from healthd.app.memory import replay_unattended
-        from healthd.memory.roster import reachable
+        from healthd.memory.known_servers import reachable
 
         store, last, now = self._supervisor.store, self._retries.get(key), time.monotonic()
         if last and now < last.due and not is_poked and self._witness(last.server) == last.witness:
@@ -128,10 +128,10 @@ class _Replaying:
         return last is None or bool(delivery.delivered)
 
     def _witness(self, server: "Server") -> str:
-        from healthd.memory.folder import Folder
         from healthd.memory.health import full_witness
+        from healthd.memory.state import ServerState
 
-        return full_witness(Folder(self._supervisor.store.home, server.target.key), server.target)
+        return full_witness(ServerState(self._supervisor.store.home, server.target.key), server.target)
 
 
 def _entries_in(scope: Scope) -> list[object]:

@@ -9,7 +9,7 @@ from healthd.memory.dialect import Call, Dialect
 from healthd.memory.profiles import Json
 
 if TYPE_CHECKING:
-    from healthd.memory.session import Session
+    from healthd.memory.client import Client
 
 MALFORMED = (KeyError, TypeError, AttributeError)
 """What a model raises over arguments that the server will refuse too."""
@@ -43,15 +43,15 @@ class Model(Protocol):
     def known_of(self, call: Call) -> list[str] | None:
         """What a delete or an overwrite is expected to destroy. None if that is not known."""
 
-    def objection(self, session: "Session", call: Call, known: list[str] | None, since: float) -> str:
+    def objection(self, client: "Client", call: Call, known: list[str] | None, since: float) -> str:
         """Why a delete or an overwrite that was queued at `since` would now destroy something else."""
 
-    def facts_before(self, session: "Session", call: Call) -> Json:
+    def facts_before(self, client: "Client", call: Call) -> Json:
         """What `apply` will need, and only the server can tell before the write."""
 
-    def has_landed(self, session: "Session", call: Call) -> bool: ...
+    def has_landed(self, client: "Client", call: Call) -> bool: ...
 
-    def missing(self, session: "Session", most: int | None = None) -> list[Call] | None:
+    def missing(self, client: "Client", most: int | None = None) -> list[Call] | None:
         """The writes that would bring back what the server lacks, of the latest `most`. None if it cannot tell."""
 
 

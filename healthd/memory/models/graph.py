@@ -12,7 +12,7 @@ from healthd.memory.profiles import Json
 from healthd.probes.files import read_state
 
 if TYPE_CHECKING:
-    from healthd.memory.session import Session
+    from healthd.memory.client import Client
 
 _RELATION = ("from", "to", "relationType")
 _UNKNOWN_TYPE = "unknown"
@@ -99,25 +99,25 @@ class Graph:
         texts = [f"{name}: {text}" for name in part._types for text in part._observations[name]]
         return [*part._types, *texts, *map(" ".join, part._relations)]
 
-    def objection(self, session: "Session", call: Call, known: list[str] | None, since: float) -> str:
+    def objection(self, client: "Client", call: Call, known: list[str] | None, since: float) -> str:
         if known is None:
             return ""
-        present = self._on_server(session, Call("open_nodes", {"names": call.arguments["entityNames"]}))
+        present = self._on_server(client, Call("open_nodes", {"names": call.arguments["entityNames"]}))
         new = sorted(set(present.known_of(call) or ()) - set(known))
         return f"its target has changed since, and now has: {'; '.join(new)[:200]}" if new else ""
 
-    def facts_before(self, session: "Session", call: Call) -> Json:
+    def facts_before(self, client: "Client", call: Call) -> Json:
         return {}
 
-    def has_landed(self, session: "Session", call: Call) -> bool:
+    def has_landed(self, client: "Client", call: Call) -> bool:
         """No need to know: sent again at the head of the queue, each write leaves the same graph."""
         return False
 
-    def missing(self, session: "Session", most: int | None = None) -> list[Call] | None:
+    def missing(self, client: "Client", most: int | None = None) -> list[Call] | None:
         if most is None:
-            return self.missing_from(self._on_server(session, Call("read_graph", {})))
+            return self.missing_from(self._on_server(client, Call("read_graph", {})))
         sample = Call("open_nodes", {"names": list(self._types)[-most:]})
-        return self.only(sample).missing_from(self._on_server(session, sample))
+        return self.only(sample).missing_from(self._on_server(client, sample))
 
     def missing_from(self, present: "Graph") -> list[Call]:
         entities = [self._entity(name) for name in self._types if name not in present._types]
@@ -134,9 +134,9 @@ class Graph:
             for at in range(0, len(things), _BATCH)
         ]
 
-    def _on_server(self, session: "Session", read: Call) -> "Graph":
+    def _on_server(self, client: "Client", read: Call) -> "Graph":
         present = Graph(self._dialect)
-        present.observe(read, session.read(read))
+        present.observe(read, client.read(read))
         return present
 
     def _add(self, name: Any, kind: Any, observations: Any) -> None:

@@ -13,7 +13,7 @@ from healthd.memory.models.base import can_meet, lines_in, matches, text_in
 from healthd.memory.profiles import Json, Kind
 
 if TYPE_CHECKING:
-    from healthd.memory.session import Session
+    from healthd.memory.client import Client
 
 
 class _Note(NamedTuple):
@@ -92,30 +92,30 @@ class Notes:
         keys = self._keys(self._targets(call))
         return [line for key in keys for line in lines_in(self._notes[key].text)] if keys else None
 
-    def objection(self, session: "Session", call: Call, known: list[str] | None, since: float) -> str:
-        for hit in self._present(session, call):
+    def objection(self, client: "Client", call: Call, known: list[str] | None, since: float) -> str:
+        for hit in self._present(client, call):
             if (changed := _time_of(hit.changed_at)) is not None and changed > since:
                 return "its target has changed since"
             if known is not None and changed is None and set(lines_in(hit.text)) - set(known):
                 return f"its target has changed since, and now reads: {hit.text[:200]}"
         return ""
 
-    def facts_before(self, session: "Session", call: Call) -> Json:
+    def facts_before(self, client: "Client", call: Call) -> Json:
         """A note whose id never came by is known by its text alone, and a rebuild must not bring it back."""
         targets = self._targets(call)
         if len(self._keys(targets)) == len(targets) or all(note.names for note in self._notes.values()):
             return {}
-        return {"replaced": [hit.text for hit in self._present(session, call)]}
+        return {"replaced": [hit.text for hit in self._present(client, call)]}
 
-    def has_landed(self, session: "Session", call: Call) -> bool:
+    def has_landed(self, client: "Client", call: Call) -> bool:
         text = text_in(self._dialect, call)
-        looks = (session.look_up(purpose, text, call) or () for purpose in ("find", "list", "search"))
+        looks = (client.look_up(purpose, text, call) or () for purpose in ("find", "list", "search"))
         return any(_is(text, hit) for hits in looks for hit in hits)
 
-    def missing(self, session: "Session", most: int | None = None) -> list[Call] | None:
+    def missing(self, client: "Client", most: int | None = None) -> list[Call] | None:
         notes = [note for note in self._notes.values() if note.calls][-(most or 0) :]
         can_find = "find" in self._dialect.profile.calls
-        listing = None if can_find else session.look_up("list")
+        listing = None if can_find else client.look_up("list")
         ids, texts = {hit.id for hit in listing or ()}, {hit.text.strip() for hit in listing or ()}
         lost: list[Call] = []
         for note in notes:
@@ -124,22 +124,22 @@ class Notes:
                 continue
             if can_find and not self._dialect.tool(write.tool).text:
                 # The server made its text, so only an empty store shows that it is gone.
-                lost += note.calls if session.look_up("probe", "", write) == [] else ()
+                lost += note.calls if client.look_up("probe", "", write) == [] else ()
                 continue
             # A listing may be only a first page, and is of the default store.
             is_empty = listing == [] and not self._dialect.scope(write)
-            hits = [] if is_empty else session.look_up("find" if can_find else "search", note.text, write)
+            hits = [] if is_empty else client.look_up("find" if can_find else "search", note.text, write)
             if hits is None and listing is None:
                 return None
             if not any(_is(note.text, hit) or hit.id in note.names for hit in hits or ()):
                 lost += note.calls
         return lost
 
-    def _present(self, session: "Session", call: Call) -> list[Hit]:
+    def _present(self, client: "Client", call: Call) -> list[Hit]:
         targets, calls = self._targets(call), self._dialect.profile.calls
         if self._dialect.call_to("get"):
-            return [hit for target in targets for hit in session.look_up("get", target) or ()]
-        hits = None if "find" in calls else session.look_up("list", "", call)
+            return [hit for target in targets for hit in client.look_up("get", target) or ()]
+        hits = None if "find" in calls else client.look_up("list", "", call)
         return [hit for hit in hits or () if hit.id in targets]
 
     def _targets(self, call: Call) -> list[str]:

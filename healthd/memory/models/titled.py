@@ -10,7 +10,7 @@ from healthd.memory.models.base import can_meet, lines_in, matches, text_in
 from healthd.memory.profiles import Json, Kind
 
 if TYPE_CHECKING:
-    from healthd.memory.session import Session
+    from healthd.memory.client import Client
 
 
 class _Address(NamedTuple):
@@ -103,9 +103,9 @@ class Titled:
         meant = self._meant(call)
         return sorted({line for address in meant for line in self._notes[address].lines}) if meant else None
 
-    def objection(self, session: "Session", call: Call, known: list[str] | None, since: float) -> str:
+    def objection(self, client: "Client", call: Call, known: list[str] | None, since: float) -> str:
         is_an_add = self._dialect.kind(call) is Kind.ADD
-        present = self._present(session, call, is_exact=is_an_add)
+        present = self._present(client, call, is_exact=is_an_add)
         if present is None and not is_an_add:
             return "its target cannot be read, so healthd cannot tell whether that has changed since"
         own = lines_in(text_in(self._dialect, call)) if is_an_add else []
@@ -119,18 +119,18 @@ class Titled:
             return f"its target has changed since, and now reads: {' '.join(lines_in(hit.text))[:200]}"
         return ""
 
-    def facts_before(self, session: "Session", call: Call) -> Json:
+    def facts_before(self, client: "Client", call: Call) -> Json:
         return {}
 
-    def has_landed(self, session: "Session", call: Call) -> bool:
+    def has_landed(self, client: "Client", call: Call) -> bool:
         lines = set(lines_in(text_in(self._dialect, call)))
-        return any(lines <= set(lines_in(hit.text)) for hit in self._present(session, call) or ())
+        return any(lines <= set(lines_in(hit.text)) for hit in self._present(client, call) or ())
 
-    def missing(self, session: "Session", most: int | None = None) -> list[Call] | None:
+    def missing(self, client: "Client", most: int | None = None) -> list[Call] | None:
         notes = [note for note in self._notes.values() if note.calls][-(most or 0) :]
         # Those of the default store go first, since a session may stay in the store that it named last.
         notes.sort(key=lambda note: bool(self._dialect.scope(note.calls[0])))
-        return [call for note in notes if self._present(session, note.calls[0]) == [] for call in note.calls]
+        return [call for note in notes if self._present(client, note.calls[0]) == [] for call in note.calls]
 
     def _edited(self, note: _Note, call: Call) -> _Note:
         text = new = text_in(self._dialect, call)
@@ -140,15 +140,15 @@ class Titled:
             text = note.text.replace(old, new) if old in note.text else new
         return _Note(text, note.lines.union(lines_in(text)), (*note.calls, call) if note.calls else ())
 
-    def _present(self, session: "Session", call: Call, *, is_exact: bool = False) -> list[Hit] | None:
+    def _present(self, client: "Client", call: Call, *, is_exact: bool = False) -> list[Hit] | None:
         """A server may file a title under another spelling, so the title alone is tried too."""
         tool, arguments = self._dialect.tool(call.tool), self._dialect.arguments(call)
         title = str(arguments.get(tool.target, ""))
         if not tool.folder:
-            return session.look_up("fetch", title, call)
+            return client.look_up("fetch", title, call)
         folder = str(arguments.get(tool.folder) or "").strip("/")
-        hits = session.look_up("fetch", f"{folder}/{title}" if folder else f"{title}.md", call)
-        return hits if hits or is_exact else session.look_up("fetch", title, call)
+        hits = client.look_up("fetch", f"{folder}/{title}" if folder else f"{title}.md", call)
+        return hits if hits or is_exact else client.look_up("fetch", title, call)
 
     def _address(self, call: Call) -> _Address:
         tool, arguments = self._dialect.tool(call.tool), self._dialect.arguments(call)

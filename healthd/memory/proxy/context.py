@@ -6,11 +6,11 @@ import time
 from collections import deque
 from pathlib import Path
 
-from healthd.memory.chain import is_in_safe_mode
+from healthd.memory.delivery import is_in_safe_mode
 from healthd.memory.dialect import Call, Dialect
-from healthd.memory.folder import Folder
+from healthd.memory.local_copy import LocalCopy
 from healthd.memory.profiles import Json
-from healthd.memory.recall import Recall
+from healthd.memory.state import ServerState
 from healthd.memory.target import Target
 from healthd.store import Store
 from healthd.store.status_files import StatusFiles
@@ -24,15 +24,15 @@ _STALE_LOCK_SECONDS = 60
 
 class ProxyContext:
     def __init__(
-        self, store: Store | None, root: Path, target: Target, folder: Folder, seconds: float, dialect: Dialect
+        self, store: Store | None, root: Path, target: Target, state: ServerState, seconds: float, dialect: Dialect
     ) -> None:
         """`store` is None while another process keeps it locked."""
-        self.root, self.target, self.folder, self.seconds = root, target, folder, seconds
-        self._store, self._home = store, folder.path.parents[1]
+        self.root, self.target, self.state, self.seconds = root, target, state, seconds
+        self._store, self._home = store, state.path.parents[1]
         self.has_entry = False
         """Whether a config names this very store, so that its secrets can be read there again."""
         self.token = os.urandom(6).hex()
-        self.recall = Recall(folder, dialect)
+        self.local = LocalCopy(state, dialect)
         self.seen: deque[tuple[Call, Json]] = deque(maxlen=_READS_KEPT)
         """The latest reads, which show what the agent took a delete's target to be."""
         self._last_scoped: Call | None = None
@@ -42,12 +42,12 @@ class ProxyContext:
 
     @property
     def dialect(self) -> Dialect:
-        return self.recall.dialect
+        return self.local.dialect
 
     def learn(self, tools: list[Json]) -> None:
-        self.folder.note(tools=tools)
+        self.state.note(tools=tools)
         if tools and tools != list(self.dialect.listed.values()):
-            self.recall = Recall(self.folder, self.folder.dialect(self.target, tools))
+            self.local = LocalCopy(self.state, self.state.dialect(self.target, tools))
 
     def follow(self, call: Call) -> None:
         if self.dialect.profile.keeps_scope and self.dialect.scope(call):
@@ -60,16 +60,16 @@ class ProxyContext:
         return self.dialect.in_scope_of(call, self._last_scoped) or call
 
     def move_in(self) -> None:
-        self.folder.create()
-        for lock in self.folder.path.glob("proxy-*.lock"):
+        self.state.create()
+        for lock in self.state.path.glob("proxy-*.lock"):
             with contextlib.suppress(FileNotFoundError):
                 if time.time() - lock.stat().st_mtime > _STALE_LOCK_SECONDS and not is_held(lock):
                     lock.unlink()
-        self._presence.enter_context(locked(self.folder.proxy_lock(self.token)))
+        self._presence.enter_context(locked(self.state.proxy_lock(self.token)))
 
     def move_out(self) -> None:
         with contextlib.suppress(OSError):
-            self.folder.proxy_lock(self.token).unlink()
+            self.state.proxy_lock(self.token).unlink()
         self._presence.close()
 
     def is_in_safe_mode(self, workspace: str = "") -> bool:
@@ -86,8 +86,8 @@ class ProxyContext:
 
     def waiting_at(self, moment: float) -> list[Json]:
         """The writes that a read made at `moment` should see: this agent's own, and all that were acknowledged."""
-        earlier = [item for item in self.folder.queue.waiting() if item.at <= moment]
-        return [one.body for one in earlier if one.body.get("owner") == self.token or not self.folder.is_attended(one)]
+        earlier = [item for item in self.state.queue.waiting() if item.at <= moment]
+        return [one.body for one in earlier if one.body.get("owner") == self.token or not self.state.is_attended(one)]
 
     def tell_daemon(self) -> None:
         StatusFiles(self._home).poke(self.root)

@@ -10,7 +10,7 @@ from typing import Any
 from fallbacks.values import strings_in
 from healthd.memory.models.base import MALFORMED
 from healthd.memory.profiles import Json
-from healthd.memory.proxy.shapes import checker, flat, least
+from healthd.memory.proxy.schemas import checker, flat, least
 
 LABEL = "[healthd notice, not a memory]"
 _FIELD = "healthd"

@@ -10,7 +10,7 @@ from healthd.memory.models.base import MALFORMED
 from healthd.memory.profiles import Json
 from healthd.memory.proxy.context import ProxyContext
 from healthd.memory.proxy.notices import says, with_notice
-from healthd.memory.proxy.shapes import fitting, schema_of
+from healthd.memory.proxy.schemas import fitting, schema_of
 from healthd.redact import mask
 
 LISTS = {"prompts/list": "prompts", "resources/list": "resources", "resources/templates/list": "resourceTemplates"}
@@ -24,12 +24,12 @@ class OfflineAnswers:
 
     def remember(self, method: str, result: object) -> None:
         if isinstance(result, dict):
-            self._context.folder.note(**{method.replace("/", "-"): result})
+            self._context.state.note(**{method.replace("/", "-"): result})
 
     def answer(self, request: Json, why: str) -> Json:
         """To anything but a write."""
         method, params = request["method"], params_of(request)
-        cached = self._context.folder.fact(method.replace("/", "-")) if method in (*LISTS, *OPENINGS) else None
+        cached = self._context.state.fact(method.replace("/", "-")) if method in (*LISTS, *OPENINGS) else None
         fresh = {"ttlMs": 0, "cacheScope": "private"} if stateless_version(request) else {}
         if method == "tools/call":
             return self._read(request, why)
@@ -71,7 +71,7 @@ class OfflineAnswers:
     def _read(self, request: Json, why: str) -> Json:
         call, note = call_in(request), f"healthd: this answer is partial, because {mask(why)}."
         try:
-            found = self._context.recall.expected().answer(self._context.spelt_out(call))
+            found = self._context.local.expected().answer(self._context.spelt_out(call))
         except MALFORMED:
             return refusal(request, f"The arguments are not what the tool takes. {_away(why)}")
         if not any(found.values()):

@@ -14,15 +14,15 @@ from typing import NoReturn
 from healthd.mcp_client.client import Connection
 from healthd.mcp_client.transport import Outage, params_of, stateless_version
 from healthd.memory import empty_result
+from healthd.memory.client import Client, failure
 from healthd.memory.dialect import Call, Verdict
 from healthd.memory.models.base import MALFORMED
 from healthd.memory.profiles import Json, Kind
-from healthd.memory.proxy.agent import Agent
+from healthd.memory.proxy.agent_link import AgentLink
 from healthd.memory.proxy.context import ProxyContext
 from healthd.memory.proxy.offline_answers import LISTS, OPENINGS, OfflineAnswers, call_in
 from healthd.memory.proxy.upstream import SAFE_MODE, Upstream
 from healthd.memory.proxy.writes import Writes
-from healthd.memory.session import Session, failure
 
 _SLOW = "the memory server is slow to answer"
 _STANDING = ("logging/setLevel", "resources/subscribe")
@@ -50,7 +50,7 @@ class _Open:
 
 class Proxy:
     def __init__(self, context: ProxyContext) -> None:
-        self._context, self._agent, self._offline = context, Agent(), OfflineAnswers(context)
+        self._context, self._agent, self._offline = context, AgentLink(), OfflineAnswers(context)
         self._writes = Writes(context, self._agent, self._offline)
         self._open: dict[object, _Open] = {}
         self._asked: set[object] = set()
@@ -106,13 +106,13 @@ class Proxy:
             if method in OPENINGS:
                 return None
         why = self._why_away(method)
-        if why or upstream.session is None:
+        if why or upstream.client is None:
             upstream.wake()
         if method == "tools/call":
             context.follow(call := call_in(request))
             entry.call = context.spelt_out(call)
             if context.dialect.kind(entry.call) is not Kind.READ:
-                if not why and upstream.session is None and not context.dialect.listed:
+                if not why and upstream.client is None and not context.dialect.listed:
                     self._await_tools(entry)
                     return self._request(request, line) if context.dialect.listed else self._write(request)
                 return self._write(request)
@@ -123,7 +123,7 @@ class Proxy:
         self._open[request["id"]] = entry
         if why:
             self._answer_alone(entry, why)
-        elif entry.call and upstream.session and (self._writes.awaited or len(context.folder.queue)):
+        elif entry.call and upstream.client and (self._writes.awaited or len(context.state.queue)):
             # A read should see the writes that came before it.
             upstream.jobs.append(functools.partial(self._forward, entry))
             upstream.wake()
@@ -140,7 +140,7 @@ class Proxy:
 
     def _await_tools(self, entry: _Open) -> None:
         """Only they tell a read from a write."""
-        while not (self._upstream.session or self._upstream.problem) and time.monotonic() < entry.deadline:
+        while not (self._upstream.client or self._upstream.problem) and time.monotonic() < entry.deadline:
             time.sleep(0.01)
 
     def _begin(self, entry: _Open) -> None:
@@ -171,13 +171,13 @@ class Proxy:
 
     def _forward(self, entry: _Open) -> None:
         with self._lock:
-            session = self._upstream.session
-            if session is None or entry.sent_on is session.connection or entry.request["id"] not in self._open:
+            client = self._upstream.client
+            if client is None or entry.sent_on is client.connection or entry.request["id"] not in self._open:
                 return
-            entry.sent_on = session.connection
-        if entry.call and len(self._context.folder.queue):
+            entry.sent_on = client.connection
+        if entry.call and len(self._context.state.queue):
             entry.overtaken = self._context.waiting_at(entry.asked_at)
-        session.connection.send(entry.request, entry.line)
+        client.connection.send(entry.request, entry.line)
 
     def _answer_alone(self, entry: _Open, why: str) -> None:
         if entry.request["method"] != _LISTEN and self._open.pop(entry.request["id"], None):
@@ -197,34 +197,34 @@ class Proxy:
                 self._pass_on(entry, message, line)
 
     def _judge(self, entry: _Open, call: Call, reply: Json, line: bytes) -> None:
-        context, session = self._context, self._upstream.session
+        context, client = self._context, self._upstream.client
         verdict = context.dialect.verdict(reply)
         is_empty = verdict is Verdict.DONE and not context.dialect.hits(reply)
-        if session and (
-            verdict in (Verdict.RETRY, Verdict.UNCLEAR) or (is_empty and context.folder.record_file.exists())
+        if client and (
+            verdict in (Verdict.RETRY, Verdict.UNCLEAR) or (is_empty and context.state.record_file.exists())
         ):
-            _aside(lambda: self._look_into(session, entry, call, reply, verdict))
+            _aside(lambda: self._look_into(client, entry, call, reply, verdict))
         elif entry.overtaken:
             _aside(lambda: self._pass_on(entry, reply, b"", self._with_queued(entry, call, reply)))
         else:
             self._pass_on(entry, reply, line)
 
-    def _look_into(self, session: Session, entry: _Open, call: Call, reply: Json, verdict: Verdict) -> None:
+    def _look_into(self, client: Client, entry: _Open, call: Call, reply: Json, verdict: Verdict) -> None:
         amended = None
         try:
             if verdict is not Verdict.DONE:
                 # The call may be what is wrong, and then the agent should hear the server's own words.
-                if session.probe() is None and verdict is Verdict.RETRY:
+                if client.probe() is None and verdict is Verdict.RETRY:
                     raise failure(reply)
             elif entry.overtaken:
                 amended = self._with_queued(entry, call, reply)
-            elif self._can_doubt(call) and (expected := self._context.recall.delivered_for(call)):
-                note = str(empty_result.look_into(session, call, expected))
+            elif self._can_doubt(call) and (expected := self._context.local.delivered_for(call)):
+                note = str(empty_result.look_into(client, call, expected))
                 amended = self._offline.amended(call, reply, note, "doubtful")
-                self._context.folder.note(health={})
+                self._context.state.note(health={})
                 self._context.tell_daemon()
         except Outage as outage:
-            if not session.connection.loss:
+            if not client.connection.loss:
                 self._upstream.fault(outage)
             return
         except MALFORMED:
@@ -232,15 +232,15 @@ class Proxy:
         self._pass_on(entry, reply, b"", amended)
 
     def _with_queued(self, entry: _Open, call: Call, reply: Json) -> Json:
-        count, recall, merged = len(entry.overtaken), self._context.recall, None
+        count, local, merged = len(entry.overtaken), self._context.local, None
         waiting = "1 queued write has" if count == 1 else f"{count:,} queued writes have"
         note = f"healthd: this answer is partial, because {waiting} not reached the server yet."
         with contextlib.suppress(*MALFORMED):
-            if recall.dialect.profile.model == "graph":
-                merged = recall.as_if_delivered(call, reply, entry.overtaken)
+            if local.dialect.profile.model == "graph":
+                merged = local.as_if_delivered(call, reply, entry.overtaken)
             if merged is not None:
                 note += " What is queued has been worked in."
-            elif any((found := recall.queued_for(call, entry.overtaken)).values()):
+            elif any((found := local.queued_for(call, entry.overtaken)).values()):
                 note += f" In the queue, this matches: {json.dumps(found, ensure_ascii=False)}"
         return self._offline.amended(call, reply, note, "partial", merged)
 
@@ -259,9 +259,9 @@ class Proxy:
 
     def _learn_tools(self) -> None:
         with contextlib.suppress(Outage):
-            if session := self._upstream.session:
-                self._context.learn(session.connection.list_tools())
-                session.dialect = self._context.dialect
+            if client := self._upstream.client:
+                self._context.learn(client.connection.list_tools())
+                client.dialect = self._context.dialect
 
     def greeted(self, request: Json, reply: Json) -> bool:
         self._asked.clear()
@@ -275,17 +275,17 @@ class Proxy:
 
     def changed(self) -> None:
         """The server has come or gone."""
-        session, why = self._upstream.session, self._upstream.problem
+        client, why = self._upstream.client, self._upstream.problem
         if why:
             self._writes.release(why)
             self._writes.refuse_unqueued(why)
-        elif session:
+        elif client:
             self._stalled_at = 0
-            self._restore(session.connection)
+            self._restore(client.connection)
         for entry in list(self._open.values()):
             if why:
                 self._answer_alone(entry, why)
-            elif session and entry.request["method"] not in OPENINGS:
+            elif client and entry.request["method"] not in OPENINGS:
                 self._upstream.jobs.append(functools.partial(self._forward, entry))
 
     def _restore(self, connection: Connection) -> None:
@@ -326,12 +326,12 @@ class Proxy:
     def _note_silence(self) -> None:
         connection = self._upstream.connection
         if connection is None or time.monotonic() - connection.heard_at > self._context.seconds / 2:
-            self._stalled_at = time.monotonic() if self._upstream.is_writing or not self._upstream.session else 0
+            self._stalled_at = time.monotonic() if self._upstream.is_writing or not self._upstream.client else 0
 
     def _deal_with(self, overdue: list[_Open]) -> None:
         """A slow call to a server that is alive is the agent's to give up, unless it is a plain read of memory."""
-        context, session = self._context, self._upstream.session
-        is_alive = session is not None and any(one.sent_on for one in overdue) and session.connection.answers_ping()
+        context, client = self._context, self._upstream.client
+        is_alive = client is not None and any(one.sent_on for one in overdue) and client.connection.answers_ping()
         has_hung = False
         for entry in overdue:
             entry.extensions += 1
@@ -343,8 +343,8 @@ class Proxy:
                 self._note_silence()
                 self._answer_alone(entry, self._upstream.problem or _SLOW)
         # A write under way has a patience of its own.
-        if has_hung and session and not self._upstream.is_writing:
-            session.connection.fail(Outage(f"it gave no answer within {context.seconds:.3g} s"))
+        if has_hung and client and not self._upstream.is_writing:
+            client.connection.fail(Outage(f"it gave no answer within {context.seconds:.3g} s"))
 
 
 def _aside(work: Callable[[], None]) -> None:

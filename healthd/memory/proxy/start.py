@@ -11,10 +11,10 @@ from pathlib import Path
 from healthd.errors import HealthdError
 from healthd.mcp_entries.entry import McpEntry, expand_value, header_table, with_bridge
 from healthd.memory.entries import headers_in
-from healthd.memory.folder import Folder
 from healthd.memory.proxy.context import ProxyContext
 from healthd.memory.proxy.relay import Proxy
 from healthd.memory.servers import Server, configured, home_beside
+from healthd.memory.state import ServerState
 from healthd.memory.target import Target
 from healthd.settings import Settings, load_settings
 from healthd.store import Store
@@ -45,9 +45,9 @@ def prepare(
         named = _named_as(Scope(root, history, settings), target)
     if named:
         target = replace(target, declared=named.target.declared, profile=profile or named.target.profile)
-    folder = Folder(Path(places.state_home()), target.key, settings.memory)
-    dialect = folder.dialect(target)
-    context = ProxyContext(store, root, target, folder, settings.memory.timeout, dialect)
+    state = ServerState(Path(places.state_home()), target.key, settings.memory)
+    dialect = state.dialect(target)
+    context = ProxyContext(store, root, target, state, settings.memory.timeout, dialect)
     context.has_entry = named is not None and named.target.key == target.key and not named.missing
     try:
         context.move_in()
@@ -56,7 +56,7 @@ def prepare(
         if command:
             raise
     name = named.name if named else _name_for(target)
-    folder.remember(name, target, root, named.fingerprint if named else "", in_home=bool(named and named.in_home))
+    state.remember(name, target, root, named.fingerprint if named else "", in_home=bool(named and named.in_home))
     return Proxy(context)
 
 

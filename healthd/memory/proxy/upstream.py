@@ -12,13 +12,13 @@ from healthd.errors import describe
 from healthd.mcp_client.client import Connection
 from healthd.mcp_client.transport import Outage, params_of
 from healthd.memory import health
+from healthd.memory.client import Client, failure
 from healthd.memory.dialect import Verdict
 from healthd.memory.profiles import Json
 from healthd.memory.proxy.context import ProxyContext
 from healthd.memory.proxy.offline_answers import call_in, refusal
 from healthd.memory.proxy.writes import Writes
 from healthd.memory.replay import Replayer, next_due
-from healthd.memory.session import Session, failure
 
 SAFE_MODE = "healthd is in safe mode"
 _START_FACTOR = 6
@@ -43,7 +43,7 @@ class Downstream(Protocol):
 class Upstream:
     def __init__(self, context: ProxyContext, writes: Writes, downstream: Downstream) -> None:
         self.connection: Connection | None = None
-        self.session: Session | None = None
+        self.client: Client | None = None
         """Set while the server is well."""
         self.problem = ""
         """Why it is not. Empty during the first try after a start or a loss, which is worth waiting for."""
@@ -86,22 +86,22 @@ class Upstream:
     def _serve(self) -> None:
         """Returns when a server that was of use is lost, and raises when one was of none."""
         self._connect()
-        session, self._well_since = self.session, time.monotonic()
-        replayer = Replayer(self._context.folder, session, self._context.recall, self._writes) if session else None
+        client, self._well_since = self.client, time.monotonic()
+        replayer = Replayer(self._context.state, client, self._context.local, self._writes) if client else None
         try:
             while replayer and not self._is_stopped:
                 self._wake.clear()
-                if session is None or self.session is not session or session.connection.loss:
-                    raise (session and session.connection.loss) or Outage(self.problem)
+                if client is None or self.client is not client or client.connection.loss:
+                    raise (client and client.connection.loss) or Outage(self.problem)
                 if self.openings:
                     return
                 self._wake.wait(self._work(replayer))
         except Outage:
             was_of_use = time.monotonic() - self._well_since > _SHORT_LIFE or (replayer and replayer.outcome.delivered)
-            if not was_of_use or not (session and session.connection.loss):
+            if not was_of_use or not (client and client.connection.loss):
                 raise
         finally:
-            self.session, self.is_writing = None, False
+            self.client, self.is_writing = None, False
 
     def _connect(self) -> None:
         context = self._context
@@ -117,13 +117,13 @@ class Upstream:
         if (self.connection is None or self.connection.loss or self.openings) and not self._greet():
             return
         assert self.connection
-        session = Session(context.target, self.connection, context.dialect)
-        if self._needs_probe or len(context.folder.queue) > self._writes.awaited:
-            session.probe()
-        if self._needs_probe and health.last_known(context.folder).problem:
-            health.note_well(context.folder, context.target)
+        client = Client(context.target, self.connection, context.dialect)
+        if self._needs_probe or len(context.state.queue) > self._writes.awaited:
+            client.probe()
+        if self._needs_probe and health.last_known(context.state).problem:
+            health.note_well(context.state, context.target)
             context.tell_daemon()
-        self.session, self.problem, self._needs_probe = session, "", False
+        self.client, self.problem, self._needs_probe = client, "", False
         self._downstream.changed()
 
     def _take_opening(self) -> None:
@@ -159,10 +159,10 @@ class Upstream:
     def _work(self, replayer: Replayer) -> float:
         """Returns how long to rest."""
         context, writes = self._context, self._writes
-        is_done = not writes.unqueued and next_due(context.folder, context.is_in_safe_mode) is None
+        is_done = not writes.unqueued and next_due(context.state, context.is_in_safe_mode) is None
         try:
             if not is_done:
-                with context.folder.delivering(_LOCK_SECONDS):
+                with context.state.delivering(_LOCK_SECONDS):
                     self.is_writing = True
                     is_done = replayer.run(context.is_in_safe_mode, _SLICE_SECONDS)
                     while is_done and (request := writes.next_unqueued()):
@@ -171,7 +171,7 @@ class Upstream:
             pass
         except OSError as error:
             writes.release(f"healthd cannot keep track of deliveries ({describe(error)})")
-            while not len(context.folder.queue) and (request := writes.next_unqueued()):
+            while not len(context.state.queue) and (request := writes.next_unqueued()):
                 self._send_unqueued(replayer, request)
             writes.refuse_unqueued(describe(error))
             is_done = True
@@ -201,7 +201,7 @@ class Upstream:
             self.jobs.popleft()()
 
     def _on_loss(self, outage: Outage) -> None:
-        self._needs_probe, self.session = True, None
+        self._needs_probe, self.client = True, None
         self._downstream.changed()
         self.wake()
 
@@ -213,9 +213,9 @@ class Upstream:
         if is_news:
             said = self._context.target.scrubbed(str(outage))
             self.problem = f"the memory server is unavailable: {said}"
-            health.note_problem(self._context.folder, said, outage.cause)
+            health.note_problem(self._context.state, said, outage.cause)
             self._context.tell_daemon()
-        self.session = None
+        self.client = None
         self._downstream.changed()
         self._run_jobs()
 

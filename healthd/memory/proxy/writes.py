@@ -13,7 +13,7 @@ from healthd.mcp_client.transport import params_of
 from healthd.memory.dialect import Call
 from healthd.memory.models.base import MALFORMED
 from healthd.memory.profiles import Json, Kind
-from healthd.memory.proxy.agent import Agent
+from healthd.memory.proxy.agent_link import AgentLink
 from healthd.memory.proxy.context import ProxyContext
 from healthd.memory.proxy.notices import LABEL, holds_notice
 from healthd.memory.proxy.offline_answers import OfflineAnswers, call_in, refusal
@@ -30,11 +30,11 @@ class _Ticket:
 
 
 class Writes(Audience):
-    def __init__(self, context: ProxyContext, agent: Agent, offline: OfflineAnswers) -> None:
+    def __init__(self, context: ProxyContext, agent: AgentLink, offline: OfflineAnswers) -> None:
         self.unqueued: deque[_Ticket] = deque()
         """Requests that go to the server in their turn, or not at all."""
         self._context, self._agent, self._offline = context, agent, offline
-        self._queue = context.folder.queue
+        self._queue = context.state.queue
         self._tickets: dict[str, _Ticket] = {}
         self._lock = threading.RLock()
         self._has_told = False
@@ -143,7 +143,7 @@ class Writes(Audience):
         if not self._has_told:
             self._has_told = True
             if not self._context.has_entry:
-                self._context.folder.keep_secrets(self._context.target)
+                self._context.state.keep_secrets(self._context.target)
             self._context.tell_daemon()
         self._agent.send(self._offline.queued(request, why))
 
@@ -154,5 +154,5 @@ class Writes(Audience):
         with contextlib.suppress(*MALFORMED):
             if context.dialect.kind(call) in DESTRUCTIVE:
                 file = context.target.file_of(context.dialect.profile)
-                return {"known": context.recall.expected(list(context.seen), file, before=own).known_of(call)}
+                return {"known": context.local.expected(list(context.seen), file, before=own).known_of(call)}
         return {}

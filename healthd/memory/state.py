@@ -26,7 +26,7 @@ HELD, FLAGGED = "held", "flagged"
 _LONGEST_RECORD = 2**25
 
 
-class Folder:
+class ServerState:
     def __init__(self, home: Path, key: str, settings: MemorySettings | None = None) -> None:
         settings = settings or MemorySettings()
         self.key = key
@@ -138,10 +138,10 @@ def _plain(env: Any) -> dict[str, str]:
 def purge(home: Path, user: Path) -> None:
     """Remove what is kept for the servers of this workspace alone. Writes that were never delivered stay."""
     for key in list(keys_in(home)):
-        folder = Folder(home, key)
-        if folder.fact("server", {}).get("users") == [str(user)]:
-            with contextlib.suppress(TimeoutError), folder.delivering(wait=1):
-                if not len(folder.queue) and not folder.queue.set_aside():
-                    for file in folder.path.glob("*.json"):
+        state = ServerState(home, key)
+        if state.fact("server", {}).get("users") == [str(user)]:
+            with contextlib.suppress(TimeoutError), state.delivering(wait=1):
+                if not len(state.queue) and not state.queue.set_aside():
+                    for file in state.path.glob("*.json"):
                         file.unlink()
-                    folder.record_file.unlink(missing_ok=True)
+                    state.record_file.unlink(missing_ok=True)

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from healthd.mcp_client.client import Connection
 from healthd.mcp_client.transport import Outage
 from healthd.memory.dialect import Call, Dialect, Hit, Verdict, text_of
-from healthd.memory.folder import Folder
 from healthd.memory.profiles import Json
+from healthd.memory.state import ServerState
 from healthd.memory.target import Target
 
 START_FACTOR = 1.5
@@ -17,7 +17,7 @@ _OF_CREDENTIALS = re.compile(r"(?i)\b(401|403|unauthori[sz]ed|forbidden|api.key|
 _OF_ARGUMENTS = re.compile(r"(?i)validation|invalid (argument|param)|required")
 
 
-class Session:
+class Client:
     def __init__(self, target: Target, connection: Connection, dialect: Dialect) -> None:
         self.target, self.connection, self.dialect = target, connection, dialect
 
@@ -64,13 +64,13 @@ def failure(reply: Json) -> Outage:
 
 
 @contextlib.contextmanager
-def opened(target: Target, folder: Folder, seconds: float, start_seconds: float = 0) -> Iterator[Session]:
+def opened(target: Target, state: ServerState, seconds: float, start_seconds: float = 0) -> Iterator[Client]:
     """A session in healthd's own name. Raises Outage."""
     connection = Connection(target, seconds)
     try:
         connection.open(start_seconds or seconds * START_FACTOR)
-        folder.note(tools=connection.list_tools())
-        yield Session(target, connection, folder.dialect(target))
+        state.note(tools=connection.list_tools())
+        yield Client(target, connection, state.dialect(target))
     except Outage as outage:
         outage.args = (target.scrubbed(str(outage)),)
         raise

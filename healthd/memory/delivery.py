@@ -11,11 +11,11 @@ from fallbacks.chain import Step
 from healthd.errors import HealthdError, describe
 from healthd.mcp_client.transport import Outage
 from healthd.memory import health
-from healthd.memory.folder import Folder
-from healthd.memory.recall import Recall
+from healthd.memory.client import Client, opened
+from healthd.memory.local_copy import LocalCopy
 from healthd.memory.replay import Outcome, Replayer, next_due
 from healthd.memory.servers import Server
-from healthd.memory.session import Session, opened
+from healthd.memory.state import ServerState
 from healthd.redact import mask
 from healthd.settings.tables import MemorySettings
 from healthd.store import Store, StoreError
@@ -51,27 +51,27 @@ def deliver(
     even_if_empty: bool = False,
 ) -> Delivery:
     """Replay the server's queue. What cannot be delivered stays in it."""
-    folder, delivery = Folder(store.home, server.target.key, settings), Delivery()
+    state, delivery = ServerState(store.home, server.target.key, settings), Delivery()
     is_held_back = is_held_back or (lambda workspace: is_in_safe_mode(store, workspace))
-    if not even_if_empty and next_due(folder, is_held_back) is None:
-        delivery.problem = "safe mode is on" if len(folder.queue) else ""
+    if not even_if_empty and next_due(state, is_held_back) is None:
+        delivery.problem = "safe mode is on" if len(state.queue) else ""
     elif server.obstacle:
         delivery.problem = server.obstacle
     else:
-        _reconnect(server, folder, settings, attempts, is_held_back, delivery)
+        _reconnect(server, state, settings, attempts, is_held_back, delivery)
     if delivery.problem:
         if not delivery.steps:
             delivery.steps.append(Step("server", "rejected", delivery.problem))
-        waiting = len(folder.queue)
+        waiting = len(state.queue)
         delivery.steps.append(Step("queue", "used" if waiting else "nothing", f"{waiting:,} waiting"))
     if delivery.steps:
-        folder.note(steps=[asdict(step) for step in delivery.steps])
+        state.note(steps=[asdict(step) for step in delivery.steps])
     return delivery
 
 
 def _reconnect(
     server: Server,
-    folder: Folder,
+    state: ServerState,
     settings: MemorySettings,
     attempts: int,
     is_held_back: Callable[[str], bool],
@@ -91,50 +91,54 @@ def _reconnect(
         after=failed,
         reraise=True,
     )
-    before = health.last_known(folder)
+    before = health.last_known(state)
     try:
         for attempt in retrying:
-            with attempt, opened(server.target, folder, settings.timeout) as session:
-                session.probe()
-                _drain(folder, session, settings, is_held_back, delivery)
+            with attempt, opened(server.target, state, settings.timeout) as client:
+                client.probe()
+                _drain(state, client, settings, is_held_back, delivery)
     except Outage as outage:
         delivery.problem = mask(str(outage))
-        health.note_outage(folder, outage)
+        health.note_outage(state, outage)
     except OSError as error:
         delivery.problem = describe(error)
     else:
         delivery.steps.append(Step("reconnect" if delivery.steps else "server", "used"))
         if before.cause != "empty":
-            health.note_well(folder, server.target)
+            health.note_well(state, server.target)
 
 
 def _drain(
-    folder: Folder, session: Session, settings: MemorySettings, is_held_back: Callable[[str], bool], delivery: Delivery
+    state: ServerState,
+    client: Client,
+    settings: MemorySettings,
+    is_held_back: Callable[[str], bool],
+    delivery: Delivery,
 ) -> None:
     """It waits for another replayer for as long as that one gets on."""
-    replayer = Replayer(folder, session, Recall(folder, session.dialect))
+    replayer = Replayer(state, client, LocalCopy(state, client.dialect))
     replayer.outcome = delivery
     head, since = None, time.monotonic()
-    while item := next_due(folder, is_held_back):
+    while item := next_due(state, is_held_back):
         if item.id != head:
             head, since = item.id, time.monotonic()
         elif time.monotonic() - since > settings.timeout * 2:
             raise TimeoutError(0, "another healthd process is delivering the queue")
         with contextlib.ExitStack() as stack, contextlib.suppress(TimeoutError):
-            stack.enter_context(folder.delivering(_SLICE_SECONDS))
+            stack.enter_context(state.delivering(_SLICE_SECONDS))
             if replayer.run(is_held_back, _SLICE_SECONDS):
                 return
         time.sleep(0.01)
 
 
 @contextlib.contextmanager
-def queueing(store: Store, server: Server, settings: MemorySettings, workspace: Path) -> Iterator[Folder]:
+def queueing(store: Store, server: Server, settings: MemorySettings, workspace: Path) -> Iterator[ServerState]:
     """For putting writes in the server's queue. Raises HealthdError if they are not on disk."""
-    folder = Folder(store.home, server.target.key, settings)
+    state = ServerState(store.home, server.target.key, settings)
     try:
-        folder.create()
-        if not folder.fact("server") or (server.source and not server.obstacle):
-            folder.remember(
+        state.create()
+        if not state.fact("server") or (server.source and not server.obstacle):
+            state.remember(
                 server.name,
                 server.target,
                 workspace,
@@ -142,6 +146,6 @@ def queueing(store: Store, server: Server, settings: MemorySettings, workspace: 
                 in_home=server.in_home,
                 is_lacking=bool(server.missing),
             )
-        yield folder
+        yield state
     except OSError as error:
         raise HealthdError("not_queued", f"Nothing was stored: {describe(error)}.") from None

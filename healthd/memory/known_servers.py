@@ -6,8 +6,8 @@ from pathlib import Path
 from healthd.errors import HealthdError
 from healthd.mcp_client.launch import is_loopback
 from healthd.memory.backlog import tally
-from healthd.memory.folder import Folder, keys_in
 from healthd.memory.servers import Server, configured, distinct, home_beside
+from healthd.memory.state import ServerState, keys_in
 from healthd.memory.target import Target
 from healthd.store import Store
 from healthd.workspace import trust
@@ -35,7 +35,7 @@ def choose(servers: list[Server], name: str = "") -> Server:
 
 def remembered_by(scope: Scope) -> Iterator[Server]:
     for key in keys_in(scope.store.home):
-        facts = Folder(scope.store.home, key).fact("server", {})
+        facts = ServerState(scope.store.home, key).fact("server", {})
         is_its = facts.get("in_home") if scope.is_home else str(scope.key) in facts.get("users", ())
         if is_its and (server := remembered(scope.store, key)):
             yield server
@@ -43,10 +43,10 @@ def remembered_by(scope: Scope) -> Iterator[Server]:
 
 def remembered(store: Store, key: str) -> Server | None:
     """The server as it was when its writes were taken, whatever its entry says now."""
-    folder = Folder(store.home, key)
-    if not (facts := folder.fact("server")):
+    state = ServerState(store.home, key)
+    if not (facts := state.fact("server")):
         return None
-    secrets = folder.secrets()
+    secrets = state.secrets()
     launch = {**facts["target"], **secrets}
     target = Target(**{**launch, "command": tuple(launch["command"])}, declared=())
     # Worked out afresh, the key would depend on this process's environment.

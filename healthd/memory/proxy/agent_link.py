@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from healthd.mcp_client.transport import LONGEST_MESSAGE, Json, encode, error_reply, messages_in
 
 
-class Agent:
+class AgentLink:
     def __init__(self) -> None:
         self._writing = threading.Lock()
         self._batches: dict[object, tuple[set[object], list[Json]]] = {}

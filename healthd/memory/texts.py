@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 from healthd.errors import HealthdError
 from healthd.mcp_client.transport import Outage
-from healthd.memory import chain, empty_result
+from healthd.memory import empty_result
+from healthd.memory.client import opened
+from healthd.memory.delivery import Delivery, deliver, queueing
 from healthd.memory.dialect import Call, Dialect
-from healthd.memory.folder import HELD, Folder
-from healthd.memory.recall import Recall
-from healthd.memory.roster import choose, servers_for
+from healthd.memory.known_servers import choose, servers_for
+from healthd.memory.local_copy import LocalCopy
 from healthd.memory.servers import Server
-from healthd.memory.session import opened
+from healthd.memory.state import HELD, ServerState
 from healthd.redact import mask
 from healthd.system.deadline import Attempt
 from healthd.workspace.scope import Scope
@@ -23,7 +24,7 @@ class Added(NamedTuple):
     id: str
     server: Server
     is_queued: bool
-    delivery: chain.Delivery
+    delivery: Delivery
 
 
 @dataclass
@@ -37,12 +38,12 @@ class Found:
 def add(scope: Scope, text: str, server: Server | None = None) -> Added:
     """Delivers or queues. Raises HealthdError if there is no server, or the text is neither."""
     server, settings = server or choose(servers_for(scope)), scope.settings.memory
-    with chain.queueing(scope.store, server, settings, scope.key) as folder:
-        if len(folder.queue) >= settings.max_queued:
-            chain.deliver(scope.store, server, settings)
-        id = folder.queue.put({"text": text, "workspace": str(scope.key)}).id
-    delivery = chain.deliver(scope.store, server, settings)
-    item = folder.queue.get(id)
+    with queueing(scope.store, server, settings, scope.key) as state:
+        if len(state.queue) >= settings.max_queued:
+            deliver(scope.store, server, settings)
+        id = state.queue.put({"text": text, "workspace": str(scope.key)}).id
+    delivery = deliver(scope.store, server, settings)
+    item = state.queue.get(id)
     if item or delivery.delivered > 1:
         scope.store.status_files.poke(scope.key)
     if item and item.aside == HELD:
@@ -68,33 +69,33 @@ def search(scope: Scope, query: str, seconds: float) -> list[str]:
 
 def find(scope: Scope, server: Server, query: str, seconds: float) -> Found:
     """The server's hits and the queue's; in an outage, those of healthd's own record."""
-    folder = Folder(scope.store.home, server.target.key)
+    state = ServerState(scope.store.home, server.target.key)
     problem = "safe mode is on" if scope.switches.safe_mode else server.obstacle
     found = Found()
     if not problem:
         try:
-            found = _ask(folder, server, query, seconds)
+            found = _ask(state, server, query, seconds)
         except Outage as outage:
             problem = mask(str(outage))
-    if problem or len(folder.queue):
-        dialect = folder.dialect(server.target)
-        recall, call = Recall(folder, dialect), _search_call(dialect, query)
-        known = set() if problem else set(recall.delivered().texts())
-        local = [text for text in recall.expected().only(call).texts() if text not in known]
-        found.texts = list(dict.fromkeys([*found.texts, *local]))
+    if problem or len(state.queue):
+        dialect = state.dialect(server.target)
+        local, call = LocalCopy(state, dialect), _search_call(dialect, query)
+        known = set() if problem else set(local.delivered().texts())
+        queued = [text for text in local.expected().only(call).texts() if text not in known]
+        found.texts = list(dict.fromkeys([*found.texts, *queued]))
         found.partial = problem or "some writes have not reached the server yet"
     return found
 
 
-def _ask(folder: Folder, server: Server, query: str, seconds: float) -> Found:
-    with opened(server.target, folder, seconds, seconds) as session:
-        if (call := session.dialect.call_to("search", query)) is None:
+def _ask(state: ServerState, server: Server, query: str, seconds: float) -> Found:
+    with opened(server.target, state, seconds, seconds) as client:
+        if (call := client.dialect.call_to("search", query)) is None:
             raise Outage("it has no tool that searches for a plain text")
-        if hits := session.dialect.hits(session.read(call)):
+        if hits := client.dialect.hits(client.read(call)):
             return Found(list(dict.fromkeys(hit.text for hit in hits)))
-        if not (expected := Recall(folder, session.dialect).delivered().only(call)):
+        if not (expected := LocalCopy(state, client.dialect).delivered().only(call)):
             return Found()
-        looked_into = empty_result.look_into(session, call, expected)
+        looked_into = empty_result.look_into(client, call, expected)
         return Found(looked_into.known, doubt=str(looked_into))
 
 

@@ -7,23 +7,23 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from fallbacks.queue_log import Log
+from healthd.memory.client import Client
 from healthd.memory.dialect import Call, Dialect, Verdict, data_of
-from healthd.memory.folder import Folder
 from healthd.memory.models.base import MALFORMED, Model
 from healthd.memory.models.graph import Graph
 from healthd.memory.models.notes import Notes
 from healthd.memory.models.titled import Titled
 from healthd.memory.profiles import Json
-from healthd.memory.session import Session
+from healthd.memory.state import ServerState
 
 
-class Recall:
+class LocalCopy:
     """Each model that it returns is the caller's own."""
 
-    def __init__(self, folder: Folder, dialect: Dialect) -> None:
+    def __init__(self, state: ServerState, dialect: Dialect) -> None:
         self.dialect = dialect
-        self._folder = folder
-        self._log = Log(folder.record_file)
+        self._state = state
+        self._log = Log(state.record_file)
         self._lock = threading.Lock()
         self._delivered = self.empty()
 
@@ -36,10 +36,10 @@ class Recall:
         with self._lock:
             return self._current().copy()
 
-    def facts_before(self, session: Session, call: Call) -> Json:
+    def facts_before(self, client: Client, call: Call) -> Json:
         if self.dialect.profile.model == "graph":
             return {}
-        return self.delivered().facts_before(session, call)
+        return self.delivered().facts_before(client, call)
 
     def delivered_for(self, read: Call) -> Model:
         """What a read should find."""
@@ -49,9 +49,7 @@ class Recall:
     def expected(self, seen: Iterable[tuple[Call, Json]] = (), file: Path | None = None, before: str = "") -> Model:
         """What it should hold once the queue is delivered, with what reads and its own file have shown."""
         # The queue is read first: a write that moves to the record meanwhile then counts twice, which is harmless.
-        waiting = [
-            item.body for item in itertools.takewhile(lambda one: one.id != before, self._folder.queue.waiting())
-        ]
+        waiting = [item.body for item in itertools.takewhile(lambda one: one.id != before, self._state.queue.waiting())]
         model = self.delivered()
         for call, reply in seen:
             if self.dialect.verdict(reply) is Verdict.DONE:
