@@ -16,7 +16,8 @@ from fallbacks.checker.excerpts import Excerpts, excerpts
 from fallbacks.checker.indented import read_indented
 from fallbacks.checker.json_excerpts import json_excerpts
 from fallbacks.checker.lines import read_lines, without_shared
-from fallbacks.checker.outline import COMMENT, DEBRIS, ITEM, VALUE, WORD, Item, Outline, Path, words
+from fallbacks.checker.outline import COMMENT, DEBRIS, VALUE, WORD, Item, Outline, words
+from fallbacks.checker.paths import ITEM, Path
 from fallbacks.checker.tables import read_tables
 from fallbacks.formats import Format
 
@@ -58,15 +59,13 @@ def check(damaged: str, result: str, format: Format, last_good: str | None = Non
     if format in _BLOCKS:
         damaged, result, old = _without_prose(damaged, result, format), _block(result, format), _block(old, format)
         format = Format.YAML
-    if format is Format.YAML and not re.match(r"\s*+[\[{]", damaged):
+    if format is Format.YAML and not all(text.lstrip().startswith(("[", "{")) for text in (damaged, result)):
         return _check_yaml(damaged, result, old)
     damaged = _FENCE.sub("", damaged) if _FENCE.match(damaged.lstrip()) or format is Format.JSONL else damaged
     if format is Format.TOML:
         return _verdict(excerpts(damaged, result, is_toml=True), old, read_tables)
     if format is Format.JSONL:
         return _verdict(Excerpts(*without_shared(damaged, result)), old, read_lines)
-    if format is Format.YAML and not result.lstrip().startswith(("[", "{")):
-        return _check_yaml(damaged, result, old)
     if len(damaged) > _LONG and "\n" not in damaged and damaged.startswith(result.rstrip("]}")):
         # One line that was only cut short and closed: its brackets are all that can say where anything is.
         return Verdict((Loss(1),))
@@ -129,11 +128,9 @@ def _without_prose(damaged: str, result: str, format: Format) -> str:
     before, after = (result[: theirs.start(1)], result[theirs.end(1) :]) if theirs else ("", result)
     lines = damaged.split("\n")
     first = damaged.count("\n", 0, ours.start(1)) if ours else before.count("\n")
-    last = (
-        damaged.count("\n", 0, ours.end(1))
-        if ours and not DEBRIS.search(ours[1]) and damaged.endswith(after)
-        else first
-    )
+    last = first
+    if ours and not DEBRIS.search(ours[1]) and damaged.endswith(after):
+        last = damaged.count("\n", 0, ours.end(1))
     for prose, numbers in ((before, range(min(first, len(lines)))), (after, range(len(lines) - 1, last - 1, -1))):
         waiting = Counter(line.rstrip() for line in prose.split("\n"))
         for number in numbers:

@@ -3,23 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
-from fallbacks.checker.outline import (
-    ANY,
-    DEBRIS,
-    ITEM,
-    KEY,
-    LIST,
-    MAPPING,
-    ONE,
-    VALUE,
-    WORD,
-    Item,
-    Outline,
-    Path,
-    bare,
-    loosened,
-    words,
-)
+from fallbacks.checker.outline import COMMENT, DEBRIS, KEY, LIST, MAPPING, VALUE, WORD, Item, Outline, bare, words
+from fallbacks.checker.paths import ANY, ITEM, ONE, Path, loosened
 
 _SLASHES = r"//[^\r\n]*+|/\*(?>(?:[^*]++|\*(?!/))*)\*/"
 _DOUBLE = r'"(?>(?:[^"\\\n]++|\\\r\n|\\[\s\S])*)"'
@@ -44,29 +29,23 @@ class Syntax:
     """Its groups: blanks; then a comment, a key, a scalar, a bracket or comma, or anything else."""
     text: re.Pattern[str]
     """Strings and comments, whose brackets do not count."""
-    is_json: bool = False
-    has_dotted_keys: bool = False
+    is_json: bool
 
 
-def _syntax(comment: str, key: str, separator: str, scalar: str, string: str, **traits: bool) -> Syntax:
-    between = rf"(?>(?:\s++|{comment})*)" if separator == ":" and traits else r"[ \t]*+"
+def _syntax(comment: str, key: str, separator: str, scalar: str, string: str, *, is_json: bool = False) -> Syntax:
+    between = rf"(?>(?:\s++|{comment})*)" if is_json else r"[ \t]*+"
     ends = rf"(?=[\s,\]}}]|\Z|{comment[0]}|[\[{{])"
     keyed = rf"({key})(?={between}{separator})(?:\s*+{separator})?"
     token = rf"(\s*+)(?:({comment})|{keyed}|((?:{scalar}){ends})|([\[\]{{}},{separator}])|(\S))"
-    return Syntax(re.compile(token), re.compile(f"{string}|{comment}"), **traits)
+    return Syntax(re.compile(token), re.compile(f"{string}|{comment}"), is_json)
 
 
 _JSON_STRING = f"{_DOUBLE}|{_SINGLE}|{_CURLY}"
-JSON = _syntax(
-    _SLASHES,
-    rf"{_JSON_STRING}|[\w$-]++(?!://)",
-    ":",
-    rf"{_JSON_STRING}|{_OVER_LINES}|[\w.+-]++",
-    _JSON_STRING,
-    is_json=True,
-)
-TOML = _syntax(r"#[^\n]*+", TOML_KEY, "=", rf"{TOML_STRING}|[\w.:+-]++", TOML_STRING, has_dotted_keys=True)
+_JSON_KEY = rf"{_JSON_STRING}|[\w$-]++(?!://)"
+_JSON_SCALAR = rf"{_JSON_STRING}|{_OVER_LINES}|[\w.+-]++"
 _YAML_SCALAR = rf"""{YAML_STRING}|(?!["']){_YAML_WORD}(?>(?:\s++(?!#){_YAML_WORD})*)"""
+JSON = _syntax(_SLASHES, _JSON_KEY, ":", _JSON_SCALAR, _JSON_STRING, is_json=True)
+TOML = _syntax(r"#[^\n]*+", TOML_KEY, "=", rf"{TOML_STRING}|[\w.:+-]++", TOML_STRING)
 YAML = _syntax(r"#[^\n]*+", _YAML_SCALAR, ":", _YAML_SCALAR, rf"(?<![^\s,\[{{:])(?:{YAML_STRING})")
 
 
@@ -200,8 +179,7 @@ class _Reader:
             return top.path if top.is_hidden else (*self._base(), ITEM)
         if top.closer or self._last:
             self._is_clean = False
-            return (*top.path, ANY) if top.closer else top.path
-        return top.path
+        return (*top.path, ANY) if top.closer else top.path
 
     def _drop_key(self) -> None:
         if self._key is not None:
@@ -238,7 +216,7 @@ class _Reader:
                     self._in_step.add(at)
                     self._surplus["}"] -= 1
             top = self._stack[-1]
-        key = dotted(spelt) if self._syntax.has_dotted_keys else (bare(spelt),)
+        key = dotted(spelt) if self._syntax is TOML else (bare(spelt),)
         if key in top.keys:
             self._outline.repeated[(*top.path, *key)] += 1
         top.keys.add(key)
@@ -271,8 +249,7 @@ class _Reader:
             is_its_own = self._indent <= top.indent or not (starts_line or goes_on)
         if is_its_own:
             stack.pop()
-            if len(stack) == 1 and self._outline.end is None:
-                self._outline.end = end
+            self._outline.has_ended |= len(stack) == 1
         else:
             self._is_clean = False
             self._surplus[closer] -= 1
@@ -297,7 +274,7 @@ class _Reader:
                 self._items.append(Item(path, LIST, "", self._line))
         elif is_in_step and top.deeper_first is not None:
             # After the document's end, the container that was there may be the document itself.
-            is_after_end = not top.closer and self._outline.end is not None
+            is_after_end = not top.closer and self._outline.has_ended
             self._loosen(top.deeper_first, top.path, () if is_after_end else (ONE,))
         elif is_in_step and top.closer and (top.member_indent or 0) > self._indent:
             self._loosen(top.first + 1, top.path, (ONE,))
@@ -318,7 +295,7 @@ class _Reader:
         items = self._items
         for index in range(first, len(items)):
             item = items[index]
-            if item.path[: len(path)] == path and item.kind != "#":
+            if item.path[: len(path)] == path and item.kind != COMMENT:
                 last = item.path[len(path) :][-1:]
                 if last or steps:
                     last = last if last and isinstance(last[0], str) else ()

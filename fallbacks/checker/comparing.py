@@ -4,22 +4,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import islice
 
-from fallbacks.checker.outline import (
-    ANY,
-    COMMENT,
-    ITEM,
-    KEY,
-    LIST,
-    MAPPING,
-    VALUE,
-    WORD,
-    Item,
-    Outline,
-    Path,
-    may_be,
-    words,
-)
+from fallbacks.checker.outline import COMMENT, KEY, LIST, MAPPING, VALUE, WORD, Item, Outline, words
+from fallbacks.checker.paths import ANY, ITEM, Path, may_be
 
 _MOST_TRIED = 64
 
@@ -47,11 +35,10 @@ def compare(damaged: Outline, result: Outline, history: Callable[[], Outline], *
             guessed.append((source, item))
         elif item.kind in (VALUE, COMMENT, WORD):
             (reworded if left.take_words(item) else found.unexplained).append(item)
-    kept = (
-        {item.path[:size] for item in result.items for size in range(len(item.path) + 1)}
-        if ours or theirs or guessed
-        else set()
-    )
+    if not (ours or theirs or guessed):
+        found.misplaced += _made_twice(damaged, result)
+        return found
+    kept = {item.path[:size] for item in result.items for size in range(len(item.path) + 1)}
     if found.unexplained or guessed:
         old = history()
         found.misplaced += _against_history(guessed, old, kept)
@@ -124,7 +111,7 @@ class _Leftovers:
 
     def _find(self, kind: str, text: str, path: Path | None) -> list[int] | None:
         by_path = self._waiting.get((kind, text), {})
-        for _, pattern in zip(range(_MOST_TRIED), reversed(by_path), strict=False):
+        for pattern in islice(reversed(by_path), _MOST_TRIED):
             if path is None or may_be(pattern, path):
                 return by_path[pattern]
         return None
@@ -164,7 +151,7 @@ def _moved(strangers: list[Item], items: list[Item]) -> list[Item]:
     moved = []
     for item in strangers:
         others = places.get(item.text, {}) if item.kind == VALUE else {}
-        vague = (path for _, path in zip(range(_MOST_TRIED), others, strict=False))
+        vague = islice(others, _MOST_TRIED)
         if others and item.path not in others and not any(may_be(path, item.path) for path in vague):
             namesakes = [one for one in others.values() if one.path[-1:] == item.path[-1:]]
             if namesakes or not unread.issuperset(words(item.text)):
@@ -229,11 +216,9 @@ def _made_twice(damaged: Outline, result: Outline) -> list[Item]:
 
 def _not_kept(rest: list[Item], damaged: Outline, result: Outline, theirs: list[Item], kept: set[Path]) -> list[Item]:
     """A key survives in the paths of what it holds, and a repeated value in its twin."""
-    paths = {item.path for item in theirs}
     keys = {step for path in (kept if rest else ()) for step in path[-1:] if isinstance(step, str)}
-    named = {
-        word for step in {step for path in paths for step in path} if isinstance(step, str) for word in words(step)
-    }
+    steps = {step for item in theirs for step in item.path if isinstance(step, str)}
+    named = {word for step in steps for word in words(step)}
     twins = {item[:3] for item in result.items} if damaged.repeated else set()
     lost = []
     for item in rest:

@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass, field, replace
 
 from fallbacks.checker.bracketed import YAML, YAML_STRING, add_collection
-from fallbacks.checker.outline import ANY, DEBRIS, ITEM, KEY, VALUE, Item, Outline, Path, bare, loosened
+from fallbacks.checker.outline import DEBRIS, KEY, VALUE, Item, Outline, bare
+from fallbacks.checker.paths import ANY, ITEM, Path, loosened
 
-_ONE_LINE_STRING = r""""(?>(?:[^"\\]++|\\.)*)"|'(?>(?:[^']++|'')*)'"""
 _PLAIN_KEY = r"""(?:[^\s"'\[{#|>%@`]|\{\{(?=[^:]*\}))(?>(?:[^:# ]++| (?![{\["'])|(?<! )#|:(?=\S))*)"""
-_KEY = re.compile(rf"({_ONE_LINE_STRING}|{_PLAIN_KEY}) *+:(?: ++|\Z)")
+_KEY = re.compile(rf"({YAML_STRING}|{_PLAIN_KEY}) *+:(?: ++|\Z)")
 _DASH = re.compile(r"-(?: ++|\Z)")
 _PROPERTIES = re.compile(r"(?:[&!]\S*+(?: ++|\Z))*+")
 _BLOCK = re.compile(r"[|>][\d+-]{0,2}+ *+(#.*)?")

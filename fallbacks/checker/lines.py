@@ -4,7 +4,8 @@ import re
 from collections import Counter
 
 from fallbacks.checker.bracketed import JSON, read_bracketed
-from fallbacks.checker.outline import ITEM, Outline
+from fallbacks.checker.outline import Outline
+from fallbacks.checker.paths import ITEM
 
 _SPREAD = r"(?:[\[{,:][ \t]*+\r?\n\s*+|\n\s*?(?=[ \t\]}\"])|[^\n])"
 _RECORD = re.compile(rf"(?m)^(?:(?:\[(?=.*[\[{{,][ \t]*+\r?$|\r?$)|\{{(?=[ \t]*+\r?$))(?>{_SPREAD}*)|.+)")

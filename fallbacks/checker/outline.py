@@ -3,20 +3,10 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field
-from enum import Enum
 from typing import NamedTuple
 
+from fallbacks.checker.paths import ANY, Path
 
-class Step(Enum):
-    ITEM = "an item of a list"
-    ONE = "one step that cannot be read"
-    ANY = "any number of steps that cannot be read"
-
-    __hash__ = object.__hash__
-
-
-Path = tuple[str | Step, ...]
-ITEM, ONE, ANY = Step.ITEM, Step.ONE, Step.ANY
 VALUE, COMMENT, WORD, LIST, MAPPING, KEY = "=#~[{:"
 DEBRIS = re.compile("[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f\udc80-\udcff]")
 _SPELLING = re.compile(r"""(?>(?:\\++[nrt]?|[\s"'“”„‘’]++)+)""")
@@ -39,8 +29,8 @@ class Outline:
     items: list[Item] = field(default_factory=list)
     repeated: Counter[Path] = field(default_factory=Counter)
     """The keys that a mapping has more than once."""
-    end: int | None = None
-    """Where the first bracketed document ends."""
+    has_ended: bool = False
+    """Whether a whole bracketed document has been read."""
     records: int = 0
 
     def new_record(self) -> int:
@@ -65,20 +55,3 @@ def bare(text: str) -> str:
 
 def words(text: str) -> list[str]:
     return _WORD.findall(_QUOTING.sub(" ", text))
-
-
-def loosened(path: Path) -> Path:
-    return path if path[-1:] == (ANY,) else (*path, ANY)
-
-
-def may_be(pattern: Path, path: Path) -> bool:
-    """Whether a path with steps that could not be read may be this one."""
-    places = {0}
-    for step in pattern:
-        if step is ANY:
-            places = set(range(min(places), len(path) + 1))
-        else:
-            places = {at + 1 for at in places if at < len(path) and (step is ONE or path[at] == step)}
-        if not places:
-            return False
-    return len(path) in places

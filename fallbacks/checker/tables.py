@@ -3,7 +3,8 @@
 import re
 
 from fallbacks.checker.bracketed import TOML, TOML_KEY, TOML_STRING, add_collection, dotted
-from fallbacks.checker.outline import ANY, DEBRIS, KEY, MAPPING, VALUE, Item, Outline, Path, bare, loosened
+from fallbacks.checker.outline import DEBRIS, KEY, MAPPING, VALUE, Item, Outline, bare
+from fallbacks.checker.paths import ANY, Path, loosened
 
 _HEADER = re.compile(rf"[ \t]*+(\[*+)[ \t]*+({TOML_KEY})[ \t]*+(\]*+)[ \t]*+(#.*)?\r?")
 _PAIR = re.compile(rf"[ \t]*+({TOML_KEY})[ \t]*+=(?!=|\r?$)[ \t]*+")

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from types import ModuleType
 from typing import Any
 
-from fallbacks.editing.values import MISSING, EditError, Key, canonical, lookup, with_value
+from fallbacks.editing.values import MISSING, EditError, Key, lookup, with_value
 from fallbacks.formats import Format, ParseError, parse
+from fallbacks.values import canonical
 
 __all__ = ["MISSING", "EditError", "Key", "lookup", "remove_value", "set_value"]
 

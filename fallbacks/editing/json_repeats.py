@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from fallbacks.editing.json_text import SYNTAX
-from fallbacks.editing.values import EditError, Keys, canonical
+from fallbacks.editing.values import EditError, Keys
 from fallbacks.formats import Format, ParseError, parse
 from fallbacks.formats.readers import validate, without_comments
 from fallbacks.text import newline_of
+from fallbacks.values import canonical
 
 # JSON has no comments, so people write them as members, and repeat the key.
 _COMMENT_KEY = re.compile(r"(?://|#|/\*).*|[_$@]*comments?_*|_*", re.IGNORECASE | re.DOTALL)

@@ -1,6 +1,5 @@
 """Paths into parsed documents."""
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,11 +10,6 @@ MISSING: Any = object()
 
 class EditError(ValueError):
     """The document cannot take this edit."""
-
-
-def canonical(value: Any) -> str:
-    """For comparing. Not ==, for which true is 1 and NaN is not itself."""
-    return json.dumps(value, sort_keys=True, default=repr)
 
 
 def lookup(document: Any, keys: Sequence[Key]) -> Any:

@@ -24,7 +24,7 @@ _QUOTES = "\"'“”„‘’"
 MISINDENTED = "a bracket is missing, or is one too many"
 
 
-class _StopError(Exception):
+class StopError(Exception):
     def __init__(self, at: int, why: str = "broken syntax", *, is_ambiguous: bool = False) -> None:
         self.at = at
         self.why = why
@@ -44,7 +44,7 @@ class Stretch:
     lead: str = ""
     key: Hashable = None
     wants_member: bool = False
-    error: _StopError | None = None
+    error: StopError | None = None
     brackets: list[int] = field(default_factory=list)
     """Where the last closing brackets are."""
 
@@ -68,7 +68,7 @@ class BracketReader:
         self._stop = stop
         try:
             self._read(stretch, start, root)
-        except _StopError as error:
+        except StopError as error:
             stretch.error = error
             if error.why == MISINDENTED:
                 self._drop_cut_number(stretch)
@@ -95,7 +95,7 @@ class BracketReader:
             if letter == ",":
                 if not after_value:
                     if box.is_list is not False or not box.items or text[position - 1] != ",":
-                        raise _StopError(position)
+                        raise StopError(position)
                     self.source.mend("removed a second comma", position)
                 if box.items and isinstance(box.items[-1], Node):
                     box.items[-1].trail += lead
@@ -106,13 +106,11 @@ class BracketReader:
                 position, after_value, stretch.wants_member = position + 1, True, False
             else:
                 if self.trusts_indents and None not in (indent, box.rank) and indent != box.rank:
-                    raise _StopError(position, MISINDENTED)
+                    raise StopError(position, MISINDENTED)
                 if not box.items and self._lacks_opener(position, indent, box.indent):
-                    raise _StopError(position, MISINDENTED)
-                if self._is_coarse and len(box.items) > 16 and not after_value and position > self._next_bulk:
-                    end = self._bulk(box, before, position, lead)
-                else:
-                    end = 0
+                    raise StopError(position, MISINDENTED)
+                is_bulk = self._is_coarse and len(box.items) > 16 and not after_value and position > self._next_bulk
+                end = self._bulk(box, before, position, lead) if is_bulk else 0
                 depth, lacks_comma = len(stack), after_value
                 position = end or self._member(stretch, position, lead, indent, lacks_comma, box is root)
                 if lacks_comma:
@@ -142,11 +140,11 @@ class BracketReader:
     def _close(self, stretch: Stretch, position: int, indent: int | None, lead: str, root: Box | None) -> None:
         box, is_list = stretch.stack[-1], self.text[position] == "]"
         if box is root or box.is_list not in (None, is_list):
-            raise _StopError(position, MISINDENTED)
+            raise StopError(position, MISINDENTED)
         if self.trusts_indents and indent is not None:
             is_level = len(stretch.stack) == 1
             if (box.rank is not None and indent >= box.rank) if is_level else indent != box.indent:
-                raise _StopError(position, MISINDENTED)
+                raise StopError(position, MISINDENTED)
         if stretch.wants_member and box.items:
             box.last_comma = self.dialect.has_last_commas
             if not box.last_comma:
@@ -168,28 +166,28 @@ class BracketReader:
         entry, position = Node(None, lead, at=start), start
         is_list = box.is_list
         if lacks_comma and not self.dialect.is_json:
-            raise _StopError(start)
+            raise StopError(start)
         if not is_list:
             try:
                 position = self._key(stretch, entry)
                 is_list = False
-            except _StopError:
+            except StopError:
                 if is_list is False or stretch.key is not None:
                     raise
                 is_list = True
         if lacks_comma and indent is None and is_list and not (text[start] in "[{" or lead):
-            raise _StopError(start, _ONE_OR_TWO, is_ambiguous=True)
+            raise StopError(start, _ONE_OR_TWO, is_ambiguous=True)
         if text[position] in "[{":
             if len(stretch.stack) > MAX_DEPTH:
                 raise too_deep()
             opened_at = indent if indent is not None else self._indent_at(position)
             if "\n" in entry.head and indent and self._lacks_opener(position, self._indent_at(position), indent - 1):
-                raise _StopError(start)
+                raise StopError(start)
             if is_root or not self._subtree(entry, position, opened_at):
                 entry.box = Box(text[position] == "[", has_brackets=True, indent=opened_at)
                 stretch.stack.append(entry.box)
         elif self.trusts_indents and "\n" in entry.head:
-            raise _StopError(start)
+            raise StopError(start)
         else:
             self._scalar(entry, position)
         box.is_list = is_list
@@ -210,17 +208,17 @@ class BracketReader:
         try:
             key = self.dialect.read_key(token)
         except ValueError:
-            raise _StopError(start) from None
+            raise StopError(start) from None
         end, before = self._trivia(end)
         if end >= self._stop or text[end] != self.dialect.separator:
             if stretch.stack[-1].is_list is False and token[0] in "\"'":
                 stretch.key = key
-            raise _StopError(end)
+            raise StopError(end)
         stretch.key = entry.key = key
         end, after = self._trivia(end + 1)
         entry.head = f"{token}{before}{self.dialect.separator}{after}"
         if end >= self._stop:
-            raise _StopError(end)
+            raise StopError(end)
         if mend:
             self.source.mend(mend, start)
         return end
@@ -231,21 +229,21 @@ class BracketReader:
                 if loose := loose_json_string(self.text, start, self._stop, is_key=is_key):
                     return loose
             except TwoReadingsError as error:
-                raise _StopError(start, error.reason, is_ambiguous=True) from None
-        raise _StopError(start)
+                raise StopError(start, error.reason, is_ambiguous=True) from None
+        raise StopError(start)
 
     def _scalar(self, entry: Node, start: int) -> None:
         found, mend = self.dialect.scalar.match(self.text, start, self._stop), ""
         if found and self._is_delimited(found, is_item=entry.key is None):
             token, end = found[0], found.end()
         elif found and not (self._mends_strings and found[0][0] == '"'):
-            raise _StopError(found.end())
+            raise StopError(found.end())
         else:
             token, end, mend = self._loose(start, is_key=False)
         try:
             entry.value = self.dialect.read(token)
         except ValueError:
-            raise _StopError(start) from None
+            raise StopError(start) from None
         if mend:
             self.source.mend(mend, start)
         entry.body, entry.end = token, end
@@ -268,7 +266,7 @@ class BracketReader:
         if not self.dialect.is_json or not trivia:
             return text[after : after + 2] in ("/", "/*") or bool(_NEXT_KEY.match(text, after, self._stop))
         if is_item and _THOUSANDS.match(text, token.start()):
-            raise _StopError(after, _ONE_OR_TWO, is_ambiguous=True)
+            raise StopError(after, _ONE_OR_TWO, is_ambiguous=True)
         following = self.dialect.scalar.match(text, after, self._stop)
         is_member = following and text[following.end() : following.end() + 1] in ",:]} \r\n"
         is_member = is_member and (text[after] == '"' or (is_item and token[0][0] != '"'))

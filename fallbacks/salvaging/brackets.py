@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import dataclass, field
 
-from fallbacks.salvaging.bracket_reader import MISINDENTED, BracketReader, Stretch
+from fallbacks.salvaging.bracket_reader import MISINDENTED, BracketReader, StopError, Stretch
 from fallbacks.salvaging.dialects import Dialect
 from fallbacks.salvaging.placement import Seam, close, stitch
 from fallbacks.salvaging.source import CUT, NOISE_MARGIN, Hole, Source
@@ -65,8 +65,8 @@ class Brackets:
             if following is None:
                 close(chain, found.gap)
                 return reading
-            if found.hole and stretch.key is not None and len(right) > len(chain) and self._is_bare_key(stretch, found):
-                chain = [*chain, self._pending(stretch, found, chain[-1])]
+            if len(right) > len(chain) and (box := self._opened_in_gap(stretch, found, chain[-1])):
+                chain = [*chain, box]
             depth = len(right) - len(following.levels)
             joined = stitch(self._seam(stretch, found, chain, right))
             chain, stretch = joined[: max(depth, 0) + 1] + (following.stack[1:] if depth > 0 else []), following
@@ -83,15 +83,7 @@ class Brackets:
     def _break_after(self, stretch: Stretch) -> _Break:
         error, stop = stretch.error, self._end_of_stretch(stretch.end)
         gap = Gap(stretch.end, CUT, stretch.key, lead=stretch.lead)
-        reach = _UNCLOSED.match(self._text, error.at, stop) if error else None
-        is_reached = error and reach and reach.end() == stop and error.why != MISINDENTED
-        if is_reached and reach and stop == self._stop and reach[0][:1] not in "\"'/":
-            # Only garbage has a printable edge. What ends in a bracket after a slip is not cut.
-            is_reached = not self._text[stretch.end : stop].rstrip().endswith(("}", "]"))
-        if error and error.why != MISINDENTED and self._reader.trusts_indents and stop < self._stop:
-            # A hole in a broken line may hide any number of further lines.
-            is_reached = is_reached or self._text.find("\n", error.at, stop) < 0
-        if error is None or error.at >= stop or is_reached:
+        if error is None or error.at >= stop or self._runs_into(stop, error, stretch.end):
             hole = self._source.hole_after(stretch.end)
             if hole is None or hole.start >= self._stop:
                 return _Break(gap, self._stop)
@@ -116,6 +108,19 @@ class Brackets:
         resume = self._footing(token.end() if token else error.at + 1, may_be_key=False)
         gap.room = resume - stretch.end
         return _Break(gap, resume, Hole(error.at, resume, error.why, 2 if gap.is_ambiguous else resume - error.at))
+
+    def _runs_into(self, stop: int, error: StopError, member: int) -> bool:
+        """Whether what could not be read is only the edge of the hole or the cut at `stop`."""
+        if error.why == MISINDENTED:
+            return False
+        # A hole in a broken line may hide any number of further lines.
+        if self._reader.trusts_indents and stop < self._stop and self._text.find("\n", error.at, stop) < 0:
+            return True
+        if skip(_UNCLOSED, self._text, error.at, stop) < stop:
+            return False
+        # Only garbage has a printable edge. What ends in a bracket after a slip is not cut.
+        is_open = stop < self._stop or self._text[error.at] in "\"'/"
+        return is_open or not self._text[member:stop].rstrip().endswith(("}", "]"))
 
     def _footing(self, start: int, *, may_be_key: bool) -> int:
         """The first place from which the text reads on, so that it is not inside a string."""
@@ -226,21 +231,16 @@ class Brackets:
         """A one-line document that ends in a bracket may still be cut, and then that bracket is not the root's."""
         return _depth_by_records(levels, chain) not in (None, len(levels) - 1)
 
-    def _is_bare_key(self, stretch: Stretch, found: _Break) -> bool:
-        assert found.hole is not None
-        key = self._reader.dialect.key.match(self._text, stretch.end)
-        if key is None:
-            return False
-        # Without its colon, the key may end at a quote that is garbage.
-        between = self._text[key.end() : found.hole.start].strip(" \t")
-        return between == ":" or (not between and found.hole.why == "NUL bytes" and key[0][-1] in "\"'")
-
-    def _pending(self, stretch: Stretch, found: _Break, parent: Box) -> Box:
+    def _opened_in_gap(self, stretch: Stretch, found: _Break, parent: Box) -> Box | None:
         """The container of a key whose opening bracket the gap took."""
         key = self._reader.dialect.key.match(self._text, stretch.end)
-        assert key is not None
-        box = Box(has_brackets=True)
-        head = f"{key[0]}{self._reader.dialect.separator} "
+        if key is None or stretch.key is None or found.hole is None:
+            return None
+        # Without its colon, the key may end at a quote that is garbage.
+        between = self._text[key.end() : found.hole.start].strip(" \t")
+        if between != ":" and (between or found.hole.why != "NUL bytes" or key[0][-1] not in "\"'"):
+            return None
+        box, head = Box(has_brackets=True), f"{key[0]}{self._reader.dialect.separator} "
         parent.items.append(Node(stretch.key, stretch.lead, head, box=box, at=stretch.end))
         found.gap.key, found.gap.lead = None, ""
         return box

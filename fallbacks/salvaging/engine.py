@@ -108,12 +108,8 @@ class _Salvager:
         newline = "\r" if "\r" in text and "\n" not in text and text.count("\r") > 1 else "\n"
         if newline == "\r":
             text, old = text.replace("\r", "\n"), old and old.replace("\r\n", "\n").replace("\r", "\n")
-        if (
-            not is_cut
-            and len(text) < _LARGEST_SEARCHED
-            and may_hold_symbols(text)
-            and (fault := fault_in(data, self.format))
-        ):
+        is_searched = not is_cut and len(text) < _LARGEST_SEARCHED
+        if is_searched and may_hold_symbols(text) and (fault := fault_in(data, self.format)):
             text = with_symbols_as_debris(text, fault.line, fault.column if self.format in JSON_FAMILY else None)
         source = Source(text, is_prose=self.format in PROSE, is_cut=is_cut)
         if self.mends and not is_cut and not source.holes and parses(text.encode("utf-8", "replace"), self.format):
@@ -137,10 +133,8 @@ class _Salvager:
         if self.format not in PROSE and (fence := _FENCE.match(text)):
             inner, _, after = text[fence.end() :].rpartition(fence[1])
             is_closed = bool(inner) and not after.strip()
-            text, is_cut = (
-                inner if is_closed else text[fence.end() :],
-                is_cut or (not is_closed and self.format not in JSON_FAMILY),
-            )
+            text = inner if is_closed else text[fence.end() :]
+            is_cut |= not is_closed and self.format not in JSON_FAMILY
             self.mends.append("removed a code fence")
         return text, is_cut
 
@@ -194,18 +188,17 @@ class _Salvager:
         if format is not Format.YAML:
             return read_lines(source)
         from fallbacks.salvaging.yaml_documents import read_yaml_document
-        from fallbacks.salvaging.yaml_mends import fault_in_yaml, mend_yaml
+        from fallbacks.salvaging.yaml_mends import is_yaml, mend_yaml
 
-        if re.match(r"\s*+(?:\{|\[)", source.text) and fault_in_yaml(source.text):
+        if re.match(r"\s*+(?:\{|\[)", source.text) and not is_yaml(source.text):
             return read_json(source, Format.JSON, old)
         try:
             source = mend_yaml(source, is_front_matter=self.format is Format.FRONT_MATTER)
         except ParseError as error:
-            self.lost.append(
-                f"what is indented with tabs (line {source.line_of(source.text.index(chr(9)))}: {error.reason})"
-            )
+            line = source.line_of(source.text.index("\t"))
+            self.lost.append(f"what is indented with tabs (line {line}: {error.reason})")
             self.ambiguous = True
-        if source.mends and not source.is_cut and not source.holes and not fault_in_yaml(source.text):
+        if source.mends and not source.is_cut and not source.holes and is_yaml(source.text):
             return read_lines(source)
         return read_yaml_document(source)
 

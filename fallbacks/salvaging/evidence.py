@@ -33,11 +33,9 @@ class Records:
 
     def missing(self, depth: int) -> list[float]:
         """The least size of each member that a boundary at `depth` would put in the gap."""
-        sides = ((True, self._left), (False, self._right))
         first = depth if self._could_be_one(depth) else depth + 1
-        return [
-            size for is_left, chain in sides for at in range(first, len(chain)) for size in self._lacks(is_left, at)
-        ]
+        left = [size for at in range(first, len(self._left)) for size in self._lacks(True, at)]
+        return left + [size for at in range(first, len(self._right)) for size in self._lacks(False, at)]
 
     def _could_be_one(self, depth: int) -> bool:
         """Records that are like only one side of the gap say nothing about the other."""
@@ -56,21 +54,21 @@ class Records:
         for peer in self._peers(depth):
             if ours[-1] in peer and theirs[0] in peer:
                 between = list(peer)[list(peer).index(ours[-1]) + 1 : list(peer).index(theirs[0])]
-                sizes.append(_size({key: peer[key] for key in between}, 0, True))
+                sizes.append(_size({key: peer[key] for key in between}, True))
         return bool(sizes) and span > 1.5 * max(sizes) + 16
 
     def least_record(self) -> list[float]:
         """The least size of a member of the innermost container after the gap, if all its members are alike."""
         box = self._right[-1]
-        values = [value_of(one) for one in _whole(box.items[:_NEAR]) if one.end - one.at < _LARGEST_RECORD]
+        values = _values(box.items[:_NEAR])
         values += self._peers(len(self._right)) if values else []
         if len(values) < 2 or not all(isinstance(one, dict) for one in values):
             return []
         common = set(values[0]).intersection(*values[1:])
         indent = (box.rank or 0) // 2 + 2
-        return [indent + min(_size({key: one[key]}, 0, False) for one in values) for key in common]
+        return [indent + min(_size({key: one[key]}, False) for one in values) for key in common]
 
-    def differ(self, depth: int, span: float) -> bool:
+    def differ(self, depth: int) -> bool:
         """Whether the right starts at a key that, in every record, comes no later than where the left stops."""
         ours, theirs = _keys(self._left[depth].items[-_NEAR:]), _keys(self._right[depth].items[:_NEAR])
         orders = [list(peer) for peer in self._peers(depth) if {*ours, *theirs} <= peer.keys()]
@@ -86,7 +84,7 @@ class Records:
         near += self._right[depth - 1].items[:_NEAR] if depth <= len(self._right) else []
         if depth < len(self._left) and isinstance(own := self._left[depth - 1].items[-1], Node):
             near = [one for one in near if isinstance(one, Node) and _is_akin(one.key, own.key)]
-        values = [value_of(one) for one in _whole(near) if one.end - one.at < _LARGEST_RECORD]
+        values = _values(near)
         values += [value for peer in self._peers(depth - 1) for value in itertools.islice(peer.values(), _NEAR)]
         return [value for value in values if isinstance(value, dict) and value][: 8 * _NEAR]
 
@@ -106,8 +104,8 @@ class Records:
         common = set(beyond[0]).intersection(*beyond[1:])
         indent = (box.rank or 0) if box.has_brackets else (box.rank or 0) // 2
         trust = len(peers) / (len(peers) + 1)
-        sizes = ((key, min(_size(peer[key], indent, box.has_brackets) for peer in peers)) for key in common)
-        return [indent + _size(key, 0, box.has_brackets) + 2 + trust * size for key, size in sizes]
+        sizes = ((key, min(_size(peer[key], box.has_brackets) for peer in peers)) for key in common)
+        return [indent + _size(key, box.has_brackets) + 2 + trust * size for key, size in sizes]
 
 
 def _is_akin(key: Hashable, other: Hashable) -> bool:
@@ -117,16 +115,20 @@ def _is_akin(key: Hashable, other: Hashable) -> bool:
     return len(key.path) == len(other.path) and key.path[:1] == other.path[:1]
 
 
+def _values(items: list[Any]) -> list[Any]:
+    return [value_of(one) for one in _whole(items) if one.end - one.at < _LARGEST_RECORD]
+
+
 def _keys(items: list[Any]) -> list[Hashable]:
     return [one.key for one in items if isinstance(one, Node) and one.key is not None]
 
 
-def _size(value: Any, indent: int, is_json: bool) -> int:
+def _size(value: Any, is_json: bool) -> int:
     """No more than the characters that the value takes."""
     if isinstance(value, dict):
-        return sum(_size(key, 0, is_json) + 2 + _size(one, indent, is_json) for key, one in value.items())
+        return sum(_size(key, is_json) + 2 + _size(one, is_json) for key, one in value.items())
     if isinstance(value, list | tuple):
-        return sum(1 + _size(one, indent, is_json) for one in value)
+        return sum(1 + _size(one, is_json) for one in value)
     return len(value) + 2 * is_json if isinstance(value, str) else min(len(str(value)), 8)
 
 

@@ -12,10 +12,22 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 
-from fallbacks.salvaging.tree import Box, Document, Gap, Node, Section, child_path, has_content, render, value_of
+from fallbacks.salvaging.tree import (
+    Box,
+    Document,
+    Gap,
+    Node,
+    Section,
+    child_path,
+    has_content,
+    parents_of,
+    render,
+    value_of,
+)
 
 _TOKEN = re.compile(r"(?i)(?:oauth[_-]?)?(?:access|refresh|id)[_-]?token|.*oauth[_-]?token")
 MAY_HOLD_TOKEN = re.compile(r"(?i)(?:access|refresh|id|oauth)[_-]?token")
+_TOKEN_KEY = re.compile(r"""(?i)["'](?:access|refresh|id|oauth)[_-]?token["']\s*:""")
 
 
 def is_token(key: object) -> bool:
@@ -23,7 +35,7 @@ def is_token(key: object) -> bool:
 
 
 class Merge:
-    def __init__(self, new: Document, old: Document, never_restore: Collection[str], *, is_flat: bool = False) -> None:
+    def __init__(self, new: Document, old: Document, never_restore: Collection[str], *, is_flat: bool) -> None:
         """`is_flat` is for a list of lines, whose root holds the members and not one document."""
         self._old = old
         self._never = never_restore
@@ -51,7 +63,7 @@ class Merge:
                     entry.head = entry.head if has_content(entry) or is_value else olds[index].head
                     self._fill(entry.box, theirs, inner, depth + 1)
                     entry.trail = entry.trail or olds[index].trail
-        for entry in [one for one, index in places.items() if not has_content(one)]:
+        for entry in [one for one in places if not has_content(one)]:
             if self._may_restore(olds[places[entry]], depth, path):
                 new.items[new.items.index(entry)] = copy = self._copy(olds[places[entry]], new, old)
                 places[copy] = places.pop(entry)
@@ -76,24 +88,15 @@ class Merge:
                 is_edit = item.is_placed and item not in places and bool(item.body)
                 before, edited = places.get(item, before), edited + is_edit if item not in places else 0
                 continue
-            start = before + 1 + (edited if new.is_list else 0)
-            hidden = [*itertools.takewhile(lambda at: at not in used, range(start, len(olds)))]
+            hidden = _unused(range(before + 1 + (edited if new.is_list else 0), len(olds)), used)
             if not new.is_list:
-                hidden += [*itertools.takewhile(lambda at: at not in used, range(after - 1, -1, -1))][::-1]
-                hidden = list(range(len(olds))) if is_reordered else list(dict.fromkeys(hidden))
+                hidden += _unused(range(after - 1, -1, -1), used)[::-1]
                 touched = [at for at in range(len(olds)) if olds[at].key == item.key] if item.key is not None else []
                 first = touched[0] if touched and not is_reordered else -1
-                hidden = touched + [
-                    at
-                    for at in hidden
-                    if at > first
-                    and len(child_path("", olds[at].key, at)) < item.room
-                    and item.room
-                    and (has_strays or not _is_far_larger(olds[at], item.room))
-                ]
-            restored = [
-                at for at in dict.fromkeys(hidden) if at not in used and self._may_restore(olds[at], depth, path)
-            ]
+                near = [at for at in (range(len(olds)) if is_reordered else hidden) if at > first]
+                hidden = touched + [at for at in near if _fits(olds[at], at, item.room, has_strays)]
+            free = [at for at in dict.fromkeys(hidden) if at not in used]
+            restored = [at for at in free if self._may_restore(olds[at], depth, path)]
             if restored and not item.is_ambiguous:
                 used.update(restored)
                 copies = [self._copy(olds[at], new, old) for at in restored]
@@ -118,11 +121,8 @@ class Merge:
         if self._is_flat:
             self.taken.append(f"the earlier version's lines {restored[0] + 1} to {restored[-1] + 1}")
         elif new.is_list:
-            self.taken.append(
-                f"{path}[{restored[0]}{f' to {restored[-1]}' * (len(restored) > 1)}]"
-                if path or new.has_brackets or new.rank
-                else "everything"
-            )
+            indices = f"{restored[0]} to {restored[-1]}" if len(restored) > 1 else restored[0]
+            self.taken.append(f"{path}[{indices}]" if path or new.has_brackets or new.rank else "everything")
         else:
             self.taken += [child_path(path, olds[at].key, at) or "the top level" for at in restored]
 
@@ -131,8 +131,7 @@ class Merge:
         after, partners = len(olds), {index: entry for entry, index in places.items()}
         for item in reversed(list(new.items)):
             if isinstance(item, Node) and not item.is_placed and item.key is None and item.box:
-                near = range(after - 1, max(-1, after - 50), -1)
-                free = [*itertools.takewhile(lambda at: at not in partners, near)]
+                free = _unused(range(after - 1, max(-1, after - 50), -1), partners)
                 index = self._name_stray(item, olds, [*free, after - 1 - len(free)])
                 ours = partners.get(-1 if index is None else index)
                 if index is not None and ours is None:
@@ -196,9 +195,9 @@ class Merge:
         top = names[0] if is_top and names else re.split(r"[.\[]", path)[0]
         if top in self._never or any(map(is_token, names)):
             return False
-        return not (self._is_flat and re.search(rf"""["']{MAY_HOLD_TOKEN.pattern[4:]}["']\s*:""", entry.body, re.I))
+        return not (self._is_flat and _TOKEN_KEY.search(entry.body))
 
-    def _copy(self, entry: Node, new: Box, old: Box, depth: int = 0) -> Node:
+    def _copy(self, entry: Node, new: Box, old: Box) -> Node:
         shift = 0 if new.has_brackets or None in (new.rank, old.rank) else ((new.rank or 0) - (old.rank or 0)) // 2
         return self._copied(entry, shift, is_document=entry.key == Section(()) or not (new.has_brackets or entry.head))
 
@@ -227,8 +226,7 @@ def _place_known_tables(new: Box, olds: list[Node]) -> None:
     known, arrays = {key.path for key in tables}, {key.path for key in tables if key.is_repeatable}
     for item in new.items:
         if isinstance(item, Node) and not item.is_placed and isinstance(item.key, Section):
-            path = item.key.path
-            item.is_placed = path in known and not any(path[:length] in arrays for length in range(1, len(path)))
+            item.is_placed = item.key.path in known and arrays.isdisjoint(parents_of(item.key.path))
 
 
 def _is_damaged(box: Box) -> bool:
@@ -246,9 +244,16 @@ def _only_stray(box: Box) -> Box | None:
     return members[0].box if is_bare else None
 
 
-def _is_far_larger(old: Node, room: float) -> bool:
-    """Whether this member is too large to have been in the gap, even with some edits, so that it was removed."""
-    return room < math.inf and len(old.body or (render(old.box, "\n") if old.box else "")) > 2 * room + 32
+def _unused(indices: range, used: Collection[int]) -> list[int]:
+    """Up to the first that is used."""
+    return list(itertools.takewhile(lambda at: at not in used, indices))
+
+
+def _fits(old: Node, index: int, room: float, has_strays: bool) -> bool:
+    """Whether this member may have been in the gap, even with some edits. One that is far too large was removed."""
+    if len(child_path("", old.key, index)) >= room:
+        return False
+    return has_strays or room == math.inf or len(old.body or render(old.box or Box(), "\n")) <= 2 * room + 32
 
 
 def _starts_in_gap(box: Box) -> bool:

@@ -5,7 +5,6 @@ the gap cannot have closed the one and opened the other. What is left over stays
 to name.
 """
 
-import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 
@@ -23,11 +22,11 @@ class Seam:
     right: list[Box]
     fits: Callable[[int], bool]
     """Whether the gap has room for the bare syntax that ends the container at a depth and starts another."""
-    span: float = math.inf
+    span: float
     """The characters between the last whole member before the gap and the first after it."""
-    boundary: Callable[[int], int] = lambda _: 0
+    boundary: Callable[[int], int]
     """How many of those that bare syntax would take."""
-    is_one_line: bool = False
+    is_one_line: bool
     """One line was broken, so `span` says nothing."""
     parted_at: int | None = None
     """The depth at which the two sides cannot be joined, however alike they are."""
@@ -80,7 +79,7 @@ def _shared_depth(seam: Seam) -> tuple[int, bool]:
         if depth == seam.parted_at:
             return depth - 1, False
         if seam.fits(depth) and not _is_ruled_out(seam, records, depth):
-            return depth - 1, records.differ(depth, seam.span)
+            return depth - 1, records.differ(depth)
     return min(len(seam.left), len(seam.right)) - 1, True
 
 

@@ -1,16 +1,16 @@
 """JSON Lines, one line at a time, so that memory does not grow with the file."""
 
-import codecs
 import io
+import itertools
 import re
 from collections.abc import Iterator
 from typing import IO
 
-from fallbacks.formats import Format, LimitError, ParseError
-from fallbacks.formats.limits import MAX_BYTES, check_json_depth, check_size, too_deep
-from fallbacks.formats.readers import STRICT_JSON, validate
+from fallbacks.formats import Format
+from fallbacks.formats.limits import check_json_depth, check_size, too_deep
+from fallbacks.formats.readers import STRICT_JSON
 from fallbacks.salvaging.source import AS_DEBRIS, CUT, describe_mend, may_hold_symbols, wide_encoding
-from fallbacks.salvaging.spread_records import on_one_line, opens_array, pieces_of
+from fallbacks.salvaging.spread_records import SpreadRecord, is_record, on_one_line, pieces_of
 from fallbacks.text import newline_of, skip
 
 _MOST_LISTED = 1000
@@ -47,34 +47,34 @@ class RecordStream:
             self._mend(f"re-encoded from {wide[0][:6].upper()} to UTF-8", 1)
             encoding, errors = wide[0], AS_DEBRIS
         text = io.TextIOWrapper(self._file, encoding, errors, newline="\n")
-        block: _Block | None = None
+        spread: SpreadRecord | None = None
         for number, line in enumerate(_lines(text), 1):
-            if block and block.takes(line):
+            if spread and spread.takes(line):
                 continue
-            if block:
-                yield from self._unpacked(block)
-                block = None
+            if spread:
+                yield from self._unpacked(spread)
+                spread = None
             if not line.strip():
                 yield line
-            elif _is_whole(line):
+            elif is_record(line):
                 self._count(line)
                 yield line
             else:
-                block = _Block(line, number, is_first=not self.records and not self._losses)
-        if block:
-            yield from self._unpacked(block)
+                spread = SpreadRecord(line, number, is_first=not self.records and not self._losses)
+        if spread:
+            yield from self._unpacked(spread)
 
-    def _unpacked(self, block: "_Block") -> Iterator[str | None]:
-        first, text = block.lines[0], "".join(block.lines)
-        if not text[len(first) :].strip() and not block.is_array:
-            yield from self._damaged(first, block.number)
-            yield from block.lines[1:]
+    def _unpacked(self, spread: SpreadRecord) -> Iterator[str | None]:
+        first, text = spread.lines[0], "".join(spread.lines)
+        if not text[len(first) :].strip() and not spread.is_array:
+            yield from self._damaged(first, spread.number)
+            yield from spread.lines[1:]
             return
         ending = newline_of(first)
-        what = "made each item of a JSON array a record" if block.is_array else "put a record on one line"
-        self._mend(what, block.number)
-        number, counted = block.number, 0
-        for start, end, is_whole in pieces_of(text, is_array=block.is_array):
+        what = "made each item of a JSON array a record" if spread.is_array else "put a record on one line"
+        self._mend(what, spread.number)
+        number, counted = spread.number, 0
+        for start, end, is_whole in pieces_of(text, is_array=spread.is_array):
             number, counted = number + text.count("\n", counted, start), start
             piece = text[start:end]
             if record := piece if is_whole else _mended(piece.rstrip().removesuffix(",")):
@@ -112,7 +112,7 @@ class RecordStream:
         if re.fullmatch(r"```\w*\s*", line):
             self._mend("removed a code fence", number)
             return
-        if line.startswith(codecs.BOM_UTF8.decode()):
+        if line.startswith("\ufeff"):
             self._mend("removed a byte order mark", number)
         pieces = re.split(r"([\x00-\x08\x0e-\x1f\udc80-\udcff]+)", line)
         is_padded = not line.endswith("\n") and len(pieces) == 3 and not (pieces[1].strip("\0") or pieces[2])
@@ -142,62 +142,20 @@ class RecordStream:
 
     def _records_in(self, piece: str, *, is_first: bool, is_last: bool) -> tuple[list[str], bool]:
         records, end = _row(piece, 0)
-        if end == len(piece) and (is_first or (is_last and self._starts_record(piece))):
+        if end == len(piece) and (is_first or (is_last and piece.lstrip()[:1] in ("{", ""))):
             return records, True
         # An object that the rest of its record follows, or that holds garbage, may have lost an opening bracket.
         if not is_first or _CONTINUES.match(piece, end) or may_hold_symbols(piece[:end]):
             records, end = [], 0
         # An object after the damage may be only a part of a record. A whole one runs to the end of the line.
         starts = (found.start() for found in re.finditer(re.escape(self._first_key or '{"'), piece[end:]))
-        for _, start in zip(range(_MOST_TRIED if is_last else 0), starts, strict=False):
+        for start in itertools.islice(starts, _MOST_TRIED if is_last else 0):
             later, stop = _row(piece, end + start)
             before = piece[: end + start].rstrip()
             is_value = re.search(r'(?:":|[\[,])\Z', before[-2:])
             if stop == len(piece) and not is_value and (self._first_key or not before.endswith((":", "[", ","))):
                 return records + later, False
         return records, not piece.strip()
-
-    def _starts_record(self, piece: str) -> bool:
-        return piece.lstrip().startswith("{") or not piece.strip()
-
-
-class _Block:
-    """A line that is no record, and the lines after it that go on with what it opens."""
-
-    def __init__(self, line: str, number: int, *, is_first: bool) -> None:
-        self.lines = [line]
-        self.number = number
-        self.is_array = is_first and opens_array(line) and not _is_whole(line.lstrip("\ufeff").rstrip(", \t\r\n"))
-        self._last = line.rstrip()
-        self._is_spread = False
-        self._size = len(line)
-
-    def takes(self, line: str) -> bool:
-        if line.strip() and not self._goes_on(line):
-            # Another array makes this one a record, not the file's list of records.
-            self.is_array &= not line.startswith("[")
-            return False
-        self._size += len(line)
-        if self._size > MAX_BYTES:
-            what = "a JSON array" if self.is_array else "JSON with a record on many lines"
-            raise LimitError(f"not JSON Lines but {what}, and larger than the limit of {MAX_BYTES >> 20} MiB for that")
-        self.lines.append(line)
-        self._is_spread |= bool(line.strip())
-        self._last = line.rstrip() or self._last
-        return True
-
-    def _goes_on(self, line: str) -> bool:
-        last = self._last
-        if not self._is_spread:
-            if self.is_array:
-                return last.endswith(("[", "{")) or (last.endswith(",") and line[0] != "[")
-            is_inner = line[0] in " \t" or (last.lstrip("\ufeff") in ("{", "[") and line[0] == '"')
-            return is_inner and (last.endswith(("[", "{", ":")) or not _is_whole(line) or line.lstrip()[0] not in "[{")
-        if line.startswith("```") or (last == "]" and self.lines[1][0] in " \t"):
-            return False
-        # A line that starts a record ends the block, unless nothing is indented and it may as well be an item.
-        is_awaited = last[0] not in " \t" and last.endswith(("[", ","))
-        return line[0] not in "[{" or is_awaited or self.is_array
 
 
 def _lines(file: IO[str]) -> Iterator[str]:
@@ -210,20 +168,12 @@ def _lines(file: IO[str]) -> Iterator[str]:
         if part != "\0" or not parts or not parts[-1].endswith("\0"):
             parts.append(part)
             size += len(part)
-        check_size(size, MAX_BYTES)
+        check_size(size)
         if part.endswith("\n"):
             yield "".join(parts)
             parts, size = [], 0
     if parts:
         yield "".join(parts)
-
-
-def _is_whole(line: str) -> bool:
-    try:
-        validate(line.encode(), Format.JSON)
-    except (ParseError, UnicodeEncodeError):
-        return False
-    return True
 
 
 def _row(text: str, position: int) -> tuple[list[str], int]:

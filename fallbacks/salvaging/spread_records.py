@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from fallbacks.formats.limits import check_json_depth, too_deep
-from fallbacks.formats.readers import STRICT_JSON
+from fallbacks.formats import Format, LimitError, ParseError
+from fallbacks.formats.limits import MAX_BYTES, check_json_depth, too_deep
+from fallbacks.formats.readers import STRICT_JSON, validate
 from fallbacks.text import indent_at, skip
 
 _OPENS_ARRAY = re.compile(r"\ufeff?\s*+\[(?=\s*+\{|[ \t]*+\r?\n(?!\[))")
@@ -21,8 +22,52 @@ class Piece(NamedTuple):
     is_whole: bool
 
 
-def opens_array(text: str) -> bool:
-    return bool(_OPENS_ARRAY.match(text))
+class SpreadRecord:
+    """A line that is no record, and the lines after it that go on with what it opens."""
+
+    def __init__(self, line: str, number: int, *, is_first: bool) -> None:
+        self.lines = [line]
+        self.number = number
+        opens_array = is_first and bool(_OPENS_ARRAY.match(line))
+        self.is_array = opens_array and not is_record(line.lstrip("\ufeff").rstrip(", \t\r\n"))
+        self._last = line.rstrip()
+        self._is_spread = False
+        self._size = len(line)
+
+    def takes(self, line: str) -> bool:
+        if line.strip() and not self._goes_on(line):
+            # Another array makes this one a record, not the file's list of records.
+            self.is_array &= not line.startswith("[")
+            return False
+        self._size += len(line)
+        if self._size > MAX_BYTES:
+            what = "a JSON array" if self.is_array else "JSON with a record on many lines"
+            raise LimitError(f"not JSON Lines but {what}, and larger than the limit of {MAX_BYTES >> 20} MiB for that")
+        self.lines.append(line)
+        self._is_spread |= bool(line.strip())
+        self._last = line.rstrip() or self._last
+        return True
+
+    def _goes_on(self, line: str) -> bool:
+        last = self._last
+        if not self._is_spread:
+            if self.is_array:
+                return last.endswith(("[", "{")) or (last.endswith(",") and line[0] != "[")
+            is_inner = line[0] in " \t" or (last.lstrip("\ufeff") in ("{", "[") and line[0] == '"')
+            return is_inner and (last.endswith(("[", "{", ":")) or not is_record(line) or line.lstrip()[0] not in "[{")
+        if line.startswith("```") or (last == "]" and self.lines[1][0] in " \t"):
+            return False
+        # A line that starts a record ends this one, unless nothing is indented and it may as well be an item.
+        is_awaited = last[0] not in " \t" and last.endswith(("[", ","))
+        return line[0] not in "[{" or is_awaited or self.is_array
+
+
+def is_record(line: str) -> bool:
+    try:
+        validate(line.encode(), Format.JSON)
+    except (ParseError, UnicodeEncodeError):
+        return False
+    return True
 
 
 def on_one_line(record: str) -> str:

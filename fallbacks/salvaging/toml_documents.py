@@ -14,7 +14,7 @@ from fallbacks.salvaging.placement import Seam, close, stitch
 from fallbacks.salvaging.source import CUT, Hole, Source
 from fallbacks.salvaging.spaces import LOOK_ALIKES, has_look_alikes, mend_spaces
 from fallbacks.salvaging.toml_tables import settle_tables
-from fallbacks.salvaging.tree import Box, Document, Gap, Node, Section, Swallowed, has_content
+from fallbacks.salvaging.tree import Box, Document, Gap, Node, Section, Swallowed, has_content, parents_of
 from fallbacks.text import line_start, next_line, skip
 from fallbacks.tokens import PLAINLY_QUOTED, TOML_KEY, TOML_STRING, toml_path
 
@@ -79,11 +79,9 @@ class _Reader:
         root.items.append(Node(Section(()), box=table))
         chain = [root, table]
         position, lead = self._statements(chain, 0)
-        if position == len(text) and source.is_cut:
-            close(chain, Gap(position, CUT, lead=lead))
         while position < len(text):
             since, start, arrays = self._whole_end, position, set(self._arrays)
-            gap, resume, room, is_one_line = self._damage(chain[1], position, lead)
+            gap, resume, may_hide_header, is_one_line = self._damage(chain[1], position, lead)
             right = [Box(False), Box(False)]
             following = list(right)
             position, lead = self._statements(following, resume)
@@ -91,23 +89,22 @@ class _Reader:
                 chain[1].tail += right[1].tail
                 gap.room = math.inf
                 close(chain, gap)
-                break
-            fits = lambda depth, room=room: depth == 1 and room > 0  # noqa: E731
+                return root
+            fits = (lambda depth: depth == 1) if may_hide_header else (lambda _: False)
             seam = Seam(gap, chain, right, fits, resume - since, lambda _: 4, is_one_line)
             seam.parted_at = 1 if _BROKEN_HEADER.search(text[start:resume]) else None
             joined = stitch(seam)
             if joined[1] is right[1]:
                 _doubt_subtables(right[0], arrays | self._hidden_arrays(right[0], start, resume))
             chain = [root, joined[1] if following[1] is right[1] else following[1]]
-            if position == len(text) and source.is_cut:
-                close(chain, Gap(position, CUT, lead=lead))
+        if source.is_cut:
+            close(chain, Gap(position, CUT, lead=lead))
         return root
 
     def _hidden_arrays(self, following: Box, start: int, end: int) -> set[tuple[str, ...]]:
         """The parents that first appear just after a gap, and whose `[[header]]` it may hold."""
         paths = [one.key.path for one in following.entries if isinstance(one.key, Section)]
-        parents = {path[:length] for path in paths[:1] for length in range(1, len(path))}
-        parents = {parent for parent in parents if self._first_named_at[parent] > start}
+        parents = {one for path in paths[:1] for one in parents_of(path) if self._first_named_at[one] > start}
         if re.search(r"\[\[|\]\]", self._text[start:end]):
             return parents
         # Many tables under one name that has no header are the usual way to write a mapping of them.
@@ -170,11 +167,9 @@ class _Reader:
             chain[0].items.append(Node(key, lead, head.replace(header[2], name, 1), box=chain[1], at=start))
             return header.end()
         found = _KEY.match(text, start, stop)
-        end = found and self._value_end(found.end(), stop)
-        if not found or not end:
-            end = found and min(stop, next_line(text, start))
-        if not found or not end:
+        if found is None:
             return None
+        end = self._value_end(found.end(), stop) or min(stop, next_line(text, start))
         body = text[found.end() : end]
         if body.startswith(('"""', "'''")) and _ENDS_AT_AN_OPENER.search(body[-200:]) and not self._is_statement(end):
             return None
@@ -211,8 +206,8 @@ class _Reader:
                 return position
         return position if position == stop else None
 
-    def _damage(self, table: Box, start: int, lead: str) -> tuple[Gap, int, float, bool]:
-        """The gap, where to read on, whether there is room (above 0) for a header in it, and if it is one line."""
+    def _damage(self, table: Box, start: int, lead: str) -> tuple[Gap, int, bool, bool]:
+        """The gap, where to read on, whether it may hide a header, and whether it is one line."""
         text, source = self._text, self._source
         hole, line_end = source.hole_after(start), next_line(text, start)
         found = _KEY.match(text, start, hole.start if hole else len(text))
@@ -235,31 +230,29 @@ class _Reader:
         header_end = _HEADER_END.search(last_line[-200:])
         # An array can end in a string, but not in a bare word.
         if header_end and (hole or found) and not (is_array and re.search("[\"']]", header_end[0])):
-            return gap, resume, math.inf, False
-        if hole is None:
-            gap.room = 0 if found else math.inf
-            is_header = text[start:line_end].lstrip().startswith("[")
-            line = text[start:line_end].strip()
-            is_key = "=" in line or (
-                line.isidentifier() and f"\n{line}" in text[max(0, start - 4096) : max(0, start - 1)]
-            )
-            is_member = found or (not is_header and is_key)
-            is_one_line = not is_header and resume == line_end
-            return gap, resume, 0 if is_member and (found or is_one_line) else math.inf, is_one_line
-        gap.room = resume - start if not found else resume - hole.start - 1
+            return gap, resume, True, False
+        if hole:
+            gap.room = resume - start if not found else resume - hole.start - 1
+            return gap, resume, self._may_hide_header(hole, start, lead, has_key=bool(found)), False
+        gap.room = 0 if found else math.inf
+        line = text[start:line_end].strip()
+        is_key = "=" in line or (line.isidentifier() and f"\n{line}" in text[max(0, start - 4096) : max(0, start - 1)])
+        is_one_line = not line.startswith("[") and resume == line_end
+        return gap, resume, not found and not (is_key and is_one_line), is_one_line
+
+    def _may_hide_header(self, hole: Hole, start: int, lead: str, *, has_key: bool) -> bool:
+        text = self._text
         before, after = text[start : hole.start], text[hole.end : next_line(text, hole.end)]
-        if before.lstrip().startswith("[") or (not found and "\n" in before):
-            return gap, resume, math.inf, False
+        if before.lstrip().startswith("[") or (not has_key and "\n" in before):
+            return True
+        lacks_blank_line = self._headers_stand_apart and not lead and start > 0
+        is_line = not before and not after.strip() and hole.size < 80
+        if is_line and lacks_blank_line and not text.startswith("\n\n", hole.end):
+            return False
         # A hidden header needs the end of the line before it, `[a]`, and the start of the line after it.
-        needs = 3 + bool(before.strip()) + (self._headers_stand_apart and not lead and start > 0)
+        needs = 3 + bool(before.strip()) + lacks_blank_line
         needs += -2 if after.rstrip().endswith("]") and "=" not in after else 2 * bool(after.strip())
-        is_line = not before and not after.strip() and not lead and hole.size < 80 and self._headers_stand_apart
-        return (
-            gap,
-            resume,
-            0 if is_line and start > 0 and "\n\n" not in text[hole.end :][:2] else hole.size - needs + 1,
-            False,
-        )
+        return hole.size >= needs
 
     def _swallowed(self, start: int, end: int, *, is_named: bool) -> Swallowed | None:
         """The rest of a value that is named goes without saying."""
@@ -345,7 +338,7 @@ def _doubt_subtables(following: Box, arrays: set[tuple[str, ...]]) -> None:
     for entry in following.entries:
         if isinstance(entry.key, Section):
             path = entry.key.path
-            entry.is_placed = not any(path[:length] in arrays for length in range(1, len(path)))
+            entry.is_placed = arrays.isdisjoint(parents_of(path))
             if entry.is_placed and entry.key.is_repeatable:
                 arrays = {one for one in arrays if one[: len(path)] != path}
 
@@ -369,4 +362,4 @@ def _keep_parent_elements(root: Box) -> None:
                 entry.box.is_whole = entry.box.is_whole or not has_content(entry)
                 parents = {one for one in parents if one[: len(path)] != path}
             if has_content(entry):
-                parents.update(path[:length] for length in range(1, len(path)))
+                parents.update(parents_of(path))

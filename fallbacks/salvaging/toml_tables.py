@@ -12,7 +12,7 @@ from fallbacks.formats import Format
 from fallbacks.salvaging.dialects import DIALECTS
 from fallbacks.salvaging.inline import read_inline
 from fallbacks.salvaging.source import Source
-from fallbacks.salvaging.tree import Box, Gap, Node, Section, render
+from fallbacks.salvaging.tree import Box, Gap, Node, Section, parents_of, render
 from fallbacks.tokens import TOML_KEY
 
 _Place = tuple[str | int, ...]
@@ -97,7 +97,7 @@ class _Tables:
     def _settle(self, place: _Place, box: Box) -> bool:
         """Whether an inline table became dotted keys, which have to be looked at in turn."""
         pairs = [(one, one.key) for one in box.entries if isinstance(one.key, tuple)]
-        dotted = {path[:length]: one for one, path in pairs for length in range(1, len(path))}
+        dotted = {parent: one for one, path in pairs for parent in parents_of(path)}
         instead: dict[Node | Gap, list[Node | Gap]] = {}
         moved: defaultdict[_Place, list[Node]] = defaultdict(list)
         is_unfolded = False
@@ -156,8 +156,7 @@ def _unfolded(entry: Node, path: tuple[str, ...], newline: str) -> list[Node | G
         assert isinstance(member.key, tuple)
         body = render(member.box, newline) if member.box else member.body
         lead += _comments(member.lead.strip() + newline, member.trail.strip() + newline)
-        lines.append(
-            Node((*path, *member.key), lead, f"{name}.{member.head}", body, None, newline, body, at, entry.end)
-        )
+        key, head = (*path, *member.key), f"{name}.{member.head}"
+        lines.append(Node(key, lead, head, body, None, newline, body, at, entry.end))
         lead = ""
     return [*lines, Node(None, lead + _comments(table.tail.strip() + newline), box=Box(is_whole=False), at=at)]

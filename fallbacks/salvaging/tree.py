@@ -58,7 +58,7 @@ class Gap:
     is_echo: bool = False
     """The same damage is reported at a deeper level."""
     is_ambiguous: bool = False
-    swallowed: "Swallowed | None" = None
+    swallowed: Swallowed | None = None
 
 
 @dataclass(slots=True, eq=False)
@@ -88,6 +88,10 @@ class Document:
     source: Source
     open: Callable[[Node], Box | None] = lambda entry: entry.box
     """The members of an entry, even of one that was read in one piece."""
+
+
+def parents_of(path: tuple[str, ...]) -> list[tuple[str, ...]]:
+    return [path[:length] for length in range(1, len(path))]
 
 
 def value_of(entry: Node) -> Any:
@@ -184,10 +188,8 @@ def losses(box: Box, source: Source, path: str = "") -> Iterator[tuple[str, bool
                 start, end, keys = item.swallowed
                 first, last = source.line_of(start), source.line_of(end - 1)
                 lines = f"line {first}" + f" to {last}" * (last > first)
-                yield (
-                    f"{_listed(keys) or 'values'} (from {lines}: intact, but it reads as part of the damage before it)",
-                    False,
-                )
+                why = "intact, but it reads as part of the damage before it"
+                yield f"{_listed(keys) or 'values'} (from {lines}: {why})", False
         elif not item.is_placed:
             if names := _listed(keys_in(item)):
                 why = "intact, but the damage hides what it belongs to"

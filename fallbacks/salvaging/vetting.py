@@ -14,9 +14,10 @@ from fallbacks.salvaging.bracket_reader import MISINDENTED
 from fallbacks.salvaging.losses import completed
 from fallbacks.salvaging.result import Salvage
 from fallbacks.salvaging.source import Source, decode
-from fallbacks.slips import Slip, facts, find_slip
+from fallbacks.slips import Slip, find_slip
 from fallbacks.text import line_number, line_start, offset_of_line
 from fallbacks.tokens import DOUBLE_QUOTED
+from fallbacks.values import facts
 
 _UNCHECKED = (Format.TEXT, Format.CSV, Format.BINARY)
 """They have no keys and no parents, and are salvaged by whole lines."""
@@ -149,14 +150,13 @@ class _Vetting:
         return theirs > ours
 
     def _is_by_hand(self, tail: str | None, slip: Slip | None) -> bool:
-        text = self._text.rstrip()
-        if self._has_holes or self._is_cut or self._format not in JSON_FAMILY:
+        if slip or self._has_holes or self._is_cut or self._format not in JSON_FAMILY:
             return slip is not None
-        if tail is not None and slip is None:
+        if tail is not None:
             # The tail of an older version starts anywhere, and seldom with a whole key.
             return bool(_MEMBER.match(tail) or _SECOND_DOCUMENT.match(tail))
-        if slip is not None or not text.endswith(("}", "]")):
-            return slip is not None
+        if not (text := self._text.rstrip()).endswith(("}", "]")):
+            return False
         brackets = Counter(re.sub(rf'{DOUBLE_QUOTED}|[^\[\]{{}}"]++', "", text[-_LARGEST_SEARCHED:]))
         is_closed = brackets["["] + brackets["{"] <= brackets["]"] + brackets["}"]
         return is_closed or text.endswith(("\n}", "\n]"))

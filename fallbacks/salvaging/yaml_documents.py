@@ -88,8 +88,8 @@ class _Reader:
     def read(self) -> Box:
         root, first = Box(False, rank=-1), Box()
         root.items.append(Node(Section(()), box=first))
-        chain, position = [root, first], 0
-        damage = self._lines(chain, None, position)
+        chain = [root, first]
+        damage = self._lines(chain, None, 0)
         while damage is not None:
             gap, span_from = self._gap(chain, damage), self._whole_end
             left, levels, stack = chain, [], []  # type: ignore[var-annotated]
@@ -215,7 +215,7 @@ class _Reader:
             if found and box is None:
                 box = self._after_lost_header(stack, 2 * column + is_dash, lead)
             if found is None or box is None:
-                is_misplaced = (found is not None and levels is None) or (found is not None and bool(stack))
+                is_misplaced = found is not None and (levels is None or bool(stack))
                 return _Damage(start, start if is_misplaced else line_end, "bad indentation" if found else _BROKEN)
             entry = Node(key, lead, " " * column + found[0], at=start)
             if is_dash and _member_at(text, found.end(), line_end):
@@ -240,12 +240,9 @@ class _Reader:
         """A line in the first column whose value is broken, such as an error message, may be no member at all."""
         text, line_end = self._text, next_line(self._text, start)
         found = _KEY.match(text, start, line_end)
-        if (
-            not found
-            or text[found.end() : found.end() + 1] in "[{|>"
-            or _RUN_TOGETHER.match(text, start)
-            or _NO_VALUE.fullmatch(text, found.end(), line_end)
-        ):
+        if not found or _RUN_TOGETHER.match(text, start):
+            return False
+        if text[found.end() : found.end() + 1] in "[{|>" or _NO_VALUE.fullmatch(text, found.end(), line_end):
             return False
         end = self._extent(line_end, stop, 0, is_block=False)
         if text[end - 1] != "\n" or (stop < len(text) and self._is_last(end, stop)):
@@ -464,11 +461,8 @@ class _Reader:
         def boundary(depth: int) -> int:
             # A level with no line of its own need not be there, if the list in it is indented under an outer key.
             pairs = itertools.pairwise(right[depth:])
-            parents = [
-                left[depth - 1],
-                *(box for box, inner in pairs if box.items or box.is_list or _rank(inner) != _rank(box) + 1),
-            ]
-            return sum(2 if box.is_list else _rank(box) // 2 + 3 for box in parents)
+            parents = [box for box, inner in pairs if box.items or box.is_list or _rank(inner) != _rank(box) + 1]
+            return sum(2 if box.is_list else _rank(box) // 2 + 3 for box in (left[depth - 1], *parents))
 
         def fits(depth: int) -> bool:
             if depth <= 1:
@@ -529,5 +523,4 @@ def _rank(box: Box) -> int:
 
 
 def _indent(text: str, start: int) -> int:
-    found = _INDENT.match(text, start)
-    return len(found[0]) if found else 0
+    return skip(_INDENT, text, start) - start

@@ -27,30 +27,35 @@ _AROUND_A_TAB = re.compile(
 _LONGEST_LINE = 8192
 
 
-def fault_in_yaml(text: str) -> ParseError | None:
+def is_yaml(text: str) -> bool:
     try:
         check_yaml(re.sub("[\udc80-\udcff]", "?", text))
-    except ParseError as error:
-        return error
-    return None
+    except ParseError:
+        return False
+    return True
 
 
 def mend_yaml(source: Source, *, is_front_matter: bool) -> Source:
     """Raises ParseError where tabs could stand for either of two indentations."""
     if has_look_alikes(source.text):
         source = _with_real_spaces(source)
-    if "\t" in source.text and re.search(r"(?m)^ *+\t[ \t]*+\S", source.text) and fault_in_yaml(source.text):
-        readings = [_without_tabs(source.text, width) for width in _tab_widths(source.text)]
-        valid = [text for text in readings if not source.holes and not fault_in_yaml(text)]
-        if not valid and not re.search(r"(?m)^\t* +\t*\S", source.text):
-            valid = readings[:1]
-        if len({repr(read_yaml(text)) for text in valid[1:] and valid}) > 1:
-            raise ParseError("a tab here may stand for either of two indentations")
-        if valid:
-            source.mend("replaced tabs in the indentation", source.text.index("\t"))
-            source = source.with_text(valid[0])
-    if not _MAY_NEED_QUOTES.search(source.text):
+    if "\t" in source.text and re.search(r"(?m)^ *+\t[ \t]*+\S", source.text) and not is_yaml(source.text):
+        source = _with_tabs_replaced(source)
+    return _with_values_quoted(source, is_front_matter) if _MAY_NEED_QUOTES.search(source.text) else source
+
+
+def _with_tabs_replaced(source: Source) -> Source:
+    readings = [_without_tabs(source.text, width) for width in _tab_widths(source.text)]
+    valid = [text for text in readings if not source.holes and is_yaml(text)]
+    if not valid and re.search(r"(?m)^\t* +\t*\S", source.text):
         return source
+    if len(valid) > 1 and len({repr(read_yaml(text)) for text in valid}) > 1:
+        raise ParseError("a tab here may stand for either of two indentations")
+    source.mend("replaced tabs in the indentation", source.text.index("\t"))
+    return source.with_text((valid or readings)[0])
+
+
+def _with_values_quoted(source: Source, is_front_matter: bool) -> Source:
     lines, block, offset = split_lines(source.text), None, 0
     for number, line in enumerate(lines):
         indent = len(line) - len(line.lstrip(" "))
@@ -70,10 +75,10 @@ def _is_continued(line: str, indent: int, following: str) -> bool:
 
 def _with_real_spaces(source: Source) -> Source:
     text, changed = with_real_spaces(source.text, 1)
-    if not changed or not fault_in_yaml(source.text):
+    if not changed or is_yaml(source.text):
         return source
     if "\u3000" in source.text and (wider := with_real_spaces(source.text, 2)[0]) != text:
-        valid = [one for one in (wider, text) if not fault_in_yaml(one)]
+        valid = [one for one in (wider, text) if is_yaml(one)]
         if len({repr(read_yaml(one)) for one in valid}) != 1:
             return source
         text = valid[0]
@@ -139,4 +144,4 @@ def _quoted(line: str, is_front_matter: bool) -> str | None:
     else:
         return None
     mended = pair[1] + quoted + pair[3]
-    return mended if fault_in_yaml(line) and not fault_in_yaml(mended) else None
+    return mended if not is_yaml(line) and is_yaml(mended) else None

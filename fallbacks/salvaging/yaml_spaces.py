@@ -68,14 +68,8 @@ def _member(part: re.Match[str], indent: str, keys: set[str], following: str) ->
     dashes = re.sub(f"{_BLANK}+", lambda one: with_plain_spaces(one[0]) or " ", part["dashes"])
     key, gap, value = part["key"], part["gap"], part["value"]
     column = len(indent + dashes)
-    if (
-        key
-        and dashes == part["dashes"] != ""
-        and value
-        and gap[0] != " "
-        and key not in keys
-        and not _NAME.fullmatch(key)
-    ):
+    is_plain_item = dashes == part["dashes"] != ""
+    if is_plain_item and key and value and gap[0] != " " and key not in keys and not _NAME.fullmatch(key):
         # An item such as `- Note: this` may be a sentence, unless another member follows in its column.
         after = _LINE.fullmatch(following)
         if not (after and after["key"] and len(after["indent"]) == column):

@@ -10,10 +10,10 @@ from typing import Any
 from fallbacks.formats import Format, ParseError, parse, parses
 from fallbacks.formats.blocks import find_block
 from fallbacks.formats.kinds import JSON_FAMILY, MARKDOWN
-from fallbacks.slips.readings import Reading, TooManyEditsError, facts, likeliest
+from fallbacks.slips.edits import Edit
+from fallbacks.slips.readings import Reading, TooManyEditsError, likeliest
 from fallbacks.text import line_start, offset_of_line
-
-__all__ = ["Slip", "facts", "find_slip"]
+from fallbacks.values import facts
 
 _SHOWN = 3
 _LONG = 2**16
@@ -66,7 +66,7 @@ def find_slip(text: str, format: Format, last_good: str | None) -> Slip | None:
         return Slip(None, "", min(one.edit.at for one in readings), values, is_misindented=True)
     if len(best) != 1 or best[0].is_misindented or not _is_whole(best[0], part, known):
         return None
-    if _is_stub(best[0], part, old):
+    if _is_stub(best[0].edit, part, old):
         return None
     edit = best[0].edit
     if edit.is_bracket and format in JSON_FAMILY and _may_be_torn(text, format, fault, old):
@@ -102,20 +102,13 @@ def _may_be_torn(text: str, format: Format, fault: int, old: str) -> bool:
     return "\n" not in text
 
 
-def _is_stub(reading: Reading, text: str, old: str) -> bool:
+def _is_stub(edit: Edit, text: str, old: str) -> bool:
     """Whether the mended line is the start of an old one that is gone, and lacks more of it than the one mark."""
-    at = reading.edit.at
-    stub = text[line_start(text, at) : at]
-    if (
-        reading.edit.removed
-        or reading.edit.letter not in "\"']}"
-        or not stub.strip()
-        or text[at : at + 1] not in "\r\n"
-    ):
+    stub = text[line_start(text, edit.at) : edit.at]
+    if edit.removed or edit.letter not in "\"']}" or not stub.strip() or text[edit.at : edit.at + 1] not in "\r\n":
         return False
     gone = set(old.splitlines()) - set(text.splitlines())
-    mended = stub + reading.edit.added
-    return any(line.startswith(stub) and not line.startswith(mended) for line in gone)
+    return any(line.startswith(stub) and not line.startswith(stub + edit.added) for line in gone)
 
 
 def _is_whole(reading: Reading, text: str, old: Any) -> bool:

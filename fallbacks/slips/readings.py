@@ -1,15 +1,12 @@
 """What a text says once an edit is made, and which of several such readings was meant."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from fallbacks.formats import Format, ParseError, parse
 from fallbacks.slips.edits import Edit, Fit
-from fallbacks.values import within
-
-Fact = tuple[tuple[object, ...], str]
+from fallbacks.values import Fact, facts, within
 
 
 class TooManyEditsError(Exception):
@@ -69,19 +66,6 @@ def _nested_alike(value: Any) -> int:
     """How many mappings share a key with the one that holds them, as a record does that is put inside its neighbour."""
     pairs = ((outer, inner) for outer in within(value, dict) for inner in outer.values() if isinstance(inner, dict))
     return sum(not outer.keys().isdisjoint(inner) for outer, inner in pairs)
-
-
-def facts(value: Any, path: tuple[object, ...] = ()) -> Iterator[Fact]:
-    """The type of each value, and each scalar, by its path. Items shift in a list, so a path has no indices."""
-    yield path, type(value).__name__
-    if isinstance(value, dict):
-        for key, one in value.items():
-            yield from facts(one, (*path, key))
-    elif isinstance(value, list):
-        for one in value:
-            yield from facts(one, (*path, None))
-    else:
-        yield path, f"={value}"
 
 
 def _rank(one: Reading) -> tuple[int, ...]:

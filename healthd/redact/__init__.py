@@ -35,10 +35,10 @@ def mask_alike(before: str, after: str, name: str = "") -> tuple[str, str]:
 
 def mask_about(remarks: Sequence[str], content: str, name: str = "") -> tuple[str, ...]:
     """Remarks on the file `name`. One may quote a secret out of its place, which only `content` then shows."""
-    from healthd.redact.alike import Known, parts_quoted
+    from healthd.redact.alike import KnownSecrets, parts_quoted
     from healthd.redact.documents import is_config
 
-    known = Known()
+    known = KnownSecrets()
     for part in parts_quoted(remarks, content):
         known.learn(part, joined(part, _secrets(part, part is content and is_config(content, name))))
     return tuple(hidden(text, [*_secrets(text), *known.found_in(text)]) for text in remarks)

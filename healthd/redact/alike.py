@@ -15,7 +15,7 @@ _PLAIN = r"(?:[A-Z]?[a-z]++|[A-Z]++(?![a-z])|[/\\._: -])*+|\d{1,5}"
 
 
 def hidden_alike(versions: Sequence[tuple[str, list[Span]]]) -> list[str]:
-    known = Known()
+    known = KnownSecrets()
     for text, spans in versions:
         known.learn(text, joined(text, spans))
     # A line that several versions share is masked in one way, so that it does not show as a change.
@@ -42,7 +42,7 @@ def parts_quoted(remarks: Sequence[str], content: str) -> list[str]:
     return [content[max(0, at - _AROUND) : at + _AROUND // 4] for at in places if at >= 0]
 
 
-class Known:
+class KnownSecrets:
     """Secrets by their first characters, so that a search costs the same however many there are."""
 
     def __init__(self) -> None:

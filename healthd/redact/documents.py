@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from healthd.redact import places
-from healthd.redact.reader import Reader, in_rules
+from healthd.redact import places, rules
+from healthd.redact.reader import PlaceReader
 from healthd.redact.spans import Span, compiled
 
 _CONFIG_NAME = r"(?i)\.(?:json[c5]?|toml|ya?ml)$"
@@ -36,16 +36,16 @@ def is_config(text: str, name: str = "") -> bool:
     return compiled(f"(?m){_OPENING}(?:{_JSON}|{_TOML}|{_YAML})").match(text) is not None
 
 
-def secrets(text: str, is_config: bool) -> Iterator[Span]:
-    yield from in_rules(text)
+def secrets(text: str, as_config: bool) -> Iterator[Span]:
+    yield from rules.in_text(text)
     keys: set[int] = set()
-    if is_config:
-        reader = Reader(text)
+    if as_config:
+        reader = PlaceReader(text)
         yield from reader.read(0)
         keys = reader.keys
     done = 0
     for part in compiled(_QUOTED_PART).finditer(text):
         if part.start() >= done and keys.isdisjoint(range(*part.span())):
-            reader = Reader(text, is_prose=True)
+            reader = PlaceReader(text, is_prose=True)
             yield from reader.read(part.start())
             done = reader.at

@@ -6,7 +6,7 @@ Where they leave doubt, a value is masked.
 
 from collections.abc import Iterator
 
-from healthd.redact import scalars, urls
+from healthd.redact import rules, scalars, urls
 from healthd.redact.commands import Command
 from healthd.redact.places import LISTS, TELLING, Place, named, under
 from healthd.redact.scalars import Scalar
@@ -28,9 +28,6 @@ _GOES_ON = r"""["'\[\]{}#\0]|//|- |[\w.-]++[ \t]*+(?:=|: *+["'])"""
 _COMMENTS = r"(?s)/\*.*?(?:\*/|\Z)|(?:#|//)[^\n\0]*+(?:\n[ \t]*+(?:#|//)[^\n\0]*+)*+"
 _COMMENT_MARK = r"(?m)^([ \t]*+)(#++|//++|/?\*++)"
 _BLOCK_SCALAR = r"[|>][+\d-]{0,2}[ \t]*+\r?(?=\n)"
-_URL = rf"""(?<![\w+]){urls.SCHEME}[^\s"'\\<>)]++"""
-_SHELL_RULE = r"(?<![\w-])(?:Bash|PowerShell|Shell|ShellTool|run_shell_command)\(++"
-_RULE_END = r"""(?>(?:[^()"\n\\]++|\\.|\([^()\n]{0,500}+\)|"(?![,\]\s])|\(|\)(?=[^\s,"'`\].)]))*)"""
 
 
 class _Frame:
@@ -46,7 +43,7 @@ class _Frame:
         """Stands for whatever damage may have opened."""
 
 
-class Reader:
+class PlaceReader:
     def __init__(self, text: str, *, is_prose: bool = False, within: Place | None = None) -> None:
         """Prose is read from a key to the end of its value. A comment is read `within` the place where it stands."""
         self.keys: set[int] = set()
@@ -141,11 +138,8 @@ class Reader:
         self._indent = len(line[1]) + (line[2] == "- ")
         if (key := self._waiting_key()) and (self._indent > key.indent or self._brackets):
             self._push(key)
-            self._has_value = True
-            if self._indent <= key.indent:
-                key.indent = self._indent - 1
-        elif key:
-            self._has_value = True
+            key.indent = min(key.indent, self._indent - 1)
+        self._has_value |= key is not None
         while not (top := self._frames[-1]).bracket and self._indent <= top.indent:
             self._pop()
 
@@ -199,7 +193,7 @@ class Reader:
         self.at = found.end()
         inside = compiled(_COMMENT_MARK).sub(lambda mark: " " * len(mark[0]), found[0])
         place = self._frames[-1].place
-        reader = Reader(inside, within=place if place in (Place.TABLE, Place.SERVERS, *LISTS) else Place.PLAIN)
+        reader = PlaceReader(inside, within=place if place in (Place.TABLE, Place.SERVERS, *LISTS) else Place.PLAIN)
         yield from ((start + first, start + last) for first, last in reader.read(0))
 
     def _scalar(self) -> Iterator[Span]:
@@ -258,14 +252,13 @@ class Reader:
         return False
 
     def _is_key(self, scalar: Scalar) -> bool:
-        top = self._frames[-1]
+        top, waiting = self._frames[-1], self._waiting_key()
         # In a list of arguments that is closed, a colon was typed for a comma.
         if top.bracket == "[" and top.place is Place.ARGUMENTS and not (self._lacks_closer or self._is_new_line):
             return False
         following = compiled(r"""[ \t]*+(?:([:=])|[\[{"'])""").match(self._text, scalar.after)
         if following is None:
             return False
-        top, waiting = self._frames[-1], self._waiting_key()
         if waiting:
             return bool(following[1]) and top.place is not Place.TABLE
         in_list = top.bracket == "[" or self._is_item or (self._key is not None and self._key.place in LISTS)
@@ -281,7 +274,8 @@ class Reader:
             waiting.indent = self._indent if self._is_toml or self._lacks_closer else self._indent - 1
             self._push(waiting)
         elif self._frames[-1].bracket == "[":
-            self._frames[-1].place = Place.UNKNOWN if self._frames[-1].place in LISTS else self._frames[-1].place
+            if self._frames[-1].place in LISTS:
+                self._frames[-1].place = Place.UNKNOWN
         elif self._key and self._indent > self._key.indent and self._starts_yaml_line():
             # It is indented under a key that has a value, so its own parent's line is missing.
             self._push(_Frame(Place.UNKNOWN, self._key.indent))
@@ -311,7 +305,7 @@ class Reader:
         if place in (Place.TABLE, Place.SECRET, Place.VARIABLE) or (place is Place.UNKNOWN and owner is self._key):
             yield from value(text, start, end)
         elif place is Place.RULES:
-            yield from _in_rule(text, start, end)
+            yield from rules.in_rule(text, start, end)
         elif place in (Place.COMMAND, Place.ARGUMENTS, Place.UNKNOWN):
             owner.command = owner.command or _command(place)
             is_line = place is Place.COMMAND and owner is self._key and not owner.bracket
@@ -319,7 +313,7 @@ class Reader:
             if is_cut and is_quoted:
                 yield from value(text, max(start, text.rfind(" ", start, end) + 1), end)
         elif "//" in text[start:end]:
-            for url in compiled(_URL).finditer(text, start, end):
+            for url in compiled(urls.IN_TEXT).finditer(text, start, end):
                 is_whole = url.start() == start and " " not in text[start:end]
                 last = end if is_whole else url.end()
                 yield from urls.secrets(text, url.start(), last, with_path=place is Place.URL)
@@ -342,24 +336,6 @@ class Reader:
         return top
 
 
-def in_rules(text: str) -> Iterator[Span]:
-    """The commands in permission rules, such as `Bash(git push:*)`, wherever they stand."""
-    done = 0
-    for rule in compiled(_SHELL_RULE).finditer(text):
-        if rule.start() >= done and (rest := compiled(_RULE_END).match(text, rule.end())):
-            done = rest.end()
-            yield from _in_pattern(text, *rest.span())
-
-
-def _in_rule(text: str, start: int, end: int) -> Iterator[Span]:
-    tool = compiled(r"(\w++)\(++").match(text, start, end)
-    if tool and not compiled(_SHELL_RULE).match(text, start, end):
-        for url in compiled(_URL).finditer(text, start, end):
-            yield from urls.secrets(text, *url.span())
-    elif tool or " " in text[start:end]:
-        yield from _in_pattern(text, tool.end() if tool else start, end - text.endswith(")", start, end))
-
-
 def _indent_at(text: str, at: int) -> int:
     line = text[max(0, at - _WIDEST_MARGIN) : at + _WIDEST_MARGIN]
     line = line[line.rfind("\n", 0, min(at, _WIDEST_MARGIN)) + 1 :]
@@ -368,10 +344,6 @@ def _indent_at(text: str, at: int) -> int:
 
 def _command(place: Place) -> Command:
     return Command() if place is Place.COMMAND else Command.after_program(subcommands=place is Place.ARGUMENTS)
-
-
-def _in_pattern(text: str, start: int, end: int) -> Iterator[Span]:
-    return Command().line(text, start, end - 2 * text.endswith(":*", start, end))
 
 
 def _path(place: Place, dotted: str) -> Place:

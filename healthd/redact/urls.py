@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from healthd.redact.spans import VARIABLE, Span, compiled, value
 
 SCHEME = r"(?:[A-Za-z][\w+]{0,20}+:++|https?)//"
+IN_TEXT = rf"""(?<![\w+]){SCHEME}[^\s"'\\<>)]++"""
 # A password may hold any character. Where a colon comes before the first slash and no port follows, it began there.
 _USER = r"[^/?#]*|[^/?#:\[]*+:(?!\d{1,5}(?:[/?#]|$)).*"
 _PARTS = rf"(?s){SCHEME}(?:(?P<user>{_USER})@)?(?P<host>[^/?#]*+)(?P<path>[^?#]*+)(?P<query>.*)"

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from fallbacks import parse, salvage
-from fallbacks.salvaging import records
+from fallbacks.salvaging import spread_records
 from tests.support.world import write
 
 RECORDS = [{"id": n, "tags": ["x", "a,\n  b"], "steps": [{"n": n}, {"é": None}]} for n in range(3)]
@@ -55,6 +55,6 @@ def test_arrays_that_are_records_stay_records():
 
 
 def test_an_array_past_the_limit_is_refused_by_name(world, monkeypatch):
-    monkeypatch.setattr(records, "MAX_BYTES", 100)
+    monkeypatch.setattr(spread_records, "MAX_BYTES", 100)
     result = world.run("salvage", write(world.project / "a.jsonl", SAVED["array"]))
     assert (result.status, result.out) == (3, "") and "not JSON Lines but a JSON array" in result.err
