@@ -10,15 +10,15 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from fallbacks.checker.bracketed import JSON, read_bracketed
-from fallbacks.checker.comparing import Comparison, compare
+from fallbacks.checker.bracket_outline import JSON, read_bracketed
+from fallbacks.checker.comparing import Differences, compare
 from fallbacks.checker.excerpts import Excerpts, excerpts
-from fallbacks.checker.indented import read_indented
 from fallbacks.checker.json_excerpts import json_excerpts
-from fallbacks.checker.lines import read_lines, without_shared
-from fallbacks.checker.outline import COMMENT, DEBRIS, VALUE, WORD, Item, Outline, words
-from fallbacks.checker.paths import ITEM, Path
-from fallbacks.checker.tables import read_tables
+from fallbacks.checker.json_lines_outline import read_json_lines, without_shared
+from fallbacks.checker.outline import COMMENT, DEBRIS, VALUE, WORD, Outline, Part, words
+from fallbacks.checker.paths import ITEM, KeyPath
+from fallbacks.checker.toml_outline import read_toml
+from fallbacks.checker.yaml_outline import read_yaml
 from fallbacks.formats import Format
 
 _FENCE = re.compile(r"(?m)^[ \t]*+(?:```|~~~)[`~]*+[ \t]*+\w*+[ \t]*+\r?$")
@@ -63,9 +63,9 @@ def check(damaged: str, result: str, format: Format, last_good: str | None = Non
         return _check_yaml(damaged, result, old)
     damaged = _FENCE.sub("", damaged) if _FENCE.match(damaged.lstrip()) or format is Format.JSONL else damaged
     if format is Format.TOML:
-        return _verdict(excerpts(damaged, result, is_toml=True), old, read_tables)
+        return _verdict(excerpts(damaged, result, is_toml=True), old, read_toml)
     if format is Format.JSONL:
-        return _verdict(Excerpts(*without_shared(damaged, result)), old, read_lines)
+        return _verdict(Excerpts(*without_shared(damaged, result)), old, read_json_lines)
     if len(damaged) > _LONG and "\n" not in damaged and damaged.startswith(result.rstrip("]}")):
         # One line that was only cut short and closed: its brackets are all that can say where anything is.
         return Verdict((Loss(1),))
@@ -110,7 +110,7 @@ def _check_yaml(damaged: str, result: str, old: str) -> Verdict:
     verdicts, has_tabs = [], bool(re.search(r"(?m)^ *+\t", damaged))
     texts = Excerpts(damaged, result) if has_tabs else excerpts(damaged, result, is_toml=False)
     for tab in (2, 4, 8, 1) if has_tabs else (2,):
-        read = functools.partial(read_indented, tab=tab)
+        read = functools.partial(read_yaml, tab=tab)
         verdicts.append(_verdict(texts, old, read, trusts_indents=not has_tabs))
         if verdicts[-1].is_lossless:
             break
@@ -144,30 +144,30 @@ def _verdict(texts: Excerpts, old: str, read: Callable[[str], Outline], *, trust
     damaged, result, skipped = texts
     ours, theirs = read(damaged), read(result)
     found = compare(ours, theirs, functools.cache(lambda: read(old)), trusts_indents=trusts_indents)
-    is_exact = not (found.misplaced or any(item.kind != WORD for item in found.lost) or DEBRIS.search(damaged))
+    is_exact = not (found.misplaced or any(part.kind != WORD for part in found.lost) or DEBRIS.search(damaged))
     if is_exact and _keeps_every_word(damaged, result, ours, found):
         return Verdict(is_lossless=True)
     misplaced = found.misplaced or _invented(found.unexplained, damaged, old)
-    lost, moved = (tuple(_loss(item, skipped) for item in items) for items in (found.lost, misplaced))
+    lost, moved = (tuple(_loss(part, skipped) for part in parts) for parts in (found.lost, misplaced))
     return Verdict(lost, moved, len(found.unexplained))
 
 
-def _keeps_every_word(damaged: str, result: str, outline: Outline, found: Comparison) -> bool:
-    """Words come in the same order, unless a part was said twice or in two places: then all of it must be clear."""
+def _keeps_every_word(damaged: str, result: str, outline: Outline, found: Differences) -> bool:
+    """Words come in the same order, unless something was said twice or in two places: then all of it must be clear."""
     if words(_FENCE.sub("", damaged)) == words(_FENCE.sub("", result)):
         return True
-    return found.is_in_order and not found.lost and not found.unexplained and bool(outline.items)
+    return found.is_in_order and not found.lost and not found.unexplained and bool(outline.parts)
 
 
-def _invented(items: list[Item], damaged: str, old: str) -> list[Item]:
-    values = [item for item in items if item.kind == VALUE]
+def _invented(parts: list[Part], damaged: str, old: str) -> list[Part]:
+    values = [part for part in parts if part.kind == VALUE]
     known = {*words(damaged), *words(old)} if values else set()
-    return [item for item in values if not known.issuperset(words(item.text))]
+    return [part for part in values if not known.issuperset(words(part.text))]
 
 
-def _loss(item: Item, skipped: int) -> Loss:
-    return Loss(item.line + skipped, _readable(item.path) if item.kind != WORD else (), item.kind == COMMENT)
+def _loss(part: Part, skipped: int) -> Loss:
+    return Loss(part.line + skipped, _readable(part.path) if part.kind != WORD else (), part.kind == COMMENT)
 
 
-def _readable(path: Path) -> tuple[str | None, ...]:
+def _readable(path: KeyPath) -> tuple[str | None, ...]:
     return tuple(step if isinstance(step, str) else None for step in path if isinstance(step, str) or step is ITEM)

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from fallbacks.checker.paths import ANY, Path
+from fallbacks.checker.paths import ANY, KeyPath
 
 VALUE, COMMENT, WORD, LIST, MAPPING, KEY = "=#~[{:"
 DEBRIS = re.compile("[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f\udc80-\udcff]")
@@ -14,8 +14,8 @@ _WORD = re.compile(r"\w++|[^\w\s\[\]{},:=\-\x00-\x1f\udc80-\udcff]")
 _QUOTING = re.compile(r"""\\++[nrt]?|["'“”„‘’]""")
 
 
-class Item(NamedTuple):
-    path: Path
+class Part(NamedTuple):
+    path: KeyPath
     kind: str
     """A scalar, a comment, a word of text that has no clear form, or the start of a list, a mapping or either."""
     text: str
@@ -26,8 +26,8 @@ class Item(NamedTuple):
 
 @dataclass
 class Outline:
-    items: list[Item] = field(default_factory=list)
-    repeated: Counter[Path] = field(default_factory=Counter)
+    parts: list[Part] = field(default_factory=list)
+    repeated: Counter[KeyPath] = field(default_factory=Counter)
     """The keys that a mapping has more than once."""
     has_ended: bool = False
     """Whether a whole bracketed document has been read."""
@@ -37,15 +37,15 @@ class Outline:
         self.records += 1
         return self.records
 
-    def add_words(self, path: Path, text: str, line: int) -> None:
+    def add_words(self, path: KeyPath, text: str, line: int) -> None:
         for number, one in enumerate(text.split("\n"), line):
-            self.items += [Item(path, WORD, word, number) for word in words(one)]
+            self.parts += [Part(path, WORD, word, number) for word in words(one)]
 
     def add_comment(self, text: str, line: int) -> None:
         if DEBRIS.search(text):
             self.add_words((ANY,), text, line)
         else:
-            self.items.append(Item((), COMMENT, text.strip(), line))
+            self.parts.append(Part((), COMMENT, text.strip(), line))
 
 
 def bare(text: str) -> str:

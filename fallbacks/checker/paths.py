@@ -3,7 +3,7 @@
 from enum import Enum
 
 
-class Step(Enum):
+class PathStep(Enum):
     ITEM = "an item of a list"
     ONE = "one step that cannot be read"
     ANY = "any number of steps that cannot be read"
@@ -11,15 +11,15 @@ class Step(Enum):
     __hash__ = object.__hash__
 
 
-Path = tuple[str | Step, ...]
-ITEM, ONE, ANY = Step.ITEM, Step.ONE, Step.ANY
+KeyPath = tuple[str | PathStep, ...]
+ITEM, ONE, ANY = PathStep.ITEM, PathStep.ONE, PathStep.ANY
 
 
-def loosened(path: Path) -> Path:
+def loosened(path: KeyPath) -> KeyPath:
     return path if path[-1:] == (ANY,) else (*path, ANY)
 
 
-def may_be(pattern: Path, path: Path) -> bool:
+def may_be(pattern: KeyPath, path: KeyPath) -> bool:
     """Whether a path with steps that could not be read may be this one."""
     places = {0}
     for step in pattern:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from types import ModuleType
 from typing import Any
 
-from fallbacks.editing.values import MISSING, EditError, Key, lookup, with_value
+from fallbacks.editing.paths import MISSING, EditError, Key, lookup, with_value
 from fallbacks.formats import Format, ParseError, parse
 from fallbacks.values import canonical
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from fallbacks.editing.values import Keys
+from fallbacks.editing.paths import Keys
 from fallbacks.text import indent_at, newline_of
 
 _SPACE = " \t\r\n"

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from fallbacks.editing.json_text import SYNTAX
-from fallbacks.editing.values import EditError, Keys
+from fallbacks.editing.paths import EditError, Keys
 from fallbacks.formats import Format, ParseError, parse
 from fallbacks.formats.readers import validate, without_comments
 from fallbacks.text import newline_of
@@ -80,10 +80,10 @@ def _may_repeat(data: bytes, format: Format) -> bool:
 
 
 @dataclass(slots=True)
-class _Node:
+class _JsonValue:
     text: str
     """A scalar, or an opening bracket."""
-    members: "list[_Member]" = field(default_factory=list)
+    members: "list[_JsonMember]" = field(default_factory=list)
     tail: str = ""
     last_comma: bool = False
     # What a join has found out, so that a key which comes many times costs no more for each.
@@ -103,12 +103,12 @@ class _Node:
 
 
 @dataclass(slots=True)
-class _Member:
+class _JsonMember:
     """Its text is `lead`, `name`, `colon`, `node`, `gap`, any comma, and `remark`: the comments that end its line."""
 
     line: int
     lead: str
-    node: _Node
+    node: _JsonValue
     key: str = ""
     name: str = ""
     colon: str = ""
@@ -116,9 +116,9 @@ class _Member:
     remark: str = ""
 
 
-def _read(text: str) -> tuple[str, _Node, str]:
+def _read(text: str) -> tuple[str, _JsonValue, str]:
     """The value of a valid document, with the blanks and comments on each side."""
-    top = _Node("[")
+    top = _JsonValue("[")
     stack, end, line, after_colon = [top], 0, 1, False
     for token in SYNTAX.tokens(text, 0):
         line += text.count("\n", end, token.end())
@@ -138,11 +138,11 @@ def _read(text: str) -> tuple[str, _Node, str]:
         if mark in ("]", "}"):
             stack.pop().tail = space
             continue
-        node = _Node(mark)
+        node = _JsonValue(mark)
         if last and after_colon:
             last.node, last.colon, after_colon = node, last.colon + space, False
         else:
-            parent.members.append(_Member(line, space, node))
+            parent.members.append(_JsonMember(line, space, node))
             parent.last_comma = False
         if mark in ("[", "{"):
             stack.append(node)
@@ -162,7 +162,7 @@ def _comments(*spaces: str) -> list[str]:
     return [token[0] for space in spaces for token in SYNTAX.token.finditer(space) if token["comment"]]
 
 
-def _comments_in(node: _Node) -> Iterator[str]:
+def _comments_in(node: _JsonValue) -> Iterator[str]:
     for member in node.members:
         yield from _comments(member.lead, member.colon)
         yield from _comments_in(member.node)
@@ -179,7 +179,7 @@ def _covers(later: Any, earlier: Any, key: object) -> bool:
     return canonical(later) == canonical(earlier)
 
 
-def _are_joinable(first: _Node, later: _Node, key: str) -> bool:
+def _are_joinable(first: _JsonValue, later: _JsonValue, key: str) -> bool:
     if first.text != later.text or first.text not in ("[", "{"):
         return False
     if first.text == "[":
@@ -188,14 +188,14 @@ def _are_joinable(first: _Node, later: _Node, key: str) -> bool:
     return not ours or not theirs or _covers(ours, theirs, key) or _covers(theirs, ours, key)
 
 
-def _identity(node: _Node) -> dict[str, Any]:
+def _identity(node: _JsonValue) -> dict[str, Any]:
     if node.identity is None:
         members = (one for one in node.members if one.key in _IDENTITY and one.node.text != "{")
         node.identity = {one.key: one.node.value() for one in members}
     return node.identity
 
 
-def _break_before(node: _Node) -> str:
+def _break_before(node: _JsonValue) -> str:
     """What starts a line for a member, if they have lines of their own."""
     if node.line_break is None:
         breaks = (_LINE_BREAK.search(one.lead) for one in reversed(node.members))
@@ -218,7 +218,7 @@ class _Joiner:
     def text(self) -> str:
         return self._before + self._render(self.root) + self._after
 
-    def _settle(self, node: _Node, keys: Keys) -> None:
+    def _settle(self, node: _JsonValue, keys: Keys) -> None:
         for index, member in enumerate(node.members):
             if member.node.members:
                 self._settle(member.node, (*keys, member.key if node.text == "{" else index))
@@ -232,7 +232,7 @@ class _Joiner:
                 hiding.append([*earlier, last])
         self._join(node, hiding, keys)
 
-    def _join(self, parent: _Node, groups: list[list[_Member]], keys: Keys) -> None:
+    def _join(self, parent: _JsonValue, groups: list[list[_JsonMember]], keys: Keys) -> None:
         for first, *others in groups:
             path = (*keys, first.key)
             for later in others:
@@ -252,7 +252,7 @@ class _Joiner:
         gone = {id(later) for _, *others in groups for later in others}
         parent.members = [member for member in parent.members if id(member) not in gone]
 
-    def _extend(self, first: _Node, later: _Node, comments: list[str]) -> None:
+    def _extend(self, first: _JsonValue, later: _JsonValue, comments: list[str]) -> None:
         start = _break_before(first)
         comments = [*_comments(first.tail), *comments]
         tail = first.tail[len(first.tail.rstrip()) :]
@@ -266,7 +266,7 @@ class _Joiner:
             first.items = set(map(canonical, first.value()))
         for member in later.members:
             if first.items and canonical(member.node.value()) in first.items:
-                comments += _comments_in(_Node("[", [member]))
+                comments += _comments_in(_JsonValue("[", [member]))
                 continue
             if comments or not _LINE_BREAK.search(member.lead) or _remark(member.lead):
                 member.lead = self._lead(start or self._space * bool(first.members), comments + _comments(member.lead))
@@ -287,7 +287,7 @@ class _Joiner:
         is_open = last.startswith("//") and space.endswith(last) and not following.startswith(("\r", "\n"))
         return space + self._newline * is_open + following
 
-    def _render(self, node: _Node) -> str:
+    def _render(self, node: _JsonValue) -> str:
         if node.text not in ("[", "{"):
             return node.text
         parts, remark = [node.text], ""
@@ -298,12 +298,12 @@ class _Joiner:
         return "".join([*parts, self._then(remark, node.tail), "]" if node.text == "[" else "}"])
 
 
-def _twins(node: _Node) -> list[list[_Member]]:
-    by_key: dict[str, list[_Member]] = {}
+def _twins(node: _JsonValue) -> list[list[_JsonMember]]:
+    by_key: dict[str, list[_JsonMember]] = {}
     for member in node.members:
         by_key.setdefault(member.key, []).append(member)
     return [twins for key, twins in by_key.items() if len(twins) > 1 and not _are_comments(key, twins)]
 
 
-def _are_comments(key: str, twins: list[_Member]) -> bool:
+def _are_comments(key: str, twins: list[_JsonMember]) -> bool:
     return bool(_COMMENT_KEY.fullmatch(key)) and all(one.node.text != "{" for one in twins)

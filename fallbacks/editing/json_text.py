@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from fallbacks.editing import brackets
-from fallbacks.editing.values import Keys, first_new
+from fallbacks.editing.paths import Keys, first_new
 from fallbacks.formats import Format, parse
 from fallbacks.text import indent_at, newline_of
 from fallbacks.tokens import JSON5_STRING, JSON_STRING, SLASH_COMMENT

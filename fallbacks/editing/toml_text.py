@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fallbacks.editing import brackets
-from fallbacks.editing.values import MISSING, EditError, Keys, first_new, lookup
+from fallbacks.editing.paths import MISSING, EditError, Keys, first_new, lookup
 from fallbacks.text import indent_at, line_start, newline_of, skip
 from fallbacks.tokens import TOML_STRING, toml_path
 

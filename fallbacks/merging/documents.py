@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from fallbacks.editing import MISSING, EditError, remove_value, set_value
-from fallbacks.editing.values import Keys
+from fallbacks.editing.paths import Keys
 from fallbacks.formats import Format, LimitError, ParseError, parse
 from fallbacks.merging.lines import merge_lines
 from fallbacks.values import identity, is_hollow

@@ -3,7 +3,7 @@
 import difflib
 
 _MOST_LINES_COMPARED = 2000
-_Edit = tuple[int, int, list[bytes]]
+_Hunk = tuple[int, int, list[bytes]]
 
 
 def merge_three_way(base: bytes, ours: bytes, theirs: bytes, *, is_log: bool = False) -> bytes | None:
@@ -13,7 +13,7 @@ def merge_three_way(base: bytes, ours: bytes, theirs: bytes, *, is_log: bool = F
     if is_log and ours.startswith(base) and theirs.startswith(base) and ours.endswith(b"\n"):
         return ours + theirs[len(base) :] if base.endswith(b"\n") or not base else None
     lines = base.splitlines(keepends=True)
-    sides = [_edits(lines, side.splitlines(keepends=True)) for side in (ours, theirs)]
+    sides = [_hunks(lines, side.splitlines(keepends=True)) for side in (ours, theirs)]
     merged: list[bytes] = []
     done = -1
     for start, end, new in sorted([*sides[0], *(edit for edit in sides[1] if edit not in sides[0])]):
@@ -24,7 +24,7 @@ def merge_three_way(base: bytes, ours: bytes, theirs: bytes, *, is_log: bool = F
     return b"".join([*merged, *lines[max(done, 0) :]])
 
 
-def _edits(old: list[bytes], new: list[bytes]) -> list[_Edit]:
+def _hunks(old: list[bytes], new: list[bytes]) -> list[_Hunk]:
     if max(len(old), len(new)) > _MOST_LINES_COMPARED:
         return [(0, len(old), new)]
     codes = difflib.SequenceMatcher(None, old, new).get_opcodes()

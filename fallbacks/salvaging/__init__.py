@@ -1,9 +1,12 @@
 """Recover what a damaged document still holds, and invent nothing.
 
-A tolerant reader turns the text into a tree that keeps every intact character, with gaps where the damage is
-(`tree`). `placement` decides where the text after a gap belongs, `merge` fills gaps from history, and `engine` runs
-the steps. `vetting` tries `fallbacks.slips` before them, and has `fallbacks.checker` confirm whatever comes of either.
-None of them is imported until there is something to salvage.
+Start at `vetting`. It tries `fallbacks.slips`, then `engine`, and has `fallbacks.checker` confirm what comes of either.
+`engine` runs these steps, none of which is imported until there is something to salvage:
+
+1. `source` decodes the bytes, and finds the holes that NULs or garbage have made.
+2. The reader of the format (`*_documents`, `json_lines` or `prose`) builds a `tree` that keeps every intact character,
+   with gaps where the damage is. `placement` decides where the text after a gap belongs.
+3. `history` fills the gaps from the last good copy's tree, and `overlay` tries its bytes.
 """
 
 from collections.abc import Collection

@@ -7,8 +7,8 @@ from typing import Any
 
 from fallbacks.formats.limits import MAX_DEPTH, too_deep
 from fallbacks.formats.readers import STRICT_JSON
-from fallbacks.salvaging.dialects import Dialect, TwoReadingsError, loose_json_string
-from fallbacks.salvaging.source import CUT, Source
+from fallbacks.salvaging.grammars import Grammar, TwoReadingsError, loose_json_string
+from fallbacks.salvaging.source import CUT, SourceText
 from fallbacks.salvaging.tree import Box, Gap, Node
 from fallbacks.text import indent_at, skip
 from fallbacks.tokens import SLASH_COMMENT
@@ -50,14 +50,14 @@ class Stretch:
 
 
 class BracketReader:
-    def __init__(self, source: Source, dialect: Dialect, *, trusts_indents: bool, is_coarse: bool = False) -> None:
+    def __init__(self, source: SourceText, grammar: Grammar, *, trusts_indents: bool, is_coarse: bool = False) -> None:
         """`is_coarse` lets one entry stand for many members, which is faster but useless for a merge."""
         self.source = source
         self.text = source.text
-        self.dialect = dialect
+        self.grammar = grammar
         self.trusts_indents = trusts_indents
-        self._is_coarse = is_coarse and dialect.is_json
-        self._mends_strings = dialect.is_json and not dialect.has_last_commas
+        self._is_coarse = is_coarse and grammar.is_json
+        self._mends_strings = grammar.is_json and not grammar.has_last_commas
         self._stop = 0
         self._next_bulk = 0
 
@@ -130,9 +130,9 @@ class BracketReader:
         return found is not None and found[2] in "]}" and len(found[1]) > outer
 
     def _trivia(self, start: int) -> tuple[int, str]:
-        end = skip(self.dialect.trivia, self.text, start, self._stop)
+        end = skip(self.grammar.trivia, self.text, start, self._stop)
         lead = self.text[start:end]
-        if "/" in lead and not self.dialect.has_comments:
+        if "/" in lead and not self.grammar.has_comments:
             self.source.mend("removed a comment", start + lead.index("/"))
             lead = _COMMENT.sub("", lead)
         return end, lead
@@ -146,7 +146,7 @@ class BracketReader:
             if (box.rank is not None and indent >= box.rank) if is_level else indent != box.indent:
                 raise StopError(position, MISINDENTED)
         if stretch.wants_member and box.items:
-            box.last_comma = self.dialect.has_last_commas
+            box.last_comma = self.grammar.has_last_commas
             if not box.last_comma:
                 self.source.mend("removed a trailing comma", stretch.whole_end - 1)
         box.is_list, box.tail = is_list, lead
@@ -165,7 +165,7 @@ class BracketReader:
         text, box = self.text, stretch.stack[-1]
         entry, position = Node(None, lead, at=start), start
         is_list = box.is_list
-        if lacks_comma and not self.dialect.is_json:
+        if lacks_comma and not self.grammar.is_json:
             raise StopError(start)
         if not is_list:
             try:
@@ -199,24 +199,24 @@ class BracketReader:
 
     def _key(self, stretch: Stretch, entry: Node) -> int:
         text, start = self.text, entry.at
-        if found := self.dialect.key.match(text, start, self._stop):
+        if found := self.grammar.key.match(text, start, self._stop):
             token, end, mend = found[0], found.end(), ""
         elif self._mends_strings and not self.trusts_indents and (found := _BARE_KEY.match(text, start, self._stop)):
             token, end, mend = f'"{found[0]}"', found.end(), "quoted a key"
         else:
             token, end, mend = self._loose(start, is_key=True)
         try:
-            key = self.dialect.read_key(token)
+            key = self.grammar.read_key(token)
         except ValueError:
             raise StopError(start) from None
         end, before = self._trivia(end)
-        if end >= self._stop or text[end] != self.dialect.separator:
+        if end >= self._stop or text[end] != self.grammar.separator:
             if stretch.stack[-1].is_list is False and token[0] in "\"'":
                 stretch.key = key
             raise StopError(end)
         stretch.key = entry.key = key
         end, after = self._trivia(end + 1)
-        entry.head = f"{token}{before}{self.dialect.separator}{after}"
+        entry.head = f"{token}{before}{self.grammar.separator}{after}"
         if end >= self._stop:
             raise StopError(end)
         if mend:
@@ -233,7 +233,7 @@ class BracketReader:
         raise StopError(start)
 
     def _scalar(self, entry: Node, start: int) -> None:
-        found, mend = self.dialect.scalar.match(self.text, start, self._stop), ""
+        found, mend = self.grammar.scalar.match(self.text, start, self._stop), ""
         if found and self._is_delimited(found, is_item=entry.key is None):
             token, end = found[0], found.end()
         elif found and not (self._mends_strings and found[0][0] == '"'):
@@ -241,7 +241,7 @@ class BracketReader:
         else:
             token, end, mend = self._loose(start, is_key=False)
         try:
-            entry.value = self.dialect.read(token)
+            entry.value = self.grammar.read(token)
         except ValueError:
             raise StopError(start) from None
         if mend:
@@ -253,28 +253,28 @@ class BracketReader:
         text, end = self.text, token.end()
         if end < self._stop and text[end] in ",]}":
             return True
-        after = skip(self.dialect.trivia, text, end, self._stop)
+        after = skip(self.grammar.trivia, text, end, self._stop)
         trivia = text[end:after]
-        is_closed = token[0][0] == '"' or (self.dialect.is_json and token[0].endswith(("'", "true", "false", "null")))
+        is_closed = token[0][0] == '"' or (self.grammar.is_json and token[0].endswith(("'", "true", "false", "null")))
         if after >= self._stop:
             is_clean = text[after : after + 1] in ("", "\0")
             if is_closed:
                 return is_clean or text[after] in ",]} \r\n"
-            return self.dialect.is_json and after > end and (is_clean or "\n " in trivia)
+            return self.grammar.is_json and after > end and (is_clean or "\n " in trivia)
         if text[after] in ",]}" or ("\n" in trivia and text[after] != ":"):
             return True
-        if not self.dialect.is_json or not trivia:
+        if not self.grammar.is_json or not trivia:
             return text[after : after + 2] in ("/", "/*") or bool(_NEXT_KEY.match(text, after, self._stop))
         if is_item and _THOUSANDS.match(text, token.start()):
             raise StopError(after, _ONE_OR_TWO, is_ambiguous=True)
-        following = self.dialect.scalar.match(text, after, self._stop)
+        following = self.grammar.scalar.match(text, after, self._stop)
         is_member = following and text[following.end() : following.end() + 1] in ",:]} \r\n"
         is_member = is_member and (text[after] == '"' or (is_item and token[0][0] != '"'))
         return bool(is_member) or text[after] in "[{" or text[after : self._stop][:2] in ("/", "/*")
 
     def _subtree(self, entry: Node, start: int, indent: int | None) -> bool:
         """Hand a small container to the C scanner. A window keeps each failure cheap."""
-        if not self.dialect.is_json:
+        if not self.grammar.is_json:
             return False
         window = self.text[start : min(self._stop, start + _WINDOW)]
         try:

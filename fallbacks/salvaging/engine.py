@@ -9,13 +9,13 @@ from fallbacks.formats import Format, ParseError, parses
 from fallbacks.formats.blocks import find_block
 from fallbacks.formats.kinds import JSON_FAMILY, MARKDOWN, PROSE
 from fallbacks.formats.readers import fault_in
+from fallbacks.salvaging.history import MAY_HOLD_TOKEN, HistoryFill
 from fallbacks.salvaging.json_documents import read_json
-from fallbacks.salvaging.merge import MAY_HOLD_TOKEN, Merge
+from fallbacks.salvaging.json_lines import RecordStream
 from fallbacks.salvaging.overlay import overlay
 from fallbacks.salvaging.prose import as_lines, read_lines, split_markdown
-from fallbacks.salvaging.records import RecordStream
 from fallbacks.salvaging.result import Salvage
-from fallbacks.salvaging.source import Source, decode, may_hold_symbols, with_symbols_as_debris
+from fallbacks.salvaging.source import SourceText, decode, may_hold_symbols, with_symbols_as_debris
 from fallbacks.salvaging.toml_documents import read_toml_document
 from fallbacks.salvaging.tree import Document, has_own_content, losses, render
 from fallbacks.text import line_number, line_start, split_lines
@@ -111,7 +111,7 @@ class _Salvager:
         is_searched = not is_cut and len(text) < _LARGEST_SEARCHED
         if is_searched and may_hold_symbols(text) and (fault := fault_in(data, self.format)):
             text = with_symbols_as_debris(text, fault.line, fault.column if self.format in JSON_FAMILY else None)
-        source = Source(text, is_prose=self.format in PROSE, is_cut=is_cut)
+        source = SourceText(text, is_prose=self.format in PROSE, is_cut=is_cut)
         if self.mends and not is_cut and not source.holes and parses(text.encode("utf-8", "replace"), self.format):
             self.recovered = True
         elif self.format in MARKDOWN:
@@ -143,24 +143,26 @@ class _Salvager:
         if self.format not in (Format.YAML, Format.TOML) or len(text) > _LARGEST_SEARCHED:
             return False
         whole, cut = (
-            render(_Salvager(self.format, None, ())._read(Source(text, is_cut=is_cut), self.format, None).root, "\n")
+            render(
+                _Salvager(self.format, None, ())._read(SourceText(text, is_cut=is_cut), self.format, None).root, "\n"
+            )
             for is_cut in (False, True)
         )
         return whole.split() != cut.split()
 
-    def _markdown(self, source: Source, old: str | None) -> str:
+    def _markdown(self, source: SourceText, old: str | None) -> str:
         parts = split_markdown(source, self.format)
         if parts is None:
             return self._part(source, Format.TEXT, old)
         before, block, after, closer = parts
-        old_before, old_block, old_after, _ = (old and split_markdown(Source(old), self.format)) or (None,) * 4
+        old_before, old_block, old_after, _ = (old and split_markdown(SourceText(old), self.format)) or (None,) * 4
         is_cut = closer is None and not after
 
         def part(text: str, format: Format, old: str | None, offset: int, is_cut: bool = False) -> str:
             line = source.line_of(offset)
             # Bytes that are not UTF-8 in a block that lost its end are more likely garbage than a legacy encoding.
             is_prose = format is Format.TEXT or closer is not None or is_cut
-            return self._part(Source(text, is_prose=is_prose, is_cut=is_cut, first_line=line), format, old)
+            return self._part(SourceText(text, is_prose=is_prose, is_cut=is_cut, first_line=line), format, old)
 
         head = part(before, Format.TEXT, old_before, 0)
         if not head.endswith(before[-4:]):
@@ -175,12 +177,12 @@ class _Salvager:
         tail = part(after, Format.TEXT, old_after, len(source.text) - len(after), is_cut or source.is_cut)
         return head + yaml + (source.newline if yaml[-1:] not in ("", "\n") else "") + closer + tail
 
-    def _part(self, source: Source, format: Format, old: str | None) -> str:
+    def _part(self, source: SourceText, format: Format, old: str | None) -> str:
         document = self._read(source, format, old)
-        earlier = None if old is None else self._read(Source(old, is_prose=source.is_prose), format, old)
+        earlier = None if old is None else self._read(SourceText(old, is_prose=source.is_prose), format, old)
         return self._finish(document, earlier, is_flat=format in PROSE)
 
-    def _read(self, source: Source, format: Format, old: str | None) -> Document:
+    def _read(self, source: SourceText, format: Format, old: str | None) -> Document:
         if format in JSON_FAMILY:
             return read_json(source, format, old)
         if format is Format.TOML:
@@ -206,7 +208,7 @@ class _Salvager:
         root, source = document.root, document.source
         self.recovered |= has_own_content(root)
         if old is not None and (root.items or source.is_cut):
-            self.taken += Merge(document, old, self.never, is_flat=is_flat).taken
+            self.taken += HistoryFill(document, old, self.never, is_flat=is_flat).taken
             self.recovered |= has_own_content(root)
         is_value = not is_flat and root.is_list
         for what, is_ambiguous in losses(root, source):

@@ -5,17 +5,17 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from fallbacks.salvaging.bracket_reader import BracketReader
-from fallbacks.salvaging.brackets import Brackets, Reading
-from fallbacks.salvaging.dialects import Dialect
-from fallbacks.salvaging.source import Source
+from fallbacks.salvaging.bracket_salvage import BracketedValue, BracketSalvager
+from fallbacks.salvaging.grammars import Grammar
+from fallbacks.salvaging.source import SourceText
 from fallbacks.salvaging.tree import Box, Gap, Node, Section, Swallowed, keys_in, render
 
 BLANK_LINE = re.compile(r"(?m)^[ \t]*+\r?\n")
 
 
-def read_inline(source: Source, dialect: Dialect, start: int, stop: int) -> Reading:
-    reader = BracketReader(source, dialect, trusts_indents=source.text[start + 1 : start + 2] in ("\r", "\n"))
-    reading = Brackets(reader, stop, is_document=False).read(start)
+def read_inline(source: SourceText, grammar: Grammar, start: int, stop: int) -> BracketedValue:
+    reader = BracketReader(source, grammar, trusts_indents=source.text[start + 1 : start + 2] in ("\r", "\n"))
+    reading = BracketSalvager(reader, stop, is_document=False).read(start)
     # A bracket that opens after the damage may start the value of any later key.
     own = [entry for entry in reading.root.entries[:1] if entry.at == start]
     rest = [one for one in reading.root.items if isinstance(one, Node) and one not in own]
@@ -26,7 +26,7 @@ def read_inline(source: Source, dialect: Dialect, start: int, stop: int) -> Read
     return reading
 
 
-def settle_repeats(box: Box, source: Source, read: Callable[[str], Any]) -> None:
+def settle_repeats(box: Box, source: SourceText, read: Callable[[str], Any]) -> None:
     """A key repeated with an equal value is mended. With different values there are two readings, so both go."""
 
     def meaning(entry: Node) -> str:

@@ -4,9 +4,9 @@ import re
 
 from fallbacks.formats import Format, parses
 from fallbacks.salvaging.bracket_reader import MISINDENTED, BracketReader
-from fallbacks.salvaging.brackets import Brackets, Reading, members_of
-from fallbacks.salvaging.dialects import DIALECTS
-from fallbacks.salvaging.source import CUT, Source
+from fallbacks.salvaging.bracket_salvage import BracketedValue, BracketSalvager, members_of
+from fallbacks.salvaging.grammars import GRAMMARS
+from fallbacks.salvaging.source import CUT, SourceText
 from fallbacks.salvaging.spaces import LOOK_ALIKES, has_look_alikes, mend_spaces
 from fallbacks.salvaging.tree import Document, Gap
 from fallbacks.text import line_start, next_line, skip
@@ -19,16 +19,16 @@ _LOOK_ALIKES = re.compile(rf"""["'“](?>(?:[^"\\\n]++|\\.)*)"?|/[/*].*|([{LOOK_
 _PREAMBLE = re.compile(r"^[ \t]*+[\[{]", re.MULTILINE)
 
 
-def read_json(source: Source, format: Format, last_good: str | None) -> Document:
+def read_json(source: SourceText, format: Format, last_good: str | None) -> Document:
     if format is not Format.JSON5 and has_look_alikes(source.text):
         source = mend_spaces(source, _LOOK_ALIKES)
     attempt = _Attempt(source, format, last_good, trusts_indents=bool(_INDENTED.search(source.text, 0, 65536)))
     if attempt.gaps and not source.holes and [gap.why for gap in attempt.gaps] != [CUT]:
         attempt = _better(attempt, source, format, last_good)
-    return Document(attempt.reading.root, attempt.source, lambda entry: members_of(entry, DIALECTS[format]))
+    return Document(attempt.reading.root, attempt.source, lambda entry: members_of(entry, GRAMMARS[format]))
 
 
-def _better(attempt: "_Attempt", source: Source, format: Format, last_good: str | None) -> "_Attempt":
+def _better(attempt: "_Attempt", source: SourceText, format: Format, last_good: str | None) -> "_Attempt":
     """The trouble may be one stray bracket, or only that the file is indented carelessly."""
     text = source.text
     if attempt.trusts_indents:
@@ -66,7 +66,7 @@ def _is_in_step(text: str, at: int) -> bool:
 
 
 class _Attempt:
-    def __init__(self, source: Source, format: Format, last_good: str | None, trusts_indents: bool) -> None:
+    def __init__(self, source: SourceText, format: Format, last_good: str | None, trusts_indents: bool) -> None:
         self.source = source.with_text(source.text)
         self.source.holes = source.holes
         self.trusts_indents = trusts_indents
@@ -74,9 +74,9 @@ class _Attempt:
         self._format = format
         self._last_good = last_good
         is_coarse = last_good is None and not source.holes
-        reader = BracketReader(self.source, DIALECTS[format], trusts_indents=trusts_indents, is_coarse=is_coarse)
+        reader = BracketReader(self.source, GRAMMARS[format], trusts_indents=trusts_indents, is_coarse=is_coarse)
         start = self._start()
-        self.reading: Reading = Brackets(reader, len(source.text)).read(start)
+        self.reading: BracketedValue = BracketSalvager(reader, len(source.text)).read(start)
         self.gaps = self.reading.gaps
         if start:
             self._lose(Gap(0, "text before the document"))
@@ -92,7 +92,7 @@ class _Attempt:
     def _start(self) -> int:
         """Past any prose that introduces the document."""
         text = self.source.text
-        first = skip(DIALECTS[self._format].trivia, text, 0)
+        first = skip(GRAMMARS[self._format].trivia, text, 0)
         if self.source.holes or not text[first : first + 1].isalpha():
             return 0
         found = _PREAMBLE.search(text)
@@ -104,10 +104,10 @@ class _Attempt:
 
     def _read_tail(self, reader: BracketReader) -> None:
         text, root, end = self.source.text, self.reading.root, self.reading.end
-        start = skip(reader.dialect.trivia, text, end)
+        start = skip(reader.grammar.trivia, text, end)
         if start == len(text) and not self.source.hole_after(end):
             root.tail = text[end:]
-            if root.tail.strip() and not reader.dialect.has_comments:
+            if root.tail.strip() and not reader.grammar.has_comments:
                 self.source.mend("removed a comment", text.index("/", end))
                 root.tail = self.source.newline
             return

@@ -10,8 +10,8 @@ from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from fallbacks.formats import Format, LimitError, ParseError, parse
-from fallbacks.salvaging.merge import is_token
-from fallbacks.salvaging.source import Source
+from fallbacks.salvaging.history import is_token
+from fallbacks.salvaging.source import SourceText
 from fallbacks.values import strings_in
 
 _CONTEXT = 24
@@ -30,7 +30,7 @@ def overlay(
     data: bytes, format: Format, old: bytes, merged: bytes, never: Collection[str]
 ) -> tuple[bytes, list[str]] | None:
     """The document with its gaps filled, and the lines that they were on. None unless it is better than `merged`."""
-    source = Source(data.decode("utf-8", "surrogateescape"))
+    source = SourceText(data.decode("utf-8", "surrogateescape"))
     if old.startswith(data):
         options = [[_Patch(len(data), len(data), old[len(data) :])]]
     else:
@@ -71,7 +71,7 @@ def _lines(data: bytes, patch: _Patch) -> str:
     return f"lines {first} to {first + more}" if more else f"line {first}"
 
 
-def _over_holes(data: bytes, source: Source, old: bytes) -> list[_Patch]:
+def _over_holes(data: bytes, source: SourceText, old: bytes) -> list[_Patch]:
     if len(source.holes) > _MOST_TRIED:
         return []
     spans: list[tuple[int, int, int]] = []

@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 
 from fallbacks.formats.limits import MAX_DEPTH, too_deep
-from fallbacks.salvaging.evidence import Records, numbering_continues
+from fallbacks.salvaging.peers import PeerRecords, numbering_continues
 from fallbacks.salvaging.tree import Box, Gap, Node, Section
 
 
@@ -69,7 +69,7 @@ def stitch(seam: Seam) -> list[Box]:
 
 def _shared_depth(seam: Seam) -> tuple[int, bool]:
     """The depth of the innermost container on both sides, and whether the next ones are known to differ."""
-    records = Records(seam.left, seam.right, seam.gap.key)
+    records = PeerRecords(seam.left, seam.right, seam.gap.key)
     for depth in range(1, min(len(seam.left), len(seam.right))):
         ours, theirs = seam.left[depth], seam.right[depth]
         if seam.fits(0) and depth == 1 and ours.is_list is None and not ours.items and (theirs.rank or 0) > 1:
@@ -83,7 +83,7 @@ def _shared_depth(seam: Seam) -> tuple[int, bool]:
     return min(len(seam.left), len(seam.right)) - 1, True
 
 
-def _is_ruled_out(seam: Seam, records: Records, depth: int) -> bool:
+def _is_ruled_out(seam: Seam, records: PeerRecords, depth: int) -> bool:
     """Whether the rest of the document shows that no boundary at this depth is in the gap."""
     missing = records.missing(depth) + (records.least_record() if seam.ends_member else [])
     if seam.is_one_line:

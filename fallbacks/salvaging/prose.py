@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from fallbacks.formats import Format
 from fallbacks.formats.blocks import find_block, find_closer
-from fallbacks.salvaging.source import CUT, Source
+from fallbacks.salvaging.source import CUT, SourceText
 from fallbacks.salvaging.tree import Box, Document, Gap, Node
 from fallbacks.text import line_start, next_line
 
@@ -15,7 +15,7 @@ _BLANK_LINES = re.compile(r"(?m)^\r?\n\r?\n(?=\S)")
 _BODY = re.compile(r"(?m)(?>(?:^#{1,6} [^\n]*\n\r?\n|^\r?\n){1,8})(?=(?![\s#-])(?:[^:\n]|:\S)+\n)")
 
 
-def read_lines(source: Source) -> Document:
+def read_lines(source: SourceText) -> Document:
     """A line that the damage touches is dropped whole, since its two ends would make a sentence that nobody wrote."""
     root, text, position = Box(is_list=True), source.text, 0
     while position < len(text):
@@ -35,10 +35,10 @@ def as_lines(records: Iterable[str | None], is_cut: bool) -> Document:
     items = [
         Gap(0, "", is_echo=True) if one is None else Node(None, body=one, value=one.strip(), at=1) for one in records
     ]
-    return Document(Box(True, [*items, *([Gap(0, "", is_echo=True)] if is_cut else [])]), Source(""))
+    return Document(Box(True, [*items, *([Gap(0, "", is_echo=True)] if is_cut else [])]), SourceText(""))
 
 
-def split_markdown(source: Source, format: Format) -> tuple[str, str, str, str | None] | None:
+def split_markdown(source: SourceText, format: Format) -> tuple[str, str, str, str | None] | None:
     """What comes before the YAML, the YAML, its closing line, and the rest. The closing line is None if it is gone."""
     text, newline = source.text, source.newline
     block = find_block(text, format)
@@ -74,7 +74,7 @@ def _may_be_closer(text: str, junk: re.Match[str], end: int | None) -> bool:
     return body is None or junk.start() < body.start()
 
 
-def _without_opener(source: Source, format: Format) -> tuple[str, str, str, str | None] | None:
+def _without_opener(source: SourceText, format: Format) -> tuple[str, str, str, str | None] | None:
     text, holes = source.text, source.holes
     opener, closer = ("---", "---") if format is Format.FRONT_MATTER else ("```yaml", "```")
     closing = find_closer(text, closer, holes[0].end) if holes else None

@@ -44,7 +44,7 @@ class Hole:
     """How many characters on each side may be debris too, though they look like text."""
 
 
-class Source:
+class SourceText:
     def __init__(self, text: str, *, is_prose: bool = False, is_cut: bool = False, first_line: int = 1) -> None:
         self.text = text
         self.is_prose = is_prose
@@ -91,8 +91,8 @@ class Source:
     def mend(self, what: str, offset: int) -> None:
         self.mends.setdefault(what, []).append(self.line_of(offset))
 
-    def with_text(self, text: str) -> "Source":
-        other = Source(text, is_prose=self.is_prose, is_cut=self.is_cut, first_line=self.first_line)
+    def with_text(self, text: str) -> "SourceText":
+        other = SourceText(text, is_prose=self.is_prose, is_cut=self.is_cut, first_line=self.first_line)
         other.mends = {what: list(lines) for what, lines in self.mends.items()}
         return other
 

@@ -2,7 +2,7 @@
 
 import re
 
-from fallbacks.salvaging.source import Source
+from fallbacks.salvaging.source import SourceText
 
 SPACES = "\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000"
 INVISIBLE = "\u200b\u2060\ufeff"
@@ -19,7 +19,7 @@ def with_plain_spaces(text: str) -> str:
     return text.translate(_PLAIN)
 
 
-def mend_spaces(source: Source, pattern: re.Pattern[str]) -> Source:
+def mend_spaces(source: SourceText, pattern: re.Pattern[str]) -> SourceText:
     """`pattern` matches strings and comments, which stay, and in its group the look-alikes outside them."""
 
     def mend(found: re.Match[str]) -> str:

@@ -7,11 +7,11 @@ import re
 from typing import Any
 
 from fallbacks.formats import Format, parse, parses
-from fallbacks.salvaging.brackets import members_of
-from fallbacks.salvaging.dialects import DIALECTS, TwoReadingsError, double_raw_backslashes
+from fallbacks.salvaging.bracket_salvage import members_of
+from fallbacks.salvaging.grammars import GRAMMARS, TwoReadingsError, double_raw_backslashes
 from fallbacks.salvaging.inline import read_inline, settle_repeats
 from fallbacks.salvaging.placement import Seam, close, stitch
-from fallbacks.salvaging.source import CUT, Hole, Source
+from fallbacks.salvaging.source import CUT, Hole, SourceText
 from fallbacks.salvaging.spaces import LOOK_ALIKES, has_look_alikes, mend_spaces
 from fallbacks.salvaging.toml_tables import settle_tables
 from fallbacks.salvaging.tree import Box, Document, Gap, Node, Section, Swallowed, has_content, parents_of
@@ -44,18 +44,18 @@ _SIMPLE = re.compile(rf"{_PLAIN}\r?\n?")
 _SIMPLE_LINE = re.compile(rf"([ \t]*+([A-Za-z0-9_-]++) ?= ?)({_PLAIN})(\r?\n)")
 
 
-def read_toml_document(source: Source) -> Document:
+def read_toml_document(source: SourceText) -> Document:
     if has_look_alikes(source.text) and not _may_hide_long_string(source):
         source = mend_spaces(source, _LOOK_ALIKES)
-    root = _Reader(source).read()
+    root = _TomlReader(source).read()
     settle_tables(root, source)
     settle_repeats(root, source, _read)
     _drop_bare_parents(root)
     _keep_parent_elements(root)
-    return Document(root, source, lambda entry: members_of(entry, DIALECTS[Format.TOML]))
+    return Document(root, source, lambda entry: members_of(entry, GRAMMARS[Format.TOML]))
 
 
-def _may_hide_long_string(source: Source) -> bool:
+def _may_hide_long_string(source: SourceText) -> bool:
     """Whether damage could hide where one starts, so that its text would be taken for syntax."""
     counts = [source.text.count(quotes) for quotes in ('"""', "'''")]
     return any(counts) and (bool(source.holes) or any(count % 2 for count in counts))
@@ -65,8 +65,8 @@ def _read(text: str) -> Any:
     return parse(text.encode("utf-8", "replace"), Format.TOML)
 
 
-class _Reader:
-    def __init__(self, source: Source) -> None:
+class _TomlReader:
+    def __init__(self, source: SourceText) -> None:
         self._source = source
         self._text = source.text
         self._whole_end = 0
@@ -283,7 +283,7 @@ class _Reader:
             return
         if self._text[found.end() : found.end() + 1] in ("[", "{"):
             later = _KEY_LINE.search(self._text, found.end(), stop)
-            reading = read_inline(self._source, DIALECTS[Format.TOML], found.end(), later.start() if later else stop)
+            reading = read_inline(self._source, GRAMMARS[Format.TOML], found.end(), later.start() if later else stop)
             if reading.root.entries and reading.gaps:
                 box = reading.root.entries[0].box
                 table.items.append(Node(gap.key, gap.lead, found[0], "", box, self._source.newline, at=gap.at))

@@ -9,9 +9,9 @@ from collections import defaultdict
 from dataclasses import replace
 
 from fallbacks.formats import Format
-from fallbacks.salvaging.dialects import DIALECTS
+from fallbacks.salvaging.grammars import GRAMMARS
 from fallbacks.salvaging.inline import read_inline
-from fallbacks.salvaging.source import Source
+from fallbacks.salvaging.source import SourceText
 from fallbacks.salvaging.tree import Box, Gap, Node, Section, parents_of, render
 from fallbacks.tokens import TOML_KEY
 
@@ -24,7 +24,7 @@ _HEADER = re.compile(rf"[ \t\[]*+{TOML_KEY}[ \t\]]*+")
 _FIRST_PART = re.compile(r"""(?:"(?>(?:[^"\\]++|\\.)*)"|'[^']*+'|[\w-]++)[ \t]*+\.[ \t]*+""")
 
 
-def settle_tables(root: Box, source: Source) -> None:
+def settle_tables(root: Box, source: SourceText) -> None:
     tables = _Tables(source)
     for entry in root.entries:
         if isinstance(entry.key, Section):
@@ -35,7 +35,7 @@ def settle_tables(root: Box, source: Source) -> None:
 
 
 class _Tables:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceText) -> None:
         self._source = source
         self._headers: dict[_Place, Node] = {}
         self._within: defaultdict[_Place, list[_Place]] = defaultdict(list)
@@ -145,7 +145,7 @@ def _unfolded(entry: Node, path: tuple[str, ...], newline: str) -> list[Node | G
     """An inline table as dotted keys, after its comments. Empty for any other value."""
     if not entry.body.startswith("{"):
         return []
-    reading = read_inline(Source(entry.body), DIALECTS[Format.TOML], 0, len(entry.body))
+    reading = read_inline(SourceText(entry.body), GRAMMARS[Format.TOML], 0, len(entry.body))
     table = reading.root.entries[0].box if reading.root.entries and not reading.gaps else None
     if table is None:
         return []

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from fallbacks.salvaging.source import Source
+from fallbacks.salvaging.source import SourceText
 
 _KEYS_SHOWN = 8
 
@@ -85,7 +85,7 @@ class Box:
 @dataclass
 class Document:
     root: Box
-    source: Source
+    source: SourceText
     open: Callable[[Node], Box | None] = lambda entry: entry.box
     """The members of an entry, even of one that was read in one piece."""
 
@@ -174,7 +174,7 @@ def child_path(path: str, key: Hashable, index: int) -> str:
     return f"{path}.{name}" if path and name else path + name
 
 
-def losses(box: Box, source: Source, path: str = "") -> Iterator[tuple[str, bool]]:
+def losses(box: Box, source: SourceText, path: str = "") -> Iterator[tuple[str, bool]]:
     """Each thing that was lost, and whether that was because it has two readings."""
     index = 0
     for item in box.items:

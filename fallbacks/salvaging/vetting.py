@@ -13,7 +13,7 @@ from fallbacks.salvaging import engine
 from fallbacks.salvaging.bracket_reader import MISINDENTED
 from fallbacks.salvaging.losses import completed
 from fallbacks.salvaging.result import Salvage
-from fallbacks.salvaging.source import Source, decode
+from fallbacks.salvaging.source import SourceText, decode
 from fallbacks.slips import Slip, find_slip
 from fallbacks.text import line_number, line_start, offset_of_line
 from fallbacks.tokens import DOUBLE_QUOTED
@@ -68,7 +68,7 @@ class _Vetting:
         self._data, self._format, self._last_good, self._never, self._is_cut = data, format, last_good, never, is_cut
         self._text, self._mark, self._mends = decode(data, format)
         self._old = None if last_good is None else decode(last_good, format)[0]
-        self._has_holes = bool(Source(self._text, is_prose=format in PROSE).holes)
+        self._has_holes = bool(SourceText(self._text, is_prose=format in PROSE).holes)
 
     def run(self) -> Vetted:
         slip = self._slip()

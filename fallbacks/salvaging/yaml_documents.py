@@ -10,11 +10,11 @@ from fallbacks.formats import ParseError
 from fallbacks.formats.kinds import Format
 from fallbacks.formats.limits import MAX_DEPTH, MAX_YAML_CHARACTERS, check_size, too_deep
 from fallbacks.formats.yaml_reader import read_yaml
-from fallbacks.salvaging.brackets import members_of
-from fallbacks.salvaging.dialects import DIALECTS, yaml_key
+from fallbacks.salvaging.bracket_salvage import members_of
+from fallbacks.salvaging.grammars import GRAMMARS, yaml_key
 from fallbacks.salvaging.inline import BLANK_LINE, read_inline, settle_repeats
 from fallbacks.salvaging.placement import Seam, close, stitch
-from fallbacks.salvaging.source import CUT, NOISE_MARGIN, Hole, Source
+from fallbacks.salvaging.source import CUT, NOISE_MARGIN, Hole, SourceText
 from fallbacks.salvaging.tree import Box, Document, Gap, Node, Section, Swallowed
 from fallbacks.text import line_start, next_line, skip
 from fallbacks.tokens import PLAINLY_QUOTED, YAML_QUOTED
@@ -50,7 +50,7 @@ _BROKEN = "a broken line"
 
 
 @dataclass
-class _Damage:
+class _DamagedLines:
     """The lines from `start` to `end` are not read as they stand."""
 
     start: int
@@ -61,12 +61,12 @@ class _Damage:
     """The comments just before it."""
 
 
-def read_yaml_document(source: Source) -> Document:
+def read_yaml_document(source: SourceText) -> Document:
     check_size(len(source.text), MAX_YAML_CHARACTERS)
-    root = _Reader(source).read()
+    root = _YamlReader(source).read()
     settle_repeats(root, source, read_yaml)
     _pass_losses_up(root)
-    return Document(root, source, lambda entry: members_of(entry, DIALECTS[Format.YAML]))
+    return Document(root, source, lambda entry: members_of(entry, GRAMMARS[Format.YAML]))
 
 
 def _pass_losses_up(box: Box) -> bool:
@@ -77,8 +77,8 @@ def _pass_losses_up(box: Box) -> bool:
     return box.is_whole
 
 
-class _Reader:
-    def __init__(self, source: Source) -> None:
+class _YamlReader:
+    def __init__(self, source: SourceText) -> None:
         self._source = source
         self._text = source.text
         self._anchors: set[str] = set()
@@ -97,7 +97,9 @@ class _Reader:
             while not levels and following is not None:
                 begin = damage.hole.start if damage.hole else damage.start
                 size = following.end - begin
-                damage = _Damage(damage.start, following.end, damage.why, Hole(begin, following.end, damage.why, size))
+                damage = _DamagedLines(
+                    damage.start, following.end, damage.why, Hole(begin, following.end, damage.why, size)
+                )
                 gap.room = math.inf
                 following = self._lines(stack, levels, damage.end)
             if not levels:
@@ -109,7 +111,7 @@ class _Reader:
             chain, damage = joined[: right.index(levels[-1]) + 1] + stack[1:], following
         return root
 
-    def _next_damage(self, start: int) -> _Damage | None:
+    def _next_damage(self, start: int) -> _DamagedLines | None:
         text, source = self._text, self._source
         if hole := source.hole_after(start):
             end = next_line(text, min(len(text), hole.end + (hole.margin if hole.margin > 1 else 0)))
@@ -118,12 +120,12 @@ class _Reader:
             is_near = hole.margin == 1 and hole.end - hole.start > 1 and end - hole.end <= NOISE_MARGIN
             if is_near and 0 < _indent(text, end) < _indent(text, begin):
                 end = next_line(text, end)
-            return _Damage(max(start, begin), end, hole.why, hole)
+            return _DamagedLines(max(start, begin), end, hole.why, hole)
         if source.is_cut and start <= len(text) and not (start == len(text) and text[-1:] not in ("\n", "")):
-            return _Damage(max(start, line_start(text, len(text))), len(text) + 1, CUT)
+            return _DamagedLines(max(start, line_start(text, len(text))), len(text) + 1, CUT)
         return None
 
-    def _lines(self, stack: list[Box], levels: list[Box] | None, position: int) -> _Damage | None:
+    def _lines(self, stack: list[Box], levels: list[Box] | None, position: int) -> _DamagedLines | None:
         """Read up to the next damage. `levels` takes the containers that were open at `position`."""
         text, damage = self._text, self._next_damage(position)
         stop = damage.start if damage else len(text)
@@ -138,7 +140,7 @@ class _Reader:
                     stack[0].tail += lead + text[position:stop]
                 break
             end = self._line(stack, levels, position, stop, lead, damage)
-            if isinstance(end, _Damage):
+            if isinstance(end, _DamagedLines):
                 end.lead = end.lead or lead
                 return end
             position = end
@@ -190,8 +192,8 @@ class _Reader:
         return stack[-1]
 
     def _line(
-        self, stack: list[Box], levels: list[Box] | None, start: int, stop: int, lead: str, damage: _Damage | None
-    ) -> int | _Damage:
+        self, stack: list[Box], levels: list[Box] | None, start: int, stop: int, lead: str, damage: _DamagedLines | None
+    ) -> int | _DamagedLines:
         text, line_end = self._text, next_line(self._text, start)
         if _MARKER.match(text, start) and (root := self._container(stack, levels, -1)):
             self._documents += any(one.box and one.box.items for one in root.entries[-1:]) or levels is not None
@@ -202,7 +204,7 @@ class _Reader:
             if stack[-1].rank is None:
                 stack[-1].is_whole = False
             if self._extent(line_end, stop, 0, is_block=False) > line_end:
-                return _Damage(start, line_end, _BROKEN)
+                return _DamagedLines(start, line_end, _BROKEN)
         while True:
             found = _member_at(text, start + column, line_end)
             is_dash = found is not None and found.re is _DASH
@@ -216,7 +218,9 @@ class _Reader:
                 box = self._after_lost_header(stack, 2 * column + is_dash, lead)
             if found is None or box is None:
                 is_misplaced = found is not None and (levels is None or bool(stack))
-                return _Damage(start, start if is_misplaced else line_end, "bad indentation" if found else _BROKEN)
+                return _DamagedLines(
+                    start, start if is_misplaced else line_end, "bad indentation" if found else _BROKEN
+                )
             entry = Node(key, lead, " " * column + found[0], at=start)
             if is_dash and _member_at(text, found.end(), line_end):
                 self._open(stack, entry, box, 0)
@@ -272,7 +276,7 @@ class _Reader:
         box.rank, box.is_list = rank, rank % 2 == 1
         return box
 
-    def _junk_after(self, end: int, stop: int) -> _Damage | None:
+    def _junk_after(self, end: int, stop: int) -> _DamagedLines | None:
         """A line of junk may stand where a line of the value before it was."""
         text, start = self._text, skip(_TRIVIA, self._text, end, stop)
         at, line_end = start + _indent(text, start), next_line(text, start)
@@ -280,7 +284,7 @@ class _Reader:
             return None
         if _KEY.match(text, at, line_end) and not self._is_intruder(start, stop):
             return None
-        return _Damage(start, line_end, _BROKEN) if text[line_end - 1] == "\n" else None
+        return _DamagedLines(start, line_end, _BROKEN) if text[line_end - 1] == "\n" else None
 
     def _open(self, stack: list[Box], entry: Node, parent: Box, end: int) -> int:
         if len(stack) > MAX_DEPTH:
@@ -321,7 +325,9 @@ class _Reader:
             position = after
         return end
 
-    def _leaf(self, entry: Node, box: Box, start: int, end: int, column: int, damage: _Damage | None) -> int | _Damage:
+    def _leaf(
+        self, entry: Node, box: Box, start: int, end: int, column: int, damage: _DamagedLines | None
+    ) -> int | _DamagedLines:
         text = self._text
         entry.body = text[start:end]
         is_valid = bool(_SIMPLE.fullmatch(entry.body)) or self._is_valid(entry)
@@ -344,11 +350,11 @@ class _Reader:
                 gap.room = end - rest
             box.items.append(gap)
         if damage is None and end == len(text) and not self._source.is_cut:
-            return _Damage(end, end + 1, CUT)
+            return _DamagedLines(end, end + 1, CUT)
         return end
 
     def _inline(self, entry: Node, box: Box, start: int, end: int) -> None:
-        reading = read_inline(self._source, DIALECTS[Format.YAML], start, end)
+        reading = read_inline(self._source, GRAMMARS[Format.YAML], start, end)
         if reading.root.entries:
             entry.body, entry.box, entry.trail = "", reading.root.entries[0].box, self._source.newline
             box.items.append(entry)
@@ -367,7 +373,7 @@ class _Reader:
         self._anchors.update(re.findall(r"(?:^|[\s,\[{])&([^\s,\[\]{}]+)", entry.body))
         return True
 
-    def _may_continue(self, entry: Node, column: int, damage: _Damage) -> bool:
+    def _may_continue(self, entry: Node, column: int, damage: _DamagedLines) -> bool:
         """Whether the damaged line that follows may have been more of this value."""
         body, hole = entry.body.rstrip(), damage.hole
         seen = "" if damage.why == _BROKEN else self._text[damage.start : hole.start if hole else len(self._text)]
@@ -386,7 +392,7 @@ class _Reader:
         is_long = body[0] in "|>" or "\n" in body or (len(entry.head + body) > _FOLDED_FROM and " " in body)
         return is_long or _indent(seen, 0) > column + (1 if hole and hole.margin else 0)
 
-    def _gap(self, chain: list[Box], damage: _Damage) -> Gap:
+    def _gap(self, chain: list[Box], damage: _DamagedLines) -> Gap:
         """What can be read of the damaged line tells which containers it ends, and whose value it held."""
         text, hole = self._text, damage.hole
         end = min(len(text), damage.end) if hole is None else max(damage.start, hole.start - hole.margin)
@@ -432,7 +438,7 @@ class _Reader:
         indent = _rank(items) // 2 - _rank(left[-2]) // 2
         return bool(items.is_list) and (indent > self._step or (indent > 0 and self._may_have_flush_dashes))
 
-    def _may_hide_first_key(self, damage: _Damage, root: Box) -> bool:
+    def _may_hide_first_key(self, damage: _DamagedLines, root: Box) -> bool:
         """Whether a list that follows damage at the top of a document may be the value of a key, and not its root."""
         is_in_comments = all(self._text.startswith("#", at) for at in (damage.start, damage.end))
         has_room = damage.hole is None or damage.hole.size > 2
@@ -453,7 +459,7 @@ class _Reader:
         steps = {bool(one[2]) for one in re.finditer(r"(?m)^( *+)\w[^\n]*+(?<=[:\r])\n\1( *+)- ", self._text)}
         return steps != {True}
 
-    def _seam(self, gap: Gap, damage: _Damage, left: list[Box], right: list[Box], span: int) -> Seam:
+    def _seam(self, gap: Gap, damage: _DamagedLines, left: list[Box], right: list[Box], span: int) -> Seam:
         hole = damage.hole
         before = self._text[damage.start : hole.start if hole else damage.end]
         after = self._text[hole.end : damage.end] if hole else ""

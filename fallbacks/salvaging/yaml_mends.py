@@ -5,8 +5,8 @@ import re
 
 from fallbacks.formats import ParseError
 from fallbacks.formats.yaml_reader import check_yaml, read_yaml
-from fallbacks.salvaging.dialects import TwoReadingsError, double_raw_backslashes
-from fallbacks.salvaging.source import Source
+from fallbacks.salvaging.grammars import TwoReadingsError, double_raw_backslashes
+from fallbacks.salvaging.source import SourceText
 from fallbacks.salvaging.spaces import MEND, has_look_alikes
 from fallbacks.salvaging.yaml_spaces import with_real_spaces
 from fallbacks.text import split_lines
@@ -35,7 +35,7 @@ def is_yaml(text: str) -> bool:
     return True
 
 
-def mend_yaml(source: Source, *, is_front_matter: bool) -> Source:
+def mend_yaml(source: SourceText, *, is_front_matter: bool) -> SourceText:
     """Raises ParseError where tabs could stand for either of two indentations."""
     if has_look_alikes(source.text):
         source = _with_real_spaces(source)
@@ -44,7 +44,7 @@ def mend_yaml(source: Source, *, is_front_matter: bool) -> Source:
     return _with_values_quoted(source, is_front_matter) if _MAY_NEED_QUOTES.search(source.text) else source
 
 
-def _with_tabs_replaced(source: Source) -> Source:
+def _with_tabs_replaced(source: SourceText) -> SourceText:
     readings = [_without_tabs(source.text, width) for width in _tab_widths(source.text)]
     valid = [text for text in readings if not source.holes and is_yaml(text)]
     if not valid and re.search(r"(?m)^\t* +\t*\S", source.text):
@@ -55,7 +55,7 @@ def _with_tabs_replaced(source: Source) -> Source:
     return source.with_text((valid or readings)[0])
 
 
-def _with_values_quoted(source: Source, is_front_matter: bool) -> Source:
+def _with_values_quoted(source: SourceText, is_front_matter: bool) -> SourceText:
     lines, block, offset = split_lines(source.text), None, 0
     for number, line in enumerate(lines):
         indent = len(line) - len(line.lstrip(" "))
@@ -73,7 +73,7 @@ def _is_continued(line: str, indent: int, following: str) -> bool:
     return following.startswith(" " * (indent + 1 + 2 * line.lstrip().startswith("- ")))
 
 
-def _with_real_spaces(source: Source) -> Source:
+def _with_real_spaces(source: SourceText) -> SourceText:
     text, changed = with_real_spaces(source.text, 1)
     if not changed or is_yaml(source.text):
         return source

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 
-from fallbacks.slips.layout import Gap, margin_at
+from fallbacks.slips.layout import TokenGap, margin_at
 from fallbacks.text import indentation, newline_of
 
 _NAMES = {",": "comma", ":": "colon", '"': "quote", "'": "quote", "=": "equals sign"}
@@ -81,13 +81,13 @@ def _ends_of(start: int, end: int) -> set[int]:
     return {start, min(start + 1, end), max(end - 2, start), max(end - 1, start), end}
 
 
-def missing_comma(text: str, gap: Gap) -> Iterator[Edit]:
+def missing_comma(text: str, gap: TokenGap) -> Iterator[Edit]:
     if gap.follows_value and gap.precedes_value:
         number = _THOUSANDS.search(text, max(0, gap.start - 4), gap.end + 4) if gap.is_in_list else None
         yield Edit(gap.start, ",", ",", is_sure=number is None)
 
 
-def missing_separator(text: str, gap: Gap, separator: str) -> Iterator[Edit]:
+def missing_separator(text: str, gap: TokenGap, separator: str) -> Iterator[Edit]:
     if gap.before == "v" and gap.precedes_value:
         blanks = text[gap.start : gap.end]
         if separator == ":" or not blanks:
@@ -98,7 +98,7 @@ def missing_separator(text: str, gap: Gap, separator: str) -> Iterator[Edit]:
             yield Edit(gap.end - 1, separator, separator)
 
 
-def missing_opener(text: str, gap: Gap, opener: str) -> Iterator[Edit]:
+def missing_opener(text: str, gap: TokenGap, opener: str) -> Iterator[Edit]:
     """It goes where the blanks that stood around it still are."""
     if gap.after not in "v[{]}" or (gap.follows_value and "\n" not in text[gap.start : gap.end]):
         return
@@ -142,7 +142,7 @@ def _is_spaced(text: str, at: int) -> bool:
     return 2 * others.count(" ") >= len(others)
 
 
-def missing_closer(text: str, gap: Gap, *, ends_statement: bool, ends_file: bool) -> Iterator[Edit]:
+def missing_closer(text: str, gap: TokenGap, *, ends_statement: bool, ends_file: bool) -> Iterator[Edit]:
     """With `ends_statement`, a line's end may follow it in the place of a comma. `ends_file` is said of `text`."""
     opened, blanks = gap.opened, text[gap.start : gap.end]
     if opened is None or gap.before == ":" or not (gap.after in ",]}$" or (ends_statement and "\n" in blanks)):
@@ -174,7 +174,7 @@ def missing_closer(text: str, gap: Gap, *, ends_statement: bool, ends_file: bool
     yield Edit(at, closer, added, oddness=oddness, is_sure=not is_cut, fit=fit)
 
 
-def stray_closer(text: str, gap: Gap) -> Iterator[Edit]:
+def stray_closer(text: str, gap: TokenGap) -> Iterator[Edit]:
     """One too many, near another. One that follows a value is more likely short of its opener."""
     if gap.after not in "]}":
         return

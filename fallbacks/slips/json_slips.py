@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from fallbacks.formats import Format, ParseError, parse, parses
 from fallbacks.slips import edits
 from fallbacks.slips.edits import Edit
-from fallbacks.slips.layout import Gap, read_layout
+from fallbacks.slips.layout import TokenGap, read_layout
 from fallbacks.slips.quoting import weighed
 from fallbacks.slips.readings import Reading, TooManyEditsError
 from fallbacks.text import line_start
@@ -58,12 +58,12 @@ def json_readings(text: str, format: Format, fault: int) -> list[Reading]:
     return readings
 
 
-def _has_gap(gaps: list[Gap], opener: int) -> bool:
+def _has_gap(gaps: list[TokenGap], opener: int) -> bool:
     index = bisect.bisect_right(gaps, opener, key=lambda gap: gap.start)
     return index < len(gaps) and gaps[index].start == opener + 1
 
 
-def _near(text: str, gaps: list[Gap], fault: int, quotes: str) -> Iterator[Edit]:
+def _near(text: str, gaps: list[TokenGap], fault: int, quotes: str) -> Iterator[Edit]:
     """A slip that is no bracket stops the parser within a few tokens."""
     for gap in gaps[-4:]:
         yield from edits.missing_comma(text, gap)
@@ -84,7 +84,7 @@ def _near(text: str, gaps: list[Gap], fault: int, quotes: str) -> Iterator[Edit]
         yield Edit(lone.end() - 1, '"', removed=1, is_rival=True)
 
 
-def _brackets(text: str, gaps: list[Gap], fault: int, surplus: dict[str, int]) -> list[Edit]:
+def _brackets(text: str, gaps: list[TokenGap], fault: int, surplus: dict[str, int]) -> list[Edit]:
     pair = next(pair for pair, count in surplus.items() if count)
     opener, closer = pair[0], pair[1]
     found: list[Edit] = []

@@ -25,7 +25,7 @@ class Opened:
     misfits: list[int] = field(default_factory=list)
 
 
-class Gap(NamedTuple):
+class TokenGap(NamedTuple):
     """Blanks and comments between two tokens. `v` stands for a key or a scalar, `^` and `$` for the text's ends."""
 
     start: int
@@ -48,8 +48,8 @@ class Gap(NamedTuple):
 
 
 @dataclass
-class Layout:
-    gaps: list[Gap] = field(default_factory=list)
+class BracketLayout:
+    gaps: list[TokenGap] = field(default_factory=list)
     """All but those inside a container whose closing line is in step with its opening line."""
     misfits: list[tuple[int, int, int]] = field(default_factory=list)
     """Each line that is indented against its container: where it is, and where that container starts and ends."""
@@ -61,9 +61,9 @@ def margin_at(text: str, at: int) -> str:
     return indent_at(text, at)[:_WIDEST_MARGIN]
 
 
-def read_layout(text: str, tokens: re.Pattern[str], start: int = 0, stop: int | None = None) -> Layout:
+def read_layout(text: str, tokens: re.Pattern[str], start: int = 0, stop: int | None = None) -> BracketLayout:
     """Of the tokens that start by `stop`. `tokens` has a group for what is skipped, and one for the token after it."""
-    layout, before = Layout(), "^"
+    layout, before = BracketLayout(), "^"
     stack: list[Opened] = []
     gaps, is_indented = layout.gaps, bool(_INDENTED.search(text, start))
     blanks = margin_at(text, len(text) - len(text[start:].lstrip(" \t")))
@@ -72,7 +72,7 @@ def read_layout(text: str, tokens: re.Pattern[str], start: int = 0, stop: int | 
         skipped, token = found.groups()
         kind = "$" if not token else ":" if token == "=" else token if token in "[]{},:" else "v"
         at, top = found.end(1), stack[-1] if stack else None
-        gaps.append(Gap(found.start(), at, before, kind, top))
+        gaps.append(TokenGap(found.start(), at, before, kind, top))
         if kind == "$" or (stop is not None and at > stop):
             break
         if starts_line := "\n" in skipped:

@@ -5,7 +5,7 @@ import tracemalloc
 import pytest
 
 from fallbacks import parse
-from fallbacks.salvaging.records import RecordStream
+from fallbacks.salvaging.json_lines import RecordStream
 from tests.support.damage import spell
 from tests.support.world import content, snapshot, write
 

@@ -60,7 +60,7 @@ def command(file: str, name: str | None, history: bool, cut: bool) -> None:
 
 
 def _stream(path: Path, file: io.BufferedReader) -> None:
-    from fallbacks.salvaging.records import RecordStream
+    from fallbacks.salvaging.json_lines import RecordStream
 
     stream, as_json = RecordStream(file), wants_json()
     try:

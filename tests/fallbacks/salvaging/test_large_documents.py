@@ -29,7 +29,7 @@ def test_the_work_is_near_that_of_a_parse(format):
 def test_the_short_cut_over_simple_lines_changes_no_result(monkeypatch):
     cases = [damaged for kind in KINDS for _, _, damaged, _ in trials("yaml", kind, 8)]
     quick = [salvage(one, "yaml") for one in cases]
-    monkeypatch.setattr(yaml_documents._Reader, "_simple_lines", lambda self, stack, levels, start, stop: start)
+    monkeypatch.setattr(yaml_documents._YamlReader, "_simple_lines", lambda self, stack, levels, start, stop: start)
     assert quick == [salvage(one, "yaml") for one in cases]
 
 

@@ -17,7 +17,7 @@ _YAML_SCALAR = rf"""{YAML_QUOTED}|(?![#&*!|>'"%@`]){_YAML_WORD}(?>(?:\s++(?!#){_
 
 
 @dataclass(frozen=True)
-class Dialect:
+class Grammar:
     trivia: re.Pattern[str]
     key: re.Pattern[str]
     scalar: re.Pattern[str]
@@ -58,23 +58,23 @@ def yaml_key(token: str) -> str:
     return str(parse(token.encode("utf-8", "replace"), Format.YAML)) if token[0] in "\"'" else token
 
 
-def _json(*, has_comments: bool) -> Dialect:
+def _json(*, has_comments: bool) -> Grammar:
     trivia = re.compile(rf"(?>(?:[ \t\r\n]++|{SLASH_COMMENT})*)")
     patterns = trivia, re.compile(JSON_STRING), re.compile(_JSON_SCALAR)
-    return Dialect(*patterns, _read_json, _read_json, has_comments=has_comments, has_last_commas=False)
+    return Grammar(*patterns, _read_json, _read_json, has_comments=has_comments, has_last_commas=False)
 
 
-DIALECTS = {
+GRAMMARS = {
     Format.JSON: _json(has_comments=False),
     Format.JSONC: _json(has_comments=True),
-    Format.JSON5: Dialect(
+    Format.JSON5: Grammar(
         re.compile(rf"(?>(?:[\s\ufeff]++|{SLASH_COMMENT})*)"),
         re.compile(rf"{JSON5_STRING}|[\w$\\]++"),
         re.compile(rf"{JSON5_STRING}|[\w.+-]++"),
         _read_json5,
         _read_json5_key,
     ),
-    Format.TOML: Dialect(
+    Format.TOML: Grammar(
         re.compile(_HASH_TRIVIA),
         re.compile(TOML_KEY),
         re.compile(rf"{TOML_STRING}|[\w.:+-]++(?: \d\d:[\w.:+-]++)?"),
@@ -83,7 +83,7 @@ DIALECTS = {
         separator="=",
         is_json=False,
     ),
-    Format.YAML: Dialect(
+    Format.YAML: Grammar(
         re.compile(_HASH_TRIVIA),
         re.compile(_YAML_SCALAR),
         re.compile(_YAML_SCALAR),

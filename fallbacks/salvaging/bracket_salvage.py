@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass, field
 
 from fallbacks.salvaging.bracket_reader import MISINDENTED, BracketReader, StopError, Stretch
-from fallbacks.salvaging.dialects import Dialect
+from fallbacks.salvaging.grammars import Grammar
 from fallbacks.salvaging.placement import Seam, close, stitch
-from fallbacks.salvaging.source import CUT, NOISE_MARGIN, Hole, Source
+from fallbacks.salvaging.source import CUT, NOISE_MARGIN, Hole, SourceText
 from fallbacks.salvaging.tree import Box, Gap, Node, value_of
 from fallbacks.text import skip
 
@@ -23,7 +23,7 @@ _LONGEST_LINE = 2000
 
 
 @dataclass
-class Reading:
+class BracketedValue:
     root: Box
     """Holds the one value that was read."""
     end: int
@@ -42,7 +42,7 @@ class _Break:
     is_one_line: bool = False
 
 
-class Brackets:
+class BracketSalvager:
     def __init__(self, reader: BracketReader, stop: int, *, is_document: bool = True) -> None:
         """Unless it `is_document`, a gap may hide the end of the value too, and the start of another."""
         self._reader = reader
@@ -51,10 +51,10 @@ class Brackets:
         self._stop = stop
         self._is_document = is_document
 
-    def read(self, start: int) -> Reading:
+    def read(self, start: int) -> BracketedValue:
         root = Box(is_list=True)
         stretch = self._reader.read(start, self._end_of_stretch(start), root)
-        reading, chain = Reading(root, stretch.end, False, suspects=stretch.brackets), stretch.stack
+        reading, chain = BracketedValue(root, stretch.end, False, suspects=stretch.brackets), stretch.stack
         while len(chain) > 1 or not root.entries:
             found = self._break_after(stretch)
             if not reading.gaps and stretch.error:
@@ -93,7 +93,7 @@ class Brackets:
             gap.room = found.resume - stretch.end if gap.key is None else hole.size
             return found
         gap.why, gap.is_ambiguous = error.why, error.is_ambiguous
-        if self._reader.dialect.has_pairs and stretch.stack[-1].is_list and self._text[error.at] == ":":
+        if self._reader.grammar.has_pairs and stretch.stack[-1].is_list and self._text[error.at] == ":":
             # In such a list, damage can hide a key and leave no sign, so no later item's place is certain.
             return _Break(gap, self._stop)
         line_end = self._text.find("\n", stretch.end, min(self._stop, stretch.end + _LONGEST_LINE))
@@ -104,7 +104,7 @@ class Brackets:
                     line_end = resume
             gap.room = math.inf if gap.key is None else 0
             return _Break(gap, line_end - (self._text[line_end - 1] == "\r"), is_one_line=True)
-        token = self._reader.dialect.scalar.match(self._text, error.at, stop)
+        token = self._reader.grammar.scalar.match(self._text, error.at, stop)
         resume = self._footing(token.end() if token else error.at + 1, may_be_key=False)
         gap.room = resume - stretch.end
         return _Break(gap, resume, Hole(error.at, resume, error.why, 2 if gap.is_ambiguous else resume - error.at))
@@ -124,12 +124,12 @@ class Brackets:
 
     def _footing(self, start: int, *, may_be_key: bool) -> int:
         """The first place from which the text reads on, so that it is not inside a string."""
-        text, dialect = self._text, self._reader.dialect
+        text, grammar = self._text, self._reader.grammar
         for found in _FOOTING.finditer(text, min(start, self._stop), self._stop):
             at = found.start()
             if found[0] == '"' and text[at - 1] not in "[{":
-                key = dialect.key.match(text, at, self._stop)
-                is_key = key and text[key.end() : key.end() + 1] == dialect.separator
+                key = grammar.key.match(text, at, self._stop)
+                is_key = key and text[key.end() : key.end() + 1] == grammar.separator
                 if not is_key or not (may_be_key or text[at - 1] in " ,") or text[at - 1] == "\\":
                     continue
             if not found[0] and not may_be_key and at - start <= NOISE_MARGIN and text[at : at + 1].isdigit():
@@ -139,19 +139,19 @@ class Brackets:
         return self._stop
 
     def _reads_on(self, position: int) -> bool:
-        text, dialect, stop, last = self._text, self._reader.dialect, self._end_of_stretch(position), "^"
+        text, grammar, stop, last = self._text, self._reader.grammar, self._end_of_stretch(position), "^"
         if stop <= position:
             return False
         for count in range(_TOKENS_CHECKED):
-            trivia = text[position : skip(dialect.trivia, text, position, stop)]
+            trivia = text[position : skip(grammar.trivia, text, position, stop)]
             position += len(trivia)
-            if trivia.strip() and not (dialect.has_comments and trivia[0].isspace()):
+            if trivia.strip() and not (grammar.has_comments and trivia[0].isspace()):
                 return False
             if position >= stop or (count and "\n" in trivia):
                 return True
             kind = _CLASS.get(text[position], "v")
             if kind == "v":
-                token = dialect.scalar.match(text, position, stop) or dialect.key.match(text, position, stop)
+                token = grammar.scalar.match(text, position, stop) or grammar.key.match(text, position, stop)
                 if token is None:
                     return count > 3 and skip(_UNCLOSED, text, position, stop) == stop
             if kind not in _MAY_FOLLOW[last]:
@@ -233,20 +233,20 @@ class Brackets:
 
     def _opened_in_gap(self, stretch: Stretch, found: _Break, parent: Box) -> Box | None:
         """The container of a key whose opening bracket the gap took."""
-        key = self._reader.dialect.key.match(self._text, stretch.end)
+        key = self._reader.grammar.key.match(self._text, stretch.end)
         if key is None or stretch.key is None or found.hole is None:
             return None
         # Without its colon, the key may end at a quote that is garbage.
         between = self._text[key.end() : found.hole.start].strip(" \t")
         if between != ":" and (between or found.hole.why != "NUL bytes" or key[0][-1] not in "\"'"):
             return None
-        box, head = Box(has_brackets=True), f"{key[0]}{self._reader.dialect.separator} "
+        box, head = Box(has_brackets=True), f"{key[0]}{self._reader.grammar.separator} "
         parent.items.append(Node(stretch.key, stretch.lead, head, box=box, at=stretch.end))
         found.gap.key, found.gap.lead = None, ""
         return box
 
     def _seam(self, stretch: Stretch, found: _Break, left: list[Box], right: list[Box]) -> Seam:
-        key = len("a:" if self._reader.dialect.key.match("a") else '"a":')
+        key = len("a:" if self._reader.grammar.key.match("a") else '"a":')
 
         def line(box: Box) -> int:
             return 0 if box.rank is None else box.rank + 1
@@ -301,9 +301,11 @@ def _depth_by_records(levels: list[Box], chain: list[Box]) -> int | None:
     return depths.pop() if len(depths) == 1 else None
 
 
-def members_of(entry: Node, dialect: Dialect) -> Box | None:
+def members_of(entry: Node, grammar: Grammar) -> Box | None:
     """Even of a container that was read in one piece."""
     if entry.box or not entry.body.startswith(("[", "{")):
         return entry.box
-    reading = Brackets(BracketReader(Source(entry.body), dialect, trusts_indents=False), len(entry.body)).read(0)
+    reading = BracketSalvager(
+        BracketReader(SourceText(entry.body), grammar, trusts_indents=False), len(entry.body)
+    ).read(0)
     return reading.root.entries[0].box if reading.is_closed and not reading.gaps else None

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass, field, replace
 
-from fallbacks.checker.bracketed import YAML, YAML_STRING, add_collection
-from fallbacks.checker.outline import DEBRIS, KEY, VALUE, Item, Outline, bare
-from fallbacks.checker.paths import ANY, ITEM, Path, loosened
+from fallbacks.checker.bracket_outline import YAML, YAML_STRING, add_collection
+from fallbacks.checker.outline import DEBRIS, KEY, VALUE, Outline, Part, bare
+from fallbacks.checker.paths import ANY, ITEM, KeyPath, loosened
 
 _PLAIN_KEY = r"""(?:[^\s"'\[{#|>%@`]|\{\{(?=[^:]*\}))(?>(?:[^:# ]++| (?![{\["'])|(?<! )#|:(?=\S))*)"""
 _KEY = re.compile(rf"({YAML_STRING}|{_PLAIN_KEY}) *+:(?: ++|\Z)")
@@ -18,29 +18,29 @@ _RULE = re.compile(r"(?:---|\.\.\.)(?: |\Z)|(?:```|~~~)[`~]*+ *+\w*+\Z")
 
 
 @dataclass(slots=True)
-class _Frame:
+class _OpenLine:
     column: int
-    path: Path
+    path: KeyPath
     record: int = 0
     is_item: bool = False
     member_column: int | None = None
     keys: set[str] = field(default_factory=set)
 
 
-def read_indented(text: str, tab: int) -> Outline:
+def read_yaml(text: str, tab: int) -> Outline:
     """`tab` is the width of one."""
-    return _Reader([line.expandtabs(tab).rstrip() for line in text.split("\n")]).read()
+    return _YamlOutliner([line.expandtabs(tab).rstrip() for line in text.split("\n")]).read()
 
 
 def _column(line: str) -> int:
     return len(line) - len(line.lstrip(" "))
 
 
-class _Reader:
+class _YamlOutliner:
     def __init__(self, lines: list[str]) -> None:
         self._lines = lines
         self._outline = Outline()
-        self._stack = [_Frame(-1, ())]
+        self._stack = [_OpenLine(-1, ())]
         self._next = 0
 
     def read(self) -> Outline:
@@ -52,11 +52,11 @@ class _Reader:
             if DEBRIS.search(line):
                 # What was written over may have been any number of keys.
                 outline.add_words((ANY,), line, self._next)
-                self._stack = [_Frame(-1, (), member_column=0), _Frame(0, (ANY,))]
+                self._stack = [_OpenLine(-1, (), member_column=0), _OpenLine(0, (ANY,))]
             elif rest[:1] == "#":
                 outline.add_comment(rest, self._next)
             elif rule := _RULE.match(line):
-                self._stack = [_Frame(-1, ())]
+                self._stack = [_OpenLine(-1, ())]
                 if rest := line[rule.end() :].strip():
                     self._value(rest, self._stack[0])
             elif rest:
@@ -74,7 +74,7 @@ class _Reader:
         has_dash = bool(dash)
         while dash and len(stack) < 400:
             path, record = (*path, ITEM), self._outline.new_record()
-            stack.append(top := _Frame(column, path, record, is_item=True))
+            stack.append(top := _OpenLine(column, path, record, is_item=True))
             column, rest = column + dash.end(), rest[dash.end() :]
             top.member_column = column if rest and rest[0] not in "#&!" else None
             dash = _DASH.match(rest)
@@ -83,7 +83,7 @@ class _Reader:
             if name in top.keys:
                 self._outline.repeated[(*path, name)] += 1
             top.keys.add(name)
-            stack.append(top := _Frame(column, (*path, name), record))
+            stack.append(top := _OpenLine(column, (*path, name), record))
             self._value(rest[key.end() :], top)
         elif has_dash or (is_first and not self._is_followed_by_members(top.column)):
             self._value(rest, top)
@@ -91,7 +91,7 @@ class _Reader:
             self._outline.add_words(loosened(path), rest, self._next)
             # It may be a key without its colon, or stand where another line was.
             top.record = 0
-            stack.append(_Frame(column, loosened(path)))
+            stack.append(_OpenLine(column, loosened(path)))
 
     def _is_followed_by_members(self, column: int) -> bool:
         for line in self._lines[self._next : self._next + 50]:
@@ -101,15 +101,15 @@ class _Reader:
                 return not is_open and _column(line) > column and bool(_KEY.match(rest) or _DASH.match(rest))
         return False
 
-    def _value(self, text: str, frame: _Frame) -> None:
+    def _value(self, text: str, frame: _OpenLine) -> None:
         outline, number = self._outline, self._next
         properties = _PROPERTIES.match(text)
         assert properties is not None
         if properties[0]:
-            outline.items.append(Item(frame.path, VALUE, bare(properties[0]), number, frame.record))
+            outline.parts.append(Part(frame.path, VALUE, bare(properties[0]), number, frame.record))
             text = text[properties.end() :]
         if not text or text[0] == "#":
-            outline.items.append(Item(frame.path, KEY, "", number, frame.record))
+            outline.parts.append(Part(frame.path, KEY, "", number, frame.record))
             if text:
                 outline.add_comment(text, number)
             return
@@ -143,13 +143,13 @@ class _Reader:
                 self._add_words("\n".join([f"{text} {comment or ''}", *more]), frame, number)
                 return
             text = "\n".join([text, *more])
-        outline.items.append(Item(frame.path, VALUE, bare(text), number, frame.record))
+        outline.parts.append(Part(frame.path, VALUE, bare(text), number, frame.record))
         if comment:
             outline.add_comment(comment, number)
 
-    def _add_words(self, text: str, frame: _Frame, number: int) -> None:
+    def _add_words(self, text: str, frame: _OpenLine, number: int) -> None:
         if not frame.is_item:
-            self._outline.items.append(Item(frame.path, KEY, "", number))
+            self._outline.parts.append(Part(frame.path, KEY, "", number))
         self._outline.add_words(loosened(frame.path), text, number)
 
     def _take(self, column: int, *, takes_members: bool, is_flow: bool = False) -> list[str]:

@@ -18,7 +18,7 @@ def _whole(items: list[Any]) -> list[Node]:
     return [one for one in items if isinstance(one, Node) and one.end and (one.box is None or one.box.is_whole)]
 
 
-class Records:
+class PeerRecords:
     """Mappings that repeat the same keys. To hide the end of one and the start of the next, a gap must hold the keys
     that the first still lacks, and those that the second starts with."""
 

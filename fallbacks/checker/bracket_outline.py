@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
-from fallbacks.checker.outline import COMMENT, DEBRIS, KEY, LIST, MAPPING, VALUE, WORD, Item, Outline, bare, words
-from fallbacks.checker.paths import ANY, ITEM, ONE, Path, loosened
+from fallbacks.checker.outline import COMMENT, DEBRIS, KEY, LIST, MAPPING, VALUE, WORD, Outline, Part, bare, words
+from fallbacks.checker.paths import ANY, ITEM, ONE, KeyPath, loosened
 
 _SLASHES = r"//[^\r\n]*+|/\*(?>(?:[^*]++|\*(?!/))*)\*/"
 _DOUBLE = r'"(?>(?:[^"\\\n]++|\\\r\n|\\[\s\S])*)"'
@@ -24,7 +24,7 @@ _PLAIN = re.compile(r"[+-]?(?:\.?\d[\w.+-]*+|Infinity|NaN)|true|false|null")
 
 
 @dataclass(frozen=True)
-class Syntax:
+class Tokenizer:
     token: re.Pattern[str]
     """Its groups: blanks; then a comment, a key, a scalar, a bracket or comma, or anything else."""
     text: re.Pattern[str]
@@ -32,77 +32,79 @@ class Syntax:
     is_json: bool
 
 
-def _syntax(comment: str, key: str, separator: str, scalar: str, string: str, *, is_json: bool = False) -> Syntax:
+def _tokenizer(comment: str, key: str, separator: str, scalar: str, string: str, *, is_json: bool = False) -> Tokenizer:
     between = rf"(?>(?:\s++|{comment})*)" if is_json else r"[ \t]*+"
     ends = rf"(?=[\s,\]}}]|\Z|{comment[0]}|[\[{{])"
     keyed = rf"({key})(?={between}{separator})(?:\s*+{separator})?"
     token = rf"(\s*+)(?:({comment})|{keyed}|((?:{scalar}){ends})|([\[\]{{}},{separator}])|(\S))"
-    return Syntax(re.compile(token), re.compile(f"{string}|{comment}"), is_json)
+    return Tokenizer(re.compile(token), re.compile(f"{string}|{comment}"), is_json)
 
 
 _JSON_STRING = f"{_DOUBLE}|{_SINGLE}|{_CURLY}"
 _JSON_KEY = rf"{_JSON_STRING}|[\w$-]++(?!://)"
 _JSON_SCALAR = rf"{_JSON_STRING}|{_OVER_LINES}|[\w.+-]++"
 _YAML_SCALAR = rf"""{YAML_STRING}|(?!["']){_YAML_WORD}(?>(?:\s++(?!#){_YAML_WORD})*)"""
-JSON = _syntax(_SLASHES, _JSON_KEY, ":", _JSON_SCALAR, _JSON_STRING, is_json=True)
-TOML = _syntax(r"#[^\n]*+", TOML_KEY, "=", rf"{TOML_STRING}|[\w.:+-]++", TOML_STRING)
-YAML = _syntax(r"#[^\n]*+", _YAML_SCALAR, ":", _YAML_SCALAR, rf"(?<![^\s,\[{{:])(?:{YAML_STRING})")
+JSON = _tokenizer(_SLASHES, _JSON_KEY, ":", _JSON_SCALAR, _JSON_STRING, is_json=True)
+TOML = _tokenizer(r"#[^\n]*+", TOML_KEY, "=", rf"{TOML_STRING}|[\w.:+-]++", TOML_STRING)
+YAML = _tokenizer(r"#[^\n]*+", _YAML_SCALAR, ":", _YAML_SCALAR, rf"(?<![^\s,\[{{:])(?:{YAML_STRING})")
 
 
-def dotted(key: str) -> Path:
-    return tuple(bare(part) for part in re.findall(rf"""[\w-]++|{_DOUBLE}|'[^'\n]*+'""", key))
+def dotted(key: str) -> KeyPath:
+    return tuple(bare(name) for name in re.findall(rf"""[\w-]++|{_DOUBLE}|'[^'\n]*+'""", key))
 
 
 @dataclass(slots=True)
-class _Frame:
-    path: Path
+class _OpenBracket:
+    path: KeyPath
     closer: str
     at: int
     line: int
     indent: int
     first: int
-    """The index of its first item."""
+    """The index of its first part."""
     record: int = 0
     line_first: int = 0
-    """That of the first item on its line."""
-    key: Path = ()
+    """That of the first part on its line."""
+    key: KeyPath = ()
     """The last one."""
     key_first: int = 0
-    keys: set[Path] = field(default_factory=set)
+    keys: set[KeyPath] = field(default_factory=set)
     member_indent: int | None = None
     is_hidden: bool = False
     """Damage may have closed it, and opened another."""
     deeper_first: int | None = None
-    """The first item of the present run of lines that are deeper than its members."""
+    """The first part of the present run of lines that are deeper than its members."""
 
 
 def read_bracketed(
-    outline: Outline, text: str, syntax: Syntax, path: Path = (), line: int = 1, record: int = 0
+    outline: Outline, text: str, tokenizer: Tokenizer, path: KeyPath = (), line: int = 1, record: int = 0
 ) -> bool:
     """Adds to the outline. Returns whether the text is one clean value."""
-    return _Reader(outline, text, syntax, _Frame(path, "", -1, 0, -1, len(outline.items), record), line).read()
+    return _BracketOutliner(
+        outline, text, tokenizer, _OpenBracket(path, "", -1, 0, -1, len(outline.parts), record), line
+    ).read()
 
 
-class _Reader:
-    def __init__(self, outline: Outline, text: str, syntax: Syntax, outside: _Frame, line: int) -> None:
-        self._outline, self._items, self._text, self._syntax = outline, outline.items, text, syntax
+class _BracketOutliner:
+    def __init__(self, outline: Outline, text: str, tokenizer: Tokenizer, outside: _OpenBracket, line: int) -> None:
+        self._outline, self._parts, self._text, self._tokenizer = outline, outline.parts, text, tokenizer
         self._stack, self._line = [outside], line
         self._indent = self._indent_before = 0
-        self._line_first = len(outline.items)
-        self._key: Path | None = None
+        self._line_first = len(outline.parts)
+        self._key: KeyPath | None = None
         """The key that waits for its value."""
         self._key_indent = 0
         self._last = ""
         self._is_clean = True
         self._has_debris = bool(DEBRIS.search(text))
-        skeleton = syntax.text.sub("", text)
+        skeleton = tokenizer.text.sub("", text)
         self._surplus = {closer: skeleton.count(closer) - skeleton.count(opener) for opener, closer in ("[]", "{}")}
         is_balanced = not any(self._surplus.values()) and not self._has_debris
         self._goes_by_indents = not is_balanced and bool(_INDENTED.search(text))
-        self._in_step = _in_step(text, syntax) if self._goes_by_indents and not self._has_debris else set()
+        self._in_step = _in_step(text, tokenizer) if self._goes_by_indents and not self._has_debris else set()
 
     def read(self) -> bool:
-        text, position, match = self._text, 0, self._syntax.token.match
+        text, position, match = self._text, 0, self._tokenizer.token.match
         starts_line = True
         while found := match(text, position):
             blanks, comment, key, scalar, mark, _ = found.groups()
@@ -112,7 +114,9 @@ class _Reader:
                 self._indent_before, self._indent = self._indent, len(blanks[blanks.rfind("\n") + 1 :].expandtabs(4))
                 starts_line = True
             token = comment or key or scalar or mark
-            is_word = scalar and self._syntax.is_json and scalar[0] not in "\"'“”„‘’" and not _PLAIN.fullmatch(scalar)
+            is_word = (
+                scalar and self._tokenizer.is_json and scalar[0] not in "\"'“”„‘’" and not _PLAIN.fullmatch(scalar)
+            )
             if not token or is_word or (self._has_debris and DEBRIS.search(text, at, position + 1)):
                 if starts_line and text[at] in "\"'":
                     self._start_line(is_closer=False)
@@ -128,7 +132,7 @@ class _Reader:
                 elif scalar and self._key is None and self._stack[-1].closer == "}":
                     self._add_keyless(scalar, position)
                 elif scalar:
-                    self._items.append(Item(self._place(), VALUE, bare(scalar), self._line, self._stack[-1].record))
+                    self._parts.append(Part(self._place(), VALUE, bare(scalar), self._line, self._stack[-1].record))
                 elif mark in "[{":
                     self._open(mark, at)
                 elif mark in "]}":
@@ -156,7 +160,7 @@ class _Reader:
                 self._line_first = frame.line_first
                 self._loosen_line(frame.line)
         top = stack[-1]
-        self._line_first = len(self._items)
+        self._line_first = len(self._parts)
         if is_closer or self._key is not None:
             return
         if top.member_indent is None:
@@ -164,13 +168,13 @@ class _Reader:
         if indent <= top.member_indent:
             top.deeper_first = None
         elif top.deeper_first is None and self._goes_by_indents:
-            top.deeper_first = len(self._items)
+            top.deeper_first = len(self._parts)
 
-    def _base(self) -> Path:
+    def _base(self) -> KeyPath:
         top = self._stack[-1]
         return top.path if top.deeper_first is None or top.at in self._in_step else loosened(top.path)
 
-    def _place(self) -> Path:
+    def _place(self) -> KeyPath:
         """That of the value which starts here."""
         top, key, self._key = self._stack[-1], self._key, None
         if key is not None:
@@ -188,23 +192,23 @@ class _Reader:
 
     def _add_keyless(self, scalar: str, end: int) -> None:
         """Scalars that follow a key's own, with only commas between, are a list that lacks both its brackets."""
-        top, items = self._stack[-1], self._items
+        top, parts = self._stack[-1], self._parts
         self._is_clean = False
-        path, held = (*self._base(), *top.key), items[top.key_first : top.key_first + 1]
-        is_item = self._syntax.is_json and not (self._has_debris or self._surplus["]"]) and self._last == ","
+        path, held = (*self._base(), *top.key), parts[top.key_first : top.key_first + 1]
+        is_item = self._tokenizer.is_json and not (self._has_debris or self._surplus["]"]) and self._last == ","
         if not (is_item and top.key and held and held[0].kind == VALUE and _ENDS_MEMBER.match(self._text, end)):
             self._outline.add_words(loosened(top.path), scalar, self._line)
             return
         if held[0].path == path:
-            items[top.key_first] = held[0]._replace(path=loosened(path))
-            items.append(Item(path, LIST, "", held[0].line))
-        items.append(Item((*path, ITEM), VALUE, bare(scalar), self._line))
+            parts[top.key_first] = held[0]._replace(path=loosened(path))
+            parts.append(Part(path, LIST, "", held[0].line))
+        parts.append(Part((*path, ITEM), VALUE, bare(scalar), self._line))
 
     def _add_key(self, spelt: str, at: int) -> None:
         top = self._stack[-1]
         if self._key is not None or (top.closer == "]" and not top.is_hidden):
             self._is_clean = False
-            if self._key is None and self._surplus["}"] <= 0 and self._syntax.is_json and self._surplus["]"] < 0:
+            if self._key is None and self._surplus["}"] <= 0 and self._tokenizer.is_json and self._surplus["]"] < 0:
                 self._stack.pop()
                 self._loosen_line(self._line)
             else:
@@ -216,18 +220,20 @@ class _Reader:
                     self._in_step.add(at)
                     self._surplus["}"] -= 1
             top = self._stack[-1]
-        key = dotted(spelt) if self._syntax is TOML else (bare(spelt),)
+        key = dotted(spelt) if self._tokenizer is TOML else (bare(spelt),)
         if key in top.keys:
             self._outline.repeated[(*top.path, *key)] += 1
         top.keys.add(key)
-        top.key, top.key_first, self._key, self._key_indent = key, len(self._items), key, self._indent
+        top.key, top.key_first, self._key, self._key_indent = key, len(self._parts), key, self._indent
 
     def _open(self, opener: str, at: int) -> None:
         top, is_item = self._stack[-1], self._key is None and len(self._stack) > 1
-        path, first = self._place(), len(self._items)
+        path, first = self._place(), len(self._parts)
         record = self._outline.new_record() if is_item else top.record
-        self._items.append(Item(path, LIST if opener == "[" else MAPPING, "", self._line, record))
-        self._stack.append(_Frame(path, "]" if opener == "[" else "}", at, self._line, self._indent, first, record))
+        self._parts.append(Part(path, LIST if opener == "[" else MAPPING, "", self._line, record))
+        self._stack.append(
+            _OpenBracket(path, "]" if opener == "[" else "}", at, self._line, self._indent, first, record)
+        )
         self._stack[-1].line_first = self._line_first
 
     def _close(self, closer: str, end: int, starts_line: bool) -> None:
@@ -271,7 +277,7 @@ class _Reader:
             path = (*top.path, *top.key)
             self._loosen(top.key_first if top.key else top.first, path, () if is_stray else (ITEM,))
             if not is_stray:
-                self._items.append(Item(path, LIST, "", self._line))
+                self._parts.append(Part(path, LIST, "", self._line))
         elif is_in_step and top.deeper_first is not None:
             # After the document's end, the container that was there may be the document itself.
             is_after_end = not top.closer and self._outline.has_ended
@@ -287,44 +293,44 @@ class _Reader:
         """Brackets that do not add up within a line leave the depth of its members in doubt."""
         holder = next(frame for frame in reversed(self._stack) if frame.line < line)
         first = self._line_first
-        if first < len(self._items):
-            self._loosen(first, self._items[first].path[: len(holder.path) + bool(holder.closer)])
+        if first < len(self._parts):
+            self._loosen(first, self._parts[first].path[: len(holder.path) + bool(holder.closer)])
 
-    def _loosen(self, first: int, path: Path, steps: Path = ()) -> None:
-        """The items from `first` on are somewhere under `path` and `steps`, with the key that they have."""
-        items = self._items
-        for index in range(first, len(items)):
-            item = items[index]
-            if item.path[: len(path)] == path and item.kind != COMMENT:
-                last = item.path[len(path) :][-1:]
+    def _loosen(self, first: int, path: KeyPath, steps: KeyPath = ()) -> None:
+        """The parts from `first` on are somewhere under `path` and `steps`, with the key that they have."""
+        parts = self._parts
+        for index in range(first, len(parts)):
+            part = parts[index]
+            if part.path[: len(path)] == path and part.kind != COMMENT:
+                last = part.path[len(path) :][-1:]
                 if last or steps:
                     last = last if last and isinstance(last[0], str) else ()
-                    items[index] = item._replace(path=(*path, *steps, ANY, *last), record=0)
-        if len(items) - first > 4096:
+                    parts[index] = part._replace(path=(*path, *steps, ANY, *last), record=0)
+        if len(parts) - first > 4096:
             # Doing it again for each further bracket would take quadratic time.
-            self._line_first = len(items)
+            self._line_first = len(parts)
             for frame in self._stack:
-                frame.first = frame.key_first = len(items)
+                frame.first = frame.key_first = len(parts)
 
     def _skip(self, start: int, *, is_junk: bool) -> int:
         """Take text that has no clear form as mere words, up to the next key or line."""
         text, stack = self._text, self._stack
         found = _NEXT_KEY.search(text, start + 1)
         end = len(text) if found is None else found.start() + (found[0] != "\n")
-        part = text[start:end]
+        skipped = text[start:end]
         # What was written over may have been the end of one container and the start of another.
-        hides = (is_junk and '"' not in part) or (self._has_debris and bool(DEBRIS.search(text, start, end + 1)))
+        hides = (is_junk and '"' not in skipped) or (self._has_debris and bool(DEBRIS.search(text, start, end + 1)))
         holder = stack[0] if hides else next(frame for frame in reversed(stack) if frame.line < self._line)
         path = loosened(holder.path)
         if self._key is not None:
             self._outline.add_words(path, " ".join(map(str, self._key)), self._line)
-        elif self._last == "value" and self._items and self._items[-1].line == self._line:
-            self._items[-1:] = [Item(path, WORD, word, self._line) for word in words(self._items[-1].text)]
-        for index in range(max(self._line_first, len(self._items) - 8), len(self._items)):
+        elif self._last == "value" and self._parts and self._parts[-1].line == self._line:
+            self._parts[-1:] = [Part(path, WORD, word, self._line) for word in words(self._parts[-1].text)]
+        for index in range(max(self._line_first, len(self._parts) - 8), len(self._parts)):
             # Its bracket may belong to a string that has lost a quote.
-            if self._items[index].kind in (LIST, MAPPING):
-                self._items[index] = self._items[index]._replace(kind=KEY)
-        self._outline.add_words(path, part, self._line)
+            if self._parts[index].kind in (LIST, MAPPING):
+                self._parts[index] = self._parts[index]._replace(kind=KEY)
+        self._outline.add_words(path, skipped, self._line)
         self._key, self._is_clean, self._last = None, False, "words"
         for frame in stack:
             frame.key = ()
@@ -334,21 +340,21 @@ class _Reader:
             stack[0].path = loosened(stack[0].path)
         elif hides and stack[-1].deeper_first is None and len(stack) == 2:
             stack[1].member_indent = stack[1].member_indent or 0
-        for bracket in () if hides else re.findall(r"[\[\]{}]", part[-400:]):
+        for bracket in () if hides else re.findall(r"[\[\]{}]", skipped[-400:]):
             if bracket in "[{" and len(stack) < 400:
                 closer = "]" if bracket == "[" else "}"
-                first = len(self._items)
-                stack.append(_Frame(path, closer, start, self._line, self._indent, first, line_first=first))
+                first = len(self._parts)
+                stack.append(_OpenBracket(path, closer, start, self._line, self._indent, first, line_first=first))
             elif stack[-1].closer == bracket and (stack[-1].line == self._line or not self._goes_by_indents):
                 stack.pop()
         return end
 
 
-def _in_step(text: str, syntax: Syntax) -> set[int]:
+def _in_step(text: str, tokenizer: Tokenizer) -> set[int]:
     """The opening brackets whose partner starts a line that is indented like their own."""
     found, indent = set(), ""
     opened: list[tuple[int, str, str]] = []
-    for token in re.finditer(rf"(?m)^([ \t]*+)(?=\S)([\]}}])?|([\[\]{{}}])|{syntax.text.pattern}", text):
+    for token in re.finditer(rf"(?m)^([ \t]*+)(?=\S)([\]}}])?|([\[\]{{}}])|{tokenizer.text.pattern}", text):
         indent = indent if token[1] is None else token[1]
         if token[3] in ("[", "{"):
             opened.append((token.start(), token[3], indent))
@@ -359,10 +365,10 @@ def _in_step(text: str, syntax: Syntax) -> set[int]:
     return found
 
 
-def add_collection(outline: Outline, text: str, syntax: Syntax, path: Path, line: int, record: int) -> None:
+def add_collection(outline: Outline, text: str, tokenizer: Tokenizer, path: KeyPath, line: int, record: int) -> None:
     """A list or a mapping in brackets, as the value of a key in YAML or TOML."""
-    first = len(outline.items)
+    first = len(outline.parts)
     # In YAML, what starts with a bracket and is no collection may be meant as text.
-    if not read_bracketed(outline, text, syntax, path, line, record) and syntax is YAML:
-        outline.items[first:] = [Item(path, KEY, "", line)]
+    if not read_bracketed(outline, text, tokenizer, path, line, record) and tokenizer is YAML:
+        outline.parts[first:] = [Part(path, KEY, "", line)]
         outline.add_words(loosened(path), text, line)

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from fallbacks.checker.bracketed import JSON, read_bracketed
+from fallbacks.checker.bracket_outline import JSON, read_bracketed
 from fallbacks.checker.outline import Outline
 from fallbacks.checker.paths import ITEM
 
@@ -25,15 +25,15 @@ def without_shared(damaged: str, result: str) -> tuple[str, str]:
     return without(damaged, shared.copy()), without(result, shared)
 
 
-def read_lines(text: str) -> Outline:
+def read_json_lines(text: str) -> Outline:
     """A record may go over several lines. The items of an array may have become records, so they are read as such."""
     outline, number, counted = Outline(), 1, 0
     for found in _RECORD.finditer(text):
         number, counted = number + text.count("\n", counted, found.start()), found.start()
         read_bracketed(outline, found[0], JSON, line=number)
-    for index, item in enumerate(outline.items):
-        if item.path[:1] == (ITEM,):
-            depth = next((at for at, step in enumerate(item.path) if step is not ITEM), len(item.path))
-            outline.items[index] = item._replace(path=item.path[depth:])
-    outline.items = [item for item in outline.items if item.path or item.kind not in "[{"]
+    for index, part in enumerate(outline.parts):
+        if part.path[:1] == (ITEM,):
+            depth = next((at for at, step in enumerate(part.path) if step is not ITEM), len(part.path))
+            outline.parts[index] = part._replace(path=part.path[depth:])
+    outline.parts = [part for part in outline.parts if part.path or part.kind not in "[{"]
     return outline

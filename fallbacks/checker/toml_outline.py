@@ -2,9 +2,9 @@
 
 import re
 
-from fallbacks.checker.bracketed import TOML, TOML_KEY, TOML_STRING, add_collection, dotted
-from fallbacks.checker.outline import DEBRIS, KEY, MAPPING, VALUE, Item, Outline, bare
-from fallbacks.checker.paths import ANY, Path, loosened
+from fallbacks.checker.bracket_outline import TOML, TOML_KEY, TOML_STRING, add_collection, dotted
+from fallbacks.checker.outline import DEBRIS, KEY, MAPPING, VALUE, Outline, Part, bare
+from fallbacks.checker.paths import ANY, KeyPath, loosened
 
 _HEADER = re.compile(rf"[ \t]*+(\[*+)[ \t]*+({TOML_KEY})[ \t]*+(\]*+)[ \t]*+(#.*)?\r?")
 _PAIR = re.compile(rf"[ \t]*+({TOML_KEY})[ \t]*+=(?!=|\r?$)[ \t]*+")
@@ -14,11 +14,11 @@ _BRACKET = re.compile(rf"{TOML_STRING}|#[^\n]*+|([\[{{])|([\]}}])|({_STATEMENT})
 _FENCE = re.compile(r"(?:```|~~~)[`~]*+ *+\w*+\s*+")
 
 
-def read_tables(text: str) -> Outline:
+def read_toml(text: str) -> Outline:
     outline = Outline()
-    table: Path = ()
-    seen: set[tuple[Path, int]] = set()
-    arrays: dict[Path, int] = {}
+    table: KeyPath = ()
+    seen: set[tuple[KeyPath, int]] = set()
+    arrays: dict[KeyPath, int] = {}
     position, number, record = 0, 1, 0
     while position < len(text):
         end = _end_of_line(text, position)
@@ -33,7 +33,7 @@ def read_tables(text: str) -> Outline:
             if (path, record) in seen:
                 outline.repeated[path] += 1
             seen.add((path, record))
-            end = _add_value(outline, text, position + pair.end(), Item(path, KEY, "", number, record))
+            end = _add_value(outline, text, position + pair.end(), Part(path, KEY, "", number, record))
             if DEBRIS.search(text, position, end):
                 table, record, arrays = (ANY,), 0, {}
         elif (header := _HEADER.fullmatch(line)) and (header[1] or header[3]):
@@ -42,7 +42,7 @@ def read_tables(text: str) -> Outline:
                 arrays = {path: one for path, one in arrays.items() if path[: len(table)] != table}
                 arrays[table] = outline.new_record()
             record = next((arrays[table[:size]] for size in range(len(table), 0, -1) if table[:size] in arrays), 0)
-            outline.items.append(Item(table, KEY if table in arrays else MAPPING, "", number, record))
+            outline.parts.append(Part(table, KEY if table in arrays else MAPPING, "", number, record))
             if header[4]:
                 outline.add_comment(header[4], number)
         elif line.strip() and not _FENCE.fullmatch(line):
@@ -61,16 +61,16 @@ def _end_of_line(text: str, start: int) -> int:
     return len(text) if end < 0 else end
 
 
-def _add_value(outline: Outline, text: str, start: int, key: Item) -> int:
+def _add_value(outline: Outline, text: str, start: int, key: Part) -> int:
     """Returns where its last line ends."""
     scalar = _SCALAR.match(text, start)
     if scalar and not DEBRIS.search(scalar[0]):
-        outline.items.append(key._replace(kind=VALUE, text=bare(scalar[1])))
+        outline.parts.append(key._replace(kind=VALUE, text=bare(scalar[1])))
         if scalar[2]:
             outline.add_comment(scalar[2], key.line)
         return scalar.end()
     end = scalar.end() if scalar else _end_of_brackets(text, start)
-    outline.items.append(key)
+    outline.parts.append(key)
     if DEBRIS.search(text, start, end):
         outline.add_words((ANY,), text[start:end], key.line)
     elif text[start : start + 1] in ("[", "{"):

@@ -34,7 +34,7 @@ def is_token(key: object) -> bool:
     return isinstance(key, str) and bool(_TOKEN.fullmatch(key))
 
 
-class Merge:
+class HistoryFill:
     def __init__(self, new: Document, old: Document, never_restore: Collection[str], *, is_flat: bool) -> None:
         """`is_flat` is for a list of lines, whose root holds the members and not one document."""
         self._old = old
