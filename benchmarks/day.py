@@ -9,7 +9,7 @@ import random
 import sys
 
 from benchmarks.base.figure import Figure
-from tests.support import bmad, hurried
+from tests.support import bmad, driven
 from tests.support.everyday import steps
 from tests.support.everyday.person import Developer
 from tests.support.real_agents import Use, run_agent
@@ -57,16 +57,14 @@ class _BmadDeveloper(Developer):
 def measure(world, quick):
     store, chance = world.store(), random.Random(1)
     _session(world, "the first")
-    me = _BmadDeveloper(world, store, bmad.real(bmad.V6, world.project), chance)
-    home = hurried.Clock(store, world.home)
-    hurried.start(world, me.root)
+    me = _BmadDeveloper(world, bmad.real(bmad.V6, world.project), chance)
+    me.clock = driven.start(world, me.root).clock
     day = chance.sample(steps.IN_A_PROJECT, _STEPS_BETWEEN_SESSIONS if quick else len(steps.IN_A_PROJECT))
     for number, step in enumerate(day):
         step(me)
         if number % _STEPS_BETWEEN_SESSIONS == 0:
             _session(world, number)
         me.rest()
-    home.let_pass(hurried.A_WHILE)
     changes = store.journal.oldest_first()
     print(*(f"{one.fault} {one.summary}" for one in changes), sep="\n", file=sys.stderr)
     yield Figure("Steps of ordinary work", len(day), "")
@@ -76,7 +74,7 @@ def measure(world, quick):
     me.git("checkout", me.first_full_commit, "--", ".")
     me.commit()
     me.rest()
-    outcomes = {**dict(_in_the_project(world, me)), **dict(_in_the_home(world, home))}
+    outcomes = {**dict(_in_the_project(world, me)), **dict(_in_the_home(world, me.clock))}
     print(
         *(f"{'right' if is_right else 'WRONG'}: {name}" for name, is_right in outcomes.items()),
         sep="\n",
@@ -124,7 +122,7 @@ def _in_the_project(world, me):
 def _in_the_home(world, clock):
     def after(path, text):
         write(path, text)
-        clock.let_pass(hurried.A_WHILE)
+        clock.let_pass(driven.A_WHILE)
         return path.read_text()
 
     main = world.home / ".claude.json"

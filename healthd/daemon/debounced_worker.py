@@ -4,10 +4,10 @@ import contextlib
 import logging
 import math
 import threading
-import time
 from collections.abc import Callable
 
 from healthd.errors import describe
+from healthd.system import clock
 
 _RETRY_SECONDS = 0.25
 _log = logging.getLogger(__name__)
@@ -51,14 +51,14 @@ class DebouncedWorker:
 
     def due_in(self, seconds: float, pool: Pool | None = None) -> None:
         """No later than this, if its pool has room by then; an earlier deadline stands."""
-        due, pool = time.monotonic() + seconds, pool or self._pool
-        with _clock.changed:
+        due, pool = clock.now() + seconds, pool or self._pool
+        with DISPATCHER.changed:
             if due < self._due.get(pool, math.inf) and not self.is_stopped:
                 self._due[pool] = due
                 self._queue()
 
     def stop(self) -> None:
-        with _clock.changed:
+        with DISPATCHER.changed:
             self.is_stopped = True
             self._leave_queues()
 
@@ -66,18 +66,18 @@ class DebouncedWorker:
         self._idle.wait(max(0.0, seconds))
 
     def start(self, pool: Pool) -> None:
-        """For the clock alone, which holds its lock."""
+        """For the dispatcher alone, which holds its lock."""
         self._idle.clear()
         try:
             threading.Thread(target=self._run, args=(pool,), daemon=True).start()
         except (RuntimeError, MemoryError):
-            _clock.note_refusal()
+            DISPATCHER.note_refusal()
             if not pool.is_vital:
                 self._idle.set()
-                pool.retry_at = time.monotonic() + _RETRY_SECONDS
+                pool.retry_at = clock.now() + _RETRY_SECONDS
                 return
-            _clock.by_itself = lambda: self._run(pool)
-        pool.began[self] = time.monotonic()
+            DISPATCHER.by_itself = lambda: self._run(pool)
+        pool.began[self] = clock.now()
         self._leave_queues()
 
     def _run(self, pool: Pool) -> None:
@@ -86,7 +86,7 @@ class DebouncedWorker:
         except Exception as error:
             _log.error("A pass failed: %s", describe(error), exc_info=_log.isEnabledFor(logging.DEBUG))
         finally:
-            with _clock.changed:
+            with DISPATCHER.changed:
                 del pool.began[self]
                 self._idle.set()
                 self._queue()
@@ -95,8 +95,8 @@ class DebouncedWorker:
         if self._idle.is_set():
             for pool, due in self._due.items():
                 pool.due[self] = due
-                _clock.pools.add(pool)
-            _clock.wake()
+                DISPATCHER.pools.add(pool)
+            DISPATCHER.wake()
 
     def _leave_queues(self) -> None:
         for pool in self._due:
@@ -104,7 +104,7 @@ class DebouncedWorker:
         self._due = {}
 
 
-class _Clock:
+class _Dispatcher:
     """The one thread that waits for deadlines. Its lock guards every worker and pool."""
 
     def __init__(self) -> None:
@@ -113,14 +113,16 @@ class _Clock:
         self.by_itself: Callable[[], None] | None = None
         self._is_running = False
         self._has_warned = False
+        clock.LISTENERS.append(self.wake)
 
     def wake(self) -> None:
-        self.changed.notify()
-        if not self._is_running:
-            # The next deadline tries again.
-            with contextlib.suppress(RuntimeError):
-                threading.Thread(target=self._run, daemon=True).start()
-                self._is_running = True
+        with self.changed:
+            self.changed.notify()
+            if not self._is_running:
+                # The next deadline tries again.
+                with contextlib.suppress(RuntimeError):
+                    threading.Thread(target=self._run, daemon=True).start()
+                    self._is_running = True
 
     def note_refusal(self) -> None:
         if not self._has_warned:
@@ -138,14 +140,14 @@ class _Clock:
                     work()
 
     def _start_next(self) -> None:
-        now, soonest = time.monotonic(), math.inf
+        now, soonest = clock.now(), math.inf
         for pool in self.pools:
             worker, at = pool.first()
             if worker and at <= now:
                 worker.start(pool)
                 return
             soonest = min(soonest, at)
-        self.changed.wait(min(soonest - now, threading.TIMEOUT_MAX))
+        self.changed.wait(clock.timeout_until(soonest))
 
 
-_clock = _Clock()
+DISPATCHER = _Dispatcher()

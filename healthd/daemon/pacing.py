@@ -14,7 +14,7 @@ _REMEMBERED_SECONDS = 60.0
 
 
 class Pace:
-    """Times are monotonic."""
+    """Times are those of `clock.now`."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

@@ -1,5 +1,6 @@
 """When the daemon takes the repair step: as soon as the safety rules allow, and no sooner."""
 
+import contextlib
 import logging
 import math
 import os
@@ -17,6 +18,7 @@ from healthd.probes.files import nearest_folder, signature
 from healthd.recovery.planning import Plan
 from healthd.recovery.policy import DAEMON, Cause, Verdict
 from healthd.recovery.repair import Attempt, ChangeSets, carry_out
+from healthd.system import clock
 from healthd.system.waiting import backoff
 
 _FIRST_RETRY, _LONGEST_RETRY_IN_USE, _LONGEST_RETRY = 0.25, 2.0, 5.0
@@ -72,15 +74,17 @@ class Repairer:
         return actions
 
     def _began(self, finding: Finding) -> float:
-        """When the file came to be as it is. Without an event, its change time tells."""
-        now, state = time.monotonic(), finding.state
+        """When the file came to be as it is. Its change time tells where the event is late, or never comes."""
+        state = finding.state
         if finding.path is None or state is None:
             return -math.inf
-        if (seen := self._pace.changed_at(str(finding.path))) is not None:
-            return seen
-        changed = state.ctime_ns / 1e9 if state.kind is Kind.FILE else os.stat(nearest_folder(finding.path)).st_ctime
-        began = now - max(0.0, time.time() - changed)
-        self._pace.note(str(finding.path), began, counts=finding.severity is not Severity.INFO)
+        began = clock.now()
+        # The folder may be going too.
+        with contextlib.suppress(OSError):
+            changed = state.ctime_ns if state.kind is Kind.FILE else os.stat(nearest_folder(finding.path)).st_ctime_ns
+            began -= max(0.0, time.time() - changed / 1e9)
+        if self._pace.changed_at(str(finding.path)) is None:
+            self._pace.note(str(finding.path), began, counts=finding.severity is not Severity.INFO)
         return began
 
     def _is_due(self, finding: Finding, trouble: _Trouble) -> bool:
@@ -88,8 +92,8 @@ class Repairer:
         if trouble.since > -math.inf:
             trouble.since = max(trouble.since, self._pace.changed_at(str(finding.path)) or -math.inf)
             ready_at = max(ready_at, self._pace.ready_at(trouble.since, trouble.patience))
-            self.is_settling |= self._pace.ready_at(trouble.since, 0) > time.monotonic()
-        if ready_at <= time.monotonic():
+            self.is_settling |= self._pace.ready_at(trouble.since, 0) > clock.now()
+        if ready_at <= clock.now():
             return True
         self.next_try = min(self.next_try, ready_at)
         return False
@@ -112,7 +116,7 @@ class Repairer:
                 self._troubles.pop(_key(finding), None)
             else:
                 # The next run of its check says whether it is needed again.
-                trouble.retry_at = time.monotonic() + 1
+                trouble.retry_at = clock.now() + 1
             _log.info("%s: %s Done: %s", root, finding.message, attempt.actions[-1].summary)
             return attempt.actions
         self._retry(trouble, _LONGEST_RETRY)
@@ -142,13 +146,13 @@ class Repairer:
         if decision.cause is Cause.IN_USE:
             self._retry(trouble, _LONGEST_RETRY_IN_USE)
         elif decision.cause is Cause.PAUSE:
-            self.next_try = min(self.next_try, time.monotonic() + decision.until - time.time())
+            self.next_try = min(self.next_try, clock.now() + decision.until - time.time())
         elif attempt.opened_breaker:
             self.look_again.add(path)
 
     def _retry(self, trouble: _Trouble, longest: float) -> None:
         trouble.retries += 1
-        trouble.retry_at = time.monotonic() + backoff(trouble.retries, _FIRST_RETRY, longest)
+        trouble.retry_at = clock.now() + backoff(trouble.retries, _FIRST_RETRY, longest)
         self.next_try = min(self.next_try, trouble.retry_at)
 
 

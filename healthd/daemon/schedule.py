@@ -35,11 +35,13 @@ class Schedule:
 
     def follow_clock(self) -> None:
         """The scheduler runs on the wall clock, so after a jump back every job would wait that much longer."""
-        offset = time.time() - time.monotonic()
-        if offset < self._clock_offset - _CLOCK_JUMP_SECONDS:
-            for job in self._scheduler.get_jobs():
-                job.reschedule(job.trigger)
-        self._clock_offset = offset
+        was, self._clock_offset = self._clock_offset, time.time() - time.monotonic()
+        if (jump := was - self._clock_offset) > _CLOCK_JUMP_SECONDS:
+            self.bring_forward(jump)
+
+    def bring_forward(self, seconds: float) -> None:
+        for job in self._scheduler.get_jobs():
+            job.modify(next_run_time=job.next_run_time - datetime.timedelta(seconds=seconds))
 
     def stop(self) -> None:
         self._scheduler.shutdown(wait=False)

@@ -21,6 +21,7 @@ from healthd.model.file_state import Kind
 from healthd.model.finding import Finding
 from healthd.model.report import Action, Report
 from healthd.store import StoreError
+from healthd.system import clock
 from healthd.system.events.base import Source
 from healthd.system.events.watches import Watches
 from healthd.workspace.inventory import Inventory
@@ -119,7 +120,7 @@ class ScopeWorker:
         is_index = any(path == str(repository.index_file) for repository in scope.repositories)
         if not (resource or alters or is_index or path == f"{scope.root}/.git"):
             return
-        now = time.monotonic()
+        now = clock.now()
         if resource and not self._repairer.is_echo(path):
             self._pace.note(path, now, counts=not resource.traits.busy)
         with self._lock:
@@ -132,7 +133,7 @@ class ScopeWorker:
     def _files_pass(self) -> None:
         with self._lock:
             due, self._due = self._due, _Due()
-        self._passes = [*self._passes[1 - _CHURN_PASSES_A_SECOND :], time.monotonic()]
+        self._passes = [*self._passes[1 - _CHURN_PASSES_A_SECOND :], clock.now()]
         was = (self.is_ready, self.is_polling)
         self._is_mid_repair, must_recheck = True, False
         try:
@@ -170,7 +171,7 @@ class ScopeWorker:
         if due.paths and not surveyed:
             self._later.update(check for check in quick if check.after_change)
         if due.checks:
-            self._pace.forget_old(time.monotonic())
+            self._pace.forget_old(clock.now())
         runner.is_gone = not scope.is_home and is_gone(scope.root)
 
     def _repair_files(self) -> None:
@@ -183,7 +184,7 @@ class ScopeWorker:
                 with self._lock:
                     self._due.paths |= repairer.look_again
                 self._files_worker.due_in(0)
-        wait = max(0.0, repairer.next_try - time.monotonic())
+        wait = max(0.0, repairer.next_try - clock.now())
         if wait < math.inf:
             self._files_worker.due_in(wait)
         # Damage that is about to be repaired, or that an installer is in the middle of, is no news.

@@ -1,12 +1,11 @@
 """Keep a scope's settings in step with their files."""
 
 import os
-import time
 
 from healthd.app.guard import Guard
 from healthd.probes.files import signature
 from healthd.settings import FILE_NAME
-from healthd.system import places
+from healthd.system import clock, places
 
 # An editor may empty or remove a file while it saves. That is valid, and allows what the file forbids.
 _QUIET_SECONDS = 0.4
@@ -18,7 +17,7 @@ class SettingsFiles:
         self._guard = guard
         own = [] if self.scope.is_home else [str(self.scope.root / FILE_NAME)]
         self._paths = [places.user_settings_file(), *own]
-        self._seen, self._seen_since = self._signatures(), time.monotonic()
+        self._seen, self._seen_since = self._signatures(), clock.now()
         # Bad ones may have been corrected since the guard read them.
         self._read = None if self.scope.settings_problem else self._seen
 
@@ -30,7 +29,7 @@ class SettingsFiles:
 
     def reread(self, forced: bool = False) -> bool:
         """If they have changed; after bad ones, only once they have rested. Returns whether it did."""
-        now, signatures = time.monotonic(), self._signatures()
+        now, signatures = clock.now(), self._signatures()
         if signatures != self._seen:
             self._seen, self._seen_since = signatures, now
         is_resting = not self.scope.settings_problem or now - self._seen_since >= _QUIET_SECONDS

@@ -2,7 +2,6 @@
 
 import contextlib
 import threading
-import time
 from collections.abc import Collection
 from typing import Any
 
@@ -11,7 +10,7 @@ from healthd.notify.notice import Notice, compose
 from healthd.notify.troubles import Item, is_unchecked, memory_key, repairs_in, troubles_in
 from healthd.settings.tables import NotifySettings
 from healthd.store import Store, StoreError
-from healthd.system import versioned
+from healthd.system import clock, versioned
 from healthd.workspace.scope import HOME_KEY
 
 _NOTE = (HOME_KEY, "notices", "ledger")
@@ -53,7 +52,7 @@ class Ledger:
 
     def wait(self, settings: NotifySettings) -> float:
         """Seconds until the rate limit allows a notice."""
-        now = time.time()
+        now = clock.wall()
         # A clock that was set back must not hold notices for longer than the window.
         self._sent_at = [min(at, now) for at in self._sent_at if now - at < settings.window]
         return 0 if len(self._sent_at) < settings.limit else self._sent_at[-settings.limit] + settings.window - now
@@ -71,7 +70,7 @@ class Ledger:
             self._told = {key: _at_its_worst(item, self._told.get(key)) for key, item in now.items()}
             self._repairs = []
         if notice:
-            self._sent_at.append(time.time())
+            self._sent_at.append(clock.wall())
         return notice
 
     def save(self) -> bool:

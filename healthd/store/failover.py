@@ -8,13 +8,13 @@ import math
 import os
 import sqlite3
 import stat
-import time
 from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 
 from healthd.store.database import Database, StoreError
 from healthd.store.reserve import FULL, LEAST_BYTES, NO_INODES, Reserve, obstacle_in
+from healthd.system import clock
 from healthd.system.folders import existing_spares, make_spares
 from healthd.system.locks import locked
 
@@ -85,7 +85,7 @@ class FailoverDatabase(Database):
         self.level = Level.HOME if is_home else Level.ELSEWHERE
         if self._memory and self._inode is not None:
             self._leave_memory(self._memory)
-        if self._inode is not None and time.monotonic() > self._failed_at + _RETRY_SECONDS:
+        if self._inode is not None and clock.now() > self._failed_at + _RETRY_SECONDS:
             self.problem = ""
 
     def _present_file(self) -> Path:
@@ -135,7 +135,7 @@ class FailoverDatabase(Database):
         """Why the present file cannot be written, even with the reserve given up."""
         if self.is_newer:
             return ""
-        if time.monotonic() > self._failed_at + _RETRY_SECONDS:
+        if clock.now() > self._failed_at + _RETRY_SECONDS:
             self._failure = ""
         # A quota, or a failing disk, shows only when a write fails.
         obstacle = self._obstacle_to(self.path) or self._failure
@@ -177,17 +177,17 @@ class FailoverDatabase(Database):
                             moving.copy_to_file(self._connection, origin, spare / _FILE)
                     # Where only a failed write showed the trouble, nothing shows its end.
                     if self._failure:
-                        self._tried_at = time.monotonic()
+                        self._tried_at = clock.now()
                     self._follow()
                     return
 
     def _try_going_home(self) -> None:
         home, spare = self._home_file, self.path
-        if time.monotonic() < self._tried_at + _RETRY_SECONDS or self._obstacle_to(home, _ROOM_TO_RETURN):
+        if clock.now() < self._tried_at + _RETRY_SECONDS or self._obstacle_to(home, _ROOM_TO_RETURN):
             return
         from healthd.store import moving
 
-        self._tried_at = time.monotonic()
+        self._tried_at = clock.now()
         gained = max(0, _size(spare) - _size(home)) + sum(map(_size, spare.parent.glob("backups/*")))
         if obstacle_in(home.parent, gained + _ROOM_TO_RETURN):
             return
@@ -233,7 +233,7 @@ class FailoverDatabase(Database):
 
     def _failed(self, error: sqlite3.Error) -> None:
         super()._failed(error)
-        self._failed_at = time.monotonic()
+        self._failed_at = clock.now()
         if getattr(error, "sqlite_errorcode", 0) & 0xFF not in _DISKS_FAULT:
             return
         if self._connection is self._memory:

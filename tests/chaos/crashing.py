@@ -1,13 +1,12 @@
 """Run something in a child process that gets SIGKILL just before its Nth step."""
 
-import contextlib
 import itertools
-import multiprocessing.forkserver
 import os
 import signal
 import sys
 import threading
-from pathlib import Path
+
+from tests.support.forking import Forked
 
 _STEPS = {
     "open",
@@ -25,8 +24,6 @@ _STEPS = {
 }
 _STEPS |= {"ftruncate", "truncate", "sendall"}
 _SQL_STEPS_IN = {"_transaction", "_migrate"}
-_CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(["tests.chaos.preloaded"])
 
 
 def crash_at_each_step(within, work, *arguments):
@@ -39,24 +36,14 @@ def crash_at_each_step(within, work, *arguments):
         was_killed = []
 
         def run(step=step, was_killed=was_killed):
-            scene = (dict(os.environ), os.getcwd())
-            _start_server()
-            child = _CONTEXT.Process(target=_child, args=(scene, within, step, work, arguments))
-            child.start()
-            child.join(120)
-            assert child.exitcode in (0, -signal.SIGKILL)
-            was_killed.append(child.exitcode != 0)
+            status = Forked(_child, within, step, work, arguments).wait(120)
+            assert status in (0, -signal.SIGKILL)
+            was_killed.append(status != 0)
             return was_killed[0]
 
         yield run
         if not was_killed[0]:
             return
-
-
-def _start_server():
-    """It does not inherit `sys.path` before Python 3.13, and finds the tests through its directory."""
-    with contextlib.chdir(Path(__file__).parents[2]):
-        multiprocessing.forkserver.ensure_running()
 
 
 def command(*arguments):
@@ -67,10 +54,7 @@ def command(*arguments):
     sys.stdout = None
 
 
-def _child(scene, within, step, work, arguments):
-    os.environ.clear()
-    os.environ.update(scene[0])
-    os.chdir(scene[1])
+def _child(within, step, work, arguments):
     running, steps = set(), itertools.count(1)
 
     def profile(frame, event, function):

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support import driven
 from tests.support.world import content, wait_for, write
 
 
@@ -13,13 +14,14 @@ class Guarded:
         write(v3.root / "healthd.toml", '[[files]]\npath = "app.json"\n\n[[files]]\npath = "canaries/*.json"\n')
 
     def start(self):
-        self.daemon = self.world.daemon()
+        self.daemon = driven.start(self.world)
         return self.daemon
 
     def catch_up(self):
         """Returns once the daemon has repaired later damage, and so has had its chance at all before it."""
         canary = self._canaries.pop()
         canary.write_text("")
+        self.daemon.clock.let_pass(driven.A_MOMENT)
         wait_for(lambda: content(canary) == b"[1]", "the canary's repair")
         wait_for(lambda: any(one["path"] == str(canary) for one in self.world.repairs()))
 

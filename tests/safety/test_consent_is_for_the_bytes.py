@@ -6,6 +6,7 @@ import select
 
 import pytest
 
+from tests.support import driven
 from tests.support.http import Client
 from tests.support.world import HEALTHD, codes, content, wait_for, write
 
@@ -19,7 +20,7 @@ def wiped(world, v3):
 
 
 def test_over_http(world, wiped):
-    world.daemon()
+    driven.start(world)
     ask = Client(world.state)
 
     def shown():

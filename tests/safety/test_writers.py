@@ -1,10 +1,8 @@
 """Rule 3: never race a writer. Rule 6: know when to stop."""
 
-import datetime
 import fcntl
 import os
 import subprocess
-import time
 
 import pytest
 
@@ -41,6 +39,7 @@ def test_a_locked_file_is_left_until_the_lock_goes(world, guarded):
         os.truncate(guarded.app, 0)
         guarded.catch_up()
         assert content(guarded.app) == b""
+    guarded.catch_up()
     wait_for(lambda: content(guarded.app) == whole)
 
 
@@ -62,25 +61,29 @@ def test_an_editor_that_is_slow_between_its_rename_and_its_write_is_waited_for(v
     assert not v3.pm.exists()
 
 
-def test_in_a_burst_the_daemon_waits_for_two_quiet_seconds(world, v3, guarded):
-    daemon = guarded.start()
-    for path in (v3.po, v3.task, v3.unused):
-        path.write_bytes(content(path) + b"More.\n")
-    before_last_change = time.time()
-    v3.pm.unlink()
-    daemon.wait_for_log("Done:")
-    assert datetime.datetime.fromisoformat(guarded.repairs()[0]["time"]).timestamp() - before_last_change >= 1.99
+def is_repaired_after(guarded, seconds):
+    """And not a hundredth of a second sooner. The clock is stopped."""
+    guarded.daemon.clock.let_pass(seconds - 0.01)
+    was_early = bool(guarded.repairs())
+    guarded.daemon.clock.let_pass(0.02)
+    return not was_early and bool(guarded.repairs())
 
 
-def test_other_damage_waits_thirty_quiet_seconds_and_is_then_mended(world, guarded):
-    daemon = guarded.start()
+def test_in_a_burst_the_daemon_waits_for_two_quiet_seconds(v3, guarded):
+    with guarded.start().clock.stopped():
+        for path in (v3.po, v3.task, v3.unused):
+            path.write_bytes(content(path) + b"More.\n")
+        v3.pm.unlink()
+        assert is_repaired_after(guarded, 2)
+
+
+def test_other_damage_waits_thirty_quiet_seconds_and_is_then_mended(guarded):
     edited = content(guarded.app).replace(b"8765", b"9000")
-    before_change = time.time()
-    guarded.app.write_bytes(edited + b"\0\0\0\0")
-    daemon.wait_for_log("Done:", seconds=60)
+    with guarded.start().clock.stopped():
+        guarded.app.write_bytes(edited + b"\0\0\0\0")
+        assert is_repaired_after(guarded, 30)
     [repair] = guarded.repairs()
     assert (repair["remedy"], content(guarded.app)) == ("mend", edited)
-    assert datetime.datetime.fromisoformat(repair["time"]).timestamp() - before_change >= 29.99
 
 
 @pytest.mark.parametrize("damage", ["deleted", "emptied"])

@@ -149,8 +149,11 @@ class World:
 
     def start(self, command, **options):
         """A process that ends with the test."""
-        self._processes.append(subprocess.Popen([str(part) for part in command], **options))
-        return self._processes[-1]
+        return self.adopt(subprocess.Popen([str(part) for part in command], **options))
+
+    def adopt(self, process):
+        self._processes.append(process)
+        return process
 
     def start_command(self, *arguments):
         return self.start([HEALTHD, *arguments], stdout=subprocess.DEVNULL)

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support import hurried
+from tests.support import driven
 
 
 class Guardian:
@@ -10,23 +10,22 @@ class Guardian:
         self.world = world
         self.has_daemon = has_daemon
 
-    def start(self, root=None):
-        """It takes its first copies. `root` is the home, where that is the scope of interest."""
+    def start(self):
+        """It takes its first copies."""
         if self.has_daemon:
-            self.clock = hurried.Clock(self.world.store(), root or self.world.project)
-            hurried.start(self.world)
+            self.clock = driven.start(self.world, self.world.project).clock
         self.look()
 
     def look(self):
         if self.has_daemon:
-            self.clock.let_pass(0)
+            self.clock.let_pass(driven.A_GLANCE)
         else:
             self.world.run("diagnose")
 
     def act(self, *flags):
         """It repairs all that it will."""
         if self.has_daemon:
-            self.clock.let_pass(hurried.A_WHILE)
+            self.clock.let_pass(driven.A_WHILE)
         else:
             self.world.run("recover", *flags)
 
@@ -38,6 +37,4 @@ class Guardian:
 
 @pytest.fixture(params=[False, True], ids=["command", "daemon"])
 def healthd(request, world):
-    (world.home / ".config/git").mkdir(parents=True)
-    (world.home / ".config/git/ignore").write_text("tick.*\n")
     return Guardian(world, request.param)

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.support import hurried
+from tests.support import driven
 from tests.support.everyday.person import Tinkerer, slow_rsync
 from tests.support.needs import need_program
 from tests.support.world import HEALTHD, content, wait_for, write
@@ -15,8 +15,8 @@ from tests.support.world import HEALTHD, content, wait_for, write
 def test_a_removed_link_waits_and_then_comes_back(world):
     need_program("stow")
     world.settings('[remedies]\nrestore-many = "auto"\n')
-    me = Tinkerer(world, world.store(), random.Random(1))
-    hurried.start(world)
+    me = Tinkerer(world, random.Random(1))
+    me.clock = driven.start(world, world.project).clock
     links = [world.home / ".claude/style.md", world.home / ".claude/hooks"]
     for link in links:
         link.unlink()

@@ -25,7 +25,7 @@ def lost(world):
 def test_a_file_that_is_emptied_during_a_wipe_gets_its_newest_version(world, healthd):
     servers = {name: {"command": "true"} for name in ("notes", "tickets")}
     config = write(world.home / ".claude.json", json.dumps({"mcpServers": servers, "projects": {}}))
-    healthd.start(world.home)
+    healthd.start()
     for projects in ({}, {f"/work/{name}": {"allowedTools": ["Read"]} for name in "abc"}):
         newest = write(config, json.dumps({"mcpServers": {}, "projects": projects})).read_bytes()
         healthd.look()

@@ -3,7 +3,6 @@
 import logging
 import math
 import os
-import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -17,6 +16,7 @@ from healthd.mcp_entries.config import McpConfig
 from healthd.model.report import Report
 from healthd.probes.files import signature
 from healthd.store.status_files import scope_id
+from healthd.system import clock
 from healthd.system.events.watches import Watches
 from healthd.workspace.scope import HOME_KEY, Memo, Scope
 
@@ -106,7 +106,7 @@ class _Replaying:
         from healthd.app.memory import replay_unattended
         from healthd.memory.known_servers import reachable
 
-        store, last, now = self._supervisor.store, self._retries.get(key), time.monotonic()
+        store, last, now = self._supervisor.store, self._retries.get(key), clock.now()
         if last and now < last.due and not is_poked and self._witness(last.server) == last.witness:
             self._worker.due_in(min(last.due - now, _GLANCE if now - last.since < _YOUNG_OUTAGE else math.inf))
             return False
@@ -123,7 +123,7 @@ class _Replaying:
         since = last.since if last and not is_poked else now
         longest = _SHORT_PAUSE if server.target.url or now - since < _YOUNG_OUTAGE else _LONG_PAUSE
         pause = min(longest, max(_FIRST_PAUSE, now - since))
-        self._retries[key] = _Retry(server, witness, since, time.monotonic() + pause)
+        self._retries[key] = _Retry(server, witness, since, clock.now() + pause)
         self._worker.due_in(_GLANCE)
         return last is None or bool(delivery.delivered)
 

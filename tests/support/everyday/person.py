@@ -8,7 +8,7 @@ import subprocess
 
 from healthd.workspace.scope import HOME_KEY
 from tests.support import bmad
-from tests.support.hurried import A_MOMENT, A_WHILE, Clock
+from tests.support.driven import A_MOMENT, A_WHILE
 from tests.support.world import wait_for, write
 
 
@@ -59,10 +59,12 @@ def slow_rsync(source, destination, when):
 
 
 class Person:
-    def __init__(self, world, store, root, chance):
+    def __init__(self, world, root, chance):
         self.world, self.root, self.chance = world, root, chance
         self.scope = HOME_KEY if root == world.home else root
-        self.clock = Clock(store, root)
+        self.clock = None
+        """The daemon's, once it has started."""
+        (root / ".claude/commands").mkdir(parents=True, exist_ok=True)
         self.diary = []
         self._count = 0
 
@@ -105,9 +107,9 @@ class Person:
 class Developer(Person):
     """In a repository with BMAD, Claude Code and configs of its own. Most of the files are required."""
 
-    def __init__(self, world, store, root, chance):
-        super().__init__(world, store, root, chance)
-        write(root / ".gitignore", "tick.*\n*~\n.a large file\n")
+    def __init__(self, world, root, chance):
+        super().__init__(world, root, chance)
+        write(root / ".gitignore", "*~\n.a large file\n")
         self.canary = write(root / "canary.json", "[1]\n")
         names = ("canary.json", "app.json", "deploy/site.yaml", "deploy/tool.toml")
         write(root / "healthd.toml", "".join(f'[[files]]\npath = "{name}"\n' for name in names))
@@ -167,8 +169,8 @@ class Developer(Person):
 class Tinkerer(Person):
     """In their home, where stow links Claude Code's files from one of three packages in a repository."""
 
-    def __init__(self, world, store, chance):
-        super().__init__(world, store, world.home, chance)
+    def __init__(self, world, chance):
+        super().__init__(world, world.home, chance)
         self.dotfiles = world.home / "dotfiles"
         for package in "abc":
             folder = self.dotfiles / package / ".claude"

@@ -6,9 +6,8 @@ file to a plain `rm`, which must be repaired, so a daemon that has merely stoppe
 
 import collections
 import random
-from concurrent.futures import ThreadPoolExecutor
 
-from tests.support import hurried
+from tests.support import driven
 from tests.support.everyday import steps
 from tests.support.everyday.person import Developer, Tinkerer
 from tests.support.needs import need_program
@@ -25,11 +24,13 @@ class Everyday:
         self._seed = seed
         self._store = world.store()
         self._developers = [
-            Developer(world, self._store, world.base / f"project {number}", random.Random(f"{seed} {number}"))
+            Developer(world, world.base / f"project {number}", random.Random(f"{seed} {number}"))
             for number in range(projects)
         ]
-        self._tinkerer = Tinkerer(world, self._store, random.Random(f"{seed} home"))
-        self._daemon = hurried.start(world, *(one.root for one in self._developers))
+        self._tinkerer = Tinkerer(world, random.Random(f"{seed} home"))
+        self._daemon = driven.start(world, *(one.root for one in self._developers))
+        for person in (*self._developers, self._tinkerer):
+            person.clock = self._daemon.clock
 
     def live(self, further_steps):
         """Every kind of step comes once, and then chance gives each person that many more."""
@@ -37,10 +38,9 @@ class Everyday:
         count = len(self._developers)
         days = [(me, kinds[at::count], steps.IN_A_PROJECT) for at, me in enumerate(self._developers)]
         days.append((self._tinkerer, steps.AT_HOME, steps.AT_HOME))
-        with ThreadPoolExecutor(len(days)) as pool:
-            list(
-                pool.map(lambda day: self._work(day[0], day[1] + day[0].chance.choices(day[2], k=further_steps)), days)
-            )
+        # One after another, since one person's rest would end the wait in the middle of another's step.
+        for me, first, further in days:
+            self._work(me, first + me.chance.choices(further, k=further_steps))
         # The daemon also takes up linked worktrees.
         known = [me.scope for me, _, _ in days]
         self.failures += [
