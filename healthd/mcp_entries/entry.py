@@ -99,6 +99,20 @@ def with_command(table: Json, words: Sequence[str]) -> Json:
     return {**table, "command": words[0], "args": list(words[1:])}
 
 
+def with_variables(table: Json, env: Mapping[str, str]) -> Json:
+    return {**table, "env": {**table.get("env", {}), **env}} if env else table
+
+
+def without_variable(table: Json, name: str) -> Json:
+    """An empty `env` or `args` goes too."""
+    env = {other: value for other, value in table.get("env", {}).items() if other != name}
+    return {key: value for key, value in {**table, "env": env}.items() if value or key not in ("env", "args")}
+
+
+def url_entry(launch: Launch) -> Json:
+    return {"type": launch.transport or "http", "url": launch.url, "headers": dict(launch.headers)}
+
+
 def url_to_command(table: Json, words: Sequence[str], env: Mapping[str, str]) -> Json:
     """The entry of a URL, changed to run a command. Keys that say nothing of the URL stay."""
     kept = {key: "stdio" if key == "type" else value for key, value in table.items() if key not in _OF_A_URL}
