@@ -3,7 +3,8 @@
 The installed script is started as an agent starts it, with the event on a pipe, in a healthy workspace of 1,000
 guarded files. Each call alternates with one of the peer, and the medians of their wall times are compared.
 The cases run with no daemon, and again with a daemon that is stopped by SIGSTOP while the store is locked.
-The last figure is a session start that has to diagnose, because a file has changed and nothing reported it.
+Two figures have no target: a repeated failure, which has to be classified, and a session start that has to diagnose,
+because a file has changed and nothing reported it.
 """
 
 import contextlib
@@ -57,7 +58,7 @@ def measure(world: World, quick: bool) -> Iterator[Figure]:
             tool_input={"command": f"grep -c {name} notes"}, error=f"Exit code 2\ngrep: no such option --{name}"
         )
 
-    yield compare("Quiet, after a session's third or later failure", failure, rounds // 5, 3, another_failure)
+    yield compare("Classifying a session's third or later failure", failure, rounds // 5, None, another_failure)
 
     daemon = world.daemon(world.project)
     with contextlib.closing(sqlite3.connect(world.state / "store.db", 30)) as holder:

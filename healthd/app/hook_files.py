@@ -1,10 +1,12 @@
 """The small files that reports leave for hooks, so that a hook needs neither the store nor the daemon.
 
-Every hook call imports this. `json`, `re`, `typing` and `pathlib` would each cost half of Python's own start.
+Every hook call imports this, and a quiet one has no time for `typing`, `pathlib` or `fallbacks`.
 """
 
-import _json
+import contextlib
+import json
 import os
+import time
 import zlib
 
 TYPE_CHECKING = False
@@ -16,25 +18,11 @@ HOME = "~"
 _KEPT_SECONDS = 14 * 86400
 
 
-class _Decoding:
-    strict = False
-    object_hook = object_pairs_hook = array_hook = None
-    parse_float = parse_constant = float
-    parse_int = int
-
-
 def decode(data: bytes) -> "dict[str, Any]":
-    """A JSON object, through the scanner behind `json.loads`. Anything else counts as an empty one."""
+    """The JSON object that `data` starts with. Anything else counts as an empty one."""
     try:
-        scan: Any = _json.make_scanner(_Decoding())  # type: ignore[arg-type]
-    except (AttributeError, TypeError):
-        # The scanner is private, and a later Python may ask more of it.
-        import json
-
-        scan = json.JSONDecoder(strict=False).raw_decode
-    try:
-        value = scan(data.decode("utf-8-sig" if data[:1] == b"\xef" else "utf-8", "replace").lstrip(), 0)[0]
-    except Exception:
+        value, _ = json.JSONDecoder(strict=False).raw_decode(data.decode("utf-8-sig", "replace").lstrip())
+    except (ValueError, RecursionError):
         return {}
     return value if isinstance(value, dict) else {}
 
@@ -83,38 +71,28 @@ class HookFiles:
         return {**facts, "written": written} if facts.get("subject") == subject else {}
 
     def write(self, kind: str, subject: str, facts: "dict[str, Any]") -> None:
-        import _thread
-        import json
+        from pathlib import Path
+
+        from fallbacks.durable import write_atomic
 
         self.make_folder()
-        temporary = f"{self._folder}/.{os.getpid()}-{_thread.get_ident()}"
-        try:
-            with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
-                file.write(json.dumps({"subject": subject, **facts}))
-            os.replace(temporary, self.file(kind, subject))
-        finally:
-            _remove(temporary)
+        write_atomic(Path(self.file(kind, subject)), json.dumps({"subject": subject, **facts}).encode(), durable=False)
 
     def make_folder(self) -> None:
-        if not os.path.isdir(self._folder):
-            os.makedirs(os.path.dirname(self._folder), 0o700, exist_ok=True)
-            os.makedirs(self._folder, 0o700, exist_ok=True)
+        for folder in (os.path.dirname(self._folder), self._folder):
+            os.makedirs(folder, 0o700, exist_ok=True)
 
     def forget(self, subject: str) -> None:
         for kind in ("limits", "news", "root"):
-            _remove(self.file(kind, subject))
+            with contextlib.suppress(OSError):
+                os.unlink(self.file(kind, subject))
 
-    def prune(self, now: float) -> None:
-        for entry in list(os.scandir(self._folder)):
-            try:
-                if entry.stat().st_mtime < now - _KEPT_SECONDS:
-                    os.unlink(entry.path)
-            except OSError:
-                continue
+    def prune(self) -> None:
+        remove_old_files(self._folder, _KEPT_SECONDS)
 
 
-def _remove(file: str) -> None:
-    try:
-        os.unlink(file)
-    except OSError:
-        return
+def remove_old_files(folder: str, seconds: float) -> None:
+    for entry in list(os.scandir(folder)):
+        with contextlib.suppress(OSError):
+            if entry.stat().st_mtime < time.time() - seconds:
+                os.unlink(entry.path)

@@ -1,14 +1,13 @@
 """Diagnose for a hook, in a child process that the hook can walk away from."""
 
 import contextlib
-import json
+import multiprocessing
 import os
-import select
 import signal
 import sqlite3
 import tempfile
 import time
-from collections.abc import Callable
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
@@ -25,27 +24,20 @@ Limits = list[dict[str, Any]]
 
 def diagnose_in_child(folder: str, with_home: bool) -> Limits:
     """The child answers after the files, and again after the checks that wait on services. The latest counts."""
-    reading, writing = os.pipe()
-    if os.fork() == 0:
-        try:
-            os.close(reading)
-            _detach()
-            _diagnose(Path(folder), with_home, lambda limits: _send(writing, limits))
-        finally:
-            os._exit(0)
-    os.close(writing)
-    received, deadline = b"", time.monotonic() + _FILES_SECONDS
-    while select.select([reading], [], [], max(0, deadline - time.monotonic()))[0]:
-        if not (part := os.read(reading, 2**16)):
-            break
-        received += part
-        deadline = min(deadline, time.monotonic() + _SERVICES_SECONDS)
-    answers = received.split(b"\n")[:-1]
-    return list(json.loads(answers[-1])) if answers else []
+    reading, writing = multiprocessing.Pipe(duplex=False)
+    multiprocessing.get_context("fork").Process(target=_diagnose, args=(Path(folder), with_home, writing)).start()
+    writing.close()
+    limits: Limits = []
+    deadline = time.monotonic() + _FILES_SECONDS
+    with contextlib.suppress(EOFError):
+        while reading.poll(deadline - time.monotonic()):
+            limits = reading.recv()
+            deadline = min(deadline, time.monotonic() + _SERVICES_SECONDS)
+    return limits
 
 
 def _detach() -> None:
-    """An agent waits until the hook's pipes close."""
+    """Let go of the hook's standard streams, since an agent waits until they close."""
     nowhere = os.open(os.devnull, os.O_RDWR)
     for descriptor in (0, 1, 2):
         os.dup2(nowhere, descriptor)
@@ -53,12 +45,9 @@ def _detach() -> None:
     signal.alarm(_CHILD_SECONDS)
 
 
-def _send(pipe: int, limits: Limits) -> None:
-    with contextlib.suppress(BrokenPipeError):
-        os.write(pipe, json.dumps(limits).encode() + b"\n")
-
-
-def _diagnose(folder: Path, with_home: bool, answer: Callable[[Limits], None]) -> None:
+def _diagnose(folder: Path, with_home: bool, hook: Connection) -> None:
+    # The child holds the pipe's other end too, so it can answer a hook that has gone.
+    _detach()
     from healthd.app.report_handlers.briefing import limits_in
     from healthd.app.session import Session
     from healthd.store import Store
@@ -67,7 +56,7 @@ def _diagnose(folder: Path, with_home: bool, answer: Callable[[Limits], None]) -
         session = Session(folder, home=with_home, lenient=True, store=store)
         for guard in session.guards:
             guard.examine(slow=False)
-        answer([limits_in(guard.report()) for guard in session.guards])
+        hook.send([limits_in(guard.report()) for guard in session.guards])
         return session
 
     if _is_locked(Path(places.state_home(), "store.db")):
@@ -78,14 +67,14 @@ def _diagnose(folder: Path, with_home: bool, answer: Callable[[Limits], None]) -
     session = examined(Store())
     for guard in session.guards:
         guard.runner.run(check for check in guard.runner.checks() if check.slow)
-    answer([limits_in(guard.publish()) for guard in session.guards])
+    hook.send([limits_in(guard.publish()) for guard in session.guards])
     hook_files = HookFiles(str(session.store.home))
     if folder != session.root:
         between = [str(one) for one in (folder, *folder.parents) if session.root in one.parents]
         hook_files.write(
             "root", str(folder), {"root": str(session.root), "folders": between, "stamp": stamp([], between)}
         )
-    hook_files.prune(time.time())
+    hook_files.prune()
 
 
 def _is_locked(database: Path) -> bool:

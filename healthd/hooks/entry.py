@@ -1,6 +1,8 @@
 """One hook call: read the event, print what there is to say, and exit 0 whatever happens."""
 
 import _thread
+import contextlib
+import json
 import os
 import select
 import time
@@ -75,7 +77,7 @@ def _answer(arguments: list[str]) -> None:
     if text := "\n".join(filter(None, told)):
         # An agent may share an event's name, and still take a reply of its own.
         own = dialects.declared(hook_files, agent)
-        _print(dialects.reply(own if dialects.has_event(own, name) else dialect, name, text))
+        print(json.dumps(dialects.reply(own if dialects.has_event(own, name) else dialect, name, text)), flush=True)
 
 
 def _read_event() -> "dict[str, Any]":
@@ -100,10 +102,8 @@ def _upwards(folder: str) -> list[str]:
 
 
 def _touch(file: str) -> None:
-    try:
+    with contextlib.suppress(OSError):
         os.close(os.open(file, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NONBLOCK, 0o600))
-    except OSError:
-        return
 
 
 def _loop_warning(agent: str, event: "dict[str, Any]") -> str:
@@ -114,10 +114,3 @@ def _loop_warning(agent: str, event: "dict[str, Any]") -> str:
         return on_tool_event(agent, event)
     except Exception:
         return ""
-
-
-def _print(reply: object) -> None:
-    import json
-
-    with open(1, "w", closefd=False) as output:
-        print(json.dumps(reply), file=output)

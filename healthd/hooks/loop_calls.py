@@ -1,4 +1,4 @@
-"""One tool call, out of a hook event of any agent. Nothing here may import more than `os` does."""
+"""One tool call, out of a hook event of any agent. Quiet calls import this, so it imports nothing."""
 
 _EDITORS = ("edit", "write", "replace", "patch", "create_file")
 _EXIT_KEYS = ("exit_code", "exitCode", "returncode", "returnCode")

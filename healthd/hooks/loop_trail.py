@@ -1,11 +1,12 @@
 """What one agent's session has done since it first failed: a file of lines, to which hooks only append.
 
-Nothing here may import more than `os` does.
+Quiet calls import this, so it imports only what every hook call has loaded.
 """
 
 import os
 import time
 
+from healthd.app.hook_files import remove_old_files
 from healthd.triage.marks import digest
 
 FAILED, PASSED, EDITED = "F", "P", "E"
@@ -79,17 +80,15 @@ class Trail:
         command = " ".join(_masked(step.command[: 2 * _LONGEST_FIELD]).split())[:_LONGEST_FIELD]
         fields = (_FORMAT, step.kind, step.key, command, step.signature, " ".join(step.traits), step.count, step.at)
         line = "\t".join(map(str, (*fields, step.unread) if step.unread else fields))
-        descriptor = os.open(self._path, os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NONBLOCK, 0o600)
-        try:
-            os.write(descriptor, f"{line}\n".encode(errors="replace"))
-            is_full = os.fstat(descriptor).st_size > _MOST_BYTES
-        finally:
-            os.close(descriptor)
+        with open(os.open(self._path, os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NONBLOCK, 0o600), "ab", 0) as file:
+            file.write(f"{line}\n".encode(errors="replace"))
+            is_full = file.tell() > _MOST_BYTES
         if is_full:
-            shorter = f"{self._path}.{os.getpid()}"
-            with open(os.open(shorter, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
-                file.write(self._tail())
-            os.replace(shorter, self._path)
+            from pathlib import Path
+
+            from fallbacks.durable import write_atomic
+
+            write_atomic(Path(self._path), self._tail(), durable=False)
 
     def steps(self) -> list[Step]:
         """Oldest first. Lines that are torn, or of another format, are passed over."""
@@ -114,13 +113,7 @@ class Trail:
     def _begin(self) -> None:
         for folder in (self._state_home, os.path.dirname(self._folder), self._folder):
             os.makedirs(folder, 0o700, exist_ok=True)
-        with os.scandir(self._folder) as entries:
-            for entry in entries:
-                try:
-                    if entry.stat().st_mtime < time.time() - _KEPT_SECONDS:
-                        os.unlink(entry.path)
-                except OSError:
-                    continue
+        remove_old_files(self._folder, _KEPT_SECONDS)
 
 
 def _is_plain(text: str) -> bool:

@@ -1,9 +1,8 @@
 """Watch an agent's tool calls, and tell it when it goes round in a loop.
 
 A call that passed costs two `stat`s, and one line more once the session has had a failure. The first two failures
-cannot make a loop, so their output is only kept, if it is short and shows no sign of a secret. Failures are classified
-with the lightest parts of the standard library, and the rules' memo. The rest of healthd loads only when there is
-something to say or to record.
+cannot make a loop, so their output is only kept, if it is short and shows no sign of a secret. The third loads the rules
+and classifies them all. The rest of healthd loads only when there is something to say or to record.
 """
 
 import os
@@ -12,10 +11,6 @@ from healthd.hooks.loop_calls import READERS, Call
 from healthd.hooks.loop_trail import DOUBTFUL, EDITED, FAILED, PASSED, STEPS_TO_A_LOOP, Step, Trail, recent
 from healthd.system import places
 from healthd.triage.marks import command_key, mark_path
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from contextlib import AbstractContextManager
 
 
 def on_tool_event(agent: str, event: dict[str, object]) -> str:
@@ -57,19 +52,12 @@ def _failure(call: Call, trail: Trail, *, is_sure: bool, is_awaited: bool) -> St
         and step.keep(call.subject, output)
     ):
         return step
-    with _memo():
-        step = _classified(step, call.subject, output)
+    step = _classified(step, call.subject, output)
     return step if step.kind == FAILED else None
 
 
 def _failures(steps: list[Step]) -> int:
     return sum(step.kind in (FAILED, DOUBTFUL) for step in steps)
-
-
-def _memo() -> "AbstractContextManager[None]":
-    from healthd.triage.memo import kept_in
-
-    return kept_in(os.path.join(places.state_home(), "triage", "memo"))
 
 
 def _all_classified(steps: list[Step]) -> list[Step]:
@@ -103,10 +91,9 @@ def _on_failure(call: Call, step: Step, trail: Trail, folder: str, is_awaited: b
     steps = recent(steps[: own + 1]) if own is not None else []
     loop = None
     if _failures(steps) >= STEPS_TO_A_LOOP:
-        with _memo():
-            from healthd.hooks.loop_patterns import find_loop
+        from healthd.hooks.loop_patterns import find_loop
 
-            loop = find_loop(_all_classified(steps))
+        loop = find_loop(_all_classified(steps))
     if loop is None and not is_awaited:
         return ""
     from healthd.app import triage_loops

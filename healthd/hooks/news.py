@@ -1,6 +1,6 @@
 """Tell each session once what healthd has changed under it."""
 
-import fcntl
+import contextlib
 import os
 import time
 
@@ -13,10 +13,9 @@ _UNSEEN_SESSION_NS = 300 * 10**9
 
 def begin(hook_files: HookFiles, session: str) -> None:
     """Nothing before now is news to this session."""
-    try:
-        _advance(hook_files, session, time.time_ns())
-    except OSError:
-        return
+    with contextlib.suppress(OSError):
+        hook_files.make_folder()
+        _advance(hook_files.file("told", session), time.time_ns())
 
 
 def untold(hook_files: HookFiles, session: str, scopes: list[str]) -> str:
@@ -24,10 +23,19 @@ def untold(hook_files: HookFiles, session: str, scopes: list[str]) -> str:
         (change for scope in scopes for change in hook_files.read("news", scope).get("news", ())),
         key=lambda one: one[0],
     )
+    file = hook_files.file("told", session)
+    if not news or news[-1][0] <= _told_until(file):
+        return ""
+    # Only now, since a quiet call has no time for these imports.
+    from pathlib import Path
+
+    from healthd.system.locks import locked
+
     try:
-        told_until = _advance(hook_files, session, news[-1][0]) if news else 0
+        with locked(Path(file), wait=0):
+            told_until = _advance(file, news[-1][0])
     except OSError:
-        # Without a record of having told it, it would be told after every call.
+        # A parallel call is telling it. Or there is no record of telling it, and it would be told after every call.
         return ""
     lines = [f"- {text}" for at, text in news if at > told_until]
     if not lines:
@@ -37,16 +45,18 @@ def untold(hook_files: HookFiles, session: str, scopes: list[str]) -> str:
     return "\n".join([heading, *lines[-_SHOWN:], *more])
 
 
-def _advance(hook_files: HookFiles, session: str, until: int) -> int:
-    """Returns until when the session had been told. Raises OSError if a parallel call is telling it."""
-    hook_files.make_folder()
-    descriptor = os.open(hook_files.file("told", session), os.O_RDWR | os.O_CREAT | os.O_NONBLOCK, 0o600)
+def _told_until(file: str) -> int:
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        stored = os.read(descriptor, 20)
-        before = int(stored) if stored.isdigit() else time.time_ns() - _UNSEEN_SESSION_NS
-        if until > before:
-            os.pwrite(descriptor, b"%020d" % until, 0)
-        return before
-    finally:
-        os.close(descriptor)
+        with open(os.open(file, os.O_RDONLY | os.O_NONBLOCK), "rb") as record:
+            return int(record.read(20))
+    except (OSError, ValueError):
+        return time.time_ns() - _UNSEEN_SESSION_NS
+
+
+def _advance(file: str, until: int) -> int:
+    """Returns the time that the file held. It is written in place, since it is also the lock."""
+    before = _told_until(file)
+    if until > before:
+        with open(os.open(file, os.O_WRONLY | os.O_CREAT | os.O_NONBLOCK, 0o600), "wb") as record:
+            record.write(b"%020d" % until)
+    return before

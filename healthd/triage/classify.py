@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from types import SimpleNamespace
+from typing import NamedTuple
 
 from healthd.redact import mask
 from healthd.triage.cleaning import visible_lines
@@ -12,6 +12,7 @@ from healthd.triage.roots import Root, find_root
 from healthd.triage.rules import BUILD, EXTERNAL, RUNTIME, STRUCTURAL, TEST, TOOL, TRANSIENT, Rule, grammar, rules
 from healthd.triage.signatures import normalise, sign
 from healthd.triage.stopped_tests import what_stopped_tests
+from healthd.triage.waits import retry_after
 
 _ROOT_LENGTH = 600
 _EARLIER = 30
@@ -23,9 +24,7 @@ _CAUGHT = re.compile(r"\[?\w*(?:Error|Exception): ")
 _NAMES_SOMETHING = re.compile(r"['\"`‘/]")
 
 
-class Diagnosis(SimpleNamespace):
-    """Not a dataclass or a NamedTuple, whose imports would cost a hook more than the work does."""
-
+class Diagnosis(NamedTuple):
     category: str
     nature: str
     escalate: str | None
@@ -35,7 +34,7 @@ class Diagnosis(SimpleNamespace):
     rule: Rule | None
     """The one that explains it."""
     form: str
-    is_only_located: bool = False
+    is_only_located: bool
     """Its root is a finding only in that it names a place in a file."""
     extent: int
     """How many errors or failed tests there are."""
@@ -72,11 +71,6 @@ def classify(output: str, command: str | None = None, own_rules: Sequence[Rule] 
     if own := next((rule for rule in own_rules if _applies(rule, text, command or "")), None):
         category, nature, cause = own.category or category, own.nature or nature, own
         escalate = own.escalate or ("" if own.nature else escalate)
-    wait = None
-    if nature == TRANSIENT:
-        from healthd.triage.waits import retry_after
-
-        wait = retry_after(text.whole)
     shown = mask("\n".join(line.strip() for line in root.lines))[:_ROOT_LENGTH]
     return Diagnosis(
         category=category,
@@ -88,7 +82,7 @@ def classify(output: str, command: str | None = None, own_rules: Sequence[Rule] 
         form=root.form,
         is_only_located=root.form == "diagnostic" and not root.reporter,
         extent=root.extent,
-        retry_after=wait,
+        retry_after=retry_after(text.whole) if nature == TRANSIENT else None,
     )
 
 

@@ -1,14 +1,12 @@
 """Lists of regular expressions, of which only those that can match are ever compiled.
 
-Compiling all the rules would cost a hook several times its whole budget. Most patterns need some literal text, and
+Compiling all the rules would take far longer than classifying one error. Most patterns need some literal text, and
 looking for that is nearly free.
 """
 
 import functools
 import re
 from collections.abc import Iterable, Iterator
-
-from healthd.triage.memo import remembered
 
 _ESCAPE_OR_SET = re.compile(r"\\.|\[(?:\\.|[^\]\\])+\]")
 _INNERMOST_GROUP = re.compile(r"\([^()]*\)")
@@ -48,9 +46,9 @@ class Patterns:
         return [number for number, line in enumerate(text.lines) if any(one.search(line) for one in possible)]
 
     def _possible(self, text: Text) -> Iterator[re.Pattern[str]]:
-        listed = remembered(("literals", self._source), self._with_literals)
-        return (compiled(source) for source, literal in listed if literal in text.lower)
+        return (compiled(source) for source, literal in self._with_literals if literal in text.lower)
 
+    @functools.cached_property
     def _with_literals(self) -> list[tuple[str, str]]:
         return [(source, needed_literal(source)) for source in map(str.strip, self._source.split("\n")) if source]
 

@@ -1,6 +1,7 @@
 """Find the root error among everything else that a tool printed."""
 
 import re
+from typing import NamedTuple
 
 from healthd.triage.cleaning import indent, without_noise
 from healthd.triage.patterns import Text
@@ -19,19 +20,17 @@ _FAILED_COUNT = re.compile(r"\b(\d{1,6}) (?:tests? )?(?:failed|failing|failures?
 _FUNCTION = re.compile(r'File ".*", line \d+, in (\w+)$')
 
 
-class Root:
+class Root(NamedTuple):
+    lines: list[str]
+    """What tells this fault from others, the most telling line first."""
+    context: Text
+    """What may say why: the root, and what belongs to it."""
+    form: str
+    """`test`, `diagnostic`, `exception`, `message`, or `unclear` where no line says what went wrong."""
+    extent: int = 1
+    """How many errors or failed tests there are."""
+    function: str = ""
     reporter: Rule | None = None
-
-    def __init__(self, lines: list[str], context: Text, form: str, extent: int = 1, function: str = "") -> None:
-        self.lines = lines
-        """What tells this fault from others, the most telling line first."""
-        self.context = context
-        """What may say why: the root, and what belongs to it."""
-        self.form = form
-        """`test`, `diagnostic`, `exception`, `message`, or `unclear` where no line says what went wrong."""
-        self.extent = extent
-        """How many errors or failed tests there are."""
-        self.function = function
 
 
 def find_root(text: Text) -> Root:
@@ -45,9 +44,7 @@ def find_root(text: Text) -> Root:
         root = _diagnostic(said, grammar("diagnostics").line_numbers(said) or grammar("errors").line_numbers(said))
     else:
         root = _traceback(text, said) or _exception(text, said) or _findings(said)
-    root = root or _message(said) or _unclear(text, said)
-    root.reporter = reporter
-    return root
+    return (root or _message(said) or _unclear(text, said))._replace(reporter=reporter)
 
 
 def _failed_tests(said: Text, text: Text) -> Root | None:

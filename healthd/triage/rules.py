@@ -2,15 +2,13 @@
 
 import functools
 import os
+import tomllib
 from collections.abc import Sequence
+from typing import Any
 
-from healthd.triage.memo import RULES_FOLDER, remembered
 from healthd.triage.patterns import Patterns
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
+_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "_data", "triage")
 TOOL, BUILD, TEST, TYPE, RUNTIME, EXTERNAL = CATEGORIES = (
     "TOOL_FAILURE",
     "BUILD_ERROR",
@@ -51,19 +49,14 @@ class Rule:
     """The call may have had its effect all the same."""
     dependency: bool = False
 
-    def __init__(self, table: "dict[str, Any]") -> None:
+    def __init__(self, table: dict[str, Any]) -> None:
         vars(self).update(table)
         self.match, self.unless, self.command = (Patterns(table.get(key, "")) for key in ("match", "unless", "command"))
 
 
-def data(name: str) -> "dict[str, Any]":
-    return remembered(name, lambda: _parsed(name))
-
-
-def _parsed(name: str) -> "dict[str, Any]":
-    import tomllib
-
-    with open(os.path.join(RULES_FOLDER, f"{name}.toml"), "rb") as file:
+@functools.cache
+def data(name: str) -> dict[str, Any]:
+    with open(os.path.join(_FOLDER, f"{name}.toml"), "rb") as file:
         return tomllib.load(file)
 
 

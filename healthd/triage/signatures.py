@@ -3,8 +3,8 @@
 Directories, positions, ports, times and ids are left out. Names, codes and the values that a check compared stay.
 """
 
+import hashlib
 import re
-import sys
 from collections.abc import Iterable
 
 _PATH_PART = r"[^\s/\\'\"`‘’“”<>|:;,()\[\]{}=]"
@@ -62,10 +62,4 @@ def normalise(line: str, *, keep_values: bool = False) -> str:
 
 
 def sign(parts: Iterable[str]) -> str:
-    # `hashlib` loads OpenSSL, which takes a third as long as starting Python. The digest is the same.
-    try:
-        library = __import__("_sha2" if sys.version_info >= (3, 12) else "_sha256")
-    except ImportError:
-        library = __import__("hashlib")
-    digest: str = library.sha256("\n".join(parts).encode(errors="replace")).hexdigest()
-    return digest[:16]
+    return hashlib.sha256("\n".join(parts).encode(errors="replace")).hexdigest()[:16]

@@ -124,7 +124,7 @@ def test_a_quiet_call_imports_next_to_nothing(world, v3):
     world.run("diagnose")
     for name in ("SessionStart", "PostToolUse"):
         imported = imports_of(world, name)
-        assert not imported & {"json", "re", "typing", "pathlib", "sqlite3", "click", "healthd.hooks.diagnose_child"}
+        assert not imported & {"fallbacks", "typing", "pathlib", "sqlite3", "click", "healthd.hooks.diagnose_child"}
 
 
 def test_it_reports_a_daemons_repair_and_does_without_the_daemon_once_that_hangs(world, v3):

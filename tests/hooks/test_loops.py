@@ -110,7 +110,7 @@ def test_a_pass_or_a_second_failure_imports_nothing_heavy(world, response):
     play(world, [A])
     event = {"session_id": "s", "tool_name": "Bash", "tool_input": {"command": "./up"}, "tool_response": response}
     code = (
-        "import sys; before = set(sys.modules); from healthd.hooks.loops import on_tool_event;"
+        "import sys, healthd.hooks.entry; before = set(sys.modules); from healthd.hooks.loops import on_tool_event;"
         f"on_tool_event('claude', {event}); print([m for m in set(sys.modules) - before if 'healthd' not in m])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
