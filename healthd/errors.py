@@ -9,6 +9,13 @@ class HealthdError(Exception):
         self.code = code
 
 
+def code_and_message(error: Exception) -> tuple[str, str]:
+    """Any failure, as a command, a route or a tool reports it."""
+    if isinstance(error, HealthdError):
+        return error.code, str(error)
+    return "system" if isinstance(error, OSError) else "internal", f"{describe(error)}."
+
+
 def describe(error: BaseException) -> str:
     """An exception as a phrase for a person."""
     if isinstance(error, OSError) and error.strerror:

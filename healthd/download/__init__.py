@@ -1,1 +1,1 @@
-"""Getting a release, and reading it without running or extracting anything. Imported only on consent."""
+"""Download a release, and read it without running or extracting anything. Imported only on consent."""

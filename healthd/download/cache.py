@@ -1,4 +1,4 @@
-"""A release that has been fetched, held for the many repairs that it serves and then let go."""
+"""A release that has been fetched, kept for two minutes, since many repairs in a row may need it."""
 
 import hashlib
 import time
@@ -65,7 +65,7 @@ class ReleaseCache:
 
     @property
     def failure(self) -> HealthdError | None:
-        """So that a hundred missing files wait for a dead registry once."""
+        """The latest failure, while it is recent, so that a hundred missing files wait for a dead registry once."""
         return self._failure[0] if self._failure and time.monotonic() < self._failure[1] else None
 
     def fail(self, error: HealthdError) -> None:

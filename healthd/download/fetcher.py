@@ -75,8 +75,8 @@ def _from_npm(scope: Scope, release: Release, client: Client) -> Fetched:
     package = Package(release.package, client)
 
     def at(version: str) -> Fetched:
-        shelved = [one.archive for one in ReleaseCache.of(scope).fetched.values() if one.version == version]
-        archive = shelved[0] if shelved else read_archive(package.tarball(version), client.limit)
+        cached = [one.archive for one in ReleaseCache.of(scope).fetched.values() if one.version == version]
+        archive = cached[0] if cached else read_archive(package.tarball(version), client.limit)
         return _unpacked(release, archive, version)
 
     if release.version:

@@ -8,7 +8,6 @@ import re
 from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote, urlsplit
-from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
 from healthd.documents import table_at, text_at
 from healthd.download.npmrc import npm_settings
@@ -29,7 +28,7 @@ class Package:
         if login:
             settings.setdefault(f"//{host}/:_auth", base64.b64encode(unquote(login).encode()).decode())
         proxy = settings.get("https-proxy") or settings.get("proxy", "")
-        is_direct = proxy in ("false", "null") or proxy_bypass_environment(host, {"no": settings.get("noproxy", "")})
+        is_direct = proxy in ("false", "null") or _is_listed(host, settings.get("noproxy", ""))
         self._client = replace(client, proxy="" if is_direct else proxy, ca_file=settings.get("cafile", ""))
 
     def versions(self, major: int) -> list[str]:
@@ -47,7 +46,7 @@ class Package:
         # A mirror often repeats the public registry's addresses. npm reads them as the mirror's own.
         url = self._registry + url.removeprefix(_PUBLIC) if url.startswith(_PUBLIC) else url
         data = self._client.get(url, label=label, authorization=self._authorization(url))
-        if not _is_vouched_for(data, dist):
+        if not _has_registry_hash(data, dist):
             raise HealthdError("bad_hash", f"{label} does not have the hash that the registry gives, so it is refused.")
         return data
 
@@ -75,7 +74,13 @@ class Package:
         return ""
 
 
-def _is_vouched_for(data: bytes, dist: dict[str, Any]) -> bool:
+def _is_listed(host: str, noproxy: str) -> bool:
+    """A name stands for its subdomains too, and for every port unless it gives one."""
+    names = tuple(f".{name}" for part in noproxy.lower().split(",") if (name := part.strip().lstrip(".")))
+    return noproxy == "*" or any(f".{form.lower()}".endswith(names) for form in (host, re.sub(r":\d*$", "", host)))
+
+
+def _has_registry_hash(data: bytes, dist: dict[str, Any]) -> bool:
     claims = text_at(dist, "integrity").split()
     for algorithm in ("sha512", "sha384", "sha256", "sha1"):
         if any(claim.startswith(f"{algorithm}-") for claim in claims):

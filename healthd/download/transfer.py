@@ -20,7 +20,7 @@ from healthd.redact import printable
 
 _CHUNK = 65536
 _LONGEST_SECONDS = 600
-_PASSING = (408, 429, 500, 502, 503, 504)
+_TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504)
 
 
 @dataclass(frozen=True)
@@ -41,12 +41,15 @@ class Client:
         if authorization:
             request.add_unredirected_header("Authorization", authorization)
         retrying = Retrying(
-            retry=retry_if_exception(_may_pass), stop=stop_after_attempt(3), wait=wait_exponential(0.2), reraise=True
+            retry=retry_if_exception(_is_transient),
+            stop=stop_after_attempt(3),
+            wait=wait_exponential(0.2),
+            reraise=True,
         )
         try:
             return retrying(self._once, request, label)
         except urllib.error.HTTPError as error:
-            code = "offline" if error.code in _PASSING else "download_failed"
+            code = "offline" if error.code in _TRANSIENT_STATUSES else "download_failed"
             raise HealthdError(code, f"{host} answered {error.code} {error.reason} for {address.path}.") from None
         except (OSError, http.client.HTTPException, ValueError) as error:
             cause = getattr(error, "reason", error) if isinstance(error, urllib.error.URLError) else error
@@ -89,9 +92,9 @@ class Client:
         return opener
 
 
-def _may_pass(error: BaseException) -> bool:
+def _is_transient(error: BaseException) -> bool:
     if isinstance(error, urllib.error.HTTPError):
-        return error.code in _PASSING
+        return error.code in _TRANSIENT_STATUSES
     return isinstance(getattr(error, "reason", error), ConnectionResetError | http.client.IncompleteRead)
 
 

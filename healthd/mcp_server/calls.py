@@ -11,7 +11,7 @@ from typing import Any
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 
 from healthd.app.session import Session
-from healthd.errors import HealthdError, describe
+from healthd.errors import code_and_message
 from healthd.model import SCHEMA
 from healthd.redact import mask
 
@@ -39,11 +39,9 @@ class Place:
         try:
             with self.session() as session:
                 return _result(work(session))
-        except HealthdError as error:
-            code, message = error.code, str(error)
         except Exception as error:
             _log.debug("A tool failed.", exc_info=True)
-            code, message = "system" if isinstance(error, OSError) else "internal", f"{describe(error)}."
+            code, message = code_and_message(error)
         return _result({"error": {"code": code, "message": mask(message)}}, is_error=True)
 
 

@@ -10,7 +10,7 @@ from wsgiref.types import WSGIApplication
 
 from bottle import Bottle, HTTPResponse, request
 
-from healthd.errors import HealthdError, describe
+from healthd.errors import HealthdError, code_and_message, describe
 from healthd.model import SCHEMA
 from healthd.model.report import Report
 from healthd.redact import mask
@@ -50,13 +50,13 @@ def make_application(context: RequestContext, *, private: bool) -> WSGIApplicati
             try:
                 _check_origin()
                 if not private:
-                    _check_stranger(context, access)
+                    _check_tcp_client(context, access)
                 return answer()
             except HealthdError as error:
                 return _error(_STATUSES.get(error.code, 409), error.code, str(error))
             except Exception as error:
                 _log.error("%s %s failed: %s", method, path, describe(error), exc_info=_log.isEnabledFor(logging.DEBUG))
-                return _error(500, "system" if isinstance(error, OSError) else "internal", f"{describe(error)}.")
+                return _error(500, *code_and_message(error))
 
         application.route(path, method, respond)
 
@@ -76,7 +76,7 @@ def _check_origin() -> None:
         raise HealthdError("forbidden", "Requests from other sites are refused.")
 
 
-def _check_stranger(context: RequestContext, access: Access) -> None:
+def _check_tcp_client(context: RequestContext, access: Access) -> None:
     if not _LOOPBACK.fullmatch(request.environ.get("HTTP_HOST", "")):
         raise HealthdError("forbidden", "The Host header must name localhost or a loopback address.")
     scheme, _, token = request.environ.get("HTTP_AUTHORIZATION", "").partition(" ")

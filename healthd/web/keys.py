@@ -1,7 +1,7 @@
 """The secrets that let a client in over TCP, where any user of the machine can connect."""
 
 import contextlib
-import os
+import secrets
 import time
 from pathlib import Path
 
@@ -9,18 +9,15 @@ from fallbacks.durable import write_atomic
 from healthd.errors import HealthdError
 from healthd.system.folders import private_folder
 
+_SECRET_BYTES = 24
 _SHORTEST_TOKEN = 16
 _TICKET_SECONDS = 120
-
-
-def _new_secret() -> str:
-    return os.urandom(24).hex()
 
 
 class Keys:
     def __init__(self, home: Path) -> None:
         self.file = home / "http-token"
-        self.page_token = _new_secret()
+        self.page_token = secrets.token_hex(_SECRET_BYTES)
         """Lasts as long as this daemon."""
         self._token = ""
         self._tickets: dict[str, float] = {}
@@ -36,7 +33,7 @@ class Keys:
                 self.file.chmod(0o600)
             self._token = token
         if not self._token:
-            self._token = _new_secret()
+            self._token = secrets.token_hex(_SECRET_BYTES)
             self._write_token()
 
     def drop_token(self) -> None:
@@ -48,13 +45,12 @@ class Keys:
             self._write_token()
 
     def admits(self, token: str) -> bool:
-        from hmac import compare_digest
-
-        return any(own and compare_digest(own.encode(), token.encode()) for own in (self._token, self.page_token))
+        valid = filter(None, (self._token, self.page_token))
+        return any(secrets.compare_digest(own.encode(), token.encode()) for own in valid)
 
     def new_ticket(self) -> str:
-        """Good once, for the page's token. Other users can read a browser's command line, so no token goes there."""
-        now, ticket = time.monotonic(), _new_secret()
+        """It buys the page's token, once. Other users can read a browser's command line, so no token goes there."""
+        now, ticket = time.monotonic(), secrets.token_hex(_SECRET_BYTES)
         self._tickets = {one: end for one, end in self._tickets.copy().items() if end > now}
         self._tickets[ticket] = now + _TICKET_SECONDS
         return ticket

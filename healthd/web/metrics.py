@@ -5,7 +5,9 @@ import contextlib
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+from prometheus_client import CollectorRegistry, Metric, ProcessCollector, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
 from healthd import __version__
 from healthd.errors import HealthdError
@@ -18,9 +20,6 @@ from healthd.store.status_files import scope_id
 from healthd.system.deadline import Attempt
 from healthd.web.host import Host
 from healthd.workspace.scope import Scope
-
-if TYPE_CHECKING:
-    from prometheus_client import Metric
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 METRICS = {
@@ -53,16 +52,12 @@ class Metrics:
         self._hung: dict[Path, Attempt[list[Sample]]] = {}
 
     def render(self) -> bytes:
-        from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
-
         registry = CollectorRegistry()
         registry.register(self)
         ProcessCollector(registry=registry)
         return generate_latest(registry)
 
-    def collect(self) -> Iterable["Metric"]:
-        from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
-
+    def collect(self) -> Iterable[Metric]:
         families = {
             name: (CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily)(name, meaning)
             for name, meaning in METRICS.items()
@@ -89,15 +84,12 @@ class Metrics:
         yield "healthd_pending_consents", {}, sum(offer.consent and offer.recommended for offer in firsts)
         if "checked_at" in posted:
             yield "healthd_last_check_timestamp_seconds", {}, posted["checked_at"]
+        severities = collections.Counter(one.severity for one in report.findings)
         for severity in Severity:
-            yield (
-                "healthd_findings",
-                {"severity": str(severity)},
-                sum(one.severity is severity for one in report.findings),
-            )
-        kinds = collections.Counter((one.check, one.code, str(one.severity)) for one in report.findings)
-        for kind, count in kinds.items():
-            yield "healthd_finding", dict(zip(("check", "code", "severity"), kind, strict=True)), count
+            yield "healthd_findings", {"severity": severity}, severities[severity]
+        kinds = collections.Counter((one.check, one.code, one.severity) for one in report.findings)
+        for (check, code, severity), count in kinds.items():
+            yield "healthd_finding", {"check": check, "code": code, "severity": severity}, count
         with contextlib.suppress(HealthdError):
             yield "healthd_paused", {}, scope.switches.paused
             self._count_repairs(scope)

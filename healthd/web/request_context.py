@@ -32,7 +32,7 @@ class RequestContext:
         self._diagnosing = threading.Semaphore(_DIAGNOSES_AT_ONCE)
 
     def choose(self, name: str | None) -> Path:
-        """One of the daemon's own workspaces."""
+        """The workspace that a request names, which must be one of the daemon's own."""
         roots = [key for key in self.host.kept() if key != HOME_KEY]
         if name:
             if os.path.isabs(name) and "\0" not in name and (root := Path(os.path.realpath(name))) in roots:
@@ -55,8 +55,9 @@ class RequestContext:
         return self._diagnoses.setdefault(root, Shared(functools.partial(self._diagnose, root)))()
 
     @contextlib.contextmanager
-    def changing(self, root: Path, *, lenient: bool = False) -> Iterator[Session]:
-        """One at a time, so that each request sees what the one before it did."""
+    def changing(self, name: str | None, *, lenient: bool = False) -> Iterator[Session]:
+        """A session for one request at a time, so that each request sees what the one before it did."""
+        root = self.choose(name)
         with self._changing.setdefault(root, threading.Lock()):
             yield self.session(root, lenient=lenient)
 

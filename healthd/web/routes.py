@@ -39,25 +39,25 @@ def _diagnose(context: RequestContext, asked: arguments.Place) -> Report:
 def _recover(context: RequestContext, asked: arguments.Recover) -> Report:
     if asked.remedy and asked.remedy not in remedy_names():
         raise HealthdError("usage", f"There is no remedy called {asked.remedy}.")
-    with context.changing(context.choose(asked.workspace)) as session:
+    with context.changing(asked.workspace) as session:
         return recover(session, RecoverOptions(asked.dry_run, asked.yes, asked.only, asked.remedy, seen=asked.seen))
 
 
 @_route("POST", "/fallback", "Enter safe mode.")
 def _enter_safe_mode(context: RequestContext, asked: arguments.Place) -> Report:
-    with context.changing(context.choose(asked.workspace)) as session:
+    with context.changing(asked.workspace) as session:
         return enter_safe_mode(session)
 
 
 @_route("DELETE", "/fallback", "Leave safe mode.")
 def _leave_safe_mode(context: RequestContext, asked: arguments.Place) -> Report:
-    with context.changing(context.choose(asked.workspace)) as session:
+    with context.changing(asked.workspace) as session:
         return leave_safe_mode(session)
 
 
 @_route("POST", "/undo", "Take back a change, as `healthd undo --json` does.")
 def _undo(context: RequestContext, asked: arguments.Undo) -> Facts:
-    with context.changing(context.choose(asked.workspace), lenient=True) as session:
+    with context.changing(asked.workspace, lenient=True) as session:
         actions = history.undo(session, asked.id, force=asked.force)
     return {"workspace": str(session.root), "actions": [action.model_dump() for action in actions]}
 
@@ -66,7 +66,7 @@ def _undo(context: RequestContext, asked: arguments.Undo) -> Facts:
 def _accept(context: RequestContext, asked: arguments.Accept) -> Facts:
     if not asked.path:
         raise HealthdError("usage", "Name the file or folder to accept.")
-    with context.changing(context.choose(asked.workspace), lenient=True) as session:
+    with context.changing(asked.workspace, lenient=True) as session:
         accepted = history.accept(session, asked.path, asked.seen)
     return {"workspace": str(session.root), "accepted": list(map(str, accepted))}
 

@@ -4,6 +4,7 @@ import contextlib
 import errno
 import os
 import socket
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -23,12 +24,12 @@ def listen_on_path(path: Path) -> socket.socket:
     if _is_answered(path):
         raise OSError(errno.EADDRINUSE, "Another program listens there", str(path))
     path.unlink(missing_ok=True)
-    with _unix_socket() as bound, _short_way_to(path) as address:
+    with socket.socket(socket.AF_UNIX) as bound, _short_way_to(path) as address:
         bound.bind(address)
         # Nobody can connect before `listen`.
         path.chmod(0o600)
         bound.listen(BACKLOG)
-    return bound
+        return bound.dup()
 
 
 def listen_on_port(host: str, port: int) -> socket.socket:
@@ -37,10 +38,10 @@ def listen_on_port(host: str, port: int) -> socket.socket:
 
 
 def connect_to(path: Path, seconds: float) -> socket.socket:
-    with _unix_socket() as line, _short_way_to(path) as address:
+    with socket.socket(socket.AF_UNIX) as line, _short_way_to(path) as address:
         line.settimeout(seconds)
         line.connect(address)
-    return line
+        return line.dup()
 
 
 def _is_answered(path: Path) -> bool:
@@ -52,24 +53,11 @@ def _is_answered(path: Path) -> bool:
 
 
 @contextlib.contextmanager
-def _unix_socket() -> Iterator[socket.socket]:
-    """Stays open unless the block fails."""
-    made = socket.socket(socket.AF_UNIX)
-    try:
-        yield made
-    except BaseException:
-        made.close()
-        raise
-
-
-@contextlib.contextmanager
 def _short_way_to(path: Path) -> Iterator[str]:
     """A socket's address is limited to about 100 bytes, but the folder that it leads to may be anywhere."""
     if len(os.fsencode(path)) <= _LONGEST_ADDRESS:
         yield str(path)
         return
-    import tempfile
-
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
         os.symlink(path.parent, f"{folder}/state")
         yield f"{folder}/state/{path.name}"
