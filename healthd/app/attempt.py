@@ -15,7 +15,7 @@ from healthd.triage.cases import Cases, kept
 from healthd.triage.cleaning import MAX_BYTES
 from healthd.triage.ledger import APPLIED, FAILED, OUTCOMES, PASSED, RESOLVED, SKIPPED, Attempt, Case, Streak
 from healthd.triage.marks import command_key
-from healthd.triage.policy import TOP_LEVEL, next_level, user_must
+from healthd.triage.policy import next_level, user_must
 from healthd.triage.protocols import hive
 from healthd.triage.protocols.files import read_json
 from healthd.triage.rules import STRUCTURAL, TOOL, data
@@ -45,8 +45,6 @@ def record(
         raise HealthdError("usage", f"The outcome is one of {', '.join(OUTCOMES)}.")
     if not strategy.strip():
         raise HealthdError("usage", "Say what was tried.")
-    if level is not None and not 1 <= level <= TOP_LEVEL:
-        raise HealthdError("usage", f"The level is from 1 to {TOP_LEVEL}.")
     with open_cases(session, policy) as cases:
         cases.catch_up()
         case = _case(cases, signature, error, command)

@@ -6,8 +6,6 @@ import signal
 from collections.abc import Callable, Sequence
 from typing import IO, Any
 
-import tenacity
-
 from healthd.app.session import Session
 from healthd.app.triage import aftermath, answer, open_cases
 from healthd.triage.blocked import headline
@@ -15,7 +13,7 @@ from healthd.triage.cases import Cases, kept
 from healthd.triage.classify import Diagnosis
 from healthd.triage.ledger import FAILED, Attempt, Case, Streak
 from healthd.triage.marks import command_key, mark_path
-from healthd.triage.policy import backoff
+from healthd.triage.policy import pause_after
 from healthd.triage.rules import TRANSIENT
 from healthd.triage.running import TIMED_OUT, Run, Runner
 
@@ -38,41 +36,39 @@ def execute(
 ) -> dict[str, Any]:
     with open_cases(session, policy) as cases, Runner(command, session.start, out, err) as runner:
         job = _Job(cases, runner, shlex.join(command), timeout, idempotent, max_wait)
-        run: Run = tenacity.Retrying(
-            retry=lambda state: not (state.outcome and state.outcome.failed) and job.may_retry(),
-            stop=tenacity.stop_after_attempt(cases.allowed),
-            wait=lambda _: job.wait,
-            sleep=runner.sleep,
-            before_sleep=lambda _: tell(job.announce_retry()),
-            retry_error_callback=lambda _: job.last,
-        )(job.run)
+        job.run()
+        while job.may_retry() and job.runs < cases.allowed:
+            tell(job.announce_retry())
+            runner.sleep(job.wait)
+            job.run()
         cases.catch_up()
         facts = job.conclude()
-        return {"status": run.status, "runs": job.runs, "waits": job.waits, "triage": facts, **aftermath(cases)}
+        return {"status": job.last.status, "runs": job.runs, "waits": job.waits, "triage": facts, **aftermath(cases)}
 
 
 class _Job:
+    """One command's runs, and what triage made of the latest."""
+
     def __init__(
         self, cases: Cases, runner: Runner, line: str, timeout: float | None, idempotent: bool, max_wait: float
     ) -> None:
         self._cases, self._runner, self._line = cases, runner, line
         self._timeout, self._idempotent, self._max_wait = timeout, idempotent, max_wait
         self._failure: tuple[Diagnosis, Case, Streak] | None = None
-        self._hindrance = ""
+        self._why_not_again = ""
         self.last = Run(0, "")
         self.runs = 0
         self.wait = 0.0
         self.waits: list[float] = []
 
-    def run(self) -> Run:
+    def run(self) -> None:
         self.runs += not self._runner.interrupted
         self.last, self._failure = self._runner.run(self._timeout), None
         if self.last.status and not self._runner.interrupted and self.last.status not in _STOPPED_ON_PURPOSE:
             self._note_failure()
-        return self.last
 
     def may_retry(self) -> bool:
-        return self._failure is not None and self._failure[0].nature == TRANSIENT and not self._hindrance
+        return self._failure is not None and self._failure[0].nature == TRANSIENT and not self._why_not_again
 
     def announce_retry(self) -> str:
         self.waits.append(self.wait)
@@ -90,9 +86,9 @@ class _Job:
         # Where nothing could be recorded, the runs still count.
         streak.signature, streak.same = case.signature, max(streak.same, self.runs if self.may_retry() else 1)
         facts = answer(cases, case, streak, kept(self._line), diagnosis.retry_after)
-        if self._hindrance:
+        if self._why_not_again:
             action = "verify" if self.wait <= self._max_wait else "retry"
-            facts.update(reason=self._hindrance, action=action if facts["action"] == "retry" else facts["action"])
+            facts.update(reason=self._why_not_again, action=action if facts["action"] == "retry" else facts["action"])
         return facts
 
     def _note_failure(self) -> None:
@@ -102,16 +98,16 @@ class _Job:
             output += f"\n{signal.strsignal(run.status - 128)}"
         diagnosis = cases.diagnose(output if output.strip() else f"exit status {run.status}", self._line)
         case, streak = cases.see(diagnosis, output, self._line)
-        self._failure, self._hindrance = (diagnosis, case, streak), ""
+        self._failure, self._why_not_again = (diagnosis, case, streak), ""
         if diagnosis.nature != TRANSIENT:
             return
         with cases.if_possible():
             strategy = f"Run it again after {self.waits[-1]:g} s" if self.waits else "Run it"
             cases.add(case, Attempt(strategy, FAILED, note=f"exit status {run.status}: {headline(case)}"), learn=False)
-        self.wait = backoff(self.runs, diagnosis.retry_after)
-        if self.wait > max(self._max_wait, backoff(self.runs, None)):
-            self._hindrance = f"The service asks for {self.wait:g} s, which is over --max-wait. Run it again then."
+        self.wait = pause_after(self.runs, diagnosis.retry_after)
+        if self.wait > max(self._max_wait, pause_after(self.runs)):
+            self._why_not_again = f"The service asks for {self.wait:g} s, which is over --max-wait. Run it again then."
         elif (run.status in _CUT_SHORT or (diagnosis.rule and diagnosis.rule.outcome_unknown)) and not self._idempotent:
-            self._hindrance = (
+            self._why_not_again = (
                 "It may have taken effect, so it was not repeated. Check; or pass --idempotent, if repeating is safe."
             )

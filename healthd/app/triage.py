@@ -12,8 +12,6 @@ from healthd.triage.ledger import Case, Streak
 
 
 def open_cases(session: Session, policy_name: str | None = None) -> Cases:
-    if policy_name is not None and policy_name not in policy.ATTEMPTS:
-        raise HealthdError("usage", f"The policy is one of {', '.join(policy.ATTEMPTS)}.")
     home = next((guard.scope for guard in session.guards if guard.scope.is_home), None)
     return Cases(session.workspace.scope, home, policy_name)
 

@@ -1,7 +1,7 @@
 """What `triage`, `attempt` and `exec` read and print."""
 
 import sys
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -11,10 +11,11 @@ from healthd.cli.options import start_folder, wants_json
 from healthd.cli.output import emit_json, say
 from healthd.errors import HealthdError, describe
 from healthd.triage.cleaning import MAX_BYTES
+from healthd.triage.policy import ATTEMPTS
 
 policy_option = click.option(
     "--policy",
-    type=click.Choice(["default", "goodvibes", "hive", "wren"], case_sensitive=False),
+    type=click.Choice(list(ATTEMPTS), case_sensitive=False),
     help="Attempts: 3 by default, 2 for hive, 5 for wren.",
 )
 _COLOURS = {"done": "green", "escalate": "red", "blocked": "red"}
@@ -24,7 +25,7 @@ def read_text(name: str = "-") -> str:
     """A file, or standard input."""
     try:
         if name != "-":
-            with Path(start_folder(name)).open("rb") as file:
+            with start_folder(name).open("rb") as file:
                 data = file.read(MAX_BYTES + 1)
         elif sys.stdin is None or sys.stdin.isatty():
             raise HealthdError("usage", "Pipe the text in, as in `make 2>&1 | healthd triage`.")
@@ -35,13 +36,6 @@ def read_text(name: str = "-") -> str:
     if len(data) > MAX_BYTES:
         raise HealthdError("limit", f"The text is over the limit of {MAX_BYTES >> 20} MiB.")
     return decode_text(data)
-
-
-def show(facts: dict[str, Any]) -> None:
-    if wants_json():
-        emit_json(facts)
-    else:
-        show_answer(facts)
 
 
 def show_answer(facts: dict[str, Any], *, error: bool = False) -> None:
@@ -70,5 +64,16 @@ def show_answer(facts: dict[str, Any], *, error: bool = False) -> None:
             line(f"  - {' '.join(one[label].split())} ({one['source']})")
     for where, query in facts.get("queries", {}).items():
         line(f"Search the {where}: {query}")
+    show_notes(facts)
+
+
+def show_notes(facts: dict[str, Any]) -> None:
     for note in facts["notes"]:
         say(f"healthd: {note}", error=True)
+
+
+def show(facts: dict[str, Any], in_words: Callable[[dict[str, Any]], None] = show_answer) -> None:
+    if wants_json():
+        emit_json(facts)
+    else:
+        in_words(facts)

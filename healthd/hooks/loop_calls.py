@@ -48,8 +48,8 @@ class Call:
         )
         self._event, self._response = event, response
 
-    def verdict(self) -> bool | None:
-        """Whether it failed. None where no status says so, or a pipe hides it, and the output looks alarming."""
+    def has_failed(self) -> bool | None:
+        """None where no status says so, or a pipe hides it, and the output looks alarming."""
         response = self._response
         if self._event.get("hook_event_name") == "PostToolUseFailure" or self._event.get("error"):
             return True
@@ -79,7 +79,7 @@ class Call:
         return self.is_shell and (status == _TIMEOUT_STATUS or is_said)
 
     def output(self) -> str:
-        """Without what the agent wraps around it."""
+        """What the tool printed, without the lines that the agent adds around it."""
         response = self._response
         error = _text_of(self._event.get("error") or (response.get("error") if isinstance(response, dict) else ""))
         text = _text_of(response)

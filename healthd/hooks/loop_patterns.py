@@ -1,11 +1,14 @@
 """Tell a loop from polling, batch work and progress."""
 
 import re
+from typing import NamedTuple
 
 from healthd.hooks.loop_calls import READERS
 from healthd.hooks.loop_trail import EDITED, FAILED, PASSED, STEPS_TO_A_LOOP, Step
-from healthd.triage.rules import OUTAGE, STEPS_TO_AN_OUTAGE
 
+OUTAGE = "lasting-outage"
+"""The loop that a transient error makes if it does not pass."""
+STEPS_TO_AN_OUTAGE = 10
 _POLLS_TO_AN_OUTAGE = 30
 _POLL_SECONDS = 60
 _FILES_OF_A_LOST_GOAL = 5
@@ -16,9 +19,12 @@ _PROBES = READERS | {"curl", "wget", "gh", "kubectl", "docker", "aws", "nc", "pi
 _LOOKS = READERS | {"Read", "Grep", "Glob", "read_file", "TodoWrite", "cd", "pwd", "sleep", "healthd"}
 
 
-class Loop:
-    def __init__(self, name: str, times: int, was_told: bool, tried: list[str], files: list[str]) -> None:
-        self.name, self.times, self.was_told, self.tried, self.files = name, times, was_told, tried, files
+class Loop(NamedTuple):
+    name: str
+    times: int
+    was_told: bool
+    tried: list[str]
+    files: list[str]
 
 
 def find_loop(steps: list[Step]) -> Loop | None:

@@ -22,7 +22,7 @@ def on_tool_event(agent: str, event: dict[str, object]) -> str:
     folder = str(event.get("cwd") or os.getcwd())
     trail = Trail(home, f"{agent} {event.get('session_id') or folder} {event.get('agent_id') or ''}")
     is_awaited = os.path.exists(mark_path(home, call.subject))
-    failed = call.verdict()
+    failed = call.has_failed()
     if failed is not False and (step := _failure(call, trail, is_sure=bool(failed), is_awaited=is_awaited)):
         return _on_failure(call, step, trail, folder, is_awaited)
     if failed:
@@ -96,18 +96,16 @@ def _on_failure(call: Call, step: Step, trail: Trail, folder: str, is_awaited: b
         loop = find_loop(_all_classified(steps))
     if loop is None and not is_awaited:
         return ""
-    from healthd.app import triage_loops
+    from healthd.hooks import loop_cases
 
     if loop is None:
-        triage_loops.failed_again(folder, call.output(), call.subject)
+        loop_cases.failed_again(folder, call.output(), call.subject)
         return ""
-    return triage_loops.stop(
-        folder, call.output(), call.subject, loop.name, loop.times, loop.tried, loop.files, was_told=loop.was_told
-    )
+    return loop_cases.warning(folder, call.output(), call.subject, loop)
 
 
 def _on_awaited_pass(call: Call, trail: Trail, folder: str) -> None:
-    from healthd.app import triage_loops
+    from healthd.hooks import loop_cases
     from healthd.hooks.loop_patterns import actions
 
     steps = _all_classified(trail.steps())
@@ -115,4 +113,4 @@ def _on_awaited_pass(call: Call, trail: Trail, folder: str) -> None:
         index for index, step in enumerate(steps) if step.kind == FAILED and step.key == command_key(call.command)
     ]
     since = [step for step in steps[failures[-1] :] if step.kind != FAILED] if failures else []
-    triage_loops.passed(folder, call.subject, actions(since))
+    loop_cases.passed(folder, call.subject, actions(since))

@@ -1,6 +1,5 @@
 """The BLOCKED report, for the person who has to take over."""
 
-import re
 from collections.abc import Sequence
 
 from healthd.redact import printable
@@ -35,7 +34,7 @@ def headline(case: Case) -> str:
 
 
 def one_line(text: str) -> str:
-    return printable(re.sub(r"\s+", " ", text).strip())
+    return printable(" ".join(text.split()))
 
 
 def _quoted(case: Case) -> list[str]:
@@ -45,7 +44,7 @@ def _quoted(case: Case) -> list[str]:
 
 
 def _next_steps(case: Case, attempts: Sequence[Attempt]) -> list[str]:
-    if case.escalate or case.hopeless == "escalate":
+    if case.needs_the_user:
         return [user_must(case)]
     if case.nature == TRANSIENT:
         return [case.advice, "Run it again once the cause has passed."]

@@ -48,7 +48,7 @@ class Case:
     hopeless: str = ""
     """`skip` or `escalate`, where no fix is likely to help."""
     wren: dict[str, Any] = field(default_factory=dict)
-    """How Wren would key it."""
+    """Its key in Wren's file of solutions."""
     command: str = ""
     command_keys: list[str] = field(default_factory=list)
     """Of each command that has failed with it, the latest last."""
@@ -56,10 +56,14 @@ class Case:
     resolution: str = ""
     report: str = ""
     unfiled: list[str] = field(default_factory=list)
-    """The protocols' files that have yet to take its outcome."""
+    """The protocols' files to which its outcome has not been written yet."""
     opened_at: float = field(default_factory=time.time)
     updated_at: float = 0.0
     id: int = 0
+
+    @property
+    def needs_the_user(self) -> bool:
+        return bool(self.escalate) or self.hopeless == "escalate"
 
     def failed_in(self, command: str, key: str) -> None:
         self.command = command
@@ -146,12 +150,12 @@ class Ledger:
                 (private_folder(self.folder / "awaited") / key).touch(0o600)
 
     def save_filing(self, case: Case) -> None:
-        """Only which files have yet to take it."""
+        """Save `unfiled` alone, since another process may have changed the rest."""
         update = "UPDATE cases SET unfiled = ?, details = json_set(details, '$.unfiled', json(?)) WHERE id = ?"
         self.db.write(update, bool(case.unfiled), json.dumps(case.unfiled), case.id)
 
     def stop_awaiting(self, command_key: str) -> None:
-        """The mark is shared by all workspaces."""
+        """Remove the command's file in `awaited`, unless it still has an open case in any workspace."""
         if not self.db.rows(f"SELECT 1 FROM cases WHERE {_AWAITS} LIMIT 1", command_key):
             with contextlib.suppress(OSError):
                 (self.folder / "awaited" / command_key).unlink()

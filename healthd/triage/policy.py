@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from healthd.system.waiting import backoff
 from healthd.triage.ledger import FAILED, Attempt, Case, Streak
 from healthd.triage.rules import BUILD, TEST, TRANSIENT, TYPE, data
 
 ATTEMPTS = {"default": 3, "goodvibes": 3, "hive": 2, "wren": 5}
 FAILURES_BEFORE_SWITCHING = 3
 TOP_LEVEL = 5
-_LONGEST_BACKOFF = 8
+_FIRST_PAUSE, _LONGEST_PAUSE = 1, 8
 # Advising against these would take the agent's whole shell from it.
 _SHELLS = ("bash", "sh", "zsh", "shell", "run_shell_command", "exec_command", "local_shell", "terminal", "exec")
 
@@ -23,8 +24,8 @@ class Decision(NamedTuple):
     avoid: str | None = None
 
 
-def backoff(failures: int, retry_after: float | None) -> float:
-    return max(float(min(2 ** (max(failures, 1) - 1), _LONGEST_BACKOFF)), retry_after or 0.0)
+def pause_after(failures: int, retry_after: float | None = None) -> float:
+    return max(backoff(failures, _FIRST_PAUSE, _LONGEST_PAUSE), retry_after or 0.0)
 
 
 def next_level(attempts: Sequence[Attempt]) -> int:
@@ -47,13 +48,13 @@ def decide(
     in_a_row = max(same, used) if case.category in (BUILD, TEST, TYPE) else streak.length
     avoid = command if command and in_a_row >= FAILURES_BEFORE_SWITCHING and command.lower() not in _SHELLS else None
     another_way = f" `{avoid}` has failed {in_a_row} times in a row: find another way than that." if avoid else ""
-    if case.escalate or case.hopeless == "escalate":
+    if case.needs_the_user:
         return Decision("escalate", f"Stop, and tell the user. {user_must(case)}", used, None, avoid)
     if used >= allowed:
         reason = f"All {allowed} attempts are used. Stop, and give the user the BLOCKED report.{another_way}"
         return Decision("blocked", reason, used, None, avoid)
     if is_transient:
-        wait = backoff(used, retry_after)
+        wait = pause_after(used, retry_after)
         return Decision("retry", f"Retry unchanged in {wait:g} s.{another_way}", used, wait, avoid)
     if avoid:
         return Decision("switch", another_way.strip(), used, None, avoid)

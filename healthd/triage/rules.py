@@ -18,9 +18,6 @@ TOOL, BUILD, TEST, TYPE, RUNTIME, EXTERNAL = CATEGORIES = (
     "EXTERNAL_ERROR",
 )
 TRANSIENT, STRUCTURAL = "transient", "structural"
-OUTAGE = "lasting-outage"
-"""The loop that a transient error makes if it does not pass."""
-STEPS_TO_AN_OUTAGE = 10
 
 
 class Rule:

@@ -13,6 +13,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from healthd.system.waiting import wait_until
+
 TIMED_OUT, NOT_EXECUTABLE, NOT_FOUND = 124, 126, 127
 _CHUNK = 2**16
 _KEPT_BYTES = 2 * 2**20
@@ -26,7 +28,6 @@ class Run(NamedTuple):
     status: int
     """As a shell gives it."""
     output: str
-    timed_out: bool = False
 
 
 class Runner:
@@ -57,9 +58,7 @@ class Runner:
         self._cleanup.close()
 
     def sleep(self, seconds: float) -> None:
-        deadline = time.monotonic() + seconds
-        while not self.interrupted and (left := deadline - time.monotonic()) > 0:
-            time.sleep(min(left, _TICK_SECONDS))
+        wait_until(lambda: self.interrupted, seconds, _TICK_SECONDS)
 
     def run(self, timeout: float | None) -> Run:
         if self.interrupted:
@@ -82,11 +81,11 @@ class Runner:
             # It came while the process was starting.
             process.send_signal(self.interrupted)
         with process:
-            output, timed_out = self._attend(process, time.monotonic() + timeout if timeout else float("inf"))
+            output, timed_out = self._relay(process, time.monotonic() + timeout if timeout else float("inf"))
         status = TIMED_OUT if timed_out else process.returncode if process.returncode >= 0 else 128 - process.returncode
-        return Run(status, output.decode(errors="replace"), timed_out)
+        return Run(status, output.decode(errors="replace"))
 
-    def _attend(self, process: subprocess.Popen[bytes], deadline: float) -> tuple[bytearray, bool]:
+    def _relay(self, process: subprocess.Popen[bytes], deadline: float) -> tuple[bytearray, bool]:
         output, timed_out, ended = bytearray(), False, float("inf")
         feed = _Feed(self._spool, process.stdin) if self._spool and process.stdin else None
         with selectors.PollSelector() as selector:
@@ -166,7 +165,7 @@ def _forward(data: bytes, sink: IO[bytes]) -> bool:
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:
-    """With all that it started. It stays in healthd's process group, so that it can use the terminal."""
+    """End it and all that it started, one by one: it shares healthd's process group, so as to use the terminal."""
     import psutil
 
     family: list[psutil.Process | subprocess.Popen[bytes]] = [process]

@@ -4,10 +4,11 @@ from typing import Any, TypeVar
 import click
 
 from healthd.app import attempt
-from healthd.cli.options import ID, common_options, open_session, start_folder, wants_json
-from healthd.cli.output import counted, emit_json, say
-from healthd.cli.triage_io import policy_option, read_text, show
+from healthd.cli.options import ID, common_options, open_session, start_folder
+from healthd.cli.output import counted, say
+from healthd.cli.triage_io import policy_option, read_text, show, show_notes
 from healthd.triage.ledger import OUTCOMES
+from healthd.triage.policy import TOP_LEVEL
 from healthd.triage.protocols.hive import STALE_MINUTES
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -42,7 +43,7 @@ def command() -> None:
 @click.option("--outcome", required=True, type=click.Choice(OUTCOMES, case_sensitive=False))
 @click.option("--command", "--tool", "ran", metavar="CMD", help="The command or MCP tool that then passed or failed.")
 @_which_error
-@click.option("--level", type=click.IntRange(1, 5), help="From 1, a direct fix, to 5, a rewrite.")
+@click.option("--level", type=click.IntRange(1, TOP_LEVEL), help="From 1, a direct fix, to 5, a rewrite.")
 @click.option("--note", default="", metavar="TEXT", help="What happened.")
 @policy_option
 @common_options
@@ -74,10 +75,7 @@ def rate(number: int, rating: int, repair: bool) -> None:
       healthd attempt rate --repair 41 2
     """
     facts = attempt.rate(open_session(), number, rating, repair=repair)
-    if wants_json():
-        emit_json(facts)
-    else:
-        say(f"Rated {facts['kind']} {number}: {rating} of 5.")
+    show(facts, lambda _: say(f"Rated {facts['kind']} {number}: {rating} of 5."))
 
 
 @command.command()
@@ -107,16 +105,7 @@ def audit(transcript: str) -> int:
       healthd attempt audit transcript.txt
     """
     facts = attempt.audit(open_session(), read_text(transcript))
-    if wants_json():
-        emit_json(facts)
-    else:
-        for one in facts["violations"]:
-            say(f"{one['rule']}: " + (f"line {one['line']}: " if one["line"] else "") + one["message"])
-        say("It followed the protocol." if facts["compliant"] else f"{counted(len(facts['violations']), 'violation')}.")
-        for one in facts["open"]:
-            say(f"No outcome yet for {one['signature']}: {' '.join(one['root'].split())[:100]}")
-        for note in facts["notes"]:
-            say(f"healthd: {note}", error=True)
+    show(facts, _show_audit)
     return 0 if facts["compliant"] else 1
 
 
@@ -134,7 +123,7 @@ def fail(task: str, reason: str, worker: str | None, colony: str | None, databas
       healthd attempt fail 7c9e6679 --colony research --reason "The source is gone (410)."
     """
     path = start_folder(database) if database else None
-    _show_tasks(attempt.fail_task(open_session(), task, reason, colony=colony, database=path, worker=worker))
+    show(attempt.fail_task(open_session(), task, reason, colony=colony, database=path, worker=worker), _show_tasks)
 
 
 @command.command()
@@ -149,17 +138,23 @@ def reclaim(minutes: float, colony: str | None, database: str | None) -> None:
       healthd attempt reclaim --colony research
     """
     path = start_folder(database) if database else None
-    _show_tasks(attempt.reclaim(open_session(), colony=colony, database=path, minutes=minutes))
+    show(attempt.reclaim(open_session(), colony=colony, database=path, minutes=minutes), _show_tasks)
 
 
 def _text(error: str | None) -> str | None:
     return read_text() if error == "-" else error
 
 
+def _show_audit(facts: dict[str, Any]) -> None:
+    for one in facts["violations"]:
+        say(f"{one['rule']}: " + (f"line {one['line']}: " if one["line"] else "") + one["message"])
+    say("It followed the protocol." if facts["compliant"] else f"{counted(len(facts['violations']), 'violation')}.")
+    for one in facts["open"]:
+        say(f"No outcome yet for {one['signature']}: {' '.join(one['root'].split())[:100]}")
+    show_notes(facts)
+
+
 def _show_tasks(facts: dict[str, Any]) -> None:
-    if wants_json():
-        emit_json(facts)
-        return
     for key in ("reclaimed", "failed"):
         for task in facts[key]:
             say(f"{key.capitalize()}: {task}")

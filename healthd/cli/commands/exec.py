@@ -5,7 +5,7 @@ import click
 from healthd.app.execute import execute
 from healthd.cli.options import common_options, open_session, wants_json
 from healthd.cli.output import emit_json, say
-from healthd.cli.triage_io import policy_option, show_answer
+from healthd.cli.triage_io import policy_option, show_answer, show_notes
 
 _SECONDS = click.FloatRange(0, 10**7, min_open=True)
 
@@ -47,6 +47,5 @@ def command(
         say(error=True)
         show_answer(facts["triage"], error=True)
     else:
-        for note in facts["notes"]:
-            say(f"healthd: {note}", error=True)
+        show_notes(facts)
     return int(facts["status"])

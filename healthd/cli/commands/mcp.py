@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import click
 
 from healthd.cli.options import common_options, covers_home, start_folder
@@ -16,8 +18,6 @@ def command() -> None:
       healthd integrate AGENT      adds this server to the agent
       healthd mcp -C ~/shop
     """
-    from pathlib import Path
-
     from healthd.mcp_server.calls import Place
     from healthd.mcp_server.server import build
 

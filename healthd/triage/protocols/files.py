@@ -3,10 +3,11 @@
 import json
 import os
 import re
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+
+import tenacity
 
 from fallbacks.formats import Format, LimitError, ParseError, decode_text, parse
 from healthd.errors import HealthdError, describe
@@ -30,17 +31,16 @@ Edit = Callable[[bytes | None], bytes]
 
 def update(scope: Scope, path: Path, edit: Edit, summary: str) -> bool:
     """Returns whether it changed. Raises HealthdError, having changed nothing, if the file stays busy or unreadable."""
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_exception_type((Overtaken, Deferred, ParseError)),
+        stop=tenacity.stop_after_delay(_PATIENCE_SECONDS),
+        wait=tenacity.wait_fixed(_PAUSE_SECONDS),
+        reraise=True,
+    )
     try:
         # A lock apart from the one that `apply` takes, so that healthd's own writers queue and never collide.
         with locked(lock_for(scope.store.home / "triage", path)):
-            deadline = time.monotonic() + _PATIENCE_SECONDS
-            while True:
-                try:
-                    return _write(scope, path, edit, summary)
-                except (Overtaken, Deferred, ParseError):
-                    if time.monotonic() > deadline:
-                        raise
-                    time.sleep(_PAUSE_SECONDS)
+            return retrying(_write, scope, path, edit, summary)
     except (ParseError, LimitError) as error:
         raise HealthdError("unreadable", f"It cannot be read: {error}. `healthd recover` may mend it.") from None
     except OSError as error:

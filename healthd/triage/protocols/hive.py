@@ -12,7 +12,6 @@ from healthd.errors import HealthdError, describe
 from healthd.model.proposal import Proposal, Result
 from healthd.recovery.policy import TRIAGE
 from healthd.recovery.writing import act
-from healthd.redact import mask
 from healthd.remedies.records import TRIAGE_RECORD
 from healthd.triage.protocols.known_errors import moment
 from healthd.workspace.scope import Scope
@@ -51,7 +50,7 @@ def mark_failed(scope: Scope, path: Path, task: str, reason: str, worker: str | 
         if worker is not None and row["worker_id"] != worker:
             raise HealthdError("not_claimed", f"Task {task} is not claimed by {worker}, so it was left as it is.")
         update = "UPDATE tasks SET status = 'failed', last_error = ?, completed_at = ?, updated_at = ? WHERE id = ?"
-        db.execute(update, (mask(reason), _now(), _now(), task))
+        db.execute(update, (reason, _now(), _now(), task))
         backup = _commit(scope, db, path, [row], f"Mark the task {task} as failed")
     return {"database": str(path), "failed": [task], "reclaimed": [], "backup": backup}
 

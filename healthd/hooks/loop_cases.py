@@ -1,53 +1,52 @@
-"""What the hooks record of an agent's loops, and what they tell it."""
+"""Record an agent's loop as a case of triage, and put the warning into words."""
 
 from pathlib import Path
 
 from healthd.app.session import Session
 from healthd.app.triage import open_cases
+from healthd.hooks.loop_patterns import OUTAGE, STEPS_TO_AN_OUTAGE, Loop
 from healthd.triage.blocked import headline, one_line
 from healthd.triage.cases import Cases
 from healthd.triage.ledger import FAILED, Attempt, Case
 from healthd.triage.marks import command_key
 from healthd.triage.policy import next_level, user_must
-from healthd.triage.rules import OUTAGE, STEPS_TO_AN_OUTAGE, TRANSIENT, data
+from healthd.triage.rules import TRANSIENT, data
 
 _COUNTED = {"cascading-dependencies": "missing dependencies in a row", OUTAGE: "failures in a row"}
 _MOST_LISTED = 8
 _LONGEST_ITEM = 160
 
 
-def stop(
-    folder: str, output: str, command: str, loop: str, times: int, tried: list[str], files: list[str], *, was_told: bool
-) -> str:
+def warning(folder: str, output: str, command: str, loop: Loop) -> str:
     with _open_cases(folder) as cases:
         diagnosis = cases.diagnose(output, command)
-        if diagnosis.nature == TRANSIENT and loop != OUTAGE:
-            # The hook does not know the user's own rules.
-            loop, was_told = OUTAGE, times > STEPS_TO_AN_OUTAGE
-        if not cases.settings.loops or (loop == OUTAGE and times < STEPS_TO_AN_OUTAGE):
+        if diagnosis.nature == TRANSIENT and loop.name != OUTAGE:
+            # The loop was found without the user's own rules.
+            loop = loop._replace(name=OUTAGE, was_told=loop.times > STEPS_TO_AN_OUTAGE)
+        if not cases.settings.loops or (loop.name == OUTAGE and loop.times < STEPS_TO_AN_OUTAGE):
             return ""
         case, _ = cases.see(diagnosis, output, command)
         with cases.if_possible():
             recorded = {one.strategy for one in cases.ledger.attempts(case)}
-            for step in (step for step in tried[-_MOST_LISTED:] if step not in recorded):
+            for step in (step for step in loop.tried[-_MOST_LISTED:] if step not in recorded):
                 cases.add(case, Attempt(step, FAILED), learn=False)
         attempts = cases.ledger.attempts(case)
         known = [one["resolution"] for one in cases.adviser.advise(case, attempts)["known"][:3]]
-        what = _COUNTED.get(loop, "times the same error")
+        what = _COUNTED.get(loop.name, "times the same error")
         lines = [
-            f"healthd: Stop. You are in a loop ({loop}): {times} {what}, with no progress.",
+            f"healthd: Stop. You are in a loop ({loop.name}): {loop.times} {what}, with no progress.",
             f"Error ({case.category}, signature {case.signature}): {headline(case)}",
-            f"Tried: {_listed(tried)}",
+            f"Tried: {_listed(loop.tried)}",
             f"Worked before: {_listed(known) or 'nothing on record.'}",
         ]
-        cases.tell_progress(case, "recovering", loop)
-        if was_told or case.escalate or case.hopeless == "escalate":
-            path = cases.block(case, f"Loop: {loop}.", files)["path"]
+        cases.tell_progress(case, "recovering", loop.name)
+        if loop.was_told or case.needs_the_user:
+            path = cases.block(case, f"Loop: {loop.name}.", loop.files)["path"]
             report = f" Give them the BLOCKED report, {path}" if path else ""
             return "\n".join([*lines, f"Escalate to the user now, and try no more. {user_must(case)}{report}"])
         # The advice for a transient error is to retry.
-        advice = [] if loop == OUTAGE else [_next(case, next_level(attempts))]
-        return "\n".join([*lines, data("guidance")["loops"][loop], *advice])
+        advice = [] if loop.name == OUTAGE else [_next(case, next_level(attempts))]
+        return "\n".join([*lines, data("guidance")["loops"][loop.name], *advice])
 
 
 def failed_again(folder: str, output: str, command: str) -> None:
