@@ -1,8 +1,8 @@
 """Watch an agent's tool calls, and tell it when it goes round in a loop.
 
 A call that passed costs two `stat`s, and one line more once the session has had a failure. The first two failures
-cannot make a loop, so their output is only kept, if it is short and shows no sign of a secret. The third loads the rules
-and classifies them all. The rest of healthd loads only when there is something to say or to record.
+cannot make a loop, so their output is only kept, if it is short and shows no sign of a secret. The third loads the
+rules and classifies them all. The rest of healthd loads only when there is something to say or to record.
 """
 
 import os

@@ -7,7 +7,8 @@ import time
 from typing import Any
 from wsgiref.types import WSGIApplication
 
-from waitress import create_server, wasyncore
+from waitress import wasyncore
+from waitress.server import create_server
 
 from healthd.web.sockets import BACKLOG
 

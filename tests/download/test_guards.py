@@ -9,6 +9,9 @@ import zipfile
 import pytest
 
 from fallbacks.stand_ins import is_stand_in
+from healthd.download.npm import Package
+from healthd.download.transfer import Client
+from healthd.errors import HealthdError
 from tests.support.npm_registry import Registry, tarball
 from tests.support.world import codes, content, snapshot, wait_for, write
 
@@ -111,6 +114,18 @@ def test_a_token_goes_only_to_the_address_that_it_was_saved_for(world, pm, regis
     registry.versions[VERSION]["dist"]["tarball"] = f"{registry.origin}/files/a.tgz"
     world.run("recover", "--yes")
     assert registry.requests == [("/npm/bmad-method", "Bearer s3cret"), ("/files/a.tgz", None)]
+
+
+@pytest.mark.parametrize(
+    ("noproxy", "is_direct"), [("", False), ("27.0.0.1,127.0.0.1:1", False), ("a, .127.0.0.1", True), ("*", True)]
+)
+def test_npms_proxy_is_used_unless_noproxy_names_the_registry(world, registry, noproxy, is_direct):
+    proxy = Registry()
+    write(world.home / ".npmrc", f"registry={registry.url}\nproxy={proxy.url}\nnoproxy={noproxy}\n")
+    with pytest.raises(HealthdError):
+        Package("bmad-method", Client(5, 2**20)).versions(4)
+    proxy.stop()
+    assert (bool(registry.requests), bool(proxy.requests)) == (is_direct, not is_direct)
 
 
 def test_a_passing_failure_is_tried_again(world, pm, registry):

@@ -5,6 +5,7 @@ import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -122,9 +123,22 @@ def test_cursor_gets_its_own_shape(world, v3):
 
 def test_a_quiet_call_imports_next_to_nothing(world, v3):
     world.run("diagnose")
+    v3.pm.unlink()
+    world.run("recover")
+    # The news is there, but came before the session began.
     for name in ("SessionStart", "PostToolUse"):
         imported = imports_of(world, name)
         assert not imported & {"fallbacks", "typing", "pathlib", "sqlite3", "click", "healthd.hooks.diagnose_child"}
+
+
+def test_files_that_an_earlier_release_left_do_no_harm(world, v3):
+    v3.pm.unlink()
+    world.run("recover")
+    write(Path(HookFiles(str(world.state)).file("told", "claude s1")), "")
+    write(world.state / "triage/memo", b"\x00not read")
+    failure = {"tool_name": "Bash", "tool_input": {"command": "make"}, "error": "make: *** No rule to make target 'a'."}
+    news, nothing, loop = (told(world, "PostToolUseFailure", **failure) for _ in range(3))
+    assert "personas/pm.md" in news and nothing == "" and "Stop" in loop
 
 
 def test_it_reports_a_daemons_repair_and_does_without_the_daemon_once_that_hangs(world, v3):
