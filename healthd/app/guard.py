@@ -1,10 +1,9 @@
 """One scope under guard: its findings, their remedies, and its report."""
 
-import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from healthd.app.report_handlers import all_report_handlers
+from healthd.app.report_handlers import handle_report
 from healthd.app.reporting import build_report
 from healthd.checks import all_checks
 from healthd.checks.runner import CheckRunner
@@ -13,7 +12,6 @@ from healthd.model.codes.files import Damage
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal
 from healthd.model.report import Action, Report
-from healthd.recovery.git_exclude import exclude_ahead, exclude_stand_ins
 from healthd.recovery.planning import Plan, make_plans
 from healthd.recovery.policy import REPORT, Verdict, decide
 from healthd.remedies import remedy_names
@@ -21,9 +19,8 @@ from healthd.remedies.unhide import UNHIDE
 from healthd.settings import Settings, load_settings
 from healthd.store import Store
 from healthd.system import places
+from healthd.workspace.excludes import exclude_ahead, exclude_stand_ins
 from healthd.workspace.scope import Scope
-
-_log = logging.getLogger(__name__)
 
 
 class Guard:
@@ -77,11 +74,7 @@ class Guard:
     def publish(self, actions: Sequence[Action] = ()) -> Report:
         """The report, after every handler has heard it."""
         report = self.report(actions)
-        for handler in all_report_handlers():
-            try:
-                handler.on_report(self.scope, report)
-            except Exception:
-                _log.warning("The %s handler failed.", handler.name, exc_info=_log.isEnabledFor(logging.DEBUG))
+        handle_report(self.scope, report)
         return report
 
 

@@ -8,8 +8,9 @@ from typing import Any
 from fallbacks.formats import LimitError
 from healthd.app.guard import Guard
 from healthd.app.session import Session
-from healthd.checks.integrity.judge import Judge
+from healthd.checks.integrity.check_files import check_file, check_files
 from healthd.errors import HealthdError
+from healthd.model.change import Change
 from healthd.model.codes.files import BROKEN, Damage
 from healthd.model.file_state import Kind
 from healthd.model.finding import Finding
@@ -17,7 +18,7 @@ from healthd.model.report import Action
 from healthd.model.resource import Resource
 from healthd.probes.files import is_within, read_state
 from healthd.recovery import undo as undoing
-from healthd.recovery.actions import action_of
+from healthd.recovery.actions import action_of, diff_of
 from healthd.recovery.consent import fingerprint_of
 from healthd.recovery.settling import settle_all
 from healthd.remedies.records import TRIAGE_RECORD
@@ -25,8 +26,7 @@ from healthd.store.journal import JournalEntry, State
 from healthd.store.marks import Label
 from healthd.store.versions import Version
 from healthd.workspace.scope import Scope
-from healthd.workspace.suspects import accepted_suspects
-from healthd.workspace.validity import fault_in
+from healthd.workspace.validity import accepted_suspects, fault_in
 
 
 def timestamp(seconds: float) -> str:
@@ -100,7 +100,7 @@ def accept(session: Session, name: str, seen: Collection[str] = ()) -> list[Path
     guard, path = session.locate(name)
     scope, store = guard.scope, session.store
     resources = [resource for known, resource in scope.inventory.resources.items() if is_within(known, path)]
-    judged = Judge(scope).judge(resources)
+    judged = check_files(scope, resources)
     for known, of_path in judged.items() if seen else ():
         if not any(fingerprint_of(finding) in seen for finding in of_path):
             raise HealthdError("changed", f"{known} has changed since it was shown, so nothing was accepted.")
@@ -163,7 +163,7 @@ def _is_undone_by_default(entry: JournalEntry) -> bool:
 
 
 def _damage_to(scope: Scope, resource: Resource) -> Finding | None:
-    findings = Judge(scope).judge([resource]).get(str(resource.path), [])
+    findings = check_file(scope, resource)
     return next((one for one in findings if one.code.kind in (*BROKEN, Damage.DELETED)), None)
 
 
@@ -182,3 +182,19 @@ def _finish(session: Session, guard: Guard, entries: list[JournalEntry]) -> list
     guard.publish(actions)
     session.tell_daemon()
     return actions
+
+
+def diff_of_entry(session: Session, number: int) -> str:
+    """What a change did to its file, with secrets masked."""
+    store = session.store
+    entry = store.journal.get(number)
+    if entry is None or all(guard.scope.key != entry.scope for guard in session.guards):
+        raise HealthdError("no_such_change", f"There is no change {number} in {session.root}.")
+    before, after = entry.before, entry.after
+    old = store.backups.read(entry.backup or "", before.fingerprint) if before.kind == Kind.FILE else b""
+    new = store.versions.read(after.fingerprint) if after.kind == Kind.FILE else b""
+    if old is None or new is None:
+        raise HealthdError("no_copy", f"The store no longer has both sides of change {number}.")
+    return diff_of(
+        Change(entry.path, Path(entry.target), before.as_state(old), after.as_state(new), mode_only=entry.mode_only)
+    )

@@ -14,7 +14,7 @@ from healthd.chains.file_chain import FileChain
 from healthd.chains.slow_loading import is_slow, load_slowly
 from healthd.chains.stand_ins import available, stand_in_for
 from healthd.checks import writability
-from healthd.checks.integrity.judge import Judge
+from healthd.checks.integrity.check_files import check_file
 from healthd.errors import HealthdError
 from healthd.model.codes.files import BROKEN, Damage
 from healthd.model.file_state import MISSING, Kind
@@ -100,7 +100,7 @@ def _unknown(scope: Scope, role: Role, name: str) -> Answer:
 
 def _usable(match: Match, name: str) -> Answer:
     scope, resource, source = match
-    finding = next(iter(Judge(scope).judge([resource]).get(str(resource.path), [])), None)
+    finding = next(iter(check_file(scope, resource)), None)
     variant = f"No {resource.role} is called {name}. This is {resource.name}, a spelling variant."
     itself = Answer(resource.path, source, variant if source == "similar" else "")
     if finding and is_slow(finding) and not resource.traits.secret:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from healthd.model.report import Report
-from healthd.settings.model import SettingsFile
+from healthd.settings.tables import SettingsFile
 
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 

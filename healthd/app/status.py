@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from healthd.app.history import timestamp
-from healthd.checks.standing import is_gone
+from healthd.checks.scope_state import is_gone
 from healthd.memory.backlog import queued_from
-from healthd.probes.daemons import daemons_holding
+from healthd.probes.processes import daemons_holding
 from healthd.store import Store
 from healthd.store.status_files import DAEMON_LOCK, scope_id
 from healthd.system import places

@@ -17,7 +17,6 @@ from healthd.model.proposal import Proposal
 from healthd.model.report import Action, Report
 from healthd.recovery import safe_mode
 from healthd.recovery.actions import action_of
-from healthd.recovery.git_exclude import exclude_stand_ins
 from healthd.recovery.undo import undo
 from healthd.recovery.writing import write
 from healthd.store import Store
@@ -25,6 +24,7 @@ from healthd.store.journal import JournalEntry, State
 from healthd.store.pruning import purge
 from healthd.store.status_files import scope_id
 from healthd.triage import ledger
+from healthd.workspace.excludes import exclude_stand_ins
 from healthd.workspace.scope import HOME_KEY, Scope
 
 _FIRST_PASS_SECONDS, _REPAIR_SECONDS, _LOOK_EVERY_SECONDS = 60, 3, 0.1

@@ -13,13 +13,13 @@ from healthd.chains.accounts import without_accounts
 from healthd.chains.newer_work import INDEX_NOTE, NewerWork, PassedOver
 from healthd.model.file_state import FileState, Kind
 from healthd.model.resource import Resource
+from healthd.probes import globs
 from healthd.probes.files import is_within, read_state
 from healthd.store.versions import Version
 from healthd.workspace.intent import Link, former_links
 from healthd.workspace.inventory import is_credentials
-from healthd.workspace.own_backups import newest_first, own_backups
 from healthd.workspace.scope import Scope
-from healthd.workspace.suspects import accepted_suspects
+from healthd.workspace.validity import accepted_suspects
 
 _PARENT_LEVELS = 3
 _HEADER_LINES = 10
@@ -47,7 +47,7 @@ class Copies:
         """The newer work that a restore from this candidate leaves out."""
         if candidate.origin and candidate.source == "last_good":
             return []
-        backups = self._read(sorted(self._backups(), key=newest_first), "sibling")
+        backups = self._read(sorted(self._backups(), key=_newest_first), "sibling")
         return NewerWork(self._scope, self._resource, candidate).find(backups)
 
     def last_good(self) -> Iterator[Candidate]:
@@ -81,7 +81,7 @@ class Copies:
             yield from _as_installed(candidate, digest)
         # An installer's copy may have been altered, so where there is a digest only that can vouch for it.
         unproven = beside if digest else [*beside, *self._resource.copies]
-        yield from self._read(sorted(unproven, key=newest_first), "sibling")
+        yield from self._read(sorted(unproven, key=_newest_first), "sibling")
 
     def alias(self) -> Iterator[Candidate]:
         folders = dict.fromkeys([self._path.parent, self._scope.root])
@@ -166,3 +166,17 @@ def _as_installed(candidate: Candidate, digest: str) -> Iterator[Candidate]:
             yield candidate if data is candidate.data else replace(candidate, data=data, origin=None)
             return
         data = data.partition(b"\n")[2]
+
+
+def own_backups(resource: Resource) -> list[Path]:
+    """The copies that an agent keeps of its own config, newest first."""
+    folder = str(resource.path.parent)
+    found = {path for one in resource.traits.backups for path in globs.find(folder, one.split("/"), lambda *_: None)}
+    return sorted(map(Path, sorted(found, reverse=True)), key=_newest_first)
+
+
+def _newest_first(path: Path) -> float:
+    try:
+        return -os.stat(path).st_mtime
+    except OSError:
+        return 0

@@ -1,4 +1,4 @@
-"""The integrity of guarded files, one check for each kind. `integrity` does the judging."""
+"""The checks `config`, `personas`, `resources` and `state`. They differ only in the files that `integrity` judges."""
 
 from healthd.checks.base import Check
 from healthd.model.resource import Role

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from healthd.checks.base import Check
 from healthd.checks.disk import disks_of, inode_level, space_level
 from healthd.layouts.runtime_files import OwnFolder
-from healthd.model.codes.growth import GROWING, HOG
+from healthd.model.codes.system import GROWING, HOG
 from healthd.model.finding import Code, Finding
 from healthd.probes.disks import Usage, in_words
 from healthd.probes.files import is_within

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from healthd.checks.base import Check
 from healthd.layouts.runtime_files import Lock, Locks
-from healthd.model.codes.locks import LOCK_DOUBTFUL, LOCK_STALE
+from healthd.model.codes.agents import LOCK_DOUBTFUL, LOCK_STALE
 from healthd.model.file_state import Kind
 from healthd.model.finding import Finding, FindingWith, Intent
 from healthd.probes.files import read_state

@@ -20,7 +20,7 @@ def _run(scope: Scope) -> Iterator[Finding]:
             )
 
 
-OWN_LOCKS = Check(
+CHECK = Check(
     "own-locks",
     "config",
     "healthd has left none of the agents' locks behind.",

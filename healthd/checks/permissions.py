@@ -12,9 +12,9 @@ from healthd.checks.unchanged import Passed, of_changed
 from healthd.layouts.runtime_files import OwnFolder
 from healthd.model.codes import system
 from healthd.model.finding import Code, Finding, FindingWith, Severity
-from healthd.model.mode_fix import ModeFix
 from healthd.model.resource import Resource, Role
 from healthd.probes import access
+from healthd.probes.access import WantedMode
 from healthd.probes.files import is_within
 from healthd.system.deadline import entries_of, status_of
 from healthd.workspace.inventory import Inventory
@@ -102,14 +102,14 @@ class _Inspection:
         scope = self._scope
         found = access.obstacle(path, status, scope.root, letters)
         message = f"{_named(scope, path, status)} {fault}: it {found.reason}."
-        return FindingWith(code, message, path, level, advice=f"Run `{found.command}`.", evidence=found.fix)
+        return FindingWith(code, message, path, level, advice=f"Run `{found.command}`.", evidence=found.wanted)
 
     def _exposed(self, path: Path, status: os.stat_result) -> Finding:
         mode, may = stat.S_IMODE(status.st_mode), os.geteuid() in (0, status.st_uid)
         message = f"{self._scope.show(path)} holds credentials, and its mode {mode:04o} opens it to other users."
         advice = f"Run `{'' if may else 'sudo '}chmod {mode & 0o700:o} {shlex.quote(str(path))}`."
-        fix = ModeFix(path, status, mode & 0o700) if may else None
-        return FindingWith(system.EXPOSED, message, path, advice=advice, evidence=fix)
+        wanted = WantedMode(path, status, mode & 0o700) if may else None
+        return FindingWith(system.EXPOSED, message, path, advice=advice, evidence=wanted)
 
 
 def _named(scope: Scope, path: Path, status: os.stat_result) -> str:

@@ -83,7 +83,7 @@ def _applies(scope: Scope) -> bool:
     return bool(scope.inventory.declared(Reference)) or any(_of_servers(scope, config) for config in configs)
 
 
-REFERENCES = Check(
+CHECK = Check(
     "references",
     "resources",
     "Hook scripts, MCP servers' commands and imported files are there, and can be run.",

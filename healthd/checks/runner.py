@@ -9,12 +9,11 @@ from typing import Any, TypeVar
 
 from healthd.checks import all_checks
 from healthd.checks.base import Check
-from healthd.checks.integrity.judge import Judge
-from healthd.checks.standing import standing_findings
+from healthd.checks.integrity.check_files import check_files
+from healthd.checks.scope_state import scope_findings
 from healthd.errors import describe
 from healthd.model.codes import guard
 from healthd.model.finding import Finding
-from healthd.model.resource import Resource
 from healthd.system.deadline import Attempt
 from healthd.workspace.scope import Scope
 
@@ -88,7 +87,7 @@ class CheckRunner:
                 names = {str(resource.path) for resource in mine}
                 for name in names:
                     self.scope.healthy.pop(name, None)
-                attempt = self._start(check.name, functools.partial(self._judge, mine))
+                attempt = self._start(check.name, functools.partial(check_files, self.scope, mine))
                 seconds = check.timeout_in(self.scope.settings)
                 by_path = self._finish(check.name, check.area, attempt, seconds, time.monotonic()) or {}
                 self._by_path = {
@@ -104,7 +103,7 @@ class CheckRunner:
         for of_path in self._by_path.values():
             found += [one for one in of_path if one.resource and one.resource.role in judged]
         if slow is None:
-            found += [*self._by_check.get(_SURVEY, ()), *standing_findings(self.scope)]
+            found += [*self._by_check.get(_SURVEY, ()), *scope_findings(self.scope)]
         return [finding for finding in found if not self._is_ignored(finding)]
 
     def _is_ignored(self, finding: Finding) -> bool:
@@ -119,10 +118,7 @@ class CheckRunner:
             self.areas.pop(check.name, None)
             return [], {}
         self.areas[check.name] = check.area
-        return list(check.run(self.scope)), self._judge(resources) if resources else {}
-
-    def _judge(self, resources: list[Resource]) -> _ByPath:
-        return Judge(self.scope).judge(resources)
+        return list(check.run(self.scope)), check_files(self.scope, resources) if resources else {}
 
     def _start(self, name: str, work: Callable[[], T], *, is_vital: bool = True) -> Attempt[T] | None:
         """None while an earlier run has not returned."""

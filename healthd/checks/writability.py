@@ -30,7 +30,7 @@ def _run(scope: Scope) -> Iterator[Finding]:
         if found and (resource.required or os.path.lexists(path) or closed_folder(path)):
             message = f"The state file {scope.show(path)} cannot be written: {found.reason}."
             advice = f"Run `{found.command}`." if found.command else "Free some room on that disk."
-            yield FindingWith(system.UNWRITABLE, message, path, resource=resource, advice=advice, evidence=found.fix)
+            yield FindingWith(system.UNWRITABLE, message, path, resource=resource, advice=advice, evidence=found.wanted)
 
     # A folder or a disk can close without any change to its files.
     linked = (real for real, name in scope.links.copy().items() if name in states)

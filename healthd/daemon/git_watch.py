@@ -6,7 +6,7 @@ Only inotify will do: it gives the events of all folders in one order.
 import functools
 import os
 
-from healthd.probes.git_witness import Seen
+from healthd.probes.git_activity import Seen
 from healthd.system.events.base import Kind, OnChange, Source
 from healthd.system.events.watches import Watches
 from healthd.workspace.scope import Scope

@@ -12,8 +12,8 @@ from healthd.model.change import Change
 from healthd.model.file_state import MISSING, FileState, Kind
 from healthd.model.proposal import Proposal
 from healthd.model.report import Action
-from healthd.probes.daemons import daemons_holding
 from healthd.probes.files import read_state
+from healthd.probes.processes import daemons_holding
 from healthd.recovery.actions import action_of
 from healthd.recovery.writing import new_change_set, write
 from healthd.store.status_files import DAEMON_LOCK

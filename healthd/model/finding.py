@@ -10,6 +10,14 @@ from healthd.model.resource import Resource
 from healthd.redact import mask
 
 E = TypeVar("E")
+_AREA_OF = {
+    "persona": "personas",
+    "lock": "locks",
+    "transcript": "transcripts",
+    **dict.fromkeys(("task", "template", "checklist", "resource", "reference", "structure"), "resources"),
+    **dict.fromkeys(("check", "repair", "risk", "settings", "store", "worktree"), "workspace"),
+}
+"""For each subject of a code that is not itself the name of an area."""
 
 
 class Severity(StrEnum):
@@ -35,16 +43,23 @@ class Code:
     """A kind of finding, named `subject.kind`. Each is defined once, in `healthd.model.codes`."""
 
     name: str
-    check: str
     severity: Severity
     meaning: str
     impact: str = ""
     advice: str = ""
     """What a person can do by hand. `{path}` stands for the file."""
+    area: str = ""
+    """Set where the code belongs to another area than its subject does."""
 
     @property
     def kind(self) -> str:
         return self.name.partition(".")[2]
+
+    @property
+    def check(self) -> str:
+        """The area that it counts against in a report."""
+        subject = self.name.partition(".")[0]
+        return self.area or _AREA_OF.get(subject, subject)
 
 
 @dataclass(eq=False)

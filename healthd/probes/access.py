@@ -7,17 +7,25 @@ import stat
 from pathlib import Path
 from typing import NamedTuple
 
-from healthd.model.mode_fix import ModeFix
 from healthd.probes.files import is_within, nearest_folder
 from healthd.system import places
 from healthd.system.platform import PLATFORM
+
+
+class WantedMode(NamedTuple):
+    """A mode or owner that would end a finding, and that this process may set."""
+
+    path: Path
+    status: os.stat_result
+    mode: int
+    owner: tuple[int, int] | None = None
 
 
 class Obstacle(NamedTuple):
     reason: str
     """Continues the sentence "The file or folder ..."."""
     command: str
-    fix: ModeFix | None = None
+    wanted: WantedMode | None = None
 
 
 def agents_user() -> tuple[int, int]:
@@ -62,10 +70,10 @@ def obstacle(path: Path, status: os.stat_result, root: Path, letters: str) -> Ob
         only = f" --from={name_of(status.st_uid)}" if PLATFORM.chown_has_from else ""
         whole = f"-R{only} " if top != path or (stat.S_ISDIR(status.st_mode) and _is_below(path, root)) else ""
         command = f"sudo chown {whole}{name_of(user[0])}:{_group_of(user[1])} {shlex.quote(str(top))}"
-        fix = ModeFix(path, status, wanted & 0o1777, user) if os.geteuid() == 0 else None
-        return Obstacle(f"belongs to {name_of(status.st_uid)}", command + f" && {chmod}" * (wanted != mode), fix)
+        to_set = WantedMode(path, status, wanted & 0o1777, user) if os.geteuid() == 0 else None
+        return Obstacle(f"belongs to {name_of(status.st_uid)}", command + f" && {chmod}" * (wanted != mode), to_set)
     if wanted != mode:
-        return Obstacle(f"has mode {mode:04o}", chmod, ModeFix(path, status, wanted))
+        return Obstacle(f"has mode {mode:04o}", chmod, WantedMode(path, status, wanted))
     if "w" not in letters:
         return Obstacle("is closed by an access list or a security policy", f"ls -ldZ {quoted}")
     return Obstacle("is marked immutable", f"sudo {PLATFORM.clear_immutable} {quoted}")

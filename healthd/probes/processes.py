@@ -1,12 +1,14 @@
-"""Is the process that a lock or a session names still there?"""
+"""Is the process that a lock or a session names still there, and which daemons are running?"""
 
 import contextlib
 import os
 import socket
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from enum import Enum
+from pathlib import Path
 from typing import NamedTuple
 
+from healthd.system import places
 from healthd.system.platform import PLATFORM
 
 _LARGEST_PID = 2**31 - 1
@@ -82,3 +84,25 @@ def _is_from_elsewhere(record: Mapping[str, object]) -> bool:
 def _is_from_outside(started: int) -> bool:
     """From inside a container, the processes around it cannot be seen."""
     return PLATFORM.pid_namespace() not in (None, _FIRST_NAMESPACE) and started < (PLATFORM.start_ticks(1) or 0)
+
+
+class Daemon(NamedTuple):
+    pid: int
+    state_home: Path
+    environment: dict[str, str]
+
+
+def daemons_holding(lock_name: str) -> Iterator[Daemon]:
+    """This user's daemons, whichever state directory each uses."""
+    import psutil
+
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error, OSError):
+            if process.uids().effective != os.geteuid() or "run" not in process.cmdline():
+                continue
+            environment = process.environ()
+            if os.path.realpath(environment.get("HOME") or places.user_home()) != places.user_home():
+                continue
+            locks = [file.path for file in process.open_files() if os.path.basename(file.path) == lock_name]
+            if locks:
+                yield Daemon(process.pid, Path(locks[0]).parent, environment)

@@ -16,12 +16,12 @@ from healthd.model.change import Change
 from healthd.model.file_state import MAX_FILE_BYTES, Kind
 from healthd.probes.files import is_within, read_state
 from healthd.recovery import settling
-from healthd.recovery.git_exclude import exclude_ahead
 from healthd.recovery.swap import Overtaken, missing_folders, perform, temporary_for
 from healthd.store import StoreError
 from healthd.store.journal import JournalEntry, Side
 from healthd.system.locks import lock_for, locked
 from healthd.workspace.agent_locks import LockHeld, agents_lock
+from healthd.workspace.excludes import exclude_ahead
 from healthd.workspace.scope import Scope
 
 

@@ -13,7 +13,7 @@ from healthd.model.proposal import Proposal
 from healthd.store.journal import State
 from healthd.store.marks import Label
 from healthd.system.platform import PLATFORM
-from healthd.workspace.at_work import who_is_at_work
+from healthd.workspace.other_writers import who_is_at_work
 from healthd.workspace.scope import Scope
 
 BREAKER_SECONDS = 600
@@ -133,7 +133,7 @@ def _questions(scope: Scope, proposal: Proposal, finding: Finding | None) -> Ite
 
 
 def _was_undone(scope: Scope, proposal: Proposal, finding: Finding) -> bool:
-    """The judge says so itself of damage to a file, since it also knows whether the file has been well in between."""
+    """For damage to a file its check says so instead, which also knows whether the file was healthy in between."""
     journal, is_damage = scope.store.journal, finding.code in FILE_CODES.values()
     for change in proposal.changes:
         latest = journal.of(change.path)[:1] if not (is_damage and change.path == finding.path) else []

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from healthd.checks.integrity.judge import Judge
+from healthd.checks.integrity.check_files import check_file
 from healthd.errors import HealthdError, describe
 from healthd.model.codes.files import FILE_CODES
 from healthd.model.proposal import Proposal, Tag
@@ -132,5 +132,5 @@ def _still_holds(plan: Plan) -> bool:
     finding = plan.finding
     if finding.resource is None or finding.code not in FILE_CODES.values():
         return True
-    again = Judge(plan.scope).judge([finding.resource]).get(str(finding.resource.path), [])
+    again = check_file(plan.scope, finding.resource)
     return any((finding.code, finding.intent) == (other.code, other.intent) for other in again)

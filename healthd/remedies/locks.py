@@ -8,7 +8,7 @@ from pathlib import Path
 
 from healthd.errors import HealthdError
 from healthd.model.change import Change
-from healthd.model.codes.locks import LOCK_DOUBTFUL, LOCK_STALE
+from healthd.model.codes.agents import LOCK_DOUBTFUL, LOCK_STALE
 from healthd.model.file_state import MISSING
 from healthd.model.finding import Finding, evidence_in
 from healthd.model.proposal import Proposal, Result

@@ -5,20 +5,21 @@ from collections.abc import Iterator
 from healthd.model.change import Change
 from healthd.model.codes import system
 from healthd.model.finding import Finding, Severity
-from healthd.model.mode_fix import ModeFix
 from healthd.model.proposal import Proposal
-from healthd.probes.access import name_of
+from healthd.probes.access import WantedMode, name_of
 from healthd.remedies.base import Remedy, given
 from healthd.workspace.scope import Scope
 
 
-def _propose(scope: Scope, finding: Finding, fix: ModeFix) -> Iterator[Proposal]:
-    shown = scope.show(fix.path)
+def _propose(scope: Scope, finding: Finding, wanted: WantedMode) -> Iterator[Proposal]:
+    shown = scope.show(wanted.path)
     yield Proposal(
-        "fix-owner" if fix.owner else "fix-mode",
-        f"Give {shown} to {name_of(fix.owner[0])}." if fix.owner else f"Set the mode of {shown} to {fix.mode:04o}.",
+        "fix-owner" if wanted.owner else "fix-mode",
+        f"Give {shown} to {name_of(wanted.owner[0])}."
+        if wanted.owner
+        else f"Set the mode of {shown} to {wanted.mode:04o}.",
         "Its content stays as it is.",
-        Change.set_mode(fix.path, fix.status, fix.mode, fix.owner),
+        Change.set_mode(wanted.path, wanted.status, wanted.mode, wanted.owner),
         consent=True,
         recommended=finding.severity is not Severity.INFO,
         why_ask="someone may have set it so on purpose",
@@ -32,5 +33,5 @@ REMEDY = Remedy(
         "fix-owner": "Give a file that `sudo` left to root back to its user. Offered only when healthd runs as root.",
     },
     tuple(code.name for code in _TREATED),
-    given(ModeFix, _propose),
+    given(WantedMode, _propose),
 )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from healthd.model.change import Change
-from healthd.model.codes.repeats import REPEATED_KEY
+from healthd.model.codes.files import REPEATED_KEY
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal
 from healthd.remedies.base import Remedy

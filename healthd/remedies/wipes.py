@@ -13,8 +13,7 @@ from healthd.model.proposal import Proposal
 from healthd.model.resource import Resource
 from healthd.remedies.base import Remedy
 from healthd.workspace.scope import Scope
-from healthd.workspace.suspects import suspected_wipes
-from healthd.workspace.validity import fault_in
+from healthd.workspace.validity import fault_in, suspected_wipes
 
 _NAME = "restore-wipe"
 

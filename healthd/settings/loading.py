@@ -11,8 +11,7 @@ from pydantic import ValidationError
 from fallbacks.formats import Format, LimitError, ParseError, decode_text, parse
 from healthd.errors import HealthdError, describe
 from healthd.model.validation import problems_in
-from healthd.settings.model import Settings, SettingsFile
-from healthd.settings.tables import Table
+from healthd.settings.tables import Settings, SettingsFile, Table
 from healthd.system import places
 
 FILE_NAME = "healthd.toml"

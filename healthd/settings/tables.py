@@ -1,4 +1,4 @@
-"""The tables of a settings file."""
+"""The shape of a settings file, table by table."""
 
 import re
 from typing import ClassVar, Literal, Self
@@ -10,6 +10,7 @@ from healthd.model.resource import Role
 
 # A repeated group that ends in a repeat, such as `(a+)+`, can take for ever on one line.
 _EXPLOSIVE = re.compile(r"(?<!\\)[*+]\??\)+(?:[*+]|\{\d*,\})")
+Consent = Literal["auto", "ask", "never"]
 
 
 class Table(BaseModel):
@@ -184,3 +185,28 @@ class TriageSettings(Table):
     rules: list[TriageRule] = Field(
         default_factory=list, max_length=500, description="Tried in order, before the built-in ones."
     )
+
+
+class SettingsFile(Table):
+    files: list[GuardedFiles] = Field(default_factory=list)
+    checks: dict[str, CheckSettings] = Field(default_factory=dict)
+    remedies: dict[str, Consent] = Field(default_factory=dict)
+    disk: DiskSettings = Field(default_factory=DiskSettings)
+    download: DownloadSettings = Field(default_factory=DownloadSettings)
+    history: HistorySettings = Field(default_factory=HistorySettings)
+    http: HttpSettings = Field(default_factory=HttpSettings)
+    ignore: IgnoreSettings = Field(default_factory=IgnoreSettings)
+    learning: LearningSettings = Field(default_factory=LearningSettings)
+    loading: LoadingSettings = Field(default_factory=LoadingSettings)
+    memory: MemorySettings = Field(default_factory=MemorySettings)
+    notify: NotifySettings = Field(default_factory=NotifySettings)
+    store: StoreSettings = Field(default_factory=StoreSettings)
+    transcripts: TranscriptSettings = Field(default_factory=TranscriptSettings)
+    triage: TriageSettings = Field(default_factory=TriageSettings)
+
+
+class Settings(SettingsFile):
+    """The settings in force for one scope."""
+
+    refused: tuple[str, ...] = ()
+    """What the workspace asked for and may not have."""

@@ -16,10 +16,9 @@ from healthd.model.finding import Finding, FindingWith, Intent, Severity
 from healthd.probes import access
 from healthd.probes.files import is_within, read_state, signature, signature_of
 from healthd.store.marks import Label, PathMarks
-from healthd.transcripts.index import MOST_NAMED, Seen
-from healthd.transcripts.indexing import survey_transcripts
+from healthd.transcripts.index import MOST_NAMED, Seen, survey_transcripts
 from healthd.transcripts.lines import Fault
-from healthd.transcripts.mending import TranscriptFix, mended
+from healthd.transcripts.mending import Mending, mended
 from healthd.transcripts.reading import Harm
 from healthd.transcripts.scanning import Scan, lines_of
 from healthd.transcripts.sessions import Sessions
@@ -65,7 +64,7 @@ def _finding(scope: Scope, seen: Seen, scan: Scan, owner: str, marks: PathMarks)
     # Where no byte may move, no mend could end a warning about damage that the agent skips.
     level = Severity.INFO if dialect.keeps_offsets and scan.has_records and not harms else None
     impact = _impact(dialect.agent, scan, harms)
-    finding = FindingWith[TranscriptFix | None](
+    finding = FindingWith[Mending | None](
         transcripts.TRANSCRIPT_DAMAGED, message, path, level, line=line or None, impact=impact, evidence=None
     )
     if dialect.keeps_offsets and scan.is_whole and Harm.HIDDEN not in harms:
@@ -82,7 +81,7 @@ def _finding(scope: Scope, seen: Seen, scan: Scan, owner: str, marks: PathMarks)
         )
     else:
         lost = tuple(words for fault, words in faults.items() if fault in _LOSSY and not dialect.keeps_offsets)
-        finding.evidence = TranscriptFix(functools.partial(_mend, seen, scan), lost, _unread(harms))
+        finding.evidence = Mending(functools.partial(_mend, seen, scan), lost, _unread(harms))
     if Label.UNDONE in marks and path.stat().st_ctime <= marks[Label.UNDONE].at:
         finding.intent = Intent.UNDONE
     return finding
@@ -110,7 +109,7 @@ def _unreadable(scope: Scope, path: Path) -> Finding:
     found = access.obstacle(path, path.stat(), scope.root, "rw")
     message = f"The transcript {scope.show(path)} cannot be read, so its session will not resume: it {found.reason}."
     advice = f"Run `{found.command}`."
-    return FindingWith(system.UNREADABLE, message, path, Severity.WARNING, advice=advice, evidence=found.fix)
+    return FindingWith(system.UNREADABLE, message, path, Severity.WARNING, advice=advice, evidence=found.wanted)
 
 
 def _in_words(fault: Fault, count: int, line: int) -> str:

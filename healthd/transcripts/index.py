@@ -4,6 +4,7 @@ The index has an entry for each transcript. It is read only when its summary no 
 """
 
 import contextlib
+import functools
 import os
 import time
 import zlib
@@ -12,7 +13,9 @@ from typing import Any, NamedTuple
 
 from healthd.layouts.runtime_files import Transcripts
 from healthd.store.status_files import StatusFiles
+from healthd.system.child import call_in_child
 from healthd.transcripts.scanning import Scan, scan
+from healthd.workspace.scope import Scope
 
 _INDEX, _SUMMARY = "transcripts", "transcripts-summary"
 _FORMAT = 2
@@ -42,7 +45,19 @@ class Summary(NamedTuple):
     """Some of those that could not be opened."""
 
 
-def summary_if_current(status_files: StatusFiles, kinds: list[Transcripts], limits: Limits) -> Summary | None:
+def survey_transcripts(scope: Scope) -> Summary:
+    """The daemon updates the index in a child: it would keep the memory, and the parsing would hold up its repairs."""
+    settings = scope.settings.transcripts
+    limits = Limits(settings.read_mib * 2**20, settings.max_mib * 2**20)
+    request = scope.store.status_files, scope.inventory.declared(Transcripts), limits
+    summary = _summary_if_current(*request)
+    if summary is None and _is_daemon(scope):
+        with contextlib.suppress(OSError):
+            summary = call_in_child(functools.partial(_update_politely, *request))
+    return summary or _update_index(*request)
+
+
+def _summary_if_current(status_files: StatusFiles, kinds: list[Transcripts], limits: Limits) -> Summary | None:
     posted = status_files.read(_SUMMARY)
     if not _is_usable(posted, limits) or (posted["has_backlog"] and _may_catch_up(posted)):
         return None
@@ -54,7 +69,7 @@ def summary_if_current(status_files: StatusFiles, kinds: list[Transcripts], limi
     return _summary(faulty, posted["skimmed"], posted["unread"]) if digest == posted["digest"] else None
 
 
-def update_index(status_files: StatusFiles, kinds: list[Transcripts], limits: Limits) -> Summary:
+def _update_index(status_files: StatusFiles, kinds: list[Transcripts], limits: Limits) -> Summary:
     """Reads what has changed, and now and then some of what earlier runs only skimmed."""
     index, posted = status_files.read(_INDEX), status_files.read(_SUMMARY)
     known = index.get("scans", {}) if index.get("index") == _FORMAT else {}
@@ -155,3 +170,14 @@ def _catch_up(skimmed: list[Seen], scans: dict[str, Scan], limits: Limits, budge
         with contextlib.suppress(OSError):
             scans[path], cost = scan(path, signature, kind.dialect, None, limits.largest_bytes)
             budget -= cost
+
+
+def _is_daemon(scope: Scope) -> bool:
+    facts = scope.store.status_files.daemon()
+    # A daemon that is just starting has not posted its pid yet.
+    return facts is not None and facts.get("pid") in (None, os.getpid())
+
+
+def _update_politely(status_files: StatusFiles, kinds: list[Transcripts], limits: Limits) -> Summary:
+    os.nice(10)
+    return _update_index(status_files, kinds, limits)

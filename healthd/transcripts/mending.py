@@ -96,7 +96,7 @@ def _dumps(record: Any) -> str:
     return re.sub("[\ud800-\udfff]", lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
-class TranscriptFix(NamedTuple):
+class Mending(NamedTuple):
     mend: Callable[[], Change]
     """Reads the file afresh. Raises HealthdError if it has changed, or if a session has taken it up."""
     lost: tuple[str, ...]

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import get_type_hints
 
 from healthd.app import history
-from healthd.app.diffs import diff_of_entry
 from healthd.app.fallback import enter_safe_mode, leave_safe_mode
+from healthd.app.history import diff_of_entry
 from healthd.app.insights import insights
 from healthd.app.recover import RecoverOptions, recover
 from healthd.app.status import status

@@ -1,5 +1,6 @@
-"""A scope's own block in `.git/info/exclude`, which lists its stand-ins."""
+"""Keep stand-ins out of commits, with a block of each scope's own in `.git/info/exclude`."""
 
+import contextlib
 import os
 import re
 from collections.abc import Callable, Iterable
@@ -67,3 +68,20 @@ class ExcludeBlock:
                 write_atomic(file, edited(state.data), state.mode or 0o644)
                 if state.owner and os.geteuid() == 0:
                     os.chown(file, *state.owner)
+
+
+def exclude_stand_ins(scope: Scope, stand_ins: Iterable[Path]) -> None:
+    """Make the scope's block list exactly these."""
+    holders = {path: scope.repository_of(path) for path in stand_ins}
+    for repository in filter(Repository.is_genuine, scope.repositories):
+        # The stand-in's own marker still tells it from a real file, should this fail.
+        with contextlib.suppress(OSError):
+            ExcludeBlock(scope, repository).replace(path for path, holder in holders.items() if holder is repository)
+
+
+def exclude_ahead(scope: Scope, stand_in: Path) -> None:
+    """Add one that is about to be written, so that git never sees it."""
+    repository = scope.repository_of(stand_in)
+    if repository in scope.repositories and repository.is_genuine():
+        with contextlib.suppress(OSError):
+            ExcludeBlock(scope, repository).add(stand_in)

@@ -15,8 +15,7 @@ from healthd.model.file_state import FileState
 from healthd.model.finding import Intent
 from healthd.probes.files import is_within, nearest_folder
 from healthd.probes.git import IndexEntry, Repository, blob_ids
-from healthd.probes.git_traces import Traces
-from healthd.probes.git_witness import GitWitness, Seen
+from healthd.probes.git_activity import GitWitness, Seen, Traces
 from healthd.store import Store, StoreError
 from healthd.store.versions import Version
 from healthd.system.deadline import status_of

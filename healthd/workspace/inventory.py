@@ -5,6 +5,7 @@ import functools
 import itertools
 import os
 import re
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -15,7 +16,7 @@ from healthd.layouts.survey import Survey
 from healthd.model.resource import Resource, Role
 from healthd.probes.files import exists, is_within, signature
 from healthd.probes.globs import name_matches
-from healthd.workspace.ownership import guarded_elsewhere
+from healthd.system import places
 
 T = TypeVar("T")
 _CREDENTIALS = re.compile(
@@ -43,7 +44,7 @@ class Inventory:
                     self.layouts.append(layout.name)
                 if layout.home_has_markers:
                     of_agents += itertools.islice(survey.resources, before, None)
-        for path in guarded_elsewhere(survey, of_agents, is_home=is_home):
+        for path in _guarded_elsewhere(survey, of_agents, is_home=is_home):
             del survey.resources[path]
         ignored = survey.settings.ignore.paths
         self._ignored = [str(join(self.root, os.path.expanduser(pattern))) for pattern in ignored]
@@ -101,3 +102,34 @@ class Inventory:
             or any(exists(path) != was for path, was in self._probes.items())
             or any(signature(folder) != was for folder, (was, _) in self._listings.items())
         )
+
+
+def _guarded_elsewhere(survey: Survey, paths: Collection[str], *, is_home: bool) -> set[str]:
+    """Each real file is guarded once. These lead to one that is guarded under another name, or by the home."""
+    real = _real_paths(paths)
+    taken = set() if is_home or not paths else _of_home(survey)
+    duplicates = set()
+    for path in paths:
+        if real[path] in taken or (real[path] != path and real[path] in survey.resources):
+            duplicates.add(path)
+        else:
+            taken.add(real[path])
+    return duplicates
+
+
+def _of_home(workspace: Survey) -> set[str]:
+    home = Survey(Path(places.user_home()), workspace.settings, follows_references=False)
+    for layout in all_layouts():
+        if layout.home and layout.home_has_markers:
+            layout.home(home)
+    return {real for real in _real_paths(home.resources).values() if is_within(real, workspace.root)}
+
+
+def _real_paths(paths: Collection[str]) -> dict[str, str]:
+    folders = {folder: os.path.realpath(folder) for folder in set(map(os.path.dirname, paths))}
+    return {
+        path: os.path.realpath(path)
+        if os.path.islink(path)
+        else os.path.join(folders[os.path.dirname(path)], os.path.basename(path))
+        for path in paths
+    }

@@ -1,13 +1,17 @@
-"""Would its owner accept these bytes as this file? Checks ask it of files, remedies of candidates."""
+"""Would a file's owner accept these bytes? Checks ask this of files, and remedies of copies and older versions."""
 
+import contextlib
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from fallbacks.formats import Format, ParseError, parse, parses
+from fallbacks.formats import Format, LimitError, ParseError, parse, parses
 from fallbacks.shapes import conflict_line, is_blank, is_cut_at_line_end, is_garbage, is_zero_filled
 from healthd.model.codes.files import Damage
 from healthd.model.resource import Content, Resource, Role
+from healthd.store import Store
+from healthd.store.versions import Version
 
 _MARKDOWN = (Format.TEXT, Format.FRONT_MATTER)
 
@@ -71,3 +75,25 @@ def _without_shipped_slips(resource: Resource, data: bytes) -> bytes:
     for pattern, correction in resource.traits.shipped_slips:
         data = re.sub(pattern, correction, data)
     return data
+
+
+def suspected_wipes(store: Store, resource: Resource, history: Iterable[Version], since: float) -> Iterator[Version]:
+    """The valid versions since the last good copy. While there is one, a wipe is open."""
+    return (version for version, fault in _suspects(store, resource, history, since) if fault is None)
+
+
+def accepted_suspects(store: Store, resource: Resource, history: Iterable[Version], since: float) -> Iterator[Version]:
+    """The suspected wipes, and the edits with a slip that does not stop the file's reader."""
+    suspects = _suspects(store, resource, history, since)
+    return (version for version, fault in suspects if fault is None or fault.is_read_past)
+
+
+def _suspects(
+    store: Store, resource: Resource, history: Iterable[Version], since: float
+) -> Iterator[tuple[Version, Fault | None]]:
+    for version in history:
+        if not version.good and version.seen_at > since:
+            data, fault = store.versions.read(version.sha), None
+            with contextlib.suppress(LimitError):
+                fault = None if data is None else fault_in(resource, data)
+            yield version, fault

@@ -10,8 +10,7 @@ from healthd.model.codes import all_codes
 from healthd.model.codes.files import FILE_CODES, Damage
 from healthd.model.resource import Role
 from healthd.remedies import all_remedies, remedy_names
-from healthd.settings.model import SettingsFile
-from healthd.settings.tables import Table
+from healthd.settings.tables import SettingsFile, Table
 from tests.release.surface import commands
 from tests.support.world import REPOSITORY
 

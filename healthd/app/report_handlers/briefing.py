@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from healthd.app.hook_files import HookFiles, stamp
-from healthd.app.report_handlers import ReportHandler
 from healthd.model.finding import Severity
 from healthd.model.report import Action, Report
 from healthd.probes.files import answers
@@ -38,7 +37,7 @@ def limits_in(report: Report) -> dict[str, Any]:
     }
 
 
-def _post(scope: Scope, report: Report) -> None:
+def post(scope: Scope, report: Report) -> None:
     hook_files = HookFiles(str(scope.store.home))
     # Where nothing can be written, the store's own check says so, and a hook looks for itself.
     with contextlib.suppress(OSError):
@@ -83,6 +82,3 @@ def _line(text: str) -> str:
     """A file's name may hold anything, and must not pass for a line of healthd's own."""
     text = printable(mask(text))
     return text if len(text) <= _LONGEST_LINE else text[: _LONGEST_LINE - 3] + "..."
-
-
-HANDLER = ReportHandler("hooks", _post)

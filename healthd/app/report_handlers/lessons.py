@@ -4,7 +4,6 @@ import contextlib
 import time
 from pathlib import Path
 
-from healthd.app.report_handlers import ReportHandler
 from healthd.learning.database import has_learned
 from healthd.learning.episodes import note_trouble
 from healthd.learning.lessons import HOLD_SECONDS, Lessons
@@ -18,7 +17,7 @@ from healthd.workspace.scope import Memo, Scope
 _HEARD = Memo[tuple[frozenset[tuple[str, str | None]], float] | None](lambda: None)
 
 
-def _learn(scope: Scope, report: Report) -> None:
+def learn(scope: Scope, report: Report) -> None:
     troubles = [one for one in report.findings if one.severity in (Severity.WARNING, Severity.CRITICAL)]
     # What the policy held back took no time, and says nothing of its remedy.
     tried = [
@@ -68,6 +67,3 @@ def _record(scope: Scope, lessons: Lessons, action: Action, broken: set[str | No
     elif entry and entry.remedy == "undo" and entry.undoes and (undone := journal.get(entry.undoes)):
         # Undoing an undo brings the repair back.
         lessons.set_undone(undone.undoes or undone.id, undone.undoes is None)
-
-
-HANDLER = ReportHandler("lessons", _learn)

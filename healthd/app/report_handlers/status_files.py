@@ -2,13 +2,12 @@
 
 import time
 
-from healthd.app.report_handlers import ReportHandler
 from healthd.model.report import Report
 from healthd.store.status_files import scope_id
 from healthd.workspace.scope import Scope
 
 
-def _post(scope: Scope, report: Report) -> None:
+def post(scope: Scope, report: Report) -> None:
     pending = [
         {"code": finding.code, "path": finding.path, "remedy": offer.name, "summary": offer.summary}
         for finding in report.findings
@@ -23,6 +22,3 @@ def _post(scope: Scope, report: Report) -> None:
     }
     if report.files or scope.store.status_files.read(scope_id(scope.key)) or scope.switches.registered:
         scope.store.status_files.post(scope_id(scope.key), facts)
-
-
-HANDLER = ReportHandler("status", _post)

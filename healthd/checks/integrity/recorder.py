@@ -5,7 +5,7 @@ import os
 import time
 
 from healthd.checks.integrity.case import Case
-from healthd.checks.integrity.thinning import thin
+from healthd.checks.integrity.wipes import before_shrinking
 from healthd.probes.files import signature_of
 from healthd.store import StoreError
 from healthd.store.marks import Label
@@ -17,6 +17,8 @@ _BATCH_FILES = 500
 # File times are coarse: a second write within this long might leave the signature as it was.
 _SETTLED_NS = 50_000_000
 _END_WITH_HEALTH = (Label.ACCEPTED, Label.UNDONE, Label.RENAMED, Label.SPARE, Label.BREAKER)
+_MOST_OF_A_BUSY_FILE = 12
+_BUSY_KEEPS_ONE_EVERY_SECONDS = 3600
 
 
 class Recorder:
@@ -66,7 +68,7 @@ class Recorder:
             store.versions.add(scope.key, path, case.state, case.git_oid, good=good, copy=copy)
             # Another process may have recorded a busy file since `case.good` was read.
             if case.good and (case.good.sha != case.state.sha or case.resource.traits.busy):
-                thin(case)
+                _thin(case)
         for label in case.marks.keys() & _END_WITH_HEALTH if good else ():
             store.marks.clear(path, label, case.marks[label])
             if label is Label.BREAKER:
@@ -89,3 +91,33 @@ def _is_recorded(case: Case) -> bool:
     if case.resource.traits.secret:
         return True
     return case.good is not None and case.good.sha == case.state.sha and case.good.describes(case.state, case.git_oid)
+
+
+def _thin(case: Case) -> None:
+    """Keep the history small once it has a new version, without letting churn push out the copy that matters."""
+    keep, peak = case.scope.settings.history.max_versions, before_shrinking(case)
+    if case.resource.traits.busy:
+        keep = min(keep, _MOST_OF_A_BUSY_FILE)
+        _drop_superseded(case, peak)
+    case.scope.store.versions.thin(case.resource.path, keep * 2 if peak else keep)
+
+
+def _drop_superseded(case: Case, peak: int | None) -> None:
+    """A busy file's version replaces the one before it, unless that was the last to hold some server or project."""
+    from healthd.workspace.losses import Comparison
+
+    versions = case.scope.store.versions
+    history = versions.of(case.resource.path)
+    if len(history) < 3:
+        return
+    newest, previous, older = history[:3]
+    if previous.good:
+        if not newest.good or previous.id == peak or previous.at - older.at > _BUSY_KEEPS_ONE_EVERY_SECONDS:
+            return
+        comparison = Comparison.of(case.resource, versions.read(previous.sha) or b"", case.state.data)
+        if comparison and comparison.lost_an_entry():
+            return
+    elif older.good:
+        # The wipe as it was first seen.
+        return
+    versions.drop(previous.id, previous.sha)

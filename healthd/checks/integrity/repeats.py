@@ -4,7 +4,7 @@ import contextlib
 
 from fallbacks.formats import Format, LimitError, ParseError
 from healthd.checks.integrity.case import Case
-from healthd.model.codes.repeats import REPEATED_KEY
+from healthd.model.codes.files import REPEATED_KEY
 from healthd.model.finding import Finding
 from healthd.model.resource import Role
 from healthd.redact import mask

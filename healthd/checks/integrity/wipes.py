@@ -18,8 +18,7 @@ from healthd.store import StoreError
 from healthd.store.journal import JournalEntry, State
 from healthd.store.versions import Version
 from healthd.workspace.intent import DAY
-from healthd.workspace.suspects import suspected_wipes
-from healthd.workspace.validity import fault_in
+from healthd.workspace.validity import fault_in, suspected_wipes
 
 _SHRINKING = "shrinking"
 _STEPS_WITHIN_SECONDS = 600
@@ -81,8 +80,8 @@ def _against_history(case: Case, good: Version) -> str | None:
 
 def _against_own_backups(case: Case) -> str | None:
     """healthd has never seen the file, but its agent may have kept a copy from before the wipe."""
+    from healthd.chains.copies import own_backups
     from healthd.checks.integrity.shrinkage import Shrinkage
-    from healthd.workspace.own_backups import own_backups
 
     for path in own_backups(case.resource):
         backup = read_state(path, follow=False)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from healthd.checks.risks import DISK_FORECAST
+from healthd.checks.forecast import CHECK as DISK_FORECAST
 from healthd.daemon.debounced_worker import DebouncedWorker
 from healthd.daemon.scope_worker import ScopeWorker
 from healthd.daemon.services import Service

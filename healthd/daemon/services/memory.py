@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from healthd.app.report_handlers.subscribers import SUBSCRIBERS
+from healthd.app.report_handlers import SUBSCRIBERS
 from healthd.checks.memory import MEMORY
 from healthd.daemon.debounced_worker import DebouncedWorker
 from healthd.daemon.services import Service

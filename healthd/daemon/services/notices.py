@@ -5,7 +5,7 @@ import importlib.util
 import logging
 from collections.abc import Callable
 
-from healthd.app.report_handlers.subscribers import SUBSCRIBERS
+from healthd.app.report_handlers import SUBSCRIBERS
 from healthd.checks.runner import CheckRunner
 from healthd.daemon.debounced_worker import DebouncedWorker
 from healthd.daemon.services import Service

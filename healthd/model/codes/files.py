@@ -24,7 +24,6 @@ class Damage(StrEnum):
     UNCHECKED = "unchecked"
 
 
-CHECK_OF_ROLE = {Role.CONFIG: "config", Role.PERSONA: "personas", Role.STATE: "state"}
 _WHEN_BROKEN = {
     Role.CONFIG: (Severity.CRITICAL, "The agent cannot start, or starts without its settings."),
     Role.PERSONA: (Severity.CRITICAL, "The agent cannot take on this persona."),
@@ -83,18 +82,23 @@ _OTHER = {
 }
 
 
-def check_of(role: Role) -> str:
-    return CHECK_OF_ROLE.get(role, "resources")
-
-
 def _code(role: Role, damage: Damage) -> Code:
     if damage in _BROKEN:
         (severity, impact), (meaning, advice) = _WHEN_BROKEN[role], _BROKEN[damage]
     else:
         severity, meaning, impact, advice = _OTHER[damage]
-    return Code(f"{role}.{damage}", check_of(role), severity, meaning, impact, advice)
+    return Code(f"{role}.{damage}", severity, meaning, impact, advice)
 
 
 FILE_CODES = {(role, damage): _code(role, damage) for role in Role for damage in Damage}
 BROKEN = frozenset(_BROKEN)
 """The kinds of damage that keep a file from being used at all."""
+
+
+REPEATED_KEY = Code(
+    "config.repeated_key",
+    Severity.WARNING,
+    "A JSON config has the same key twice in one object, and the second hides the first.",
+    "The agent runs without what the first one holds.",
+    "Join the two in an editor, or run `healthd accept {path}` if only the second is meant.",
+)

@@ -4,7 +4,6 @@ from healthd.model.finding import Code, Severity
 
 REFUSED = Code(
     "git.refused",
-    "git",
     Severity.UNKNOWN,
     "git refuses the repository, or cannot be run.",
     "healthd can take no copy from git, and asks before it restores a deleted file.",
@@ -12,7 +11,6 @@ REFUSED = Code(
 )
 FILE_HIDDEN = Code(
     "git.file_hidden",
-    "git",
     Severity.WARNING,
     "A real file has taken a stand-in's place, and healthd's block in `.git/info/exclude` still lists it.",
     "`git status` and `git add` pass over the file, so it is never committed.",

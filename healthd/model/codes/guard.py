@@ -4,7 +4,6 @@ from healthd.model.finding import Code, Severity
 
 NOTHING_TO_GUARD = Code(
     "workspace.nothing_to_guard",
-    "workspace",
     Severity.INFO,
     "No agent's files were found.",
     advice="Run healthd in a project that an agent uses, list your files under [[files]] in healthd.toml, "
@@ -13,7 +12,6 @@ NOTHING_TO_GUARD = Code(
 )
 WORKSPACE_GONE = Code(
     "workspace.gone",
-    "workspace",
     Severity.WARNING,
     "A registered workspace's folder is gone.",
     "Nothing there is guarded until it is back.",
@@ -21,14 +19,12 @@ WORKSPACE_GONE = Code(
 )
 PAUSED = Code(
     "workspace.paused",
-    "workspace",
     Severity.INFO,
     "Automatic repairs are paused.",
     advice="Run `healthd resume` to end the pause.",
 )
 SAFE_MODE = Code(
     "workspace.safe_mode",
-    "workspace",
     Severity.WARNING,
     "Safe mode is on.",
     "Memory writes are queued, and only required files are repaired.",
@@ -36,16 +32,14 @@ SAFE_MODE = Code(
 )
 BREAKER_OPEN = Code(
     "repair.breaker_open",
-    "workspace",
     Severity.WARNING,
     "A file broke a third time within ten minutes, so automatic repairs of it stopped.",
     "Something keeps damaging this file.",
     "Find what writes it, then run `healthd recover`.",
 )
-CHECK_FAILED = Code("check.failed", "workspace", Severity.UNKNOWN, "A check threw an error or passed its time limit.")
+CHECK_FAILED = Code("check.failed", Severity.UNKNOWN, "A check threw an error or passed its time limit.")
 SETTINGS_INVALID = Code(
     "settings.invalid",
-    "workspace",
     Severity.WARNING,
     "A settings file is invalid.",
     "The daemon keeps its earlier settings. If it has none, it repairs nothing here.",
@@ -53,13 +47,11 @@ SETTINGS_INVALID = Code(
 )
 SETTINGS_IGNORED = Code(
     "settings.ignored",
-    "workspace",
     Severity.INFO,
     "A workspace's settings ask for something that only the user's own settings may.",
 )
 STORE_UNAVAILABLE = Code(
     "store.unavailable",
-    "workspace",
     Severity.WARNING,
     "healthd cannot write its own store.",
     "It still checks, but makes no repair, because it could not back one up.",
@@ -67,14 +59,12 @@ STORE_UNAVAILABLE = Code(
 )
 STORE_REBUILT = Code(
     "store.rebuilt",
-    "workspace",
     Severity.INFO,
     "healthd's store was corrupt, so it was set aside and started anew.",
     "Versions from before then are not offered.",
 )
 REFERENCE_DANGLING = Code(
     "config.dangling_reference",
-    "config",
     Severity.WARNING,
     "A file names a path that does not exist.",
     "The agent fails when it follows the reference.",
@@ -82,7 +72,6 @@ REFERENCE_DANGLING = Code(
 )
 PROGRAM_NOT_FOUND = Code(
     "resource.program_not_found",
-    "resources",
     Severity.UNKNOWN,
     "A program that the agent runs is not on healthd's PATH. It may be on the agent's.",
 )

@@ -4,7 +4,6 @@ from healthd.model.finding import Code, Severity
 
 UNREACHABLE = Code(
     "memory.unreachable",
-    "memory",
     Severity.WARNING,
     "A memory server does not start, does not answer, or fails a real read.",
     "The agent works without what it remembered. Its writes are lost, unless they go through healthd's proxy.",
@@ -12,7 +11,6 @@ UNREACHABLE = Code(
 )
 BACKLOG = Code(
     "memory.backlog",
-    "memory",
     Severity.WARNING,
     "Writes wait in the queue for their memory server.",
     "They are safe on disk, but the server does not have them yet.",
@@ -20,7 +18,6 @@ BACKLOG = Code(
 )
 QUEUE_FULL = Code(
     "memory.queue_full",
-    "memory",
     Severity.CRITICAL,
     "A memory queue takes no more writes: it is at its limit, or a newer healthd wrote it.",
     "New writes are refused, and so are not remembered.",
@@ -28,7 +25,6 @@ QUEUE_FULL = Code(
 )
 HELD = Code(
     "memory.held",
-    "memory",
     Severity.WARNING,
     "Queued writes were set aside: the server refused them or did not confirm them, or their target had changed.",
     "The agent takes them for done, and they are not.",
@@ -36,7 +32,6 @@ HELD = Code(
 )
 FLAGGED = Code(
     "memory.flagged",
-    "memory",
     Severity.INFO,
     "Writes were sent, but may be stored twice, or got a reply that does not confirm them.",
     "A search may show them twice, or not at all.",
@@ -44,7 +39,6 @@ FLAGGED = Code(
 )
 EMPTIED = Code(
     "memory.empty",
-    "memory",
     Severity.WARNING,
     "A memory server answers, but is empty, though entries are known to have been written.",
     "The agent finds nothing, and takes that for the truth.",
@@ -52,7 +46,6 @@ EMPTIED = Code(
 )
 UNTRUSTED = Code(
     "memory.untrusted",
-    "memory",
     Severity.UNKNOWN,
     "A memory server was not checked, because the workspace is not trusted with its command or address.",
     "An outage would go unnoticed, and healthd delivers nothing to it.",
@@ -60,7 +53,6 @@ UNTRUSTED = Code(
 )
 UNCHECKED = Code(
     "memory.unchecked",
-    "memory",
     Severity.UNKNOWN,
     "A memory server could not be checked, for want of something in healthd's own environment.",
     "It may work well for the agent.",
@@ -68,7 +60,6 @@ UNCHECKED = Code(
 )
 BAD_PROFILE = Code(
     "memory.bad_profile",
-    "memory",
     Severity.WARNING,
     "One of the user's own memory profiles is invalid, and is left out.",
     "Its server's failures may pass for successes.",

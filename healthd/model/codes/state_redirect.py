@@ -4,7 +4,6 @@ from healthd.model.finding import Code, Severity
 
 ELSEWHERE = Code(
     "state.elsewhere",
-    "state",
     Severity.WARNING,
     "The latest session state is in another location, which `resolve state` gave.",
     "An agent that opens the usual file gets an older state.",
@@ -12,7 +11,6 @@ ELSEWHERE = Code(
 )
 MEMORY_ONLY = Code(
     "state.memory_only",
-    "state",
     Severity.WARNING,
     "No disk could be written, so the latest session state is in memory only.",
     "It is lost when the machine restarts.",
@@ -20,7 +18,6 @@ MEMORY_ONLY = Code(
 )
 PERSISTENCE_OFF = Code(
     "state.persistence_off",
-    "state",
     Severity.CRITICAL,
     "Session state can be saved nowhere, not even in memory.",
     "Only the agent's conversation holds it.",
@@ -28,7 +25,6 @@ PERSISTENCE_OFF = Code(
 )
 DIVERGED = Code(
     "state.diverged",
-    "state",
     Severity.WARNING,
     "State saved elsewhere could not be merged with its own file, so both are kept.",
     "The agent sees only what its own file holds.",

@@ -4,14 +4,12 @@ from healthd.model.finding import Code, Severity
 
 INCOMPLETE = Code(
     "structure.incomplete",
-    "resources",
     Severity.INFO,
     "An install that lost many files also lacks one that its installer writes but no manifest lists.",
     advice="`healthd init --yes` completes the install.",
 )
 RELEASE_FAULT = Code(
     "structure.release_fault",
-    "resources",
     Severity.INFO,
     "The installed release came with a fault of its own.",
     "The model usually works around it.",

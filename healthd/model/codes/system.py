@@ -1,10 +1,9 @@
-"""Findings about disks and permissions."""
+"""Findings about disks, what fills them, and permissions."""
 
 from healthd.model.finding import Code, Severity
 
 DISK_LOW = Code(
     "disk.low",
-    "disk",
     Severity.WARNING,
     "A disk is running out of space; critical when almost none is left.",
     "On a full disk, agents save their configs as empty files.",
@@ -12,7 +11,6 @@ DISK_LOW = Code(
 )
 INODES_LOW = Code(
     "disk.inodes_low",
-    "disk",
     Severity.WARNING,
     "A disk is running out of inodes; critical when almost none are left.",
     "No new file can be made, however much space is free.",
@@ -20,7 +18,6 @@ INODES_LOW = Code(
 )
 READ_ONLY = Code(
     "disk.read_only",
-    "disk",
     Severity.WARNING,
     "Guarded files lie on a read-only file system.",
     "The agent can save nothing there, and healthd can repair nothing.",
@@ -28,7 +25,6 @@ READ_ONLY = Code(
 )
 STORE_ELSEWHERE = Code(
     "store.relocated",
-    "workspace",
     Severity.WARNING,
     "healthd cannot write its state directory, and keeps its store in another place for now.",
     "Repairs go on, each with its backup. All of it moves back once the state directory can be written.",
@@ -36,7 +32,6 @@ STORE_ELSEWHERE = Code(
 )
 STORE_IN_MEMORY = Code(
     "store.memory_only",
-    "workspace",
     Severity.WARNING,
     "healthd can write nowhere, so the daemon keeps new copies of files in memory.",
     "It makes no repair, because it could not back one up. The copies are lost if it stops before there is room.",
@@ -44,36 +39,45 @@ STORE_IN_MEMORY = Code(
 )
 UNREADABLE = Code(
     "permissions.unreadable",
-    "permissions",
     Severity.CRITICAL,
     "A guarded file, or a folder on the way to it, cannot be read; a warning if the agent starts without it.",
     "The agent cannot load it.",
 )
 UNWRITABLE = Code(
     "state.unwritable",
-    "state",
     Severity.CRITICAL,
     "Session state cannot be written.",
     "What the agent does from now on is not saved.",
 )
 FOREIGN_OWNER = Code(
     "permissions.foreign_owner",
-    "permissions",
     Severity.WARNING,
     "A guarded file belongs to another user, as after `sudo`.",
     "Neither the agent nor healthd can change it.",
 )
 NOT_WRITABLE = Code(
     "permissions.unwritable",
-    "permissions",
     Severity.WARNING,
     "A config or its folder cannot be written; only `info` for files that the agent just reads.",
     "Changes to it cannot be saved.",
 )
 EXPOSED = Code(
     "permissions.exposed",
-    "permissions",
     Severity.WARNING,
     "Other users may read or change a credentials file.",
     "Anyone with an account on this machine may be able to use the tokens in it.",
+)
+
+
+GROWING = Code(
+    "disk.growing",
+    Severity.INFO,
+    "A file or folder is growing, on a disk that is low or losing room fast.",
+    advice="Stop what writes {path}, or move it to another disk.",
+)
+HOG = Code(
+    "disk.hog",
+    Severity.INFO,
+    "A file or folder takes much of a disk that is low.",
+    advice="If you can do without {path}, delete it or move it to another disk.",
 )

@@ -1,24 +1,30 @@
-"""Findings that need no check: the scope's switches, its settings, and the state of healthd's own store."""
+"""Findings that are worked out for every report: of the scope's settings, switches and repositories, and the store."""
 
 import contextlib
+import shlex
 import stat
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from healthd.checks.git import git_findings
+from fallbacks.stand_ins import is_stand_in
 from healthd.model.codes import guard, system
+from healthd.model.codes.git import FILE_HIDDEN, REFUSED
+from healthd.model.file_state import Kind
 from healthd.model.finding import Finding
+from healthd.probes.files import read_state
+from healthd.probes.git import GitError, Repository
 from healthd.settings import FILE_NAME
 from healthd.store import StoreError
 from healthd.store.failover import Level
 from healthd.system import places
 from healthd.system.deadline import status_of
+from healthd.workspace.excludes import ExcludeBlock
 from healthd.workspace.intent import DAY
 from healthd.workspace.scope import Scope
 
 
-def standing_findings(scope: Scope) -> Iterator[Finding]:
+def scope_findings(scope: Scope) -> Iterator[Finding]:
     users_file = Path(places.user_settings_file())
     settings_file = users_file if scope.is_home else scope.root / FILE_NAME
     if problem := scope.settings_problem:
@@ -30,7 +36,7 @@ def standing_findings(scope: Scope) -> Iterator[Finding]:
     with contextlib.suppress(StoreError):
         yield from _switches(scope)
     yield from _store(scope)
-    yield from git_findings(scope)
+    yield from _git(scope)
     if scope.is_home:
         return
     if is_gone(scope.root):
@@ -75,3 +81,31 @@ def _store(scope: Scope) -> Iterator[Finding]:
         for file in db.set_aside_files()[-1:]:
             if time.time() - file.stat().st_ctime < DAY:
                 yield Finding(guard.STORE_REBUILT, f"The store was corrupt. It is set aside as {file}.", file)
+
+
+def _git(scope: Scope) -> Iterator[Finding]:
+    for repository in scope.repositories:
+        if repository.refusal:
+            yield _refused(repository)
+        elif repository.is_genuine():
+            with contextlib.suppress(GitError):
+                yield from _hidden(scope, repository)
+
+
+def _refused(repository: Repository) -> Finding:
+    top, said = repository.top, repository.refusal.removeprefix("fatal: ").rstrip(".")
+    if "dubious ownership" in said or "unsafe repository" in said:
+        message = f"git refuses the repository {top}, because another user owns it and safe.directory does not list it."
+        advice = f"If you trust it, run `git config --global --add safe.directory {shlex.quote(str(top))}`."
+        return Finding(REFUSED, message, top, advice=advice)
+    return Finding(REFUSED, f"git could not read the repository {top}: {said}.", top)
+
+
+def _hidden(scope: Scope, repository: Repository) -> Iterator[Finding]:
+    for path in ExcludeBlock(scope, repository).paths():
+        state = read_state(path)
+        # No exclude hides a tracked file.
+        if state.kind is Kind.FILE and not is_stand_in(state.data) and not repository.entry(path, scope.root):
+            yield Finding(
+                FILE_HIDDEN, f"{scope.show(path)} is no longer a stand-in, but is still hidden from git.", path
+            )

@@ -1,4 +1,4 @@
-"""One pass over some guarded files."""
+"""Check guarded files: read each, say what is wrong with it, and copy the healthy ones into the store."""
 
 import contextlib
 import os
@@ -38,7 +38,16 @@ _NEED_A_COPY = (Damage.MISSING, Damage.EMPTY, Damage.ZEROED, Damage.GARBLED, Dam
 _INDEX_SIGNATURES = Memo[set[int | None]](set)
 
 
-class Judge:
+def check_files(scope: Scope, resources: Sequence[Resource]) -> dict[str, list[Finding]]:
+    """The findings of each file that has any. Healthy files become last good copies."""
+    return _Pass(scope).run(resources)
+
+
+def check_file(scope: Scope, resource: Resource) -> list[Finding]:
+    return check_files(scope, [resource]).get(str(resource.path), [])
+
+
+class _Pass:
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
         self._recorder = Recorder(scope)
@@ -47,8 +56,7 @@ class Judge:
         self._git_answers = True
         self._present: dict[str, IndexEntry | None] = {}
 
-    def judge(self, resources: Sequence[Resource]) -> dict[str, list[Finding]]:
-        """The findings of each file that has any. Healthy files become last good copies."""
+    def run(self, resources: Sequence[Resource]) -> dict[str, list[Finding]]:
         scope, store = self._scope, self._scope.store
         self._notice_new_index()
         due = [resource for resource in resources if not self._is_unchanged(str(resource.path))]
@@ -63,7 +71,7 @@ class Judge:
                 scope.healthy.pop(name, None)
                 case = self._case(resource, last_good.get(name), marks.get(name, {}))
                 self._outline.note(case)
-                if found := list(self._all(case)):
+                if found := list(self._findings(case)):
                     findings[name] = found
         self._recorder.flush()
         self._outline.flush()
@@ -95,8 +103,8 @@ class Judge:
                 return case
             good = successor
 
-    def _all(self, case: Case) -> Iterator[Finding]:
-        finding = self._main(case)
+    def _findings(self, case: Case) -> Iterator[Finding]:
+        finding = self._judge(case)
         if finding is None:
             caveat = case.marks.get(Label.CAVEAT)
             if caveat and case.state.kind is Kind.FILE and abs(time.time() - caveat.at) < DAY:
@@ -115,7 +123,7 @@ class Judge:
                 message = f"{shown} keeps breaking, so healthd has stopped repairing it by itself."
                 yield Finding(guard.BREAKER_OPEN, message, case.resource.path, resource=case.resource)
 
-    def _main(self, case: Case) -> Finding | None:
+    def _judge(self, case: Case) -> Finding | None:
         state, resource = case.state, case.resource
         if state.kind is Kind.MISSING:
             return judge_absence(case, self._renames)
@@ -129,10 +137,10 @@ class Judge:
                 advice = source and f"Get the real one from {source}, or edit the stand-in to make it yours."
                 return replace(case.finding(Damage.STAND_IN, "is a generic stand-in"), advice=advice)
             if not (resource.digest and state.sha.startswith(resource.digest)):
-                return self._changed(case)
-        return self._valid(case, None)
+                return self._judge_changed(case)
+        return self._judge_valid(case, None)
 
-    def _valid(self, case: Case, wipe: Finding | None) -> Finding | None:
+    def _judge_valid(self, case: Case, wipe: Finding | None) -> Finding | None:
         """A hidden section looks like a lost one, but needs a join. Its owner accepts the file, so it is copied."""
         repeat = judge_repeats(case)
         if wipe:
@@ -142,7 +150,7 @@ class Judge:
             self._recorder.healthy(replace(case, marks={}) if repeat else case)
         return repeat or wipe
 
-    def _changed(self, case: Case) -> Finding | None:
+    def _judge_changed(self, case: Case) -> Finding | None:
         try:
             finding = judge_damage(case)
         except LimitError as error:
@@ -152,7 +160,7 @@ class Judge:
             if _is_a_broken_edit(case, finding):
                 self._recorder.suspect(case)
         elif not is_blank(case.state.data) and not _is_half_written(case):
-            finding = self._valid(case, judge_wipe(case))
+            finding = self._judge_valid(case, judge_wipe(case))
         return finding
 
     def _is_unchanged(self, path: str) -> bool:

@@ -48,7 +48,7 @@ def _ignored_files(scope: Scope) -> Iterator[Finding]:
             yield FindingWith(ONLY_IN_MAIN_WORKTREE, message, here, evidence=resource)
 
 
-WORKTREE = Check(
+CHECK = Check(
     "worktree",
     "config",
     "A linked worktree has the agents' files that git ignores in the main one, and any install above it.",

@@ -1,0 +1,25 @@
+"""A memory queue that is filling steadily."""
+
+from collections.abc import Iterator
+
+from healthd.checks.base import Check
+from healthd.model.finding import Finding
+from healthd.workspace.scope import Scope
+
+
+def _run(scope: Scope) -> Iterator[Finding]:
+    from healthd.learning.predictions import full_queue
+    from healthd.memory.backlog import fullness, queued_in
+
+    if prediction := full_queue(scope, queued_in(scope), fullness(scope)):
+        yield prediction.as_finding()
+
+
+CHECK = Check(
+    "queue_forecast",
+    "workspace",
+    "The memory queue is not filling steadily.",
+    _run,
+    applies=lambda scope: (scope.store.home / "memory").is_dir(),
+    slow=True,
+)
