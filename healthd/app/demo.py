@@ -15,6 +15,7 @@ from healthd.assets import template
 from healthd.errors import HealthdError
 from healthd.store import Store
 from healthd.store.journal import State
+from healthd.system.waiting import wait_until
 
 _PATIENCE_SECONDS = 60
 _POLL_SECONDS = 0.002
@@ -91,12 +92,12 @@ class Demo:
         return Scene(damage, path, entry.remedy, entry.summary, milliseconds)
 
     def _wait(self, condition: Callable[[], bool], what: str) -> None:
-        deadline = time.monotonic() + _PATIENCE_SECONDS
-        while not condition():
-            if time.monotonic() > deadline or (self._daemon and self._daemon.poll() is not None):
-                said = (self._folder / "daemon.log").read_text(errors="replace").strip().rpartition("\n")[2]
-                raise HealthdError("demo_failed", f"The demo's daemon did not {what}. {said}".strip())
-            time.sleep(_POLL_SECONDS)
+        def is_over() -> bool:
+            return condition() or (self._daemon is not None and self._daemon.poll() is not None)
+
+        if not (wait_until(is_over, _PATIENCE_SECONDS, _POLL_SECONDS) and condition()):
+            said = (self._folder / "daemon.log").read_text(errors="replace").strip().rpartition("\n")[2]
+            raise HealthdError("demo_failed", f"The demo's daemon did not {what}. {said}".strip())
 
     def _write(self, name: str, text: str) -> None:
         (self.root / name).parent.mkdir(parents=True, exist_ok=True)

@@ -15,7 +15,7 @@ from healthd.model.report import Action, Report
 from healthd.recovery.planning import Plan, make_plans
 from healthd.recovery.policy import REPORT, Verdict, decide
 from healthd.remedies import remedy_names
-from healthd.remedies.unhide import UNHIDE
+from healthd.remedies.stand_ins import UNHIDE
 from healthd.settings import Settings, load_settings
 from healthd.store import Store
 from healthd.system import places

@@ -125,11 +125,7 @@ def accept(session: Session, name: str, seen: Collection[str] = ()) -> list[Path
 
 def describe_entry(entry: JournalEntry) -> dict[str, Any]:
     return {
-        **{
-            name: value
-            for name, value in action_of(entry).model_dump().items()
-            if name not in ("diff", "seconds", "fingerprint")
-        },
+        **action_of(entry).model_dump(exclude={"diff", "seconds", "fingerprint"}),
         "outcome": str(entry.state),
         "reason": entry.reason,
         "time": timestamp(entry.at),

@@ -23,6 +23,7 @@ from healthd.store import Store
 from healthd.store.journal import JournalEntry, State
 from healthd.store.pruning import purge
 from healthd.store.status_files import scope_id
+from healthd.system.waiting import wait_until
 from healthd.triage import ledger
 from healthd.workspace.excludes import exclude_stand_ins
 from healthd.workspace.scope import HOME_KEY, Scope
@@ -47,14 +48,20 @@ def hand_over(session: Session) -> Report:
 
 def _await_repairs(session: Session) -> None:
     """Not for long, since the daemon leaves alone what is in use, or has changed in the last half minute."""
-    guard, deadline = session.workspace, time.monotonic() + _FIRST_PASS_SECONDS
-    while (daemon := session.store.status_files.daemon()) is not None and time.monotonic() < deadline:
+    guard, status_files = session.workspace, session.store.status_files
+
+    def has_nothing_to_do() -> bool:
+        if status_files.daemon() is None:
+            return True
         guard.examine(slow=False)
-        if all(plan.asks(proposal) for plan in guard.plans() for proposal in plan.recommended):
-            return
-        if daemon.get("ready") and str(session.root) in daemon.get("workspaces", ()):
-            deadline = min(deadline, time.monotonic() + _REPAIR_SECONDS)
-        time.sleep(_LOOK_EVERY_SECONDS)
+        return all(plan.asks(proposal) for plan in guard.plans() for proposal in plan.recommended)
+
+    def guards_it() -> bool:
+        daemon = status_files.daemon() or {}
+        return bool(daemon.get("ready")) and str(session.root) in daemon.get("workspaces", ())
+
+    if wait_until(lambda: guards_it() or has_nothing_to_do(), _FIRST_PASS_SECONDS, _LOOK_EVERY_SECONDS):
+        wait_until(has_nothing_to_do, _REPAIR_SECONDS, _LOOK_EVERY_SECONDS)
 
 
 def forget(session: Session, *, with_history: bool = False) -> list[Action]:

@@ -10,14 +10,13 @@ from pathlib import Path
 from fallbacks.chain import Candidate
 from fallbacks.matching import spelling_variant
 from healthd.chains.accounts import without_accounts
-from healthd.chains.newer_work import INDEX_NOTE, NewerWork, PassedOver
+from healthd.chains.newer_work import INDEX_NOTE, NewerWork, Work
 from healthd.model.file_state import FileState, Kind
 from healthd.model.resource import Resource
 from healthd.probes import globs
 from healthd.probes.files import is_within, read_state
 from healthd.store.versions import Version
 from healthd.workspace.intent import Link, former_links
-from healthd.workspace.inventory import is_credentials
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import accepted_suspects
 
@@ -43,7 +42,7 @@ class Copies:
         links = former_links(self._scope.store, self._scope.key, newest) if newest else []
         return next((link for link in links if not os.path.lexists(link.path)), None)
 
-    def passed_over(self, candidate: Candidate) -> list[PassedOver]:
+    def newer_work(self, candidate: Candidate) -> list[Work]:
         """The newer work that a restore from this candidate leaves out."""
         if candidate.origin and candidate.source == "last_good":
             return []
@@ -62,7 +61,7 @@ class Copies:
 
     def newer_in_git(self) -> Iterator[Candidate]:
         """The index's copy, if the index has moved on since ours was taken."""
-        entry = self._repository.entry(self._path, self._scope.root) if self._repository else None
+        entry = self._scope.index_entry(self._path)
         newest = self._suspect or self.good
         # Where `git reset` moved the index, it left the file as it was.
         if entry and newest and entry.oid != newest.git_oid and not entry.is_without_file:
@@ -132,7 +131,7 @@ class Copies:
 
     def _in_index(self) -> Iterator[Candidate]:
         repository = self._repository
-        entry = repository.entry(self._path, self._scope.root) if repository else None
+        entry = self._scope.index_entry(self._path)
         if repository is None or entry is None or entry.unmerged or entry.is_link:
             return
         if (data := repository.checked_out(entry.oid, self._path)) is not None:
@@ -146,10 +145,7 @@ class Copies:
 
     def _read(self, paths: Iterable[Path], source: str) -> Iterator[Candidate]:
         for path in paths:
-            # A cloned link must not pull a file from elsewhere into the repository.
-            real = os.path.realpath(path)
-            may_read = self._scope.holds(real) and not is_credentials(os.path.basename(real))
-            if may_read and (state := read_state(path)).kind is Kind.FILE:
+            if self._scope.may_copy(os.path.realpath(path)) and (state := read_state(path)).kind is Kind.FILE:
                 yield self._signed_out(Candidate(state.data, source, path, note=self._scope.show(path)))
 
     def _signed_out(self, candidate: Candidate) -> Candidate:

@@ -28,24 +28,32 @@ _WHOLE = "The file is as it was."
 
 
 @dataclass(frozen=True)
-class Way:
+class SourceRemedy:
+    """What a proposal is called, and promises, when its copy comes from one source."""
+
     name: str
     meaning: str
     fidelity: int
     expected: str = _WHOLE
 
 
-WAYS = {
-    "last_good": Way("restore-last-good", "Restore the last good copy.", 10),
-    "git": Way("restore-git", "Restore the copy in git.", 20, "The file is as git has it."),
-    "sibling": Way("restore-sibling", "Restore from a backup beside it.", 30, "The file is as that backup has it."),
-    "alias": Way("copy-alias", "Copy the config from its other name.", 40, "The agent finds its config."),
-    "parent": Way("link-parent", "Link to the config in a parent folder.", 50, "The agent uses that config."),
-    "worktree": Way("copy-worktree", "Copy the main worktree's file.", 50, "The agent finds the file."),
-    "similar": Way("copy-similar", "Copy the one file whose name is a spelling variant.", 70, "The agent runs on it."),
-    "generic": Way("generic-stand-in", "Place a marked, generic stand-in.", 90, "The agent runs, with limits."),
-    "minimal": Way("minimal-config", "Place a marked, minimal config.", 90, "The agent starts, with limits."),
-    "fresh": Way("fresh-state", "Start an empty state that names the backup.", 90, "The session starts anew."),
+SOURCES = {
+    "last_good": SourceRemedy("restore-last-good", "Restore the last good copy.", 10),
+    "git": SourceRemedy("restore-git", "Restore the copy in git.", 20, "The file is as git has it."),
+    "sibling": SourceRemedy(
+        "restore-sibling", "Restore from a backup beside it.", 30, "The file is as that backup has it."
+    ),
+    "alias": SourceRemedy("copy-alias", "Copy the config from its other name.", 40, "The agent finds its config."),
+    "parent": SourceRemedy("link-parent", "Link to the config in a parent folder.", 50, "The agent uses that config."),
+    "worktree": SourceRemedy("copy-worktree", "Copy the main worktree's file.", 50, "The agent finds the file."),
+    "similar": SourceRemedy(
+        "copy-similar", "Copy the one file whose name is a spelling variant.", 70, "The agent runs on it."
+    ),
+    "generic": SourceRemedy(
+        "generic-stand-in", "Place a marked, generic stand-in.", 90, "The agent runs, with limits."
+    ),
+    "minimal": SourceRemedy("minimal-config", "Place a marked, minimal config.", 90, "The agent starts, with limits."),
+    "fresh": SourceRemedy("fresh-state", "Start an empty state that names the backup.", 90, "The session starts anew."),
 }
 Objection = Callable[[Candidate], str | None]
 
@@ -96,7 +104,7 @@ class FileChain:
             passed[candidate.source] = candidate
 
     def _telling_of_newer_work(self, candidate: Candidate, proposal: Proposal) -> Proposal:
-        newer = self._copies.passed_over(candidate)
+        newer = self._copies.newer_work(candidate)
         sure = ", or ".join(one.text for one in newer if one.is_surely_newer)
         caveat = ", and ".join(filter(None, [proposal.caveat, sure and f"without {sure}"]))
         return replace(proposal, lost=(*proposal.lost, *(one.text for one in newer)), caveat=caveat)
@@ -105,18 +113,18 @@ class FileChain:
         note = better[0].note
         proposal = replace(
             proposal,
-            passes_over=tuple(PassedOver(WAYS[one.source].name, one.note) for one in better),
+            passes_over=tuple(PassedOver(SOURCES[one.source].name, one.note) for one in better),
             lost=(*proposal.lost, f"what only {note} holds"),
             caveat=proposal.caveat or f"not from {note}, which differs",
         )
         if proposal.is_generic and not is_blank(self._state.data):
-            return replace(proposal, consent=True, why_ask=f"it passes over {note}")
+            return replace(proposal, why_ask=f"it passes over {note}")
         return proposal
 
     def _proposal(self, candidate: Candidate, steps: tuple[Step, ...]) -> Proposal:
         resource = self._resource
         is_minimal = candidate.source == "generic" and resource.role is Role.CONFIG
-        way = WAYS["minimal" if is_minimal else candidate.source]
+        remedy = SOURCES["minimal" if is_minimal else candidate.source]
         shown = self._scope.show(resource.path)
         summary = {
             "parent": f"Link {shown} to {candidate.note}.",
@@ -129,14 +137,13 @@ class FileChain:
         }.get(candidate.source, "")
         change = self._change(candidate)
         return Proposal(
-            way.name,
+            remedy.name,
             summary,
-            way.expected,
+            remedy.expected,
             change,
-            consent=change.before.kind is Kind.LINK,
-            why_ask="it replaces a symlink",
+            why_ask="it replaces a symlink" if change.before.kind is Kind.LINK else "",
             is_generic=candidate.source in ("generic", "fresh"),
-            fidelity=way.fidelity,
+            fidelity=remedy.fidelity,
             lost=candidate.lost,
             caveat=caveat,
             steps=steps,
@@ -145,8 +152,8 @@ class FileChain:
     def _order(self) -> list[str]:
         """Among sources that are equally true to the original, the one that has served best comes first."""
         role, order = self._resource.role, []
-        for _, group in itertools.groupby(_ORDERS.get(role, file_chains.RESOURCE), lambda one: WAYS[one].fidelity):
-            sources = {WAYS[source].name: source for source in group}
+        for _, group in itertools.groupby(_ORDERS.get(role, file_chains.RESOURCE), lambda one: SOURCES[one].fidelity):
+            sources = {SOURCES[source].name: source for source in group}
             is_tie = len(sources) > 1 and role is Role.CONFIG and self._state.kind is Kind.MISSING
             ranked = rank(self._scope.store, FILE_CODES[role, Damage.MISSING].name, [*sources]) if is_tie else sources
             order += [sources[name] for name in ranked]
@@ -163,12 +170,11 @@ class FileChain:
         change = Change.write(path, state, candidate.data, like)
         if state.link is not None and not self._scope.holds(change.target):
             return Change.replace_entry(path, state, FileState(Kind.FILE, candidate.data))
-        return change.backed_up_as(self._backup)
+        return replace(change, backup=self._backup)
 
     def _mode_in_git(self) -> FileState | None:
-        repository = self._scope.repository_of(self._resource.path)
         try:
-            entry = repository.entry(self._resource.path, self._scope.root) if repository else None
+            entry = self._scope.index_entry(self._resource.path)
         except OSError:
             return None
         return FileState(Kind.FILE, mode=0o755) if entry and entry.mode & 0o100 else None
@@ -199,9 +205,9 @@ class FileChain:
             return f"{candidate.note} is a stand-in"
         if self._state.kind is Kind.FILE and candidate.data == self._state.data:
             return f"{candidate.note} is the same"
-        digest, good = self._resource.digest, self._copies.good
+        good = self._copies.good
         sha = FileState(Kind.FILE, candidate.data).sha
-        if (digest and sha.startswith(digest)) or (good and sha == good.sha):
+        if self._resource.is_as_installed(sha) or (good and sha == good.sha):
             return None
         try:
             fault = fault_in(self._resource, candidate.data)

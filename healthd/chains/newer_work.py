@@ -24,7 +24,7 @@ _OWN_SOURCES = ("last_good", "git", "sibling")
 _SURELY_LATER_SECONDS = 3
 
 
-class PassedOver(NamedTuple):
+class Work(NamedTuple):
     text: str
     """Names the work, and where it still is."""
     is_surely_newer: bool = True
@@ -38,13 +38,10 @@ class NewerWork:
         self._history = scope.store.versions.of(resource.path)
         self._present = read_state(resource.path)
 
-    def passed_over(self, backups: Iterable[Candidate]) -> list[str]:
-        return [one.text for one in self.find(backups)]
-
-    def find(self, backups: Iterable[Candidate]) -> list[PassedOver]:
-        newer = [*map(PassedOver, (*self._in_history(), *self._in_index())), *self._in_backups(backups)]
+    def find(self, backups: Iterable[Candidate]) -> list[Work]:
+        newer = [*map(Work, (*self._in_history(), *self._in_index())), *self._in_backups(backups)]
         if newer and self._present.kind is Kind.FILE and self._adds_to_candidate(self._present.data):
-            newer.insert(0, PassedOver("whatever changed since that copy"))
+            newer.insert(0, Work("whatever changed since that copy"))
         return newer
 
     def _in_history(self) -> Iterator[str]:
@@ -75,7 +72,7 @@ class NewerWork:
     def _in_index(self) -> Iterator[str]:
         repository, path = self._scope.repository_of(self._resource.path), self._resource.path
         try:
-            entry = repository.entry(path, self._scope.root) if repository else None
+            entry = self._scope.index_entry(path)
             if repository is None or entry is None or self._is_from_index() or entry.is_without_file:
                 return
             has_moved_on = self._history and all(version.git_oid != entry.oid for version in self._history)
@@ -88,13 +85,13 @@ class NewerWork:
         if is_unreadable or (data is not None and data != self._present.data and self._adds_to_candidate(data)):
             yield "what only the newer copy in git's index holds"
 
-    def _in_backups(self, backups: Iterable[Candidate]) -> Iterator[PassedOver]:
+    def _in_backups(self, backups: Iterable[Candidate]) -> Iterator[Work]:
         known = {self._present.sha, *(version.sha for version in self._history)}
         for backup in backups if self._candidate.source in _OWN_SOURCES else ():
             is_unknown = FileState(Kind.FILE, backup.data).sha not in known
             later_by = _written_at(backup) - self._dates_from() if is_unknown else 0
             if later_by > 0 and self._adds_to_candidate(backup.data):
-                yield PassedOver(f"what only the newer backup {backup.note} holds", later_by > _SURELY_LATER_SECONDS)
+                yield Work(f"what only the newer backup {backup.note} holds", later_by > _SURELY_LATER_SECONDS)
                 return
 
     def _dates_from(self) -> float:
@@ -102,13 +99,8 @@ class NewerWork:
         if self._candidate.source == "sibling":
             return _written_at(self._candidate)
         seen = max((version.seen_at for version in self._history), default=0.0)
-        repository = self._scope.repository_of(self._resource.path)
         with contextlib.suppress(GitError):
-            if (
-                repository
-                and self._is_from_index()
-                and (entry := repository.entry(self._resource.path, self._scope.root))
-            ):
+            if self._is_from_index() and (entry := self._scope.index_entry(self._resource.path)):
                 return max(seen, (entry.mtime_ns or 0) / 1e9)
         return seen
 

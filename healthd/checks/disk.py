@@ -18,7 +18,6 @@ from healthd.workspace.scope import Memo, Scope
 
 SEEN = Memo[dict[Path, object]](dict)
 """The condition of each disk at the last run."""
-"""In a scope's memo: the condition of each disk at the last run."""
 _SAME_REPORT_SECONDS = 10
 _told: weakref.WeakKeyDictionary[Store, dict[Path, tuple[float, Path, Usage]]] = weakref.WeakKeyDictionary()
 

@@ -41,11 +41,9 @@ def _judge(scope: Scope, reference: Reference) -> Finding | None:
     except (FileNotFoundError, NotADirectoryError):
         guarded = scope.inventory.resources.get(str(target))
         # The loss of a required file has a finding already, with the ways to bring it back.
-        return (
-            None
-            if guarded and guarded.required
-            else Finding(agents.REFERENCE_MISSING, f"{named} it is not there.", target)
-        )
+        if guarded and guarded.required:
+            return None
+        return Finding(agents.REFERENCE_MISSING, f"{named} it is not there.", target)
     except (OSError, ValueError):
         return None
     if not reference.is_run:

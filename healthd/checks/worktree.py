@@ -53,8 +53,6 @@ CHECK = Check(
     "config",
     "A linked worktree has the agents' files that git ignores in the main one, and any install above it.",
     _run,
-    applies=lambda scope: bool(
-        not scope.is_home and scope.repository and scope.repository.common_dir != scope.repository.git_dir
-    ),
+    applies=lambda scope: not scope.is_home and scope.repository is not None and scope.repository.is_linked_worktree,
     interval=600,
 )

@@ -18,10 +18,8 @@ _SPANS_LOOKED_BACK = 20
 @dataclass(frozen=True)
 class Exhaustion:
     seconds_left: float
-    per_second: float
     used: float
     over_seconds: float
-    samples: int
     probability: float
 
 
@@ -42,5 +40,5 @@ def forecast(room: Sequence[Sample]) -> Exhaustion | None:
         if deviation <= _MOST_DEVIATION and 0 < left / -slope <= HORIZON_SECONDS:
             # The trend is trusted more the better it fits, and the less far it has to carry.
             probability = (1 - deviation) * (0.5 + 0.5 * used / stretch[0][1]) ** 0.5
-            return Exhaustion(left / -slope, -slope, used, span, len(stretch), probability)
+            return Exhaustion(left / -slope, used, span, probability)
     return None

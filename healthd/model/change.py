@@ -28,9 +28,6 @@ class Change:
         after = FileState(Kind.FILE, data, mode=model.mode, owner=model.owner)
         return cls(path, Path(os.path.realpath(path)), replace(before, link=None), after)
 
-    def backed_up_as(self, backup: Path) -> "Change":
-        return replace(self, backup=backup)
-
     @classmethod
     def replace_entry(cls, path: Path, before: FileState, after: FileState) -> "Change":
         """Replace or remove the name itself, leaving alone whatever it links to."""

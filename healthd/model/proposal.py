@@ -26,14 +26,14 @@ class Tagged(NamedTuple):
 
 
 class PassedOver(NamedTuple):
-    """A better source in the chain, whose copy differs."""
+    """A better source in the chain, whose copy differs from the one that is proposed."""
 
     name: str
     note: str
 
 
 class Result(NamedTuple):
-    """What came of an action."""
+    """What came of a proposal's `run`."""
 
     text: str
     steps: tuple[Step, ...] = ()
@@ -42,7 +42,7 @@ class Result(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Proposal:
-    """One logical act: changes to users' files, or an `action` that no backup could take back."""
+    """A repair before it is made: changes to users' files, or something to `run` that no backup could take back."""
 
     name: str
     summary: str
@@ -53,13 +53,12 @@ class Proposal:
     """Changes to further files. They are one change set with `change`, which is made last."""
     prepare: Callable[[], "Proposal"] | None = None
     """Gives the proposal with its change, where that is costly or itself needs consent, such as a download."""
-    action: Callable[[], Result] | None = None
+    run: Callable[[], Result] | None = None
     """May raise OSError or HealthdError."""
     alters: Path | None = None
-    """The user's file or folder that the action alters, if any. It is then journalled, as having no undo."""
-    consent: bool = False
-    """It asks, unless the settings say otherwise of its name."""
+    """The user's file or folder that `run` alters, if any. It is then journalled, as having no undo."""
     why_ask: str = ""
+    """If set, it needs consent, unless the settings say otherwise. Completes "healthd asks because ..."."""
     tags: tuple[Tagged, ...] = ()
     label: str = ""
     """Its name in reports and the journal: that of its latest tag, or else its own."""
@@ -97,7 +96,7 @@ class Proposal:
     def tagged(self, tag: Tag, why: str, *, instead_of: Tag | None = None) -> "Proposal":
         tags = (*(one for one in self.tags if one.tag is not instead_of), Tagged(tag, why))
         # What asks anyway, such as a download, is still called that in a mass loss.
-        return replace(self, tags=tags, label=self.name if self.consent and tag is Tag.MASS_LOSS else tag.value)
+        return replace(self, tags=tags, label=self.name if self.why_ask and tag is Tag.MASS_LOSS else tag.value)
 
 
 Chain = Iterator[Proposal]

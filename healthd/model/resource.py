@@ -123,6 +123,10 @@ class Resource:
     def name(self) -> str:
         return self.names[0] if self.names else self.path.stem
 
+    def is_as_installed(self, sha: str) -> bool:
+        """Bytes with the hash that the installer gave are right, whatever a parser makes of them."""
+        return bool(self.digest) and sha.startswith(self.digest)
+
     @property
     def is_program_written(self) -> bool:
         return self.role is Role.STATE or self.traits.program_written

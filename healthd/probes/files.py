@@ -21,6 +21,10 @@ def signature(path: Path | str) -> int | None:
         return _STALLED
     except OSError:
         return None
+    return signature_from(status)
+
+
+def signature_from(status: os.stat_result) -> int:
     return hash((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 
 

@@ -97,8 +97,12 @@ class Repository:
         return next(filter(None, map(cls.at, (folder, *folder.parents))), None)
 
     @property
+    def is_linked_worktree(self) -> bool:
+        return self.common_dir != self.git_dir
+
+    @property
     def main_worktree(self) -> Path:
-        return self.common_dir.parent if self.common_dir != self.git_dir else self.top
+        return self.common_dir.parent if self.is_linked_worktree else self.top
 
     def is_genuine(self) -> bool:
         """False where `.git` merely points at some other folder, as a file in an unpacked archive could."""

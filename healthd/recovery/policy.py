@@ -41,7 +41,9 @@ class Actor:
     """Nobody asked for the change, so pause and safe mode hold it back."""
     is_daemon: bool = False
     rehearses: bool = False
-    """It only wants to know what is on offer, so whatever will pass does not count."""
+    """It only wants to know what is on offer, so a pause, the breaker and other writers do not count."""
+    asks_again: bool = False
+    """It will ask again under the file's lock, so the costly search for other writers can wait until then."""
 
 
 DAEMON = Actor(is_unattended=True, is_daemon=True)
@@ -96,7 +98,8 @@ def _objections(scope: Scope, proposal: Proposal, actor: Actor, finding: Finding
         yield from _switches(scope, finding)
     if actor.is_daemon and finding and finding.path:
         yield from _breaker(scope, proposal, finding.path)
-    yield from _writers(scope, proposal, finding)
+    if not actor.asks_again:
+        yield from _writers(scope, proposal, finding)
 
 
 def _refusals(scope: Scope, proposal: Proposal) -> Iterator[Decision]:
@@ -119,7 +122,7 @@ def _questions(scope: Scope, proposal: Proposal, finding: Finding | None) -> Ite
     if intent := finding and (Intent.UNDONE if _was_undone(scope, proposal, finding) else finding.intent):
         yield ask(intent.value, Consent.EXPLICIT if intent in (Intent.GIT, Intent.UNDONE) else Consent.RECOMMENDED)
     chosen = scope.settings.remedies
-    reasons = {proposal.name: proposal.why_ask} if proposal.consent else {}
+    reasons = {proposal.name: proposal.why_ask} if proposal.why_ask else {}
     reasons |= {tag.value: why for tag, why in proposal.tags}
     for name in proposal.names:
         if chosen.get(name) == "ask":

@@ -14,7 +14,7 @@ from healthd.recovery.actions import action_of, as_action
 from healthd.recovery.planning import Plan
 from healthd.recovery.policy import Actor, Cause, Decision, Verdict
 from healthd.recovery.swap import Overtaken
-from healthd.recovery.writing import Denied, act, new_change_set, require, write_each
+from healthd.recovery.writing import Denied, new_change_set, require, run_proposal, write_each
 from healthd.redact import mask
 from healthd.remedies import download
 from healthd.store.marks import Label
@@ -75,8 +75,8 @@ def _actions(plan: Plan, proposal: Proposal, actor: Actor, change_set: str, set_
     if actor.rehearses:
         require(scope, proposal, actor, finding)
         yield as_action(finding, proposal, "planned")
-    elif proposal.action:
-        result = act(scope, proposal, actor, finding)
+    elif proposal.run:
+        result = run_proposal(scope, proposal, actor, finding)
         ran = replace(proposal, steps=result.steps)
         if result.failed:
             yield as_action(finding, ran, "failed", result.text)

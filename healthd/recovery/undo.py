@@ -87,7 +87,8 @@ def restore(
     lost: tuple[str, ...] = ()
     if resource and data is not None:
         candidate = without_accounts(resource, Candidate(data, "last_good"), now.data)
-        data, lost = candidate.data, (*candidate.lost, *NewerWork(scope, resource, candidate).passed_over([]))
+        newer = NewerWork(scope, resource, candidate).find([])
+        data, lost = candidate.data, (*candidate.lost, *(one.text for one in newer))
     if (
         version.link is not None
         and now.kind is Kind.MISSING

@@ -4,8 +4,9 @@ import contextlib
 import functools
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
+from fallbacks.stand_ins import is_stand_in
 from healthd.errors import HealthdError, describe
 from healthd.model.change import Change
 from healthd.model.file_state import FileState, Kind
@@ -76,7 +77,9 @@ def write_each(
 
     `still_wanted` is asked once, under the first file's lock.
     """
-    require(scope, proposal, actor, finding)
+    # A change set and a stand-in have steps of their own before the lock, which must not race a writer either.
+    is_plain = proposal.change is not None and not proposal.also and not is_stand_in(proposal.change.after.data)
+    require(scope, proposal, replace(actor, asks_again=is_plain), finding)
     if proposal.also:
         change_set = change_set or new_change_set()
         for change in proposal.changes:
@@ -101,27 +104,27 @@ def write_each(
         yield entry
 
 
-def act(scope: Scope, proposal: Proposal, actor: Actor, finding: Finding | None = None) -> Result:
-    """Run the proposal's action. Raises Denied, or whatever the action raises."""
-    assert proposal.action
+def run_proposal(scope: Scope, proposal: Proposal, actor: Actor, finding: Finding | None = None) -> Result:
+    """For a proposal that has something to `run` instead of changes. Raises Denied, or whatever that raises."""
+    assert proposal.run
     require(scope, proposal, actor, finding)
     if proposal.alters is None:
-        return proposal.action()
+        return proposal.run()
     side, path = Side.of(FileState(Kind.OTHER)), proposal.alters
     entry = _described(
         JournalEntry(scope.key, path, str(path), proposal.name, proposal.summary, side, side), actor, finding
     )
     # Failed until it is known to be done, since nothing on disk could settle that after a crash.
     entry.has_undo, entry.state, entry.reason = False, State.FAILED, "healthd may have been stopped in the middle of it"
-    _note(scope, entry)
+    _save(scope, entry)
     try:
-        result = proposal.action()
+        result = proposal.run()
     except (HealthdError, OSError) as error:
         entry.reason = mask(describe(error))
-        _note(scope, entry)
+        _save(scope, entry)
         raise
     entry.state, entry.reason, entry.summary, entry.lost = State.APPLIED, "", mask(result.text), list(proposal.lost)
-    _note(scope, entry)
+    _save(scope, entry)
     return result
 
 
@@ -132,7 +135,7 @@ def _described(entry: JournalEntry, actor: Actor, finding: Finding | None) -> Jo
     return entry
 
 
-def _note(scope: Scope, entry: JournalEntry) -> None:
+def _save(scope: Scope, entry: JournalEntry) -> None:
     # Freeing room must not depend on a journal that has none.
     journal = scope.store.journal
     with contextlib.suppress(StoreError), scope.store.db.transaction():

@@ -1,4 +1,4 @@
-"""One module for each remedy. A remedy proposes; only `recovery` decides and writes."""
+"""A remedy makes proposals for a finding; only `recovery` decides and writes. Any module here may declare some."""
 
 from healthd.modules import instances_in
 from healthd.remedies.base import Remedy

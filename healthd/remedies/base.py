@@ -1,9 +1,11 @@
 """The contract of a remedy."""
 
+import functools
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
-from healthd.model.finding import E, Finding, evidence_in
+from healthd.model.codes.files import Damage
+from healthd.model.finding import Code, E, Finding, evidence_in
 from healthd.model.proposal import Chain, Proposal
 from healthd.workspace.scope import Scope
 
@@ -24,11 +26,16 @@ class Remedy:
         return is_damage or finding.code.name in self.treats
 
 
-def given(kind: type[E], propose: Callable[[Scope, Finding, E], Proposals]) -> Propose:
-    """For a remedy that needs its check's evidence. A finding without evidence of that kind gets no proposal."""
+def remedy(names: Mapping[str, str], *treats: Code | Damage) -> Callable[[Propose], Remedy]:
+    """Declare a function as the remedy for these codes and kinds of damage."""
+    return functools.partial(Remedy, names, tuple(one.name if isinstance(one, Code) else one for one in treats))
 
-    def with_evidence(scope: Scope, finding: Finding) -> Proposals:
+
+def given(kind: type[E]) -> Callable[[Callable[[Scope, Finding, E], Proposals]], Propose]:
+    """Pass a remedy its check's evidence. A finding without evidence of that kind gets no proposal."""
+
+    def with_evidence(propose: Callable[[Scope, Finding, E], Proposals], scope: Scope, finding: Finding) -> Proposals:
         evidence = evidence_in(finding, kind)
         return () if evidence is None else propose(scope, finding, evidence)
 
-    return with_evidence
+    return lambda propose: functools.partial(with_evidence, propose)

@@ -14,14 +14,19 @@ from healthd.model.codes import system
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal, Result
 from healthd.probes.disks import in_words, is_database
-from healthd.remedies.base import Remedy
+from healthd.remedies.base import remedy
 from healthd.system.platform import PLATFORM
 from healthd.workspace.scope import Scope
 
 _COUNTED = 2000
 
 
-def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
+@remedy(
+    {"clear-logs": "Delete agents' debug logs from a disk that is low. There is no backup, and no undo."},
+    system.DISK_LOW,
+    system.INODES_LOW,
+)
+def clear_logs(scope: Scope, finding: Finding) -> Iterator[Proposal]:
     assert finding.path is not None
     device = os.stat(finding.path).st_dev
     found = {
@@ -36,9 +41,8 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
             "clear-logs",
             f"Delete {what}, with no backup.",
             f"That frees {bound} {in_words(sum(map(sum, found.values())))}, and cannot be undone.",
-            action=functools.partial(_clear, scope, list(found), device),
+            run=functools.partial(_clear, scope, list(found), device),
             alters=next(iter(found)).folder,
-            consent=True,
             lost=(what,),
             why_ask="there is no room to back them up",
         )
@@ -71,10 +75,3 @@ def _clear(scope: Scope, kinds: Sequence[Disposable], device: int) -> Result:
         raise HealthdError("nothing_freed", rest or "The logs are gone already.")
     freed = in_words(sum(deleted))
     return Result(f"Deleted {len(deleted):,} of the logs, with no backup, which freed {freed}. {rest}".strip())
-
-
-REMEDY = Remedy(
-    {"clear-logs": "Delete agents' debug logs from a disk that is low. There is no backup, and no undo."},
-    (system.DISK_LOW.name, system.INODES_LOW.name),
-    _propose,
-)

@@ -13,14 +13,23 @@ from healthd.model.codes.structure import INCOMPLETE
 from healthd.model.file_state import FileState, Kind
 from healthd.model.finding import Finding, evidence_in
 from healthd.model.proposal import Proposal
-from healthd.remedies.base import Remedy
+from healthd.remedies.base import remedy
 from healthd.workspace.scope import Scope
 
 NAME = "download"
 _AFTER_REAL_COPIES, _BEFORE_UNPROVEN_COPIES = 60, 25
 
 
-def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
+@remedy(
+    {NAME: "Fetch a file from the installed release, or regenerate it from that."},
+    Damage.MISSING,
+    Damage.EMPTY,
+    Damage.ZEROED,
+    Damage.GARBLED,
+    Damage.STAND_IN,
+    INCOMPLETE,
+)
+def download(scope: Scope, finding: Finding) -> Iterator[Proposal]:
     path, state, resource = finding.path, finding.state, finding.resource
     release = evidence_in(finding, Release)
     if resource and (resource.required or finding.code.kind != Damage.EMPTY):
@@ -56,7 +65,6 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
         f"{'regenerated' if path in release.generated else 'restored'} from it.",
         "The file is as it was installed, without later changes.",
         prepare=prepare,
-        consent=True,
         why_ask="it downloads" if has_source else "it downloads an archive for which no hash is published",
         recommended=has_source,
         # With no digest to find it by, the header on an installer's copy cannot be taken off.
@@ -74,7 +82,3 @@ def summary_of(scope: Scope, fetched: Fetched, path: Path) -> str:
     if path in fetched.release.generated:
         return f"{scope.show(path)} is regenerated: the installer of {fetched.title} makes it, and no archive holds it."
     return f"Fetch {scope.show(path)} from {fetched.title}."
-
-
-_TREATS = (Damage.MISSING, Damage.EMPTY, Damage.ZEROED, Damage.GARBLED, Damage.STAND_IN, INCOMPLETE.name)
-REMEDY = Remedy({NAME: "Fetch a file from the installed release, or regenerate it from that."}, _TREATS, _propose)

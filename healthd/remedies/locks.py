@@ -1,4 +1,4 @@
-"""Remove a lock that its owner left behind."""
+"""Remove a lock that its owner left behind, be that an agent or healthd itself."""
 
 import functools
 import os
@@ -8,22 +8,31 @@ from pathlib import Path
 
 from healthd.errors import HealthdError
 from healthd.model.change import Change
-from healthd.model.codes.agents import LOCK_DOUBTFUL, LOCK_STALE
+from healthd.model.codes.agents import LOCK_DOUBTFUL, LOCK_STALE, OWN_LOCK_LEFT
 from healthd.model.file_state import MISSING
 from healthd.model.finding import Finding, evidence_in
 from healthd.model.proposal import Proposal, Result
-from healthd.remedies.base import Remedy
+from healthd.remedies.base import given, remedy
+from healthd.system.locks import lock_for, locked
+from healthd.workspace.agent_locks import clear_own_lock
 from healthd.workspace.scope import Scope
 
 
-def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
+@remedy(
+    {
+        "remove-stale-lock": "Remove a lock whose owner is provably gone.",
+        "remove-lock": "Remove a lock that names no owner, or one that cannot be looked up from here.",
+    },
+    LOCK_STALE,
+    LOCK_DOUBTFUL,
+)
+def remove_lock(scope: Scope, finding: Finding) -> Iterator[Proposal]:
     path, is_proven = finding.path, finding.code is LOCK_STALE
     assert path is not None
     proposal = Proposal(
         "remove-stale-lock" if is_proven else "remove-lock",
         f"Remove the lock {scope.show(path)}.",
         "The agent can take the lock again.",
-        consent=not is_proven,
         why_ask="" if is_proven else "there is no proof that its owner is gone",
     )
     if finding.state:
@@ -31,7 +40,7 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
     elif (seen := evidence_in(finding, os.stat_result)) and not os.listdir(path):
         expected = f"{proposal.expected} It is an empty folder, so there is nothing to back up, and no undo."
         removal = functools.partial(_remove_folder, path, seen)
-        yield replace(proposal, expected=expected, action=removal, alters=path)
+        yield replace(proposal, expected=expected, run=removal, alters=path)
 
 
 def _remove_folder(path: Path, seen: os.stat_result) -> Result:
@@ -42,11 +51,18 @@ def _remove_folder(path: Path, seen: os.stat_result) -> Result:
     return Result(f"Removed the empty lock folder {path}.")
 
 
-REMEDY = Remedy(
-    {
-        "remove-stale-lock": "Remove a lock whose owner is provably gone.",
-        "remove-lock": "Remove a lock that names no owner, or one that cannot be looked up from here.",
-    },
-    (LOCK_STALE.name, LOCK_DOUBTFUL.name),
-    _propose,
-)
+@remedy({"release-own-lock": "Release an agent's lock that healthd held when it was stopped."}, OWN_LOCK_LEFT)
+@given(Path)
+def release_own_lock(scope: Scope, finding: Finding, target: Path) -> Iterator[Proposal]:
+    lock = finding.path
+    if lock is None:
+        return
+
+    def release() -> Result:
+        with locked(lock_for(scope.store.home, target)):
+            clear_own_lock(scope, lock)
+        return Result(f"Released {scope.show(lock)}.")
+
+    yield Proposal(
+        "release-own-lock", f"Release {scope.show(lock)}.", "The agent can save its config.", run=release, alters=lock
+    )

@@ -6,13 +6,21 @@ from healthd.errors import HealthdError
 from healthd.model.codes import memory as codes
 from healthd.model.finding import Finding, evidence_in
 from healthd.model.proposal import Proposal, Result
-from healthd.remedies.base import Remedy
+from healthd.remedies.base import remedy
 from healthd.workspace.scope import Scope
 
 REPLAY = "memory-replay"
 
 
-def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
+@remedy(
+    {
+        "memory-reconnect": "Reconnects to a memory server with exponential backoff, and replays its queue.",
+        REPLAY: "Delivers queued memory writes, one at a time and in order.",
+    },
+    codes.UNREACHABLE,
+    codes.BACKLOG,
+)
+def reconnect(scope: Scope, finding: Finding) -> Iterator[Proposal]:
     from healthd.memory.findings import Evidence
 
     evidence = evidence_in(finding, Evidence)
@@ -34,18 +42,8 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
 
     if finding.code is codes.BACKLOG:
         summary = f"Deliver the queued writes to `{server.name}`, in order."
-        yield Proposal(REPLAY, summary, "The server catches up.", action=act)
+        yield Proposal(REPLAY, summary, "The server catches up.", run=act)
     else:
         summary = f"Reconnect to `{server.name}`, with growing pauses."
         expected = "If it answers, it gets the queued writes. If not, they go on waiting."
-        yield Proposal("memory-reconnect", summary, expected, action=act)
-
-
-MEMORY = Remedy(
-    {
-        "memory-reconnect": "Reconnects to a memory server with exponential backoff, and replays its queue.",
-        REPLAY: "Delivers queued memory writes, one at a time and in order.",
-    },
-    (codes.UNREACHABLE.name, codes.BACKLOG.name),
-    _propose,
-)
+        yield Proposal("memory-reconnect", summary, expected, run=act)

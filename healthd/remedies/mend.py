@@ -20,7 +20,7 @@ from healthd.model.finding import Finding
 from healthd.model.proposal import Chain, Proposal, Tag
 from healthd.model.resource import Resource, Role
 from healthd.redact import mask_about
-from healthd.remedies.base import Remedy
+from healthd.remedies.base import remedy
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import fault_in, may_be_unfinished_edit
 
@@ -34,7 +34,8 @@ _NAMES = {
 _LOST_SHOWN = 5
 
 
-def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal | Chain]:
+@remedy(_NAMES, Damage.SYNTAX, Damage.GARBLED)
+def mend(scope: Scope, finding: Finding) -> Iterator[Proposal | Chain]:
     resource, state = finding.resource, finding.state
     if resource is None or state is None:
         return
@@ -53,14 +54,14 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal | Chain]:
     damaged = _Damaged(scope, resource, state, chain)
     is_harmless = resource.traits.read_by_model and b"\0" not in state.data
     if damaged.salvaged:
-        yield _only_offered(damaged.salvaged) if is_harmless else damaged.salvaged
+        yield _not_recommended(damaged.salvaged) if is_harmless else damaged.salvaged
     replacing = map(damaged.replacing, chain.proposals())
-    yield map(_only_offered, replacing) if is_harmless else replacing
+    yield map(_not_recommended, replacing) if is_harmless else replacing
 
 
-def _only_offered(proposal: Proposal) -> Proposal:
+def _not_recommended(proposal: Proposal) -> Proposal:
     why = "only a model reads this file, and it reads past the slip"
-    return replace(proposal, consent=True, recommended=False, why_ask=why)
+    return replace(proposal, recommended=False, why_ask=why)
 
 
 class _Damaged:
@@ -133,9 +134,8 @@ class _Damaged:
             f"Keep {kept} in {self._shown}{filled}.",
             f"The file parses. Lost: {_some(lost)}.",
             Change.write(self._resource.path, self._state, result.data),
-            consent=self._is_edited,
             recommended=is_worth_it,
-            why_ask="a person edits this file, and some of it would be lost",
+            why_ask="a person edits this file, and some of it would be lost" if self._is_edited else "",
             patience=OTHER_DAMAGE_PATIENCE,
             fidelity=5,
             lost=lost,
@@ -164,6 +164,3 @@ class _Damaged:
 def _some(parts: tuple[str, ...]) -> str:
     more = len(parts) - _LOST_SHOWN
     return "; ".join(parts[:_LOST_SHOWN]) + (f"; and {more} more" if more > 0 else "")
-
-
-REMEDY = Remedy(_NAMES, (Damage.SYNTAX, Damage.GARBLED), _propose)

@@ -1,17 +1,32 @@
 """Give a file or folder the mode or owner that it needs."""
 
+import os
+import stat
 from collections.abc import Iterator
 
 from healthd.model.change import Change
 from healthd.model.codes import system
+from healthd.model.codes.agents import REFERENCE_NOT_EXECUTABLE
 from healthd.model.finding import Finding, Severity
 from healthd.model.proposal import Proposal
 from healthd.probes.access import WantedMode, name_of
-from healthd.remedies.base import Remedy, given
+from healthd.remedies.base import given, remedy
 from healthd.workspace.scope import Scope
 
 
-def _propose(scope: Scope, finding: Finding, wanted: WantedMode) -> Iterator[Proposal]:
+@remedy(
+    {
+        "fix-mode": "Let a file's owner read or write it, or close a credentials file to others.",
+        "fix-owner": "Give a file that `sudo` left to root back to its user. Offered only when healthd runs as root.",
+    },
+    system.UNREADABLE,
+    system.NOT_WRITABLE,
+    system.FOREIGN_OWNER,
+    system.EXPOSED,
+    system.UNWRITABLE,
+)
+@given(WantedMode)
+def set_mode(scope: Scope, finding: Finding, wanted: WantedMode) -> Iterator[Proposal]:
     shown = scope.show(wanted.path)
     yield Proposal(
         "fix-owner" if wanted.owner else "fix-mode",
@@ -20,18 +35,24 @@ def _propose(scope: Scope, finding: Finding, wanted: WantedMode) -> Iterator[Pro
         else f"Set the mode of {shown} to {wanted.mode:04o}.",
         "Its content stays as it is.",
         Change.set_mode(wanted.path, wanted.status, wanted.mode, wanted.owner),
-        consent=True,
         recommended=finding.severity is not Severity.INFO,
         why_ask="someone may have set it so on purpose",
     )
 
 
-_TREATED = (system.UNREADABLE, system.NOT_WRITABLE, system.FOREIGN_OWNER, system.EXPOSED, system.UNWRITABLE)
-REMEDY = Remedy(
-    {
-        "fix-mode": "Let a file's owner read or write it, or close a credentials file to others.",
-        "fix-owner": "Give a file that `sudo` left to root back to its user. Offered only when healthd runs as root.",
-    },
-    tuple(code.name for code in _TREATED),
-    given(WantedMode, _propose),
-)
+@remedy({"make-executable": "Let a hook's script or a server's command be run."}, REFERENCE_NOT_EXECUTABLE)
+@given(os.stat_result)
+def make_executable(scope: Scope, finding: Finding, status: os.stat_result) -> Iterator[Proposal]:
+    if finding.path is None or os.geteuid() not in (0, status.st_uid):
+        return
+    was = stat.S_IMODE(status.st_mode)
+    # Whoever may read it may run it.
+    mode = was | (was & 0o444) >> 2
+    if mode != was:
+        yield Proposal(
+            "make-executable",
+            f"Make {scope.show(finding.path)} executable.",
+            "The agent can run it.",
+            Change.set_mode(finding.path, status, mode),
+            why_ask="it lets the file be run",
+        )

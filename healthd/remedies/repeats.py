@@ -6,15 +6,14 @@ from healthd.model.change import Change
 from healthd.model.codes.files import REPEATED_KEY
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal
-from healthd.remedies.base import Remedy
+from healthd.remedies.base import remedy
 from healthd.workspace.losses import some
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import fault_in
 
-_NAME = "join-keys"
 
-
-def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
+@remedy({"join-keys": "Join a key that a JSON config has twice, keeping what both hold."}, REPEATED_KEY)
+def join_keys(scope: Scope, finding: Finding) -> Iterator[Proposal]:
     from fallbacks.editing import EditError
     from fallbacks.editing.json_repeats import join_repeats
 
@@ -31,17 +30,11 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
     lost = [f"the earlier value of `{one.name}` (line {one.first})" for one in joined.conflicts]
     kept = f"Where they conflict, the later value stays. Lost: {some(lost)}." if lost else "Nothing is lost."
     yield Proposal(
-        _NAME,
+        "join-keys",
         f"Join what {scope.show(resource.path)} has twice: {names}.",
         f"The agent reads what both held. {kept}",
         Change.write(resource.path, state, joined.data),
-        consent=True,
         why_ask="settings that the agent has been ignoring would take effect",
         lost=tuple(lost),
         caveat=f"this was lost: {some(lost)}" if lost else "",
     )
-
-
-REMEDY = Remedy(
-    {_NAME: "Join a key that a JSON config has twice, keeping what both hold."}, (REPEATED_KEY.name,), _propose
-)

@@ -6,12 +6,17 @@ from dataclasses import replace
 from healthd.model.codes.transcripts import TRANSCRIPT_DAMAGED
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal
-from healthd.remedies.base import Remedy, given
+from healthd.remedies.base import given, remedy
 from healthd.transcripts.mending import Mending
 from healthd.workspace.scope import Scope
 
 
-def _propose(scope: Scope, finding: Finding, mending: Mending) -> Iterator[Proposal]:
+@remedy(
+    {"mend-transcript": "Put each whole record on a line of its own, and join the chain of records."},
+    TRANSCRIPT_DAMAGED,
+)
+@given(Mending)
+def mend_transcript(scope: Scope, finding: Finding, mending: Mending) -> Iterator[Proposal]:
     if finding.path:
         lost = " and ".join(mending.lost)
         gain = f"The session resumes with {mending.gain}." if mending.gain else "The session resumes as it does now."
@@ -20,16 +25,8 @@ def _propose(scope: Scope, finding: Finding, mending: Mending) -> Iterator[Propo
             f"Mend the transcript {scope.show(finding.path)}.",
             gain + (f" The file loses {lost}." if lost else ""),
             prepare=lambda: replace(proposal, change=mending.mend()),
-            consent=True,
             lost=mending.lost,
             caveat=lost and f"{lost} had to go",
             why_ask="it rewrites the record of a conversation",
         )
         yield proposal
-
-
-REMEDY = Remedy(
-    {"mend-transcript": "Put each whole record on a line of its own, and join the chain of records."},
-    (TRANSCRIPT_DAMAGED.name,),
-    given(Mending, _propose),
-)

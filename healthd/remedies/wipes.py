@@ -11,14 +11,13 @@ from healthd.model.codes.files import Damage
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal
 from healthd.model.resource import Resource
-from healthd.remedies.base import Remedy
+from healthd.remedies.base import remedy
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import fault_in, suspected_wipes
 
-_NAME = "restore-wipe"
 
-
-def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
+@remedy({"restore-wipe": "Bring back what a suspected wipe took, and keep what is new."}, Damage.WIPED)
+def restore_wipe(scope: Scope, finding: Finding) -> Iterator[Proposal]:
     resource, state = finding.resource, finding.state
     earlier = scope.store.versions.last_good_bytes(resource.path) if resource else None
     if resource is None or state is None or earlier is None:
@@ -26,11 +25,10 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
     shown, merged = scope.show(resource.path), _merged(scope, resource, earlier, state.data)
     if merged and merged.data != state.data and (merged.data == earlier or not fault_in(resource, merged.data)):
         yield Proposal(
-            _NAME,
+            "restore-wipe",
             f"Bring back what went from {shown}.",
             "The file has what it had before, and whatever is new in it.",
             Change.write(resource.path, state, merged.data),
-            consent=True,
             why_ask="it may be an edit",
             lost=merged.lost,
         )
@@ -41,7 +39,6 @@ def _propose(scope: Scope, finding: Finding) -> Iterator[Proposal]:
         f"Put back {shown} as it was before the wipe.",
         "The file is as it was. The two versions cannot be merged, so what is new is only in the backup.",
         Change.write(resource.path, state, whole.data),
-        consent=True,
         why_ask="it discards what is new",
         lost=("whatever was written since the wipe", *whole.lost),
         caveat="whatever was written since the wipe is only in the backup",
@@ -92,6 +89,3 @@ def _template(scope: Scope, resource: Resource, present: bytes) -> list[str]:
     first = list(suspected_wipes(scope.store, resource, history, since))[-1:]
     as_wiped = [versions.read(version.sha) or b"" for version in first]
     return [line for data in (*as_wiped, present) for line in template_lines(template, data)]
-
-
-REMEDY = Remedy({_NAME: "Bring back what a suspected wipe took, and keep what is new."}, (Damage.WIPED,), _propose)

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from healthd.layouts.runtime_files import Transcripts
+from healthd.probes.files import signature_from
 from healthd.store.status_files import StatusFiles
 from healthd.system.child import call_in_child
 from healthd.transcripts.scanning import Scan, scan
@@ -125,9 +126,7 @@ def _look(kinds: list[Transcripts]) -> Iterator[Seen]:
                 status = os.stat(path)
             except OSError:
                 continue
-            # What `probes.files.signature` gives.
-            signature = hash((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
-            yield Seen(path, kind, signature, status.st_size, status.st_mtime)
+            yield Seen(path, kind, signature_from(status), status.st_size, status.st_mtime)
 
 
 def _digest(seen: Seen) -> int:

@@ -13,6 +13,7 @@ from healthd.model.resource import Lock, Resource
 from healthd.probes.files import read_state
 from healthd.store import StoreError
 from healthd.system.platform import PLATFORM
+from healthd.system.waiting import wait_until
 from healthd.workspace.scope import Scope
 
 TOPIC = "agent lock"
@@ -61,7 +62,8 @@ def agents_lock(scope: Scope, resource: Resource, target: Path) -> Iterator[None
     try:
         _make(draft, resource.traits.lock)
         scope.store.notes.put(scope.key, TOPIC, str(lock), {"target": str(target), "identity": _identity(draft)})
-        _move_into_place(draft, lock)
+        if not wait_until(lambda: _try_to_take(draft, lock), _WAIT_SECONDS, every=0.002):
+            raise LockHeld(str(lock))
         yield
     finally:
         # If this fails, the note stays, and the check for a lock left behind finds it.
@@ -83,18 +85,13 @@ def clear_own_lock(scope: Scope, lock: Path) -> None:
         scope.store.notes.clear(scope.key, TOPIC, str(lock))
 
 
-def _move_into_place(draft: Path, lock: Path) -> None:
-    deadline = time.monotonic() + _WAIT_SECONDS
-    while True:
-        try:
-            _rename(draft, lock)
-            return
-        except FileExistsError:
-            if _is_live(lock) is False:
-                return
-        if time.monotonic() > deadline:
-            raise LockHeld(str(lock))
-        time.sleep(0.002)
+def _try_to_take(draft: Path, lock: Path) -> bool:
+    """False while the agent holds it."""
+    try:
+        _rename(draft, lock)
+    except FileExistsError:
+        return _is_live(lock) is False
+    return True
 
 
 def _rename(draft: Path, lock: Path) -> None:

@@ -26,7 +26,7 @@ _GIT_FLAGS_WITH_A_VALUE = ("-C", "-c", "--git-dir", "--work-tree", "--namespace"
 
 
 def who_is_at_work(scope: Scope, path: Path) -> str:
-    """A sentence that names the program, or nothing. It is asked twice before each change, so it must be quick."""
+    """A sentence that names the program, or nothing. Every change waits for this, so it must be quick."""
     # A command such as `undo` has had no need of a survey yet, but only that finds the repositories.
     if not scope.is_surveyed:
         scope.survey()

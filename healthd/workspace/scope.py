@@ -11,14 +11,14 @@ from healthd.layouts.survey import Survey
 from healthd.model.file_state import Kind
 from healthd.model.finding import Intent
 from healthd.probes.files import answers, exists, is_within, signature
-from healthd.probes.git import GitError, Repository
+from healthd.probes.git import GitError, IndexEntry, Repository
 from healthd.settings import Settings
 from healthd.store import Store, StoreError
 from healthd.store.marks import Label, PathMarks
 from healthd.store.registry import Switches
 from healthd.system import places
 from healthd.workspace.git_intent import GitIntent
-from healthd.workspace.inventory import Inventory
+from healthd.workspace.inventory import Inventory, is_credentials
 
 T = TypeVar("T")
 HOME_KEY = Path("~")
@@ -50,7 +50,7 @@ class Scope:
         self.settings_problem = ""
         """Why the settings on disk are not the ones in use."""
         self.has_settings = True
-        """False while the defaults stand in for settings that have never loaded."""
+        """False while the settings have never loaded, so that the defaults are in use."""
         self.healthy: dict[str, tuple[int, str | None]] = {}
         """Each file's signature, and its id in git's index, when it was last found healthy and copied."""
         self.links: dict[str, str] = {}
@@ -107,11 +107,20 @@ class Scope:
             return True
         return is_within(real, self.root) and "/.git/" not in f"{str(real)[len(str(self.root)) :].lower()}/"
 
+    def may_copy(self, real: str) -> bool:
+        """A cloned link must not pull credentials, or a file from elsewhere, into the repository or the store."""
+        return self.holds(real) and not is_credentials(os.path.basename(real))
+
     def repository_of(self, path: Path) -> Repository | None:
         """Git's word counts only for a path in its work tree."""
         if inner := self._inner_repository(os.path.dirname(path)):
             return inner
         return self.repository if self.repository and is_within(path, self.repository.top) else None
+
+    def index_entry(self, path: Path) -> IndexEntry | None:
+        """What git's index has for the file. Raises GitError."""
+        repository = self.repository_of(path)
+        return repository.entry(path, self.root) if repository else None
 
     def show(self, path: Path) -> str:
         """A path as a person would type it here."""
@@ -157,7 +166,6 @@ class Scope:
         with contextlib.suppress(StoreError, GitError):
             if (data := self.store.versions.last_good_bytes(path)) is not None:
                 yield data
-            repository = self.repository_of(path)
-            entry = repository.entry(path, self.root) if repository else None
+            repository, entry = self.repository_of(path), self.index_entry(path)
             if repository and entry and not entry.skip_worktree and (data := repository.read(entry.oid)):
                 yield data

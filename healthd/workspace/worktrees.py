@@ -66,7 +66,7 @@ class MainWorktree(Repository):
     @classmethod
     def of(cls, linked: Repository | None) -> "MainWorktree | None":
         """None unless `linked` is a linked worktree of a repository that has a main one."""
-        if linked is None or linked.common_dir == linked.git_dir or linked.common_dir.name != ".git":
+        if linked is None or not linked.is_linked_worktree or linked.common_dir.name != ".git":
             return None
         # A bare repository may be called `.git` too, but has no index.
         has_main = linked.is_genuine() and (linked.common_dir / "index").exists()

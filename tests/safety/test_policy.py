@@ -65,7 +65,9 @@ def test_decide(world, v3, given, verdicts):
 
     def proposal(data):
         path = world.base / "elsewhere" if "outside" in given else v3.pm
-        made = Proposal(NAME, "", change=Change.write(path, read_state(path), data), consent="asks" in given)
+        made = Proposal(
+            NAME, "", change=Change.write(path, read_state(path), data), why_ask="it may be an edit" * ("asks" in given)
+        )
         return made.tagged(Tag.MASS_LOSS, "many went") if "many" in given else made
 
     for number in range(given.get("repairs", 0)):

@@ -4,7 +4,6 @@ import gc
 import importlib
 
 from healthd.agents import all_layouts
-from healthd.app.report_handlers import all_listeners
 from healthd.checks import all_checks
 from healthd.daemon.services import all_services
 from healthd.remedies import all_remedies
@@ -15,7 +14,7 @@ for name in ("recover", "undo", "memory", "run"):
 # Each child imports the main module of the tests' process again, which may be pytest's script.
 for name in ("pytest", "psutil", "tenacity", "tests.support.driven", "tests.support.forking"):
     importlib.import_module(name)
-for load in (all_checks, all_layouts, all_listeners, all_remedies, all_services):
+for load in (all_checks, all_layouts, all_remedies, all_services):
     load()
 Settings.model_validate({"files": [{"path": "a"}]})
 gc.freeze()

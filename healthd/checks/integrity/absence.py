@@ -71,7 +71,7 @@ def _last_known(case: Case, good: Version) -> tuple[int, bytes]:
     """The file's inode and bytes. git may have written it anew since healthd last saw it."""
     path, repository = case.resource.path, case.scope.repository_of(case.resource.path)
     with contextlib.suppress(GitError):
-        entry = repository.entry(path, case.scope.root) if repository else None
+        entry = case.scope.index_entry(path)
         if repository and entry and (entry.mtime_ns or 0) > good.mtime_ns:
             return entry.inode, repository.read(entry.oid) or b""
     return good.inode, case.good_bytes() or b""

@@ -136,7 +136,7 @@ class _Pass:
                 source = resource.traits.get_from
                 advice = source and f"Get the real one from {source}, or edit the stand-in to make it yours."
                 return replace(case.finding(Damage.STAND_IN, "is a generic stand-in"), advice=advice)
-            if not (resource.digest and state.sha.startswith(resource.digest)):
+            if not resource.is_as_installed(state.sha):
                 return self._judge_changed(case)
         return self._judge_valid(case, None)
 
@@ -180,9 +180,8 @@ class _Pass:
             _INDEX_SIGNATURES[scope] = index
 
     def _entry(self, path: Path) -> IndexEntry | None:
-        repository = self._scope.repository_of(path)
         try:
-            return repository.entry(path, self._scope.root) if repository and self._git_answers else None
+            return self._scope.index_entry(path) if self._git_answers else None
         except GitError:
             self._git_answers = False
             return None

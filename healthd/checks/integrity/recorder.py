@@ -9,7 +9,6 @@ from healthd.checks.integrity.wipes import before_shrinking
 from healthd.probes.files import signature_of
 from healthd.store import StoreError
 from healthd.store.marks import Label
-from healthd.workspace.inventory import is_credentials
 from healthd.workspace.scope import Scope
 
 _BATCH_BYTES = 2**20
@@ -63,8 +62,7 @@ class Recorder:
         scope, path = self._scope, case.resource.path
         store = scope.store
         if not (good and _is_recorded(case)):
-            real = self._real_path(case)
-            copy = scope.holds(real) and not is_credentials(os.path.basename(real))
+            copy = scope.may_copy(self._real_path(case))
             store.versions.add(scope.key, path, case.state, case.git_oid, good=good, copy=copy)
             # Another process may have recorded a busy file since `case.good` was read.
             if case.good and (case.good.sha != case.state.sha or case.resource.traits.busy):

@@ -11,7 +11,7 @@ from typing import Any
 from healthd.errors import HealthdError, describe
 from healthd.model.proposal import Proposal, Result
 from healthd.recovery.policy import TRIAGE
-from healthd.recovery.writing import act
+from healthd.recovery.writing import run_proposal
 from healthd.remedies.records import TRIAGE_RECORD
 from healthd.triage.protocols.known_errors import moment
 from healthd.workspace.scope import Scope
@@ -108,7 +108,7 @@ def _commit(scope: Scope, db: sqlite3.Connection, path: Path, rows: list[sqlite3
         db.execute("COMMIT")
         return Result(f"{what} in {path}. The rows as they were are in {backup}.")
 
-    act(scope, Proposal(TRIAGE_RECORD, f"{what} in {path}.", action=commit, alters=path), TRIAGE)
+    run_proposal(scope, Proposal(TRIAGE_RECORD, f"{what} in {path}.", run=commit, alters=path), TRIAGE)
     return str(backup)
 
 

@@ -1,22 +1,24 @@
-"""A release's own fault is corrected in all its files and their copies, as one change set."""
+"""Correct an install's own files: a fault that its release came with, and references that miss its folder by a dot."""
 
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from healthd.layouts.declarations import ReleaseFault
+from healthd.layouts.declarations import ReleaseFault, WrongPrefix
 from healthd.model.change import Change
+from healthd.model.codes import guard
 from healthd.model.codes.structure import RELEASE_FAULT
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal
 from healthd.probes.files import read_state
-from healthd.remedies.base import Remedy, given
+from healthd.remedies.base import given, remedy
 from healthd.workspace.scope import Scope
 
-_NAME = "correct-release"
 
-
-def _propose(scope: Scope, finding: Finding, found: ReleaseFault) -> Iterator[Proposal]:
+@remedy({"correct-release": "Correct a fault that a release came with, also in the installer's copies."}, RELEASE_FAULT)
+@given(ReleaseFault)
+def correct_release(scope: Scope, finding: Finding, found: ReleaseFault) -> Iterator[Proposal]:
+    """In all the install's files and their copies, as one change set."""
     faults = [fault for fault in scope.inventory.declared(ReleaseFault) if fault.base == found.base]
     # By their real paths, since a copy may be a link to its original.
     changes: dict[Path, Change] = {}
@@ -31,18 +33,24 @@ def _propose(scope: Scope, finding: Finding, found: ReleaseFault) -> Iterator[Pr
         first, *others = changes.values()
         more = f" and {len(others)} more" if others else ""
         yield Proposal(
-            _NAME,
+            "correct-release",
             f"Correct the fault of {found.title} in {scope.show(first.path)}{more}.",
             "Nothing else in them changes. BMAD's installer then counts them as customised.",
             first,
             also=tuple(others),
-            consent=True,
             why_ask="it changes the files that the release installed",
         )
 
 
-REMEDY = Remedy(
-    {_NAME: "Correct a fault that a release came with, also in the installer's copies."},
-    (RELEASE_FAULT.name,),
-    given(ReleaseFault, _propose),
-)
+@remedy({"correct-reference": "Point references at the install's real folder."}, guard.REFERENCE_DANGLING)
+@given(WrongPrefix)
+def correct_references(scope: Scope, finding: Finding, wrong: WrongPrefix) -> Iterator[Proposal]:
+    if finding.state:
+        data = re.sub(wrong.pattern.encode(), wrong.right.encode(), finding.state.data)
+        yield Proposal(
+            "correct-reference",
+            f"Point the references in {scope.show(wrong.source)} at {wrong.right}.",
+            "The agent finds the files.",
+            Change.write(wrong.source, finding.state, data),
+            why_ask="it changes what a person wrote",
+        )
