@@ -16,6 +16,7 @@ _YAML_WORD = r"(?>(?:[^\s,\[\]{}:]|:(?![\s,\[\]{}]))+)"
 TOML_STRING = rf"{_TOML_LONG}|{_DOUBLE}|'[^'\n]*+'"
 TOML_KEY = rf"""(?:[\w-]++|{_DOUBLE}|'[^'\n]*+')(?>(?:[ \t]*+\.[ \t]*+(?:[\w-]++|{_DOUBLE}|'[^'\n]*+'))*)"""
 YAML_STRING = r""""(?>(?:[^"\\]++|\\[\s\S])*)"|'(?>(?:[^']++|'')*)'"""
+_CLOSERS = {"[": "]", "{": "}"}
 _NEXT_KEY = re.compile(r"""[,{] ?(?="[^"\\\n\0]{1,80}+": ?["\[{\dtfn-])|\n""")
 _NEXT_LINE = re.compile(r"[^\n]{0,400}+\n\s*?^([ \t]*+)\S", re.MULTILINE)
 _INDENTED = re.compile(r"\n[ \t]++\S")
@@ -29,7 +30,6 @@ class Tokenizer:
     """Its groups: blanks; then a comment, a key, a scalar, a bracket or comma, or anything else."""
     text: re.Pattern[str]
     """Strings and comments, whose brackets do not count."""
-    is_json: bool
 
 
 def _tokenizer(comment: str, key: str, separator: str, scalar: str, string: str, *, is_json: bool = False) -> Tokenizer:
@@ -37,7 +37,7 @@ def _tokenizer(comment: str, key: str, separator: str, scalar: str, string: str,
     ends = rf"(?=[\s,\]}}]|\Z|{comment[0]}|[\[{{])"
     keyed = rf"({key})(?={between}{separator})(?:\s*+{separator})?"
     token = rf"(\s*+)(?:({comment})|{keyed}|((?:{scalar}){ends})|([\[\]{{}},{separator}])|(\S))"
-    return Tokenizer(re.compile(token), re.compile(f"{string}|{comment}"), is_json)
+    return Tokenizer(re.compile(token), re.compile(f"{string}|{comment}"))
 
 
 _JSON_STRING = f"{_DOUBLE}|{_SINGLE}|{_CURLY}"
@@ -80,15 +80,15 @@ def read_bracketed(
     outline: Outline, text: str, tokenizer: Tokenizer, path: KeyPath = (), line: int = 1, record: int = 0
 ) -> bool:
     """Adds to the outline. Returns whether the text is one clean value."""
-    return _BracketOutliner(
-        outline, text, tokenizer, _OpenBracket(path, "", -1, 0, -1, len(outline.parts), record), line
-    ).read()
+    outside = _OpenBracket(path, "", -1, 0, -1, len(outline.parts), record)
+    return _BracketOutliner(outline, text, tokenizer, outside, line).read()
 
 
 class _BracketOutliner:
     def __init__(self, outline: Outline, text: str, tokenizer: Tokenizer, outside: _OpenBracket, line: int) -> None:
         self._outline, self._parts, self._text, self._tokenizer = outline, outline.parts, text, tokenizer
         self._stack, self._line = [outside], line
+        self._is_json = tokenizer is JSON
         self._indent = self._indent_before = 0
         self._line_first = len(outline.parts)
         self._key: KeyPath | None = None
@@ -98,7 +98,7 @@ class _BracketOutliner:
         self._is_clean = True
         self._has_debris = bool(DEBRIS.search(text))
         skeleton = tokenizer.text.sub("", text)
-        self._surplus = {closer: skeleton.count(closer) - skeleton.count(opener) for opener, closer in ("[]", "{}")}
+        self._surplus = {closer: skeleton.count(closer) - skeleton.count(opener) for opener, closer in _CLOSERS.items()}
         is_balanced = not any(self._surplus.values()) and not self._has_debris
         self._goes_by_indents = not is_balanced and bool(_INDENTED.search(text))
         self._in_step = _in_step(text, tokenizer) if self._goes_by_indents and not self._has_debris else set()
@@ -114,9 +114,7 @@ class _BracketOutliner:
                 self._indent_before, self._indent = self._indent, len(blanks[blanks.rfind("\n") + 1 :].expandtabs(4))
                 starts_line = True
             token = comment or key or scalar or mark
-            is_word = (
-                scalar and self._tokenizer.is_json and scalar[0] not in "\"'“”„‘’" and not _PLAIN.fullmatch(scalar)
-            )
+            is_word = scalar and self._is_json and scalar[0] not in "\"'“”„‘’" and not _PLAIN.fullmatch(scalar)
             if not token or is_word or (self._has_debris and DEBRIS.search(text, at, position + 1)):
                 if starts_line and text[at] in "\"'":
                     self._start_line(is_closer=False)
@@ -195,7 +193,7 @@ class _BracketOutliner:
         top, parts = self._stack[-1], self._parts
         self._is_clean = False
         path, held = (*self._base(), *top.key), parts[top.key_first : top.key_first + 1]
-        is_item = self._tokenizer.is_json and not (self._has_debris or self._surplus["]"]) and self._last == ","
+        is_item = self._is_json and not (self._has_debris or self._surplus["]"]) and self._last == ","
         if not (is_item and top.key and held and held[0].kind == VALUE and _ENDS_MEMBER.match(self._text, end)):
             self._outline.add_words(loosened(top.path), scalar, self._line)
             return
@@ -208,7 +206,7 @@ class _BracketOutliner:
         top = self._stack[-1]
         if self._key is not None or (top.closer == "]" and not top.is_hidden):
             self._is_clean = False
-            if self._key is None and self._surplus["}"] <= 0 and self._tokenizer.is_json and self._surplus["]"] < 0:
+            if self._key is None and self._surplus["}"] <= 0 and self._is_json and self._surplus["]"] < 0:
                 self._stack.pop()
                 self._loosen_line(self._line)
             else:
@@ -231,10 +229,8 @@ class _BracketOutliner:
         path, first = self._place(), len(self._parts)
         record = self._outline.new_record() if is_item else top.record
         self._parts.append(Part(path, LIST if opener == "[" else MAPPING, "", self._line, record))
-        self._stack.append(
-            _OpenBracket(path, "]" if opener == "[" else "}", at, self._line, self._indent, first, record)
-        )
-        self._stack[-1].line_first = self._line_first
+        closer = _CLOSERS[opener]
+        self._stack.append(_OpenBracket(path, closer, at, self._line, self._indent, first, record, self._line_first))
 
     def _close(self, closer: str, end: int, starts_line: bool) -> None:
         stack = self._stack
@@ -342,9 +338,10 @@ class _BracketOutliner:
             stack[1].member_indent = stack[1].member_indent or 0
         for bracket in () if hides else re.findall(r"[\[\]{}]", skipped[-400:]):
             if bracket in "[{" and len(stack) < 400:
-                closer = "]" if bracket == "[" else "}"
                 first = len(self._parts)
-                stack.append(_OpenBracket(path, closer, start, self._line, self._indent, first, line_first=first))
+                stack.append(
+                    _OpenBracket(path, _CLOSERS[bracket], start, self._line, self._indent, first, line_first=first)
+                )
             elif stack[-1].closer == bracket and (stack[-1].line == self._line or not self._goes_by_indents):
                 stack.pop()
         return end

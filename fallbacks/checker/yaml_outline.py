@@ -134,12 +134,8 @@ class _YamlOutliner:
             comment, text = (found[1], text[: found.start()]) if found else (None, text)
             more = self._take(frame.column, takes_members=False)
             has_lone_bracket = text.count("]") + text.count("}") > text.count("[") + text.count("{")
-            if (
-                ": " in text
-                or text[-1] == ":"
-                or has_lone_bracket
-                or (frame.is_item and self._is_followed_by_members(frame.column))
-            ):
+            is_broken = ": " in text or text[-1] == ":" or has_lone_bracket
+            if is_broken or (frame.is_item and self._is_followed_by_members(frame.column)):
                 self._add_words("\n".join([f"{text} {comment or ''}", *more]), frame, number)
                 return
             text = "\n".join([text, *more])

@@ -47,9 +47,8 @@ def read_container(text: str, start: int, syntax: Syntax) -> Container:
         mark = token[0]
         if depth == 0 and mark in (",", "]", "}"):
             if first:
-                members.append(
-                    Member(keys or (len(members),), first, value, end, token.start() if mark == "," else None)
-                )
+                comma = token.start() if mark == "," else None
+                members.append(Member(keys or (len(members),), first, value, end, comma))
             if mark != ",":
                 break
             keys, first, value = (), 0, 0
@@ -112,9 +111,8 @@ def remove(text: str, container: Container, member: Member) -> str:
     if index == 0 and "\n" not in space and len(container.members) > 1:
         return head + space + tail.lstrip(" \t")
     comma = container.members[index - 1].comma if index and member.comma is None else None
-    after_comment = not head.endswith((",", "[", "{", "*/")) or any(
-        mark in head.rpartition("\n")[2] for mark in ("//", "#")
-    )
+    line = head.rpartition("\n")[2]
+    after_comment = not line.endswith((",", "[", "{", "*/")) or "//" in line or "#" in line
     if "\n" in space and after_comment and not tail.lstrip(" \t").startswith(("\r", "\n")):
         # What follows must not be pulled up into a comment.
         tail = space + tail.lstrip(" \t")

@@ -103,9 +103,8 @@ def _under(keys: Keys, parent: Keys) -> bool:
 
 
 def _is_table(value: Any) -> bool:
-    return isinstance(value, dict) or (
-        isinstance(value, list) and bool(value) and all(isinstance(each, dict) for each in value)
-    )
+    tables = value if isinstance(value, list) and value else [value]
+    return all(isinstance(each, dict) for each in tables)
 
 
 def _name(keys: Keys) -> str:

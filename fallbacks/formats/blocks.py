@@ -9,7 +9,6 @@ HEADING = re.compile(r"#{1,6}(?:\s+|$)")
 _LINE_END = r"[ \t]*(?:\r\n|\n|\r|\Z)"
 _LINE_START = r"(?<![^\r\n])"
 _OPENING_RULE = re.compile(rf"---{_LINE_END}")
-_CLOSING_RULE = re.compile(rf"{_LINE_START}---{_LINE_END}")
 _OPENING_FENCE = re.compile(rf"{_LINE_START}(`{{3,}}+|~{{3,}}+)[ \t]*ya?ml{_LINE_END}", re.IGNORECASE)
 
 
@@ -30,7 +29,5 @@ def find_block(text: str, format: Format) -> Block | None:
 
 
 def find_closer(text: str, closer: str, start: int) -> re.Match[str] | None:
-    pattern = (
-        _CLOSING_RULE if closer == "---" else re.compile(rf"{_LINE_START}{closer[0]}{{{len(closer)},}}+{_LINE_END}")
-    )
-    return pattern.search(text, start)
+    line = closer if closer == "---" else f"{closer[0]}{{{len(closer)},}}+"
+    return re.compile(_LINE_START + line + _LINE_END).search(text, start)

@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from fallbacks.salvaging.bracket_reader import MISINDENTED, BracketReader, StopError, Stretch
 from fallbacks.salvaging.grammars import Grammar
@@ -252,9 +253,7 @@ class BracketSalvager:
             return 0 if box.rank is None else box.rank + 1
 
         def boundary(depth: int) -> int:
-            closers = sum(
-                1 + (line(left[at - 1]) if left[at].rank is not None else 0) for at in range(depth, len(left))
-            )
+            closers = sum(1 + line(outer) * (box.rank is not None) for outer, box in pairwise(left[depth - 1 :]))
             parents = [left[depth - 1], *right[depth:-1]]
             return closers + 1 + sum(1 + line(box) + (0 if box.is_list else key) for box in parents)
 
@@ -305,7 +304,6 @@ def members_of(entry: Node, grammar: Grammar) -> Box | None:
     """Even of a container that was read in one piece."""
     if entry.box or not entry.body.startswith(("[", "{")):
         return entry.box
-    reading = BracketSalvager(
-        BracketReader(SourceText(entry.body), grammar, trusts_indents=False), len(entry.body)
-    ).read(0)
+    reader = BracketReader(SourceText(entry.body), grammar, trusts_indents=False)
+    reading = BracketSalvager(reader, len(entry.body)).read(0)
     return reading.root.entries[0].box if reading.is_closed and not reading.gaps else None

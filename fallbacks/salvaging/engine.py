@@ -58,9 +58,8 @@ def _made_to_parse(result: Salvage, format: Format) -> Salvage:
         is_header = format is Format.TOML and lines[at].lstrip().startswith("[")
         blanked = "[\0" if is_header else _VALUE_OR_LINE.sub(lambda one: "\0" * len(one[0]), lines[at], count=1)
         rest = lines[at + 1 :] if attempt < _RETRIES else [""]
-        again = _Salvager(format, None, ()).run(
-            "\n".join([*lines[:at], blanked, *rest]).encode("utf-8", "replace"), False
-        )
+        data = "\n".join([*lines[:at], blanked, *rest]).encode("utf-8", "replace")
+        again = _Salvager(format, None, ()).run(data, False)
         extent = "" if attempt < _RETRIES else ", and all after it"
         lost = f"line {fault.line} of what was recovered{extent} ({fault.reason})"
         result = replace(result, text=again.text, complete=False, lost=(*result.lost, lost), recovered=again.recovered)
@@ -142,13 +141,9 @@ class _Salvager:
         """Whether NULs after this text may stand for the rest of its last value, as after a bare header."""
         if self.format not in (Format.YAML, Format.TOML) or len(text) > _LARGEST_SEARCHED:
             return False
-        whole, cut = (
-            render(
-                _Salvager(self.format, None, ())._read(SourceText(text, is_cut=is_cut), self.format, None).root, "\n"
-            )
-            for is_cut in (False, True)
-        )
-        return whole.split() != cut.split()
+        scratch = _Salvager(self.format, None, ())
+        whole, cut = (scratch._read(SourceText(text, is_cut=is_cut), self.format, None) for is_cut in (False, True))
+        return render(whole.root, "\n").split() != render(cut.root, "\n").split()
 
     def _markdown(self, source: SourceText, old: str | None) -> str:
         parts = split_markdown(source, self.format)

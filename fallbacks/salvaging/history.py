@@ -208,9 +208,8 @@ class HistoryFill:
             kept = [one for one in box.entries if self._may_restore(one, 1 if is_document else 2, "")]
             items: list[Node | Gap] = [self._copied(one, 0 if box.has_brackets else shift) for one in kept]
             rank = box.rank if box.rank is None else box.rank + 2 * shift
-            box = replace(
-                box, items=items, rank=rank, tail=self._respelt(box.tail), is_whole=bool(kept or not box.items)
-            )
+            is_whole = bool(kept or not box.items)
+            box = replace(box, items=items, rank=rank, tail=self._respelt(box.tail), is_whole=is_whole)
         head = " " * shift + entry.head[max(0, -shift) :] if shift else entry.head
         body = re.sub(rf"\n {{{max(0, -shift)}}}(?=[^\r\n])", "\n" + " " * shift, entry.body) if shift else entry.body
         lead, head, body, trail = map(self._respelt, (entry.lead, head, body, entry.trail))

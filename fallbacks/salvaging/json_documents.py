@@ -36,16 +36,14 @@ def _better(attempt: "_Attempt", source: SourceText, format: Format, last_good: 
         is_only_cut = [gap.why for gap in plain.gaps] == [CUT] and text.rstrip()[-2:] not in ("\n}", "\n]")
         if (not plain.gaps and not plain.had_tail) or (is_only_cut and attempt.gaps[0].why == MISINDENTED):
             return plain
+    elif attempt.had_tail:
+        return attempt
     for at in dict.fromkeys(attempt.reading.suspects):
-        if text[at : at + 1] not in ("[", "]", "{", "}") or (
-            attempt.reading.is_closed and not attempt.trusts_indents and attempt.had_tail
-        ):
+        is_bracket, splits_word = text.startswith(("[", "]", "{", "}"), at), _IN_WORD.match(text, at)
+        if not is_bracket or splits_word or (attempt.trusts_indents and _is_in_step(text, at)):
             continue
         start, end = line_start(text, at), next_line(text, at)
         is_alone = text[start:end].strip() == text[at]
-        splits_word = _IN_WORD.match(text, at)
-        if splits_word or (attempt.trusts_indents and _is_in_step(text, at)):
-            continue
         without = source.with_text(text[:start] + text[end:] if is_alone else text[:at] + text[at + 1 :])
         without.mend("removed a stray bracket", min(at, len(without.text)))
         mended = _Attempt(without, format, last_good, attempt.trusts_indents)

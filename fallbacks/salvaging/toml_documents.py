@@ -143,12 +143,8 @@ class _TomlReader:
             return len(text) if is_closed and not text.endswith('""') else max(start, line_start(text, len(text)))
         begin = line_start(text, hole.start)
         # Random bytes may have supplied the line end, and so cut a number short.
-        if (
-            begin
-            and hole.margin > 1
-            and hole.start - begin < hole.margin
-            and text[begin - 2 : begin - 1] not in '"]}\n\r'
-        ):
+        is_in_margin = hole.margin > 1 and hole.start - begin < hole.margin
+        if begin and is_in_margin and text[begin - 2 : begin - 1] not in '"]}\n\r':
             begin = line_start(text, begin - 1)
         return max(start, begin)
 
@@ -258,9 +254,8 @@ class _TomlReader:
         """The rest of a value that is named goes without saying."""
         # A line of Base64 in a long string may end in `=`, and is no key to be shown.
         found = _STATEMENT.finditer(self._text, start, end)
-        keys = tuple(
-            one[2] or one[3] for one in found if one[2] or self._text[one.end() : one.end() + 1] not in "=\r\n"
-        )
+        named = (one for one in found if one[2] or self._text[one.end() : one.end() + 1] not in "=\r\n")
+        keys = tuple(one[2] or one[3] for one in named)
         is_blank = skip(_TRIVIA, self._text, start, end) >= end
         return Swallowed(start, end, keys) if keys or not (is_named or is_blank) else None
 

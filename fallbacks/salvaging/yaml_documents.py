@@ -50,7 +50,7 @@ _BROKEN = "a broken line"
 
 
 @dataclass
-class _DamagedLines:
+class _BadLines:
     """The lines from `start` to `end` are not read as they stand."""
 
     start: int
@@ -97,7 +97,7 @@ class _YamlReader:
             while not levels and following is not None:
                 begin = damage.hole.start if damage.hole else damage.start
                 size = following.end - begin
-                damage = _DamagedLines(
+                damage = _BadLines(
                     damage.start, following.end, damage.why, Hole(begin, following.end, damage.why, size)
                 )
                 gap.room = math.inf
@@ -111,7 +111,7 @@ class _YamlReader:
             chain, damage = joined[: right.index(levels[-1]) + 1] + stack[1:], following
         return root
 
-    def _next_damage(self, start: int) -> _DamagedLines | None:
+    def _next_damage(self, start: int) -> _BadLines | None:
         text, source = self._text, self._source
         if hole := source.hole_after(start):
             end = next_line(text, min(len(text), hole.end + (hole.margin if hole.margin > 1 else 0)))
@@ -120,12 +120,12 @@ class _YamlReader:
             is_near = hole.margin == 1 and hole.end - hole.start > 1 and end - hole.end <= NOISE_MARGIN
             if is_near and 0 < _indent(text, end) < _indent(text, begin):
                 end = next_line(text, end)
-            return _DamagedLines(max(start, begin), end, hole.why, hole)
+            return _BadLines(max(start, begin), end, hole.why, hole)
         if source.is_cut and start <= len(text) and not (start == len(text) and text[-1:] not in ("\n", "")):
-            return _DamagedLines(max(start, line_start(text, len(text))), len(text) + 1, CUT)
+            return _BadLines(max(start, line_start(text, len(text))), len(text) + 1, CUT)
         return None
 
-    def _lines(self, stack: list[Box], levels: list[Box] | None, position: int) -> _DamagedLines | None:
+    def _lines(self, stack: list[Box], levels: list[Box] | None, position: int) -> _BadLines | None:
         """Read up to the next damage. `levels` takes the containers that were open at `position`."""
         text, damage = self._text, self._next_damage(position)
         stop = damage.start if damage else len(text)
@@ -140,7 +140,7 @@ class _YamlReader:
                     stack[0].tail += lead + text[position:stop]
                 break
             end = self._line(stack, levels, position, stop, lead, damage)
-            if isinstance(end, _DamagedLines):
+            if isinstance(end, _BadLines):
                 end.lead = end.lead or lead
                 return end
             position = end
@@ -192,8 +192,8 @@ class _YamlReader:
         return stack[-1]
 
     def _line(
-        self, stack: list[Box], levels: list[Box] | None, start: int, stop: int, lead: str, damage: _DamagedLines | None
-    ) -> int | _DamagedLines:
+        self, stack: list[Box], levels: list[Box] | None, start: int, stop: int, lead: str, damage: _BadLines | None
+    ) -> int | _BadLines:
         text, line_end = self._text, next_line(self._text, start)
         if _MARKER.match(text, start) and (root := self._container(stack, levels, -1)):
             self._documents += any(one.box and one.box.items for one in root.entries[-1:]) or levels is not None
@@ -204,23 +204,20 @@ class _YamlReader:
             if stack[-1].rank is None:
                 stack[-1].is_whole = False
             if self._extent(line_end, stop, 0, is_block=False) > line_end:
-                return _DamagedLines(start, line_end, _BROKEN)
+                return _BadLines(start, line_end, _BROKEN)
         while True:
-            found = _member_at(text, start + column, line_end)
-            is_dash = found is not None and found.re is _DASH
+            if (found := _member_at(text, start + column, line_end)) is None:
+                return _BadLines(start, line_end, _BROKEN)
+            is_dash = found.re is _DASH
             try:
-                key = None if is_dash or found is None else yaml_key(found[1].rstrip())
+                key = None if is_dash else yaml_key(found[1].rstrip())
             except ValueError:
-                found = None
+                return _BadLines(start, line_end, _BROKEN)
             header = stack[-1] if stack and stack[-1].rank is None else None
-            box = found and self._container(stack, levels, 2 * column + is_dash)
-            if found and box is None:
-                box = self._after_lost_header(stack, 2 * column + is_dash, lead)
-            if found is None or box is None:
-                is_misplaced = found is not None and (levels is None or bool(stack))
-                return _DamagedLines(
-                    start, start if is_misplaced else line_end, "bad indentation" if found else _BROKEN
-                )
+            rank = 2 * column + is_dash
+            box = self._container(stack, levels, rank) or self._after_lost_header(stack, rank, lead)
+            if box is None:
+                return _BadLines(start, start if levels is None or stack else line_end, "bad indentation")
             entry = Node(key, lead, " " * column + found[0], at=start)
             if is_dash and _member_at(text, found.end(), line_end):
                 self._open(stack, entry, box, 0)
@@ -276,7 +273,7 @@ class _YamlReader:
         box.rank, box.is_list = rank, rank % 2 == 1
         return box
 
-    def _junk_after(self, end: int, stop: int) -> _DamagedLines | None:
+    def _junk_after(self, end: int, stop: int) -> _BadLines | None:
         """A line of junk may stand where a line of the value before it was."""
         text, start = self._text, skip(_TRIVIA, self._text, end, stop)
         at, line_end = start + _indent(text, start), next_line(text, start)
@@ -284,7 +281,7 @@ class _YamlReader:
             return None
         if _KEY.match(text, at, line_end) and not self._is_intruder(start, stop):
             return None
-        return _DamagedLines(start, line_end, _BROKEN) if text[line_end - 1] == "\n" else None
+        return _BadLines(start, line_end, _BROKEN) if text[line_end - 1] == "\n" else None
 
     def _open(self, stack: list[Box], entry: Node, parent: Box, end: int) -> int:
         if len(stack) > MAX_DEPTH:
@@ -326,8 +323,8 @@ class _YamlReader:
         return end
 
     def _leaf(
-        self, entry: Node, box: Box, start: int, end: int, column: int, damage: _DamagedLines | None
-    ) -> int | _DamagedLines:
+        self, entry: Node, box: Box, start: int, end: int, column: int, damage: _BadLines | None
+    ) -> int | _BadLines:
         text = self._text
         entry.body = text[start:end]
         is_valid = bool(_SIMPLE.fullmatch(entry.body)) or self._is_valid(entry)
@@ -350,7 +347,7 @@ class _YamlReader:
                 gap.room = end - rest
             box.items.append(gap)
         if damage is None and end == len(text) and not self._source.is_cut:
-            return _DamagedLines(end, end + 1, CUT)
+            return _BadLines(end, end + 1, CUT)
         return end
 
     def _inline(self, entry: Node, box: Box, start: int, end: int) -> None:
@@ -373,7 +370,7 @@ class _YamlReader:
         self._anchors.update(re.findall(r"(?:^|[\s,\[{])&([^\s,\[\]{}]+)", entry.body))
         return True
 
-    def _may_continue(self, entry: Node, column: int, damage: _DamagedLines) -> bool:
+    def _may_continue(self, entry: Node, column: int, damage: _BadLines) -> bool:
         """Whether the damaged line that follows may have been more of this value."""
         body, hole = entry.body.rstrip(), damage.hole
         seen = "" if damage.why == _BROKEN else self._text[damage.start : hole.start if hole else len(self._text)]
@@ -392,7 +389,7 @@ class _YamlReader:
         is_long = body[0] in "|>" or "\n" in body or (len(entry.head + body) > _FOLDED_FROM and " " in body)
         return is_long or _indent(seen, 0) > column + (1 if hole and hole.margin else 0)
 
-    def _gap(self, chain: list[Box], damage: _DamagedLines) -> Gap:
+    def _gap(self, chain: list[Box], damage: _BadLines) -> Gap:
         """What can be read of the damaged line tells which containers it ends, and whose value it held."""
         text, hole = self._text, damage.hole
         end = min(len(text), damage.end) if hole is None else max(damage.start, hole.start - hole.margin)
@@ -438,7 +435,7 @@ class _YamlReader:
         indent = _rank(items) // 2 - _rank(left[-2]) // 2
         return bool(items.is_list) and (indent > self._step or (indent > 0 and self._may_have_flush_dashes))
 
-    def _may_hide_first_key(self, damage: _DamagedLines, root: Box) -> bool:
+    def _may_hide_first_key(self, damage: _BadLines, root: Box) -> bool:
         """Whether a list that follows damage at the top of a document may be the value of a key, and not its root."""
         is_in_comments = all(self._text.startswith("#", at) for at in (damage.start, damage.end))
         has_room = damage.hole is None or damage.hole.size > 2
@@ -459,7 +456,7 @@ class _YamlReader:
         steps = {bool(one[2]) for one in re.finditer(r"(?m)^( *+)\w[^\n]*+(?<=[:\r])\n\1( *+)- ", self._text)}
         return steps != {True}
 
-    def _seam(self, gap: Gap, damage: _DamagedLines, left: list[Box], right: list[Box], span: int) -> Seam:
+    def _seam(self, gap: Gap, damage: _BadLines, left: list[Box], right: list[Box], span: int) -> Seam:
         hole = damage.hole
         before = self._text[damage.start : hole.start if hole else damage.end]
         after = self._text[hole.end : damage.end] if hole else ""

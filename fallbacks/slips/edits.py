@@ -12,6 +12,8 @@ _NAMES = {",": "comma", ":": "colon", '"': "quote", "'": "quote", "=": "equals s
 _DOUBLED = re.compile(r"""([\[\]{}"',:=])\1++""")
 _MAY_CLOSE = re.compile(r"(?=[ \t]{0,8}+(?:[,:=.\]}#\r\n]|/[/*]|\Z))")
 _MAY_OPEN = re.compile(r"(?:[,:=.\[{\n-]|\*/|\A)([ \t]*+)")
+# Inside a string, a double quote goes after its backslash, and an apostrophe beside its twin.
+_INNER_QUOTE = {'"': re.compile(r'(?<!\\)\\(?![\\"])'), "'": re.compile("(?=')")}
 _BLANK_LINE = re.compile(r"\n([ \t]*+)(?=\r?\n|\Z)")
 _NEXT_MEMBER = re.compile(r",?\s*\n([ \t]*+)[^\s\]}]")
 _THOUSANDS = re.compile(r"(?<![\w.])-?\d{1,3} \d{3}(?!\d)")
@@ -69,11 +71,8 @@ def missing_quotes(text: str, start: int, end: int, quotes: str) -> Iterator[Edi
         closing.add(found.start())
     opening = {at for found in _MAY_OPEN.finditer(text, max(0, start - 1), end) for at in _ends_of(*found.span(1))}
     for quote in (one for one in quotes if one in text[start:end]):
-        escaped = (
-            {found.end() for found in re.finditer(r"(?<!\\)\\(?![\\\"])", text[start:end])} if quote == '"' else ()
-        )
-        inner = {found.start() for found in re.compile("'").finditer(text, start, end)} if quote == "'" else ()
-        for at in sorted({*closing, *opening, *inner, *(start + one for one in escaped)}):
+        inner = {start + found.end() for found in _INNER_QUOTE[quote].finditer(text[start:end])}
+        for at in sorted(closing | opening | inner):
             yield Edit(at, quote, quote)
 
 
@@ -136,9 +135,8 @@ def _is_spaced(text: str, at: int) -> bool:
     """Whether this file puts a space after the punctuation at `at`, where a line goes on."""
     if text[at] == "=":
         return text[at - 1] == " "
-    others = re.findall(
-        rf"""["'\w\]}} ]{re.escape(text[at])}( ?)["'\[{{\d]""", text[max(0, at - 1024) : at] + text[at + 1 : at + 1024]
-    )
+    around = text[max(0, at - 1024) : at] + text[at + 1 : at + 1024]
+    others = re.findall(rf"""["'\w\]}} ]{re.escape(text[at])}( ?)["'\[{{\d]""", around)
     return 2 * others.count(" ") >= len(others)
 
 

@@ -77,9 +77,8 @@ def _near(text: str, gaps: list[TokenGap], fault: int, quotes: str) -> Iterator[
         lambda one: "" if one[0][0] == "/" or (len(one[0]) > 1 and one[0][0] == one[0][-1]) else '"', text[start:end]
     )
     if '"' in bare or any(gap.before == gap.after == "v" for gap in gaps[-4:]) or text[fault : fault + 1] not in "]}":
-        yield from edits.missing_quotes(
-            text, max(start, text.rfind("\n", 0, gaps[max(0, len(gaps) - 3)].start)), end, quotes
-        )
+        line = text.rfind("\n", 0, gaps[max(0, len(gaps) - 3)].start)
+        yield from edits.missing_quotes(text, max(start, line), end, quotes)
     if (lone := re.compile(r'[\w.+-]*+"').match(text, fault)) and lone.end() - 1:
         yield Edit(lone.end() - 1, '"', removed=1, is_rival=True)
 
@@ -125,6 +124,5 @@ def _weigh(reading: Reading) -> None:
     keys = _TEXT.sub("", reading.text).count(":")
     reading.costs = (len(layout.misfits), layout.oddities, keys - sum(map(len, within(reading.value, dict))))
     reach = edit.at + len(edit.added)
-    reading.is_misindented = edit.is_bracket and any(
-        start <= reach and edit.at <= end for _, start, end in layout.misfits
-    )
+    is_in_misfit = any(start <= reach and edit.at <= end for _, start, end in layout.misfits)
+    reading.is_misindented = edit.is_bracket and is_in_misfit
