@@ -13,7 +13,8 @@ WORD = "swordfish"
 
 
 def changed_lines(before, after):
-    return [line for line in difflib.ndiff(before.splitlines(), after.splitlines()) if line[0] in "+-"]
+    diff = difflib.unified_diff(before.splitlines(), after.splitlines(), n=0)
+    return [line for line in list(diff)[2:] if line[0] in "+-"]
 
 
 @pytest.mark.parametrize(
@@ -110,7 +111,7 @@ def test_harmless_words_stay(text):
 @pytest.mark.parametrize("name", WRITERS)
 def test_no_single_slip_shows_a_secret_even_with_no_other_version_to_go_by(name):
     for text, secrets in planted(0, name):
-        for damaged in (text, *slips(text)):
+        for damaged in dict.fromkeys([text, *slips(text)]):
             assert secrets.shown_in(mask_alike(damaged, "", name)[0]) == [], damaged
 
 

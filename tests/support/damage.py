@@ -1,5 +1,6 @@
 """Seeded documents in every format, seeded damage, and a score for what comes back."""
 
+import functools
 import itertools
 import json
 import random
@@ -85,19 +86,26 @@ def _records(value):
             yield from _records(one)
 
 
+@functools.lru_cache(maxsize=1)
+def _truth(data, format):
+    """A document's value, the span of each leaf, and its records. Many trials in a row have the same one."""
+    original = parse(data, format)
+    spelt = {leaf: str(leaf[1]).encode() for leaf in leaves(original)}
+    spans = {leaf: (data.find(text), data.find(text) + len(text)) for leaf, text in spelt.items()}
+    return original, spans, list(_records(original))
+
+
 def score(data, format, span, recovered):
     """How many values are intact, how many of those came back, and the wrong ones."""
-    original = parse(data, format)
+    original, spans, known = _truth(data, format)
     if format == "jsonl":
         ends = list(itertools.accumulate(len(line) + 1 for line in data.split(b"\n")[:-1]))
         whole = [one for one, a, b in zip(original, [0, *ends], ends, strict=False) if b - 1 <= span[0] or a >= span[1]]
         return len(whole), sum(one in recovered for one in whole), [one for one in recovered if one not in original]
-    truth, got = set(leaves(original)), set(leaves(recovered or {}))
-    places = {leaf: data.find(str(leaf[1]).encode()) for leaf in truth}
-    intact = {one for one, at in places.items() if at + len(str(one[1]).encode()) < span[0] or at > span[1]}
-    known = list(_records(original))
-    mixed = [one for one in _records(recovered) if one <= set().union(*known) and not any(one <= k for k in known)]
-    return len(intact), len(intact & got), [*(got - truth), *mixed]
+    got, in_records = set(leaves(recovered or {})), set().union(*known)
+    intact = {leaf for leaf, (start, end) in spans.items() if end < span[0] or start > span[1]}
+    mixed = [one for one in _records(recovered) if one <= in_records and not any(one <= k for k in known)]
+    return len(intact), len(intact & got), [*(got - spans.keys()), *mixed]
 
 
 def trials(name, kind, count):
