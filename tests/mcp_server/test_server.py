@@ -5,33 +5,18 @@ import socket
 import subprocess
 import tomllib
 
-import anyio
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import StdioServerParameters
 from mcp.types import ElicitResult
 
 from healthd.mcp_server.calls import Place
 from healthd.mcp_server.server import build
+from tests.support.mcp_calls import call, with_client
 from tests.support.needs import need_program, npm_install
 from tests.support.world import HEALTHD, codes, content, snapshot, write
 
 INSPECTOR = "@modelcontextprotocol/inspector-cli@1.0.5"
 either_protocol = pytest.mark.parametrize("mode", ["legacy", "auto"])
-
-
-def with_client(server, work, **options):
-    async def connected():
-        async with Client(server, **options) as client:
-            return await work(client)
-
-    return anyio.run(connected)
-
-
-def call(world, tool, arguments=None, **options):
-    result = with_client(build(Place(world.project, True)), lambda it: it.call_tool(tool, arguments), **options)
-    assert json.loads(result.content[0].text) == result.structured_content
-    assert result.is_error == ("error" in result.structured_content)
-    return result.structured_content
 
 
 def person(action, form=None, meanwhile=lambda: None):

@@ -4,9 +4,9 @@ import zlib
 import pytest
 
 from healthd.redact import mask
-from tests.mcp_server.test_server import call
 from tests.support.agent_samples import CODEX, SERVERS, dumps, load, main_config, set_up
 from tests.support.http import Client
+from tests.support.mcp_calls import call
 from tests.support.world import codes, content, wait_for, write
 
 TOKEN = "planted-7f3a9c"
