@@ -1,4 +1,4 @@
-"""One scope under guard: its findings, their remedies, and its report."""
+"""One scope under guard: its findings, the proposals for them, and its report."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -49,7 +49,7 @@ class Guard:
         self.runner.run(check for check in self.runner.checks() if slow or not check.slow)
 
     def plans(self, findings: Sequence[Finding] | None = None) -> list[Plan]:
-        """For these findings, or for all. A finding is planned once, and so is replanned when it is found again."""
+        """For these findings, or for all. A plan is kept until its check runs again and makes a new finding."""
         everything = self.runner.findings()
         wanted = everything if findings is None else findings
         known = self._plans

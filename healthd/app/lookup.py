@@ -1,4 +1,4 @@
-"""Which guarded file a name stands for."""
+"""Find the guarded file that a name means."""
 
 from collections.abc import Iterable
 from typing import NamedTuple

@@ -20,8 +20,9 @@ from healthd.recovery.actions import as_action, diff_of
 from healthd.recovery.consent import Question, fingerprint_of
 from healthd.recovery.planning import Plan, make_plans
 from healthd.recovery.policy import Actor, Consent, Verdict
-from healthd.recovery.repair import Attempt, ChangeSets, carry_out
+from healthd.recovery.repair import ChangeSets, RepairAttempt, carry_out
 from healthd.recovery.settling import settle_all
+from healthd.remedies import remedy_names
 from healthd.store import StoreError
 from healthd.store.marks import Label
 
@@ -41,23 +42,25 @@ class RecoverOptions:
     seen: Collection[str] = ()
     """Fingerprints from a dry run. If there are any, whatever has another one asks."""
     is_of_a_model: bool = False
-    """Its arguments give no consent of any kind."""
+    """A model made the call, so its arguments give no consent of any kind."""
 
 
 def recover(session: Session, options: RecoverOptions) -> Report:
+    if options.remedy and options.remedy not in remedy_names():
+        raise HealthdError("usage", f"There is no remedy called {options.remedy}.")
     if not options.dry_run:
         settle_all(session.store)
     for guard in session.guards:
         guard.examine()
     codes = [only for only in options.only if fnmatch.filter((code.name for code in all_codes()), only)]
     paths = [_path_named(session, only) for only in options.only if only not in codes]
-    actions = {guard: _Recovery(guard, options, codes, paths).run() for guard in session.guards}
+    actions = {guard: _RecoverRun(guard, options, codes, paths).run() for guard in session.guards}
     if any(action.id is None and action.outcome == "applied" for done in actions.values() for action in done):
         # What has no journal entry, such as freeing room, may have helped another scope, or a repair that failed.
         for guard, done in actions.items():
             guard.examine()
             if any(action.outcome == "failed" for action in done):
-                again = _Recovery(guard, options, codes, paths).run()
+                again = _RecoverRun(guard, options, codes, paths).run()
                 actions[guard] = [action for action in done if action.outcome == "applied"] + again
     if not options.dry_run:
         tidy_if_due(session.store)
@@ -75,14 +78,14 @@ def _path_named(session: Session, name: str) -> Path:
         raise HealthdError("not_guarded", f"{name} is neither a finding code nor a guarded path.") from None
 
 
-class _Recovery:
+class _RecoverRun:
     def __init__(self, guard: Guard, options: RecoverOptions, codes: list[str], paths: list[Path]) -> None:
         self._guard = guard
         self._options = options
         self._codes = codes
         self._paths = paths
         self._change_sets = ChangeSets()
-        self._tried: dict[tuple[object, ...], Attempt] = {}
+        self._tried: dict[tuple[object, ...], RepairAttempt] = {}
 
     def run(self) -> list[Action]:
         """Rounds go on while one repair uncovers another, as a restored config names its personas."""
@@ -100,7 +103,7 @@ class _Recovery:
             guard.keep_stand_ins_out_of_git()
         return done + [action for one in attempts for action in one.actions if action.outcome != "applied"]
 
-    def _round(self) -> Iterator[Attempt]:
+    def _round(self) -> Iterator[RepairAttempt]:
         guard, has_applied = self._guard, False
         everything = guard.runner.findings()
         chosen = sorted(filter(self._is_chosen, everything), key=lambda finding: not _is_config(finding))
@@ -115,7 +118,7 @@ class _Recovery:
             if has_applied and _is_config(plan.finding) and guard.scope.inventory.inputs_changed():
                 return
 
-    def _attempts(self, plan: Plan) -> Iterator[Attempt]:
+    def _attempts(self, plan: Plan) -> Iterator[RepairAttempt]:
         finding = plan.finding
         for proposal in self._choices(plan):
             key = (
@@ -133,10 +136,10 @@ class _Recovery:
             if all(action.outcome in ("applied", "planned") for action in attempt.actions):
                 return
 
-    def _attempt(self, plan: Plan, proposal: Proposal) -> Attempt:
+    def _attempt(self, plan: Plan, proposal: Proposal) -> RepairAttempt:
         options, finding = self._options, plan.finding
         if options.seen and fingerprint_of(finding, proposal) not in options.seen:
-            return Attempt([as_action(finding, proposal, "needs_consent", "it has changed since it was shown")])
+            return RepairAttempt([as_action(finding, proposal, "needs_consent", "it has changed since it was shown")])
         actor = Actor(self._consent_for(finding), rehearses=options.dry_run)
         change_set = self._change_sets.of(plan, proposal)
         attempt = carry_out(plan, proposal, actor, change_set)
@@ -158,8 +161,8 @@ class _Recovery:
         remedy, is_named = self._options.remedy, self._is_named(plan.finding)
         if remedy:
             # The name of a source does not ask for a roll-back from it, or for a file that was deleted on purpose.
-            offered = plan.proposals or plan.refused[:1]
-            return [one for one in offered if one.label == remedy or is_named or _is_a_plain_restore(one)]
+            proposals = plan.proposals or plan.refused[:1]
+            return [one for one in proposals if one.label == remedy or is_named or _is_a_plain_restore(one)]
         # Naming a file asks for its repair, even where healthd would not suggest one.
         return plan.recommended or ((plan.proposals or plan.refused)[:1] if is_named else [])
 

@@ -1,5 +1,6 @@
 """Show what can be recovered from a file. Nothing is changed."""
 
+import contextlib
 import io
 import os
 from collections.abc import Iterator
@@ -13,14 +14,21 @@ from healthd.errors import HealthdError, describe
 _LONGEST_HELD = 2**22
 
 
-def open_file(path: Path) -> io.BufferedReader:
+@contextlib.contextmanager
+def open_file(path: Path) -> Iterator[io.BufferedReader]:
+    """Raises HealthdError if it cannot be opened, or if the work on it passes a limit."""
     try:
         if path.exists() and not path.is_file():
             raise HealthdError("not_a_file", f"{path} is not a plain file.")
-        return open(path, "rb")
+        file = path.open("rb")
     except OSError as error:
         code = "no_such_file" if isinstance(error, FileNotFoundError) else "unreadable"
         raise HealthdError(code, f"Cannot read the file: {describe(error)}.") from None
+    with file:
+        try:
+            yield file
+        except LimitError as error:
+            raise HealthdError("past_limit", f"{path} was not read: it is {error}.") from None
 
 
 def format_of(path: Path, head: bytes) -> Format:
@@ -35,11 +43,8 @@ def is_long(file: io.BufferedReader) -> bool:
     return os.fstat(file.fileno()).st_size > _LONGEST_HELD
 
 
-def salvage_file(path: Path, file: io.BufferedReader, format: Format) -> Salvage:
-    try:
-        return salvage(file.read(MAX_BYTES + 1), format)
-    except LimitError as error:
-        raise refusal(path, error) from None
+def salvage_file(file: io.BufferedReader, format: Format) -> Salvage:
+    return salvage(file.read(MAX_BYTES + 1), format)
 
 
 def salvage_with_history(start: Path, path: Path, format: Format | None, *, home: bool, is_cut: bool) -> Salvage:
@@ -58,14 +63,7 @@ def salvage_with_history(start: Path, path: Path, format: Format | None, *, home
     if not resource or not good:
         raise HealthdError("no_copy", f"healthd has no earlier good copy of {path}.")
     merge = merge_cut if is_cut else salvage
-    try:
-        return merge(state.data, format or resource.format, good.data, never_restore=resource.traits.account_keys)
-    except LimitError as error:
-        raise refusal(path, error) from None
-
-
-def refusal(path: Path, error: LimitError) -> HealthdError:
-    return HealthdError("past_limit", f"{path} was not read: it is {error}.")
+    return merge(state.data, format or resource.format, good.data, never_restore=resource.traits.account_keys)
 
 
 def in_batches(texts: Iterator[str | None], size: int = 65536) -> Iterator[str]:

@@ -23,7 +23,7 @@ class Session:
         self.start = Path(os.path.realpath(start))
         self.workspace = Guard(self.store, find_root(start, self.store), lenient=True)
         if (problem := self.workspace.scope.settings_problem) and not lenient:
-            raise HealthdError("bad_settings", problem + self._way_back(problem))
+            raise HealthdError("bad_settings", problem + self._how_to_restore(problem))
         self.guards = [self.workspace, *([Guard(self.store, None, lenient=lenient)] if home else [])]
 
     @property
@@ -37,7 +37,7 @@ class Session:
         for guard in self.guards:
             self.store.status_files.poke(guard.scope.key)
 
-    def _way_back(self, problem: str) -> str:
+    def _how_to_restore(self, problem: str) -> str:
         file = self.root / FILE_NAME
         with contextlib.suppress(StoreError):
             good = self.store.versions.last_good(file)

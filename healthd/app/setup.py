@@ -1,4 +1,4 @@
-"""Set up a new install, or complete one, from its release. Offline, the templates stand in."""
+"""Set up a new install, or complete one, from its release. Offline, it gets stand-ins."""
 
 import contextlib
 import os
@@ -158,6 +158,6 @@ def _stand_ins(scope: Scope, resources: list[Resource], remedy: str, change_set:
         for one in stand_in_for(scope, resource) if not os.path.lexists(resource.path) else ():
             summary = f"Put {one.note} at {scope.show(resource.path)}."
             proposal = Proposal(remedy, summary, change=Change.write(resource.path, MISSING, one.data))
-            # The recovery that follows reports what the policy held back.
+            # The `recover` that follows reports what the policy held back.
             with contextlib.suppress(Denied):
                 yield action_of(write(scope, proposal, change_set=change_set))

@@ -99,7 +99,7 @@ def forget(session: Session, *, with_history: bool = False) -> list[Action]:
 
 
 def _is_link_to_parent(entry: JournalEntry) -> bool:
-    """By its chain, since one made in a mass loss has that name."""
+    """Told by its steps, since a link that was made in a mass loss is recorded as `restore-many`."""
     return any((step["source"], step["result"]) == ("parent", "used") for step in entry.steps)
 
 
@@ -133,7 +133,7 @@ def _purge(store: Store, key: Path) -> None:
 
 
 def pause(session: Session, seconds: float) -> float:
-    """Returns when the pause ends. No seconds end one."""
+    """Returns the time at which the pause ends. With 0 seconds it ends now."""
     until = time.time() + seconds if seconds else 0
     for guard in session.guards:
         if guard.scope.root == session.root:

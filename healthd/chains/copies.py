@@ -14,7 +14,7 @@ from healthd.chains.newer_work import INDEX_NOTE, NewerWork, Work
 from healthd.model.file_state import FileState, Kind
 from healthd.model.resource import Resource
 from healthd.probes import globs
-from healthd.probes.files import is_within, read_state
+from healthd.probes.files import is_within, modified_ns, read_state
 from healthd.store.versions import Version
 from healthd.workspace.intent import Link, former_links
 from healthd.workspace.scope import Scope
@@ -46,7 +46,7 @@ class Copies:
         """The newer work that a restore from this candidate leaves out."""
         if candidate.origin and candidate.source == "last_good":
             return []
-        backups = self._read(sorted(self._backups(), key=_newest_first), "sibling")
+        backups = self._read(sorted(self._backups(), key=modified_ns, reverse=True), "sibling")
         return NewerWork(self._scope, self._resource, candidate).find(backups)
 
     def last_good(self) -> Iterator[Candidate]:
@@ -80,7 +80,7 @@ class Copies:
             yield from _as_installed(candidate, digest)
         # An installer's copy may have been altered, so where there is a digest only that can vouch for it.
         unproven = beside if digest else [*beside, *self._resource.copies]
-        yield from self._read(sorted(unproven, key=_newest_first), "sibling")
+        yield from self._read(sorted(unproven, key=modified_ns, reverse=True), "sibling")
 
     def alias(self) -> Iterator[Candidate]:
         folders = dict.fromkeys([self._path.parent, self._scope.root])
@@ -113,7 +113,7 @@ class Copies:
 
     def similar(self) -> Iterator[Candidate]:
         guarded = self._scope.inventory.resources
-        # A file that something names stands for a role of its own.
+        # A file that something names has a role of its own.
         free = [path for path in self._neighbours() if not (str(path) in guarded and guarded[str(path)].required)]
         if name := spelling_variant(self._path.name, (path.name for path in free)):
             yield from self._read([self._path.with_name(name)], "similar")
@@ -168,11 +168,4 @@ def own_backups(resource: Resource) -> list[Path]:
     """The copies that an agent keeps of its own config, newest first."""
     folder = str(resource.path.parent)
     found = {path for one in resource.traits.backups for path in globs.find(folder, one.split("/"), lambda *_: None)}
-    return sorted(map(Path, sorted(found, reverse=True)), key=_newest_first)
-
-
-def _newest_first(path: Path) -> float:
-    try:
-        return -os.stat(path).st_mtime
-    except OSError:
-        return 0
+    return sorted(map(Path, sorted(found, reverse=True)), key=modified_ns, reverse=True)

@@ -13,6 +13,7 @@ from fallbacks.fresh_state import fresh_state
 from fallbacks.shapes import is_blank
 from fallbacks.stand_ins import is_stand_in
 from healthd.chains.copies import Copies
+from healthd.chains.newer_work import OWN_SOURCES
 from healthd.chains.stand_ins import stand_in_for
 from healthd.learning.ranking import rank
 from healthd.model.change import Change
@@ -71,23 +72,24 @@ class FileChain:
     def run(self, *, real_only: bool = False, fresh: bool = True, also: Objection = lambda _: None) -> Outcome:
         """`also` is a further objection to candidates."""
         copies, resource = self._copies, self._resource
-        offers: dict[str, Callable[[], Iterable[Candidate]]] = {
+        sources_by_name: dict[str, Callable[[], Iterable[Candidate]]] = {
             name: getattr(copies, name) for name in ("git", "sibling", "alias", "parent", "worktree")
         }
-        offers["last_good"] = self._ours_unless_git_is_newer
+        sources_by_name["last_good"] = self._ours_unless_git_is_newer
         if resource.required:
-            offers["similar"] = copies.similar
+            sources_by_name["similar"] = copies.similar
         if not real_only:
-            offers["generic"] = self._stand_in
+            sources_by_name["generic"] = self._stand_in
             if fresh:
-                offers["fresh"] = self._fresh
-        sources = file_chains.sources_in_order(self._order(), offers)
+                sources_by_name["fresh"] = self._fresh
+        sources = file_chains.sources_in_order(self._order(), sources_by_name)
         return run_chain(sources, lambda candidate: self._objection(candidate) or also(candidate))
 
     def earlier_version(self) -> Candidate | None:
         """A good copy of this very file, rather than of one that could serve in its place."""
-        own = ("last_good", "git", "sibling")
-        return self.run(real_only=True, also=lambda one: None if one.source in own else "another file").candidate
+        return self.run(
+            real_only=True, also=lambda one: None if one.source in OWN_SOURCES else "another file"
+        ).candidate
 
     def proposals(self, *, real_only: bool = False, also: Objection = lambda _: None) -> Chain:
         passed: dict[str, Candidate] = {}

@@ -12,14 +12,14 @@ from fallbacks.shapes import is_blank, is_cut_of, is_garbage, is_zero_filled
 from fallbacks.stand_ins import is_stand_in
 from healthd.model.file_state import FileState, Kind
 from healthd.model.resource import Resource
-from healthd.probes.files import read_state
+from healthd.probes.files import modified_ns, read_state
 from healthd.probes.git import GitError
-from healthd.system.deadline import status_of
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import fault_in
 
 INDEX_NOTE = "git's index"
-_OWN_SOURCES = ("last_good", "git", "sibling")
+OWN_SOURCES = ("last_good", "git", "sibling")
+"""Those that hold versions of the file itself, and not another file that could serve in its place."""
 # A backup that was written along with the copy is not known to be the newer of the two.
 _SURELY_LATER_SECONDS = 3
 
@@ -87,7 +87,7 @@ class NewerWork:
 
     def _in_backups(self, backups: Iterable[Candidate]) -> Iterator[Work]:
         known = {self._present.sha, *(version.sha for version in self._history)}
-        for backup in backups if self._candidate.source in _OWN_SOURCES else ():
+        for backup in backups if self._candidate.source in OWN_SOURCES else ():
             is_unknown = FileState(Kind.FILE, backup.data).sha not in known
             later_by = _written_at(backup) - self._dates_from() if is_unknown else 0
             if later_by > 0 and self._adds_to_candidate(backup.data):
@@ -129,7 +129,4 @@ class NewerWork:
 
 
 def _written_at(backup: Candidate) -> float:
-    try:
-        return status_of(backup.origin).st_mtime if backup.origin else time.time()
-    except OSError:
-        return 0.0
+    return modified_ns(backup.origin) / 1e9 if backup.origin else time.time()

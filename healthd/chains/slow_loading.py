@@ -77,14 +77,14 @@ def load_slowly(scope: Scope, resource: Resource, finding: Finding) -> Outcome:
         fault = fault_in(resource, candidate.data, Format.TEXT if is_prose else None)
         return f"{candidate.note} is a stand-in" if is_stand_in(candidate.data) else fault and f"it {fault.reason}"
 
-    offers: dict[str, Callable[[], Iterable[Candidate]]] = {
+    sources: dict[str, Callable[[], Iterable[Candidate]]] = {
         "retry": retry,
         "last_good": cached,
         "git": lambda: Attempt(lambda: list(Copies(scope, resource).git())).result(_STEP_SECONDS),
         "chunks": chunks,
         "generic": lambda: stand_in_for(scope, resource),
     }
-    return run_chain(file_chains.sources_in_order(file_chains.SLOW, offers), objection)
+    return run_chain(file_chains.sources_in_order(file_chains.SLOW, sources), objection)
 
 
 def _read_in_chunks(path: Path, most: int) -> tuple[bytes, bool]:

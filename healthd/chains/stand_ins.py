@@ -18,7 +18,7 @@ _LARGEST_STAND_IN = 16384
 
 
 def stand_in_for(scope: Scope, resource: Resource) -> Iterator[Candidate]:
-    """Nothing can stand in for a script, a manifest or a table."""
+    """There is no stand-in for a script, a manifest or a table."""
     role, format = resource.role, resource.format
     if role is Role.RESOURCE or format in (Format.BINARY, Format.CSV):
         return

@@ -14,7 +14,7 @@ from healthd.workspace.scope import Scope
 class Check:
     name: str
     area: str
-    """The capability that it vouches for. `[checks.X]` in the settings takes a name or an area."""
+    """The capability that a report counts it towards. `[checks.X]` in the settings takes a name or an area."""
     meaning: str
     run: Callable[[Scope], Iterable[Finding]] = lambda _: ()
     roles: tuple[Role, ...] = ()

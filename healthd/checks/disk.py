@@ -19,7 +19,7 @@ from healthd.workspace.scope import Memo, Scope
 SEEN = Memo[dict[Path, object]](dict)
 """The condition of each disk at the last run."""
 _SAME_REPORT_SECONDS = 10
-_told: weakref.WeakKeyDictionary[Store, dict[Path, tuple[float, Path, Usage]]] = weakref.WeakKeyDictionary()
+_readings: weakref.WeakKeyDictionary[Store, dict[Path, tuple[float, Path, Usage]]] = weakref.WeakKeyDictionary()
 
 
 def disks_of(scope: Scope) -> dict[Path, Usage]:
@@ -54,14 +54,14 @@ def _level(free: int, total: int, limits: DiskSettings, warning: float, critical
     return Severity.WARNING if free < min(total * limits.warning_percent / 100, warning) else None
 
 
-def _as_told(scope: Scope, disk: Usage, limits: DiskSettings) -> Usage:
+def _shared_reading(scope: Scope, disk: Usage, limits: DiskSettings) -> Usage:
     """Scopes on one disk give the same figures, so that a report of several names that disk once."""
-    told = _told.setdefault(scope.store, {})
-    at, by, earlier = told.get(disk.mount, (0.0, scope.key, disk))
+    readings = _readings.setdefault(scope.store, {})
+    at, by, earlier = readings.get(disk.mount, (0.0, scope.key, disk))
     is_fresh = by != scope.key and time.monotonic() - at < _SAME_REPORT_SECONDS
     if is_fresh and condition(earlier, limits)[:2] == condition(disk, limits)[:2]:
         return earlier
-    told[disk.mount] = time.monotonic(), scope.key, disk
+    readings[disk.mount] = time.monotonic(), scope.key, disk
     return disk
 
 
@@ -73,7 +73,7 @@ def _run(scope: Scope) -> Iterator[Finding]:
     for index, (mount, disk) in enumerate(disks.items()):
         if disk.read_only and index == 0 and scope.inventory.resources:
             yield Finding(system.READ_ONLY, f"The file system at {mount} is read-only.", mount)
-        disk = _as_told(scope, disk, limits)
+        disk = _shared_reading(scope, disk, limits)
         if level := space_level(disk, limits):
             message = f"The disk at {mount} has {in_words(disk.free_bytes)} free, of {in_words(disk.total_bytes)}."
             yield Finding(system.DISK_LOW, message, mount, level)

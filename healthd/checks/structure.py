@@ -1,4 +1,4 @@
-"""What else a partial install lacks. Only its release can tell, so this speaks only after a download."""
+"""What else a partial install lacks. Only its release can tell, so this reports only after a download."""
 
 import os
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Spare a check the files that it has passed. A signature covers mode and owner, so a `chmod` changes it."""
+"""Let a check skip the files that it passed and that have not changed since. A `chmod` counts as a change."""
 
 import contextlib
 from collections.abc import Callable, Iterable

@@ -6,9 +6,9 @@ import os
 import click
 
 from healthd import __version__
-from healthd.cli.options import place_options
+from healthd.cli.options import add_common_options, place_options
 from healthd.cli.output import emit_json, say
-from healthd.errors import HealthdError, describe
+from healthd.errors import HealthdError, code_and_message
 from healthd.modules import module_names
 from healthd.redact import mask
 
@@ -26,6 +26,7 @@ class _Commands(click.Group):
             return None
         ctx.ensure_object(dict)["command"] = cmd_name
         command: click.Command = importlib.import_module(f"{_COMMANDS}.{cmd_name}").command
+        add_common_options(command)
         return command
 
 
@@ -60,12 +61,10 @@ def run(arguments: list[str]) -> int:
         code, message = "usage", f"{error.format_message()} See `{command} --help`."
     except click.Abort:
         code, message = "interrupted", "Interrupted."
-    except HealthdError as error:
-        code, message = error.code, str(error)
     except Exception as error:
-        if os.environ.get("HEALTHD_DEBUG"):
+        if os.environ.get("HEALTHD_DEBUG") and not isinstance(error, HealthdError):
             raise
-        code, message = "system" if isinstance(error, OSError) else "internal", f"{describe(error)}."
+        code, message = code_and_message(error)
     _report(arguments, code, message)
     return _OWN_FAILURE_OF_EXEC if chosen.get("command") == "exec" else _COULD_NOT_RUN
 

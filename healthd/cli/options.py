@@ -1,5 +1,6 @@
 """The options that commands share. Their values are kept on the context, so a command need not pass them on."""
 
+import functools
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 FOLDER = click.Path(file_okay=False, readable=False)
+folder_argument = click.argument("folder", metavar="[DIR]", required=False, type=FOLDER)
 ID = click.IntRange(1, 2**62)
 
 
@@ -22,18 +24,24 @@ def _keep(ctx: click.Context, parameter: click.Parameter, value: object) -> None
         ctx.meta[f"healthd.{parameter.name}"] = value
 
 
-def _shared(*names: str, **traits: Any) -> Callable[[F], F]:
-    return click.option(*names, callback=_keep, expose_value=False, **traits)
+_shared = functools.partial(click.option, callback=_keep, expose_value=False)
+_START = _shared("-C", "start", metavar="DIR", type=FOLDER, help="Work as if started in DIR.")
+_NO_HOME = _shared("--no-home", is_flag=True, help="Leave out the agents' user-level files.")
+_JSON = _shared("--json", is_flag=True, help="Print one JSON object.")
 
 
 def place_options(command: F) -> F:
-    command = _shared("--no-home", is_flag=True, help="Leave out the agents' user-level files.")(command)
-    return _shared("-C", "start", metavar="DIR", type=FOLDER, help="Work as if started in DIR.")(command)
+    """For a command that takes `-C` and `--no-home`, but no `--json`."""
+    return _START(_NO_HOME(command))
 
 
-def common_options(command: F) -> F:
-    """`-C`, `--no-home` and `--json`."""
-    return place_options(_shared("--json", is_flag=True, help="Print one JSON object.")(command))
+def add_common_options(command: click.Command) -> None:
+    """Give `-C`, `--no-home` and `--json` to a command and those below it, unless one has chosen `place_options`."""
+    if all(parameter.name != "start" for parameter in command.params):
+        for option in (_START, _NO_HOME, _JSON):
+            option(command)
+    for inner in command.commands.values() if isinstance(command, click.Group) else ():
+        add_common_options(inner)
 
 
 def wants_json() -> bool:

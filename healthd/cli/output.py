@@ -7,12 +7,21 @@ from typing import Any
 
 import click
 
+from healthd.cli.options import wants_json
 from healthd.model import SCHEMA
 from healthd.redact import printable
 
 
 def emit_json(facts: dict[str, Any]) -> None:
     click.echo(json.dumps({"schema": SCHEMA, **facts}, indent=2))
+
+
+def show(facts: dict[str, Any], text: str) -> None:
+    """The facts with `--json`, and else the text."""
+    if wants_json():
+        emit_json(facts)
+    else:
+        say(text)
 
 
 def say(text: str = "", colour: str | None = None, *, bold: bool = False, error: bool = False) -> None:

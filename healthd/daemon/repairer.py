@@ -17,7 +17,7 @@ from healthd.model.report import Action
 from healthd.probes.files import nearest_folder, signature
 from healthd.recovery.planning import Plan
 from healthd.recovery.policy import DAEMON, Cause, Verdict
-from healthd.recovery.repair import Attempt, ChangeSets, carry_out
+from healthd.recovery.repair import ChangeSets, RepairAttempt, carry_out
 from healthd.system import clock
 from healthd.system.waiting import backoff
 
@@ -125,7 +125,7 @@ class Repairer:
         _log.warning("%s: %s Could not repair it: %s", root, finding.message, attempt.actions[-1].reason)
         return attempt.actions
 
-    def _carry_out(self, plan: Plan, proposal: Proposal, change_set: str) -> Attempt:
+    def _carry_out(self, plan: Plan, proposal: Proposal, change_set: str) -> RepairAttempt:
         """So that the events of our own writes are not taken for someone else's."""
         paths = {str(plan.finding.path), *(str(change.path) for change in proposal.also)}
         self._left_as |= dict.fromkeys(paths, _BEING_WRITTEN)
@@ -139,7 +139,7 @@ class Repairer:
             self.look_again |= paths
         return attempt
 
-    def _put_off(self, attempt: Attempt, path: str, trouble: _Trouble) -> None:
+    def _put_off(self, attempt: RepairAttempt, path: str, trouble: _Trouble) -> None:
         """The end of safe mode, or of bad settings, starts a pass by itself."""
         decision = attempt.decision
         _log.debug("%s", decision.why)

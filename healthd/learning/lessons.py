@@ -1,4 +1,4 @@
-"""The record of each recovery: the fault, the action, and how it went."""
+"""A lesson for each repair, and each attempt in triage: the fault, what was done, and how it went."""
 
 import os
 import time

@@ -21,7 +21,6 @@ from healthd.layouts.integration import NO_PROMPTS
 from healthd.mcp_server import attempts, consent
 from healthd.mcp_server.calls import READS, WRITES, Place
 from healthd.recovery.policy import Actor, Consent
-from healthd.remedies import remedy_names
 
 _INSTRUCTIONS = (
     "healthd keeps this workspace's agent files working. When a config, persona, task or memory fails, call "
@@ -87,8 +86,6 @@ def _add_recover(server: MCPServer, place: Place) -> None:
         """
 
         def work(session: Session) -> dict[str, Any]:
-            if remedy and remedy not in remedy_names():
-                raise HealthdError("usage", f"There is no remedy called {remedy}.")
             ask = consent.consent_from(outcome, asked)
             options = recovering.RecoverOptions(dry_run, False, only, remedy, ask, is_of_a_model=True)
             return recovering.recover(session, options).model_dump()

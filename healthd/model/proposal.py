@@ -12,7 +12,7 @@ from healthd.redact import mask
 
 
 class Tag(StrEnum):
-    """A circumstance in which any proposal asks. Its value is a remedy's name in settings, reports and `--remedy`."""
+    """A reason for any proposal to ask. Settings, reports and `--remedy` take its value as a remedy's name."""
 
     OPTIONAL = "restore-optional"
     MASS_LOSS = "restore-many"

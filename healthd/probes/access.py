@@ -1,5 +1,6 @@
 """What keeps a user from reading or writing a path, and the command that would end it."""
 
+import grp
 import os
 import pwd
 import shlex
@@ -110,8 +111,6 @@ def _is_below(path: Path, root: Path) -> bool:
 
 
 def _group_of(gid: int) -> str:
-    import grp
-
     try:
         return grp.getgrgid(gid).gr_name
     except KeyError:

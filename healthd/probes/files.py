@@ -58,6 +58,14 @@ def has_content(path: Path) -> bool:
     return stat.S_ISREG(status.st_mode) and status.st_size > 0
 
 
+def modified_ns(path: Path) -> int:
+    """0 if it is gone, or does not answer."""
+    try:
+        return status_of(path).st_mtime_ns
+    except OSError:
+        return 0
+
+
 def signature_of(state: FileState) -> int:
     """What `signature` gave for the file when this state was read."""
     return hash((state.inode, len(state.data), state.mtime_ns, state.ctime_ns))

@@ -5,7 +5,7 @@ import os
 import time
 from enum import Enum, auto
 
-from healthd.probes.files import is_within
+from healthd.probes.files import is_within, modified_ns
 from healthd.probes.git import Repository
 
 # A lock that is held for longer is waiting for an editor or a hook, and anyone may change files meanwhile.
@@ -70,7 +70,7 @@ class Traces:
 
     def ended_after(self, repository: Repository, moment_ns: int) -> bool:
         """Whether the command ended right after that moment, or went on from there to write other files."""
-        ended = _ended(repository)
+        ended = modified_ns(repository.git_dir)
         if not 0 <= ended - moment_ns < _LONGEST_CHECKOUT_NS or repository.is_locked():
             return False
         return ended - moment_ns <= _TICK_NS or ended - self._last_write(repository, ended) <= _TICK_NS
@@ -95,10 +95,3 @@ class Traces:
                     latest = max(latest, written if written <= ended else 0)
             self._last_writes = {repository: (ended, latest)}
         return latest
-
-
-def _ended(repository: Repository) -> int:
-    try:
-        return repository.git_dir.stat().st_mtime_ns
-    except OSError:
-        return 0

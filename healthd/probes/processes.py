@@ -24,49 +24,49 @@ class Life(Enum):
     UNSURE = "unsure"
 
 
-class Verdict(NamedTuple):
+class Owner(NamedTuple):
     life: Life
     reason: str = ""
 
 
-def owner_of(record: Mapping[str, object], written_at: float) -> Verdict:
+def owner_of(record: Mapping[str, object], written_at: float) -> Owner:
     """`record` has a `pid`, and may have a `starttime`: on Linux, field 22 of /proc/PID/stat."""
     pid, started = _number(record.get("pid")), _number(record.get("starttime"))
     if not pid or pid > _LARGEST_PID:
-        return Verdict(Life.UNSURE, "it names no process")
+        return Owner(Life.UNSURE, "it names no process")
     if _is_from_elsewhere(record):
-        return Verdict(Life.UNSURE, f"its process {pid} is on another host, or in another pid namespace")
-    verdict = _look_up(pid, started, written_at)
-    if verdict.life is not Life.ALIVE:
+        return Owner(Life.UNSURE, f"its process {pid} is on another host, or in another pid namespace")
+    owner = _look_up(pid, started, written_at)
+    if owner.life is not Life.ALIVE:
         for nested in PLATFORM.known_inside_as(pid):
             if started is None:
-                return Verdict(Life.UNSURE, f"its process {pid} may be one in another pid namespace")
+                return Owner(Life.UNSURE, f"its process {pid} may be one in another pid namespace")
             if PLATFORM.start_ticks(nested) == started:
-                return Verdict(Life.ALIVE)
+                return Owner(Life.ALIVE)
         if started is not None and _is_from_outside(started):
-            return Verdict(Life.UNSURE, f"its process {pid} is older than the container that healthd runs in")
-    return verdict
+            return Owner(Life.UNSURE, f"its process {pid} is older than the container that healthd runs in")
+    return owner
 
 
-def _look_up(pid: int, started: int | None, written_at: float) -> Verdict:
+def _look_up(pid: int, started: int | None, written_at: float) -> Owner:
     import psutil
 
     try:
         os.kill(pid, 0)
     except ProcessLookupError:
-        return Verdict(Life.GONE, f"its process {pid} is gone")
+        return Owner(Life.GONE, f"its process {pid} is gone")
     except PermissionError:
         pass
     with contextlib.suppress(psutil.Error):
         process = psutil.Process(pid)
         if process.status() == psutil.STATUS_ZOMBIE and process.num_threads() == 1:
-            return Verdict(Life.GONE, f"its process {pid} has ended")
+            return Owner(Life.GONE, f"its process {pid} has ended")
         if started is not None and (ticks := PLATFORM.start_ticks(pid)) is not None:
-            return Verdict(Life.ALIVE) if ticks == started else Verdict(Life.GONE, f"pid {pid} is another process now")
+            return Owner(Life.ALIVE) if ticks == started else Owner(Life.GONE, f"pid {pid} is another process now")
         # No proof, because the clock may have been set since.
         if process.create_time() > written_at + _CLOCK_SLACK_SECONDS:
-            return Verdict(Life.UNSURE, f"process {pid} seems to have started after it was made")
-    return Verdict(Life.ALIVE)
+            return Owner(Life.UNSURE, f"process {pid} seems to have started after it was made")
+    return Owner(Life.ALIVE)
 
 
 def _number(value: object) -> int | None:

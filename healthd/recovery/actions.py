@@ -1,4 +1,4 @@
-"""Proposals and journal entries as a report shows them, with secrets masked."""
+"""A report's actions: each is a proposal, or a change from the journal, with secrets masked."""
 
 import difflib
 

@@ -20,7 +20,7 @@ _TOGETHER_SECONDS = 10
 _WENT_ALONG = Memo[set[Path]](set)
 
 
-class Losses:
+class MassLoss:
     def __init__(self, scope: Scope, findings: Sequence[Finding]) -> None:
         self._scope = scope
         about_files = [

@@ -8,7 +8,7 @@ from healthd.errors import describe
 from healthd.learning.ranking import rank
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal
-from healthd.recovery.mass_loss import Losses
+from healthd.recovery.mass_loss import MassLoss
 from healthd.recovery.policy import REPORT, Consent, Decision, Verdict, decide
 from healthd.remedies import all_remedies
 from healthd.workspace.scope import Scope
@@ -64,17 +64,17 @@ def make_plans(
     scope: Scope, findings: Sequence[Finding], among: Sequence[Finding] | None = None, remedy: str = ""
 ) -> list[Plan]:
     """`among` is all of the scope's findings, where `findings` are only some. `remedy` leaves out all others."""
-    losses = Losses(scope, findings if among is None else among)
-    return [_plan(scope, finding, losses, lambda one: not remedy or remedy in one.names) for finding in findings]
+    mass_loss = MassLoss(scope, findings if among is None else among)
+    return [_plan(scope, finding, mass_loss, lambda one: not remedy or remedy in one.names) for finding in findings]
 
 
-def _plan(scope: Scope, finding: Finding, losses: Losses, is_wanted: Callable[[Proposal], bool]) -> Plan:
+def _plan(scope: Scope, finding: Finding, mass_loss: MassLoss, is_wanted: Callable[[Proposal], bool]) -> Plan:
     plan = Plan(scope, finding)
     for remedy in all_remedies():
         try:
-            for offered in remedy.propose(scope, finding) if remedy.is_for(finding) else ():
-                chain = [offered] if isinstance(offered, Proposal) else offered
-                plan.add_first_allowed(filter(is_wanted, (losses.tagged(finding, one) for one in chain)))
+            for proposed in remedy.propose(scope, finding) if remedy.is_for(finding) else ():
+                chain = [proposed] if isinstance(proposed, Proposal) else proposed
+                plan.add_first_allowed(filter(is_wanted, (mass_loss.tagged(finding, one) for one in chain)))
         except Exception as error:
             _log.debug("A remedy for %s failed.", finding.code.name, exc_info=True)
             plan.failure = f"A remedy could not be worked out: {describe(error).rstrip('.')}."

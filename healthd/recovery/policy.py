@@ -41,7 +41,7 @@ class Actor:
     """Nobody asked for the change, so pause and safe mode hold it back."""
     is_daemon: bool = False
     rehearses: bool = False
-    """It only wants to know what is on offer, so a pause, the breaker and other writers do not count."""
+    """It only wants to know what would be allowed, so a pause, the breaker and other writers do not count."""
     asks_again: bool = False
     """It will ask again under the file's lock, so the costly search for other writers can wait until then."""
 
@@ -85,7 +85,7 @@ class Decision:
 
 
 def decide(scope: Scope, proposal: Proposal, actor: Actor, finding: Finding | None = None) -> Decision:
-    """The first objection wins: what is never allowed, then consent, then what may pass."""
+    """The first objection wins: what is never allowed, then what needs consent, then what has to wait."""
     return next(_objections(scope, proposal, actor, finding), Decision(Verdict.APPLY))
 
 
@@ -113,7 +113,7 @@ def _refusals(scope: Scope, proposal: Proposal) -> Iterator[Decision]:
 
 
 def _questions(scope: Scope, proposal: Proposal, finding: Finding | None) -> Iterator[Decision]:
-    """The weightiest first. `auto` answers only the question that goes with its name, so the strictest setting wins."""
+    """The gravest first. `auto` answers only the question that goes with its name, so the strictest setting wins."""
 
     def ask(why: str, needs: Consent) -> Decision:
         return Decision(Verdict.ASK, why, Cause.CONSENT, needs)

@@ -21,9 +21,9 @@ from healthd.store.marks import Label
 
 
 @dataclass
-class Attempt:
+class RepairAttempt:
     actions: list[Action] = field(default_factory=list)
-    """One for each change, and one more if it stopped short. None if the file changed under healthd's hands."""
+    """One for each change, and one more if it stopped short. Empty if the file changed meanwhile."""
     decision: Decision = field(default_factory=lambda: Decision(Verdict.APPLY))
     opened_breaker: bool = False
 
@@ -33,7 +33,7 @@ class Attempt:
 
 
 class ChangeSets:
-    """For one run of repairs. They stay apart, except those of a mass loss, and those of a download."""
+    """Which repairs of one run are undone together: those of a mass loss, and those of a download."""
 
     def __init__(self) -> None:
         self._of_mass_loss, self._of_download = new_change_set(), new_change_set()
@@ -51,8 +51,10 @@ class ChangeSets:
         return self._of_download if proposal.name == download.NAME else ""
 
 
-def carry_out(plan: Plan, proposal: Proposal, actor: Actor, change_set: str = "", set_aside_for: str = "") -> Attempt:
-    attempt, began = Attempt(), time.monotonic()
+def carry_out(
+    plan: Plan, proposal: Proposal, actor: Actor, change_set: str = "", set_aside_for: str = ""
+) -> RepairAttempt:
+    attempt, began = RepairAttempt(), time.monotonic()
     try:
         for action in _actions(plan, proposal, actor, change_set, set_aside_for):
             attempt.actions.append(action if actor.rehearses else _timed(action, began))
@@ -89,7 +91,7 @@ def _actions(plan: Plan, proposal: Proposal, actor: Actor, change_set: str, set_
             actor,
             finding=finding,
             change_set=change_set,
-            still_wanted=lambda: _still_holds(plan) and not (actor.is_daemon and _may_be_let_go(plan)),
+            still_wanted=lambda: _is_still_found(plan) and not (actor.is_daemon and _may_be_unwanted(plan)),
             set_aside_for=set_aside_for,
         )
         yield from map(action_of, entries)
@@ -121,13 +123,13 @@ def _open_breaker(plan: Plan) -> bool:
     return True
 
 
-def _may_be_let_go(plan: Plan) -> bool:
-    """What names the file has changed since it was read, as when rsync brings the config last."""
+def _may_be_unwanted(plan: Plan) -> bool:
+    """The config that names the file has changed since it was read, as when rsync brings that last."""
     resource = plan.finding.resource
     return bool(resource and resource.named_by and plan.scope.has_changed_since_survey(resource.named_by))
 
 
-def _still_holds(plan: Plan) -> bool:
+def _is_still_found(plan: Plan) -> bool:
     """Another process may have repaired the file, or undone a repair, since it was diagnosed."""
     finding = plan.finding
     if finding.resource is None or finding.code not in FILE_CODES.values():

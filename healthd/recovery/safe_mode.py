@@ -5,22 +5,20 @@ from dataclasses import replace
 
 from healthd.chains.file_chain import FileChain
 from healthd.errors import HealthdError
-from healthd.model.codes.files import BROKEN, Damage
+from healthd.model.codes.files import BROKEN, MAY_BE_EDITS, Damage
 from healthd.model.finding import Finding, Intent
 from healthd.model.proposal import Proposal, Tag
 from healthd.model.report import Action
 from healthd.recovery.actions import action_of
-from healthd.recovery.mass_loss import Losses
+from healthd.recovery.mass_loss import MassLoss
 from healthd.recovery.planning import Plan
 from healthd.recovery.undo import undo
 from healthd.store.journal import State
 from healthd.workspace.scope import Scope
 
-_MAY_BE_EDITS = (Damage.SYNTAX, Damage.CONFLICT, Damage.INVALID)
-
 
 def plans_to_start(scope: Scope, findings: Sequence[Finding]) -> Iterator[Plan]:
-    losses = Losses(scope, findings)
+    mass_loss = MassLoss(scope, findings)
     for finding in findings:
         resource, state = finding.resource, finding.state
         if resource is None or state is None or finding.code.kind not in BROKEN - {Damage.NOT_A_FILE}:
@@ -28,20 +26,22 @@ def plans_to_start(scope: Scope, findings: Sequence[Finding]) -> Iterator[Plan]:
         if resource.required or resource.traits.blocks_start:
             plan = Plan(scope, finding)
             chain = FileChain(scope, resource, state).proposals()
-            plan.add_first_allowed(_tagged(losses, finding, one) for one in chain)
+            plan.add_first_allowed(_tagged(mass_loss, finding, one) for one in chain)
             yield plan
 
 
-def _tagged(losses: Losses, finding: Finding, proposal: Proposal) -> Proposal:
+def _tagged(mass_loss: MassLoss, finding: Finding, proposal: Proposal) -> Proposal:
     """So that the settings for a roll-back or a mass loss hold here too. Reports name the source."""
-    is_an_edit = finding.code.kind in _MAY_BE_EDITS
-    tagged = proposal.tagged(Tag.ROLL_BACK, "it sets an edit aside") if is_an_edit else losses.tagged(finding, proposal)
+    is_an_edit = finding.code.kind in MAY_BE_EDITS
+    tagged = (
+        proposal.tagged(Tag.ROLL_BACK, "it sets an edit aside") if is_an_edit else mass_loss.tagged(finding, proposal)
+    )
     return replace(tagged, label=proposal.name)
 
 
 def is_set_aside(finding: Finding) -> bool:
     """What a person may have meant, by an edit or through git, is put back when safe mode ends."""
-    return finding.code.kind in _MAY_BE_EDITS or finding.intent is Intent.GIT
+    return finding.code.kind in MAY_BE_EDITS or finding.intent is Intent.GIT
 
 
 def put_back_edits(scope: Scope, workspace: str) -> Iterator[Action]:

@@ -8,7 +8,7 @@ from fallbacks.chain import Step
 from healthd.download.cache import Fetched, ReleaseCache
 from healthd.layouts.bmad.releases import Release
 from healthd.model.change import Change
-from healthd.model.codes.files import Damage
+from healthd.model.codes.files import NEED_A_COPY, Damage
 from healthd.model.codes.structure import INCOMPLETE
 from healthd.model.file_state import FileState, Kind
 from healthd.model.finding import Finding, evidence_in
@@ -20,15 +20,7 @@ NAME = "download"
 _AFTER_REAL_COPIES, _BEFORE_UNPROVEN_COPIES = 60, 25
 
 
-@remedy(
-    {NAME: "Fetch a file from the installed release, or regenerate it from that."},
-    Damage.MISSING,
-    Damage.EMPTY,
-    Damage.ZEROED,
-    Damage.GARBLED,
-    Damage.STAND_IN,
-    INCOMPLETE,
-)
+@remedy({NAME: "Fetch a file from the installed release, or regenerate it from that."}, *NEED_A_COPY, INCOMPLETE)
 def download(scope: Scope, finding: Finding) -> Iterator[Proposal]:
     path, state, resource = finding.path, finding.state, finding.resource
     release = evidence_in(finding, Release)

@@ -92,6 +92,7 @@ class _Damaged:
             self.salvaged = self._mend(found) if found.result.complete else self._salvage(found, good)
 
     def replacing(self, proposal: Proposal) -> Proposal:
+        """The proposal of a whole copy, with what it would cost this file."""
         is_beaten = self.salvaged is not None and self.salvaged.recommended
         # A stand-in or an empty state keeps nothing, so it settles no reading, and is no answer to a person's typing.
         is_typed = self._is_edited and b"\0" not in self._state.data
@@ -144,7 +145,7 @@ class _Damaged:
         )
 
     def _keeps_more(self, found: "Vetted", good: Candidate) -> bool:
-        """Than a roll-back would. What a person took out, and a roll-back would bring back, is an edit that is lost."""
+        """Whether the salvage keeps more than a roll-back. Bringing back what a person took out counts as a loss."""
         from fallbacks.salvaging.vetting import check_copy
 
         ours = found.verdict

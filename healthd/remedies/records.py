@@ -1,4 +1,4 @@
-"""Triage's records treat no finding. They have a name here so that the settings can forbid them."""
+"""Triage's records answer no finding. They have a name here so that the settings can forbid them."""
 
 from healthd.remedies.base import Remedy
 

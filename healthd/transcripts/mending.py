@@ -97,6 +97,8 @@ def _dumps(record: Any) -> str:
 
 
 class Mending(NamedTuple):
+    """What the check hands to its remedy."""
+
     mend: Callable[[], Change]
     """Reads the file afresh. Raises HealthdError if it has changed, or if a session has taken it up."""
     lost: tuple[str, ...]

@@ -12,7 +12,6 @@ from healthd.app.status import status
 from healthd.errors import HealthdError
 from healthd.learning.samples import DISK_FREE, QUEUED, series
 from healthd.model.report import Report
-from healthd.remedies import remedy_names
 from healthd.web import arguments
 from healthd.web.base import Access, Facts, Handler, Route
 from healthd.web.openapi import describe_routes
@@ -37,8 +36,6 @@ def _diagnose(context: RequestContext, asked: arguments.Place) -> Report:
 
 @_route("POST", "/recover", "Apply the automatic remedies, and with `yes` the recommended ones that ask.")
 def _recover(context: RequestContext, asked: arguments.Recover) -> Report:
-    if asked.remedy and asked.remedy not in remedy_names():
-        raise HealthdError("usage", f"There is no remedy called {asked.remedy}.")
     with context.changing(asked.workspace) as session:
         return recover(session, RecoverOptions(asked.dry_run, asked.yes, asked.only, asked.remedy, seen=asked.seen))
 

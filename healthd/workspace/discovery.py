@@ -34,11 +34,6 @@ def find_root(start: Path, store: Store) -> Path:
             weak = folder
         if os.path.lexists(folder / ".git"):
             repository = repository or folder
-            if weak or _is_linked_worktree(folder):
+            if weak or ((found := Repository.at(folder)) and found.main_worktree != folder):
                 break
     return weak or repository or start
-
-
-def _is_linked_worktree(folder: Path) -> bool:
-    repository = Repository.at(folder)
-    return repository is not None and repository.main_worktree != folder

@@ -13,12 +13,11 @@ from typing import Any
 from fallbacks.shapes import is_zero_filled
 from healthd.model.file_state import FileState
 from healthd.model.finding import Intent
-from healthd.probes.files import is_within, nearest_folder
+from healthd.probes.files import is_within, modified_ns, nearest_folder
 from healthd.probes.git import IndexEntry, Repository, blob_ids
 from healthd.probes.git_activity import GitWitness, Seen, Traces
 from healthd.store import Store, StoreError
 from healthd.store.versions import Version
-from healthd.system.deadline import status_of
 
 _TOPIC = "git intent 1"
 _BY_GIT = (Seen.WITH_INDEX, Seen.WITHOUT_INDEX)
@@ -91,7 +90,7 @@ class GitIntent:
         return False
 
     def saw(self, entries: dict[str, IndexEntry | None]) -> None:
-        """These files are there, so whatever removes one from now on is another act."""
+        """These files are there, so whatever removes one from now on is a new deletion."""
         notes = self._store.notes
         with contextlib.suppress(StoreError):
             noted, changes = notes.on(self._key, _TOPIC), {}
@@ -132,13 +131,13 @@ class GitIntent:
         seen, note, stamp = self.witness.of(str(path)), self._noted(path), [entry.oid, entry.mtime_ns]
         if note.get("removed") == stamp and (entry.is_without_file or seen is not Seen.WITHOUT_GIT):
             return Intent.GIT
-        gone_by = _changed_at(nearest_folder(place.parent))
+        gone_by = modified_ns(nearest_folder(place.parent))
         intent = None
         if entry.is_without_file:
             if seen in _BY_GIT or (good and repository.was_deleted(place, good.seen_at)):
                 intent = Intent.GIT
             else:
-                was_beside, went_first = note.get("beside") == entry.oid, gone_by <= _changed_at(repository.index_file)
+                was_beside, went_first = note.get("beside") == entry.oid, gone_by <= modified_ns(repository.index_file)
                 if went_first and not was_beside:
                     intent = Intent.GIT
                 elif seen is Seen.UNKNOWN and (went_first or not was_beside):
@@ -184,10 +183,3 @@ def _is_known(
     oid = repository.blob_of(state.data, entry) if len(state.data) >= _SMALLEST_TELLING_BYTES else None
     # A stash that was popped is in no history any more.
     return oid is not None and ((entry is not None and entry.is_without_file) or repository.once_had(path, oid))
-
-
-def _changed_at(path: Path) -> int:
-    try:
-        return status_of(path).st_mtime_ns
-    except OSError:
-        return 0

@@ -143,7 +143,7 @@ class Scope:
         return known.get(folder)
 
     def _remembered(self) -> tuple[list[Path], set[Path]]:
-        """The paths that have history, apart from those that someone meant to go; and those."""
+        """The paths that have history, split in two: those that are still guarded, and those that were let go."""
         try:
             paths = self.store.versions.paths_in(self.key)
             marks = self.store.marks.in_scope(self.key)

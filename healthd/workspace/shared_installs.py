@@ -39,7 +39,7 @@ def installs_above(scope: Scope) -> Iterator[SharedInstall]:
 
 
 def _places(scope: Scope) -> list[Path]:
-    """What holds the repository too is the project's own folder. The home and all above it are nobody's."""
+    """The folders that hold both the worktree and its repository, but never the home or one above it."""
     repository = scope.repository
     if repository is None or not repository.is_genuine():
         return []

@@ -42,13 +42,13 @@ def linked_worktrees(repository: Repository) -> Iterator[Worktree]:
 
 
 def repository_to_follow(root: Path) -> Repository | None:
-    """One linked worktree does not bring in the others, unless there is no main one to register."""
+    """The repository whose worktrees are guarded with `root`. A linked one counts only if there is no main one."""
     found = Repository.holding(root)
     return None if found and found.common_dir.name == ".git" and found.main_worktree != found.top else found
 
 
 def twin_in(worktree: Worktree, root: Path, repository: Repository, store: Store) -> Path | None:
-    """The folder that stands for `root` there, if it is to be guarded."""
+    """The folder in that worktree that matches `root`, if it is to be guarded."""
     twin = worktree.top / root.relative_to(repository.top)
     with contextlib.suppress(OSError, StoreError):
         if store.registry.of(twin).forgotten_at > (worktree.git_dir / "commondir").stat().st_mtime:

@@ -54,7 +54,7 @@ def _gits_intent(case: Case) -> Intent | None:
 
 
 def _new_name(case: Case, renames: RenameSearch) -> Path | None:
-    # An edit under the new name hides the trail, so it is written down.
+    # Once the file is edited under its new name it cannot be found again, so that name is kept as a mark.
     if (mark := case.marks.get(Label.RENAMED)) and os.path.lexists(mark.value):
         return Path(mark.value)
     if case.good is None or case.state.link is not None:

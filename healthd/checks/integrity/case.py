@@ -43,7 +43,7 @@ class Case:
             return False
 
     def _is_doubted(self) -> bool:
-        """An agent may write the very bytes that were once committed, and `git status` then takes them for its own."""
+        """An agent may have written bytes that were once committed, which git's index cannot tell from a checkout."""
         from healthd.workspace.prose import has_gone_blank
 
         template, state = self.resource.traits.blank_template, self.state

@@ -20,7 +20,7 @@ from healthd.checks.integrity.repeats import judge_repeats
 from healthd.checks.integrity.wipes import judge_wipe
 from healthd.model.change import OTHER_DAMAGE_PATIENCE
 from healthd.model.codes import guard
-from healthd.model.codes.files import Damage
+from healthd.model.codes.files import MAY_BE_EDITS, NEED_A_COPY, Damage
 from healthd.model.file_state import Kind
 from healthd.model.finding import Finding, Intent, Severity
 from healthd.model.resource import Resource
@@ -33,8 +33,6 @@ from healthd.workspace.intent import DAY, RenameSearch
 from healthd.workspace.scope import Memo, Scope
 
 _AT_ONCE = 500
-_BROKEN_EDITS = (Damage.SYNTAX, Damage.CONFLICT, Damage.INVALID)
-_NEED_A_COPY = (Damage.MISSING, Damage.EMPTY, Damage.ZEROED, Damage.GARBLED, Damage.STAND_IN)
 _INDEX_SIGNATURES = Memo[set[int | None]](set)
 
 
@@ -115,7 +113,7 @@ class _Pass:
         else:
             if case.is_marked(Label.UNDONE):
                 finding.intent = Intent.UNDONE
-            if finding.code.kind in _NEED_A_COPY and finding.severity is not Severity.INFO:
+            if finding.code.kind in NEED_A_COPY and finding.severity is not Severity.INFO:
                 _say_why_git_has_no_copy(case, finding)
             yield finding
             if Label.BREAKER in case.marks and finding.severity in (Severity.WARNING, Severity.CRITICAL):
@@ -141,7 +139,7 @@ class _Pass:
         return self._judge_valid(case, None)
 
     def _judge_valid(self, case: Case, wipe: Finding | None) -> Finding | None:
-        """A hidden section looks like a lost one, but needs a join. Its owner accepts the file, so it is copied."""
+        """A repeated key looks like a wipe but is not one, so it is reported first. Either way the file is copied."""
         repeat = judge_repeats(case)
         if wipe:
             self._recorder.suspect(case)
@@ -192,7 +190,7 @@ class _Pass:
 
 def _is_a_broken_edit(case: Case, finding: Finding) -> bool:
     """It may be the newest work, so the history keeps it in case the file is lost next."""
-    if finding.code.kind not in _BROKEN_EDITS or finding.intent or finding.severity is Severity.INFO:
+    if finding.code.kind not in MAY_BE_EDITS or finding.intent or finding.severity is Severity.INFO:
         return False
     traits = case.resource.traits
     if traits.secret or traits.busy or (case.good is None and not traits.read_by_model):

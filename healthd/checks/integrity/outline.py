@@ -35,7 +35,7 @@ class Outline:
             _RECORDED.add(inventory)
 
     def _note_unguarded(self, inventory: Inventory) -> None:
-        """A file that was meant to go is no longer judged."""
+        """A file that was deleted on purpose is no longer checked, so no case tells that it is gone."""
         for path in map(str, self._scope.store.versions.paths_in(self._scope.key)):
             if path not in inventory.resources:
                 self._is_gone[path] = not exists(path)

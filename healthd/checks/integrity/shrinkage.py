@@ -22,7 +22,7 @@ class Shrinkage:
     present: bytes
 
     def as_wipe(self, *, is_open: bool = False, is_first_version: bool = False) -> str | None:
-        """What to say of the file, if this is a wipe. While one `is_open`, new content makes up for nothing."""
+        """What to say of the file, if this is a wipe. While one `is_open`, new content does not end it."""
         comparison = self._comparison
         sections = comparison.lost_sections(even_if_refilled=is_open) if comparison else []
         went = "; ".join(sections[:4]) + (f"; and {len(sections) - 4} more sections" if sections[4:] else "")

@@ -116,7 +116,7 @@ def _note_shrinking(case: Case, peak: Version | None) -> None:
 
 
 def _our_latest_change(case: Case, good: Version, versions: list[Version]) -> JournalEntry | None:
-    """What healthd wrote was wanted. But undoing a repair or a restore brings the old suspicion back."""
+    """healthd's latest change, if that clears the file of suspicion. Undoing a repair or a restore does not."""
     journal = case.scope.store.journal
     entries = [one for one in journal.of(case.resource.path, good.seen_at) if one.state is not State.FAILED]
     entry = next((one for one in entries if not one.mode_only), None)

@@ -1,1 +1,1 @@
-"""One module for each command, named after it, with the command in `command`."""
+"""One module for each command, named after it, with the command in `command`. The shared options are added to it."""

@@ -1,13 +1,12 @@
 import click
 
 from healthd.app.history import accept
-from healthd.cli.options import common_options, open_session, wants_json
-from healthd.cli.output import emit_json, say
+from healthd.cli.options import open_session
+from healthd.cli.output import show
 
 
 @click.command("accept")
 @click.argument("path", type=click.Path(readable=False))
-@common_options
 def command(path: str) -> None:
     """Declare the present state of a file or folder intended.
 
@@ -20,7 +19,5 @@ def command(path: str) -> None:
     """
     session = open_session(lenient=True)
     accepted = accept(session, path)
-    if wants_json():
-        emit_json({"workspace": str(session.root), "accepted": list(map(str, accepted))})
-    else:
-        say("\n".join(f"Accepted {one} as it is." for one in accepted) or f"{path} has nothing to accept.")
+    text = "\n".join(f"Accepted {one} as it is." for one in accepted) or f"{path} has nothing to accept."
+    show({"workspace": str(session.root), "accepted": list(map(str, accepted))}, text)

@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 import click
 
 from healthd.app import attempt
-from healthd.cli.options import ID, common_options, open_session, start_folder
+from healthd.cli.options import ID, open_session, start_folder
 from healthd.cli.output import counted, say
 from healthd.cli.triage_io import policy_option, read_text, show, show_notes
 from healthd.triage.ledger import OUTCOMES
@@ -26,7 +26,6 @@ def _which_colony(function: F) -> F:
 
 
 @click.group("attempt")
-@common_options
 def command() -> None:
     """Report what was tried on an error, and how it went.
 
@@ -46,7 +45,6 @@ def command() -> None:
 @click.option("--level", type=click.IntRange(1, TOP_LEVEL), help="From 1, a direct fix, to 5, a rewrite.")
 @click.option("--note", default="", metavar="TEXT", help="What happened.")
 @policy_option
-@common_options
 def record(strategy: str, outcome: str, ran: str | None, error: str | None, **details: Any) -> None:
     """Record one attempt at an error.
 
@@ -65,7 +63,6 @@ def record(strategy: str, outcome: str, ran: str | None, error: str | None, **de
 @click.argument("number", metavar="ID", type=ID)
 @click.argument("rating", type=click.IntRange(1, 5))
 @click.option("--repair", is_flag=True, help="ID is a repair's, from `healthd history`.")
-@common_options
 def rate(number: int, rating: int, repair: bool) -> None:
     """Rate an attempt or a repair, from 1 (bad) to 5 (good).
 
@@ -82,7 +79,6 @@ def rate(number: int, rating: int, repair: bool) -> None:
 @click.argument("reason", type=click.Choice(attempt.REASONS, case_sensitive=False))
 @click.argument("message", default="")
 @_which_error
-@common_options
 def escalate(reason: str, message: str, error: str | None, **details: Any) -> None:
     """Hand a problem to the user, with a BLOCKED report.
 
@@ -96,7 +92,6 @@ def escalate(reason: str, message: str, error: str | None, **details: Any) -> No
 
 @command.command()
 @click.argument("transcript", default="-")
-@common_options
 def audit(transcript: str) -> int:
     """Check that a transcript followed the protocol. Exits 1 if not.
 
@@ -114,7 +109,6 @@ def audit(transcript: str) -> int:
 @click.option("--reason", required=True, metavar="TEXT", help="Becomes the task's last_error.")
 @click.option("--worker", metavar="ID", help="Only if this worker holds the claim.")
 @_which_colony
-@common_options
 def fail(task: str, reason: str, worker: str | None, colony: str | None, database: str | None) -> None:
     """Mark one of Hive's tasks as failed.
 
@@ -129,7 +123,6 @@ def fail(task: str, reason: str, worker: str | None, colony: str | None, databas
 @command.command()
 @click.option("--minutes", type=click.FloatRange(0, 10**7), default=STALE_MINUTES, help="A claim's limit (15).")
 @_which_colony
-@common_options
 def reclaim(minutes: float, colony: str | None, database: str | None) -> None:
     """Put Hive's stale claims back in the queue.
 

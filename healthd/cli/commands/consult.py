@@ -1,14 +1,13 @@
 import click
 
 from healthd.app.consult import consult
-from healthd.cli.options import common_options, open_session, wants_json
+from healthd.cli.options import open_session, wants_json
 from healthd.cli.output import emit_json, say
 from healthd.redact import printable
 
 
 @click.command("consult")
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
-@common_options
 def command(names: tuple[str, ...]) -> None:
     """Load several personas, with fallbacks for those that fail.
 

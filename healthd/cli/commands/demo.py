@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import click
 
-from healthd.cli.options import common_options, wants_json
+from healthd.cli.options import wants_json
 from healthd.cli.output import emit_json, say
 
 _NEXT = """
@@ -18,7 +18,6 @@ Now, in a project of your own:
 
 
 @click.command("demo")
-@common_options
 def command() -> None:
     """Watch a throwaway workspace break and heal.
 

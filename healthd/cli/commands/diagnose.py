@@ -1,15 +1,14 @@
 import click
 
 from healthd.app.diagnose import diagnose, diagnose_all
-from healthd.cli.options import FOLDER, common_options, open_session, wants_json
+from healthd.cli.options import folder_argument, open_session, wants_json
 from healthd.cli.output import emit_json, say
 from healthd.cli.render import show_report
 
 
 @click.command("diagnose")
-@click.argument("folder", metavar="[DIR]", required=False, type=FOLDER)
+@folder_argument
 @click.option("--all", "everywhere", is_flag=True, help="Also check every registered workspace.")
-@common_options
 def command(folder: str | None, everywhere: bool) -> int:
     """Check everything, and say what to do about it.
 

@@ -3,7 +3,7 @@ import sys
 import click
 
 from healthd.app.execute import execute
-from healthd.cli.options import common_options, open_session, wants_json
+from healthd.cli.options import open_session, wants_json
 from healthd.cli.output import emit_json, say
 from healthd.cli.triage_io import policy_option, show_answer, show_notes
 
@@ -16,7 +16,6 @@ _SECONDS = click.FloatRange(0, 10**7, min_open=True)
 @click.option("--timeout", metavar="SECONDS", type=_SECONDS, help="End a run that takes longer, with status 124.")
 @click.option("--idempotent", is_flag=True, help="It is safe to repeat after a timeout or a lost connection.")
 @click.option("--max-wait", metavar="SECONDS", type=_SECONDS, default=300, help="Wait for no longer Retry-After (300).")
-@common_options
 def command(
     words: tuple[str, ...], policy: str | None, timeout: float | None, idempotent: bool, max_wait: float
 ) -> int:

@@ -1,14 +1,13 @@
 import click
 
 from healthd.app.fallback import enter_safe_mode, leave_safe_mode
-from healthd.cli.options import FOLDER, common_options, open_session
+from healthd.cli.options import folder_argument, open_session
 from healthd.cli.render import show_report
 
 
 @click.command("fallback")
-@click.argument("folder", metavar="[DIR]", required=False, type=FOLDER)
+@folder_argument
 @click.option("--off", is_flag=True, help="Leave safe mode, and put back the edits that it set aside.")
-@common_options
 def command(folder: str | None, off: bool) -> int:
     """Enter safe mode: just make the agent start.
 

@@ -1,14 +1,13 @@
 import click
 
 from healthd.app.workspaces import forget, home_of
-from healthd.cli.options import FOLDER, common_options, open_session
+from healthd.cli.options import folder_argument, open_session
 from healthd.cli.render import show_changes
 
 
 @click.command("forget")
-@click.argument("folder", metavar="[DIR]", required=False, type=FOLDER)
+@folder_argument
 @click.option("--purge", is_flag=True, help="Also delete its versions, journal and backups.")
-@common_options
 def command(folder: str | None, purge: bool) -> None:
     """Unregister a workspace, and take out what healthd put there.
 

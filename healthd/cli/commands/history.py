@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from healthd.app.history import history
-from healthd.cli.options import common_options, open_session, wants_json
+from healthd.cli.options import open_session, wants_json
 from healthd.cli.output import emit_json, say
 from healthd.cli.render import COLOURS
 from healthd.redact import printable
@@ -13,7 +13,6 @@ from healthd.redact import printable
 @click.command("history")
 @click.argument("path", required=False, type=click.Path(readable=False))
 @click.option("--limit", default=50, show_default=True, type=click.IntRange(1, 10**9), help="How many to list.")
-@common_options
 def command(path: str | None, limit: int) -> None:
     """List the repairs, and a file's versions.
 

@@ -1,14 +1,12 @@
 import click
 
 from healthd.agents import all_agents
-from healthd.cli.options import common_options
 from healthd.cli.output import say
 
 
 @click.command("hook", context_settings={"ignore_unknown_options": True})
 @click.argument("agent", metavar="|".join(agent.name for agent in all_agents() if agent.hooks.events), nargs=-1)
 @click.option("--project", is_flag=True, help="This is a project's hook: leave loops to the user's own, if it runs.")
-@common_options
 def command(agent: tuple[str, ...], project: bool) -> None:
     """Answer an agent's hook, whose event is on standard input.
 

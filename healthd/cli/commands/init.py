@@ -8,7 +8,7 @@ from healthd.app import setup
 from healthd.app.session import Session
 from healthd.app.status import daemons_elsewhere
 from healthd.app.workspaces import hand_over, register
-from healthd.cli.options import FOLDER, common_options, open_session, start_folder, wants_json
+from healthd.cli.options import folder_argument, open_session, start_folder, wants_json
 from healthd.cli.output import can_ask, counted, say
 from healthd.cli.render import show_report
 from healthd.errors import HealthdError
@@ -21,14 +21,13 @@ _LISTED = 10
 
 
 @click.command("init")
-@click.argument("folder", metavar="[DIR]", required=False, type=FOLDER)
+@folder_argument
 @click.option("--bmad", metavar="VERSION", default="", help="Set up or complete BMAD 3, 4, 6, or an exact version.")
 @click.option("--tool", default=DEFAULT_TOOL, show_default=True, help="The tool that a new install is for.")
 @click.option("--from", "source", metavar="SOURCE", default="", help="Take BMAD from this folder, archive or URL.")
 @click.option("--sha256", metavar="HASH", default="", help="Refuse that archive unless it has this hash.")
 @click.option("--here", is_flag=True, help="Make this very folder the root, without searching its parents.")
 @click.option("--yes", "-y", is_flag=True, help="Ask nothing, and consent to downloading what is missing.")
-@common_options
 def command(folder: str | None, bmad: str, tool: str, source: str, sha256: str, here: bool, yes: bool) -> int:
     """Register a workspace, and set up or complete its BMAD install.
 

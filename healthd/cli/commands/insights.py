@@ -1,7 +1,7 @@
 import click
 
 from healthd.app.insights import insights, share_lessons
-from healthd.cli.options import common_options, open_session, wants_json
+from healthd.cli.options import open_session, wants_json
 from healthd.cli.output import emit_json, say
 from healthd.redact import printable
 
@@ -9,7 +9,6 @@ _COLOURS = {"promoted": "green", "retired": "red"}
 
 
 @click.command("insights")
-@common_options
 def command() -> None:
     """Show which remedies work, and what is likely to go wrong.
 

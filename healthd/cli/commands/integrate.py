@@ -1,7 +1,7 @@
 import click
 
 from healthd.app.integrate import integrate, integrations
-from healthd.cli.options import common_options, open_session, wants_json
+from healthd.cli.options import open_session, wants_json
 from healthd.cli.output import emit_json, say
 
 
@@ -9,7 +9,6 @@ from healthd.cli.output import emit_json, say
 @click.argument("agent", metavar="AGENT", type=click.Choice(list(integrations()), case_sensitive=False))
 @click.option("--project", is_flag=True, help="Write to this workspace's files, which teammates share.")
 @click.option("--remove", is_flag=True, help="Take out what it put in.")
-@common_options
 def command(agent: str, project: bool, remove: bool) -> None:
     """Give an agent /diagnose, /recover and /fallback, the hooks and the MCP server.
 

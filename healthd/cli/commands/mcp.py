@@ -2,11 +2,10 @@ from pathlib import Path
 
 import click
 
-from healthd.cli.options import common_options, covers_home, start_folder
+from healthd.cli.options import covers_home, start_folder
 
 
 @click.command("mcp")
-@common_options
 def command() -> None:
     """Serve healthd's tools to an agent, over MCP on standard input and output.
 

@@ -6,7 +6,7 @@ import click
 from healthd.cli.memory import server_option, show_sync
 from healthd.cli.memory.proxy import proxy
 from healthd.cli.memory.queue import queue
-from healthd.cli.options import common_options, open_session, place_options, wants_json
+from healthd.cli.options import open_session, place_options, wants_json
 from healthd.cli.output import can_ask, emit_json, say
 from healthd.redact import mask, printable
 
@@ -28,7 +28,6 @@ def command() -> None:
 @command.command("add")
 @click.argument("text")
 @server_option
-@common_options
 def _add(text: str, server: str) -> None:
     """Store a text, or queue it if the server is down. `-` reads standard input.
 
@@ -55,7 +54,6 @@ def _add(text: str, server: str) -> None:
 @command.command("search")
 @click.argument("query")
 @server_option
-@common_options
 def _search(query: str, server: str) -> None:
     """Search the server and the queue; in an outage, healthd's own record.
 
@@ -86,7 +84,6 @@ def _search(query: str, server: str) -> None:
 @command.command("sync")
 @click.option("--no-import", is_flag=True, help="Leave out the BMAD fork's .ai/memory-fallback.json.")
 @server_option
-@common_options
 def _sync(no_import: bool, server: str) -> int:
     """Deliver the queued writes, in order. Exits 1 if some still wait.
 
@@ -100,7 +97,6 @@ def _sync(no_import: bool, server: str) -> int:
 
 
 @command.command("status")
-@common_options
 def _status() -> None:
     """Say how each memory server was last found, and what waits for it.
 
@@ -128,7 +124,6 @@ def _status() -> None:
 @command.command("protect")
 @click.option("--remove", is_flag=True, help="Let the agents talk to their servers directly again.")
 @server_option
-@common_options
 def _protect(remove: bool, server: str) -> int:
     """Route the agents' memory entries through the proxy. Files that teammates share are not changed.
 
@@ -154,7 +149,6 @@ def _protect(remove: bool, server: str) -> int:
 @click.option("--dry-run", is_flag=True, help="Only preview.")
 @click.option("--forget", is_flag=True, help="Instead, delete healthd's record: the server was emptied on purpose.")
 @server_option
-@common_options
 def _rebuild(yes: bool, dry_run: bool, forget: bool, server: str) -> int:
     """Salvage a server's damaged file, and write back what it has lost.
 

@@ -4,8 +4,8 @@ import click
 
 from healthd.app.history import timestamp
 from healthd.app.workspaces import pause
-from healthd.cli.options import common_options, open_session, wants_json
-from healthd.cli.output import emit_json, say
+from healthd.cli.options import open_session
+from healthd.cli.output import show
 
 _SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _PART = r"(\d{1,8}(?:\.\d+)?) ?(?:(s|m|h|d)(?:ec(?:ond)?s?|in(?:ute)?s?|(?:ou)?rs?|ays?)? ?|$)"
@@ -22,7 +22,6 @@ def _seconds(duration: str) -> float:
 
 @click.command("pause")
 @click.argument("duration", default="1h")
-@common_options
 def command(duration: str) -> None:
     """Keep checking, but make no automatic repair here for a while.
 
@@ -35,7 +34,5 @@ def command(duration: str) -> None:
     """
     seconds, session = _seconds(duration), open_session(lenient=True)
     until = pause(session, seconds)
-    if wants_json():
-        emit_json({"workspace": str(session.root), "paused_until": timestamp(until)})
-    else:
-        say(f"Automatic repairs in {session.root} are paused for {duration}. `healthd resume` ends that.")
+    text = f"Automatic repairs in {session.root} are paused for {duration}. `healthd resume` ends that."
+    show({"workspace": str(session.root), "paused_until": timestamp(until)}, text)

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from healthd.app.recover import RecoverOptions, recover
-from healthd.cli.options import FOLDER, common_options, open_session, wants_json
+from healthd.cli.options import folder_argument, open_session, wants_json
 from healthd.cli.output import can_ask, say
 from healthd.cli.render import show_report
 from healthd.recovery.consent import Question
@@ -35,12 +35,11 @@ class _Asker:
 
 
 @click.command("recover")
-@click.argument("folder", metavar="[DIR]", required=False, type=FOLDER)
+@folder_argument
 @click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
 @click.option("--yes", "-y", is_flag=True, help="Consent to each recommended remedy.")
 @click.option("--only", metavar="CODE|PATH", multiple=True, help="Treat only these findings, files or folders.")
 @click.option("--remedy", metavar="NAME", default="", help="Use this remedy alone, even if it is an alternative.")
-@common_options
 def command(folder: str | None, dry_run: bool, yes: bool, only: tuple[str, ...], remedy: str) -> int:
     """Repair what is broken, then check again.
 

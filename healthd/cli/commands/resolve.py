@@ -1,7 +1,7 @@
 import click
 
 from healthd.app.resolve import KINDS, resolve
-from healthd.cli.options import common_options, open_session, wants_json
+from healthd.cli.options import open_session, wants_json
 from healthd.cli.output import emit_json, say
 from healthd.redact import printable
 
@@ -9,7 +9,6 @@ from healthd.redact import printable
 @click.command("resolve")
 @click.argument("kind", type=click.Choice(KINDS))
 @click.argument("name", required=False)
-@common_options
 def command(kind: str, name: str | None) -> None:
     """Print the path of a usable file, without changing the workspace.
 

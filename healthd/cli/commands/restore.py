@@ -1,7 +1,7 @@
 import click
 
 from healthd.app.history import restore
-from healthd.cli.options import ID, common_options, open_session
+from healthd.cli.options import ID, open_session
 from healthd.cli.render import show_changes
 
 
@@ -9,7 +9,6 @@ from healthd.cli.render import show_changes
 @click.argument("path", type=click.Path(readable=False))
 @click.option("--version", "number", metavar="ID", type=ID, help="From `healthd history PATH`.")
 @click.option("--force", is_flag=True, help="Replace the file even if it has been edited since.")
-@common_options
 def command(path: str, number: int | None, force: bool) -> None:
     """Bring back a file's last good copy, or another version.
 

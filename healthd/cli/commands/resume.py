@@ -1,12 +1,11 @@
 import click
 
 from healthd.app.workspaces import pause
-from healthd.cli.options import common_options, open_session, wants_json
-from healthd.cli.output import emit_json, say
+from healthd.cli.options import open_session
+from healthd.cli.output import show
 
 
 @click.command("resume")
-@common_options
 def command() -> None:
     """End a pause.
 
@@ -16,7 +15,4 @@ def command() -> None:
     """
     session = open_session(lenient=True)
     pause(session, 0)
-    if wants_json():
-        emit_json({"workspace": str(session.root), "paused_until": None})
-    else:
-        say(f"Automatic repairs in {session.root} are on.")
+    show({"workspace": str(session.root), "paused_until": None}, f"Automatic repairs in {session.root} are on.")

@@ -2,7 +2,7 @@ import logging
 
 import click
 
-from healthd.cli.options import FOLDER, common_options, covers_home, start_folder, wants_json
+from healthd.cli.options import FOLDER, covers_home, start_folder, wants_json
 from healthd.cli.output import emit_json
 from healthd.daemon.logs import goes_to_journal, start_logging
 from healthd.daemon.process import run_daemon
@@ -14,7 +14,6 @@ _COULD_NOT_RUN = 3
 @click.command("run")
 @click.argument("folders", metavar="[DIR]...", nargs=-1, type=FOLDER)
 @click.option("--verbose", "-v", is_flag=True, help="Log more.")
-@common_options
 def command(folders: tuple[str, ...], verbose: bool) -> int:
     """Run the daemon in the foreground.
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import click
 
-from fallbacks.formats import Format, LimitError
+from fallbacks.formats import Format
 from fallbacks.salvaging import Salvage
-from healthd.app.salvage import format_of, in_batches, is_long, open_file, refusal, salvage_file, salvage_with_history
-from healthd.cli.options import common_options, covers_home, start_folder, wants_json
+from healthd.app.salvage import format_of, in_batches, is_long, open_file, salvage_file, salvage_with_history
+from healthd.cli.options import covers_home, start_folder, wants_json
 from healthd.cli.output import emit_json, say
 from healthd.model import SCHEMA
 from healthd.redact import printable
@@ -29,7 +29,6 @@ _ALIASES = {"yml": "yaml", "ndjson": "jsonl", "md": "markdown", "frontmatter": "
 )
 @click.option("--history", is_flag=True, help="Fill what was destroyed from the file's last good copy.")
 @click.option("--cut", is_flag=True, help="As --history, and take the file to be cut short even if it parses.")
-@common_options
 def command(file: str, name: str | None, history: bool, cut: bool) -> None:
     """Print what can be recovered from a damaged file. Changes nothing.
 
@@ -51,7 +50,7 @@ def command(file: str, name: str | None, history: bool, cut: bool) -> None:
             _stream(path, opened)
             return
         else:
-            result = salvage_file(path, opened, format)
+            result = salvage_file(opened, format)
     if wants_json():
         emit_json({"path": str(path), **asdict(result)})
     else:
@@ -63,17 +62,14 @@ def _stream(path: Path, file: io.BufferedReader) -> None:
     from fallbacks.salvaging.json_lines import RecordStream
 
     stream, as_json = RecordStream(file), wants_json()
-    try:
-        if as_json:
-            # An error must be the only object printed, so the limits are met in a pass of their own.
-            with open_file(path) as again:
-                for _ in RecordStream(again):
-                    pass
-            _write(json.dumps({"schema": SCHEMA, "path": str(path), "text": ""})[:-2])
-        for text in in_batches(iter(stream)):
-            _write(json.dumps(text)[1:-1] if as_json else text)
-    except LimitError as error:
-        raise refusal(path, error) from None
+    if as_json:
+        # An error must be the only object printed, so the limits are met in a pass of their own.
+        with open_file(path) as again:
+            for _ in RecordStream(again):
+                pass
+        _write(json.dumps({"schema": SCHEMA, "path": str(path), "text": ""})[:-2])
+    for text in in_batches(iter(stream)):
+        _write(json.dumps(text)[1:-1] if as_json else text)
     result = Salvage("", not stream.lost, stream.lost, stream.mends, recovered=bool(stream.records or not stream.lost))
     if as_json:
         _write('", ' + json.dumps({key: value for key, value in asdict(result).items() if key != "text"})[1:] + "\n")

@@ -3,7 +3,7 @@ import json
 import click
 
 from healthd.app.schemas import report_schema, settings_schema
-from healthd.cli.options import common_options, wants_json
+from healthd.cli.options import wants_json
 from healthd.cli.output import emit_json
 
 _SCHEMAS = {"settings": settings_schema, "report": report_schema}
@@ -11,7 +11,6 @@ _SCHEMAS = {"settings": settings_schema, "report": report_schema}
 
 @click.command("schema")
 @click.argument("name", type=click.Choice(list(_SCHEMAS)))
-@common_options
 def command(name: str) -> None:
     """Print the JSON Schema of the settings or the report.
 

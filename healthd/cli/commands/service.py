@@ -1,7 +1,7 @@
 import click
 
 from healthd.app.guard import Guard
-from healthd.cli.options import common_options, wants_json
+from healthd.cli.options import wants_json
 from healthd.cli.output import emit_json, say
 from healthd.cli.render import show_actions
 from healthd.integrate import service
@@ -9,7 +9,6 @@ from healthd.store import Store
 
 
 @click.group("service")
-@common_options
 def command() -> None:
     """Run the daemon as a service of systemd or launchd.
 
@@ -21,7 +20,6 @@ def command() -> None:
 
 
 @command.command("install")
-@common_options
 def install() -> None:
     """Write the service, and start it.
 
@@ -37,7 +35,6 @@ def install() -> None:
 
 
 @command.command("uninstall")
-@common_options
 def uninstall() -> None:
     """Stop the service, and remove it. History and settings stay.
 

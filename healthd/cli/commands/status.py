@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from healthd.app.status import status
-from healthd.cli.options import common_options, wants_json
+from healthd.cli.options import wants_json
 from healthd.cli.output import counted, emit_json, say
 from healthd.cli.render import COLOURS
 from healthd.redact import printable
@@ -14,7 +14,6 @@ _CONSENTS_LISTED = 5
 
 
 @click.command("status")
-@common_options
 def command() -> None:
     """Say whether the daemon runs, and how each workspace is.
 

@@ -1,14 +1,13 @@
 import click
 
 from healthd.app.triage import triage
-from healthd.cli.options import common_options, open_session
+from healthd.cli.options import open_session
 from healthd.cli.triage_io import policy_option, read_text, show
 
 
 @click.command("triage")
 @click.option("--command", "failed", metavar="CMD", help="The command or MCP tool that failed.")
 @policy_option
-@common_options
 def command(failed: str | None, policy: str | None) -> None:
     """Classify an error, and say what to do about it.
 

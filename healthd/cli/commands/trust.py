@@ -3,17 +3,16 @@ from typing import Any
 import click
 
 from healthd.app import trust
-from healthd.cli.options import FOLDER, common_options, open_session, wants_json
+from healthd.cli.options import folder_argument, open_session, wants_json
 from healthd.cli.output import can_ask, emit_json, say
 from healthd.errors import HealthdError
 from healthd.redact import printable
 
 
 @click.command("trust")
-@click.argument("folder", metavar="[DIR]", required=False, type=FOLDER)
+@folder_argument
 @click.option("--revoke", is_flag=True, help="Take back all that was allowed here.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask. Needed without a terminal.")
-@common_options
 def command(folder: str | None, revoke: bool, yes: bool) -> None:
     """Allow healthd to run the memory servers that this workspace's files name.
 

@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 
 import click
 
-from healthd.cli.options import common_options, start_folder, wants_json
+from healthd.cli.options import start_folder, wants_json
 from healthd.cli.output import emit_json, say
 from healthd.store import Store
 from healthd.system.platform import PLATFORM
@@ -15,7 +15,6 @@ from healthd.workspace.discovery import find_root
 
 @click.command("ui")
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
-@common_options
 def command(no_browser: bool) -> None:
     """Open the daemon's page in a browser.
 

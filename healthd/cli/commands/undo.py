@@ -1,14 +1,13 @@
 import click
 
 from healthd.app.history import undo
-from healthd.cli.options import ID, common_options, open_session
+from healthd.cli.options import ID, open_session
 from healthd.cli.render import show_changes
 
 
 @click.command("undo")
 @click.argument("number", metavar="[ID]", required=False, type=ID)
 @click.option("--force", is_flag=True, help="Replace the file even if it has been edited since.")
-@common_options
 def command(number: int | None, force: bool) -> None:
     """Take back a repair, by default the latest.
 

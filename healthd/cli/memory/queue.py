@@ -3,7 +3,7 @@
 import click
 
 from healthd.cli.memory import server_option, show_sync
-from healthd.cli.options import common_options, open_session, place_options, wants_json
+from healthd.cli.options import open_session, place_options, wants_json
 from healthd.cli.output import counted, emit_json, say
 from healthd.redact import printable
 
@@ -21,7 +21,6 @@ def queue() -> None:
 
 @queue.command("list")
 @server_option
-@common_options
 def _list(server: str) -> None:
     """List the queued, held and flagged writes.
 
@@ -51,7 +50,6 @@ def _list(server: str) -> None:
 @click.argument("ids", metavar="[ID]...", nargs=-1)
 @click.option("--to", metavar="NAME", default="", help="Move the writes, waiting ones too, to this other server.")
 @server_option
-@common_options
 def _retry(ids: tuple[str, ...], to: str, server: str) -> int:
     """Send held writes after all, even if their target has changed. By default all of them.
 
@@ -72,7 +70,6 @@ def _retry(ids: tuple[str, ...], to: str, server: str) -> int:
 @click.argument("ids", metavar="[ID]...", nargs=-1)
 @click.option("--all", "everything", is_flag=True, help="Drop every held write, and clear every flag.")
 @server_option
-@common_options
 def _drop(ids: tuple[str, ...], everything: bool, server: str) -> None:
     """Give up writes for good. This cannot be undone.
 

@@ -93,6 +93,10 @@ def _code(role: Role, damage: Damage) -> Code:
 FILE_CODES = {(role, damage): _code(role, damage) for role in Role for damage in Damage}
 BROKEN = frozenset(_BROKEN)
 """The kinds of damage that keep a file from being used at all."""
+MAY_BE_EDITS = (Damage.SYNTAX, Damage.CONFLICT, Damage.INVALID)
+"""Those that a person may have typed."""
+NEED_A_COPY = (Damage.MISSING, Damage.EMPTY, Damage.ZEROED, Damage.GARBLED, Damage.STAND_IN)
+"""Those that leave nothing of the real file."""
 
 
 REPEATED_KEY = Code(
