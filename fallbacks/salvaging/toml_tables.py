@@ -12,7 +12,7 @@ from fallbacks.formats import Format
 from fallbacks.salvaging.grammars import GRAMMARS
 from fallbacks.salvaging.inline import read_inline
 from fallbacks.salvaging.source import SourceText
-from fallbacks.salvaging.tree import Box, Gap, Node, Section, parents_of, render
+from fallbacks.salvaging.tree import Box, Gap, Node, Section, render
 from fallbacks.tokens import TOML_KEY
 
 _Place = tuple[str | int, ...]
@@ -97,7 +97,7 @@ class _Tables:
     def _settle(self, place: _Place, box: Box) -> bool:
         """Whether an inline table became dotted keys, which have to be looked at in turn."""
         pairs = [(one, one.key) for one in box.entries if isinstance(one.key, tuple)]
-        dotted = {parent: one for one, path in pairs for parent in parents_of(path)}
+        dotted = {path[:length]: one for one, path in pairs for length in range(1, len(path))}
         instead: dict[Node | Gap, list[Node | Gap]] = {}
         moved: defaultdict[_Place, list[Node]] = defaultdict(list)
         is_unfolded = False
