@@ -1,32 +1,16 @@
-import contextlib
 import os
-import pty
 
 import pytest
 
 from tests.download.test_partial_installs import V4_MANIFEST, V6_RESHAPED, differing
 from tests.support import bmad
 from tests.support.npm_registry import packed
-from tests.support.world import HEALTHD, codes, content, snapshot, write
+from tests.support.terminal import on_a_terminal
+from tests.support.world import codes, content, snapshot, write
 
 
 def registered(world):
     return [one["path"] for one in world.json("status")["workspaces"]]
-
-
-def on_a_terminal(world, answers, *arguments):
-    ours, theirs = pty.openpty()
-    process = world.start(
-        [HEALTHD, *arguments], stdin=theirs, stdout=theirs, stderr=theirs, env={**os.environ, "TERM": "xterm"}
-    )
-    os.close(theirs)
-    os.write(ours, "".join(f"{answer}\n" for answer in answers).encode())
-    shown = b""
-    with contextlib.suppress(OSError):
-        while chunk := os.read(ours, 65536):
-            shown += chunk
-    os.close(ours)
-    return process.wait(), shown.decode()
 
 
 def test_plain_init_only_registers_the_root_found_in_a_parent(world, v3, registry):

@@ -6,6 +6,7 @@ import pytest
 
 from healthd.chains import slow_loading
 from healthd.system import deadline
+from tests.support import driven
 from tests.support.bmad import prose
 from tests.support.fuse import slow_mount
 from tests.support.world import codes, content, wait_for, write
@@ -110,7 +111,7 @@ def test_consult_waits_for_slow_personas_side_by_side(world, v3):
 @pytest.mark.parametrize("whole_folder", [False, True])
 def test_a_dead_mount_holds_up_neither_the_survey_nor_the_checks_nor_the_daemon(world, v3, whole_folder):
     persona, task = content(v3.pm), content(v3.task)
-    daemon = world.daemon()
+    daemon = driven.start(world)
     with slow_mount(v3.pm.parent if whole_folder else world.base / "net") as net:
         if not whole_folder:
             (v3.base / "link").symlink_to(net / "pm.md")

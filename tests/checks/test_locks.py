@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.support import driven
 from tests.support.needs import need_program
 from tests.support.transcripts import backdate
 from tests.support.world import HEALTHD, codes, content, wait_for, write
@@ -130,7 +131,7 @@ def test_from_inside_a_container_an_owner_outside_is_not_provably_gone(world, lo
 
 
 def test_the_daemon_removes_a_dead_owners_lock(world, lock, owner):
-    daemon = world.daemon()
+    daemon = driven.start(world)
     held = content(take(world.base / "lock", owner.pid))
     owner.kill()
     owner.wait()

@@ -1,12 +1,9 @@
-import contextlib
 import json
-import os
-import pty
-import subprocess
 
 import pytest
 
-from tests.support.world import HEALTHD, content, snapshot, write
+from tests.support.terminal import on_a_terminal
+from tests.support.world import content, snapshot, write
 
 
 @pytest.mark.parametrize(
@@ -85,27 +82,13 @@ def test_a_files_name_cannot_drive_the_terminal(world):
     assert json.loads(world.spawn("diagnose", "--json").out)["findings"][0]["path"] == str(path)
 
 
-def on_a_terminal(*arguments, typed=b"", **variables):
-    ours, theirs = pty.openpty()
-    environment = {**os.environ, "TERM": "xterm", "NO_COLOR": "", **variables}
-    process = subprocess.Popen([HEALTHD, *arguments], stdin=theirs, stdout=theirs, stderr=theirs, env=environment)
-    os.close(theirs)
-    os.write(ours, typed)
-    output = b""
-    with open(ours, "rb", buffering=0) as terminal, contextlib.suppress(OSError):
-        while more := terminal.read(4096):
-            output += more
-    process.wait()
-    return output
-
-
 def test_on_a_terminal_recover_asks_and_uses_colour_unless_told_not_to(world, v3):
     world.run("diagnose")
     whole = content(v3.pm)
     v3.pm.write_text("# Product Manager\n")
-    assert b"\x1b[" in on_a_terminal("recover", typed=b"n\n")
+    assert "\x1b[" in on_a_terminal(world, ["n"], "recover")[1]
     assert content(v3.pm) == b"# Product Manager\n"
-    assert b"\x1b[" not in on_a_terminal("recover", typed=b"y\n", NO_COLOR="1")
+    assert "\x1b[" not in on_a_terminal(world, ["y"], "recover", NO_COLOR="1")[1]
     assert content(v3.pm) == whole
 
 

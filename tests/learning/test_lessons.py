@@ -3,6 +3,7 @@ import time
 from healthd.learning import lessons as lessons_module
 from healthd.learning.lessons import Lessons
 from healthd.learning.ranking import rank, standings
+from tests.support import driven
 from tests.support.remedy_simulation import attempts
 from tests.support.world import codes, content, wait_for, write
 
@@ -22,7 +23,7 @@ def test_learning_needs_thirty_percent_fewer_attempts_when_the_best_remedy_chang
 
 
 def test_the_daemons_repair_is_recorded_and_an_undo_makes_it_a_failure(world, v3):
-    world.daemon()
+    driven.start(world)
     v3.pm.unlink()
     record = wait_for(lambda: remedy(world, "restore-last-good"))
     assert (record["fault"], record["attempts"], record["successes"]) == ("persona.missing", 1, 1)

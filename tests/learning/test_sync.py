@@ -3,6 +3,7 @@
 import json
 
 from healthd.learning.lessons import Lessons
+from tests.support import driven
 from tests.support.memory.rig import Reference
 from tests.support.world import wait_for
 
@@ -32,7 +33,7 @@ def test_another_machine_starts_with_the_lessons_but_only_once_that_is_turned_on
 
     monkeypatch.setenv("HEALTHD_HOME", str(world.base / "other-machine"))
     world.run("memory", "add", 'healthd lessons v1 [{"uid": 1}] healthd lessons v1 [not json')
-    daemon = world.daemon()
+    daemon = driven.start(world)
     wait_for(lambda: (world.base / "other-machine/learning.db").exists())
     daemon.stop()
     learned = {one["fault"]: (one["attempts"], one["successes"]) for one in world.json("insights")["remedies"]}

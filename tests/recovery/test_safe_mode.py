@@ -3,6 +3,7 @@ import os
 import pytest
 
 from fallbacks.stand_ins import is_stand_in
+from tests.support import driven
 from tests.support.world import codes, content, wait_for, write
 
 GOOD = b'{"model": "large", "tools": ["read", "write"]}\n'
@@ -65,7 +66,7 @@ def test_it_survives_a_restart_and_other_repairs_wait_until_it_ends(world, v3):
     world.run("fallback")
     write(v3.unused, b"\0" * len(whole))
     os.unlink(v3.pm)
-    world.daemon()
+    driven.start(world)
     wait_for(lambda: content(v3.pm) == persona, "the required file")
     assert (world.json("status")["workspaces"][0]["mode"], content(v3.unused).strip(b"\0")) == ("safe", b"")
     world.run("fallback", "--off")

@@ -1,15 +1,22 @@
 """Run healthd as a user whom permissions bind: `nobody` when the tests run as root, and else the tests' own."""
 
+import ctypes
 import os
 import pwd
 import shlex
+import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 
+from healthd import cli
+from tests.support.forking import Forked
 from tests.support.needs import need_program
-from tests.support.world import HEALTHD, REPOSITORY
+from tests.support.world import HEALTHD, REPOSITORY, Result
+
+_CLONE_NEWNS, _PR_SET_DUMPABLE = 0x20000, 4
 
 
 class Unprivileged:
@@ -36,8 +43,13 @@ class Unprivileged:
             os.chown(path, 0, 0)
 
     def run(self, *arguments, **options):
-        program, *rest = [*self.prefix, HEALTHD, *arguments]
-        return self.world.spawn(*rest, program=program, **options)
+        """In a forked child, which is quick, unless `options` for `subprocess.run` are given."""
+        if options:
+            program, *rest = [*self.prefix, HEALTHD, *arguments]
+            return self.world.spawn(*rest, program=program, **options)
+        with tempfile.NamedTemporaryFile("r") as out, tempfile.NamedTemporaryFile("r") as err:
+            child = Forked(_run_as, self.uid, self.gid, list(map(str, arguments)), out.name, log=err.name)
+            return Result(self.world.adopt(child).wait(120), out.read(), err.read())
 
     def json(self, *arguments, **options):
         return self.run(*arguments, "--json", **options).json
@@ -49,21 +61,41 @@ class Unprivileged:
 
 
 def _as_user(user):
+    drop = [need_program("setpriv"), f"--reuid={user.pw_uid}", f"--regid={user.pw_gid}", "--clear-groups"]
+    if not (steps := _steps_to_open()):
+        return drop
+    return [need_program("unshare"), "--mount", "sh", "-ec", "; ".join([*steps, 'exec "$@"']), "sh", *drop]
+
+
+def _run_as(uid, gid, arguments, out):
+    """What `_as_user` has other programs do, for a process that has imported healthd already."""
+    os.dup2(os.open(out, os.O_WRONLY), 1)
+    if os.geteuid() == 0:
+        libc = ctypes.CDLL(None)
+        if steps := _steps_to_open():
+            assert libc.unshare(_CLONE_NEWNS) == 0
+            subprocess.run(["sh", "-ec", "; ".join(["mount --make-rprivate /", *steps])], check=True)
+        os.setgroups([])
+        os.setgid(gid)
+        os.setuid(uid)
+        # Or else its own entries in /proc would stay root's.
+        libc.prctl(_PR_SET_DUMPABLE, 1)
+    sys.exit(cli.run(arguments))
+
+
+def _steps_to_open():
     """The interpreter or the checkout may lie in a closed folder, such as root's home.
 
-    Then the command gets a mount namespace of its own, in which that folder holds these alone.
+    Then the command gets a mount namespace of its own, in which these steps make that folder hold those alone.
     """
-    drop = [need_program("setpriv"), f"--reuid={user.pw_uid}", f"--regid={user.pw_gid}", "--clear-groups"]
     needed = sorted({Path(folder).resolve() for folder in (sys.base_prefix, sys.prefix, REPOSITORY)})
     closed = {folder: outer for folder in needed if (outer := _outermost_closed(folder))}
-    if not closed:
-        return drop
     numbered = list(enumerate(map(shlex.quote, map(str, closed)), 3))
     steps = [f"exec {number}<{folder}" for number, folder in numbered]
     steps += [f"mount -n -t tmpfs -o mode=755 tmpfs {shlex.quote(str(outer))}" for outer in set(closed.values())]
     for number, folder in numbered:
         steps += [f"mkdir -p {folder}", f"mount -n -c --bind /proc/$$/fd/{number} {folder}", f"exec {number}<&-"]
-    return [need_program("unshare"), "--mount", "sh", "-ec", "; ".join([*steps, 'exec "$@"']), "sh", *drop]
+    return steps
 
 
 def _outermost_closed(folder):

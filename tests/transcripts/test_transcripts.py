@@ -18,6 +18,7 @@ from healthd.transcripts import index
 from healthd.transcripts.mending import mended
 from healthd.transcripts.reading import Reading
 from healthd.transcripts.scanning import lines_of
+from tests.support import driven
 from tests.support.needs import need
 from tests.support.transcripts import LINES, SESSION, WHOLE, backdate, call, plant, record, result
 from tests.support.world import codes, content, snapshot, wait_for, write
@@ -294,7 +295,7 @@ def test_later_runs_read_what_was_skimmed_but_a_repeated_one_does_not(world, mon
 
 def test_the_daemon_finds_damage_through_a_child(world):
     plant(world, BREAK)
-    world.daemon().wait_for_log("transcript.damaged")
+    driven.start(world).wait_for_log("transcript.damaged")
 
 
 @settings(max_examples=150)

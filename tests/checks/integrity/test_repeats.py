@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.support import driven
 from tests.support.agent_samples import SERVERS, SETTINGS, age, dumps, finding, load, main_config
 from tests.support.world import codes, content, wait_for, write
 
@@ -91,15 +92,18 @@ def test_accept_lasts_until_the_file_changes(world, files):
 
 
 def test_the_daemon_warns_changes_nothing_and_clears_the_warning(world, files):
-    daemon, whole = world.daemon(), content(files.mcp)
+    daemon, whole = driven.start(world), content(files.mcp)
     pasted(files.mcp, "mcpServers", NEW)
     age(files.mcp)
+    daemon.clock.let_pass(driven.A_WHILE)
     daemon.wait_for_log(f"[{CODE}]")
     daemon.wait_for_copy(files.mcp)
     pasted(files.settings, "theme", "dark")
+    daemon.clock.let_pass(driven.A_WHILE)
     daemon.wait_for_copy(files.settings)
     assert "degraded" in world.run("status").out and world.repairs() == []
     write(files.mcp, whole)
+    daemon.clock.let_pass(driven.A_WHILE)
     wait_for(lambda: "degraded" not in world.run("status").out, "the warning to clear")
 
 

@@ -1,11 +1,13 @@
 """stow, rsync and their kin are left to finish."""
 
+import os
 import random
 import shutil
 import sys
 
 import pytest
 
+from healthd.probes import dotfile_managers
 from tests.support import driven
 from tests.support.everyday.person import Tinkerer, slow_rsync
 from tests.support.needs import need_program
@@ -49,10 +51,13 @@ def test_an_rsync_that_only_reads_there_holds_nothing_back(world, v3):
 
 
 @pytest.mark.parametrize(("line", "waits"), [("chezmoi apply", True), ("dotbot -c x", True), ("chezmoi cd", False)])
-def test_a_manager_of_the_home_holds_back_repairs_of_dotfiles_alone(world, v3, line, waits):
+def test_a_manager_of_the_home_holds_back_repairs_of_dotfiles_alone(world, v3, monkeypatch, line, waits):
     settings = write(world.home / ".claude/settings.json", '{"model": "opus"}\n')
     world.run("diagnose")
-    name, *arguments = line.split()
+    program, *arguments = line.split()
+    # Under its own name it would hold back the repairs of every other test that runs meanwhile.
+    name = f"{program}-{os.getpid()}"
+    monkeypatch.setitem(dotfile_managers._MANAGERS, name, dotfile_managers._MANAGERS[program])
     started = world.base / "started"
     # It is known by its command line alone.
     script = write(world.base / name, f"import time\nopen({str(started)!r}, 'w')\ntime.sleep(600)\n")

@@ -1,5 +1,6 @@
 import shutil
 
+from tests.support import driven
 from tests.support.agent_samples import SERVERS, SETTINGS, dumps
 from tests.support.world import codes, content, wait_for, write
 
@@ -20,7 +21,7 @@ def listed(world):
 def test_worktrees_are_guarded_as_they_appear_and_dropped_when_removed(world):
     repository(world)
     world.run("init")
-    daemon = world.daemon("--no-home")
+    daemon = driven.start(world, "--no-home")
     trees = [world.base / "one", world.project / ".claude/worktrees/two", world.base / "three"]
     for tree in trees:
         world.git("worktree", "add", "-q", tree)
