@@ -13,12 +13,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+Facts = dict[str, "Any"]
 FORMAT = 1
 HOME = "~"
 _KEPT_SECONDS = 14 * 86400
 
 
-def decode(data: bytes) -> "dict[str, Any]":
+def decode(data: bytes) -> Facts:
     """The JSON object that `data` starts with. Anything else counts as an empty one."""
     try:
         value, _ = json.JSONDecoder(strict=False).raw_decode(data.decode("utf-8-sig", "replace").lstrip())
@@ -61,7 +62,7 @@ class HookFiles:
         name = subject.encode("utf-8", "backslashreplace")
         return f"{self._folder}/{kind}-{FORMAT}-{zlib.crc32(name):08x}{zlib.crc32(name[::-1]):08x}"
 
-    def read(self, kind: str, subject: str) -> "dict[str, Any]":
+    def read(self, kind: str, subject: str) -> Facts:
         """With `written`, the time of the file. Empty if there is none."""
         try:
             with open(os.open(self.file(kind, subject), os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
@@ -70,7 +71,7 @@ class HookFiles:
             return {}
         return {**facts, "written": written} if facts.get("subject") == subject else {}
 
-    def write(self, kind: str, subject: str, facts: "dict[str, Any]") -> None:
+    def write(self, kind: str, subject: str, facts: Facts) -> None:
         from pathlib import Path
 
         from fallbacks.durable import write_atomic

@@ -5,10 +5,10 @@ from typing import Any
 from healthd.app.session import Session
 from healthd.errors import HealthdError
 from healthd.triage import policy
-from healthd.triage.advice import queries
 from healthd.triage.cases import Cases, kept
 from healthd.triage.cleaning import MAX_BYTES
 from healthd.triage.ledger import Case, Streak
+from healthd.triage.searches import queries
 
 
 def open_cases(session: Session, policy_name: str | None = None) -> Cases:

@@ -1,12 +1,12 @@
 """A release that has been fetched, kept for two minutes, since many repairs in a row may need it."""
 
 import hashlib
-import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from healthd.errors import HealthdError
 from healthd.layouts.bmad.releases import Archive, Files, Release, Shipped
+from healthd.system import clock
 from healthd.workspace.scope import Memo, Scope
 
 _CACHE: Memo["ReleaseCache | None"] = Memo(lambda: None)
@@ -52,13 +52,13 @@ class ReleaseCache:
     @classmethod
     def of(cls, scope: Scope) -> "ReleaseCache":
         cache = cls.if_any(scope) or cls()
-        cache.used_at, _CACHE[scope] = time.monotonic(), cache
+        cache.used_at, _CACHE[scope] = clock.now(), cache
         return cache
 
     @classmethod
     def if_any(cls, scope: Scope) -> "ReleaseCache | None":
         cache = _CACHE[scope]
-        if cache and time.monotonic() - cache.used_at < _HELD_SECONDS:
+        if cache and clock.now() - cache.used_at < _HELD_SECONDS:
             return cache
         _CACHE[scope] = None
         return None
@@ -66,7 +66,7 @@ class ReleaseCache:
     @property
     def failure(self) -> HealthdError | None:
         """The latest failure, while it is recent, so that a hundred missing files wait for a dead registry once."""
-        return self._failure[0] if self._failure and time.monotonic() < self._failure[1] else None
+        return self._failure[0] if self._failure and clock.now() < self._failure[1] else None
 
     def fail(self, error: HealthdError) -> None:
-        self._failure = error, time.monotonic() + _FAILURE_HELD_SECONDS
+        self._failure = error, clock.now() + _FAILURE_HELD_SECONDS

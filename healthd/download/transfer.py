@@ -1,6 +1,7 @@
 """One bounded GET, with a progress bar on a terminal."""
 
 import contextlib
+import functools
 import http.client
 import os
 import ssl
@@ -58,7 +59,7 @@ class Client:
 
     def _once(self, request: urllib.request.Request, label: str) -> bytes:
         began, data = time.monotonic(), bytearray()
-        with self._opener().open(request, timeout=self.timeout) as response:
+        with self._opener.open(request, timeout=self.timeout) as response:
             size = response.length
             with _progress(label, size) as show:
                 while (size or 0) <= self.limit and len(data) <= self.limit and (chunk := response.read1(_CHUNK)):
@@ -72,6 +73,7 @@ class Client:
             raise ConnectionResetError("the download was cut short")
         return bytes(data)
 
+    @functools.cached_property
     def _opener(self) -> urllib.request.OpenerDirector:
         """It speaks HTTP alone, so that no redirect leads to a file or to FTP."""
         context = ssl.create_default_context()

@@ -1,4 +1,4 @@
-"""Diagnose for a hook, in a child process that the hook can walk away from."""
+"""Diagnose for a hook, in a child process that the hook need not wait for."""
 
 import contextlib
 import multiprocessing
@@ -9,9 +9,8 @@ import tempfile
 import time
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
 
-from healthd.app.hook_files import HookFiles, stamp
+from healthd.app.hook_files import Facts, HookFiles, stamp
 from healthd.system import places
 
 _FILES_SECONDS = 4.0
@@ -19,15 +18,13 @@ _SERVICES_SECONDS = 1.0
 _LOCKED_SECONDS = 0.3
 _CHILD_SECONDS = 60
 
-Limits = list[dict[str, Any]]
 
-
-def diagnose_in_child(folder: str, with_home: bool) -> Limits:
+def diagnose_in_child(folder: str, with_home: bool) -> list[Facts]:
     """The child answers after the files, and again after the checks that wait on services. The latest counts."""
     reading, writing = multiprocessing.Pipe(duplex=False)
     multiprocessing.get_context("fork").Process(target=_diagnose, args=(Path(folder), with_home, writing)).start()
     writing.close()
-    limits: Limits = []
+    limits: list[Facts] = []
     deadline = time.monotonic() + _FILES_SECONDS
     with contextlib.suppress(EOFError):
         while reading.poll(deadline - time.monotonic()):

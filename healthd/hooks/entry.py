@@ -7,20 +7,17 @@ import os
 import select
 import time
 
-from healthd.app.hook_files import HOME, HookFiles, decode
+from healthd.app.hook_files import HOME, Facts, HookFiles, decode
 from healthd.hooks import dialects, news
 from healthd.system import places
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any, NoReturn
 
 _LONGEST_CALL_SECONDS = 5.0
 _SILENT_INPUT_SECONDS = 1.0
 _LARGEST_EVENT = 32 * 2**20
 
 
-def serve(arguments: list[str]) -> "NoReturn":
+def serve(arguments: list[str]) -> None:
+    """Never returns."""
     try:
         # A thread, since no signal handler runs while a call is stuck on a dead mount.
         _thread.start_new_thread(_give_up_later, ())
@@ -80,7 +77,7 @@ def _answer(arguments: list[str]) -> None:
         print(json.dumps(dialects.reply(own if dialects.has_event(own, name) else dialect, name, text)), flush=True)
 
 
-def _read_event() -> "dict[str, Any]":
+def _read_event() -> Facts:
     parts, size = [], 0
     while select.select([0], [], [], _SILENT_INPUT_SECONDS)[0] and (part := os.read(0, 2**20)):
         size += len(part)
@@ -90,7 +87,7 @@ def _read_event() -> "dict[str, Any]":
     return decode(b"".join(parts)) if size <= _LARGEST_EVENT else {}
 
 
-def _folder_of(event: "dict[str, Any]") -> str:
+def _folder_of(event: Facts) -> str:
     roots = event.get("workspace_roots")
     named = [event.get("cwd"), *(roots if isinstance(roots, list) else ())]
     return next((folder for folder in named if isinstance(folder, str) and folder), ".")
@@ -106,7 +103,7 @@ def _touch(file: str) -> None:
         os.close(os.open(file, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NONBLOCK, 0o600))
 
 
-def _loop_warning(agent: str, event: "dict[str, Any]") -> str:
+def _loop_warning(agent: str, event: Facts) -> str:
     # The news counts as told by now, so it must get out whatever happens here.
     try:
         from healthd.hooks.loops import on_tool_event

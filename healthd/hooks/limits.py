@@ -2,20 +2,16 @@
 
 import time
 
-from healthd.app.hook_files import HOME, HookFiles, stamp
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from healthd.app.hook_files import HOME, Facts, HookFiles, stamp
 
 _FRESH_SECONDS = 120
-"""How long a report stands for what no file shows, such as an outage. The daemon renews it sooner."""
+"""How long a report is trusted, since no file shows a change such as an outage. The daemon renews it sooner."""
 _SHOWN = 4
 _AREAS = {"unavailable": "Unavailable", "limited": "Limited", "unchecked": "Could not check"}
 
 
 def limits(hook_files: HookFiles, folder: str, with_home: bool) -> str:
-    """From the latest reports while they hold, and else from a look at the workspace."""
+    """From the latest reports if they are still true, and else from a new diagnosis."""
     posted = [
         hook_files.read("limits", scope) for scope in (_root_of(hook_files, folder), *([HOME] if with_home else []))
     ]
@@ -31,12 +27,12 @@ def _root_of(hook_files: HookFiles, folder: str) -> str:
     return str(known["root"]) if known and known.get("stamp") == stamp([], known.get("folders", [])) else folder
 
 
-def _still_holds(facts: "dict[str, Any]") -> bool:
+def _still_holds(facts: Facts) -> bool:
     is_fresh = "stamp" in facts and abs(time.time() - facts["written"]) < _FRESH_SECONDS
     return is_fresh and facts["stamp"] == stamp(facts["files"], facts["folders"])
 
 
-def _in_words(posted: "list[dict[str, Any]]") -> str:
+def _in_words(posted: list[Facts]) -> str:
     posted = sorted(posted, key=lambda facts: facts["status"] != "critical")
     lines = list(dict.fromkeys(line for facts in posted for line in facts["lines"]))
     if not lines:

@@ -23,6 +23,7 @@ class Loop(NamedTuple):
     name: str
     times: int
     was_told: bool
+    """An earlier step has had a warning of it."""
     tried: list[str]
     files: list[str]
 
@@ -48,7 +49,7 @@ def find_loop(steps: list[Step]) -> Loop | None:
 
 
 def actions(steps: list[Step]) -> list[str]:
-    """What was done, apart from looking."""
+    """The commands and edits, without those that only read."""
     return list(dict.fromkeys(step.command for step in steps if step.kind != PASSED or _changes(step)))
 
 
@@ -95,7 +96,7 @@ def _retries(steps: list[Step]) -> list[int]:
 
 
 def _is_poll(steps: list[Step]) -> bool:
-    """From one failure to its repeat, nothing was tried: it only waited."""
+    """Whether the agent only waited between one failure and its repeat, and tried no fix."""
     first, *between, last = steps
     if "verdict" in last.traits or "dependency" in last.traits or any(step.kind == EDITED for step in between):
         return False

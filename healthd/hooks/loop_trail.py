@@ -117,7 +117,7 @@ class Trail:
 
 
 def _is_plain(text: str) -> bool:
-    """Whether no mask could apply. The masks cost more to compile than a quiet hook may take."""
+    """Whether it surely holds no secret. This is a cheap test, since masking is slow to load."""
     lower = text.lower()
     for word in _HARMLESS:
         lower = lower.replace(word, " ")

@@ -100,13 +100,7 @@ def _add_lookups(server: MCPServer, place: Place) -> None:
         name: Annotated[str, Field(description="A file's name, or a persona's title. None for config.")] = "",
     ) -> CallToolResult:
         """Get the path of a usable file: the real one, or else the best fallback, marked as degraded."""
-
-        def work(session: Session) -> dict[str, Any]:
-            if kind not in resolving.KINDS:
-                raise HealthdError("usage", f"The kind must be one of {', '.join(resolving.KINDS)}.")
-            return resolving.resolve(session, kind, name or None)
-
-        return place.answer(work)
+        return place.answer(lambda session: resolving.resolve(session, kind, name or None))
 
     @server.tool(annotations=READS)
     def consult(names: Annotated[list[str], Field(min_length=1, description="Personas.")]) -> CallToolResult:

@@ -1,6 +1,5 @@
-"""One ranked answer from every source at hand."""
+"""Advice on an error, from healthd's records, the protocols' files, memory and built-in guidance, ranked."""
 
-import difflib
 import re
 import time
 from collections.abc import Iterator, Sequence
@@ -13,14 +12,12 @@ from healthd.learning.ranking import UNTRIED, standings
 from healthd.redact import mask
 from healthd.triage.blocked import one_line
 from healthd.triage.ledger import FAILED, Attempt, Case, Ledger
-from healthd.triage.patterns import Patterns, Text
 from healthd.triage.policy import next_level
 from healthd.triage.protocols import error_log, failures, self_recovery, wren
 from healthd.triage.protocols.files import read_json, read_text
 from healthd.triage.protocols.filing import solutions_file, state_file
 from healthd.triage.protocols.known_errors import KnownError, iso, moment
 from healthd.triage.rules import data
-from healthd.triage.signatures import normalise
 from healthd.triage.similarity import ALIKE, SAME, Likeness
 from healthd.workspace.scope import Scope
 
@@ -37,12 +34,12 @@ class Advice:
     text: str
     source: str
     specificity: float
-    """How sure it is to be about this very error."""
+    """How likely it is to be about this same error."""
     authority: float
     at: float | None = None
     status: str = "resolved"
     fit: float = UNTRIED
-    """The chance that it works here, by how it has done."""
+    """The chance that it works here, going by its earlier results."""
     record: dict[str, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -150,34 +147,6 @@ class Adviser:
                 return
             for step in steps[-_MOST:]:
                 yield Advice(step, path.name, _RELATED, 0.0, status="unresolved")
-
-
-def search_words(case: Case) -> str:
-    """The error without what is particular to this machine."""
-    line = _telling_line(case)
-    words = re.sub(r"\S*∕\S*|\[masked\]|HOST|TMP|[@#\"]", " ", normalise(line)).split()
-    return " ".join([word for word in words if re.search(r"\w", word)][:16])
-
-
-def search_phrase(case: Case) -> str:
-    """Its longest stretch that is the same everywhere, since some memory servers search for the very text."""
-    line = _telling_line(case)
-    same = difflib.SequenceMatcher(None, line, normalise(line, keep_values=True), False).find_longest_match()
-    return line[same.a : same.a + same.size].strip(" :,")[:200]
-
-
-def _telling_line(case: Case) -> str:
-    lines = case.error.split("\n")
-    return lines[1] if case.category == "TEST_FAILURE" and len(lines) > 1 else lines[0]
-
-
-def queries(case: Case, output: str) -> dict[str, str]:
-    text, words = Text([case.command, output[:4000], output[-4000:]]), search_words(case)
-    site = next((one["site"] for one in data("guidance")["docs"] if Patterns(one["match"]).search(text)), None)
-    return {
-        "docs": f"site:{site} {words}" if site else f"{case.command.partition(' ')[0]} documentation {words}".strip(),
-        "community": f"{words} (site:stackoverflow.com OR site:github.com)",
-    }
 
 
 def _remembered(case: Case, memories: Sequence[str]) -> Iterator[Advice]:

@@ -13,7 +13,7 @@ from healthd.store import StoreError
 from healthd.system.folders import private_folder
 from healthd.system.locks import locked
 from healthd.triage import policy
-from healthd.triage.advice import Adviser, search_phrase
+from healthd.triage.advice import Adviser
 from healthd.triage.blocked import blocked_report, one_line
 from healthd.triage.changes import changed_since
 from healthd.triage.classify import Diagnosis, classify
@@ -22,6 +22,7 @@ from healthd.triage.marks import command_key
 from healthd.triage.protocols import wren
 from healthd.triage.protocols.filing import Filing
 from healthd.triage.rules import TRANSIENT, Rule, data
+from healthd.triage.searches import search_phrase
 from healthd.workspace.scope import Scope
 
 _ABANDONED_SECONDS = 86400
@@ -31,7 +32,7 @@ _MEMORY_SECONDS = 3.0
 
 
 def kept(text: str) -> str:
-    """Someone's text as the record holds it."""
+    """Text as it may be stored: masked, and cut to length."""
     return mask(text[: 2 * _LONGEST_TEXT].encode(errors="replace").decode().strip())[:_LONGEST_TEXT]
 
 
@@ -55,7 +56,7 @@ class Cases:
 
     @contextlib.contextmanager
     def if_possible(self) -> Iterator[None]:
-        """An agent needs its answer most when the disk is full."""
+        """Go on if the store cannot be written: an agent needs its answer most when the disk is full."""
         try:
             yield
         except StoreError as error:
@@ -142,7 +143,7 @@ class Cases:
         self.ledger.save_attempt(case, attempt)
 
     def passed(self, key: str, otherwise: str = "") -> list[Case]:
-        """A command has passed, which resolves the errors that it had. `otherwise` is what did it, if no one said."""
+        """A command has passed, which resolves the errors that it had. `otherwise` is the fix, if none was recorded."""
         cases = self.ledger.awaiting(key)
         for case in cases:
             fixes = self.pending(case)
@@ -203,7 +204,7 @@ class Cases:
         )
 
     def catch_up(self) -> None:
-        """Leave no failure unsaid: file what a busy or broken registry could not take, and what was abandoned."""
+        """Write the outcomes that a busy or broken file could not take, and give up on abandoned cases."""
         with self.if_possible():
             if self.ledger.unfiled():
                 self._file()

@@ -1,4 +1,4 @@
-"""Say what an error is. The standard library is enough for this, since hooks call it."""
+"""Give an error its category, nature, cause and signature. Hooks call this, so it needs no third-party package."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""From what a terminal was sent to the lines that a person would have seen, and which of those say anything."""
+"""Turn a tool's raw output into the lines that a terminal would show, and blank out the noise among them."""
 
 import re
 

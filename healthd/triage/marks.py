@@ -1,11 +1,11 @@
-"""Which commands have an open error, as empty files, so that a hook can tell with one `stat` and no imports."""
+"""A key for each command. An empty file of that name says that it has an open error, which a hook can `stat`."""
 
 import os
 
 _PRIME = 2**89 - 1
 
 
-def same_command(command: str) -> str:
+def _without_display(command: str) -> str:
     """A command without what only changes how its output is shown."""
     words = command.replace("2>&1", " ").split()
     for index, word in enumerate(words[:-1]):
@@ -24,4 +24,4 @@ def mark_path(state_home: str, command: str) -> str:
 
 
 def command_key(command: str) -> str:
-    return digest(same_command(command[:8000]))
+    return digest(_without_display(command[:8000]))

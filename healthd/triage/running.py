@@ -1,4 +1,4 @@
-"""Run a command as if nothing stood in between, and keep what it printed."""
+"""Run a command with its input, output and signals passed through, and keep a copy of what it printed."""
 
 import contextlib
 import os

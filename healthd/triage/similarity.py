@@ -1,4 +1,4 @@
-"""How sure it is that someone's note is about this error."""
+"""Score how likely it is that someone's note is about an error."""
 
 import re
 from collections.abc import Sequence

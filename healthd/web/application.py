@@ -4,6 +4,7 @@ import functools
 import json
 import logging
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 from wsgiref.types import WSGIApplication
@@ -45,7 +46,7 @@ def make_application(context: RequestContext, *, private: bool) -> WSGIApplicati
     """`private` is for the Unix socket, whose mode has let in the daemon's user alone."""
     application = Bottle(autojson=False)
 
-    def add(method: str, path: str, access: Access, answer: Any) -> None:
+    def add(method: str, path: str, access: Access, answer: Callable[[], Any]) -> None:
         def respond() -> Any:
             try:
                 _check_origin()

@@ -1,4 +1,4 @@
-"""What requests may say. The OpenAPI description is made from these."""
+"""The arguments of each route, and how they are read from a request. The OpenAPI description uses them too."""
 
 import json
 from typing import Any, Self, TypeVar

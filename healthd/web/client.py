@@ -8,19 +8,13 @@ from typing import Any
 from healthd.errors import HealthdError, describe
 from healthd.web.sockets import connect_to, socket_path
 
-
-class UnixConnection(http.client.HTTPConnection):
-    def __init__(self, path: Path, seconds: float) -> None:
-        super().__init__("localhost")
-        self._path, self._seconds = path, seconds
-
-    def connect(self) -> None:
-        self.sock = connect_to(self._path, self._seconds)
+_ANSWER_SECONDS = 20
 
 
-def ask_daemon(home: Path, method: str, route: str, seconds: float = 20) -> dict[str, Any]:
-    connection = UnixConnection(socket_path(home), seconds)
+def ask_daemon(home: Path, method: str, route: str) -> dict[str, Any]:
+    connection = http.client.HTTPConnection("localhost")
     try:
+        connection.sock = connect_to(socket_path(home), _ANSWER_SECONDS)
         connection.request(method, route)
         answer: dict[str, Any] = json.load(connection.getresponse())
     except (FileNotFoundError, ConnectionRefusedError):

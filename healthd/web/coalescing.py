@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 
 class Shared(Generic[T]):
-    """Callers share the next run, never the one under way: that may have read a file before it was damaged."""
+    """Callers share the next run, never the one under way, which may have read a file before it was damaged."""
 
     def __init__(self, work: Callable[[], T]) -> None:
         self._work = work

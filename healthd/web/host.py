@@ -1,4 +1,4 @@
-"""What the daemon lets HTTP see of it."""
+"""The part of the daemon's state that HTTP can read."""
 
 import time
 from collections.abc import Callable

@@ -2,11 +2,11 @@
 
 import contextlib
 import secrets
-import time
 from pathlib import Path
 
 from fallbacks.durable import write_atomic
 from healthd.errors import HealthdError
+from healthd.system import clock
 from healthd.system.folders import private_folder
 
 _SECRET_BYTES = 24
@@ -50,13 +50,13 @@ class Keys:
 
     def new_ticket(self) -> str:
         """It buys the page's token, once. Other users can read a browser's command line, so no token goes there."""
-        now, ticket = time.monotonic(), secrets.token_hex(_SECRET_BYTES)
+        now, ticket = clock.now(), secrets.token_hex(_SECRET_BYTES)
         self._tickets = {one: end for one, end in self._tickets.copy().items() if end > now}
         self._tickets[ticket] = now + _TICKET_SECONDS
         return ticket
 
     def redeem(self, ticket: str) -> bool:
-        return self._tickets.pop(ticket, 0) > time.monotonic()
+        return self._tickets.pop(ticket, 0) > clock.now()
 
     def _write_token(self) -> None:
         private_folder(self.file.parent)

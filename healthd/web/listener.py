@@ -26,7 +26,7 @@ class Listener:
         self._socket = bound
         self._make_application = make_application
         self._idle = idle
-        self._closing, self._told_to_close = socket.socketpair()
+        self._stop_sender, self._stop = socket.socketpair()
         self._thread = threading.Thread(target=self._run, name="http", daemon=True)
         self._thread.start()
 
@@ -36,7 +36,7 @@ class Listener:
         return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
     def close(self) -> None:
-        self._closing.close()
+        self._stop_sender.close()
         self._thread.join(1)
 
     def _run(self) -> None:
@@ -44,17 +44,17 @@ class Listener:
             if self._await_client():
                 from healthd.web.wsgi_server import serve
 
-                serve(self._make_application(), self._socket, self._told_to_close, self._idle)
+                serve(self._make_application(), self._socket, self._stop, self._idle)
         except Exception as error:
             _log.error("HTTP has stopped: %s", describe(error), exc_info=_log.isEnabledFor(logging.DEBUG))
         finally:
             self.is_open = False
-            for one in (self._socket, self._told_to_close, self._closing):
+            for one in (self._socket, self._stop, self._stop_sender):
                 with contextlib.suppress(OSError):
                     one.close()
 
     def _await_client(self) -> bool:
         with selectors.DefaultSelector() as selector:
-            for one in (self._socket, self._told_to_close):
+            for one in (self._socket, self._stop):
                 selector.register(one, selectors.EVENT_READ)
             return [key.fileobj for key, _ in selector.select(self._idle)] == [self._socket]

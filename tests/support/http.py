@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
-from healthd.web.client import UnixConnection
+from healthd.web.sockets import connect_to
 
 
 @dataclass
@@ -36,9 +36,10 @@ class Client:
     def connect(self):
         if isinstance(self._where, int):
             connection = http.client.HTTPConnection("127.0.0.1", self._where, timeout=60)
+            connection.connect()
         else:
-            connection = UnixConnection(self._where / "healthd.sock", 60)
-        connection.connect()
+            connection = http.client.HTTPConnection("localhost")
+            connection.sock, connection.auto_open = connect_to(self._where / "healthd.sock", 60), False
         return connection
 
     def __call__(self, line, body=None, headers=None, over=None, **query):

@@ -1,4 +1,4 @@
-"""Tell the protocols' files, those that are in use here, how an error went."""
+"""Write an error's progress and outcome to each protocol's file that is in use here."""
 
 import functools
 from collections.abc import Sequence

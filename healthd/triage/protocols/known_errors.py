@@ -1,4 +1,4 @@
-"""What a registry remembers of one error, whatever its shape there."""
+"""An error as another protocol's file records it, in one shape for all, and the forms of time in those files."""
 
 import datetime
 from dataclasses import dataclass
