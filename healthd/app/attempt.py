@@ -5,19 +5,19 @@ from pathlib import Path
 from typing import Any
 
 from healthd.app.session import Session
-from healthd.app.triage import aftermath, answer, check_error_text, identity, open_cases
+from healthd.app.triage import answer, case_facts, check_error_text, open_cases, side_effects
 from healthd.errors import HealthdError
 from healthd.layouts import protocols
 from healthd.learning.lessons import Lessons
 from healthd.system import places
 from healthd.triage import audit as auditing
-from healthd.triage.cases import Cases, kept
+from healthd.triage.cases import Cases, storable
 from healthd.triage.cleaning import MAX_BYTES
+from healthd.triage.command_keys import command_key
 from healthd.triage.ledger import APPLIED, FAILED, OUTCOMES, PASSED, RESOLVED, SKIPPED, Attempt, Case, Streak
-from healthd.triage.marks import command_key
 from healthd.triage.policy import next_level, user_must
 from healthd.triage.protocols import hive
-from healthd.triage.protocols.files import read_json
+from healthd.triage.protocols.editing import read_json
 from healthd.triage.rules import STRUCTURAL, TOOL, data
 from healthd.triage.signatures import sign
 
@@ -48,7 +48,7 @@ def record(
     with open_cases(session, policy) as cases:
         cases.catch_up()
         case = _case(cases, signature, error, command)
-        strategy, key = kept(strategy), command_key(command) if command else "".join(case.command_keys[-1:])
+        strategy, key = storable(strategy), command_key(command) if command else "".join(case.command_keys[-1:])
         if case.state == RESOLVED and outcome == PASSED:
             # A hook or `exec` saw the command pass first.
             attempt = next((one for one in cases.ledger.attempts(case) if one.strategy == strategy), None)
@@ -58,9 +58,9 @@ def record(
             case = cases.reopened(case)
         attempt = next((one for one in cases.pending(case) if one.strategy == strategy), None)
         attempt = attempt or Attempt(strategy, outcome, next_level(cases.ledger.attempts(case)))
-        attempt.outcome, attempt.level, attempt.note = outcome, level or attempt.level, kept(note) or attempt.note
-        attempt.command = kept(command or "")
-        attempt.files = list(dict.fromkeys([*attempt.files, *map(kept, files)]))
+        attempt.outcome, attempt.level, attempt.note = outcome, level or attempt.level, storable(note) or attempt.note
+        attempt.command = storable(command or "")
+        attempt.files = list(dict.fromkeys([*attempt.files, *map(storable, files)]))
         if command and (outcome == FAILED or not case.command):
             case.failed_in(attempt.command, key)
         cases.ledger.save(case)
@@ -115,7 +115,7 @@ def escalate(
     """`reason` is one of REASONS. A question of architecture or scope needs no error, only its `message`."""
     if reason not in REASONS:
         raise HealthdError("usage", f"The reason is one of {', '.join(REASONS)}.")
-    message = kept(message)
+    message = storable(message)
     with open_cases(session) as cases:
         cases.catch_up()
         if signature or error or not message or (reason == "blocked" and cases.ledger.latest()):
@@ -130,9 +130,9 @@ def escalate(
             case.escalate, case.advice = reason, data("guidance")["escalations"][reason]
         case.cause = message or case.cause
         cases.ledger.save(case)
-        report = cases.block(case, f"Escalated ({reason}). {message}".strip(), [kept(name) for name in files])
+        report = cases.block(case, f"Escalated ({reason}). {message}".strip(), [storable(name) for name in files])
         decision = {"action": "escalate", "reason": f"Stop, and tell the user. {user_must(case)}"}
-        return {**identity(case), **decision, "report": report, **aftermath(cases)}
+        return {**case_facts(case), **decision, "report": report, **side_effects(cases)}
 
 
 def audit(session: Session, transcript: str) -> dict[str, Any]:
@@ -142,7 +142,7 @@ def audit(session: Session, transcript: str) -> dict[str, Any]:
     with open_cases(session) as cases:
         read_json(cases.scope, cases.scope.root / protocols.FAILURES, cases.notes)
         violations = auditing.violations(transcript)
-        still_open = [identity(case) for case in cases.ledger.unsettled()]
+        still_open = [case_facts(case) for case in cases.ledger.unsettled()]
         return {"compliant": not violations, "violations": violations, "open": still_open, "notes": cases.notes}
 
 
@@ -151,7 +151,9 @@ def fail_task(
 ) -> dict[str, Any]:
     if not reason.strip():
         raise HealthdError("usage", "Give the reason why the task failed.")
-    return hive.mark_failed(session.workspace.scope, database or _colony_database(colony), task, kept(reason), worker)
+    return hive.mark_failed(
+        session.workspace.scope, database or _colony_database(colony), task, storable(reason), worker
+    )
 
 
 def reclaim(session: Session, *, colony: str | None, database: Path | None, minutes: float) -> dict[str, Any]:
@@ -169,7 +171,7 @@ def _case(cases: Cases, signature: str | None, error: str | None, command: str |
         cases.ledger.save(case)
         return case
     awaiting = cases.ledger.awaiting(command_key(command)) if command and not signature else []
-    found = awaiting[0] if awaiting else cases.ledger.latest(kept(signature or "").lower())
+    found = awaiting[0] if awaiting else cases.ledger.latest(storable(signature or "").lower())
     if found is None:
         what = f"no error with the signature {signature}" if signature else "no open error"
         raise HealthdError("no_such_error", f"{cases.scope.root} has {what}. Triage it first, or give its text.")
@@ -187,9 +189,9 @@ def _failed(cases: Cases, case: Case, attempt: Attempt, key: str) -> dict[str, A
     facts = answer(cases, case, streak, attempt.command or case.command)
     if not facts["report"]:
         cases.tell_progress(case, "recovering")
-    return {"id": str(attempt.id), "outcome": attempt.outcome, **facts, **aftermath(cases)}
+    return {"id": str(attempt.id), "outcome": attempt.outcome, **facts, **side_effects(cases)}
 
 
 def _settled(cases: Cases, case: Case, attempt: Attempt, action: str, reason: str) -> dict[str, Any]:
-    facts = {"id": str(attempt.id), "outcome": attempt.outcome, **identity(case)}
-    return {**facts, "action": action, "reason": reason, "report": None, **aftermath(cases)}
+    facts = {"id": str(attempt.id), "outcome": attempt.outcome, **case_facts(case)}
+    return {**facts, "action": action, "reason": reason, "report": None, **side_effects(cases)}

@@ -7,15 +7,15 @@ from collections.abc import Callable, Sequence
 from typing import IO, Any
 
 from healthd.app.session import Session
-from healthd.app.triage import aftermath, answer, open_cases
-from healthd.triage.blocked import headline
-from healthd.triage.cases import Cases, kept
+from healthd.app.triage import answer, open_cases, side_effects
+from healthd.triage.blocked_report import headline
+from healthd.triage.cases import Cases, storable
 from healthd.triage.classify import Diagnosis
+from healthd.triage.command_keys import awaited_path, command_key
+from healthd.triage.command_runner import TIMED_OUT, Run, Runner
 from healthd.triage.ledger import FAILED, Attempt, Case, Streak
-from healthd.triage.marks import command_key, mark_path
 from healthd.triage.policy import pause_after
 from healthd.triage.rules import TRANSIENT
-from healthd.triage.running import TIMED_OUT, Run, Runner
 
 _CUT_SHORT = (TIMED_OUT, *(128 + number for number in (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP, signal.SIGALRM)))
 _STOPPED_ON_PURPOSE = (128 + signal.SIGINT, 128 + signal.SIGPIPE)
@@ -43,7 +43,7 @@ def execute(
             job.run()
         cases.catch_up()
         facts = job.conclude()
-        return {"status": job.last.status, "runs": job.runs, "waits": job.waits, "triage": facts, **aftermath(cases)}
+        return {"status": job.last.status, "runs": job.runs, "waits": job.waits, "triage": facts, **side_effects(cases)}
 
 
 class _Job:
@@ -78,14 +78,14 @@ class _Job:
     def conclude(self) -> dict[str, Any] | None:
         cases = self._cases
         if self._failure is None:
-            if self.last.status == 0 and os.path.exists(mark_path(str(cases.scope.store.home), self._line)):
+            if self.last.status == 0 and os.path.exists(awaited_path(str(cases.scope.store.home), self._line)):
                 with cases.if_possible():
                     cases.passed(command_key(self._line), _RETRY if self.waits else "")
             return None
         diagnosis, case, streak = self._failure
         # Where nothing could be recorded, the runs still count.
         streak.signature, streak.same = case.signature, max(streak.same, self.runs if self.may_retry() else 1)
-        facts = answer(cases, case, streak, kept(self._line), diagnosis.retry_after)
+        facts = answer(cases, case, streak, storable(self._line), diagnosis.retry_after)
         if self._why_not_again:
             action = "verify" if self.wait <= self._max_wait else "retry"
             facts.update(reason=self._why_not_again, action=action if facts["action"] == "retry" else facts["action"])

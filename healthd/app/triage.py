@@ -5,7 +5,7 @@ from typing import Any
 from healthd.app.session import Session
 from healthd.errors import HealthdError
 from healthd.triage import policy
-from healthd.triage.cases import Cases, kept
+from healthd.triage.cases import Cases, storable
 from healthd.triage.cleaning import MAX_BYTES
 from healthd.triage.ledger import Case, Streak
 from healthd.triage.searches import queries
@@ -22,7 +22,7 @@ def triage(session: Session, text: str, command: str | None = None, *, policy: s
         cases.catch_up()
         diagnosis = cases.diagnose(text, command)
         case, streak = cases.see(diagnosis, text, command)
-        facts = answer(cases, case, streak, kept(command or ""), diagnosis.retry_after)
+        facts = answer(cases, case, streak, storable(command or ""), diagnosis.retry_after)
         rule = diagnosis.rule.name if diagnosis.rule else None
         return {**facts, "rule": rule, "retry_after": diagnosis.retry_after, "queries": queries(case, text)}
 
@@ -45,7 +45,7 @@ def answer(
     why = policy.user_must(case) if decision.action == "escalate" else f"{decision.used} attempts failed."
     report = cases.block(case, why) if stops else None
     return {
-        **identity(case),
+        **case_facts(case),
         "action": decision.action,
         "reason": decision.reason,
         "wait": decision.wait,
@@ -53,14 +53,14 @@ def answer(
         "attempts": {"used": decision.used, "allowed": cases.allowed, "policy": cases.policy},
         **advice,
         "report": report,
-        **aftermath(cases),
+        **side_effects(cases),
     }
 
 
-def identity(case: Case) -> dict[str, Any]:
+def case_facts(case: Case) -> dict[str, Any]:
     names = ("category", "nature", "escalate", "signature", "cause", "state")
     return {**{name: getattr(case, name) for name in names}, "root": case.error}
 
 
-def aftermath(cases: Cases) -> dict[str, Any]:
+def side_effects(cases: Cases) -> dict[str, Any]:
     return {"written": list(dict.fromkeys(cases.filing.written)), "notes": list(dict.fromkeys(cases.notes))}

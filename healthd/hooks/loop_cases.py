@@ -5,10 +5,10 @@ from pathlib import Path
 from healthd.app.session import Session
 from healthd.app.triage import open_cases
 from healthd.hooks.loop_patterns import OUTAGE, STEPS_TO_AN_OUTAGE, Loop
-from healthd.triage.blocked import headline, one_line
+from healthd.triage.blocked_report import headline, one_line
 from healthd.triage.cases import Cases
+from healthd.triage.command_keys import command_key
 from healthd.triage.ledger import FAILED, Attempt, Case
-from healthd.triage.marks import command_key
 from healthd.triage.policy import next_level, user_must
 from healthd.triage.rules import TRANSIENT, data
 

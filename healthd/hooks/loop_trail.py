@@ -7,7 +7,7 @@ import os
 import time
 
 from healthd.app.hook_files import remove_old_files
-from healthd.triage.marks import digest
+from healthd.triage.command_keys import digest
 
 FAILED, PASSED, EDITED = "F", "P", "E"
 DOUBTFUL = "D"

@@ -10,7 +10,7 @@ import os
 from healthd.hooks.loop_calls import READERS, Call
 from healthd.hooks.loop_trail import DOUBTFUL, EDITED, FAILED, PASSED, STEPS_TO_A_LOOP, Step, Trail, recent
 from healthd.system import places
-from healthd.triage.marks import command_key, mark_path
+from healthd.triage.command_keys import awaited_path, command_key
 
 
 def on_tool_event(agent: str, event: dict[str, object]) -> str:
@@ -21,7 +21,7 @@ def on_tool_event(agent: str, event: dict[str, object]) -> str:
     home = places.state_home()
     folder = str(event.get("cwd") or os.getcwd())
     trail = Trail(home, f"{agent} {event.get('session_id') or folder} {event.get('agent_id') or ''}")
-    is_awaited = os.path.exists(mark_path(home, call.subject))
+    is_awaited = os.path.exists(awaited_path(home, call.subject))
     failed = call.has_failed()
     if failed is not False and (step := _failure(call, trail, is_sure=bool(failed), is_awaited=is_awaited)):
         return _on_failure(call, step, trail, folder, is_awaited)

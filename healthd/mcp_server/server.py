@@ -18,7 +18,7 @@ from healthd.app.session import Session
 from healthd.errors import HealthdError
 from healthd.integrate.own_files import ACTIONS, action_text
 from healthd.layouts.integration import NO_PROMPTS
-from healthd.mcp_server import attempts, consent
+from healthd.mcp_server import consent, triage_tools
 from healthd.mcp_server.calls import READS, WRITES, Place
 from healthd.recovery.policy import Actor, Consent
 
@@ -30,7 +30,7 @@ _INSTRUCTIONS = (
 
 def build(place: Place) -> MCPServer:
     server: MCPServer = MCPServer("healthd", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
-    for add in (_add_reports, _add_recover, _add_lookups, attempts.add_tools):
+    for add in (_add_reports, _add_recover, _add_lookups, triage_tools.add_tools):
         add(server, place)
     for name in () if os.environ.get(NO_PROMPTS) else ACTIONS:
         _add_prompt(server, name)

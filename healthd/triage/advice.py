@@ -10,13 +10,13 @@ from fallbacks.formats import LimitError, ParseError
 from healthd.layouts import protocols
 from healthd.learning.ranking import UNTRIED, standings
 from healthd.redact import mask
-from healthd.triage.blocked import one_line
+from healthd.triage.blocked_report import one_line
 from healthd.triage.ledger import FAILED, Attempt, Case, Ledger
 from healthd.triage.policy import next_level
-from healthd.triage.protocols import error_log, failures, self_recovery, wren
-from healthd.triage.protocols.files import read_json, read_text
+from healthd.triage.protocols import goodvibes_failures, goodvibes_log, self_recovery, wren
+from healthd.triage.protocols.editing import read_json, read_text
 from healthd.triage.protocols.filing import solutions_file, state_file
-from healthd.triage.protocols.known_errors import KnownError, iso, moment
+from healthd.triage.protocols.known_errors import KnownError, iso, parse_time
 from healthd.triage.rules import data
 from healthd.triage.similarity import ALIKE, SAME, Likeness
 from healthd.workspace.scope import Scope
@@ -112,9 +112,11 @@ class Adviser:
     def _registries(self, case: Case) -> Iterator[Advice]:
         scope, likeness = self._scope, Likeness(case.error)
         sources: dict[str, list[KnownError]] = {
-            protocols.FAILURES: failures.entries(read_json(scope, scope.root / protocols.FAILURES, self._notes)),
-            protocols.ERROR_LOG: error_log.entries(read_text(scope, scope.root / protocols.ERROR_LOG)),
-            protocols.OLD_FAILURES: error_log.entries(read_text(scope, scope.root / protocols.OLD_FAILURES)),
+            protocols.FAILURES: goodvibes_failures.entries(
+                read_json(scope, scope.root / protocols.FAILURES, self._notes)
+            ),
+            protocols.ERROR_LOG: goodvibes_log.entries(read_text(scope, scope.root / protocols.ERROR_LOG)),
+            protocols.OLD_FAILURES: goodvibes_log.entries(read_text(scope, scope.root / protocols.OLD_FAILURES)),
         }
         for name, entries in sources.items():
             for entry in entries:
@@ -135,7 +137,11 @@ class Adviser:
                 _RELATED if not is_specific else ALIKE if stored.get("key_identifiers") == ["generic"] else SAME
             )
             yield Advice(
-                stored["best_strategy"], "error_solutions.json", specificity, 0.8, moment(stored.get("last_success"))
+                stored["best_strategy"],
+                "error_solutions.json",
+                specificity,
+                0.8,
+                parse_time(stored.get("last_success")),
             )
 
     def _being_tried(self) -> Iterator[Advice]:

@@ -14,11 +14,11 @@ from healthd.system.folders import private_folder
 from healthd.system.locks import locked
 from healthd.triage import policy
 from healthd.triage.advice import Adviser
-from healthd.triage.blocked import blocked_report, one_line
-from healthd.triage.changes import changed_since
+from healthd.triage.blocked_report import blocked_report, one_line
+from healthd.triage.changed_files import changed_since
 from healthd.triage.classify import Diagnosis, classify
+from healthd.triage.command_keys import command_key
 from healthd.triage.ledger import APPLIED, FAILED, OPEN, PASSED, RESOLVED, UNRESOLVED, Attempt, Case, Ledger, Streak
-from healthd.triage.marks import command_key
 from healthd.triage.protocols import wren
 from healthd.triage.protocols.filing import Filing
 from healthd.triage.rules import TRANSIENT, Rule, data
@@ -31,7 +31,7 @@ _LONGEST_TEXT = 2000
 _MEMORY_SECONDS = 3.0
 
 
-def kept(text: str) -> str:
+def storable(text: str) -> str:
     """Text as it may be stored: masked, and cut to length."""
     return mask(text[: 2 * _LONGEST_TEXT].encode(errors="replace").decode().strip())[:_LONGEST_TEXT]
 
@@ -88,7 +88,7 @@ class Cases:
             if earlier.escalate in ("architecture", "scope"):
                 case.escalate = earlier.escalate
         if command:
-            case.failed_in(kept(command), command_key(command))
+            case.failed_in(storable(command), command_key(command))
         return case
 
     def see(self, diagnosis: Diagnosis, output: str, command: str | None) -> tuple[Case, Streak]:
@@ -148,7 +148,7 @@ class Cases:
         for case in cases:
             fixes = self.pending(case)
             if not fixes and otherwise and case is cases[0]:
-                fixes = [Attempt(kept(otherwise), APPLIED, policy.next_level(self.ledger.attempts(case)))]
+                fixes = [Attempt(storable(otherwise), APPLIED, policy.next_level(self.ledger.attempts(case)))]
             self.resolve(case, fixes)
         if self.ledger.streak(key).length:
             self.ledger.save_streak(key, Streak())
@@ -192,7 +192,7 @@ class Cases:
             self.notes.append(f"The report was not saved: {describe(error)}.")
         tried = "; ".join(dict.fromkeys(one_line(one.strategy) for one in attempts))
         with self.if_possible():
-            self.give_up(case, kept(f"{why} Tried: {tried}" if tried else why))
+            self.give_up(case, storable(f"{why} Tried: {tried}" if tried else why))
             self.tell_progress(case, "escalated")
         return {"path": case.report or None, "text": text}
 

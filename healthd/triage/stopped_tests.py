@@ -4,7 +4,7 @@ import re
 
 from healthd.triage.cleaning import without_noise
 from healthd.triage.patterns import Text
-from healthd.triage.roots import Root
+from healthd.triage.root_error import Root
 from healthd.triage.rules import Rule, grammar, rules
 
 # pytest quotes a test's source at this margin.

@@ -18,7 +18,7 @@ from healthd.probes.disks import usage
 from healthd.store.journal import State
 from healthd.store.status_files import scope_id
 from healthd.system.deadline import Attempt
-from healthd.web.host import Host
+from healthd.web.daemon_view import DaemonView
 from healthd.workspace.scope import Scope
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -45,8 +45,8 @@ _DISK_SECONDS = 2
 class Metrics:
     """For one thread at a time."""
 
-    def __init__(self, host: Host) -> None:
-        self._host = host
+    def __init__(self, daemon: DaemonView) -> None:
+        self._daemon = daemon
         self._repairs: collections.Counter[tuple[Path, str]] = collections.Counter()
         self._counted_to: dict[tuple[Path, int], int] = {}
         self._hung: dict[Path, Attempt[list[Sample]]] = {}
@@ -67,10 +67,10 @@ class Metrics:
         return families.values()
 
     def _samples(self) -> Iterator[Sample]:
-        kept = self._host.kept()
+        scopes = self._daemon.scopes()
         yield "healthd_info", {"version": __version__}, 1
-        yield "healthd_ready", {}, all(one.report for one in kept.values())
-        for key, (scope, report) in kept.items():
+        yield "healthd_ready", {}, all(one.report for one in scopes.values())
+        for key, (scope, report) in scopes.items():
             own = {"workspace": os.fsencode(key).decode(errors="backslashreplace")}
             for name, labels, value in (*self._of_scope(scope, report), *self._from_disk(scope)) if report else ():
                 yield name, {**own, **labels}, value
@@ -103,7 +103,7 @@ class Metrics:
             if entry.state is State.PENDING:
                 return
             self._counted_to[place] = entry.id
-            if entry.code and entry.at >= self._host.started_at:
+            if entry.code and entry.at >= self._daemon.started_at:
                 self._repairs[scope.key, "failed" if entry.state is State.FAILED else "applied"] += 1
 
     def _from_disk(self, scope: Scope) -> list[Sample]:

@@ -13,27 +13,27 @@ from healthd.app.session import Session
 from healthd.errors import HealthdError
 from healthd.model.report import Report
 from healthd.web.coalescing import Shared
-from healthd.web.host import Host
-from healthd.web.keys import Keys
+from healthd.web.daemon_view import DaemonView
 from healthd.web.metrics import Metrics
+from healthd.web.tokens import Tokens
 from healthd.workspace.scope import HOME_KEY
 
 _DIAGNOSES_AT_ONCE = 4
 
 
 class RequestContext:
-    def __init__(self, host: Host, keys: Keys, page_url: Callable[[], str]) -> None:
-        self.host = host
-        self.keys = keys
+    def __init__(self, daemon: DaemonView, tokens: Tokens, page_url: Callable[[], str]) -> None:
+        self.daemon = daemon
+        self.tokens = tokens
         self.page_url = page_url
-        self.metrics = Shared(Metrics(host).render)
+        self.metrics = Shared(Metrics(daemon).render)
         self._diagnoses: dict[Path, Shared[Report]] = {}
         self._changing: dict[Path, threading.Lock] = {}
         self._diagnosing = threading.Semaphore(_DIAGNOSES_AT_ONCE)
 
     def choose(self, name: str | None) -> Path:
         """The workspace that a request names, which must be one of the daemon's own."""
-        roots = [key for key in self.host.kept() if key != HOME_KEY]
+        roots = [key for key in self.daemon.scopes() if key != HOME_KEY]
         if name:
             if os.path.isabs(name) and "\0" not in name and (root := Path(os.path.realpath(name))) in roots:
                 return root
@@ -46,7 +46,7 @@ class RequestContext:
         return roots[0]
 
     def session(self, root: Path, *, lenient: bool = True) -> Session:
-        session = Session(root, home=HOME_KEY in self.host.kept(), lenient=lenient, store=self.host.store)
+        session = Session(root, home=HOME_KEY in self.daemon.scopes(), lenient=lenient, store=self.daemon.store)
         if session.root != root:
             raise HealthdError("no_such_workspace", f"{root} is no longer a workspace of its own.")
         return session
@@ -63,8 +63,8 @@ class RequestContext:
 
     def latest(self, root: Path) -> Report:
         """What the daemon last found there and in the home. No check is run."""
-        kept = self.host.kept()
-        own, home = (kept[key].report if key in kept else None for key in (root, HOME_KEY))
+        scopes = self.daemon.scopes()
+        own, home = (scopes[key].report if key in scopes else None for key in (root, HOME_KEY))
         if own is None:
             raise HealthdError("not_ready", f"The daemon has not finished its first check of {root}.")
         return merge([own, *([home] if home else [])]).with_actions([])

@@ -75,7 +75,7 @@ def _report(context: RequestContext, asked: arguments.Place) -> Report:
 
 @_route("GET", "/status", "The daemon and its workspaces, as `healthd status --json` gives them.")
 def _status(context: RequestContext, _: arguments.Nothing) -> Facts:
-    return status(context.host.store)
+    return status(context.daemon.store)
 
 
 @_route("GET", "/history", "Changes and versions, as `healthd history --json` gives them.")
@@ -97,7 +97,7 @@ def _insights(context: RequestContext, asked: arguments.Place) -> Facts:
 @_route("GET", "/series", "`disk_free` in bytes and `queued` memory writes, each as [Unix time, value] pairs.")
 def _series(context: RequestContext, asked: arguments.Place) -> Facts:
     root = context.choose(asked.workspace)
-    return {name: series(context.host.store, root, name) for name in (DISK_FREE, QUEUED)}
+    return {name: series(context.daemon.store, root, name) for name in (DISK_FREE, QUEUED)}
 
 
 @_route("GET", "/metrics", "Prometheus metrics, from the latest reports.")
@@ -107,7 +107,7 @@ def _metrics(context: RequestContext, _: arguments.Nothing) -> bytes:
 
 @_route("GET", "/healthz", "Answers while the daemon lives, with `ready` and the gravest `status` of all it guards.")
 def _healthz(context: RequestContext, _: arguments.Nothing) -> Facts:
-    reports = [kept.report for kept in context.host.kept().values()]
+    reports = [scope.report for scope in context.daemon.scopes().values()]
     gravest = max(filter(None, reports), key=lambda report: report.exit_status, default=None)
     return {"ready": all(reports), "status": gravest.status if gravest else "healthy"}
 
@@ -119,11 +119,11 @@ def _openapi(_context: RequestContext, _: arguments.Nothing) -> Facts:
 
 @_route("POST", "/ui", "Open the page's port, and give its `url`, `token` and a `ticket`.", "socket")
 def _open_page(context: RequestContext, _: arguments.Nothing) -> Facts:
-    return {"url": context.page_url(), "token": context.keys.page_token, "ticket": context.keys.new_ticket()}
+    return {"url": context.page_url(), "token": context.tokens.page_token, "ticket": context.tokens.new_ticket()}
 
 
 @_route("POST", "/ui/token", "Trade a ticket, once, for the page's `token`.", "open")
 def _redeem(context: RequestContext, asked: arguments.Ticket) -> Facts:
-    if not context.keys.redeem(asked.ticket):
+    if not context.tokens.redeem(asked.ticket):
         raise HealthdError("unauthorized", "This link has been used, or is too old. Run `healthd ui` again.")
-    return {"token": context.keys.page_token}
+    return {"token": context.tokens.page_token}

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 from healthd.errors import HealthdError, describe
 from healthd.settings.tables import HttpSettings
-from healthd.web.host import Host
-from healthd.web.keys import Keys
+from healthd.web.daemon_view import DaemonView
 from healthd.web.listener import Listener
 from healthd.web.sockets import listen_on_path, listen_on_port, socket_path
+from healthd.web.tokens import Tokens
 
 if TYPE_CHECKING:
     from wsgiref.types import WSGIApplication
@@ -24,10 +24,10 @@ _log = logging.getLogger(__name__)
 
 
 class Server:
-    def __init__(self, host: Host) -> None:
-        self.path = socket_path(host.store.home)
-        self.keys = Keys(host.store.home)
-        self._host = host
+    def __init__(self, daemon: DaemonView) -> None:
+        self.path = socket_path(daemon.store.home)
+        self.tokens = Tokens(daemon.store.home)
+        self._daemon = daemon
         self._lock = threading.Lock()
         self._settings = HttpSettings()
         self._private: Listener | None = None
@@ -42,10 +42,10 @@ class Server:
         if self._port and (settings.host, settings.port) != self._port.address[:2]:
             self._port.close()
         self._settings = settings
-        self.keys.drop_token()
+        self.tokens.drop_token()
         if settings.port and self._port and self._port.is_open:
             with self._doing_without("a token"):
-                self.keys.load_token()
+                self.tokens.load_token()
         self.mend()
 
     def mend(self) -> None:
@@ -60,10 +60,10 @@ class Server:
                     was.close()
         with self._doing_without(f"HTTP on port {settings.port}"):
             if settings.port and not (self._port and self._port.is_open):
-                self.keys.load_token()
+                self.tokens.load_token()
                 self._port = Listener(listen_on_port(settings.host, settings.port), self._application)
-                _log.info("Listening on %s. The token is in %s.", self._port.url, self.keys.file)
-            self.keys.keep_token()
+                _log.info("Listening on %s. The token is in %s.", self._port.url, self.tokens.file)
+            self.tokens.keep_token()
 
     def close(self) -> None:
         if self._has_its_socket():
@@ -85,7 +85,7 @@ class Server:
             from healthd.web.application import make_application
             from healthd.web.request_context import RequestContext
 
-            self._context = self._context or RequestContext(self._host, self.keys, self.page_url)
+            self._context = self._context or RequestContext(self._daemon, self.tokens, self.page_url)
             return make_application(self._context, private=private)
 
     def _has_its_socket(self) -> bool:

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from healthd.triage.running import Runner
+from healthd.triage.command_runner import Runner
 from tests.support.world import HEALTHD, wait_for, write
 
 

@@ -9,7 +9,7 @@ import yaml
 
 from healthd.app import attempt
 from healthd.app.session import Session
-from healthd.triage.protocols import files, wren
+from healthd.triage.protocols import editing, wren
 from tests.support.world import write
 
 ERROR = "ModuleNotFoundError: No module named 'yamlx'"
@@ -47,7 +47,7 @@ def test_every_shape_is_read_and_kept(world, document):
 
 
 def test_a_broken_file_is_left_alone_and_gets_the_entry_once_restored(world, monkeypatch):
-    monkeypatch.setattr(files, "_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(editing, "_PATIENCE_SECONDS", 0)
     path = write(world.project / FAILURES, json.dumps(SHAPES, indent=2))
     world.run("diagnose")
     half = write(path, path.read_bytes()[:100]).read_bytes()

@@ -8,7 +8,7 @@ from healthd.daemon.debounced_worker import DebouncedWorker
 from healthd.daemon.services import Service
 from healthd.daemon.supervisor import Supervisor
 from healthd.system.events.watches import Watches
-from healthd.web.host import Host, Kept
+from healthd.web.daemon_view import DaemonView, ScopeState
 from healthd.web.server import Server
 
 # Whoever is deleting the state directory should be able to finish.
@@ -20,9 +20,9 @@ _MEND_EVERY_SECONDS, _MEND_WITHOUT_EVENTS = 60, 2
 def _server(supervisor: Supervisor) -> Server:
     """It outlives a reload, which therefore drops no client and no open page."""
     server = Server(
-        Host(
+        DaemonView(
             supervisor.store,
-            lambda: {key: Kept(one.guard.scope, one.report) for key, one in supervisor.workers.items()},
+            lambda: {key: ScopeState(one.guard.scope, one.report) for key, one in supervisor.workers.items()},
         )
     )
     atexit.register(server.close)
@@ -31,7 +31,7 @@ def _server(supervisor: Supervisor) -> Server:
 
 def _start(supervisor: Supervisor) -> Callable[[], None]:
     server = _server(supervisor)
-    own_files = {str(supervisor.store.home), str(server.path), str(server.keys.file)}
+    own_files = {str(supervisor.store.home), str(server.path), str(server.tokens.file)}
 
     def mend() -> None:
         if not worker.is_stopped:

@@ -8,10 +8,10 @@ from healthd.agents import all_agents
 from healthd.errors import HealthdError
 from healthd.layouts import protocols
 from healthd.recovery.policy import Cause
-from healthd.triage.blocked import headline
+from healthd.triage.blocked_report import headline
 from healthd.triage.ledger import RESOLVED, Attempt, Case
-from healthd.triage.protocols import error_log, failures, self_recovery, wren
-from healthd.triage.protocols.files import Edit, update
+from healthd.triage.protocols import goodvibes_failures, goodvibes_log, self_recovery, wren
+from healthd.triage.protocols.editing import Edit, update
 from healthd.workspace.scope import Scope
 
 
@@ -43,8 +43,8 @@ class Filing:
     def file_outcome(self, case: Case, attempts: Sequence[Attempt]) -> list[str]:
         """Returns the files that could not take it yet."""
         edits: dict[str, Edit] = {
-            protocols.FAILURES: functools.partial(failures.with_case, case=case),
-            protocols.ERROR_LOG: functools.partial(error_log.with_case, case=case),
+            protocols.FAILURES: functools.partial(goodvibes_failures.with_case, case=case),
+            protocols.ERROR_LOG: functools.partial(goodvibes_log.with_case, case=case),
         }
         solved = functools.partial(wren.with_success, case=case, level=attempts[-1].level if attempts else 1)
         wanted = [name for name in case.unfiled if (self._scope.root / name).parent.is_dir()]

@@ -13,7 +13,7 @@ from healthd.model.proposal import Proposal, Result
 from healthd.recovery.policy import TRIAGE
 from healthd.recovery.writing import run_proposal
 from healthd.remedies.records import TRIAGE_RECORD
-from healthd.triage.protocols.known_errors import moment
+from healthd.triage.protocols.known_errors import parse_time
 from healthd.workspace.scope import Scope
 
 STALE_MINUTES = 15
@@ -61,7 +61,7 @@ def reclaim(scope: Scope, path: Path, minutes: float) -> dict[str, Any]:
         claims = db.execute("SELECT * FROM tasks WHERE status IN ('claimed', 'in_progress') AND claimed_at IS NOT NULL")
         # Two formats share the column, so it cannot be compared as text.
         limit = time.time() - minutes * 60
-        stale = [row for row in claims.fetchall() if (moment(row["claimed_at"]) or limit) < limit]
+        stale = [row for row in claims.fetchall() if (parse_time(row["claimed_at"]) or limit) < limit]
         spent = [row["id"] for row in stale if (row["retry_count"] or 0) >= (row["max_retries"] or 0)]
         again = [row["id"] for row in stale if (row["retry_count"] or 0) < (row["max_retries"] or 0)]
         db.executemany(

@@ -18,13 +18,13 @@ class KnownError:
     """Other fields in which its writer may have quoted the error."""
 
 
-def moment(value: object) -> float | None:
+def parse_time(value: object) -> float | None:
     """Unix seconds or milliseconds, or an ISO date or time, which is UTC unless it names a zone."""
     if isinstance(value, int | float) and not isinstance(value, bool):
         return None if not 0 < value < 1e14 else value / 1000 if value > 1e11 else float(value)
     try:
         parsed = datetime.datetime.fromisoformat(str(value).strip())
-        return moment(parsed.replace(tzinfo=parsed.tzinfo or datetime.UTC).timestamp())
+        return parse_time(parsed.replace(tzinfo=parsed.tzinfo or datetime.UTC).timestamp())
     except (ValueError, OverflowError):
         return None
 

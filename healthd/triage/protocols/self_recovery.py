@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from fallbacks.formats import Format, LimitError, ParseError, parse
-from healthd.triage.blocked import one_line
-from healthd.triage.protocols.files import with_line_ends_of
+from healthd.triage.blocked_report import one_line
+from healthd.triage.protocols.editing import with_line_ends_of
 from healthd.triage.protocols.known_errors import iso
 
 _MOST_TRIED = 50

@@ -10,7 +10,7 @@ from typing import Any
 from fallbacks.formats import Format, ParseError, parse
 from healthd.redact import mask
 from healthd.triage.ledger import Case
-from healthd.triage.protocols.files import dump_like
+from healthd.triage.protocols.editing import dump_like
 
 # In Wren's order. A comma means "or", and `…` means "and later on that line".
 _TYPES = {

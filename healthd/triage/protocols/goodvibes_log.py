@@ -5,11 +5,11 @@ import re
 import time
 
 from fallbacks.formats import ParseError
-from healthd.triage.blocked import headline, one_line
+from healthd.triage.blocked_report import headline, one_line
 from healthd.triage.ledger import RESOLVED, Case
-from healthd.triage.protocols.failures import split_status
-from healthd.triage.protocols.files import with_line_ends_of
-from healthd.triage.protocols.known_errors import KnownError, moment
+from healthd.triage.protocols.editing import with_line_ends_of
+from healthd.triage.protocols.goodvibes_failures import split_status
+from healthd.triage.protocols.known_errors import KnownError, parse_time
 from healthd.triage.rules import BUILD, RUNTIME, TYPE
 
 _HEADING = re.compile(r"^## +", re.MULTILINE)
@@ -88,5 +88,5 @@ def _entry(section: str) -> KnownError:
     status = split_status(fields.get("status", ""))[0] or prefix or RESOLVED
     date = re.search(_DATE, heading)
     error = fields.get("error") or heading.partition(": ")[2]
-    at = moment(date[0]) if date else None
+    at = parse_time(date[0]) if date else None
     return KnownError(error, resolution, status if resolution else "unresolved", at, fields.get("signature", ""))

@@ -19,7 +19,7 @@ def digest(text: str) -> str:
     return format(int.from_bytes(text.encode(errors="replace"), "big") % _PRIME, "x")
 
 
-def mark_path(state_home: str, command: str) -> str:
+def awaited_path(state_home: str, command: str) -> str:
     return os.path.join(state_home, "triage", "awaited", command_key(command))
 
 

@@ -14,7 +14,7 @@ _SHORTEST_TOKEN = 16
 _TICKET_SECONDS = 120
 
 
-class Keys:
+class Tokens:
     def __init__(self, home: Path) -> None:
         self.file = home / "http-token"
         self.page_token = secrets.token_hex(_SECRET_BYTES)

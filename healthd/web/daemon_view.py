@@ -11,15 +11,15 @@ from healthd.store import Store
 from healthd.workspace.scope import Scope
 
 
-class Kept(NamedTuple):
+class ScopeState(NamedTuple):
     scope: Scope
     report: Report | None
     """The latest, of that scope alone. None until its first pass ends."""
 
 
 @dataclass(frozen=True)
-class Host:
+class DaemonView:
     store: Store
-    kept: Callable[[], dict[Path, Kept]]
+    scopes: Callable[[], dict[Path, ScopeState]]
     """By scope key."""
     started_at: float = field(default_factory=time.time)

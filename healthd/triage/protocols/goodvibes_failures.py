@@ -7,8 +7,8 @@ from typing import Any
 
 from fallbacks.formats import Format, ParseError, parse
 from healthd.triage.ledger import RESOLVED, Case
-from healthd.triage.protocols.files import dump_like
-from healthd.triage.protocols.known_errors import KnownError, iso, moment
+from healthd.triage.protocols.editing import dump_like
+from healthd.triage.protocols.known_errors import KnownError, iso, parse_time
 
 _STATUS = re.compile(r"(?i)\s*(UNRESOLVED|RESOLVED|WORKAROUND)\s*(?:[-:–—]\s*|$)")
 _DESCRIBING = ("reason", "root_cause", "description")
@@ -72,7 +72,7 @@ def _entry(item: dict[str, Any]) -> KnownError:
     error = text("error", "error_message") or re.sub(r"^\S+ failed: ", "", text("approach"))
     keywords = item.get("keywords")
     words = tuple(word for word in keywords if isinstance(word, str)) if isinstance(keywords, list) else ()
-    at = moment(item.get("date") or item.get("timestamp"))
+    at = parse_time(item.get("date") or item.get("timestamp"))
     # Where there is no field for the error, agents put what they tried in `approach`, and the error in `reason`.
     descriptions = () if text("error", "error_message") else tuple(filter(None, map(text, _DESCRIBING)))
     return KnownError(error or text(*_DESCRIBING), resolution, status, at, text("signature"), words, descriptions)
