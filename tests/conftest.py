@@ -37,6 +37,9 @@ def registry(world, monkeypatch):
     """The user's npm is set to a registry on loopback, which is empty until a test publishes."""
     for name in [name for name in os.environ if name.lower().startswith("npm_") or name.lower().endswith("_proxy")]:
         monkeypatch.delenv(name)
+    # It speaks plain HTTP, and loading the machine's certificates would take most of a download's time.
+    for name in ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"):
+        monkeypatch.setenv(name, os.devnull)
     made = Registry()
     write(world.home / ".npmrc", f"registry={made.url}\n")
     yield made

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from tests.download.test_partial_installs import V4_MANIFEST, V6_RESHAPED, differing
 from tests.support import bmad
+from tests.support.installs import V4_MANIFEST, V6_RESHAPED, differing
 from tests.support.npm_registry import packed
 from tests.support.terminal import on_a_terminal
 from tests.support.world import codes, content, snapshot, write

@@ -9,14 +9,10 @@ import pytest
 import yaml
 
 from tests.support import bmad
+from tests.support.installs import V4_MANIFEST, V6_MANIFESTS, V6_RESHAPED, V6_STAMPED, differing
 from tests.support.needs import cached
 from tests.support.npm_registry import members, packed, tarball
 from tests.support.world import codes, content, snapshot, write
-
-V4_MANIFEST = ".bmad-core/install-manifest.yaml"
-V6_MANIFESTS = [f"_bmad/_config/{name}" for name in ("manifest.yaml", "files-manifest.csv", "skill-manifest.csv")]
-V6_STAMPED = ["_bmad/_config/manifest.yaml", "_bmad/core/config.yaml", "_bmad/bmm/config.yaml"]
-V6_RESHAPED = {*V6_STAMPED, "_bmad/_config/files-manifest.csv", "_bmad/_config/bmad-help.csv"}
 
 
 def lose_a_third(root, seed, also=(), keep=()):
@@ -25,11 +21,6 @@ def lose_a_third(root, seed, also=(), keep=()):
     for name in lost:
         (root / name).unlink()
     return lost
-
-
-def differing(root, whole):
-    now = snapshot(root)
-    return {name for name in {*whole, *now} if now.get(name) != whole.get(name)}
 
 
 def regenerated(report, root):

@@ -3,7 +3,7 @@
 import pytest
 
 from healthd.hooks.loops import on_tool_event
-from tests.hooks.test_loops import play
+from tests.support.tool_calls import play
 from tests.support.world import write
 
 TIMEOUT = ("./sync.sh", "Error: the operation timed out")

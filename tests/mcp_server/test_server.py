@@ -1,7 +1,5 @@
-import http.client
 import json
 import os
-import socket
 import subprocess
 import tomllib
 
@@ -11,6 +9,7 @@ from mcp.types import ElicitResult
 
 from healthd.mcp_server.calls import Place
 from healthd.mcp_server.server import build
+from tests.support import http
 from tests.support.mcp_calls import call, with_client
 from tests.support.needs import need_program, npm_install
 from tests.support.world import HEALTHD, codes, content, snapshot, write
@@ -82,15 +81,7 @@ def test_the_inspector_and_http_give_them_too(world, wiped):
     command = [need_program("node"), "index.js", HEALTHD, "mcp", *asking, "--", "-C", world.project]
     inspected = json.loads(subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, check=True, timeout=120).stdout)
     assert inspected["structuredContent"]["findings"] == expected
-    assert over_http(world, "/diagnose")["findings"] == expected
-
-
-def over_http(world, route):
-    connection = http.client.HTTPConnection("localhost")
-    with socket.socket(socket.AF_UNIX) as connection.sock:
-        connection.sock.connect(str(world.state / "healthd.sock"))
-        connection.request("GET", route)
-        return json.load(connection.getresponse())
+    assert http.Client(world.state)("GET /diagnose").json["findings"] == expected
 
 
 def test_no_argument_gives_consent(world, wiped):

@@ -22,38 +22,49 @@ def promtool(*arguments, input=None):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-def listening_daemon(world):
-    port = free_port()
-    world.settings(f"[http]\nport = {port}\n")
+def start_prometheus(world, token, targets):
+    """Returns a function that gives a query's value for each instance, or None while Prometheus is starting."""
+    job = {
+        "job_name": "healthd",
+        "authorization": {"credentials_file": str(token)},
+        "static_configs": [{"targets": targets}],
+    }
+    often = {"scrape_interval": "1s", "evaluation_interval": "200ms"}
+    settings = {"global": often, "rule_files": [str(RULES)], "scrape_configs": [job]}
+    config, port = write(world.base / "prometheus.yml", yaml.safe_dump(settings)), free_port()
+    flags = [
+        f"--config.file={config}",
+        f"--storage.tsdb.path={world.base}/tsdb",
+        f"--web.listen-address=127.0.0.1:{port}",
+        "--scrape.discovery-reload-interval=100ms",
+    ]
+    world.start([need_program("prometheus"), *flags])
+
+    def query(expression):
+        with contextlib.suppress(OSError, ValueError):
+            found = Client(port)("GET /api/v1/query", query=expression).json["data"]["result"]
+            return {one["metric"]["instance"]: float(one["value"][1]) for one in found}
+
+    return query
+
+
+def listening_daemon(world, address):
+    world.settings(f"[http]\nport = {address.partition(':')[2]}\n")
     world.daemon()
-    return f"127.0.0.1:{port}"
 
 
 def test_prometheus_scrapes_two_daemons_and_alerts_on_the_broken_one(world, v3):
     token = write(world.state / "http-token", "one-token-for-the-whole-fleet\n")
-    first = listening_daemon(world)
+    first, second = (f"127.0.0.1:{free_port()}" for _ in range(2))
+    # It takes five seconds to find its targets, so the daemons start meanwhile.
+    query = start_prometheus(world, token, [first, second])
+    listening_daemon(world, first)
     with pytest.MonkeyPatch.context() as patch, World(patch) as other:
         broken = bmad.small_v3(other.project)
         write(other.state / "http-token", token.read_text())
         write(broken.root / "healthd.toml", '[[files]]\npath = "a.json"\n')
         write(broken.root / "a.json", '{\n<<<<<<< HEAD\n"a": 1\n=======\n"a": 2\n>>>>>>> topic\n}\n')
-        second = listening_daemon(other)
-        job = {
-            "job_name": "healthd",
-            "authorization": {"credentials_file": str(token)},
-            "static_configs": [{"targets": [first, second]}],
-        }
-        often = {"scrape_interval": "1s", "evaluation_interval": "1s"}
-        settings = {"global": often, "rule_files": [str(RULES)], "scrape_configs": [job]}
-        config, port = write(world.base / "prometheus.yml", yaml.safe_dump(settings)), free_port()
-        flags = [f"--config.file={config}", f"--storage.tsdb.path={world.base}/tsdb"]
-        world.start([need_program("prometheus"), *flags, f"--web.listen-address=127.0.0.1:{port}"])
-
-        def query(expression):
-            with contextlib.suppress(OSError, ValueError):
-                found = Client(port)("GET /api/v1/query", query=expression).json["data"]["result"]
-                return {one["metric"]["instance"]: float(one["value"][1]) for one in found}
-
+        listening_daemon(other, second)
         v3.pm.unlink()
         wait_for(lambda: query('healthd_status{workspace!="~"}') == {first: 0, second: 2}, "both daemons", 60)
         wait_for(lambda: query('healthd_repairs_total{outcome="applied"} > 0') == {first: 1}, "the repair")

@@ -1,5 +1,6 @@
 """The page, in real Chromium, against a real daemon with the default settings."""
 
+import os
 import re
 
 import pytest
@@ -12,15 +13,26 @@ from tests.support.world import codes, content, wait_for, write
 TOKEN = "ghp_" + "a1B2" * 9
 MARKUP = "<img src=x onerror=alert(1)>"
 _OFFLINE = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+# The page asks the daemon for news every two seconds.
+_POLL_SOONER = "{ const set = setTimeout; window.setTimeout = (work, ms) => set(work, ms === 2000 ? 400 : ms); }"
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    environment = {"PATH": os.environ["PATH"], "HOME": str(tmp_path_factory.mktemp("browser"))}
+    with sync_playwright() as playwright:
+        expect.set_options(timeout=30_000)
+        launched = playwright.chromium.launch(executable_path=need_program("chromium"), args=_OFFLINE, env=environment)
+        yield launched
+        launched.close()
 
 
 @pytest.fixture
-def page():
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=need_program("chromium"), args=_OFFLINE)
-        expect.set_options(timeout=30_000)
-        yield browser.new_page(color_scheme="light", reduced_motion="reduce")
-        browser.close()
+def page(browser):
+    opened = browser.new_page(color_scheme="light", reduced_motion="reduce")
+    opened.add_init_script(_POLL_SOONER)
+    yield opened
+    opened.close()
 
 
 def tab_to(page, name):

@@ -23,8 +23,9 @@ def test_the_shortcut_never_hides_a_match():
     lists = [*rules.data("grammar").values(), *(one.get(key, "") for one in tables for key in ("match", "unless"))]
     text = "\n".join(case["text"][-700:] for case in load(EXAMPLES / "training.jsonl")[::4])
     for source in {line.strip() for one in lists for line in one.split("\n")} - {""}:
-        if found := patterns.compiled(source).search(text):
-            assert patterns.needed_literal(source) in found[0].lower(), source
+        pattern, literal = patterns.compiled(source), patterns.needed_literal(source)
+        if literal and (found := pattern.search(text)):
+            assert literal in found[0].lower(), source
 
 
 def test_the_root_is_found_in_the_middle_of_long_coloured_output():
