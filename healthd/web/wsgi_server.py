@@ -1,5 +1,6 @@
 """waitress, on a socket that is bound already, with no thread and no tick while no client is there."""
 
+import contextlib
 import logging
 import resource
 import socket
@@ -56,16 +57,31 @@ def serve(application: WSGIApplication, bound: socket.socket, stop: socket.socke
         log_socket_errors=False,
     )
     signal = _StopSignal(stop, channels)
-    own = len(channels)
+    own = set(channels)
+
+    def clients() -> list[Any]:
+        return [channels[descriptor] for descriptor in channels.keys() - own]
+
+    def handle_events() -> None:
+        # A thread for each client. In a fixed pool, requests that wait for one slow check would hold up /healthz.
+        server.task_dispatcher.set_thread_count(len(clients()))
+        wasyncore.loop(_SILENT_CLIENT_SECONDS if clients() else idle or _DAY, use_poll=True, map=channels, count=1)
+
     try:
         while signal in channels.values():
-            clients, began = len(channels) - own, time.monotonic()
-            # One for each client. In a fixed pool, requests that wait for one slow check would hold up /healthz.
-            server.task_dispatcher.set_thread_count(clients)
-            wasyncore.loop(_SILENT_CLIENT_SECONDS if clients else idle or _DAY, use_poll=True, map=channels, count=1)
-            if idle and time.monotonic() - began >= idle and len(channels) == own:
+            began = time.monotonic()
+            handle_events()
+            if idle and time.monotonic() - began >= idle and not clients():
                 return
+        # The server's own `close` would also take the pipe that requests under way still write to.
+        wasyncore.dispatcher.close(server)
+        for client in clients():
+            # Its input ends here, so waitress closes it once its request, if it has one, is answered.
+            with contextlib.suppress(OSError):
+                client.socket.shutdown(socket.SHUT_RD)
+        deadline = time.monotonic() + _LAST_REQUESTS_SECONDS
+        while clients() and time.monotonic() < deadline:
+            handle_events()
     finally:
-        bound.close()
-        server.task_dispatcher.shutdown(timeout=_LAST_REQUESTS_SECONDS)
+        server.task_dispatcher.set_thread_count(0)
         wasyncore.close_all(channels)

@@ -41,12 +41,16 @@ def test_slow_requests_hold_up_no_other_and_leave_no_thread():
         wait_for(lambda: not any(thread.is_alive() for thread in application.waiting), "the threads to end")
 
 
-def test_closing_refuses_new_clients_and_finishes_the_request_under_way():
+def test_closing_drops_idle_clients_refuses_new_ones_and_finishes_the_request_under_way():
     with listening() as (application, listener, ask), ThreadPoolExecutor(2) as pool:
         slow = pool.submit(ask, "GET /slow")
         wait_for(lambda: application.waiting)
-        pool.submit(listener.close)
+        with contextlib.closing(ask.connect()) as kept_alive:
+            assert ask("GET /", over=kept_alive).text == "ok"
+            pool.submit(listener.close)
+            assert kept_alive.sock.recv(1) == b""
         wait_for(lambda: not ask.answers(), "the port to close")
+        assert not slow.done()
         application.release.set()
         assert slow.result().text == "ok"
         wait_for(lambda: not listener.is_open)
