@@ -58,6 +58,13 @@ def measure(world: World, quick: bool) -> Iterator[Figure]:
             tool_input={"command": f"grep -c {name} notes"}, error=f"Exit code 2\ngrep: no such option --{name}"
         )
 
+    def first_failure() -> None:
+        another_failure()
+        failure["session_id"] = failure["error"]
+
+    yield compare("Quiet, after a session's first failure", failure, rounds, 3, first_failure)
+    del failure["session_id"]
+    compare("The two that are only kept", failure, 2, None, another_failure)
     yield compare("Classifying a session's third or later failure", failure, rounds // 5, None, another_failure)
 
     daemon = world.daemon(world.project)
