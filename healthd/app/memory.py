@@ -11,6 +11,7 @@ from fallbacks.values import strings_in
 from healthd.app.history import timestamp
 from healthd.app.session import Session
 from healthd.errors import HealthdError
+from healthd.mcp_client.transport import Json
 from healthd.memory import bmad_import, health
 from healthd.memory.backlog import tally
 from healthd.memory.delivery import Delivery, deliver, queueing
@@ -19,15 +20,15 @@ from healthd.memory.servers import Server
 from healthd.memory.state import FLAGGED, HELD, ServerState
 from healthd.model.proposal import Proposal
 from healthd.recovery.policy import DAEMON, Verdict, decide
-from healthd.redact import mask, mask_command, mask_url
+from healthd.redact import mask
 from healthd.remedies.memory import REPLAY
 from healthd.settings import Settings, load_settings
 from healthd.store import Store
 from healthd.system import places
 from healthd.workspace.scope import HOME_KEY, Scope
 
-Json = dict[str, Any]
 _LONGEST_SHOWN = 300
+_OF_THE_WRITE = ("text", "tool", "arguments", "workspace")
 
 
 def servers_of(session: Session, name: str = "") -> list[Server]:
@@ -37,7 +38,7 @@ def servers_of(session: Session, name: str = "") -> list[Server]:
 
 def status(session: Session) -> Json:
     """No server is contacted."""
-    servers = [_server_status(session.store, server) for server in servers_of(session)]
+    servers = [_server_status(session.workspace.scope, server) for server in servers_of(session)]
     totals = {name: sum(server[name] for server in servers) for name in ("queued", "held", "flagged")}
     mode = "safe" if session.workspace.scope.switches.safe_mode else "normal"
     return {"workspace": str(session.root), "mode": mode, **totals, "servers": servers}
@@ -53,7 +54,7 @@ def sync(session: Session, name: str = "", *, imports: bool = True) -> Json:
             imported += bmad_import.take_in(scope, server, file)
         except HealthdError as error:
             problems.append(mask(str(error)))
-    deliveries = [deliver(session.store, server, scope.settings.memory) for server in servers]
+    deliveries = [deliver(scope, server) for server in servers]
     pairs = list(zip(servers, deliveries, strict=True))
     problems += [
         f"Writes still wait for `{server.name}`: {one.problem}. {advice_on_moving(server, servers)}".rstrip()
@@ -82,7 +83,7 @@ def replay_unattended(store: Store, server: Server, workspace: Path, guarded: Se
     def is_held_back(made_in: str) -> bool:
         return decide(scope_of(Path(made_in)), proposal, DAEMON).verdict is not Verdict.APPLY
 
-    return deliver(store, server, scope_of(workspace).settings.memory, 1, is_held_back)
+    return deliver(scope_of(workspace), server, attempts=1, is_held_back=is_held_back)
 
 
 def entries(session: Session, name: str = "") -> list[Json]:
@@ -94,11 +95,9 @@ def retry(session: Session, ids: Sequence[str], name: str = "", to: str = "") ->
     scope, chosen = session.workspace.scope, _chosen(session, ids, name, (HELD, "") if to else (HELD,))
     for server, state, item in chosen:
         if to and (other := choose(servers_of(session), to)).target.key != server.target.key:
-            write: Json = {
-                key: item.body[key] for key in ("text", "tool", "arguments", "workspace") if key in item.body
-            }
-            with queueing(session.store, other, scope.settings.memory, scope.key) as destination:
-                destination.queue.put_all({item.id: write})
+            write = {key: value for key, value in item.body.items() if key in _OF_THE_WRITE}
+            with queueing(scope, other) as queue:
+                queue.put_all({item.id: write})
             state.queue.remove(item.id)
             state.forget_secrets()
         elif item.aside:
@@ -117,7 +116,7 @@ def drop(session: Session, ids: Sequence[str], name: str = "") -> int:
 
 def _items(session: Session, name: str) -> Iterator[tuple[Server, ServerState, Item]]:
     for server in servers_of(session, name):
-        state = ServerState(session.store.home, server.target.key)
+        state = server.state_in(session.workspace.scope)
         yield from ((server, state, item) for item in [*state.queue.set_aside(), *state.backlog()])
 
 
@@ -151,17 +150,15 @@ def _masked(value: Any) -> Any:
     return list(map(_masked, value)) if isinstance(value, list) else mask(value) if isinstance(value, str) else value
 
 
-def _server_status(store: Store, server: Server) -> Json:
-    state, counts = ServerState(store.home, server.target.key), tally(store.home, server.target.key)
+def _server_status(scope: Scope, server: Server) -> Json:
+    state, counts = server.state_in(scope), tally(scope.store.home, server.target.key)
     known = health.last_known(state)
     is_unknown = server.obstacle or not known.at or known.cause == "environment"
     return {
         "id": state.key,
         "name": server.name,
         "source": str(server.source) if server.source else None,
-        "address": (mask_url(server.entry.url) or mask_command(server.entry.command))
-        if server.entry
-        else server.target.label,
+        "address": server.address,
         "protected": server.entry is None or server.entry.is_proxied,
         "trusted": server.is_trusted,
         "state": "unknown" if is_unknown else "down" if known.problem and known.cause != "empty" else "up",

@@ -12,9 +12,9 @@ from healthd import assets
 from healthd.app.session import Session
 from healthd.errors import HealthdError, describe
 from healthd.mcp_entries.config import McpConfig
-from healthd.mcp_entries.entry import Json, url_to_command, with_command
+from healthd.mcp_entries.entry import Json, url_entry, url_to_command, with_command, with_variables, without_variable
+from healthd.memory import health
 from healthd.memory.entries import HEADER_VARIABLE, MemoryEntry, read_memory_entry
-from healthd.memory.protectable import check_protectable
 from healthd.memory.servers import Server, configured, home_beside
 from healthd.model.change import Change
 from healthd.model.file_state import FileState, Kind
@@ -62,7 +62,7 @@ def _reroute(scope: Scope, home: Scope, server: Server, remove: bool, change_set
         if remove:
             wanted = _unwrapped(scope, server, present, home.store.notes.get(home.key, _NAME, place))
         else:
-            check_protectable(scope, server)
+            _check_protectable(scope, server)
             wanted = _wrapped(present, entry, scope.store.home)
             home.store.notes.put(home.key, _NAME, place, None if entry.command else present)
         before = read_state(own.path)
@@ -89,12 +89,33 @@ def _own_config(server: Server) -> McpConfig:
     return config.private
 
 
+def _check_protectable(scope: Scope, server: Server) -> None:
+    """Raises HealthdError if the proxy would break the entry. A command, even a bridge, signs in by itself."""
+    target, seconds = server.target, scope.settings.memory.timeout
+    if target.command:
+        return
+    agent = server.config.agent if server.config else "the agent"
+    consequence = f"Through the proxy, {agent} would lose `{server.name}`, so the entry stays as it is."
+    if server.entry and server.entry.sign_in:
+        reason = f"The entry signs in with `{server.entry.sign_in}`, which the proxy cannot do."
+        raise HealthdError("needs_sign_in", f"{reason} {consequence}")
+    if not target.url.startswith(("http://", "https://", "${")):
+        raise HealthdError("unsupported_url", f"The proxy speaks only to http:// and https:// URLs. {consequence}")
+    if server.obstacle:
+        return
+    found = health.examine(server.state_in(scope), target, seconds, seconds, 0)
+    if status := found.refused_with:
+        asks = "does not accept the entry's headers" if target.headers else "asks the agent to sign in"
+        reason = f"The server {asks} ({status}), and the proxy cannot sign in."
+        raise HealthdError("needs_sign_in", f"{reason} {consequence}")
+
+
 def _wrapped(present: Json, entry: MemoryEntry, state: Path) -> Json:
     program = shutil.which("healthd", path=os.path.dirname(sys.executable)) or os.path.abspath(sys.argv[0])
     env = {name: os.environ[name] for name in ["HEALTHD_HOME"] if os.environ.get(name)}
     if entry.command:
-        wrapped = with_command(present, ["sh", "-c", _FAIL_OPEN, program, "memory", "proxy", "--", *entry.command])
-        return {**wrapped, "env": {**present.get("env", {}), **env}} if env else wrapped
+        words = ["sh", "-c", _FAIL_OPEN, program, "memory", "proxy", "--", *entry.command]
+        return with_variables(with_command(present, words), env)
     env.update((f"{HEADER_VARIABLE}_{at}", ": ".join(pair)) for at, pair in enumerate(entry.headers.items(), 1))
     arguments = ["memory", "proxy", "--url", entry.url, *(["--transport", entry.transport] * bool(entry.transport))]
     line = _FAIL_OPEN_TO_A_URL.format(script=shlex.quote(str(_direct_script(state))))
@@ -112,13 +133,11 @@ def _unwrapped(scope: Scope, server: Server, present: Json, original: Json | Non
     entry = server.entry
     assert entry
     if entry.command:
-        env = {name: value for name, value in present.get("env", {}).items() if name != "HEALTHD_HOME"}
-        direct = {**with_command(present, entry.command), "env": env}
-        direct = {key: value for key, value in direct.items() if value or key not in ("env", "args")}
+        direct = without_variable(with_command(present, entry.command), "HEALTHD_HOME")
     elif original and (was := read_memory_entry(original)) and (was.url, was.headers) == (entry.url, entry.headers):
         direct = original
     else:
-        direct = {"type": entry.transport or "http", "url": entry.url, "headers": dict(entry.headers)}
+        direct = url_entry(entry)
     shared = [one for one in scope.inventory.declared(McpConfig) if one.private == server.config]
     entries = [read_memory_entry(one.entries().get(server.name)) for one in shared]
     return None if read_memory_entry(direct) in entries else direct

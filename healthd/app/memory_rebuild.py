@@ -7,16 +7,16 @@ from pathlib import Path
 from fallbacks import salvage
 from healthd.app.session import Session
 from healthd.errors import HealthdError
+from healthd.mcp_client.tool_calls import Call, text_of
 from healthd.mcp_client.transport import Outage
 from healthd.memory import health
 from healthd.memory.client import opened
 from healthd.memory.delivery import deliver
-from healthd.memory.dialect import Call, Verdict, text_of
+from healthd.memory.dialect import Verdict
 from healthd.memory.local_copy import LocalCopy
 from healthd.memory.models.graph import Graph, lines_of
 from healthd.memory.replay import Replayer
 from healthd.memory.servers import Server, home_beside
-from healthd.memory.state import ServerState
 from healthd.model.change import Change
 from healthd.model.proposal import Proposal
 from healthd.model.report import Action
@@ -40,7 +40,7 @@ class Rebuild:
 def preview(session: Session, server: Server) -> Rebuild:
     if server.obstacle or session.workspace.scope.switches.safe_mode:
         raise HealthdError("not_rebuilt", f"`{server.name}` is left alone: {server.obstacle or 'safe mode is on'}.")
-    state = ServerState(session.store.home, server.target.key)
+    state = server.state_in(session.workspace.scope)
     dialect, plan = state.dialect(server.target), Rebuild()
     if dialect.profile.model == "graph" and (file := server.target.file_of(dialect.profile)):
         delivered, present = LocalCopy(state, dialect).delivered(), Graph(dialect)
@@ -54,9 +54,9 @@ def preview(session: Session, server: Server) -> Rebuild:
         plan.writes = delivered.missing_from(present)
         return plan
     try:
-        with opened(server.target, state, _seconds(session)) as live:
-            live.probe()
-            missing = LocalCopy(state, live.dialect).delivered().missing(live)
+        with opened(server.target, state, _seconds(session)) as client:
+            client.probe()
+            missing = LocalCopy(state, client.dialect).delivered().missing(client)
     except Outage as outage:
         raise HealthdError("memory_down", f"`{server.name}` is down: {outage}.") from None
     if missing is None:
@@ -66,8 +66,8 @@ def preview(session: Session, server: Server) -> Rebuild:
 
 
 def carry_out(session: Session, server: Server, plan: Rebuild) -> None:
-    """Ahead of the queue, whose writes may build on what was lost. If it is cut short, it can be run again."""
-    state, seconds = ServerState(session.store.home, server.target.key), _seconds(session)
+    """This goes before the queue, whose writes may build on what was lost. If it is cut short, it can be run again."""
+    state, seconds = server.state_in(session.workspace.scope), _seconds(session)
     try:
         with state.delivering(seconds * 2):
             if plan.change:
@@ -76,23 +76,23 @@ def carry_out(session: Session, server: Server, plan: Rebuild) -> None:
                 summary = f"Salvage {plan.change.path}."
                 proposal = Proposal("memory-rebuild", summary, change=plan.change, lost=tuple(plan.lost))
                 plan.actions.append(action_of(write(scope, proposal)))
-            with opened(server.target, state, seconds) as live:
-                replayer = Replayer(state, live, LocalCopy(state, live.dialect))
+            with opened(server.target, state, seconds) as client:
+                replayer = Replayer(state, client)
                 for call in plan.writes:
                     reply = replayer.send_now(call)
-                    if live.dialect.verdict(reply, call) not in (Verdict.DONE, Verdict.APPLIED):
+                    if client.dialect.verdict(reply, call) not in (Verdict.DONE, Verdict.APPLIED):
                         plan.refused.append(mask(f"{call.tool}: {text_of(reply)[:200]}"))
-                live.probe()
+                client.probe()
     except Outage as outage:
         raise HealthdError("memory_down", f"The rebuild stopped, because {outage}. Run it again.") from None
     health.note_well(state, server.target)
-    deliver(session.store, server, session.workspace.scope.settings.memory)
+    deliver(session.workspace.scope, server)
     session.tell_daemon()
 
 
 def forget(session: Session, server: Server) -> None:
     """The user emptied the server on purpose."""
-    state = ServerState(session.store.home, server.target.key)
+    state = server.state_in(session.workspace.scope)
     with state.delivering(_seconds(session)):
         state.record_file.unlink(missing_ok=True)
     state.note(health={})
@@ -100,7 +100,7 @@ def forget(session: Session, server: Server) -> None:
 
 
 def _salvage(file: Path, plan: Rebuild, *, is_its_own: bool) -> bytes:
-    """What the file will hold."""
+    """Add the mending of a damaged file to the plan. Returns what the file will hold."""
     before = read_state(file)
     lines = list(lines_of(before.data))
     if all(record is not None for _, record in lines):

@@ -1,4 +1,4 @@
-"""The file to which the memory-enhanced BMAD fork writes while its server is away. It is only read."""
+"""Import the file to which the memory-enhanced BMAD fork writes while its server is down. It is only read."""
 
 import hashlib
 import json
@@ -31,8 +31,8 @@ def take_in(scope: Scope, server: Server, file: Path) -> int:
     done = set(scope.store.notes.get(scope.key, _TOPIC, server.target.key) or ())
     new = {id: {"text": text, "workspace": str(scope.key)} for id, text in texts.items() if id not in done}
     if new:
-        with queueing(scope.store, server, scope.settings.memory, scope.key) as state:
-            state.queue.put_all(new)
+        with queueing(scope, server) as queue:
+            queue.put_all(new)
         scope.store.notes.put(scope.key, _TOPIC, server.target.key, sorted(done | new.keys()))
     return len(new)
 

@@ -1,18 +1,18 @@
-"""Calls to one server, judged by its dialect."""
+"""Calls to one memory server, with the replies judged by its dialect."""
 
 import contextlib
 import re
 from collections.abc import Iterator
 
-from healthd.mcp_client.client import Connection
-from healthd.mcp_client.transport import Outage
-from healthd.memory.dialect import Call, Dialect, Hit, Verdict, text_of
-from healthd.memory.profiles import Json
+from healthd.mcp_client.client import Connection, Pending
+from healthd.mcp_client.tool_calls import Call, text_of
+from healthd.mcp_client.transport import Json, Outage
+from healthd.memory.dialect import Dialect, Hit, Verdict
 from healthd.memory.state import ServerState
 from healthd.memory.target import Target
 
-START_FACTOR = 1.5
-"""A server may take this many timeouts to start."""
+_START_FACTOR, _WRITE_FACTOR = 1.5, 12
+"""How many timeouts a server may take to start, and over a write while it shows signs of life."""
 _OF_CREDENTIALS = re.compile(r"(?i)\b(401|403|unauthori[sz]ed|forbidden|api.key|authentication)\b")
 _OF_ARGUMENTS = re.compile(r"(?i)validation|invalid (argument|param)|required")
 
@@ -21,8 +21,16 @@ class Client:
     def __init__(self, target: Target, connection: Connection, dialect: Dialect) -> None:
         self.target, self.connection, self.dialect = target, connection, dialect
 
+    def start(self, call: Call, params: Json | None = None) -> Pending:
+        """`params` are the agent's own for this call, which go to the server as they are."""
+        return self.connection.start("tools/call", params or {"name": call.tool, "arguments": call.arguments})
+
     def call(self, call: Call) -> Json:
-        return self.connection.request("tools/call", {"name": call.tool, "arguments": call.arguments})
+        return self.connection.wait(self.start(call))
+
+    def await_write(self, pending: Pending, timeouts: float = 1) -> Json:
+        seconds = self.connection.seconds
+        return self.connection.wait(pending, seconds * timeouts, seconds * _WRITE_FACTOR)
 
     def read(self, call: Call) -> Json:
         """Raises Outage unless the read succeeds."""
@@ -32,7 +40,7 @@ class Client:
         return reply
 
     def look_up(self, purpose: str, text: str = "", beside: Call | None = None) -> list[Hit] | None:
-        """In the store that the write `beside` names. None where there is no tool for it, or it is turned down."""
+        """Read in the store that the write `beside` names. None if there is no tool for it, or it is refused."""
         call = self.dialect.call_to(purpose, text)
         if call and beside:
             call = self.dialect.in_scope_of(call, beside)
@@ -45,7 +53,7 @@ class Client:
         return self.dialect.hits(reply) if verdict is Verdict.DONE else None
 
     def probe(self) -> list[Hit] | None:
-        """A real read. None where the server has no tool that can be read blind. Raises Outage."""
+        """A real read. None where the server has no read that healthd knows how to call. Raises Outage."""
         if (call := self.dialect.call_to("probe")) is None:
             return None
         reply = self.call(call)
@@ -65,10 +73,10 @@ def failure(reply: Json) -> Outage:
 
 @contextlib.contextmanager
 def opened(target: Target, state: ServerState, seconds: float, start_seconds: float = 0) -> Iterator[Client]:
-    """A session in healthd's own name. Raises Outage."""
+    """A connection in healthd's own name. Raises Outage."""
     connection = Connection(target, seconds)
     try:
-        connection.open(start_seconds or seconds * START_FACTOR)
+        connection.open(start_seconds or seconds * _START_FACTOR)
         state.note(tools=connection.list_tools())
         yield Client(target, connection, state.dialect(target))
     except Outage as outage:

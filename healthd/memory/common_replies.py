@@ -1,9 +1,9 @@
-"""How servers commonly word the outcome of a write. It is asked where a profile is silent."""
+"""How servers commonly word the outcome of a write. This decides where a profile does not."""
 
 import re
 from typing import Any
 
-PASSING = re.compile(
+TRANSIENT = re.compile(
     r"(?i)\b(ENOSPC|EROFS|EACCES|EPERM|EIO|EMFILE|EDQUOT|ENOENT|ECONN\w+|unavailable|timed out|try again|rate.limit"
     r"|connection (refused|reset|error|failed)|database is locked|no space left|bad gateway|too many requests"
     r"|disk is full|disk I/O error|read-?only (database|file system))"

@@ -8,8 +8,10 @@ from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from fallbacks.values import strings_in
+from healthd.mcp_client.tool_calls import Call, data_of, text_of
+from healthd.mcp_client.transport import Json
 from healthd.memory import common_replies
-from healthd.memory.profiles import GENERIC, Json, Kind, Profile, Tool
+from healthd.memory.profiles import Kind, Profile, Tool
 
 _WORD_BREAK = re.compile(r"[^A-Za-z0-9]+|(?<=[a-z])(?=[A-Z])")
 _FINDS = {"search", "recall", "find", "query", "retrieve"}
@@ -24,6 +26,8 @@ _TITLE_LENGTH = 60
 
 
 class Verdict(Enum):
+    """What a reply means."""
+
     DONE = auto()
     APPLIED = auto()
     """Refused because it has been done already."""
@@ -33,11 +37,6 @@ class Verdict(Enum):
     """An error that may be the call's or the server's. A probe tells which."""
     UNKNOWN = auto()
     """The reply to a write that is known neither as a success nor as an error."""
-
-
-class Call(NamedTuple):
-    tool: str
-    arguments: Json
 
 
 class Hit(NamedTuple):
@@ -54,7 +53,7 @@ class Dialect:
 
     def tool(self, name: str) -> Tool:
         if name not in self._tools:
-            self._tools[name] = _guess(name, self.listed.get(name, {}))
+            self._tools[name] = _guess_tool(name, self.listed.get(name, {}))
         return self._tools[name]
 
     def kind(self, call: Call) -> Kind:
@@ -69,7 +68,7 @@ class Dialect:
         return {key: value for key, value in pairs if key in self.profile.scope and isinstance(value, str) and value}
 
     def unlisted_arguments(self, call: Call) -> list[str]:
-        """Those that the tool does not declare, and that a server may heed all the same."""
+        """The arguments that the tool does not declare, and that a server may heed all the same."""
         declared = (self.listed.get(call.tool, {}).get("inputSchema") or {}).get("properties")
         return [name for name, value in self.arguments(call).items() if value and declared and name not in declared]
 
@@ -81,16 +80,14 @@ class Dialect:
         return None if self.unlisted_arguments(Call(read.tool, aimed)) else Call(read.tool, read.arguments | aimed)
 
     def call_to(self, purpose: str, text: str = "") -> Call | None:
-        """None where the server has no tool for it."""
+        """The call for one of a profile's purposes, such as `search` or `add`. None if the server has no such tool."""
         for call in self.profile.calls.get(purpose, ()):
             if not self.listed or call["tool"] in self.listed:
                 return Call(call["tool"], _filled(call.get("arguments", {}), text))
-        return (
-            None if self.profile.calls.get(purpose) and self.profile is not GENERIC else self._guess_call(purpose, text)
-        )
+        return None if self.profile.calls.get(purpose) else self._guess_call(purpose, text)
 
     def verdict(self, reply: Json, write: Call | None = None) -> Verdict:
-        """A read may return any text, so only the reply to a `write` has to be known as a success."""
+        """A read may return any text. The reply to a `write` is a success only if it is recognised as one."""
         text, profile = text_of(reply), self.profile
         for meaning in (Verdict.APPLIED, Verdict.RETRY, Verdict.PERMANENT):
             if profile.says(meaning.name.lower(), text):
@@ -113,9 +110,8 @@ class Dialect:
         return Verdict.DONE if is_plausible and not self.knows_success_of(write) else Verdict.UNKNOWN
 
     def knows_success_of(self, write: Call) -> bool:
-        return (
-            "done" in self.profile.replies and write.tool in self.profile.tools and self.kind(write) is not Kind.DIRECT
-        )
+        is_described = "done" in self.profile.replies and write.tool in self.profile.tools
+        return is_described and self.kind(write) is not Kind.DIRECT
 
     def hits(self, reply: Json) -> list[Hit]:
         text = text_of(reply).strip()
@@ -135,12 +131,12 @@ class Dialect:
         return own or [hit.id for hit in _hits_in(data) if hit.id]
 
     def _guess_call(self, purpose: str, text: str) -> Call | None:
-        wanted = {"add": _ADDS, "search": _FINDS, "list": {"list", "all"}}.get(purpose)
         if purpose == "probe":
             return self._guess_call("search", "healthd") or self._guess_call("list", "")
-        for name, listed in self.listed.items() if wanted else ():
-            tool = self.tool(name)
-            if tool.kind is (Kind.ADD if purpose == "add" else Kind.READ) and _words(name) & (wanted or set()):
+        wanted = {"add": _ADDS, "search": _FINDS, "list": {"list", "all"}}.get(purpose, set())
+        kind = Kind.ADD if purpose == "add" else Kind.READ
+        for name, listed in self.listed.items():
+            if _words(name) & wanted and (tool := self.tool(name)).kind is kind:
                 argument = {"add": tool.text, "search": tool.query}.get(purpose, "")
                 required = set(listed.get("inputSchema", {}).get("required") or ())
                 if required <= {argument} and (argument or purpose == "list"):
@@ -148,27 +144,8 @@ class Dialect:
         return None
 
 
-def text_of(reply: Json) -> str:
-    if isinstance(error := reply.get("error"), dict):
-        return str(error.get("message", ""))
-    result = reply.get("result")
-    content = result.get("content") if isinstance(result, dict) else None
-    parts = [part.get("text") for part in content if isinstance(part, dict)] if isinstance(content, list) else []
-    return "\n".join(part for part in parts if isinstance(part, str))
-
-
-def data_of(reply: Json) -> Any:
-    """The reply's JSON, in its text or else its structured content."""
-    try:
-        return json.loads(text_of(reply))
-    except (ValueError, RecursionError):
-        result = reply.get("result")
-        data = result.get("structuredContent") if isinstance(result, dict) else None
-        return data["result"] if isinstance(data, dict) and set(data) == {"result"} else data
-
-
 def _of_an_error(text: str) -> Verdict:
-    return Verdict.RETRY if common_replies.PASSING.search(text) else Verdict.UNCLEAR
+    return Verdict.RETRY if common_replies.TRANSIENT.search(text) else Verdict.UNCLEAR
 
 
 def _pairs_in(filters: Any) -> Iterator[tuple[str, Any]]:
@@ -192,9 +169,8 @@ def _hits_in(data: Any) -> Iterator[Hit]:
         if text is not None:
             yield Hit(text, str(data.get("id", data.get("content_hash", ""))), str(data.get("updated_at") or ""))
         elif isinstance(data.get("observations"), list):
-            yield from (
-                Hit(one, str(data.get("name", ""))) for one in strings_in(data["observations"] or data.get("name"))
-            )
+            for one in strings_in(data["observations"] or data.get("name")):
+                yield Hit(one, str(data.get("name", "")))
         else:
             yield from (hit for key, inner in data.items() if key != "relations" for hit in _hits_in(inner))
 
@@ -203,7 +179,7 @@ def _words(name: str) -> set[str]:
     return {word.lower() for word in _WORD_BREAK.split(name)}
 
 
-def _guess(name: str, listed: Json) -> Tool:
+def _guess_tool(name: str, listed: Json) -> Tool:
     hints, words = listed.get("annotations") or {}, _words(name)
     schema = listed.get("inputSchema") or {}
     properties = schema.get("properties") or {}

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from healthd.agents import all_agents
+from healthd.agents import project_variables
 from healthd.mcp_entries.entry import McpEntry, flag_values, header_table, read_entry, with_bridge
 from healthd.memory import profiles
 from healthd.memory.target import Target
@@ -20,7 +20,7 @@ _MEMORY_PROGRAM = re.compile(r"(?i)(mcp|server).*memory|memory.*(mcp|server)|mem
 
 @dataclass(frozen=True)
 class MemoryEntry(McpEntry):
-    """The proxy, if the entry calls it, is taken off."""
+    """If the entry calls the proxy, this describes the server behind it."""
 
     is_proxied: bool = False
 
@@ -35,8 +35,7 @@ class MemoryEntry(McpEntry):
 
     def target(self, root: Path, variables: Mapping[str, str]) -> tuple[Target, list[str]]:
         """With the names of the variables that it needs and `variables` lacks."""
-        for_root = ["workspaceFolder", *(name for agent in all_agents() for name in agent.project_variables)]
-        launch, missing = self.expanded(root, {**variables, **dict.fromkeys(for_root, str(root))})
+        launch, missing = self.expanded(root, {**variables, **project_variables(root)})
         return Target(**vars(launch), declared=tuple(launch.env)), missing
 
 

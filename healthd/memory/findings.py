@@ -4,27 +4,28 @@ import functools
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from typing import NamedTuple
 
 from healthd.errors import HealthdError
 from healthd.memory import health
 from healthd.memory.backlog import tally
 from healthd.memory.health import Health
 from healthd.memory.known_servers import advice_on_moving, worth_checking
-from healthd.memory.models.graph import lines_of
+from healthd.memory.models.graph import records_in
 from healthd.memory.profiles import profile_problems
 from healthd.memory.servers import Server
 from healthd.memory.state import ServerState
 from healthd.memory.target import Target
 from healthd.model.codes import memory as codes
 from healthd.model.finding import Finding, FindingWith
-from healthd.probes.files import read_state
-from healthd.redact import mask_command, mask_url
+from healthd.system import clock
 from healthd.system.deadline import Attempt
+from healthd.system.waiting import backoff
 from healthd.workspace.scope import Memo, Scope
 
 _FRESH_INTERVALS = 15
-_MOST_SKIPPED_INTERVALS = 5
+_LONGEST_PAUSE_INTERVALS = 5
+_UNITS = ((86400, "days"), (3600, "hours"), (60, "minutes"), (1, "s"))
 
 
 @dataclass(frozen=True)
@@ -34,14 +35,15 @@ class Evidence:
     """This process has found the server down more than once, and so leaves it alone for a while."""
 
 
-@dataclass
-class _Backoff:
+class _Pause(NamedTuple):
+    """A server that keeps failing is not started again before `until`, unless its witness changes."""
+
     witness: str
-    failures: int = 0
-    until: float = 0
+    failures: int
+    until: float
 
 
-_BACKOFFS = Memo[dict[str, _Backoff]](dict)
+_PAUSES = Memo[dict[str, _Pause]](dict)
 
 
 def findings_of(scope: Scope, interval: float, seconds: float) -> list[Finding]:
@@ -51,32 +53,23 @@ def findings_of(scope: Scope, interval: float, seconds: float) -> list[Finding]:
     return found + [finding for attempt in attempts for finding in attempt.result(seconds * 2)]
 
 
-def age(since: float) -> str:
-    seconds = max(0, time.time() - since)
-    size, unit = next((size, unit) for size, unit in _UNITS if seconds >= 2 * size or size == 1)
-    return f"{int(seconds // size)} {unit}"
-
-
-_UNITS = ((86400, "days"), (3600, "hours"), (60, "minutes"), (1, "s"))
-
-
 def _of_server(scope: Scope, server: Server, servers: list[Server], interval: float, seconds: float) -> list[Finding]:
-    state = ServerState(scope.store.home, server.target.key)
     try:
         trouble = list(_connectivity(scope, server, interval, seconds))
     except HealthdError as error:
         trouble = [Finding(codes.UNCHECKED, f"{_called(server)} was not checked. {error}", server.source)]
-    return [*trouble, *_queue(scope, server, state, advice_on_moving(server, servers), is_down=bool(trouble))]
+    return [*trouble, *_queue(scope, server, advice_on_moving(server, servers), is_down=bool(trouble))]
 
 
 def _connectivity(scope: Scope, server: Server, interval: float, seconds: float) -> Iterator[Finding]:
     name, target = _called(server), server.open_target if server.obstacle else server.target
     code = codes.UNCHECKED if server.is_trusted else codes.UNTRUSTED
-    what = f" ({mask_url(server.entry.url) or mask_command(server.entry.command)})" if server.entry else ""
     if target is None:
+        what = f" ({server.address})" if server.entry else ""
         yield Finding(code, f"{name}{what} was not checked: {server.obstacle}.", server.source)
         return
-    found, failures = _health(scope, target, interval, seconds)
+    state = ServerState(scope.store.home, target.key)
+    found, failures = _health(scope, state, target, interval, seconds)
     if not found.problem:
         return
     # An agent may sign in by itself, with tokens that healthd does not have.
@@ -86,37 +79,37 @@ def _connectivity(scope: Scope, server: Server, interval: float, seconds: float)
     elif found.cause == "empty":
         yield Finding(codes.EMPTIED, f"{name} answers, but {found.problem}.", server.source)
     else:
-        message = f"{name} is down: {found.problem}. That was first seen at {_clock(found.since)}."
-        advice = _advice_on(target.file_of(ServerState(scope.store.home, target.key).dialect(target).profile))
-        yield FindingWith(
-            codes.UNREACHABLE, message, server.source, advice=advice, evidence=Evidence(server, failures > 1)
-        )
+        since = time.strftime("%Y-%m-%d %H:%M", time.localtime(found.since))
+        message, advice = f"{name} is down: {found.problem}. That was first seen at {since}.", ""
+        if (file := state.data_file(target)) and None in records_in(file):
+            advice = f"Its file {file} is damaged. `healthd memory rebuild` shows what can be saved."
+        evidence = Evidence(server, is_backing_off=failures > 1)
+        yield FindingWith(codes.UNREACHABLE, message, server.source, advice=advice, evidence=evidence)
 
 
-def _health(scope: Scope, target: Target, interval: float, seconds: float) -> tuple[Health, int]:
-    """A daemon starts a broken server less and less often. A command starts it each time."""
-    state = ServerState(scope.store.home, target.key)
-    backoffs = _BACKOFFS[scope]
-    known, backoff = health.last_known(state), backoffs.get(target.key)
-    is_unchanged = backoff and known.problem and backoff.witness == health.full_witness(state, target)
-    if backoff and is_unchanged and not target.url and time.monotonic() < backoff.until:
-        return known, backoff.failures + 1
-    timeout = scope.settings.memory.timeout
-    fresh_for = interval * _FRESH_INTERVALS
+def _health(scope: Scope, state: ServerState, target: Target, interval: float, seconds: float) -> tuple[Health, int]:
+    """With the number of failures in a row. A daemon starts a broken server less and less often."""
+    pauses, known = _PAUSES[scope], health.last_known(state)
+    pause = pauses.get(target.key)
+    is_unchanged = pause and known.problem and pause.witness == health.full_witness(state, target)
+    failures = pause.failures + 1 if pause else 1
+    if pause and is_unchanged and not target.url and clock.now() < pause.until:
+        return known, failures
+    timeout, fresh_for = scope.settings.memory.timeout, interval * _FRESH_INTERVALS
     found = health.examine(state, target, min(timeout, seconds * 0.3), min(timeout * 1.5, seconds * 0.6), fresh_for)
     if not found.problem:
-        backoffs.pop(target.key, None)
+        pauses.pop(target.key, None)
         return found, 0
-    failures = (backoff.failures if backoff else 0) + 1
-    pause = interval * (min(2 ** (failures - 1), _MOST_SKIPPED_INTERVALS) - 0.5)
-    backoffs[target.key] = _Backoff(health.full_witness(state, target), failures, time.monotonic() + pause)
+    # It ends half an interval early, so that the run which is then due does not just miss it.
+    wait = backoff(failures, interval, interval * _LONGEST_PAUSE_INTERVALS) - interval / 2
+    pauses[target.key] = _Pause(health.full_witness(state, target), failures, clock.now() + wait)
     return found, failures
 
 
-def _queue(scope: Scope, server: Server, state: ServerState, advice: str, *, is_down: bool) -> Iterator[Finding]:
-    counts, name = tally(scope.store.home, state.key), f"the memory server `{server.name}`"
+def _queue(scope: Scope, server: Server, advice: str, *, is_down: bool) -> Iterator[Finding]:
+    counts, name = tally(scope.store.home, server.target.key), f"the memory server `{server.name}`"
     if counts.since is not None:
-        message = f"{_writes(counts.queued)} queued for {name}; the oldest has waited {age(counts.since)}."
+        message = f"{_writes(counts.queued)} queued for {name}; the oldest has waited {_age(counts.since)}."
         can_be_sent = not (is_down or server.obstacle or scope.switches.safe_mode)
         evidence = Evidence(server) if can_be_sent else None
         yield FindingWith(codes.BACKLOG, message, server.source, advice=advice * is_down, evidence=evidence)
@@ -131,11 +124,6 @@ def _queue(scope: Scope, server: Server, state: ServerState, advice: str, *, is_
         yield Finding(codes.FLAGGED, f"{_writes(counts.flagged)} unconfirmed or stored twice in {name}.", server.source)
 
 
-def _advice_on(file: Path | None) -> str:
-    is_damaged = file is not None and any(record is None for _, record in lines_of(read_state(file).data))
-    return f"Its file {file} is damaged. `healthd memory rebuild` shows what can be saved." if is_damaged else ""
-
-
 def _called(server: Server) -> str:
     return f"The memory server `{server.name}`"
 
@@ -144,5 +132,7 @@ def _writes(number: int) -> str:
     return "1 write is" if number == 1 else f"{number:,} writes are"
 
 
-def _clock(moment: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))
+def _age(since: float) -> str:
+    seconds = max(0, time.time() - since)
+    size, unit = next((size, unit) for size, unit in _UNITS if seconds >= 2 * size or size == 1)
+    return f"{int(seconds // size)} {unit}"

@@ -9,19 +9,19 @@ import stat
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from healthd.mcp_client.transport import Outage
+from healthd.memory.client import Client, opened
+from healthd.memory.empty_result import SAMPLE
+from healthd.memory.local_copy import LocalCopy
+from healthd.memory.models.graph import records_in
 from healthd.memory.state import ServerState
 from healthd.memory.target import Target
-from healthd.probes.files import read_state, signature
+from healthd.probes.files import signature
 from healthd.redact import mask
 
-if TYPE_CHECKING:
-    from healthd.memory.client import Client
-
 _PATH_IN_TEXT = re.compile(r"""/[^\s'";|&<>()]+""")
-_SAMPLE = 5
 _LONGEST_LISTING = 200
 
 
@@ -32,6 +32,7 @@ class Health(NamedTuple):
     since: float = 0
     at: float = 0
     witness: str = ""
+    """See `witness`. With `file`, the signature of the server's data file, it says what a good answer rests on."""
     file: int | None = None
 
     @property
@@ -47,16 +48,12 @@ def last_known(state: ServerState) -> Health:
 
 
 def note_well(state: ServerState, target: Target) -> Health:
-    return _note(state, Health(at=time.time(), witness=witness(state, target), file=file_signature(state, target)))
+    return _note(state, Health(at=time.time(), witness=witness(state, target), file=_file_signature(state, target)))
 
 
-def file_signature(state: ServerState, target: Target) -> int | None:
-    file = target.file_of(state.dialect(target).profile)
+def _file_signature(state: ServerState, target: Target) -> int | None:
+    file = state.data_file(target)
     return signature(file) if file else None
-
-
-def note_outage(state: ServerState, outage: Outage) -> Health:
-    return note_problem(state, str(outage), outage.cause)
 
 
 def note_problem(state: ServerState, problem: str, cause: str) -> Health:
@@ -65,27 +62,25 @@ def note_problem(state: ServerState, problem: str, cause: str) -> Health:
 
 
 def examine(state: ServerState, target: Target, seconds: float, start_seconds: float, fresh_for: float) -> Health:
-    """A URL is probed each time."""
+    """A URL is probed each time. A command is not started while a good answer under `fresh_for` seconds old stands."""
     known = last_known(state)
     if not target.url and _still_stands(state, target, known, fresh_for):
         return known
-    from healthd.memory.client import opened
-
     try:
         with opened(target, state, seconds, start_seconds) as client:
             is_emptied = not client.probe() and _is_emptied(state, client)
     except Outage as outage:
-        return note_outage(state, outage)
+        return note_problem(state, str(outage), outage.cause)
     if is_emptied:
         return note_problem(state, "it holds none of the latest entries that were written to it", "empty")
     return known if target.url and known.at and not known.problem else note_well(state, target)
 
 
 def witness(state: ServerState, target: Target) -> str:
-    """Changes with the command, and with any file that the command or its variables name."""
+    """A digest that changes with the command, and with any file that the command or its variables name."""
     if target.url:
         return ""
-    own_file = target.file_of(state.dialect(target).profile)
+    own_file = state.data_file(target)
     program = shutil.which(target.command[0], path=target.environment.get("PATH")) or target.command[0]
     seen: list[object] = [target.command, [target.env.get(name) for name in target.declared or ()]]
     for path in dict.fromkeys(_paths_named(target, program)):
@@ -101,32 +96,28 @@ def witness(state: ServerState, target: Target) -> str:
 
 def full_witness(state: ServerState, target: Target) -> str:
     """While this stays the same, a server that failed is likely to fail again."""
-    return f"{witness(state, target)} {file_signature(state, target)}"
+    return f"{witness(state, target)} {_file_signature(state, target)}"
 
 
 def _still_stands(state: ServerState, target: Target, known: Health, fresh_for: float) -> bool:
     if known.problem or not 0 <= time.time() - known.at < fresh_for or known.witness != witness(state, target):
         return False
-    file = target.file_of(state.dialect(target).profile)
+    file = state.data_file(target)
     if file is None or signature(file) == known.file:
         return True
     # Every write changes the file. Reading it costs far less than starting the server.
-    from healthd.memory.models.graph import lines_of
-
-    now, records = signature(file), [record for _, record in lines_of(read_state(file).data)]
+    now, records = signature(file), records_in(file)
     if records and None not in records:
         _note(state, known._replace(file=now))
         return True
     return False
 
 
-def _is_emptied(state: ServerState, client: "Client") -> bool:
+def _is_emptied(state: ServerState, client: Client) -> bool:
     if not state.record_file.exists():
         return False
-    from healthd.memory.local_copy import LocalCopy
-
     delivered = LocalCopy(state, client.dialect).delivered()
-    return bool(delivered.missing(client, _SAMPLE)) and not client.look_up("list")
+    return bool(delivered.missing(client, SAMPLE)) and not client.look_up("list")
 
 
 def _paths_named(target: Target, program: str) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""What healthd itself remembers of one server's memory: the record of delivered writes, and the queue."""
+"""healthd's own copy of one server's memory, worked out from the record of delivered writes and from the queue."""
 
 import contextlib
 import itertools
@@ -7,18 +7,19 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from fallbacks.queue_log import Log
+from healthd.mcp_client.tool_calls import Call, data_of
+from healthd.mcp_client.transport import Json
 from healthd.memory.client import Client
-from healthd.memory.dialect import Call, Dialect, Verdict, data_of
+from healthd.memory.dialect import Dialect, Verdict
 from healthd.memory.models.base import MALFORMED, Model
-from healthd.memory.models.graph import Graph
+from healthd.memory.models.graph import Graph, records_in
 from healthd.memory.models.notes import Notes
 from healthd.memory.models.titled import Titled
-from healthd.memory.profiles import Json
 from healthd.memory.state import ServerState
 
 
 class LocalCopy:
-    """Each model that it returns is the caller's own."""
+    """The caller may change any model that this returns."""
 
     def __init__(self, state: ServerState, dialect: Dialect) -> None:
         self.dialect = dialect
@@ -31,60 +32,44 @@ class LocalCopy:
         profile = self.dialect.profile
         return (Graph if profile.model == "graph" else Titled if "fetch" in profile.calls else Notes)(self.dialect)
 
-    def delivered(self) -> Model:
-        """What the server should hold."""
+    def delivered(self, read: Call | None = None) -> Model:
+        """What the server should hold, or the part of it that a read should find."""
         with self._lock:
-            return self._current().copy()
-
-    def facts_before(self, client: Client, call: Call) -> Json:
-        if self.dialect.profile.model == "graph":
-            return {}
-        return self.delivered().facts_before(client, call)
-
-    def delivered_for(self, read: Call) -> Model:
-        """What a read should find."""
-        with self._lock:
-            return self._current().only(read).copy()
+            is_anew, records = self._log.follow()
+            if is_anew:
+                self._delivered = self.empty()
+            self.apply(self._delivered, records)
+            return (self._delivered.only(read) if read else self._delivered).copy()
 
     def expected(self, seen: Iterable[tuple[Call, Json]] = (), file: Path | None = None, before: str = "") -> Model:
-        """What it should hold once the queue is delivered, with what reads and its own file have shown."""
+        """What it should hold once the queue is delivered up to `before`, with what reads and its file have shown."""
         # The queue is read first: a write that moves to the record meanwhile then counts twice, which is harmless.
         waiting = [item.body for item in itertools.takewhile(lambda one: one.id != before, self._state.queue.waiting())]
         model = self.delivered()
         for call, reply in seen:
             if self.dialect.verdict(reply) is Verdict.DONE:
                 model.observe(call, reply)
-        if file:
-            model.load(file)
-        self._apply(model, waiting)
-        return model
-
-    def queued_for(self, read: Call, waiting: Iterable[Json]) -> Json:
-        """What these writes alone hold for a read."""
-        model = self.empty()
-        self._apply(model, waiting)
-        return model.answer(read)
+        if file and isinstance(model, Graph):
+            model.take_in(filter(None, records_in(file)))
+        return self.apply(model, waiting)
 
     def as_if_delivered(self, read: Call, reply: Json, waiting: Iterable[Json]) -> Json | None:
-        """The server's answer with these writes done. None unless the model gives that very answer without them."""
-        model = self.empty()
-        model.observe(read, reply)
-        if model.answer(read) != data_of(reply):
+        """The server's answer with these writes done. Only a graph's answer can be rebuilt exactly, and not always."""
+        if not isinstance(model := self.empty(), Graph):
             return None
-        self._apply(model, waiting)
-        return model.answer(read)
+        model.observe(read, reply)
+        return self.apply(model, waiting).answer(read) if model.answer(read) == data_of(reply) else None
 
-    def _current(self) -> Model:
-        is_anew, records = self._log.follow()
-        if is_anew:
-            self._delivered = self.empty()
-        self._apply(self._delivered, records)
-        return self._delivered
+    def facts_before(self, client: Client, call: Call) -> Json:
+        """What the record must say of a delete or an overwrite, and only the server can tell before it."""
+        model = self.delivered() if isinstance(self._delivered, Notes) else None
+        return model.facts_before(client, call) if isinstance(model, Notes) else {}
 
-    def _apply(self, model: Model, writes: Iterable[Json]) -> None:
+    def apply(self, model: Model, writes: Iterable[Json]) -> Model:
         for write in writes:
             with contextlib.suppress(*MALFORMED):
                 model.apply(call_of(write, self.dialect) or Call("add", {"text": write["text"]}), write)
+        return model
 
 
 def call_of(write: Json, dialect: Dialect) -> Call | None:

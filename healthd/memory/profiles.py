@@ -13,10 +13,10 @@ from typing import Any
 from fallbacks.formats import Format, decode_text, parse
 from healthd import assets
 from healthd.errors import HealthdError, describe
+from healthd.mcp_client.transport import Json
 from healthd.probes.files import read_state, signature
 from healthd.system import places
 
-Json = dict[str, Any]
 _FORMAT = 1
 _REPLIES = ("done", "applied", "retry", "permanent", "failed", "empty", "id", "hit")
 _CALLS = ("probe", "search", "add", "list", "find", "fetch", "get")
@@ -51,7 +51,7 @@ class Tool:
     aliases: dict[str, list[str]] = field(default_factory=dict)
     """The other names under which the server takes an argument."""
     takes: Json | None = None
-    """A model of its arguments, by which it is offered before the server has ever been reached."""
+    """An example of its arguments, from which the proxy lists the tool if the server has never been reached."""
 
     def by_own_names(self, arguments: Json) -> Json:
         names = {other: name for name, others in self.aliases.items() for other in others if name not in arguments}
@@ -99,11 +99,10 @@ def user_folder() -> Path:
 
 def all_profiles() -> list[Profile]:
     """The user's come first, and replace shipped ones of the same name. A bad one is left out."""
-    loaded = [_load(path, signature(path)) for path in _files()]
     profiles: dict[str, Profile] = {}
-    for one in loaded:
-        if isinstance(one, Profile):
-            profiles.setdefault(one.name, one)
+    for path in _files():
+        if isinstance(profile := _load(path, signature(path)), Profile):
+            profiles.setdefault(profile.name, profile)
     return list(profiles.values())
 
 
@@ -122,7 +121,7 @@ def named(name: str) -> Profile:
 
 
 def launched_as(words: str) -> Profile | None:
-    """By a command line or a URL."""
+    """The profile of the server that this command line or URL names."""
     return next((one for one in all_profiles() if any(re.search(mark, words) for mark in one.launched_by)), None)
 
 

@@ -1,4 +1,8 @@
-"""Deliver the queue: one write at a time, in order, by one process at a time."""
+"""Deliver the queue: one write at a time, in order, by one process at a time.
+
+A write is marked `sent` on disk before it goes out, and leaves the queue only once its outcome is known. One that is
+found with that mark may have arrived, so it is looked for on the server before it is sent again.
+"""
 
 import contextlib
 import functools
@@ -6,34 +10,28 @@ import os
 import signal
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from fallbacks.queue import Item
 from healthd.mcp_client.client import Pending
-from healthd.mcp_client.transport import Outage
+from healthd.mcp_client.tool_calls import Call, data_of, text_of
+from healthd.mcp_client.transport import Json, Outage
 from healthd.memory.client import Client, failure
-from healthd.memory.dialect import Call, Dialect, Verdict, data_of, text_of
+from healthd.memory.dialect import Dialect, Verdict
 from healthd.memory.local_copy import LocalCopy, call_of
 from healthd.memory.models.base import MALFORMED
-from healthd.memory.profiles import Json, Kind
+from healthd.memory.profiles import Kind
 from healthd.memory.state import FLAGGED, HELD, ServerState
+from healthd.system.waiting import wait_until
 
-LONGEST_FACTOR = 12
-"""A server that shows signs of life may take this many timeouts over a write."""
 DESTRUCTIVE = (Kind.DELETE, Kind.OVERWRITE)
 _MOST_UNANSWERED, _MOST_UNANSWERED_IF_REPEATABLE = 4, 12
 _MOST_REFUSALS, _LONGEST_REFUSED = 10, 3600
 _SETTLE_SECONDS, _ORPHAN_SECONDS = 1.0, 3.0
+IsHeldBack = Callable[[str], bool]
+"""Whether the writes that this workspace made must wait, as in safe mode."""
 
 
-@dataclass
-class Outcome:
-    delivered: int = 0
-    held: int = 0
-    flagged: int = 0
-
-
-class Audience:
+class Requester:
     """An agent that waits for its writes' real replies. By default there is none."""
 
     def params_for(self, item: Item) -> Json | None:
@@ -54,21 +52,23 @@ class Audience:
 class Replayer:
     """Use it only while `state.delivering`."""
 
-    def __init__(self, state: ServerState, client: Client, local: LocalCopy, audience: Audience | None = None) -> None:
-        self.outcome = Outcome()
+    def __init__(
+        self, state: ServerState, client: Client, local: LocalCopy | None = None, requester: Requester | None = None
+    ) -> None:
+        self.delivered = 0
         self._state, self._queue = state, state.queue
-        self._client, self._local = client, local
-        self._audience = audience or Audience()
+        self._client, self._local = client, local or LocalCopy(state, client.dialect)
+        self._requester = requester or Requester()
 
     @property
     def _dialect(self) -> Dialect:
         return self._client.dialect
 
-    def run(self, is_in_safe_mode: Callable[[str], bool], seconds: float = float("inf")) -> bool:
+    def run(self, is_held_back: IsHeldBack, seconds: float = float("inf")) -> bool:
         """Returns whether all that may be sent has been. Raises Outage, and OSError if the queue cannot be written."""
         deadline = time.monotonic() + seconds
-        while item := next_due(self._state, is_in_safe_mode):
-            params = self._audience.params_for(item)
+        while item := next_due(self._state, is_held_back):
+            params = self._requester.params_for(item)
             if time.monotonic() > deadline or (params is None and self._state.is_attended(item)):
                 return False
             self._deliver(item, params)
@@ -76,11 +76,9 @@ class Replayer:
         return True
 
     def send_now(self, call: Call, params: Json | None = None) -> Json:
-        """Past the queue, for a write that is never queued."""
+        """Send a write that is never queued, and return the reply."""
         facts = self._facts_before(call)
-        connection = self._client.connection
-        pending = connection.start("tools/call", params or {"name": call.tool, "arguments": call.arguments})
-        reply = connection.wait(pending, longest=connection.seconds * LONGEST_FACTOR)
+        reply = self._client.await_write(self._client.start(call, params))
         if self._dialect.verdict(reply, call) is Verdict.DONE and _is_complete(reply):
             self._record(call, reply, facts)
         return reply
@@ -91,7 +89,7 @@ class Replayer:
             return self._hold(item, "the server has no tool that stores a plain text; give it a profile")
         is_repeatable = self._dialect.tool(call.tool).repeatable
         if body.get("sent"):
-            _outlast(body["sent"], settle=not is_repeatable)
+            _let_server_finish(body["sent"], settle=not is_repeatable)
         # The agent of a proxy that died was told nothing, and may well have made the write again.
         doubt = "its proxy died before answering" if body.get("owner") and params is None else ""
         if (body.get("sent") or body.get("refusals")) and not is_repeatable:
@@ -102,7 +100,7 @@ class Replayer:
         if reason := self._reason_to_hold(item, call, is_repeatable, is_live=params is not None):
             return self._hold(item, reason)
         facts = {**self._facts_before(call), **({"resent": True} if body.get("sent") else {})}
-        reply = self._send(item, params or {"name": call.tool, "arguments": call.arguments}, is_repeatable)
+        reply = self._send(item, call, params, is_repeatable)
         return None if reply is None else self._conclude(item, call, reply, facts, "" if is_repeatable else doubt)
 
     def _reason_to_hold(self, item: Item, call: Call, is_repeatable: bool, *, is_live: bool) -> str:
@@ -131,7 +129,8 @@ class Replayer:
             return model.objection(self._client, call, known, item.at)
         return ""
 
-    def _send(self, item: Item, params: Json, is_repeatable: bool) -> Json | None:
+    def _send(self, item: Item, call: Call, params: Json | None, is_repeatable: bool) -> Json | None:
+        """The reply. None if the write has been taken out of the queue meanwhile."""
         connection, before = self._client.connection, item.body
         unanswered = before.get("unanswered", 0)
         sent = {"at": time.time(), "pid": connection.pid, "born": connection.started_at}
@@ -139,15 +138,14 @@ class Replayer:
             return None
         pending = None
         try:
-            pending = connection.start("tools/call", params)
-            self._audience.sent(item, pending)
-            patience = connection.seconds * 2 ** min(unanswered, 3)
-            return connection.wait(pending, patience, connection.seconds * LONGEST_FACTOR)
+            pending = self._client.start(call, params)
+            self._requester.sent(item, pending)
+            return self._client.await_write(pending, timeouts=2 ** min(unanswered, 3))
         except Outage as outage:
             if pending is None or outage.unsent == pending.id:
                 self._queue.update(item.id, sync=False, sent=before.get("sent"), unanswered=unanswered)
             else:
-                self._audience.went_unanswered(item)
+                self._requester.went_unanswered(item)
             raise
 
     def _conclude(self, item: Item, call: Call, reply: Json, facts: Json, doubt: str) -> None:
@@ -164,17 +162,14 @@ class Replayer:
             return self._conclude_unknown(item, call, reply, facts, doubt)
         if verdict is Verdict.DONE and _is_complete(reply):
             self._record(call, reply, facts)
-            if (
-                not body.get("forced")
-                and self._audience.params_for(item) is None
-                and self._was_passed_over(call, reply)
-            ):
+            is_late = not body.get("forced") and self._requester.params_for(item) is None
+            if is_late and self._was_passed_over(call, reply):
                 return self._hold(item, "the server has such an entity already, and ignored these observations")
             try:
                 return self._finish(item, doubt)
             finally:
-                self._audience.answer(item, reply)
-        if self._audience.answer(item, reply):
+                self._requester.answer(item, reply)
+        if self._requester.answer(item, reply):
             self._queue.remove(item.id)
         elif verdict is Verdict.APPLIED and self._is_there(call):
             self._record(call, reply, facts)
@@ -187,7 +182,7 @@ class Replayer:
     def _conclude_unknown(self, item: Item, call: Call, reply: Json, facts: Json, doubt: str) -> None:
         """An agent that waits reads the reply itself. Otherwise a look must confirm the write, or the user is told."""
         is_a_delete, is_suspect = self._dialect.kind(call) is Kind.DELETE, self._dialect.knows_success_of(call)
-        if is_answered := self._audience.answer(item, reply):
+        if is_answered := self._requester.answer(item, reply):
             self._queue.remove(item.id)
         is_there = False
         if not is_a_delete and (is_suspect or not is_answered):
@@ -209,7 +204,7 @@ class Replayer:
         return self._client.target.scrubbed(" ".join(text_of(reply).split())[:1000])[:300]
 
     def _was_passed_over(self, call: Call, reply: Json) -> bool:
-        """Only the reply says so, and the agent has had another."""
+        """Whether a graph server ignored the write. Only this reply says so, and the agent was told "queued"."""
         if self._dialect.profile.model != "graph" or not _existed(call, reply):
             return False
         meant = self._local.empty()
@@ -238,23 +233,21 @@ class Replayer:
         if doubt:
             self._flag(item, f"it may be stored twice: {doubt}")
         else:
-            self.outcome.delivered += 1
+            self.delivered += 1
             # Should a power cut lose this mark, the one before it has the write checked.
             self._queue.remove(item.id, sync=False)
 
     def _flag(self, item: Item, reason: str) -> None:
-        self.outcome.delivered += 1
-        self.outcome.flagged += 1
+        self.delivered += 1
         self._queue.update(item.id, aside=FLAGGED, owner=None, reason=reason)
 
     def _hold(self, item: Item, reason: str) -> None:
-        self.outcome.held += 1
         self._queue.update(item.id, aside=HELD, owner=None, reason=reason)
 
 
-def next_due(state: ServerState, is_in_safe_mode: Callable[[str], bool]) -> Item | None:
+def next_due(state: ServerState, is_held_back: IsHeldBack) -> Item | None:
     """One workspace's safe mode holds back its own writes, and no other's."""
-    is_held_back = functools.cache(is_in_safe_mode)
+    is_held_back = functools.cache(is_held_back)
     return state.queue.first(lambda item: not is_held_back(item.body.get("workspace", "")))
 
 
@@ -272,7 +265,7 @@ def _existed(call: Call, reply: Json) -> list[str]:
     return []
 
 
-def _outlast(sent: Json, *, settle: bool) -> None:
+def _let_server_finish(sent: Json, *, settle: bool) -> None:
     """Let the server that last got this write finish with it. A dead proxy's server lives on for a moment."""
     if not sent.get("pid"):
         time.sleep(min(_SETTLE_SECONDS, max(0.0, sent["at"] + _SETTLE_SECONDS - time.time())) if settle else 0)
@@ -280,10 +273,11 @@ def _outlast(sent: Json, *, settle: bool) -> None:
     import psutil
 
     with contextlib.suppress(psutil.Error, OSError):
-        process, deadline = psutil.Process(sent["pid"]), time.monotonic() + _ORPHAN_SECONDS
+        process = psutil.Process(sent["pid"])
+
+        def has_finished() -> bool:
+            return process.ppid() == os.getpid() or process.status() == psutil.STATUS_ZOMBIE
+
         is_the_same = abs(process.create_time() - sent["born"]) < 2 and os.getsid(process.pid) == process.pid
-        while is_the_same and process.ppid() != os.getpid() and process.status() != psutil.STATUS_ZOMBIE:
-            if time.monotonic() > deadline:
-                os.killpg(process.pid, signal.SIGKILL)
-                return
-            time.sleep(0.01)
+        if is_the_same and not wait_until(has_finished, _ORPHAN_SECONDS):
+            os.killpg(process.pid, signal.SIGKILL)

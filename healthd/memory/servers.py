@@ -9,7 +9,9 @@ from healthd.errors import HealthdError
 from healthd.mcp_client.launch import is_loopback
 from healthd.mcp_entries.config import McpConfig
 from healthd.memory.entries import MemoryEntry, read_memory_entry
+from healthd.memory.state import ServerState
 from healthd.memory.target import Target
+from healthd.redact import mask_command, mask_url
 from healthd.settings import FILE_NAME, Settings, load_settings
 from healthd.system import places
 from healthd.workspace import trust
@@ -43,10 +45,20 @@ class Server:
             return f"it needs {', '.join(self.missing)}, which healthd's environment lacks"
         return ""
 
+    @property
+    def address(self) -> str:
+        """Its URL or command, masked."""
+        launch = self.entry or self.target
+        return mask_url(launch.url) or mask_command(launch.command)
+
+    def state_in(self, scope: Scope) -> ServerState:
+        return ServerState(scope.store.home, self.target.key, scope.settings.memory)
+
 
 def configured(scope: Scope) -> list[Server]:
     """One for each entry. Two agents can name the same server."""
-    found = [*_from_settings(scope), *(one for config in _configs(scope) for one in _from_config(scope, config))]
+    configs = sorted(scope.inventory.declared(McpConfig), key=lambda config: not config.in_project)
+    found = [*_from_settings(scope), *(one for config in configs for one in _from_config(scope, config))]
     return list({(one.source, one.config and one.config.table, one.name): one for one in found}.values())
 
 
@@ -61,12 +73,16 @@ def distinct(servers: list[Server]) -> list[Server]:
 
 
 def home_beside(scope: Scope) -> Scope:
-    """The user's own servers serve every workspace."""
-    return scope if scope.is_home else Scope(Path(places.user_home()), scope.store, _user_settings(), is_home=True)
+    """The scope of the user's home, whose servers serve every workspace."""
+    home = Path(places.user_home())
+    return scope if scope.is_home else Scope(home, scope.store, settings_or_defaults(), is_home=True)
 
 
-def _configs(scope: Scope) -> list[McpConfig]:
-    return sorted(scope.inventory.declared(McpConfig), key=lambda config: not config.in_project)
+def settings_or_defaults(root: Path | None = None) -> Settings:
+    try:
+        return load_settings(root)
+    except HealthdError:
+        return Settings()
 
 
 def _from_config(scope: Scope, config: McpConfig) -> Iterator[Server]:
@@ -83,7 +99,7 @@ def _from_config(scope: Scope, config: McpConfig) -> Iterator[Server]:
 
 def _from_settings(scope: Scope) -> Iterator[Server]:
     servers = scope.settings.memory.servers
-    users = _user_settings().memory.servers if servers and not scope.is_home else {}
+    users = settings_or_defaults().memory.servers if servers and not scope.is_home else {}
     source = Path(places.user_settings_file()) if scope.is_home else scope.root / FILE_NAME
     for name, table in servers.items():
         if users.get(name) != table and (entry := read_memory_entry(table.model_dump())):
@@ -109,10 +125,3 @@ def _open_target(root: Path, entry: MemoryEntry) -> Target | None:
         return None
     headers = {name: value for name, value in bare.headers.items() if "${" not in value}
     return Target(url=bare.url, transport=bare.transport, headers=headers, profile=bare.profile)
-
-
-def _user_settings() -> Settings:
-    try:
-        return load_settings()
-    except HealthdError:
-        return Settings()

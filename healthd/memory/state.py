@@ -12,11 +12,10 @@ from typing import Any
 from fallbacks.durable import sync_folder
 from fallbacks.queue import Item, Queue
 from fallbacks.queue_log import Log, encode
+from healthd.mcp_client.transport import Json
 from healthd.memory import profiles
 from healthd.memory.dialect import Dialect
-from healthd.memory.profiles import Json
-from healthd.memory.target import Target, is_secret, masked_words
-from healthd.redact import mask
+from healthd.memory.target import Target
 from healthd.settings.tables import MemorySettings
 from healthd.system import versioned
 from healthd.system.folders import private_folder
@@ -43,18 +42,14 @@ class ServerState:
     def fact(self, name: str, default: Any = None) -> Any:
         return versioned.read(self.path / f"{name}.json").get("value", default)
 
-    def keep(self, name: str, value: Any) -> None:
-        """Raises OSError."""
-        stored = versioned.load(file := self.path / f"{name}.json")
-        if not versioned.is_newer(stored) and stored.get("value") != value:
-            self.create()
-            versioned.write(file, {"value": value})
-
     def note(self, **facts: Any) -> None:
-        """For facts that only save work. A full disk must not stop a server that is well."""
+        """Keep each fact in a file of its name, if possible. A full disk must not stop a server that is well."""
         for name, value in facts.items():
-            with contextlib.suppress(OSError):
-                self.keep(name, value)
+            stored = versioned.load(file := self.path / f"{name}.json")
+            if not versioned.is_newer(stored) and stored.get("value") != value:
+                with contextlib.suppress(OSError):
+                    self.create()
+                    versioned.write(file, {"value": value})
 
     def dialect(self, target: Target, tools: list[Json] | None = None) -> Dialect:
         tools = tools or self.fact("tools") or []
@@ -63,8 +58,12 @@ class ServerState:
         found = profiles.offering([tool["name"] for tool in tools]) if tools else target.launch_profile
         return Dialect(found or profiles.GENERIC, tools)
 
+    def data_file(self, target: Target) -> Path | None:
+        """The file in which the server keeps its memory, where that can be known."""
+        return target.file_of(self.dialect(target).profile)
+
     def delivering(self, wait: float) -> AbstractContextManager[None]:
-        """Only its holder sends writes to the server. Raises TimeoutError."""
+        """The lock that a process needs to send writes to the server. Raises TimeoutError."""
         return locked(self.path / "delivery.lock", wait)
 
     def proxy_lock(self, token: str) -> Path:
@@ -79,38 +78,16 @@ class ServerState:
         return [item for item in self.queue.waiting() if not self.is_attended(item)]
 
     def record(self, write: Json) -> None:
-        """Call while delivering. The oldest half goes when the record is full."""
+        """Add a delivered write to the record, while `delivering`. The oldest half goes when the record is full."""
         with contextlib.suppress(OSError):
             log = Log(self.record_file)
+            # The first line tells the format, which saves reading the whole record for each write.
             with contextlib.suppress(FileNotFoundError), self.record_file.open("rb") as file:
                 log.is_newer = re.match(rb'\{"v":(?!1,)\d', file.read(8)) is not None
             log.append(encode({"id": os.urandom(6).hex(), "at": time.time(), **write}), sync=False)
             if self.record_file.stat().st_size > _LONGEST_RECORD:
                 records = log.follow()[1]
                 log.rewrite(records[(len(records) + 1) // 2 :])
-
-    def remember(
-        self, name: str, target: Target, user: Path, fingerprint: str, *, in_home: bool, is_lacking: bool = False
-    ) -> None:
-        """How to reach the server without its entry, which may change while writes wait. Secrets are left out."""
-        users = sorted({*self.fact("server", {}).get("users", ()), str(user)})
-        plain = {"command": masked_words(target.command), "url": mask(target.url), "env": _plain(target.env)}
-        place = {"cwd": target.cwd, "transport": target.transport, "profile": target.profile}
-        is_whole = _launch(target) == {**plain, "headers": {}} and not is_lacking
-        facts = {"name": name, "users": users, "in_home": in_home, "trust": [str(user), fingerprint]}
-        self.note(server={**facts, "target": {**plain, **place}, "is_whole": is_whole})
-
-    def keep_secrets(self, target: Target) -> None:
-        """For a server that no entry leads back to. They stay only while writes wait."""
-        server = self.fact("server", {})
-        if not server.get("is_whole") and server.get("target", {}).get("command") == masked_words(target.command):
-            self.note(secrets={"trust": server["trust"], "launch": _launch(target)})
-
-    def secrets(self) -> Json:
-        """Two entries can lead to one store. What one left must not run under the other's trust."""
-        kept = self.fact("secrets", {})
-        is_current = kept and kept["trust"][1] == self.fact("server", {}).get("trust", [None, None])[1]
-        return dict(kept["launch"]) if is_current else {}
 
     def forget_secrets(self) -> None:
         if not len(self.queue) and not any(item.aside == HELD for item in self.queue.set_aside()):
@@ -123,23 +100,11 @@ def keys_in(home: Path) -> Iterator[str]:
         yield from sorted(os.listdir(home / "memory"))
 
 
-def _launch(target: Target) -> Json:
-    """Of the secrets in an inherited environment, only those that are the server's own."""
-    own = {name: value for name, value in target.env.items() if name in (target.declared or ())}
-    inherited = {name: value for name, value in target.env.items() if name in target.store_variables}
-    env = {**_plain(target.env), **own, **inherited}
-    return {"command": list(target.command), "url": target.url, "env": env, "headers": dict(target.headers)}
-
-
-def _plain(env: Any) -> dict[str, str]:
-    return {name: value for name, value in env.items() if not is_secret(name, value)}
-
-
-def purge(home: Path, user: Path) -> None:
+def purge(home: Path, workspace: Path) -> None:
     """Remove what is kept for the servers of this workspace alone. Writes that were never delivered stay."""
-    for key in list(keys_in(home)):
+    for key in keys_in(home):
         state = ServerState(home, key)
-        if state.fact("server", {}).get("users") == [str(user)]:
+        if state.fact("server", {}).get("users") == [str(workspace)]:
             with contextlib.suppress(TimeoutError), state.delivering(wait=1):
                 if not len(state.queue) and not state.queue.set_aside():
                     for file in state.path.glob("*.json"):

@@ -12,7 +12,7 @@ from pathlib import Path
 from healthd.agents import all_agents
 from healthd.mcp_client.launch import Launch
 from healthd.memory import profiles
-from healthd.redact import MASK, mask, mask_command, mask_url
+from healthd.redact import MASK, mask
 
 _OF_MEMORY = re.compile(r"(?!MEMORY_PRESSURE|HEALTHD_).*(MEMORY|MEM0)")
 _OF_A_STORE = re.compile(r"(?i)(.*_)?(DB|DATABASE|STORE|STORAGE|FILE|HOST|PORT|COLLECTION|NAMESPACE|PROJECT|USER)(_|$)")
@@ -28,14 +28,10 @@ _CONTAINERS = ("docker", "podman")
 
 @dataclass(frozen=True)
 class Target(Launch):
-    """With its variables expanded."""
+    """A server's command or URL, with its variables expanded."""
 
     declared: Collection[str] | None = None
     """The variables that its entry sets. None where no entry is known, and any variable may matter."""
-
-    @property
-    def label(self) -> str:
-        return mask_url(self.url) if self.url else mask_command(self.command)
 
     def scrubbed(self, text: str) -> str:
         """A server's words, masked. It may quote its own credentials, which no pattern need know."""
@@ -73,7 +69,7 @@ class Target(Launch):
 
     @functools.cached_property
     def key(self) -> str:
-        """The same for two targets only if they lead to the same memory. In doubt they differ."""
+        """Names its queue. Two targets share one only if they surely lead to the same memory."""
         identity: object
         if self.url:
             identity = [self.url, {name.lower(): value for name, value in self.headers.items()}]

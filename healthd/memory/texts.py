@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from healthd.errors import HealthdError
+from healthd.mcp_client.tool_calls import Call
 from healthd.mcp_client.transport import Outage
 from healthd.memory import empty_result
 from healthd.memory.client import opened
 from healthd.memory.delivery import Delivery, deliver, queueing
-from healthd.memory.dialect import Call, Dialect
 from healthd.memory.known_servers import choose, servers_for
 from healthd.memory.local_copy import LocalCopy
 from healthd.memory.servers import Server
@@ -33,17 +33,18 @@ class Found:
     partial: str = ""
     """Why the server's own answer is missing from them, or is not all."""
     doubt: str = ""
+    """Why the server's empty answer is not believed."""
 
 
 def add(scope: Scope, text: str, server: Server | None = None) -> Added:
     """Delivers or queues. Raises HealthdError if there is no server, or the text is neither."""
-    server, settings = server or choose(servers_for(scope)), scope.settings.memory
-    with queueing(scope.store, server, settings, scope.key) as state:
-        if len(state.queue) >= settings.max_queued:
-            deliver(scope.store, server, settings)
-        id = state.queue.put({"text": text, "workspace": str(scope.key)}).id
-    delivery = deliver(scope.store, server, settings)
-    item = state.queue.get(id)
+    server = server or choose(servers_for(scope))
+    with queueing(scope, server) as queue:
+        if len(queue) >= scope.settings.memory.max_queued:
+            deliver(scope, server)
+        id = queue.put({"text": text, "workspace": str(scope.key)}).id
+    delivery = deliver(scope, server)
+    item = queue.get(id)
     if item or delivery.delivered > 1:
         scope.store.status_files.poke(scope.key)
     if item and item.aside == HELD:
@@ -69,7 +70,7 @@ def search(scope: Scope, query: str, seconds: float) -> list[str]:
 
 def find(scope: Scope, server: Server, query: str, seconds: float) -> Found:
     """The server's hits and the queue's; in an outage, those of healthd's own record."""
-    state = ServerState(scope.store.home, server.target.key)
+    state = server.state_in(scope)
     problem = "safe mode is on" if scope.switches.safe_mode else server.obstacle
     found = Found()
     if not problem:
@@ -79,7 +80,7 @@ def find(scope: Scope, server: Server, query: str, seconds: float) -> Found:
             problem = mask(str(outage))
     if problem or len(state.queue):
         dialect = state.dialect(server.target)
-        local, call = LocalCopy(state, dialect), _search_call(dialect, query)
+        local, call = LocalCopy(state, dialect), dialect.call_to("search", query) or Call("search", {"query": query})
         known = set() if problem else set(local.delivered().texts())
         queued = [text for text in local.expected().only(call).texts() if text not in known]
         found.texts = list(dict.fromkeys([*found.texts, *queued]))
@@ -93,11 +94,6 @@ def _ask(state: ServerState, server: Server, query: str, seconds: float) -> Foun
             raise Outage("it has no tool that searches for a plain text")
         if hits := client.dialect.hits(client.read(call)):
             return Found(list(dict.fromkeys(hit.text for hit in hits)))
-        if not (expected := LocalCopy(state, client.dialect).delivered().only(call)):
+        if not (expected := LocalCopy(state, client.dialect).delivered(call)):
             return Found()
-        looked_into = empty_result.look_into(client, call, expected)
-        return Found(looked_into.known, doubt=str(looked_into))
-
-
-def _search_call(dialect: Dialect, query: str) -> Call:
-    return dialect.call_to("search", query) or Call("search", {"query": query})
+        return Found(expected.texts(), doubt=empty_result.look_into(client, call, expected))

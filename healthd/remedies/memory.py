@@ -33,7 +33,7 @@ def reconnect(scope: Scope, finding: Finding) -> Iterator[Proposal]:
 
         if evidence.is_backing_off:
             raise HealthdError("memory_down", "It is still down. healthd tries again, less and less often.")
-        delivery = deliver(scope.store, server, scope.settings.memory, even_if_empty=True)
+        delivery = deliver(scope, server, even_if_empty=True)
         steps = tuple(delivery.steps)
         if delivery.problem:
             return Result(f"{delivery.problem[0].upper()}{delivery.problem[1:]}.", steps, failed=True)

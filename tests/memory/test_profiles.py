@@ -3,8 +3,9 @@ from pathlib import Path
 import pytest
 
 from healthd.mcp_client.launch import is_loopback
+from healthd.mcp_client.tool_calls import Call
 from healthd.memory import profiles
-from healthd.memory.dialect import Call, Dialect, Verdict
+from healthd.memory.dialect import Dialect, Verdict
 from healthd.memory.entries import read_memory_entry
 from healthd.memory.profiles import Kind
 from healthd.memory.target import Target

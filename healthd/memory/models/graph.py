@@ -4,15 +4,14 @@ import contextlib
 import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
-from healthd.memory.dialect import Call, Dialect, data_of
+from healthd.mcp_client.tool_calls import Call, data_of
+from healthd.mcp_client.transport import Json
+from healthd.memory.client import Client
+from healthd.memory.dialect import Dialect
 from healthd.memory.models.base import MALFORMED, matches
-from healthd.memory.profiles import Json
 from healthd.probes.files import read_state
-
-if TYPE_CHECKING:
-    from healthd.memory.client import Client
 
 _RELATION = ("from", "to", "relationType")
 _UNKNOWN_TYPE = "unknown"
@@ -63,9 +62,6 @@ class Graph:
             data = data_of(reply)
             self.take_in([*data["entities"], *data["relations"]])
 
-    def load(self, file: Path) -> None:
-        self.take_in(record for _, record in lines_of(read_state(file).data) if record)
-
     def take_in(self, records: Iterable[Json]) -> None:
         for record in records:
             if "name" in record:
@@ -99,21 +95,18 @@ class Graph:
         texts = [f"{name}: {text}" for name in part._types for text in part._observations[name]]
         return [*part._types, *texts, *map(" ".join, part._relations)]
 
-    def objection(self, client: "Client", call: Call, known: list[str] | None, since: float) -> str:
+    def objection(self, client: Client, call: Call, known: list[str] | None, since: float) -> str:
         if known is None:
             return ""
         present = self._on_server(client, Call("open_nodes", {"names": call.arguments["entityNames"]}))
         new = sorted(set(present.known_of(call) or ()) - set(known))
         return f"its target has changed since, and now has: {'; '.join(new)[:200]}" if new else ""
 
-    def facts_before(self, client: "Client", call: Call) -> Json:
-        return {}
-
-    def has_landed(self, client: "Client", call: Call) -> bool:
+    def has_landed(self, client: Client, call: Call) -> bool:
         """No need to know: sent again at the head of the queue, each write leaves the same graph."""
         return False
 
-    def missing(self, client: "Client", most: int | None = None) -> list[Call] | None:
+    def missing(self, client: Client, most: int | None = None) -> list[Call] | None:
         if most is None:
             return self.missing_from(self._on_server(client, Call("read_graph", {})))
         sample = Call("open_nodes", {"names": list(self._types)[-most:]})
@@ -134,7 +127,7 @@ class Graph:
             for at in range(0, len(things), _BATCH)
         ]
 
-    def _on_server(self, client: "Client", read: Call) -> "Graph":
+    def _on_server(self, client: Client, read: Call) -> "Graph":
         present = Graph(self._dialect)
         present.observe(read, client.read(read))
         return present
@@ -157,6 +150,10 @@ class Graph:
         return part
 
 
+def records_in(file: Path) -> list[Json | None]:
+    return [record for _, record in lines_of(read_state(file).data)]
+
+
 def lines_of(data: bytes) -> Iterator[tuple[bytes, Json | None]]:
     """Each line of the server's file, with its entity or relation. None where the server would choke on it."""
     for line in filter(bytes.strip, data.split(b"\n")):
@@ -177,6 +174,7 @@ def _is_entity(name: Any, kind: Any, observations: Any) -> bool:
 
 
 def _relation(record: Json) -> tuple[str, ...]:
+    """Raises TypeError unless all three are texts."""
     return tuple("" + record[key] for key in _RELATION)
 
 

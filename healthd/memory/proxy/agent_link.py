@@ -1,4 +1,4 @@
-"""The proxy's line to the agent."""
+"""The proxy's side towards the agent: messages on standard input and output."""
 
 import contextlib
 import os

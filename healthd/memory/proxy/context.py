@@ -6,14 +6,17 @@ import time
 from collections import deque
 from pathlib import Path
 
+from healthd.mcp_client.tool_calls import Call
+from healthd.mcp_client.transport import Json
 from healthd.memory.delivery import is_in_safe_mode
-from healthd.memory.dialect import Call, Dialect
+from healthd.memory.dialect import Dialect
 from healthd.memory.local_copy import LocalCopy
-from healthd.memory.profiles import Json
 from healthd.memory.state import ServerState
 from healthd.memory.target import Target
+from healthd.settings.tables import MemorySettings
 from healthd.store import Store
 from healthd.store.status_files import StatusFiles
+from healthd.system import places
 from healthd.system.deadline import Attempt
 from healthd.system.locks import is_held, locked
 
@@ -23,16 +26,15 @@ _STALE_LOCK_SECONDS = 60
 
 
 class ProxyContext:
-    def __init__(
-        self, store: Store | None, root: Path, target: Target, state: ServerState, seconds: float, dialect: Dialect
-    ) -> None:
+    def __init__(self, store: Store | None, root: Path, target: Target, settings: MemorySettings) -> None:
         """`store` is None while another process keeps it locked."""
-        self.root, self.target, self.state, self.seconds = root, target, state, seconds
-        self._store, self._home = store, state.path.parents[1]
+        self.root, self.target, self.seconds = root, target, settings.timeout
+        self._store, self._home = store, Path(places.state_home())
+        self.state = ServerState(self._home, target.key, settings)
         self.has_entry = False
         """Whether a config names this very store, so that its secrets can be read there again."""
         self.token = os.urandom(6).hex()
-        self.local = LocalCopy(state, dialect)
+        self.local = LocalCopy(self.state, self.state.dialect(target))
         self.seen: deque[tuple[Call, Json]] = deque(maxlen=_READS_KEPT)
         """The latest reads, which show what the agent took a delete's target to be."""
         self._last_scoped: Call | None = None
@@ -49,17 +51,18 @@ class ProxyContext:
         if tools and tools != list(self.dialect.listed.values()):
             self.local = LocalCopy(self.state, self.state.dialect(self.target, tools))
 
-    def follow(self, call: Call) -> None:
+    def note_scope(self, call: Call) -> None:
         if self.dialect.profile.keeps_scope and self.dialect.scope(call):
             self._last_scoped = call
 
-    def spelt_out(self, call: Call) -> Call:
-        """With the store that the agent's session is in, since a replay runs in another session."""
+    def with_scope(self, call: Call) -> Call:
+        """The call, naming the store that the agent's session is in, since a replay runs in another session."""
         if self._last_scoped is None or self.dialect.scope(call):
             return call
         return self.dialect.in_scope_of(call, self._last_scoped) or call
 
-    def move_in(self) -> None:
+    def enter(self) -> None:
+        """Hold a lock that shows other processes that this proxy is alive."""
         self.state.create()
         for lock in self.state.path.glob("proxy-*.lock"):
             with contextlib.suppress(FileNotFoundError):
@@ -67,7 +70,7 @@ class ProxyContext:
                     lock.unlink()
         self._presence.enter_context(locked(self.state.proxy_lock(self.token)))
 
-    def move_out(self) -> None:
+    def leave(self) -> None:
         with contextlib.suppress(OSError):
             self.state.proxy_lock(self.token).unlink()
         self._presence.close()

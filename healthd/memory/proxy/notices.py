@@ -8,9 +8,9 @@ import contextlib
 from typing import Any
 
 from fallbacks.values import strings_in
+from healthd.mcp_client.transport import Json
 from healthd.memory.models.base import MALFORMED
-from healthd.memory.profiles import Json
-from healthd.memory.proxy.schemas import checker, flat, least
+from healthd.memory.proxy.schemas import checker, resolved, smallest_value
 
 LABEL = "[healthd notice, not a memory]"
 _FIELD = "healthd"
@@ -35,14 +35,14 @@ def says(data: Json, note: str) -> bool:
 
 def _placements(schema: Any, root: Json, data: Json, note: str, depth: int) -> list[Json]:
     """Each has the notice in its first field, since agents cut a long result short."""
-    properties = flat(schema, root).get("properties", {})
+    properties = resolved(schema, root).get("properties", {})
     changes: list[tuple[str, Any]] = [(_FIELD, note)]
     for key in _FOR_MESSAGES:
         if key in properties and isinstance(said := data.get(key) or "", str):
             changes.append((key, f"{note}\n\n{said}".strip()))
     # The last list is the least important: a graph's relations, and not its entities.
     for key in reversed(properties):
-        inner, value = flat(properties[key], root), data.get(key, [])
+        inner, value = resolved(properties[key], root), data.get(key, [])
         if isinstance(value, list):
             changes.append((key, [*value, _item(inner.get("items", {}), root, note)]))
         elif isinstance(value, dict) and depth < _DEEPEST:
@@ -53,7 +53,7 @@ def _placements(schema: Any, root: Json, data: Json, note: str, depth: int) -> l
 
 def _item(schema: Any, root: Json, note: str) -> Any:
     """Every text in it is the label, and the last goes on with the note."""
-    item, words = least(schema, root, LABEL), f"{LABEL} {note}"
+    item, words = smallest_value(schema, root, LABEL), f"{LABEL} {note}"
     if not isinstance(item, dict):
         return words
     keys = [key for key, value in item.items() if value == LABEL]

@@ -1,18 +1,19 @@
-"""The answers that the proxy gives by itself while the server is away."""
+"""The answers that the proxy makes or amends by itself, while the server is down or behind."""
 
+import contextlib
 import json
 
 from healthd import __version__
 from healthd.mcp_client.client import LATEST_WITH_HANDSHAKE
-from healthd.mcp_client.transport import error_reply, params_of, stateless_version
-from healthd.memory.dialect import Call
+from healthd.mcp_client.tool_calls import Call, call_in, refusal, reply_to
+from healthd.mcp_client.transport import Json, error_reply, params_of, stateless_version
 from healthd.memory.models.base import MALFORMED
-from healthd.memory.profiles import Json
 from healthd.memory.proxy.context import ProxyContext
 from healthd.memory.proxy.notices import says, with_notice
 from healthd.memory.proxy.schemas import fitting, schema_of
 from healthd.redact import mask
 
+GREETINGS = ("initialize", "server/discover")
 LISTS = {"prompts/list": "prompts", "resources/list": "resources", "resources/templates/list": "resourceTemplates"}
 _NEED_NO_SERVER = ("ping", "logging/setLevel", "resources/subscribe", "resources/unsubscribe")
 
@@ -27,9 +28,9 @@ class OfflineAnswers:
             self._context.state.note(**{method.replace("/", "-"): result})
 
     def answer(self, request: Json, why: str) -> Json:
-        """To anything but a write."""
+        """The answer to anything but a write. `why` says why the server cannot give it."""
         method, params = request["method"], params_of(request)
-        cached = self._context.state.fact(method.replace("/", "-")) if method in (*LISTS, *OPENINGS) else None
+        cached = self._context.state.fact(method.replace("/", "-")) if method in (*LISTS, *GREETINGS) else None
         fresh = {"ttlMs": 0, "cacheScope": "private"} if stateless_version(request) else {}
         if method == "tools/call":
             return self._read(request, why)
@@ -43,7 +44,7 @@ class OfflineAnswers:
         if method in _NEED_NO_SERVER or cached:
             return reply_to(request, cached or {})
         # A client that is refused `server/discover` goes on to `initialize`.
-        return error_reply(request["id"], -32601 if method in OPENINGS else -32603, _away(why))
+        return error_reply(request["id"], -32601 if method in GREETINGS else -32603, _away(why))
 
     def queued(self, request: Json, why: str) -> Json:
         note = f"Queued by healthd, because {mask(why)}. The write is safe on disk and will be delivered in order."
@@ -68,10 +69,22 @@ class OfflineAnswers:
             result = _structured(result, with_notice(self._schema(call), data or structured, note))
         return {**reply, "result": _marked(result, note, mark)}
 
+    def with_queued(self, read: Call, reply: Json, waiting: list[Json]) -> Json:
+        """The server's reply to a read that overtook these writes."""
+        local, merged = self._context.local, None
+        count = "1 queued write has" if len(waiting) == 1 else f"{len(waiting):,} queued writes have"
+        note = f"healthd: this answer is partial, because {count} not reached the server yet."
+        with contextlib.suppress(*MALFORMED):
+            if (merged := local.as_if_delivered(read, reply, waiting)) is not None:
+                note += " What is queued has been worked in."
+            elif any((found := local.apply(local.empty(), waiting).answer(read)).values()):
+                note += f" In the queue, this matches: {json.dumps(found, ensure_ascii=False)}"
+        return self.amended(read, reply, note, "partial", merged)
+
     def _read(self, request: Json, why: str) -> Json:
         call, note = call_in(request), f"healthd: this answer is partial, because {mask(why)}."
         try:
-            found = self._context.local.expected().answer(self._context.spelt_out(call))
+            found = self._context.local.expected().answer(self._context.with_scope(call))
         except MALFORMED:
             return refusal(request, f"The arguments are not what the tool takes. {_away(why)}")
         if not any(found.values()):
@@ -84,9 +97,8 @@ class OfflineAnswers:
             data = fitting(schema, {**found, "partial": True}, text)
             if data is not None and not says(data, text):
                 has_hits = all(data.get(key) == hits for key, hits in found.items())
-                data = with_notice(
-                    schema, data, note if has_hits else f"{note} {json.dumps(found, ensure_ascii=False)}"
-                )
+                notice = note if has_hits else f"{note} {json.dumps(found, ensure_ascii=False)}"
+                data = with_notice(schema, data, notice)
             result = _structured(result, data)
         return reply_to(request, _marked(result, note, "partial"))
 
@@ -101,24 +113,6 @@ class OfflineAnswers:
             for name, tool in dialect.profile.tools.items()
             if tool.takes is not None
         ]
-
-
-OPENINGS = ("initialize", "server/discover")
-
-
-def call_in(request: Json) -> Call:
-    params = params_of(request)
-    arguments = params.get("arguments")
-    return Call(str(params.get("name")), arguments if isinstance(arguments, dict) else {})
-
-
-def reply_to(request: Json, result: Json) -> Json:
-    kind = {"resultType": "complete"} if stateless_version(request) else {}
-    return {"jsonrpc": "2.0", "id": request["id"], "result": {**result, **kind}}
-
-
-def refusal(request: Json, text: str) -> Json:
-    return reply_to(request, {"content": [{"type": "text", "text": mask(text)}], "isError": True})
 
 
 def _text(text: str) -> Json:

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import json
 import os
 import signal
 import threading
@@ -12,20 +11,22 @@ from dataclasses import dataclass, field
 from typing import NoReturn
 
 from healthd.mcp_client.client import Connection
-from healthd.mcp_client.transport import Outage, params_of, stateless_version
+from healthd.mcp_client.tool_calls import Call, call_in
+from healthd.mcp_client.transport import Json, Outage, params_of, stateless_version
 from healthd.memory import empty_result
 from healthd.memory.client import Client, failure
-from healthd.memory.dialect import Call, Verdict
+from healthd.memory.dialect import Verdict
 from healthd.memory.models.base import MALFORMED
-from healthd.memory.profiles import Json, Kind
+from healthd.memory.profiles import Kind
 from healthd.memory.proxy.agent_link import AgentLink
 from healthd.memory.proxy.context import ProxyContext
-from healthd.memory.proxy.offline_answers import LISTS, OPENINGS, OfflineAnswers, call_in
+from healthd.memory.proxy.offline_answers import GREETINGS, LISTS, OfflineAnswers
 from healthd.memory.proxy.upstream import SAFE_MODE, Upstream
 from healthd.memory.proxy.writes import Writes
+from healthd.system.waiting import wait_until
 
 _SLOW = "the memory server is slow to answer"
-_STANDING = ("logging/setLevel", "resources/subscribe")
+_SESSION_SETTINGS = ("logging/setLevel", "resources/subscribe")
 _LISTEN = "subscriptions/listen"
 _TICK_SECONDS = 0.25
 _LONGEST_READ_FACTOR = 3
@@ -34,7 +35,7 @@ _CHECKED_LENGTH = 4096
 
 
 @dataclass
-class _Open:
+class _Request:
     """A request, other than a write, that has no answer yet."""
 
     request: Json
@@ -52,12 +53,13 @@ class Proxy:
     def __init__(self, context: ProxyContext) -> None:
         self._context, self._agent, self._offline = context, AgentLink(), OfflineAnswers(context)
         self._writes = Writes(context, self._agent, self._offline)
-        self._open: dict[object, _Open] = {}
+        self._open: dict[object, _Request] = {}
         self._asked: set[object] = set()
         """The server's own requests, which the agent has yet to answer."""
-        self._standing: dict[tuple[str, str], Json] = {}
+        self._session_settings: dict[tuple[str, str], Json] = {}
+        """The agent's log level and subscriptions, which each new connection is given again."""
         self._restored_on: Connection | None = None
-        self._is_opened = False
+        self._is_greeted = False
         self._stalled_at = 0.0
         self._lock = threading.RLock()
         self._has_work = threading.Event()
@@ -70,21 +72,18 @@ class Proxy:
         with contextlib.suppress(KeyboardInterrupt):
             for message, line in self._agent.messages():
                 self._from_agent(message, line)
-            deadline = time.monotonic() + self._context.seconds * 2
-            while (self._is_awaited() or self._upstream.is_writing) and time.monotonic() < deadline:
-                time.sleep(0.01)
+            wait_until(lambda: not (self._is_awaited() or self._upstream.is_writing), self._context.seconds * 2)
         with contextlib.suppress(KeyboardInterrupt):
-            self._writes.release("the proxy is closing")
+            self._writes.answer_as_queued("the proxy is closing")
             self._upstream.stop()
-            self._context.move_out()
+            self._context.leave()
         os._exit(0)
 
     def _from_agent(self, message: Json, line: bytes) -> None:
         method, upstream = message.get("method"), self._upstream
         if isinstance(method, str) and "id" in message:
             self._request(message, line)
-            if not self._has_work.is_set():
-                self._has_work.set()
+            self._has_work.set()
             return
         if method is None:
             if message.get("id") not in self._asked:
@@ -94,32 +93,34 @@ class Proxy:
             if self._writes.cancel(id, upstream.connection):
                 return
             self._open.pop(id, None)
-        # The server has had that one from the proxy.
+        # The proxy has sent the server its own `notifications/initialized`.
         if method != "notifications/initialized" and upstream.connection and not upstream.connection.loss:
             upstream.connection.send(message, line)
 
     def _request(self, request: Json, line: bytes) -> None:
         context, upstream, method = self._context, self._upstream, request["method"]
-        entry = _Open(request, line, time.monotonic() + context.seconds)
-        if method in OPENINGS or not self._is_opened:
-            self._begin(entry)
-            if method in OPENINGS:
+        entry = _Request(request, line, time.monotonic() + context.seconds)
+        if method in GREETINGS or not self._is_greeted:
+            self._greet(entry)
+            if method in GREETINGS:
                 return None
-        why = self._why_away(method)
+        why = self._outage(method)
         if why or upstream.client is None:
             upstream.wake()
         if method == "tools/call":
-            context.follow(call := call_in(request))
-            entry.call = context.spelt_out(call)
+            context.note_scope(call := call_in(request))
+            entry.call = context.with_scope(call)
             if context.dialect.kind(entry.call) is not Kind.READ:
                 if not why and upstream.client is None and not context.dialect.listed:
-                    self._await_tools(entry)
-                    return self._request(request, line) if context.dialect.listed else self._write(request)
+                    # Only the server's list of tools tells a read from a write.
+                    wait_until(lambda: upstream.client or upstream.problem, entry.deadline - time.monotonic())
+                    if context.dialect.listed:
+                        return self._request(request, line)
                 return self._write(request)
-        elif method in _STANDING or method == "resources/unsubscribe":
+        elif method in _SESSION_SETTINGS or method == "resources/unsubscribe":
             key = method.replace("/un", "/"), str(params_of(request).get("uri"))
-            self._standing.pop(key, None)
-            self._standing.update({key: request} if method in _STANDING else {})
+            self._session_settings.pop(key, None)
+            self._session_settings.update({key: request} if method in _SESSION_SETTINGS else {})
         self._open[request["id"]] = entry
         if why:
             self._answer_alone(entry, why)
@@ -132,20 +133,15 @@ class Proxy:
         return None
 
     def _write(self, request: Json) -> None:
-        self._writes.take(request, why := self._why_away("tools/call"), self._context.seconds)
-        if why := why or self._why_away("tools/call"):
+        self._writes.take(request, why := self._outage("tools/call"))
+        if why := why or self._outage("tools/call"):
             self._writes.release(why)
-            self._writes.refuse_unqueued(why)
         self._upstream.wake()
 
-    def _await_tools(self, entry: _Open) -> None:
-        """Only they tell a read from a write."""
-        while not (self._upstream.client or self._upstream.problem) and time.monotonic() < entry.deadline:
-            time.sleep(0.01)
-
-    def _begin(self, entry: _Open) -> None:
+    def _greet(self, entry: _Request) -> None:
+        """Have the server greeted as the agent would. An agent of a stateless revision begins with any request."""
         request, upstream = entry.request, self._upstream
-        if request["method"] in OPENINGS:
+        if request["method"] in GREETINGS:
             is_cached = bool(self._context.dialect.listed)
             entry.deadline = time.monotonic() + self._context.seconds * (0.5 if is_cached else 2)
             self._open[request["id"]] = entry
@@ -155,13 +151,14 @@ class Proxy:
             if request["method"] == "ping":
                 entry.deadline = 0
             return
-        self._is_opened = True
-        upstream.openings.append(request)
+        self._is_greeted = True
+        upstream.greetings.append(request)
         upstream.wake()
-        if (why := self._why_away("")) and "id" in request:
+        if (why := self._outage("")) and "id" in request:
             self._answer_alone(entry, why)
 
-    def _why_away(self, method: str) -> str:
+    def _outage(self, method: str) -> str:
+        """Why the server cannot take this request now. Empty if it may."""
         if method == "tools/call" and self._context.is_in_safe_mode():
             return SAFE_MODE
         connection = self._upstream.connection
@@ -169,7 +166,7 @@ class Proxy:
             return self._upstream.problem or _SLOW
         return self._upstream.problem
 
-    def _forward(self, entry: _Open) -> None:
+    def _forward(self, entry: _Request) -> None:
         with self._lock:
             client = self._upstream.client
             if client is None or entry.sent_on is client.connection or entry.request["id"] not in self._open:
@@ -179,7 +176,7 @@ class Proxy:
             entry.overtaken = self._context.waiting_at(entry.asked_at)
         client.connection.send(entry.request, entry.line)
 
-    def _answer_alone(self, entry: _Open, why: str) -> None:
+    def _answer_alone(self, entry: _Request, why: str) -> None:
         if entry.request["method"] != _LISTEN and self._open.pop(entry.request["id"], None):
             self._agent.send(self._offline.answer(entry.request, why))
 
@@ -188,7 +185,7 @@ class Proxy:
             if "id" in message:
                 self._asked.add(message["id"])
             elif message["method"] == "notifications/tools/list_changed":
-                _aside(self._learn_tools)
+                _in_background(self._learn_tools)
             self._agent.send(message, line)
         elif entry := self._open.get(message.get("id")):
             if entry.call and (len(line) < _CHECKED_LENGTH or entry.overtaken):
@@ -196,20 +193,22 @@ class Proxy:
             else:
                 self._pass_on(entry, message, line)
 
-    def _judge(self, entry: _Open, call: Call, reply: Json, line: bytes) -> None:
+    def _judge(self, entry: _Request, call: Call, reply: Json, line: bytes) -> None:
         context, client = self._context, self._upstream.client
         verdict = context.dialect.verdict(reply)
         is_empty = verdict is Verdict.DONE and not context.dialect.hits(reply)
         if client and (
             verdict in (Verdict.RETRY, Verdict.UNCLEAR) or (is_empty and context.state.record_file.exists())
         ):
-            _aside(lambda: self._look_into(client, entry, call, reply, verdict))
+            _in_background(lambda: self._look_into(client, entry, call, reply, verdict))
         elif entry.overtaken:
-            _aside(lambda: self._pass_on(entry, reply, b"", self._with_queued(entry, call, reply)))
+            _in_background(
+                lambda: self._pass_on(entry, reply, b"", self._offline.with_queued(call, reply, entry.overtaken))
+            )
         else:
             self._pass_on(entry, reply, line)
 
-    def _look_into(self, client: Client, entry: _Open, call: Call, reply: Json, verdict: Verdict) -> None:
+    def _look_into(self, client: Client, entry: _Request, call: Call, reply: Json, verdict: Verdict) -> None:
         amended = None
         try:
             if verdict is not Verdict.DONE:
@@ -217,9 +216,9 @@ class Proxy:
                 if client.probe() is None and verdict is Verdict.RETRY:
                     raise failure(reply)
             elif entry.overtaken:
-                amended = self._with_queued(entry, call, reply)
-            elif self._can_doubt(call) and (expected := self._context.local.delivered_for(call)):
-                note = str(empty_result.look_into(client, call, expected))
+                amended = self._offline.with_queued(call, reply, entry.overtaken)
+            elif self._is_plain_read(call) and (expected := self._context.local.delivered(call)):
+                note = f"{empty_result.look_into(client, call, expected)}\n{empty_result.from_record(expected)}"
                 amended = self._offline.amended(call, reply, note, "doubtful")
                 self._context.state.note(health={})
                 self._context.tell_daemon()
@@ -231,25 +230,12 @@ class Proxy:
             pass
         self._pass_on(entry, reply, b"", amended)
 
-    def _with_queued(self, entry: _Open, call: Call, reply: Json) -> Json:
-        count, local, merged = len(entry.overtaken), self._context.local, None
-        waiting = "1 queued write has" if count == 1 else f"{count:,} queued writes have"
-        note = f"healthd: this answer is partial, because {waiting} not reached the server yet."
-        with contextlib.suppress(*MALFORMED):
-            if local.dialect.profile.model == "graph":
-                merged = local.as_if_delivered(call, reply, entry.overtaken)
-            if merged is not None:
-                note += " What is queued has been worked in."
-            elif any((found := local.queued_for(call, entry.overtaken)).values()):
-                note += f" In the queue, this matches: {json.dumps(found, ensure_ascii=False)}"
-        return self._offline.amended(call, reply, note, "partial", merged)
-
-    def _can_doubt(self, call: Call) -> bool:
+    def _is_plain_read(self, call: Call) -> bool:
         dialect = self._context.dialect
         known = (dialect.call_to(purpose, "") for purpose in ("search", "list"))
         return call.tool in dialect.profile.tools or any(one and one.tool == call.tool for one in known)
 
-    def _pass_on(self, entry: _Open, reply: Json, line: bytes, amended: Json | None = None) -> None:
+    def _pass_on(self, entry: _Request, reply: Json, line: bytes, amended: Json | None = None) -> None:
         if self._open.pop(entry.request["id"], None):
             self._agent.send(amended or reply, line)
             if entry.call:
@@ -268,7 +254,7 @@ class Proxy:
         self._offline.remember(request["method"], reply.get("result"))
         entry = self._open.get(request.get("id"))
         if entry and entry.request is request and self._open.pop(request["id"], None):
-            self._is_opened = "result" in reply
+            self._is_greeted = "result" in reply
             self._agent.send({**reply, "id": request["id"]})
             return True
         return False
@@ -278,28 +264,24 @@ class Proxy:
         client, why = self._upstream.client, self._upstream.problem
         if why:
             self._writes.release(why)
-            self._writes.refuse_unqueued(why)
         elif client:
             self._stalled_at = 0
             self._restore(client.connection)
         for entry in list(self._open.values()):
             if why:
                 self._answer_alone(entry, why)
-            elif client and entry.request["method"] not in OPENINGS:
+            elif client and entry.request["method"] not in GREETINGS:
                 self._upstream.jobs.append(functools.partial(self._forward, entry))
 
     def _restore(self, connection: Connection) -> None:
         if connection is not self._restored_on:
             self._restored_on = connection
             waiting = [entry.request for entry in list(self._open.values())]
-            for request in [one for one in list(self._standing.values()) if one not in waiting]:
+            for request in [one for one in list(self._session_settings.values()) if one not in waiting]:
                 connection.start(request["method"], params_of(request))
         if self._offline.has_listed_tools:
             self._offline.has_listed_tools = False
             self._agent.send({"jsonrpc": "2.0", "method": "notifications/tools/list_changed"})
-
-    def reply(self, message: Json) -> None:
-        self._agent.send(message)
 
     def is_asked_something(self) -> bool:
         return bool(self._asked)
@@ -316,37 +298,37 @@ class Proxy:
                 self._has_work.set()
             if self._asked:
                 continue
-            if self._writes.release(self._upstream.problem or _SLOW, only_overdue=True):
+            if self._writes.answer_as_queued(self._upstream.problem or _SLOW, only_overdue=True):
                 self._note_silence()
             self._writes.refuse_unqueued(_SLOW, only_overdue=True)
             overdue = [one for one in list(self._open.values()) if one.deadline <= time.monotonic()]
             if overdue := [one for one in overdue if one.request["method"] != _LISTEN]:
-                self._deal_with(overdue)
+                self._handle_overdue(overdue)
 
     def _note_silence(self) -> None:
         connection = self._upstream.connection
         if connection is None or time.monotonic() - connection.heard_at > self._context.seconds / 2:
             self._stalled_at = time.monotonic() if self._upstream.is_writing or not self._upstream.client else 0
 
-    def _deal_with(self, overdue: list[_Open]) -> None:
+    def _handle_overdue(self, overdue: list[_Request]) -> None:
         """A slow call to a server that is alive is the agent's to give up, unless it is a plain read of memory."""
         context, client = self._context, self._upstream.client
         is_alive = client is not None and any(one.sent_on for one in overdue) and client.connection.answers_ping()
         has_hung = False
         for entry in overdue:
             entry.extensions += 1
-            is_plain = entry.call is None or self._can_doubt(entry.call)
+            is_plain = entry.call is None or self._is_plain_read(entry.call)
             if is_alive and entry.sent_on and not (is_plain and entry.extensions >= _LONGEST_READ_FACTOR):
                 entry.deadline = time.monotonic() + context.seconds
             elif entry.request["id"] in self._open:
                 has_hung |= entry.sent_on is not None
                 self._note_silence()
                 self._answer_alone(entry, self._upstream.problem or _SLOW)
-        # A write under way has a patience of its own.
+        # A write under way has its own, longer timeout.
         if has_hung and client and not self._upstream.is_writing:
             client.connection.fail(Outage(f"it gave no answer within {context.seconds:.3g} s"))
 
 
-def _aside(work: Callable[[], None]) -> None:
+def _in_background(work: Callable[[], None]) -> None:
     """The thread that hears the server must not wait for it."""
     threading.Thread(target=work, daemon=True).start()

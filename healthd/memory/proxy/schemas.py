@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from healthd.memory.profiles import Json
+from healthd.mcp_client.transport import Json
 
 _DEEPEST = 12
 _FORMATS = {
@@ -40,7 +40,7 @@ def fitting(schema: Json, known: Json, text: str) -> Json | None:
     """As much of `known` as fits, with `text` for the strings that are required. None if nothing does."""
     is_valid = checker(schema)
     with contextlib.suppress(Exception):
-        data = least(schema, schema, text)
+        data = smallest_value(schema, schema, text)
         for key, value in known.items():
             if is_valid(richer := {**data, key: value}):
                 data = richer
@@ -48,18 +48,18 @@ def fitting(schema: Json, known: Json, text: str) -> Json | None:
     return None
 
 
-def schema_of(model: Any) -> Json:
-    """Of values like `model`."""
-    if isinstance(model, dict):
-        properties = {key: schema_of(value) for key, value in model.items()}
-        return {"type": "object", "properties": properties, "required": list(model)}
-    return {"type": "array", "items": schema_of(model[0])} if isinstance(model, list) else {"type": "string"}
+def schema_of(example: Any) -> Json:
+    if isinstance(example, dict):
+        properties = {key: schema_of(value) for key, value in example.items()}
+        return {"type": "object", "properties": properties, "required": list(example)}
+    return {"type": "array", "items": schema_of(example[0])} if isinstance(example, list) else {"type": "string"}
 
 
-def least(schema: Any, root: Json, text: str, name: str = "", depth: int = 0) -> Any:
+def smallest_value(schema: Any, root: Json, text: str, name: str = "", depth: int = 0) -> Any:
+    """Only what the schema requires, with `text` for its strings. `root` is the schema that references lead into."""
     if not isinstance(schema, dict) or depth > _DEEPEST:
         return None
-    schema = flat(schema, root)
+    schema = resolved(schema, root)
     if "const" in schema or schema.get("enum"):
         choices = schema.get("enum") or [schema["const"]]
         return next((one for word in ("queued", "pending", "accepted") for one in choices if one == word), choices[0])
@@ -68,12 +68,13 @@ def least(schema: Any, root: Json, text: str, name: str = "", depth: int = 0) ->
         case "object":
             properties = schema.get("properties", {})
             return {
-                key: least(properties.get(key, {}), root, text, key, depth + 1) for key in schema.get("required", ())
+                key: smallest_value(properties.get(key, {}), root, text, key, depth + 1)
+                for key in schema.get("required", ())
             }
         case "array":
             leading = schema.get("prefixItems", [])
             items = [*leading, *[schema.get("items", {})] * (schema.get("minItems", 0) - len(leading))]
-            return [least(item, root, text, name, depth + 1) for item in items]
+            return [smallest_value(item, root, text, name, depth + 1) for item in items]
         case "integer" | "number":
             low = schema["exclusiveMinimum"] + 1 if "exclusiveMinimum" in schema else schema.get("minimum", 0)
             return min(math.ceil(low), schema.get("maximum", math.inf))
@@ -84,7 +85,7 @@ def least(schema: Any, root: Json, text: str, name: str = "", depth: int = 0) ->
     return None
 
 
-def flat(schema: Any, root: Json) -> Json:
+def resolved(schema: Any, root: Json) -> Json:
     """With references followed, and one of any alternatives chosen: a plain text if there is one, which can explain."""
     if not isinstance(schema, dict):
         return {}
@@ -95,7 +96,7 @@ def flat(schema: Any, root: Json) -> Json:
         for key in schema["$ref"].split("/")[1:]:
             target = target[key]
         parts.append(target)
-    for part in (flat(part, root) for part in parts):
+    for part in (resolved(part, root) for part in parts):
         properties = {**part.get("properties", {}), **schema.get("properties", {})}
         required = [*part.get("required", ()), *schema.get("required", ())]
         schema = {**part, **schema, **({"properties": properties, "required": required} if properties else {})}

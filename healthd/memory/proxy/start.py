@@ -8,17 +8,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from healthd.errors import HealthdError
 from healthd.mcp_entries.entry import McpEntry, expand_value, header_table, with_bridge
 from healthd.memory.entries import headers_in
+from healthd.memory.known_servers import remember
 from healthd.memory.proxy.context import ProxyContext
 from healthd.memory.proxy.relay import Proxy
-from healthd.memory.servers import Server, configured, home_beside
-from healthd.memory.state import ServerState
+from healthd.memory.servers import Server, configured, home_beside, settings_or_defaults
 from healthd.memory.target import Target
-from healthd.settings import Settings, load_settings
 from healthd.store import Store
-from healthd.system import places
 from healthd.system.deadline import Attempt
 from healthd.workspace.discovery import find_root
 from healthd.workspace.scope import Scope
@@ -39,24 +36,21 @@ def prepare(
         store = _store_unless_locked()
         # Finding the workspace and the entry takes no history.
         history = store or Store(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="healthd-"))))
-        root, settings = find_root(start, history), Settings()
-        with contextlib.suppress(HealthdError):
-            settings = load_settings(root)
+        root = find_root(start, history)
+        settings = settings_or_defaults(root)
         named = _named_as(Scope(root, history, settings), target)
     if named:
         target = replace(target, declared=named.target.declared, profile=profile or named.target.profile)
-    state = ServerState(Path(places.state_home()), target.key, settings.memory)
-    dialect = state.dialect(target)
-    context = ProxyContext(store, root, target, state, settings.memory.timeout, dialect)
+    context = ProxyContext(store, root, target, settings.memory)
     context.has_entry = named is not None and named.target.key == target.key and not named.missing
     try:
-        context.move_in()
+        context.enter()
     except OSError:
         # A URL has no command to run instead. Its proxy runs with no queue, and says so in an outage.
         if command:
             raise
-    name = named.name if named else _name_for(target)
-    state.remember(name, target, root, named.fingerprint if named else "", in_home=bool(named and named.in_home))
+    server = replace(named, target=target, missing=()) if named else Server(_name_for(target), target)
+    remember(context.state, server, root)
     return Proxy(context)
 
 

@@ -1,4 +1,4 @@
-"""The proxy's hold on the server: connect, deliver writes, and come back after an outage. It has one thread."""
+"""The proxy's side towards the server: one thread that connects, delivers writes, and reconnects with backoff."""
 
 import threading
 import time
@@ -10,13 +10,10 @@ import tenacity
 
 from healthd.errors import describe
 from healthd.mcp_client.client import Connection
-from healthd.mcp_client.transport import Outage, params_of
+from healthd.mcp_client.transport import Json, Outage, params_of
 from healthd.memory import health
-from healthd.memory.client import Client, failure
-from healthd.memory.dialect import Verdict
-from healthd.memory.profiles import Json
+from healthd.memory.client import Client
 from healthd.memory.proxy.context import ProxyContext
-from healthd.memory.proxy.offline_answers import call_in, refusal
 from healthd.memory.proxy.writes import Writes
 from healthd.memory.replay import Replayer, next_due
 
@@ -35,8 +32,6 @@ class Downstream(Protocol):
 
     def changed(self) -> None: ...
 
-    def reply(self, message: Json) -> None: ...
-
     def is_asked_something(self) -> bool: ...
 
 
@@ -48,14 +43,13 @@ class Upstream:
         self.problem = ""
         """Why it is not. Empty during the first try after a start or a loss, which is worth waiting for."""
         self.is_writing = False
-        self.openings: deque[Json] = deque()
+        self.greetings: deque[Json] = deque()
         self.jobs: deque[Callable[[], None]] = deque()
         """Run once the queue has had its turn, or the server is found to be away."""
         self._context, self._writes, self._downstream = context, writes, downstream
-        self._hello: Json | None = None
+        self._greeting: Json | None = None
         self._wake = threading.Event()
         self._is_stopped = self._needs_probe = False
-        self._well_since = 0.0
         threading.Thread(target=self._run, daemon=True).start()
 
     def wake(self) -> None:
@@ -84,37 +78,38 @@ class Upstream:
             )(self._serve)
 
     def _serve(self) -> None:
-        """Returns when a server that was of use is lost, and raises when one was of none."""
+        """One connection. It returns if the next may follow at once, and raises if a pause should come first."""
         self._connect()
-        client, self._well_since = self.client, time.monotonic()
-        replayer = Replayer(self._context.state, client, self._context.local, self._writes) if client else None
+        if (client := self.client) is None:
+            return
+        replayer, began = Replayer(self._context.state, client, self._context.local, self._writes), time.monotonic()
         try:
-            while replayer and not self._is_stopped:
+            while not self._is_stopped:
                 self._wake.clear()
-                if client is None or self.client is not client or client.connection.loss:
-                    raise (client and client.connection.loss) or Outage(self.problem)
-                if self.openings:
+                if self.client is not client or client.connection.loss:
+                    raise client.connection.loss or Outage(self.problem)
+                if self.greetings:
                     return
                 self._wake.wait(self._work(replayer))
         except Outage:
-            was_of_use = time.monotonic() - self._well_since > _SHORT_LIFE or (replayer and replayer.outcome.delivered)
-            if not was_of_use or not (client and client.connection.loss):
+            was_of_use = time.monotonic() - began > _SHORT_LIFE or replayer.delivered
+            if not (was_of_use and client.connection.loss):
                 raise
         finally:
             self.client, self.is_writing = None, False
 
     def _connect(self) -> None:
         context = self._context
-        while not (self.openings or self._hello) or (context.is_in_safe_mode() and context.dialect.listed):
+        while not (self.greetings or self._greeting) or (context.is_in_safe_mode() and context.dialect.listed):
             self._wake.clear()
-            if self.openings or self._hello:
+            if self.greetings or self._greeting:
                 self.problem = SAFE_MODE
-                self._take_opening()
+                self._take_greeting()
                 self._downstream.changed()
-            self._wake.wait(_LOOK_SECONDS / 4 if self._hello else _LOOK_SECONDS)
+            self._wake.wait(_LOOK_SECONDS / 4 if self._greeting else _LOOK_SECONDS)
         if self.problem == SAFE_MODE:
             self.problem = ""
-        if (self.connection is None or self.connection.loss or self.openings) and not self._greet():
+        if (self.connection is None or self.connection.loss or self.greetings) and not self._greet():
             return
         assert self.connection
         client = Client(context.target, self.connection, context.dialect)
@@ -126,16 +121,16 @@ class Upstream:
         self.client, self.problem, self._needs_probe = client, "", False
         self._downstream.changed()
 
-    def _take_opening(self) -> None:
+    def _take_greeting(self) -> None:
         """An agent greets again only after it has given up on its last greeting."""
-        while self.openings:
-            self._hello = self.openings.popleft()
+        while self.greetings:
+            self._greeting = self.greetings.popleft()
 
     def _greet(self) -> bool:
-        context, was_greeted = self._context, self._hello is not None
-        self._take_opening()
-        hello, connection = self._hello, self.connection
-        assert hello
+        context, was_greeted = self._context, self._greeting is not None
+        self._take_greeting()
+        greeting, connection = self._greeting, self.connection
+        assert greeting
         if connection and was_greeted:
             # A server keeps to the revision in which it was first greeted.
             connection.close()
@@ -144,11 +139,11 @@ class Upstream:
                 context.target, context.seconds, self._downstream.hear, self._on_loss
             )
             connection.is_waiting_for_agent = self._downstream.is_asked_something
-        reply = connection.greet(hello["method"], params_of(hello), context.seconds * _START_FACTOR)
-        is_passed_on = self._downstream.greeted(hello, reply)
-        if "result" not in reply and "id" in hello:
+        reply = connection.greet(greeting["method"], params_of(greeting), context.seconds * _START_FACTOR)
+        is_passed_on = self._downstream.greeted(greeting, reply)
+        if "result" not in reply and "id" in greeting:
             if is_passed_on:
-                self._hello, self.problem = None, ""
+                self._greeting, self.problem = None, ""
                 return False
             connection.close()
             raise Outage("it refused the handshake")
@@ -157,7 +152,7 @@ class Upstream:
         return True
 
     def _work(self, replayer: Replayer) -> float:
-        """Returns how long to rest."""
+        """Deliver for one turn. Returns how long to rest."""
         context, writes = self._context, self._writes
         is_done = not writes.unqueued and next_due(context.state, context.is_in_safe_mode) is None
         try:
@@ -165,14 +160,14 @@ class Upstream:
                 with context.state.delivering(_LOCK_SECONDS):
                     self.is_writing = True
                     is_done = replayer.run(context.is_in_safe_mode, _SLICE_SECONDS)
-                    while is_done and (request := writes.next_unqueued()):
-                        self._send_unqueued(replayer, request)
+                    while is_done and writes.send_unqueued(replayer):
+                        pass
         except TimeoutError:
             pass
         except OSError as error:
-            writes.release(f"healthd cannot keep track of deliveries ({describe(error)})")
-            while not len(context.state.queue) and (request := writes.next_unqueued()):
-                self._send_unqueued(replayer, request)
+            writes.answer_as_queued(f"healthd cannot keep track of deliveries ({describe(error)})")
+            while not len(context.state.queue) and writes.send_unqueued(replayer):
+                pass
             writes.refuse_unqueued(describe(error))
             is_done = True
         finally:
@@ -181,20 +176,6 @@ class Upstream:
         if is_done:
             writes.caught_up()
         return _LOOK_SECONDS if is_done else 0.002
-
-    def _send_unqueued(self, replayer: Replayer, request: Json) -> None:
-        try:
-            reply = replayer.send_now(call_in(request), params_of(request))
-            if self._context.dialect.verdict(reply, call_in(request)) is Verdict.RETRY:
-                # Such a failure can arrive as a success.
-                reply = refusal(request, f"Not carried out, and not queued: {failure(reply)}.")
-            self._downstream.reply({**reply, "id": request["id"]})
-        except Outage as outage:
-            text = (
-                f"The server failed ({outage}), and the call was not queued. It may or may not have been carried out."
-            )
-            self._downstream.reply(refusal(request, text))
-            raise
 
     def _run_jobs(self) -> None:
         while self.jobs:
@@ -222,7 +203,7 @@ class Upstream:
     def _pause(self, seconds: float) -> None:
         """An agent's call cuts a long pause short, and a new greeting any."""
         began = time.monotonic()
-        while not self.openings and (elapsed := time.monotonic() - began) < seconds:
+        while not self.greetings and (elapsed := time.monotonic() - began) < seconds:
             self._wake.clear()
             if self._wake.wait(seconds - elapsed):
                 self._run_jobs()
