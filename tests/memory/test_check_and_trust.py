@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from tests.support import driven
 from tests.support.memory.openmemory import OpenMemory
 from tests.support.memory.rig import name_server
 from tests.support.world import codes, snapshot, wait_for, write
@@ -61,7 +62,7 @@ def test_the_daemon_runs_nothing_before_trust_or_after_a_change(world):
     ran, changed = world.base / "ran", world.base / "changed"
     entry = {"command": "sh", "args": ["-c", 'touch "$MARK"'], "env": {"MARK": str(ran)}}
     name_server(world, entry)
-    daemon = world.daemon(world.project)
+    daemon = driven.start(world, world.project)
     daemon.wait_for_log("memory.untrusted")
     for command in (["recover", "--yes"], ["memory", "add", "x"], ["memory", "sync"], ["memory", "search", "x"]):
         world.run(*command)
@@ -121,7 +122,7 @@ def test_the_daemon_replays_in_order_once_safe_mode_ends(world, openmemory):
     assert world.json("memory", "add", "first")["outcome"] == "queued"
     world.run("fallback")
     openmemory.says = ""
-    daemon = world.daemon(world.project)
+    daemon = driven.start(world, world.project)
     assert world.json("memory", "add", "second")["queued"] == 2
     daemon.wait_for_log("memory.backlog")
     assert world.run("memory", "sync").status == 1 and not openmemory.memories

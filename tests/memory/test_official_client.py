@@ -1,18 +1,15 @@
 import contextlib
 import os
 import sqlite3
-import sys
-from pathlib import Path
 
 import anyio
 import pytest
 from mcp import Client
 
-from tests.support.memory.rig import entity, free_port, is_listening, memory_service
+from tests.support.memory import jotter
+from tests.support.memory.rig import entity, memory_service
 from tests.support.memory.storm import proxy_for, storm
 from tests.support.world import wait_for, write
-
-SERVER = [sys.executable, str(Path(__file__).with_name("annotated_server.py"))]
 
 
 def test_every_acknowledged_write_survives_sigkill_in_order(world, reference):
@@ -34,17 +31,13 @@ def test_the_same_with_mcp_memory_service(world):
 
 
 @pytest.mark.parametrize(
-    ("transport", "mode"), [("", "auto"), ("streamable-http", "auto"), ("streamable-http", "legacy"), ("sse", "legacy")]
+    ("transport", "mode"),
+    [("stdio", "auto"), ("streamable-http", "auto"), ("streamable-http", "legacy"), ("sse", "legacy")],
 )
 def test_a_server_with_no_profile_in_each_era_and_transport(world, transport, mode):
-    file, upstream = write(world.base / "jots.txt", ""), ["--", *SERVER, str(world.base / "jots.txt")]
-    if transport:
-        port = free_port()
-        world.start([*SERVER, file, transport, port])
-        wait_for(lambda: is_listening(port), "the server", 60)
-        upstream = ["--url", f"http://127.0.0.1:{port}/{'sse' if transport == 'sse' else 'mcp'}"]
+    file = write(world.base / "jots.txt", "")
 
-    async def use():
+    async def use(upstream):
         async with Client(proxy_for(*upstream), mode=mode) as client:
             assert client.protocol_version == ("2026-07-28" if mode == "auto" else "2025-11-25")
             progressed = anyio.Event()
@@ -70,4 +63,5 @@ def test_a_server_with_no_profile_in_each_era_and_transport(world, transport, mo
             world.run("fallback", "--off")
             await anyio.to_thread.run_sync(wait_for, lambda: file.read_text() == "one\ntwo\n")
 
-    anyio.run(use)
+    with jotter.serving(file, transport) as upstream:
+        anyio.run(use, upstream)

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import multiprocessing
 import os
 import queue
 import socket
@@ -9,8 +10,10 @@ import subprocess
 import sys
 import threading
 
+from healthd import cli
 from tests.support import needs
-from tests.support.world import HEALTHD, write
+from tests.support.forking import Forked
+from tests.support.world import write
 
 REFERENCE = "@modelcontextprotocol/server-memory"
 
@@ -98,13 +101,34 @@ class Reference:
         os.kill(self.starts[-1], number)
 
 
+def _forked_proxy(world, arguments, env):
+    """A real process with pipes for its standard input and output, without the cost of starting Python."""
+    (its_input, requests), (replies, its_output) = multiprocessing.Pipe(False), multiprocessing.Pipe(False)
+    with its_input, requests, replies, its_output:
+        log = world.base / "daemon-proxies.log"
+        process = world.adopt(Forked(_run_proxy, arguments, env, its_input, its_output, log=log))
+        process.stdin = os.fdopen(os.dup(requests.fileno()), "wb")
+        process.stdout = os.fdopen(os.dup(replies.fileno()), "rb")
+    return process
+
+
+def _run_proxy(arguments, env, *pipes):
+    os.environ.update(env)
+    for descriptor, pipe in enumerate(pipes):
+        with pipe:
+            os.dup2(pipe.fileno(), descriptor)
+    sys.exit(cli.run(["memory", "proxy", *arguments]))
+
+
 class Raw:
-    """An agent that speaks JSON-RPC itself, and so can pipeline."""
+    """An agent that speaks JSON-RPC itself, and so can pipeline. It runs `command`, or a proxy with `arguments`."""
 
     def __init__(self, world, *arguments, env=None, command=None, version="2025-06-18"):
-        command = command or [HEALTHD, "memory", "proxy", *arguments]
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        self.process = world.start(command, env={**os.environ, **(env or {})}, **pipes)
+        if command:
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+            self.process = world.start(command, env={**os.environ, **(env or {})}, **pipes)
+        else:
+            self.process = _forked_proxy(world, list(map(str, arguments)), env or {})
         self.notices, self._replies, self._inbox, self._id = [], {}, queue.SimpleQueue(), 0
         threading.Thread(target=lambda: [self._inbox.put(line) for line in self.process.stdout], daemon=True).start()
         hello = {"protocolVersion": version, "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
