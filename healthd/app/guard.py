@@ -15,18 +15,17 @@ from healthd.model.report import Action, Report
 from healthd.recovery.planning import Plan, make_plans
 from healthd.recovery.policy import REPORT, Verdict, decide
 from healthd.remedies import remedy_names
-from healthd.remedies.stand_ins import UNHIDE
 from healthd.settings import Settings, load_settings
 from healthd.store import Store
 from healthd.system import places
-from healthd.workspace.excludes import exclude_ahead, exclude_stand_ins
+from healthd.workspace.excludes import UNHIDE, exclude_ahead, exclude_stand_ins
 from healthd.workspace.scope import Scope
 
 
 class Guard:
     def __init__(self, store: Store, root: Path | None, *, lenient: bool = False) -> None:
         """`root` is None for the user's home. Bad settings raise HealthdError, unless `lenient`."""
-        self.scope = Scope(root or Path(places.user_home()), store, Settings(), is_home=root is None)
+        self.scope = Scope(root or Path(places.user_home()), store, Settings.model_construct(), is_home=root is None)
         self.runner = CheckRunner(self.scope)
         self._plans: dict[Finding, Plan] = {}
         self.scope.has_settings = self.load_settings()

@@ -73,9 +73,13 @@ class FileChain:
         """`also` is a further objection to candidates."""
         copies, resource = self._copies, self._resource
         sources_by_name: dict[str, Callable[[], Iterable[Candidate]]] = {
-            name: getattr(copies, name) for name in ("git", "sibling", "alias", "parent", "worktree")
+            "last_good": self._ours_unless_git_is_newer,
+            "git": copies.git,
+            "sibling": copies.sibling,
+            "alias": copies.alias,
+            "parent": copies.parent,
+            "worktree": copies.worktree,
         }
-        sources_by_name["last_good"] = self._ours_unless_git_is_newer
         if resource.required:
             sources_by_name["similar"] = copies.similar
         if not real_only:

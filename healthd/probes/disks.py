@@ -26,12 +26,10 @@ class Usage(NamedTuple):
 
 def usage(path: Path) -> Usage:
     """`path` need not exist yet. Raises OSError."""
-    import psutil
-
     folder = os.path.realpath(nearest_folder(path))
-    space, system = psutil.disk_usage(folder), os.statvfs(folder)
-    read_only = bool(system.f_flag & os.ST_RDONLY)
-    return Usage(_mount_point(folder), space.total, space.free, system.f_files, system.f_favail, read_only)
+    disk = os.statvfs(folder)
+    total, free = disk.f_blocks * disk.f_frsize, disk.f_bavail * disk.f_frsize
+    return Usage(_mount_point(folder), total, free, disk.f_files, disk.f_favail, bool(disk.f_flag & os.ST_RDONLY))
 
 
 def _mount_point(folder: str) -> Path:

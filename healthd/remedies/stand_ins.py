@@ -11,11 +11,10 @@ from healthd.model.file_state import MISSING
 from healthd.model.finding import Finding
 from healthd.model.proposal import Chain, Proposal, Result
 from healthd.remedies.base import remedy
-from healthd.workspace.excludes import ExcludeBlock
+from healthd.workspace.excludes import UNHIDE, ExcludeBlock
 from healthd.workspace.scope import Scope
 
 _WITHDRAW = "withdraw-stand-in"
-UNHIDE = "unhide-from-git"
 
 
 @remedy({_WITHDRAW: "Remove a stand-in that nothing needs."}, Damage.STAND_IN)

@@ -188,21 +188,22 @@ class TriageSettings(Table):
 
 
 class SettingsFile(Table):
+    # Defaults need no validator, and building one for each table would slow the start of every command.
     files: list[GuardedFiles] = Field(default_factory=list)
     checks: dict[str, CheckSettings] = Field(default_factory=dict)
     remedies: dict[str, Consent] = Field(default_factory=dict)
-    disk: DiskSettings = Field(default_factory=DiskSettings)
-    download: DownloadSettings = Field(default_factory=DownloadSettings)
-    history: HistorySettings = Field(default_factory=HistorySettings)
-    http: HttpSettings = Field(default_factory=HttpSettings)
-    ignore: IgnoreSettings = Field(default_factory=IgnoreSettings)
-    learning: LearningSettings = Field(default_factory=LearningSettings)
-    loading: LoadingSettings = Field(default_factory=LoadingSettings)
-    memory: MemorySettings = Field(default_factory=MemorySettings)
-    notify: NotifySettings = Field(default_factory=NotifySettings)
-    store: StoreSettings = Field(default_factory=StoreSettings)
-    transcripts: TranscriptSettings = Field(default_factory=TranscriptSettings)
-    triage: TriageSettings = Field(default_factory=TriageSettings)
+    disk: DiskSettings = Field(default_factory=DiskSettings.model_construct)
+    download: DownloadSettings = Field(default_factory=DownloadSettings.model_construct)
+    history: HistorySettings = Field(default_factory=HistorySettings.model_construct)
+    http: HttpSettings = Field(default_factory=HttpSettings.model_construct)
+    ignore: IgnoreSettings = Field(default_factory=IgnoreSettings.model_construct)
+    learning: LearningSettings = Field(default_factory=LearningSettings.model_construct)
+    loading: LoadingSettings = Field(default_factory=LoadingSettings.model_construct)
+    memory: MemorySettings = Field(default_factory=MemorySettings.model_construct)
+    notify: NotifySettings = Field(default_factory=NotifySettings.model_construct)
+    store: StoreSettings = Field(default_factory=StoreSettings.model_construct)
+    transcripts: TranscriptSettings = Field(default_factory=TranscriptSettings.model_construct)
+    triage: TriageSettings = Field(default_factory=TriageSettings.model_construct)
 
 
 class Settings(SettingsFile):

@@ -4,9 +4,8 @@ import contextlib
 import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 from fallbacks.durable import rename_if_absent
 from healthd.model.resource import Lock, Resource
@@ -71,8 +70,8 @@ def agents_lock(scope: Scope, resource: Resource, target: Path) -> Iterator[None
             clear_own_lock(scope, lock)
 
 
-def is_ours(lock: Path, note: Any) -> bool:
-    return bool(note) and _identity(lock) == note["identity"]
+def is_ours(lock: Path, note: Mapping[str, object] | None) -> bool:
+    return note is not None and _identity(lock) == note["identity"]
 
 
 def clear_own_lock(scope: Scope, lock: Path) -> None:

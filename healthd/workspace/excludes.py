@@ -14,6 +14,9 @@ from healthd.store.status_files import scope_id
 from healthd.system.locks import lock_for, locked
 from healthd.workspace.scope import Scope
 
+UNHIDE = "unhide-from-git"
+"""The remedy that takes a path out of the block."""
+
 
 class ExcludeBlock:
     """The methods that write raise OSError. With nothing listed, no trace of the block is left."""
