@@ -26,7 +26,8 @@ from healthd.system.waiting import wait_until
 DESTRUCTIVE = (Kind.DELETE, Kind.OVERWRITE)
 _MOST_UNANSWERED, _MOST_UNANSWERED_IF_REPEATABLE = 4, 12
 _MOST_REFUSALS, _LONGEST_REFUSED = 10, 3600
-_SETTLE_SECONDS, _ORPHAN_SECONDS = 1.0, 3.0
+SETTLE_SECONDS, _ORPHAN_SECONDS = 1.0, 3.0
+"""How long a server at a URL, and a dead proxy's server, get to finish with a write before it is looked for."""
 IsHeldBack = Callable[[str], bool]
 """Whether the writes that this workspace made must wait, as in safe mode."""
 
@@ -266,9 +267,9 @@ def _existed(call: Call, reply: Json) -> list[str]:
 
 
 def _let_server_finish(sent: Json, *, settle: bool) -> None:
-    """Let the server that last got this write finish with it. A dead proxy's server lives on for a moment."""
+    """The server that last got this write may still be working on it, even if its proxy has died."""
     if not sent.get("pid"):
-        time.sleep(min(_SETTLE_SECONDS, max(0.0, sent["at"] + _SETTLE_SECONDS - time.time())) if settle else 0)
+        time.sleep(min(SETTLE_SECONDS, max(0.0, sent["at"] + SETTLE_SECONDS - time.time())) if settle else 0)
         return
     import psutil
 

@@ -2,15 +2,16 @@ import contextlib
 
 import pytest
 
-from healthd.memory import delivery
+from healthd.memory import delivery, replay
 from tests.support.memory.openmemory import OpenMemory, Scripted
 from tests.support.memory.rig import Reference
 
 
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
-    """Between a command's tries to reach a server that is down."""
+    """Between a command's tries, and before it looks for a write. The mocks are done with one before they hang up."""
     monkeypatch.setattr(delivery, "FIRST_PAUSE", 0.005)
+    monkeypatch.setattr(replay, "SETTLE_SECONDS", 0.01)
 
 
 @pytest.fixture

@@ -4,11 +4,9 @@ import sys
 import pytest
 
 from tests.support import driven
-from tests.support.memory.openmemory import OpenMemory
+from tests.support.memory.openmemory import UNAVAILABLE, OpenMemory
 from tests.support.memory.rig import name_server
 from tests.support.world import codes, snapshot, wait_for, write
-
-UNAVAILABLE = "Error: Memory system is currently unavailable. Please try again later."
 
 
 def memory_codes(world, *arguments):

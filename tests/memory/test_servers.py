@@ -8,7 +8,7 @@ import pytest
 
 from healthd import assets
 from tests.support.memory import peers
-from tests.support.memory.rig import Raw, memory_service, outage, queue_of, told
+from tests.support.memory.rig import Raw, memory_service, outage, queue_of, states, told
 from tests.support.world import codes
 
 
@@ -43,10 +43,6 @@ def read(agent, identifier, **more):
 
 def append(agent, identifier, content, **more):
     agent.call("edit_note", {"identifier": identifier, "operation": "append", "content": content, **more})
-
-
-def states(world):
-    return [state for state, _ in queue_of(world)]
 
 
 def test_basic_memory_destroys_no_note_that_was_edited_meanwhile(world, notes):

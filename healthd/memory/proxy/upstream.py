@@ -19,7 +19,8 @@ from healthd.memory.replay import Replayer, next_due
 
 SAFE_MODE = "healthd is in safe mode"
 _START_FACTOR = 6
-_FIRST_PAUSE, _LONGEST_PAUSE_FOR_A_URL, _LONGEST_PAUSE, _PAUSE_ON_DEMAND = 0.25, 4.0, 15.0, 2.0
+_FIRST_PAUSE, _PAUSE_ON_DEMAND = 0.25, 2.0
+LONGEST_PAUSE, LONGEST_PAUSE_FOR_A_URL = 15.0, 4.0
 _SHORT_LIFE = 1.0
 _SLICE_SECONDS, _LOCK_SECONDS, _LOOK_SECONDS = 1.0, 0.25, 1.0
 
@@ -66,7 +67,7 @@ class Upstream:
             connection.close()
 
     def _run(self) -> None:
-        longest = _LONGEST_PAUSE if self._context.target.command else _LONGEST_PAUSE_FOR_A_URL
+        longest = LONGEST_PAUSE if self._context.target.command else LONGEST_PAUSE_FOR_A_URL
         while not self._is_stopped:
             # A server that dies young, or fails on the same write, is no reason to start the pauses afresh.
             tenacity.Retrying(

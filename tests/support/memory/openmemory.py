@@ -6,6 +6,7 @@ import queue
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+UNAVAILABLE = "Error: Memory system is currently unavailable. Please try again later."
 _OUTPUT = {"type": "object", "properties": {"result": {"type": "string"}}, "required": ["result"]}
 _TOOLS = ["add_memories", "search_memory", "list_memories", "delete_memories", "delete_all_memories"]
 

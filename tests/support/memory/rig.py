@@ -8,9 +8,11 @@ import queue
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 
 from healthd import cli
+from healthd.memory.proxy import upstream
 from tests.support import needs
 from tests.support.forking import Forked
 from tests.support.world import write
@@ -44,6 +46,10 @@ def told(result):
 
 def queue_of(world):
     return [(one["state"], one["reason"]) for one in world.json("memory", "queue", "list")["entries"]]
+
+
+def states(world):
+    return [state for state, _ in queue_of(world)]
 
 
 @contextlib.contextmanager
@@ -114,10 +120,19 @@ def _forked_proxy(world, arguments, env):
 
 def _run_proxy(arguments, env, *pipes):
     os.environ.update(env)
+    # The process that it was forked from remembers another test's folder.
+    tempfile.tempdir = None
+    # Otherwise a test waits seconds for the proxy to notice that its server is back.
+    upstream.LONGEST_PAUSE = upstream.LONGEST_PAUSE_FOR_A_URL = 0.25
     for descriptor, pipe in enumerate(pipes):
         with pipe:
             os.dup2(pipe.fileno(), descriptor)
     sys.exit(cli.run(["memory", "proxy", *arguments]))
+
+
+def proxy(world, reference, **options):
+    """An agent behind a proxy to the reference server."""
+    return Raw(world, "--", *reference.command, env=reference.env, **options)
 
 
 class Raw:
@@ -130,11 +145,16 @@ class Raw:
         else:
             self.process = _forked_proxy(world, list(map(str, arguments)), env or {})
         self.notices, self._replies, self._inbox, self._id = [], {}, queue.SimpleQueue(), 0
-        threading.Thread(target=lambda: [self._inbox.put(line) for line in self.process.stdout], daemon=True).start()
+        threading.Thread(target=self._listen, daemon=True).start()
         hello = {"protocolVersion": version, "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
         self.hello = self.ask("initialize", hello)["result"]
         self.tell("notifications/initialized")
         self.tools = self.ask("tools/list")["result"]["tools"]
+
+    def _listen(self):
+        for line in self.process.stdout:
+            self._inbox.put(line)
+        self._inbox.put(None)
 
     def tell(self, method, params=None, **more):
         self.process.stdin.write(
@@ -149,7 +169,9 @@ class Raw:
 
     def reply(self, id):
         while id not in self._replies:
-            message = json.loads(self._inbox.get(timeout=60))
+            line = self._inbox.get(timeout=60)
+            assert line, "The process ended without answering."
+            message = json.loads(line)
             if "method" in message:
                 self.notices.append(message["method"])
             else:

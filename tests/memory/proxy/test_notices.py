@@ -7,14 +7,10 @@ import signal
 import jsonschema
 
 from healthd.memory.state import ServerState, keys_in
-from tests.support.memory.rig import Raw, entity, outage, queue_of, told
+from tests.support.memory.rig import Raw, entity, outage, proxy, queue_of, told
 from tests.support.world import wait_for, write
 
 RELATION = {"from": "a", "to": "b", "relationType": "knows"}
-
-
-def proxy(world, reference):
-    return Raw(world, "--", *reference.command, env=reference.env)
 
 
 def valid(tools, agent, tool, arguments=None):

@@ -9,18 +9,9 @@ import tomllib
 import pytest
 
 from tests.support import needs
-from tests.support.memory.rig import Raw, entity, name_server
+from tests.support.memory.openmemory import UNAVAILABLE
+from tests.support.memory.rig import Raw, entity, name_server, proxy, states
 from tests.support.world import codes, snapshot, wait_for, write
-
-UNAVAILABLE = "Error: Memory system is currently unavailable"
-
-
-def proxy(world, reference, **options):
-    return Raw(world, "--", *reference.command, env=reference.env, **options)
-
-
-def states(world):
-    return [one["state"] for one in world.json("memory", "queue", "list")["entries"]]
 
 
 def test_it_is_transparent_and_two_pipelining_agents_lose_nothing(world, reference):
