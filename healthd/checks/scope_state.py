@@ -81,6 +81,9 @@ def _store(scope: Scope) -> Iterator[Finding]:
         for file in db.set_aside_files()[-1:]:
             if time.time() - file.stat().st_ctime < DAY:
                 yield Finding(guard.STORE_REBUILT, f"The store was corrupt. It is set aside as {file}.", file)
+        for folder in db.split_folders()[-1:]:
+            if time.time() - folder.stat().st_ctime < DAY:
+                yield Finding(guard.STORE_SPLIT, f"The store was split. One history is set aside in {folder}.", folder)
 
 
 def _git(scope: Scope) -> Iterator[Finding]:

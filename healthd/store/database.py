@@ -86,7 +86,7 @@ class Database:
                 self.refresh()
                 if refusal := self._refusal():
                     raise StoreError(f"healthd cannot write its store: {refusal}.")
-                with self._translated(), _transaction(self._connection):
+                with self._translated(), transaction(self._connection):
                     # Another process may have moved or upgraded it while this one waited for the write lock.
                     if not self._is_current():
                         continue
@@ -225,7 +225,7 @@ class Database:
     def _migrate(self, connection: sqlite3.Connection) -> None:
         if format_of(connection) == 0:
             connection.execute("PRAGMA auto_vacuum = FULL")
-        with _transaction(connection):
+        with transaction(connection):
             self._refuse_newer(connection)
             if format_of(connection) == 0:
                 connection.execute(f"PRAGMA application_id = {int.from_bytes(os.urandom(4)) >> 1}")
@@ -255,7 +255,7 @@ def connect_to_existing(file: Path) -> sqlite3.Connection:
 
 
 @contextlib.contextmanager
-def _transaction(connection: sqlite3.Connection) -> Iterator[None]:
+def transaction(connection: sqlite3.Connection) -> Iterator[None]:
     connection.execute("BEGIN IMMEDIATE")
     try:
         yield

@@ -12,8 +12,9 @@ from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 
+from healthd.store import moving
 from healthd.store.database import Database, StoreError
-from healthd.store.reserve import FULL, LEAST_BYTES, NO_INODES, Reserve, obstacle_in
+from healthd.store.reserve import FULL, LEAST_BYTES, NO_INODES, Reserve, obstacle_in, size_of_file
 from healthd.system import clock
 from healthd.system.folders import existing_spares, make_spares
 from healthd.system.locks import locked
@@ -56,6 +57,10 @@ class FailoverDatabase(Database):
         """The folder that holds the database, after any move that is due."""
         self.refresh()
         return self.path.parent
+
+    def split_folders(self) -> list[Path]:
+        """The histories that were set aside when the store came home, oldest first."""
+        return sorted(self._home_file.parent.glob(f"{moving.SPLIT}*"))
 
     def refresh(self) -> None:
         with self._lock:
@@ -115,11 +120,7 @@ class FailoverDatabase(Database):
 
     def _clear_if_retired(self) -> bool:
         """Wait for the process that has taken this spare store's rows home, or finish for one that died."""
-        if not self.is_newer or self.path == self._home_file:
-            return False
-        from healthd.store import moving
-
-        if f"format {moving.RETIRED}" in self.problem:
+        if self.is_newer and self.path != self._home_file and f"format {moving.RETIRED}" in self.problem:
             with contextlib.suppress(*_TROUBLE), self._sole_mover():
                 moving.remove_if_retired(self.path, self._home_file)
                 return True
@@ -158,18 +159,16 @@ class FailoverDatabase(Database):
         present = self._present_file()
         if not self._obstacle_to(present):
             return False
-        room = _size(present) + _ROOM_TO_RETURN
+        room = size_of_file(present) + _ROOM_TO_RETURN
         return present != self._home_file or all(obstacle_in(one, room) for one in make_spares(present.parent))
 
     def _try_leaving(self) -> None:
-        from healthd.store import moving
-
         home = self._home_file
         # A file that is there to be read, but did not open, may only be busy: its contents must not be left behind.
         if self._inode is None and ("locked" in self.problem or not self._obstacle_to(home)):
             return
         for spare in make_spares(home.parent):
-            if not obstacle_in(spare, _size(home) + _ROOM_TO_RETURN):
+            if not obstacle_in(spare, size_of_file(home) + _ROOM_TO_RETURN):
                 with contextlib.suppress(*_TROUBLE):
                     with self._sole_mover():
                         if self._present_file() == home:
@@ -185,10 +184,10 @@ class FailoverDatabase(Database):
         home, spare = self._home_file, self.path
         if clock.now() < self._tried_at + _RETRY_SECONDS or self._obstacle_to(home, _ROOM_TO_RETURN):
             return
-        from healthd.store import moving
-
         self._tried_at = clock.now()
-        gained = max(0, _size(spare) - _size(home)) + sum(map(_size, spare.parent.glob("backups/*")))
+        gained = max(0, size_of_file(spare) - size_of_file(home)) + sum(
+            map(size_of_file, spare.parent.glob("backups/*"))
+        )
         if obstacle_in(home.parent, gained + _ROOM_TO_RETURN):
             return
         with contextlib.suppress(*_TROUBLE), self._sole_mover():
@@ -200,9 +199,7 @@ class FailoverDatabase(Database):
         self._follow()
 
     def _enter_memory(self) -> bool:
-        if self._memory is None and self.may_use_memory and _size(self.path) < MEMORY_BYTES:
-            from healthd.store import moving
-
+        if self._memory is None and self.may_use_memory and size_of_file(self.path) < MEMORY_BYTES:
             with contextlib.suppress(sqlite3.Error):
                 memory = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
                 moving.copy_out(self._connection, self.path if self._inode else self.path / "nothing", memory)
@@ -216,10 +213,8 @@ class FailoverDatabase(Database):
         return self._memory is not None and not self._is_memory_spent
 
     def _leave_memory(self, memory: sqlite3.Connection) -> None:
-        from healthd.store import moving
-
-        with contextlib.suppress(sqlite3.Error):
-            moving.merge(memory, self.path)
+        with contextlib.suppress(*_TROUBLE):
+            moving.copy_back(memory, self.path)
             memory.close()
             self._memory, self._is_memory_spent = None, False
             return
@@ -245,10 +240,3 @@ class FailoverDatabase(Database):
 def _is_closed(file: str) -> bool:
     """Another process may make or remove the file at any moment, and that is no obstacle."""
     return os.path.exists(file) and not os.access(file, os.R_OK | os.W_OK) and os.path.exists(file)
-
-
-def _size(file: Path) -> int:
-    try:
-        return file.stat().st_size
-    except OSError:
-        return 0

@@ -4,25 +4,28 @@ import contextlib
 import json
 import os
 import sqlite3
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from fallbacks.durable import sync_folder, write_atomic
 from healthd.probes.files import signature
 from healthd.store.backups import FOLDER
-from healthd.store.database import connect_to_existing, format_of
+from healthd.store.database import Database, connect_to_existing, format_of, transaction
+from healthd.store.schema import MIGRATIONS
 from healthd.system.folders import private_folder
 
 RETIRED = 2**31 - 1
 """The format of a spare store that has been brought home. No process writes to one so new."""
-_NUMBERED = ("versions", "journal")
+SPLIT = "split-"
+_MAKE_PARTING = "CREATE TABLE IF NOT EXISTS parting (name TEXT PRIMARY KEY, value)"
 
 
 def copy_out(source: sqlite3.Connection, origin: Path, copy: sqlite3.Connection) -> None:
     """The copy remembers where it parted from its origin."""
     was = str(signature(origin))
     source.backup(copy)
-    copy.execute("CREATE TABLE IF NOT EXISTS parting (name TEXT PRIMARY KEY, value)")
+    copy.execute(_MAKE_PARTING)
     copy.execute("REPLACE INTO parting SELECT name, seq FROM sqlite_sequence")
     copy.execute("REPLACE INTO parting VALUES ('signature', ?)", (was,))
 
@@ -57,11 +60,10 @@ def _writers_kept_out(file: Path) -> Iterator[None]:
 
 def bring_home(spare: Path, home: Path) -> None:
     """`spare` and `home` are database files of one format. A crash at any point loses nothing."""
-    for backup in _backups_beside(spare):
-        write_atomic(private_folder(home.parent / FOLDER) / backup.name, backup.read_bytes())
+    _copy_backups(spare, home)
     with contextlib.closing(connect_to_existing(spare)) as connection:
         if format_of(connection) != RETIRED:
-            merge(connection, home, (spare.parent / FOLDER, home.parent / FOLDER))
+            copy_back(connection, home, spare)
     remove_if_retired(spare, home)
 
 
@@ -86,54 +88,57 @@ def _backups_beside(file: Path) -> list[Path]:
     return list((file.parent / FOLDER).glob("[!.]*"))
 
 
-def merge(copy: sqlite3.Connection, origin: Path, backups_moved: tuple[Path, Path] | None = None) -> None:
-    """Write the copy's rows into its origin and retire it, in one transaction over both."""
+def _copy_backups(file: Path, to: Path) -> None:
+    for backup in _backups_beside(file):
+        write_atomic(private_folder(to.parent / FOLDER) / backup.name, backup.read_bytes())
+
+
+def copy_back(copy: sqlite3.Connection, origin: Path, spare: Path | None = None) -> None:
+    """Write the copy's rows into its origin and retire it, in one transaction over both. `spare` is its file."""
     copy.execute("ATTACH ? AS origin", (os.fsencode(origin),))
     try:
-        copy.execute("BEGIN IMMEDIATE")
-        _merge_rows(copy, origin)
-        if backups_moved:
-            old, new = (json.dumps(f"{folder}/")[1:-1] for folder in backups_moved)
-            update = "UPDATE origin.journal SET details = replace(details, ?1, ?2) WHERE instr(details, ?1)"
-            copy.execute(update, (old, new))
-        copy.execute(f"PRAGMA main.user_version = {RETIRED}")
-        copy.execute("COMMIT")
+        with transaction(copy):
+            if spare:
+                old, new = (json.dumps(f"{file.parent / FOLDER}/")[1:-1] for file in (spare, origin))
+                copy.execute(
+                    "UPDATE journal SET details = replace(details, ?1, ?2) WHERE instr(details, ?1)", (old, new)
+                )
+            _copy_rows(copy, origin, spare)
+            copy.execute(f"PRAGMA main.user_version = {RETIRED}")
     finally:
-        if copy.in_transaction:
-            copy.execute("ROLLBACK")
         copy.execute("DETACH origin")
 
 
-def _merge_rows(copy: sqlite3.Connection, origin: Path) -> None:
-    names = "SELECT name FROM main.sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
-    tables = [name for (name,) in copy.execute(names)]
-    parting = dict(copy.execute("SELECT * FROM main.parting")) if "parting" in tables else {}
+def _copy_rows(copy: sqlite3.Connection, origin: Path, spare: Path | None) -> None:
+    names = "SELECT name FROM origin.sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
+    tables = {name for (name,) in copy.execute(names)}
+    copy.execute(_MAKE_PARTING)
+    parting = dict(copy.execute("SELECT * FROM main.parting"))
+    if any(
+        last != parting.get(table) for table, last in copy.execute("SELECT * FROM origin.sqlite_sequence WHERE seq")
+    ):
+        _set_aside(copy, tables, origin, spare)
+        tables -= {"versions", "journal"}
     is_untouched = parting.get("signature") == str(signature(origin))
-    reached = dict(copy.execute("SELECT name, seq FROM origin.sqlite_sequence"))
-    for table in tables:
-        if table == "blobs":
-            copy.execute(
-                "INSERT INTO origin.blobs SELECT * FROM main.blobs WHERE sha NOT IN (SELECT sha FROM origin.blobs)"
-            )
-        elif table != "parting":
-            if is_untouched:
-                copy.execute(f"DELETE FROM origin.{table}")
-            shared = parting.get(table, 0)
-            shift = max(0, reached.get(table, 0) - shared) if table in _NUMBERED else 0
-            copy.execute(f"REPLACE INTO origin.{table} SELECT {_columns(copy, table, shared, shift)} FROM main.{table}")
+    copy.execute("INSERT OR IGNORE INTO origin.blobs SELECT * FROM main.blobs")
+    for table in tables - {"blobs"}:
+        if is_untouched:
+            copy.execute(f"DELETE FROM origin.{table}")
+        copy.execute(f"REPLACE INTO origin.{table} SELECT * FROM main.{table}")
     copy.execute(
         "DELETE FROM origin.blobs WHERE sha NOT IN (SELECT sha FROM origin.versions)"
         " AND sha NOT IN (SELECT after_sha FROM origin.journal WHERE after_sha NOT NULL)"
     )
 
 
-def _columns(copy: sqlite3.Connection, table: str, shared: int, shift: int) -> str:
-    """Where both sides added rows after parting, the copy's are numbered after the origin's."""
-    if not shift:
-        return "*"
-    undoes = "json_extract(details, '$.undoes')"
-    shifted = {
-        "id": f"id + {shift} * (id > {shared})",
-        "details": f"json_set(details, '$.undoes', {undoes} + {shift} * ({undoes} > {shared}))",
-    }
-    return ", ".join(shifted.get(row[1], row[1]) for row in copy.execute(f"PRAGMA main.table_info({table})"))
+def _set_aside(copy: sqlite3.Connection, tables: set[str], origin: Path, spare: Path | None) -> None:
+    """The origin has a history of its own, with the same ids. So the copy becomes a state directory beside it."""
+    # Named after its latest entry, so that a move that is tried again makes no second one.
+    (latest,) = copy.execute("SELECT max(at) FROM (SELECT at FROM versions UNION SELECT at FROM journal)").fetchone()
+    file = origin.parent / time.strftime(f"{SPLIT}%Y%m%dT%H%M%SZ", time.gmtime(latest or 0)) / origin.name
+    with contextlib.closing(Database(file, MIGRATIONS)) as aside, aside.transaction():
+        for table in tables:
+            for row in copy.execute(f"SELECT * FROM main.{table}"):
+                aside.write(f"REPLACE INTO {table} VALUES ({','.join('?' * len(row))})", *row)
+    if spare:
+        _copy_backups(spare, file)

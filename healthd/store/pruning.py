@@ -6,6 +6,7 @@ from pathlib import Path
 from healthd.settings.tables import HistorySettings
 from healthd.store import Store
 from healthd.store.journal import JournalEntry, State
+from healthd.store.reserve import size_of_file
 
 _DAY = 86400
 _SPARE_VERSIONS = """
@@ -33,7 +34,7 @@ def prune(store: Store, limits: HistorySettings) -> int:
             if (entry.at < oldest or over) and entry.state is not State.PENDING and not entry.set_aside_for:
                 _drop(store, entry)
                 dropped.append(entry)
-                excess -= _size(store.backups.find(entry.backup)) if entry.backup else 0
+                excess -= size_of_file(store.backups.find(entry.backup)) if entry.backup else 0
         store.db.write("DELETE FROM marks WHERE kind IN ('reset', 'caveat') AND at < ?", now - 2 * _DAY)
         for table in ("deletions", "folder_links"):
             store.db.write(f"DELETE FROM {table} WHERE until < ?", oldest)
@@ -63,7 +64,7 @@ def purge(store: Store, scope: Path) -> None:
 
 
 def size_of(store: Store) -> int:
-    return sum(map(_size, [store.db.path, *store.backups.folder.glob("*")]))
+    return sum(map(size_of_file, [store.db.path, *store.backups.folder.glob("*")]))
 
 
 def _drop(store: Store, entry: JournalEntry) -> None:
@@ -75,10 +76,3 @@ def _remove_backups(store: Store, entries: list[JournalEntry]) -> None:
     for entry in entries:
         if entry.backup:
             store.backups.find(entry.backup).unlink(missing_ok=True)
-
-
-def _size(file: Path) -> int:
-    try:
-        return file.stat().st_size
-    except OSError:
-        return 0

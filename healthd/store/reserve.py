@@ -36,6 +36,13 @@ def obstacle_in(home: Path, room: int = LEAST_BYTES) -> str:
     return NO_INODES if disk.f_files and disk.f_favail < _LEAST_INODES else ""
 
 
+def size_of_file(file: Path) -> int:
+    try:
+        return file.stat().st_size
+    except OSError:
+        return 0
+
+
 class Reserve:
     def __init__(self, home: Path) -> None:
         self._folder = home / "reserve"
@@ -48,7 +55,7 @@ class Reserve:
             # So small a share that giving it up does not make a full disk look sound.
             size = min(size, disk.f_blocks * disk.f_frsize // 100)
             inodes = min(_RESERVED_INODES, disk.f_files // 100)
-            if size == self._held() or disk.f_bavail * disk.f_frsize < 4 * size + 2 * LEAST_BYTES:
+            if size == size_of_file(self._space) or disk.f_bavail * disk.f_frsize < 4 * size + 2 * LEAST_BYTES:
                 return
             if disk.f_favail < 4 * inodes:
                 return
@@ -65,9 +72,6 @@ class Reserve:
         except OSError:
             return False
         return True
-
-    def _held(self) -> int:
-        return self._space.stat().st_size if self._space.exists() else 0
 
     def _take(self, size: int, inodes: int) -> None:
         private_folder(self._folder)

@@ -23,7 +23,7 @@ _STEPS = {
     "rmdir",
 }
 _STEPS |= {"ftruncate", "truncate", "sendall"}
-_SQL_STEPS_IN = {"_transaction", "_migrate"}
+_SQL_STEPS_IN = {"transaction", "_migrate"}
 
 
 def crash_at_each_step(within, work, *arguments):

@@ -9,17 +9,13 @@ from healthd.app.diagnose import diagnose
 from healthd.app.session import Session
 from healthd.store import failover
 from healthd.system.folders import spares_of_own
+from tests.support import driven
+from tests.support.forking import Forked, run_as_script
 from tests.support.mounts import Disk, tmpfs
-from tests.support.unprivileged import Unprivileged
-from tests.support.world import HEALTHD, codes, content, snapshot, wait_for, write
+from tests.support.world import codes, content, snapshot, wait_for, write
 
 FAULTS = {"full": Disk.fill, "no inodes": Disk.use_up_inodes, "read-only": Disk.make_read_only}
 each_fault = pytest.mark.parametrize("fault", FAULTS.values(), ids=FAULTS)
-
-
-@pytest.fixture(autouse=True)
-def eager(world):
-    world.settings("[checks.disk]\ninterval = 0.3\n")
 
 
 def close_the_spares(world):
@@ -33,6 +29,13 @@ def status_is(world, wanted):
     wait_for(lambda: world.json("status")["workspaces"][0]["status"] == wanted, f"the status {wanted}")
 
 
+def let_it_look(daemon):
+    """No event tells of a disk, so the daemon waits for its next poll, and then for its next try."""
+    daemon.clock.let_pass(driven.A_MOMENT)
+    daemon.clock.run_periodic_jobs()
+    daemon.clock.let_pass(driven.A_MOMENT)
+
+
 @each_fault
 def test_under_the_workspace_the_repair_waits_for_room(world, v3, fault):
     whole = content(v3.pm)
@@ -41,12 +44,13 @@ def test_under_the_workspace_the_repair_waits_for_room(world, v3, fault):
         v3.pm.write_text("")
         before = snapshot(v3.root)
         fault(disk)
-        daemon = world.daemon()
+        daemon = driven.start(world)
         daemon.wait_for_log("Could not repair it")
         assert {name: data for name, data in snapshot(v3.root).items() if "filler" not in name} == before
         assert "state.unwritable" in codes(world.json("diagnose"))
 
         disk.heal()
+        let_it_look(daemon)
         wait_for(lambda: content(v3.pm) == whole, "the repair")
         status_is(world, "healthy")
         assert len(world.repairs()) == 1
@@ -54,11 +58,12 @@ def test_under_the_workspace_the_repair_waits_for_room(world, v3, fault):
 
 @each_fault
 def test_under_the_store_repairs_go_on_from_elsewhere_and_all_moves_back(world, v3, fault):
-    world.settings("[checks.disk]\ninterval = 0.3\n[store]\nreserve_mib = 0\n")
+    world.settings("[store]\nreserve_mib = 0\n")
     whole = content(v3.state)
     with tmpfs(world.state, inodes=200) as disk:
-        daemon = world.daemon()
+        daemon = driven.start(world)
         fault(disk)
+        let_it_look(daemon)
         daemon.wait_for_log("[store.relocated]")
         v3.state.write_bytes(b"\0" * len(whole))
         daemon.wait_for_log("Done:")
@@ -69,6 +74,7 @@ def test_under_the_store_repairs_go_on_from_elsewhere_and_all_moves_back(world, 
         assert world.run("pause").status == 0
 
         disk.heal()
+        let_it_look(daemon)
         status_is(world, "healthy")
         [repair] = world.repairs()
         assert Path(repair["backup"]).parent == world.state / "backups"
@@ -80,19 +86,21 @@ def test_under_the_store_repairs_go_on_from_elsewhere_and_all_moves_back(world, 
 
 @each_fault
 def test_with_nowhere_to_write_copies_wait_in_memory_and_nothing_is_repaired(world, v3, fault):
-    world.settings("[checks.disk]\ninterval = 0.3\n[store]\nreserve_mib = 0\n")
+    world.settings("[store]\nreserve_mib = 0\n")
     close_the_spares(world)
     with tmpfs(world.state, inodes=200) as disk:
         world.run("init")
         fault(disk)
-        daemon = world.daemon("--verbose")
+        daemon = driven.start(world, "--verbose")
         daemon.wait_for_log("[store.memory_only]")
-        assert world.start([HEALTHD, "run"]).wait(30) == 3
+        assert world.adopt(Forked(run_as_script, "run")).wait(30) == 3
         edited = content(v3.pm) + b"An edit that only the daemon's memory holds.\n"
         v3.pm.write_bytes(edited)
         v3.po.unlink()
+        daemon.clock.let_pass(driven.A_MOMENT)
         daemon.wait_for_log("could not be backed up")
         v3.pm.unlink()
+        daemon.clock.let_pass(driven.A_MOMENT)
         daemon.wait_for_log("could not be backed up", 2)
         status_is(world, "critical")
         report = world.json("recover", "--yes")
@@ -101,6 +109,7 @@ def test_with_nowhere_to_write_copies_wait_in_memory_and_nothing_is_repaired(wor
         assert not v3.pm.exists()
 
         disk.heal()
+        let_it_look(daemon)
         wait_for(lambda: content(v3.pm) == edited and v3.po.exists(), "the repairs", 40)
 
 
@@ -108,11 +117,12 @@ def test_the_reserve_carries_a_repair_on_a_disk_that_holds_everything(world, v3)
     close_the_spares(world)
     whole = content(v3.pm)
     with tmpfs(world.base, size="64m") as disk:
-        daemon = world.daemon()
+        daemon = driven.start(world)
         wait_for(lambda: (world.state / "reserve/space").exists())
         world.run("pause")
         v3.pm.write_text("")
         disk.fill()
+        let_it_look(daemon)
         daemon.wait_for_log("[disk.low]")
         assert world.run("resume").status == 0
         wait_for(lambda: content(v3.pm) == whole and world.repairs(), "the repair")
@@ -122,6 +132,7 @@ def test_the_reserve_carries_a_repair_on_a_disk_that_holds_everything(world, v3)
         assert world.json("status")["running"]
         assert {"disk.low", "store.unavailable"} <= set(codes(world.json("diagnose")))
         disk.heal()
+        let_it_look(daemon)
         status_is(world, "healthy")
         wait_for(lambda: (world.state / "reserve/space").exists(), "the reserve to be taken again")
 
@@ -135,23 +146,3 @@ def test_when_memory_is_spent_persistence_is_off(world, v3, monkeypatch):
     assert codes(diagnose(session).as_json()) == ["store.memory_only"]
     v3.pm.write_text(os.urandom(2**19).hex())
     assert codes(diagnose(session).as_json()) == ["store.unavailable"]
-
-
-def test_a_store_left_to_root_is_merged_with_what_both_sides_did(world, v3):
-    whole = content(v3.pm), content(v3.po)
-    world.run("diagnose")
-    user = Unprivileged(world)
-    user.give_to_root(world.state / "store.db")
-    (world.state / "store.db").chmod(0o644)
-    v3.pm.write_text("")
-    assert codes(user.json("recover")) == ["store.relocated"]
-    user.run("undo")
-    v3.po.write_text("")
-    world.run("recover", "--only", v3.po)
-
-    user.hand_over()
-    assert codes(user.json("diagnose")) == ["persona.empty"]
-    undo, mine, roots = user.json("history")["repairs"]
-    assert (undo["undoes"], mine["outcome"], roots["path"]) == (mine["id"], "undone", str(v3.po))
-    assert user.run("undo", undo["id"]).status == 0
-    assert (content(v3.pm), content(v3.po)) == whole

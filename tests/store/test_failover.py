@@ -13,16 +13,21 @@ import pytest
 
 from fallbacks import durable
 from healthd.store import Store, StoreError, database, failover, moving
+from healthd.system import clock
 from healthd.system.locks import is_held
+from tests.support.driven import A_MOMENT
 from tests.support.mounts import tmpfs
 from tests.support.world import wait_for, write
 
 SCOPE = Path("/work")
+_NO_STEPS = ("<", "_copy_rows", "_backups_beside", "_writers_kept_out")
 
 
 @pytest.fixture(autouse=True)
-def no_waiting(monkeypatch):
-    monkeypatch.setattr(failover, "_RETRY_SECONDS", 0)
+def spare_in_memory(world):
+    """These tests move the store hundreds of times, and would spend most of their time in `fsync`."""
+    with tmpfs(world.home / ".cache") if os.geteuid() == 0 else contextlib.nullcontext():
+        yield
 
 
 def killed_at(step, work):
@@ -32,7 +37,7 @@ def killed_at(step, work):
         steps = itertools.count()
 
         def trace(frame, event, _):
-            if frame.f_code.co_filename != moving.__file__ or frame.f_code.co_name.startswith(("_", "<")):
+            if frame.f_code.co_filename != moving.__file__ or frame.f_code.co_name.startswith(_NO_STEPS):
                 return None
             if event == "line" and next(steps) == step:
                 os.kill(os.getpid(), signal.SIGKILL)
@@ -106,13 +111,19 @@ def is_locked(file):
     return False
 
 
+def is_home(store):
+    """Once it is time to try the way home again."""
+    clock.advance(A_MOMENT)
+    return store.db.writable_home() == store.home
+
+
 def move(disk, other, *, away):
     if away:
         # Too little room to stay, but enough for a write that is under way.
         disk.fill(leave=100 * 2**10)
     else:
         disk.heal()
-    assert (other.db.writable_home() != other.home) == away
+    assert is_home(other) != away
 
 
 @pytest.mark.parametrize("away", [True, False], ids=["leaving", "returning"])
@@ -159,6 +170,20 @@ def test_a_process_that_starts_while_the_store_goes_home_sees_all_of_it(world):
     assert step > 20
 
 
+def test_the_way_home_is_tried_only_every_two_seconds(world):
+    with tmpfs(world.state) as disk, clock.stopped():
+        store = Store()
+        move(disk, store, away=True)
+        move(disk, store, away=False)
+        disk.fill()
+        assert store.db.writable_home() != store.home
+        disk.heal()
+        clock.advance(1.9)
+        assert store.db.writable_home() != store.home
+        clock.advance(0.2)
+        assert store.db.writable_home() == store.home
+
+
 def test_nobody_writes_at_home_between_the_copy_and_its_taking_over(world, monkeypatch):
     seen = []
     monkeypatch.setattr(moving, "sync_folder", lambda _: seen.append(is_locked(world.state / "store.db")))
@@ -167,14 +192,14 @@ def test_nobody_writes_at_home_between_the_copy_and_its_taking_over(world, monke
     assert seen == [True]
 
 
-def test_a_spare_store_that_a_crash_left_after_its_merge_stops_no_write_on_a_disk_that_is_full_again(world):
+def test_a_spare_store_that_a_crash_left_after_its_return_stops_no_write_on_a_disk_that_is_full_again(world):
     with tmpfs(world.state) as disk:
         store = Store()
         move(disk, store, away=True)
         store.notes.put(SCOPE, "topic", "earlier", True)
         disk.heal()
         with contextlib.closing(sqlite3.connect(store.db.path, isolation_level=None)) as spare:
-            moving.merge(spare, world.state / "store.db")
+            moving.copy_back(spare, world.state / "store.db")
         disk.fill()
         store.notes.put(SCOPE, "topic", "later", True)
         assert Store().notes.on(SCOPE, "topic") == {"earlier": True, "later": True}
@@ -238,9 +263,9 @@ def test_no_write_that_succeeded_is_lost_while_the_store_goes_back_and_forth(wor
         for writer in writers:
             writer.start()
         try:
-            for change, is_home in [(disk.fill, False), (disk.heal, True)] * 8:
+            for change, goes_home in [(disk.fill, False), (disk.heal, True)] * 8:
                 change()
-                wait_for(lambda is_home=is_home: (store.db.writable_home() == world.state) == is_home)
+                wait_for(lambda goes_home=goes_home: is_home(store) == goes_home)
                 wait_for(lambda enough=len(written) + 3: len(written) > enough)  # noqa: B008
         finally:
             done.set()

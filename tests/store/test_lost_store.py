@@ -8,6 +8,7 @@ import sqlite3
 import pytest
 
 from healthd.store.versions import Versions
+from tests.support import driven
 from tests.support.world import codes, content, wait_for
 
 
@@ -60,7 +61,7 @@ def test_the_default_state_directory_may_go_whole(world, v3, monkeypatch):
 def test_the_daemon_outlives_one_loss_after_another(world, v3):
     world.run("init")
     world.run("pause")
-    whole, daemon = content(v3.pm), world.daemon()
+    whole, daemon = content(v3.pm), driven.start(world)
     for lose in [*LOSSES.values(), lambda file: shutil.rmtree(file.parent, ignore_errors=True)]:
         lose(world.state / "store.db")
         whole += b"More.\n"
@@ -80,7 +81,7 @@ def has_copy(world, path):
 
 def test_a_newer_store_is_left_as_it_is_and_nothing_is_repaired(world, v3):
     world.run("init")
-    daemon = world.daemon()
+    daemon = driven.start(world)
     with contextlib.closing(sqlite3.connect(world.state / "store.db")) as later_version:
         later_version.executescript("PRAGMA user_version = 999; PRAGMA journal_mode = WAL")
     newer = content(world.state / "store.db")

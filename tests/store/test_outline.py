@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from tests.support import driven
 from tests.support.world import wait_for, write
 
 
@@ -26,7 +27,7 @@ def test_a_deletion_lasts_until_the_file_is_back(world, v3, monkeypatch, by_git)
 
 
 def test_the_daemon_records_a_deletion(world, v3):
-    world.daemon()
+    driven.start(world)
     v3.unused.unlink()
     deletions = world.store().deletions
     assert wait_for(lambda: deletions.lasting(v3.root)) == {str(v3.unused)}

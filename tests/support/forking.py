@@ -5,7 +5,9 @@ import multiprocessing.forkserver
 import os
 import signal
 import subprocess
+import sys
 
+from healthd import cli
 from tests.support.world import REPOSITORY
 
 _CONTEXT = multiprocessing.get_context("forkserver")
@@ -39,6 +41,10 @@ class Forked:
 
     def kill(self):
         self.send_signal(signal.SIGKILL)
+
+
+def run_as_script(*arguments):
+    sys.exit(cli.run(list(arguments)))
 
 
 def _run(environment, log, work, arguments):

@@ -42,7 +42,7 @@ class Disk:
     def __init__(self, folder):
         self.folder = folder
         self._fillers = []
-        self._is_covered = False
+        self._is_read_only = self._is_covered = False
 
     def fill(self, file=None, leave=0):
         """Append to `file` until `leave` bytes are free. Returns the file."""
@@ -62,13 +62,15 @@ class Disk:
 
     def make_read_only(self):
         """While a process has a file open for writing, the kernel refuses: a read-only mount then goes on top."""
+        self._is_read_only = True
         if self._remount("ro", check=False).returncode != 0:
             subprocess.run(["mount", "--bind", "-o", "ro", self.folder, self.folder], check=True)
             self._is_covered = True
 
     def heal(self):
         """Writable again, and without what filled it."""
-        self._remount("bind,rw" if self._is_covered else "rw")
+        if self._is_read_only:
+            self._remount("bind,rw" if self._is_covered else "rw")
         while self._fillers:
             self._fillers.pop().unlink(missing_ok=True)
 

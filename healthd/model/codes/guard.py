@@ -63,6 +63,13 @@ STORE_REBUILT = Code(
     "healthd's store was corrupt, so it was set aside and started anew.",
     "Versions from before then are not offered.",
 )
+STORE_SPLIT = Code(
+    "store.split",
+    Severity.INFO,
+    "healthd's store was written in two places at once, so one of the two histories was set aside.",
+    "Its versions and changes are whole, but `history`, `restore` and `undo` do not offer them.",
+    "To use them, run those commands with HEALTHD_HOME set to {path}.",
+)
 REFERENCE_DANGLING = Code(
     "config.dangling_reference",
     Severity.WARNING,
