@@ -20,6 +20,7 @@ class GitWatch:
         self._scope = scope
         self._on_change = on_change
         self._tops: dict[str, str] = {}
+        scope.git.witness.is_unordered = source is not None and source.only("created") is None
         self._watches = [
             Watches(source and source.only(kind), functools.partial(self._on_event, end)) for kind, end in _ENDS.items()
         ]

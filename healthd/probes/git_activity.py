@@ -1,5 +1,6 @@
 """Which files git has just changed: as the daemon saw it happen, or else as the times in git's folder tell."""
 
+import collections
 import contextlib
 import os
 import time
@@ -10,6 +11,7 @@ from healthd.probes.git import Repository
 
 # A lock that is held for longer is waiting for an editor or a hook, and anyone may change files meanwhile.
 _LONGEST_WAIT_FOR_RELEASE = 2.0
+_MOST_REMEMBERED = 10_000
 # File times move in ticks of the kernel's clock.
 _TICK_NS = 5_000_000
 _LONGEST_CHECKOUT_NS = 2_000_000_000
@@ -30,6 +32,9 @@ class GitWitness:
     def __init__(self) -> None:
         self.watched: frozenset[str] = frozenset()
         """The tops of the work trees whose locks it is told of."""
+        self.is_unordered = False
+        """It is told of events, but in no order, so it knows only which paths changed."""
+        self.lately_changed: collections.deque[str] = collections.deque(maxlen=_MOST_REMEMBERED)
         self._under_lock: dict[str, dict[str, float]] = {}
         self._seen: dict[str, Seen] = {}
 
@@ -39,6 +44,8 @@ class GitWitness:
 
     def changed(self, path: str, real: str, *, is_guarded: bool) -> None:
         """`real` is where the event was, which for a link is its target."""
+        if self.is_unordered and "/.git/" not in real:
+            self.lately_changed.append(path)
         top = max((top for top in self.watched if is_within(real, top)), key=len, default="")
         if top in self._under_lock and "/.git/" not in real:
             # Also where it is not guarded: a config that names it may not have been read yet.

@@ -57,6 +57,8 @@ class GitIntent:
                 intent = self._of_tracked(path, good, repository, place, entry)
             elif place == path:
                 intent = Intent.GIT if self._left_the_index(good, repository, path) else None
+                if intent is None and (str(path) in self.witness.lately_changed or "doubted" in self._noted(path)):
+                    intent = self._in_doubt(path, repository, _changed_at(nearest_folder(path.parent)))
             else:
                 is_gone = repository.is_stashed(place, good.seen_at if good else 0)
                 intent = Intent.GIT if is_gone or repository.was_committed(place, None, anywhere=True) else None
@@ -149,7 +151,22 @@ class GitIntent:
             intent = Intent.GIT
         if intent is Intent.GIT:
             self._note(path, {"removed": stamp})
+        elif (
+            intent is None
+            and (self.witness.is_unordered or "doubted" in note)
+            and repository.has_revision_without(place)
+        ):
+            return self._in_doubt(path, repository, gone_by)
         return intent
+
+    def _in_doubt(self, path: Path, repository: Repository, gone_by: int) -> Intent | None:
+        """Without the order of events, any git command that ended after a file went may have removed it."""
+        note = self._noted(path)
+        if "doubted" not in note:
+            if not repository.is_locked() and _changed_at(repository.git_dir) < gone_by:
+                return None
+            self._note(path, {**note, "doubted": True})
+        return Intent.MAYBE_GIT
 
     def _noted(self, path: Path) -> dict[str, Any]:
         with contextlib.suppress(StoreError):

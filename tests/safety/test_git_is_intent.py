@@ -4,6 +4,9 @@ import subprocess
 
 import pytest
 
+from healthd.system.linux import Linux
+from healthd.system.platform import PLATFORM
+from tests.support.driven import A_WHILE
 from tests.support.world import codes, content, wait_for, write
 
 PM = "bmad-agent/personas/pm.md"
@@ -36,6 +39,34 @@ def test_what_git_removes_stays_removed(world, v3, guarded, command):
     guarded.catch_up()
     world.run("recover", "--yes")
     assert (v3.pm.exists(), guarded.repairs()) == (False, [])
+
+
+@pytest.mark.parametrize("way", ["restored from before the file", "only ever staged"])
+def test_a_removal_by_git_that_leaves_no_trace_is_left_or_asked_about(world, v3, guarded, way):
+    """Only the order of events tells it from `rm`, and the portable back end has none."""
+    world.commit()
+    branch_without_the_persona(world)
+    gone, clock = v3.pm, guarded.start().clock
+    with clock.stopped():
+        if way == "only ever staged":
+            gone = v3.pm.with_name("lead.md")
+            world.git("mv", PM, gone)
+            world.git("mv", gone, "bmad-agent/personas/chief.md")
+        else:
+            world.git("restore", "--source=without", PM)
+        world.git("status")
+        world.git("commit", "--allow-empty", "-m", "Later")
+        v3.config.write_text(v3.config.read_text().replace("pm.md", gone.name))
+    clock.let_pass(A_WHILE)
+    # This takes away what the times of files still said.
+    write(gone.with_name("notes.txt"), "")
+    guarded.catch_up()
+    if isinstance(PLATFORM, Linux):
+        world.run("recover", "--yes")
+    else:
+        [action] = world.json("recover")["actions"]
+        assert (action["outcome"], action["reason"]) == ("needs_consent", "git may have done this")
+    assert (gone.exists(), guarded.repairs()) == (False, [])
 
 
 def test_a_plain_rm_in_a_repository_is_repaired_with_the_uncommitted_edit(world, v3, guarded):
