@@ -15,7 +15,7 @@ from pathlib import Path
 from healthd.app.guard import Guard
 from healthd.daemon.debounced_worker import DebouncedWorker
 from healthd.daemon.sd_notify import ServiceManager
-from healthd.daemon.services import all_services
+from healthd.daemon.services import Service, all_services
 from healthd.daemon.supervisor import Supervisor
 from healthd.errors import HealthdError, describe
 from healthd.recovery.settling import settle_all
@@ -30,6 +30,7 @@ from healthd.system.platform import PLATFORM
 from healthd.workspace.discovery import find_root
 
 _HEARTBEAT_SECONDS, _HEARTBEAT_WITHOUT_EVENTS = 30.0, 1.0
+_HEARTBEAT_OVERDUE = 1.25
 # Whoever is deleting the state directory should be able to finish.
 _MEND_DELAY = 0.2
 _SMALL_STACK = 2 * 2**20
@@ -66,20 +67,18 @@ class _Process:
         self._manager = ServiceManager()
         self._lock = contextlib.ExitStack()
         self._lock_inode: int | None = None
-        self._services = contextlib.ExitStack()
-        self._mending = DebouncedWorker(lambda: self._inbox.put(self._heartbeat))
+        self._services: dict[type[Service], Service] = {}
+        self._mending = DebouncedWorker(self._ask_for_heartbeat)
 
     def run(self, named: Sequence[Path], home: bool) -> None:
         self._hear_signals()
         self._hold_lock()
         self._store.status_files.remove("daemon")
         settle_all(self._store)
-        self._supervisor = supervisor = Supervisor(
-            self._store, named, self._inbox.put, self._restart_services, home=home
-        )
+        self._supervisor = supervisor = Supervisor(self._store, named, self._inbox.put, self._start_services, home=home)
         self._pokes = Watches(supervisor.source, self._on_poke)
         self._own_files = Watches(supervisor.source, self._on_own_file, content=False)
-        with self._lock, self._services:
+        with self._lock:
             try:
                 self._start_services()
                 self._heartbeat()
@@ -89,6 +88,8 @@ class _Process:
             finally:
                 self._manager.tell("STOPPING=1")
                 supervisor.stop()
+                for service in self._services.values():
+                    service.stop()
         _log.info("Stopped.")
 
     def _hear_signals(self) -> None:
@@ -108,25 +109,33 @@ class _Process:
         threading.Thread(target=relay, daemon=True).start()
 
     def _loop(self) -> None:
-        said_ready, beat_at = False, time.monotonic()
+        said_ready = False
         while True:
             if not said_ready and self._supervisor.is_ready:
                 said_ready = self._manager.tell("READY=1")
-            every = _HEARTBEAT_SECONDS if self._pokes.is_complete else _HEARTBEAT_WITHOUT_EVENTS
-            wait = beat_at + min(every, self._manager.ping_seconds or every) - time.monotonic()
+            self._supervisor.schedule.follow_clock()
             try:
-                task = self._inbox.get(timeout=wait) if wait > 0 else self._heartbeat
+                task = self._inbox.get(timeout=self._heartbeat_seconds * _HEARTBEAT_OVERDUE)
             except queue.Empty:
+                # The wall clock may have jumped back, and taken the schedule with it.
                 continue
             if task is None:
                 return
-            beat_at = beat_at if wait > 0 else time.monotonic()
             try:
                 task()
             except Exception as error:
                 if isinstance(error, HealthdError) and error.code == "already_running":
                     raise
                 _log.error("%s", describe(error), exc_info=_log.isEnabledFor(logging.DEBUG))
+
+    @property
+    def _heartbeat_seconds(self) -> float:
+        seconds = _HEARTBEAT_SECONDS if self._pokes.is_complete else _HEARTBEAT_WITHOUT_EVENTS
+        return min(seconds, self._manager.ping_seconds or seconds)
+
+    def _ask_for_heartbeat(self) -> None:
+        """Only the main loop pings the watchdog, so that the ping proves that it lives."""
+        self._inbox.put(self._heartbeat)
 
     def _heartbeat(self) -> None:
         """Also mends whatever a lost event, or the loss of the state directory, left behind."""
@@ -136,18 +145,25 @@ class _Process:
             private_folder(self._store.status_files.signals)
         self._pokes.cover([str(self._store.status_files.signals)])
         self._own_files.cover([str(self._store.home)])
-        self._supervisor.schedule.follow_clock()
+        self._supervisor.schedule.set(self, {self._heartbeat_seconds: self._ask_for_heartbeat})
         self._supervisor.sync()
+        for service in self._services.values():
+            service.mend()
 
     def _on_poke(self, path: str, is_folder: bool) -> None:
-        poked = functools.partial(self._supervisor.poked, os.path.basename(path))
         if is_folder:
             self._mending.due_in(_MEND_DELAY)
         else:
-            self._inbox.put(poked)
+            self._inbox.put(functools.partial(self._poked, os.path.basename(path)))
+
+    def _poked(self, scope_id: str) -> None:
+        self._supervisor.poked(scope_id)
+        for service in self._services.values():
+            service.poked(scope_id)
 
     def _on_own_file(self, path: str, is_folder: bool) -> None:
-        if is_folder or os.path.basename(path) in (self._store.db.path.name, DAEMON_LOCK):
+        is_a_services = any(path in service.files for service in self._services.copy().values())
+        if is_folder or is_a_services or os.path.basename(path) in (self._store.db.path.name, DAEMON_LOCK):
             self._mending.due_in(_MEND_DELAY)
 
     def _reload(self) -> None:
@@ -155,20 +171,18 @@ class _Process:
         self._supervisor.users_settings.reread(forced=True)
         if not self._supervisor.users_settings.scope.settings_problem:
             _log.info("Reloading the settings.")
-            self._restart_services()
+            self._start_services()
         self._supervisor.reload()
         self._manager.tell("READY=1")
 
-    def _restart_services(self) -> None:
-        self._services.close()
-        self._start_services()
-
     def _start_services(self) -> None:
-        for service in all_services():
+        for kind in all_services():
             try:
-                self._services.callback(service.start(self._supervisor))
+                if kind not in self._services:
+                    self._services[kind] = kind(self._supervisor)
+                self._services[kind].start()
             except Exception as error:
-                _log.warning("Running without %s: %s", service.name, describe(error))
+                _log.warning("Running without %s: %s", kind.name, describe(error))
 
     def _hold_lock(self) -> None:
         file = self._store.status_files.daemon_lock

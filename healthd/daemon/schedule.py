@@ -1,7 +1,7 @@
-"""The periodic side. A job only marks work as due."""
+"""Every periodic job of the daemon. A job only marks work as due, or hands it to the main thread."""
 
 import datetime
-import functools
+import threading
 import time
 from collections.abc import Callable, Hashable, Mapping
 
@@ -10,7 +10,9 @@ from apscheduler.job import Job
 from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
 
-_CLOCK_JUMP_SECONDS = 5
+from healthd.daemon.debounced_worker import DebouncedWorker
+
+_CLOCK_JUMP_SECONDS = 1
 
 
 class Schedule:
@@ -22,16 +24,21 @@ class Schedule:
             timezone=datetime.UTC,
         )
         self._scheduler.start()
-        self._jobs: dict[Hashable, list[Job]] = {}
+        self._lock = threading.Lock()
+        self._jobs: dict[Hashable, dict[float, Job]] = {}
         self._clock_offset = time.time() - time.monotonic()
 
     def set(self, owner: Hashable, work_by_interval: Mapping[float, Callable[[], None]]) -> None:
-        """Replace all of `owner`'s jobs."""
-        for job in self._jobs.pop(owner, ()):
-            job.remove()
-        add = functools.partial(self._scheduler.add_job, name="due")
-        if work_by_interval:
-            self._jobs[owner] = [add(work, _Every(seconds)) for seconds, work in work_by_interval.items()]
+        """These are all of `owner`'s jobs now. An interval that it had before keeps its next time."""
+        with self._lock:
+            jobs = self._jobs.setdefault(owner, {})
+            for seconds in jobs.keys() - work_by_interval.keys():
+                jobs.pop(seconds).remove()
+            for seconds, work in work_by_interval.items():
+                if seconds not in jobs:
+                    jobs[seconds] = self._scheduler.add_job(work, _Every(seconds), name="due")
+                elif jobs[seconds].func != work:
+                    jobs[seconds].modify(func=work)
 
     def follow_clock(self) -> None:
         """The scheduler runs on the wall clock, so after a jump back every job would wait that much longer."""
@@ -40,11 +47,23 @@ class Schedule:
             self.bring_forward(jump)
 
     def bring_forward(self, seconds: float) -> None:
-        for job in self._scheduler.get_jobs():
-            job.modify(next_run_time=job.next_run_time - datetime.timedelta(seconds=seconds))
+        with self._lock:
+            for job in self._scheduler.get_jobs():
+                job.modify(next_run_time=job.next_run_time - datetime.timedelta(seconds=seconds))
 
-    def stop(self) -> None:
-        self._scheduler.shutdown(wait=False)
+
+class PeriodicWorker(DebouncedWorker):
+    """One that the schedule makes due too."""
+
+    def __init__(self, work: Callable[[], None], schedule: Schedule) -> None:
+        super().__init__(work)
+        self._schedule = schedule
+
+    def every(self, seconds: float | None) -> None:
+        self._schedule.set(self, {seconds: self.due_now} if seconds else {})
+
+    def due_now(self) -> None:
+        self.due_in(0)
 
 
 class _Every(BaseTrigger):  # type: ignore[misc]

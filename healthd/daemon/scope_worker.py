@@ -1,6 +1,7 @@
 """Guard one scope: gather what is due, examine it, repair, and publish."""
 
 import contextlib
+import functools
 import math
 import os
 import threading
@@ -98,6 +99,16 @@ class ScopeWorker:
             worker, pool = (self._slow_worker, _SLOW_CHECKS) if check.slow else (self._files_worker, _ROUTINE)
             worker.due_in(_LOOK_DELAY, pool)
 
+    def periodic_jobs(self) -> dict[float, Callable[[], None]]:
+        """By interval. Without events, the checks of files run far more often."""
+        intervals: dict[float, list[Check]] = {}
+        for check in self.guard.runner.checks():
+            seconds = check.interval_in(self._scope.settings)
+            if self.is_polling and check.roles and not check.slow:
+                seconds = min(seconds, _POLL_SECONDS)
+            intervals.setdefault(seconds, []).append(check)
+        return {seconds: functools.partial(self.run_checks, checks) for seconds, checks in intervals.items()}
+
     def stop(self) -> None:
         self._files_worker.stop()
         self._slow_worker.stop()
@@ -142,8 +153,6 @@ class ScopeWorker:
             must_recheck = bool(self._repairer.look_again) and len(self._passes) < _MOST_PASSES_BEFORE_READY
         finally:
             self.is_ready |= not must_recheck
-            if self.is_polling:
-                self._poll()
             if was != (self.is_ready, self.is_polling):
                 self._on_news(self)
                 self._slow_worker.due_in(0)
@@ -278,11 +287,6 @@ class ScopeWorker:
             with self._lock:
                 self._due.survey = True
             self._files_worker.due_in(_LOOK_DELAY)
-
-    def _poll(self) -> None:
-        with self._lock:
-            self._due.checks.update(check for check in self.guard.runner.checks() if check.roles)
-        self._files_worker.due_in(_POLL_SECONDS, _ROUTINE)
 
 
 def _is_missing(finding: Finding) -> bool:

@@ -9,8 +9,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from healthd.app.guard import Guard
-from healthd.checks.base import Check
-from healthd.daemon.debounced_worker import DebouncedWorker
 from healthd.daemon.schedule import Schedule
 from healthd.daemon.scope_worker import ScopeWorker
 from healthd.daemon.settings_files import SettingsFiles
@@ -30,7 +28,7 @@ _log = logging.getLogger(__name__)
 
 
 class Supervisor:
-    """Any thread may read `workers` and call `on_main_thread`. All else belongs to the main thread."""
+    """Any thread may read `workers`, and use `schedule` and `on_main_thread`. All else belongs to the main thread."""
 
     def __init__(
         self,
@@ -52,12 +50,10 @@ class Supervisor:
         self._named = dict.fromkeys(named, time.time())
         self._registered: list[Path] = []
         self._store_epoch = store.db.epoch
-        self._intervals: dict[Path, dict[float, list[Check]]] = {}
         self._was_polling = False
         self._worktrees = Worktrees(store, self.source, lambda: on_main_thread(self.sync))
         self.users_settings = SettingsFiles(Guard(store, None, lenient=True))
         self._on_correction = on_correction
-        self._awaiting_correction = DebouncedWorker(lambda: on_main_thread(self._look_for_corrections))
         self._problems: dict[str, str] = {}
 
     @property
@@ -119,9 +115,6 @@ class Supervisor:
             self.store.status_files.post("daemon", facts)
 
     def stop(self) -> None:
-        self.schedule.stop()
-        self._worktrees.stop()
-        self._awaiting_correction.stop()
         deadline = time.monotonic() + _STOP_SECONDS
         for worker in self.workers.values():
             worker.stop()
@@ -144,8 +137,8 @@ class Supervisor:
             _log.error("%s", problems[problem])
         if self._problems and not problems:
             _log.info("The settings are valid again.")
-        if problems or self.users_settings.scope.settings_problem:
-            self._awaiting_correction.due_in(_AWAIT_CORRECTION_SECONDS)
+        polling = {_AWAIT_CORRECTION_SECONDS: lambda: self.on_main_thread(self._look_for_corrections)}
+        self.schedule.set(self, polling if problems or self.users_settings.scope.settings_problem else {})
         self._problems = problems
         return list(problems.values())
 
@@ -176,24 +169,15 @@ class Supervisor:
         worker = self.workers[key]
         self.workers = {other: one for other, one in self.workers.items() if other != key}
         self.schedule.set(key, {})
-        self._intervals.pop(key, None)
         worker.stop()
         worker.wait(_STOP_SECONDS)
         self.store.status_files.remove(scope_id(key))
         _log.info("%s is no longer guarded.", key)
 
     def _hear(self, worker: ScopeWorker) -> None:
-        scope = worker.guard.scope
-        if self.workers.get(scope.key) is not worker:
-            return
-        intervals: dict[float, list[Check]] = {}
-        for check in worker.guard.runner.checks():
-            intervals.setdefault(check.interval_in(scope.settings), []).append(check)
-        if intervals != self._intervals.get(scope.key):
-            self._intervals[scope.key] = intervals
-            work = {seconds: functools.partial(worker.run_checks, checks) for seconds, checks in intervals.items()}
-            self.schedule.set(scope.key, work)
-        self.post()
+        if self.workers.get(worker.guard.scope.key) is worker:
+            self.schedule.set(worker.guard.scope.key, worker.periodic_jobs())
+            self.post()
 
 
 def _consequence(workers: Sequence[ScopeWorker]) -> str:

@@ -42,9 +42,6 @@ class Worktrees:
             self._worker.due_in(_DELAY)
         return found
 
-    def stop(self) -> None:
-        self._worker.stop()
-
     def _on_change(self, path: str, _is_folder: bool) -> None:
         if path in self._telling or path in self._watches or os.path.dirname(path) in self._lists:
             self._worker.due_in(_DELAY)

@@ -58,7 +58,7 @@ class GitIntent:
             elif place == path:
                 intent = Intent.GIT if self._left_the_index(good, repository, path) else None
                 if intent is None and (str(path) in self.witness.lately_changed or "doubted" in self._noted(path)):
-                    intent = self._in_doubt(path, repository, _changed_at(nearest_folder(path.parent)))
+                    intent = self._in_doubt(path, repository, modified_ns(nearest_folder(path.parent)))
             else:
                 is_gone = repository.is_stashed(place, good.seen_at if good else 0)
                 intent = Intent.GIT if is_gone or repository.was_committed(place, None, anywhere=True) else None
@@ -163,7 +163,7 @@ class GitIntent:
         """Without the order of events, any git command that ended after a file went may have removed it."""
         note = self._noted(path)
         if "doubted" not in note:
-            if not repository.is_locked() and _changed_at(repository.git_dir) < gone_by:
+            if not repository.is_locked() and modified_ns(repository.git_dir) < gone_by:
                 return None
             self._note(path, {**note, "doubted": True})
         return Intent.MAYBE_GIT

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import bmad
+from tests.support import bmad, driven
 from tests.support.needs import need, need_program
 from tests.support.world import HEALTHD, codes, content, snapshot, wait_for, write
 
 
 def test_damage_whose_event_was_lost_in_an_overflow_is_repaired(world, v3):
-    daemon = world.daemon()
+    daemon = driven.start(world)
     whole = content(v3.pm)
     daemon.process.send_signal(signal.SIGSTOP)
     noise = [write(v3.root / name, "") for name in "ab"]
@@ -64,12 +64,13 @@ def test_after_a_clock_jump_events_and_the_schedule_both_work(world, v3, days):
 
 def test_a_real_reinstall_is_not_fought(world):
     root = bmad.real(bmad.V6, world.project)
-    daemon = world.daemon()
+    daemon = driven.start(world)
     persona = root / ".claude/skills/bmad-agent-pm/SKILL.md"
     whole, was = content(persona), persona.stat().st_ctime_ns
     subprocess.run(bmad.installer(bmad.V6, root), stdin=subprocess.DEVNULL, capture_output=True, check=True)
     assert persona.stat().st_ctime_ns != was
     persona.write_bytes(b"")
+    daemon.clock.let_pass(driven.A_MOMENT)
     wait_for(lambda: content(persona) == whole)
     daemon.stop()
     # On a starved machine the installer may pause for so long that one of its 220 deletions looks isolated.

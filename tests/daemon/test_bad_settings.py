@@ -9,6 +9,8 @@ import pytest
 
 from healthd.app.guard import Guard
 from healthd.daemon import settings_files
+from healthd.system import clock
+from tests.support import driven
 from tests.support.unprivileged import Unprivileged
 from tests.support.world import HEALTHD, content, wait_for, write
 
@@ -49,7 +51,7 @@ def errors_in(daemon):
 )
 def test_it_stays_up_repairs_nothing_says_why_and_resumes(world, v3, whole, manager, whose, text, cause):
     file = world.settings(text) if whose == "user" else write(v3.root / "healthd.toml", text)
-    daemon = world.daemon()
+    daemon = driven.start(world)
     while manager.recv(100) != b"READY=1":
         pass
     assert manager.recv(100) == b"WATCHDOG=1"
@@ -87,7 +89,7 @@ def test_the_corrected_settings_are_the_ones_in_force(world, v3, whole, monkeypa
     text = f'[ignore]\npaths = ["bmad-agent/personas/pm.md"]\n[http]\nport = {port}\n'
     world.settings(text + "[")
     monkeypatch.chdir(world.base)
-    daemon = world.daemon()
+    daemon = driven.start(world)
     daemon.process.send_signal(signal.SIGHUP)
     assert "is not valid TOML" in daemon.log
     assert [one["path"] for one in world.json("status")["workspaces"]] == [str(v3.root)]
@@ -99,16 +101,17 @@ def test_the_corrected_settings_are_the_ones_in_force(world, v3, whole, monkeypa
     assert content(v3.pm) == b""
 
 
-def test_a_file_that_an_editor_has_emptied_to_save_it_is_not_taken_for_the_correction(world, monkeypatch):
+def test_a_file_that_an_editor_has_emptied_to_save_it_is_not_taken_for_the_correction(world):
     file = world.settings("[history\n")
     files = settings_files.SettingsFiles(Guard(world.store(), None, lenient=True))
-    monkeypatch.setattr(settings_files, "_QUIET_SECONDS", 600)
-    file.write_text("")
-    assert (files.reread(), files.scope.has_settings) == (False, False)
-    file.write_text(GOOD)
-    monkeypatch.setattr(settings_files, "_QUIET_SECONDS", 0.01)
-    wait_for(files.reread)
-    assert files.scope.has_settings
+    with clock.stopped():
+        for text in ("", GOOD):
+            file.write_text(text)
+            assert not files.reread()
+            clock.advance(0.39)
+            assert (files.reread(), files.scope.has_settings) == (False, False)
+        clock.advance(0.02)
+        assert (files.reread(), files.scope.has_settings) == (True, True)
 
 
 def test_what_does_end_the_daemon_is_an_error_in_the_journal(world):

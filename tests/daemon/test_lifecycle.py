@@ -12,7 +12,7 @@ from healthd.system import clock
 from healthd.system.events.observer import ObserverSource
 from healthd.system.events.watches import Watches
 from healthd.system.platform import PLATFORM
-from tests.support import bmad
+from tests.support import bmad, driven
 from tests.support.world import codes, content, wait_for, write
 
 
@@ -28,7 +28,7 @@ def guarded(world):
 
 def test_workspaces_are_added_and_removed_while_it_runs(world, v3):
     other = bmad.small_v3(world.base / "other")
-    daemon = world.daemon()
+    daemon = driven.start(world)
     world.run("init", "-C", other.root)
     daemon.wait_until_ready()
     assert guarded(world) == [str(v3.root), str(other.root)]
@@ -51,26 +51,29 @@ def test_there_is_one_daemon_per_user_and_sigterm_ends_it_cleanly(world, v3):
 @pytest.mark.parametrize("fate", ["deleted", "renamed", "replaced"])
 @pytest.mark.parametrize("which", ["personas", "root"])
 def test_a_watched_folder_may_go_and_come_back(world, v3, fate, which, monkeypatch):
-    daemon = world.daemon()
+    daemon = driven.start(world)
     monkeypatch.chdir(world.base)
     folder, copy = (v3.root if which == "root" else v3.pm.parent), world.base / "copy"
     shutil.copytree(folder, copy)
     shutil.rmtree(folder) if fate == "deleted" else folder.rename(world.base / "old")
     if fate != "replaced":
+        daemon.clock.let_pass(driven.A_MOMENT)
         daemon.wait_for_log("workspace.gone" if which == "root" else "persona.missing")
         assert not folder.exists()
     copy.rename(folder)
     v3.po.write_bytes(content(v3.po) + b"Seen in the new folder.\n")
     daemon.wait_for_copy(v3.po)
+    daemon.clock.let_pass(driven.A_MOMENT)
     assert heals(v3.po)
 
 
 def test_a_file_or_a_whole_install_that_appears_later_is_guarded(world):
     world.run("init")
-    daemon = world.daemon()
+    daemon = driven.start(world)
     v3 = bmad.small_v3(world.project)
     daemon.wait_for_copy(v3.state)
     daemon.wait_for_copy(v3.pm)
+    daemon.clock.let_pass(driven.A_MOMENT)
     assert heals(v3.state)
     assert world.repairs()[-1]["remedy"] == "restore-last-good"
 
@@ -79,13 +82,13 @@ def test_the_schedule_finds_what_no_event_tells(world, v3):
     world.settings("[checks.personas]\ninterval = 0.2\n")
     back_door, whole = world.base / "back-door", content(v3.pm)
     back_door.hardlink_to(v3.pm)
-    world.daemon()
+    driven.start(world)
     back_door.write_bytes(b"")
     wait_for(lambda: content(v3.pm) == whole)
 
 
 def test_sighup_reloads_and_bad_settings_keep_the_old(world, v3):
-    daemon = world.daemon()
+    daemon = driven.start(world)
     world.settings('[ignore]\npaths = ["bmad-agent/personas/pm.md"]\n')
     daemon.process.send_signal(signal.SIGHUP)
     wait_for(lambda: world.json("status")["workspaces"][0]["files"] == 10)
@@ -98,7 +101,7 @@ def test_sighup_reloads_and_bad_settings_keep_the_old(world, v3):
 
 
 def test_a_pause_shows_as_info_and_resume_catches_up(world, v3):
-    daemon, whole = world.daemon(), content(v3.pm)
+    daemon, whole = driven.start(world), content(v3.pm)
     world.run("pause", "10m")
     assert (codes(world.json("diagnose"), "info"), world.run("diagnose").status) == (["workspace.paused"], 0)
     v3.pm.unlink()
@@ -109,7 +112,7 @@ def test_a_pause_shows_as_info_and_resume_catches_up(world, v3):
 
 
 def test_a_pause_ends_by_itself(world, v3):
-    world.daemon()
+    driven.start(world)
     world.run("pause", "1s")
     assert heals(v3.pm)
 
@@ -147,7 +150,7 @@ def test_a_fault_right_after_a_repair_is_no_burst(world, v3, monkeypatch):
 
 
 def test_status_says_that_a_home_with_no_agent_has_nothing_to_guard(world, v3):
-    world.daemon(world.project)
+    driven.start(world, world.project)
     assert f"{world.home}: nothing to guard" in world.run("status").out
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import bmad
+from tests.support import bmad, driven
 from tests.support.world import codes, content, snapshot, wait_for, write
 
 SPRINT = 'project: "shop"\ndevelopment_status:\n  "1-1-sign-in": "done"\n  "1-2-basket": "in-progress"\n'
@@ -38,7 +38,7 @@ def test_the_daemon_heals_each_kind_of_damage_and_undo_takes_it_back(world, vers
         write(state, bmad.STATE if version == "3" else SPRINT)
         damages.append((state, content(state)[:42]))
     whole = snapshot(root)
-    daemon = world.daemon()
+    daemon = driven.start(world)
     for number, (path, damaged) in enumerate(damages, 1):
         path.unlink() if damaged is None else path.write_bytes(damaged)
         daemon.wait_for_log("Done:", number)

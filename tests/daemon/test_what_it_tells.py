@@ -5,7 +5,7 @@ import os
 import shutil
 import time
 
-from tests.support import bmad
+from tests.support import bmad, driven
 from tests.support.unprivileged import Unprivileged
 from tests.support.world import content, wait_for, write
 
@@ -32,7 +32,7 @@ def test_status_and_init_name_the_variable_that_hides_the_daemon(world, v3, monk
 
 
 def test_init_under_a_daemon_with_a_persona_that_only_git_has_is_healthy(world):
-    daemon = world.daemon()
+    daemon = driven.start(world)
     v3 = bmad.small_v3(world.project)
     world.commit()
     whole = content(v3.pm)
@@ -49,7 +49,7 @@ def test_a_workspace_that_is_gone_is_one_line_until_it_is_back(world, v3, monkey
     world.run("init")
     monkeypatch.chdir(world.base)
     v3.root.rename(world.base / "unplugged")
-    daemon = world.daemon()
+    daemon = driven.start(world)
     for told in (daemon.log, world.run("status").out):
         (line,) = [line for line in told.splitlines() if str(v3.root) in line or "bmad-agent" in line]
         assert "gone" in line and f"healthd forget '{v3.root}'" in line
@@ -76,7 +76,7 @@ def test_the_home_is_listed_once_and_its_history_can_be_purged(world, monkeypatc
     settings.write_text("")
     (repair,) = world.json("recover")["actions"]
     settings.write_text(json.dumps({"model": "present"}))
-    daemon = world.daemon()
+    daemon = driven.start(world)
     assert world.run("status").out.count(f"{world.home}:") == 1
     facts = world.json("status")
     assert (facts["workspaces"], facts["home"]["registered"], facts["home"]["files"]) == ([], True, 1)

@@ -17,8 +17,9 @@ from healthd.notify import channels
 from healthd.notify.ledger import Ledger
 from healthd.notify.notice import Notice
 from healthd.settings.tables import NotifySettings
+from healthd.system import clock
 from healthd.workspace.scope import HOME_KEY
-from tests.support import bmad
+from tests.support import bmad, driven
 from tests.support.http import Client
 from tests.support.memory.openmemory import OpenMemory
 from tests.support.memory.rig import name_server
@@ -108,7 +109,8 @@ def test_what_the_limit_holds_back_is_sent_as_one_even_by_the_next_daemon(world,
     assert 0 < ledger.wait(settings) <= 100
     monkeypatch.setattr(time, "time", lambda: now - 86400)
     assert ledger.wait(settings) <= 100
-    monkeypatch.setattr(time, "time", lambda: now + 101)
+    monkeypatch.setattr(time, "time", lambda: now)
+    clock.advance(101)
     assert ledger.wait(settings) == 0
     lines = news(ledger).splitlines()
     assert len(lines) == 9 and "file 0" in lines[0] and "healthd history" in lines[-1]
@@ -176,12 +178,12 @@ def test_the_daemon_tells_of_changes_only_and_of_the_home_once(world, v3, shown)
     settings = write(world.home / ".claude/settings.json", CONFLICT)
     world.run("diagnose")
     assert shown() == []
-    daemon = world.daemon(v3.root, blog.root)
+    daemon = driven.start(world, v3.root, blog.root)
     wait_for(shown)
     assert shown()[0].startswith("healthd: Your home is critical | The config ~/.claude/settings.json")
     daemon.stop()
 
-    world.daemon(v3.root, blog.root)
+    driven.start(world, v3.root, blog.root)
     Client(world.state)("GET /diagnose", workspace=v3.root)
     v3.pm.unlink()
     wait_for(lambda: len(shown()) > 1)
@@ -198,14 +200,14 @@ def test_a_real_outage_is_two_notices_even_with_a_restart_in_it(world, shown, re
     name_server(world, {"url": server.url("http")})
     write(world.project / "healthd.toml", "[checks.memory]\ninterval = 0.5\n")
     server.says = "Error: Memory system is currently unavailable. Please try again later."
-    daemon = world.daemon(world.project)
+    daemon = driven.start(world, world.project)
     wait_for(shown)
     for text in ("first", "second"):
         assert world.json("memory", "add", text)["outcome"] == "queued"
     daemon.wait_for_log("memory.backlog")
     daemon.process.kill()
     daemon.process.wait()
-    world.daemon(world.project).wait_for_log("memory.backlog")
+    driven.start(world, world.project).wait_for_log("memory.backlog")
     server.says = ""
     wait_for(lambda: len(shown()) > 1, "memory to catch up", 60)
     assert server.texts() == ["first", "second"]
@@ -215,7 +217,7 @@ def test_a_real_outage_is_two_notices_even_with_a_restart_in_it(world, shown, re
 
 def test_notices_and_http_work_on_a_full_disk(world, v3, shown):
     with tmpfs(world.state) as disk:
-        daemon = world.daemon()
+        daemon = driven.start(world)
         disk.fill()
         write(
             v3.state, bmad.STATE.replace("  turns: 14\n", "<<<<<<< HEAD\n  turns: 1\n=======\n  turns: 2\n>>>>>>> b\n")

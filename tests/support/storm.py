@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from healthd.probes.files import read_state
 from healthd.store.journal import State
-from tests.support import faults
+from tests.support import driven, faults
 from tests.support.world import cut_mid_line, wait_for, write
 
 PATIENCE = 240
@@ -90,13 +90,13 @@ class Storm:
             root = world.base / f"storm{number}"
             self.files[root] = self._build(root, files_each, random.Random(f"{seed} {number}"))
         self.daemon_lock = threading.Lock()
-        self.daemon = world.daemon(*self.files)
+        self.daemon = driven.start(world, *self.files)
         self.store = world.store()
         self._has_failed = False
 
     def restart_daemon(self):
         self.daemon.stop(signal.SIGKILL)
-        self.daemon = self.world.daemon(*self.files)
+        self.daemon = driven.start(self.world, *self.files)
 
     def rage(self):
         """Each file meets one fault."""

@@ -1,15 +1,13 @@
 """Replay memory queues as soon as their servers are back, and keep the memory findings up to date."""
 
 import logging
-import math
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from healthd.app.report_handlers import SUBSCRIBERS
 from healthd.checks.memory import MEMORY
-from healthd.daemon.debounced_worker import DebouncedWorker
 from healthd.daemon.services import Service
 from healthd.daemon.supervisor import Supervisor
 from healthd.mcp_entries.config import McpConfig
@@ -17,7 +15,7 @@ from healthd.model.report import Report
 from healthd.probes.files import signature
 from healthd.store.status_files import scope_id
 from healthd.system import clock
-from healthd.system.events.watches import Watches
+from healthd.system.waiting import backoff
 from healthd.workspace.scope import HOME_KEY, Memo, Scope
 
 if TYPE_CHECKING:
@@ -38,31 +36,32 @@ class _Retry(NamedTuple):
     server: "Server"
     witness: str
     since: float
+    failures: int
     due: float
 
 
-class _Replaying:
+class Memory(Service):
+    name = "memory"
+
     def __init__(self, supervisor: Supervisor) -> None:
-        self._supervisor = supervisor
-        self._worker = DebouncedWorker(self._pass)
-        self._signals = Watches(supervisor.source, self._on_poke)
+        super().__init__(supervisor)
         self._poked: set[str] = set()
         self._retries: dict[str, _Retry] = {}
         SUBSCRIBERS.append(self._on_report)
 
-    def look(self) -> None:
-        self._signals.cover([str(self._supervisor.store.status_files.signals)])
-        if os.path.isdir(self._supervisor.store.home / "memory"):
-            self._worker.due_in(0)
+    def start(self) -> None:
+        self._retries = {}
+        self.worker.every(_LOOK_EVERY_SECONDS)
+        self.worker.due_now()
 
-    def stop(self) -> None:
-        SUBSCRIBERS.remove(self._on_report)
-        self._worker.stop()
-        self._signals.cover(())
+    def poked(self, scope_id: str) -> None:
+        """Trust, safe mode, a queue or a server's health may have changed."""
+        self._poked.add(scope_id)
+        self.worker.due_in(_POKE_DELAY)
 
     def _on_report(self, scope: Scope, _report: Report) -> None:
         """A report follows each change of a guarded file, and so each edit of an entry."""
-        scope_worker = self._supervisor.workers.get(scope.key)
+        scope_worker = self.supervisor.workers.get(scope.key)
         if scope_worker is None or scope_worker.guard.scope is not scope or not scope.is_surveyed:
             return
         stamp = [scope.settings, *(signature(config.path) for config in scope.inventory.declared(McpConfig))]
@@ -71,32 +70,26 @@ class _Replaying:
         _STAMP[scope] = stamp
         before, _ENTRIES[scope] = _ENTRIES[scope], _entries_in(scope)
         if before not in (None, _ENTRIES[scope]):
-            self._on_poke(scope_id(scope.key), False)
+            self.poked(scope_id(scope.key))
 
-    def _on_poke(self, path: str, is_folder: bool) -> None:
-        """Trust, safe mode, a queue or a server's health may have changed."""
-        if is_folder:
-            self._supervisor.on_main_thread(self.look)
-        else:
-            self._poked.add(os.path.basename(path))
-            self._worker.due_in(_POKE_DELAY)
-
-    def _pass(self) -> None:
+    def work(self) -> None:
         poked, self._poked = self._poked, set()
         changed: set[Path] = set()
-        if os.path.isdir(self._supervisor.store.home / "memory"):
+        home = self.supervisor.store.home
+        if os.path.isdir(home / "memory"):
             from healthd.memory.backlog import tally
             from healthd.memory.state import keys_in
 
-            home = self._supervisor.store.home
             for key in keys_in(home):
                 workspaces = list(map(Path, tally(home, key).by_workspace))
                 if workspaces and self._replay(key, workspaces, is_poked=bool(poked & set(map(scope_id, workspaces)))):
                     changed.update(workspaces)
                 elif not workspaces and key in self._retries:
                     del self._retries[key]
-                    changed.update(self._supervisor.workers)
-        for root, scope_worker in self._supervisor.workers.items():
+                    changed.update(self.supervisor.workers)
+        is_young = any(clock.now() - retry.since < _YOUNG_OUTAGE for retry in self._retries.values())
+        self.worker.every(_GLANCE if is_young else _LOOK_EVERY_SECONDS)
+        for root, scope_worker in self.supervisor.workers.items():
             is_concerned = root in changed or scope_id(root) in poked or (changed and scope_worker.guard.scope.is_home)
             if is_concerned and scope_worker.is_ready and MEMORY in scope_worker.guard.runner.checks():
                 scope_worker.run_checks([MEMORY])
@@ -106,11 +99,11 @@ class _Replaying:
         from healthd.app.memory import replay_unattended
         from healthd.memory.known_servers import reachable
 
-        store, last, now = self._supervisor.store, self._retries.get(key), clock.now()
+        store, last, now = self.supervisor.store, self._retries.get(key), clock.now()
         if last and now < last.due and not is_poked and self._witness(last.server) == last.witness:
-            self._worker.due_in(min(last.due - now, _GLANCE if now - last.since < _YOUNG_OUTAGE else math.inf))
+            self.worker.due_in(last.due - now)
             return False
-        workers = filter(None, map(self._supervisor.workers.get, [*workspaces, HOME_KEY]))
+        workers = filter(None, map(self.supervisor.workers.get, [*workspaces, HOME_KEY]))
         scopes = [scope_worker.guard.scope for scope_worker in workers]
         if (server := reachable(store, key, [scope for scope in scopes if scope.is_surveyed])) is None:
             return False
@@ -120,18 +113,18 @@ class _Replaying:
         if not delivery.problem:
             self._retries.pop(key, None)
             return True
-        since = last.since if last and not is_poked else now
+        since, failures = (last.since, last.failures + 1) if last and not is_poked else (now, 1)
         longest = _SHORT_PAUSE if server.target.url or now - since < _YOUNG_OUTAGE else _LONG_PAUSE
-        pause = min(longest, max(_FIRST_PAUSE, now - since))
-        self._retries[key] = _Retry(server, witness, since, clock.now() + pause)
-        self._worker.due_in(_GLANCE)
+        pause = backoff(failures, _FIRST_PAUSE, longest)
+        self._retries[key] = _Retry(server, witness, since, failures, clock.now() + pause)
+        self.worker.due_in(pause)
         return last is None or bool(delivery.delivered)
 
     def _witness(self, server: "Server") -> str:
         from healthd.memory.health import full_witness
         from healthd.memory.state import ServerState
 
-        return full_witness(ServerState(self._supervisor.store.home, server.target.key), server.target)
+        return full_witness(ServerState(self.supervisor.store.home, server.target.key), server.target)
 
 
 def _entries_in(scope: Scope) -> list[object]:
@@ -141,13 +134,3 @@ def _entries_in(scope: Scope) -> list[object]:
     from healthd.memory.servers import configured
 
     return [(server.name, server.source, server.entry) for server in configured(scope)]
-
-
-def _start(supervisor: Supervisor) -> Callable[[], None]:
-    replaying = _Replaying(supervisor)
-    replaying.look()
-    supervisor.schedule.set(__name__, {_LOOK_EVERY_SECONDS: lambda: supervisor.on_main_thread(replaying.look)})
-    return replaying.stop
-
-
-SERVICE = Service("memory", _start)

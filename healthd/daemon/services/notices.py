@@ -1,19 +1,15 @@
 """Notify the user of what the scope workers find and repair."""
 
-import functools
 import importlib.util
 import logging
-from collections.abc import Callable
 
 from healthd.app.report_handlers import SUBSCRIBERS
 from healthd.checks.runner import CheckRunner
-from healthd.daemon.debounced_worker import DebouncedWorker
 from healthd.daemon.services import Service
 from healthd.daemon.supervisor import Supervisor
 from healthd.model.report import Report
 from healthd.notify.ledger import Ledger
 from healthd.notify.troubles import MEMORY
-from healthd.settings.tables import NotifySettings
 from healthd.workspace.scope import Scope
 
 # What happens together is told together.
@@ -22,27 +18,26 @@ _SAVE_AGAIN_SECONDS = 10
 _log = logging.getLogger(__name__)
 
 
-class _Notifier:
+class Notices(Service):
+    name = "notices"
+
     def __init__(self, supervisor: Supervisor) -> None:
-        self._supervisor = supervisor
+        super().__init__(supervisor)
+        # It outlives a reload, because on a full disk what has been told is nowhere else.
         self._ledger = Ledger(supervisor.store)
-        self._settings = NotifySettings()
-        self._worker = DebouncedWorker(self._tell)
         SUBSCRIBERS.append(self._hear)
 
-    def start(self) -> Callable[[], None]:
-        self._settings = self._supervisor.settings.notify
-        if self._settings.urls and importlib.util.find_spec("apprise") is None:
+    def start(self) -> None:
+        if self.supervisor.settings.notify.urls and importlib.util.find_spec("apprise") is None:
             _log.warning("notify.urls needs Apprise. Install healthd with its `notify` extra.")
         # The last daemon may have held something back.
         self._tell_soon()
-        return self._stop
 
-    def _stop(self) -> None:
+    def stop(self) -> None:
         self._ledger.save()
 
     def _hear(self, scope: Scope, report: Report) -> None:
-        scope_worker = self._supervisor.workers.get(scope.key)
+        scope_worker = self.supervisor.workers.get(scope.key)
         # Whoever asked over HTTP has the answer already.
         if scope_worker is None or scope_worker.guard.scope is not scope:
             return
@@ -54,20 +49,19 @@ class _Notifier:
 
     def _tell_soon(self) -> None:
         """By way of the main thread, which is free only once every scope worker is there."""
-        self._supervisor.on_main_thread(lambda: self._worker.due_in(_GATHER_SECONDS))
+        self.supervisor.on_main_thread(lambda: self.worker.due_in(_GATHER_SECONDS))
 
-    def _tell(self) -> None:
-        ledger, notice = self._ledger, None
-        if wait := ledger.wait(self._settings):
-            self._worker.due_in(wait)
+    def work(self) -> None:
+        ledger, settings, notice = self._ledger, self.supervisor.settings.notify, None
+        if wait := ledger.wait(settings):
+            self.worker.due_in(wait)
         else:
-            notice = ledger.take_notice({str(key) for key in self._supervisor.workers})
-        if not ledger.save():
-            self._worker.due_in(_SAVE_AGAIN_SECONDS)
+            notice = ledger.take_notice({str(key) for key in self.supervisor.workers})
+        self.worker.every(None if ledger.save() else _SAVE_AGAIN_SECONDS)
         if notice:
             from healthd.notify.channels import send
 
-            send(notice, self._settings)
+            send(notice, settings)
 
 
 def _not_checked_yet(runner: CheckRunner) -> set[str]:
@@ -79,8 +73,3 @@ def _is_behind(scope: Scope) -> bool:
     from healthd.memory.backlog import queued_in
 
     return queued_in(scope) > 0
-
-
-# It outlives a reload, because on a full disk what it has told is nowhere else.
-_notifier = functools.cache(_Notifier)
-SERVICE = Service("notices", lambda supervisor: _notifier(supervisor).start())

@@ -1,19 +1,16 @@
 """Prune and verify the store now and then."""
 
-from collections.abc import Callable
-
 from healthd.app.store_maintenance import tidy_if_due
-from healthd.daemon.debounced_worker import DebouncedWorker
 from healthd.daemon.services import Service
-from healthd.daemon.supervisor import Supervisor
 
 _ASK_EVERY_SECONDS = 120
 
 
-def _start(supervisor: Supervisor) -> Callable[[], None]:
-    worker = DebouncedWorker(lambda: tidy_if_due(supervisor.store))
-    supervisor.schedule.set(__name__, {_ASK_EVERY_SECONDS: lambda: worker.due_in(0)})
-    return worker.stop
+class StoreMaintenance(Service):
+    name = "upkeep"
 
+    def start(self) -> None:
+        self.worker.every(_ASK_EVERY_SECONDS)
 
-SERVICE = Service("upkeep", _start)
+    def work(self) -> None:
+        tidy_if_due(self.supervisor.store)

@@ -51,7 +51,7 @@ class Clock:
     @contextlib.contextmanager
     def stopped(self):
         """No wait ends by itself meanwhile, however slow the machine is."""
-        self._ask("stop")
+        self._ask("stand_still")
         yield
         self._ask("go_on")
 

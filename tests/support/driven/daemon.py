@@ -1,48 +1,48 @@
 """`healthd run`, with one more service, through which a test drives the clock."""
 
 import contextlib
-import functools
 import itertools
 import os
 import socket
-import sys
 import threading
 import time
 from pathlib import Path
 
-from healthd import cli
 from healthd.daemon import process
 from healthd.daemon.debounced_worker import DISPATCHER
 from healthd.daemon.services import Service, all_services
 from healthd.system import clock
 from healthd.system.events.watches import Watches
+from tests.support.forking import run_as_script
 
 _LOOKS = (0.006, 0.25)
 """Seconds after a change by which the daemon has looked at it: as a rule, and at the latest."""
 
 
-class _Control:
-    def __init__(self, address, supervisor):
-        self._supervisor = supervisor
+class _Control(Service):
+    name = "the test's clock"
+    address = ""
+
+    def __init__(self, supervisor):
+        super().__init__(supervisor)
         self._stop = contextlib.ExitStack()
-        self._bell, self._rang = Path(f"{address}.bell/bell"), threading.Event()
+        self._bell, self._rang = Path(f"{self.address}.bell/bell"), threading.Event()
         self._bell.parent.mkdir()
         self._bell.touch()
         Watches(supervisor.source, lambda *_: self._rang.set()).cover([str(self._bell.parent)])
-        threading.Thread(
-            target=self._serve, args=(socket.create_server(address, family=socket.AF_UNIX),), daemon=True
-        ).start()
+        listener = socket.create_server(self.address, family=socket.AF_UNIX)
+        threading.Thread(target=self._serve, args=(listener,), daemon=True).start()
 
     def await_ready(self):
-        self._on_main_thread(lambda: None)
-        while not self._supervisor.is_ready:
+        self._await_main_thread()
+        while not self.supervisor.is_ready:
             time.sleep(0.005)
 
     def let_pass(self, seconds):
         self._await_events()
-        if self._supervisor.source.only("created") is None:
+        if self.supervisor.source.only("created") is None:
             # The portable source may still hold events back, so the daemon also looks, as it does when it polls.
-            for worker in self._supervisor.workers.values():
+            for worker in self.supervisor.workers.values():
                 worker.run_checks(check for check in worker.guard.runner.checks() if check.roles and not check.slow)
         for start, end in itertools.pairwise([0, *(look for look in _LOOKS if look < seconds), seconds]):
             clock.advance(end - start)
@@ -50,15 +50,15 @@ class _Control:
             self._await_events()
 
     def run_periodic_jobs(self):
-        schedule, ran = self._supervisor.schedule, threading.Event()
-        self._on_main_thread(lambda: schedule.bring_forward(86400))
+        schedule, ran = self.supervisor.schedule, threading.Event()
+        schedule.bring_forward(86400)
         # Jobs run in the order in which they fell due.
-        self._on_main_thread(lambda: schedule.set(__name__, {0.001: ran.set}))
+        schedule.set(self, {0.001: ran.set})
         ran.wait()
-        self._on_main_thread(lambda: schedule.set(__name__, {}))
+        schedule.set(self, {})
         self.let_pass(_LOOKS[-1])
 
-    def stop(self):
+    def stand_still(self):
         self.let_pass(0)
         self._stop.enter_context(clock.stopped())
 
@@ -82,16 +82,15 @@ class _Control:
     def _await_rest(self):
         while True:
             was_at_rest = _is_at_rest()
-            self._on_main_thread(lambda: None)
+            self._await_main_thread()
             if was_at_rest and _is_at_rest():
                 return
             while not _is_at_rest():
                 time.sleep(0.005)
 
-    def _on_main_thread(self, task):
+    def _await_main_thread(self):
         done = threading.Event()
-        self._supervisor.on_main_thread(task)
-        self._supervisor.on_main_thread(done.set)
+        self.supervisor.on_main_thread(done.set)
         done.wait()
 
 
@@ -101,11 +100,6 @@ def _is_at_rest():
 
 
 def run(address, arguments):
-    # It outlives a reload.
-    @functools.cache
-    def start(supervisor):
-        _Control(address, supervisor)
-        return lambda: None
-
-    process.all_services = lambda: [*all_services(), Service("the test's clock", start)]
-    sys.exit(cli.run(["run", *arguments]))
+    _Control.address = address
+    process.all_services = lambda: [*all_services(), _Control]
+    run_as_script("run", *arguments)
