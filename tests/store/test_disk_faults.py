@@ -143,6 +143,6 @@ def test_when_memory_is_spent_persistence_is_off(world, v3, monkeypatch):
     write(world.state, "a file where the folder should be")
     session = Session(world.project, home=False)
     session.store.db.may_use_memory = True
-    assert codes(diagnose(session).as_json()) == ["store.memory_only"]
+    assert codes(diagnose(session).model_dump(mode="json")) == ["store.memory_only"]
     v3.pm.write_text(os.urandom(2**19).hex())
-    assert codes(diagnose(session).as_json()) == ["store.unavailable"]
+    assert codes(diagnose(session).model_dump(mode="json")) == ["store.unavailable"]
