@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 
 from healthd import cli
 from tests.support.world import REPOSITORY
@@ -50,6 +51,8 @@ def run_as_script(*arguments):
 def _run(environment, log, work, arguments):
     os.environ.clear()
     os.environ.update(environment)
+    # The server may have remembered the folder of an earlier test.
+    tempfile.tempdir = None
     if log:
         with open(log, "ab") as file:
             os.dup2(file.fileno(), 1)
