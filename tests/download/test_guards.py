@@ -12,6 +12,7 @@ from fallbacks.stand_ins import is_stand_in
 from healthd.download.npm import Package
 from healthd.download.transfer import Client
 from healthd.errors import HealthdError
+from tests.support import driven
 from tests.support.npm_registry import Registry, tarball
 from tests.support.world import codes, content, snapshot, wait_for, write
 
@@ -72,14 +73,14 @@ def test_only_the_users_own_settings_make_it_automatic(world, pm, registry):
     assert registry.requests == []
     (world.project / "healthd.toml").unlink()
     world.settings(automatic)
-    world.daemon()
+    driven.start(world)
     wait_for(lambda: content(pm) == PM, "the download")
 
 
 def test_an_automatic_download_that_fails_gives_way_to_the_stand_in(world, pm, registry):
     world.settings('[remedies]\ndownload = "auto"\n')
     registry.versions.clear()
-    world.daemon()
+    driven.start(world)
     wait_for(lambda: is_stand_in(content(pm) or b""), "the stand-in")
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from healthd.app.hook_files import HookFiles
+from tests.support import driven
 from tests.support.world import HEALTHD, snapshot, wait_for, write
 
 CALL = {"tool_name": "Read", "tool_input": {"file_path": "a"}, "tool_response": {"content": "b"}}
@@ -142,7 +143,7 @@ def test_files_that_an_earlier_release_left_do_no_harm(world, v3):
 
 
 def test_it_reports_a_daemons_repair_and_does_without_the_daemon_once_that_hangs(world, v3):
-    daemon = world.daemon(world.project)
+    daemon = driven.start(world, world.project)
     v3.pm.unlink()
     wait_for(lambda: HookFiles(str(world.state)).read("news", str(world.project)), "the news")
     assert "personas/pm.md" in told(world, "AfterTool", "gemini")

@@ -9,7 +9,7 @@ from mcp.types import ElicitResult
 
 from healthd.mcp_server.calls import Place
 from healthd.mcp_server.server import build
-from tests.support import http
+from tests.support import driven, http
 from tests.support.mcp_calls import call, with_client
 from tests.support.needs import need_program, npm_install
 from tests.support.world import HEALTHD, codes, content, snapshot, write
@@ -71,7 +71,7 @@ def test_the_installed_server_gives_the_command_lines_findings(world, wiped):
 
 def test_the_inspector_and_http_give_them_too(world, wiped):
     world.run("pause")
-    world.daemon(world.project)
+    driven.start(world, world.project)
     expected = world.json("diagnose")["findings"]
     assert codes({"findings": expected}) == ["persona.missing", "persona.wiped"]
 

@@ -9,7 +9,7 @@ import yaml
 
 from healthd.assets import DATA
 from healthd.web.metrics import METRICS
-from tests.support import bmad
+from tests.support import bmad, driven
 from tests.support.http import Client, free_port
 from tests.support.needs import need_program
 from tests.support.world import REPOSITORY, World, wait_for, write
@@ -50,7 +50,7 @@ def start_prometheus(world, token, targets):
 
 def listening_daemon(world, address):
     world.settings(f"[http]\nport = {address.partition(':')[2]}\n")
-    world.daemon()
+    driven.start(world)
 
 
 def test_prometheus_scrapes_two_daemons_and_alerts_on_the_broken_one(world, v3):

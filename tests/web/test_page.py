@@ -6,7 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support import bmad
+from tests.support import bmad, driven
 from tests.support.needs import need_program
 from tests.support.world import codes, content, wait_for, write
 
@@ -47,7 +47,7 @@ def test_a_visit(world, v3, page):
     write(v3.root / "healthd.toml", '[[files]]\npath = "keys.json"\n')
     keys = write(v3.root / "keys.json", f'{{"name": "{MARKUP}", "token": "{TOKEN}"}}\n')
     other = bmad.small_v3(world.base / MARKUP)
-    daemon = world.daemon(other.root, v3.root)
+    daemon = driven.start(world, other.root, v3.root)
     requested, errors = [], []
     page.on("request", lambda request: requested.append(request.url))
     page.on("pageerror", lambda error: errors.append(error))
@@ -125,7 +125,7 @@ def test_a_visit(world, v3, page):
 
 @pytest.mark.parametrize(("opens", "confirms"), [("Review", "Apply"), ("Accept as it is", "Accept")])
 def test_a_file_that_changes_behind_a_dialog_is_asked_about_again(world, v3, page, opens, confirms):
-    world.daemon()
+    driven.start(world)
     v3.po.write_text("# Product Owner\n")
     page.goto(world.json("ui")["url"])
     page.get_by_role("button", name=opens).first.click()

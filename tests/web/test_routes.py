@@ -14,7 +14,7 @@ import openapi_spec_validator
 import psutil
 
 from healthd.web.coalescing import Shared
-from tests.support import bmad
+from tests.support import bmad, driven
 from tests.support.http import Client
 from tests.support.world import codes, wait_for, write
 
@@ -23,7 +23,7 @@ TOKEN = "ghp_" + "a1B2" * 9
 
 def paused_daemon(world):
     """It leaves the repairs to the test."""
-    daemon = world.daemon()
+    daemon = driven.start(world)
     world.run("pause")
     return daemon, Client(world.state)
 
@@ -100,7 +100,7 @@ def test_only_the_daemons_workspaces_and_clear_errors(world, v3):
     world.run("diagnose", stranger.root)
     stranger.pm.unlink()
     change = world.json("recover", stranger.root)["actions"][0]["id"]
-    world.daemon(v3.root, second.root)
+    driven.start(world, v3.root, second.root)
     ask, mine = Client(world.state), {"workspace": v3.root}
 
     assert ask("GET /diagnose").error == (400, "workspace_needed")
@@ -164,7 +164,7 @@ def test_the_socket_is_private_lazy_and_outlasts_accidents(world, v3, monkeypatc
 def test_a_state_directory_too_long_for_a_socket_address(world, v3, monkeypatch):
     state = world.base / ("long " * 30)
     monkeypatch.setenv("HEALTHD_HOME", str(state))
-    world.daemon()
+    driven.start(world)
     assert world.json("ui")["url"].startswith("http://127.0.0.1:")
     monkeypatch.chdir(state)
     assert Client(Path())("GET /diagnose").json["status"] == "healthy"

@@ -5,6 +5,7 @@ import socket
 import stat
 from urllib.parse import parse_qs, urlsplit
 
+from tests.support import driven
 from tests.support.http import Client, free_port
 from tests.support.world import codes, content, wait_for, write
 
@@ -12,7 +13,7 @@ from tests.support.world import codes, content, wait_for, write
 def test_token_host_and_origin(world, v3):
     port = free_port()
     world.settings(f"[http]\nport = {port}\n")
-    daemon = world.daemon()
+    daemon = driven.start(world)
     file = world.state / "http-token"
     token = file.read_text().strip()
     ask = Client(port, token)
@@ -49,7 +50,7 @@ def test_token_host_and_origin(world, v3):
 def test_a_taken_port_costs_only_the_port_and_a_ticket_works_once(world, v3, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         world.settings(f"[http]\nport = {taken.getsockname()[1]}\n")
-        world.daemon().wait_for_log("Running without HTTP on port")
+        driven.start(world).wait_for_log("Running without HTTP on port")
         browser = write(world.base / "browser", '#!/bin/sh\necho "$1" > "$HOME/opened"\n')
         browser.chmod(0o755)
         monkeypatch.setenv("BROWSER", str(browser))
