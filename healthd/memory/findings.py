@@ -36,9 +36,9 @@ class Evidence:
 
 
 class _Pause(NamedTuple):
-    """A server that keeps failing is not started again before `until`, unless its witness changes."""
+    """A server that keeps failing is not started again before `until`, unless its command or files change."""
 
-    witness: str
+    inputs: str
     failures: int
     until: float
 
@@ -91,7 +91,7 @@ def _health(scope: Scope, state: ServerState, target: Target, interval: float, s
     """With the number of failures in a row. A daemon starts a broken server less and less often."""
     pauses, known = _PAUSES[scope], health.last_known(state)
     pause = pauses.get(target.key)
-    is_unchanged = pause and known.problem and pause.witness == health.full_witness(state, target)
+    is_unchanged = pause and known.problem and pause.inputs == health.inputs_digest(state, target)
     failures = pause.failures + 1 if pause else 1
     if pause and is_unchanged and not target.url and clock.now() < pause.until:
         return known, failures
@@ -102,7 +102,7 @@ def _health(scope: Scope, state: ServerState, target: Target, interval: float, s
         return found, 0
     # It ends half an interval early, so that the run which is then due does not just miss it.
     wait = backoff(failures, interval, interval * _LONGEST_PAUSE_INTERVALS) - interval / 2
-    pauses[target.key] = _Pause(health.full_witness(state, target), failures, clock.now() + wait)
+    pauses[target.key] = _Pause(health.inputs_digest(state, target), failures, clock.now() + wait)
     return found, failures
 
 

@@ -32,7 +32,7 @@ class Health(NamedTuple):
     since: float = 0
     at: float = 0
     witness: str = ""
-    """See `witness`. With `file`, the signature of the server's data file, it says what a good answer rests on."""
+    """The digest of its launch. A good answer rests on this and on `file`, the signature of its data file."""
     file: int | None = None
 
     @property
@@ -48,7 +48,9 @@ def last_known(state: ServerState) -> Health:
 
 
 def note_well(state: ServerState, target: Target) -> Health:
-    return _note(state, Health(at=time.time(), witness=witness(state, target), file=_file_signature(state, target)))
+    return _note(
+        state, Health(at=time.time(), witness=_launch_digest(state, target), file=_file_signature(state, target))
+    )
 
 
 def _file_signature(state: ServerState, target: Target) -> int | None:
@@ -76,8 +78,8 @@ def examine(state: ServerState, target: Target, seconds: float, start_seconds: f
     return known if target.url and known.at and not known.problem else note_well(state, target)
 
 
-def witness(state: ServerState, target: Target) -> str:
-    """A digest that changes with the command, and with any file that the command or its variables name."""
+def _launch_digest(state: ServerState, target: Target) -> str:
+    """It changes with the command, and with any file that the command or its variables name."""
     if target.url:
         return ""
     own_file = state.data_file(target)
@@ -94,13 +96,13 @@ def witness(state: ServerState, target: Target) -> str:
     return hashlib.sha256(repr(seen).encode(errors="replace")).hexdigest()[:16]
 
 
-def full_witness(state: ServerState, target: Target) -> str:
+def inputs_digest(state: ServerState, target: Target) -> str:
     """While this stays the same, a server that failed is likely to fail again."""
-    return f"{witness(state, target)} {_file_signature(state, target)}"
+    return f"{_launch_digest(state, target)} {_file_signature(state, target)}"
 
 
 def _still_stands(state: ServerState, target: Target, known: Health, fresh_for: float) -> bool:
-    if known.problem or not 0 <= time.time() - known.at < fresh_for or known.witness != witness(state, target):
+    if known.problem or not 0 <= time.time() - known.at < fresh_for or known.witness != _launch_digest(state, target):
         return False
     file = state.data_file(target)
     if file is None or signature(file) == known.file:

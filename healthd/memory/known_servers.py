@@ -50,10 +50,10 @@ def worth_checking(scope: Scope) -> list[Server]:
 
 def advice_on_moving(server: Server, servers: Iterable[Server]) -> str:
     """Empty unless the entry for which its writes were made has come to lead elsewhere."""
-    heirs = (one for one in servers if one.source and one.name == server.name)
-    if server.source or (heir := next(heirs, None)) is None:
+    namesakes = (one for one in servers if one.source and one.name == server.name)
+    if server.source or (successor := next(namesakes, None)) is None:
         return ""
-    command = f"healthd memory queue retry --server {server.target.key} --to {heir.target.key}"
+    command = f"healthd memory queue retry --server {server.target.key} --to {successor.target.key}"
     return f"The entry has changed since they were made. If it leads to the same memory, run `{command}`."
 
 
@@ -64,13 +64,8 @@ def remember(state: ServerState, server: Server, workspace: Path) -> None:
     plain = {"command": masked_words(target.command), "url": mask(target.url), "env": env}
     place = {"cwd": target.cwd, "transport": target.transport, "profile": target.profile}
     is_whole = _launch_with_secrets(target) == {**plain, "headers": {}} and not server.missing
-    facts = {
-        "name": server.name,
-        "users": users,
-        "in_home": server.in_home,
-        "trust": [str(workspace), server.fingerprint],
-    }
-    state.note(server={**facts, "target": {**plain, **place}, "is_whole": is_whole})
+    facts = {"name": server.name, "users": users, "in_home": server.in_home, "is_whole": is_whole}
+    state.note(server={**facts, "trust": [str(workspace), server.fingerprint], "target": {**plain, **place}})
 
 
 def keep_secrets(state: ServerState, target: Target) -> None:

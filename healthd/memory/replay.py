@@ -43,7 +43,7 @@ class Requester:
         pass
 
     def went_unanswered(self, item: Item) -> None:
-        """The reply to a repeat, such as "already exists", would be no answer to the agent's own call."""
+        """Answer the agent now: the reply to a second send, such as "already exists", would mislead it."""
 
     def answer(self, item: Item, reply: Json) -> bool:
         """False if nobody took the reply."""
@@ -125,7 +125,7 @@ class Replayer:
         with contextlib.suppress(*MALFORMED):
             if body.get("sent") and kind is Kind.OVERWRITE and model.has_landed(self._client, call):
                 return ""
-            # Where no outage was foreseen, nothing was noted; the record has not moved on since.
+            # A write that was queued while the server seemed well has no `known`. The record still shows it.
             known = body["known"] if "known" in body else self._local.delivered().known_of(call)
             return model.objection(self._client, call, known, item.at)
         return ""
@@ -150,6 +150,7 @@ class Replayer:
             raise
 
     def _conclude(self, item: Item, call: Call, reply: Json, facts: Json, doubt: str) -> None:
+        """Act on the reply. `doubt` says why the write may be stored twice, if it may."""
         verdict, body = self._dialect.verdict(reply, call), item.body
         if verdict in (Verdict.RETRY, Verdict.UNCLEAR):
             self._queue.update(item.id, sync=False, sent=None, unanswered=body.get("unanswered", 1) - 1)
@@ -235,7 +236,7 @@ class Replayer:
             self._flag(item, f"it may be stored twice: {doubt}")
         else:
             self.delivered += 1
-            # Should a power cut lose this mark, the one before it has the write checked.
+            # If a power cut loses this removal, the `sent` mark is still there, and has the write looked for.
             self._queue.remove(item.id, sync=False)
 
     def _flag(self, item: Item, reason: str) -> None:

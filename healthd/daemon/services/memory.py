@@ -121,10 +121,10 @@ class Memory(Service):
         return last is None or bool(delivery.delivered)
 
     def _witness(self, server: "Server") -> str:
-        from healthd.memory.health import full_witness
+        from healthd.memory.health import inputs_digest
         from healthd.memory.state import ServerState
 
-        return full_witness(ServerState(self.supervisor.store.home, server.target.key), server.target)
+        return inputs_digest(ServerState(self.supervisor.store.home, server.target.key), server.target)
 
 
 def _entries_in(scope: Scope) -> list[object]:
