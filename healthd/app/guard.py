@@ -25,7 +25,7 @@ from healthd.workspace.scope import Scope
 class Guard:
     def __init__(self, store: Store, root: Path | None, *, lenient: bool = False) -> None:
         """`root` is None for the user's home. Bad settings raise HealthdError, unless `lenient`."""
-        self.scope = Scope(root or Path(places.user_home()), store, Settings.model_construct(), is_home=root is None)
+        self.scope = Scope(root or Path(places.user_home()), store, Settings.defaults(), is_home=root is None)
         self.runner = CheckRunner(self.scope)
         self._plans: dict[Finding, Plan] = {}
         self.scope.has_settings = self.load_settings()

@@ -59,14 +59,14 @@ def _validate(
         given = dict(SettingsFile.model_validate(table)) if table else {}
     except ValidationError as error:
         raise HealthdError("bad_settings", f"{path} is invalid: {problems_in(error, 'setting')}.") from None
-    settings = Settings.model_construct(**given, refused=refused)
+    settings = Settings.defaults().model_copy(update={**given, "refused": refused})
     if fault := fault_in(settings):
         raise HealthdError("bad_settings", f"{path} is invalid: {fault}.")
     return settings
 
 
 def _drop_what_widens(own: dict[str, Any], user: dict[str, Any]) -> tuple[str, ...]:
-    user_only = [key for key, table in SettingsFile.model_construct() if isinstance(table, Table) and table.user_only]
+    user_only = [key for key, table in Settings.defaults() if isinstance(table, Table) and table.user_only]
     refused = [f"[{key}]" for key in user_only if own.pop(key, None)]
     for name, consent in list(own.get("remedies", {}).items()):
         if _STRICTNESS[consent] < _STRICTNESS[user.get("remedies", {}).get(name, "ask")]:

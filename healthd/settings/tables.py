@@ -1,5 +1,6 @@
 """The shape of a settings file, table by table."""
 
+import functools
 import re
 from typing import ClassVar, Literal, Self
 
@@ -18,6 +19,12 @@ class Table(BaseModel):
 
     user_only: ClassVar[bool] = False
     """A cloned repository may not set it."""
+
+    @classmethod
+    @functools.cache
+    def defaults(cls) -> Self:
+        """Without a validator, since building one for each table would slow the start of every command."""
+        return cls.model_construct()
 
 
 class GuardedFiles(Table):
@@ -188,22 +195,21 @@ class TriageSettings(Table):
 
 
 class SettingsFile(Table):
-    # Defaults need no validator, and building one for each table would slow the start of every command.
     files: list[GuardedFiles] = Field(default_factory=list)
     checks: dict[str, CheckSettings] = Field(default_factory=dict)
     remedies: dict[str, Consent] = Field(default_factory=dict)
-    disk: DiskSettings = Field(default_factory=DiskSettings.model_construct)
-    download: DownloadSettings = Field(default_factory=DownloadSettings.model_construct)
-    history: HistorySettings = Field(default_factory=HistorySettings.model_construct)
-    http: HttpSettings = Field(default_factory=HttpSettings.model_construct)
-    ignore: IgnoreSettings = Field(default_factory=IgnoreSettings.model_construct)
-    learning: LearningSettings = Field(default_factory=LearningSettings.model_construct)
-    loading: LoadingSettings = Field(default_factory=LoadingSettings.model_construct)
-    memory: MemorySettings = Field(default_factory=MemorySettings.model_construct)
-    notify: NotifySettings = Field(default_factory=NotifySettings.model_construct)
-    store: StoreSettings = Field(default_factory=StoreSettings.model_construct)
-    transcripts: TranscriptSettings = Field(default_factory=TranscriptSettings.model_construct)
-    triage: TriageSettings = Field(default_factory=TriageSettings.model_construct)
+    disk: DiskSettings = Field(default_factory=DiskSettings.defaults)
+    download: DownloadSettings = Field(default_factory=DownloadSettings.defaults)
+    history: HistorySettings = Field(default_factory=HistorySettings.defaults)
+    http: HttpSettings = Field(default_factory=HttpSettings.defaults)
+    ignore: IgnoreSettings = Field(default_factory=IgnoreSettings.defaults)
+    learning: LearningSettings = Field(default_factory=LearningSettings.defaults)
+    loading: LoadingSettings = Field(default_factory=LoadingSettings.defaults)
+    memory: MemorySettings = Field(default_factory=MemorySettings.defaults)
+    notify: NotifySettings = Field(default_factory=NotifySettings.defaults)
+    store: StoreSettings = Field(default_factory=StoreSettings.defaults)
+    transcripts: TranscriptSettings = Field(default_factory=TranscriptSettings.defaults)
+    triage: TriageSettings = Field(default_factory=TriageSettings.defaults)
 
 
 class Settings(SettingsFile):
