@@ -12,13 +12,13 @@ from healthd.store.database import Database, as_path
 _SHORTEST_DELETION_SECONDS = 1.0
 
 
-class Span(NamedTuple):
+class FolderLink(NamedTuple):
     path: Path
     at: float
     """When healthd first saw it so."""
     until: float | None
     """None while it lasts."""
-    link: str | None = None
+    link: str
 
 
 class Deletions:
@@ -28,13 +28,6 @@ class Deletions:
     def lasting(self, scope: Path) -> set[str]:
         rows = self._db.rows("SELECT path FROM deletions WHERE scope = ? AND until IS NULL", scope)
         return {os.fsdecode(path) for (path,) in rows}
-
-    def of(self, path: Path) -> list[Span]:
-        """Oldest first."""
-        return [
-            Span(path, *row)
-            for row in self._db.rows("SELECT at, until FROM deletions WHERE path = ? ORDER BY at", path)
-        ]
 
     def begin(self, scope: Path, path: Path) -> None:
         lasts = "SELECT 1 FROM deletions WHERE path = ?2 AND until IS NULL"
@@ -53,13 +46,13 @@ class FolderLinks:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def in_scope(self, scope: Path) -> list[Span]:
+    def in_scope(self, scope: Path) -> list[FolderLink]:
         """Oldest first."""
         rows = self._db.rows("SELECT path, at, until, link FROM folder_links WHERE scope = ? ORDER BY at", scope)
-        return [Span(as_path(path), at, until, os.fsdecode(link)) for path, at, until, link in rows]
+        return [FolderLink(as_path(path), at, until, os.fsdecode(link)) for path, at, until, link in rows]
 
     def lasting(self, scope: Path) -> dict[Path, str]:
-        return {one.path: one.link for one in self.in_scope(scope) if one.until is None and one.link}
+        return {one.path: one.link for one in self.in_scope(scope) if one.until is None}
 
     def record(self, scope: Path, links: Mapping[Path, str]) -> None:
         """These are all of the scope's links now."""

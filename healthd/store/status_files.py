@@ -55,7 +55,7 @@ class StatusFiles:
         for home in itertools.chain([self._home], make_spares(self._home, durable=False)):
             with contextlib.suppress(OSError):
                 versioned.write(_file(home, name), facts, durable=False)
-                self._remove(name, but=home)
+                self.remove(name, but=home)
                 return
 
     def read(self, name: str) -> dict[str, Any]:
@@ -63,10 +63,7 @@ class StatusFiles:
         documents = (versioned.load(_file(home, name)) for home in reversed(self._homes()))
         return versioned.unpack(next(filter(None, documents), {}))
 
-    def remove(self, name: str) -> None:
-        self._remove(name)
-
-    def _remove(self, name: str, but: Path | None = None) -> None:
+    def remove(self, name: str, but: Path | None = None) -> None:
         for home in self._homes():
             if home != but:
                 with contextlib.suppress(OSError):

@@ -23,6 +23,8 @@ _STEPS = {
     "rmdir",
 }
 _STEPS |= {"ftruncate", "truncate", "sendall"}
+# Some of these open a file for each process on the machine.
+_ONLY_READ = ("healthd.probes.", "healthd.system.linux", "healthd.system.portable", "psutil")
 _SQL_STEPS_IN = {"transaction", "_migrate"}
 
 
@@ -76,8 +78,7 @@ def _child(within, step, work, arguments):
 
 
 def _is_step(frame, function):
-    # Probes only read, and open a file for each process on the machine.
-    if frame.f_globals["__name__"].startswith("healthd.probes."):
+    if frame.f_globals["__name__"].startswith(_ONLY_READ):
         return False
     if function.__name__ == "execute":
         return frame.f_code.co_name in _SQL_STEPS_IN

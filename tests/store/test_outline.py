@@ -14,16 +14,20 @@ def test_a_deletion_lasts_until_the_file_is_back(world, v3, monkeypatch, by_git)
     world.commit()
     world.run("diagnose")
     deletions = world.store().deletions
+
+    def spans():
+        return world.store().db.rows("SELECT at, until FROM deletions WHERE path = ?", v3.unused)
+
     world.git("rm", "-q", v3.unused) if by_git else v3.unused.unlink()
     for _ in range(2):
         world.run("diagnose")
-    assert [one.until for one in deletions.of(v3.unused)] == [None]
+    assert [until for _, until in spans()] == [None]
     now = time.time
     monkeypatch.setattr(time, "time", lambda: now() + 60)
     world.git("checkout", "HEAD", "--", v3.unused)
     world.run("diagnose")
-    [span] = deletions.of(v3.unused)
-    assert span.until - span.at >= 60 and deletions.lasting(v3.root) == set()
+    [(at, until)] = spans()
+    assert until - at >= 60 and deletions.lasting(v3.root) == set()
 
 
 def test_the_daemon_records_a_deletion(world, v3):

@@ -2,9 +2,13 @@
 
 from collections.abc import Collection
 
+from healthd.app.report_handlers import SUBSCRIBERS
 from healthd.daemon.schedule import PeriodicWorker
+from healthd.daemon.scope_worker import ScopeWorker
 from healthd.daemon.supervisor import Supervisor
+from healthd.model.report import Report
 from healthd.modules import instances_in
+from healthd.workspace.scope import Scope
 
 
 class Service:
@@ -17,6 +21,7 @@ class Service:
     def __init__(self, supervisor: Supervisor) -> None:
         self.supervisor = supervisor
         self.worker = PeriodicWorker(self.work, supervisor.schedule)
+        SUBSCRIBERS.append(self._on_report)
 
     def start(self) -> None:
         """Also after each reload of the settings. If it raises, the daemon says so and runs without it."""
@@ -31,8 +36,17 @@ class Service:
     def poked(self, scope_id: str) -> None:
         """A command changed what the store says of this scope."""
 
+    def hear(self, scope_worker: ScopeWorker, report: Report) -> None:
+        """Each report that a scope worker publishes, on that worker's thread."""
+
     def stop(self) -> None:
         self.worker.stop()
+
+    def _on_report(self, scope: Scope, report: Report) -> None:
+        scope_worker = self.supervisor.workers.get(scope.key)
+        # Whoever asked over HTTP has the answer already.
+        if scope_worker and scope_worker.guard.scope is scope:
+            self.hear(scope_worker, report)
 
 
 def all_services() -> list[type[Service]]:

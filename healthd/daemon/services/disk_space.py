@@ -2,13 +2,10 @@
 
 import contextlib
 import functools
-from collections.abc import Callable
-from pathlib import Path
 
 from healthd.checks import disk, growth
-from healthd.daemon.scope_worker import ScopeWorker
 from healthd.daemon.services import Service
-from healthd.probes.disks import Usage, usage
+from healthd.probes.disks import usage
 from healthd.store.failover import Level
 
 _EVERY_SECONDS, _IN_TROUBLE_SECONDS = 15, 1
@@ -31,19 +28,12 @@ class DiskSpace(Service):
         read = functools.cache(usage)
         is_in_trouble = db.level is not Level.HOME
         for scope_worker in self.supervisor.workers.values():
+            scope = scope_worker.guard.scope
+            seen = disk.SEEN[scope] if disk.CHECK.is_enabled(scope.settings) else {}
             with contextlib.suppress(OSError):
-                seen, now = _conditions(scope_worker, read)
+                now = {mount: disk.condition(read(mount), scope.settings.disk) for mount in seen}
                 if has_moved or seen != now:
                     scope_worker.look_at_everything()
                     scope_worker.run_checks({growth.CHECK}.intersection(scope_worker.guard.runner.checks()))
                 is_in_trouble |= any(read(mount).is_full for mount in now)
         self.worker.every(_IN_TROUBLE_SECONDS if is_in_trouble else _EVERY_SECONDS)
-
-
-def _conditions(
-    scope_worker: ScopeWorker, read: Callable[[Path], Usage]
-) -> tuple[dict[Path, object], dict[Path, object]]:
-    """Of its disks: as its check last saw them, and now."""
-    scope = scope_worker.guard.scope
-    seen = disk.SEEN[scope] if disk.CHECK.is_enabled(scope.settings) else {}
-    return seen, {mount: disk.condition(read(mount), scope.settings.disk) for mount in seen}

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from healthd.app.report_handlers import SUBSCRIBERS
 from healthd.checks.memory import MEMORY
+from healthd.daemon.scope_worker import ScopeWorker
 from healthd.daemon.services import Service
 from healthd.daemon.supervisor import Supervisor
 from healthd.mcp_entries.config import McpConfig
@@ -21,7 +21,6 @@ from healthd.workspace.scope import HOME_KEY, Memo, Scope
 if TYPE_CHECKING:
     from healthd.memory.servers import Server
 
-_LOOK_EVERY_SECONDS = 30
 _POKE_DELAY = 0.1
 _FIRST_PAUSE, _SHORT_PAUSE, _LONG_PAUSE = 1.0, 4.0, 30.0
 _YOUNG_OUTAGE = 120.0
@@ -47,22 +46,24 @@ class Memory(Service):
         super().__init__(supervisor)
         self._poked: set[str] = set()
         self._retries: dict[str, _Retry] = {}
-        SUBSCRIBERS.append(self._on_report)
 
     def start(self) -> None:
         self._retries = {}
-        self.worker.every(_LOOK_EVERY_SECONDS)
-        self.worker.due_now()
+        self.mend()
+
+    def mend(self) -> None:
+        if os.path.isdir(self.supervisor.store.home / "memory"):
+            self.worker.due_now()
 
     def poked(self, scope_id: str) -> None:
         """Trust, safe mode, a queue or a server's health may have changed."""
         self._poked.add(scope_id)
         self.worker.due_in(_POKE_DELAY)
 
-    def _on_report(self, scope: Scope, _report: Report) -> None:
+    def hear(self, scope_worker: ScopeWorker, report: Report) -> None:
         """A report follows each change of a guarded file, and so each edit of an entry."""
-        scope_worker = self.supervisor.workers.get(scope.key)
-        if scope_worker is None or scope_worker.guard.scope is not scope or not scope.is_surveyed:
+        scope = scope_worker.guard.scope
+        if not scope.is_surveyed:
             return
         stamp = [scope.settings, *(signature(config.path) for config in scope.inventory.declared(McpConfig))]
         if stamp == _STAMP[scope] or not MEMORY.is_enabled(scope.settings):
@@ -88,7 +89,7 @@ class Memory(Service):
                     del self._retries[key]
                     changed.update(self.supervisor.workers)
         is_young = any(clock.now() - retry.since < _YOUNG_OUTAGE for retry in self._retries.values())
-        self.worker.every(_GLANCE if is_young else _LOOK_EVERY_SECONDS)
+        self.worker.every(_GLANCE if is_young else None)
         for root, scope_worker in self.supervisor.workers.items():
             is_concerned = root in changed or scope_id(root) in poked or (changed and scope_worker.guard.scope.is_home)
             if is_concerned and scope_worker.is_ready and MEMORY in scope_worker.guard.runner.checks():

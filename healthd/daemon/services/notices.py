@@ -3,8 +3,7 @@
 import importlib.util
 import logging
 
-from healthd.app.report_handlers import SUBSCRIBERS
-from healthd.checks.runner import CheckRunner
+from healthd.daemon.scope_worker import ScopeWorker
 from healthd.daemon.services import Service
 from healthd.daemon.supervisor import Supervisor
 from healthd.model.report import Report
@@ -25,7 +24,6 @@ class Notices(Service):
         super().__init__(supervisor)
         # It outlives a reload, because on a full disk what has been told is nowhere else.
         self._ledger = Ledger(supervisor.store)
-        SUBSCRIBERS.append(self._hear)
 
     def start(self) -> None:
         if self.supervisor.settings.notify.urls and importlib.util.find_spec("apprise") is None:
@@ -36,12 +34,10 @@ class Notices(Service):
     def stop(self) -> None:
         self._ledger.save()
 
-    def _hear(self, scope: Scope, report: Report) -> None:
-        scope_worker = self.supervisor.workers.get(scope.key)
-        # Whoever asked over HTTP has the answer already.
-        if scope_worker is None or scope_worker.guard.scope is not scope:
-            return
-        unsure = _not_checked_yet(scope_worker.guard.runner)
+    def hear(self, scope_worker: ScopeWorker, report: Report) -> None:
+        scope, runner = scope_worker.guard.scope, scope_worker.guard.runner
+        # A daemon's first reports come before its slow checks have answered.
+        unsure = {check.area for check in runner.checks() if not runner.has_run(check)}
         if self._ledger.in_outage(str(scope.key)) and _is_behind(scope):
             unsure.add(MEMORY)
         if self._ledger.hear(str(scope.key), report, unsure):
@@ -62,11 +58,6 @@ class Notices(Service):
             from healthd.notify.channels import send
 
             send(notice, settings)
-
-
-def _not_checked_yet(runner: CheckRunner) -> set[str]:
-    """A daemon's first reports come before its slow checks have answered."""
-    return {check.area for check in runner.checks() if not runner.has_run(check)}
 
 
 def _is_behind(scope: Scope) -> bool:

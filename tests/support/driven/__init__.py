@@ -55,6 +55,12 @@ class Clock:
         yield
         self._ask("go_on")
 
+    @contextlib.contextmanager
+    def main_loop_hanging(self):
+        self._ask("hold_main_loop")
+        yield
+        self._ask("release_main_loop")
+
     def _ask(self, *words):
         with socket.socket(socket.AF_UNIX) as line:
             line.settimeout(120)

@@ -26,6 +26,7 @@ class _Control(Service):
     def __init__(self, supervisor):
         super().__init__(supervisor)
         self._stop = contextlib.ExitStack()
+        self._held, self._released = threading.Event(), threading.Event()
         self._bell, self._rang = Path(f"{self.address}.bell/bell"), threading.Event()
         self._bell.parent.mkdir()
         self._bell.touch()
@@ -65,6 +66,14 @@ class _Control(Service):
     def go_on(self):
         self._await_events()
         self._stop.close()
+
+    def hold_main_loop(self):
+        self.supervisor.on_main_thread(self._held.set)
+        self.supervisor.on_main_thread(self._released.wait)
+        self._held.wait()
+
+    def release_main_loop(self):
+        self._released.set()
 
     def _serve(self, listener):
         while True:
