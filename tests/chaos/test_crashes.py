@@ -5,6 +5,7 @@ import sqlite3
 
 import pytest
 
+from healthd.memory import replay
 from healthd.store.database import Database
 from tests.chaos.crashing import command, crash_at_each_step
 from tests.support.memory.openmemory import OpenMemory
@@ -85,7 +86,9 @@ def test_a_crash_in_a_migration(world):
     assert len(formats) > 5
 
 
-def test_a_crash_in_a_replay_loses_no_write_and_stores_none_twice_unflagged(world):
+def test_a_crash_in_a_replay_loses_no_write_and_stores_none_twice_unflagged(world, monkeypatch):
+    # This server has answered, or has heard nothing, at every step that changes the disk.
+    monkeypatch.setattr(replay, "SETTLE_SECONDS", 0.05)
     server, texts = OpenMemory(), ["First note.", "Second note."]
     try:
         name_server(world, {"url": server.url("http")})

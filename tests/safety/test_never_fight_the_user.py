@@ -94,6 +94,7 @@ def test_a_rename_is_followed(world, v3, guarded):
     assert world.run("diagnose").status == 0
     whole = content(renamed)
     renamed.unlink()
+    guarded.catch_up()
     wait_for(lambda: content(renamed) == whole)
 
 
