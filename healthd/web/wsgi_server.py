@@ -1,4 +1,8 @@
-"""waitress, on a socket that is bound already, with no thread and no tick while no client is there."""
+"""waitress, on a socket that is bound already, with no thread and no tick while no client is there.
+
+`wasyncore` is waitress's copy of `asyncore`, and is used as that is documented. `set_thread_count` is not documented,
+so waitress is pinned: it has no other way to grow its pool of threads, or to end them.
+"""
 
 import contextlib
 import logging
@@ -33,17 +37,34 @@ class _StopSignal(wasyncore.dispatcher):
     def handle_close(self) -> None:
         self.close()
 
-    handle_read_event = handle_close
+    handle_read = handle_close
+
+
+class _ListeningSocket(socket.socket):
+    """Keeps its clients' sockets, since waitress does not give them out."""
+
+    def __init__(self, bound: socket.socket) -> None:
+        super().__init__(fileno=bound.detach())
+        self._accepted: list[socket.socket] = []
+
+    def accept(self) -> tuple[socket.socket, Any]:
+        client, address = super().accept()
+        self._accepted = [*self.clients(), client]
+        return client, address
+
+    def clients(self) -> list[socket.socket]:
+        return [client for client in self._accepted if client.fileno() >= 0]
 
 
 def serve(application: WSGIApplication, bound: socket.socket, stop: socket.socket, idle: float | None) -> None:
     """Until `stop` is readable, or no client has come for `idle` seconds. Requests under way are finished."""
     channels: dict[int, Any] = {}
+    listening = _ListeningSocket(bound)
     descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
     server: Any = create_server(
         application,
         channels,
-        sockets=[bound],
+        sockets=[listening],
         threads=0,
         ident="healthd",
         backlog=BACKLOG,
@@ -57,31 +78,29 @@ def serve(application: WSGIApplication, bound: socket.socket, stop: socket.socke
         log_socket_errors=False,
     )
     signal = _StopSignal(stop, channels)
-    own = set(channels)
-
-    def clients() -> list[Any]:
-        return [channels[descriptor] for descriptor in channels.keys() - own]
 
     def handle_events() -> None:
         # A thread for each client. In a fixed pool, requests that wait for one slow check would hold up /healthz.
-        server.task_dispatcher.set_thread_count(len(clients()))
-        wasyncore.loop(_SILENT_CLIENT_SECONDS if clients() else idle or _DAY, use_poll=True, map=channels, count=1)
+        clients = listening.clients()
+        server.task_dispatcher.set_thread_count(len(clients))
+        wasyncore.loop(_SILENT_CLIENT_SECONDS if clients else idle or _DAY, use_poll=True, map=channels, count=1)
 
     try:
         while signal in channels.values():
             began = time.monotonic()
             handle_events()
-            if idle and time.monotonic() - began >= idle and not clients():
+            if idle and time.monotonic() - began >= idle and not listening.clients():
                 return
         # The server's own `close` would also take the pipe that requests under way still write to.
         wasyncore.dispatcher.close(server)
-        for client in clients():
+        for client in listening.clients():
             # Its input ends here, so waitress closes it once its request, if it has one, is answered.
             with contextlib.suppress(OSError):
-                client.socket.shutdown(socket.SHUT_RD)
+                client.shutdown(socket.SHUT_RD)
         deadline = time.monotonic() + _LAST_REQUESTS_SECONDS
-        while clients() and time.monotonic() < deadline:
+        while listening.clients() and time.monotonic() < deadline:
             handle_events()
     finally:
         server.task_dispatcher.set_thread_count(0)
-        wasyncore.close_all(channels)
+        for channel in list(channels.values()):
+            channel.close()
