@@ -25,12 +25,9 @@ class Hooks(NamedTuple):
     others: tuple[str, ...] = ()
     """Further ones, at which it can be told what healthd has changed."""
     reply: Mapping[str, Any] | None = None
-    """The reply, with "$text" and "$event" for values. By default it is that of `hooks.dialects.USUAL`."""
+    """The reply, with "$text" and "$event" for values. By default it is the usual one of `hooks.dialects`."""
     keys: Mapping[str, str] | None = None
-    """Its own names for an event's usual keys, such as `hook_event_name`, `session_id`, `cwd` and `tool_input`.
-
-    They do not apply to an event whose `hook_event_name` is in one of the dialects that `hooks.dialects` shares.
-    """
+    """Its own names for an event's usual keys, such as `hook_event_name`, `session_id`, `cwd` and `tool_input`."""
 
     @property
     def events(self) -> tuple[str, ...]:

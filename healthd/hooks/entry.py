@@ -44,10 +44,8 @@ def _answer(arguments: list[str]) -> None:
         return
     event = _read_event()
     hook_files = HookFiles(places.state_home())
-    dialect = dialects.shared(event.get("hook_event_name"))
-    if event and not dialect:
-        dialect = dialects.declared(hook_files, agent)
-        event |= {usual: event.get(own) for usual, own in (dialect.get("keys") or {}).items()}
+    dialect = dialects.choose(hook_files, agent, event.get("hook_event_name"))
+    event |= {usual: event[own] for usual, own in (dialect.get("keys") or {}).items() if own in event}
     name = event.get("hook_event_name", "")
     if not dialects.has_event(dialect, name):
         return
@@ -69,12 +67,10 @@ def _answer(arguments: list[str]) -> None:
         told.append(limits(hook_files, folder, with_home))
     else:
         told.append(news.untold(hook_files, session, scopes))
-        if name in dialect.get("tool_results", ()) and not ("--project" in arguments and os.path.exists(users_hook)):
+        if name in dialect["tool_results"] and not ("--project" in arguments and os.path.exists(users_hook)):
             told.append(_loop_warning(agent, event))
     if text := "\n".join(filter(None, told)):
-        # An agent may share an event's name, and still take a reply of its own.
-        own = dialects.declared(hook_files, agent)
-        print(json.dumps(dialects.reply(own if dialects.has_event(own, name) else dialect, name, text)), flush=True)
+        print(json.dumps(dialects.reply(dialect, name, text)), flush=True)
 
 
 def _read_event() -> Facts:

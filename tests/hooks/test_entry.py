@@ -122,10 +122,19 @@ def test_cursor_gets_its_own_shape(world, v3):
     assert "pm.md" in world.spawn("hook", "cursor", input=json.dumps(start), cwd="/").json["additional_context"]
 
 
+def test_an_agent_may_run_anothers_hook_even_where_nothing_can_be_cached(world, v3):
+    v3.pm.unlink()
+    write(world.state / "briefs", "no folder")
+    assert "pm.md" in told(world, "SessionStart", "cursor")
+    assert "pm.md" in world.spawn("hook", "claude", input=event(world, "sessionStart")).json["additional_context"]
+
+
 def test_a_quiet_call_imports_next_to_nothing(world, v3):
     world.run("diagnose")
     v3.pm.unlink()
     world.run("recover")
+    # Any first call caches the agents' events.
+    told(world, "Stop")
     # The news is there, but came before the session began.
     for name in ("SessionStart", "PostToolUse"):
         imported = imports_of(world, name)
