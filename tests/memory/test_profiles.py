@@ -7,6 +7,7 @@ from healthd.mcp_client.tool_calls import Call
 from healthd.memory import profiles
 from healthd.memory.dialect import Dialect, Verdict
 from healthd.memory.entries import read_memory_entry
+from healthd.memory.models.titled import Titled
 from healthd.memory.profiles import Kind
 from healthd.memory.target import Target
 from tests.support.memory.rig import name_server
@@ -79,6 +80,15 @@ def test_replies_to_writes(profile, tool, text, verdict):
 )
 def test_kinds(profile, call, kind):
     assert Dialect(profiles.named(profile)).kind(call) is kind
+
+
+def test_a_read_of_titled_notes_with_no_query_looks_for_its_filters_words(world):
+    text = "scope_in = 'filters'\n[calls]\nfetch = { tool = 'open' }\n"
+    write(profiles.user_folder() / "wiki.toml", text + "[tools]\njot = { kind = 'add', text = 'text' }\n")
+    notes = Titled(Dialect(profiles.named("wiki")))
+    notes.apply(Call("jot", {"text": "Deploy on Mondays", "tag": "ops"}), {})
+    notes.apply(Call("jot", {"text": "Buy milk", "tag": "home"}), {})
+    assert notes.only(Call("list_notes", {"filters": {"tag": "ops"}})).texts() == ["Deploy on Mondays"]
 
 
 def test_a_users_profile_replaces_a_shipped_one_and_a_bad_one_is_reported(world, openmemory):

@@ -25,6 +25,9 @@ class Note(NamedTuple):
 
 
 class NoteList(ABC, Generic[Key]):
+    _searches_filter = False
+    """Whether a read with no query looks for the words of its `scope_in` argument too."""
+
     def __init__(self, dialect: Dialect) -> None:
         self._dialect = dialect
         self._notes: dict[Key, Note] = {}
@@ -60,7 +63,8 @@ class NoteList(ABC, Generic[Key]):
         if tool.target:
             return self._part({key: self._notes[key] for key in self._meant(call)})
         arguments, scope = self._dialect.arguments(call), self._dialect.scope(call)
-        others = [value for name, value in arguments.items() if name not in (*scope, self._dialect.profile.scope_in)]
+        unsearched = scope if self._searches_filter else (*scope, self._dialect.profile.scope_in)
+        others = [value for name, value in arguments.items() if name not in unsearched]
         asked = arguments.get(tool.query) or " ".join(() if tool.query else strings_in(others))
         searched = ((key, self._searched(key, scope)) for key in self._notes)
         return self._part(

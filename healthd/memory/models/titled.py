@@ -32,6 +32,8 @@ class _Address(NamedTuple):
 
 
 class Titled(NoteList[_Address]):
+    _searches_filter = True
+
     def apply(self, call: Call, facts: Json) -> None:
         kind, tool = self._dialect.kind(call), self._dialect.tool(call.tool)
         text, address, meant = self._text_in(call), self._address(call), self._meant(call)
