@@ -8,6 +8,7 @@ from healthd.mcp_client.client import Connection, Pending
 from healthd.mcp_client.tool_calls import Call, text_of
 from healthd.mcp_client.transport import Json, Outage
 from healthd.memory.dialect import Dialect, Hit, Verdict
+from healthd.memory.profiles import Purpose
 from healthd.memory.state import ServerState
 from healthd.memory.target import Target
 
@@ -39,7 +40,7 @@ class Client:
             raise failure(reply)
         return reply
 
-    def look_up(self, purpose: str, text: str = "", beside: Call | None = None) -> list[Hit] | None:
+    def look_up(self, purpose: Purpose, text: str = "", beside: Call | None = None) -> list[Hit] | None:
         """Read in the store that the write `beside` names. None if there is no tool for it, or it is refused."""
         call = self.dialect.call_to(purpose, text)
         if call and beside:

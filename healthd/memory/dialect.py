@@ -11,7 +11,7 @@ from fallbacks.values import strings_in
 from healthd.mcp_client.tool_calls import Call, data_of, text_of
 from healthd.mcp_client.transport import Json
 from healthd.memory import common_replies
-from healthd.memory.profiles import Kind, Profile, Tool
+from healthd.memory.profiles import Kind, Meaning, Profile, Purpose, Tool
 
 _WORD_BREAK = re.compile(r"[^A-Za-z0-9]+|(?<=[a-z])(?=[A-Z])")
 _FINDS = {"search", "recall", "find", "query", "retrieve"}
@@ -37,6 +37,9 @@ class Verdict(Enum):
     """An error that may be the call's or the server's. A probe tells which."""
     UNKNOWN = auto()
     """The reply to a write that is known neither as a success nor as an error."""
+
+
+_REFUSALS: dict[Meaning, Verdict] = {"applied": Verdict.APPLIED, "retry": Verdict.RETRY, "permanent": Verdict.PERMANENT}
 
 
 class Hit(NamedTuple):
@@ -79,19 +82,19 @@ class Dialect:
         aimed = {self.profile.scope_in: scope} if self.profile.scope_in else scope
         return None if self.unlisted_arguments(Call(read.tool, aimed)) else Call(read.tool, read.arguments | aimed)
 
-    def call_to(self, purpose: str, text: str = "") -> Call | None:
+    def call_to(self, purpose: Purpose, text: str = "") -> Call | None:
         """The call for one of a profile's purposes, such as `search` or `add`. None if the server has no such tool."""
         for call in self.profile.calls.get(purpose, ()):
-            if not self.listed or call["tool"] in self.listed:
-                return Call(call["tool"], _filled(call.get("arguments", {}), text))
+            if not self.listed or call.tool in self.listed:
+                return Call(call.tool, _filled(call.arguments, text))
         return None if self.profile.calls.get(purpose) else self._guess_call(purpose, text)
 
     def verdict(self, reply: Json, write: Call | None = None) -> Verdict:
         """A read may return any text. The reply to a `write` is a success only if it is recognised as one."""
         text, profile = text_of(reply), self.profile
-        for meaning in (Verdict.APPLIED, Verdict.RETRY, Verdict.PERMANENT):
-            if profile.says(meaning.name.lower(), text):
-                return meaning
+        for meaning, verdict in _REFUSALS.items():
+            if profile.says(meaning, text):
+                return verdict
         error, result = reply.get("error"), reply.get("result")
         if isinstance(error, dict) and error.get("code") in _BAD_REQUEST:
             return Verdict.PERMANENT
@@ -130,7 +133,7 @@ class Dialect:
         own = [str(data["id"])] if isinstance(data, dict) and "id" in data else []
         return own or [hit.id for hit in _hits_in(data) if hit.id]
 
-    def _guess_call(self, purpose: str, text: str) -> Call | None:
+    def _guess_call(self, purpose: Purpose, text: str) -> Call | None:
         if purpose == "probe":
             return self._guess_call("search", "healthd") or self._guess_call("list", "")
         wanted = {"add": _ADDS, "search": _FINDS, "list": {"list", "all"}}.get(purpose, set())
@@ -187,17 +190,17 @@ def _guess_tool(name: str, listed: Json) -> Tool:
     only = strings[0] if len(strings) == 1 else ""
     if hints.get("readOnlyHint", bool(words & _READS) and not words & (_ADDS | _DELETES | _OVERWRITES)):
         query = next((key for key in ("query", "q") if key in properties), only if words & _FINDS else "")
-        return Tool(Kind.READ, query=query)
+        return Tool(kind=Kind.READ, query=query)
     text = next((key for key in _TEXT_KEYS if key in properties), only)
     repeatable = bool(hints.get("idempotentHint"))
     if words & _DELETES or hints.get("destructiveHint"):
         if words & _ALL or (listed and not schema.get("required")):
-            return Tool(Kind.WIPE)
+            return Tool(kind=Kind.WIPE)
         if words & _DELETES:
-            return Tool(Kind.DELETE, repeatable)
+            return Tool(kind=Kind.DELETE, repeatable=repeatable)
     if words & _OVERWRITES or hints.get("destructiveHint"):
-        return Tool(Kind.OVERWRITE, repeatable, text=text)
-    return Tool(Kind.ADD, repeatable, text=text)
+        return Tool(kind=Kind.OVERWRITE, repeatable=repeatable, text=text)
+    return Tool(kind=Kind.ADD, repeatable=repeatable, text=text)
 
 
 def _is_string(schema: object) -> bool:

@@ -1,25 +1,28 @@
 """What healthd knows about each kind of memory server. It is data: see `_data/memory`."""
 
-import dataclasses
 import functools
 import os
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from fallbacks.formats import Format, decode_text, parse
 from healthd import assets
-from healthd.errors import HealthdError, describe
+from healthd.errors import HealthdError
 from healthd.mcp_client.transport import Json
+from healthd.model.validation import problems_in
 from healthd.probes.files import read_state, signature
+from healthd.settings.tables import Table
 from healthd.system import places
 
-_FORMAT = 1
-_REPLIES = ("done", "applied", "retry", "permanent", "failed", "empty", "id", "hit")
-_CALLS = ("probe", "search", "add", "list", "find", "fetch", "get")
+T = TypeVar("T")
+_OneOrMore = Annotated[list[T], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
+Meaning = Literal["done", "applied", "retry", "permanent", "failed", "empty", "id", "hit"]
+Purpose = Literal["probe", "search", "add", "list", "find", "fetch", "get"]
 
 
 class Kind(StrEnum):
@@ -33,8 +36,7 @@ class Kind(StrEnum):
     """Of use only at once, such as upkeep. Never queued."""
 
 
-@dataclass(frozen=True)
-class Tool:
+class Tool(Table):
     """`text`, `target`, `folder`, `replaces`, `query` and the conditions name arguments."""
 
     kind: Kind
@@ -47,8 +49,8 @@ class Tool:
     reads_if: str = ""
     overwrites_if: str = ""
     wipes_if: str = ""
-    adds_if: dict[str, list[str]] = field(default_factory=dict)
-    aliases: dict[str, list[str]] = field(default_factory=dict)
+    adds_if: dict[str, _OneOrMore[Any]] = Field(default={})
+    aliases: dict[str, _OneOrMore[str]] = Field(default={})
     """The other names under which the server takes an argument."""
     takes: Json | None = None
     """An example of its arguments, from which the proxy lists the tool if the server has never been reached."""
@@ -69,28 +71,33 @@ class Tool:
         return Kind.OVERWRITE if _is_set(arguments.get(self.overwrites_if)) else self.kind
 
 
-@dataclass(frozen=True)
-class Profile:
-    name: str
-    model: str = "notes"
-    launched_by: list[str] = field(default_factory=list)
-    known_by: list[str] = field(default_factory=list)
+class CallTemplate(BaseModel, defer_build=True):
+    tool: str
+    arguments: Json = {}
+
+
+class Profile(Table):
+    name: str = "generic"
+    format: Literal[1] = 1
+    model: Literal["notes", "graph"] = "notes"
+    launched_by: _OneOrMore[re.Pattern[str]] = Field(default=[])
+    known_by: _OneOrMore[str] = Field(default=[])
     file_variable: str = ""
-    scope: list[str] = field(default_factory=list)
+    scope: _OneOrMore[str] = Field(default=[])
     """The arguments that choose among the server's stores, such as a project."""
     scope_in: str = ""
     """The argument that holds them, in a read that does not take them singly."""
     keeps_scope: bool = False
     """A call that names no store goes to the one that its session named last."""
-    replies: dict[str, list[re.Pattern[str]]] = field(default_factory=dict)
-    calls: dict[str, list[Json]] = field(default_factory=dict)
-    tools: dict[str, Tool] = field(default_factory=dict)
+    replies: dict[Meaning, _OneOrMore[re.Pattern[str]]] = Field(default={})
+    calls: dict[Purpose, _OneOrMore[CallTemplate]] = Field(default={})
+    tools: dict[str, Tool] = Field(default={})
 
-    def says(self, meaning: str, text: str) -> bool:
+    def says(self, meaning: Meaning, text: str) -> bool:
         return any(pattern.match(text) for pattern in self.replies.get(meaning, ()))
 
 
-GENERIC = Profile("generic")
+GENERIC = Profile.defaults()
 
 
 def user_folder() -> Path:
@@ -122,7 +129,7 @@ def named(name: str) -> Profile:
 
 def launched_as(words: str) -> Profile | None:
     """The profile of the server that this command line or URL names."""
-    return next((one for one in all_profiles() if any(re.search(mark, words) for mark in one.launched_by)), None)
+    return next((one for one in all_profiles() if any(mark.search(words) for mark in one.launched_by)), None)
 
 
 def offering(tools: Collection[str]) -> Profile | None:
@@ -137,45 +144,15 @@ def _files() -> list[Path]:
 @functools.lru_cache(maxsize=64)
 def _load(path: Path, _signature: int | None) -> Profile | str:
     try:
-        return _profile(path.stem, parse(decode_text(read_state(path).data).encode(), Format.TOML))
-    except (ValueError, TypeError, AttributeError, re.error) as error:
-        return f"The profile {path} is invalid: {describe(error).partition(': ')[2].rstrip('.')}."
-
-
-def _profile(name: str, table: Json) -> Profile:
-    if table.pop("format", _FORMAT) != _FORMAT:
-        raise ValueError(f"only format {_FORMAT} is known")
-    _only(table, [one.name for one in dataclasses.fields(Profile)][1:])
-    _only([table.get("model", "notes")], ("notes", "graph"))
-    _only(replies := table.pop("replies", {}), _REPLIES)
-    _only(calls := table.pop("calls", {}), _CALLS)
-    tools = table.pop("tools", {})
-    for tool in tools.values():
-        _only(tool, [one.name for one in dataclasses.fields(Tool)])
-        tool["aliases"] = {name: _list(others) for name, others in tool.get("aliases", {}).items()}
-    if not all(isinstance(call.get("tool"), str) for listed in calls.values() for call in _list(listed)):
-        raise ValueError("each call needs a `tool`")
-    table["launched_by"] = [re.compile(mark).pattern for mark in _list(table.get("launched_by", []))]
-    table["scope"] = _list(table.get("scope", []))
-    table["known_by"] = _list(table.get("known_by", list(tools)))
-    return Profile(
-        name,
-        **table,
-        replies={meaning: list(map(re.compile, _list(patterns))) for meaning, patterns in replies.items()},
-        calls={purpose: _list(listed) for purpose, listed in calls.items()},
-        tools={name: Tool(**{**tool, "kind": Kind(tool.get("kind"))}) for name, tool in tools.items()},
-    )
+        table = parse(decode_text(read_state(path).data).encode(), Format.TOML)
+        table.setdefault("known_by", list(table.get("tools", ())))
+        return Profile(name=path.stem, **table)
+    except ValidationError as error:
+        return f"The profile {path} is invalid: {problems_in(error, 'key')}."
+    except (ValueError, TypeError) as error:
+        return f"The profile {path} is invalid: {str(error).rstrip('.')}."
 
 
 def _is_set(value: object) -> bool:
     """Servers take a flag as a string too."""
     return bool(value) and str(value).lower() not in ("false", "no", "off", "0")
-
-
-def _only(names: Collection[str], known: Collection[str]) -> None:
-    if unknown := [name for name in names if name not in known]:
-        raise ValueError(f"`{unknown[0]}` is none of {', '.join(known)}")
-
-
-def _list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]

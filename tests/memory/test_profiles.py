@@ -91,6 +91,25 @@ def test_a_read_of_titled_notes_with_no_query_looks_for_its_filters_words(world)
     assert notes.only(Call("list_notes", {"filters": {"tag": "ops"}})).texts() == ["Deploy on Mondays"]
 
 
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("format = 2", "format"),
+        ("name = 'other'", "name"),
+        ("model = 'tree'", "model"),
+        ("launched_by = '('", "launched_by.0: Input should be a valid regular expression"),
+        ("replies.retyr = 'x'", "replies.retyr"),
+        ("calls.probe = {}", "calls.probe.0.tool"),
+        ("tools.jot = { kind = 'add', txet = 'text' }", "tools.jot.txet: no such key"),
+        ("tools = [", "line 1"),
+    ],
+)
+def test_a_bad_profile_is_told_by_its_file_and_key(world, text, named):
+    file = write(profiles.user_folder() / "mine.toml", text)
+    start, _, why = profiles.profile_problems()[file].partition(" is invalid: ")
+    assert start == f"The profile {file}" and named in why
+
+
 def test_a_users_profile_replaces_a_shipped_one_and_a_bad_one_is_reported(world, openmemory):
     name_server(world, {"url": openmemory.url("http")})
     text = "[replies]\nretry = ['zzz']\n[tools]\nsearch_memory = { kind = 'read' }\n"
