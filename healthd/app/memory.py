@@ -11,7 +11,7 @@ from fallbacks.values import strings_in
 from healthd.app.history import timestamp
 from healthd.app.session import Session
 from healthd.errors import HealthdError
-from healthd.mcp_client.transport import Json
+from healthd.mcp_client.messages import Json
 from healthd.memory import bmad_import, health
 from healthd.memory.backlog import tally
 from healthd.memory.delivery import Delivery, deliver, queueing

@@ -7,7 +7,7 @@ from pathlib import Path
 from fallbacks import salvage
 from healthd.app.session import Session
 from healthd.errors import HealthdError
-from healthd.mcp_client.tool_calls import Call, text_of
+from healthd.mcp_client.messages import Call, text_of
 from healthd.mcp_client.transport import Outage
 from healthd.memory import health
 from healthd.memory.client import opened

@@ -10,17 +10,8 @@ from urllib.parse import urlsplit
 
 from healthd import __version__
 from healthd.mcp_client.launch import Launch
-from healthd.mcp_client.transport import (
-    VERSION_KEY,
-    Json,
-    Link,
-    OnLoss,
-    OnMessage,
-    Outage,
-    encode,
-    error_reply,
-    stateless_version,
-)
+from healthd.mcp_client.messages import VERSION_KEY, Json, encode, error_reply, stateless_version
+from healthd.mcp_client.transport import Link, OnLoss, OnMessage, Outage
 
 LATEST_WITH_HANDSHAKE = "2025-11-25"
 _WE = {"name": "healthd", "version": __version__}

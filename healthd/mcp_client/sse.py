@@ -4,8 +4,9 @@ import queue
 import threading
 
 from healthd.mcp_client.launch import Launch
+from healthd.mcp_client.messages import Json, messages_in
 from healthd.mcp_client.origin import BROKEN, Origin, refusal
-from healthd.mcp_client.transport import Json, OnLoss, OnMessage, Outage, messages_in
+from healthd.mcp_client.transport import OnLoss, OnMessage, Outage
 
 
 class SseLink:

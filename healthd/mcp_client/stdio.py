@@ -10,7 +10,8 @@ import time
 
 from healthd.errors import describe
 from healthd.mcp_client.launch import Launch
-from healthd.mcp_client.transport import LONGEST_MESSAGE, Cause, Json, OnLoss, OnMessage, Outage, messages_in
+from healthd.mcp_client.messages import Json, messages_in
+from healthd.mcp_client.transport import LONGEST_MESSAGE, Cause, OnLoss, OnMessage, Outage
 
 _NOT_FOUND = 127
 _EXIT_SECONDS = 1.0

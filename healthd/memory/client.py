@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 
 from healthd.mcp_client.client import Connection, Pending
-from healthd.mcp_client.tool_calls import Call, text_of
-from healthd.mcp_client.transport import Json, Outage
+from healthd.mcp_client.messages import Call, Json, text_of
+from healthd.mcp_client.transport import Outage
 from healthd.memory.dialect import Dialect, Hit, Verdict
 from healthd.memory.profiles import Purpose
 from healthd.memory.state import ServerState

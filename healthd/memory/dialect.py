@@ -8,8 +8,7 @@ from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from fallbacks.values import strings_in
-from healthd.mcp_client.tool_calls import Call, data_of, text_of
-from healthd.mcp_client.transport import Json
+from healthd.mcp_client.messages import Call, Json, data_of, text_of
 from healthd.memory import common_replies
 from healthd.memory.profiles import Kind, Meaning, Profile, Purpose, Tool
 

@@ -2,7 +2,7 @@
 
 import re
 
-from healthd.mcp_client.tool_calls import Call
+from healthd.mcp_client.messages import Call
 from healthd.memory.client import Client
 from healthd.memory.models.base import Model
 

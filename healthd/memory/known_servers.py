@@ -5,7 +5,7 @@ from pathlib import Path
 
 from healthd.errors import HealthdError
 from healthd.mcp_client.launch import is_loopback
-from healthd.mcp_client.transport import Json
+from healthd.mcp_client.messages import Json
 from healthd.memory.backlog import tally
 from healthd.memory.servers import Server, configured, distinct, home_beside
 from healthd.memory.state import ServerState, keys_in

@@ -7,8 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from fallbacks.queue_log import Log
-from healthd.mcp_client.tool_calls import Call, data_of
-from healthd.mcp_client.transport import Json
+from healthd.mcp_client.messages import Call, Json, data_of
 from healthd.memory.client import Client
 from healthd.memory.dialect import Dialect, Verdict
 from healthd.memory.models.base import MALFORMED, Model

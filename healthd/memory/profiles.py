@@ -13,7 +13,7 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 from fallbacks.formats import Format, decode_text, parse
 from healthd import assets
 from healthd.errors import HealthdError
-from healthd.mcp_client.transport import Json
+from healthd.mcp_client.messages import Json
 from healthd.model.validation import problems_in
 from healthd.probes.files import read_state, signature
 from healthd.settings.tables import Table

@@ -13,8 +13,8 @@ from collections.abc import Callable
 
 from fallbacks.queue import Item
 from healthd.mcp_client.client import Pending
-from healthd.mcp_client.tool_calls import Call, data_of, text_of
-from healthd.mcp_client.transport import Json, Outage
+from healthd.mcp_client.messages import Call, Json, data_of, text_of
+from healthd.mcp_client.transport import Outage
 from healthd.memory.client import Client, failure
 from healthd.memory.dialect import Dialect, Verdict
 from healthd.memory.local_copy import LocalCopy, call_of

@@ -12,7 +12,7 @@ from typing import Any
 from fallbacks.durable import sync_folder
 from fallbacks.queue import Item, Queue
 from fallbacks.queue_log import Log, encode
-from healthd.mcp_client.transport import Json
+from healthd.mcp_client.messages import Json
 from healthd.memory import profiles
 from healthd.memory.dialect import Dialect
 from healthd.memory.target import Target

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from healthd.errors import HealthdError
-from healthd.mcp_client.tool_calls import Call
+from healthd.mcp_client.messages import Call
 from healthd.mcp_client.transport import Outage
 from healthd.memory import empty_result
 from healthd.memory.client import opened

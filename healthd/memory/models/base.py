@@ -3,8 +3,7 @@
 import re
 from typing import Protocol, Self
 
-from healthd.mcp_client.tool_calls import Call
-from healthd.mcp_client.transport import Json
+from healthd.mcp_client.messages import Call, Json
 from healthd.memory.client import Client
 
 MALFORMED = (KeyError, TypeError, AttributeError)

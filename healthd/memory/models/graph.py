@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Self
 
-from healthd.mcp_client.tool_calls import Call, data_of
-from healthd.mcp_client.transport import Json
+from healthd.mcp_client.messages import Call, Json, data_of
 from healthd.memory.client import Client
 from healthd.memory.dialect import Dialect
 from healthd.memory.models.base import MALFORMED, matches

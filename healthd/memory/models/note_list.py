@@ -6,8 +6,7 @@ from abc import ABC, abstractmethod
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 from fallbacks.values import strings_in
-from healthd.mcp_client.tool_calls import Call
-from healthd.mcp_client.transport import Json
+from healthd.mcp_client.messages import Call, Json
 from healthd.memory.dialect import Dialect
 from healthd.memory.models.base import matches
 

@@ -6,8 +6,7 @@ import re
 from datetime import UTC, datetime
 
 from fallbacks.values import strings_in
-from healthd.mcp_client.tool_calls import Call
-from healthd.mcp_client.transport import Json
+from healthd.mcp_client.messages import Call, Json
 from healthd.memory.client import Client
 from healthd.memory.dialect import Hit
 from healthd.memory.models.note_list import Note, NoteList, can_meet, lines_in

@@ -5,7 +5,8 @@ import os
 import threading
 from collections.abc import Iterator
 
-from healthd.mcp_client.transport import LONGEST_MESSAGE, Json, encode, error_reply, messages_in
+from healthd.mcp_client.messages import Json, encode, error_reply, messages_in
+from healthd.mcp_client.transport import LONGEST_MESSAGE
 
 
 class AgentLink:

@@ -6,8 +6,7 @@ import time
 from collections import deque
 from pathlib import Path
 
-from healthd.mcp_client.tool_calls import Call
-from healthd.mcp_client.transport import Json
+from healthd.mcp_client.messages import Call, Json
 from healthd.memory.delivery import is_in_safe_mode
 from healthd.memory.dialect import Dialect
 from healthd.memory.local_copy import LocalCopy

@@ -8,7 +8,7 @@ import contextlib
 from typing import Any
 
 from fallbacks.values import strings_in
-from healthd.mcp_client.transport import Json
+from healthd.mcp_client.messages import Json
 from healthd.memory.models.base import MALFORMED
 from healthd.memory.proxy.schemas import checker, resolved, smallest_value
 

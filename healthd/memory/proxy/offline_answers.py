@@ -5,8 +5,16 @@ import json
 
 from healthd import __version__
 from healthd.mcp_client.client import LATEST_WITH_HANDSHAKE
-from healthd.mcp_client.tool_calls import Call, call_in, refusal, reply_to
-from healthd.mcp_client.transport import Json, error_reply, params_of, stateless_version
+from healthd.mcp_client.messages import (
+    Call,
+    Json,
+    call_in,
+    error_reply,
+    params_of,
+    refusal,
+    reply_to,
+    stateless_version,
+)
 from healthd.memory.models.base import MALFORMED
 from healthd.memory.proxy.context import ProxyContext
 from healthd.memory.proxy.notices import says, with_notice

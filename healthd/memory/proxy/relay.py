@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from typing import NoReturn
 
 from healthd.mcp_client.client import Connection
-from healthd.mcp_client.tool_calls import Call, call_in
-from healthd.mcp_client.transport import Json, Outage, params_of, stateless_version
+from healthd.mcp_client.messages import Call, Json, call_in, params_of, stateless_version
+from healthd.mcp_client.transport import Outage
 from healthd.memory import empty_result
 from healthd.memory.client import Client, failure
 from healthd.memory.dialect import Verdict

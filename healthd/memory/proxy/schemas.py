@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from healthd.mcp_client.transport import Json
+from healthd.mcp_client.messages import Json
 
 _DEEPEST = 12
 _FORMATS = {

@@ -10,7 +10,8 @@ import tenacity
 
 from healthd.errors import describe
 from healthd.mcp_client.client import Connection
-from healthd.mcp_client.transport import Json, Outage, params_of
+from healthd.mcp_client.messages import Json, params_of
+from healthd.mcp_client.transport import Outage
 from healthd.memory import health
 from healthd.memory.client import Client
 from healthd.memory.proxy.context import ProxyContext

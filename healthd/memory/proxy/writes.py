@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from fallbacks.queue import Item
 from healthd.errors import describe
 from healthd.mcp_client.client import Connection, Pending
-from healthd.mcp_client.tool_calls import Call, call_in, refusal
-from healthd.mcp_client.transport import Json, Outage, params_of
+from healthd.mcp_client.messages import Call, Json, call_in, params_of, refusal
+from healthd.mcp_client.transport import Outage
 from healthd.memory.client import failure
 from healthd.memory.dialect import Verdict
 from healthd.memory.known_servers import keep_secrets

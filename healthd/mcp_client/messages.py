@@ -1,15 +1,53 @@
-"""Read and make the requests and replies of `tools/call`."""
+"""Read and make MCP's messages, among them the requests and replies of `tools/call`."""
 
 import json
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from healthd.mcp_client.transport import Json, params_of, stateless_version
 from healthd.redact import mask
+
+Json = dict[str, Any]
+VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 
 
 class Call(NamedTuple):
     tool: str
     arguments: Json
+
+
+def encode(message: Json | list[Json]) -> bytes:
+    return json.dumps(message, separators=(",", ":")).encode() + b"\n"
+
+
+def messages_in(data: bytes) -> Iterator[tuple[Json, bytes]]:
+    """Each with its own line. What is no message, such as a banner, is passed over."""
+    try:
+        value = json.loads(data)
+    except (ValueError, RecursionError):
+        return
+    is_a_line = isinstance(value, dict) and data.find(b"\n") == len(data) - 1
+    for message in value if isinstance(value, list) else [value]:
+        if (
+            isinstance(message, dict)
+            and "jsonrpc" in message
+            and isinstance(message.get("id"), str | int | float | None)
+        ):
+            yield message, data if is_a_line else encode(message)
+
+
+def params_of(message: Json) -> Json:
+    params = message.get("params")
+    return params if isinstance(params, dict) else {}
+
+
+def stateless_version(message: Json) -> str:
+    """The revision that a request names for itself, as all do since 2026-07-28."""
+    meta = params_of(message).get("_meta")
+    return str(meta.get(VERSION_KEY, "")) if isinstance(meta, dict) else ""
+
+
+def error_reply(id: object, code: int, message: str) -> Json:
+    return {"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}}
 
 
 def call_in(request: Json) -> Call:
