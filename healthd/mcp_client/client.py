@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from healthd import __version__
 from healthd.mcp_client.launch import Launch
 from healthd.mcp_client.messages import VERSION_KEY, Json, encode, error_reply, stateless_version
+from healthd.mcp_client.stdio import StdioLink
 from healthd.mcp_client.transport import Link, OnLoss, OnMessage, Outage
 
 LATEST_WITH_HANDSHAKE = "2025-11-25"
@@ -202,10 +203,7 @@ def _transports(launch: Launch, *, runs_bridge: bool) -> list[str]:
 
 def _link(transport: str, launch: Launch, on_message: OnMessage, on_loss: OnLoss, seconds: float, loud: bool) -> Link:
     if transport == "stdio":
-        from healthd.mcp_client.stdio import StdioLink
-
         return StdioLink(launch, on_message, on_loss, seconds, loud=loud)
-    from healthd.mcp_client.sse import SseLink
-    from healthd.mcp_client.streamable import StreamableLink
+    from healthd.mcp_client.http_links import SseLink, StreamableLink
 
     return (SseLink if transport == "sse" else StreamableLink)(launch, on_message, on_loss, seconds)

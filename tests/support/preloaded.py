@@ -14,7 +14,7 @@ for name in ("recover", "undo", "memory", "run"):
 # Each child imports the main module of the tests' process again, which may be pytest's script.
 for name in ("pytest", "psutil", "tenacity", "tests.support.driven", "tests.support.forking"):
     importlib.import_module(name)
-for name in ("healthd.memory.proxy.start", "healthd.mcp_client.streamable", "jsonschema", "tests.support.memory.rig"):
+for name in ("healthd.memory.proxy.start", "healthd.mcp_client.http_links", "jsonschema", "tests.support.memory.rig"):
     importlib.import_module(name)
 for load in (all_checks, all_layouts, all_remedies, all_services):
     load()

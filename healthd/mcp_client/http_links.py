@@ -1,4 +1,4 @@
-"""The streamable HTTP transport, with a session or, since 2026-07-28, without."""
+"""The two transports over HTTP."""
 
 import base64
 import contextlib
@@ -6,6 +6,7 @@ import json
 import queue
 import re
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -16,26 +17,23 @@ from healthd.mcp_client.transport import OnLoss, OnMessage, Outage
 from healthd.system.deadline import Attempt
 
 _POST = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
+_NOT_MCP = "what answers there is not an MCP server"
 _ABOUT_THE_REQUEST = (413, 422)
 _SESSION = re.compile(rb"(?i)\bsession\b|not initiali[sz]ed")
 _PLAIN = re.compile(r"(?!=\?base64\?)([!-~]([ -~]*[!-~])?)?")
 _PAUSE_SECONDS, _SHORTEST_PAUSE = 1.0, 0.1
 
 
-class StreamableLink:
+class _HttpLink(ABC):
+    """Messages wait in an outbox, so that `send` never waits for the network."""
+
     pid: int | None = None
 
     def __init__(self, launch: Launch, on_message: OnMessage, on_loss: OnLoss, seconds: float) -> None:
-        self.tools: Mapping[str, Json] = {}
-        """A tool's schema can ask for arguments to be repeated as headers."""
         self._origin = Origin(launch, seconds)
         self._on_message, self._on_loss = on_message, on_loss
-        self._session: dict[str, str] = {}
-        self._open: dict[object, Exchange | None] = {}
-        self._closed = threading.Event()
-        self._retry = _PAUSE_SECONDS
         self._outbox: queue.SimpleQueue[tuple[Json, bytes] | None] = queue.SimpleQueue()
-        threading.Thread(target=self._dispatch, daemon=True).start()
+        threading.Thread(target=self._run, daemon=True).start()
 
     @property
     def is_busy(self) -> bool:
@@ -43,6 +41,67 @@ class StreamableLink:
 
     def send(self, message: Json, line: bytes) -> None:
         self._outbox.put((message, line))
+
+    @abstractmethod
+    def _run(self) -> None: ...
+
+
+class SseLink(_HttpLink):
+    """The HTTP+SSE transport of 2024-11-05: one stream down, and a POST for each message up."""
+
+    def close(self, *, gently: bool) -> None:
+        self._outbox.put(None)
+        self._origin.close()
+
+    def _run(self) -> None:
+        origin, loss, has_endpoint = self._origin, Outage("it ended its event stream"), False
+        try:
+            exchange = origin.ask("GET", origin.url, {"Accept": "text/event-stream"}, None)
+            try:
+                if exchange.response.status != 200:
+                    raise refusal(exchange.response.status)
+                if not exchange.is_stream:
+                    raise Outage(_NOT_MCP, "transport")
+                for event in exchange.events():
+                    if event.name == "endpoint" and not has_endpoint:
+                        has_endpoint = True
+                        endpoint = origin.within(event.data.decode())
+                        threading.Thread(target=self._post, args=(endpoint,), daemon=True).start()
+                    for message, line in messages_in(event.data):
+                        self._on_message(message, line)
+            finally:
+                origin.drop(exchange)
+        except Outage as outage:
+            loss = outage
+        except BROKEN:
+            pass
+        self._on_loss(loss)
+
+    def _post(self, endpoint: str) -> None:
+        try:
+            for message, line in iter(self._outbox.get, None):
+                id = message.get("id")
+                exchange = self._origin.ask("POST", endpoint, {"Content-Type": "application/json"}, line, id)
+                self._origin.finish(exchange)
+                if exchange.response.status >= 300:
+                    raise refusal(exchange.response.status, id)
+        except Outage as outage:
+            self._on_loss(outage)
+        except BROKEN:
+            self._on_loss(Outage("the connection broke"))
+
+
+class StreamableLink(_HttpLink):
+    """The streamable HTTP transport, with a session or, since 2026-07-28, without."""
+
+    def __init__(self, launch: Launch, on_message: OnMessage, on_loss: OnLoss, seconds: float) -> None:
+        self.tools: Mapping[str, Json] = {}
+        """A tool's schema can ask for arguments to be repeated as headers."""
+        self._session: dict[str, str] = {}
+        self._open: dict[object, Exchange | None] = {}
+        self._closed = threading.Event()
+        self._retry = _PAUSE_SECONDS
+        super().__init__(launch, on_message, on_loss, seconds)
 
     def close(self, *, gently: bool) -> None:
         self._closed.set()
@@ -53,7 +112,7 @@ class StreamableLink:
                 Attempt(lambda: origin.drop(origin.ask("DELETE", origin.url, self._session, None))).result(1)
         self._origin.close()
 
-    def _dispatch(self) -> None:
+    def _run(self) -> None:
         """Requests run side by side. All else is taken before what follows it is sent."""
         for message, line in iter(self._outbox.get, None):
             method = message.get("method")
@@ -103,9 +162,7 @@ class StreamableLink:
             reply = error_reply(id, -32600, f"The server answered HTTP {status}.")
             self._hand_on(request, reply, encode(reply))
         else:
-            raise (
-                refusal(status, id) if status >= 300 else Outage("what answers there is not an MCP server", "transport")
-            )
+            raise refusal(status, id) if status >= 300 else Outage(_NOT_MCP, "transport")
 
     def _follow(self, exchange: Exchange, request: Json, id: object) -> None:
         """A server may end a stream early, for the client to take up again."""
