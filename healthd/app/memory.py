@@ -15,8 +15,7 @@ from healthd.mcp_client.messages import Json
 from healthd.memory import bmad_import, health
 from healthd.memory.backlog import tally
 from healthd.memory.delivery import Delivery, deliver, queueing
-from healthd.memory.known_servers import advice_on_moving, choose, servers_for
-from healthd.memory.servers import Server
+from healthd.memory.servers import Server, advice_on_moving, choose, servers_for
 from healthd.memory.state import FLAGGED, HELD, ServerState
 from healthd.model.proposal import Proposal
 from healthd.recovery.policy import DAEMON, Verdict, decide

@@ -18,7 +18,7 @@ def _may_have_servers(scope: Scope) -> bool:
 def _applies(scope: Scope) -> bool:
     if not _may_have_servers(scope):
         return False
-    from healthd.memory.known_servers import worth_checking
+    from healthd.memory.servers import worth_checking
 
     return bool(worth_checking(scope))
 

@@ -13,9 +13,8 @@ from healthd.errors import HealthdError, describe
 from healthd.mcp_client.transport import Outage
 from healthd.memory import health
 from healthd.memory.client import opened
-from healthd.memory.known_servers import remember
 from healthd.memory.replay import IsHeldBack, Replayer, next_due
-from healthd.memory.servers import Server
+from healthd.memory.servers import Server, remember
 from healthd.memory.state import ServerState
 from healthd.redact import mask
 from healthd.store import Store, StoreError

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 from fallbacks.values import strings_in
 from healthd.mcp_client.messages import Call, Json, data_of, text_of
-from healthd.memory import common_replies
 from healthd.memory.profiles import Kind, Meaning, Profile, Purpose, Tool
 
 _WORD_BREAK = re.compile(r"[^A-Za-z0-9]+|(?<=[a-z])(?=[A-Z])")
@@ -22,6 +21,24 @@ _ALL = {"all", "everything"}
 _TEXT_KEYS = ("memory", "content", "text", "note", "fact")
 _BAD_REQUEST = (-32600, -32601, -32602)
 _TITLE_LENGTH = 60
+# How servers commonly word the outcome of a write. This decides where a profile does not.
+_TRANSIENT = re.compile(
+    r"(?i)\b(ENOSPC|EROFS|EACCES|EPERM|EIO|EMFILE|EDQUOT|ENOENT|ECONN\w+|unavailable|timed out|try again|rate.limit"
+    r"|connection (refused|reset|error|failed)|database is locked|no space left|bad gateway|too many requests"
+    r"|disk is full|disk I/O error|read-?only (database|file system))"
+)
+"""Said in an error, these mean that a later try may succeed."""
+_FAILS = re.compile(
+    r"(?i)\W*(\w+ ){0,3}?(\w*error|\w*exception|fail(ed|ure)|unable|(could|can) ?not|couldn't|can't|invalid|denied"
+    r"|refused|rejected|not (found|stored|saved|added|created|updated|deleted))\b"
+)
+_SUCCEEDS = re.compile(
+    r"(?i)\b(ok|okay|done|success\w*|stored|saved|added|created|written|wrote|appended|inserted|remembered|noted"
+    r"|recorded|kept|updated|edited|replaced|deleted|removed|forgot|forgotten|cleared)\b"
+)
+_NEGATES = re.compile(r"(?i)\b(no|not|never|nothing|none|cannot|0)\b|n't\b")
+_BAD_STATUS = re.compile(r"(?i)error|fail|reject|denied|not.found|[45]\d\d$")
+_LEAD = 200
 
 
 class Verdict(Enum):
@@ -103,10 +120,10 @@ class Dialect:
             return Verdict.DONE
         data = data_of(reply)
         is_an_echo = text.strip() in map(str.strip, strings_in(write.arguments))
-        if not is_an_echo and common_replies.is_failure(text, data):
+        if not is_an_echo and _is_failure(text, data):
             return _of_an_error(text or json.dumps(data))
         is_data = data is not None and not isinstance(data, str)
-        if profile.says("done", text) or (not is_data and common_replies.is_success(text)):
+        if profile.says("done", text) or (not is_data and _is_success(text)):
             return Verdict.DONE
         is_plausible = is_data or is_an_echo or not text.strip()
         return Verdict.DONE if is_plausible and not self.knows_success_of(write) else Verdict.UNKNOWN
@@ -147,7 +164,25 @@ class Dialect:
 
 
 def _of_an_error(text: str) -> Verdict:
-    return Verdict.RETRY if common_replies.TRANSIENT.search(text) else Verdict.UNCLEAR
+    return Verdict.RETRY if _TRANSIENT.search(text) else Verdict.UNCLEAR
+
+
+def _is_failure(text: str, data: Any) -> bool:
+    if isinstance(data, dict):
+        is_denied = any(data.get(key) is False for key in ("success", "ok"))
+        return bool(is_denied or data.get("error") or data.get("errors") or _BAD_STATUS.match(str(data.get("status"))))
+    found = _FAILS.match(text[:_LEAD])
+    # "Stored invalid dates" quotes the memory.
+    return data is False or (found is not None and not _affirms(found[0]))
+
+
+def _is_success(text: str) -> bool:
+    return _affirms(text.strip()[:_LEAD].partition("\n")[0])
+
+
+def _affirms(words: str) -> bool:
+    found = _SUCCEEDS.search(words)
+    return found is not None and not _NEGATES.search(words[: found.end() + 2])
 
 
 def _pairs_in(filters: Any) -> Iterator[tuple[str, Any]]:

@@ -10,10 +10,9 @@ from healthd.errors import HealthdError
 from healthd.memory import health
 from healthd.memory.backlog import tally
 from healthd.memory.health import Health
-from healthd.memory.known_servers import advice_on_moving, worth_checking
 from healthd.memory.models.graph import records_in
 from healthd.memory.profiles import profile_problems
-from healthd.memory.servers import Server
+from healthd.memory.servers import Server, advice_on_moving, worth_checking
 from healthd.memory.state import ServerState
 from healthd.memory.target import Target
 from healthd.model.codes import memory as codes

@@ -11,9 +11,8 @@ from healthd.mcp_client.transport import Outage
 from healthd.memory import empty_result
 from healthd.memory.client import opened
 from healthd.memory.delivery import Delivery, deliver, queueing
-from healthd.memory.known_servers import choose, servers_for
 from healthd.memory.local_copy import LocalCopy
-from healthd.memory.servers import Server
+from healthd.memory.servers import Server, choose, servers_for
 from healthd.memory.state import HELD, ServerState
 from healthd.redact import mask
 from healthd.system.deadline import Attempt

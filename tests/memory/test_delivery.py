@@ -1,7 +1,7 @@
 import pytest
 
 from healthd.app.memory import replay_unattended
-from healthd.memory.known_servers import reachable
+from healthd.memory.servers import reachable
 from healthd.memory.state import keys_in
 from tests.support.memory.openmemory import UNAVAILABLE
 from tests.support.memory.rig import name_server

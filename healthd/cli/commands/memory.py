@@ -37,12 +37,13 @@ def _add(text: str, server: str) -> None:
       healthd memory add "Deploys go through staging first."
     """
     from healthd.app.memory import servers_of, status
-    from healthd.memory import known_servers, texts
+    from healthd.memory import texts
+    from healthd.memory.servers import choose
 
     if not (text := sys.stdin.read() if text == "-" else text).strip():
         raise click.BadParameter("There is nothing to store.", param_hint="TEXT")
     session = open_session()
-    added = texts.add(session.workspace.scope, text, known_servers.choose(servers_of(session), server))
+    added = texts.add(session.workspace.scope, text, choose(servers_of(session), server))
     if wants_json():
         facts = {"id": added.id, "server": added.server.name, "outcome": "queued" if added.is_queued else "stored"}
         emit_json({**facts, "queued": status(session)["queued"], "steps": list(map(asdict, added.delivery.steps))})
@@ -63,11 +64,12 @@ def _search(query: str, server: str) -> None:
       healthd memory search staging
     """
     from healthd.app.memory import servers_of
-    from healthd.memory import known_servers, texts
+    from healthd.memory import texts
+    from healthd.memory.servers import choose
 
     session = open_session()
     scope, servers = session.workspace.scope, servers_of(session, server)
-    known_servers.choose(servers)
+    choose(servers)
     found = [(one, texts.find(scope, one, query, scope.settings.memory.timeout)) for one in servers]
     results = [{"server": one.name, "text": mask(text)} for one, hits in found for text in hits.texts]
     notes = [f"The answer of `{one.name}` is partial: {hits.partial}." for one, hits in found if hits.partial]
@@ -161,7 +163,7 @@ def _rebuild(yes: bool, dry_run: bool, forget: bool, server: str) -> int:
     from healthd.app import memory_rebuild
     from healthd.app.memory import servers_of
     from healthd.cli.render import show_actions
-    from healthd.memory.known_servers import choose
+    from healthd.memory.servers import choose
 
     session = open_session()
     chosen = choose(servers_of(session), server)

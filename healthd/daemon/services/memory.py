@@ -98,7 +98,7 @@ class Memory(Service):
     def _replay(self, key: str, workspaces: list[Path], *, is_poked: bool) -> bool:
         """Returns whether there is news."""
         from healthd.app.memory import replay_unattended
-        from healthd.memory.known_servers import reachable
+        from healthd.memory.servers import reachable
 
         store, last, now = self.supervisor.store, self._retries.get(key), clock.now()
         if last and now < last.due and not is_poked and self._witness(last.server) == last.witness:

@@ -17,8 +17,7 @@ from healthd.mcp_client.messages import (
 )
 from healthd.memory.models.base import MALFORMED
 from healthd.memory.proxy.context import ProxyContext
-from healthd.memory.proxy.notices import says, with_notice
-from healthd.memory.proxy.schemas import fitting, schema_of
+from healthd.memory.proxy.notices import fitting, says, schema_of, with_notice
 from healthd.redact import mask
 
 GREETINGS = ("initialize", "server/discover")

@@ -13,7 +13,6 @@ from healthd.mcp_client.messages import Call, Json, call_in, params_of, refusal
 from healthd.mcp_client.transport import Outage
 from healthd.memory.client import failure
 from healthd.memory.dialect import Verdict
-from healthd.memory.known_servers import keep_secrets
 from healthd.memory.models.base import MALFORMED
 from healthd.memory.profiles import Kind
 from healthd.memory.proxy.agent_link import AgentLink
@@ -21,6 +20,7 @@ from healthd.memory.proxy.context import ProxyContext
 from healthd.memory.proxy.notices import LABEL, holds_notice
 from healthd.memory.proxy.offline_answers import OfflineAnswers
 from healthd.memory.replay import DESTRUCTIVE, Replayer, Requester
+from healthd.memory.servers import keep_secrets
 
 _OWNERSHIP_SLACK = 2.0
 
