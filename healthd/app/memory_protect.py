@@ -11,8 +11,9 @@ from fallbacks.durable import write_atomic
 from healthd import assets
 from healthd.app.session import Session
 from healthd.errors import HealthdError, describe
+from healthd.mcp_client.messages import Json
 from healthd.mcp_entries.config import McpConfig
-from healthd.mcp_entries.entry import Json, url_entry, url_to_command, with_command, with_variables, without_variable
+from healthd.mcp_entries.entry import url_entry, url_to_command, with_command, with_variables, without_variable
 from healthd.memory import health
 from healthd.memory.entries import HEADER_VARIABLE, MemoryEntry, read_memory_entry
 from healthd.memory.servers import Server, configured, home_beside

@@ -24,6 +24,7 @@ from healthd.probes.files import read_state
 from healthd.recovery.actions import action_of
 from healthd.recovery.writing import write
 from healthd.redact import mask
+from healthd.workspace.scope import Scope
 
 
 @dataclass
@@ -37,16 +38,16 @@ class Rebuild:
     refused: list[str] = field(default_factory=list)
 
 
-def preview(session: Session, server: Server) -> Rebuild:
-    if server.obstacle or session.workspace.scope.switches.safe_mode:
+def preview(scope: Scope, server: Server) -> Rebuild:
+    if server.obstacle or scope.switches.safe_mode:
         raise HealthdError("not_rebuilt", f"`{server.name}` is left alone: {server.obstacle or 'safe mode is on'}.")
-    state = server.state_in(session.workspace.scope)
+    state = server.state_in(scope)
     dialect, plan = state.dialect(server.target), Rebuild()
     if dialect.profile.model == "graph" and (file := server.target.file_of(dialect.profile)):
-        delivered, present = LocalCopy(state, dialect).delivered(), Graph(dialect)
+        delivered, present = LocalCopy(state, dialect).delivered(), Graph()
         assert isinstance(delivered, Graph)
         data = _salvage(file, plan, is_its_own=bool(delivered))
-        if plan.change and server.fingerprint and not session.workspace.scope.holds(file):
+        if plan.change and server.fingerprint and not scope.holds(file):
             message = f"{file} is damaged, but lies outside the workspace that names it, so healthd leaves it alone."
             advice = "Put in its place what `healthd salvage --format jsonl` prints for it, and rebuild again."
             raise HealthdError("outside_workspace", f"{message} {advice}")
@@ -54,7 +55,7 @@ def preview(session: Session, server: Server) -> Rebuild:
         plan.writes = delivered.missing_from(present)
         return plan
     try:
-        with opened(server.target, state, _seconds(session)) as client:
+        with opened(server.target, state, scope.settings.memory.timeout) as client:
             client.probe()
             missing = LocalCopy(state, client.dialect).delivered().missing(client)
     except Outage as outage:
@@ -67,15 +68,15 @@ def preview(session: Session, server: Server) -> Rebuild:
 
 def carry_out(session: Session, server: Server, plan: Rebuild) -> None:
     """This goes before the queue, whose writes may build on what was lost. If it is cut short, it can be run again."""
-    state, seconds = server.state_in(session.workspace.scope), _seconds(session)
+    scope = session.workspace.scope
+    state, seconds = server.state_in(scope), scope.settings.memory.timeout
     try:
         with state.delivering(seconds * 2):
             if plan.change:
-                scope = session.workspace.scope
-                scope = scope if scope.holds(plan.change.target) else home_beside(scope)
+                owner = scope if scope.holds(plan.change.target) else home_beside(scope)
                 summary = f"Salvage {plan.change.path}."
                 proposal = Proposal("memory-rebuild", summary, change=plan.change, lost=tuple(plan.lost))
-                plan.actions.append(action_of(write(scope, proposal)))
+                plan.actions.append(action_of(write(owner, proposal)))
             with opened(server.target, state, seconds) as client:
                 replayer = Replayer(state, client)
                 for call in plan.writes:
@@ -86,14 +87,15 @@ def carry_out(session: Session, server: Server, plan: Rebuild) -> None:
     except Outage as outage:
         raise HealthdError("memory_down", f"The rebuild stopped, because {outage}. Run it again.") from None
     health.note_well(state, server.target)
-    deliver(session.workspace.scope, server)
+    deliver(scope, server)
     session.tell_daemon()
 
 
 def forget(session: Session, server: Server) -> None:
     """The user emptied the server on purpose."""
-    state = server.state_in(session.workspace.scope)
-    with state.delivering(_seconds(session)):
+    scope = session.workspace.scope
+    state = server.state_in(scope)
+    with state.delivering(scope.settings.memory.timeout):
         state.record_file.unlink(missing_ok=True)
     state.note(health={})
     session.tell_daemon()
@@ -122,7 +124,3 @@ def _saved_from(line: bytes) -> list[bytes]:
     with contextlib.suppress(ValueError):
         return [part for part, record in lines_of(salvage(line, "jsonl").data) if record]
     return []
-
-
-def _seconds(session: Session) -> float:
-    return session.workspace.scope.settings.memory.timeout

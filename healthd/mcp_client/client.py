@@ -9,10 +9,9 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from healthd import __version__
-from healthd.mcp_client.launch import Launch
 from healthd.mcp_client.messages import VERSION_KEY, Json, encode, error_reply, stateless_version
 from healthd.mcp_client.stdio import StdioLink
-from healthd.mcp_client.transport import Link, OnLoss, OnMessage, Outage
+from healthd.mcp_client.transport import Launch, Link, OnLoss, OnMessage, Outage
 
 LATEST_WITH_HANDSHAKE = "2025-11-25"
 _WE = {"name": "healthd", "version": __version__}

@@ -10,10 +10,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from healthd.mcp_client.launch import Launch
 from healthd.mcp_client.messages import Json, encode, error_reply, messages_in, params_of, stateless_version
 from healthd.mcp_client.origin import BROKEN, Exchange, Origin, interrupt, refusal
-from healthd.mcp_client.transport import OnLoss, OnMessage, Outage
+from healthd.mcp_client.transport import Launch, OnLoss, OnMessage, Outage
 from healthd.system.deadline import Attempt
 
 _POST = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}

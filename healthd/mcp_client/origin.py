@@ -11,8 +11,7 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from healthd.errors import describe
-from healthd.mcp_client.launch import Launch, is_loopback
-from healthd.mcp_client.transport import LONGEST_MESSAGE, Cause, Outage
+from healthd.mcp_client.transport import LONGEST_MESSAGE, Cause, Launch, Outage, is_loopback
 
 BROKEN = (OSError, ValueError, AttributeError, http.client.HTTPException)
 """What a read can raise, also while another thread closes the connection."""

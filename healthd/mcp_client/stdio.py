@@ -9,9 +9,8 @@ import threading
 import time
 
 from healthd.errors import describe
-from healthd.mcp_client.launch import Launch
 from healthd.mcp_client.messages import Json, messages_in
-from healthd.mcp_client.transport import LONGEST_MESSAGE, Cause, OnLoss, OnMessage, Outage
+from healthd.mcp_client.transport import LONGEST_MESSAGE, Cause, Launch, OnLoss, OnMessage, Outage
 
 _NOT_FOUND = 127
 _EXIT_SECONDS = 1.0

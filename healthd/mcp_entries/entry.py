@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from healthd.documents import at, table_at
-from healthd.mcp_client.launch import Launch
+from healthd.mcp_client.messages import Json
+from healthd.mcp_client.transport import Launch
 from healthd.system import places
 from healthd.variables import MCP, expand
 
-Json = dict[str, Any]
 Entry = TypeVar("Entry", bound=Launch)
 _BARE_VARIABLE = re.compile(r"\$([A-Z_][A-Z0-9_]*)")
 _BRIDGE = re.compile(r"(supergateway|mcp-remote|mcp-proxy)(@.*)?")

@@ -48,9 +48,8 @@ def last_known(state: ServerState) -> Health:
 
 
 def note_well(state: ServerState, target: Target) -> Health:
-    return _note(
-        state, Health(at=time.time(), witness=_launch_digest(state, target), file=_file_signature(state, target))
-    )
+    well = Health(at=time.time(), witness=_launch_digest(state, target), file=_file_signature(state, target))
+    return _note(state, well)
 
 
 def _file_signature(state: ServerState, target: Target) -> int | None:

@@ -29,7 +29,9 @@ class LocalCopy:
 
     def empty(self) -> Model:
         profile = self.dialect.profile
-        return (Graph if profile.model == "graph" else Titled if "fetch" in profile.calls else Notes)(self.dialect)
+        if profile.model == "graph":
+            return Graph()
+        return Titled(self.dialect) if "fetch" in profile.calls else Notes(self.dialect)
 
     def delivered(self, read: Call | None = None) -> Model:
         """What the server should hold, or the part of it that a read should find."""

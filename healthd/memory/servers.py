@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from healthd.errors import HealthdError
-from healthd.mcp_client.launch import is_loopback
 from healthd.mcp_client.messages import Json
+from healthd.mcp_client.transport import is_loopback
 from healthd.mcp_entries.config import McpConfig
 from healthd.memory.backlog import tally
 from healthd.memory.entries import MemoryEntry, read_memory_entry

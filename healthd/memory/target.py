@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from healthd.agents import all_agents
-from healthd.mcp_client.launch import Launch
+from healthd.mcp_client.transport import Launch
 from healthd.memory import profiles
 from healthd.redact import MASK, mask
 

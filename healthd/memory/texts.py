@@ -1,5 +1,6 @@
 """Store and find plain texts in whichever memory server a scope has."""
 
+import contextlib
 import functools
 import time
 from dataclasses import dataclass, field
@@ -60,10 +61,8 @@ def search(scope: Scope, query: str, seconds: float) -> list[str]:
     attempts = [Attempt(functools.partial(find, scope, server, query, seconds * 0.9)) for server in servers]
     texts: list[str] = []
     for attempt in attempts:
-        try:
+        with contextlib.suppress(OSError, HealthdError):
             texts += attempt.result(deadline - time.monotonic()).texts
-        except (OSError, HealthdError):
-            continue
     return list(dict.fromkeys(texts))
 
 

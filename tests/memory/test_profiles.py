@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from healthd.mcp_client.launch import is_loopback
 from healthd.mcp_client.messages import Call
+from healthd.mcp_client.transport import is_loopback
 from healthd.memory import profiles
 from healthd.memory.dialect import Dialect, Verdict
 from healthd.memory.entries import read_memory_entry

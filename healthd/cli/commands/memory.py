@@ -167,7 +167,7 @@ def _rebuild(yes: bool, dry_run: bool, forget: bool, server: str) -> int:
 
     session = open_session()
     chosen = choose(servers_of(session), server)
-    plan = memory_rebuild.Rebuild() if forget else memory_rebuild.preview(session, chosen)
+    plan = memory_rebuild.Rebuild() if forget else memory_rebuild.preview(session.workspace.scope, chosen)
     file = str(plan.change.path) if plan.change else None
     writes = [{"tool": call.tool, "summary": mask(" | ".join(strings_in(call.arguments)))} for call in plan.writes]
     lines = ["Delete healthd's record of earlier writes. This cannot be undone."] if forget else []

@@ -8,7 +8,6 @@ from typing import Any, Self
 
 from healthd.mcp_client.messages import Call, Json, data_of
 from healthd.memory.client import Client
-from healthd.memory.dialect import Dialect
 from healthd.memory.models.base import MALFORMED, matches
 from healthd.probes.files import read_state
 
@@ -18,8 +17,7 @@ _BATCH = 200
 
 
 class Graph:
-    def __init__(self, dialect: Dialect) -> None:
-        self._dialect = dialect
+    def __init__(self) -> None:
         self._types: dict[str, str] = {}
         self._observations: dict[str, dict[str, None]] = {}
         self._relations: dict[tuple[str, ...], None] = {}
@@ -127,7 +125,7 @@ class Graph:
         ]
 
     def _on_server(self, client: Client, read: Call) -> "Graph":
-        present = Graph(self._dialect)
+        present = Graph()
         present.observe(read, client.read(read))
         return present
 
@@ -142,7 +140,7 @@ class Graph:
         return {"name": name, "entityType": self._types[name], "observations": list(self._observations[name])}
 
     def _part(self, names: Iterable[str], relations: Iterable[tuple[str, ...]]) -> Self:
-        part = type(self)(self._dialect)
+        part = type(self)()
         part._types = {name: self._types[name] for name in names}
         part._observations = {name: dict(self._observations[name]) for name in part._types}
         part._relations = dict.fromkeys(relations)
