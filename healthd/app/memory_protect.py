@@ -15,8 +15,7 @@ from healthd.mcp_client.messages import Json
 from healthd.mcp_entries.config import McpConfig
 from healthd.mcp_entries.entry import url_entry, url_to_command, with_command, with_variables, without_variable
 from healthd.memory import health
-from healthd.memory.entries import HEADER_VARIABLE, MemoryEntry, read_memory_entry
-from healthd.memory.servers import Server, configured, home_beside
+from healthd.memory.servers import HEADER_VARIABLE, MemoryEntry, Server, configured, home_beside, read_memory_entry
 from healthd.model.change import Change
 from healthd.model.file_state import FileState, Kind
 from healthd.model.proposal import Proposal
@@ -57,13 +56,13 @@ def _reroute(scope: Scope, home: Scope, server: Server, remove: bool, change_set
         return
     summary = f"Route {config.agent}'s `{server.name}` {'past' if remove else 'through'} healthd's proxy."
     try:
-        own = _own_config(server)
+        own = _own_config(config, is_trusted=server.is_trusted)
         present = config.entries()[server.name]
         place = "\0".join([str(own.path), *own.table, server.name])
         if remove:
             wanted = _unwrapped(scope, server, present, home.store.notes.get(home.key, _NAME, place))
         else:
-            _check_protectable(scope, server)
+            _check_protectable(scope, server, config.agent)
             wanted = _wrapped(present, entry, scope.store.home)
             home.store.notes.put(home.key, _NAME, place, None if entry.command else present)
         before = read_state(own.path)
@@ -75,27 +74,24 @@ def _reroute(scope: Scope, home: Scope, server: Server, remove: bool, change_set
         yield Action(remedy=_NAME, outcome="failed", path=str(server.source), summary=summary, reason=reason)
 
 
-def _own_config(server: Server) -> McpConfig:
-    config = server.config
-    assert config
+def _own_config(config: McpConfig, *, is_trusted: bool) -> McpConfig:
     if not config.in_project:
         return config
     if config.private is None:
         message = f"Teammates share {config.path}, and {config.agent} has no private scope that overrides it."
         raise HealthdError("shared_file", f"{message} Move the entry to your user-level config, and try again.")
-    if not server.is_trusted:
+    if not is_trusted:
         raise HealthdError(
             "untrusted", "Copying the entry to your own config would let it run. Run `healthd trust` first."
         )
     return config.private
 
 
-def _check_protectable(scope: Scope, server: Server) -> None:
+def _check_protectable(scope: Scope, server: Server, agent: str) -> None:
     """Raises HealthdError if the proxy would break the entry. A command, even a bridge, signs in by itself."""
     target, seconds = server.target, scope.settings.memory.timeout
     if target.command:
         return
-    agent = server.config.agent if server.config else "the agent"
     consequence = f"Through the proxy, {agent} would lose `{server.name}`, so the entry stays as it is."
     if server.entry and server.entry.sign_in:
         reason = f"The entry signs in with `{server.entry.sign_in}`, which the proxy cannot do."

@@ -67,9 +67,9 @@ class Origin:
         self._in_use: set[socket.socket] = set()
         self._lock = threading.Lock()
         self._headers = dict(launch.headers)
-        self._place = _place_of(launch.url)
-        if self._place is None:
+        if (place := _place_of(launch.url)) is None:
             raise Outage("its address is not an http or https URL")
+        self._place = place
         if (parts := urlsplit(launch.url)).username:
             pair = unquote(f"{parts.username}:{parts.password or ''}")
             self._headers.setdefault("Authorization", f"Basic {base64.b64encode(pair.encode()).decode()}")
@@ -155,7 +155,6 @@ class Origin:
         return connection
 
     def _new_connection(self) -> http.client.HTTPConnection:
-        assert self._place
         scheme, host, port = self._place
         if scheme == "http":
             return http.client.HTTPConnection(host, port, self._seconds)

@@ -6,9 +6,9 @@ from healthd.mcp_client.messages import Call
 from healthd.mcp_client.transport import is_loopback
 from healthd.memory import profiles
 from healthd.memory.dialect import Dialect, Verdict
-from healthd.memory.entries import read_memory_entry
 from healthd.memory.models.titled import Titled
 from healthd.memory.profiles import Kind
+from healthd.memory.servers import read_memory_entry
 from healthd.memory.target import Target
 from tests.support.memory.rig import name_server
 from tests.support.world import codes, write

@@ -9,10 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from healthd.mcp_entries.entry import McpEntry, expand_value, header_table, with_bridge
-from healthd.memory.entries import headers_in
 from healthd.memory.proxy.context import ProxyContext
 from healthd.memory.proxy.relay import Proxy
-from healthd.memory.servers import Server, configured, home_beside, remember, settings_or_defaults
+from healthd.memory.servers import Server, configured, headers_in, home_beside, remember, settings_or_defaults
 from healthd.memory.target import Target
 from healthd.store import Store
 from healthd.system.deadline import Attempt
