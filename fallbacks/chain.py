@@ -1,8 +1,17 @@
 """A chain asks ordered sources for content, and records what each one said."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+
+# For a config, a persona and its kin, and a state file. Real copies come before similar names, and those before
+# anything generic.
+CONFIG = ("last_good", "git", "sibling", "alias", "parent", "worktree", "generic")
+RESOURCE = ("last_good", "git", "sibling", "similar", "generic")
+# What a damaged state still holds is newer than any copy, so `salvage` is tried before this chain.
+STATE = ("last_good", "git", "sibling", "fresh", "generic")
+# The file is there, but does not load in time.
+SLOW = ("retry", "last_good", "git", "chunks", "generic")
 
 
 @dataclass(frozen=True)
@@ -55,3 +64,8 @@ def run_chain(sources: Iterable[Source], objection: Callable[[Candidate], str | 
             step = Step(source.name, "failed", str(error))
         steps.append(step)
     return Outcome(None, tuple(steps))
+
+
+def sources_in_order(order: Iterable[str], offers: Mapping[str, Callable[[], Iterable[Candidate]]]) -> list[Source]:
+    """The sources of one chain, among those that the caller can supply."""
+    return [Source(name, offers[name]) for name in order if name in offers]

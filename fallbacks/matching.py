@@ -1,4 +1,4 @@
-"""Tell another spelling of a name from another name.
+"""Tell another spelling of a name, or another name for a team role, from a different name.
 
 A similarity ratio cannot: `pm` and `po` score higher than `dev` and `dev.ide`.
 """
@@ -11,6 +11,19 @@ _EXTENSION = re.compile(r"\.(md|markdown|txt|ya?ml|json|toml|xml|html)$")
 _QUALIFIER = re.compile(r"[._-](ide|web|agent|persona)$")
 _SHORTEST_WORD_WITH_A_TYPO = 5
 _MOST_SUGGESTED = 5
+_ROLE_NAMES = {
+    "analyst": ("analyst", "business analyst", "ba"),
+    "pm": ("pm", "product manager"),
+    "po": ("po", "product owner"),
+    "architect": ("architect", "system architect", "software architect", "solution architect"),
+    "design-architect": ("design architect", "ux", "ux expert", "ux designer", "designer"),
+    "dev": ("dev", "developer", "full stack dev", "frontend dev", "software engineer", "full stack developer"),
+    "sm": ("sm", "scrum master"),
+    "qa": ("qa", "tester", "quality enforcer", "test architect", "qa engineer", "quality assurance"),
+    "troubleshooter": ("troubleshooter", "debugger", "troubleshooting"),
+}
+_ROLE_BY_SPELLING = {name.replace(" ", ""): role for role, names in _ROLE_NAMES.items() for name in names}
+_DECORATION = {"bmad", "agent", "persona", "ide", "web"}
 
 
 def words(name: str) -> list[str]:
@@ -39,6 +52,14 @@ def suggestions(wanted: str, names: Iterable[str]) -> list[str]:
 
     scored = sorted((-fuzz.WRatio(spelling(wanted), spelling(name)), name) for name in set(names))
     return [name for score, name in scored[:_MOST_SUGGESTED] if -score >= 50]
+
+
+def role_of(*names: str) -> str | None:
+    """The role that the first telling name stands for."""
+    for name in names:
+        if role := _ROLE_BY_SPELLING.get("".join(word for word in words(name) if word not in _DECORATION)):
+            return role
+    return None
 
 
 def _distance(wanted: str, name: str) -> int | None:

@@ -3,6 +3,8 @@
 import re
 import sys
 
+HEADING = re.compile(r"#{1,6}(?:\s+|$)")
+
 
 def line_start(text: str, at: int) -> int:
     return text.rfind("\n", 0, at) + 1

@@ -12,11 +12,9 @@ from dataclasses import dataclass
 
 from fallbacks.checker.bracket_outline import JSON, read_bracketed
 from fallbacks.checker.comparing import Differences, compare
-from fallbacks.checker.excerpts import Excerpts, excerpts
-from fallbacks.checker.json_excerpts import json_excerpts
+from fallbacks.checker.excerpts import Excerpts, excerpts, json_excerpts
 from fallbacks.checker.json_lines_outline import read_json_lines, without_shared
-from fallbacks.checker.outline import COMMENT, DEBRIS, VALUE, WORD, Outline, Part, words
-from fallbacks.checker.paths import ITEM, KeyPath
+from fallbacks.checker.outline import COMMENT, DEBRIS, ITEM, VALUE, WORD, KeyPath, Outline, Part, words
 from fallbacks.checker.toml_outline import read_toml
 from fallbacks.checker.yaml_outline import read_yaml
 from fallbacks.formats import Format

@@ -4,8 +4,7 @@ import re
 from collections import Counter
 
 from fallbacks.checker.bracket_outline import JSON, read_bracketed
-from fallbacks.checker.outline import Outline
-from fallbacks.checker.paths import ITEM
+from fallbacks.checker.outline import ITEM, Outline
 
 _SPREAD = r"(?:[\[{,:][ \t]*+\r?\n\s*+|\n\s*?(?=[ \t\]}\"])|[^\n])"
 _RECORD = re.compile(rf"(?m)^(?:(?:\[(?=.*[\[{{,][ \t]*+\r?$|\r?$)|\{{(?=[ \t]*+\r?$))(?>{_SPREAD}*)|.+)")

@@ -5,9 +5,8 @@ import io
 import json
 import re
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
-from fallbacks.formats.blocks import find_block
 from fallbacks.formats.errors import LimitError, ParseError
 from fallbacks.formats.kinds import PROSE, Format
 from fallbacks.formats.limits import MAX_BYTES, MAX_DEPTH, check_depth, check_json_depth, check_size, too_deep
@@ -18,6 +17,10 @@ _REJECT_BOM = (Format.JSON, Format.JSONC, Format.JSONL, Format.TOML)
 _COMMENT = r"""(?s)("(?>(?:[^"\\\n]++|\\.)*)"?|/\*(?!.*?\*/).*)|//[^\r\n]*|/\*.*?\*/"""
 _STRING_OR_CONSTANT = r""""(?>(?:[^"\\]++|\\.)*)"|(NaN|-?Infinity)"""
 _LONGEST_INT = 4000
+_LINE_END = r"[ \t]*(?:\r\n|\n|\r|\Z)"
+_LINE_START = r"(?<![^\r\n])"
+_OPENING_RULE = re.compile(rf"---{_LINE_END}")
+_OPENING_FENCE = re.compile(rf"{_LINE_START}(`{{3,}}+|~{{3,}}+)[ \t]*ya?ml{_LINE_END}", re.IGNORECASE)
 
 
 def parse(data: bytes, format: Format | str) -> Any:
@@ -173,6 +176,29 @@ def _toml(text: str) -> Any:
         raise ParseError.at("an integer is too large", text, digits.start() if digits else 0) from None
     check_depth(value)
     return value
+
+
+class Block(NamedTuple):
+    """Where a Markdown file keeps its YAML."""
+
+    start: int
+    end: int | None
+    """None if it is never closed."""
+    closer: str
+
+
+def find_block(text: str, format: Format) -> Block | None:
+    opening = _OPENING_RULE.match(text) if format is Format.FRONT_MATTER else _OPENING_FENCE.search(text)
+    if opening is None:
+        return None
+    closer = "---" if format is Format.FRONT_MATTER else opening[1]
+    closing = find_closer(text, closer, opening.end())
+    return Block(opening.end(), closing and closing.start(), closer)
+
+
+def find_closer(text: str, closer: str, start: int) -> re.Match[str] | None:
+    line = closer if closer == "---" else f"{closer[0]}{{{len(closer)},}}+"
+    return re.compile(_LINE_START + line + _LINE_END).search(text, start)
 
 
 def _embedded_yaml(text: str, format: Format) -> Any:

@@ -1,15 +1,18 @@
-"""Bring back what went from a text file, and keep what is new in it."""
+"""Join versions of a text file line by line: bring back what went from it, and keep what is new in it."""
 
 import codecs
 import collections
+import difflib
 import re
 from collections.abc import Collection
 
-from fallbacks.formats.blocks import HEADING
+from fallbacks.text import HEADING
 
 _FRONT_MATTER = re.compile(rb"(?s)(?:\xef\xbb\xbf)?---[ \t]*\r?\n.*?\n---[ \t]*(?:\r?\n|\Z)")
 # Fences, rules and brackets: they stand in many places, so they mark none.
 _PUNCTUATION = re.compile(r"\W*|(?:```|~~~)\w*")
+_MOST_LINES_COMPARED = 2000
+_Hunk = tuple[int, int, list[bytes]]
 
 
 def merge_markdown(earlier: bytes, present: bytes, template: Collection[str] = ()) -> bytes:
@@ -69,3 +72,28 @@ def _trimmed(run: list[bytes]) -> list[bytes]:
         return []
     filled = [index for index, line in enumerate(run) if line.strip()]
     return run[max(0, filled[0] - 1) : filled[-1] + 1]
+
+
+def merge_three_way(base: bytes, ours: bytes, theirs: bytes, *, is_log: bool = False) -> bytes | None:
+    """Two texts that grew from `base`. None if both changed lines that overlap or touch. In a log, both may append."""
+    if ours in (base, theirs) or theirs == base:
+        return ours if theirs == base else theirs
+    if is_log and ours.startswith(base) and theirs.startswith(base) and ours.endswith(b"\n"):
+        return ours + theirs[len(base) :] if base.endswith(b"\n") or not base else None
+    lines = base.splitlines(keepends=True)
+    sides = [_hunks(lines, side.splitlines(keepends=True)) for side in (ours, theirs)]
+    merged: list[bytes] = []
+    done = -1
+    for start, end, new in sorted([*sides[0], *(edit for edit in sides[1] if edit not in sides[0])]):
+        if start <= done:
+            return None
+        merged += [*lines[max(done, 0) : start], *new]
+        done = end
+    return b"".join([*merged, *lines[max(done, 0) :]])
+
+
+def _hunks(old: list[bytes], new: list[bytes]) -> list[_Hunk]:
+    if max(len(old), len(new)) > _MOST_LINES_COMPARED:
+        return [(0, len(old), new)]
+    codes = difflib.SequenceMatcher(None, old, new).get_opcodes()
+    return [(start, end, new[first:last]) for tag, start, end, first, last in codes if tag != "equal"]

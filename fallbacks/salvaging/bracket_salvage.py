@@ -9,7 +9,7 @@ from fallbacks.salvaging.bracket_reader import MISINDENTED, BracketReader, StopE
 from fallbacks.salvaging.grammars import Grammar
 from fallbacks.salvaging.placement import Seam, close, stitch
 from fallbacks.salvaging.source import CUT, NOISE_MARGIN, Hole, SourceText
-from fallbacks.salvaging.tree import Box, Gap, Node, value_of
+from fallbacks.salvaging.tree import Box, Gap, Node, Swallowed, keys_in, value_of
 from fallbacks.text import skip
 
 _FOOTING = re.compile(r"""[,\]}"]|\r?\n|(?<=[\[{])""")
@@ -307,3 +307,17 @@ def members_of(entry: Node, grammar: Grammar) -> Box | None:
     reader = BracketReader(SourceText(entry.body), grammar, trusts_indents=False)
     reading = BracketSalvager(reader, len(entry.body)).read(0)
     return reading.root.entries[0].box if reading.is_closed and not reading.gaps else None
+
+
+def read_inline(source: SourceText, grammar: Grammar, start: int, stop: int) -> BracketedValue:
+    """A bracketed value inside a line of YAML or TOML."""
+    reader = BracketReader(source, grammar, trusts_indents=source.text[start + 1 : start + 2] in ("\r", "\n"))
+    reading = BracketSalvager(reader, stop, is_document=False).read(start)
+    # A bracket that opens after the damage may start the value of any later key.
+    own = [entry for entry in reading.root.entries[:1] if entry.at == start]
+    rest = [one for one in reading.root.items if isinstance(one, Node) and one not in own]
+    if own and own[0].box and rest and reading.gaps and (keys := tuple(key for one in rest for key in keys_in(one))):
+        end = reading.end if reading.is_closed else stop
+        reading.gaps[0].swallowed = Swallowed(max(rest[0].at, reading.gaps[0].at), end, keys)
+    reading.root.items = [*own]
+    return reading

@@ -6,18 +6,18 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from fallbacks.formats import Format, ParseError, parses
-from fallbacks.formats.blocks import find_block
 from fallbacks.formats.kinds import JSON_FAMILY, MARKDOWN, PROSE
-from fallbacks.formats.readers import fault_in
+from fallbacks.formats.readers import fault_in, find_block
+from fallbacks.salvaging import Salvage
 from fallbacks.salvaging.history import MAY_HOLD_TOKEN, HistoryFill
 from fallbacks.salvaging.json_documents import read_json
 from fallbacks.salvaging.json_lines import RecordStream
+from fallbacks.salvaging.losses import losses
 from fallbacks.salvaging.overlay import overlay
 from fallbacks.salvaging.prose import as_lines, read_lines, split_markdown
-from fallbacks.salvaging.result import Salvage
 from fallbacks.salvaging.source import SourceText, decode, may_hold_symbols, with_symbols_as_debris
 from fallbacks.salvaging.toml_documents import read_toml_document
-from fallbacks.salvaging.tree import Document, has_own_content, losses, render
+from fallbacks.salvaging.tree import Document, has_own_content, render
 from fallbacks.text import line_number, line_start, split_lines
 
 _TREES = (*JSON_FAMILY, *MARKDOWN, Format.YAML, Format.TOML)

@@ -12,18 +12,7 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 
-from fallbacks.salvaging.tree import (
-    Box,
-    Document,
-    Gap,
-    Node,
-    Section,
-    child_path,
-    has_content,
-    parents_of,
-    render,
-    value_of,
-)
+from fallbacks.salvaging.tree import Box, Document, Gap, Node, Section, child_path, has_content, render, value_of
 
 _TOKEN = re.compile(r"(?i)(?:oauth[_-]?)?(?:access|refresh|id)[_-]?token|.*oauth[_-]?token")
 MAY_HOLD_TOKEN = re.compile(r"(?i)(?:access|refresh|id|oauth)[_-]?token")
@@ -225,7 +214,7 @@ def _place_known_tables(new: Box, olds: list[Node]) -> None:
     known, arrays = {key.path for key in tables}, {key.path for key in tables if key.is_repeatable}
     for item in new.items:
         if isinstance(item, Node) and not item.is_placed and isinstance(item.key, Section):
-            item.is_placed = item.key.path in known and arrays.isdisjoint(parents_of(item.key.path))
+            item.is_placed = item.key.path in known and arrays.isdisjoint(item.key.parents)
 
 
 def _is_damaged(box: Box) -> bool:

@@ -6,8 +6,7 @@ from fallbacks.formats import Format, parses
 from fallbacks.salvaging.bracket_reader import MISINDENTED, BracketReader
 from fallbacks.salvaging.bracket_salvage import BracketedValue, BracketSalvager, members_of
 from fallbacks.salvaging.grammars import GRAMMARS
-from fallbacks.salvaging.source import CUT, SourceText
-from fallbacks.salvaging.spaces import LOOK_ALIKES, has_look_alikes, mend_spaces
+from fallbacks.salvaging.source import CUT, LOOK_ALIKES, SourceText, has_look_alikes, mend_spaces
 from fallbacks.salvaging.tree import Document, Gap
 from fallbacks.text import line_start, next_line, skip
 

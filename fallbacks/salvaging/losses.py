@@ -1,18 +1,53 @@
-"""Complete a salvage's own list of what it lost with what the checker found. No value is shown: it may be a secret."""
+"""Name what a salvage lost. No value is shown: it may be a secret."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Iterator
 
 from fallbacks.checker import Loss, Verdict
 from fallbacks.formats import Format
-from fallbacks.salvaging.tree import child_path
+from fallbacks.salvaging.source import SourceText
+from fallbacks.salvaging.tree import Box, Gap, child_path, keys_in
 
 _NAMED = re.compile(r"(.*?) \((from )?line (\d+): ", re.DOTALL)
 _RUN = re.compile(r"\blines (\d{1,8}) to (\d{1,8})\b")
 _MOST_NAMED = 1000
+_KEYS_SHOWN = 8
+
+
+def losses(box: Box, source: SourceText, path: str = "") -> Iterator[tuple[str, bool]]:
+    """Each thing that was lost, and whether that was because it has two readings."""
+    index = 0
+    for item in box.items:
+        if isinstance(item, Gap):
+            if not item.is_echo:
+                named = item.key is not None or (path and box.is_list is None)
+                what = child_path(path, item.key, 0) if item.key is not None else path
+                what = what if named else f"part of {path or 'the document'}"
+                yield f"{what} (line {source.line_of(item.at)}: {item.why})", item.is_ambiguous
+            if item.swallowed:
+                start, end, keys = item.swallowed
+                first, last = source.line_of(start), source.line_of(end - 1)
+                lines = f"line {first}" + f" to {last}" * (last > first)
+                why = "intact, but it reads as part of the damage before it"
+                yield f"{_listed(keys) or 'values'} (from {lines}: {why})", False
+        elif not item.is_placed:
+            if names := _listed(keys_in(item)):
+                why = "intact, but the damage hides what it belongs to"
+                yield f"{names} (from line {source.line_of(item.at)}: {why})", False
+        else:
+            if item.box is not None and not item.is_old:
+                yield from losses(item.box, source, child_path(path, item.key, index))
+            index += 1
+
+
+def _listed(keys: Iterable[Hashable]) -> str:
+    names = [child_path("", key, 0) for key in dict.fromkeys(keys)]
+    more = f" and {len(names) - _KEYS_SHOWN:,} more" if len(names) > _KEYS_SHOWN else ""
+    return ", ".join(names[:_KEYS_SHOWN]) + more
 
 
 def completed(lost: tuple[str, ...], verdict: Verdict, format: Format) -> tuple[str, ...]:
+    """A salvage's own list, with what the checker found."""
     if "everything" in lost:
         return lost
     named = [found for one in lost if (found := _NAMED.match(one))]

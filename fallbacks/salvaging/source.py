@@ -29,6 +29,12 @@ _PAGE = 4096
 CUT = "cut off"
 NOISE_MARGIN = 4
 """How far the printable edge of random bytes may reach past the last unprintable one."""
+# These look like a space, or like nothing, and are none to a parser. Text from web pages has them.
+SPACES = "\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000"
+INVISIBLE = "\u200b\u2060\ufeff"
+LOOK_ALIKES = SPACES + INVISIBLE
+SPACE_MEND = "replaced a character that only looks like a space"
+_PLAIN = str.maketrans(SPACES, " " * len(SPACES), INVISIBLE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,6 +145,26 @@ def with_symbols_as_debris(text: str, line: int, column: int | None = None) -> s
         if (is_near or _SYMBOLS_IN_KEY.match(one)) if column is None else at == line - 1:
             lines[at] = _SYMBOLS.sub(debris, one)
     return "\n".join(lines)
+
+
+def has_look_alikes(text: str) -> bool:
+    return not text.isascii() and any(letter in text for letter in LOOK_ALIKES)
+
+
+def with_plain_spaces(text: str) -> str:
+    return text.translate(_PLAIN)
+
+
+def mend_spaces(source: SourceText, pattern: re.Pattern[str]) -> SourceText:
+    """`pattern` matches strings and comments, which stay, and in its group the look-alikes outside them."""
+
+    def mend(found: re.Match[str]) -> str:
+        if found[1] is None:
+            return found[0]
+        source.mend(SPACE_MEND, found.start())
+        return with_plain_spaces(found[1])
+
+    return source.with_text(pattern.sub(mend, source.text))
 
 
 def wide_encoding(head: bytes) -> tuple[str, int] | None:

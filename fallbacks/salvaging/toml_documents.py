@@ -7,14 +7,12 @@ import re
 from typing import Any
 
 from fallbacks.formats import Format, parse, parses
-from fallbacks.salvaging.bracket_salvage import members_of
+from fallbacks.salvaging.bracket_salvage import members_of, read_inline
 from fallbacks.salvaging.grammars import GRAMMARS, TwoReadingsError, double_raw_backslashes
-from fallbacks.salvaging.inline import read_inline, settle_repeats
 from fallbacks.salvaging.placement import Seam, close, stitch
-from fallbacks.salvaging.source import CUT, Hole, SourceText
-from fallbacks.salvaging.spaces import LOOK_ALIKES, has_look_alikes, mend_spaces
+from fallbacks.salvaging.source import CUT, LOOK_ALIKES, Hole, SourceText, has_look_alikes, mend_spaces
 from fallbacks.salvaging.toml_tables import settle_tables
-from fallbacks.salvaging.tree import Box, Document, Gap, Node, Section, Swallowed, has_content, parents_of
+from fallbacks.salvaging.tree import Box, Document, Gap, Node, Section, Swallowed, has_content, settle_repeats
 from fallbacks.text import line_start, next_line, skip
 from fallbacks.tokens import PLAINLY_QUOTED, TOML_KEY, TOML_STRING, toml_path
 
@@ -103,8 +101,9 @@ class _TomlReader:
 
     def _hidden_arrays(self, following: Box, start: int, end: int) -> set[tuple[str, ...]]:
         """The parents that first appear just after a gap, and whose `[[header]]` it may hold."""
-        paths = [one.key.path for one in following.entries if isinstance(one.key, Section)]
-        parents = {one for path in paths[:1] for one in parents_of(path) if self._first_named_at[one] > start}
+        tables = [one.key for one in following.entries if isinstance(one.key, Section)]
+        paths = [table.path for table in tables]
+        parents = {one for table in tables[:1] for one in table.parents if self._first_named_at[one] > start}
         if re.search(r"\[\[|\]\]", self._text[start:end]):
             return parents
         # Many tables under one name that has no header are the usual way to write a mapping of them.
@@ -333,7 +332,7 @@ def _doubt_subtables(following: Box, arrays: set[tuple[str, ...]]) -> None:
     for entry in following.entries:
         if isinstance(entry.key, Section):
             path = entry.key.path
-            entry.is_placed = arrays.isdisjoint(parents_of(path))
+            entry.is_placed = arrays.isdisjoint(entry.key.parents)
             if entry.is_placed and entry.key.is_repeatable:
                 arrays = {one for one in arrays if one[: len(path)] != path}
 
@@ -357,4 +356,4 @@ def _keep_parent_elements(root: Box) -> None:
                 entry.box.is_whole = entry.box.is_whole or not has_content(entry)
                 parents = {one for one in parents if one[: len(path)] != path}
             if has_content(entry):
-                parents.update(parents_of(path))
+                parents.update(entry.key.parents)

@@ -9,8 +9,8 @@ from collections import defaultdict
 from dataclasses import replace
 
 from fallbacks.formats import Format
+from fallbacks.salvaging.bracket_salvage import read_inline
 from fallbacks.salvaging.grammars import GRAMMARS
-from fallbacks.salvaging.inline import read_inline
 from fallbacks.salvaging.source import SourceText
 from fallbacks.salvaging.tree import Box, Gap, Node, Section, render
 from fallbacks.tokens import TOML_KEY

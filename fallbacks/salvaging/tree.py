@@ -2,13 +2,13 @@
 
 import math
 import re
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from fallbacks.salvaging.source import SourceText
 
-_KEYS_SHOWN = 8
+BLANK_LINE = re.compile(r"(?m)^[ \t]*+\r?\n")
 
 
 class Section(NamedTuple):
@@ -16,6 +16,10 @@ class Section(NamedTuple):
 
     path: tuple[str, ...]
     is_repeatable: bool = False
+
+    @property
+    def parents(self) -> list[tuple[str, ...]]:
+        return [self.path[:length] for length in range(1, len(self.path))]
 
 
 @dataclass(slots=True, eq=False)
@@ -88,10 +92,6 @@ class Document:
     source: SourceText
     open: Callable[[Node], Box | None] = lambda entry: entry.box
     """The members of an entry, even of one that was read in one piece."""
-
-
-def parents_of(path: tuple[str, ...]) -> list[tuple[str, ...]]:
-    return [path[:length] for length in range(1, len(path))]
 
 
 def value_of(entry: Node) -> Any:
@@ -174,38 +174,6 @@ def child_path(path: str, key: Hashable, index: int) -> str:
     return f"{path}.{name}" if path and name else path + name
 
 
-def losses(box: Box, source: SourceText, path: str = "") -> Iterator[tuple[str, bool]]:
-    """Each thing that was lost, and whether that was because it has two readings."""
-    index = 0
-    for item in box.items:
-        if isinstance(item, Gap):
-            if not item.is_echo:
-                named = item.key is not None or (path and box.is_list is None)
-                what = child_path(path, item.key, 0) if item.key is not None else path
-                what = what if named else f"part of {path or 'the document'}"
-                yield f"{what} (line {source.line_of(item.at)}: {item.why})", item.is_ambiguous
-            if item.swallowed:
-                start, end, keys = item.swallowed
-                first, last = source.line_of(start), source.line_of(end - 1)
-                lines = f"line {first}" + f" to {last}" * (last > first)
-                why = "intact, but it reads as part of the damage before it"
-                yield f"{_listed(keys) or 'values'} (from {lines}: {why})", False
-        elif not item.is_placed:
-            if names := _listed(keys_in(item)):
-                why = "intact, but the damage hides what it belongs to"
-                yield f"{names} (from line {source.line_of(item.at)}: {why})", False
-        else:
-            if item.box is not None and not item.is_old:
-                yield from losses(item.box, source, child_path(path, item.key, index))
-            index += 1
-
-
-def _listed(keys: Iterable[Hashable]) -> str:
-    names = [child_path("", key, 0) for key in dict.fromkeys(keys)]
-    more = f" and {len(names) - _KEYS_SHOWN:,} more" if len(names) > _KEYS_SHOWN else ""
-    return ", ".join(names[:_KEYS_SHOWN]) + more
-
-
 def keys_in(entry: Node) -> Iterator[Hashable]:
     if entry.key is not None or entry.box is None:
         yield "list items" if entry.key is None else entry.key
@@ -216,3 +184,43 @@ def keys_in(entry: Node) -> Iterator[Hashable]:
             else:
                 yield from [item.key] * (item.key is not None)
                 yield from item.swallowed.keys if item.swallowed else ()
+
+
+def settle_repeats(box: Box, source: SourceText, read: Callable[[str], Any]) -> None:
+    """A key repeated with an equal value is mended. With different values there are two readings, so both go."""
+
+    def meaning(entry: Node) -> str:
+        text = entry.head + (render(entry.box, "\n") if entry.box else entry.body)
+        try:
+            return repr(read(text))
+        except ValueError:
+            return text
+
+    first: dict[Hashable, int] = {}
+    for index, entry in enumerate(box.items):
+        if not isinstance(entry, Node) or not entry.is_placed:
+            continue
+        if entry.box is not None and not entry.box.has_brackets:
+            settle_repeats(entry.box, source, read)
+        if entry.key in (None, "<<") or isinstance(entry.key, Section) or first.setdefault(entry.key, index) == index:
+            continue
+        earlier = box.items[first[entry.key]]
+        box.items[index] = Node(None, entry.lead if entry.lead.strip() else "", box=Box(is_whole=False), at=entry.at)
+        if isinstance(earlier, Node) and meaning(earlier) == meaning(entry):
+            source.mend("removed a key repeated with an equal value", entry.at)
+        elif isinstance(earlier, Node):
+            why = f"repeated at line {source.line_of(entry.at)} with another value, and either may be meant"
+            box.items[first[entry.key]] = Gap(earlier.at, why, entry.key, 0, earlier.lead, is_ambiguous=True)
+            box.is_whole = False
+            _doubt_after_blank(box, first[entry.key], index, entry)
+
+
+def _doubt_after_blank(box: Box, first: int, second: int, repeat: Node) -> None:
+    """A blank line between a key and its repeat may be all that is left of a header, which owned what follows."""
+    if box.rank == 0:
+        return
+    between = enumerate([*box.items[first + 1 : second], repeat], first + 1)
+    start = next((at for at, one in between if BLANK_LINE.search(one.lead)), len(box.items))
+    for item in box.items[start:]:
+        if isinstance(item, Node):
+            item.is_placed = False

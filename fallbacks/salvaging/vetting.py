@@ -9,10 +9,9 @@ from fallbacks.checker import Verdict, check
 from fallbacks.formats import Format, LimitError, parse, parses
 from fallbacks.formats.kinds import JSON_FAMILY, PROSE
 from fallbacks.formats.readers import fault_in
-from fallbacks.salvaging import engine
+from fallbacks.salvaging import Salvage, engine
 from fallbacks.salvaging.bracket_reader import MISINDENTED
 from fallbacks.salvaging.losses import completed
-from fallbacks.salvaging.result import Salvage
 from fallbacks.salvaging.source import SourceText, decode
 from fallbacks.slips import Slip, find_slip
 from fallbacks.text import line_number, line_start, offset_of_line

@@ -6,16 +6,14 @@ import math
 import re
 from dataclasses import dataclass
 
-from fallbacks.formats import ParseError
-from fallbacks.formats.kinds import Format
+from fallbacks.formats import Format, ParseError
 from fallbacks.formats.limits import MAX_DEPTH, MAX_YAML_CHARACTERS, check_size, too_deep
 from fallbacks.formats.yaml_reader import read_yaml
-from fallbacks.salvaging.bracket_salvage import members_of
+from fallbacks.salvaging.bracket_salvage import members_of, read_inline
 from fallbacks.salvaging.grammars import GRAMMARS, yaml_key
-from fallbacks.salvaging.inline import BLANK_LINE, read_inline, settle_repeats
 from fallbacks.salvaging.placement import Seam, close, stitch
 from fallbacks.salvaging.source import CUT, NOISE_MARGIN, Hole, SourceText
-from fallbacks.salvaging.tree import Box, Document, Gap, Node, Section, Swallowed
+from fallbacks.salvaging.tree import BLANK_LINE, Box, Document, Gap, Node, Section, Swallowed, settle_repeats
 from fallbacks.text import line_start, next_line, skip
 from fallbacks.tokens import PLAINLY_QUOTED, YAML_QUOTED
 

@@ -6,8 +6,7 @@ import re
 from fallbacks.formats import ParseError
 from fallbacks.formats.yaml_reader import check_yaml, read_yaml
 from fallbacks.salvaging.grammars import TwoReadingsError, double_raw_backslashes
-from fallbacks.salvaging.source import SourceText
-from fallbacks.salvaging.spaces import MEND, has_look_alikes
+from fallbacks.salvaging.source import SPACE_MEND, SourceText, has_look_alikes
 from fallbacks.salvaging.yaml_spaces import with_real_spaces
 from fallbacks.text import split_lines
 
@@ -83,7 +82,7 @@ def _with_real_spaces(source: SourceText) -> SourceText:
             return source
         text = valid[0]
     for offset in changed:
-        source.mend(MEND, offset)
+        source.mend(SPACE_MEND, offset)
     return source.with_text(text)
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from fallbacks.salvaging.spaces import LOOK_ALIKES, with_plain_spaces
+from fallbacks.salvaging.source import LOOK_ALIKES, with_plain_spaces
 from fallbacks.text import split_lines
 from fallbacks.tokens import YAML_QUOTED
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from fallbacks.formats import Format, ParseError, parse, parses
-from fallbacks.formats.blocks import find_block
 from fallbacks.formats.kinds import JSON_FAMILY, MARKDOWN
+from fallbacks.formats.readers import find_block
 from fallbacks.slips.edits import Edit
 from fallbacks.slips.readings import Reading, TooManyEditsError, likeliest
 from fallbacks.text import line_start, offset_of_line

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 
 from fallbacks.formats import Format, ParseError, parse, parses
 from fallbacks.slips import edits
-from fallbacks.slips.edits import Edit
+from fallbacks.slips.edits import Edit, weighed
 from fallbacks.slips.layout import TokenGap, read_layout
-from fallbacks.slips.quoting import weighed
 from fallbacks.slips.readings import Reading, TooManyEditsError
 from fallbacks.text import line_start
 from fallbacks.values import within

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 
 from fallbacks.formats import Format, parses
 from fallbacks.slips import edits
-from fallbacks.slips.edits import Edit
+from fallbacks.slips.edits import Edit, weighed
 from fallbacks.slips.layout import read_layout
-from fallbacks.slips.quoting import weighed
 from fallbacks.slips.readings import Reading, TooManyEditsError
 from fallbacks.text import line_start, next_line
 

@@ -12,9 +12,8 @@ import yaml
 from fallbacks.formats import Format
 from fallbacks.formats.yaml_reader import Loader
 from fallbacks.slips import edits
-from fallbacks.slips.edits import Edit
+from fallbacks.slips.edits import Edit, weighed
 from fallbacks.slips.layout import read_layout
-from fallbacks.slips.quoting import weighed
 from fallbacks.slips.readings import Reading, TooManyEditsError
 from fallbacks.text import line_start, next_line, skip
 from fallbacks.tokens import DOUBLE_QUOTED

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from fallbacks.matching import spelling, spelling_variant
-from fallbacks.roles import role_of
+from fallbacks.matching import role_of, spelling, spelling_variant
 from healthd.layouts.validators import MAPPING
 from healthd.model.resource import Resource, Role
 from healthd.workspace.scope import Scope

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from fallbacks import file_chains
-from fallbacks.chain import Candidate, Outcome, Step, run_chain
+from fallbacks.chain import CONFIG, RESOURCE, STATE, Candidate, Outcome, Step, run_chain, sources_in_order
 from fallbacks.formats import Format, LimitError
 from fallbacks.fresh_state import fresh_state
 from fallbacks.shapes import is_blank
@@ -24,7 +23,7 @@ from healthd.model.resource import Resource, Role
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import fault_in
 
-_ORDERS = {Role.CONFIG: file_chains.CONFIG, Role.STATE: file_chains.STATE}
+_ORDERS = {Role.CONFIG: CONFIG, Role.STATE: STATE}
 _WHOLE = "The file is as it was."
 
 
@@ -86,7 +85,7 @@ class FileChain:
             sources_by_name["generic"] = self._stand_in
             if fresh:
                 sources_by_name["fresh"] = self._fresh
-        sources = file_chains.sources_in_order(self._order(), sources_by_name)
+        sources = sources_in_order(self._order(), sources_by_name)
         return run_chain(sources, lambda candidate: self._objection(candidate) or also(candidate))
 
     def earlier_version(self) -> Candidate | None:
@@ -158,7 +157,7 @@ class FileChain:
     def _order(self) -> list[str]:
         """Among sources that are equally true to the original, the one that has served best comes first."""
         role, order = self._resource.role, []
-        for _, group in itertools.groupby(_ORDERS.get(role, file_chains.RESOURCE), lambda one: SOURCES[one].fidelity):
+        for _, group in itertools.groupby(_ORDERS.get(role, RESOURCE), lambda one: SOURCES[one].fidelity):
             sources = {SOURCES[source].name: source for source in group}
             is_tie = len(sources) > 1 and role is Role.CONFIG and self._state.kind is Kind.MISSING
             ranked = rank(self._scope.store, FILE_CODES[role, Damage.MISSING].name, [*sources]) if is_tie else sources

@@ -8,8 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from fallbacks import file_chains
-from fallbacks.chain import Candidate, Outcome, run_chain
+from fallbacks.chain import SLOW, Candidate, Outcome, run_chain, sources_in_order
 from fallbacks.formats import Format
 from fallbacks.stand_ins import is_stand_in
 from healthd.chains.copies import Copies
@@ -84,7 +83,7 @@ def load_slowly(scope: Scope, resource: Resource, finding: Finding) -> Outcome:
         "chunks": chunks,
         "generic": lambda: stand_in_for(scope, resource),
     }
-    return run_chain(file_chains.sources_in_order(file_chains.SLOW, sources), objection)
+    return run_chain(sources_in_order(SLOW, sources), objection)
 
 
 def _read_in_chunks(path: Path, most: int) -> tuple[bytes, bool]:

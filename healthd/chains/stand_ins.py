@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fallbacks.chain import Candidate
 from fallbacks.formats import Format
-from fallbacks.roles import role_of
+from fallbacks.matching import role_of
 from fallbacks.stand_ins import fill, is_stand_in, make_stand_in
 from healthd.assets import template
 from healthd.model.resource import Resource, Role

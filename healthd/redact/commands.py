@@ -1,4 +1,4 @@
-"""The secrets in a command, be it one line for a shell or a list of arguments.
+"""The secrets in a command, be it one line for a shell, a list of arguments or a permission rule.
 
 Any word may be one. A word stays only if it is known to be a flag, a program, a subcommand, a file or a package.
 """
@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from healthd.redact import urls
 from healthd.redact.patterns import NAME
 from healthd.redact.spans import VARIABLE, Span, compiled, unquoted, value
-from healthd.redact.vocabulary import WORDS
 
 # The line is read as it stands in its file, so a quote or a line end may be an escape.
 _QUOTED = r"""\\"(?>(?:[^\\]|\\[^"])*)(?:\\")?|"[^"]*+"?|''[^'\s][^']*+'{0,2}|'[^']*+'?"""
@@ -55,6 +54,27 @@ _PROGRAM = (
 _SPEECH = r"[A-Za-z][a-z]{0,11}+[.,:!?]{0,3}"
 _TOO_SHORT = r"[a-z]{1,4}"
 _MOST_NESTED = 3
+# These are known to be no secret, where an unknown word may be one.
+_VOCABULARY = """
+    a add after agent agents all allow always an analyze and api app apply args as at auto backend bash basic before
+    branch browser build bun by cache cargo check checkout chrome chromium claude clean cli client clone code codex
+    commit compile compose config context coverage create curl cursor daemon data database debug default delete deno
+    deploy describe dev development diff directory disable dist do docker docs done download echo edit else enable
+    error eslint event exec export extension false fastmcp fetch fi file files filesystem firefox fix for force format
+    frontend full gateway gemini generate get git github gitlab global head headless healthd help hook hooks host http
+    https if image in index info init inspect install is isolated json latest lint list local localhost log login logs
+    main make markdown master mcp memory merge migrate mode module mongodb mypy mysql name network never no node none
+    not notify npm npx of off offline on only or origin output package packages playwright plugin pnpm podman port
+    postgres prettier preview prod production project proxy publish pull push pytest python query quiet read readonly
+    rebase redis registry release remote remove repo report reset restart restore root ruff run script scripts search
+    send serve server service session setup shell short show silent source sqlite src sse ssh stable staging start
+    stash status stdio stop streamable strict submit sync system table task test tests text the then to tool tools
+    trace true typecheck unit up update upgrade user uvx validate verbose verify version view warn warning watch web
+    with worker workspace write yaml yarn yes
+"""
+_WORDS = frozenset(_VOCABULARY.split())
+_SHELL_RULE = r"(?<![\w-])(?:Bash|PowerShell|Shell|ShellTool|run_shell_command)\(++"
+_RULE_END = r"""(?>(?:[^()"\n\\]++|\\.|\([^()\n]{0,500}+\)|"(?![,\]\s])|\(|\)(?=[^\s,"'`\].)]))*)"""
 
 
 class Command:
@@ -125,7 +145,7 @@ class Command:
 
     def _option(self, word: str, start: int) -> Iterator[Span]:
         """A flag of one letter may have its value attached."""
-        is_long = word.startswith("--") or word[1:] in WORDS or compiled(f"(?i)-{NAME}|-m..depth").fullmatch(word)
+        is_long = word.startswith("--") or word[1:] in _WORDS or compiled(f"(?i)-{NAME}|-m..depth").fullmatch(word)
         is_short = len(word) <= len("-fsSL") and not (len(word) > len("-pv") and word[1] in "pP")
         if (is_long or is_short) and compiled(_FLAG).fullmatch(word):
             self._flag = word
@@ -151,7 +171,7 @@ class Command:
         if compiled(f"{_NEVER_SECRET}|{_LOCATION}|{_PACKAGE}").fullmatch(word):
             return True
         if compiled(_RELATIVE_PATH).fullmatch(word):
-            return "*" in word or word.endswith("/") or not WORDS.isdisjoint(compiled("[a-z]++").findall(word))
+            return "*" in word or word.endswith("/") or not _WORDS.isdisjoint(compiled("[a-z]++").findall(word))
         if flag in ("-e", "--env") and compiled(r"[A-Z]++(?:_[A-Z\d]++)++").fullmatch(word):
             return True
         if self._program in ("echo", "printf", "say"):
@@ -162,7 +182,7 @@ class Command:
             self._subcommands -= 1
             return True
         parts = compiled(r"[ ,:_-]").split(word.lower() if word.isupper() or word.istitle() else word)
-        unknown = [part for part in parts if part not in WORDS]
+        unknown = [part for part in parts if part not in _WORDS]
         return not unknown or (len(unknown) == 1 and compiled(_TOO_SHORT).fullmatch(unknown[0]) is not None)
 
 
@@ -174,3 +194,26 @@ def _without_quotes(text: str, start: int, end: int) -> Span:
 def _bare(word: str) -> str:
     """Without quote marks, and without the wildcard that ends a rule."""
     return compiled(r"""\\?["']|(?<=[a-z]):?\*$""").sub("", word)
+
+
+def in_shell_rules(text: str) -> Iterator[Span]:
+    """The secrets in permission rules that hold a command, such as `Bash(git push:*)`, wherever they stand."""
+    done = 0
+    for rule in compiled(_SHELL_RULE).finditer(text):
+        if rule.start() >= done and (rest := compiled(_RULE_END).match(text, rule.end())):
+            done = rest.end()
+            yield from _in_pattern(text, *rest.span())
+
+
+def in_rule(text: str, start: int, end: int) -> Iterator[Span]:
+    """An item of a list of rules."""
+    tool = compiled(r"(\w++)\(++").match(text, start, end)
+    if tool and not compiled(_SHELL_RULE).match(text, start, end):
+        for url in compiled(urls.IN_TEXT).finditer(text, start, end):
+            yield from urls.secrets(text, *url.span())
+    elif tool or " " in text[start:end]:
+        yield from _in_pattern(text, tool.end() if tool else start, end - text.endswith(")", start, end))
+
+
+def _in_pattern(text: str, start: int, end: int) -> Iterator[Span]:
+    return Command().line(text, start, end - 2 * text.endswith(":*", start, end))

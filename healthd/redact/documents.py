@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from healthd.redact import places, rules
+from healthd.redact import commands, places
 from healthd.redact.reader import PlaceReader
 from healthd.redact.spans import Span, compiled
 
@@ -37,7 +37,7 @@ def is_config(text: str, name: str = "") -> bool:
 
 
 def secrets(text: str, as_config: bool) -> Iterator[Span]:
-    yield from rules.in_text(text)
+    yield from commands.in_shell_rules(text)
     keys: set[int] = set()
     if as_config:
         reader = PlaceReader(text)

@@ -6,8 +6,8 @@ Where they leave doubt, a value is masked.
 
 from collections.abc import Iterator
 
-from healthd.redact import rules, scalars, urls
-from healthd.redact.commands import Command
+from healthd.redact import scalars, urls
+from healthd.redact.commands import Command, in_rule
 from healthd.redact.places import LISTS, TELLING, Place, named, under
 from healthd.redact.scalars import Scalar
 from healthd.redact.spans import Span, compiled, value
@@ -305,7 +305,7 @@ class PlaceReader:
         if place in (Place.TABLE, Place.SECRET, Place.VARIABLE) or (place is Place.UNKNOWN and owner is self._key):
             yield from value(text, start, end)
         elif place is Place.RULES:
-            yield from rules.in_rule(text, start, end)
+            yield from in_rule(text, start, end)
         elif place in (Place.COMMAND, Place.ARGUMENTS, Place.UNKNOWN):
             owner.command = owner.command or _command(place)
             is_line = place is Place.COMMAND and owner is self._key and not owner.bracket

@@ -25,7 +25,7 @@ from healthd.workspace.validity import fault_in
 )
 @given(Redirect)
 def move_back(scope: Scope, finding: Finding, redirect: Redirect) -> Iterator[Proposal]:
-    from fallbacks.merging.three_way import merge_three_way
+    from fallbacks.merging.lines import merge_three_way
 
     if not _is_next(scope, redirect):
         return

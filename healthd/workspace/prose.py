@@ -4,7 +4,7 @@ import hashlib
 import re
 
 from fallbacks.formats import decode_text
-from fallbacks.formats.blocks import HEADING
+from fallbacks.text import HEADING
 from healthd.model.resource import BlankTemplate
 
 _PLACEHOLDER = re.compile(

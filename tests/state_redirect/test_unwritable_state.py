@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from fallbacks.merging.three_way import merge_three_way
+from fallbacks.merging.lines import merge_three_way
 from healthd.system import folders
 from tests.support.bmad import STATE
 from tests.support.mounts import tmpfs
