@@ -1,5 +1,7 @@
 """Say what an error is, what to do about it, and what worked before."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 from healthd.app.session import Session
@@ -11,9 +13,12 @@ from healthd.triage.ledger import Case, Streak
 from healthd.triage.searches import queries
 
 
-def open_cases(session: Session, policy_name: str | None = None) -> Cases:
+@contextlib.contextmanager
+def open_cases(session: Session, policy_name: str | None = None) -> Iterator[Cases]:
     home = next((guard.scope for guard in session.guards if guard.scope.is_home), None)
-    return Cases(session.workspace.scope, home, policy_name)
+    cases = Cases(session.workspace.scope, home, policy_name)
+    with contextlib.closing(cases.ledger.db):
+        yield cases
 
 
 def triage(session: Session, text: str, command: str | None = None, *, policy: str | None = None) -> dict[str, Any]:

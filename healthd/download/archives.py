@@ -4,6 +4,7 @@ import functools
 import gzip
 import io
 import os
+import stat
 import tarfile
 import zipfile
 import zlib
@@ -30,9 +31,8 @@ def read_archive(data: bytes, limit: int) -> dict[str, Shipped]:
     try:
         files = _collect(_zip(data) if data.startswith(b"PK") else _tar(data, limit), limit)
     except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError) as error:
-        raise HealthdError(
-            "bad_archive", f"It is not a whole tar or zip archive: {str(error).splitlines()[0]}"
-        ) from None
+        why = str(error).splitlines()[0]
+        raise HealthdError("bad_archive", f"It is not a whole tar or zip archive: {why}") from None
     if len({name.partition("/")[0] for name in files}) == 1 and all("/" in name for name in files):
         return {name.partition("/")[2]: one for name, one in files.items()}
     return files
@@ -71,7 +71,7 @@ def _zip(data: bytes) -> Iterator[_Entry]:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         for info in archive.infolist():
             mode = info.external_attr >> 16
-            is_plain = not info.is_dir() and mode & 0o170000 in (0, 0o100000)
+            is_plain = not info.is_dir() and stat.S_IFMT(mode) in (0, stat.S_IFREG)
             with archive.open(info) as file:
                 # The stated size bounds the read, whatever the data would inflate to.
                 read = functools.partial(file.read, info.file_size)
@@ -82,10 +82,9 @@ def _walk(top: Path) -> Iterator[_Entry]:
     for folder, folders, names in os.walk(top):
         folders[:] = [name for name in folders if name not in NEVER_ENTERED]
         for path in (Path(folder, name) for name in names):
-            status, is_plain = path.lstat(), path.is_file() and not path.is_symlink()
-            yield _Entry(
-                str(path.relative_to(top)), status.st_size, status.st_mode, path.read_bytes if is_plain else None
-            )
+            status = path.lstat()
+            read = path.read_bytes if stat.S_ISREG(status.st_mode) else None
+            yield _Entry(str(path.relative_to(top)), status.st_size, status.st_mode, read)
 
 
 def _too_large(limit: int) -> HealthdError:

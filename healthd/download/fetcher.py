@@ -62,7 +62,7 @@ def _from_source(release: Release, client: Client, source: str, sha256: str) -> 
     version = text_at(about, "version") if release.package else ""
     if release.package and (not version.startswith(f"{release.major}.") or release.version not in ("", version)):
         raise HealthdError("download_failed", f"{source} is not the package of {release.title}.")
-    return _unpacked(release, archive, version)
+    return Fetched(release, version, archive, release.unpack(archive, version))
 
 
 def _checked(data: bytes, sha256: str, source: str, limit: int) -> Archive:
@@ -77,7 +77,7 @@ def _from_npm(scope: Scope, release: Release, client: Client) -> Fetched:
     def at(version: str) -> Fetched:
         cached = [one.archive for one in ReleaseCache.of(scope).fetched.values() if one.version == version]
         archive = cached[0] if cached else read_archive(package.tarball(version), client.limit)
-        return _unpacked(release, archive, version)
+        return Fetched(release, version, archive, release.unpack(archive, version))
 
     if release.version:
         return at(release.version)
@@ -104,7 +104,3 @@ def _from_npm(scope: Scope, release: Release, client: Client) -> Fetched:
         message = f"The installed version of {release.title} cannot be told. Name it: healthd init --bmad VERSION."
         raise HealthdError("unknown_version", message)
     return best
-
-
-def _unpacked(release: Release, archive: Archive, version: str) -> Fetched:
-    return Fetched(release, version, archive, release.unpack(archive, version))

@@ -1,27 +1,34 @@
-"""One package on the user's npm registry."""
+"""One package on the user's npm registry, reached with the user's own npm settings."""
 
 import base64
 import functools
 import hashlib
 import json
+import os
 import re
+import shutil
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from fallbacks.formats import decode_text
 from healthd.documents import table_at, text_at
-from healthd.download.npmrc import npm_settings
 from healthd.download.transfer import Client
 from healthd.errors import HealthdError
+from healthd.probes.files import read_state
+from healthd.system import places
+from healthd.variables import NPM, expand
 
 _PUBLIC = "https://registry.npmjs.org/"
 _ABBREVIATED = "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8, */*"
+_PREFIX = "npm_config_"
 
 
 class Package:
     def __init__(self, name: str, client: Client) -> None:
         self._name = name
-        self._settings = settings = npm_settings()
+        self._settings = settings = _npm_settings()
         address = urlsplit(settings.get("registry") or _PUBLIC)
         login, _, host = address.netloc.rpartition("@")
         self._registry = f"{address.scheme}://{host}{address.path.rstrip('/')}/"
@@ -86,3 +93,42 @@ def _has_registry_hash(data: bytes, dist: dict[str, Any]) -> bool:
         if any(claim.startswith(f"{algorithm}-") for claim in claims):
             return f"{algorithm}-{base64.b64encode(hashlib.new(algorithm, data).digest()).decode()}" in claims
     return hashlib.sha1(data).hexdigest() == text_at(dist, "shasum").lower()
+
+
+def _npm_settings() -> dict[str, str]:
+    """The environment beats the user's file, and that beats the global one.
+
+    npm is not asked, because it would also read the workspace's `.npmrc`.
+    """
+    environment = {
+        _key(name[len(_PREFIX) :]): value
+        for name, value in sorted(os.environ.items())
+        if name.lower().startswith(_PREFIX) and value
+    }
+    if project := environment.get("local-prefix"):
+        # Under `npm run` or `npx`, npm has put the project's settings in the environment.
+        is_home = os.path.realpath(project) == places.user_home()
+        theirs = {} if is_home else _read_npmrc(Path(project, ".npmrc"))
+        environment = {key: value for key, value in environment.items() if key not in theirs}
+    settings = {**_read_npmrc(Path(environment.get("userconfig") or Path(places.user_home(), ".npmrc"))), **environment}
+    node = shutil.which("node")
+    prefix = settings.get("prefix") or os.environ.get("PREFIX") or (node and Path(node).resolve().parents[1])
+    file = settings.get("globalconfig") or (prefix and Path(prefix, "etc/npmrc"))
+    return {**(_read_npmrc(Path(file)) if file else {}), **settings}
+
+
+def _key(name: str) -> str:
+    return name if name.startswith("//") else name.lower().replace("_", "-")
+
+
+def _read_npmrc(path: Path) -> dict[str, str]:
+    settings = {}
+    for line in decode_text(read_state(Path(os.path.expanduser(path)), limit=2**20).data).splitlines():
+        key, is_set, value = (part.strip() for part in line.partition("="))
+        if key.startswith("["):
+            break
+        if is_set and not key.startswith((";", "#")):
+            quoted = re.match(r"""(["'])(.*)\1""", value)
+            value = quoted[2] if quoted else re.split("[;#]", value)[0].strip()
+            settings[expand(key, os.environ, NPM)] = expand(value, os.environ, NPM)
+    return settings

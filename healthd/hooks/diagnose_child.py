@@ -68,9 +68,8 @@ def _diagnose(folder: Path, with_home: bool, hook: Connection) -> None:
     hook_files = HookFiles(str(session.store.home))
     if folder != session.root:
         between = [str(one) for one in (folder, *folder.parents) if session.root in one.parents]
-        hook_files.write(
-            "root", str(folder), {"root": str(session.root), "folders": between, "stamp": stamp([], between)}
-        )
+        facts = {"root": str(session.root), "folders": between, "stamp": stamp([], between)}
+        hook_files.write("root", str(folder), facts)
     hook_files.prune()
 
 

@@ -12,9 +12,8 @@ _AREAS = {"unavailable": "Unavailable", "limited": "Limited", "unchecked": "Coul
 
 def limits(hook_files: HookFiles, folder: str, with_home: bool) -> str:
     """From the latest reports if they are still true, and else from a new diagnosis."""
-    posted = [
-        hook_files.read("limits", scope) for scope in (_root_of(hook_files, folder), *([HOME] if with_home else []))
-    ]
+    scopes = [_root_of(hook_files, folder), *([HOME] if with_home else [])]
+    posted = [hook_files.read("limits", scope) for scope in scopes]
     if not all(map(_still_holds, posted)):
         from healthd.hooks.diagnose_child import diagnose_in_child
 

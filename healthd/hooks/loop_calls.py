@@ -1,4 +1,6 @@
-"""One tool call, out of a hook event of any agent. Quiet calls import this, so it imports nothing."""
+"""One tool call, out of a hook event of any agent. Quiet calls import this, so it imports next to nothing."""
+
+from healthd.triage.command_keys import command_key
 
 _EDITORS = ("edit", "write", "replace", "patch", "create_file")
 _EXIT_KEYS = ("exit_code", "exitCode", "returncode", "returnCode")
@@ -41,19 +43,18 @@ class Call:
         else:
             values = [self.path] if self.path else [str(value)[:80] for value in list(arguments.values())[:6]]
             self.command = " ".join([self.tool, *values])
+        self.key = command_key(self.command)
         self.subject = self.command if self.is_shell else self.tool
         """What an error is recorded against: the command, or the tool whatever its arguments."""
-        self.was_interrupted = bool(
-            event.get("is_interrupt") or (isinstance(response, dict) and response.get("interrupted"))
-        )
+        self._fields = response if isinstance(response, dict) else {}
+        self.was_interrupted = bool(event.get("is_interrupt") or self._fields.get("interrupted"))
         self._event, self._response = event, response
 
     def has_failed(self) -> bool | None:
         """None where no status says so, or a pipe hides it, and the output looks alarming."""
-        response = self._response
+        response, fields = self._response, self._fields
         if self._event.get("hook_event_name") == "PostToolUseFailure" or self._event.get("error"):
             return True
-        fields = response if isinstance(response, dict) else {}
         if fields.get("error") or fields.get("isError") or fields.get("is_error") or fields.get("success") is False:
             return True
         if not self.is_shell:
@@ -71,18 +72,18 @@ class Call:
 
     def timed_out(self) -> bool:
         """Whether the agent or `timeout` ended the command, whose output then stops anywhere."""
-        fields = self._response if isinstance(self._response, dict) else {}
         text = _text_of(self._event.get("error")) or _text_of(self._response)
-        status = _exit_status(fields, text)
+        status = _exit_status(self._fields, text)
         edges = (*text[:400].split("\n")[:3], *text[-400:].split("\n")[-2:])
-        is_said = status != 0 and "stdout" not in fields and any(line.startswith(_TIMEOUT_LINES) for line in edges)
+        is_said = (
+            status != 0 and "stdout" not in self._fields and any(line.startswith(_TIMEOUT_LINES) for line in edges)
+        )
         return self.is_shell and (status == _TIMEOUT_STATUS or is_said)
 
     def output(self) -> str:
         """What the tool printed, without the lines that the agent adds around it."""
-        response = self._response
-        error = _text_of(self._event.get("error") or (response.get("error") if isinstance(response, dict) else ""))
-        text = _text_of(response)
+        error = _text_of(self._event.get("error") or self._fields.get("error"))
+        text = _text_of(self._response)
         lines = (text if error in text else f"{text}\n{error}").strip("\n").split("\n")
         for index in {*range(min(len(lines), 6)), *range(max(len(lines) - 6, 0), len(lines))}:
             line = lines[index].removeprefix("Output:").removeprefix("Stdout:").removeprefix("Stderr:")
@@ -94,11 +95,8 @@ class Call:
 
 def _text_of(value: object, depth: int = 0) -> str:
     if isinstance(value, str):
-        return (
-            value
-            if len(value) <= _LONGEST_OUTPUT
-            else f"{value[: _LONGEST_OUTPUT // 2]}\n{value[-_LONGEST_OUTPUT // 2 :]}"
-        )
+        half = _LONGEST_OUTPUT // 2
+        return value if len(value) <= _LONGEST_OUTPUT else f"{value[:half]}\n{value[-half:]}"
     parts = [value.get(key) for key in _OUTPUT_KEYS] if isinstance(value, dict) else value
     if not isinstance(parts, list) or depth > 3:
         return ""

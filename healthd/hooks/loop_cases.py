@@ -6,7 +6,6 @@ from healthd.app.session import Session
 from healthd.app.triage import open_cases
 from healthd.hooks.loop_patterns import OUTAGE, STEPS_TO_AN_OUTAGE, Loop
 from healthd.triage.blocked_report import headline, one_line
-from healthd.triage.cases import Cases
 from healthd.triage.command_keys import command_key
 from healthd.triage.ledger import FAILED, Attempt, Case
 from healthd.triage.policy import next_level, user_must
@@ -18,7 +17,7 @@ _LONGEST_ITEM = 160
 
 
 def warning(folder: str, output: str, command: str, loop: Loop) -> str:
-    with _open_cases(folder) as cases:
+    with open_cases(Session(Path(folder), lenient=True)) as cases:
         diagnosis = cases.diagnose(output, command)
         if diagnosis.nature == TRANSIENT and loop.name != OUTAGE:
             # The loop was found without the user's own rules.
@@ -51,7 +50,7 @@ def warning(folder: str, output: str, command: str, loop: Loop) -> str:
 
 def failed_again(folder: str, output: str, command: str) -> None:
     """The fixes that were waiting for this command have failed, if its error is still theirs."""
-    with _open_cases(folder) as cases:
+    with open_cases(Session(Path(folder), lenient=True)) as cases:
         diagnosis = cases.diagnose(output, command)
         case = cases.ledger.latest(diagnosis.signature)
         if case and cases.pending(case):
@@ -59,12 +58,8 @@ def failed_again(folder: str, output: str, command: str) -> None:
 
 
 def passed(folder: str, command: str, steps: list[str]) -> None:
-    with _open_cases(folder) as cases, cases.if_possible():
+    with open_cases(Session(Path(folder), lenient=True)) as cases, cases.if_possible():
         cases.passed(command_key(command), "; ".join(steps[-3:]))
-
-
-def _open_cases(folder: str) -> Cases:
-    return open_cases(Session(Path(folder), lenient=True))
 
 
 def _next(case: Case, number: int) -> str:

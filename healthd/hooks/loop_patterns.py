@@ -74,11 +74,8 @@ def _repeats(steps: list[Step]) -> list[int]:
             if any(steps[earlier].key == step.key for earlier in found):
                 found = []
         elif step.signature == last.signature:
-            if (
-                found
-                and step.count < min(steps[earlier].count for earlier in found)
-                and step.key == steps[found[-1]].key
-            ):
+            has_fewer_errors = all(step.count < steps[earlier].count for earlier in found)
+            if found and has_fewer_errors and step.key == steps[found[-1]].key:
                 found = []
             if found and (_is_poll(steps[found[-1] : index + 1]) or _is_next_item(steps[found[-1]], step)):
                 found.pop()

@@ -10,7 +10,7 @@ import os
 from healthd.hooks.loop_calls import READERS, Call
 from healthd.hooks.loop_trail import DOUBTFUL, EDITED, FAILED, PASSED, STEPS_TO_A_LOOP, Step, Trail, recent
 from healthd.system import places
-from healthd.triage.command_keys import awaited_path, command_key
+from healthd.triage.command_keys import awaited_path
 
 
 def on_tool_event(agent: str, event: dict[str, object]) -> str:
@@ -30,7 +30,7 @@ def on_tool_event(agent: str, event: dict[str, object]) -> str:
     if is_awaited:
         _on_awaited_pass(call, trail, folder)
     if trail.exists():
-        trail.add(Step(EDITED if call.is_edit else PASSED, command_key(call.command), call.command))
+        trail.add(Step(EDITED if call.is_edit else PASSED, call.key, call.command))
     return ""
 
 
@@ -43,14 +43,9 @@ def _failure(call: Call, trail: Trail, *, is_sure: bool, is_awaited: bool) -> St
     steps = call.command.replace("|", "&&").replace(";", "&&").split("&&")
     if not output.strip() and any(READERS.intersection(step.split()[:1]) for step in steps[-1:]):
         return None
-    step = Step(
-        FAILED if is_sure else DOUBTFUL, command_key(call.command), call.command, traits="transient" * call.timed_out()
-    )
-    if (
-        not is_awaited
-        and _failures(recent([*trail.steps(), step])) < STEPS_TO_A_LOOP
-        and step.keep(call.subject, output)
-    ):
+    step = Step(FAILED if is_sure else DOUBTFUL, call.key, call.command, traits="transient" * call.timed_out())
+    can_wait = not is_awaited and _failures(recent([*trail.steps(), step])) < STEPS_TO_A_LOOP
+    if can_wait and step.keep(call.subject, output):
         return step
     step = _classified(step, call.subject, output)
     return step if step.kind == FAILED else None
@@ -109,8 +104,6 @@ def _on_awaited_pass(call: Call, trail: Trail, folder: str) -> None:
     from healthd.hooks.loop_patterns import actions
 
     steps = _all_classified(trail.steps())
-    failures = [
-        index for index, step in enumerate(steps) if step.kind == FAILED and step.key == command_key(call.command)
-    ]
+    failures = [index for index, step in enumerate(steps) if step.kind == FAILED and step.key == call.key]
     since = [step for step in steps[failures[-1] :] if step.kind != FAILED] if failures else []
     loop_cases.passed(folder, call.subject, actions(since))

@@ -19,10 +19,8 @@ def begin(hook_files: HookFiles, session: str) -> None:
 
 
 def untold(hook_files: HookFiles, session: str, scopes: list[str]) -> str:
-    news = sorted(
-        (change for scope in scopes for change in hook_files.read("news", scope).get("news", ())),
-        key=lambda one: one[0],
-    )
+    news = [change for scope in scopes for change in hook_files.read("news", scope).get("news", ())]
+    news.sort(key=lambda one: one[0])
     file = hook_files.file("told", session)
     if not news or news[-1][0] <= _told_until(file):
         return ""

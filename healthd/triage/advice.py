@@ -13,20 +13,62 @@ from healthd.redact import mask
 from healthd.triage.blocked_report import one_line
 from healthd.triage.ledger import FAILED, Attempt, Case, Ledger
 from healthd.triage.policy import next_level
-from healthd.triage.protocols import goodvibes_failures, goodvibes_log, self_recovery, wren
-from healthd.triage.protocols.editing import read_json, read_text
+from healthd.triage.protocols import goodvibes, self_recovery, wren
+from healthd.triage.protocols.editing import iso, parse_time, read_json, read_text
 from healthd.triage.protocols.filing import solutions_file, state_file
-from healthd.triage.protocols.known_errors import KnownError, iso, parse_time
 from healthd.triage.rules import data
-from healthd.triage.similarity import ALIKE, SAME, Likeness
+from healthd.triage.signatures import normalise
 from healthd.workspace.scope import Scope
 
+SAME, ALIKE = 0.9, 0.5
+_WORD = re.compile(r"[^\W\d_][\w-]+|\b[45]\d\d\b")
+_NAME = re.compile(
+    r"(?<!\w)['\"`‘]([^'\"`’\s]{1,80})['\"`’]|\b([A-Z]{1,2}\d{4,5})\b|(?<![:.\d])(?<!line )\b([45]\d\d)\b"
+)
+_FILLER = {"the", "a", "an", "is", "in", "of", "to", "for", "at", "on", "with", "error", "failed", "host", "when"}
 _WEIGHTS = {"specificity": 0.35, "authority": 0.2, "recency": 0.1, "fit": 0.35}
 _AUTHORITY = {"resolved": 0.8, "workaround": 0.6, "suggested": 0.4, "unresolved": 0.0}
 _HALF_LIFE_SECONDS = 90 * 86400
 _RELATED = 0.2
 _MOST = 10
 _LONGEST = 1000
+
+
+class Likeness:
+    """Scores how likely it is that someone's note is about an error."""
+
+    def __init__(self, error: str) -> None:
+        self._lower = error.lower()
+        self._words = _words(error)
+        self._first = _words(error.partition("\n")[0])
+        self._names = _names(error)
+
+    def of(self, note: str, keywords: Sequence[str] = ()) -> float:
+        """From 0 to SAME. A note that names another module, key, code or status is about another fault."""
+        note = note[-2000:]
+        lower = note.lower()
+        hits = sum(word.lower() in self._lower for word in keywords if len(word) > 2)
+        if hits < 2 and not any(word in lower for word in self._words):
+            return 0.0
+        names, words = _names(note), _words(note)
+        others = [name for name in names - self._names if name not in self._lower]
+        if others and any(name not in lower for name in self._names):
+            return 0.0
+        shared = len(words & self._words)
+        covered = max(shared / max(len(words), 1), len(words & self._first) / max(len(self._first), 1))
+        if shared >= min(2, len(self._words)) > 0 and covered >= 0.7:
+            return ALIKE + (SAME - ALIKE) * (covered - 0.7) / 0.3
+        return ALIKE if hits >= 2 and hits * 3 >= len(keywords) * 2 else covered * ALIKE
+
+
+def _words(text: str) -> set[str]:
+    lines = (normalise(line, keep_values=True) for line in text.split("\n")[-12:])
+    return {word for line in lines for word in _WORD.findall(line.lower())} - _FILLER
+
+
+def _names(text: str) -> set[str]:
+    names = ("".join(groups).lower() for groups in _NAME.findall(text))
+    return {name.rpartition("/")[2] for name in names if not re.fullmatch(r"[\d.:]{4,}", name)}
 
 
 @dataclass
@@ -111,13 +153,10 @@ class Adviser:
 
     def _registries(self, case: Case) -> Iterator[Advice]:
         scope, likeness = self._scope, Likeness(case.error)
-        sources: dict[str, list[KnownError]] = {
-            protocols.FAILURES: goodvibes_failures.entries(
-                read_json(scope, scope.root / protocols.FAILURES, self._notes)
-            ),
-            protocols.ERROR_LOG: goodvibes_log.entries(read_text(scope, scope.root / protocols.ERROR_LOG)),
-            protocols.OLD_FAILURES: goodvibes_log.entries(read_text(scope, scope.root / protocols.OLD_FAILURES)),
-        }
+        failures = read_json(scope, scope.root / protocols.FAILURES, self._notes)
+        sources = {protocols.FAILURES: goodvibes.failures_entries(failures)}
+        for name in (protocols.ERROR_LOG, protocols.OLD_FAILURES):
+            sources[name] = goodvibes.log_entries(read_text(scope, scope.root / name))
         for name, entries in sources.items():
             for entry in entries:
                 if re.fullmatch("[0-9a-f]{16}", entry.signature):
@@ -136,13 +175,8 @@ class Adviser:
             specificity = (
                 _RELATED if not is_specific else ALIKE if stored.get("key_identifiers") == ["generic"] else SAME
             )
-            yield Advice(
-                stored["best_strategy"],
-                "error_solutions.json",
-                specificity,
-                0.8,
-                parse_time(stored.get("last_success")),
-            )
+            at = parse_time(stored.get("last_success"))
+            yield Advice(stored["best_strategy"], "error_solutions.json", specificity, 0.8, at)
 
     def _being_tried(self) -> Iterator[Advice]:
         if self._home and (path := state_file(self._home)):

@@ -1,6 +1,10 @@
 """The BLOCKED report, for the person who has to take over."""
 
+import contextlib
+import os
+from collections import deque
 from collections.abc import Sequence
+from pathlib import Path
 
 from healthd.redact import printable
 from healthd.triage.ledger import Attempt, Case
@@ -8,6 +12,8 @@ from healthd.triage.policy import next_level, user_must
 from healthd.triage.rules import TRANSIENT, data
 
 _MOST_FILES = 40
+_MOST_ENTRIES = 20_000
+_NOT_WORK = frozenset({"node_modules", "__pycache__", "venv", "target", "build", "dist", "vendor"})
 
 
 def blocked_report(case: Case, attempts: Sequence[Attempt], changed: Sequence[str]) -> str:
@@ -38,9 +44,8 @@ def one_line(text: str) -> str:
 
 
 def _quoted(case: Case) -> list[str]:
-    return [
-        printable(line) for line in ([f"$ {one_line(case.command)}"] if case.command else []) + case.error.split("\n")
-    ]
+    command = [f"$ {one_line(case.command)}"] if case.command else []
+    return [printable(line) for line in (*command, *case.error.split("\n"))]
 
 
 def _next_steps(case: Case, attempts: Sequence[Attempt]) -> list[str]:
@@ -50,3 +55,19 @@ def _next_steps(case: Case, attempts: Sequence[Attempt]) -> list[str]:
         return [case.advice, "Run it again once the cause has passed."]
     level = data("guidance")["levels"][next_level(attempts) - 1]
     return [case.advice, f"Not yet tried, {level['name']}: {level['advice']}", user_must(case)]
+
+
+def changed_since(root: Path, since: float) -> list[str]:
+    """Files are told by their times, so that it needs no repository, and runs nothing that one configures."""
+    changed, waiting, budget = [], deque([str(root)]), _MOST_ENTRIES
+    while waiting and budget > 0:
+        with contextlib.suppress(OSError), os.scandir(waiting.popleft()) as entries:
+            for entry in entries:
+                if (budget := budget - 1) < 0:
+                    break
+                if not entry.is_dir(follow_symlinks=False):
+                    if entry.stat(follow_symlinks=False).st_mtime >= since:
+                        changed.append(os.path.relpath(entry.path, root))
+                elif entry.name not in _NOT_WORK and not entry.name.startswith("."):
+                    waiting.append(entry.path)
+    return sorted(changed)

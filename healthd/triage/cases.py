@@ -14,8 +14,7 @@ from healthd.system.folders import private_folder
 from healthd.system.locks import locked
 from healthd.triage import policy
 from healthd.triage.advice import Adviser
-from healthd.triage.blocked_report import blocked_report, one_line
-from healthd.triage.changed_files import changed_since
+from healthd.triage.blocked_report import blocked_report, changed_since, one_line
 from healthd.triage.classify import Diagnosis, classify
 from healthd.triage.command_keys import command_key
 from healthd.triage.ledger import APPLIED, FAILED, OPEN, PASSED, RESOLVED, UNRESOLVED, Attempt, Case, Ledger, Streak
@@ -47,12 +46,6 @@ class Cases:
         self.ledger = Ledger(scope.store.home, scope.key)
         self.filing = Filing(scope, home, self.notes)
         self.adviser = Adviser(scope, home, self.ledger, self.notes)
-
-    def __enter__(self) -> "Cases":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.ledger.db.close()
 
     @contextlib.contextmanager
     def if_possible(self) -> Iterator[None]:
@@ -112,8 +105,7 @@ class Cases:
 
     def reopened(self, case: Case) -> Case:
         """A new case for an error that had been resolved."""
-        fresh = {"state": OPEN, "resolution": "", "report": "", "unfiled": [], "opened_at": time.time(), "id": 0}
-        case = dataclasses.replace(case, **fresh)  # type: ignore[arg-type]
+        case = dataclasses.replace(case, state=OPEN, resolution="", report="", unfiled=[], opened_at=time.time(), id=0)
         self.ledger.save(case)
         return case
 
@@ -142,7 +134,7 @@ class Cases:
                 self.filing.file_failure(case, attempt)
         self.ledger.save_attempt(case, attempt)
 
-    def passed(self, key: str, otherwise: str = "") -> list[Case]:
+    def passed(self, key: str, otherwise: str = "") -> None:
         """A command has passed, which resolves the errors that it had. `otherwise` is the fix, if none was recorded."""
         cases = self.ledger.awaiting(key)
         for case in cases:
@@ -153,7 +145,6 @@ class Cases:
         if self.ledger.streak(key).length:
             self.ledger.save_streak(key, Streak())
         self.ledger.stop_awaiting(key)
-        return cases
 
     def resolve(self, case: Case, fixes: Sequence[Attempt]) -> None:
         for attempt in fixes:
@@ -161,15 +152,12 @@ class Cases:
             self.add(case, attempt)
         was_told = case.state == UNRESOLVED
         case.state, case.resolution = RESOLVED, "; ".join(one.strategy for one in fixes)
-        if fixes:
-            self._close(case)
-        elif was_told:
-            # No fix is known, but a registry should not go on saying that it is unresolved.
-            self._close(case, solved=False)
+        if fixes or was_told:
+            # Even where no fix is known, a registry should not go on saying that it is unresolved.
+            self._close(case, solved=bool(fixes))
+            self.tell_progress(case, "recovered")
         else:
             self.ledger.save(case)
-        if fixes or was_told:
-            self.tell_progress(case, "recovered")
 
     def give_up(self, case: Case, why: str) -> None:
         is_new = case.state != UNRESOLVED
@@ -197,11 +185,7 @@ class Cases:
         return {"path": case.report or None, "text": text}
 
     def tell_progress(self, case: Case, status: str, loop: str = "") -> None:
-        attempts = self.ledger.attempts(case)
-        trying = next((one.strategy for one in attempts[::-1] if one.outcome == APPLIED), "")
-        self.filing.file_progress(
-            case, status, [one.strategy for one in attempts if one.outcome != APPLIED], trying, loop
-        )
+        self.filing.file_progress(case, self.ledger.attempts(case), status, loop)
 
     def catch_up(self) -> None:
         """Write the outcomes that a busy or broken file could not take, and give up on abandoned cases."""

@@ -164,10 +164,9 @@ def _message(said: Text) -> Root | None:
 def _unclear(text: Text, said: Text) -> Root:
     # Where nothing else went wrong, a warning is the best evidence.
     warnings = [text.lines[number] for number in grammar("chatter").line_numbers(text)]
-    if complaints := grammar("complaints").line_numbers(
-        Text(line if "warn" in line.lower() else "" for line in warnings)
-    ):
-        return Root([warnings[complaints[-1]]], Text([warnings[complaints[-1]]]), "unclear")
+    warnings = [line for line in warnings if "warn" in line.lower() and grammar("complaints").search(Text([line]))]
+    if warnings:
+        return Root(warnings[-1:], Text(warnings[-1:]), "unclear")
     lines = [line for line in said.lines if line.strip()][-2:] or [line for line in text.lines if line.strip()][-2:]
     return Root(lines[::-1], Text(lines), "unclear")
 

@@ -1,7 +1,7 @@
 """The arguments of each route, and how they are read from a request. The OpenAPI description uses them too."""
 
 import json
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 from urllib.parse import parse_qsl
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -64,16 +64,12 @@ class Ticket(Nothing):
     ticket: str
 
 
-A = TypeVar("A", bound=Nothing)
-
-
-def read_arguments(model: type[A], query: str, body: bytes) -> A:
+def read_arguments(model: type[Nothing], query: str, body: bytes) -> Nothing:
     """From the query and a JSON body. `query` is as WSGI gives it."""
     given: dict[str, Any] = {}
     types = {name: field.annotation for name, field in model.model_fields.items()}
-    for name, value in parse_qsl(
-        query.encode("latin-1").decode(errors="surrogateescape"), True, errors="surrogateescape"
-    ):
+    query = query.encode("latin-1").decode(errors="surrogateescape")
+    for name, value in parse_qsl(query, keep_blank_values=True, errors="surrogateescape"):
         if types.get(name) == list[str]:
             given.setdefault(name, []).append(value)
         elif given.setdefault(name, value) != value:

@@ -5,20 +5,46 @@ import functools
 import os
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from healthd.app.diagnose import diagnose
 from healthd.app.reporting import merge
 from healthd.app.session import Session
 from healthd.errors import HealthdError
 from healthd.model.report import Report
-from healthd.web.coalescing import Shared
 from healthd.web.daemon_view import DaemonView
 from healthd.web.metrics import Metrics
 from healthd.web.tokens import Tokens
 from healthd.workspace.scope import HOME_KEY
 
+T = TypeVar("T")
 _DIAGNOSES_AT_ONCE = 4
+
+
+class Shared(Generic[T]):
+    """Callers share the next run, never the one under way, which may have read a file before it was damaged."""
+
+    def __init__(self, work: Callable[[], T]) -> None:
+        self._work = work
+        self._joining = threading.Lock()
+        self._running = threading.Lock()
+        self._next: Future[T] | None = None
+
+    def __call__(self) -> T:
+        with self._joining:
+            leads = self._next is None
+            run = self._next = self._next or Future()
+        if leads:
+            with self._running:
+                with self._joining:
+                    self._next = None
+                try:
+                    run.set_result(self._work())
+                except BaseException as error:
+                    run.set_exception(error)
+        return run.result()
 
 
 class RequestContext:

@@ -3,24 +3,70 @@
 import contextlib
 import logging
 import os
+import selectors
+import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
+from wsgiref.types import WSGIApplication
 
 from healthd.errors import HealthdError, describe
 from healthd.settings.tables import HttpSettings
 from healthd.web.daemon_view import DaemonView
-from healthd.web.listener import Listener
 from healthd.web.sockets import listen_on_path, listen_on_port, socket_path
 from healthd.web.tokens import Tokens
 
 if TYPE_CHECKING:
-    from wsgiref.types import WSGIApplication
-
     from healthd.web.request_context import RequestContext
 
 _PAGE_IDLE_SECONDS = 3600
 _log = logging.getLogger(__name__)
+
+
+class Listener:
+    """One listening socket. It costs a sleeping thread until the first client comes."""
+
+    def __init__(
+        self, bound: socket.socket, make_application: Callable[[], WSGIApplication], idle: float | None = None
+    ) -> None:
+        """With `idle`, it closes itself after that many seconds without a client."""
+        self.address = bound.getsockname()
+        self.is_open = True
+        self._socket = bound
+        self._make_application = make_application
+        self._idle = idle
+        self._stop_sender, self._stop = socket.socketpair()
+        self._thread = threading.Thread(target=self._run, name="http", daemon=True)
+        self._thread.start()
+
+    @property
+    def url(self) -> str:
+        host, port = self.address[:2]
+        return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+    def close(self) -> None:
+        self._stop_sender.close()
+        self._thread.join(1)
+
+    def _run(self) -> None:
+        try:
+            if self._await_client():
+                from healthd.web.wsgi_server import serve
+
+                serve(self._make_application(), self._socket, self._stop, self._idle)
+        except Exception as error:
+            _log.error("HTTP has stopped: %s", describe(error), exc_info=_log.isEnabledFor(logging.DEBUG))
+        finally:
+            self.is_open = False
+            for one in (self._socket, self._stop, self._stop_sender):
+                with contextlib.suppress(OSError):
+                    one.close()
+
+    def _await_client(self) -> bool:
+        with selectors.DefaultSelector() as selector:
+            for one in (self._socket, self._stop):
+                selector.register(one, selectors.EVENT_READ)
+            return [key.fileobj for key, _ in selector.select(self._idle)] == [self._socket]
 
 
 class Server:
@@ -80,7 +126,7 @@ class Server:
                 listener = self._page = Listener(listen_on_port("127.0.0.1", 0), self._application, _PAGE_IDLE_SECONDS)
             return listener.url
 
-    def _application(self, *, private: bool = False) -> "WSGIApplication":
+    def _application(self, *, private: bool = False) -> WSGIApplication:
         with self._lock:
             from healthd.web.application import make_application
             from healthd.web.request_context import RequestContext

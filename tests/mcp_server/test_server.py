@@ -7,8 +7,7 @@ import pytest
 from mcp import StdioServerParameters
 from mcp.types import ElicitResult
 
-from healthd.mcp_server.calls import Place
-from healthd.mcp_server.server import build
+from healthd.mcp_server.server import Place, build
 from tests.support import driven, http
 from tests.support.mcp_calls import call, with_client
 from tests.support.needs import need_program, npm_install

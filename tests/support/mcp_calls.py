@@ -5,8 +5,7 @@ import json
 import anyio
 from mcp import Client
 
-from healthd.mcp_server.calls import Place
-from healthd.mcp_server.server import build
+from healthd.mcp_server.server import Place, build
 
 
 def with_client(server, work, **options):

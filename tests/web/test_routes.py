@@ -13,7 +13,7 @@ import jsonschema
 import openapi_spec_validator
 import psutil
 
-from healthd.web.coalescing import Shared
+from healthd.web.request_context import Shared
 from tests.support import bmad, driven
 from tests.support.http import Client
 from tests.support.world import codes, wait_for, write

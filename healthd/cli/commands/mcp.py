@@ -17,8 +17,7 @@ def command() -> None:
       healthd integrate AGENT      adds this server to the agent
       healthd mcp -C ~/shop
     """
-    from healthd.mcp_server.calls import Place
-    from healthd.mcp_server.server import build
+    from healthd.mcp_server.server import Place, build
 
     start = start_folder()
     # A client with no project open leaves a variable such as ${workspaceFolder} as it is.

@@ -1,5 +1,6 @@
-"""Edit a file that other programs rewrite in place, with no lock."""
+"""Read and edit the protocols' files, which other programs rewrite in place, with no lock."""
 
+import datetime
 import json
 import os
 import re
@@ -92,3 +93,18 @@ def dump_like(document: Any, before: bytes | None) -> bytes:
 
 def with_line_ends_of(before: bytes, text: str) -> str:
     return text.replace("\n", "\r\n") if b"\r\n" in before else text
+
+
+def parse_time(value: object) -> float | None:
+    """Unix seconds or milliseconds, or an ISO date or time, which is UTC unless it names a zone."""
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return None if not 0 < value < 1e14 else value / 1000 if value > 1e11 else float(value)
+    try:
+        parsed = datetime.datetime.fromisoformat(str(value).strip())
+        return parse_time(parsed.replace(tzinfo=parsed.tzinfo or datetime.UTC).timestamp())
+    except (ValueError, OverflowError):
+        return None
+
+
+def iso(at: float) -> str:
+    return datetime.datetime.fromtimestamp(at, datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -10,7 +10,7 @@ from healthd.layouts import protocols
 from healthd.recovery.policy import Cause
 from healthd.triage.blocked_report import headline
 from healthd.triage.ledger import RESOLVED, Attempt, Case
-from healthd.triage.protocols import goodvibes_failures, goodvibes_log, self_recovery, wren
+from healthd.triage.protocols import goodvibes, self_recovery, wren
 from healthd.triage.protocols.editing import Edit, update
 from healthd.workspace.scope import Scope
 
@@ -43,8 +43,8 @@ class Filing:
     def file_outcome(self, case: Case, attempts: Sequence[Attempt]) -> list[str]:
         """Returns the files that could not take it yet."""
         edits: dict[str, Edit] = {
-            protocols.FAILURES: functools.partial(goodvibes_failures.with_case, case=case),
-            protocols.ERROR_LOG: functools.partial(goodvibes_log.with_case, case=case),
+            protocols.FAILURES: functools.partial(goodvibes.failures_with, case=case),
+            protocols.ERROR_LOG: functools.partial(goodvibes.log_with, case=case),
         }
         solved = functools.partial(wren.with_success, case=case, level=attempts[-1].level if attempts else 1)
         wanted = [name for name in case.unfiled if (self._scope.root / name).parent.is_dir()]
@@ -56,11 +56,10 @@ class Filing:
         if name and (self._scope.root / name).exists():
             self._update(self._scope, name, lambda before: wren.with_failure(before, case, attempt.strategy), case)
 
-    def file_progress(self, case: Case, status: str, tried: Sequence[str], trying: str = "", loop: str = "") -> None:
+    def file_progress(self, case: Case, attempts: Sequence[Attempt], status: str, loop: str) -> None:
         if self._home and (path := state_file(self._home)):
-            self._update(
-                self._home, path, lambda before: self_recovery.with_progress(before, status, tried, trying, loop), case
-            )
+            edit = functools.partial(self_recovery.with_progress, attempts=attempts, status=status, loop=loop)
+            self._update(self._home, path, edit, case)
 
     def _update(self, scope: Scope, name: str | Path, edit: Edit, case: Case, later: str = "") -> bool:
         path = scope.root / name

@@ -13,7 +13,7 @@ from healthd.model.proposal import Proposal, Result
 from healthd.recovery.policy import TRIAGE
 from healthd.recovery.writing import run_proposal
 from healthd.remedies.records import TRIAGE_RECORD
-from healthd.triage.protocols.known_errors import parse_time
+from healthd.triage.protocols.editing import parse_time
 from healthd.workspace.scope import Scope
 
 STALE_MINUTES = 15

@@ -8,8 +8,8 @@ from typing import Any
 
 from fallbacks.formats import Format, LimitError, ParseError, parse
 from healthd.triage.blocked_report import one_line
-from healthd.triage.protocols.editing import with_line_ends_of
-from healthd.triage.protocols.known_errors import iso
+from healthd.triage.ledger import APPLIED, Attempt
+from healthd.triage.protocols.editing import iso, with_line_ends_of
 
 _MOST_TRIED = 50
 
@@ -20,7 +20,9 @@ def in_progress(text: str) -> list[str]:
     return _tried(state) if _goes_on(state) else []
 
 
-def with_progress(before: bytes | None, status: str, tried: Sequence[str], trying: str, loop: str) -> bytes:
+def with_progress(before: bytes | None, attempts: Sequence[Attempt], status: str, loop: str) -> bytes:
+    tried = [one.strategy for one in attempts if one.outcome != APPLIED]
+    trying = next((one.strategy for one in attempts[::-1] if one.outcome == APPLIED), "")
     before = before or b""
     state = _state(before)
     goes_on = _goes_on(state)

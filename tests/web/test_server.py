@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from healthd.web.listener import Listener
+from healthd.web.server import Listener
 from healthd.web.sockets import listen_on_port
 from tests.support.http import Client
 from tests.support.world import wait_for
