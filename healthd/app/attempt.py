@@ -9,7 +9,6 @@ from healthd.app.triage import answer, case_facts, check_error_text, open_cases,
 from healthd.errors import HealthdError
 from healthd.layouts import protocols
 from healthd.learning.lessons import Lessons
-from healthd.system import places
 from healthd.triage import audit as auditing
 from healthd.triage.cases import Cases, storable
 from healthd.triage.cleaning import MAX_BYTES
@@ -96,9 +95,8 @@ def rate(session: Session, number: int, rating: int, *, repair: bool = False) ->
         if attempt is None:
             raise HealthdError("no_such_attempt", f"There is no attempt {number}. For a repair, add --repair.")
         if attempt.lesson is None:
-            raise HealthdError(
-                "no_outcome", f"Attempt {number} is no fix that has passed or failed, so it has no rating."
-            )
+            message = f"Attempt {number} is no fix that has passed or failed, so it has no rating."
+            raise HealthdError("no_outcome", message)
         lessons.rate(attempt.lesson, rating)
     return {"id": str(number), "kind": "repair" if repair else "attempt", "rating": rating}
 
@@ -151,17 +149,12 @@ def fail_task(
 ) -> dict[str, Any]:
     if not reason.strip():
         raise HealthdError("usage", "Give the reason why the task failed.")
-    return hive.mark_failed(
-        session.workspace.scope, database or _colony_database(colony), task, storable(reason), worker
-    )
+    database = database or hive.find_database(colony)
+    return hive.mark_failed(session.workspace.scope, database, task, storable(reason), worker)
 
 
 def reclaim(session: Session, *, colony: str | None, database: Path | None, minutes: float) -> dict[str, Any]:
-    return hive.reclaim(session.workspace.scope, database or _colony_database(colony), minutes)
-
-
-def _colony_database(colony: str | None) -> Path:
-    return hive.find_database(protocols.colonies_folder(Path(places.user_home())), colony)
+    return hive.reclaim(session.workspace.scope, database or hive.find_database(colony), minutes)
 
 
 def _case(cases: Cases, signature: str | None, error: str | None, command: str | None) -> Case:

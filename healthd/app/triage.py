@@ -7,10 +7,10 @@ from typing import Any
 from healthd.app.session import Session
 from healthd.errors import HealthdError
 from healthd.triage import policy
+from healthd.triage.advice import queries
 from healthd.triage.cases import Cases, storable
 from healthd.triage.cleaning import MAX_BYTES
 from healthd.triage.ledger import Case, Streak
-from healthd.triage.searches import queries
 
 
 @contextlib.contextmanager
@@ -45,7 +45,7 @@ def answer(
     """Decide and advise; and where the decision is to stop, write the report."""
     attempts = cases.ledger.attempts(case)
     decision = policy.decide(case, attempts, streak, command, cases.allowed, retry_after)
-    advice = cases.adviser.advise(case, attempts, cases.recall(case))
+    advice = cases.adviser.advise(case, attempts, ask_memory=True)
     stops = decision.action in ("escalate", "blocked")
     why = policy.user_must(case) if decision.action == "escalate" else f"{decision.used} attempts failed."
     report = cases.block(case, why) if stops else None

@@ -1,5 +1,6 @@
 """What `triage`, `attempt` and `exec` read and print."""
 
+import functools
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -39,9 +40,7 @@ def read_text(name: str = "-") -> str:
 
 
 def show_answer(facts: dict[str, Any], *, error: bool = False) -> None:
-    def line(text: str = "", colour: str | None = None, bold: bool = False) -> None:
-        say(text, colour, bold=bold, error=error)
-
+    line = functools.partial(say, error=error)
     if "id" in facts:
         line(f"Attempt {facts['id']}: {facts['outcome']}.")
     report = facts["report"]

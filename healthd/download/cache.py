@@ -11,7 +11,6 @@ from healthd.workspace.scope import Memo, Scope
 
 _CACHE: Memo["ReleaseCache | None"] = Memo(lambda: None)
 _HELD_SECONDS = 120
-_FAILURE_HELD_SECONDS = 20
 
 
 @dataclass
@@ -47,7 +46,9 @@ class ReleaseCache:
     fetched: dict[Path, Fetched] = field(default_factory=dict)
     """By the install's folder."""
     used_at: float = 0
-    _failure: tuple[HealthdError, float] | None = None
+    failure: HealthdError | None = None
+    """The latest, so that a hundred missing files wait for a dead registry once."""
+    failed_at: float = 0
 
     @classmethod
     def of(cls, scope: Scope) -> "ReleaseCache":
@@ -62,11 +63,3 @@ class ReleaseCache:
             return cache
         _CACHE[scope] = None
         return None
-
-    @property
-    def failure(self) -> HealthdError | None:
-        """The latest failure, while it is recent, so that a hundred missing files wait for a dead registry once."""
-        return self._failure[0] if self._failure and clock.now() < self._failure[1] else None
-
-    def fail(self, error: HealthdError) -> None:
-        self._failure = error, clock.now() + _FAILURE_HELD_SECONDS

@@ -16,9 +16,10 @@ from healthd.layouts.bmad.common import as_shipped
 from healthd.layouts.bmad.releases import Archive, Release, Shipped
 from healthd.model.file_state import Kind
 from healthd.probes.files import read_state
-from healthd.system import places
+from healthd.system import clock, places
 from healthd.workspace.scope import Scope
 
+_FAILURE_HELD_SECONDS = 20
 _MOST_VERSIONS_TRIED = 40
 _LEAST_LIKENESS = 0.75
 
@@ -28,7 +29,7 @@ def fetch(scope: Scope, release: Release, source: str = "", sha256: str = "") ->
     cache = ReleaseCache.of(scope)
     if (fetched := cache.fetched.get(release.base)) and release.version in ("", fetched.version):
         return fetched
-    if cache.failure:
+    if cache.failure and clock.now() - cache.failed_at < _FAILURE_HELD_SECONDS:
         raise cache.failure
     settings = scope.settings.download
     client = Client(settings.timeout, int(settings.max_mib * 2**20))
@@ -37,7 +38,7 @@ def fetch(scope: Scope, release: Release, source: str = "", sha256: str = "") ->
     try:
         fetched = _from_source(release, client, source, sha256) if source else _from_npm(scope, release, client)
     except HealthdError as error:
-        cache.fail(error)
+        cache.failure, cache.failed_at = error, clock.now()
         raise
     cache.fetched[release.base] = fetched
     return fetched

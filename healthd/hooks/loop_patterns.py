@@ -56,7 +56,7 @@ def actions(steps: list[Step]) -> list[str]:
 def _changes(step: Step) -> bool:
     words = step.command.rpartition("&&")[2].split()
     is_look = not words or words[0] in _LOOKS or not {"status", "log", "diff", "show", "list"}.isdisjoint(words[1:2])
-    return step.kind == EDITED or (step.kind == PASSED and (not is_look or " > " in step.command or "-i" in words))
+    return not is_look or " > " in step.command or "-i" in words
 
 
 def _name(last: Step, files: list[str]) -> str:

@@ -40,8 +40,8 @@ def _is_our_own(call: Call) -> bool:
 
 def _failure(call: Call, trail: Trail, *, is_sure: bool, is_awaited: bool) -> Step | None:
     output = call.output()
-    steps = call.command.replace("|", "&&").replace(";", "&&").split("&&")
-    if not output.strip() and any(READERS.intersection(step.split()[:1]) for step in steps[-1:]):
+    last = call.command.replace("|", "&&").replace(";", "&&").split("&&")[-1]
+    if not output.strip() and READERS.intersection(last.split()[:1]):
         return None
     step = Step(FAILED if is_sure else DOUBTFUL, call.key, call.command, traits="transient" * call.timed_out())
     can_wait = not is_awaited and _failures(recent([*trail.steps(), step])) < STEPS_TO_A_LOOP

@@ -1,5 +1,6 @@
-"""Advice on an error, from healthd's records, the protocols' files, memory and built-in guidance, ranked."""
+"""Ranked advice on an error, from records, the protocols' files, memory and guidance; and what to search for."""
 
+import difflib
 import re
 import time
 from collections.abc import Iterator, Sequence
@@ -12,11 +13,12 @@ from healthd.learning.ranking import UNTRIED, standings
 from healthd.redact import mask
 from healthd.triage.blocked_report import one_line
 from healthd.triage.ledger import FAILED, Attempt, Case, Ledger
+from healthd.triage.patterns import Patterns, Text
 from healthd.triage.policy import next_level
 from healthd.triage.protocols import goodvibes, self_recovery, wren
 from healthd.triage.protocols.editing import iso, parse_time, read_json, read_text
 from healthd.triage.protocols.filing import solutions_file, state_file
-from healthd.triage.rules import data
+from healthd.triage.rules import TEST, data
 from healthd.triage.signatures import normalise
 from healthd.workspace.scope import Scope
 
@@ -32,6 +34,7 @@ _HALF_LIFE_SECONDS = 90 * 86400
 _RELATED = 0.2
 _MOST = 10
 _LONGEST = 1000
+_MEMORY_SECONDS = 3.0
 
 
 class Likeness:
@@ -109,8 +112,9 @@ class Adviser:
         self._ledger = ledger
         self._notes = notes
 
-    def advise(self, case: Case, attempts: Sequence[Attempt], memories: Sequence[str] = ()) -> dict[str, Any]:
-        found = [*self._own(case), *self._registries(case), *self._wren(case), *_remembered(case, memories)]
+    def advise(self, case: Case, attempts: Sequence[Attempt], *, ask_memory: bool = False) -> dict[str, Any]:
+        found = [*self._own(case), *self._registries(case), *self._wren(case)]
+        found += self._remembered(case) if ask_memory else ()
         found += [*self._being_tried(), *_built_in(case)]
         ranked = self._ranked(case, found, {_key(one.strategy) for one in attempts if one.outcome == FAILED})
         known = [one for one in ranked if one.is_known]
@@ -188,13 +192,14 @@ class Adviser:
             for step in steps[-_MOST:]:
                 yield Advice(step, path.name, _RELATED, 0.0, status="unresolved")
 
+    def _remembered(self, case: Case) -> Iterator[Advice]:
+        from healthd.memory.texts import search
 
-def _remembered(case: Case, memories: Sequence[str]) -> Iterator[Advice]:
-    likeness = Likeness(case.error)
-    for memory in memories:
-        specificity = SAME if case.signature in memory else likeness.of(memory)
-        if specificity >= _RELATED:
-            yield Advice(memory, "memory", specificity, 0.5, status="suggested")
+        words, likeness = _search_phrase(case), Likeness(case.error)
+        for memory in search(self._scope, words, _MEMORY_SECONDS) if words else ():
+            specificity = SAME if case.signature in memory else likeness.of(memory)
+            if specificity >= _RELATED:
+                yield Advice(memory, "memory", specificity, 0.5, status="suggested")
 
 
 def _built_in(case: Case) -> Iterator[Advice]:
@@ -208,3 +213,32 @@ def _precedence(advice: Advice) -> tuple[bool, float]:
 
 def _key(text: str) -> str:
     return one_line(text).lower().rstrip(".")[:400]
+
+
+def _search_words(case: Case) -> str:
+    """The error without what is particular to this machine."""
+    line = _telling_line(case)
+    words = re.sub(r"\S*∕\S*|\[masked\]|HOST|TMP|[@#\"]", " ", normalise(line)).split()
+    return " ".join([word for word in words if re.search(r"\w", word)][:16])
+
+
+def _search_phrase(case: Case) -> str:
+    """Its longest stretch that is the same everywhere, since some memory servers search for the very text."""
+    line = _telling_line(case)
+    same = difflib.SequenceMatcher(None, line, normalise(line, keep_values=True), False).find_longest_match()
+    return line[same.a : same.a + same.size].strip(" :,")[:200]
+
+
+def _telling_line(case: Case) -> str:
+    lines = case.error.split("\n")
+    return lines[1] if case.category == TEST and len(lines) > 1 else lines[0]
+
+
+def queries(case: Case, output: str) -> dict[str, str]:
+    """What to search for on the web."""
+    text, words = Text([case.command, output[:4000], output[-4000:]]), _search_words(case)
+    site = next((one["site"] for one in data("guidance")["docs"] if Patterns(one["match"]).search(text)), None)
+    return {
+        "docs": f"site:{site} {words}" if site else f"{case.command.partition(' ')[0]} documentation {words}".strip(),
+        "community": f"{words} (site:stackoverflow.com OR site:github.com)",
+    }

@@ -21,13 +21,11 @@ from healthd.triage.ledger import APPLIED, FAILED, OPEN, PASSED, RESOLVED, UNRES
 from healthd.triage.protocols import wren
 from healthd.triage.protocols.filing import Filing
 from healthd.triage.rules import TRANSIENT, Rule, data
-from healthd.triage.searches import search_phrase
 from healthd.workspace.scope import Scope
 
 _ABANDONED_SECONDS = 86400
 _OUTAGE_SECONDS = 900
 _LONGEST_TEXT = 2000
-_MEMORY_SECONDS = 3.0
 
 
 def storable(text: str) -> str:
@@ -108,13 +106,6 @@ class Cases:
         case = dataclasses.replace(case, state=OPEN, resolution="", report="", unfiled=[], opened_at=time.time(), id=0)
         self.ledger.save(case)
         return case
-
-    def recall(self, case: Case) -> list[str]:
-        """What the memory server has about it."""
-        from healthd.memory.texts import search
-
-        words = search_phrase(case)
-        return search(self.scope, words, _MEMORY_SECONDS) if words else []
 
     def pending(self, case: Case) -> list[Attempt]:
         return [one for one in self.ledger.attempts(case) if one.outcome == APPLIED]

@@ -9,10 +9,9 @@ from healthd.triage.cleaning import visible_lines
 from healthd.triage.command_line import programs
 from healthd.triage.patterns import Text
 from healthd.triage.retry_after import retry_after
-from healthd.triage.root_error import Root, find_root
+from healthd.triage.root_error import Root, find_root, what_stopped_tests
 from healthd.triage.rules import BUILD, EXTERNAL, RUNTIME, STRUCTURAL, TEST, TOOL, TRANSIENT, Rule, grammar, rules
 from healthd.triage.signatures import normalise, sign
-from healthd.triage.stopped_tests import what_stopped_tests
 
 _ROOT_LENGTH = 600
 _EARLIER = 30

@@ -1,7 +1,6 @@
 """State shared by all HTTP requests."""
 
 import contextlib
-import functools
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -78,7 +77,11 @@ class RequestContext:
         return session
 
     def diagnose(self, root: Path) -> Report:
-        return self._diagnoses.setdefault(root, Shared(functools.partial(self._diagnose, root)))()
+        def run() -> Report:
+            with self._diagnosing:
+                return diagnose(self.session(root, lenient=False))
+
+        return self._diagnoses.setdefault(root, Shared(run))()
 
     @contextlib.contextmanager
     def changing(self, name: str | None, *, lenient: bool = False) -> Iterator[Session]:
@@ -94,7 +97,3 @@ class RequestContext:
         if own is None:
             raise HealthdError("not_ready", f"The daemon has not finished its first check of {root}.")
         return merge([own, *([home] if home else [])]).with_actions([])
-
-    def _diagnose(self, root: Path) -> Report:
-        with self._diagnosing:
-            return diagnose(self.session(root, lenient=False))

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from healthd.learning.lessons import Lesson, Lessons
-from healthd.triage import cases
+from healthd.triage import advice
 from tests.support.memory.rig import Reference, name_server
 from tests.support.world import snapshot, write
 
@@ -62,7 +62,7 @@ def test_another_machines_lesson_is_advised(world):
 
 
 def test_the_memory_server_is_asked(world, monkeypatch):
-    monkeypatch.setattr(cases, "_MEMORY_SECONDS", 60)
+    monkeypatch.setattr(advice, "_MEMORY_SECONDS", 60)
     name_server(world, Reference(world).entry)
     world.run("trust", "--yes")
     note = 'error: relation "orders" does not exist. Run the migrations first.'

@@ -1,17 +1,14 @@
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from healthd.app import attempt
-from healthd.cli.options import ID, open_session, start_folder
+from healthd.cli.options import ID, F, open_session, start_folder
 from healthd.cli.output import counted, say
 from healthd.cli.triage_io import policy_option, read_text, show, show_notes
 from healthd.triage.ledger import OUTCOMES
 from healthd.triage.policy import TOP_LEVEL
 from healthd.triage.protocols.hive import STALE_MINUTES
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 
 def _which_error(function: F) -> F:

@@ -49,16 +49,6 @@ def failures_entries(document: Any) -> list[KnownError]:
     return [_from_item(item) for item in _items(document) or () if isinstance(item, dict)]
 
 
-def _outcome(case: Case) -> str:
-    return f"{case.state.upper()} - {case.resolution}".removesuffix(" - ")
-
-
-def _split_status(resolution: str) -> tuple[str, str]:
-    """`RESOLVED - did this` as its two parts."""
-    prefix = _STATUS.match(resolution)
-    return (prefix[1].lower(), resolution[prefix.end() :]) if prefix else ("", resolution)
-
-
 def failures_with(before: bytes | None, case: Case) -> bytes:
     document = [] if before is None else parse(before, Format.JSON)
     items = _items(document)
@@ -179,3 +169,13 @@ def _from_section(section: str) -> KnownError:
     error = fields.get("error") or heading.partition(": ")[2]
     at = parse_time(date[0]) if date else None
     return KnownError(error, resolution, status if resolution else "unresolved", at, fields.get("signature", ""))
+
+
+def _outcome(case: Case) -> str:
+    return f"{case.state.upper()} - {case.resolution}".removesuffix(" - ")
+
+
+def _split_status(resolution: str) -> tuple[str, str]:
+    """`RESOLVED - did this` as its two parts."""
+    prefix = _STATUS.match(resolution)
+    return (prefix[1].lower(), resolution[prefix.end() :]) if prefix else ("", resolution)

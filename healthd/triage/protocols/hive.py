@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from healthd.errors import HealthdError, describe
+from healthd.layouts import protocols
 from healthd.model.proposal import Proposal, Result
 from healthd.recovery.policy import TRIAGE
 from healthd.recovery.writing import run_proposal
 from healthd.remedies.records import TRIAGE_RECORD
+from healthd.system import places
 from healthd.triage.protocols.editing import parse_time
 from healthd.workspace.scope import Scope
 
@@ -25,13 +27,12 @@ _COLUMNS = {
 }
 
 
-def find_database(colonies: Path, colony: str | None) -> Path:
+def find_database(colony: str | None) -> Path:
+    colonies = protocols.colonies_folder(Path(places.user_home()))
     folders = [colonies / colony] if colony else sorted(colonies.glob("*"))
-    found = [
-        path
-        for folder in folders
-        if (path := next((folder / one for one in _PLACES if (folder / one).is_file()), None))
-    ]
+    found: list[Path] = []
+    for folder in folders:
+        found += [folder / one for one in _PLACES if (folder / one).is_file()][:1]
     if len(found) > 1:
         names = ", ".join(path.parents[1].name for path in found)
         raise HealthdError("usage", f"There are several colonies ({names}). Choose one with --colony.")
