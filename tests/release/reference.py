@@ -1,5 +1,6 @@
 """The reference pages, from the code. `python -m tests.release.reference` writes them."""
 
+import copy
 import dataclasses
 import json
 
@@ -76,7 +77,17 @@ def _commands():
     yield "# Commands"
     for words, command in commands():
         context = click.Context(command, info_name=words, terminal_width=110, help_option_names=["-h", "--help"])
-        yield f"## {words}\n\n```text\n{command.get_help(context)}\n```"
+        yield f"## {words}\n\n```text\n{_naming_no_agent(command).get_help(context)}\n```"
+
+
+def _naming_no_agent(command):
+    """A new agent is one file, so the page must not change with it."""
+    shown = copy.copy(command)
+    shown.params = [copy.copy(parameter) for parameter in command.params]
+    for parameter in shown.params:
+        if parameter.name == "agent":
+            parameter.metavar = "AGENT"
+    return shown
 
 
 def _settings():
