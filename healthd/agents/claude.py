@@ -11,7 +11,6 @@ from healthd.layouts import guarding, references, runtime_files
 from healthd.layouts.front_matter import FrontMatter, Leniency
 from healthd.layouts.integration import Commands, ConfigFile, Destination, Hook, Part, Rule, Server
 from healthd.layouts.paths import absolute, moved_to
-from healthd.layouts.references import imports
 from healthd.layouts.runtime_files import Disposable, Files, OwnFolder, TranscriptFormat, Transcripts
 from healthd.layouts.survey import Survey
 from healthd.model.resource import Lock, Role
@@ -105,9 +104,9 @@ def _folder(survey: Survey, folder: Path) -> bool:
 
 def _imports(survey: Survey, source: Path) -> Iterator[Path]:
     text = survey.text(source)
-    for written in dict.fromkeys(_IMPORT.findall(imports.without_code(text)) if "@" in text else ()):
-        name = written.partition("#")[0].rstrip(imports.PUNCTUATION).replace("\\ ", " ")
-        if imports.is_path(name):
+    for written in dict.fromkeys(_IMPORT.findall(references.without_code(text)) if "@" in text else ()):
+        name = written.partition("#")[0].rstrip(references.PUNCTUATION).replace("\\ ", " ")
+        if references.is_path(name):
             target = absolute(name if name.startswith("~/") else str(source.parent / name))
             # `@/` is also what bundlers call a project's source folder.
             if not name.startswith("/") or any(is_within(target, one) for one in (survey.root, places.user_home())):

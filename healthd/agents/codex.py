@@ -10,10 +10,10 @@ from fallbacks.formats import Format, ParseError, parse
 from healthd.agents.base import Agent, Hooks
 from healthd.documents import list_at
 from healthd.layouts import guarding, integration, references
+from healthd.layouts.commands import CommandReader
 from healthd.layouts.front_matter import FrontMatter, Leniency
 from healthd.layouts.integration import Commands, ConfigFile, Destination, Hook, Note, OwnFile, Part, Server
 from healthd.layouts.paths import moved_to
-from healthd.layouts.references.commands import CommandReader
 from healthd.layouts.runtime_files import Disposable, OwnFolder, TranscriptFormat, Transcripts
 from healthd.layouts.survey import Survey
 from healthd.mcp_entries.shape import EntryShape

@@ -1,6 +1,5 @@
 """Cursor."""
 
-import json
 from collections.abc import Iterator
 
 from fallbacks.formats import Format
@@ -37,7 +36,7 @@ def _integration(to: Destination) -> Iterator[Part]:
     yield RequiredKey(hooks, "version", 1)
     for event in AGENT.hooks.events:
         yield Hook(hooks, event, {"command": to.hook, "timeout": 10})
-    asking = integration.asking_command(json.dumps({"permission": "ask", "user_message": integration.ASKING}))
+    asking = integration.asking_command({"permission": "ask", "user_message": integration.ASKING})
     yield Hook(hooks, "beforeShellExecution", {"command": asking, "matcher": "healthd"})
     # Cursor does not start a server in the project's folder.
     entry = {"command": to.program, "args": ["mcp", "-C", "${workspaceFolder}"], **to.env}

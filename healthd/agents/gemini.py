@@ -1,6 +1,5 @@
 """Gemini CLI."""
 
-import json
 import os
 import re
 from collections.abc import Iterator
@@ -13,7 +12,6 @@ from healthd.layouts import guarding, integration, references
 from healthd.layouts.front_matter import FrontMatter, Leniency
 from healthd.layouts.integration import Commands, ConfigFile, Destination, Hook, OwnFile, Part, Server
 from healthd.layouts.paths import moved_to
-from healthd.layouts.references import imports
 from healthd.layouts.runtime_files import OwnFolder
 from healthd.layouts.survey import Survey
 from healthd.model.resource import Role
@@ -77,8 +75,8 @@ def _imports(survey: Survey, source: Path) -> Iterator[Path]:
     # Code is replaced by a character that neither starts an import nor lets one start.
     for name in dict.fromkeys(_IMPORT.findall(_CODE.sub("`", text)) if "@" in text else ()):
         target = Path(os.path.normpath(source.parent / name))
-        is_mention = name != name.rstrip(imports.PUNCTUATION) or re.search(r"[#`\\]", name)
-        if imports.is_path(name) and not is_mention and is_within(target, _project_of(survey, source)):
+        is_mention = name != name.rstrip(references.PUNCTUATION) or re.search(r"[#`\\]", name)
+        if references.is_path(name) and not is_mention and is_within(target, _project_of(survey, source)):
             yield target
 
 
@@ -98,7 +96,7 @@ def _integration(to: Destination) -> Iterator[Part]:
     if to.in_project:
         # It does not read a project's policies, and a hook that answers "ask" hangs a headless run.
         reason = f"{integration.ASKING} Ask the user to run this command."
-        asking = integration.asking_command(json.dumps({"decision": "deny", "reason": reason}))
+        asking = integration.asking_command({"decision": "deny", "reason": reason})
         handler = {"name": "healthd-consent", "type": "command", "command": asking}
         yield Hook(settings, "BeforeTool", handler, {"matcher": "run_shell_command"})
     else:

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from fallbacks.formats import LimitError, ParseError, parse
 from healthd.checks.base import Check
+from healthd.layouts.commands import CommandReader
 from healthd.layouts.declarations import Reference
-from healthd.layouts.references.commands import CommandReader
 from healthd.mcp_entries.config import McpConfig
 from healthd.mcp_entries.entry import is_switched_off
 from healthd.model.codes import agents, guard

@@ -1,6 +1,9 @@
 """Work out every change of an integration before any is made, so that a refusal leaves all as it was."""
 
 import os
+import shlex
+import shutil
+import sys
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -9,17 +12,17 @@ from fallbacks.editing import EditError
 from fallbacks.formats import Format, LimitError, ParseError, parse
 from healthd.agents.base import Agent
 from healthd.errors import HealthdError
-from healthd.integrate.destination import destination_of
 from healthd.integrate.entries import ConfigEditor, Original
 from healthd.integrate.own_files import files_of, is_as_written
-from healthd.layouts.integration import Commands, ConfigEntry, ConfigFile, Note, OwnFile
+from healthd.layouts.integration import Commands, ConfigEntry, ConfigFile, Destination, Note, OwnFile
 from healthd.model.change import Change
 from healthd.model.file_state import MISSING, FileState, Kind
-from healthd.probes.files import read_state
-from healthd.system import versioned
+from healthd.probes.files import is_within, read_state
+from healthd.system import places, versioned
 from healthd.workspace.scope import Scope
 
 TOPIC = "integration"
+_MOVES_OUR_FILES = ("HEALTHD_HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME")
 _PRIVATE = FileState(Kind.FILE, mode=0o600)
 
 
@@ -53,7 +56,7 @@ class Plan:
         self.notes: list[str] = []
         self._remove = remove
         self._configs: dict[ConfigFile, list[ConfigEntry]] = {}
-        destination = destination_of(scope, agent.name)
+        destination = _destination(scope, agent.name)
         for part in agent.integration(destination) if agent.integration else ():
             if isinstance(part, Note):
                 self.notes += [] if remove else [part.text]
@@ -126,6 +129,37 @@ class Plan:
         if is_hollow and not (before.existed if before else os.path.islink(path)):
             change = Change(path, change.target, change.before, MISSING)
         yield change
+
+
+def _destination(scope: Scope, agent: str) -> Destination:
+    """How an agent calls this healthd."""
+    script, is_on_path = _installed_script()
+    if scope.is_home:
+        word = shlex.quote(script)
+        environment = {name: os.environ[name] for name in _MOVES_OUR_FILES if os.environ.get(name)}
+        if "HEALTHD_HOME" in environment:
+            environment["HEALTHD_HOME"] = places.state_home()
+        env = {"env": environment} if environment else {}
+        return Destination(scope.root, False, script, "healthd" if is_on_path else word, _hook([word], agent), env)
+    # Teammates share these files, so they say as little of this machine as they can.
+    home = places.user_home()
+    word = f"~/{shlex.quote(os.path.relpath(script, home))}" if is_within(script, home) else shlex.quote(script)
+    program, in_shell = ("healthd", "healthd") if is_on_path else (script, word)
+    return Destination(scope.root, True, program, in_shell, _hook([word, "healthd"], f"{agent} --project"), {})
+
+
+def _hook(programs: list[str], arguments: str) -> str:
+    """`hook` never fails, so each later program runs only where the earlier one is absent."""
+    return "".join(f"{program} hook {arguments} 2>/dev/null || " for program in programs) + "true"
+
+
+def _installed_script() -> tuple[str, bool]:
+    """Not `python -m`, which would import from the folder that the agent works in."""
+    on_path = shutil.which("healthd")
+    for candidate in (sys.argv[0], str(Path(sys.executable).with_name("healthd")), on_path):
+        if candidate and Path(candidate).name == "healthd" and shutil.which(os.path.abspath(candidate)):
+            return os.path.abspath(candidate), on_path is not None and os.path.samefile(on_path, candidate)
+    raise HealthdError("not_installed", "There is no `healthd` script for an agent to call. Install healthd first.")
 
 
 def _blank(config: ConfigFile) -> bytes:

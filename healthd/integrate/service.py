@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from healthd.errors import HealthdError
-from healthd.integrate.service_files import UNIT
-from healthd.integrate.service_managers import Manager, this_systems_manager
+from healthd.integrate.service_managers import UNIT, Manager, this_systems_manager
 from healthd.model.change import Change
 from healthd.model.file_state import MISSING, FileState, Kind
 from healthd.model.proposal import Proposal
@@ -88,7 +87,7 @@ def uninstall(home: Scope) -> Outcome:
 
 
 def _to_install(manager: Manager) -> Iterator[Change]:
-    wanted, found = manager.content(), read_state(manager.file)
+    wanted, found = FileState(Kind.FILE, manager.content()), read_state(manager.file)
     if found.link == os.devnull:
         raise HealthdError("service_masked", "The service is masked. Run `systemctl --user unmask healthd` first.")
     if found.fingerprint != wanted.fingerprint:

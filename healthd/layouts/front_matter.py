@@ -1,7 +1,6 @@
 """Would its agent load this subagent or skill?"""
 
 import codecs
-import functools
 import json
 import re
 from dataclasses import dataclass
@@ -33,6 +32,19 @@ class Leniency(Flag):
     """It finds each key that it needs by its line, whatever lies between."""
 
 
+_BLOCK = re.compile(rb"(?s)(?:\xef\xbb\xbf)?---.*?\n---")
+_PLAIN_VALUE = r"""([^\s"'|>][^\r\n]*)"""
+_PAIRS = {
+    Leniency.PLAIN_VALUES: re.compile(rf"(?m)^([\w-]+):[ \t]+{_PLAIN_VALUE}"),
+    Leniency.NESTED_VALUES: re.compile(rf"(?m)^([ ]+(?:- )?[\w-]+):[ \t]+{_PLAIN_VALUE}"),
+    Leniency.HALF_QUOTED_VALUES: re.compile(
+        r"""(?m)^([\w-]+):[ \t]+((["'])(?:(?!\3).)*+\3[^\r\n]*(?!\3)\S)(?=[ \t]*\r?$)"""
+    ),
+    Leniency.QUOTED_DESCRIPTION: re.compile(r"""(?m)^(description):[ \t]+((["'])[^\r\n]*\3[^\r\n]*)"""),
+}
+_ENTRY = re.compile(r"(?m)^([\w-]+):.*(?:\n(?:[ \t]|- |\r?$).*)*")
+
+
 @dataclass(frozen=True, slots=True)
 class FrontMatter:
     """What an agent asks of the YAML at the top of a Markdown file."""
@@ -47,80 +59,61 @@ class FrontMatter:
     """One of these makes it a remote agent, which needs only a name besides. A file may list several."""
 
     def traits(self) -> Traits:
-        validator = Validator(functools.partial(_what_it_lacks, self))
-        return Traits(validators=(validator,), reader=functools.partial(_read, self), is_skipped_if_broken=True)
+        return Traits(validators=(Validator(self._what_it_lacks),), reader=self._read, is_skipped_if_broken=True)
 
+    def _read(self, data: bytes) -> Any:
+        """Raises ParseError."""
+        if data.startswith(codecs.BOM_UTF8) and not self.skips_bom:
+            raise ParseError("the file starts with a byte order mark, which its reader rejects")
+        try:
+            return parse(data, Format.FRONT_MATTER)
+        except ParseError:
+            if not self.leniency or not (block := _BLOCK.match(data)):
+                raise
+            text = block[0].decode(errors="replace")
+            if Leniency.LINES in self.leniency and (found := self._by_lines(text)):
+                return found
+            return parse(self._as_its_agent_reads(text).encode() + data[block.end() :], Format.FRONT_MATTER)
 
-_BLOCK = re.compile(rb"(?s)(?:\xef\xbb\xbf)?---.*?\n---")
-_PLAIN_VALUE = r"""([^\s"'|>][^\r\n]*)"""
-_PAIRS = {
-    Leniency.PLAIN_VALUES: re.compile(rf"(?m)^([\w-]+):[ \t]+{_PLAIN_VALUE}"),
-    Leniency.NESTED_VALUES: re.compile(rf"(?m)^([ ]+(?:- )?[\w-]+):[ \t]+{_PLAIN_VALUE}"),
-    Leniency.HALF_QUOTED_VALUES: re.compile(
-        r"""(?m)^([\w-]+):[ \t]+((["'])(?:(?!\3).)*+\3[^\r\n]*(?!\3)\S)(?=[ \t]*\r?$)"""
-    ),
-    Leniency.QUOTED_DESCRIPTION: re.compile(r"""(?m)^(description):[ \t]+((["'])[^\r\n]*\3[^\r\n]*)"""),
-}
-_ENTRY = re.compile(r"(?m)^([\w-]+):.*(?:\n(?:[ \t]|- |\r?$).*)*")
+    def _what_it_lacks(self, content: Content) -> str:
+        _, data, value = content
+        if self.optional and not data.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"---"):
+            return ""
+        if self.remote_keys and isinstance(value, list):
+            return next(filter(None, (self._what_a_remote_lacks(agent) for agent in value)), "")
+        if not isinstance(value, dict):
+            return f"does not start with front matter that gives its {' and '.join(self.needs)}"
+        if self.remote_keys and (value.get("kind") == "remote" or any(key in value for key in self.remote_keys)):
+            return self._what_a_remote_lacks(value)
+        lacking = [key for key in self.needs if not _gives(value, key)]
+        return f"has no {' and no '.join(lacking)} in its front matter" if lacking else ""
 
+    def _what_a_remote_lacks(self, agent: Any) -> str:
+        if not _gives(agent, "name"):
+            return "has a remote agent with no name in its front matter"
+        has_card = any(_gives(agent, key) for key in self.remote_keys)
+        return "" if has_card else f"has a remote agent with no {' or '.join(self.remote_keys)} in its front matter"
 
-def _read(rules: FrontMatter, data: bytes) -> Any:
-    """Raises ParseError."""
-    if data.startswith(codecs.BOM_UTF8) and not rules.skips_bom:
-        raise ParseError("the file starts with a byte order mark, which its reader rejects")
-    try:
-        return parse(data, Format.FRONT_MATTER)
-    except ParseError:
-        if not rules.leniency or not (block := _BLOCK.match(data)):
-            raise
-        text = block[0].decode(errors="replace")
-        if Leniency.LINES in rules.leniency and (found := _by_lines(rules, text)):
-            return found
-        return parse(_as_its_agent_reads(rules, text).encode() + data[block.end() :], Format.FRONT_MATTER)
+    def _by_lines(self, text: str) -> dict[str, str]:
+        lines = {key: re.search(rf"(?im)^[ \t]*{key}[ \t]*:.*", text) for key in self.needs}
+        return {key: line[0] for key, line in lines.items() if line} if all(lines.values()) else {}
 
+    def _as_its_agent_reads(self, text: str) -> str:
+        """Each line keeps its number, for the error if it still does not parse."""
+        for leniency, pair in _PAIRS.items():
+            text = pair.sub(_as_text, text) if leniency in self.leniency else text
+        last = {entry[1]: entry.start() for entry in _ENTRY.finditer(text)}
 
-def _what_it_lacks(rules: FrontMatter, content: Content) -> str:
-    _, data, value = content
-    if rules.optional and not data.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"---"):
-        return ""
-    if rules.remote_keys and isinstance(value, list):
-        return next(filter(None, (_what_a_remote_lacks(rules, agent) for agent in value)), "")
-    if not isinstance(value, dict):
-        return f"does not start with front matter that gives its {' and '.join(rules.needs)}"
-    if rules.remote_keys and (value.get("kind") == "remote" or any(key in value for key in rules.remote_keys)):
-        return _what_a_remote_lacks(rules, value)
-    lacking = [key for key in rules.needs if not _gives(value, key)]
-    return f"has no {' and no '.join(lacking)} in its front matter" if lacking else ""
+        def unless_repeated(entry: re.Match[str]) -> str:
+            is_other = Leniency.REPEATED_OTHER_KEYS in self.leniency and entry[1] not in self.needs
+            may_repeat = is_other or Leniency.REPEATED_KEYS in self.leniency
+            return "\n" * entry[0].count("\n") if may_repeat and entry.start() != last[entry[1]] else entry[0]
 
-
-def _what_a_remote_lacks(rules: FrontMatter, agent: Any) -> str:
-    if not _gives(agent, "name"):
-        return "has a remote agent with no name in its front matter"
-    has_card = any(_gives(agent, key) for key in rules.remote_keys)
-    return "" if has_card else f"has a remote agent with no {' or '.join(rules.remote_keys)} in its front matter"
+        return _ENTRY.sub(unless_repeated, text)
 
 
 def _gives(value: Any, key: str) -> bool:
     return at(value, key) is not None and bool(str(value[key]).strip())
-
-
-def _by_lines(rules: FrontMatter, text: str) -> dict[str, str]:
-    lines = {key: re.search(rf"(?im)^[ \t]*{key}[ \t]*:.*", text) for key in rules.needs}
-    return {key: line[0] for key, line in lines.items() if line} if all(lines.values()) else {}
-
-
-def _as_its_agent_reads(rules: FrontMatter, text: str) -> str:
-    """Each line keeps its number, for the error if it still does not parse."""
-    for leniency, pair in _PAIRS.items():
-        text = pair.sub(_as_text, text) if leniency in rules.leniency else text
-    last = {entry[1]: entry.start() for entry in _ENTRY.finditer(text)}
-
-    def unless_repeated(entry: re.Match[str]) -> str:
-        is_other = Leniency.REPEATED_OTHER_KEYS in rules.leniency and entry[1] not in rules.needs
-        may_repeat = is_other or Leniency.REPEATED_KEYS in rules.leniency
-        return "\n" * entry[0].count("\n") if may_repeat and entry.start() != last[entry[1]] else entry[0]
-
-    return _ENTRY.sub(unless_repeated, text)
 
 
 def _as_text(pair: re.Match[str]) -> str:

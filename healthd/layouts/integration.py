@@ -1,5 +1,6 @@
 """What an agent declares so that `healthd integrate` can put healthd into it."""
 
+import json
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -94,6 +95,6 @@ ConfigEntry = Server | Hook | Rule | RequiredKey
 Part = ConfigEntry | OwnFile | Commands | Note
 
 
-def asking_command(reply: str) -> str:
+def asking_command(reply: dict[str, str]) -> str:
     """A hook that answers `reply` to a command that gives consent. It needs no healthd."""
-    return f"grep -Eq '{NEEDS_CONSENT}' && echo '{reply}' || echo '{{}}'"
+    return f"grep -Eq '{NEEDS_CONSENT}' && echo '{json.dumps(reply)}' || echo '{{}}'"

@@ -19,10 +19,7 @@ class Files:
     folder: Path
     pattern: str
 
-    def find(self) -> list[str]:
-        return list(self.each())
-
-    def each(self) -> Iterator[str]:
+    def find(self) -> Iterator[str]:
         return globs.find(str(self.folder), globs.split(self.pattern), lambda *_: None)
 
 

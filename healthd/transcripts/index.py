@@ -121,7 +121,7 @@ def _summary(faulty: list[tuple[Seen, Scan]], skimmed: int, unread: list[str]) -
 
 def _look(kinds: list[Transcripts]) -> Iterator[Seen]:
     for kind in kinds:
-        for path in kind.each():
+        for path in kind.find():
             try:
                 status = os.stat(path)
             except OSError:

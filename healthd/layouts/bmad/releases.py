@@ -1,11 +1,17 @@
-"""Where an install came from, so that what it lacks can be fetched again."""
+"""Where an install came from, and what it takes to rebuild it from there, whatever the version."""
 
+import datetime
+import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from fallbacks.formats import format_for
+from fallbacks.stand_ins import is_stand_in
+from healthd.documents import parsed
 from healthd.model.resource import Resource
+from healthd.probes.files import read_state
 
 
 class Shipped(NamedTuple):
@@ -51,3 +57,31 @@ class Starter:
     """For a root, and the tool that is to run it."""
     personas: Callable[[Path, str], list[Resource]]
     """The same, for the personas that get stand-ins when nothing can be downloaded."""
+
+
+def below(archive: Archive, folder: str) -> dict[str, Shipped]:
+    return {name.removeprefix(f"{folder}/"): one for name, one in archive.items() if name.startswith(f"{folder}/")}
+
+
+def data_in(archive: Archive, name: str) -> bytes:
+    return archive[name].data if name in archive else b""
+
+
+def surviving(path: Path) -> Any:
+    """What a file of the install says. A stand-in says nothing."""
+    data = read_state(path).data
+    return None if is_stand_in(data) else parsed(data, format_for(path.name))
+
+
+def sha(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def now() -> str:
+    return datetime.datetime.now(datetime.UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def as_yaml(document: object) -> bytes:
+    import yaml
+
+    return yaml.safe_dump(document, sort_keys=False, allow_unicode=True, width=1000).encode()

@@ -6,12 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from fallbacks.formats import Format
-from healthd.documents import list_at, table_at, text_at
+from healthd.documents import list_at, text_at
 from healthd.layouts.base import Layout
-from healthd.layouts.bmad import v4_faults, v4_installer
+from healthd.layouts.bmad import v4_installer
 from healthd.layouts.bmad.common import PACKAGE, ROLE_OF_FOLDER, as_shipped, is_unread, names, version_in
-from healthd.layouts.bmad.installer import sha
-from healthd.layouts.bmad.releases import Release, Starter
+from healthd.layouts.bmad.releases import Release, Starter, sha
 from healthd.layouts.bmad.tools import V4_COMMANDS, V4_COPIES
 from healthd.layouts.declarations import Correction, ReleaseFault, WrongPrefix
 from healthd.layouts.paths import join
@@ -26,6 +25,23 @@ _FOLDERS = (_FOLDER, *(f".bmad-{pack}" for pack in _PACKS))
 _MANIFEST = "install-manifest.yaml"
 _KINDS = ("agents", "tasks", "templates", "checklists", "workflows", "data", "utils", "agent-teams")
 _SUFFIXES = (".md", ".yaml", ".yml")
+
+# What the 4.x releases got wrong. No user is warned of it, whether or not they have edited the file.
+_WITHOUT_DOT = r"(?<![\w./-])bmad-core/"
+# The last releases still have it in this aside, below a step that names the file rightly.
+_MISLEADING = rf"(?<!Exception: Read )(?<!Exception: Read `){_WITHOUT_DOT}"
+_FIRST_STEP = "Load and read `bmad-core/core-config.yaml`"
+"""Where each agent of 4.44.0 and some releases before it looks for the config."""
+_PREFIX = Correction(_WITHOUT_DOT.encode(), b".bmad-core/", "bmad-core/ stands for the folder .bmad-core/")
+
+_PYRAMID_TEMPLATE = "templates/fullstack-architecture-tmpl.yaml"
+_PYRAMID = Correction(
+    rb"(template: \|)(?=\r?\n {18}E2E Tests\r?\n {17}/)",
+    rb"\g<1>2",
+    "the indentation of a drawing keeps the YAML from parsing",
+)
+_NEVER_SHIPPED = frozenset({"templates/agent-tmpl", "utils/agent-switcher.ide", "tasks/course-correct"})
+"""Dependencies that agents of early releases name."""
 
 
 def _survey(survey: Survey) -> None:
@@ -60,6 +76,10 @@ def _traits(version: str) -> Traits:
     return Traits(get_from=f"`npx {PACKAGE}@{version or 4} install`", read_by_model=True)
 
 
+def _may_have_wrong_first_step(version: str) -> bool:
+    return not version or [*map(int, re.findall(r"\d+", version)[:3])] <= [4, 44, 0]
+
+
 class _Install:
     def __init__(self, survey: Survey, base: Path, version: str) -> None:
         self.survey = survey
@@ -91,9 +111,9 @@ class _Install:
             self._guard(path, self.manifest if path in self.digests else needed.get(path))
         if not survey.exists(survey.root / "bmad-core"):
             self._declare_prefixes(agents, paths)
-        template = self.base / v4_faults.TEMPLATE
-        if template in paths and re.search(v4_faults.PYRAMID.pattern.decode(), survey.text(template)):
-            self._declare_fault(v4_faults.PYRAMID, [template])
+        template = self.base / _PYRAMID_TEMPLATE
+        if template in paths and re.search(_PYRAMID.pattern.decode(), survey.text(template)):
+            self._declare_fault(_PYRAMID, [template])
 
     def _reads_config(self, present: list[Path]) -> bool:
         """The first releases have no config, and people also take a few files for their own use."""
@@ -106,15 +126,15 @@ class _Install:
     def _declare_prefixes(self, agents: list[Path], paths: list[Path]) -> None:
         """The release's own wrong references are one matter, and a user's are another."""
         survey = self.survey
-        texts = {path: text for path in agents if re.search(v4_faults.MISLEADING, text := survey.text(path))}
+        texts = {path: text for path in agents if re.search(_MISLEADING, text := survey.text(path))}
         texts = {path: text for path, text in texts.items() if has_content(path)}
         edited = [path for path in texts if not self._is_as_shipped(path)]
-        has_wrong_step = any(v4_faults.FIRST_STEP in text for text in texts.values())
-        pattern = v4_faults.MISLEADING
-        if len(edited) < len(texts) or (has_wrong_step and v4_faults.may_have_wrong_first_step(self.version)):
+        has_wrong_step = any(_FIRST_STEP in text for text in texts.values())
+        pattern = _MISLEADING
+        if len(edited) < len(texts) or (has_wrong_step and _may_have_wrong_first_step(self.version)):
             stems = {path.stem for path in paths}
             copies = [path for one in V4_COPIES for path in survey.files(survey.root, one) if path.stem in stems]
-            self._declare_fault(v4_faults.PREFIX, [*dict.fromkeys([*agents, *paths]), *copies])
+            self._declare_fault(_PREFIX, [*dict.fromkeys([*agents, *paths]), *copies])
             pattern += r"(?!core-config\.)"
         for path in edited:
             if re.search(pattern, texts[path]):
@@ -144,11 +164,10 @@ class _Install:
             return []
         dependencies = [
             self._dependency(kind, name)
-            for kind in table_at(document, "dependencies")
-            for name in list_at(document, "dependencies", kind)
+            for kind, name in v4_installer.dependencies_of(document)
             if kind in _KINDS and isinstance(name, str) and re.fullmatch(r"[\w./ -]+", name)
         ]
-        return [path for path in dependencies if f"{path.parent.name}/{path.stem}" not in v4_faults.NEVER_SHIPPED]
+        return [path for path in dependencies if f"{path.parent.name}/{path.stem}" not in _NEVER_SHIPPED]
 
     def _dependency(self, kind: str, name: str) -> Path:
         """Releases leave the extension out or give the wrong one, and a pack may use the core's files."""
@@ -161,8 +180,8 @@ class _Install:
         self, path: Path, named_by: Path | None, format: Format | None = None, known_as: tuple[str, ...] = ()
     ) -> None:
         kind, traits = path.parent.name, self.traits
-        if path == self.base / v4_faults.TEMPLATE:
-            traits = replace(traits, shipped_slips=(v4_faults.PYRAMID[:2],))
+        if path == self.base / _PYRAMID_TEMPLATE:
+            traits = replace(traits, shipped_slips=(_PYRAMID[:2],))
         self.survey.guard(
             path,
             ROLE_OF_FOLDER.get(kind, Role.RESOURCE),

@@ -2,11 +2,11 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 from fallbacks.formats import Format
 from healthd.documents import list_at, parsed, table_at, text_at
-from healthd.layouts.bmad.installer import as_yaml, below, now, sha, surviving
-from healthd.layouts.bmad.releases import Archive, Files, Shipped
+from healthd.layouts.bmad.releases import Archive, Files, Shipped, as_yaml, below, data_in, now, sha, surviving
 from healthd.layouts.bmad.tools import DEFAULT_TOOL, V4_COMMANDS
 from healthd.layouts.paths import join
 
@@ -36,7 +36,7 @@ def unpack(archive: Archive, version: str, base: Path, tool: str) -> Files:
     }
     commands = base.parent / V4_COMMANDS
     has_commands = is_core and (tool == DEFAULT_TOOL or os.path.isdir(commands))
-    config = parsed(own["config.yaml"].data, Format.YAML) if "config.yaml" in own else None
+    config = parsed(data_in(own, "config.yaml"), Format.YAML)
     document = {
         "version": version if is_core else text_at(config, "version"),
         "installed_at": now(),
@@ -58,10 +58,9 @@ def unpack(archive: Archive, version: str, base: Path, tool: str) -> Files:
 def _borrowed(own: Archive, core: Archive) -> list[str]:
     """The core's files that a pack's agents depend on, which the installer copies into the pack."""
     agents = [parsed(one.data, Format.FENCED_YAML) for one in below(own, "agents").values()]
-    names = [
-        f"{kind}/{name}"
-        for agent in agents
-        for kind in table_at(agent, "dependencies")
-        for name in list_at(agent, "dependencies", kind)
-    ]
+    names = [f"{kind}/{name}" for agent in agents for kind, name in dependencies_of(agent)]
     return [name for name in names if name in core]
+
+
+def dependencies_of(agent: Any) -> list[tuple[Any, Any]]:
+    return [(kind, name) for kind in table_at(agent, "dependencies") for name in list_at(agent, "dependencies", kind)]

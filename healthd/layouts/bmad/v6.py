@@ -10,10 +10,10 @@ from typing import Any
 from fallbacks.formats import Format
 from healthd.documents import list_at, table_at, text_at
 from healthd.layouts.base import Layout
-from healthd.layouts.bmad import v6_installer
 from healthd.layouts.bmad.common import PACKAGE, ROLE_OF_FOLDER, SESSION_STATE, is_unread, names, version_in
 from healthd.layouts.bmad.releases import Release, Starter
 from healthd.layouts.bmad.tools import DEFAULT_TOOL, V6_SHARED_SKILLS, V6_SKILLS
+from healthd.layouts.bmad.v6_installer import OWN_MODULES, unpack
 from healthd.layouts.declarations import Program
 from healthd.layouts.paths import join
 from healthd.layouts.survey import Survey
@@ -22,17 +22,16 @@ from healthd.model.resource import Resource, Role, Traits
 
 _FOLDER = "_bmad"
 _SKILL = "SKILL.md"
-_OWN_MODULES = ("core", "bmm")
 # A header with the column `path`, and a row. Without them most of the install would go unguarded, in silence.
 _LISTS_PATHS = matching(r'\A\s*+(?:[^,\r\n]*+,)*?"?path"?(?:,[^\r\n]*+)?[\r\n]\s*+\S')
 _INSTALLERS_TABLES = (
     *(f"_config/{name}.csv" for name in ("files-manifest", "skill-manifest", "bmad-help")),
-    *(f"{module}/module-help.csv" for module in _OWN_MODULES),
+    *(f"{module}/module-help.csv" for module in OWN_MODULES),
 )
 _GENERATED = (
     *(f"_config/{name}" for name in ("manifest.yaml", "files-manifest.csv", "skill-manifest.csv", "bmad-help.csv")),
     *(f"{folder}{name}" for folder in ("", "custom/") for name in ("config.toml", "config.user.toml")),
-    *(f"{module}/config.yaml" for module in _OWN_MODULES),
+    *(f"{module}/config.yaml" for module in OWN_MODULES),
     "custom/.gitignore",
     "render/.gitignore",
 )
@@ -61,13 +60,13 @@ def _has_only_overrides(survey: Survey, base: Path) -> bool:
 def _release(base: Path, version: str, folders: list[Path], foreign: Collection[Path] = (), tool: str = "") -> Release:
     """`foreign` are the files that the package does not hold: other modules', and compiled agents."""
     generated = frozenset(base / name for name in _GENERATED)
-    unpack = functools.partial(v6_installer.unpack, base=base, folders=folders, tool=tool)
+    unpack_here = functools.partial(unpack, base=base, folders=folders, tool=tool)
 
     def supplies(resource: Resource) -> bool:
         is_listed = resource.named_by is not None and resource.named_by.parent == base / "_config"
         return resource.path in generated or (is_listed and resource.path not in foreign)
 
-    return Release(6, base, unpack, supplies, PACKAGE, version, generated=generated)
+    return Release(6, base, unpack_here, supplies, PACKAGE, version, generated=generated)
 
 
 def _traits(version: str) -> Traits:
@@ -106,13 +105,12 @@ class _Install:
 
     def guard(self) -> None:
         survey, base = self.survey, self.base
-        digests = self.digests
-        self._guard_configs(digests)
+        self._guard_configs()
         for path, name in self.agent_files:
             known_as = names(name, *self.agents[name])
             survey.guard(path, Role.PERSONA, required=True, named_by=base, names=known_as, traits=self.traits)
         tool_folders = self._tool_folders()
-        for name, digest in digests.items():
+        for name, digest in self.digests.items():
             if name and "__pycache__" not in name and not _is_personal(name):
                 self._guard_listed(name, digest, tool_folders)
         for skill in dict.fromkeys([*self.skills.values(), *filter(_is_agent_skill, self.agents)]):
@@ -129,11 +127,11 @@ class _Install:
             survey.declare(Program("uv", "BMAD's skills, which run their scripts through it"))
         self._guard_state()
 
-    def _guard_configs(self, digests: dict[str, str]) -> None:
-        survey, base = self.survey, self.base
+    def _guard_configs(self) -> None:
+        survey, base, digests = self.survey, self.base, self.digests
         mapping = replace(self.traits, validators=(MAPPING,))
         # Early releases have no central config, only one for each module.
-        is_early = any(survey.has(base / module / "config.yaml") for module in _OWN_MODULES) or bool(digests)
+        is_early = any(survey.has(base / module / "config.yaml") for module in OWN_MODULES) or bool(digests)
         is_early |= bool(re.match(r"6\.[0-3]\.", self.version)) or survey.has(base / "_config/agent-manifest.csv")
         signs = ("config.toml", "config.user.toml", "scripts/resolve_config.py")
         if not is_early or any(name in digests or survey.has(base / name) for name in signs):
@@ -151,7 +149,7 @@ class _Install:
             survey.guard(path, Role.CONFIG, required=is_required, digest=digest, traits=self.traits)
 
     def _stamped_version(self) -> str:
-        stamps = "".join(self.survey.text(self.base / module / "config.yaml") for module in _OWN_MODULES)
+        stamps = "".join(self.survey.text(self.base / module / "config.yaml") for module in OWN_MODULES)
         found = re.search(r"(?m)^# Version: (\S+)", stamps)
         return version_in(found[1]) if found else ""
 
@@ -181,7 +179,7 @@ class _Install:
         is_in_place = self.survey.exists if places else self.survey.has
         if not skill or is_in_place(self.base / source / _SKILL):
             places.append(join(self.base, name))
-        if name.partition("/")[0] not in (*_OWN_MODULES, "scripts", "_memory") or name == "_memory/config.yaml":
+        if name.partition("/")[0] not in (*OWN_MODULES, "scripts", "_memory") or name == "_memory/config.yaml":
             self.foreign.update(places)
         for place in places:
             if not is_unread(name) or self.survey.has(place):

@@ -1,6 +1,7 @@
 """Declare what a config or an instructions file names: hook scripts and imported files."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,11 +9,10 @@ from typing import Any
 
 from fallbacks.formats import Format
 from healthd.documents import at, list_at, text_at
+from healthd.layouts.commands import CommandReader
 from healthd.layouts.declarations import Reference
 from healthd.layouts.guarding import INSTRUCTIONS
 from healthd.layouts.paths import absolute
-from healthd.layouts.references.commands import CommandReader
-from healthd.layouts.references.imports import PROSE_SUFFIXES
 from healthd.layouts.survey import Survey
 from healthd.model.resource import Role, Traits
 from healthd.probes.files import is_within
@@ -22,6 +22,13 @@ _MOST_IMPORT_HOPS = 5
 _MOST_REFERENCES = 500
 _BUILT = NEVER_ENTERED | {"build", "dist", "out", "target", "venv"}
 _SCRIPT_SUFFIXES = (".sh", ".bash", ".py", ".js", ".cjs", ".mjs", ".ts", ".rb", ".pl")
+_PROSE_SUFFIXES = (".md", ".mdc", ".markdown", ".txt", ".rst")
+PUNCTUATION = ".,;:!?)*"
+_IMPORT_SUFFIXES = (*_PROSE_SUFFIXES, ".json", ".yaml", ".yml", ".toml")
+_FENCE = re.compile(r"\s*(`{3,}|~{3,})")
+_LIST_ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s")
+_LONE_TAG = re.compile(r" {0,3}</?[A-Za-z][\w-]*(?:\s[^<>]*)?>\s*")
+_NOT_PROSE = re.compile(r"`[^`\n]*`|<!--.*?(?:-->|\Z)", re.DOTALL)
 _SCRIPT = Traits(starts_empty=True)
 _IMPORTED = replace(INSTRUCTIONS, starts_empty=True)
 
@@ -49,7 +56,7 @@ def follow_hooks(
 def follow_imports(
     survey: Survey, sources: Sequence[Path], imports_of: Callable[[Survey, Path], Iterator[Path]]
 ) -> None:
-    """The files that Markdown pulls in with `@path`, and those that they pull in."""
+    """The files that Markdown pulls in with `@path`, and those that they pull in. Each agent has its own rules."""
     seen = set(sources)
     for first in sources:
         waiting = [first]
@@ -62,6 +69,31 @@ def follow_imports(
                 if is_guarded and reference.target not in seen:
                     seen.add(reference.target)
                     waiting.append(reference.target)
+
+
+def is_path(name: str) -> bool:
+    """People also write @someone and @scope/package."""
+    is_file = name.startswith(("./", "../", "~/")) or name.lower().endswith(_IMPORT_SUFFIXES)
+    return is_file and not re.search(r"[*{}<>$@:]", name)
+
+
+def without_code(text: str) -> str:
+    """Markdown without its code, comments and blocks of HTML."""
+    lines, fence = [], ""
+    starts_block, in_list, is_skipped = True, False, False
+    for line in text.split("\n"):
+        if found := _FENCE.match(line):
+            fence = found[1] if not fence else "" if found[1].startswith(fence) else fence
+        elif not fence and line.strip():
+            is_indented = line.startswith(("    ", "\t"))
+            in_list = bool(_LIST_ITEM.match(line)) or (in_list and (line[0].isspace() or not starts_block))
+            if starts_block:
+                is_skipped = bool(_LONE_TAG.fullmatch(line))
+            if is_indented and starts_block and not in_list:
+                continue
+            lines += [line] * (not is_skipped)
+        starts_block = not line.strip() or line.startswith("#") or bool(found)
+    return _NOT_PROSE.sub(" ", "\n".join(lines))
 
 
 def follow_includes(survey: Survey, config: Path, document: Any, key: str) -> None:
@@ -83,7 +115,7 @@ def _declare(survey: Survey, reference: Reference, agents_folder: Path, traits: 
     folder = agents_folder if survey.is_at_home else survey.root
     if not is_within(target, folder) or _BUILT.intersection(target.relative_to(folder).parts) or os.path.isdir(target):
         return False
-    suffixes = _SCRIPT_SUFFIXES if traits is _SCRIPT else PROSE_SUFFIXES
+    suffixes = _SCRIPT_SUFFIXES if traits is _SCRIPT else _PROSE_SUFFIXES
     is_written = target.suffix.lower() in suffixes
     if is_written:
         survey.guard(target, Role.RESOURCE, Format.TEXT, required=True, named_by=reference.source, traits=traits)
