@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from healthd.checks.integrity import judge
+from healthd.checks.integrity import check_files
 from healthd.recovery import apply, swap
 from tests.support.agent_activity import Activity, by_rename, holding_lock
 from tests.support.agent_samples import SERVERS, age, dumps, load, main_config
@@ -50,7 +50,7 @@ def test_churn_keeps_the_last_version_that_held_a_server(world, files):
 def test_a_copy_that_another_process_replaces_during_the_check(world, files, monkeypatch, servers, expected):
     by_rename(files.main, dumps(main_config(numStartups=8, cachedChangelog="x" * 40_000)))
     assert codes(world.json("diagnose")) == []
-    read_state, saves = judge.read_state, [main_config(numStartups=9)]
+    read_state, saves = check_files.read_state, [main_config(numStartups=9)]
 
     def read_after_another_check(path):
         if path == files.main and saves:
@@ -59,7 +59,7 @@ def test_a_copy_that_another_process_replaces_during_the_check(world, files, mon
             by_rename(path, dumps(main_config(numStartups=10, mcpServers=servers)))
         return read_state(path)
 
-    monkeypatch.setattr(judge, "read_state", read_after_another_check)
+    monkeypatch.setattr(check_files, "read_state", read_after_another_check)
     report = world.json("diagnose")
     assert not saves and codes(report) == expected
     assert all("mcpServers" in one["message"] for one in report["findings"] if one["code"] in expected)
