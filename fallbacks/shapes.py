@@ -27,13 +27,9 @@ def is_garbage(data: bytes) -> bool:
     """Whether this is binary debris rather than text in any encoding."""
     sample = data[:_SAMPLE].replace(b"\0", b"")
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        try:
-            text = data.decode("utf-16")
-        except UnicodeDecodeError:
-            pass
-        else:
-            if re.search(r"[\n {]", text) and not _DEBRIS.search(text):
-                return False
+        text = data.decode("utf-16", "replace")
+        if re.search(r"[\n {]", text) and not _DEBRIS.search(text):
+            return False
     # Text in a legacy encoding is undecodable too, but has no control characters.
     if not _CONTROL.search(data[:_SAMPLE]):
         return False

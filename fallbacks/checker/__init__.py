@@ -12,8 +12,7 @@ from dataclasses import dataclass
 
 from fallbacks.checker.bracket_outline import JSON, read_bracketed
 from fallbacks.checker.comparing import Differences, compare
-from fallbacks.checker.excerpts import Excerpts, excerpts, json_excerpts
-from fallbacks.checker.json_lines_outline import read_json_lines, without_shared
+from fallbacks.checker.excerpts import RECORD, Excerpts, excerpts, json_excerpts, json_lines_excerpts
 from fallbacks.checker.outline import COMMENT, DEBRIS, ITEM, VALUE, WORD, KeyPath, Outline, Part, words
 from fallbacks.checker.toml_outline import read_toml
 from fallbacks.checker.yaml_outline import read_yaml
@@ -63,7 +62,7 @@ def check(damaged: str, result: str, format: Format, last_good: str | None = Non
     if format is Format.TOML:
         return _verdict(excerpts(damaged, result, is_toml=True), old, read_toml)
     if format is Format.JSONL:
-        return _verdict(Excerpts(*without_shared(damaged, result)), old, read_json_lines)
+        return _verdict(json_lines_excerpts(damaged, result), old, _read_json_lines)
     if len(damaged) > _LONG and "\n" not in damaged and damaged.startswith(result.rstrip("]}")):
         # One line that was only cut short and closed: its brackets are all that can say where anything is.
         return Verdict((Loss(1),))
@@ -81,6 +80,20 @@ def _plain(text: str) -> str:
 def _read_json(text: str) -> Outline:
     outline = Outline()
     read_bracketed(outline, text, JSON)
+    return outline
+
+
+def _read_json_lines(text: str) -> Outline:
+    """A record may go over several lines. The items of an array may have become records, so they are read as such."""
+    outline, number, counted = Outline(), 1, 0
+    for found in RECORD.finditer(text):
+        number, counted = number + text.count("\n", counted, found.start()), found.start()
+        read_bracketed(outline, found[0], JSON, line=number)
+    for index, part in enumerate(outline.parts):
+        if part.path[:1] == (ITEM,):
+            depth = next((at for at, step in enumerate(part.path) if step is not ITEM), len(part.path))
+            outline.parts[index] = part._replace(path=part.path[depth:])
+    outline.parts = [part for part in outline.parts if part.path or part.kind not in "[{"]
     return outline
 
 

@@ -354,10 +354,8 @@ class _BracketOutliner:
             stack[1].member_indent = stack[1].member_indent or 0
         for bracket in () if hides else re.findall(r"[\[\]{}]", skipped[-400:]):
             if bracket in "[{" and len(stack) < 400:
-                first = len(self._parts)
-                stack.append(
-                    _OpenBracket(path, _CLOSERS[bracket], start, self._line, self._indent, first, line_first=first)
-                )
+                first, closer = len(self._parts), _CLOSERS[bracket]
+                stack.append(_OpenBracket(path, closer, start, self._line, self._indent, first, line_first=first))
             elif stack[-1].closer == bracket and (stack[-1].line == self._line or not self._goes_by_indents):
                 stack.pop()
         return end

@@ -124,10 +124,8 @@ class _Leftovers:
 
     def _find(self, kind: str, text: str, path: KeyPath | None) -> list[int] | None:
         by_path = self._waiting.get((kind, text), {})
-        for pattern in islice(reversed(by_path), _MOST_TRIED):
-            if path is None or may_be(pattern, path):
-                return by_path[pattern]
-        return None
+        patterns = islice(reversed(by_path), _MOST_TRIED)
+        return next((by_path[pattern] for pattern in patterns if path is None or may_be(pattern, path)), None)
 
     def _pop(self, indices: list[int]) -> Part:
         self._taken.add(index := indices.pop())

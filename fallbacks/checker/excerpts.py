@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -12,6 +13,9 @@ _JSON_CONTEXT = 2**11
 _SMALLEST_ENTERED = 2**11
 _DECODER = json.JSONDecoder(parse_int=len, parse_float=len)
 _BEFORE_A_MEMBER = re.compile(r'\s*+,?\s*+(?:("(?>(?:[^"\\]++|\\.)*)")\s*+:\s*+)?')
+_SPREAD = r"(?:[\[{,:][ \t]*+\r?\n\s*+|\n\s*?(?=[ \t\]}\"])|[^\n])"
+RECORD = re.compile(rf"(?m)^(?:(?:\[(?=.*[\[{{,][ \t]*+\r?$|\r?$)|\{{(?=[ \t]*+\r?$))(?>{_SPREAD}*)|.+)")
+"""Of JSON Lines."""
 
 Span = tuple[int, int]
 IsShared = Callable[[str | None, int, int], bool]
@@ -114,3 +118,17 @@ def _without(text: str, spans: list[Span]) -> str:
     ends = [0, *(end for _, end in spans)]
     starts = [*(start for start, _ in spans), len(text)]
     return "0".join(text[end:start] for end, start in zip(ends, starts, strict=True))
+
+
+def json_lines_excerpts(damaged: str, result: str) -> Excerpts:
+    """Each with blank lines in the place of the records that both have."""
+    shared = Counter(map(str.strip, RECORD.findall(damaged))) & Counter(map(str.strip, RECORD.findall(result)))
+
+    def without(text: str, left: Counter[str]) -> str:
+        def unless_shared(found: re.Match[str]) -> str:
+            left[record := found[0].strip()] -= 1
+            return found[0] if left[record] < 0 else ""
+
+        return RECORD.sub(unless_shared, text)
+
+    return Excerpts(without(damaged, shared.copy()), without(result, shared))

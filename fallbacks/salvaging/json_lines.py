@@ -9,6 +9,7 @@ from typing import IO
 from fallbacks.formats import Format
 from fallbacks.formats.limits import check_json_depth, check_size, too_deep
 from fallbacks.formats.readers import STRICT_JSON
+from fallbacks.salvaging import salvage
 from fallbacks.salvaging.source import AS_DEBRIS, CUT, describe_mend, may_hold_symbols, wide_encoding
 from fallbacks.salvaging.spread_records import SpreadRecord, is_record, on_one_line, pieces_of
 from fallbacks.text import newline_of, skip
@@ -196,8 +197,6 @@ def _row(text: str, position: int) -> tuple[list[str], int]:
 
 
 def _mended(line: str) -> str | None:
-    from fallbacks.salvaging import salvage
-
     record = line.strip()
     if not (record.startswith("{") and record.endswith("}")):
         return None

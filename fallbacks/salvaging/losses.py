@@ -79,10 +79,8 @@ def _is_named(loss: Loss, names: set[str], is_on_named_line: bool) -> bool:
     name = _name(loss.path)
     if f"part of {name}" in names or (is_on_named_line and f"part of {name.removesuffix('[]')}" in names):
         return True
-    for size in range(len(loss.path), 0, -1):
-        if _name(loss.path[:size]) in names and (is_on_named_line or None not in loss.path[:size]):
-            return True
-    return False
+    holders = (loss.path[:size] for size in range(len(loss.path), 0, -1))
+    return any(_name(path) in names and (is_on_named_line or None not in path) for path in holders)
 
 
 def _is_unplaced(loss: Loss, first_lines: dict[str, int]) -> bool:

@@ -2,6 +2,7 @@
 
 import bisect
 import codecs
+import contextlib
 import functools
 import itertools
 import re
@@ -30,11 +31,11 @@ CUT = "cut off"
 NOISE_MARGIN = 4
 """How far the printable edge of random bytes may reach past the last unprintable one."""
 # These look like a space, or like nothing, and are none to a parser. Text from web pages has them.
-SPACES = "\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000"
-INVISIBLE = "\u200b\u2060\ufeff"
-LOOK_ALIKES = SPACES + INVISIBLE
+_SPACES = "\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000"
+_INVISIBLE = "\u200b\u2060\ufeff"
+LOOK_ALIKES = _SPACES + _INVISIBLE
 SPACE_MEND = "replaced a character that only looks like a space"
-_PLAIN = str.maketrans(SPACES, " " * len(SPACES), INVISIBLE)
+_PLAIN = str.maketrans(_SPACES, " " * len(_SPACES), _INVISIBLE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,11 +63,9 @@ class SourceText:
     @functools.cached_property
     def holes(self) -> list[Hole]:
         text = self.text
-        try:
+        with contextlib.suppress(UnicodeEncodeError):
             if not text.encode().translate(None, _NOT_CONTROL):
                 return []
-        except UnicodeEncodeError:
-            pass
         holes = []
         # Prose that has no UTF-8 of its own may be in a legacy encoding.
         may_be_legacy = self.is_prose and not re.search("[\x80-\ud7ff\ue000-\U0010ffff]", text)

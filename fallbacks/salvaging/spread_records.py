@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from fallbacks.formats import Format, LimitError, ParseError
 from fallbacks.formats.limits import MAX_BYTES, check_json_depth, too_deep
@@ -14,12 +13,6 @@ _BETWEEN = re.compile(r"[ \t\r\n,\ufeff]*+")
 _ENDS_ITEM = re.compile(r"[ \t\r]*+(?:[,\]]|\n(?!\0))")
 _LINE_BREAK = re.compile(r"[\r\n][ \t\r\n]*+")
 _DEBRIS = re.compile("[\udc80-\udcff]")
-
-
-class Piece(NamedTuple):
-    start: int
-    end: int
-    is_whole: bool
 
 
 class SpreadRecord:
@@ -75,8 +68,8 @@ def on_one_line(record: str) -> str:
     return _LINE_BREAK.sub(lambda found: " " * (record[found.start() - 1] == ","), record.strip())
 
 
-def pieces_of(text: str, *, is_array: bool) -> Iterator[Piece]:
-    """The records, and the damaged stretches between them. An array that never ends has an empty last one."""
+def pieces_of(text: str, *, is_array: bool) -> Iterator[tuple[int, int, bool]]:
+    """The start and end of each record, and whether it is whole. An array that never ends has an empty last one."""
     position = text.index("[") + 1 if is_array else 0
     has_failed = False
     while (position := skip(_BETWEEN, text, position)) < len(text):
@@ -87,12 +80,12 @@ def pieces_of(text: str, *, is_array: bool) -> Iterator[Piece]:
         start, stop = (position, _next_record(text, position) + 1) if has_failed else (0, len(text))
         end = _end_of_record(text[start:stop], position - start, is_item=is_array)
         end, has_failed = end and start + end, has_failed or end is None
-        piece = Piece(position, end or _next_record(text, position), end is not None)
-        yield piece
-        position = piece.end
-        is_array &= piece.is_whole or position < len(text)
+        is_whole, end = end is not None, end or _next_record(text, position)
+        yield position, end, is_whole
+        position = end
+        is_array &= is_whole or position < len(text)
     if is_array:
-        yield Piece(len(text), len(text), False)
+        yield len(text), len(text), False
 
 
 def _end_of_record(text: str, start: int, *, is_item: bool) -> int | None:

@@ -6,7 +6,7 @@ import math
 import re
 from dataclasses import dataclass
 
-from fallbacks.formats import Format, ParseError
+from fallbacks.formats import Format
 from fallbacks.formats.limits import MAX_DEPTH, MAX_YAML_CHARACTERS, check_size, too_deep
 from fallbacks.formats.yaml_reader import read_yaml
 from fallbacks.salvaging.bracket_salvage import members_of, read_inline
@@ -14,6 +14,7 @@ from fallbacks.salvaging.grammars import GRAMMARS, yaml_key
 from fallbacks.salvaging.placement import Seam, close, stitch
 from fallbacks.salvaging.source import CUT, NOISE_MARGIN, Hole, SourceText
 from fallbacks.salvaging.tree import BLANK_LINE, Box, Document, Gap, Node, Section, Swallowed, settle_repeats
+from fallbacks.salvaging.yaml_mends import is_yaml
 from fallbacks.text import line_start, next_line, skip
 from fallbacks.tokens import PLAINLY_QUOTED, YAML_QUOTED
 
@@ -94,10 +95,8 @@ class _YamlReader:
             following = self._lines(stack, levels, damage.end)
             while not levels and following is not None:
                 begin = damage.hole.start if damage.hole else damage.start
-                size = following.end - begin
-                damage = _BadLines(
-                    damage.start, following.end, damage.why, Hole(begin, following.end, damage.why, size)
-                )
+                hole = Hole(begin, following.end, damage.why, following.end - begin)
+                damage = _BadLines(damage.start, following.end, damage.why, hole)
                 gap.room = math.inf
                 following = self._lines(stack, levels, damage.end)
             if not levels:
@@ -361,9 +360,7 @@ class _YamlReader:
         if aliases and not re.search(r"(?:^|[\s,\[{])\*", entry.body):
             aliases = set()
         body = re.sub(r"\*([^\s,\[\]{}]+)", lambda one: "x" if one[1] in aliases else one[0], entry.body)
-        try:
-            read_yaml(re.sub("[\udc80-\udcff]", "?", entry.head + body))
-        except ParseError:
+        if not is_yaml(entry.head + body):
             return False
         self._anchors.update(re.findall(r"(?:^|[\s,\[{])&([^\s,\[\]{}]+)", entry.body))
         return True

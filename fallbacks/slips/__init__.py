@@ -11,7 +11,9 @@ from fallbacks.formats import Format, ParseError, parse, parses
 from fallbacks.formats.kinds import JSON_FAMILY, MARKDOWN
 from fallbacks.formats.readers import find_block
 from fallbacks.slips.edits import Edit
+from fallbacks.slips.json_slips import json_readings
 from fallbacks.slips.readings import Reading, TooManyEditsError, likeliest
+from fallbacks.slips.toml_slips import toml_readings
 from fallbacks.text import line_start, offset_of_line
 from fallbacks.values import facts
 
@@ -83,11 +85,7 @@ def _readings(text: str, format: Format, fault: int, old: str) -> list[Reading]:
 
         return yaml_readings(text, fault, old)
     if format is Format.TOML:
-        from fallbacks.slips.toml_slips import toml_readings
-
         return toml_readings(text, fault)
-    from fallbacks.slips.json_slips import json_readings
-
     return json_readings(text, format, fault)
 
 

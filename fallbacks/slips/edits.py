@@ -1,5 +1,6 @@
 """The single edits that could undo a slip. Whether one does is for a parser to say."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -66,11 +67,8 @@ def doubled(text: str, start: int, end: int, letters: str) -> Iterator[Edit]:
 
 def missing_quotes(text: str, start: int, end: int, quotes: str) -> Iterator[Edit]:
     """A string starts after punctuation and ends before some, so only those places are tried."""
-    closing = set()
-    for found in _MAY_CLOSE.finditer(text, start):
-        if found.start() > end:
-            break
-        closing.add(found.start())
+    places = (found.start() for found in _MAY_CLOSE.finditer(text, start))
+    closing = set(itertools.takewhile(lambda at: at <= end, places))
     opening = {at for found in _MAY_OPEN.finditer(text, max(0, start - 1), end) for at in _ends_of(*found.span(1))}
     for quote in (one for one in quotes if one in text[start:end]):
         inner = {start + found.end() for found in _INNER_QUOTE[quote].finditer(text[start:end])}

@@ -7,6 +7,8 @@ document in any state of damage, so nothing here needs it to parse. The cost is 
 from collections.abc import Iterator, Sequence
 
 from healthd.redact import patterns, urls
+from healthd.redact.alike import KnownSecrets, hidden_alike, parts_quoted
+from healthd.redact.commands import Command
 from healthd.redact.spans import MASK, Span, compiled, hidden, joined
 
 __all__ = ["MASK", "mask", "mask_about", "mask_alike", "mask_command", "mask_url", "printable"]
@@ -25,7 +27,6 @@ def mask(text: str) -> str:
 
 def mask_alike(before: str, after: str, name: str = "") -> tuple[str, str]:
     """Two versions of the file `name`. What either shows to be a secret is hidden in both, and no line moves."""
-    from healthd.redact.alike import hidden_alike
     from healthd.redact.documents import is_config
 
     as_config = is_config(before, name) or is_config(after, name)
@@ -35,7 +36,6 @@ def mask_alike(before: str, after: str, name: str = "") -> tuple[str, str]:
 
 def mask_about(remarks: Sequence[str], content: str, name: str = "") -> tuple[str, ...]:
     """Remarks on the file `name`. One may quote a secret out of its place, which only `content` then shows."""
-    from healthd.redact.alike import KnownSecrets, parts_quoted
     from healthd.redact.documents import is_config
 
     known = KnownSecrets()
@@ -51,8 +51,6 @@ def mask_url(url: str) -> str:
 
 def mask_command(words: Sequence[str]) -> str:
     """A server's command. An argument may be a secret unless it is a plain word, a flag, a package or a file."""
-    from healthd.redact.commands import Command
-
     command = Command()
     return mask(" ".join(hidden(word, command.argument(word, 0, len(word))) for word in words))
 

@@ -74,16 +74,10 @@ class KnownSecrets:
         for length in sorted(lengths, reverse=True):
             if secret := self._by_head.get(text[start : start + length]):
                 end = start
-                while (step := _shared(text[end : end + _HEAD], secret[end - start : end - start + _HEAD])) > 0:
-                    end += step
+                while end - start < len(secret) and text.startswith(secret[end - start], end):
+                    end += 1
                 is_inside_word = text[start - 1 : start].isalpha() or text[end : end + 1].isalpha()
                 is_other = end - start < len(secret) and text[end : end + 1] not in ("", "\0")
                 if not ((is_inside_word or is_other) and compiled(_PLAIN).fullmatch(text, start, end)):
                     return end
         return 0
-
-
-def _shared(one: str, other: str) -> int:
-    """How long a start they have in common."""
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((at for at, (ours, theirs) in pairs if ours != theirs), min(len(one), len(other)))
