@@ -88,7 +88,7 @@ def rate(session: Session, number: int, rating: int, *, repair: bool = False) ->
     """`number` is an attempt's id; with `repair`, the id of a repair in `history`."""
     lessons = Lessons(session.store)
     if repair:
-        lessons.rate_repair(number, rating)
+        lessons.rate(number, rating, repair=True)
     else:
         with open_cases(session) as cases:
             attempt = cases.ledger.attempt(number)

@@ -7,8 +7,7 @@ from healthd.app.history import timestamp
 from healthd.app.session import Session
 from healthd.errors import HealthdError
 from healthd.learning import predictions
-from healthd.learning.database import has_learned
-from healthd.learning.lessons import Lessons
+from healthd.learning.lessons import Lessons, has_learned
 from healthd.learning.ranking import Standing, standings
 from healthd.memory.backlog import fullness, queued_in
 from healthd.workspace.scope import Scope

@@ -7,8 +7,7 @@ from healthd.app.diagnose import diagnose
 from healthd.app.integrate import take_out_of_project
 from healthd.app.session import Session
 from healthd.errors import HealthdError
-from healthd.learning.database import has_learned
-from healthd.learning.lessons import Lessons
+from healthd.learning.lessons import Lessons, has_learned
 from healthd.memory.state import purge as purge_memory
 from healthd.model.change import Change
 from healthd.model.codes.files import Damage

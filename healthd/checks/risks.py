@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from healthd.checks.base import Check
-from healthd.learning.database import has_learned
+from healthd.learning.lessons import has_learned
 from healthd.model.finding import Finding
 from healthd.workspace.scope import Scope
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from healthd.learning.database import database
+from healthd.learning.lessons import database
 from healthd.store import Store
 
 FOLLOWS_WITHIN_SECONDS = 3600

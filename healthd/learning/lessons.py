@@ -1,16 +1,20 @@
-"""A lesson for each repair, and each attempt in triage: the fault, what was done, and how it went."""
+"""A lesson for each repair, and each attempt in triage: the fault, what was done, and how it went.
+
+They are kept in `learning.db`, apart from the store, so that no repair ever waits for it.
+"""
 
 import os
+import threading
 import time
+import weakref
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple
 
 from healthd.errors import HealthdError
-from healthd.learning.database import database
 from healthd.redact import mask
 from healthd.store import Store
-from healthd.store.database import as_path
+from healthd.store.database import Database, as_path
 
 RATINGS = range(1, 6)
 HOLD_SECONDS = 600
@@ -19,6 +23,39 @@ _KEPT = 5000
 _KEPT_OF_A_FAULT = 200
 _LONGEST_TEXT = 500
 _WORTH_OF_A_BRIEF_REPAIR = 0.5
+_FILE = "learning.db"
+_MIGRATIONS = [
+    """
+    CREATE TABLE lessons (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, uid TEXT NOT NULL UNIQUE, scope BLOB, kind TEXT NOT NULL,
+        fault TEXT NOT NULL, action TEXT NOT NULL, at REAL NOT NULL, seconds REAL NOT NULL,
+        succeeded INTEGER NOT NULL, held INTEGER, undone INTEGER NOT NULL DEFAULT 0, rating INTEGER,
+        path BLOB, entry INTEGER, revision INTEGER NOT NULL DEFAULT 1, shared INTEGER NOT NULL DEFAULT 0
+    );
+    CREATE INDEX lessons_by_fault ON lessons (fault, at);
+    CREATE INDEX lessons_by_entry ON lessons (entry);
+    CREATE INDEX lessons_by_scope ON lessons (scope, kind, at);
+    CREATE TABLE episodes (
+        scope BLOB NOT NULL, code TEXT NOT NULL, is_failure INTEGER NOT NULL, began REAL NOT NULL, ended REAL
+    );
+    CREATE INDEX episodes_by_scope ON episodes (scope, ended)
+    """,
+]
+_open: weakref.WeakKeyDictionary[Store, Database] = weakref.WeakKeyDictionary()
+_lock = threading.Lock()
+
+
+def database(store: Store) -> Database:
+    with _lock:
+        if store not in _open:
+            _open[store] = Database(store.home / _FILE, _MIGRATIONS)
+    _open[store].refresh()
+    return _open[store]
+
+
+def has_learned(store: Store) -> bool:
+    """Lets a reader skip opening the file where nothing has ever gone wrong."""
+    return (store.home / _FILE).exists()
 
 
 class Lesson(NamedTuple):
@@ -79,11 +116,14 @@ class Lessons:
             self._db.write(f"DELETE FROM lessons WHERE id IN ({outlived})", _text(fault), _KEPT_OF_A_FAULT)
         return number
 
-    def rate(self, number: int, rating: int) -> None:
-        self._rate("id", number, rating, "lesson")
-
-    def rate_repair(self, entry: int, rating: int) -> None:
-        self._rate("entry", entry, rating, "repair")
+    def rate(self, number: int, rating: int, *, repair: bool = False) -> None:
+        """`number` is a lesson's id; with `repair`, a repair's id in the journal."""
+        if rating not in RATINGS:
+            raise HealthdError("usage", f"A rating is a whole number from {RATINGS[0]} to {RATINGS[-1]}.")
+        if not self._revise("rating", rating, "entry" if repair else "id", number):
+            raise HealthdError(
+                "no_such_change", f"healthd has no record of {'repair' if repair else 'lesson'} {number}."
+            )
 
     def set_undone(self, entry: int, undone: bool) -> None:
         self._revise("undone", undone, "entry", entry)
@@ -132,12 +172,6 @@ class Lessons:
         with self._db.transaction():
             for table in ("lessons", "episodes"):
                 self._db.write(f"DELETE FROM {table} WHERE scope = ?", scope)
-
-    def _rate(self, column: str, number: int, rating: int, noun: str) -> None:
-        if rating not in RATINGS:
-            raise HealthdError("usage", f"A rating is a whole number from {RATINGS[0]} to {RATINGS[-1]}.")
-        if not self._revise("rating", rating, column, number):
-            raise HealthdError("no_such_change", f"healthd has no record of {noun} {number}.")
 
     def _revise(self, field: str, value: object, column: str, number: int) -> bool:
         # A rebuilt journal counts from 1 again, so the newest lesson is the one that is meant.

@@ -7,10 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from healthd.learning.database import has_learned
 from healthd.learning.episodes import precursors
-from healthd.learning.exhaustion import forecast
-from healthd.learning.samples import DISK_FREE, QUEUE_ROOM, QUEUED, add_sample, series
+from healthd.learning.lessons import has_learned
+from healthd.learning.samples import DISK_FREE, QUEUE_ROOM, QUEUED, add_sample, forecast, series
 from healthd.model.codes import all_codes, risks
 from healthd.model.finding import Code, Finding, Severity
 from healthd.probes.disks import in_words, usage

@@ -9,8 +9,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from healthd.learning.database import has_learned
-from healthd.learning.lessons import Lesson, Lessons
+from healthd.learning.lessons import Lesson, Lessons, has_learned
 from healthd.store import Store, StoreError
 
 UNTRIED = 0.5

@@ -1,7 +1,10 @@
-"""Short series of measurements, for forecasts and plots: dense for the last minutes, sparse for the last weeks."""
+"""Series of measurements, dense for the last minutes and sparse for the last weeks, and when one will reach zero."""
 
 import os
+import statistics
 import time
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from healthd.probes.files import nearest_folder
@@ -14,6 +17,21 @@ _KEPT = 96
 _KEPT_SECONDS = 30 * 86400
 _CLOSEST_SECONDS = 0.2
 _QUIET_SECONDS = 300
+HORIZON_SECONDS = 7 * 86400
+_FEWEST_SAMPLES = 4
+# Until this share of the room is gone, a fall cannot be told from the first tooth of a saw.
+_LEAST_SHARE_USED = 0.3
+_MOST_DEVIATION = 0.15
+_BELOW_EARLIER_LOWS = 0.8
+_SPANS_LOOKED_BACK = 20
+
+
+@dataclass(frozen=True)
+class Exhaustion:
+    seconds_left: float
+    used: float
+    over_seconds: float
+    probability: float
 
 
 def series(store: Store, scope_key: Path, name: str) -> list[Sample]:
@@ -34,6 +52,27 @@ def add_sample(store: Store, scope_key: Path, name: str, value: float) -> list[S
     if since > (_CLOSEST_SECONDS if is_news else _QUIET_SECONDS):
         store.status_files.post(_file(scope_key, name), {"samples": _thinned(samples)})
     return samples
+
+
+def forecast(room: Sequence[Sample]) -> Exhaustion | None:
+    """`room` is what was left at each time. The latest stretch that shows a steady fall decides."""
+    left = room[-1][1] if room else 0
+    for start in range(len(room) - _FEWEST_SAMPLES, -1, -1):
+        stretch = room[start:]
+        used, span = stretch[0][1] - left, stretch[-1][0] - stretch[0][0]
+        if left <= 0 or span <= 0 or used < _LEAST_SHARE_USED * stretch[0][1]:
+            continue
+        earlier = [value for at, value in room[:start] if stretch[0][0] - at < _SPANS_LOOKED_BACK * span]
+        if left > _BELOW_EARLIER_LOWS * min(earlier, default=float("inf")):
+            return None
+        times = [at - stretch[0][0] for at, _ in stretch]
+        slope, first = statistics.linear_regression(times, [value for _, value in stretch])
+        deviation = max(abs(first + slope * at - value) for at, (_, value) in zip(times, stretch, strict=True)) / used
+        if deviation <= _MOST_DEVIATION and 0 < left / -slope <= HORIZON_SECONDS:
+            # The trend is trusted more the better it fits, and the less far it has to carry.
+            probability = (1 - deviation) * (0.5 + 0.5 * used / stretch[0][1]) ** 0.5
+            return Exhaustion(left / -slope, used, span, probability)
+    return None
 
 
 def _thinned(samples: list[Sample]) -> list[Sample]:

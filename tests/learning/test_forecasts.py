@@ -4,8 +4,7 @@ import time
 
 import pytest
 
-from healthd.learning.exhaustion import forecast
-from healthd.learning.samples import _thinned
+from healthd.learning.samples import _thinned, forecast
 from tests.support.disk_filling import fill_under_a_daemon
 from tests.support.world import codes
 

@@ -4,9 +4,8 @@ import contextlib
 import time
 from pathlib import Path
 
-from healthd.learning.database import has_learned
 from healthd.learning.episodes import note_trouble
-from healthd.learning.lessons import HOLD_SECONDS, Lessons
+from healthd.learning.lessons import HOLD_SECONDS, Lessons, has_learned
 from healthd.model.codes.files import BROKEN
 from healthd.model.finding import Severity
 from healthd.model.report import Action, Report

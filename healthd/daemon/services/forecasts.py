@@ -8,8 +8,7 @@ from pathlib import Path
 from healthd.checks.forecast import CHECK as DISK_FORECAST
 from healthd.daemon.scope_worker import ScopeWorker
 from healthd.daemon.services import Service
-from healthd.learning.exhaustion import forecast
-from healthd.learning.samples import DISK_FREE, add_sample
+from healthd.learning.samples import DISK_FREE, add_sample, forecast
 
 _SHORTEST_SECONDS, _LONGEST_SECONDS = 1, 60
 _FAST_WRITER_BYTES_A_SECOND = 500 * 2**20
