@@ -2,10 +2,12 @@
 
 import contextlib
 import functools
+import json
 import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from healthd.errors import HealthdError
 from healthd.layouts.runtime_files import Transcripts
@@ -15,24 +17,29 @@ from healthd.model.file_state import Kind
 from healthd.model.finding import Finding, FindingWith, Intent, Severity
 from healthd.probes import access
 from healthd.probes.files import is_within, read_state, signature, signature_of
+from healthd.probes.processes import Life, owner_of
 from healthd.store.marks import Label, PathMarks
+from healthd.system.platform import PLATFORM
 from healthd.transcripts.index import MOST_NAMED, Seen, survey_transcripts
 from healthd.transcripts.lines import Fault
 from healthd.transcripts.mending import Mending, mended
 from healthd.transcripts.reading import Harm
-from healthd.transcripts.scanning import Scan, lines_of
-from healthd.transcripts.sessions import Sessions
+from healthd.transcripts.scanning import Scan
 from healthd.workspace.intent import DAY
 from healthd.workspace.scope import Scope
 
 _APPEND_SECONDS = 0.3
+_SHORTEST_ID = 16
+_LARGEST_ENTRY = 2**16
 _LOSSY = (Fault.CUT, Fault.ORPHAN)
 
 
 def transcript_findings(scope: Scope) -> Iterator[Finding]:
     faulty, skimmed, unread = survey_transcripts(scope)
+    # Those whose damage harms a resume come first, then the newest.
+    faulty.sort(key=lambda one: (not one[1].harms, -one[0].written_at))
     faulty = [one for one in faulty if not scope.inventory.ignores(one[0].path)][:MOST_NAMED]
-    marks, sessions = scope.store.marks.in_scope(scope.key), functools.cache(_sessions)
+    marks, sessions = scope.store.marks.in_scope(scope.key), functools.cache(_Sessions)
     # A record may be halfway into the file. If so, the file changes again at once.
     if faulty and 0 <= (age := time.time() - max(seen.written_at for seen, _ in faulty)) < _APPEND_SECONDS:
         time.sleep(_APPEND_SECONDS - age)
@@ -47,10 +54,6 @@ def transcript_findings(scope: Scope) -> Iterator[Finding]:
     yield from _losses(scope, marks)
     if skimmed:
         yield Finding(transcripts.TRANSCRIPTS_SKIMMED, f"Transcripts checked only at their ends: {skimmed:,}.")
-
-
-def _sessions(kind: Transcripts) -> Sessions:
-    return Sessions(kind.program, kind.registry.find() if kind.registry else ())
 
 
 def _finding(scope: Scope, seen: Seen, scan: Scan, owner: str, marks: PathMarks) -> Finding:
@@ -121,9 +124,9 @@ def _mend(seen: Seen, scan: Scan) -> Change:
     state = read_state(path, limit=seen.size)
     if state.kind is not Kind.FILE or signature_of(state) != seen.signature:
         raise HealthdError("changed", f"{path} has changed since it was diagnosed, so it was left alone.")
-    data = mended(lines_of(state.data), seen.kind.dialect)
+    data = mended(state.data, seen.kind.dialect)
     # The person may have taken a while to consent.
-    if owner := _sessions(seen.kind).owner_of(path, scan.cwd, seen.written_at):
+    if owner := _Sessions(seen.kind).owner_of(path, scan.cwd, seen.written_at):
         raise HealthdError("in_use", f"{path} was left alone: {owner}.")
     return Change.write(path, state, data)
 
@@ -136,3 +139,46 @@ def _losses(scope: Scope, marks: dict[str, PathMarks]) -> Iterator[Finding]:
         if caveat and is_recent and any(is_within(name, folder) for folder in folders) and os.path.exists(name):
             message = f"The transcript {scope.show(Path(name))} was mended, but {caveat.value}."
             yield Finding(transcripts.TRANSCRIPT_DATA_LOST, message, Path(name))
+
+
+class _Sessions:
+    """One agent's running sessions, now. It opens a transcript only to append, so an open file is not the only sign."""
+
+    def __init__(self, kind: Transcripts) -> None:
+        self._program = kind.program
+        self._registered: dict[str, object] = {}
+        for name in kind.registry.find() if kind.registry else ():
+            state = read_state(Path(name), limit=_LARGEST_ENTRY)
+            with contextlib.suppress(ValueError, KeyError, TypeError, RecursionError):
+                entry = json.loads(state.data)
+                session = str(entry["sessionId"])
+                if owner_of({"starttime": entry.get("procStart"), **entry}, state.mtime_ns / 1e9).life is not Life.GONE:
+                    self._registered[session] = entry.get("pid")
+
+    def owner_of(self, path: Path, cwd: str, written_at: float) -> str:
+        """Who, in words, or nothing."""
+        if path.stem in self._registered:
+            return f"process {self._registered[path.stem]} runs this session"
+        if PLATFORM.is_in_use(path):
+            return "a process has it open for writing"
+        for process in self._unregistered:
+            words = [word.rpartition("=")[2] for word in process["cmdline"] or ()]
+            if any(len(word) >= _SHORTEST_ID and path.stem.endswith(word) for word in words):
+                return f"process {process['pid']} has resumed this session"
+            if cwd and process["cwd"] == cwd and (process["create_time"] or 0) <= written_at:
+                return f"process {process['pid']} runs in its project, and may be this session"
+        return ""
+
+    @functools.cached_property
+    def _unregistered(self) -> list[dict[str, Any]]:
+        """The agent's processes that do not say which session they run."""
+        import psutil
+
+        found = []
+        for pid in set(psutil.pids()).difference(pid for pid in self._registered.values() if isinstance(pid, int)):
+            with contextlib.suppress(psutil.Error):
+                process = psutil.Process(pid)
+                # Under an interpreter, the program is the second word.
+                if self._program in map(os.path.basename, process.cmdline()[:2]):
+                    found.append(process.as_dict(["pid", "cmdline", "cwd", "create_time"]))
+        return found

@@ -39,7 +39,6 @@ class Seen(NamedTuple):
 
 class Summary(NamedTuple):
     faulty: list[tuple[Seen, Scan]]
-    """Those whose damage harms a resume first, then the newest."""
     skimmed: int
     """How many were judged by their ends alone."""
     unread: list[str]
@@ -67,7 +66,7 @@ def _summary_if_current(status_files: StatusFiles, kinds: list[Transcripts], lim
         digest += _digest(seen)
         if seen.path in posted["faulty"]:
             faulty.append((seen, Scan(*posted["faulty"][seen.path])))
-    return _summary(faulty, posted["skimmed"], posted["unread"]) if digest == posted["digest"] else None
+    return Summary(faulty, posted["skimmed"], posted["unread"]) if digest == posted["digest"] else None
 
 
 def _update_index(status_files: StatusFiles, kinds: list[Transcripts], limits: Limits) -> Summary:
@@ -102,7 +101,7 @@ def _update_index(status_files: StatusFiles, kinds: list[Transcripts], limits: L
         "caught_up_at": time.time() if catches_up else posted["caught_up_at"],
     }
     status_files.post(_SUMMARY, facts)
-    return _summary(faulty, skimmed, unread)
+    return Summary(faulty, skimmed, unread)
 
 
 def _is_usable(posted: dict[str, Any], limits: Limits) -> bool:
@@ -112,11 +111,6 @@ def _is_usable(posted: dict[str, Any], limits: Limits) -> bool:
 def _may_catch_up(posted: dict[str, Any]) -> bool:
     """Not on every run, so that a command that is repeated stays quick."""
     return bool(abs(time.time() - posted["caught_up_at"]) > _CATCH_UP_EVERY_SECONDS)
-
-
-def _summary(faulty: list[tuple[Seen, Scan]], skimmed: int, unread: list[str]) -> Summary:
-    in_order = sorted(faulty, key=lambda one: (not one[1].harms, -one[0].written_at))
-    return Summary(in_order, skimmed, unread)
 
 
 def _look(kinds: list[Transcripts]) -> Iterator[Seen]:

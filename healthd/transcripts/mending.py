@@ -1,5 +1,6 @@
 """Write a transcript again, so that its agent reads every whole record."""
 
+import io
 import json
 import re
 from collections.abc import Callable, Iterator
@@ -11,8 +12,9 @@ from healthd.transcripts.lines import Fault, Record, set_apart, split
 from healthd.transcripts.reading import Reading, answered_by, blocks_of, text_at
 
 
-def mended(lines: list[bytes], dialect: TranscriptFormat) -> bytes:
+def mended(data: bytes, dialect: TranscriptFormat) -> bytes:
     """A sound line is kept byte for byte, and no record is made up."""
+    lines = io.BytesIO(data).readlines()
     if dialect.keeps_offsets:
         return b"".join(_in_place(line, dialect) for line in lines)
     whole = Reading(dialect).read(lines)

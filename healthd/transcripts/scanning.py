@@ -1,6 +1,5 @@
 """Judge a transcript from as few of its bytes as will do."""
 
-import io
 import os
 import stat
 import zlib
@@ -83,7 +82,3 @@ def _lines(file: BinaryIO, start: int, end: int) -> Iterator[bytes]:
     while start < end and (line := file.readline(end - start)):
         start += len(line)
         yield line
-
-
-def lines_of(data: bytes) -> list[bytes]:
-    return io.BytesIO(data).readlines()

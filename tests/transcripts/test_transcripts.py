@@ -1,5 +1,6 @@
 """Damaged transcripts."""
 
+import io
 import json
 import os
 import shutil
@@ -17,7 +18,6 @@ from healthd.app.session import Session
 from healthd.transcripts import index
 from healthd.transcripts.mending import mended
 from healthd.transcripts.reading import Reading
-from healthd.transcripts.scanning import lines_of
 from tests.support import driven
 from tests.support.needs import need
 from tests.support.transcripts import LINES, SESSION, WHOLE, backdate, call, plant, record, result
@@ -304,7 +304,7 @@ def test_after_any_crash_the_mend_is_sound_and_invents_no_record(cuts):
     data = WHOLE
     for start, length, is_zeroed in cuts:
         data = data[:start] + b"\0" * length + data[start + length :] if is_zeroed else data[:start] + LINES[-1]
-    fixed = lines_of(mended(lines_of(data), TRANSCRIPT))
+    fixed = io.BytesIO(mended(data, TRANSCRIPT)).readlines()
     assert Reading(TRANSCRIPT).read(fixed).faults == {}
     originals = [{**json.loads(line), "parentUuid": None} for line in LINES]
     assert all({**json.loads(line), "parentUuid": None} in originals for line in fixed)
