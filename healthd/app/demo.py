@@ -43,9 +43,6 @@ class Demo:
         self.root = folder / "shop"
         self._folder = folder
         self._store = Store(folder / "state")
-        self._daemon: subprocess.Popen[bytes] | None = None
-
-    def start(self) -> None:
         config = "# Agents\n"
         for name, title in _PERSONAS.items():
             self._write(f"bmad-agent/personas/{name}.md", template(f"personas/{name}.md"))
@@ -62,6 +59,8 @@ class Demo:
                 stdout=log,
                 stderr=log,
             )
+
+    def wait_until_ready(self) -> None:
         self._wait(lambda: bool((self._store.status_files.daemon() or {}).get("ready")), "start")
 
     def scenes(self) -> Iterator[Scene]:
@@ -70,13 +69,12 @@ class Demo:
         yield self._scene("Cut the session state short", _STATE, lambda path: os.truncate(path, _SESSION.find("guest")))
 
     def stop(self) -> None:
-        if self._daemon:
-            self._daemon.terminate()
-            try:
-                self._daemon.wait(10)
-            except subprocess.TimeoutExpired:
-                self._daemon.kill()
-                self._daemon.wait()
+        self._daemon.terminate()
+        try:
+            self._daemon.wait(10)
+        except subprocess.TimeoutExpired:
+            self._daemon.kill()
+            self._daemon.wait()
         self._store.db.close()
 
     def _scene(self, damage: str, name: str, harm: Callable[[Path], None]) -> Scene:
@@ -93,7 +91,7 @@ class Demo:
 
     def _wait(self, condition: Callable[[], bool], what: str) -> None:
         def is_over() -> bool:
-            return condition() or (self._daemon is not None and self._daemon.poll() is not None)
+            return condition() or self._daemon.poll() is not None
 
         if not (wait_until(is_over, _PATIENCE_SECONDS, _POLL_SECONDS) and condition()):
             said = (self._folder / "daemon.log").read_text(errors="replace").strip().rpartition("\n")[2]
@@ -119,7 +117,7 @@ def throwaway() -> Iterator[Demo]:
     with tempfile.TemporaryDirectory(prefix="healthd-demo-") as folder:
         demo = Demo(Path(folder).resolve())
         try:
-            demo.start()
+            demo.wait_until_ready()
             yield demo
         finally:
             demo.stop()

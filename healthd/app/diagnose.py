@@ -5,6 +5,7 @@ from healthd.app.reporting import merge
 from healthd.app.session import Session
 from healthd.app.store_maintenance import tidy_if_due
 from healthd.model.report import Report
+from healthd.workspace.worktrees import twins_of
 
 
 def diagnose(session: Session) -> Report:
@@ -16,8 +17,6 @@ def diagnose(session: Session) -> Report:
 
 def diagnose_all(session: Session) -> tuple[Report, list[Report]]:
     """This workspace and every registered one, with its worktrees: all in one report, and each in its own."""
-    from healthd.workspace.worktrees import twins_of
-
     reports = [diagnose(session)]
     registered = session.store.registry.registered()
     for root in dict.fromkeys(one for top in registered for one in (top, *twins_of(top, session.store))):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from healthd.app.report_handlers import handle_report
-from healthd.app.reporting import build_report
+from healthd.app.reporting import as_reported, build_report
 from healthd.checks import all_checks
 from healthd.checks.runner import CheckRunner
 from healthd.errors import HealthdError
@@ -28,11 +28,12 @@ class Guard:
         self.scope = Scope(root or Path(places.user_home()), store, Settings.defaults(), is_home=root is None)
         self.runner = CheckRunner(self.scope)
         self._plans: dict[Finding, Plan] = {}
-        self.scope.has_settings = self.load_settings()
+        self.scope.has_settings = False
+        self.load_settings()
         if not self.scope.has_settings and not lenient:
             raise HealthdError("bad_settings", self.scope.settings_problem)
 
-    def load_settings(self) -> bool:
+    def load_settings(self) -> None:
         """If they are bad, the earlier ones stay."""
         scope = self.scope
         try:
@@ -40,7 +41,6 @@ class Guard:
             scope.settings, scope.settings_problem, scope.has_settings = settings, "", True
         except HealthdError as error:
             scope.settings_problem = str(error)
-        return not scope.settings_problem
 
     def examine(self, *, slow: bool = True) -> None:
         self.scope.store.db.refresh()
@@ -68,7 +68,10 @@ class Guard:
                 exclude_ahead(self.scope, path)
 
     def report(self, actions: Sequence[Action] = ()) -> Report:
-        return build_report(self.scope, self.plans(), set(self.runner.areas.values()), actions)
+        scope, findings = self.scope, [as_reported(plan) for plan in self.plans()]
+        layouts = scope.inventory.layouts if scope.is_surveyed else []
+        files = len(scope.inventory.resources) if scope.is_surveyed else 0
+        return build_report(str(scope.root), findings, set(self.runner.areas.values()), layouts, files, actions)
 
     def publish(self, actions: Sequence[Action] = ()) -> Report:
         """The report, after every handler has heard it."""

@@ -5,7 +5,6 @@ from typing import Any
 
 from healthd.app.history import timestamp
 from healthd.app.session import Session
-from healthd.errors import HealthdError
 from healthd.learning import predictions
 from healthd.learning.lessons import Lessons, has_learned
 from healthd.learning.ranking import Standing, standings
@@ -37,23 +36,6 @@ def insights(session: Session) -> dict[str, Any]:
             for one in sorted(unique.values(), key=lambda one: -one.probability)
         ],
     }
-
-
-def share_lessons(session: Session) -> dict[str, Any] | None:
-    """What came of it, or None unless the user has turned it on."""
-    if not session.workspace.scope.settings.learning.sync:
-        return None
-    from healthd.app.lesson_sync import sync_lessons
-
-    outcome: dict[str, Any] = {"sent": 0, "received": 0, "problem": ""}
-    for guard in session.guards:
-        try:
-            sent, received = sync_lessons(guard.scope)
-        except HealthdError as error:
-            outcome["problem"] = outcome["problem"] or str(error)
-        else:
-            outcome.update(sent=outcome["sent"] + sent, received=outcome["received"] + received)
-    return outcome
 
 
 def _predict(scope: Scope) -> Iterator[predictions.Prediction]:

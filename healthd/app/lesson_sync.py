@@ -4,10 +4,12 @@ import json
 import re
 import time
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
+from healthd.app.session import Session
+from healthd.errors import HealthdError
 from healthd.learning.lessons import Lesson, Lessons
 from healthd.memory import texts
 from healthd.workspace.scope import Scope
@@ -35,6 +37,21 @@ class _Shared(BaseModel):
     revision: int = Field(ge=1, le=2**31)
 
 
+def share_lessons(session: Session) -> dict[str, Any] | None:
+    """What came of it, or None unless the user has turned it on."""
+    if not session.workspace.scope.settings.learning.sync:
+        return None
+    outcome: dict[str, Any] = {"sent": 0, "received": 0, "problem": ""}
+    for guard in session.guards:
+        try:
+            sent, received = sync_lessons(guard.scope)
+        except HealthdError as error:
+            outcome["problem"] = outcome["problem"] or str(error)
+        else:
+            outcome.update(sent=outcome["sent"] + sent, received=outcome["received"] + received)
+    return outcome
+
+
 def sync_lessons(scope: Scope) -> tuple[int, int]:
     """How many were sent, and how many taken in. Raises HealthdError if there is no server to send to."""
     lessons = Lessons(scope.store)
@@ -54,6 +71,6 @@ def _lessons_in(text: str) -> Iterator[Lesson]:
         try:
             rows = json.JSONDecoder().raw_decode(text, heading.end())[0]
             shared = [_Shared.model_validate(row) for row in rows]
-        except (ValueError, ValidationError, RecursionError):
+        except (ValueError, RecursionError):
             continue
         yield from (Lesson(**{**dict(one), "at": min(one.at, time.time())}) for one in shared)

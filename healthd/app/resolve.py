@@ -3,12 +3,11 @@
 import re
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from fallbacks.chain import Candidate, Outcome, Step
 from fallbacks.formats import Format
-from fallbacks.matching import suggestions
-from healthd.app.lookup import Match, look_up
+from fallbacks.matching import role_of, spelling, spelling_variant, suggestions
 from healthd.app.session import Session
 from healthd.chains.file_chain import FileChain
 from healthd.chains.slow_loading import is_slow, load_slowly
@@ -16,6 +15,7 @@ from healthd.chains.stand_ins import available, stand_in_for
 from healthd.checks import writability
 from healthd.checks.integrity.check_files import check_file
 from healthd.errors import HealthdError
+from healthd.layouts.validators import MAPPING
 from healthd.model.codes.files import BROKEN, Damage
 from healthd.model.file_state import MISSING, Kind
 from healthd.model.finding import Finding
@@ -34,6 +34,13 @@ _OFF = "Persistence is off: nothing written to this file is kept, so hold the st
 _MOVES_BACK = "What is written here moves back once it can."
 _LONGEST_NAME = 1000
 _MOST_SUGGESTED = 12
+
+
+class Match(NamedTuple):
+    scope: Scope
+    resource: Resource
+    source: str
+    """`exact`, `alias` or `similar`."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +82,7 @@ def answer(session: Session, role: Role, name: str | None) -> Answer:
         raise HealthdError("usage", f"Name the {role}: healthd resolve {role} NAME")
     if len(name) > _LONGEST_NAME:
         raise HealthdError("usage", f"A name may have at most {_LONGEST_NAME} characters.")
-    match = look_up((guard.scope for guard in session.guards), role, name)
+    match = _look_up(session, role, name)
     scope = match.scope if match else session.workspace.scope
     found = _usable(match, name) if match else _unknown(scope, role, name)
     if role is Role.STATE:
@@ -85,6 +92,46 @@ def answer(session: Session, role: Role, name: str | None) -> Answer:
     others = list(dict.fromkeys(one.name for one in available(scope, role, match.resource if match else None)))
     near = [*suggestions(name, others), *(others if found.source == "generic" else ())]
     return replace(found, suggestions=tuple(dict.fromkeys(near))[:_MOST_SUGGESTED])
+
+
+def _look_up(session: Session, role: Role, name: str) -> Match | None:
+    """The workspace comes before the home, but a spelling variant comes last."""
+    matches = [Match(guard.scope, *found) for guard in session.guards if (found := _find(guard.scope, role, name))]
+    return min(matches, key=lambda match: match.source == "similar", default=None)
+
+
+def _find(scope: Scope, role: Role, name: str) -> tuple[Resource, str] | None:
+    known = scope.inventory.of_role(role)
+    known.sort(key=lambda one: (not one.traits.minimal, not one.required, MAPPING not in one.traits.validators))
+    if not name:
+        # The home's files belong to no workspace, so only a name picks one.
+        return (known[0], "exact") if known and not scope.is_home else None
+    for one in known:
+        if name in (one.name, one.path.name, scope.show(one.path), str(one.path)):
+            return one, "exact"
+    for same in (str.casefold, spelling):
+        for one in known:
+            if same(name) and same(name) in map(same, one.names[1:]):
+                return one, "alias"
+    # People say "the prd template" for `prd-tmpl`.
+    with_kind = [spelling(name) + word for word in (role, *(["tmpl"] if role is Role.TEMPLATE else []))]
+    for one in known:
+        if spelling(one.name) in with_kind:
+            return one, "alias"
+    by_name = {one.name: one for one in reversed(known)}
+    if variant := spelling_variant(name, by_name):
+        return by_name[variant], "similar"
+    if role is Role.PERSONA and (wanted := role_of(name)):
+        # A file's own name tells its role better than a title does.
+        for names in (slice(1), slice(None)):
+            for one in known:
+                if role_of(*(one.names or (one.name,))[names]) == wanted:
+                    return one, "alias"
+        return None
+    # One letter turns a person's name into another's, so only the short name and the title may have a typo.
+    by_title = {title: one for one in reversed(known) for title in one.names[1:2]}
+    variant = spelling_variant(name, by_title)
+    return (by_title[variant], "similar") if variant else None
 
 
 def _unknown(scope: Scope, role: Role, name: str) -> Answer:

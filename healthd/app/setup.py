@@ -110,9 +110,8 @@ def _install(guard: Guard, options: SetupOptions) -> list[Action]:
             actions.append(
                 Action(remedy=download.NAME, outcome="failed", path=None, summary=summary, reason=mask(str(error)))
             )
-            actions += (
-                _from_templates(scope, starters()[str(release.major)], options.tool, change_set) if is_new else ()
-            )
+            if is_new:
+                actions += _from_templates(scope, starters()[str(release.major)], options.tool, change_set)
             continue
         if is_new and not fetched.files:
             raise HealthdError("bad_archive", f"{options.source or 'The download'} holds no {release.title}.")

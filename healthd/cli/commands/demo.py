@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 import click
 
+from healthd.app.demo import throwaway
 from healthd.cli.options import wants_json
 from healthd.cli.output import emit_json, say
 
@@ -27,8 +28,6 @@ def command() -> None:
     Examples:
       healthd demo
     """
-    from healthd.app.demo import throwaway
-
     with _signals_interrupt(), throwaway() as demo:
         if wants_json():
             repairs = [{**asdict(scene), "path": str(scene.path)} for scene in demo.scenes()]

@@ -1,6 +1,7 @@
 import click
 
-from healthd.app.insights import insights, share_lessons
+from healthd.app.insights import insights
+from healthd.app.lesson_sync import share_lessons
 from healthd.cli.options import open_session, wants_json
 from healthd.cli.output import emit_json, say
 from healthd.redact import printable
