@@ -13,7 +13,7 @@ from healthd.modules import module_names
 from healthd.redact import mask
 
 _COMMANDS = "healthd.cli.commands"
-_COULD_NOT_RUN = 3
+COULD_NOT_RUN = 3
 _OWN_FAILURE_OF_EXEC = 125
 
 
@@ -55,7 +55,7 @@ def run(arguments: list[str]) -> int:
         return int(healthd.main(arguments, "healthd", standalone_mode=False, obj=chosen) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         say(error.format_message(), error=True)
-        return _COULD_NOT_RUN
+        return COULD_NOT_RUN
     except click.ClickException as error:
         command = error.ctx.command_path if isinstance(error, click.UsageError) and error.ctx else "healthd"
         code, message = "usage", f"{error.format_message()} See `{command} --help`."
@@ -66,7 +66,7 @@ def run(arguments: list[str]) -> int:
             raise
         code, message = code_and_message(error)
     _report(arguments, code, message)
-    return _OWN_FAILURE_OF_EXEC if chosen.get("command") == "exec" else _COULD_NOT_RUN
+    return _OWN_FAILURE_OF_EXEC if chosen.get("command") == "exec" else COULD_NOT_RUN
 
 
 def _report(arguments: list[str], code: str, message: str) -> None:

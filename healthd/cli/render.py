@@ -1,7 +1,6 @@
 """A report, in words that a newcomer can act on."""
 
 import shlex
-from collections.abc import Iterable
 from pathlib import Path
 
 from healthd.cli.options import wants_json
@@ -52,22 +51,16 @@ def show_changes(workspace: Path, actions: list[Action], closing: str = "") -> N
         say(closing)
 
 
-def show_actions(actions: Iterable[Action]) -> None:
-    action = None
+def show_actions(actions: list[Action]) -> None:
     for action in actions:
         say(f"{_OUTCOMES[action.outcome]}: {printable(action.summary)}", COLOURS[action.outcome])
-        lost = "; ".join(action.lost)
-        undo = action.id and f"healthd undo {action.id}"
-        for label, text in (
-            ("Because", action.reason),
-            ("Lost", lost),
-            ("Backup", action.backup),
-            ("Undo", undo),
-        ):
-            _detail(label, text)
+        _detail("Because", action.reason)
+        _detail("Lost", "; ".join(action.lost))
+        _detail("Backup", action.backup)
+        _detail("Undo", action.id and f"healthd undo {action.id}")
         if action.diff:
             say(action.diff.replace("\r\n", "\n").rstrip("\n"))
-    if action:
+    if actions:
         say()
 
 

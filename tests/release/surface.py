@@ -5,11 +5,12 @@ from pathlib import Path
 import click
 
 import fallbacks
-from healthd.app.schemas import report_schema, settings_schema
 from healthd.checks import all_checks
 from healthd.cli import healthd
 from healthd.model.codes import all_codes
+from healthd.model.report import Report
 from healthd.remedies import remedy_names
+from healthd.settings.tables import SettingsFile
 from healthd.web.routes import ROUTES
 
 SNAPSHOT = Path(__file__).with_name("surface.txt")
@@ -32,8 +33,8 @@ def surface():
     names |= {f"remedy {name}" for name in remedy_names()}
     names |= {f"check {check.name}" for check in all_checks()}
     for kind, schema in (
-        ("report", report_schema()),
-        ("setting", settings_schema()),
+        ("report", Report.model_json_schema(mode="serialization")),
+        ("setting", SettingsFile.model_json_schema()),
     ):
         names |= {f"{kind} {field}" for field in _fields(schema, schema.get("$defs", {}))}
     return names

@@ -2,13 +2,12 @@ import logging
 
 import click
 
+from healthd.cli import COULD_NOT_RUN
 from healthd.cli.options import FOLDER, covers_home, start_folder, wants_json
 from healthd.cli.output import emit_json
 from healthd.daemon.logs import goes_to_journal, start_logging
 from healthd.daemon.process import run_daemon
 from healthd.errors import describe
-
-_COULD_NOT_RUN = 3
 
 
 @click.command("run")
@@ -32,7 +31,7 @@ def command(folders: tuple[str, ...], verbose: bool) -> int:
             raise
         # The journal files a plain line as info.
         logging.getLogger(__name__).error("%s", describe(error), exc_info=verbose)
-        return _COULD_NOT_RUN
+        return COULD_NOT_RUN
     if wants_json():
         emit_json({"running": False})
     return 0

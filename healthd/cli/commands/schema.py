@@ -2,15 +2,15 @@ import json
 
 import click
 
-from healthd.app.schemas import report_schema, settings_schema
-from healthd.cli.options import wants_json
-from healthd.cli.output import emit_json
+from healthd.cli.output import show
+from healthd.model.report import Report
+from healthd.settings.tables import SettingsFile
 
-_SCHEMAS = {"settings": settings_schema, "report": report_schema}
+_DIALECT = "https://json-schema.org/draft/2020-12/schema"
 
 
 @click.command("schema")
-@click.argument("name", type=click.Choice(list(_SCHEMAS)))
+@click.argument("name", type=click.Choice(["settings", "report"]))
 def command(name: str) -> None:
     """Print the JSON Schema of the settings or the report.
 
@@ -19,7 +19,8 @@ def command(name: str) -> None:
       healthd schema settings > healthd.schema.json
       healthd schema report
     """
-    if wants_json():
-        emit_json(_SCHEMAS[name]())
+    if name == "settings":
+        schema = {"$schema": _DIALECT, **SettingsFile.model_json_schema(), "title": "healthd.toml"}
     else:
-        click.echo(json.dumps(_SCHEMAS[name](), indent=2))
+        schema = {"$schema": _DIALECT, **Report.model_json_schema(mode="serialization"), "title": "healthd report"}
+    show(schema, json.dumps(schema, indent=2))

@@ -1,12 +1,15 @@
+import shlex
 from typing import Any
 
 import click
 
-from healthd.app import trust
 from healthd.cli.options import folder_argument, open_session, wants_json
 from healthd.cli.output import can_ask, emit_json, say
 from healthd.errors import HealthdError
-from healthd.redact import printable
+from healthd.memory.servers import Server, configured
+from healthd.memory.target import masked_words
+from healthd.redact import mask, mask_url, printable
+from healthd.workspace import trust
 
 
 @click.command("trust")
@@ -24,28 +27,48 @@ def command(folder: str | None, revoke: bool, yes: bool) -> None:
       healthd trust --revoke
     """
     session = open_session(folder, lenient=revoke)
-    servers = [] if revoke else trust.named_by_workspace(session)
-    facts = [trust.described(server) for server in servers]
+    servers = [] if revoke else [server for server in configured(session.workspace.scope) if server.fingerprint]
+    facts = [_described(server) for server in servers]
     for one in () if wants_json() else facts:
         _show(one)
     if revoke:
-        trust.revoke(session)
+        trust.revoke(session.store, session.root)
+        session.tell_daemon()
     elif not yes and not all(server.is_trusted for server in servers):
         if wants_json() or not can_ask():
             raise HealthdError("needs_consent", "Nothing was trusted. Without a terminal, add --yes.")
         click.confirm("May healthd run these, and send these requests?", abort=True, err=True)
     if servers:
-        trust.grant(session, servers)
+        # For these very entries, which the user has seen, even if their files have changed since.
+        trust.grant(session.store, session.root, [server.fingerprint for server in servers])
+        session.tell_daemon()
     if wants_json():
         emit_json({"workspace": str(session.root), "trusted": not revoke, "servers": facts})
     elif servers:
         say("Trusted. If one of them changes, healthd asks again.", "green")
+    elif revoke:
+        say(f"Nothing that {printable(str(session.root))} names will run.")
     else:
-        say(
-            f"Nothing that {printable(str(session.root))} names will run."
-            if revoke
-            else "There is nothing to trust here."
-        )
+        say("There is nothing to trust here.")
+
+
+def _described(server: Server) -> dict[str, Any]:
+    """A command is shown whole: what a mask hid from the reader would still run."""
+    entry = server.entry
+    assert entry is not None
+    return {
+        "name": server.name,
+        "source": str(server.source),
+        "command": shlex.join(map(_shown, entry.command, masked_words(entry.command))) or None,
+        "url": (mask(entry.url) if "$" in entry.url else mask_url(entry.url)) or None,
+        "cwd": entry.cwd or None,
+        "env": [_shown(pair, mask(pair)) for pair in map("=".join, entry.env.items())],
+        "headers": [f"{name}: {value if '$' in value else '[masked]'}" for name, value in entry.headers.items()],
+    }
+
+
+def _shown(word: str, masked: str) -> str:
+    return word if any(sign in word for sign in "$`;|&(<>\n") else masked
 
 
 def _show(server: dict[str, Any]) -> None:
