@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from healthd.app.report_handlers import handle_report
-from healthd.app.reporting import as_reported, build_report
+from healthd.app.reporting import build_report
 from healthd.checks import all_checks
 from healthd.checks.runner import CheckRunner
 from healthd.errors import HealthdError
@@ -68,10 +68,7 @@ class Guard:
                 exclude_ahead(self.scope, path)
 
     def report(self, actions: Sequence[Action] = ()) -> Report:
-        scope, findings = self.scope, [as_reported(plan) for plan in self.plans()]
-        layouts = scope.inventory.layouts if scope.is_surveyed else []
-        files = len(scope.inventory.resources) if scope.is_surveyed else 0
-        return build_report(str(scope.root), findings, set(self.runner.areas.values()), layouts, files, actions)
+        return build_report(self.scope, self.plans(), set(self.runner.areas.values()), actions)
 
     def publish(self, actions: Sequence[Action] = ()) -> Report:
         """The report, after every handler has heard it."""

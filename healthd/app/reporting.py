@@ -8,15 +8,28 @@ from healthd.model.finding import Severity
 from healthd.model.report import Action, Capabilities, Offer, Report, ReportedFinding, Status
 from healthd.recovery.consent import fingerprint_of
 from healthd.recovery.planning import Plan
+from healthd.workspace.scope import Scope
 
 _GRAVEST_FIRST = (Severity.CRITICAL, Severity.WARNING, Severity.UNKNOWN, Severity.INFO)
 _USUAL_ORDER = ("config", "personas", "resources", "memory", "state", "disk", "permissions")
 
 
+def build_report(scope: Scope, plans: Sequence[Plan], areas: set[str], actions: Sequence[Action]) -> Report:
+    inventory = scope.inventory if scope.is_surveyed else None
+    return _report(
+        str(scope.root),
+        [_reported(plan) for plan in plans],
+        areas,
+        inventory.layouts if inventory else [],
+        len(inventory.resources) if inventory else 0,
+        actions,
+    )
+
+
 def merge(reports: Sequence[Report]) -> Report:
     """One report, named after the first. What several have in common appears once."""
     findings = {(one.code, one.path, one.message): one for report in reports for one in report.findings}
-    return build_report(
+    return _report(
         reports[0].workspace,
         list(findings.values()),
         {area for report in reports for areas in vars(report.capabilities).values() for area in areas},
@@ -26,7 +39,7 @@ def merge(reports: Sequence[Report]) -> Report:
     )
 
 
-def build_report(
+def _report(
     workspace: str,
     findings: list[ReportedFinding],
     areas: set[str],
@@ -65,7 +78,7 @@ def _capabilities(findings: Iterable[ReportedFinding], areas: set[str]) -> Capab
     return Capabilities(working=working, limited=limited, unavailable=unavailable, unchecked=unchecked)
 
 
-def as_reported(plan: Plan) -> ReportedFinding:
+def _reported(plan: Plan) -> ReportedFinding:
     finding = plan.finding
     advice = finding.advice or finding.code.advice.replace("{path}", shlex.quote(str(finding.path or "")))
     offers = [
