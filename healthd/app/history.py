@@ -42,14 +42,14 @@ def history(session: Session, name: str | None = None, limit: int = 50) -> dict[
     path = session.locate(name)[1] if name else None
     if path and not path.is_dir():
         entries = store.journal.of(path)
+    elif path:
+        entries = [entry for entry in _entries(session) if is_within(entry.path, path)]
     else:
-        entries = [
-            entry for entry in _entries(session, -1 if path else limit) if not path or is_within(entry.path, path)
-        ]
+        entries = _entries(session, limit)
     return {
         "workspace": str(session.root),
         "path": path and str(path),
-        "repairs": [describe_entry(entry) for entry in entries[:limit]],
+        "repairs": [_describe_entry(entry) for entry in entries[:limit]],
         "versions": [_describe_version(version) for version in store.versions.of(path)[:limit]] if path else [],
     }
 
@@ -138,7 +138,7 @@ def salvage_with_history(session: Session, path: Path, format: Format | None, *,
     return merge(state.data, format or resource.format, good.data, never_restore=resource.traits.account_keys)
 
 
-def describe_entry(entry: JournalEntry) -> dict[str, Any]:
+def _describe_entry(entry: JournalEntry) -> dict[str, Any]:
     return {
         **action_of(entry).model_dump(exclude={"diff", "seconds", "fingerprint"}),
         "outcome": str(entry.state),

@@ -66,9 +66,8 @@ def _report(
 def _capabilities(findings: Iterable[ReportedFinding], areas: set[str]) -> Capabilities:
     gravest = dict.fromkeys(areas - {"workspace"}, Severity.INFO)
     for finding in findings:
-        if finding.severity is Severity.UNKNOWN or (
-            finding.check != "workspace" and finding.severity is not Severity.INFO
-        ):
+        counts = finding.check != "workspace" and finding.severity is not Severity.INFO
+        if counts or finding.severity is Severity.UNKNOWN:
             known = gravest.get(finding.check, Severity.INFO)
             gravest[finding.check] = min(known, finding.severity, key=_GRAVEST_FIRST.index)
     ordered = [area for area in dict.fromkeys([*_USUAL_ORDER, *sorted(gravest)]) if area in gravest]

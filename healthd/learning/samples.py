@@ -1,5 +1,6 @@
 """Series of measurements, dense for the last minutes and sparse for the last weeks, and when one will reach zero."""
 
+import math
 import os
 import statistics
 import time
@@ -44,12 +45,10 @@ def series(store: Store, scope_key: Path, name: str) -> list[Sample]:
 def add_sample(store: Store, scope_key: Path, name: str, value: float) -> list[Sample]:
     """Returns the series up to this sample. One that says nothing new is rarely written."""
     samples, now = series(store, scope_key, name), time.time()
-    if not samples:
-        since, is_news = float("inf"), True
-    else:
-        since, is_news = now - samples[-1][0], abs(value - samples[-1][1]) > 0.002 * abs(samples[-1][1])
+    last_at, last = samples[-1] if samples else (-math.inf, value)
+    is_news = abs(value - last) > 0.002 * abs(last)
     samples.append((now, value))
-    if since > (_CLOSEST_SECONDS if is_news else _QUIET_SECONDS):
+    if now - last_at > (_CLOSEST_SECONDS if is_news else _QUIET_SECONDS):
         store.status_files.post(_file(scope_key, name), {"samples": _thinned(samples)})
     return samples
 
@@ -63,7 +62,7 @@ def forecast(room: Sequence[Sample]) -> Exhaustion | None:
         if left <= 0 or span <= 0 or used < _LEAST_SHARE_USED * stretch[0][1]:
             continue
         earlier = [value for at, value in room[:start] if stretch[0][0] - at < _SPANS_LOOKED_BACK * span]
-        if left > _BELOW_EARLIER_LOWS * min(earlier, default=float("inf")):
+        if left > _BELOW_EARLIER_LOWS * min(earlier, default=math.inf):
             return None
         times = [at - stretch[0][0] for at, _ in stretch]
         slope, first = statistics.linear_regression(times, [value for _, value in stretch])

@@ -55,12 +55,10 @@ def _post_limits(hook_files: HookFiles, scope: Scope, report: Report) -> None:
     folders = sorted(filter(answers, scope.inventory.folders))
     facts = {**limits_in(report), "root": str(scope.root), "stamp": stamp(files, folders, healthy)}
     file = hook_files.file("limits", str(scope.key))
-    with contextlib.suppress(FileNotFoundError):
-        if _POSTED[scope] == (facts, os.stat(file).st_mtime_ns):
-            os.utime(file)
-            _POSTED[scope] = (facts, os.stat(file).st_mtime_ns)
-            return
-    hook_files.write("limits", str(scope.key), {**facts, "files": files, "folders": folders})
+    if os.path.exists(file) and _POSTED[scope] == (facts, os.stat(file).st_mtime_ns):
+        os.utime(file)
+    else:
+        hook_files.write("limits", str(scope.key), {**facts, "files": files, "folders": folders})
     _POSTED[scope] = (facts, os.stat(file).st_mtime_ns)
 
 

@@ -12,6 +12,7 @@ import click
 from fallbacks.formats import Format, LimitError, format_for
 from fallbacks.formats.limits import MAX_BYTES
 from fallbacks.salvaging import Salvage, salvage
+from fallbacks.salvaging.json_lines import RecordStream
 from healthd.cli.options import open_session, start_folder, wants_json
 from healthd.cli.output import emit_json, say
 from healthd.errors import HealthdError, describe
@@ -95,8 +96,6 @@ def _is_long(file: io.BufferedReader) -> bool:
 
 
 def _stream(path: Path, file: io.BufferedReader) -> None:
-    from fallbacks.salvaging.json_lines import RecordStream
-
     stream, as_json = RecordStream(file), wants_json()
     if as_json:
         # An error must be the only object printed, so the limits are met in a pass of their own.
