@@ -52,7 +52,7 @@ def _describe(fault: str, standing: Standing) -> dict[str, Any]:
         "fault": fault,
         "remedy": standing.action,
         "kind": standing.kind,
-        "standing": "promoted" if standing.promoted else "retired" if standing.retired else "on trial",
+        "standing": standing.verdict,
         "score": round(standing.score, 2),
         "attempts": standing.tries,
         "successes": standing.successes,

@@ -32,12 +32,10 @@ class Standing:
     last_at: float
 
     @property
-    def retired(self) -> bool:
-        return self.score < _RETIRED_BELOW
-
-    @property
-    def promoted(self) -> bool:
-        return self.score >= _PROMOTED_FROM
+    def verdict(self) -> str:
+        if self.score >= _PROMOTED_FROM:
+            return "promoted"
+        return "retired" if self.score < _RETIRED_BELOW else "on trial"
 
 
 def standings(store: Store, fault: str) -> list[Standing]:
