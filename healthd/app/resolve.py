@@ -12,8 +12,8 @@ from healthd.app.session import Session
 from healthd.chains.file_chain import FileChain
 from healthd.chains.slow_loading import is_slow, load_slowly
 from healthd.chains.stand_ins import available, stand_in_for
-from healthd.checks import writability
 from healthd.checks.integrity.check_files import check_file
+from healthd.checks.writability import check_writability
 from healthd.errors import HealthdError
 from healthd.layouts.validators import MAPPING
 from healthd.model.codes.files import BROKEN, Damage
@@ -181,7 +181,7 @@ def _loaded_slowly(scope: Scope, resource: Resource, finding: Finding, itself: A
 def _for_writing(match: Match, found: Answer) -> Answer:
     """An agent writes its state too, so it needs a path from which that is not lost."""
     scope, resource, _ = match
-    blocked = next((one.message for one in writability.CHECK.run(scope) if one.path == resource.path), "")
+    blocked = next((one.message for one in check_writability.run(scope) if one.path == resource.path), "")
     waiting = [one.file for one in redirects(scope) if one.path == resource.path and one.is_waiting(scope)]
     if resource.traits.secret or not (blocked or waiting or found.path != resource.path):
         return replace(found, persistence="normal")

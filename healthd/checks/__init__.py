@@ -1,7 +1,49 @@
 """One module for each check. A check reads, and reports findings; it never changes a workspace."""
 
-from healthd.checks.base import Check
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+from healthd.model.finding import Finding
+from healthd.model.resource import Role
 from healthd.modules import instances_in
+from healthd.settings import Settings
+from healthd.settings.tables import CheckSettings
+from healthd.workspace.scope import Scope
+
+
+@dataclass(frozen=True)
+class Check:
+    """Written as a decorator on the function that runs it, whose docstring is its `meaning` in the reference."""
+
+    name: str
+    area: str
+    """The capability that a report counts it towards. `[checks.X]` in the settings takes a name or an area."""
+    meaning: str = ""
+    run: Callable[[Scope], Iterable[Finding]] = lambda _: ()
+    roles: tuple[Role, ...] = ()
+    """Files of these roles are judged for damage, on schedule and whenever one changes."""
+    applies: Callable[[Scope], bool] = lambda _: True
+    interval: float = 60
+    timeout: float = 20
+    after_change: bool = False
+    """Also runs soon after any guarded file changes. Every check runs again after a new survey."""
+    slow: bool = False
+    """It waits on something outside, so the daemon runs it apart from the files, and on schedule only."""
+
+    def __call__(self, run: Callable[[Scope], Iterable[Finding]]) -> "Check":
+        return replace(self, run=run, meaning=run.__doc__ or "")
+
+    def is_enabled(self, settings: Settings) -> bool:
+        return all(own.enabled for own in self._own(settings))
+
+    def interval_in(self, settings: Settings) -> float:
+        return next((own.interval for own in self._own(settings) if own.interval), self.interval)
+
+    def timeout_in(self, settings: Settings) -> float:
+        return next((own.timeout for own in self._own(settings) if own.timeout), self.timeout)
+
+    def _own(self, settings: Settings) -> list[CheckSettings]:
+        return [settings.checks[key] for key in (self.name, self.area) if key in settings.checks]
 
 
 def all_checks() -> list[Check]:

@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Iterator
 from pathlib import Path
 
-from healthd.checks.base import Check
+from healthd.checks import Check
 from healthd.layouts.runtime_files import OwnFolder
 from healthd.model.codes import system
 from healthd.model.finding import Finding, Severity
@@ -65,7 +65,9 @@ def _shared_reading(scope: Scope, disk: Usage, limits: DiskSettings) -> Usage:
     return disk
 
 
-def _run(scope: Scope) -> Iterator[Finding]:
+@Check("disk", "disk", after_change=True)
+def check_disk(scope: Scope) -> Iterator[Finding]:
+    """The disks have space and inodes, and can be written."""
     limits = scope.settings.disk
     scope.store.reserve.keep(int(scope.settings.store.reserve_mib * 2**20))
     disks = disks_of(scope)
@@ -80,6 +82,3 @@ def _run(scope: Scope) -> Iterator[Finding]:
         if level := inode_level(disk, limits):
             message = f"The disk at {mount} has {disk.free_inodes:,} inodes free, of {disk.total_inodes:,}."
             yield Finding(system.INODES_LOW, message, mount, level)
-
-
-CHECK = Check("disk", "disk", "The disks have space and inodes, and can be written.", _run, after_change=True)

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from healthd.checks import writability
-from healthd.checks.base import Check
+from healthd.checks import Check
+from healthd.checks.writability import check_writability
 from healthd.model.codes import state_redirect as codes
 from healthd.model.finding import Finding, FindingWith
 from healthd.model.resource import Role
@@ -13,7 +13,9 @@ from healthd.system.folders import spares_for_agents
 from healthd.workspace.scope import Scope
 
 
-def _run(scope: Scope) -> Iterator[Finding]:
+@Check("elsewhere", "state", applies=lambda scope: bool(scope.inventory.of_role(Role.STATE)), after_change=True)
+def check_elsewhere(scope: Scope) -> Iterator[Finding]:
+    """No session state is waiting in another location."""
     for one in redirects(scope):
         shown, beside = scope.show(one.path), one.beside(read_state(one.file))
         if exists(beside):
@@ -26,15 +28,5 @@ def _run(scope: Scope) -> Iterator[Finding]:
         else:
             one.drop_if_spent(scope)
     if not any(can_write(nearest_folder(spare.path)) for spare in spares_for_agents(scope.store.home)):
-        for blocked in writability.CHECK.run(scope):
+        for blocked in check_writability.run(scope):
             yield Finding(codes.PERSISTENCE_OFF, f"{blocked.message} Nor can any other place.", blocked.path)
-
-
-CHECK = Check(
-    "elsewhere",
-    "state",
-    "No session state is waiting in another location.",
-    _run,
-    applies=lambda scope: any(one.role is Role.STATE for one in scope.inventory.resources.values()),
-    after_change=True,
-)

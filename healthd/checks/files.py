@@ -1,6 +1,6 @@
 """The checks `config`, `personas`, `resources` and `state`. They differ only in the files that `integrity` judges."""
 
-from healthd.checks.base import Check
+from healthd.checks import Check
 from healthd.model.resource import Role
 
 CONFIG = Check("config", "config", "Configs are there, parse, and are not wiped.", roles=(Role.CONFIG,))

@@ -2,24 +2,15 @@
 
 from collections.abc import Iterator
 
-from healthd.checks.base import Check
+from healthd.checks import Check
 from healthd.model.finding import Finding
 from healthd.workspace.scope import Scope
 
 
-def _run(scope: Scope) -> Iterator[Finding]:
+@Check("forecast", "disk", applies=lambda scope: bool(scope.inventory.resources), interval=300, slow=True)
+def check_forecast(scope: Scope) -> Iterator[Finding]:
+    """The disk is not filling steadily."""
     from healthd.learning.predictions import full_disk
 
     if prediction := full_disk(scope.store, scope.root):
         yield prediction.as_finding()
-
-
-CHECK = Check(
-    "forecast",
-    "disk",
-    "The disk is not filling steadily.",
-    _run,
-    applies=lambda scope: bool(scope.inventory.resources),
-    interval=300,
-    slow=True,
-)

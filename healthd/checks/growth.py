@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from healthd.checks.base import Check
+from healthd.checks import Check
 from healthd.checks.disk import disks_of, inode_level, space_level
 from healthd.layouts.runtime_files import OwnFolder
 from healthd.model.codes.system import GROWING, HOG
@@ -35,7 +35,9 @@ class _Walk(NamedTuple):
 _WALKS = Memo[dict[Path, _Walk]](dict)
 
 
-def _run(scope: Scope) -> Iterator[Finding]:
+@Check("growth", "disk", interval=300, slow=True)
+def check_growth(scope: Scope) -> Iterator[Finding]:
+    """Names the files and folders that fill a low or shrinking disk."""
     status_files, name = scope.store.status_files, f"growth-{scope_id(scope.key)}"
     walks = _WALKS[scope]
     limits, posted = scope.settings.disk, status_files.read(name)
@@ -114,8 +116,3 @@ def _walk(
 def _finding(code: Code, place: str, predicate: str) -> Finding:
     is_database = place.endswith(("-wal", "-shm", "-journal", ".db", ".sqlite", ".sqlite3"))
     return Finding(code, f"{place} {predicate}.", Path(place), advice=_DATABASE_ADVICE * is_database)
-
-
-CHECK = Check(
-    "growth", "disk", "Names the files and folders that fill a low or shrinking disk.", _run, interval=300, slow=True
-)

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from healthd.checks.base import Check
+from healthd.checks import Check
 from healthd.layouts.runtime_files import Lock, Locks
 from healthd.model.codes.agents import LOCK_DOUBTFUL, LOCK_STALE
 from healthd.model.file_state import Kind
@@ -29,7 +29,9 @@ def _present(scope: Scope) -> list[Path]:
     return named + [Path(name) for locks in scope.inventory.declared(Locks) for name in locks.find()]
 
 
-def _run(scope: Scope) -> Iterator[Finding]:
+@Check("locks", "locks", applies=lambda scope: bool(_present(scope)), after_change=True)
+def check_locks(scope: Scope) -> Iterator[Finding]:
+    """No agent's lock has outlived its owner."""
     for path in _present(scope):
         with contextlib.suppress(OSError):
             status = os.lstat(path)
@@ -70,13 +72,3 @@ def _made_at(record: dict[str, object]) -> float | None:
         return datetime.datetime.fromisoformat(str(record.get("createdAt"))).timestamp()
     except (ValueError, OverflowError):
         return None
-
-
-CHECK = Check(
-    "locks",
-    "locks",
-    "No agent's lock has outlived its owner.",
-    _run,
-    applies=lambda scope: bool(_present(scope)),
-    after_change=True,
-)

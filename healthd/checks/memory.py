@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from healthd.checks.base import Check
+from healthd.checks import Check
 from healthd.mcp_entries.config import McpConfig
 from healthd.model.finding import Finding
 from healthd.workspace.scope import Scope
@@ -23,18 +23,9 @@ def _applies(scope: Scope) -> bool:
     return bool(worth_checking(scope))
 
 
-def _run(scope: Scope) -> Iterable[Finding]:
+@Check("memory", "memory", applies=_applies, timeout=25, slow=True)
+def check_memory(scope: Scope) -> Iterable[Finding]:
+    """Each memory server completes an MCP handshake and a real read, and no write waits for it."""
     from healthd.memory.findings import findings_of
 
-    return findings_of(scope, MEMORY.interval_in(scope.settings), MEMORY.timeout_in(scope.settings))
-
-
-MEMORY = Check(
-    "memory",
-    "memory",
-    "Each memory server completes an MCP handshake and a real read, and no write waits for it.",
-    _run,
-    applies=_applies,
-    timeout=25,
-    slow=True,
-)
+    return findings_of(scope, check_memory.interval_in(scope.settings), check_memory.timeout_in(scope.settings))

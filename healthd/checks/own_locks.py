@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from healthd.checks.base import Check
+from healthd.checks import Check
 from healthd.model.codes.agents import OWN_LOCK_LEFT
 from healthd.model.finding import Finding, FindingWith
 from healthd.system.locks import is_held, lock_for
@@ -11,19 +11,16 @@ from healthd.workspace.agent_locks import TOPIC, is_ours
 from healthd.workspace.scope import Scope
 
 
-def _run(scope: Scope) -> Iterator[Finding]:
+@Check(
+    "own-locks",
+    "config",
+    applies=lambda scope: scope.is_home and any(one.traits.lock for one in scope.inventory.resources.values()),
+)
+def check_own_locks(scope: Scope) -> Iterator[Finding]:
+    """healthd has left none of the agents' locks behind."""
     for name, note in scope.store.notes.on(scope.key, TOPIC).items():
         lock, target = Path(name), Path(note["target"])
         if not is_held(lock_for(scope.store.home, target)) and is_ours(lock, note):
             yield FindingWith(
                 OWN_LOCK_LEFT, f"healthd was stopped while it held {scope.show(lock)}.", lock, evidence=target
             )
-
-
-CHECK = Check(
-    "own-locks",
-    "config",
-    "healthd has left none of the agents' locks behind.",
-    _run,
-    applies=lambda scope: scope.is_home and any(one.traits.lock for one in scope.inventory.resources.values()),
-)

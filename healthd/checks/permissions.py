@@ -7,7 +7,7 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from healthd.checks.base import Check
+from healthd.checks import Check
 from healthd.checks.unchanged import Passed, of_changed
 from healthd.layouts.runtime_files import OwnFolder
 from healthd.model.codes import system
@@ -136,7 +136,14 @@ def _folders(scope: Scope) -> dict[Path, bool]:
     return known[1]
 
 
-def _run(scope: Scope) -> list[Finding]:
+@Check(
+    "permissions",
+    "permissions",
+    applies=lambda scope: bool(scope.inventory.resources) or any(map(os.path.lexists, _folders(scope))),
+    after_change=True,
+)
+def check_permissions(scope: Scope) -> list[Finding]:
+    """Guarded files can be read and written by their user, and credentials by nobody else."""
     inspection, findings = _Inspection(scope), list[Finding]()
     for folder, is_saved_in in _folders(scope).items():
         with contextlib.suppress(OSError):
@@ -145,13 +152,3 @@ def _run(scope: Scope) -> list[Finding]:
         with contextlib.suppress(OSError):
             findings += inspection.of_folders_in(own.path)
     return findings + of_changed(scope, _PASSED, scope.inventory.resources.items(), inspection.of_file)
-
-
-CHECK = Check(
-    "permissions",
-    "permissions",
-    "Guarded files can be read and written by their user, and credentials by nobody else.",
-    _run,
-    applies=lambda scope: bool(scope.inventory.resources) or any(map(os.path.lexists, _folders(scope))),
-    after_change=True,
-)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from healthd.checks.base import Check
+from healthd.checks import Check
 from healthd.layouts.declarations import WrongPrefix
 from healthd.model.codes import guard
 from healthd.model.finding import Finding, FindingWith
@@ -11,7 +11,9 @@ from healthd.probes.files import read_state
 from healthd.workspace.scope import Scope
 
 
-def _run(scope: Scope) -> Iterator[Finding]:
+@Check("prefixes", "config", applies=lambda scope: bool(scope.inventory.declared(WrongPrefix)))
+def check_prefixes(scope: Scope) -> Iterator[Finding]:
+    """Files refer to the install by its real folder."""
     for wrong in scope.inventory.declared(WrongPrefix):
         state = read_state(wrong.source)
         if found := re.search(wrong.pattern.encode(), state.data):
@@ -19,12 +21,3 @@ def _run(scope: Scope) -> Iterator[Finding]:
             said = found[0].decode(errors="replace")
             message = f"{scope.show(wrong.source)} refers to {said} at line {line}, but the folder is {wrong.right}."
             yield FindingWith(guard.REFERENCE_DANGLING, message, wrong.source, state=state, line=line, evidence=wrong)
-
-
-CHECK = Check(
-    "prefixes",
-    "config",
-    "Files refer to the install by its real folder.",
-    _run,
-    applies=lambda scope: bool(scope.inventory.declared(WrongPrefix)),
-)

@@ -2,24 +2,16 @@
 
 from collections.abc import Iterator
 
-from healthd.checks.base import Check
+from healthd.checks import Check
 from healthd.model.finding import Finding
 from healthd.workspace.scope import Scope
 
 
-def _run(scope: Scope) -> Iterator[Finding]:
+@Check("queue_forecast", "workspace", applies=lambda scope: (scope.store.home / "memory").is_dir(), slow=True)
+def check_queue_forecast(scope: Scope) -> Iterator[Finding]:
+    """The memory queue is not filling steadily."""
     from healthd.learning.predictions import full_queue
     from healthd.memory.backlog import fullness, queued_in
 
     if prediction := full_queue(scope, queued_in(scope), fullness(scope)):
         yield prediction.as_finding()
-
-
-CHECK = Check(
-    "queue_forecast",
-    "workspace",
-    "The memory queue is not filling steadily.",
-    _run,
-    applies=lambda scope: (scope.store.home / "memory").is_dir(),
-    slow=True,
-)

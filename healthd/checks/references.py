@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fallbacks.formats import LimitError, ParseError, parse
-from healthd.checks.base import Check
+from healthd.checks import Check
 from healthd.layouts.commands import CommandReader
 from healthd.layouts.declarations import Reference
 from healthd.mcp_entries.config import McpConfig
@@ -20,7 +20,14 @@ from healthd.workspace.scope import Memo, Scope
 _OF_SERVERS = Memo[dict[tuple[Path, tuple[str, ...]], tuple[int | None, list[Reference]]]](dict)
 
 
-def _run(scope: Scope) -> Iterator[Finding]:
+def _applies(scope: Scope) -> bool:
+    configs = scope.inventory.declared(McpConfig)
+    return bool(scope.inventory.declared(Reference)) or any(_of_servers(scope, config) for config in configs)
+
+
+@Check("references", "resources", applies=_applies, after_change=True)
+def check_references(scope: Scope) -> Iterator[Finding]:
+    """Hook scripts, MCP servers' commands and imported files are there, and can be run."""
     references = scope.inventory.declared(Reference)
     references += [one for config in scope.inventory.declared(McpConfig) for one in _of_servers(scope, config)]
     # One finding for each file, and running it asks more of it than reading it.
@@ -74,18 +81,3 @@ def _commands(scope: Scope, config: McpConfig, servers: dict[str, object]) -> It
     for name, entry in servers.items():
         if not is_switched_off(entry):
             yield from reader.entry(entry, f"the MCP server {name}")
-
-
-def _applies(scope: Scope) -> bool:
-    configs = scope.inventory.declared(McpConfig)
-    return bool(scope.inventory.declared(Reference)) or any(_of_servers(scope, config) for config in configs)
-
-
-CHECK = Check(
-    "references",
-    "resources",
-    "Hook scripts, MCP servers' commands and imported files are there, and can be run.",
-    _run,
-    applies=_applies,
-    after_change=True,
-)

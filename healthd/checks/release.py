@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from healthd.checks.base import Check
+from healthd.checks import Check
 from healthd.layouts.declarations import ReleaseFault
 from healthd.model.codes.structure import RELEASE_FAULT
 from healthd.model.finding import Finding, FindingWith
@@ -11,9 +11,11 @@ from healthd.probes.files import read_state
 from healthd.workspace.scope import Scope
 
 
-def _run(scope: Scope) -> Iterator[Finding]:
-    """One finding for each install, however many files have the fault."""
+@Check("release", "resources", applies=lambda scope: bool(scope.inventory.declared(ReleaseFault)), interval=600)
+def check_release(scope: Scope) -> Iterator[Finding]:
+    """Names the faults that the installed release came with."""
     faults = scope.inventory.declared(ReleaseFault)
+    # One finding for each install, however many files have the fault.
     for base, title in {fault.base: fault.title for fault in faults}.items():
         own, parts, first = [fault for fault in faults if fault.base == base], [], None
         for fault in own:
@@ -25,13 +27,3 @@ def _run(scope: Scope) -> Iterator[Finding]:
         if first:
             message = f"{title} came with a fault of its own: {'; '.join(parts)}."
             yield FindingWith(RELEASE_FAULT, message, first, state=read_state(first), evidence=own[0])
-
-
-CHECK = Check(
-    "release",
-    "resources",
-    "Names the faults that the installed release came with.",
-    _run,
-    applies=lambda scope: bool(scope.inventory.declared(ReleaseFault)),
-    interval=600,
-)

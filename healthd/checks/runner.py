@@ -7,8 +7,7 @@ import time
 from collections.abc import Callable, Collection, Iterable
 from typing import Any, TypeVar
 
-from healthd.checks import all_checks
-from healthd.checks.base import Check
+from healthd.checks import Check, all_checks
 from healthd.checks.integrity.check_files import check_files
 from healthd.checks.scope_state import scope_findings
 from healthd.errors import describe

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from healthd.checks.base import Check
+from healthd.checks import Check
 from healthd.download.cache import ReleaseCache
 from healthd.model.codes.structure import INCOMPLETE
 from healthd.model.file_state import MISSING
@@ -14,7 +14,9 @@ _PARTIAL_FROM = 5
 """After fewer downloads, other absent files are more likely pruned than lost."""
 
 
-def _run(scope: Scope) -> Iterator[Finding]:
+@Check("structure", "resources", applies=lambda scope: ReleaseCache.if_any(scope) is not None, interval=300)
+def check_structure(scope: Scope) -> Iterator[Finding]:
+    """After a partial install is downloaded again, nothing else of it is missing."""
     cache = ReleaseCache.if_any(scope)
     for fetched in list(cache.fetched.values()) if cache else ():
         for path in fetched.files if len(fetched.used) >= _PARTIAL_FROM else ():
@@ -23,13 +25,3 @@ def _run(scope: Scope) -> Iterator[Finding]:
             if not is_known and scope.store.versions.last_good(path) is None and not scope.store.journal.of(path):
                 message = f"{scope.show(path)} is part of {fetched.title}, but is not there."
                 yield FindingWith(INCOMPLETE, message, path, state=MISSING, evidence=fetched.release)
-
-
-CHECK = Check(
-    "structure",
-    "resources",
-    "After a partial install is downloaded again, nothing else of it is missing.",
-    _run,
-    applies=lambda scope: ReleaseCache.if_any(scope) is not None,
-    interval=300,
-)

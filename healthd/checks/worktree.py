@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from healthd.checks.base import Check
+from healthd.checks import Check
 from healthd.layouts.survey import Survey
 from healthd.model.codes.agents import INSTALL_ABOVE, ONLY_IN_MAIN_WORKTREE
 from healthd.model.finding import Finding, FindingWith
@@ -13,7 +13,14 @@ from healthd.workspace.inventory import Inventory
 from healthd.workspace.scope import Scope
 
 
-def _run(scope: Scope) -> Iterator[Finding]:
+@Check(
+    "worktree",
+    "config",
+    applies=lambda scope: not scope.is_home and scope.repository is not None and scope.repository.is_linked_worktree,
+    interval=600,
+)
+def check_worktree(scope: Scope) -> Iterator[Finding]:
+    """A linked worktree has the agents' files that git ignores in the main one, and any install above it."""
     from healthd.workspace.shared_installs import installs_above
 
     for install in installs_above(scope):
@@ -46,13 +53,3 @@ def _ignored_files(scope: Scope) -> Iterator[Finding]:
             here, resource = wanted[path]
             message = f"{scope.show(here)} is only in the main worktree, {main.top}, because git ignores it."
             yield FindingWith(ONLY_IN_MAIN_WORKTREE, message, here, evidence=resource)
-
-
-CHECK = Check(
-    "worktree",
-    "config",
-    "A linked worktree has the agents' files that git ignores in the main one, and any install above it.",
-    _run,
-    applies=lambda scope: not scope.is_home and scope.repository is not None and scope.repository.is_linked_worktree,
-    interval=600,
-)

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from healthd.checks.base import Check
+from healthd.checks import Check
 from healthd.checks.unchanged import Passed, of_changed
 from healthd.model.codes import system
 from healthd.model.finding import Finding, FindingWith
@@ -19,7 +19,9 @@ from healthd.workspace.scope import Scope
 _PASSED = Passed(dict)
 
 
-def _run(scope: Scope) -> Iterator[Finding]:
+@Check("writability", "state", applies=lambda scope: bool(scope.inventory.of_role(Role.STATE)), after_change=True)
+def check_writability(scope: Scope) -> Iterator[Finding]:
+    """Session state can be saved."""
     of_folder = functools.cache(functools.partial(_of_folder, scope))
     states = {name: one for name, one in scope.inventory.resources.items() if one.role is Role.STATE}
 
@@ -57,13 +59,3 @@ def _of_file(scope: Scope, path: Path) -> Obstacle | None:
         return None
     found = obstacle(path, os.stat(path), scope.root, "w" if os.access(path, os.R_OK) else "rw")
     return found._replace(reason=f"it {found.reason}")
-
-
-CHECK = Check(
-    "writability",
-    "state",
-    "Session state can be saved.",
-    _run,
-    applies=lambda scope: any(one.role is Role.STATE for one in scope.inventory.resources.values()),
-    after_change=True,
-)

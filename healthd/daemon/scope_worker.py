@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from healthd.app.guard import Guard
-from healthd.checks.base import Check
+from healthd.checks import Check
 from healthd.checks.scope_state import is_gone
 from healthd.daemon.debounced_worker import DebouncedWorker, Pool
 from healthd.daemon.git_watch import GitWatch

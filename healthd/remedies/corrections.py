@@ -11,7 +11,7 @@ from healthd.model.codes.structure import RELEASE_FAULT
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal
 from healthd.probes.files import read_state
-from healthd.remedies.base import given, remedy
+from healthd.remedies import given, remedy
 from healthd.workspace.scope import Scope
 
 

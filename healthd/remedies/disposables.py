@@ -14,7 +14,7 @@ from healthd.model.codes import system
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal, Result
 from healthd.probes.disks import in_words, is_database
-from healthd.remedies.base import remedy
+from healthd.remedies import remedy
 from healthd.system.platform import PLATFORM
 from healthd.workspace.scope import Scope
 

@@ -13,7 +13,7 @@ from healthd.model.codes.structure import INCOMPLETE
 from healthd.model.file_state import FileState, Kind
 from healthd.model.finding import Finding, evidence_in
 from healthd.model.proposal import Proposal
-from healthd.remedies.base import remedy
+from healthd.remedies import remedy
 from healthd.workspace.scope import Scope
 
 NAME = "download"

@@ -6,7 +6,7 @@ from healthd.errors import HealthdError
 from healthd.model.codes import memory as codes
 from healthd.model.finding import Finding, evidence_in
 from healthd.model.proposal import Proposal, Result
-from healthd.remedies.base import remedy
+from healthd.remedies import remedy
 from healthd.workspace.scope import Scope
 
 REPLAY = "memory-replay"

@@ -20,7 +20,7 @@ from healthd.model.finding import Finding
 from healthd.model.proposal import Chain, Proposal, Tag
 from healthd.model.resource import Resource, Role
 from healthd.redact import mask_about
-from healthd.remedies.base import remedy
+from healthd.remedies import remedy
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import fault_in, may_be_unfinished_edit
 

@@ -10,7 +10,7 @@ from healthd.model.codes.agents import REFERENCE_NOT_EXECUTABLE
 from healthd.model.finding import Finding, Severity
 from healthd.model.proposal import Proposal
 from healthd.probes.access import WantedMode, name_of
-from healthd.remedies.base import given, remedy
+from healthd.remedies import given, remedy
 from healthd.workspace.scope import Scope
 
 

@@ -1,6 +1,6 @@
 """Triage's records answer no finding. They have a name here so that the settings can forbid them."""
 
-from healthd.remedies.base import Remedy
+from healthd.remedies import Remedy
 
 TRIAGE_RECORD = "triage-record"
 

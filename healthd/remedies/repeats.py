@@ -6,7 +6,7 @@ from healthd.model.change import Change
 from healthd.model.codes.files import REPEATED_KEY
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal
-from healthd.remedies.base import remedy
+from healthd.remedies import remedy
 from healthd.workspace.losses import some
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import fault_in

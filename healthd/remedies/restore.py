@@ -8,7 +8,7 @@ from healthd.model.change import OTHER_DAMAGE_PATIENCE
 from healthd.model.codes.files import Damage
 from healthd.model.finding import Finding
 from healthd.model.proposal import Chain, Proposal, Tag
-from healthd.remedies.base import remedy
+from healthd.remedies import remedy
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import may_be_blank
 

@@ -10,7 +10,7 @@ from healthd.model.codes.git import FILE_HIDDEN
 from healthd.model.file_state import MISSING
 from healthd.model.finding import Finding
 from healthd.model.proposal import Chain, Proposal, Result
-from healthd.remedies.base import remedy
+from healthd.remedies import remedy
 from healthd.workspace.excludes import UNHIDE, ExcludeBlock
 from healthd.workspace.scope import Scope
 

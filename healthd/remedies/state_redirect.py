@@ -11,7 +11,7 @@ from healthd.model.file_state import MISSING, Kind
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal
 from healthd.probes.files import read_state
-from healthd.remedies.base import given, remedy
+from healthd.remedies import given, remedy
 from healthd.state_redirect.redirects import MOVE_BACK, Redirect, can_write, redirects
 from healthd.system.platform import PLATFORM
 from healthd.workspace.scope import Scope

@@ -6,7 +6,7 @@ from dataclasses import replace
 from healthd.model.codes.transcripts import TRANSCRIPT_DAMAGED
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal
-from healthd.remedies.base import given, remedy
+from healthd.remedies import given, remedy
 from healthd.transcripts.mending import Mending
 from healthd.workspace.scope import Scope
 

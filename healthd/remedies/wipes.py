@@ -11,7 +11,7 @@ from healthd.model.codes.files import Damage
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal
 from healthd.model.resource import Resource
-from healthd.remedies.base import remedy
+from healthd.remedies import remedy
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import fault_in, suspected_wipes
 

@@ -12,7 +12,7 @@ from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal
 from healthd.model.resource import Resource
 from healthd.probes.files import read_state
-from healthd.remedies.base import given, remedy
+from healthd.remedies import given, remedy
 from healthd.workspace.scope import Scope
 from healthd.workspace.shared_installs import SharedInstall
 from healthd.workspace.validity import fault_in

@@ -3,8 +3,7 @@ import threading
 import pytest
 
 from healthd.app.guard import Guard
-from healthd.checks import runner
-from healthd.checks.base import Check
+from healthd.checks import Check, runner
 from tests.support.world import codes, write
 
 

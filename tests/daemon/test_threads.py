@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from healthd.app.guard import Guard
-from healthd.checks.base import Check
+from healthd.checks import Check
 from healthd.daemon import debounced_worker
 from healthd.system.events.observer import ObserverSource
 from healthd.system.events.watches import Watches

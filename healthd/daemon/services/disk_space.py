@@ -29,11 +29,11 @@ class DiskSpace(Service):
         is_in_trouble = db.level is not Level.HOME
         for scope_worker in self.supervisor.workers.values():
             scope = scope_worker.guard.scope
-            seen = disk.SEEN[scope] if disk.CHECK.is_enabled(scope.settings) else {}
+            seen = disk.SEEN[scope] if disk.check_disk.is_enabled(scope.settings) else {}
             with contextlib.suppress(OSError):
                 now = {mount: disk.condition(read(mount), scope.settings.disk) for mount in seen}
                 if has_moved or seen != now:
                     scope_worker.look_at_everything()
-                    scope_worker.run_checks({growth.CHECK}.intersection(scope_worker.guard.runner.checks()))
+                    scope_worker.run_checks({growth.check_growth}.intersection(scope_worker.guard.runner.checks()))
                 is_in_trouble |= any(read(mount).is_full for mount in now)
         self.worker.every(_IN_TROUBLE_SECONDS if is_in_trouble else _EVERY_SECONDS)

@@ -5,7 +5,7 @@ import os
 import time
 from pathlib import Path
 
-from healthd.checks.forecast import CHECK as DISK_FORECAST
+from healthd.checks.forecast import check_forecast
 from healthd.daemon.scope_worker import ScopeWorker
 from healthd.daemon.services import Service
 from healthd.learning.samples import DISK_FREE, add_sample, forecast
@@ -41,7 +41,7 @@ class Forecasts(Service):
             is_filling = forecast(add_sample(self.supervisor.store, root, DISK_FREE, free)) is not None
             self._last[workers[0]] = (free, is_filling)
             for scope_worker in workers if is_filling != was_filling else ():
-                scope_worker.run_checks([DISK_FORECAST])
+                scope_worker.run_checks([check_forecast])
         return free
 
     def _by_disk(self) -> list[list[ScopeWorker]]:
@@ -50,7 +50,7 @@ class Forecasts(Service):
             disks: dict[int, list[ScopeWorker]] = {}
             for scope_worker in workers.values():
                 with contextlib.suppress(OSError):
-                    if DISK_FORECAST.is_enabled(scope_worker.guard.scope.settings):
+                    if check_forecast.is_enabled(scope_worker.guard.scope.settings):
                         disks.setdefault(os.stat(scope_worker.guard.scope.root).st_dev, []).append(scope_worker)
             self._workers, self._disks, self._grouped_at = {**workers}, list(disks.values()), time.monotonic()
             self._last = {one: last for one, last in self._last.items() if one in workers.values()}

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from healthd.checks.memory import MEMORY
+from healthd.checks.memory import check_memory
 from healthd.daemon.scope_worker import ScopeWorker
 from healthd.daemon.services import Service
 from healthd.daemon.supervisor import Supervisor
@@ -66,7 +66,7 @@ class Memory(Service):
         if not scope.is_surveyed:
             return
         stamp = [scope.settings, *(signature(config.path) for config in scope.inventory.declared(McpConfig))]
-        if stamp == _STAMP[scope] or not MEMORY.is_enabled(scope.settings):
+        if stamp == _STAMP[scope] or not check_memory.is_enabled(scope.settings):
             return
         _STAMP[scope] = stamp
         before, _ENTRIES[scope] = _ENTRIES[scope], _entries_in(scope)
@@ -92,8 +92,8 @@ class Memory(Service):
         self.worker.every(_GLANCE if is_young else None)
         for root, scope_worker in self.supervisor.workers.items():
             is_concerned = root in changed or scope_id(root) in poked or (changed and scope_worker.guard.scope.is_home)
-            if is_concerned and scope_worker.is_ready and MEMORY in scope_worker.guard.runner.checks():
-                scope_worker.run_checks([MEMORY])
+            if is_concerned and scope_worker.is_ready and check_memory in scope_worker.guard.runner.checks():
+                scope_worker.run_checks([check_memory])
 
     def _replay(self, key: str, workspaces: list[Path], *, is_poked: bool) -> bool:
         """Returns whether there is news."""
@@ -130,7 +130,7 @@ class Memory(Service):
 
 def _entries_in(scope: Scope) -> list[object]:
     """What the scope's files say of its memory servers."""
-    if not MEMORY.applies(scope):
+    if not check_memory.applies(scope):
         return []
     from healthd.memory.servers import configured
 
