@@ -1,6 +1,7 @@
 """One module for each check. A check reads, and reports findings; it never changes a workspace."""
 
-from collections.abc import Callable, Iterable
+import functools
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from healthd.model.finding import Finding
@@ -9,6 +10,13 @@ from healthd.modules import instances_in
 from healthd.settings import Settings
 from healthd.settings.tables import CheckSettings
 from healthd.workspace.scope import Scope
+
+_ORDER = (
+    *("disk", "elsewhere", "config", "personas", "resources", "state", "growth", "prefixes", "release", "programs"),
+    *("locks", "memory", "own-locks", "permissions", "references", "forecast", "queue_forecast", "risks", "structure"),
+    *("transcripts", "worktree", "writability"),
+)
+"""`recover` acts on findings in the order of their checks. A check that is not named here comes last."""
 
 
 @dataclass(frozen=True)
@@ -46,5 +54,7 @@ class Check:
         return [settings.checks[key] for key in (self.name, self.area) if key in settings.checks]
 
 
-def all_checks() -> list[Check]:
-    return instances_in(__name__, Check)
+@functools.cache
+def all_checks() -> Sequence[Check]:
+    places = {name: place for place, name in enumerate(_ORDER)}
+    return sorted(instances_in(__name__, Check), key=lambda check: (places.get(check.name, len(places)), check.name))

@@ -1,9 +1,11 @@
+import json
 import threading
 
 import pytest
 
 from healthd.app.guard import Guard
 from healthd.checks import Check, runner
+from tests.support import bmad
 from tests.support.world import codes, write
 
 
@@ -41,6 +43,17 @@ def test_a_check_that_hangs_is_not_started_again_until_it_returns(world, v3, wit
     runs[0].join()
     guard.examine()
     assert len(runs) == 2
+
+
+def test_recover_acts_in_the_order_of_the_checks_and_not_of_their_files(world):
+    root = bmad.real("4.43.1", world.project)
+    hooks = {"Stop": [{"hooks": [{"type": "command", "command": "./hook.sh"}]}]}
+    write(root / ".claude/settings.json", json.dumps({"hooks": hooks}))
+    write(root / "hook.sh", "#!/bin/sh\n")
+    write(root / "healthd.toml", '[[files]]\npath = ".env"\n')
+    write(root / ".env", "A=1\n").chmod(0o644)
+    remedies = [action["remedy"] for action in world.json("recover", "--yes")["actions"]]
+    assert list(dict.fromkeys(remedies)) == ["correct-release", "fix-mode", "make-executable"]
 
 
 @pytest.mark.parametrize(
