@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 
 from fallbacks.chain import Candidate
+from fallbacks.editing import remove_value
 from fallbacks.formats import LimitError, ParseError, parse
 from healthd.model.resource import Resource
 from healthd.redact import mask
@@ -13,8 +14,6 @@ def without_accounts(resource: Resource, candidate: Candidate, present: bytes) -
     """A whole copy, less each account token that the `present` bytes do not still hold."""
     if not resource.traits.account_keys:
         return candidate
-    from fallbacks.editing import remove_value
-
     try:
         document = parse(candidate.data, resource.format)
     except (ParseError, LimitError):

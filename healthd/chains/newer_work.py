@@ -14,6 +14,8 @@ from healthd.model.file_state import FileState, Kind
 from healthd.model.resource import Resource
 from healthd.probes.files import modified_ns, read_state
 from healthd.probes.git import GitError
+from healthd.workspace.losses import Comparison
+from healthd.workspace.prose import missing_lines
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import fault_in
 
@@ -114,9 +116,6 @@ class NewerWork:
             return True
 
     def _adds_to_candidate(self, data: bytes) -> bool:
-        from healthd.workspace.losses import Comparison
-        from healthd.workspace.prose import missing_lines
-
         resource, chosen = self._resource, self._candidate.data
         if data == chosen or is_blank(data) or is_zero_filled(data) or is_cut_of(data, chosen) or is_stand_in(data):
             return False

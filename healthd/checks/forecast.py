@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from healthd.checks import Check
+from healthd.learning.predictions import full_disk
 from healthd.model.finding import Finding
 from healthd.workspace.scope import Scope
 
@@ -10,7 +11,5 @@ from healthd.workspace.scope import Scope
 @Check("forecast", "disk", applies=lambda scope: bool(scope.inventory.resources), interval=300, slow=True)
 def check_forecast(scope: Scope) -> Iterator[Finding]:
     """The disk is not filling steadily."""
-    from healthd.learning.predictions import full_disk
-
     if prediction := full_disk(scope.store, scope.root):
         yield prediction.as_finding()

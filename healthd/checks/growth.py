@@ -11,7 +11,7 @@ from healthd.checks.disk import disks_of, inode_level, space_level
 from healthd.layouts.runtime_files import OwnFolder
 from healthd.model.codes.system import GROWING, HOG
 from healthd.model.finding import Code, Finding
-from healthd.probes.disks import Usage, in_words
+from healthd.probes.disks import MOST_ENTRIES, Usage, heaviest, in_words, measure
 from healthd.probes.files import is_within
 from healthd.store.status_files import scope_id
 from healthd.workspace.scope import Memo, Scope
@@ -76,8 +76,6 @@ def _still_stands(walk: _Walk, disk: Usage, has_shrunk: bool) -> bool:
 def _walk(
     scope: Scope, disk: Usage, before: dict[str, Any], lacks_space: bool, lacks_inodes: bool
 ) -> tuple[list[Finding], dict[str, int]]:
-    from healthd.probes.sizes import MOST_ENTRIES, heaviest, measure
-
     used, used_inodes = disk.total_bytes - disk.free_bytes, disk.total_inodes - disk.free_inodes
     roots = [*(own.path for own in scope.inventory.declared(OwnFolder)), scope.root, scope.store.home]
     # Of a large disk, a bounded walk would show only an arbitrary corner.

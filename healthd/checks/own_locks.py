@@ -21,6 +21,5 @@ def check_own_locks(scope: Scope) -> Iterator[Finding]:
     for name, note in scope.store.notes.on(scope.key, TOPIC).items():
         lock, target = Path(name), Path(note["target"])
         if not is_held(lock_for(scope.store.home, target)) and is_ours(lock, note):
-            yield FindingWith(
-                OWN_LOCK_LEFT, f"healthd was stopped while it held {scope.show(lock)}.", lock, evidence=target
-            )
+            message = f"healthd was stopped while it held {scope.show(lock)}."
+            yield FindingWith(OWN_LOCK_LEFT, message, lock, evidence=target)

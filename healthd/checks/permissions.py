@@ -101,7 +101,8 @@ class _Inspection:
     ) -> Finding:
         scope = self._scope
         found = access.obstacle(path, status, scope.root, letters)
-        message = f"{_named(scope, path, status)} {fault}: it {found.reason}."
+        noun = "folder" if stat.S_ISDIR(status.st_mode) else "file"
+        message = f"The {noun} {scope.show(path)} {fault}: it {found.reason}."
         return FindingWith(code, message, path, level, advice=f"Run `{found.command}`.", evidence=found.wanted)
 
     def _exposed(self, path: Path, status: os.stat_result) -> Finding:
@@ -110,10 +111,6 @@ class _Inspection:
         advice = f"Run `{'' if may else 'sudo '}chmod {mode & 0o700:o} {shlex.quote(str(path))}`."
         wanted = WantedMode(path, status, mode & 0o700) if may else None
         return FindingWith(system.EXPOSED, message, path, advice=advice, evidence=wanted)
-
-
-def _named(scope: Scope, path: Path, status: os.stat_result) -> str:
-    return f"The {'folder' if stat.S_ISDIR(status.st_mode) else 'file'} {scope.show(path)}"
 
 
 def _is_saved(resource: Resource) -> bool:

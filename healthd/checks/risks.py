@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from healthd.checks import Check
 from healthd.learning.lessons import has_learned
+from healthd.learning.predictions import failures_foreshadowed, files_that_keep_breaking
 from healthd.model.finding import Finding
 from healthd.workspace.scope import Scope
 
@@ -11,7 +12,5 @@ from healthd.workspace.scope import Scope
 @Check("risks", "workspace", applies=lambda scope: has_learned(scope.store), interval=300, slow=True)
 def check_risks(scope: Scope) -> Iterator[Finding]:
     """No file keeps breaking, and no warning has a record of failures after it."""
-    from healthd.learning.predictions import failures_foreshadowed, files_that_keep_breaking
-
     for prediction in (*files_that_keep_breaking(scope), *failures_foreshadowed(scope)):
         yield prediction.as_finding()

@@ -89,10 +89,8 @@ class CheckRunner:
                 attempt = self._start(check.name, functools.partial(check_files, self.scope, mine))
                 seconds = check.timeout_in(self.scope.settings)
                 by_path = self._finish(check.name, check.area, attempt, seconds, time.monotonic()) or {}
-                self._by_path = {
-                    **{p: found for p, found in self._by_path.items() if p not in names},
-                    **by_path,
-                }
+                others = {path: found for path, found in self._by_path.items() if path not in names}
+                self._by_path = {**others, **by_path}
 
     def findings(self, *, slow: bool | None = None) -> list[Finding]:
         """All, or only those of the slow checks, or of the others."""

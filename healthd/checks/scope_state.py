@@ -109,6 +109,5 @@ def _hidden(scope: Scope, repository: Repository) -> Iterator[Finding]:
         state = read_state(path)
         # No exclude hides a tracked file.
         if state.kind is Kind.FILE and not is_stand_in(state.data) and not repository.entry(path, scope.root):
-            yield Finding(
-                FILE_HIDDEN, f"{scope.show(path)} is no longer a stand-in, but is still hidden from git.", path
-            )
+            message = f"{scope.show(path)} is no longer a stand-in, but is still hidden from git."
+            yield Finding(FILE_HIDDEN, message, path)

@@ -11,6 +11,7 @@ from healthd.model.resource import Role
 from healthd.probes.files import is_within
 from healthd.workspace.inventory import Inventory
 from healthd.workspace.scope import Scope
+from healthd.workspace.worktrees import MainWorktree, installs_above
 
 
 @Check(
@@ -21,8 +22,6 @@ from healthd.workspace.scope import Scope
 )
 def check_worktree(scope: Scope) -> Iterator[Finding]:
     """A linked worktree has the agents' files that git ignores in the main one, and any install above it."""
-    from healthd.workspace.shared_installs import installs_above
-
     for install in installs_above(scope):
         base = install.release.base
         message = f"{install.release.title} is in {base}, outside this worktree, which has no {base.name} of its own."
@@ -31,8 +30,6 @@ def check_worktree(scope: Scope) -> Iterator[Finding]:
 
 
 def _ignored_files(scope: Scope) -> Iterator[Finding]:
-    from healthd.workspace.worktrees import MainWorktree
-
     main = MainWorktree.of(scope.repository)
     if main is None or scope.repository is None:
         return

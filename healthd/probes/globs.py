@@ -1,7 +1,6 @@
 """Glob patterns, matched so that every folder looked into is known, and can be watched."""
 
 import fnmatch
-import functools
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -23,7 +22,7 @@ def name_matches(name: str, part: str) -> bool:
     """As in a shell, a wildcard skips names that start with a dot."""
     if name in NEVER_ENTERED or name.startswith(".healthd-") or (name[:1] == "." and part[:1] != "."):
         return name == part
-    return _compiled(part)(name) is not None
+    return fnmatch.fnmatchcase(name, part)
 
 
 def path_matches(names: Sequence[str], parts: Sequence[str]) -> bool:
@@ -72,8 +71,3 @@ def _entries(folder: str, part: str) -> list[os.DirEntry[str]]:
         return [entry for entry in entries_of(folder) if name_matches(entry.name, part)]
     except OSError:
         return []
-
-
-@functools.lru_cache(maxsize=512)
-def _compiled(part: str) -> Callable[[str], re.Match[str] | None]:
-    return re.compile(fnmatch.translate(part)).match

@@ -126,7 +126,7 @@ def _open_breaker(plan: Plan) -> bool:
 def _may_be_unwanted(plan: Plan) -> bool:
     """The config that names the file has changed since it was read, as when rsync brings that last."""
     resource = plan.finding.resource
-    return bool(resource and resource.named_by and plan.scope.has_changed_since_survey(resource.named_by))
+    return bool(resource and resource.named_by and plan.scope.inventory.input_changed(resource.named_by))
 
 
 def _is_still_found(plan: Plan) -> bool:

@@ -1,14 +1,21 @@
-"""A file that is gone, or holds nothing worth keeping, gets the best copy that its chain can find."""
+"""A file that is gone, or holds nothing worth keeping, gets the best copy that its chain can find.
 
+A stand-in gives way to the real file, goes when nothing needs it, and leaves nothing hidden from git.
+"""
+
+import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 
 from healthd.chains.file_chain import SOURCES, FileChain
-from healthd.model.change import OTHER_DAMAGE_PATIENCE
+from healthd.model.change import OTHER_DAMAGE_PATIENCE, Change
 from healthd.model.codes.files import Damage
+from healthd.model.codes.git import FILE_HIDDEN
+from healthd.model.file_state import MISSING
 from healthd.model.finding import Finding
-from healthd.model.proposal import Chain, Proposal, Tag
+from healthd.model.proposal import Chain, Proposal, Result, Tag
 from healthd.remedies import remedy
+from healthd.workspace.excludes import UNHIDE, ExcludeBlock
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import may_be_blank
 
@@ -18,6 +25,7 @@ _NAMES = {
     Tag.MASS_LOSS.value: "Restore one of many missing files, or a file whose folder is gone.",
     Tag.ROLL_BACK.value: "Replace a broken edit with a good copy.",
 }
+_WITHDRAW = "withdraw-stand-in"
 
 
 @remedy(
@@ -46,3 +54,31 @@ def restore(scope: Scope, finding: Finding) -> Iterator[Chain]:
         return replace(proposal, patience=OTHER_DAMAGE_PATIENCE) if damage == Damage.GARBLED else proposal
 
     yield map(fitted, FileChain(scope, resource, state).proposals(real_only=optional))
+
+
+@remedy({_WITHDRAW: "Remove a stand-in that nothing needs."}, Damage.STAND_IN)
+def replace_stand_in(scope: Scope, finding: Finding) -> Iterator[Proposal | Chain]:
+    resource, state = finding.resource, finding.state
+    if resource is None or state is None:
+        return
+    real = FileChain(scope, resource, state).proposals(real_only=True)
+    if best := next(real, None):
+        yield itertools.chain([best], real)
+    elif not resource.required:
+        summary = f"Remove the stand-in {scope.show(resource.path)}, which nothing needs."
+        yield Proposal(_WITHDRAW, summary, "The file is gone.", Change.replace_entry(resource.path, state, MISSING))
+
+
+@remedy({UNHIDE: "Let git see a real file that took a stand-in's place."}, FILE_HIDDEN)
+def unhide(scope: Scope, finding: Finding) -> Iterator[Proposal]:
+    path = finding.path
+    repository = scope.repository_of(path) if path else None
+    if path is None or repository is None:
+        return
+    block, shown = ExcludeBlock(scope, repository), scope.show(path)
+
+    def remove() -> Result:
+        block.remove(path)
+        return Result(f"Took {shown} out of git's excludes.")
+
+    yield Proposal(UNHIDE, f"Take {shown} out of git's excludes.", "git sees the file.", run=remove)

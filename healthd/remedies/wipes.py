@@ -12,6 +12,8 @@ from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal
 from healthd.model.resource import Resource
 from healthd.remedies import remedy
+from healthd.workspace.losses import STRUCTURED, Comparison
+from healthd.workspace.prose import template_lines
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import fault_in, suspected_wipes
 
@@ -49,7 +51,6 @@ def _merged(scope: Scope, resource: Resource, earlier: bytes, present: bytes) ->
     from fallbacks.merging.documents import merge_documents
     from fallbacks.merging.lines import merge_lines, merge_markdown
     from fallbacks.salvaging import merge_cut
-    from healthd.workspace.losses import STRUCTURED, Comparison
 
     format, accounts = resource.format, resource.traits.account_keys
     if is_cut_of(present, earlier):
@@ -79,8 +80,6 @@ def _ends_in_a_cut_line(earlier: bytes, present: bytes) -> bool:
 
 def _template(scope: Scope, resource: Resource, present: bytes) -> list[str]:
     """The lines of the blank template that took the file's place, as it was before anything was added to it."""
-    from healthd.workspace.prose import template_lines
-
     template, versions = resource.traits.blank_template, scope.store.versions
     if template is None:
         return []

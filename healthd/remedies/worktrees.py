@@ -14,8 +14,8 @@ from healthd.model.resource import Resource
 from healthd.probes.files import read_state
 from healthd.remedies import given, remedy
 from healthd.workspace.scope import Scope
-from healthd.workspace.shared_installs import SharedInstall
 from healthd.workspace.validity import fault_in
+from healthd.workspace.worktrees import SharedInstall
 
 _COPY, _LINK = "copy-install", "link-install"
 _WHY = "this worktree may be meant to go without it"

@@ -18,6 +18,7 @@ from healthd.store.journal import State
 from healthd.store.marks import Label, PathMarks
 from healthd.store.versions import Version
 from healthd.system.deadline import entries_of, status_of
+from healthd.workspace.prose import share_missing
 
 DAY = 86400.0
 _ENTRIES_SEARCHED = 3000
@@ -79,8 +80,6 @@ class RenameSearch:
 
         `inode` and `data` are the file as healthd, or git, last knew it.
         """
-        from healthd.workspace.prose import share_missing
-
         folder = str(path.parent)
         if folder not in self._arrivals:
             self._arrivals[folder] = self._renamed_with(folder)

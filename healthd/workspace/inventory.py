@@ -93,6 +93,10 @@ class Inventory:
         parts = self._listings[folder][1] if folder in self._listings else ()
         return path in self._probes or any(name_matches(name, part) for part in parts if is_folder or part != "**")
 
+    def input_changed(self, path: Path) -> bool:
+        """Whether a file that the survey read has changed since."""
+        return str(path) in self._inputs and self._inputs[str(path)] != signature(path)
+
     def inputs_changed(self) -> bool:
         return any(signature(path) != was for path, was in self._inputs.items())
 

@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 from healthd.layouts.survey import Survey
 from healthd.model.file_state import Kind
 from healthd.model.finding import Intent
-from healthd.probes.files import answers, exists, is_within, signature
+from healthd.probes.files import answers, exists, is_within
 from healthd.probes.git import GitError, IndexEntry, Repository
 from healthd.settings import Settings
 from healthd.store import Store, StoreError
@@ -63,7 +63,6 @@ class Scope:
         self._inner: dict[str, Repository | None] = {}
         """For each folder asked about since the last survey, the submodule or other inner repository that holds it."""
         self._inventory: Inventory | None = None
-        self._inputs: dict[str, int | None] = {}
 
     @property
     def inventory(self) -> Inventory:
@@ -94,12 +93,8 @@ class Scope:
         self.links = {real: path for real, path in self.links.copy().items() if path in inventory.resources}
         inner = map(self._inner_repository, inventory.folders)
         self.repositories = list(dict.fromkeys(filter(None, [self.repository, *inner])))
-        self._inventory, self._inputs = inventory, survey.inputs
+        self._inventory = inventory
         return inventory
-
-    def has_changed_since_survey(self, path: Path) -> bool:
-        """For a file that the survey read."""
-        return str(path) in self._inputs and self._inputs[str(path)] != signature(path)
 
     def holds(self, real: Path | str) -> bool:
         """Whether a path, with its symlinks resolved, is this scope's to copy and to change."""

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 
-from healthd.probes import sizes
+from healthd.probes import disks
 from tests.support.mounts import tmpfs
 from tests.support.world import codes, content, snapshot, write
 
@@ -86,8 +86,8 @@ def test_the_folder_that_took_the_inodes_is_named(world, v3):
 
 
 def test_a_walk_is_bounded(world, monkeypatch):
-    monkeypatch.setattr(sizes, "MOST_ENTRIES", 10)
+    monkeypatch.setattr(disks, "MOST_ENTRIES", 10)
     for number in range(30):
         write(world.project / str(number), "x")
-    found = sizes.measure([str(world.project)], world.project.stat().st_dev, MIB, 0)
+    found = disks.measure([str(world.project)], world.project.stat().st_dev, MIB, 0)
     assert (found.entries.total(), found.is_whole) == (10, False)

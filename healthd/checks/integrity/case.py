@@ -10,6 +10,7 @@ from healthd.model.resource import Resource, Role
 from healthd.probes.git import GitError
 from healthd.store.marks import Label, PathMarks
 from healthd.store.versions import Version
+from healthd.workspace.prose import has_gone_blank
 from healthd.workspace.scope import Scope
 
 
@@ -44,8 +45,6 @@ class Case:
 
     def _is_doubted(self) -> bool:
         """An agent may have written bytes that were once committed, which git's index cannot tell from a checkout."""
-        from healthd.workspace.prose import has_gone_blank
-
         template, state = self.resource.traits.blank_template, self.state
         is_shipped = template is not None and bool(template.phrases or template.digests)
         if template and is_shipped and has_gone_blank(template, self.good_bytes() or b"", state.data):
@@ -53,14 +52,7 @@ class Case:
         newest = self.scope.store.versions.of(self.resource.path)[:1]
         return any(not one.good and (one.sha, one.mtime_ns) == (state.sha, state.mtime_ns) for one in newest)
 
-    def finding(
-        self,
-        damage: Damage,
-        predicate: str,
-        level: Severity | None = None,
-        line: int | None = None,
-        column: int | None = None,
-    ) -> Finding:
+    def finding(self, damage: Damage, predicate: str, level: Severity | None = None) -> Finding:
         """`predicate` continues the sentence "The persona pm.md ..."."""
         resource = self.resource
         noun = {Role.RESOURCE: "file", Role.STATE: "state file"}.get(resource.role, resource.role)
@@ -68,4 +60,4 @@ class Case:
         # Without its state, no remedy can act on a finding.
         state = None if resource.traits.secret else self.state
         code = FILE_CODES[resource.role, damage]
-        return Finding(code, message, resource.path, level, resource, state, line=line, column=column)
+        return Finding(code, message, resource.path, level, resource, state)

@@ -13,10 +13,8 @@ from fallbacks.shapes import is_blank, is_cut_of
 from fallbacks.stand_ins import is_stand_in
 from healthd.checks.integrity.absence import judge_absence
 from healthd.checks.integrity.case import Case
-from healthd.checks.integrity.damage import judge_damage
-from healthd.checks.integrity.outline import Outline
-from healthd.checks.integrity.recorder import Recorder
-from healthd.checks.integrity.repeats import judge_repeats
+from healthd.checks.integrity.damage import judge_damage, judge_repeats
+from healthd.checks.integrity.recorder import Recorder, record_outline
 from healthd.checks.integrity.wipes import judge_wipe
 from healthd.model.change import OTHER_DAMAGE_PATIENCE
 from healthd.model.codes import guard
@@ -49,7 +47,6 @@ class _Pass:
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
         self._recorder = Recorder(scope)
-        self._outline = Outline(scope)
         self._renames = RenameSearch(scope.root, scope.inventory.folders, scope.store)
         self._git_answers = True
         self._present: dict[str, IndexEntry | None] = {}
@@ -60,7 +57,7 @@ class _Pass:
         due = [resource for resource in resources if not self._is_unchanged(str(resource.path))]
         # Marks are read before the files, so that a mark is never newer than the state it is judged with.
         marks = store.marks.in_scope(scope.key) if len(due) > 1 else {str(r.path): store.marks.of(r.path) for r in due}
-        findings = {}
+        findings, is_gone = {}, {}
         for start in range(0, len(due), _AT_ONCE):
             some = due[start : start + _AT_ONCE]
             last_good = store.versions.last_good_of([resource.path for resource in some])
@@ -68,14 +65,14 @@ class _Pass:
                 name = str(resource.path)
                 scope.healthy.pop(name, None)
                 case = self._case(resource, last_good.get(name), marks.get(name, {}))
-                self._outline.note(case)
+                if case.good:
+                    is_gone[name] = case.state.kind is Kind.MISSING and case.state.link is None
                 if found := list(self._findings(case)):
                     findings[name] = found
         self._recorder.flush()
-        self._outline.flush()
-        present, self._present = self._present, {}
-        if present and scope.repositories:
-            scope.git.saw(present)
+        record_outline(scope, is_gone)
+        if self._present and scope.repositories:
+            scope.git.saw(self._present)
         # The next pass must not skip a good copy that has a finding.
         for name in findings:
             scope.healthy.pop(name, None)

@@ -1,21 +1,29 @@
-"""A file is there. Would its owner take it?"""
+"""A file is there. Would its owner take it, and read all of it?"""
 
+import contextlib
 import time
 from codecs import BOM_UTF8
+from dataclasses import replace
 
-from fallbacks.formats import Format, parses
+from fallbacks.formats import Format, LimitError, ParseError, parses
 from fallbacks.shapes import ends_mid_character, is_blank, is_cut_of, is_zero_filled
 from healthd.checks.integrity.case import Case
-from healthd.model.codes.files import Damage
+from healthd.model.codes.files import REPEATED_KEY, Damage
 from healthd.model.finding import Finding, Severity
 from healthd.model.resource import Role
 from healthd.probes.files import signature, signature_of
+from healthd.redact import mask
+from healthd.store import StoreError
 from healthd.system.platform import PLATFORM
 from healthd.workspace.agent_locks import is_held
 from healthd.workspace.validity import fault_in, may_be_blank, may_be_unfinished_edit
 
 _MAY_START_EMPTY = (Format.JSONL, Format.BINARY, Format.CSV)
 _LONGEST_WRITE_SECONDS = 5
+_JSON_FORMATS = (Format.JSON, Format.JSONC, Format.JSON5)
+_REPEATS_TOPIC = "repeated keys 1"
+_NOTED_FROM_BYTES = 2**16
+_NAMED_REPEATS = 3
 
 
 def judge_damage(case: Case) -> Finding | None:
@@ -28,7 +36,7 @@ def judge_damage(case: Case) -> Finding | None:
         finding.message += " Its agent may not load it."
     elif traits.skips_bom and data.startswith(BOM_UTF8) and not fault_in(case.resource, data.removeprefix(BOM_UTF8)):
         predicate = "starts with a byte order mark. Its agent skips that, but stricter readers reject the file"
-        finding = case.finding(Damage.SYNTAX, predicate, level=Severity.WARNING, line=1, column=1)
+        finding = replace(case.finding(Damage.SYNTAX, predicate, level=Severity.WARNING), line=1, column=1)
     if traits.key_sections and _is_being_written(case):
         finding.level = Severity.INFO
         finding.message += " Its writer is still at work."
@@ -73,8 +81,8 @@ def _damage(case: Case) -> Finding | None:
         and not may_be_unfinished_edit(resource, data, good)
     ):
         predicate = f"is cut short, at byte {len(data):,} of {len(good):,}"
-        return case.finding(Damage.TRUNCATED, predicate, line=fault.line, column=fault.column)
-    finding = case.finding(fault.damage, fault.reason, line=fault.line, column=fault.column)
+        return replace(case.finding(Damage.TRUNCATED, predicate), line=fault.line, column=fault.column)
+    finding = replace(case.finding(fault.damage, fault.reason), line=fault.line, column=fault.column)
     if fault.is_read_past:
         finding.level = Severity.WARNING
         finding.impact = "Only a model reads this file, so the agent starts, but it may misread that line."
@@ -91,3 +99,44 @@ def _judge_blank(case: Case, had_content: bool) -> Finding | None:
     may_start_empty = resource.role is Role.STATE or resource.format in _MAY_START_EMPTY or resource.traits.starts_empty
     is_fault = had_content or not may_start_empty
     return case.finding(Damage.EMPTY, "is empty") if is_fault else None
+
+
+def judge_repeats(case: Case) -> Finding | None:
+    """A JSON config is valid, but a key that it has twice hides part of it from its agent."""
+    resource, state = case.resource, case.state
+    if resource.role is not Role.CONFIG or resource.format not in _JSON_FORMATS or resource.traits.secret:
+        return None
+    if resource.is_as_installed(state.sha):
+        return None
+    line, what = _noted(case) if len(state.data) >= _NOTED_FROM_BYTES else _hidden(case)
+    if not what:
+        return None
+    message = f"The config {case.scope.show(resource.path)} has {what}. Its agent reads only the last."
+    return Finding(REPEATED_KEY, message, resource.path, resource=resource, state=state, line=line)
+
+
+def _noted(case: Case) -> tuple[int, str]:
+    """A large file is read once for each version, by whichever process sees it first."""
+    notes, place = case.scope.store.notes, (case.scope.key, _REPEATS_TOPIC, str(case.resource.path))
+    note = notes.get(*place)
+    if note and note["sha"] == case.state.sha:
+        return note["line"], note["what"]
+    line, what = _hidden(case)
+    with contextlib.suppress(StoreError):
+        notes.put(*place, {"sha": case.state.sha, "line": line, "what": what})
+    return line, what
+
+
+def _hidden(case: Case) -> tuple[int, str]:
+    """The line of the first key that hides another, and the words for all of them."""
+    from fallbacks.editing.json_repeats import find_repeats
+
+    try:
+        repeats = find_repeats(case.state.data, case.resource.format)
+    except (ParseError, LimitError):
+        return 0, ""
+    if not repeats:
+        return 0, ""
+    named = [f"`{one.name}` twice, {one.place}" for one in repeats[:_NAMED_REPEATS]]
+    more = [f"and {len(repeats) - _NAMED_REPEATS:,} more keys twice"] * (len(repeats) > _NAMED_REPEATS)
+    return repeats[0].last, mask("; ".join([*named, *more]))

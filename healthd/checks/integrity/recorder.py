@@ -1,14 +1,22 @@
-"""Copy what a pass found healthy into the store, in few transactions."""
+"""Write what a pass found into the store: copies of the healthy files, in few transactions, and the outline.
+
+The outline is which files are gone and which folders are links. From it the history can tell how the tree stood.
+"""
 
 import contextlib
+import functools
 import os
 import time
+import weakref
+from pathlib import Path
 
 from healthd.checks.integrity.case import Case
 from healthd.checks.integrity.wipes import before_shrinking
-from healthd.probes.files import signature_of
+from healthd.probes.files import answers, exists, is_within, signature_of
 from healthd.store import StoreError
 from healthd.store.marks import Label
+from healthd.workspace.inventory import Inventory
+from healthd.workspace.losses import Comparison
 from healthd.workspace.scope import Scope
 
 _BATCH_BYTES = 2**20
@@ -18,6 +26,7 @@ _SETTLED_NS = 50_000_000
 _END_WITH_HEALTH = (Label.ACCEPTED, Label.UNDONE, Label.RENAMED, Label.SPARE, Label.BREAKER)
 _MOST_OF_A_BUSY_FILE = 12
 _BUSY_KEEPS_ONE_EVERY_SECONDS = 3600
+_RECORDED: weakref.WeakSet[Inventory] = weakref.WeakSet()
 
 
 class Recorder:
@@ -25,7 +34,7 @@ class Recorder:
         self._scope = scope
         self._waiting: list[tuple[Case, bool]] = []
         self._bytes = 0
-        self._real_folders: dict[str, str] = {}
+        self._real_folder = functools.cache(os.path.realpath)
 
     def healthy(self, case: Case) -> None:
         if _is_recorded(case) and not case.marks.keys() & _END_WITH_HEALTH:
@@ -80,9 +89,7 @@ class Recorder:
         if case.state.link is not None:
             return os.path.realpath(case.resource.path)
         folder, name = os.path.split(case.resource.path)
-        if folder not in self._real_folders:
-            self._real_folders[folder] = os.path.realpath(folder)
-        return os.path.join(self._real_folders[folder], name)
+        return os.path.join(self._real_folder(folder), name)
 
 
 def _is_recorded(case: Case) -> bool:
@@ -102,8 +109,6 @@ def _thin(case: Case) -> None:
 
 def _drop_superseded(case: Case, peak: int | None) -> None:
     """A busy file's version replaces the one before it, unless that was the last to hold some server or project."""
-    from healthd.workspace.losses import Comparison
-
     versions = case.scope.store.versions
     history = versions.of(case.resource.path)
     if len(history) < 3:
@@ -119,3 +124,38 @@ def _drop_superseded(case: Case, peak: int | None) -> None:
         # The wipe as it was first seen.
         return
     versions.drop(previous.id, previous.sha)
+
+
+def record_outline(scope: Scope, is_gone: dict[str, bool]) -> None:
+    """`is_gone` has the files with a history that a pass has just looked at."""
+    inventory = scope.inventory
+    # The store reports its own trouble, and the next pass tries again.
+    with contextlib.suppress(StoreError):
+        if inventory not in _RECORDED:
+            # A file that was deleted on purpose is no longer checked, so no pass tells that it is gone.
+            known = map(str, scope.store.versions.paths_in(scope.key))
+            is_gone = is_gone | {path: not exists(path) for path in known if path not in inventory.resources}
+            _record_links(scope, inventory)
+        _record_deletions(scope, is_gone)
+        _RECORDED.add(inventory)
+
+
+def _record_links(scope: Scope, inventory: Inventory) -> None:
+    links = {}
+    for folder in inventory.folders - {str(scope.root)}:
+        with contextlib.suppress(OSError):
+            if (scope.is_home or is_within(folder, scope.root)) and answers(folder):
+                links[Path(folder)] = os.readlink(folder)
+    scope.store.folder_links.record(scope.key, links)
+
+
+def _record_deletions(scope: Scope, is_gone: dict[str, bool]) -> None:
+    deletions = scope.store.deletions
+    known = deletions.lasting(scope.key) if is_gone else set()
+    if news := [path for path, gone in is_gone.items() if gone != (path in known)]:
+        with scope.store.db.transaction():
+            for path in news:
+                if is_gone[path]:
+                    deletions.begin(scope.key, Path(path))
+                else:
+                    deletions.end(Path(path))

@@ -4,25 +4,33 @@ A suspect version never becomes the last good copy, so the version from before t
 """
 
 import contextlib
+import functools
 import time
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from fallbacks.formats import LimitError
+from fallbacks.formats import Format, LimitError
 from fallbacks.shapes import is_cut_mid_line
+from healthd.chains.copies import own_backups
 from healthd.checks.integrity.case import Case
 from healthd.model.codes.files import Damage
 from healthd.model.file_state import FileState, Kind
 from healthd.model.finding import Finding
+from healthd.model.resource import Resource
 from healthd.probes.files import read_state
 from healthd.store import StoreError
 from healthd.store.journal import JournalEntry, State
 from healthd.store.versions import Version
+from healthd.workspace import prose
 from healthd.workspace.intent import DAY
+from healthd.workspace.losses import Comparison, some
 from healthd.workspace.validity import fault_in, suspected_wipes
 
 _SHRINKING = "shrinking"
 _STEPS_WITHIN_SECONDS = 600
 _OLDEST_BACKUP_SECONDS = 7 * DAY
+_SMALLEST_WIPE = 512
+_LEFT_AFTER_A_STEP = 0.9
+_LINES_OF_A_REVERT = 3
 
 
 def judge_wipe(case: Case) -> Finding | None:
@@ -42,8 +50,6 @@ def before_shrinking(case: Case) -> int | None:
 
 
 def _against_history(case: Case, good: Version) -> str | None:
-    from healthd.checks.integrity.shrinkage import Shrinkage
-
     store, resource, present = case.scope.store, case.resource, case.state.data
     versions = store.versions.of(resource.path)
     ours = _our_latest_change(case, good, versions)
@@ -57,7 +63,7 @@ def _against_history(case: Case, good: Version) -> str | None:
         return None
     # Another writer may follow ours before any pass has seen the file.
     earlier = (ours and store.versions.read(ours.after.fingerprint)) or case.good_bytes()
-    step = Shrinkage(resource, earlier, good.size, present)
+    step = _Shrinkage(resource, earlier, good.size, present)
     predicate = step.as_wipe(is_open=is_open, is_first_version=len(versions) > 1 and versions[-1].sha == case.state.sha)
     if not predicate and earlier and is_cut_mid_line(present, earlier):
         predicate = f"stops in the middle of a line, at byte {len(present):,} of {len(earlier):,}"
@@ -72,7 +78,7 @@ def _against_history(case: Case, good: Version) -> str | None:
     if not predicate:
         _note_shrinking(case, peak or good)
     if peak and not ours and (data := store.versions.read(peak.sha)) is not None:
-        whole = Shrinkage(resource, data, peak.size, present).as_wipe()
+        whole = _Shrinkage(resource, data, peak.size, present).as_wipe()
         if whole and _make_last_good(case, replace(peak.as_state(data), link=peak.link), peak.git_oid):
             return whole
     return predicate
@@ -80,15 +86,12 @@ def _against_history(case: Case, good: Version) -> str | None:
 
 def _against_own_backups(case: Case) -> str | None:
     """healthd has never seen the file, but its agent may have kept a copy from before the wipe."""
-    from healthd.chains.copies import own_backups
-    from healthd.checks.integrity.shrinkage import Shrinkage
-
     for path in own_backups(case.resource):
         backup = read_state(path, follow=False)
         if backup.kind is not Kind.FILE or time.time() - backup.mtime_ns / 1e9 > _OLDEST_BACKUP_SECONDS:
             continue
         with contextlib.suppress(LimitError):
-            predicate = Shrinkage(case.resource, backup.data, len(backup.data), case.state.data).as_wipe()
+            predicate = _Shrinkage(case.resource, backup.data, len(backup.data), case.state.data).as_wipe()
             if predicate and not fault_in(case.resource, backup.data):
                 _make_last_good(case, replace(case.state, data=backup.data, inode=0), case.git_oid)
                 return f"{predicate}, going by {case.scope.show(path)}"
@@ -133,3 +136,93 @@ def _our_latest_change(case: Case, good: Version, versions: list[Version]) -> Jo
         return None
     undone = journal.get(entry.undoes) if entry.undoes else None
     return None if undone and (undone.code or undone.undoes or undone.remedy == "restore") else entry
+
+
+@dataclass
+class _Shrinkage:
+    """Tells a wipe from an edit, and names what went."""
+
+    resource: Resource
+    earlier: bytes | None
+    """None where only its size was recorded."""
+    recorded_size: int
+    present: bytes
+
+    def as_wipe(self, *, is_open: bool = False, is_first_version: bool = False) -> str | None:
+        """What to say of the file, if this is a wipe. While one `is_open`, new content does not end it."""
+        comparison = self._comparison
+        sections = comparison.lost_sections(even_if_refilled=is_open) if comparison else []
+        went = "; ".join(sections[:4]) + (f"; and {len(sections) - 4} more sections" if sections[4:] else "")
+        if self._has_gone_blank(is_first_version):
+            return f"has gone back to a blank template, and lost {self._what_went()}"
+        if self._size >= _SMALLEST_WIPE and self._has_less_than(0.5):
+            lost = went or self._what_went()
+            return f"has shrunk from {self._size:,} bytes to {len(self.present):,}" + (lost and f", and lost {lost}")
+        if sections:
+            return f"has lost {went}"
+        if is_open and self._share_missing() > 0.5:
+            return f"was wiped, and is still without {self._what_went()}"
+        if is_open and self._still_holds_template():
+            return f"went back to a blank template, and is still without {self._what_went()}"
+        return None
+
+    def is_a_step(self) -> bool:
+        """Whether so much went that a few more such changes would make a wipe."""
+        if self._size < _SMALLEST_WIPE / 2 or not self._has_less_than(_LEFT_AFTER_A_STEP):
+            return False
+        return self._comparison is not None or len(self._missing_lines) != 1
+
+    @property
+    def _size(self) -> int:
+        return self.recorded_size if self.earlier is None else len(self.earlier)
+
+    @functools.cached_property
+    def _comparison(self) -> Comparison | None:
+        return None if self.earlier is None else Comparison.of(self.resource, self.earlier, self.present)
+
+    @functools.cached_property
+    def _missing_lines(self) -> list[str]:
+        is_text = self.earlier is not None and self.resource.format is not Format.BINARY
+        return prose.missing_lines(self.earlier or b"", self.present) if is_text else []
+
+    def _has_less_than(self, share: float) -> bool:
+        if len(self.present) >= self._size * share:
+            return False
+        comparison = self._comparison
+        if comparison is None:
+            return True
+        # In the other formats, what went may be the comments.
+        is_only_tidied = self.resource.format is Format.JSON and comparison.share_left() >= share
+        return not is_only_tidied and not comparison.is_one_entry_removed()
+
+    def _share_missing(self) -> float:
+        if self._comparison:
+            return 0 if self._comparison.is_one_entry_removed() else self._comparison.share_missing()
+        return prose.share_missing(self.earlier, self.present) if self.earlier and self._missing_lines else 0
+
+    def _has_gone_blank(self, is_first_version: bool) -> bool:
+        template = self.resource.traits.blank_template
+        if template is None or self.earlier is None:
+            return False
+        # An agent that ships templates wrote the first version, whichever release it was.
+        if is_first_version and template.phrases and len(self._missing_lines) >= _LINES_OF_A_REVERT:
+            return True
+        return prose.has_gone_blank(template, self.earlier, self.present)
+
+    def _still_holds_template(self) -> bool:
+        """Where the earlier version grew from the template, all that was added to it is what went."""
+        template = self.resource.traits.blank_template
+        if template is None or self.earlier is None:
+            return False
+        blank = set(prose.template_lines(template, self.present))
+        added = [line for line in prose.lines_of(self.earlier) if line not in blank]
+        return bool(blank) and len(self._missing_lines) * 2 > len(added)
+
+    def _what_went(self) -> str:
+        """Keys and headings only: values and lines may be secrets."""
+        if self._comparison:
+            return some(self._comparison.missing_names())
+        count, titles = len(self._missing_lines), prose.headings(self._missing_lines)
+        lines = f"{count:,} line{'s' * (count != 1)}" if count else ""
+        is_markdown = self.resource.path.suffix.lower() in (".md", ".mdc")
+        return f"{lines}, with the headings {some(titles)}" if titles and is_markdown else lines
