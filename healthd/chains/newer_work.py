@@ -14,8 +14,7 @@ from healthd.model.file_state import FileState, Kind
 from healthd.model.resource import Resource
 from healthd.probes.files import modified_ns, read_state
 from healthd.probes.git import GitError
-from healthd.workspace.losses import Comparison
-from healthd.workspace.prose import missing_lines
+from healthd.workspace.losses import Comparison, missing_lines
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import fault_in
 

@@ -15,6 +15,7 @@ from healthd.model.codes.agents import LOCK_DOUBTFUL, LOCK_STALE
 from healthd.model.file_state import Kind
 from healthd.model.finding import Finding, FindingWith, Intent
 from healthd.probes.files import read_state
+from healthd.probes.processes import Life, owner_of
 from healthd.store.marks import Label
 from healthd.system.platform import PLATFORM
 from healthd.workspace.scope import Scope
@@ -44,8 +45,6 @@ def check_locks(scope: Scope) -> Iterator[Finding]:
 
 
 def _of_file(scope: Scope, path: Path, is_old: bool) -> Iterator[Finding]:
-    from healthd.probes.processes import Life, owner_of
-
     state = read_state(path, follow=False, limit=_LARGEST_BYTES)
     if state.kind is not Kind.FILE:
         return

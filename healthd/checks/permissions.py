@@ -17,13 +17,11 @@ from healthd.probes import access
 from healthd.probes.access import WantedMode
 from healthd.probes.files import is_within
 from healthd.system.deadline import entries_of, status_of
-from healthd.workspace.inventory import Inventory
-from healthd.workspace.scope import Memo, Scope
+from healthd.workspace.scope import Scope
 
 _OTHERS_READ_OR_WRITE = 0o066
 _MOST_INNER_ENTRIES = 500
 _PASSED = Passed(dict)
-_FOLDERS = Memo[tuple[Inventory, dict[Path, bool]] | None](lambda: None)
 
 
 class _Inspection:
@@ -31,6 +29,7 @@ class _Inspection:
         self._scope = scope
         self._uid = access.agents_user()[0]
         self._closed: set[Path] = set()
+        self.folders = _folders(scope)
 
     def of_file(self, resource: Resource) -> Iterator[Finding]:
         path = resource.path
@@ -70,7 +69,7 @@ class _Inspection:
         """An agent that ran under `sudo` made folders, as for a project's sessions, in which it can no longer save."""
         for entry in entries_of(str(own))[:_MOST_INNER_ENTRIES] if self._uid else ():
             is_roots = entry.is_dir(follow_symlinks=False) and status_of(entry.path).st_uid == 0
-            if is_roots and Path(entry.path) not in _folders(self._scope):
+            if is_roots and Path(entry.path) not in self.folders:
                 yield from self.of_folder(Path(entry.path), matters=True)
 
     def _allows(self, path: Path, status: os.stat_result, wanted: int) -> bool:
@@ -119,18 +118,14 @@ def _is_saved(resource: Resource) -> bool:
 
 def _folders(scope: Scope) -> dict[Path, bool]:
     """Each folder that holds a guarded file, and whether a program saves there."""
-    inventory = scope.inventory
-    known = _FOLDERS[scope]
-    if known is None or known[0] is not inventory:
-        saved_in: dict[str, bool] = {}
-        for name, resource in inventory.resources.items():
-            # The folders of state have a check of their own.
-            if resource.role is not Role.STATE:
-                folder = os.path.dirname(name)
-                saved_in[folder] = saved_in.get(folder, False) or _is_saved(resource)
-        saved_in.update((str(own.path), True) for own in inventory.declared(OwnFolder))
-        known = _FOLDERS[scope] = inventory, {Path(one): saved for one, saved in saved_in.items()}
-    return known[1]
+    saved_in: dict[str, bool] = {}
+    for name, resource in scope.inventory.resources.items():
+        # The folders of state have a check of their own.
+        if resource.role is not Role.STATE:
+            folder = os.path.dirname(name)
+            saved_in[folder] = saved_in.get(folder, False) or _is_saved(resource)
+    saved_in.update((str(own.path), True) for own in scope.inventory.declared(OwnFolder))
+    return {Path(one): saved for one, saved in saved_in.items()}
 
 
 @Check(
@@ -142,7 +137,7 @@ def _folders(scope: Scope) -> dict[Path, bool]:
 def check_permissions(scope: Scope) -> list[Finding]:
     """Guarded files can be read and written by their user, and credentials by nobody else."""
     inspection, findings = _Inspection(scope), list[Finding]()
-    for folder, is_saved_in in _folders(scope).items():
+    for folder, is_saved_in in inspection.folders.items():
         with contextlib.suppress(OSError):
             findings += inspection.of_folder(folder, matters=is_saved_in)
     for own in scope.inventory.declared(OwnFolder):

@@ -9,6 +9,7 @@ from healthd.model.file_state import MAX_FILE_BYTES, FileState, Kind
 from healthd.system.deadline import in_time, status_of
 from healthd.system.mounts import remote_mount_of
 
+ANY_SIZE = 2**40
 TOO_SLOW = "it does not answer in time"
 _STALLED = -2
 

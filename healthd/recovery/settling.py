@@ -7,14 +7,12 @@ from pathlib import Path
 
 from healthd.errors import describe
 from healthd.model.file_state import FileState, Kind
-from healthd.probes.files import read_state
+from healthd.probes.files import ANY_SIZE, read_state
 from healthd.recovery.swap import Overtaken, temporary_for
 from healthd.store import Store, StoreError
 from healthd.store.journal import JournalEntry, State
 from healthd.store.marks import Label
 from healthd.system.locks import lock_for, locked
-
-_ANY_SIZE = 2**40
 
 
 def settle_all(store: Store) -> None:
@@ -95,14 +93,14 @@ def _was_made(entry: JournalEntry) -> bool:
                 entry.after.owner,
             )
         return False
-    return read_state(target, follow=False, limit=_ANY_SIZE).fingerprint == entry.after.fingerprint
+    return read_state(target, follow=False, limit=ANY_SIZE).fingerprint == entry.after.fingerprint
 
 
 def _clear_away(store: Store, entry: JournalEntry) -> None:
     """Remove the temporary file. Bytes in it that are not ours, nor backed up yet, are backed up first."""
     temporary = temporary_for(entry)
     for path in (temporary, temporary.with_name(temporary.name + ".old")):
-        left = read_state(path, follow=False, limit=_ANY_SIZE)
+        left = read_state(path, follow=False, limit=ANY_SIZE)
         with contextlib.suppress(OSError):
             if left.kind is Kind.FILE and not _is_accounted_for(store, entry, left):
                 rescued = store.backups.name_for(entry.path)

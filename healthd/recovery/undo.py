@@ -14,14 +14,12 @@ from healthd.model.change import Change
 from healthd.model.file_state import FileState, Kind
 from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal
-from healthd.probes.files import read_state
+from healthd.probes.files import ANY_SIZE, read_state
 from healthd.recovery.policy import PERSON
 from healthd.recovery.writing import new_change_set, require, write
 from healthd.store.journal import JournalEntry, State
 from healthd.store.versions import Version
 from healthd.workspace.scope import Scope
-
-_ANY_SIZE = 2**40
 
 
 def undo_together(scope: Scope, entries: Sequence[JournalEntry], *, force: bool = False) -> list[JournalEntry]:
@@ -106,7 +104,7 @@ def restore(
 
 def _content_back(scope: Scope, entry: JournalEntry, force: bool) -> Change:
     target = Path(entry.target)
-    now = read_state(target, follow=False, limit=_ANY_SIZE)
+    now = read_state(target, follow=False, limit=ANY_SIZE)
     if now.fingerprint != entry.after.fingerprint and not force:
         raise _edited(entry.path, f"change {entry.id}")
     data = scope.store.backups.read(entry.backup, entry.before.fingerprint) if entry.backup else b""

@@ -21,6 +21,7 @@ REPLAY = "memory-replay"
     codes.BACKLOG,
 )
 def reconnect(scope: Scope, finding: Finding) -> Iterator[Proposal]:
+    from healthd.memory.delivery import deliver
     from healthd.memory.findings import Evidence
 
     evidence = evidence_in(finding, Evidence)
@@ -29,8 +30,6 @@ def reconnect(scope: Scope, finding: Finding) -> Iterator[Proposal]:
     server = evidence.server
 
     def act() -> Result:
-        from healthd.memory.delivery import deliver
-
         if evidence.is_backing_off:
             raise HealthdError("memory_down", "It is still down. healthd tries again, less and less often.")
         delivery = deliver(scope, server, even_if_empty=True)

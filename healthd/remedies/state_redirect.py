@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 
 from fallbacks.formats import Format
+from fallbacks.merging.lines import merge_three_way
 from fallbacks.stand_ins import is_stand_in
 from healthd.model.change import Change
 from healthd.model.codes import state_redirect as codes
@@ -25,8 +26,6 @@ from healthd.workspace.validity import fault_in
 )
 @given(Redirect)
 def move_back(scope: Scope, finding: Finding, redirect: Redirect) -> Iterator[Proposal]:
-    from fallbacks.merging.lines import merge_three_way
-
     if not _is_next(scope, redirect):
         return
     path = redirect.path

@@ -12,8 +12,7 @@ from healthd.model.finding import Finding
 from healthd.model.proposal import Proposal
 from healthd.model.resource import Resource
 from healthd.remedies import remedy
-from healthd.workspace.losses import STRUCTURED, Comparison
-from healthd.workspace.prose import template_lines
+from healthd.workspace.losses import STRUCTURED, Comparison, template_lines
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import fault_in, suspected_wipes
 

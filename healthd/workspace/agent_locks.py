@@ -10,6 +10,7 @@ from pathlib import Path
 from fallbacks.durable import rename_if_absent
 from healthd.model.resource import Lock, Resource
 from healthd.probes.files import read_state
+from healthd.probes.processes import Life, owner_of
 from healthd.store import StoreError
 from healthd.system.platform import PLATFORM
 from healthd.system.waiting import wait_until
@@ -40,11 +41,9 @@ def _is_live(lock: Path) -> bool | None:
     except OSError:
         return None
     with contextlib.suppress(ValueError, RecursionError):
-        if isinstance(record := json.loads(read_state(lock, limit=2**16).data), dict):
-            from healthd.probes.processes import Life, owner_of
-
-            if (life := owner_of(record, touched).life) is not Life.UNSURE:
-                return life is Life.ALIVE
+        record = json.loads(read_state(lock, limit=2**16).data)
+        if isinstance(record, dict) and (life := owner_of(record, touched).life) is not Life.UNSURE:
+            return life is Life.ALIVE
     return time.time() - touched < _ABANDONED_AFTER_SECONDS
 
 

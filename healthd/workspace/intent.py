@@ -18,7 +18,7 @@ from healthd.store.journal import State
 from healthd.store.marks import Label, PathMarks
 from healthd.store.versions import Version
 from healthd.system.deadline import entries_of, status_of
-from healthd.workspace.prose import share_missing
+from healthd.workspace.losses import share_missing
 
 DAY = 86400.0
 _ENTRIES_SEARCHED = 3000

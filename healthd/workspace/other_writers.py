@@ -1,12 +1,13 @@
-"""Is another program in the middle of changing the files around a path?"""
+"""Is git, rsync, stow or another manager of dotfiles in the middle of changing the files around a path?"""
 
 import contextlib
+import itertools
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from healthd.probes.dotfile_managers import Command, targets_of
 from healthd.probes.files import is_within
 from healthd.probes.git import Repository
 from healthd.system import places
@@ -23,6 +24,77 @@ _GIT_WRITES = (
 )
 _GIT_ONLY_SHOWS = (["list"], ["show"], ["status"], ["log"], ["visualize"], ["view"])
 _GIT_FLAGS_WITH_A_VALUE = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env")
+_INTERPRETER = re.compile(r"(?:python|perl|ruby|bash|dash|zsh|sh|env)[\d.]*", re.IGNORECASE)
+_STOWS = ("stow", "xstow")
+_SYNCS = ("rsync", "openrsync")
+# With the commands that write, where others may stay open for long, as `chezmoi cd` does.
+_MANAGERS: dict[str, tuple[str, ...]] = {
+    "chezmoi": ("apply", "update", "init", "destroy"),
+    "dotbot": (),
+    "dotdrop": ("install", "uninstall", "import"),
+    "dotter": (),
+    "home-manager": ("switch",),
+    "homesick": ("link", "symlink", "unlink", "pull", "track"),
+    "mackup": (),
+    "mkrc": (),
+    "rcdn": (),
+    "rcup": (),
+    "tuckr": (),
+    "vcsh": ("clone", "pull", "delete"),
+    "yadm": ("alt", "bootstrap", "checkout", "clone", "decrypt", "merge", "pull", "rebase", "reset", "stash"),
+}
+_TARGET_FLAGS = ("-t", "--target", "-D", "--destination")
+
+
+class _Command(NamedTuple):
+    program: str
+    arguments: list[str]
+
+    @classmethod
+    def of(cls, line: list[str]) -> "_Command":
+        """A script goes by its own name, not by its interpreter's."""
+        if line and _INTERPRETER.fullmatch(os.path.basename(line[0])):
+            script = next((at for at, word in enumerate(line) if at and not word.startswith("-")), len(line))
+            line = line[script:]
+        return cls(os.path.basename(line[0]) if line else "", line[1:])
+
+    @property
+    def manages_files(self) -> bool:
+        if self.program in _MANAGERS:
+            verbs = _MANAGERS[self.program]
+            return (not verbs or any(verb in self.arguments for verb in verbs)) and "watch" not in self.arguments
+        return self.program in (*_STOWS, *_SYNCS)
+
+
+def _targets_of(command: _Command, cwd: str, home: str, *, is_forked: bool) -> Iterator[Path]:
+    """The files and folders that it may change. `cwd` is empty where it is not known."""
+    arguments = command.arguments
+    if command.program in _SYNCS:
+        names = _of_rsync(arguments, is_forked)
+    elif command.program in _STOWS:
+        # It runs in its target. Before that it changes nothing.
+        names = [".", *filter(os.path.isabs, _values_of(arguments, _TARGET_FLAGS[:2]))]
+    else:
+        # A project that merely lies in the home is none of its business.
+        names = [os.path.join(home, name) for name in os.listdir(home) if name.startswith(".")]
+        names += _values_of(arguments, _TARGET_FLAGS)
+    return (Path(os.path.realpath(os.path.join(cwd, name))) for name in names if cwd or os.path.isabs(name))
+
+
+def _of_rsync(arguments: list[str], is_forked: bool) -> list[str]:
+    """The side that receives forks, and runs in the destination. One that only reads, as a backup does, is no bar."""
+    paths = [word for word in arguments if not word.startswith("-") and ":" not in word.partition("/")[0]]
+    if "--remove-source-files" in arguments:
+        return [".", *paths]
+    if "--sender" in arguments or "--dry-run" in arguments:
+        return []
+    destination = [word for word in paths[-1:] if word == arguments[-1] and os.path.isabs(word)]
+    return [".", *destination] if is_forked else destination
+
+
+def _values_of(arguments: list[str], flags: tuple[str, ...]) -> list[str]:
+    apart = [value for flag, value in itertools.pairwise(arguments) if flag in flags]
+    return apart + [word.partition("=")[2] for word in arguments if "=" in word and word.partition("=")[0] in flags]
 
 
 def who_is_at_work(scope: Scope, path: Path) -> str:
@@ -31,17 +103,17 @@ def who_is_at_work(scope: Scope, path: Path) -> str:
     if not scope.is_surveyed:
         scope.survey()
     for pid, line in PLATFORM.command_lines():
-        command = Command.of(line)
+        command = _Command.of(line)
         if (_is_git(command) or command.manages_files) and (place := _where_it_works(scope, path, pid, command)):
             return f"{command.program} is at work in {place}."
     return ""
 
 
-def _is_git(command: Command) -> bool:
+def _is_git(command: _Command) -> bool:
     return command.program == "git" or command.program.startswith("git-")
 
 
-def _where_it_works(scope: Scope, path: Path, pid: int, command: Command) -> Path | None:
+def _where_it_works(scope: Scope, path: Path, pid: int, command: _Command) -> Path | None:
     import psutil
 
     names = {path, Path(os.path.realpath(path.parent)) / path.name, Path(os.path.realpath(path))}
@@ -63,7 +135,7 @@ def _with_superprojects(repository: Repository) -> Iterator[Repository]:
 
 
 def _where_git_works(
-    process: "psutil.Process", command: Command, repositories: list[Repository], names: set[Path]
+    process: "psutil.Process", command: _Command, repositories: list[Repository], names: set[Path]
 ) -> Path | None:
     """git runs in the top of its work tree."""
     cwd = Path(process.cwd())
@@ -83,14 +155,14 @@ def _changes_files(arguments: list[str]) -> bool:
     return bool(arguments) and arguments[0] in _GIT_WRITES and arguments[1:2] not in _GIT_ONLY_SHOWS
 
 
-def _where_it_manages(process: "psutil.Process", command: Command, names: set[Path]) -> Path | None:
+def _where_it_manages(process: "psutil.Process", command: _Command, names: set[Path]) -> Path | None:
     import psutil
 
     cwd, is_forked = "", False
     with contextlib.suppress(psutil.Error):
         cwd = process.cwd()
         is_forked = (parent := process.parent()) is not None and parent.name() == process.name()
-    targets = targets_of(command, cwd, places.user_home(), is_forked=is_forked)
+    targets = _targets_of(command, cwd, places.user_home(), is_forked=is_forked)
     return next((target for target in targets if any(is_within(name, target) for name in names)), None)
 
 

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from healthd.probes import dotfile_managers
+from healthd.workspace import other_writers
 from tests.support import driven
 from tests.support.everyday.person import Tinkerer, slow_rsync
 from tests.support.needs import need_program
@@ -57,7 +57,7 @@ def test_a_manager_of_the_home_holds_back_repairs_of_dotfiles_alone(world, v3, m
     program, *arguments = line.split()
     # Under its own name it would hold back the repairs of every other test that runs meanwhile.
     name = f"{program}-{os.getpid()}"
-    monkeypatch.setitem(dotfile_managers._MANAGERS, name, dotfile_managers._MANAGERS[program])
+    monkeypatch.setitem(other_writers._MANAGERS, name, other_writers._MANAGERS[program])
     started = world.base / "started"
     # It is known by its command line alone.
     script = write(world.base / name, f"import time\nopen({str(started)!r}, 'w')\ntime.sleep(600)\n")

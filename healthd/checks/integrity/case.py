@@ -10,7 +10,7 @@ from healthd.model.resource import Resource, Role
 from healthd.probes.git import GitError
 from healthd.store.marks import Label, PathMarks
 from healthd.store.versions import Version
-from healthd.workspace.prose import has_gone_blank
+from healthd.workspace.losses import has_gone_blank
 from healthd.workspace.scope import Scope
 
 

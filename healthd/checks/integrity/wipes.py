@@ -20,9 +20,8 @@ from healthd.probes.files import read_state
 from healthd.store import StoreError
 from healthd.store.journal import JournalEntry, State
 from healthd.store.versions import Version
-from healthd.workspace import prose
+from healthd.workspace import losses
 from healthd.workspace.intent import DAY
-from healthd.workspace.losses import Comparison, some
 from healthd.workspace.validity import fault_in, suspected_wipes
 
 _SHRINKING = "shrinking"
@@ -177,13 +176,13 @@ class _Shrinkage:
         return self.recorded_size if self.earlier is None else len(self.earlier)
 
     @functools.cached_property
-    def _comparison(self) -> Comparison | None:
-        return None if self.earlier is None else Comparison.of(self.resource, self.earlier, self.present)
+    def _comparison(self) -> losses.Comparison | None:
+        return None if self.earlier is None else losses.Comparison.of(self.resource, self.earlier, self.present)
 
     @functools.cached_property
     def _missing_lines(self) -> list[str]:
         is_text = self.earlier is not None and self.resource.format is not Format.BINARY
-        return prose.missing_lines(self.earlier or b"", self.present) if is_text else []
+        return losses.missing_lines(self.earlier or b"", self.present) if is_text else []
 
     def _has_less_than(self, share: float) -> bool:
         if len(self.present) >= self._size * share:
@@ -198,7 +197,7 @@ class _Shrinkage:
     def _share_missing(self) -> float:
         if self._comparison:
             return 0 if self._comparison.is_one_entry_removed() else self._comparison.share_missing()
-        return prose.share_missing(self.earlier, self.present) if self.earlier and self._missing_lines else 0
+        return losses.share_missing(self.earlier, self.present) if self.earlier and self._missing_lines else 0
 
     def _has_gone_blank(self, is_first_version: bool) -> bool:
         template = self.resource.traits.blank_template
@@ -207,22 +206,22 @@ class _Shrinkage:
         # An agent that ships templates wrote the first version, whichever release it was.
         if is_first_version and template.phrases and len(self._missing_lines) >= _LINES_OF_A_REVERT:
             return True
-        return prose.has_gone_blank(template, self.earlier, self.present)
+        return losses.has_gone_blank(template, self.earlier, self.present)
 
     def _still_holds_template(self) -> bool:
         """Where the earlier version grew from the template, all that was added to it is what went."""
         template = self.resource.traits.blank_template
         if template is None or self.earlier is None:
             return False
-        blank = set(prose.template_lines(template, self.present))
-        added = [line for line in prose.lines_of(self.earlier) if line not in blank]
+        blank = set(losses.template_lines(template, self.present))
+        added = [line for line in losses.lines_of(self.earlier) if line not in blank]
         return bool(blank) and len(self._missing_lines) * 2 > len(added)
 
     def _what_went(self) -> str:
         """Keys and headings only: values and lines may be secrets."""
         if self._comparison:
-            return some(self._comparison.missing_names())
-        count, titles = len(self._missing_lines), prose.headings(self._missing_lines)
+            return losses.some(self._comparison.missing_names())
+        count, titles = len(self._missing_lines), losses.headings(self._missing_lines)
         lines = f"{count:,} line{'s' * (count != 1)}" if count else ""
         is_markdown = self.resource.path.suffix.lower() in (".md", ".mdc")
-        return f"{lines}, with the headings {some(titles)}" if titles and is_markdown else lines
+        return f"{lines}, with the headings {losses.some(titles)}" if titles and is_markdown else lines

@@ -10,7 +10,7 @@ from healthd.model.change import Change
 from healthd.model.resource import BlankTemplate
 from healthd.probes.files import read_state
 from healthd.recovery.apply import apply, entry_for
-from healthd.workspace import prose as text
+from healthd.workspace import losses
 from tests.support.agent_samples import (
     CODEX,
     HOOKS,
@@ -130,9 +130,9 @@ def test_a_return_to_the_template_that_the_agent_first_wrote(world, files):
 
 def test_a_shipped_template_is_known_by_its_digest():
     shipped = BlankTemplate(digests=(hashlib.sha256(b"# Soul\nBe kind.\n").hexdigest()[:16],))
-    assert text.template_lines(shipped, b"# Soul\r\n\r\nBe kind.\r\nNew.\r\n") == ["# Soul", "Be kind."]
-    assert text.has_gone_blank(shipped, b"# Soul\nBe kind.\nOne.\nTwo.\n", b"# Soul\nBe kind.\n")
-    assert not text.has_gone_blank(shipped, b"# Soul\nBe kind.\nOne.\n", b"# Soul\nBe kind.\n")
+    assert losses.template_lines(shipped, b"# Soul\r\n\r\nBe kind.\r\nNew.\r\n") == ["# Soul", "Be kind."]
+    assert losses.has_gone_blank(shipped, b"# Soul\nBe kind.\nOne.\nTwo.\n", b"# Soul\nBe kind.\n")
+    assert not losses.has_gone_blank(shipped, b"# Soul\nBe kind.\nOne.\n", b"# Soul\nBe kind.\n")
 
 
 def test_toml_keeps_the_comments_of_both_versions(world, files):
