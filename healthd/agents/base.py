@@ -12,7 +12,7 @@ from healthd.layouts.integration import Destination, Part
 from healthd.layouts.survey import Survey
 from healthd.mcp_entries.config import McpConfig
 from healthd.mcp_entries.shape import EntryShape
-from healthd.model.resource import Traits
+from healthd.model import Traits
 
 
 class Hooks(NamedTuple):

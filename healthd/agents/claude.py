@@ -13,7 +13,7 @@ from healthd.layouts.integration import Commands, ConfigFile, Destination, Hook,
 from healthd.layouts.paths import absolute, moved_to
 from healthd.layouts.runtime_files import Disposable, Files, OwnFolder, TranscriptFormat, Transcripts
 from healthd.layouts.survey import Survey
-from healthd.model.resource import Lock, Role
+from healthd.model import Lock, Role
 from healthd.probes.files import is_within
 from healthd.system import places
 

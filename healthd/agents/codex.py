@@ -17,7 +17,7 @@ from healthd.layouts.paths import moved_to
 from healthd.layouts.runtime_files import Disposable, OwnFolder, TranscriptFormat, Transcripts
 from healthd.layouts.survey import Survey
 from healthd.mcp_entries.shape import EntryShape
-from healthd.model.resource import Role
+from healthd.model import Role
 
 
 def _read_toml_1_1(data: bytes) -> Any:

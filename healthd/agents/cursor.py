@@ -8,7 +8,7 @@ from healthd.layouts import guarding, integration, references
 from healthd.layouts.integration import Commands, ConfigFile, Destination, Hook, Part, RequiredKey, Server
 from healthd.layouts.runtime_files import OwnFolder
 from healthd.layouts.survey import Survey
-from healthd.model.resource import Role
+from healthd.model import Role
 
 _CONFIG = guarding.config_traits(("mcpServers", "hooks", "permissions"))
 

@@ -14,7 +14,7 @@ from healthd.layouts.integration import Commands, ConfigFile, Destination, Hook,
 from healthd.layouts.paths import moved_to
 from healthd.layouts.runtime_files import OwnFolder
 from healthd.layouts.survey import Survey
-from healthd.model.resource import Role
+from healthd.model import Role
 from healthd.probes.files import is_within
 
 _SETTINGS = guarding.config_traits(("mcpServers", "hooks", "permissions"), blocks_start=True)

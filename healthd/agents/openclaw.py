@@ -18,7 +18,7 @@ from healthd.layouts.integration import Commands, ConfigFile, Destination, Note,
 from healthd.layouts.paths import absolute, moved_to
 from healthd.layouts.survey import Survey
 from healthd.mcp_entries.shape import EntryShape
-from healthd.model.resource import BlankTemplate, Lock, Role, Traits
+from healthd.model import BlankTemplate, Lock, Role, Traits
 
 _CONFIG = guarding.config_traits(
     ("mcp.servers", "mcpServers", "hooks", "channels", "agents", "gateway", "models"),

@@ -7,7 +7,7 @@ from typing import Any
 from healthd.app.resolve import Answer, answer
 from healthd.app.session import Session
 from healthd.errors import HealthdError
-from healthd.model.resource import Role
+from healthd.model import Role
 from healthd.system.deadline import Attempt
 
 MOST_PARTICIPANTS = 32

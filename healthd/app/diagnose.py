@@ -4,7 +4,7 @@ from healthd.app.guard import Guard
 from healthd.app.reporting import merge
 from healthd.app.session import Session
 from healthd.app.store_maintenance import tidy_if_due
-from healthd.model.report import Report
+from healthd.model import Report
 from healthd.workspace.worktrees import twins_of
 
 

@@ -17,7 +17,7 @@ from healthd.memory.backlog import tally
 from healthd.memory.delivery import Delivery, deliver, queueing
 from healthd.memory.servers import Server, advice_on_moving, choose, servers_for
 from healthd.memory.state import FLAGGED, HELD, ServerState
-from healthd.model.proposal import Proposal
+from healthd.model import Proposal
 from healthd.recovery.policy import DAEMON, Verdict, decide
 from healthd.redact import mask
 from healthd.remedies.memory import REPLAY

@@ -10,11 +10,8 @@ from healthd.app.guard import Guard
 from healthd.app.session import Session
 from healthd.app.store_maintenance import tidy_if_due
 from healthd.errors import HealthdError
+from healthd.model import Action, Finding, Proposal, Report, Role, Tag
 from healthd.model.codes import all_codes
-from healthd.model.finding import Finding
-from healthd.model.proposal import Proposal, Tag
-from healthd.model.report import Action, Report
-from healthd.model.resource import Role
 from healthd.probes.files import is_within
 from healthd.recovery.actions import as_action, diff_of
 from healthd.recovery.consent import Question, fingerprint_of

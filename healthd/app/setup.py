@@ -18,12 +18,8 @@ from healthd.errors import HealthdError
 from healthd.layouts.bmad.common import version_in
 from healthd.layouts.bmad.releases import Release, Starter
 from healthd.layouts.bmad.tools import DEFAULT_TOOL
-from healthd.model.change import Change
+from healthd.model import MISSING, Action, Change, Kind, Proposal, Report, Resource, Role
 from healthd.model.codes.files import Damage
-from healthd.model.file_state import MISSING, Kind
-from healthd.model.proposal import Proposal
-from healthd.model.report import Action, Report
-from healthd.model.resource import Resource, Role
 from healthd.modules import instances_in
 from healthd.probes.files import read_state
 from healthd.recovery.actions import action_of

@@ -6,7 +6,7 @@ from dataclasses import replace
 from fallbacks.chain import Candidate
 from fallbacks.editing import remove_value
 from fallbacks.formats import LimitError, ParseError, parse
-from healthd.model.resource import Resource
+from healthd.model import Resource
 from healthd.redact import mask
 
 

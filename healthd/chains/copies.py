@@ -11,8 +11,7 @@ from fallbacks.chain import Candidate
 from fallbacks.matching import spelling_variant
 from healthd.chains.accounts import without_accounts
 from healthd.chains.newer_work import INDEX_NOTE, NewerWork, Work
-from healthd.model.file_state import FileState, Kind
-from healthd.model.resource import Resource
+from healthd.model import FileState, Kind, Resource
 from healthd.probes import globs
 from healthd.probes.files import is_within, modified_ns, read_state
 from healthd.store.versions import Version

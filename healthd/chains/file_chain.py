@@ -15,11 +15,8 @@ from healthd.chains.copies import Copies
 from healthd.chains.newer_work import OWN_SOURCES
 from healthd.chains.stand_ins import stand_in_for
 from healthd.learning.ranking import rank
-from healthd.model.change import Change
+from healthd.model import Chain, Change, FileState, Kind, PassedOver, Proposal, Resource, Role
 from healthd.model.codes.files import FILE_CODES, Damage
-from healthd.model.file_state import FileState, Kind
-from healthd.model.proposal import Chain, PassedOver, Proposal
-from healthd.model.resource import Resource, Role
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import fault_in
 

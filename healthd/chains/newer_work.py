@@ -10,8 +10,7 @@ from fallbacks.chain import Candidate
 from fallbacks.formats import Format, LimitError
 from fallbacks.shapes import is_blank, is_cut_of, is_garbage, is_zero_filled
 from fallbacks.stand_ins import is_stand_in
-from healthd.model.file_state import FileState, Kind
-from healthd.model.resource import Resource
+from healthd.model import FileState, Kind, Resource
 from healthd.probes.files import modified_ns, read_state
 from healthd.probes.git import GitError
 from healthd.workspace.losses import Comparison, missing_lines

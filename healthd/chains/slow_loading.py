@@ -13,9 +13,7 @@ from fallbacks.formats import Format
 from fallbacks.stand_ins import is_stand_in
 from healthd.chains.copies import Copies
 from healthd.chains.stand_ins import stand_in_for
-from healthd.model.file_state import MAX_FILE_BYTES, Kind
-from healthd.model.finding import Finding
-from healthd.model.resource import Resource, Role
+from healthd.model import MAX_FILE_BYTES, Finding, Kind, Resource, Role
 from healthd.probes.files import TOO_SLOW, read_state
 from healthd.system.deadline import Attempt, status_of
 from healthd.workspace.scope import Scope

@@ -8,7 +8,7 @@ from fallbacks.formats import Format
 from fallbacks.matching import role_of
 from fallbacks.stand_ins import fill, is_stand_in, make_stand_in
 from healthd.assets import template
-from healthd.model.resource import Resource, Role
+from healthd.model import Resource, Role
 from healthd.probes.files import has_content, read_state
 from healthd.workspace.scope import Scope
 

@@ -4,8 +4,7 @@ import functools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from healthd.model.finding import Finding
-from healthd.model.resource import Role
+from healthd.model import Finding, Role
 from healthd.modules import instances_in
 from healthd.settings import Settings
 from healthd.settings.tables import CheckSettings

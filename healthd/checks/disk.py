@@ -9,8 +9,8 @@ from pathlib import Path
 
 from healthd.checks import Check
 from healthd.layouts.runtime_files import OwnFolder
+from healthd.model import Finding, Severity
 from healthd.model.codes import system
-from healthd.model.finding import Finding, Severity
 from healthd.probes.disks import Usage, in_words, usage
 from healthd.settings.tables import DiskSettings
 from healthd.store import Store

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 from healthd.checks import Check
 from healthd.checks.writability import check_writability
+from healthd.model import Finding, FindingWith, Role
 from healthd.model.codes import state_redirect as codes
-from healthd.model.finding import Finding, FindingWith
-from healthd.model.resource import Role
 from healthd.probes.files import exists, nearest_folder, read_state
 from healthd.state_redirect.redirects import can_write, redirects
 from healthd.system.folders import spares_for_agents

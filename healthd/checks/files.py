@@ -1,7 +1,7 @@
 """The checks `config`, `personas`, `resources` and `state`. They differ only in the files that `integrity` judges."""
 
 from healthd.checks import Check
-from healthd.model.resource import Role
+from healthd.model import Role
 
 CONFIG = Check("config", "config", "Configs are there, parse, and are not wiped.", roles=(Role.CONFIG,))
 PERSONAS = Check("personas", "personas", "Personas are there and whole.", roles=(Role.PERSONA,))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from healthd.checks import Check
 from healthd.learning.predictions import full_disk
-from healthd.model.finding import Finding
+from healthd.model import Finding
 from healthd.workspace.scope import Scope
 
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from healthd.checks import Check
 from healthd.checks.disk import disks_of, inode_level, space_level
 from healthd.layouts.runtime_files import OwnFolder
+from healthd.model import Code, Finding
 from healthd.model.codes.system import GROWING, HOG
-from healthd.model.finding import Code, Finding
 from healthd.probes.disks import MOST_ENTRIES, Usage, heaviest, in_words, measure
 from healthd.probes.files import is_within
 from healthd.store.status_files import scope_id

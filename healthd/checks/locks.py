@@ -11,9 +11,8 @@ from pathlib import Path
 
 from healthd.checks import Check
 from healthd.layouts.runtime_files import Lock, Locks
+from healthd.model import Finding, FindingWith, Intent, Kind
 from healthd.model.codes.agents import LOCK_DOUBTFUL, LOCK_STALE
-from healthd.model.file_state import Kind
-from healthd.model.finding import Finding, FindingWith, Intent
 from healthd.probes.files import read_state
 from healthd.probes.processes import Life, owner_of
 from healthd.store.marks import Label

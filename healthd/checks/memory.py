@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from healthd.checks import Check
 from healthd.mcp_entries.config import McpConfig
-from healthd.model.finding import Finding
+from healthd.model import Finding
 from healthd.workspace.scope import Scope
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from healthd.checks import Check
+from healthd.model import Finding, FindingWith
 from healthd.model.codes.agents import OWN_LOCK_LEFT
-from healthd.model.finding import Finding, FindingWith
 from healthd.system.locks import is_held, lock_for
 from healthd.workspace.agent_locks import TOPIC, is_ours
 from healthd.workspace.scope import Scope

@@ -10,9 +10,8 @@ from pathlib import Path
 from healthd.checks import Check
 from healthd.checks.unchanged import Passed, of_changed
 from healthd.layouts.runtime_files import OwnFolder
+from healthd.model import Code, Finding, FindingWith, Resource, Role, Severity
 from healthd.model.codes import system
-from healthd.model.finding import Code, Finding, FindingWith, Severity
-from healthd.model.resource import Resource, Role
 from healthd.probes import access
 from healthd.probes.access import WantedMode
 from healthd.probes.files import is_within

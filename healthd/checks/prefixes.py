@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from healthd.checks import Check
 from healthd.layouts.declarations import WrongPrefix
+from healthd.model import Finding, FindingWith
 from healthd.model.codes import guard
-from healthd.model.finding import Finding, FindingWith
 from healthd.probes.files import read_state
 from healthd.workspace.scope import Scope
 

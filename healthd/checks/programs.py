@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from healthd.checks import Check
 from healthd.layouts.declarations import Program
+from healthd.model import Finding
 from healthd.model.codes import guard
-from healthd.model.finding import Finding
 from healthd.workspace.scope import Scope
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from healthd.checks import Check
-from healthd.model.finding import Finding
+from healthd.model import Finding
 from healthd.workspace.scope import Scope
 
 

@@ -12,8 +12,8 @@ from healthd.layouts.commands import CommandReader
 from healthd.layouts.declarations import Reference
 from healthd.mcp_entries.config import McpConfig
 from healthd.mcp_entries.entry import is_switched_off
+from healthd.model import Finding, FindingWith
 from healthd.model.codes import agents, guard
-from healthd.model.finding import Finding, FindingWith
 from healthd.probes.files import read_state, signature
 from healthd.workspace.scope import Memo, Scope
 

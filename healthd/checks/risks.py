@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from healthd.checks import Check
 from healthd.learning.lessons import has_learned
 from healthd.learning.predictions import failures_foreshadowed, files_that_keep_breaking
-from healthd.model.finding import Finding
+from healthd.model import Finding
 from healthd.workspace.scope import Scope
 
 

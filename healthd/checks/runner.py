@@ -11,8 +11,8 @@ from healthd.checks import Check, all_checks
 from healthd.checks.integrity.check_files import check_files
 from healthd.checks.scope_state import scope_findings
 from healthd.errors import describe
+from healthd.model import Finding
 from healthd.model.codes import guard
-from healthd.model.finding import Finding
 from healthd.system.deadline import Attempt
 from healthd.workspace.scope import Scope
 

@@ -8,10 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fallbacks.stand_ins import is_stand_in
+from healthd.model import Finding, Kind
 from healthd.model.codes import guard, system
 from healthd.model.codes.git import FILE_HIDDEN, REFUSED
-from healthd.model.file_state import Kind
-from healthd.model.finding import Finding
 from healthd.probes.files import read_state
 from healthd.probes.git import GitError, Repository
 from healthd.settings import FILE_NAME

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 
 from healthd.checks import Check
 from healthd.download.cache import ReleaseCache
+from healthd.model import MISSING, Finding, FindingWith
 from healthd.model.codes.structure import INCOMPLETE
-from healthd.model.file_state import MISSING
-from healthd.model.finding import Finding, FindingWith
 from healthd.workspace.scope import Scope
 
 _PARTIAL_FROM = 5

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from healthd.checks import Check
 from healthd.layouts.runtime_files import Transcripts
-from healthd.model.finding import Finding
+from healthd.model import Finding
 from healthd.workspace.scope import Scope
 
 

@@ -3,8 +3,7 @@
 import contextlib
 from collections.abc import Callable, Iterable
 
-from healthd.model.finding import Finding
-from healthd.model.resource import Resource
+from healthd.model import Finding, Resource
 from healthd.workspace.scope import Memo, Scope
 
 Passed = Memo[dict[str, tuple[int, str | None] | None]]

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 
 from healthd.checks import Check
 from healthd.layouts.survey import Survey
+from healthd.model import Finding, FindingWith, Role
 from healthd.model.codes.agents import INSTALL_ABOVE, ONLY_IN_MAIN_WORKTREE
-from healthd.model.finding import Finding, FindingWith
-from healthd.model.resource import Role
 from healthd.probes.files import is_within
 from healthd.workspace.inventory import Inventory
 from healthd.workspace.scope import Scope

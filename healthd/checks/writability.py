@@ -8,9 +8,8 @@ from pathlib import Path
 
 from healthd.checks import Check
 from healthd.checks.unchanged import Passed, of_changed
+from healthd.model import Finding, FindingWith, Resource, Role
 from healthd.model.codes import system
-from healthd.model.finding import Finding, FindingWith
-from healthd.model.resource import Resource, Role
 from healthd.probes.access import Obstacle, closed_folder, obstacle
 from healthd.probes.disks import usage
 from healthd.probes.files import nearest_folder

@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
+from healthd import SCHEMA
 from healthd.cli.options import wants_json
-from healthd.model import SCHEMA
 from healthd.redact import printable
 
 

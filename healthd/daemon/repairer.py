@@ -10,10 +10,7 @@ from dataclasses import dataclass
 
 from healthd.app.guard import Guard
 from healthd.daemon.pacing import Pace
-from healthd.model.file_state import Kind
-from healthd.model.finding import Finding, Severity
-from healthd.model.proposal import Proposal
-from healthd.model.report import Action
+from healthd.model import Action, Finding, Kind, Proposal, Severity
 from healthd.probes.files import nearest_folder, signature
 from healthd.recovery.planning import Plan
 from healthd.recovery.policy import DAEMON, Cause, Verdict

@@ -18,9 +18,7 @@ from healthd.daemon.logs import log_news
 from healthd.daemon.pacing import BURST_QUIET_SECONDS, Pace
 from healthd.daemon.repairer import Repairer
 from healthd.daemon.settings_files import SettingsFiles
-from healthd.model.file_state import Kind
-from healthd.model.finding import Finding
-from healthd.model.report import Action, Report
+from healthd.model import Action, Finding, Kind, Report
 from healthd.store import StoreError
 from healthd.system import clock
 from healthd.system.events.base import Source

@@ -14,7 +14,7 @@ from healthd.download.transfer import Client
 from healthd.errors import HealthdError, describe
 from healthd.layouts.bmad.common import as_shipped
 from healthd.layouts.bmad.releases import Archive, Release, Shipped
-from healthd.model.file_state import Kind
+from healthd.model import Kind
 from healthd.probes.files import read_state
 from healthd.system import clock, places
 from healthd.workspace.scope import Scope

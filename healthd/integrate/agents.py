@@ -10,12 +10,8 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait
 from healthd.agents.base import Agent
 from healthd.errors import HealthdError
 from healthd.integrate.planning import TOPIC, Plan
-from healthd.model.change import Change
+from healthd.model import Action, Change, Finding, Kind, Proposal
 from healthd.model.codes.files import BROKEN, Damage
-from healthd.model.file_state import Kind
-from healthd.model.finding import Finding
-from healthd.model.proposal import Proposal
-from healthd.model.report import Action
 from healthd.recovery.actions import action_of
 from healthd.recovery.swap import Overtaken, missing_folders
 from healthd.recovery.writing import Deferred, new_change_set, write

@@ -15,8 +15,7 @@ from healthd.errors import HealthdError
 from healthd.integrate.entries import ConfigEditor, Original
 from healthd.integrate.own_files import files_of, is_as_written
 from healthd.layouts.integration import Commands, ConfigEntry, ConfigFile, Destination, Note, OwnFile
-from healthd.model.change import Change
-from healthd.model.file_state import MISSING, FileState, Kind
+from healthd.model import MISSING, Change, FileState, Kind
 from healthd.probes.files import is_within, read_state
 from healthd.system import places, versioned
 from healthd.workspace.scope import Scope

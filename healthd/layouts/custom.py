@@ -7,7 +7,7 @@ from fallbacks.formats import Format, format_for, parses
 from healthd.layouts.base import Layout
 from healthd.layouts.paths import join
 from healthd.layouts.survey import Survey
-from healthd.model.resource import Role
+from healthd.model import Role
 from healthd.probes.globs import is_pattern
 from healthd.settings import FILE_NAME
 

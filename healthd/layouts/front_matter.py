@@ -9,7 +9,7 @@ from typing import Any
 
 from fallbacks.formats import Format, ParseError, parse
 from healthd.documents import at
-from healthd.model.resource import Content, Traits, Validator
+from healthd.model import Content, Traits, Validator
 
 
 class Leniency(Flag):

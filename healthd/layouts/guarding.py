@@ -7,7 +7,7 @@ from typing import Any
 from fallbacks.formats import Format
 from healthd.layouts.survey import Survey
 from healthd.layouts.validators import MAPPING
-from healthd.model.resource import BlankTemplate, Role, Traits, Validator
+from healthd.model import BlankTemplate, Role, Traits, Validator
 
 _CREDENTIALS = Traits(secret=True)
 _PLAIN = Traits()

@@ -9,7 +9,7 @@ from fallbacks.formats import Format
 from healthd.layouts.base import Layout
 from healthd.layouts.paths import moved_to
 from healthd.layouts.survey import Survey
-from healthd.model.resource import Role
+from healthd.model import Role
 
 FAILURES = ".goodvibes/memory/failures.json"
 OLD_FAILURES = ".goodvibes/memory/failures.md"

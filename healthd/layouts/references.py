@@ -14,7 +14,7 @@ from healthd.layouts.declarations import Reference
 from healthd.layouts.guarding import INSTRUCTIONS
 from healthd.layouts.paths import absolute
 from healthd.layouts.survey import Survey
-from healthd.model.resource import Role, Traits
+from healthd.model import Role, Traits
 from healthd.probes.files import is_within
 from healthd.probes.globs import NEVER_ENTERED
 

@@ -13,7 +13,7 @@ from fallbacks.formats import Format, LimitError, ParseError, decode_text, forma
 from fallbacks.shapes import is_blank, is_garbage, is_zero_filled
 from healthd.errors import HealthdError
 from healthd.layouts.declarations import Declaration
-from healthd.model.resource import Resource, Role
+from healthd.model import Resource, Role
 from healthd.probes import globs
 from healthd.probes.files import exists, read_state, signature
 from healthd.system import places

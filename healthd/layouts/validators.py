@@ -3,7 +3,7 @@
 import re
 
 from fallbacks.formats import decode_text
-from healthd.model.resource import Content, Role, Validator
+from healthd.model import Content, Role, Validator
 
 
 def _unless_mapping(content: Content) -> str:

@@ -10,8 +10,8 @@ from pathlib import Path
 from healthd.learning.episodes import precursors
 from healthd.learning.lessons import has_learned
 from healthd.learning.samples import DISK_FREE, QUEUE_ROOM, QUEUED, add_sample, forecast, series
+from healthd.model import Code, Finding, Severity
 from healthd.model.codes import all_codes, risks
-from healthd.model.finding import Code, Finding, Severity
 from healthd.probes.disks import in_words, usage
 from healthd.store import Store
 from healthd.store.journal import JournalEntry, State

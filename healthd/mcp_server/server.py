@@ -14,7 +14,7 @@ from mcp.server.mcpserver import Context, Elicit, MCPServer, Resolve
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from pydantic import Field
 
-from healthd import __version__
+from healthd import SCHEMA, __version__
 from healthd.app import attempt as attempting
 from healthd.app import consult as consulting
 from healthd.app import diagnose as diagnosing
@@ -27,7 +27,6 @@ from healthd.errors import HealthdError, code_and_message
 from healthd.integrate.own_files import ACTIONS, action_text
 from healthd.layouts.integration import NO_PROMPTS
 from healthd.mcp_server import consent
-from healthd.model import SCHEMA
 from healthd.recovery.policy import Actor, Consent
 from healthd.redact import mask
 from healthd.triage.ledger import OUTCOMES

@@ -11,7 +11,7 @@ from fallbacks.formats import Format, LimitError, ParseError, decode_text, parse
 from healthd.errors import HealthdError
 from healthd.memory.delivery import queueing
 from healthd.memory.servers import Server
-from healthd.model.file_state import Kind
+from healthd.model import Kind
 from healthd.probes.files import read_state
 from healthd.workspace.scope import Scope
 

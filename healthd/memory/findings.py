@@ -15,8 +15,8 @@ from healthd.memory.profiles import profile_problems
 from healthd.memory.servers import Server, advice_on_moving, worth_checking
 from healthd.memory.state import ServerState
 from healthd.memory.target import Target
+from healthd.model import Finding, FindingWith
 from healthd.model.codes import memory as codes
-from healthd.model.finding import Finding, FindingWith
 from healthd.system import clock
 from healthd.system.deadline import Attempt
 from healthd.system.waiting import backoff

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from healthd.model import SCHEMA
+from healthd import SCHEMA
 from healthd.model.finding import Severity
 
 Status = Literal["healthy", "degraded", "critical"]

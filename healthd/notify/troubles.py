@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from healthd.model import Report, Severity
 from healthd.model.codes.files import FILE_CODES
 from healthd.model.codes.guard import CHECK_FAILED
-from healthd.model.finding import Severity
-from healthd.model.report import Report
 from healthd.remedies import all_remedies
 
 MEMORY = "memory"

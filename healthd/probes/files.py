@@ -5,7 +5,7 @@ import os
 import stat
 from pathlib import Path
 
-from healthd.model.file_state import MAX_FILE_BYTES, FileState, Kind
+from healthd.model import MAX_FILE_BYTES, FileState, Kind
 from healthd.system.deadline import in_time, status_of
 from healthd.system.mounts import remote_mount_of
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from healthd.model.file_state import FileState
+from healthd.model import FileState
 from healthd.probes.files import is_within, signature
 
 _TIMEOUT = 5

@@ -3,11 +3,7 @@
 import difflib
 
 from fallbacks.formats import decode_text
-from healthd.model.change import Change
-from healthd.model.file_state import FileState, Kind
-from healthd.model.finding import Finding
-from healthd.model.proposal import Proposal
-from healthd.model.report import Action, ChainStep, Outcome
+from healthd.model import Action, ChainStep, Change, FileState, Finding, Kind, Outcome, Proposal
 from healthd.recovery.consent import fingerprint_of
 from healthd.redact import mask, mask_alike
 from healthd.store.journal import JournalEntry

@@ -12,8 +12,7 @@ from pathlib import Path
 from fallbacks.stand_ins import is_stand_in
 from healthd.errors import HealthdError, describe
 from healthd.layouts.runtime_files import Transcripts
-from healthd.model.change import Change
-from healthd.model.file_state import MAX_FILE_BYTES, Kind
+from healthd.model import MAX_FILE_BYTES, Change, Kind
 from healthd.probes.files import is_within, read_state
 from healthd.recovery import settling
 from healthd.recovery.swap import Overtaken, missing_folders, perform, temporary_for

@@ -3,9 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 
-from healthd.model.change import Change
-from healthd.model.finding import Finding
-from healthd.model.proposal import Proposal
+from healthd.model import Change, Finding, Proposal
 from healthd.probes.files import is_folder, signature
 
 

@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from healthd.model import Finding, Proposal, Tag
 from healthd.model.codes.files import Damage
-from healthd.model.finding import Finding
-from healthd.model.proposal import Proposal, Tag
 from healthd.probes.files import nearest_folder
 from healthd.store.marks import Label
 from healthd.workspace.scope import Memo, Scope

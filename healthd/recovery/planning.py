@@ -6,8 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from healthd.errors import describe
 from healthd.learning.ranking import rank
-from healthd.model.finding import Finding
-from healthd.model.proposal import Proposal
+from healthd.model import Finding, Proposal
 from healthd.recovery.mass_loss import MassLoss
 from healthd.recovery.policy import REPORT, Consent, Decision, Verdict, decide
 from healthd.remedies import all_remedies

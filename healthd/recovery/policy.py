@@ -6,10 +6,8 @@ from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 from pathlib import Path
 
+from healthd.model import Finding, Intent, Kind, Proposal
 from healthd.model.codes.files import FILE_CODES
-from healthd.model.file_state import Kind
-from healthd.model.finding import Finding, Intent
-from healthd.model.proposal import Proposal
 from healthd.store.journal import State
 from healthd.store.marks import Label
 from healthd.system.platform import PLATFORM

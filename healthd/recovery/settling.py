@@ -6,7 +6,7 @@ import stat
 from pathlib import Path
 
 from healthd.errors import describe
-from healthd.model.file_state import FileState, Kind
+from healthd.model import FileState, Kind
 from healthd.probes.files import ANY_SIZE, read_state
 from healthd.recovery.swap import Overtaken, temporary_for
 from healthd.store import Store, StoreError

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from fallbacks.durable import exchange, rename_if_absent, step, sync_folder, write_new
 from healthd.errors import HealthdError
-from healthd.model.change import Change
-from healthd.model.file_state import FileState, Kind
+from healthd.model import Change, FileState, Kind
 from healthd.probes.access import obstacle_to_changing
 from healthd.probes.files import read_state
 from healthd.store.journal import JournalEntry

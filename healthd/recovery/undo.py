@@ -10,10 +10,7 @@ from fallbacks.stand_ins import is_stand_in
 from healthd.chains.accounts import without_accounts
 from healthd.chains.newer_work import NewerWork
 from healthd.errors import HealthdError
-from healthd.model.change import Change
-from healthd.model.file_state import FileState, Kind
-from healthd.model.finding import Finding
-from healthd.model.proposal import Proposal
+from healthd.model import Change, FileState, Finding, Kind, Proposal
 from healthd.probes.files import ANY_SIZE, read_state
 from healthd.recovery.policy import PERSON
 from healthd.recovery.writing import new_change_set, require, write

@@ -8,10 +8,7 @@ from dataclasses import asdict, replace
 
 from fallbacks.stand_ins import is_stand_in
 from healthd.errors import HealthdError, describe
-from healthd.model.change import Change
-from healthd.model.file_state import FileState, Kind
-from healthd.model.finding import Finding
-from healthd.model.proposal import Proposal, Result
+from healthd.model import Change, FileState, Finding, Kind, Proposal, Result
 from healthd.recovery.apply import apply, entry_for, look_again
 from healthd.recovery.policy import PERSON, Actor, Cause, Decision, Verdict, decide
 from healthd.redact import mask

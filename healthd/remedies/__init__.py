@@ -4,9 +4,8 @@ import functools
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
+from healthd.model import Chain, Code, E, Finding, Proposal, evidence_in
 from healthd.model.codes.files import Damage
-from healthd.model.finding import Code, E, Finding, evidence_in
-from healthd.model.proposal import Chain, Proposal
 from healthd.modules import instances_in
 from healthd.workspace.scope import Scope
 

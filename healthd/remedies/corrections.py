@@ -5,11 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from healthd.layouts.declarations import ReleaseFault, WrongPrefix
-from healthd.model.change import Change
+from healthd.model import Change, Finding, Proposal
 from healthd.model.codes import guard
 from healthd.model.codes.structure import RELEASE_FAULT
-from healthd.model.finding import Finding
-from healthd.model.proposal import Proposal
 from healthd.probes.files import read_state
 from healthd.remedies import given, remedy
 from healthd.workspace.scope import Scope

@@ -10,9 +10,8 @@ from pathlib import Path
 
 from healthd.errors import HealthdError
 from healthd.layouts.runtime_files import Disposable
+from healthd.model import Finding, Proposal, Result
 from healthd.model.codes import system
-from healthd.model.finding import Finding
-from healthd.model.proposal import Proposal, Result
 from healthd.probes.disks import in_words, is_database
 from healthd.remedies import remedy
 from healthd.system.platform import PLATFORM

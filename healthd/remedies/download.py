@@ -7,12 +7,9 @@ from pathlib import Path
 from fallbacks.chain import Step
 from healthd.download.cache import Fetched, ReleaseCache
 from healthd.layouts.bmad.releases import Release
-from healthd.model.change import Change
+from healthd.model import Change, FileState, Finding, Kind, Proposal, evidence_in
 from healthd.model.codes.files import NEED_A_COPY, Damage
 from healthd.model.codes.structure import INCOMPLETE
-from healthd.model.file_state import FileState, Kind
-from healthd.model.finding import Finding, evidence_in
-from healthd.model.proposal import Proposal
 from healthd.remedies import remedy
 from healthd.workspace.scope import Scope
 

@@ -7,11 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from healthd.errors import HealthdError
-from healthd.model.change import Change
+from healthd.model import MISSING, Change, Finding, Proposal, Result, evidence_in
 from healthd.model.codes.agents import LOCK_DOUBTFUL, LOCK_STALE, OWN_LOCK_LEFT
-from healthd.model.file_state import MISSING
-from healthd.model.finding import Finding, evidence_in
-from healthd.model.proposal import Proposal, Result
 from healthd.remedies import given, remedy
 from healthd.system.locks import lock_for, locked
 from healthd.workspace.agent_locks import clear_own_lock

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from healthd.errors import HealthdError
+from healthd.model import Finding, Proposal, Result, evidence_in
 from healthd.model.codes import memory as codes
-from healthd.model.finding import Finding, evidence_in
-from healthd.model.proposal import Proposal, Result
 from healthd.remedies import remedy
 from healthd.workspace.scope import Scope
 

@@ -13,12 +13,8 @@ from fallbacks.chain import Candidate, Step
 from fallbacks.formats import LimitError, decode_text
 from fallbacks.shapes import is_cut_of
 from healthd.chains.file_chain import FileChain
-from healthd.model.change import OTHER_DAMAGE_PATIENCE, Change
+from healthd.model import OTHER_DAMAGE_PATIENCE, Chain, Change, FileState, Finding, Proposal, Resource, Role, Tag
 from healthd.model.codes.files import Damage
-from healthd.model.file_state import FileState
-from healthd.model.finding import Finding
-from healthd.model.proposal import Chain, Proposal, Tag
-from healthd.model.resource import Resource, Role
 from healthd.redact import mask_about
 from healthd.remedies import remedy
 from healthd.workspace.scope import Scope

@@ -4,11 +4,9 @@ import os
 import stat
 from collections.abc import Iterator
 
-from healthd.model.change import Change
+from healthd.model import Change, Finding, Proposal, Severity
 from healthd.model.codes import system
 from healthd.model.codes.agents import REFERENCE_NOT_EXECUTABLE
-from healthd.model.finding import Finding, Severity
-from healthd.model.proposal import Proposal
 from healthd.probes.access import WantedMode, name_of
 from healthd.remedies import given, remedy
 from healthd.workspace.scope import Scope

@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 
-from healthd.model.change import Change
+from healthd.model import Change, Finding, Proposal
 from healthd.model.codes.files import REPEATED_KEY
-from healthd.model.finding import Finding
-from healthd.model.proposal import Proposal
 from healthd.remedies import remedy
 from healthd.workspace.losses import some
 from healthd.workspace.scope import Scope

@@ -8,12 +8,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from healthd.chains.file_chain import SOURCES, FileChain
-from healthd.model.change import OTHER_DAMAGE_PATIENCE, Change
+from healthd.model import MISSING, OTHER_DAMAGE_PATIENCE, Chain, Change, Finding, Proposal, Result, Tag
 from healthd.model.codes.files import Damage
 from healthd.model.codes.git import FILE_HIDDEN
-from healthd.model.file_state import MISSING
-from healthd.model.finding import Finding
-from healthd.model.proposal import Chain, Proposal, Result, Tag
 from healthd.remedies import remedy
 from healthd.workspace.excludes import UNHIDE, ExcludeBlock
 from healthd.workspace.scope import Scope

@@ -6,11 +6,8 @@ from collections.abc import Iterator
 from fallbacks.formats import Format
 from fallbacks.merging.lines import merge_three_way
 from fallbacks.stand_ins import is_stand_in
-from healthd.model.change import Change
+from healthd.model import MISSING, Change, Finding, Kind, Proposal
 from healthd.model.codes import state_redirect as codes
-from healthd.model.file_state import MISSING, Kind
-from healthd.model.finding import Finding
-from healthd.model.proposal import Proposal
 from healthd.probes.files import read_state
 from healthd.remedies import given, remedy
 from healthd.state_redirect.redirects import MOVE_BACK, Redirect, can_write, redirects

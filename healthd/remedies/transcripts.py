@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from healthd.model import Finding, Proposal
 from healthd.model.codes.transcripts import TRANSCRIPT_DAMAGED
-from healthd.model.finding import Finding
-from healthd.model.proposal import Proposal
 from healthd.remedies import given, remedy
 from healthd.transcripts.mending import Mending
 from healthd.workspace.scope import Scope

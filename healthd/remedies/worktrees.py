@@ -5,12 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fallbacks.stand_ins import is_stand_in
-from healthd.model.change import Change
+from healthd.model import MISSING, Change, FileState, Finding, Kind, Proposal, Resource
 from healthd.model.codes.agents import INSTALL_ABOVE, ONLY_IN_MAIN_WORKTREE
-from healthd.model.file_state import MISSING, FileState, Kind
-from healthd.model.finding import Finding
-from healthd.model.proposal import Proposal
-from healthd.model.resource import Resource
 from healthd.probes.files import read_state
 from healthd.remedies import given, remedy
 from healthd.workspace.scope import Scope

@@ -7,7 +7,7 @@ from typing import ClassVar, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from fallbacks.formats import Format
-from healthd.model.resource import Role
+from healthd.model import Role
 
 # A repeated group that ends in a repeat, such as `(a+)+`, can take for ever on one line.
 _EXPLOSIVE = re.compile(r"(?<!\\)[*+]\??\)+(?:[*+]|\{\d*,\})")

@@ -13,7 +13,7 @@ from pathlib import Path
 from fallbacks.chain import Step
 from fallbacks.durable import write_atomic
 from healthd.errors import describe
-from healthd.model.file_state import FileState, Kind
+from healthd.model import FileState, Kind
 from healthd.probes.disks import usage
 from healthd.probes.files import read_state
 from healthd.store import StoreError

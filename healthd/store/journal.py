@@ -7,7 +7,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from healthd.model.file_state import FileState, Kind
+from healthd.model import FileState, Kind
 from healthd.store.database import Database, as_path
 
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from healthd.model.file_state import FileState, Kind
+from healthd.model import FileState, Kind
 from healthd.store.database import Database, as_path
 
 _COLUMNS = "id, path, good, sha, size, at, link, mode, uid, gid, inode, mtime_ns, git_oid, seen_at"

@@ -11,10 +11,8 @@ from typing import Any
 
 from healthd.errors import HealthdError
 from healthd.layouts.runtime_files import Transcripts
-from healthd.model.change import Change
+from healthd.model import Change, Finding, FindingWith, Intent, Kind, Severity
 from healthd.model.codes import system, transcripts
-from healthd.model.file_state import Kind
-from healthd.model.finding import Finding, FindingWith, Intent, Severity
 from healthd.probes import access
 from healthd.probes.files import is_within, read_state, signature, signature_of
 from healthd.probes.processes import Life, owner_of

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from healthd.layouts.runtime_files import TranscriptFormat
-from healthd.model.change import Change
+from healthd.model import Change
 from healthd.transcripts.lines import Fault, Record, set_apart, split
 from healthd.transcripts.reading import Reading, answered_by, blocks_of, text_at
 

@@ -12,8 +12,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from healthd import __version__
 from healthd.errors import HealthdError
 from healthd.memory.backlog import queued_in
-from healthd.model.finding import Severity
-from healthd.model.report import Report
+from healthd.model import Report, Severity
 from healthd.probes.disks import usage
 from healthd.store.journal import State
 from healthd.store.status_files import scope_id

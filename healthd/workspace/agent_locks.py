@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from fallbacks.durable import rename_if_absent
-from healthd.model.resource import Lock, Resource
+from healthd.model import Lock, Resource
 from healthd.probes.files import read_state
 from healthd.probes.processes import Life, owner_of
 from healthd.store import StoreError

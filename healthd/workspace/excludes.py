@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from fallbacks.durable import write_atomic
-from healthd.model.file_state import Kind
+from healthd.model import Kind
 from healthd.probes.files import read_state
 from healthd.probes.git import Repository
 from healthd.store.status_files import scope_id

@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from fallbacks.shapes import is_zero_filled
-from healthd.model.file_state import FileState
-from healthd.model.finding import Intent
+from healthd.model import FileState, Intent
 from healthd.probes.files import is_within, modified_ns, nearest_folder
 from healthd.probes.git import IndexEntry, Repository, blob_ids
 from healthd.probes.git_activity import GitWitness, Seen, Traces

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from healthd.model.file_state import Kind
+from healthd.model import Kind
 from healthd.probes.files import has_content, is_within, read_state
 from healthd.probes.globs import NEVER_ENTERED
 from healthd.store import Store, StoreError

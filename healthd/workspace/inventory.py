@@ -13,7 +13,7 @@ from typing import TypeVar
 from healthd.agents import all_layouts
 from healthd.layouts.paths import join
 from healthd.layouts.survey import Survey
-from healthd.model.resource import Resource, Role
+from healthd.model import Resource, Role
 from healthd.probes.files import exists, is_within, signature
 from healthd.probes.globs import name_matches
 from healthd.system import places

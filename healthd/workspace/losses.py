@@ -11,7 +11,7 @@ from typing import Any
 from fallbacks.formats import Format, LimitError, ParseError, decode_text, parse
 from fallbacks.text import HEADING
 from fallbacks.values import identity, is_hollow
-from healthd.model.resource import BlankTemplate, Resource
+from healthd.model import BlankTemplate, Resource
 
 Keys = tuple[Any, ...]
 STRUCTURED = (Format.JSON, Format.JSONC, Format.JSON5, Format.TOML, Format.YAML)

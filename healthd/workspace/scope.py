@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from healthd.layouts.survey import Survey
-from healthd.model.file_state import Kind
-from healthd.model.finding import Intent
+from healthd.model import Intent, Kind
 from healthd.probes.files import answers, exists, is_within
 from healthd.probes.git import GitError, IndexEntry, Repository
 from healthd.settings import Settings

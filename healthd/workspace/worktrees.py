@@ -9,7 +9,7 @@ from typing import NamedTuple
 from healthd.agents import all_layouts
 from healthd.layouts.bmad.releases import Release
 from healthd.layouts.survey import Survey
-from healthd.model.resource import Role
+from healthd.model import Role
 from healthd.probes.files import is_within, read_state
 from healthd.probes.git import Repository
 from healthd.probes.globs import NEVER_ENTERED

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from healthd.learning.episodes import note_trouble
 from healthd.learning.lessons import HOLD_SECONDS, Lessons, has_learned
+from healthd.model import Action, Report, Severity
 from healthd.model.codes.files import BROKEN
-from healthd.model.finding import Severity
-from healthd.model.report import Action, Report
 from healthd.store import StoreError
 from healthd.store.journal import State
 from healthd.workspace.scope import Memo, Scope

@@ -3,10 +3,8 @@
 import functools
 from dataclasses import dataclass, field
 
+from healthd.model import FileState, Finding, Resource, Role, Severity
 from healthd.model.codes.files import FILE_CODES, Damage
-from healthd.model.file_state import FileState
-from healthd.model.finding import Finding, Severity
-from healthd.model.resource import Resource, Role
 from healthd.probes.git import GitError
 from healthd.store.marks import Label, PathMarks
 from healthd.store.versions import Version

@@ -12,10 +12,8 @@ from fallbacks.formats import Format, LimitError
 from fallbacks.shapes import is_cut_mid_line
 from healthd.chains.copies import own_backups
 from healthd.checks.integrity.case import Case
+from healthd.model import FileState, Finding, Kind, Resource
 from healthd.model.codes.files import Damage
-from healthd.model.file_state import FileState, Kind
-from healthd.model.finding import Finding
-from healthd.model.resource import Resource
 from healthd.probes.files import read_state
 from healthd.store import StoreError
 from healthd.store.journal import JournalEntry, State

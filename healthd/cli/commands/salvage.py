@@ -13,10 +13,10 @@ from fallbacks.formats import Format, LimitError, format_for
 from fallbacks.formats.limits import MAX_BYTES
 from fallbacks.salvaging import Salvage, salvage
 from fallbacks.salvaging.json_lines import RecordStream
+from healthd import SCHEMA
 from healthd.cli.options import open_session, start_folder, wants_json
 from healthd.cli.output import emit_json, say
 from healthd.errors import HealthdError, describe
-from healthd.model import SCHEMA
 from healthd.redact import printable
 
 _LONGEST_HELD = 2**22

@@ -3,7 +3,7 @@
 import re
 
 from healthd.layouts.validators import MAPPING
-from healthd.model.resource import Role, Traits
+from healthd.model import Role, Traits
 
 PACKAGE = "bmad-method"
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from fallbacks.formats import format_for
 from fallbacks.stand_ins import is_stand_in
 from healthd.documents import parsed
-from healthd.model.resource import Resource
+from healthd.model import Resource
 from healthd.probes.files import read_state
 
 

@@ -17,7 +17,7 @@ from healthd.layouts.declarations import Reference
 from healthd.layouts.paths import join
 from healthd.layouts.survey import Survey
 from healthd.layouts.validators import matching
-from healthd.model.resource import Resource, Role, Traits
+from healthd.model import Resource, Role, Traits
 from healthd.probes.files import is_folder, is_within
 
 _FOLDER = "bmad-agent"

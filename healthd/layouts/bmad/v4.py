@@ -16,7 +16,7 @@ from healthd.layouts.declarations import Correction, ReleaseFault, WrongPrefix
 from healthd.layouts.paths import join
 from healthd.layouts.survey import Survey
 from healthd.layouts.validators import MAPPING
-from healthd.model.resource import Resource, Role, Traits
+from healthd.model import Resource, Role, Traits
 from healthd.probes.files import has_content, is_within, read_state
 
 _FOLDER = ".bmad-core"

@@ -18,7 +18,7 @@ from healthd.layouts.declarations import Program
 from healthd.layouts.paths import join
 from healthd.layouts.survey import Survey
 from healthd.layouts.validators import MAPPING, matching
-from healthd.model.resource import Resource, Role, Traits
+from healthd.model import Resource, Role, Traits
 
 _FOLDER = "_bmad"
 _SKILL = "SKILL.md"

@@ -1,7 +1,7 @@
 """Every finding code, one module for each area."""
 
+from healthd.model import Code
 from healthd.model.codes.files import FILE_CODES
-from healthd.model.finding import Code
 from healthd.modules import instances_in
 
 

@@ -1,6 +1,6 @@
 """Findings about what agents' files refer to, about worktrees, and about locks."""
 
-from healthd.model.finding import Code, Severity
+from healthd.model import Code, Severity
 
 REFERENCE_MISSING = Code(
     "reference.missing",

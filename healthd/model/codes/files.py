@@ -2,8 +2,7 @@
 
 from enum import StrEnum
 
-from healthd.model.finding import Code, Severity
-from healthd.model.resource import Role
+from healthd.model import Code, Role, Severity
 
 
 class Damage(StrEnum):

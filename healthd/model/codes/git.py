@@ -1,6 +1,6 @@
 """Findings about the repository that holds the guarded files."""
 
-from healthd.model.finding import Code, Severity
+from healthd.model import Code, Severity
 
 REFUSED = Code(
     "git.refused",

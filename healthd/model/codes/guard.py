@@ -1,6 +1,6 @@
 """Findings about a workspace as a whole, and about healthd's own state."""
 
-from healthd.model.finding import Code, Severity
+from healthd.model import Code, Severity
 
 NOTHING_TO_GUARD = Code(
     "workspace.nothing_to_guard",

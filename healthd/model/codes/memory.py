@@ -1,6 +1,6 @@
 """Findings about memory servers."""
 
-from healthd.model.finding import Code, Severity
+from healthd.model import Code, Severity
 
 UNREACHABLE = Code(
     "memory.unreachable",

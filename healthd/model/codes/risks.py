@@ -1,6 +1,6 @@
 """Findings about what has not gone wrong yet."""
 
-from healthd.model.finding import Code, Severity
+from healthd.model import Code, Severity
 
 DISK_FORECAST = Code(
     "disk.forecast",

@@ -1,6 +1,6 @@
 """Findings about state that is saved somewhere else than in its own file."""
 
-from healthd.model.finding import Code, Severity
+from healthd.model import Code, Severity
 
 ELSEWHERE = Code(
     "state.elsewhere",

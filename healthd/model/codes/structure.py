@@ -1,6 +1,6 @@
 """Findings about an install as a whole."""
 
-from healthd.model.finding import Code, Severity
+from healthd.model import Code, Severity
 
 INCOMPLETE = Code(
     "structure.incomplete",

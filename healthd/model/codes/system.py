@@ -1,6 +1,6 @@
 """Findings about disks, what fills them, and permissions."""
 
-from healthd.model.finding import Code, Severity
+from healthd.model import Code, Severity
 
 DISK_LOW = Code(
     "disk.low",

@@ -1,6 +1,6 @@
 """Findings about agents' transcripts."""
 
-from healthd.model.finding import Code, Severity
+from healthd.model import Code, Severity
 
 TRANSCRIPT_DAMAGED = Code(
     "transcript.damaged",

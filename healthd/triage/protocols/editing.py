@@ -12,9 +12,7 @@ import tenacity
 
 from fallbacks.formats import Format, LimitError, ParseError, decode_text, parse
 from healthd.errors import HealthdError, describe
-from healthd.model.change import Change
-from healthd.model.file_state import Kind
-from healthd.model.proposal import Proposal
+from healthd.model import Change, Kind, Proposal
 from healthd.probes.files import read_state
 from healthd.recovery.policy import TRIAGE
 from healthd.recovery.swap import Overtaken

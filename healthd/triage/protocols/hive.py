@@ -10,7 +10,7 @@ from typing import Any
 
 from healthd.errors import HealthdError, describe
 from healthd.layouts import protocols
-from healthd.model.proposal import Proposal, Result
+from healthd.model import Proposal, Result
 from healthd.recovery.policy import TRIAGE
 from healthd.recovery.writing import run_proposal
 from healthd.remedies.records import TRIAGE_RECORD
