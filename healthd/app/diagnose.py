@@ -3,8 +3,8 @@
 from healthd.app.guard import Guard
 from healthd.app.reporting import merge
 from healthd.app.session import Session
-from healthd.app.store_maintenance import tidy_if_due
 from healthd.model import Report
+from healthd.store.pruning import tidy_if_due
 from healthd.workspace.worktrees import twins_of
 
 

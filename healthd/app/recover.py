@@ -8,7 +8,6 @@ from pathlib import Path
 
 from healthd.app.guard import Guard
 from healthd.app.session import Session
-from healthd.app.store_maintenance import tidy_if_due
 from healthd.errors import HealthdError
 from healthd.model import Action, Finding, Proposal, Report, Role, Tag
 from healthd.model.codes import all_codes
@@ -22,6 +21,7 @@ from healthd.recovery.settling import settle_all
 from healthd.remedies import remedy_names
 from healthd.store import StoreError
 from healthd.store.marks import Label
+from healthd.store.pruning import tidy_if_due
 
 _MOST_ROUNDS = 50
 

@@ -1,18 +1,33 @@
-"""Keep the store within its age and size. A path's newest good copy always stays."""
+"""Keep the store sound, and within its age and size. A path's newest good copy always stays."""
 
+import contextlib
 import time
 from pathlib import Path
 
+from healthd.errors import HealthdError
+from healthd.settings import load_settings
 from healthd.settings.tables import HistorySettings
 from healthd.store import Store
 from healthd.store.journal import JournalEntry, State
 from healthd.store.reserve import size_of_file
 
+_EVERY_SECONDS = 3600
 _DAY = 86400
 _SPARE_VERSIONS = """
     SELECT id, sha, seen_at, coalesce((SELECT length(data) FROM blobs WHERE blobs.sha = versions.sha), 0)
     FROM versions WHERE id NOT IN (SELECT max(id) FROM versions WHERE good GROUP BY path) ORDER BY id
 """
+
+
+def tidy_if_due(store: Store) -> None:
+    with contextlib.suppress(HealthdError, OSError):
+        limits = load_settings().history
+        since = abs(time.time() - store.status_files.read("upkeep").get("at", 0))
+        is_over = store.db.path.stat().st_size > limits.max_mib * 2**20
+        if is_over or since > min(_EVERY_SECONDS, limits.max_age_days * 86400):
+            store.status_files.post("upkeep", {"at": time.time()})
+            store.db.verify()
+            prune(store, limits)
 
 
 def prune(store: Store, limits: HistorySettings) -> int:

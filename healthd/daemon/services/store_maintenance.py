@@ -1,7 +1,7 @@
 """Prune and verify the store now and then."""
 
-from healthd.app.store_maintenance import tidy_if_due
 from healthd.daemon.services import Service
+from healthd.store.pruning import tidy_if_due
 
 _ASK_EVERY_SECONDS = 120
 
