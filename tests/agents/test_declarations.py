@@ -12,8 +12,9 @@ from tests.support.agent_samples import age, dumps, finding, load
 from tests.support.world import HEALTHD, REPOSITORY, codes, content, snapshot, write
 
 SOURCE = REPOSITORY / "healthd"
-# The names that BMAD's installers have for tools, and a list of common words.
-NOT_ABOUT_AGENTS = ("layouts/bmad/tools.py", "redact/vocabulary.py")
+# The names that BMAD's installers have for tools, and masking's list of common words, are not about agents.
+BMAD_TOOLS = SOURCE / "layouts/bmad/tools.py"
+COMMON_WORDS = re.compile(r'_VOCABULARY = """.*?"""', re.DOTALL)
 PAGING = re.compile(r"""["']cursor["']|\bcursor (?::?=|else)|: cursor\}|if cursor\b""")
 SECRET = "plain looking value"
 CONFIG = {"model": "big", "toolboxes": {"shop": {"launch": {"words": ["true"], "given": {"region": SECRET}}}}}
@@ -26,8 +27,8 @@ def test_no_other_module_names_an_agent():
     modules = {*SOURCE.rglob("*.py"), *(REPOSITORY / "fallbacks").rglob("*.py")}
     found = [
         f"{path}: {line.strip()}"
-        for path in modules - declarations - {SOURCE / name for name in NOT_ABOUT_AGENTS}
-        for line in path.read_text().splitlines()
+        for path in modules - declarations - {BMAD_TOOLS}
+        for line in COMMON_WORDS.sub("", path.read_text()).splitlines()
         if names.search(PAGING.sub("", line))
     ]
     assert found == []
