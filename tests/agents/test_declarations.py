@@ -120,3 +120,7 @@ def test_a_new_agents_secrets_are_masked_by_a_process_that_loaded_nothing_else(w
     masked = world.spawn("-c", code, program=sys.executable, input=config.read_text()).json
     assert masked["toolboxes"]["shop"]["launch"]["given"] == {"region": "[masked]"}
     assert masked["model"] == "big"
+
+
+def test_the_help_lists_a_new_agent_with_the_others(world, config):
+    assert "{acme|claude|" in world.spawn("integrate", "--help").out

@@ -6,7 +6,7 @@ from healthd.cli.output import emit_json, say
 
 
 @click.command("integrate")
-@click.argument("agent", metavar="AGENT", type=click.Choice(list(integrations()), case_sensitive=False))
+@click.argument("agent", type=click.Choice(list(integrations()), case_sensitive=False))
 @click.option("--project", is_flag=True, help="Write to this workspace's files, which teammates share.")
 @click.option("--remove", is_flag=True, help="Take out what it put in.")
 def command(agent: str, project: bool, remove: bool) -> None:
