@@ -11,7 +11,6 @@ from healthd.store.notes import Notes
 from healthd.store.outline import Deletions, FolderLinks
 from healthd.store.registry import Registry
 from healthd.store.reserve import Reserve
-from healthd.store.schema import MIGRATIONS
 from healthd.store.status_files import StatusFiles
 from healthd.store.versions import Versions
 from healthd.system import places
@@ -24,7 +23,7 @@ class Store:
         self.home = home or Path(places.state_home())
         """Stays the same while the database and new backups are elsewhere."""
         self.reserve = Reserve(self.home)
-        self.db = FailoverDatabase(self.home, MIGRATIONS, self.reserve)
+        self.db = FailoverDatabase(self.home, self.reserve)
         self.versions = Versions(self.db)
         self.deletions = Deletions(self.db)
         self.folder_links = FolderLinks(self.db)

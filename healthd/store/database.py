@@ -246,6 +246,13 @@ class Database:
                 self.path.rename(f"{self.path}.corrupt-{time.time_ns()}")
 
 
+class Table:
+    """A base for the queries of one table."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+
 def connect_to_existing(file: Path) -> sqlite3.Connection:
     """Left to itself, SQLite would make a file that has just gone, empty and open to other users."""
     # Not `as_uri`, which on some Pythons imports an HTTP client.

@@ -8,13 +8,13 @@ import math
 import os
 import sqlite3
 import stat
-from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 
 from healthd.store import moving
 from healthd.store.database import Database, StoreError
 from healthd.store.reserve import FULL, LEAST_BYTES, NO_INODES, Reserve, obstacle_in, size_of_file
+from healthd.store.schema import MIGRATIONS
 from healthd.system import clock
 from healthd.system.folders import existing_spares, make_spares
 from healthd.system.locks import locked
@@ -39,7 +39,7 @@ class Level(StrEnum):
 
 
 class FailoverDatabase(Database):
-    def __init__(self, home: Path, migrations: Sequence[str], reserve: Reserve) -> None:
+    def __init__(self, home: Path, reserve: Reserve) -> None:
         self.may_use_memory = False
         """Set by a process that lives long enough for that to be of use."""
         self.obstacle = ""
@@ -50,7 +50,7 @@ class FailoverDatabase(Database):
         self._is_memory_spent = False
         self._failure, self._failed_at = "", -math.inf
         self._tried_at = -math.inf
-        super().__init__(self._home_file, migrations)
+        super().__init__(self._home_file, MIGRATIONS)
         self.level = Level.HOME if self.path == self._home_file else Level.ELSEWHERE
 
     def writable_home(self) -> Path:
@@ -185,13 +185,12 @@ class FailoverDatabase(Database):
         if clock.now() < self._tried_at + _RETRY_SECONDS or self._obstacle_to(home, _ROOM_TO_RETURN):
             return
         self._tried_at = clock.now()
-        gained = max(0, size_of_file(spare) - size_of_file(home)) + sum(
-            map(size_of_file, spare.parent.glob("backups/*"))
-        )
+        backups = sum(map(size_of_file, spare.parent.glob("backups/*")))
+        gained = max(0, size_of_file(spare) - size_of_file(home)) + backups
         if obstacle_in(home.parent, gained + _ROOM_TO_RETURN):
             return
         with contextlib.suppress(*_TROUBLE), self._sole_mover():
-            with contextlib.closing(Database(home, self._migrations)) as at_home:
+            with contextlib.closing(Database(home, MIGRATIONS)) as at_home:
                 if at_home.problem:
                     return
             if spare.exists() and not self.is_newer:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from healthd.model import FileState, Kind
-from healthd.store.database import Database, as_path
+from healthd.store.database import Table, as_path
 
 
 class State(StrEnum):
@@ -74,10 +74,7 @@ class JournalEntry:
     id: int = 0
 
 
-class Journal:
-    def __init__(self, db: Database) -> None:
-        self._db = db
-
+class Journal(Table):
     def save(self, entry: JournalEntry) -> None:
         details = asdict(entry)
         columns = [details.pop(name) for name in ("scope", "path", "state", "at")]

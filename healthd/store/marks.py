@@ -7,7 +7,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from healthd.store.database import Database
+from healthd.store.database import Table
 
 
 class Label(StrEnum):
@@ -34,10 +34,7 @@ class Mark(NamedTuple):
 PathMarks = dict[Label, Mark]
 
 
-class Marks:
-    def __init__(self, db: Database) -> None:
-        self._db = db
-
+class Marks(Table):
     def put(self, scope: Path, path: Path, label: Label, value: str = "") -> Mark:
         mark = Mark(value, time.time())
         self._db.write("REPLACE INTO marks VALUES (?, ?, ?, ?, ?)", scope, path, label, json.dumps(value), mark.at)

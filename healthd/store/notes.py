@@ -5,13 +5,10 @@ import os
 from pathlib import Path
 from typing import Any
 
-from healthd.store.database import Database
+from healthd.store.database import Table
 
 
-class Notes:
-    def __init__(self, db: Database) -> None:
-        self._db = db
-
+class Notes(Table):
     def put(self, scope: Path, topic: str, name: str, value: object) -> None:
         self._db.write("REPLACE INTO notes VALUES (?, ?, ?, ?)", scope, topic, os.fsencode(name), json.dumps(value))
 

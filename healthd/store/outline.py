@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from healthd.store.database import Database, as_path
+from healthd.store.database import Table, as_path
 
 # Editors that save by renaming leave a file missing for a moment.
 _SHORTEST_DELETION_SECONDS = 1.0
@@ -21,10 +21,7 @@ class FolderLink(NamedTuple):
     link: str
 
 
-class Deletions:
-    def __init__(self, db: Database) -> None:
-        self._db = db
-
+class Deletions(Table):
     def lasting(self, scope: Path) -> set[str]:
         rows = self._db.rows("SELECT path FROM deletions WHERE scope = ? AND until IS NULL", scope)
         return {os.fsdecode(path) for (path,) in rows}
@@ -42,10 +39,7 @@ class Deletions:
             self._db.write(f"UPDATE deletions SET until = ? WHERE {lasts}", now, path)
 
 
-class FolderLinks:
-    def __init__(self, db: Database) -> None:
-        self._db = db
-
+class FolderLinks(Table):
     def in_scope(self, scope: Path) -> list[FolderLink]:
         """Oldest first."""
         rows = self._db.rows("SELECT path, at, until, link FROM folder_links WHERE scope = ? ORDER BY at", scope)

@@ -24,7 +24,7 @@ def tidy_if_due(store: Store) -> None:
         limits = load_settings().history
         since = abs(time.time() - store.status_files.read("upkeep").get("at", 0))
         is_over = store.db.path.stat().st_size > limits.max_mib * 2**20
-        if is_over or since > min(_EVERY_SECONDS, limits.max_age_days * 86400):
+        if is_over or since > min(_EVERY_SECONDS, limits.max_age_days * _DAY):
             store.status_files.post("upkeep", {"at": time.time()})
             store.db.verify()
             prune(store, limits)

@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from healthd.model import FileState, Kind
-from healthd.store.database import Database, as_path
+from healthd.store.database import Table, as_path
 
-_COLUMNS = "id, path, good, sha, size, at, link, mode, uid, gid, inode, mtime_ns, git_oid, seen_at"
+_FIXED = "path, good, sha, size, at"
+_SEEN = "link, mode, uid, gid, inode, mtime_ns, git_oid, seen_at"
+"""The columns that change when the same bytes are seen again."""
 _AT_ONCE = 500
 
 
@@ -41,10 +43,7 @@ class Version(NamedTuple):
         return FileState(Kind.FILE, data, mode=self.mode, owner=self.owner)
 
 
-class Versions:
-    def __init__(self, db: Database) -> None:
-        self._db = db
-
+class Versions(Table):
     def last_good(self, path: Path) -> Version | None:
         return self.last_good_of([path]).get(str(path))
 
@@ -52,7 +51,7 @@ class Versions:
         found = {}
         for start in range(0, len(paths), _AT_ONCE):
             some = paths[start : start + _AT_ONCE]
-            newest = f"SELECT max(id) FROM versions WHERE good AND path IN ({','.join('?' * len(some))})"
+            newest = f"SELECT max(id) FROM versions WHERE good AND path IN ({_slots(some)})"
             for version in self._select(f"id IN ({newest} GROUP BY path)", *some):
                 found[version.path] = version
         return found
@@ -102,25 +101,14 @@ class Versions:
                 self.keep_bytes(state)
             uid, gid = state.owner or (None, None)
             link = None if state.link is None else os.fsencode(state.link)
-            seen = (
-                scope,
-                link,
-                state.mode,
-                uid,
-                gid,
-                str(state.inode),
-                str(state.mtime_ns),
-                git_oid,
-                time.time(),
-            )
-            names = "scope, link, mode, uid, gid, inode, mtime_ns, git_oid, seen_at"
+            seen = (scope, link, state.mode, uid, gid, str(state.inode), str(state.mtime_ns), git_oid, time.time())
             newest = self._select("path = ? AND good = ? ORDER BY id DESC LIMIT 1", path, good)
             if newest and newest[0].sha == state.sha:
-                update = f"UPDATE versions SET ({names}) = (?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?"
+                update = f"UPDATE versions SET (scope, {_SEEN}) = ({_slots(seen)}) WHERE id = ?"
                 self._db.write(update, *seen, newest[0].id)
             else:
-                insert = f"INSERT INTO versions ({names}, path, good, sha, size, at) VALUES ({','.join('?' * 14)})"
-                self._db.write(insert, *seen, path, good, state.sha, len(state.data), time.time())
+                row = (path, good, state.sha, len(state.data), time.time(), *seen)
+                self._db.write(f"INSERT INTO versions ({_FIXED}, scope, {_SEEN}) VALUES ({_slots(row)})", *row)
 
     def thin(self, path: Path, keep: int) -> None:
         """Drop the shortest-lived versions first, so that churn never pushes out one that stood for long."""
@@ -147,7 +135,12 @@ class Versions:
         )
 
     def _select(self, where: str, *values: object) -> list[Version]:
-        return [_version(row) for row in self._db.rows(f"SELECT {_COLUMNS} FROM versions WHERE {where}", *values)]
+        rows = self._db.rows(f"SELECT id, {_FIXED}, {_SEEN} FROM versions WHERE {where}", *values)
+        return [_version(row) for row in rows]
+
+
+def _slots(values: Sequence[object]) -> str:
+    return ",".join("?" * len(values))
 
 
 def _version(row: Any) -> Version:
