@@ -7,11 +7,11 @@ import functools
 import os
 
 from healthd.probes.git_activity import Seen
-from healthd.system.events.base import Kind, OnChange, Source
+from healthd.system.events.base import Events, OnChange, Source
 from healthd.system.events.watches import Watches
 from healthd.workspace.scope import Scope
 
-_ENDS: dict[Kind, Seen | None] = {"created": None, "moved away": Seen.WITH_INDEX, "deleted": Seen.WITHOUT_INDEX}
+_ENDS: dict[Events, Seen | None] = {"created": None, "moved away": Seen.WITH_INDEX, "deleted": Seen.WITHOUT_INDEX}
 
 
 class GitWatch:
@@ -20,10 +20,9 @@ class GitWatch:
         self._scope = scope
         self._on_change = on_change
         self._tops: dict[str, str] = {}
-        scope.git.witness.is_unordered = source is not None and source.only("created") is None
-        self._watches = [
-            Watches(source and source.only(kind), functools.partial(self._on_event, end)) for kind, end in _ENDS.items()
-        ]
+        ordered = source if source and source.is_ordered else None
+        scope.git.witness.is_unordered = source is not None and not source.is_ordered
+        self._watches = [Watches(ordered, functools.partial(self._on_event, end), kind) for kind, end in _ENDS.items()]
 
     def cover(self) -> None:
         self._tops = {str(repository.git_dir): str(repository.top) for repository in self._scope.repositories}

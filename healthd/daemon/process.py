@@ -77,7 +77,7 @@ class _Process:
         settle_all(self._store)
         self._supervisor = supervisor = Supervisor(self._store, named, self._inbox.put, self._start_services, home=home)
         self._pokes = Watches(supervisor.source, self._on_poke)
-        self._own_files = Watches(supervisor.source, self._on_own_file, content=False)
+        self._own_files = Watches(supervisor.source, self._on_own_file, "names")
         with self._lock:
             try:
                 self._start_services()

@@ -159,7 +159,7 @@ def test_a_watch_on_names_is_not_told_of_writes_that_another_asked_for(world):
     old = write(world.project / "old.json", "{}")
     try:
         Watches(source, lambda path, _: everything.append(path)).cover([str(world.project)])
-        Watches(source, lambda path, _: names.append(path), content=False).cover([str(world.project)])
+        Watches(source, lambda path, _: names.append(path), "names").cover([str(world.project)])
         write(old, "[]")
         new = write(world.project / "new.json", "{}")
         wait_for(lambda: str(new) in names and str(old) in everything)

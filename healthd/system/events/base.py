@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Literal, Protocol
 
-Kind = Literal["created", "moved away", "deleted"]
+Events = Literal["all", "names", "created", "moved away", "deleted"]
+"""Which a watch asks for. "names" is for names that come and go, whatever their content."""
 OnChange = Callable[[str, bool], None]
 """Takes a path, and whether it is a folder. A watched folder's own path means that anything may have changed."""
 
@@ -16,10 +17,10 @@ class Watch(Protocol):
 
 
 class Source(Protocol):
-    def watch(self, folder: str, on_change: OnChange, content: bool) -> Watch:
-        """Without `content`, only names that come and go need be told. Raises OSError."""
+    is_ordered: bool
+    """Whether it can tell of one kind of event alone, in order with those of all other watches."""
 
-    def only(self, kind: Kind) -> "Source | None":
-        """A source of one kind of event, in order with all others. None if this one keeps no such order."""
+    def watch(self, folder: str, on_change: OnChange, events: Events) -> Watch:
+        """A source that is not ordered tells of all events. Raises OSError."""
 
     def stop(self) -> None: ...

@@ -8,63 +8,51 @@ import contextlib
 import inspect
 import itertools
 import os
-from dataclasses import dataclass
 from typing import Any
 
 from watchdog.observers.inotify_c import InotifyConstants as In
 from watchdog.observers.inotify_c import InotifyFD
 
-from healthd.system.events.base import Kind, OnChange, Source, Watch
+from healthd.system.events.base import Events, OnChange, Watch
 
 _NAMES = In.IN_CREATE | In.IN_DELETE | In.IN_MOVE | In.IN_DELETE_SELF | In.IN_MOVE_SELF | In.IN_ONLYDIR
 _CONTENT = In.IN_MODIFY | In.IN_ATTRIB | In.IN_CLOSE_WRITE
-_KINDS = {"created": In.IN_CREATE, "moved away": In.IN_MOVED_FROM, "deleted": In.IN_DELETE}
+_MASKS: dict[Events, int] = {
+    "all": _NAMES | _CONTENT,
+    "names": _NAMES,
+    "created": In.IN_CREATE,
+    "moved away": In.IN_MOVED_FROM,
+    "deleted": In.IN_DELETE,
+}
 
 
 class InotifySource:
+    is_ordered = True
+
     def __init__(self) -> None:
         """Raises AttributeError or TypeError if the layer is not as this file knows it."""
         inspect.signature(InotifyFD.add_callback).bind(self, b"folder", _NAMES, self, 0)
         inspect.signature(InotifyFD.remove_callbacks).bind(self, [])
-        self.inotify: Any = InotifyFD()
-        self.inotify.start()
-        self.ids = itertools.count()
+        self._inotify: Any = InotifyFD()
+        self._inotify.start()
+        self._ids = itertools.count()
 
-    def watch(self, folder: str, on_change: OnChange, content: bool) -> Watch:
-        return _InotifyWatch(self, folder, _NAMES | _CONTENT if content else _NAMES, on_change)
-
-    def only(self, kind: Kind) -> Source:
-        return _OneKind(self, _KINDS[kind])
+    def watch(self, folder: str, on_change: OnChange, events: Events) -> Watch:
+        return _InotifyWatch(self._inotify, next(self._ids), folder, _MASKS[events], on_change)
 
     def stop(self) -> None:
-        self.inotify.stop()
-
-
-@dataclass
-class _OneKind:
-    source: InotifySource
-    mask: int
-
-    def watch(self, folder: str, on_change: OnChange, content: bool) -> Watch:
-        return _InotifyWatch(self.source, folder, self.mask, on_change)
-
-    def only(self, kind: Kind) -> Source:
-        return self.source.only(kind)
-
-    def stop(self) -> None:
-        """The source is not ours to stop."""
+        self._inotify.stop()
 
 
 class _InotifyWatch:
-    def __init__(self, source: InotifySource, folder: str, mask: int, on_change: OnChange) -> None:
+    def __init__(self, inotify: Any, number: int, folder: str, mask: int, on_change: OnChange) -> None:
         self.is_dead = False
-        self._inotify = source.inotify
+        self._inotify = inotify
         self._folder = folder
         self._mask = mask
         self._on_change = on_change
-        number = next(source.ids)
         # Two parties may watch one folder, and the second must not narrow the first's events.
-        self._key = (self._inotify.add_callback(os.fsencode(folder), mask | In.IN_MASK_ADD, self, number), number)
+        self._key = (inotify.add_callback(os.fsencode(folder), mask | In.IN_MASK_ADD, self, number), number)
 
     def cancel(self) -> None:
         if not self.is_dead:

@@ -8,23 +8,25 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from watchdog import observers
+
 from healthd.system.deadline import entries_of
-from healthd.system.events.base import Kind, OnChange, Watch
+from healthd.system.events.base import Events, OnChange, Watch
 from healthd.system.events.watches import identity_of
 
 
 class ObserverSource:
     """The parties to a folder share one stream, whose threads end with the last."""
 
-    def __init__(self) -> None:
-        from watchdog.observers import Observer
+    is_ordered = False
 
-        self._observer: Any = Observer()
+    def __init__(self) -> None:
+        self._observer: Any = observers.Observer()
         self._observer.start()
         self._lock = threading.Lock()
         self._streams: dict[str, _Stream] = {}
 
-    def watch(self, folder: str, on_change: OnChange, content: bool) -> Watch:
+    def watch(self, folder: str, on_change: OnChange, events: Events) -> Watch:
         # FSEvents tells of real paths, whatever name the folder was given.
         real = os.path.realpath(folder)
         with self._lock:
@@ -36,9 +38,6 @@ class ObserverSource:
             watch = _ObserverWatch(self._streams[real], folder, on_change, self._cancel)
             watch.stream.watches |= {watch}
         return watch
-
-    def only(self, kind: Kind) -> None:
-        return None
 
     def stop(self) -> None:
         self._observer.stop()

@@ -4,18 +4,18 @@ import os
 from collections.abc import Iterable
 
 from healthd.system.deadline import status_of
-from healthd.system.events.base import OnChange, Source, Watch
+from healthd.system.events.base import Events, OnChange, Source, Watch
 
 
 class Watches:
     """The watches of one party, kept in step with the folders as they come, go and are replaced."""
 
-    def __init__(self, source: Source | None, on_change: OnChange, *, content: bool = True) -> None:
+    def __init__(self, source: Source | None, on_change: OnChange, events: Events = "all") -> None:
         self._source = source
         self._on_change = on_change
-        self._content = content
+        self._events = events
         self._watches: dict[str, tuple[tuple[int, int], Watch]] = {}
-        self.awaited: frozenset[str] = frozenset()
+        self._awaited: frozenset[str] = frozenset()
         """Missing folders, and those above them, whose arrival calls for another `cover`."""
         self.is_complete = source is not None
 
@@ -30,18 +30,16 @@ class Watches:
                 else:
                     awaited.add(folder)
                     folder = os.path.dirname(folder)
-        self.awaited = frozenset(awaited)
+        self._awaited = frozenset(awaited)
         for folder, (identity, watch) in list(self._watches.items()):
             if watch.is_dead or wanted.get(folder) != identity:
                 self._watches.pop(folder)[1].cancel()
-        had, complete = len(self._watches), self._source is not None
-        for folder in wanted.keys() - self._watches.keys() if self._source else ():
+        if self._source is None:
+            return False
+        had, complete = len(self._watches), True
+        for folder in wanted.keys() - self._watches.keys():
             try:
-                assert self._source is not None
-                self._watches[folder] = (
-                    wanted[folder],
-                    self._source.watch(folder, self._on_change, self._content),
-                )
+                self._watches[folder] = wanted[folder], self._source.watch(folder, self._on_change, self._events)
             except (FileNotFoundError, NotADirectoryError, PermissionError):
                 continue
             except OSError:
@@ -51,7 +49,7 @@ class Watches:
         return len(self._watches) > had
 
     def __contains__(self, folder: str) -> bool:
-        return folder in self._watches or folder in self.awaited
+        return folder in self._watches or folder in self._awaited
 
 
 def identity_of(folder: str) -> tuple[int, int] | None:

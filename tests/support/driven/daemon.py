@@ -41,7 +41,7 @@ class _Control(Service):
 
     def let_pass(self, seconds):
         self._await_events()
-        if self.supervisor.source.only("created") is None:
+        if not self.supervisor.source.is_ordered:
             # The portable source may still hold events back, so the daemon also looks, as it does when it polls.
             for worker in self.supervisor.workers.values():
                 worker.run_checks(check for check in worker.guard.runner.checks() if check.roles and not check.slow)
