@@ -4,6 +4,7 @@ import errno
 import os
 import threading
 from collections.abc import Callable
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -20,8 +21,7 @@ class Attempt(Generic[T]):
 
     def __init__(self, work: Callable[[], T], *, is_vital: bool = False) -> None:
         """When the system refuses a thread, vital work is done here, with no time limit. Other work fails."""
-        self._values: list[T] = []
-        self._error: Exception | None = None
+        self._outcome: Future[T] = Future()
         self._thread = threading.Thread(target=self._run, args=(work,), daemon=True)
         try:
             self._thread.start()
@@ -29,7 +29,7 @@ class Attempt(Generic[T]):
             if is_vital:
                 self._run(work)
             else:
-                self._error = OSError(errno.EAGAIN, "the system refused a thread")
+                self._outcome.set_exception(OSError(errno.EAGAIN, "the system refused a thread"))
 
     @property
     def is_running(self) -> bool:
@@ -42,17 +42,13 @@ class Attempt(Generic[T]):
     def result(self, seconds: float) -> T:
         """Raises what the work raised, or TimeoutError if it is still running. It may be asked again."""
         self.wait(seconds)
-        if self._error:
-            raise self._error
-        if not self._values:
-            raise TimeoutError
-        return self._values[0]
+        return self._outcome.result(timeout=0)
 
     def _run(self, work: Callable[[], T]) -> None:
         try:
-            self._values.append(work())
+            self._outcome.set_result(work())
         except Exception as error:
-            self._error = error
+            self._outcome.set_exception(error)
 
 
 _overdue: dict[tuple[str, str, str], Attempt[Any]] = {}
@@ -79,11 +75,10 @@ def in_time(path: str, doing: str, work: Callable[[], T], seconds: float | None 
         seconds = 0 if earlier else _LIMIT_BESIDE_A_STALL if stalled else FIRST_LIMIT
     attempt = earlier or Attempt(work)
     try:
-        result: T = attempt.result(seconds)
+        return attempt.result(seconds)
     except TimeoutError:
         _overdue[key] = attempt
         raise
-    return result
 
 
 def status_of(path: Path | str, *, follow: bool = True) -> os.stat_result:

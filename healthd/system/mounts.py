@@ -56,9 +56,8 @@ class _Table:
     def points(self) -> frozenset[str]:
         with self._lock:
             if self._has_changed() or time.monotonic() - self._read_at > _REREAD_SECONDS:
-                self._points = frozenset(point for point, kind in PLATFORM.mounts() if _MAY_HANG.fullmatch(kind)) - {
-                    "/"
-                }
+                remote = frozenset(point for point, kind in PLATFORM.mounts() if _MAY_HANG.fullmatch(kind))
+                self._points = remote - {"/"}
                 self._read_at = time.monotonic()
             return self._points
 
