@@ -10,8 +10,6 @@ from apscheduler.job import Job
 from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
 
-from healthd.daemon.debounced_worker import DebouncedWorker
-
 _CLOCK_JUMP_SECONDS = 1
 
 
@@ -50,20 +48,6 @@ class Schedule:
         with self._lock:
             for job in self._scheduler.get_jobs():
                 job.modify(next_run_time=job.next_run_time - datetime.timedelta(seconds=seconds))
-
-
-class PeriodicWorker(DebouncedWorker):
-    """One that the schedule makes due too."""
-
-    def __init__(self, work: Callable[[], None], schedule: Schedule) -> None:
-        super().__init__(work)
-        self._schedule = schedule
-
-    def every(self, seconds: float | None) -> None:
-        self._schedule.set(self, {seconds: self.due_now} if seconds else {})
-
-    def due_now(self) -> None:
-        self.due_in(0)
 
 
 class _Every(BaseTrigger):  # type: ignore[misc]

@@ -49,33 +49,27 @@ class ScopeWorker:
     def __init__(self, guard: Guard, source: Source | None, on_news: Callable[["ScopeWorker"], None]) -> None:
         """`on_news` is called when its readiness, its settings or its way of watching has changed."""
         self.guard = guard
+        self.scope = guard.scope
         self.is_ready = False
         self.report: Report | None = None
-        self._scope = guard.scope
         self._on_news = on_news
         self._lock = threading.Lock()
         self._publishing = threading.Lock()
         self._due = _Due()
         self._slow_due: set[Check] = set()
-        self._files_worker, self._slow_worker = (
-            DebouncedWorker(self._files_pass, _REPAIRS),
-            DebouncedWorker(self._slow_pass, _SLOW_CHECKS),
-        )
+        self._files_worker = DebouncedWorker(self._files_pass, _REPAIRS)
+        self._slow_worker = DebouncedWorker(self._slow_pass, _SLOW_CHECKS)
         self._pace = Pace()
         self._repairer, self._slow_repairer = Repairer(guard, self._pace), Repairer(guard, Pace())
         self._watches = Watches(source, self._on_change)
-        self._git_watch = GitWatch(source, self._scope, self._on_change)
+        self._git_watch = GitWatch(source, self.scope, self._on_change)
         self.settings_files = SettingsFiles(guard)
-        self._store_epoch = self._scope.store.db.epoch
+        self._store_epoch = self.scope.store.db.epoch
         self._forgotten_at = 0.0
         self._is_mid_repair = False
         self._passes: list[float] = []
         self._unpublished: list[Action] = []
         self._later: set[Check] = set()
-
-    @property
-    def has_settings(self) -> bool:
-        return self._scope.has_settings
 
     @property
     def is_polling(self) -> bool:
@@ -101,7 +95,7 @@ class ScopeWorker:
         """By interval. Without events, the checks of files run far more often."""
         intervals: dict[float, list[Check]] = {}
         for check in self.guard.runner.checks():
-            seconds = check.interval_in(self._scope.settings)
+            seconds = check.interval_in(self.scope.settings)
             if self.is_polling and check.roles and not check.slow:
                 seconds = min(seconds, _POLL_SECONDS)
             intervals.setdefault(seconds, []).append(check)
@@ -119,7 +113,7 @@ class ScopeWorker:
 
     def _on_change(self, path: str, is_folder: bool) -> None:
         """Runs on the watcher's thread, for every event in every watched folder."""
-        scope = self._scope
+        scope = self.scope
         if not scope.is_surveyed:
             return
         real, path = path, scope.links.get(path, path)
@@ -156,7 +150,7 @@ class ScopeWorker:
                 self._slow_worker.due_in(0)
 
     def _examine(self, due: _Due) -> None:
-        runner, scope = self.guard.runner, self._scope
+        runner, scope = self.guard.runner, self.scope
         if due.survey:
             self._discount_commands()
             self._notice_purge()
@@ -183,13 +177,12 @@ class ScopeWorker:
 
     def _repair_files(self) -> None:
         runner, repairer = self.guard.runner, self._repairer
-        if self._scope.is_surveyed and not self._files_worker.is_stopped:
+        if self.scope.is_surveyed and not self._files_worker.is_stopped:
             actions = repairer.repair(runner.findings(slow=False))
             with self._lock:
                 self._unpublished += actions
+                self._due.paths |= repairer.look_again
             if repairer.look_again:
-                with self._lock:
-                    self._due.paths |= repairer.look_again
                 self._files_worker.due_in(0)
         wait = max(0.0, repairer.next_try - clock.now())
         if wait < math.inf:
@@ -201,19 +194,19 @@ class ScopeWorker:
             if checks:
                 # What they found may have a repair.
                 self._files_worker.due_in(0)
-            if self.has_settings and not runner.is_gone:
+            if self.scope.has_settings and not runner.is_gone:
                 self.guard.keep_stand_ins_out_of_git()
             self._is_mid_repair = False
             self._publish()
 
     def _slow_pass(self) -> None:
         # These checks start servers, which the settings may forbid.
-        if not self.has_settings:
+        if not self.scope.has_settings:
             return
         with self._lock:
             checks, self._slow_due = self._slow_due, set()
         runner = self.guard.runner
-        if not any(check.slow for check in runner.checks()) or not self._scope.is_surveyed:
+        if not any(check.slow for check in runner.checks()) or not self.scope.is_surveyed:
             return
         before = self._slow_news()
         runner.run(checks)
@@ -241,40 +234,40 @@ class ScopeWorker:
         log_news(before, self.report)
 
     def _notice_settings(self, forced: bool) -> bool:
-        had_settings = self.has_settings
+        had_settings = self.scope.has_settings
         if not self.settings_files.reread(forced):
             return False
         self._on_news(self)
-        if self.has_settings and not had_settings:
+        if self.scope.has_settings and not had_settings:
             self.run_checks(check for check in self.guard.runner.checks() if check.slow)
         return True
 
     def _discount_commands(self) -> None:
         """What a healthd command has just changed is no sign of a burst."""
         with contextlib.suppress(StoreError):
-            for entry in self._scope.store.journal.in_scope(self._scope.key, limit=1):
+            for entry in self.scope.store.journal.in_scope(self.scope.key, limit=1):
                 if not entry.by_daemon and time.time() - entry.at < BURST_QUIET_SECONDS:
                     self._pace.repaired(str(entry.path))
 
     def _notice_purge(self) -> None:
         """The home stays guarded when its history is deleted, and so needs new copies."""
         with contextlib.suppress(StoreError):
-            was, self._forgotten_at = self._forgotten_at, self._scope.switches.forgotten_at
+            was, self._forgotten_at = self._forgotten_at, self.scope.switches.forgotten_at
             if was != self._forgotten_at:
-                self._scope.healthy.clear()
+                self.scope.healthy.clear()
 
     def _notice_store(self) -> bool:
         """A new store has no copies yet."""
-        db = self._scope.store.db
+        db = self.scope.store.db
         db.refresh()
         if db.epoch == self._store_epoch:
             return False
         self._store_epoch = db.epoch
-        self._scope.healthy.clear()
+        self.scope.healthy.clear()
         return True
 
     def _watch(self) -> None:
-        scope = self._scope
+        scope = self.scope
         if not scope.is_surveyed:
             return
         folders = [*scope.inventory.folders, *map(os.path.dirname, scope.links.copy())]

@@ -127,7 +127,7 @@ class Supervisor:
         """Log each once, however many scopes it touches."""
         touched: dict[str, list[ScopeWorker]] = {}
         for worker in self.workers.values():
-            if problem := worker.guard.scope.settings_problem:
+            if problem := worker.scope.settings_problem:
                 touched.setdefault(problem, []).append(worker)
         # With no worker, none can tell of it.
         if not self.workers and (problem := self.users_settings.scope.settings_problem):
@@ -148,7 +148,7 @@ class Supervisor:
         if users.scope.settings_problem and users.reread() and not users.scope.settings_problem:
             self._on_correction()
         for worker in self.workers.values():
-            if worker.guard.scope.settings_problem and worker.settings_files.have_changed():
+            if worker.scope.settings_problem and worker.settings_files.have_changed():
                 worker.look_at_everything()
         self.post()
 
@@ -175,13 +175,13 @@ class Supervisor:
         _log.info("%s is no longer guarded.", key)
 
     def _hear(self, worker: ScopeWorker) -> None:
-        if self.workers.get(worker.guard.scope.key) is worker:
-            self.schedule.set(worker.guard.scope.key, worker.periodic_jobs())
+        if self.workers.get(worker.scope.key) is worker:
+            self.schedule.set(worker.scope.key, worker.periodic_jobs())
             self.post()
 
 
 def _consequence(workers: Sequence[ScopeWorker]) -> str:
-    idle = [worker.guard.scope for worker in workers if not worker.has_settings]
+    idle = [worker.scope for worker in workers if not worker.scope.has_settings]
     if workers and not idle:
         return "Keeping the old settings until that is corrected."
     where = f" in {idle[0].root}" if len(idle) == 1 else ""

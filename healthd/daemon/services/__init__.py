@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from healthd.app.report_handlers import SUBSCRIBERS
-from healthd.daemon.schedule import PeriodicWorker
+from healthd.daemon.debounced_worker import DebouncedWorker
 from healthd.daemon.scope_worker import ScopeWorker
 from healthd.daemon.supervisor import Supervisor
 from healthd.model import Report
@@ -20,12 +20,12 @@ class Service:
 
     def __init__(self, supervisor: Supervisor) -> None:
         self.supervisor = supervisor
-        self.worker = PeriodicWorker(self.work, supervisor.schedule)
+        self.worker = DebouncedWorker(self.work)
         SUBSCRIBERS.append(self._on_report)
 
     def start(self) -> None:
         """Also after each reload of the settings. If it raises, the daemon says so and runs without it."""
-        self.worker.due_now()
+        self.work_now()
 
     def work(self) -> None:
         """Whenever `worker` is due."""
@@ -42,10 +42,16 @@ class Service:
     def stop(self) -> None:
         self.worker.stop()
 
+    def work_now(self) -> None:
+        self.worker.due_in(0)
+
+    def work_every(self, seconds: float | None) -> None:
+        self.supervisor.schedule.set(self, {seconds: self.work_now} if seconds else {})
+
     def _on_report(self, scope: Scope, report: Report) -> None:
         scope_worker = self.supervisor.workers.get(scope.key)
         # Whoever asked over HTTP has the answer already.
-        if scope_worker and scope_worker.guard.scope is scope:
+        if scope_worker and scope_worker.scope is scope:
             self.hear(scope_worker, report)
 
 

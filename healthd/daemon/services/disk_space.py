@@ -18,8 +18,8 @@ class DiskSpace(Service):
         db = self.supervisor.store.db
         db.may_use_memory = True
         self._store_was = db.level, db.epoch
-        self.worker.every(_EVERY_SECONDS)
-        self.worker.due_now()
+        self.work_every(_EVERY_SECONDS)
+        self.work_now()
 
     def work(self) -> None:
         db = self.supervisor.store.db
@@ -28,7 +28,7 @@ class DiskSpace(Service):
         read = functools.cache(usage)
         is_in_trouble = db.level is not Level.HOME
         for scope_worker in self.supervisor.workers.values():
-            scope = scope_worker.guard.scope
+            scope = scope_worker.scope
             seen = disk.SEEN[scope] if disk.check_disk.is_enabled(scope.settings) else {}
             with contextlib.suppress(OSError):
                 now = {mount: disk.condition(read(mount), scope.settings.disk) for mount in seen}
@@ -36,4 +36,4 @@ class DiskSpace(Service):
                     scope_worker.look_at_everything()
                     scope_worker.run_checks({growth.check_growth}.intersection(scope_worker.guard.runner.checks()))
                 is_in_trouble |= any(read(mount).is_full for mount in now)
-        self.worker.every(_IN_TROUBLE_SECONDS if is_in_trouble else _EVERY_SECONDS)
+        self.work_every(_IN_TROUBLE_SECONDS if is_in_trouble else _EVERY_SECONDS)

@@ -2,8 +2,6 @@
 
 import contextlib
 import os
-import time
-from pathlib import Path
 
 from healthd.checks.forecast import check_forecast
 from healthd.daemon.scope_worker import ScopeWorker
@@ -18,22 +16,20 @@ class Forecasts(Service):
     name = "forecasts"
 
     def start(self) -> None:
-        self._workers: dict[Path, ScopeWorker] = {}
-        self._disks: list[list[ScopeWorker]] = []
-        self._grouped_at = 0.0
         self._last: dict[ScopeWorker, tuple[int, bool]] = {}
-        self.worker.due_now()
+        self.work_now()
 
     def work(self) -> None:
         seconds = _LONGEST_SECONDS if self.supervisor.workers and self.supervisor.is_ready else _SHORTEST_SECONDS
+        self._last = {one: self._last[one] for one in self.supervisor.workers.values() if one in self._last}
         for workers in self._by_disk():
             with contextlib.suppress(OSError):
                 seconds = min(seconds, self._sample(workers) // _FAST_WRITER_BYTES_A_SECOND)
-        self.worker.every(max(_SHORTEST_SECONDS, seconds))
+        self.work_every(max(_SHORTEST_SECONDS, seconds))
 
     def _sample(self, workers: list[ScopeWorker]) -> int:
         """Returns the free bytes."""
-        root = workers[0].guard.scope.root
+        root = workers[0].scope.root
         disk = os.statvfs(root)
         free = disk.f_bavail * disk.f_frsize
         was_free, was_filling = self._last.get(workers[0], (None, False))
@@ -45,13 +41,9 @@ class Forecasts(Service):
         return free
 
     def _by_disk(self) -> list[list[ScopeWorker]]:
-        workers = self.supervisor.workers
-        if workers != self._workers or time.monotonic() - self._grouped_at > _LONGEST_SECONDS:
-            disks: dict[int, list[ScopeWorker]] = {}
-            for scope_worker in workers.values():
-                with contextlib.suppress(OSError):
-                    if check_forecast.is_enabled(scope_worker.guard.scope.settings):
-                        disks.setdefault(os.stat(scope_worker.guard.scope.root).st_dev, []).append(scope_worker)
-            self._workers, self._disks, self._grouped_at = {**workers}, list(disks.values()), time.monotonic()
-            self._last = {one: last for one, last in self._last.items() if one in workers.values()}
-        return self._disks
+        disks: dict[int, list[ScopeWorker]] = {}
+        for scope_worker in self.supervisor.workers.values():
+            with contextlib.suppress(OSError):
+                if check_forecast.is_enabled(scope_worker.scope.settings):
+                    disks.setdefault(os.stat(scope_worker.scope.root).st_dev, []).append(scope_worker)
+        return list(disks.values())

@@ -28,4 +28,4 @@ class Http(Service):
         self._server.close()
 
     def _states(self) -> dict[Path, ScopeState]:
-        return {key: ScopeState(one.guard.scope, one.report) for key, one in self.supervisor.workers.items()}
+        return {key: ScopeState(one.scope, one.report) for key, one in self.supervisor.workers.items()}

@@ -15,19 +15,19 @@ class LessonSync(Service):
     def work(self) -> None:
         supervisor = self.supervisor
         if not supervisor.settings.learning.sync:
-            self.worker.every(None)
+            self.work_every(None)
         elif supervisor.workers and supervisor.is_ready:
-            self.worker.every(_EVERY_SECONDS)
+            self.work_every(_EVERY_SECONDS)
             self._sync()
         else:
-            self.worker.every(_WHILE_STARTING_SECONDS)
+            self.work_every(_WHILE_STARTING_SECONDS)
 
     def _sync(self) -> None:
         from healthd.app.lesson_sync import sync_lessons
 
         for scope_worker in self.supervisor.workers.values():
             try:
-                if scope_worker.has_settings:
-                    sync_lessons(scope_worker.guard.scope)
+                if scope_worker.scope.has_settings:
+                    sync_lessons(scope_worker.scope)
             except HealthdError as error:
-                _log.debug("The lessons of %s were not shared: %s", scope_worker.guard.scope.root, error)
+                _log.debug("The lessons of %s were not shared: %s", scope_worker.scope.root, error)

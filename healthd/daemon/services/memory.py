@@ -53,7 +53,7 @@ class Memory(Service):
 
     def mend(self) -> None:
         if os.path.isdir(self.supervisor.store.home / "memory"):
-            self.worker.due_now()
+            self.work_now()
 
     def poked(self, scope_id: str) -> None:
         """Trust, safe mode, a queue or a server's health may have changed."""
@@ -62,7 +62,7 @@ class Memory(Service):
 
     def hear(self, scope_worker: ScopeWorker, report: Report) -> None:
         """A report follows each change of a guarded file, and so each edit of an entry."""
-        scope = scope_worker.guard.scope
+        scope = scope_worker.scope
         if not scope.is_surveyed:
             return
         stamp = [scope.settings, *(signature(config.path) for config in scope.inventory.declared(McpConfig))]
@@ -89,9 +89,9 @@ class Memory(Service):
                     del self._retries[key]
                     changed.update(self.supervisor.workers)
         is_young = any(clock.now() - retry.since < _YOUNG_OUTAGE for retry in self._retries.values())
-        self.worker.every(_GLANCE if is_young else None)
+        self.work_every(_GLANCE if is_young else None)
         for root, scope_worker in self.supervisor.workers.items():
-            is_concerned = root in changed or scope_id(root) in poked or (changed and scope_worker.guard.scope.is_home)
+            is_concerned = root in changed or scope_id(root) in poked or (changed and scope_worker.scope.is_home)
             if is_concerned and scope_worker.is_ready and check_memory in scope_worker.guard.runner.checks():
                 scope_worker.run_checks([check_memory])
 
@@ -105,7 +105,7 @@ class Memory(Service):
             self.worker.due_in(last.due - now)
             return False
         workers = filter(None, map(self.supervisor.workers.get, [*workspaces, HOME_KEY]))
-        scopes = [scope_worker.guard.scope for scope_worker in workers]
+        scopes = [scope_worker.scope for scope_worker in workers]
         if (server := reachable(store, key, [scope for scope in scopes if scope.is_surveyed])) is None:
             return False
         witness, delivery = self._witness(server), replay_unattended(store, server, workspaces[0], scopes)

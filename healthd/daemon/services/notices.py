@@ -7,6 +7,7 @@ from healthd.daemon.scope_worker import ScopeWorker
 from healthd.daemon.services import Service
 from healthd.daemon.supervisor import Supervisor
 from healthd.model import Report
+from healthd.notify.channels import send
 from healthd.notify.ledger import Ledger
 from healthd.notify.troubles import MEMORY
 from healthd.workspace.scope import Scope
@@ -35,7 +36,7 @@ class Notices(Service):
         self._ledger.save()
 
     def hear(self, scope_worker: ScopeWorker, report: Report) -> None:
-        scope, runner = scope_worker.guard.scope, scope_worker.guard.runner
+        scope, runner = scope_worker.scope, scope_worker.guard.runner
         # A daemon's first reports come before its slow checks have answered.
         unsure = {check.area for check in runner.checks() if not runner.has_run(check)}
         if self._ledger.in_outage(str(scope.key)) and _is_behind(scope):
@@ -53,10 +54,8 @@ class Notices(Service):
             self.worker.due_in(wait)
         else:
             notice = ledger.take_notice({str(key) for key in self.supervisor.workers})
-        self.worker.every(None if ledger.save() else _SAVE_AGAIN_SECONDS)
+        self.work_every(None if ledger.save() else _SAVE_AGAIN_SECONDS)
         if notice:
-            from healthd.notify.channels import send
-
             send(notice, settings)
 
 

@@ -10,7 +10,7 @@ class StoreMaintenance(Service):
     name = "upkeep"
 
     def start(self) -> None:
-        self.worker.every(_ASK_EVERY_SECONDS)
+        self.work_every(_ASK_EVERY_SECONDS)
 
     def work(self) -> None:
         tidy_if_due(self.supervisor.store)
