@@ -1,4 +1,4 @@
-"""The daemon as a process: its lock, its signals, and its main loop."""
+"""The daemon as a process: its lock, its signals, its main loop, and what it tells systemd."""
 
 import contextlib
 import functools
@@ -7,6 +7,7 @@ import os
 import queue
 import resource
 import signal
+import socket
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -14,7 +15,6 @@ from pathlib import Path
 
 from healthd.app.guard import Guard
 from healthd.daemon.debounced_worker import DebouncedWorker
-from healthd.daemon.sd_notify import ServiceManager
 from healthd.daemon.services import Service, all_services
 from healthd.daemon.supervisor import Supervisor
 from healthd.errors import HealthdError, describe
@@ -64,7 +64,7 @@ class _Process:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._inbox: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
-        self._manager = ServiceManager()
+        self._manager = _ServiceManager()
         self._lock = contextlib.ExitStack()
         self._lock_inode: int | None = None
         self._services: dict[type[Service], Service] = {}
@@ -201,3 +201,27 @@ class _Process:
             raise HealthdError("already_running", message) from None
         except OSError as error:
             _log.debug("Running without the daemon's lock: %s", describe(error))
+
+
+class _ServiceManager:
+    """Tells systemd how the service is. Without systemd, it does nothing."""
+
+    def __init__(self) -> None:
+        # Child processes must not speak for the service.
+        self._address = os.environ.pop("NOTIFY_SOCKET", "")
+        microseconds = os.environ.pop("WATCHDOG_USEC", "")
+        is_ours = os.environ.pop("WATCHDOG_PID", str(os.getpid())) == str(os.getpid())
+        self.ping_seconds = (
+            int(microseconds) / 3e6 if is_ours and microseconds.isdigit() and int(microseconds) else None
+        )
+
+    def tell(self, state: str) -> bool:
+        """False if the manager's queue is full, so that it is worth saying again."""
+        if self._address:
+            address = "\0" + self._address[1:] if self._address[0] == "@" else self._address
+            with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as line:
+                try:
+                    line.sendto(state.encode(), socket.MSG_DONTWAIT, address)
+                except BlockingIOError:
+                    return False
+        return True

@@ -15,8 +15,7 @@ from healthd.checks.scope_state import is_gone
 from healthd.daemon.debounced_worker import DebouncedWorker, Pool
 from healthd.daemon.git_watch import GitWatch
 from healthd.daemon.logs import log_news
-from healthd.daemon.pacing import BURST_QUIET_SECONDS, Pace
-from healthd.daemon.repairer import Repairer
+from healthd.daemon.repairer import BURST_QUIET_SECONDS, Pace, Repairer
 from healthd.daemon.settings_files import SettingsFiles
 from healthd.model import Action, Finding, Kind, Report
 from healthd.store import StoreError

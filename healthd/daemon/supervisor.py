@@ -5,25 +5,28 @@ import functools
 import logging
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from healthd.app.guard import Guard
+from healthd.daemon.debounced_worker import DebouncedWorker
 from healthd.daemon.schedule import Schedule
 from healthd.daemon.scope_worker import ScopeWorker
 from healthd.daemon.settings_files import SettingsFiles
-from healthd.daemon.worktrees import Worktrees
 from healthd.redact import mask
 from healthd.settings import Settings
 from healthd.store import Store, StoreError
 from healthd.store.status_files import scope_id
 from healthd.system import places
 from healthd.system.events.base import Source
+from healthd.system.events.watches import Watches
 from healthd.system.platform import PLATFORM
 from healthd.workspace.scope import HOME_KEY
+from healthd.workspace.worktrees import admin_folders, linked_worktrees, repository_to_follow, twin_in
 
 _STOP_SECONDS = 3
 _AWAIT_CORRECTION_SECONDS = 0.5
+_WORKTREE_DELAY = 0.05
 _log = logging.getLogger(__name__)
 
 
@@ -51,7 +54,7 @@ class Supervisor:
         self._registered: list[Path] = []
         self._store_epoch = store.db.epoch
         self._was_polling = False
-        self._worktrees = Worktrees(store, self.source, lambda: on_main_thread(self.sync))
+        self._worktrees = _Worktrees(store, self.source, lambda: on_main_thread(self.sync))
         self.users_settings = SettingsFiles(Guard(store, None, lenient=True))
         self._on_correction = on_correction
         self._problems: dict[str, str] = {}
@@ -195,3 +198,39 @@ def _event_source() -> Source | None:
         return PLATFORM.event_source()
     except (OSError, RuntimeError):
         return None
+
+
+class _Worktrees:
+    """Follows the linked worktrees of the guarded repositories, as they come and go."""
+
+    def __init__(self, store: Store, source: Source | None, on_news: Callable[[], None]) -> None:
+        """`on_news` is called, on another thread, when `of` may have a new answer."""
+        self._store = store
+        self._worker = DebouncedWorker(on_news)
+        self._watches = Watches(source, self._on_change)
+        self._telling: frozenset[str] = frozenset()
+        self._lists: frozenset[str] = frozenset()
+
+    def of(self, roots: Iterable[Path]) -> list[Path]:
+        """For each root, the same folder in every linked worktree of its repository."""
+        found: list[Path] = []
+        lists: set[str] = set()
+        telling: set[Path] = set()
+        for root in roots:
+            if (repository := repository_to_follow(root)) is None:
+                continue
+            lists.add(str(repository.common_dir / "worktrees"))
+            telling.update(folder / name for folder in admin_folders(repository) for name in ("gitdir", "locked"))
+            for worktree in linked_worktrees(repository):
+                telling.add(worktree.top / ".git")
+                if twin := twin_in(worktree, root, repository, self._store):
+                    found.append(twin)
+        self._lists, self._telling = frozenset(lists), frozenset(map(str, telling))
+        # What changed before a new watch began is caught by looking once more.
+        if self._watches.cover([*lists, *map(os.path.dirname, self._telling)]):
+            self._worker.due_in(_WORKTREE_DELAY)
+        return found
+
+    def _on_change(self, path: str, _is_folder: bool) -> None:
+        if path in self._telling or path in self._watches or os.path.dirname(path) in self._lists:
+            self._worker.due_in(_WORKTREE_DELAY)

@@ -7,7 +7,7 @@ import pytest
 
 from healthd.app.guard import Guard
 from healthd.daemon import repairer
-from healthd.daemon.pacing import Pace
+from healthd.daemon.repairer import Pace
 from healthd.system import clock
 from healthd.system.events.observer import ObserverSource
 from healthd.system.events.watches import Watches

@@ -7,7 +7,7 @@ import os
 import signal
 import time
 
-from healthd.daemon.pacing import SETTLE_SECONDS
+from healthd.daemon.repairer import SETTLE_SECONDS
 from healthd.model.file_state import MAX_FILE_BYTES
 
 
