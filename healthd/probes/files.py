@@ -6,8 +6,7 @@ import stat
 from pathlib import Path
 
 from healthd.model import MAX_FILE_BYTES, FileState, Kind
-from healthd.system.deadline import in_time, status_of
-from healthd.system.mounts import remote_mount_of
+from healthd.system.deadline import in_time, remote_mount_of, status_of
 
 ANY_SIZE = 2**40
 TOO_SLOW = "it does not answer in time"

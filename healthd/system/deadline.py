@@ -1,19 +1,25 @@
-"""Work that may hang, as any read of a dead mount does."""
+"""Work that may hang, as any read of a dead mount does, and the paths on which it may."""
 
 import errno
+import functools
 import os
+import re
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from healthd.system.mounts import remote_mount_of
+from healthd.system.platform import PLATFORM
 
 T = TypeVar("T")
 FIRST_LIMIT = 1.0
 _LIMIT_BESIDE_A_STALL = 0.05
 _MOST_OVERDUE_ON_A_MOUNT = 32
+_MAY_HANG = re.compile(r"fuse(\..*)?|nfs4?|cifs|smb3|smbfs|ceph|afs|lustre|davfs|webdav|afpfs|autofs|(mac|osx)fuse.*")
+_REREAD_SECONDS = 10
+_MOST_LINKS = 40
 
 
 class Attempt(Generic[T]):
@@ -90,3 +96,56 @@ def status_of(path: Path | str, *, follow: bool = True) -> os.stat_result:
 def entries_of(folder: str) -> list[os.DirEntry[str]]:
     """`os.scandir`, which raises TimeoutError where that would hang."""
     return in_time(folder, "list", lambda: list(os.scandir(folder)))
+
+
+def remote_mount_of(path: str, *, follow: bool = True) -> str | None:
+    """The network or FUSE mount that a path leads onto. Finding out touches no such mount."""
+    points = _mount_table().points()
+    if not points:
+        return None
+    folder, name = os.path.split(os.path.abspath(path))
+    real, mount = _walked(folder, points, int(time.monotonic()))
+    if not mount and not follow:
+        return whole if (whole := os.path.join(real, name)) in points else None
+    return mount or _walk(real, name, points)[1]
+
+
+@functools.lru_cache(maxsize=256)
+def _walked(folder: str, points: frozenset[str], _second: int) -> tuple[str, str | None]:
+    return _walk("/", folder, points)
+
+
+def _walk(here: str, rest: str, points: frozenset[str]) -> tuple[str, str | None]:
+    """Resolve links one name at a time, and stop short of any of the mount `points`."""
+    names, links = rest.split("/")[::-1], 0
+    while names and links < _MOST_LINKS:
+        step = os.path.normpath(os.path.join(here, names.pop()))
+        if step in points:
+            return step, step
+        try:
+            target = os.readlink(step)
+        except (OSError, ValueError):
+            here = step
+        else:
+            here, links = "/" if target.startswith("/") else here, links + 1
+            names += target.split("/")[::-1]
+    return here, None
+
+
+class _MountTable:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._points: frozenset[str] = frozenset()
+        self._read_at = -float("inf")
+        self._has_changed = PLATFORM.watch_mounts()
+
+    def points(self) -> frozenset[str]:
+        with self._lock:
+            if self._has_changed() or time.monotonic() - self._read_at > _REREAD_SECONDS:
+                remote = frozenset(point for point, kind in PLATFORM.mounts() if _MAY_HANG.fullmatch(kind))
+                self._points = remote - {"/"}
+                self._read_at = time.monotonic()
+            return self._points
+
+
+_mount_table = functools.cache(_MountTable)

@@ -12,8 +12,8 @@ from healthd.probes.files import answers
 from healthd.redact import mask, printable
 from healthd.settings import FILE_NAME
 from healthd.system import places
+from healthd.system.deadline import remote_mount_of
 from healthd.system.locks import lock_for, locked
-from healthd.system.mounts import remote_mount_of
 from healthd.workspace.scope import Memo, Scope
 
 _FINDINGS_KEPT = 4
