@@ -6,8 +6,7 @@ from collections.abc import Collection
 from typing import Any
 
 from healthd.model import Report
-from healthd.notify.notice import Notice, compose
-from healthd.notify.troubles import Item, is_unchecked, memory_key, repairs_in, troubles_in
+from healthd.notify.notice import Item, Notice, compose, is_unchecked, memory_key, repairs_in, troubles_in
 from healthd.settings.tables import NotifySettings
 from healthd.store import Store, StoreError
 from healthd.system import clock, versioned

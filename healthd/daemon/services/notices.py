@@ -9,7 +9,7 @@ from healthd.daemon.supervisor import Supervisor
 from healthd.model import Report
 from healthd.notify.channels import send
 from healthd.notify.ledger import Ledger
-from healthd.notify.troubles import MEMORY
+from healthd.notify.notice import MEMORY
 from healthd.workspace.scope import Scope
 
 # What happens together is told together.
