@@ -7,7 +7,7 @@ import functools
 import os
 
 from healthd.probes.git_activity import Seen
-from healthd.system.events.base import Events, OnChange, Source
+from healthd.system.events import Events, OnChange, Source
 from healthd.system.events.watches import Watches
 from healthd.workspace.scope import Scope
 

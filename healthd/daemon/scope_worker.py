@@ -20,7 +20,7 @@ from healthd.daemon.settings_files import SettingsFiles
 from healthd.model import Action, Finding, Kind, Report
 from healthd.store import StoreError
 from healthd.system import clock
-from healthd.system.events.base import Source
+from healthd.system.events import Source
 from healthd.system.events.watches import Watches
 from healthd.workspace.inventory import Inventory
 

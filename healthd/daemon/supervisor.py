@@ -18,7 +18,7 @@ from healthd.settings import Settings
 from healthd.store import Store, StoreError
 from healthd.store.status_files import scope_id
 from healthd.system import places
-from healthd.system.events.base import Source
+from healthd.system.events import Source
 from healthd.system.events.watches import Watches
 from healthd.system.platform import PLATFORM
 from healthd.workspace.scope import HOME_KEY

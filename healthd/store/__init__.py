@@ -6,8 +6,7 @@ from healthd.store.backups import Backups
 from healthd.store.database import StoreError
 from healthd.store.failover import FailoverDatabase
 from healthd.store.journal import Journal
-from healthd.store.marks import Marks
-from healthd.store.notes import Notes
+from healthd.store.marks import Marks, Notes
 from healthd.store.outline import Deletions, FolderLinks
 from healthd.store.registry import Registry
 from healthd.store.reserve import Reserve

@@ -1,11 +1,11 @@
-"""What is known about a path beyond its bytes, mostly what a person decided."""
+"""What is known beyond the files' bytes, mostly what a person decided: marks on a path, and notes on a scope."""
 
 import json
 import os
 import time
 from enum import StrEnum
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from healthd.store.database import Table
 
@@ -58,3 +58,23 @@ class Marks(Table):
         ):
             marks.setdefault(os.fsdecode(path), {})[Label(kind)] = Mark(json.loads(value), at)
         return marks
+
+
+class Notes(Table):
+    """Small JSON facts about a scope, by topic and name."""
+
+    def put(self, scope: Path, topic: str, name: str, value: object) -> None:
+        self._db.write("REPLACE INTO notes VALUES (?, ?, ?, ?)", scope, topic, os.fsencode(name), json.dumps(value))
+
+    def get(self, scope: Path, topic: str, name: str) -> Any:
+        select = "SELECT value FROM notes WHERE scope = ? AND topic = ? AND name = ?"
+        return next((json.loads(row[0]) for row in self._db.rows(select, scope, topic, os.fsencode(name))), None)
+
+    def on(self, scope: Path, topic: str) -> dict[str, Any]:
+        rows = self._db.rows("SELECT name, value FROM notes WHERE scope = ? AND topic = ?", scope, topic)
+        return {os.fsdecode(name): json.loads(value) for name, value in rows}
+
+    def clear(self, scope: Path, topic: str, name: str | None = None) -> None:
+        """One note, or all on the topic."""
+        delete = "DELETE FROM notes WHERE scope = ? AND topic = ? AND name = coalesce(?, name)"
+        self._db.write(delete, scope, topic, None if name is None else os.fsencode(name))

@@ -13,7 +13,7 @@ import signal
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from healthd.system.events.base import Source
+from healthd.system.events import Source
 from healthd.system.portable import Portable
 
 _MOUNTS = "/proc/self/mountinfo"

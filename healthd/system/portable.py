@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from healthd.system.events.base import Source
+from healthd.system.events import Source
 
 
 class Portable:

@@ -13,7 +13,7 @@ from typing import Any
 from watchdog.observers.inotify_c import InotifyConstants as In
 from watchdog.observers.inotify_c import InotifyFD
 
-from healthd.system.events.base import Events, OnChange, Watch
+from healthd.system.events import Events, OnChange, Watch
 
 _NAMES = In.IN_CREATE | In.IN_DELETE | In.IN_MOVE | In.IN_DELETE_SELF | In.IN_MOVE_SELF | In.IN_ONLYDIR
 _CONTENT = In.IN_MODIFY | In.IN_ATTRIB | In.IN_CLOSE_WRITE

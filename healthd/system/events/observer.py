@@ -11,7 +11,7 @@ from typing import Any
 from watchdog import observers
 
 from healthd.system.deadline import entries_of
-from healthd.system.events.base import Events, OnChange, Watch
+from healthd.system.events import Events, OnChange, Watch
 from healthd.system.events.watches import identity_of
 
 

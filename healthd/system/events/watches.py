@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 
 from healthd.system.deadline import status_of
-from healthd.system.events.base import Events, OnChange, Source, Watch
+from healthd.system.events import Events, OnChange, Source, Watch
 
 
 class Watches:
