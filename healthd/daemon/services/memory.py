@@ -1,10 +1,11 @@
 """Replay memory queues as soon as their servers are back, and keep the memory findings up to date."""
 
+import functools
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from healthd.checks.memory import check_memory
 from healthd.daemon.scope_worker import ScopeWorker
@@ -18,9 +19,6 @@ from healthd.system import clock
 from healthd.system.waiting import backoff
 from healthd.workspace.scope import HOME_KEY, Memo, Scope
 
-if TYPE_CHECKING:
-    from healthd.memory.servers import Server
-
 _POKE_DELAY = 0.1
 _FIRST_PAUSE, _SHORT_PAUSE, _LONG_PAUSE = 1.0, 4.0, 30.0
 _YOUNG_OUTAGE = 120.0
@@ -32,8 +30,9 @@ _ENTRIES = Memo[list[object] | None](lambda: None)
 
 
 class _Retry(NamedTuple):
-    server: "Server"
+    digest_inputs: Callable[[], str]
     witness: str
+    """What that gave before the try that failed."""
     since: float
     failures: int
     due: float
@@ -98,17 +97,20 @@ class Memory(Service):
     def _replay(self, key: str, workspaces: list[Path], *, is_poked: bool) -> bool:
         """Returns whether there is news."""
         from healthd.app.memory import replay_unattended
+        from healthd.memory.health import inputs_digest
         from healthd.memory.servers import reachable
+        from healthd.memory.state import ServerState
 
         store, last, now = self.supervisor.store, self._retries.get(key), clock.now()
-        if last and now < last.due and not is_poked and self._witness(last.server) == last.witness:
+        if last and now < last.due and not is_poked and last.digest_inputs() == last.witness:
             self.worker.due_in(last.due - now)
             return False
         workers = filter(None, map(self.supervisor.workers.get, [*workspaces, HOME_KEY]))
         scopes = [scope_worker.scope for scope_worker in workers]
         if (server := reachable(store, key, [scope for scope in scopes if scope.is_surveyed])) is None:
             return False
-        witness, delivery = self._witness(server), replay_unattended(store, server, workspaces[0], scopes)
+        digest_inputs = functools.partial(inputs_digest, ServerState(store.home, server.target.key), server.target)
+        witness, delivery = digest_inputs(), replay_unattended(store, server, workspaces[0], scopes)
         if delivery.delivered:
             _log.info("Delivered %d queued writes to the memory server %s.", delivery.delivered, server.name)
         if not delivery.problem:
@@ -117,15 +119,9 @@ class Memory(Service):
         since, failures = (last.since, last.failures + 1) if last and not is_poked else (now, 1)
         longest = _SHORT_PAUSE if server.target.url or now - since < _YOUNG_OUTAGE else _LONG_PAUSE
         pause = backoff(failures, _FIRST_PAUSE, longest)
-        self._retries[key] = _Retry(server, witness, since, failures, clock.now() + pause)
+        self._retries[key] = _Retry(digest_inputs, witness, since, failures, clock.now() + pause)
         self.worker.due_in(pause)
         return last is None or bool(delivery.delivered)
-
-    def _witness(self, server: "Server") -> str:
-        from healthd.memory.health import inputs_digest
-        from healthd.memory.state import ServerState
-
-        return inputs_digest(ServerState(self.supervisor.store.home, server.target.key), server.target)
 
 
 def _entries_in(scope: Scope) -> list[object]:
