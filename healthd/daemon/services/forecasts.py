@@ -21,7 +21,8 @@ class Forecasts(Service):
 
     def work(self) -> None:
         seconds = _LONGEST_SECONDS if self.supervisor.workers and self.supervisor.is_ready else _SHORTEST_SECONDS
-        self._last = {one: self._last[one] for one in self.supervisor.workers.values() if one in self._last}
+        guarded = set(self.supervisor.workers.values())
+        self._last = {one: last for one, last in self._last.items() if one in guarded}
         for workers in self._by_disk():
             with contextlib.suppress(OSError):
                 seconds = min(seconds, self._sample(workers) // _FAST_WRITER_BYTES_A_SECOND)
