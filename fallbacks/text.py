@@ -32,6 +32,10 @@ def newline_of(text: str) -> str:
     return "\r\n" if text.endswith("\r\n", 0, next_line(text, 0)) else "\n"
 
 
+def with_line_ends_of(before: bytes, text: str) -> str:
+    return text.replace("\n", "\r\n") if b"\r\n" in before else text
+
+
 def indentation(line: str) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))]
 

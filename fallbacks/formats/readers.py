@@ -28,6 +28,13 @@ def parse(data: bytes, format: Format | str) -> Any:
     return _read(data, Format(format), _READERS)
 
 
+def parse_or_none(data: bytes, format: Format) -> Any:
+    try:
+        return parse(data, format)
+    except (ParseError, LimitError):
+        return None
+
+
 def validate(data: bytes, format: Format) -> None:
     """Raises as `parse` does. It keeps no values of JSON or YAML, which spares time and memory."""
     _read(data, Format(format), _VALIDATORS)

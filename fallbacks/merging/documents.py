@@ -7,8 +7,9 @@ from typing import Any
 
 from fallbacks.editing import MISSING, EditError, remove_value, set_value
 from fallbacks.editing.paths import Keys
-from fallbacks.formats import Format, LimitError, ParseError, parse
+from fallbacks.formats import Format, parse, parse_or_none
 from fallbacks.merging.lines import merge_lines
+from fallbacks.text import with_line_ends_of
 from fallbacks.values import identity, is_hollow
 
 # Each edit reads the whole document again.
@@ -27,8 +28,10 @@ def merge_documents(earlier: bytes, present: bytes, format: Format, never_restor
     if isinstance(merged, dict):
         merged = {key: merged[key] for key in [*whole, *merged] if key in merged}
     edits = list(_edits(whole, merged, ()))
-    if edits and format is not Format.JSON and _holds(by_line := merge_lines(earlier, present), format, merged):
-        return by_line
+    if edits and format is not Format.JSON:
+        by_line = merge_lines(earlier, present)
+        if parse_or_none(by_line, format) == merged:
+            return by_line
     data = _edited(earlier, format, edits)
     if data is None:
         data = _with_comments_of(earlier, _written_anew(merged, format, earlier), format)
@@ -85,7 +88,7 @@ def _written_anew(value: Any, format: Format, like: bytes) -> bytes:
         indent = re.search(rb"\n([ \t]+)", like)
         text = json.dumps(value, indent=indent and indent[1].decode(), ensure_ascii=False) + "\n" * like.endswith(b"\n")
     # A lone surrogate can stand only in a JSON string, where its escape means the same.
-    return text.replace("\n", _newline(like)).encode(errors="backslashreplace")
+    return with_line_ends_of(like, text).encode(errors="backslashreplace")
 
 
 def _with_comments_of(source: bytes, data: bytes, format: Format) -> bytes:
@@ -97,17 +100,6 @@ def _with_comments_of(source: bytes, data: bytes, format: Format) -> bytes:
     orphans = [comment for comment in pattern.findall(source.decode()) if comment and comment not in kept]
     if not orphans:
         return data
-    newline = _newline(data)
+    newline = with_line_ends_of(data, "\n")
     commented = data + (newline * (not data.endswith(b"\n")) + newline.join(orphans) + newline).encode()
-    return commented if _holds(commented, format, parse(data, format)) else data
-
-
-def _holds(data: bytes, format: Format, value: Any) -> bool:
-    try:
-        return bool(parse(data, format) == value)
-    except (ParseError, LimitError):
-        return False
-
-
-def _newline(data: bytes) -> str:
-    return "\r\n" if b"\r\n" in data else "\n"
+    return commented if parse_or_none(commented, format) == parse(data, format) else data

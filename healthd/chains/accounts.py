@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from fallbacks.chain import Candidate
 from fallbacks.editing import remove_value
-from fallbacks.formats import LimitError, ParseError, parse
+from fallbacks.formats import parse_or_none
 from healthd.model import Resource
 from healthd.redact import mask
 
@@ -14,10 +14,7 @@ def without_accounts(resource: Resource, candidate: Candidate, present: bytes) -
     """A whole copy, less each account token that the `present` bytes do not still hold."""
     if not resource.traits.account_keys:
         return candidate
-    try:
-        document = parse(candidate.data, resource.format)
-    except (ParseError, LimitError):
-        return candidate
+    document = parse_or_none(candidate.data, resource.format)
     data, left_out = candidate.data, []
     for key in resource.traits.account_keys if isinstance(document, dict) else ():
         tokens = _tokens(key, document.get(key))

@@ -11,7 +11,7 @@ from fallbacks.chain import Candidate
 from fallbacks.matching import spelling_variant
 from healthd.chains.accounts import without_accounts
 from healthd.chains.newer_work import INDEX_NOTE, NewerWork, Work
-from healthd.model import FileState, Kind, Resource
+from healthd.model import Kind, Resource, sha_of
 from healthd.probes import globs
 from healthd.probes.files import is_within, modified_ns, read_state
 from healthd.store.versions import Version
@@ -157,7 +157,7 @@ def _as_installed(candidate: Candidate, digest: str) -> Iterator[Candidate]:
     data = candidate.data
     for _ in range(_HEADER_LINES):
         # A checkout may have converted the line ends.
-        if any(FileState(Kind.FILE, one).sha.startswith(digest) for one in (data, data.replace(b"\r\n", b"\n"))):
+        if any(sha_of(one).startswith(digest) for one in (data, data.replace(b"\r\n", b"\n"))):
             yield candidate if data is candidate.data else replace(candidate, data=data, origin=None)
             return
         data = data.partition(b"\n")[2]

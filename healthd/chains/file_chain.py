@@ -15,8 +15,9 @@ from healthd.chains.copies import Copies
 from healthd.chains.newer_work import OWN_SOURCES
 from healthd.chains.stand_ins import stand_in_for
 from healthd.learning.ranking import rank
-from healthd.model import Chain, Change, FileState, Kind, PassedOver, Proposal, Resource, Role
+from healthd.model import Chain, Change, FileState, Kind, PassedOver, Proposal, Resource, Role, sha_of
 from healthd.model.codes.files import FILE_CODES, Damage
+from healthd.probes.files import or_none
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import fault_in
 
@@ -175,10 +176,7 @@ class FileChain:
         return replace(change, backup=self._backup)
 
     def _mode_in_git(self) -> FileState | None:
-        try:
-            entry = self._scope.index_entry(self._resource.path)
-        except OSError:
-            return None
+        entry = or_none(self._scope.index_entry, self._resource.path)
         return FileState(Kind.FILE, mode=0o755) if entry and entry.mode & 0o100 else None
 
     def _ours_unless_git_is_newer(self) -> Iterator[Candidate]:
@@ -208,7 +206,7 @@ class FileChain:
         if self._state.kind is Kind.FILE and candidate.data == self._state.data:
             return f"{candidate.note} is the same"
         good = self._copies.good
-        sha = FileState(Kind.FILE, candidate.data).sha
+        sha = sha_of(candidate.data)
         if self._resource.is_as_installed(sha) or (good and sha == good.sha):
             return None
         try:

@@ -10,7 +10,7 @@ from fallbacks.chain import Candidate
 from fallbacks.formats import Format, LimitError
 from fallbacks.shapes import is_blank, is_cut_of, is_garbage, is_zero_filled
 from fallbacks.stand_ins import is_stand_in
-from healthd.model import FileState, Kind, Resource
+from healthd.model import Kind, Resource, sha_of
 from healthd.probes.files import modified_ns, read_state
 from healthd.probes.git import GitError
 from healthd.workspace.losses import Comparison, missing_lines
@@ -88,7 +88,7 @@ class NewerWork:
     def _in_backups(self, backups: Iterable[Candidate]) -> Iterator[Work]:
         known = {self._present.sha, *(version.sha for version in self._history)}
         for backup in backups if self._candidate.source in OWN_SOURCES else ():
-            is_unknown = FileState(Kind.FILE, backup.data).sha not in known
+            is_unknown = sha_of(backup.data) not in known
             later_by = _written_at(backup) - self._dates_from() if is_unknown else 0
             if later_by > 0 and self._adds_to_candidate(backup.data):
                 yield Work(f"what only the newer backup {backup.note} holds", later_by > _SURELY_LATER_SECONDS)

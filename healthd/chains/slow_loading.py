@@ -14,7 +14,7 @@ from fallbacks.stand_ins import is_stand_in
 from healthd.chains.copies import Copies
 from healthd.chains.stand_ins import stand_in_for
 from healthd.model import MAX_FILE_BYTES, Finding, Kind, Resource, Role
-from healthd.probes.files import TOO_SLOW, read_state
+from healthd.probes.files import TOO_SLOW, or_none, read_state
 from healthd.system.deadline import Attempt, status_of
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import fault_in
@@ -28,9 +28,8 @@ def is_slow(finding: Finding) -> bool:
     state = finding.state
     if state is None or finding.path is None or state.kind not in (Kind.UNREAD, Kind.OTHER):
         return False
-    try:
-        status = status_of(finding.path)
-    except OSError:
+    status = or_none(status_of, finding.path)
+    if status is None:
         return state.problem == TOO_SLOW
     return state.problem == TOO_SLOW or stat.S_ISFIFO(status.st_mode) or status.st_size > MAX_FILE_BYTES
 

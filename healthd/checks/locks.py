@@ -1,8 +1,6 @@
 """Agents' locks that have outlived their owners."""
 
 import contextlib
-import datetime
-import json
 import os
 import stat
 import time
@@ -10,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from healthd.checks import Check
+from healthd.documents import json_in, time_in
 from healthd.layouts.runtime_files import Lock, Locks
 from healthd.model import Finding, FindingWith, Intent, Kind
 from healthd.model.codes.agents import LOCK_DOUBTFUL, LOCK_STALE
@@ -47,26 +46,13 @@ def _of_file(scope: Scope, path: Path, is_old: bool) -> Iterator[Finding]:
     state = read_state(path, follow=False, limit=_LARGEST_BYTES)
     if state.kind is not Kind.FILE:
         return
-    record = _record_in(state.data)
-    life, reason = owner_of(record, _made_at(record) or state.mtime_ns / 1e9)
+    said = json_in(state.data, otherwise={})
+    record = said if isinstance(said, dict) else {"pid": said}
+    made_at = time_in(str(record.get("createdAt")), zone=None)
+    life, reason = owner_of(record, made_at or state.mtime_ns / 1e9)
     if life is Life.ALIVE or not (is_old or "pid" in record) or PLATFORM.is_in_use(path):
         return
     undone = scope.store.marks.of(path).get(Label.UNDONE)
     intent = Intent.UNDONE if undone and undone.value == state.fingerprint else None
     code, predicate = (LOCK_STALE, "is stale") if life is Life.GONE else (LOCK_DOUBTFUL, "may be stale")
     yield Finding(code, f"The lock {scope.show(path)} {predicate}: {reason}.", path, state=state, intent=intent)
-
-
-def _record_in(data: bytes) -> dict[str, object]:
-    try:
-        record = json.loads(data)
-    except (ValueError, RecursionError):
-        return {}
-    return record if isinstance(record, dict) else {"pid": record}
-
-
-def _made_at(record: dict[str, object]) -> float | None:
-    try:
-        return datetime.datetime.fromisoformat(str(record.get("createdAt"))).timestamp()
-    except (ValueError, OverflowError):
-        return None

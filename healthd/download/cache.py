@@ -1,11 +1,11 @@
 """A release that has been fetched, kept for two minutes, since many repairs in a row may need it."""
 
-import hashlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from healthd.errors import HealthdError
 from healthd.layouts.bmad.releases import Archive, Files, Release, Shipped
+from healthd.model import sha_of
 from healthd.system import clock
 from healthd.workspace.scope import Memo, Scope
 
@@ -32,7 +32,7 @@ class Fetched:
             found = own
         else:
             everything = [*([own] if own else []), *self.archive.values()]
-            found = next((one for one in everything if hashlib.sha256(one.data).hexdigest().startswith(digest)), None)
+            found = next((one for one in everything if sha_of(one.data).startswith(digest)), None)
         if found is None and own:
             raise HealthdError("bad_hash", f"{path.name} in {self.title} does not have the manifest's hash.")
         if found is None:

@@ -1,6 +1,5 @@
 """The files of a release, at the version that is installed."""
 
-import hashlib
 import os
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from healthd.download.transfer import Client
 from healthd.errors import HealthdError, describe
 from healthd.layouts.bmad.common import as_shipped
 from healthd.layouts.bmad.releases import Archive, Release, Shipped
-from healthd.model import Kind
+from healthd.model import Kind, sha_of
 from healthd.probes.files import read_state
 from healthd.system import clock, places
 from healthd.workspace.scope import Scope
@@ -67,7 +66,7 @@ def _from_source(release: Release, client: Client, source: str, sha256: str) -> 
 
 
 def _checked(data: bytes, sha256: str, source: str, limit: int) -> Archive:
-    if sha256 and hashlib.sha256(data).hexdigest() != sha256.lower():
+    if sha256 and sha_of(data) != sha256.lower():
         raise HealthdError("bad_hash", f"{source} does not have the expected hash, so it is refused.")
     return read_archive(data, limit)
 

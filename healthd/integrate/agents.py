@@ -1,6 +1,5 @@
 """Carry out an integration, or its removal."""
 
-import contextlib
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,6 +12,7 @@ from healthd.integrate.planning import TOPIC, Plan
 from healthd.model import Action, Change, Finding, Kind, Proposal
 from healthd.model.codes.files import BROKEN, Damage
 from healthd.recovery.actions import action_of
+from healthd.recovery.settling import remove_empty
 from healthd.recovery.swap import Overtaken, missing_folders
 from healthd.recovery.writing import Deferred, new_change_set, write
 from healthd.store.marks import Label
@@ -56,7 +56,8 @@ class Integrator:
         for change in plan.changes:
             self._apply(change)
         if self._remove:
-            _remove_empty(list(self._emptied(plan)) if record.folders is None else record.folders)
+            folders = self._emptied(plan) if record.folders is None else record.folders
+            remove_empty(sorted(folder for folder in folders if os.path.realpath(folder) == folder))
             if record.folders is not None:
                 scope.store.notes.clear(scope.key, TOPIC, name)
 
@@ -88,10 +89,3 @@ class Integrator:
     def _emptied(self, plan: Plan) -> Iterator[str]:
         for change in plan.changes:
             yield from (str(folder) for folder in change.path.parents if self._scope.root in folder.parents)
-
-
-def _remove_empty(folders: list[str]) -> None:
-    for folder in sorted(folders, reverse=True):
-        with contextlib.suppress(OSError):
-            if os.path.realpath(folder) == folder:
-                os.rmdir(folder)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from healthd.documents import at, json_in, list_at, table_at
 from healthd.redact import mask
 
 Json = dict[str, Any]
@@ -21,10 +22,7 @@ def encode(message: Json | list[Json]) -> bytes:
 
 def messages_in(data: bytes) -> Iterator[tuple[Json, bytes]]:
     """Each with its own line. What is no message, such as a banner, is passed over."""
-    try:
-        value = json.loads(data)
-    except (ValueError, RecursionError):
-        return
+    value = json_in(data)
     is_a_line = isinstance(value, dict) and data.find(b"\n") == len(data) - 1
     for message in value if isinstance(value, list) else [value]:
         if (
@@ -36,14 +34,12 @@ def messages_in(data: bytes) -> Iterator[tuple[Json, bytes]]:
 
 
 def params_of(message: Json) -> Json:
-    params = message.get("params")
-    return params if isinstance(params, dict) else {}
+    return table_at(message, "params")
 
 
 def stateless_version(message: Json) -> str:
     """The revision that a request names for itself, as all do since 2026-07-28."""
-    meta = params_of(message).get("_meta")
-    return str(meta.get(VERSION_KEY, "")) if isinstance(meta, dict) else ""
+    return str(table_at(message, "params", "_meta").get(VERSION_KEY, ""))
 
 
 def error_reply(id: object, code: int, message: str) -> Json:
@@ -52,8 +48,7 @@ def error_reply(id: object, code: int, message: str) -> Json:
 
 def call_in(request: Json) -> Call:
     params = params_of(request)
-    arguments = params.get("arguments")
-    return Call(str(params.get("name")), arguments if isinstance(arguments, dict) else {})
+    return Call(str(params.get("name")), table_at(params, "arguments"))
 
 
 def reply_to(request: Json, result: Json) -> Json:
@@ -68,17 +63,12 @@ def refusal(request: Json, text: str) -> Json:
 def text_of(reply: Json) -> str:
     if isinstance(error := reply.get("error"), dict):
         return str(error.get("message", ""))
-    result = reply.get("result")
-    content = result.get("content") if isinstance(result, dict) else None
-    parts = [part.get("text") for part in content if isinstance(part, dict)] if isinstance(content, list) else []
+    parts = [at(part, "text") for part in list_at(reply, "result", "content")]
     return "\n".join(part for part in parts if isinstance(part, str))
 
 
 def data_of(reply: Json) -> Any:
     """The reply's JSON, in its text or else its structured content."""
-    try:
-        return json.loads(text_of(reply))
-    except (ValueError, RecursionError):
-        result = reply.get("result")
-        data = result.get("structuredContent") if isinstance(result, dict) else None
-        return data["result"] if isinstance(data, dict) and set(data) == {"result"} else data
+    data = at(reply, "result", "structuredContent")
+    structured = data["result"] if isinstance(data, dict) and set(data) == {"result"} else data
+    return json_in(text_of(reply), otherwise=structured)

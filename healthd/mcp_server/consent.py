@@ -1,6 +1,5 @@
 """Consent comes from a person, through the client's own dialogue. A model's arguments give none."""
 
-import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -10,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from healthd.app.recover import RecoverOptions, recover
 from healthd.app.session import Session
+from healthd.model import sha_of
 from healthd.recovery.consent import Question
 from healthd.redact import printable
 
@@ -51,7 +51,7 @@ def questions_of(session: Session, options: RecoverOptions) -> list[Shown]:
 def message_for(questions: list[Shown]) -> str:
     lines = [f"- {question.text}" for question in questions]
     # The SDK ties an answer to the words of its question, so they must change when a file does.
-    digest = hashlib.sha256(" ".join(question.fingerprint for question in questions).encode()).hexdigest()[:8]
+    digest = sha_of(" ".join(question.fingerprint for question in questions).encode())[:8]
     return "\n".join([f"healthd needs your consent for these repairs (request {digest}):", *lines])
 
 

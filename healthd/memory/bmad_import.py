@@ -1,6 +1,5 @@
 """Import the file to which the memory-enhanced BMAD fork writes while its server is down. It is only read."""
 
-import hashlib
 import json
 import os
 from collections.abc import Iterator
@@ -11,7 +10,7 @@ from fallbacks.formats import Format, LimitError, ParseError, decode_text, parse
 from healthd.errors import HealthdError
 from healthd.memory.delivery import queueing
 from healthd.memory.servers import Server
-from healthd.model import Kind
+from healthd.model import Kind, sha_of
 from healthd.probes.files import read_state
 from healthd.workspace.scope import Scope
 
@@ -27,7 +26,7 @@ def files_in(scope: Scope) -> list[Path]:
 
 def take_in(scope: Scope, server: Server, file: Path) -> int:
     """Queue each entry that has not been imported before. Returns how many."""
-    texts = {hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]: text for text in _texts(_read(file))}
+    texts = {sha_of(text.encode(errors="replace"))[:16]: text for text in _texts(_read(file))}
     done = set(scope.store.notes.get(scope.key, _TOPIC, server.target.key) or ())
     new = {id: {"text": text, "workspace": str(scope.key)} for id, text in texts.items() if id not in done}
     if new:

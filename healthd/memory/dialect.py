@@ -1,6 +1,5 @@
 """One server's tools and replies, read by its profile or else by its tools' annotations and names."""
 
-import hashlib
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple
 from fallbacks.values import strings_in
 from healthd.mcp_client.messages import Call, Json, data_of, text_of
 from healthd.memory.profiles import Kind, Meaning, Profile, Purpose, Tool
+from healthd.model import sha_of
 
 _WORD_BREAK = re.compile(r"[^A-Za-z0-9]+|(?<=[a-z])(?=[A-Z])")
 _FINDS = {"search", "recall", "find", "query", "retrieve"}
@@ -248,6 +248,6 @@ def _filled(template: Any, text: str) -> Any:
         return [_filled(value, text) for value in template]
     if template == "{title}":
         # Servers that know a note by its title would drop a second text that begins alike.
-        digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
+        digest = sha_of(text.encode(errors="replace"))[:8]
         return " ".join([*re.findall(r"\w+", text[:_TITLE_LENGTH]), digest])
     return text if template == "{text}" else template

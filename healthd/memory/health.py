@@ -1,7 +1,6 @@
 """Whether a server is well. Starting one is costly, so a good answer stands while nothing it rests on changes."""
 
 import contextlib
-import hashlib
 import os
 import re
 import shutil
@@ -18,6 +17,7 @@ from healthd.memory.local_copy import LocalCopy
 from healthd.memory.models.graph import records_in
 from healthd.memory.state import ServerState
 from healthd.memory.target import Target
+from healthd.model import sha_of
 from healthd.probes.files import signature
 from healthd.redact import mask
 
@@ -92,7 +92,7 @@ def _launch_digest(state: ServerState, target: Target) -> str:
                 seen.append(_names_in(os.path.dirname(path)))
     if own_file:
         seen.append(os.access(own_file.parent, os.W_OK))
-    return hashlib.sha256(repr(seen).encode(errors="replace")).hexdigest()[:16]
+    return sha_of(repr(seen).encode(errors="replace"))[:16]
 
 
 def inputs_digest(state: ServerState, target: Target) -> str:

@@ -1,7 +1,6 @@
 """How to reach one server, and which store that is."""
 
 import functools
-import hashlib
 import json
 import os
 import re
@@ -12,6 +11,7 @@ from pathlib import Path
 from healthd.agents import all_agents
 from healthd.mcp_client.transport import Launch
 from healthd.memory import profiles
+from healthd.model import sha_of
 from healthd.redact import MASK, mask
 
 _OF_MEMORY = re.compile(r"(?!MEMORY_PRESSURE|HEALTHD_).*(MEMORY|MEM0)")
@@ -79,7 +79,7 @@ class Target(Launch):
             words = [*self.command[1:], *self.store_variables.values()]
             is_placed = self.launch_profile and not any(word.startswith(".") for word in words)
             identity = [self.command, self.store_variables, self.environment.get("HOME"), "" if is_placed else self.cwd]
-        return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
+        return sha_of(json.dumps(identity, sort_keys=True).encode())[:16]
 
     def _profile_by_variable(self) -> profiles.Profile | None:
         """An entry that names a known server's file leads there, even after its command has been corrected."""

@@ -8,6 +8,10 @@ from enum import StrEnum
 MAX_FILE_BYTES = 32 * 2**20
 
 
+def sha_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
 class Kind(StrEnum):
     MISSING = "missing"
     FILE = "file"
@@ -34,7 +38,7 @@ class FileState:
 
     @functools.cached_property
     def sha(self) -> str:
-        return hashlib.sha256(self.data).hexdigest()
+        return sha_of(self.data)
 
     @property
     def fingerprint(self) -> str:

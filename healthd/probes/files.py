@@ -3,7 +3,9 @@
 import errno
 import os
 import stat
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 from healthd.model import MAX_FILE_BYTES, FileState, Kind
 from healthd.system.deadline import in_time, remote_mount_of, status_of
@@ -11,6 +13,16 @@ from healthd.system.deadline import in_time, remote_mount_of, status_of
 ANY_SIZE = 2**40
 TOO_SLOW = "it does not answer in time"
 _STALLED = -2
+_Place = TypeVar("_Place")
+T = TypeVar("T")
+
+
+def or_none(look: Callable[[_Place], T], path: _Place) -> T | None:
+    """What a call such as `os.lstat` or `status_of` gives, or None if the system refuses it or it times out."""
+    try:
+        return look(path)
+    except OSError:
+        return None
 
 
 def signature(path: Path | str) -> int | None:
@@ -51,19 +63,14 @@ def is_folder(path: Path | str) -> bool:
 
 
 def has_content(path: Path) -> bool:
-    try:
-        status = status_of(path)
-    except OSError:
-        return False
-    return stat.S_ISREG(status.st_mode) and status.st_size > 0
+    status = or_none(status_of, path)
+    return status is not None and stat.S_ISREG(status.st_mode) and status.st_size > 0
 
 
 def modified_ns(path: Path) -> int:
     """0 if it is gone, or does not answer."""
-    try:
-        return status_of(path).st_mtime_ns
-    except OSError:
-        return 0
+    status = or_none(status_of, path)
+    return status.st_mtime_ns if status else 0
 
 
 def signature_of(state: FileState) -> int:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from healthd.model import FileState
-from healthd.probes.files import is_within, signature
+from healthd.probes.files import is_within, or_none, signature
 
 _TIMEOUT = 5
 _SAFE = (
@@ -270,7 +270,5 @@ def _conversion(attributes: dict[str, str]) -> str:
 
 
 def _first_line(path: Path) -> str:
-    try:
-        return os.fsdecode(path.read_bytes().partition(b"\n")[0].strip()) if os.path.isfile(path) else ""
-    except OSError:
-        return ""
+    data = or_none(Path.read_bytes, path) if os.path.isfile(path) else None
+    return os.fsdecode(data.partition(b"\n")[0].strip()) if data else ""

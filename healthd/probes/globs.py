@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from healthd.errors import HealthdError
-from healthd.probes.files import is_folder
+from healthd.probes.files import is_folder, or_none
 from healthd.system.deadline import entries_of
 
 MAX_FOLDERS = 20_000
@@ -67,7 +67,4 @@ def find(folder: str, parts: Sequence[str], looked_into: Listener) -> Iterator[s
 
 
 def _entries(folder: str, part: str) -> list[os.DirEntry[str]]:
-    try:
-        return [entry for entry in entries_of(folder) if name_matches(entry.name, part)]
-    except OSError:
-        return []
+    return [entry for entry in or_none(entries_of, folder) or () if name_matches(entry.name, part)]

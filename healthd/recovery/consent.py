@@ -1,9 +1,8 @@
 """Consent is for the bytes that were shown. A fingerprint ties an answer to them, on every surface."""
 
-import hashlib
 from dataclasses import dataclass
 
-from healthd.model import Change, Finding, Proposal
+from healthd.model import Change, Finding, Proposal, sha_of
 from healthd.probes.files import is_folder, signature
 
 
@@ -34,7 +33,7 @@ def fingerprint_of(finding: Finding, proposal: Proposal | None = None) -> str:
     facts: list[object] = [finding.code.name, finding.path, _content_of(finding)]
     if proposal:
         facts += [proposal.names, proposal.summary, proposal.lost, *map(_both_sides, proposal.changes)]
-    return hashlib.sha256(ascii(facts).encode()).hexdigest()[:24]
+    return sha_of(ascii(facts).encode())[:24]
 
 
 def _content_of(finding: Finding) -> object:

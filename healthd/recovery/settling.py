@@ -7,7 +7,7 @@ from pathlib import Path
 
 from healthd.errors import describe
 from healthd.model import FileState, Kind
-from healthd.probes.files import ANY_SIZE, read_state
+from healthd.probes.files import ANY_SIZE, or_none, read_state
 from healthd.recovery.swap import Overtaken, temporary_for
 from healthd.store import Store, StoreError
 from healthd.store.journal import JournalEntry, State
@@ -35,7 +35,7 @@ def settle(store: Store, entry: JournalEntry, error: Exception | None) -> bool:
         conclude(store, entry)
         return True
     _clear_away(store, entry)
-    _remove_empty(entry.created)
+    remove_empty(entry.created)
     entry.state, entry.reason = (
         State.FAILED,
         describe(error) if error else "healthd was stopped before it was made",
@@ -60,7 +60,7 @@ def conclude(store: Store, entry: JournalEntry) -> None:
     entry.state = State.APPLIED
     undone = store.journal.get(entry.undoes) if entry.undoes else None
     if undone:
-        _remove_empty(undone.created)
+        remove_empty(undone.created)
     with store.db.transaction():
         store.journal.save(entry)
         if not entry.mode_only:
@@ -86,13 +86,9 @@ def _note_undo(store: Store, entry: JournalEntry, undone: JournalEntry) -> None:
 def _was_made(entry: JournalEntry) -> bool:
     target = Path(entry.target)
     if entry.mode_only:
-        with contextlib.suppress(OSError):
-            status = os.lstat(target)
-            return (stat.S_IMODE(status.st_mode), [status.st_uid, status.st_gid]) == (
-                entry.after.mode,
-                entry.after.owner,
-            )
-        return False
+        status = or_none(os.lstat, target)
+        wanted = entry.after.mode, entry.after.owner
+        return status is not None and (stat.S_IMODE(status.st_mode), [status.st_uid, status.st_gid]) == wanted
     return read_state(target, follow=False, limit=ANY_SIZE).fingerprint == entry.after.fingerprint
 
 
@@ -116,7 +112,8 @@ def _is_accounted_for(store: Store, entry: JournalEntry, left: FileState) -> boo
     return (store.versions.read(entry.after.fingerprint) or b"").startswith(left.data)
 
 
-def _remove_empty(folders: list[str]) -> None:
+def remove_empty(folders: list[str]) -> None:
+    """Each folder is listed after its parent."""
     for folder in reversed(folders):
         with contextlib.suppress(OSError):
             os.rmdir(folder)

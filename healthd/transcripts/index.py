@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from healthd.layouts.runtime_files import Transcripts
-from healthd.probes.files import signature_from
+from healthd.probes.files import or_none, signature_from
 from healthd.store.status_files import StatusFiles
 from healthd.system.child import call_in_child
 from healthd.transcripts.scanning import Scan, scan
@@ -116,11 +116,8 @@ def _may_catch_up(posted: dict[str, Any]) -> bool:
 def _look(kinds: list[Transcripts]) -> Iterator[Seen]:
     for kind in kinds:
         for path in kind.find():
-            try:
-                status = os.stat(path)
-            except OSError:
-                continue
-            yield Seen(path, kind, signature_from(status), status.st_size, status.st_mtime)
+            if status := or_none(os.stat, path):
+                yield Seen(path, kind, signature_from(status), status.st_size, status.st_mtime)
 
 
 def _digest(seen: Seen) -> int:

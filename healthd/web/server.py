@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from wsgiref.types import WSGIApplication
 
 from healthd.errors import HealthdError, describe
+from healthd.probes.files import or_none
 from healthd.settings.tables import HttpSettings
 from healthd.web.daemon_view import DaemonView
 from healthd.web.sockets import listen_on_path, listen_on_port, socket_path
@@ -138,11 +139,8 @@ class Server:
         return self._inode is not None and self._inode_now() == self._inode
 
     def _inode_now(self) -> tuple[int, int] | None:
-        try:
-            status = os.lstat(self.path)
-        except OSError:
-            return None
-        return status.st_dev, status.st_ino
+        status = or_none(os.lstat, self.path)
+        return (status.st_dev, status.st_ino) if status else None
 
     @contextlib.contextmanager
     def _doing_without(self, what: str) -> Iterator[None]:

@@ -8,8 +8,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from fallbacks.durable import rename_if_absent
+from healthd.documents import json_in, table_at
 from healthd.model import Lock, Resource
-from healthd.probes.files import read_state
+from healthd.probes.files import or_none, read_state
 from healthd.probes.processes import Life, owner_of
 from healthd.store import StoreError
 from healthd.system.platform import PLATFORM
@@ -36,15 +37,13 @@ def is_held(resource: Resource) -> bool:
 
 def _is_live(lock: Path) -> bool | None:
     """None if there is no lock."""
-    try:
-        touched = os.lstat(lock).st_mtime
-    except OSError:
+    status = or_none(os.lstat, lock)
+    if status is None:
         return None
-    with contextlib.suppress(ValueError, RecursionError):
-        record = json.loads(read_state(lock, limit=2**16).data)
-        if isinstance(record, dict) and (life := owner_of(record, touched).life) is not Life.UNSURE:
-            return life is Life.ALIVE
-    return time.time() - touched < _ABANDONED_AFTER_SECONDS
+    record = table_at(json_in(read_state(lock, limit=2**16).data))
+    if (life := owner_of(record, status.st_mtime).life) is not Life.UNSURE:
+        return life is Life.ALIVE
+    return time.time() - status.st_mtime < _ABANDONED_AFTER_SECONDS
 
 
 @contextlib.contextmanager
@@ -120,11 +119,8 @@ def _draft_of(lock: Path) -> Path:
 
 def _identity(path: Path) -> list[int] | None:
     """A freed inode is soon used again, but not with the same time."""
-    try:
-        status = os.lstat(path)
-    except OSError:
-        return None
-    return [status.st_ino, status.st_mtime_ns]
+    status = or_none(os.lstat, path)
+    return [status.st_ino, status.st_mtime_ns] if status else None
 
 
 def _remove(path: Path) -> None:

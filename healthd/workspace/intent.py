@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from healthd.model import Kind
-from healthd.probes.files import has_content, is_within, read_state
+from healthd.probes.files import has_content, is_within, or_none, read_state
 from healthd.probes.globs import NEVER_ENTERED
 from healthd.store import Store, StoreError
 from healthd.store.journal import State
@@ -68,12 +68,9 @@ class RenameSearch:
 
     def new_name(self, good: Version) -> Path | None:
         found = self._by_inode.get(good.inode)
-        try:
-            # A freed inode is soon used again; only a rename also keeps the time.
-            moved = found and good.link is None and os.lstat(found).st_mtime_ns == good.mtime_ns
-        except OSError:
-            return None
-        return Path(found) if found and moved else None
+        status = or_none(os.lstat, found) if found and good.link is None else None
+        # A freed inode is soon used again; only a rename also keeps the time.
+        return Path(found) if found and status and status.st_mtime_ns == good.mtime_ns else None
 
     def new_name_after_an_edit(self, path: Path, inode: int, data: bytes) -> Path | None:
         """For a file that changed and moved before healthd had looked again, as in `sed -i` and then `mv`.

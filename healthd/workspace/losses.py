@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from fallbacks.formats import Format, LimitError, ParseError, decode_text, parse
+from fallbacks.formats import Format, decode_text, parse_or_none
 from fallbacks.text import HEADING
 from fallbacks.values import identity, is_hollow
 from healthd.model import BlankTemplate, Resource
@@ -34,10 +34,7 @@ class Comparison:
         """None unless both are tables, or both lists."""
         if resource.format not in STRUCTURED:
             return None
-        try:
-            one, other = parse(earlier, resource.format), parse(present, resource.format)
-        except (ParseError, LimitError):
-            return None
+        one, other = parse_or_none(earlier, resource.format), parse_or_none(present, resource.format)
         return cls(resource, one, other) if isinstance(one, dict | list) and type(one) is type(other) else None
 
     def lost_sections(self, *, even_if_refilled: bool = False) -> list[str]:

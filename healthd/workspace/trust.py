@@ -1,11 +1,11 @@
 """What a workspace's files name runs only after its user has seen it and agreed. Nothing else decides that."""
 
 import contextlib
-import hashlib
 import json
 from collections.abc import Iterable
 from pathlib import Path
 
+from healthd.model import sha_of
 from healthd.probes.git import Repository
 from healthd.store import Store, StoreError
 
@@ -14,7 +14,7 @@ _TOPIC = "trust"
 
 def fingerprint(named: object) -> str:
     """Of all that decides what runs, or where a request goes, as the file spells it."""
-    return hashlib.sha256(json.dumps(named, sort_keys=True).encode()).hexdigest()
+    return sha_of(json.dumps(named, sort_keys=True).encode())
 
 
 def is_trusted(store: Store, root: Path, fingerprint: str) -> bool:

@@ -10,7 +10,7 @@ from healthd.agents import all_layouts
 from healthd.layouts.bmad.releases import Release
 from healthd.layouts.survey import Survey
 from healthd.model import Role
-from healthd.probes.files import is_within, read_state
+from healthd.probes.files import is_within, or_none, read_state
 from healthd.probes.git import Repository
 from healthd.probes.globs import NEVER_ENTERED
 from healthd.store import Store, StoreError
@@ -31,10 +31,7 @@ class Worktree(NamedTuple):
 def admin_folders(repository: Repository) -> list[Path]:
     """Where git keeps what it knows of each linked worktree."""
     folder = repository.common_dir / "worktrees"
-    try:
-        return [folder / name for name in sorted(os.listdir(folder))]
-    except OSError:
-        return []
+    return [folder / name for name in sorted(or_none(os.listdir, folder) or ())]
 
 
 def linked_worktrees(repository: Repository) -> Iterator[Worktree]:

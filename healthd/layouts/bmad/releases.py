@@ -1,7 +1,6 @@
 """Where an install came from, and what it takes to rebuild it from there, whatever the version."""
 
 import datetime
-import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -71,10 +70,6 @@ def surviving(path: Path) -> Any:
     """What a file of the install says. A stand-in says nothing."""
     data = read_state(path).data
     return None if is_stand_in(data) else parsed(data, format_for(path.name))
-
-
-def sha(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
 
 
 def now() -> str:

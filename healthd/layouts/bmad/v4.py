@@ -10,13 +10,13 @@ from healthd.documents import list_at, text_at
 from healthd.layouts.base import Layout
 from healthd.layouts.bmad import v4_installer
 from healthd.layouts.bmad.common import PACKAGE, ROLE_OF_FOLDER, as_shipped, is_unread, names, version_in
-from healthd.layouts.bmad.releases import Release, Starter, sha
+from healthd.layouts.bmad.releases import Release, Starter
 from healthd.layouts.bmad.tools import V4_COMMANDS, V4_COPIES
 from healthd.layouts.declarations import Correction, ReleaseFault, WrongPrefix
 from healthd.layouts.paths import join
 from healthd.layouts.survey import Survey
 from healthd.layouts.validators import MAPPING
-from healthd.model import Resource, Role, Traits
+from healthd.model import Resource, Role, Traits, sha_of
 from healthd.probes.files import has_content, is_within, read_state
 
 _FOLDER = ".bmad-core"
@@ -146,7 +146,7 @@ class _Install:
     def _is_as_shipped(self, path: Path) -> bool:
         """A file that is gone or empty has a finding of its own."""
         data = read_state(path).data
-        digests = (sha(one) for one in (data, as_shipped(data)))
+        digests = (sha_of(one) for one in (data, as_shipped(data)))
         return not data or any(digest.startswith(self.digests.get(path) or "-") for digest in digests)
 
     def _is_installers_work(self, present: list[Path]) -> bool:

@@ -6,9 +6,10 @@ from typing import Any
 
 from fallbacks.formats import Format
 from healthd.documents import list_at, parsed, table_at, text_at
-from healthd.layouts.bmad.releases import Archive, Files, Shipped, as_yaml, below, data_in, now, sha, surviving
+from healthd.layouts.bmad.releases import Archive, Files, Shipped, as_yaml, below, data_in, now, surviving
 from healthd.layouts.bmad.tools import DEFAULT_TOOL, V4_COMMANDS
 from healthd.layouts.paths import join
+from healthd.model import sha_of
 
 _GUIDES = ("user-guide.md", "working-in-the-brownfield.md", "enhanced-ide-development-workflow.md")
 _COMMAND_HEADS = {
@@ -45,7 +46,7 @@ def unpack(archive: Archive, version: str, base: Path, tool: str) -> Files:
         "ides_setup": [DEFAULT_TOOL] * has_commands,
         "expansion_packs": [],
         "files": [
-            {"path": str(path.relative_to(base.parent)), "hash": sha(one.data)[:16], "modified": False}
+            {"path": str(path.relative_to(base.parent)), "hash": sha_of(one.data)[:16], "modified": False}
             for path, one in files.items()
         ],
     }

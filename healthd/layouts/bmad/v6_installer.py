@@ -13,7 +13,8 @@ from fallbacks.formats import Format, decode_text
 from fallbacks.stand_ins import is_stand_in
 from healthd.documents import at, list_at, parsed, table_at, text_at
 from healthd.errors import HealthdError
-from healthd.layouts.bmad.releases import Archive, Files, Shipped, as_yaml, below, data_in, now, sha, surviving
+from healthd.layouts.bmad.releases import Archive, Files, Shipped, as_yaml, below, data_in, now, surviving
+from healthd.model import sha_of
 from healthd.probes.files import read_state
 
 OWN_MODULES = ("core", "bmm")
@@ -68,7 +69,7 @@ def unpack(archive: Archive, version: str, base: Path, folders: Sequence[Path], 
 
     made = _configs(archive, version, base, modules)
     # Where a config has the manifest's hash again, the defaults in it were the user's answers.
-    proven = {key for name, one in made.items() if sha(one.data) == listed.get(name) for key in one.guessed}
+    proven = {key for name, one in made.items() if sha_of(one.data) == listed.get(name) for key in one.guessed}
     made = {
         name: one._replace(guessed=tuple(key for key in one.guessed if key not in proven)) for name, one in made.items()
     }
@@ -117,7 +118,7 @@ def _manifest(version: str, modules: Iterable[str], tools: list[str], has_shims:
 
 def _files_manifest(files: Archive) -> Shipped:
     rows = [
-        (path.suffix[1:] or "file", path.stem, path.parts[0], name, sha(one.data))
+        (path.suffix[1:] or "file", path.stem, path.parts[0], name, sha_of(one.data))
         for name, one in sorted(files.items())
         # The overrides in `custom` are the user's, and the installer does not list them.
         if not (path := PurePosixPath(name)).match("custom/*.toml")

@@ -3,9 +3,9 @@
 import contextlib
 import json
 import re
-from datetime import UTC, datetime
 
 from fallbacks.values import strings_in
+from healthd.documents import time_in
 from healthd.mcp_client.messages import Call, Json
 from healthd.memory.client import Client
 from healthd.memory.dialect import Hit
@@ -137,7 +137,4 @@ def _is_in(text: str, hit: Hit) -> bool:
 def _time_of(stamp: str) -> float | None:
     with contextlib.suppress(ValueError):
         return float(stamp)
-    with contextlib.suppress(ValueError):
-        moment = datetime.fromisoformat(stamp)
-        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
-    return None
+    return time_in(stamp)

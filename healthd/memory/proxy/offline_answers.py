@@ -4,6 +4,7 @@ import contextlib
 import json
 
 from healthd import __version__
+from healthd.documents import table_at
 from healthd.mcp_client.client import LATEST_WITH_HANDSHAKE
 from healthd.mcp_client.messages import (
     Call,
@@ -110,8 +111,7 @@ class OfflineAnswers:
         return reply_to(request, _marked(result, note, "partial"))
 
     def _schema(self, call: Call) -> Json:
-        schema = self._context.dialect.listed.get(call.tool, {}).get("outputSchema")
-        return schema if isinstance(schema, dict) else {}
+        return table_at(self._context.dialect.listed, call.tool, "outputSchema")
 
     def _tools(self) -> list[Json]:
         dialect = self._context.dialect

@@ -11,6 +11,8 @@ from typing import Any
 import tenacity
 
 from fallbacks.formats import Format, LimitError, ParseError, decode_text, parse
+from fallbacks.text import with_line_ends_of
+from healthd.documents import time_in
 from healthd.errors import HealthdError, describe
 from healthd.model import Change, Kind, Proposal
 from healthd.probes.files import read_state
@@ -89,19 +91,12 @@ def dump_like(document: Any, before: bytes | None) -> bytes:
     return with_line_ends_of(before, text).encode(errors="backslashreplace")
 
 
-def with_line_ends_of(before: bytes, text: str) -> str:
-    return text.replace("\n", "\r\n") if b"\r\n" in before else text
-
-
 def parse_time(value: object) -> float | None:
     """Unix seconds or milliseconds, or an ISO date or time, which is UTC unless it names a zone."""
     if isinstance(value, int | float) and not isinstance(value, bool):
         return None if not 0 < value < 1e14 else value / 1000 if value > 1e11 else float(value)
-    try:
-        parsed = datetime.datetime.fromisoformat(str(value).strip())
-        return parse_time(parsed.replace(tzinfo=parsed.tzinfo or datetime.UTC).timestamp())
-    except (ValueError, OverflowError):
-        return None
+    seconds = time_in(str(value).strip())
+    return None if seconds is None else parse_time(seconds)
 
 
 def iso(at: float) -> str:

@@ -12,9 +12,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from fallbacks.formats import Format, ParseError, parse
+from fallbacks.text import with_line_ends_of
+from healthd.documents import list_at
 from healthd.triage.blocked_report import headline, one_line
 from healthd.triage.ledger import RESOLVED, Case
-from healthd.triage.protocols.editing import dump_like, iso, parse_time, with_line_ends_of
+from healthd.triage.protocols.editing import dump_like, iso, parse_time
 from healthd.triage.rules import BUILD, RUNTIME, TYPE
 
 _STATUS = re.compile(r"(?i)\s*(UNRESOLVED|RESOLVED|WORKAROUND)\s*(?:[-:–—]\s*|$)")
@@ -94,8 +96,7 @@ def _from_item(item: dict[str, Any]) -> KnownError:
     elif not status:
         status = RESOLVED if text("resolution") else "workaround" if text("workaround") else "suggested"
     error = text("error", "error_message") or re.sub(r"^\S+ failed: ", "", text("approach"))
-    keywords = item.get("keywords")
-    words = tuple(word for word in keywords if isinstance(word, str)) if isinstance(keywords, list) else ()
+    words = tuple(word for word in list_at(item, "keywords") if isinstance(word, str))
     at = parse_time(item.get("date") or item.get("timestamp"))
     # Where there is no field for the error, agents put what they tried in `approach`, and the error in `reason`.
     descriptions = () if text("error", "error_message") else tuple(filter(None, map(text, _DESCRIBING)))

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from fallbacks.formats import Format, LimitError, ParseError, parse
+from fallbacks.text import with_line_ends_of
 from healthd.triage.blocked_report import one_line
 from healthd.triage.ledger import APPLIED, Attempt
-from healthd.triage.protocols.editing import iso, with_line_ends_of
+from healthd.triage.protocols.editing import iso
 
 _MOST_TRIED = 50
 

@@ -1,6 +1,5 @@
 """Wren's `error_solutions.json`, which is keyed by Wren's own hash of an error."""
 
-import hashlib
 import itertools
 import re
 import time
@@ -8,6 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from fallbacks.formats import Format, ParseError, parse
+from healthd.documents import table_at
+from healthd.model import sha_of
 from healthd.redact import mask
 from healthd.triage.ledger import Case
 from healthd.triage.protocols.editing import dump_like
@@ -57,7 +58,7 @@ def key_of(text: str) -> dict[str, Any]:
     lower = text.lower()
     kind = next((name for name, rule in _TYPES.items() if _matches(rule.lower(), lower)), "default")
     identifiers = list(itertools.islice(_identifiers(text), 5)) or _GENERIC
-    signature = hashlib.sha256(":".join([kind, *identifiers[:3]]).encode(errors="replace")).hexdigest()[:16]
+    signature = sha_of(":".join([kind, *identifiers[:3]]).encode(errors="replace"))[:16]
     return {"error_type": kind, "signature": signature, "key_identifiers": [mask(one[:500]) for one in identifiers]}
 
 
@@ -68,8 +69,8 @@ def solutions(document: Any, case: Case) -> list[tuple[dict[str, Any], bool]]:
     keys = [case.wren, key_of(head), key_of(re.sub(r"^[\w.]+: ", "", head))]
     found = []
     for key in {key["signature"]: key for key in keys if key}.values():
-        stored = document.get(key["signature"]) if isinstance(document, dict) else None
-        if isinstance(stored, dict) and isinstance(stored.get("best_strategy"), str):
+        stored = table_at(document, key["signature"])
+        if isinstance(stored.get("best_strategy"), str):
             is_specific = key["key_identifiers"] != _GENERIC
             if is_specific or key is case.wren or key["error_type"] != "default":
                 found.append((stored, is_specific or key["error_type"] != "default"))
@@ -78,8 +79,7 @@ def solutions(document: Any, case: Case) -> list[tuple[dict[str, Any], bool]]:
 
 def with_success(before: bytes | None, case: Case, level: int) -> bytes:
     document, now = _document(before), time.time()
-    stored = document.get(case.wren["signature"])
-    stored = stored if isinstance(stored, dict) else {}
+    stored = table_at(document, case.wren["signature"])
     is_same = stored.get("best_strategy") == case.resolution
     document[case.wren["signature"]] = {
         **case.wren,
