@@ -18,6 +18,18 @@ from healthd.system.folders import private_folder
 RETIRED = 2**31 - 1
 """The format of a spare store that has been brought home. No process writes to one so new."""
 SPLIT = "split-"
+# What a repair and the end of safe mode need from a history that is set aside. It comes home under new ids.
+_CARRY_NEWEST_VERSIONS = """
+    INSERT INTO origin.versions
+    SELECT NULL, scope, path, good, sha, size, at, link, mode, uid, gid, inode, mtime_ns, git_oid, seen_at
+    FROM main.versions AS moved WHERE id IN (SELECT max(id) FROM main.versions GROUP BY path, good)
+    AND NOT EXISTS (SELECT 1 FROM origin.versions WHERE path = moved.path AND seen_at >= moved.seen_at) ORDER BY id
+"""
+_CARRY_UNFINISHED_CHANGES = """
+    INSERT INTO origin.journal
+    SELECT NULL, scope, path, state, at, after_sha, json_set(details, '$.undoes', NULL), change_set FROM main.journal
+    WHERE id > ? AND (state = 'pending' OR state = 'applied' AND json_extract(details, '$.set_aside_for') != '')
+"""
 _MAKE_PARTING = "CREATE TABLE IF NOT EXISTS parting (name TEXT PRIMARY KEY, value)"
 
 
@@ -119,6 +131,8 @@ def _copy_rows(copy: sqlite3.Connection, origin: Path, spare: Path | None) -> No
     ):
         _set_aside(copy, tables, origin, spare)
         tables -= {"versions", "journal"}
+        copy.execute(_CARRY_NEWEST_VERSIONS)
+        copy.execute(_CARRY_UNFINISHED_CHANGES, (parting.get("journal", 0),))
     is_untouched = parting.get("signature") == str(signature(origin))
     copy.execute("INSERT OR IGNORE INTO origin.blobs SELECT * FROM main.blobs")
     for table in tables - {"blobs"}:

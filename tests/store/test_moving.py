@@ -99,3 +99,23 @@ def test_a_state_directory_that_was_only_touched_or_was_lost_is_no_split(world):
             disk.heal()
             clock.advance(A_MOMENT)
             assert (store.db.writable_home(), store.db.split_folders(), len(kept(store))) == (world.state, [], number)
+
+
+def test_after_a_split_no_repair_goes_back_behind_newer_work_and_safe_mode_gives_its_edit_back(world):
+    write(world.project / "healthd.toml", '[[files]]\npath = "a.json"\n\n[[files]]\npath = "b.json"\n')
+    edited, broken = write(world.project / "a.json", '{"v": 1}'), write(world.project / "b.json", '{"k": 1}')
+    world.run("diagnose")
+    user = Unprivileged(world)
+    (world.state / "store.db").chmod(0)
+    edited.write_text('{"v": 2, "new": "work"}')
+    assert codes(user.json("diagnose")) == ["store.relocated"]
+    broken.write_text('{"k": 1, "mine": oops oops}')
+    user.run("fallback")
+    assert content(broken) == b'{"k": 1}'
+
+    (world.state / "store.db").chmod(0o600)
+    edited.write_text("")
+    assert "store.split" in codes(user.json("recover"), "info")
+    assert content(edited) == b'{"v": 2, "new": "work"}'
+    user.run("fallback", "--off")
+    assert content(broken) == b'{"k": 1, "mine": oops oops}'
