@@ -192,6 +192,10 @@ class Repository:
         name, folder = b"\0" + os.fsencode(self.relative(path)) + b"\0", self._top_folder(path)
         return any(name in b"\0" + self._recall("ls-tree", "-rz", "--name-only", tree, "--", folder) for tree in trees)
 
+    def ignores(self, path: Path) -> bool:
+        name = f"./{self.relative(path)}"
+        return self._run("--no-literal-pathspecs", "check-ignore", "-q", "--", name, may_fail=True) is not None
+
     def is_locked(self) -> bool:
         return os.path.lexists(self.git_dir / "index.lock")
 

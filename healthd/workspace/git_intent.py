@@ -56,7 +56,8 @@ class GitIntent:
                 intent = self._of_tracked(path, good, repository, place, entry)
             elif place == path:
                 intent = Intent.GIT if self._left_the_index(good, repository, path) else None
-                if intent is None and (str(path) in self.witness.lately_changed or "doubted" in self._noted(path)):
+                is_unordered = str(path) in self.witness.lately_changed or "doubted" in self._noted(path)
+                if intent is None and is_unordered and not repository.ignores(path):
                     intent = self._in_doubt(path, repository, modified_ns(nearest_folder(path.parent)))
             else:
                 is_gone = repository.is_stashed(place, good.seen_at if good else 0)

@@ -226,3 +226,13 @@ def test_a_vanished_folder_costs_no_git_process_for_each_file(world, command, mo
     monkeypatch.setattr(subprocess, "run", lambda line, **options: calls.append(line) or run(line, **options))
     assert world.json("diagnose")["status"] == "healthy"
     assert 0 < len([line for line in calls if line[0] == "git"]) < 20
+
+
+def test_a_file_that_git_ignores_is_repaired_whatever_git_does_next(world, guarded):
+    write(world.project / ".gitignore", "app.json\n")
+    world.commit()
+    whole, clock = content(guarded.app), guarded.start().clock
+    with clock.stopped():
+        guarded.app.unlink()
+        world.git("commit", "--allow-empty", "-m", "Later")
+    wait_for(lambda: content(guarded.app) == whole)

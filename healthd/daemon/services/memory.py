@@ -19,6 +19,7 @@ from healthd.system import clock
 from healthd.system.waiting import backoff
 from healthd.workspace.scope import HOME_KEY, Memo, Scope
 
+_LOOK_EVERY_SECONDS = 30
 _POKE_DELAY = 0.1
 _FIRST_PAUSE, _SHORT_PAUSE, _LONG_PAUSE = 1.0, 4.0, 30.0
 _YOUNG_OUTAGE = 120.0
@@ -48,9 +49,10 @@ class Memory(Service):
 
     def start(self) -> None:
         self._retries = {}
-        self.mend()
+        self.supervisor.schedule.set(Memory, {_LOOK_EVERY_SECONDS: self._look})
+        self._look()
 
-    def mend(self) -> None:
+    def _look(self) -> None:
         if os.path.isdir(self.supervisor.store.home / "memory"):
             self.work_now()
 
