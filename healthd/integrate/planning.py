@@ -112,6 +112,9 @@ class Plan:
             raise _refusal(path, f"{state.problem}." if state.kind is Kind.UNREAD else f"it is {state.problem}.")
         if self._remove and not (before or b"healthd" in state.data):
             return
+        if config.must_exist and not exists and not self._remove:
+            self.notes.append(f"{self.scope.show(path)} does not exist yet. Once it does, run this again.")
+            return
         data = state.data if exists else _blank(config)
         entries = ConfigEditor(data, config.format, settings)
         if self._remove:

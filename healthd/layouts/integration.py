@@ -38,6 +38,8 @@ class ConfigFile(NamedTuple):
 
     path: Path
     format: Format = Format.JSON
+    must_exist: bool = False
+    """Its agent would refuse one that held only healthd's entries."""
 
 
 class Server(NamedTuple):

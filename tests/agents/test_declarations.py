@@ -124,3 +124,9 @@ def test_a_new_agents_secrets_are_masked_by_a_process_that_loaded_nothing_else(w
 
 def test_the_help_lists_a_new_agent_with_the_others(world, config):
     assert "{acme|claude|" in world.spawn("integrate", "--help").out
+
+
+def test_integrate_makes_no_config_that_the_agent_would_refuse(world, config):
+    config.unlink()
+    assert "acme.json does not exist yet" in world.spawn("integrate", "acme", "--project").out
+    assert not config.exists()

@@ -22,7 +22,7 @@ def _files(survey):
 
 
 def _integration(to):
-    config = ConfigFile(_config(to.root, to.in_project))
+    config = ConfigFile(_config(to.root, to.in_project), must_exist=True)
     yield Commands(config.path.parent / "macros", "{name}.txt", "Macro $name\n\n$steps\n")
     for event in AGENT.hooks.events:
         yield Hook(config, event, {"command": to.hook})

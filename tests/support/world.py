@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from healthd import cli
+from healthd.agents import all_agents
 from healthd.store import Store
 from healthd.system.folders import spares_of_own
 
@@ -23,8 +24,8 @@ ORIGINAL_ENVIRONMENT = {name: value for name, value in os.environ.items() if nam
 """For package managers alone, which need the machine's own settings."""
 _LONGEST_PAUSE = 0.2
 _TEMPORARY = tempfile.gettempdir()
-_LEAKY = ("XDG_", "GIT_", "CLAUDE", "CODEX", "GEMINI", "OPENCLAW", "CURSOR", "HEALTHD_", "DBUS_", "NOTIFY_SOCKET")
-_LEAKY += ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER", "HIVE_")
+_LEAKY = ("XDG_", "GIT_", "HEALTHD_", "DBUS_", "NOTIFY_SOCKET", "DISPLAY", "WAYLAND_DISPLAY", "BROWSER", "HIVE_")
+_LEAKY += tuple(name for agent in all_agents() for name in (agent.name.upper(), *agent.path_variables))
 _GIT_IDENTITY = {f"GIT_{who}_{what}": "test" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
 
 
