@@ -2,7 +2,8 @@
 
 import json
 
-from fallbacks.formats.kinds import JSON_FAMILY, Format
+from fallbacks.formats import JSON_FAMILY
+from fallbacks.formats.kinds import Format
 
 
 def fresh_state(format: Format, backup: str, damaged: bytes = b"") -> bytes:

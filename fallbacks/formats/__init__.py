@@ -1,7 +1,17 @@
 """The one reader of each format. A file is judged as the program that owns it would judge it."""
 
 from fallbacks.formats.errors import LimitError, ParseError
-from fallbacks.formats.kinds import Format, format_for
-from fallbacks.formats.readers import decode_text, parse, parse_or_none, parses
-
-__all__ = ["Format", "LimitError", "ParseError", "decode_text", "format_for", "parse", "parse_or_none", "parses"]
+from fallbacks.formats.kinds import JSON_FAMILY, MARKDOWN, PROSE, Format, format_for
+from fallbacks.formats.limits import MAX_BYTES, MAX_DEPTH, check_depth, check_json_depth, check_size, too_deep
+from fallbacks.formats.readers import (
+    STRICT_JSON,
+    decode_text,
+    fault_in,
+    find_block,
+    find_closer,
+    parse,
+    parse_or_none,
+    parses,
+    validate,
+    without_comments,
+)

@@ -5,8 +5,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
-from fallbacks.formats.limits import MAX_DEPTH, too_deep
-from fallbacks.formats.readers import STRICT_JSON
+from fallbacks.formats import MAX_DEPTH, STRICT_JSON, too_deep
 from fallbacks.salvaging.grammars import Grammar, TwoReadingsError, loose_json_string
 from fallbacks.salvaging.source import CUT, SourceText
 from fallbacks.salvaging.tree import Box, Gap, Node

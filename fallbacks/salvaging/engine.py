@@ -5,9 +5,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
-from fallbacks.formats import Format, ParseError, parses
-from fallbacks.formats.kinds import JSON_FAMILY, MARKDOWN, PROSE
-from fallbacks.formats.readers import fault_in, find_block
+from fallbacks.formats import JSON_FAMILY, MARKDOWN, PROSE, Format, ParseError, fault_in, find_block, parses
 from fallbacks.salvaging import Salvage
 from fallbacks.salvaging.history import MAY_HOLD_TOKEN, HistoryFill
 from fallbacks.salvaging.json_documents import read_json

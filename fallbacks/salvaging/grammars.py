@@ -6,8 +6,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any
 
-from fallbacks.formats import Format, ParseError, parse
-from fallbacks.formats.readers import STRICT_JSON
+from fallbacks.formats import STRICT_JSON, Format, ParseError, parse
 from fallbacks.tokens import JSON5_STRING, JSON_STRING, SLASH_COMMENT, TOML_KEY, TOML_STRING, YAML_QUOTED, toml_path
 
 _JSON_SCALAR = rf"{JSON_STRING}|-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?(?:[eE][+-]?[0-9]++)?|true|false|null"

@@ -6,9 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import IO
 
-from fallbacks.formats import Format
-from fallbacks.formats.limits import check_json_depth, check_size, too_deep
-from fallbacks.formats.readers import STRICT_JSON
+from fallbacks.formats import STRICT_JSON, Format, check_json_depth, check_size, too_deep
 from fallbacks.salvaging import salvage
 from fallbacks.salvaging.source import AS_DEBRIS, CUT, describe_mend, may_hold_symbols, wide_encoding
 from fallbacks.salvaging.spread_records import SpreadRecord, is_record, on_one_line, pieces_of

@@ -8,7 +8,7 @@ to name.
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 
-from fallbacks.formats.limits import MAX_DEPTH, too_deep
+from fallbacks.formats import MAX_DEPTH, too_deep
 from fallbacks.salvaging.peers import PeerRecords, numbering_continues
 from fallbacks.salvaging.tree import Box, Gap, Node, Section
 

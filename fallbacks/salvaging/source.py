@@ -8,7 +8,8 @@ import itertools
 import re
 from dataclasses import dataclass
 
-from fallbacks.formats.kinds import PROSE, Format
+from fallbacks.formats import PROSE
+from fallbacks.formats.kinds import Format
 from fallbacks.text import newline_of
 
 _CONTROL = r"\x00-\x08\x0b\x0e-\x1f"

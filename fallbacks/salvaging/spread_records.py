@@ -3,9 +3,16 @@
 import re
 from collections.abc import Iterator
 
-from fallbacks.formats import Format, LimitError, ParseError
-from fallbacks.formats.limits import MAX_BYTES, check_json_depth, too_deep
-from fallbacks.formats.readers import STRICT_JSON, validate
+from fallbacks.formats import (
+    MAX_BYTES,
+    STRICT_JSON,
+    Format,
+    LimitError,
+    ParseError,
+    check_json_depth,
+    too_deep,
+    validate,
+)
 from fallbacks.text import indent_at, skip
 
 _OPENS_ARRAY = re.compile(r"\ufeff?\s*+\[(?=\s*+\{|[ \t]*+\r?\n(?!\[))")

@@ -6,9 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from fallbacks.checker import Verdict, check
-from fallbacks.formats import Format, LimitError, parse, parses
-from fallbacks.formats.kinds import JSON_FAMILY, PROSE
-from fallbacks.formats.readers import fault_in
+from fallbacks.formats import JSON_FAMILY, PROSE, Format, LimitError, fault_in, parse, parses
 from fallbacks.salvaging import Salvage, engine
 from fallbacks.salvaging.bracket_reader import MISINDENTED
 from fallbacks.salvaging.losses import completed

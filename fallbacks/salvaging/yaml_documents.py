@@ -6,8 +6,8 @@ import math
 import re
 from dataclasses import dataclass
 
-from fallbacks.formats import Format
-from fallbacks.formats.limits import MAX_DEPTH, MAX_YAML_CHARACTERS, check_size, too_deep
+from fallbacks.formats import MAX_DEPTH, Format, check_size, too_deep
+from fallbacks.formats.limits import MAX_YAML_CHARACTERS
 from fallbacks.formats.yaml_reader import read_yaml
 from fallbacks.salvaging.bracket_salvage import members_of, read_inline
 from fallbacks.salvaging.grammars import GRAMMARS, yaml_key

@@ -20,9 +20,7 @@ from healthd.recovery.actions import action_of, diff_of
 from healthd.recovery.consent import fingerprint_of
 from healthd.recovery.settling import settle_all
 from healthd.remedies.records import TRIAGE_RECORD
-from healthd.store.journal import JournalEntry, State
-from healthd.store.marks import Label
-from healthd.store.versions import Version
+from healthd.store import JournalEntry, Label, State, Version
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import accepted_suspects, fault_in
 

@@ -19,8 +19,7 @@ from healthd.recovery.policy import Actor, Consent, Verdict
 from healthd.recovery.repair import ChangeSets, RepairAttempt, carry_out
 from healthd.recovery.settling import settle_all
 from healthd.remedies import remedy_names
-from healthd.store import StoreError
-from healthd.store.marks import Label
+from healthd.store import Label, StoreError
 from healthd.store.pruning import tidy_if_due
 
 _MOST_ROUNDS = 50

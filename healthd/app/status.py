@@ -8,8 +8,7 @@ from healthd.app.history import timestamp
 from healthd.checks.scope_state import is_gone
 from healthd.memory.backlog import queued_from
 from healthd.probes.processes import daemons_holding
-from healthd.store import Store
-from healthd.store.status_files import DAEMON_LOCK, scope_id
+from healthd.store import DAEMON_LOCK, Store, scope_id
 from healthd.system import places
 from healthd.workspace.scope import HOME_KEY
 

@@ -15,10 +15,8 @@ from healthd.recovery import safe_mode
 from healthd.recovery.actions import action_of
 from healthd.recovery.undo import undo
 from healthd.recovery.writing import write
-from healthd.store import Store
-from healthd.store.journal import JournalEntry, State
+from healthd.store import JournalEntry, State, Store, scope_id
 from healthd.store.pruning import purge
-from healthd.store.status_files import scope_id
 from healthd.system.waiting import wait_until
 from healthd.triage import ledger
 from healthd.workspace.excludes import exclude_stand_ins

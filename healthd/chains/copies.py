@@ -14,7 +14,7 @@ from healthd.chains.newer_work import INDEX_NOTE, NewerWork, Work
 from healthd.model import Kind, Resource, sha_of
 from healthd.probes import globs
 from healthd.probes.files import is_within, modified_ns, read_state
-from healthd.store.versions import Version
+from healthd.store import Version
 from healthd.workspace.intent import Link, former_links
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import accepted_suspects

@@ -13,7 +13,7 @@ from healthd.model import Code, Finding
 from healthd.model.codes.system import GROWING, HOG
 from healthd.probes.disks import MOST_ENTRIES, Usage, heaviest, in_words, measure
 from healthd.probes.files import is_within
-from healthd.store.status_files import scope_id
+from healthd.store import scope_id
 from healthd.workspace.scope import Memo, Scope
 
 _MUCH_BYTES, _MUCH_SHARE = 2**30, 0.05

@@ -14,7 +14,7 @@ from healthd.model import Finding, FindingWith, Intent, Kind
 from healthd.model.codes.agents import LOCK_DOUBTFUL, LOCK_STALE
 from healthd.probes.files import read_state
 from healthd.probes.processes import Life, owner_of
-from healthd.store.marks import Label
+from healthd.store import Label
 from healthd.system.platform import PLATFORM
 from healthd.workspace.scope import Scope
 

@@ -14,8 +14,7 @@ from healthd.model.codes.git import FILE_HIDDEN, REFUSED
 from healthd.probes.files import read_state
 from healthd.probes.git import GitError, Repository
 from healthd.settings import FILE_NAME
-from healthd.store import StoreError
-from healthd.store.failover import Level
+from healthd.store import Level, StoreError
 from healthd.system import places
 from healthd.system.deadline import status_of
 from healthd.workspace.excludes import ExcludeBlock

@@ -20,8 +20,7 @@ from healthd.daemon.supervisor import Supervisor
 from healthd.errors import HealthdError, describe
 from healthd.recovery.settling import settle_all
 from healthd.settings import FILE_NAME
-from healthd.store import Store
-from healthd.store.status_files import DAEMON_LOCK
+from healthd.store import DAEMON_LOCK, Store
 from healthd.system import places
 from healthd.system.events.watches import Watches
 from healthd.system.folders import private_folder

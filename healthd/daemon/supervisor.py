@@ -15,8 +15,7 @@ from healthd.daemon.scope_worker import ScopeWorker
 from healthd.daemon.settings_files import SettingsFiles
 from healthd.redact import mask
 from healthd.settings import Settings
-from healthd.store import Store, StoreError
-from healthd.store.status_files import scope_id
+from healthd.store import Store, StoreError, scope_id
 from healthd.system import places
 from healthd.system.events import Source
 from healthd.system.events.watches import Watches

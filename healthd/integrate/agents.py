@@ -15,7 +15,7 @@ from healthd.recovery.actions import action_of
 from healthd.recovery.settling import remove_empty
 from healthd.recovery.swap import Overtaken, missing_folders
 from healthd.recovery.writing import Deferred, new_change_set, write
-from healthd.store.marks import Label
+from healthd.store import Label
 from healthd.workspace.scope import Scope
 
 _NOT_TO_BUILD_ON = {*BROKEN, Damage.WIPED, Damage.DELETED, Damage.STAND_IN}

@@ -12,7 +12,7 @@ from healthd.probes.files import read_state
 from healthd.probes.processes import daemons_holding
 from healthd.recovery.actions import action_of
 from healthd.recovery.writing import new_change_set, write
-from healthd.store.status_files import DAEMON_LOCK
+from healthd.store import DAEMON_LOCK
 from healthd.system.platform import PLATFORM
 from healthd.workspace.scope import Scope
 

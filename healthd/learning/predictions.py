@@ -13,9 +13,7 @@ from healthd.learning.samples import DISK_FREE, QUEUE_ROOM, QUEUED, add_sample, 
 from healthd.model import Code, Finding, Severity
 from healthd.model.codes import all_codes, risks
 from healthd.probes.disks import in_words, usage
-from healthd.store import Store
-from healthd.store.journal import JournalEntry, State
-from healthd.store.marks import Label
+from healthd.store import JournalEntry, Label, State, Store
 from healthd.workspace.intent import DAY
 from healthd.workspace.scope import Scope
 

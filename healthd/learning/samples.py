@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from healthd.probes.files import nearest_folder
-from healthd.store import Store
-from healthd.store.status_files import scope_id
+from healthd.store import Store, scope_id
 
 Sample = tuple[float, float]
 DISK_FREE, QUEUED, QUEUE_ROOM = "disk_free", "queued", "queue_room"

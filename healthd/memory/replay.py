@@ -11,6 +11,8 @@ import signal
 import time
 from collections.abc import Callable
 
+import psutil
+
 from fallbacks.queue import Item
 from healthd.mcp_client.client import Pending
 from healthd.mcp_client.messages import Call, Json, data_of, text_of
@@ -272,8 +274,6 @@ def _let_server_finish(sent: Json, *, settle: bool) -> None:
     if not sent.get("pid"):
         time.sleep(min(SETTLE_SECONDS, max(0.0, sent["at"] + SETTLE_SECONDS - time.time())) if settle else 0)
         return
-    import psutil
-
     with contextlib.suppress(psutil.Error, OSError):
         process = psutil.Process(sent["pid"])
 

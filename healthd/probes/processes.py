@@ -8,6 +8,8 @@ from enum import Enum
 from pathlib import Path
 from typing import NamedTuple
 
+import psutil
+
 from healthd.system import places
 from healthd.system.platform import PLATFORM
 
@@ -49,8 +51,6 @@ def owner_of(record: Mapping[str, object], written_at: float) -> Owner:
 
 
 def _look_up(pid: int, started: int | None, written_at: float) -> Owner:
-    import psutil
-
     try:
         os.kill(pid, 0)
     except ProcessLookupError:
@@ -94,8 +94,6 @@ class Daemon(NamedTuple):
 
 def daemons_holding(lock_name: str) -> Iterator[Daemon]:
     """This user's daemons, whichever state directory each uses."""
-    import psutil
-
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error, OSError):
             if process.uids().effective != os.geteuid() or "run" not in process.cmdline():

@@ -6,7 +6,7 @@ from fallbacks.formats import decode_text
 from healthd.model import Action, ChainStep, Change, FileState, Finding, Kind, Outcome, Proposal
 from healthd.recovery.consent import fingerprint_of
 from healthd.redact import mask, mask_alike
-from healthd.store.journal import JournalEntry
+from healthd.store import JournalEntry
 
 _LONGEST_DIFFED = 2**20
 

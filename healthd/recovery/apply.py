@@ -16,8 +16,7 @@ from healthd.model import MAX_FILE_BYTES, Change, Kind
 from healthd.probes.files import is_within, read_state
 from healthd.recovery import settling
 from healthd.recovery.swap import Overtaken, missing_folders, perform, temporary_for
-from healthd.store import StoreError
-from healthd.store.journal import JournalEntry, Side
+from healthd.store import JournalEntry, Side, StoreError
 from healthd.system.locks import lock_for, locked
 from healthd.workspace.agent_locks import LockHeld, agents_lock
 from healthd.workspace.excludes import exclude_ahead

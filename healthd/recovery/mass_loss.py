@@ -10,7 +10,7 @@ from pathlib import Path
 from healthd.model import Finding, Proposal, Tag
 from healthd.model.codes.files import Damage
 from healthd.probes.files import nearest_folder
-from healthd.store.marks import Label
+from healthd.store import Label
 from healthd.workspace.scope import Memo, Scope
 
 _MASS_LOSS = 8

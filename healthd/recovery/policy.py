@@ -8,8 +8,7 @@ from pathlib import Path
 
 from healthd.model import Finding, Intent, Kind, Proposal
 from healthd.model.codes.files import FILE_CODES
-from healthd.store.journal import State
-from healthd.store.marks import Label
+from healthd.store import Label, State
 from healthd.system.platform import PLATFORM
 from healthd.workspace.other_writers import who_is_at_work
 from healthd.workspace.scope import Scope

@@ -16,7 +16,7 @@ from healthd.recovery.swap import Overtaken
 from healthd.recovery.writing import Denied, new_change_set, require, run_proposal, write_each
 from healthd.redact import mask
 from healthd.remedies import download
-from healthd.store.marks import Label
+from healthd.store import Label
 
 
 @dataclass

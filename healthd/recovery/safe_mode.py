@@ -11,7 +11,7 @@ from healthd.recovery.actions import action_of
 from healthd.recovery.mass_loss import MassLoss
 from healthd.recovery.planning import Plan
 from healthd.recovery.undo import undo
-from healthd.store.journal import State
+from healthd.store import State
 from healthd.workspace.scope import Scope
 
 

@@ -9,9 +9,7 @@ from healthd.errors import describe
 from healthd.model import FileState, Kind
 from healthd.probes.files import ANY_SIZE, or_none, read_state
 from healthd.recovery.swap import Overtaken, temporary_for
-from healthd.store import Store, StoreError
-from healthd.store.journal import JournalEntry, State
-from healthd.store.marks import Label
+from healthd.store import JournalEntry, Label, State, Store, StoreError
 from healthd.system.locks import lock_for, locked
 
 

@@ -11,7 +11,7 @@ from healthd.errors import HealthdError
 from healthd.model import Change, FileState, Kind
 from healthd.probes.access import obstacle_to_changing
 from healthd.probes.files import read_state
-from healthd.store.journal import JournalEntry
+from healthd.store import JournalEntry
 from healthd.system.platform import PLATFORM
 
 

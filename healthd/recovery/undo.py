@@ -14,8 +14,7 @@ from healthd.model import Change, FileState, Finding, Kind, Proposal
 from healthd.probes.files import ANY_SIZE, read_state
 from healthd.recovery.policy import PERSON
 from healthd.recovery.writing import new_change_set, require, write
-from healthd.store.journal import JournalEntry, State
-from healthd.store.versions import Version
+from healthd.store import JournalEntry, State, Version
 from healthd.workspace.scope import Scope
 
 

@@ -12,8 +12,7 @@ from healthd.model import Change, FileState, Finding, Kind, Proposal, Result
 from healthd.recovery.apply import apply, entry_for, look_again
 from healthd.recovery.policy import PERSON, Actor, Cause, Decision, Verdict, decide
 from healthd.redact import mask
-from healthd.store import StoreError
-from healthd.store.journal import JournalEntry, Side, State
+from healthd.store import JournalEntry, Side, State, StoreError
 from healthd.workspace.scope import Scope
 
 

@@ -16,9 +16,7 @@ from healthd.errors import describe
 from healthd.model import FileState, Kind
 from healthd.probes.disks import usage
 from healthd.probes.files import read_state
-from healthd.store import StoreError
-from healthd.store.journal import State
-from healthd.store.status_files import scope_id
+from healthd.store import State, StoreError, scope_id
 from healthd.system import versioned
 from healthd.system.folders import SpareFolder, private_folder, spares_for_agents
 from healthd.workspace.scope import Scope

@@ -4,17 +4,15 @@ from pathlib import Path
 
 from healthd.store.backups import Backups
 from healthd.store.database import StoreError
-from healthd.store.failover import FailoverDatabase
-from healthd.store.journal import Journal
-from healthd.store.marks import Marks, Notes
+from healthd.store.failover import FailoverDatabase, Level
+from healthd.store.journal import Journal, JournalEntry, Side, State
+from healthd.store.marks import Label, Marks, Notes, PathMarks
 from healthd.store.outline import Deletions, FolderLinks
-from healthd.store.registry import Registry
+from healthd.store.registry import Registry, Switches
 from healthd.store.reserve import Reserve
-from healthd.store.status_files import StatusFiles
-from healthd.store.versions import Versions
+from healthd.store.status_files import DAEMON_LOCK, StatusFiles, scope_id
+from healthd.store.versions import Version, Versions
 from healthd.system import places
-
-__all__ = ["Store", "StoreError"]
 
 
 class Store:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from healthd.system.events import Source
 
 
@@ -22,8 +24,6 @@ class Portable:
 
     def command_lines(self) -> Iterator[tuple[int, list[str]]]:
         """Of each process, by its id."""
-        import psutil
-
         return ((one.pid, one.info["cmdline"] or []) for one in psutil.process_iter(["cmdline"]))
 
     def start_ticks(self, pid: int) -> int | None:
@@ -51,8 +51,6 @@ class Portable:
 
     def mounts(self) -> list[tuple[str, str]]:
         """Each mount point, with its type of file system."""
-        import psutil
-
         return [(one.mountpoint, one.fstype) for one in psutil.disk_partitions(all=True)]
 
     def watch_mounts(self) -> Callable[[], bool]:
@@ -75,8 +73,6 @@ class Portable:
 
 
 def _openers(path: Path) -> Iterator[tuple[int, Any]]:
-    import psutil
-
     real = os.path.realpath(path)
     for process in psutil.process_iter(["open_files"]):
         yield from ((process.pid, opened) for opened in process.info["open_files"] or () if opened.path == real)

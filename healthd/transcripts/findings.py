@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from healthd.errors import HealthdError
 from healthd.layouts.runtime_files import Transcripts
 from healthd.model import Change, Finding, FindingWith, Intent, Kind, Severity
@@ -16,7 +18,7 @@ from healthd.model.codes import system, transcripts
 from healthd.probes import access
 from healthd.probes.files import is_within, read_state, signature, signature_of
 from healthd.probes.processes import Life, owner_of
-from healthd.store.marks import Label, PathMarks
+from healthd.store import Label, PathMarks
 from healthd.system.platform import PLATFORM
 from healthd.transcripts.index import MOST_NAMED, Seen, survey_transcripts
 from healthd.transcripts.lines import Fault
@@ -170,8 +172,6 @@ class _Sessions:
     @functools.cached_property
     def _unregistered(self) -> list[dict[str, Any]]:
         """The agent's processes that do not say which session they run."""
-        import psutil
-
         found = []
         for pid in set(psutil.pids()).difference(pid for pid in self._registered.values() if isinstance(pid, int)):
             with contextlib.suppress(psutil.Error):

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from healthd.layouts.runtime_files import Transcripts
 from healthd.probes.files import or_none, signature_from
-from healthd.store.status_files import StatusFiles
+from healthd.store import StatusFiles
 from healthd.system.child import call_in_child
 from healthd.transcripts.scanning import Scan, scan
 from healthd.workspace.scope import Scope

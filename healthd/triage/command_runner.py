@@ -13,6 +13,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
+import psutil
+
 from healthd.system.waiting import wait_until
 
 TIMED_OUT, NOT_EXECUTABLE, NOT_FOUND = 124, 126, 127
@@ -166,8 +168,6 @@ def _forward(data: bytes, sink: IO[bytes]) -> bool:
 
 def _end(process: subprocess.Popen[bytes]) -> None:
     """End it and all that it started, one by one: it shares healthd's process group, so as to use the terminal."""
-    import psutil
-
     family: list[psutil.Process | subprocess.Popen[bytes]] = [process]
     with contextlib.suppress(psutil.Error):
         family += psutil.Process(process.pid).children(recursive=True)

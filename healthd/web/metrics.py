@@ -14,8 +14,7 @@ from healthd.errors import HealthdError
 from healthd.memory.backlog import queued_in
 from healthd.model import Report, Severity
 from healthd.probes.disks import usage
-from healthd.store.journal import State
-from healthd.store.status_files import scope_id
+from healthd.store import State, scope_id
 from healthd.system.deadline import Attempt
 from healthd.web.daemon_view import DaemonView
 from healthd.workspace.scope import Scope

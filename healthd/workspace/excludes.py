@@ -10,7 +10,7 @@ from fallbacks.durable import write_atomic
 from healthd.model import Kind
 from healthd.probes.files import read_state
 from healthd.probes.git import Repository
-from healthd.store.status_files import scope_id
+from healthd.store import scope_id
 from healthd.system.locks import lock_for, locked
 from healthd.workspace.scope import Scope
 

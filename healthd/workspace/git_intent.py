@@ -15,8 +15,7 @@ from healthd.model import FileState, Intent
 from healthd.probes.files import is_within, modified_ns, nearest_folder
 from healthd.probes.git import IndexEntry, Repository, blob_ids
 from healthd.probes.git_activity import GitWitness, Seen, Traces
-from healthd.store import Store, StoreError
-from healthd.store.versions import Version
+from healthd.store import Store, StoreError, Version
 
 _TOPIC = "git intent 1"
 _BY_GIT = (Seen.WITH_INDEX, Seen.WITHOUT_INDEX)

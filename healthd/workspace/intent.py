@@ -13,10 +13,7 @@ from typing import NamedTuple
 from healthd.model import Kind
 from healthd.probes.files import has_content, is_within, or_none, read_state
 from healthd.probes.globs import NEVER_ENTERED
-from healthd.store import Store, StoreError
-from healthd.store.journal import State
-from healthd.store.marks import Label, PathMarks
-from healthd.store.versions import Version
+from healthd.store import Label, PathMarks, State, Store, StoreError, Version
 from healthd.system.deadline import entries_of, status_of
 from healthd.workspace.losses import share_missing
 

@@ -6,16 +6,15 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+
+import psutil
 
 from healthd.probes.files import is_within
 from healthd.probes.git import Repository
 from healthd.system import places
 from healthd.system.platform import PLATFORM
 from healthd.workspace.scope import Scope
-
-if TYPE_CHECKING:
-    import psutil
 
 # These change files in several steps, or without the index, so git's lock does not cover all their work.
 _GIT_WRITES = (
@@ -114,8 +113,6 @@ def _is_git(command: _Command) -> bool:
 
 
 def _where_it_works(scope: Scope, path: Path, pid: int, command: _Command) -> Path | None:
-    import psutil
-
     names = {path, Path(os.path.realpath(path.parent)) / path.name, Path(os.path.realpath(path))}
     with contextlib.suppress(psutil.Error, OSError):
         process = psutil.Process(pid)
@@ -135,7 +132,7 @@ def _with_superprojects(repository: Repository) -> Iterator[Repository]:
 
 
 def _where_git_works(
-    process: "psutil.Process", command: _Command, repositories: list[Repository], names: set[Path]
+    process: psutil.Process, command: _Command, repositories: list[Repository], names: set[Path]
 ) -> Path | None:
     """git runs in the top of its work tree."""
     cwd = Path(process.cwd())
@@ -155,9 +152,7 @@ def _changes_files(arguments: list[str]) -> bool:
     return bool(arguments) and arguments[0] in _GIT_WRITES and arguments[1:2] not in _GIT_ONLY_SHOWS
 
 
-def _where_it_manages(process: "psutil.Process", command: _Command, names: set[Path]) -> Path | None:
-    import psutil
-
+def _where_it_manages(process: psutil.Process, command: _Command, names: set[Path]) -> Path | None:
     cwd, is_forked = "", False
     with contextlib.suppress(psutil.Error):
         cwd = process.cwd()
@@ -166,8 +161,6 @@ def _where_it_manages(process: "psutil.Process", command: _Command, names: set[P
     return next((target for target in targets if any(is_within(name, target) for name in names)), None)
 
 
-def _has_started_us(process: "psutil.Process") -> bool:
+def _has_started_us(process: psutil.Process) -> bool:
     """A hook that runs healthd would wait for ever on the program that waits for it."""
-    import psutil
-
     return process in psutil.Process().parents()

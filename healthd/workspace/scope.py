@@ -12,9 +12,7 @@ from healthd.model import Intent, Kind
 from healthd.probes.files import answers, exists, is_within
 from healthd.probes.git import GitError, IndexEntry, Repository
 from healthd.settings import Settings
-from healthd.store import Store, StoreError
-from healthd.store.marks import Label, PathMarks
-from healthd.store.registry import Switches
+from healthd.store import Label, PathMarks, Store, StoreError, Switches
 from healthd.system import places
 from healthd.workspace.git_intent import GitIntent
 from healthd.workspace.inventory import Inventory, is_credentials

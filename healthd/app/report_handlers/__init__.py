@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from healthd.app.report_handlers import briefing, lessons
 from healthd.model import Report
-from healthd.store.status_files import scope_id
+from healthd.store import scope_id
 from healthd.workspace.scope import Scope
 
 SUBSCRIBERS: list[Callable[[Scope, Report], None]] = []

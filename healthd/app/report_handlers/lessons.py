@@ -8,8 +8,7 @@ from healthd.learning.episodes import note_trouble
 from healthd.learning.lessons import HOLD_SECONDS, Lessons, has_learned
 from healthd.model import Action, Report, Severity
 from healthd.model.codes.files import BROKEN
-from healthd.store import StoreError
-from healthd.store.journal import State
+from healthd.store import State, StoreError
 from healthd.workspace.scope import Memo, Scope
 
 _HEARD = Memo[tuple[frozenset[tuple[str, str | None]], float] | None](lambda: None)

@@ -10,9 +10,7 @@ from healthd.model import OTHER_DAMAGE_PATIENCE, Finding, Intent
 from healthd.model.codes.files import Damage
 from healthd.probes.files import is_folder
 from healthd.probes.git import GitError
-from healthd.store import StoreError
-from healthd.store.marks import Label
-from healthd.store.versions import Version
+from healthd.store import Label, StoreError, Version
 from healthd.workspace.intent import RenameSearch, deleted_again, former_links, is_backup_name
 
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from healthd.model import FileState, Finding, Resource, Role, Severity
 from healthd.model.codes.files import FILE_CODES, Damage
 from healthd.probes.git import GitError
-from healthd.store.marks import Label, PathMarks
-from healthd.store.versions import Version
+from healthd.store import Label, PathMarks, Version
 from healthd.workspace.losses import has_gone_blank
 from healthd.workspace.scope import Scope
 

@@ -21,8 +21,7 @@ from healthd.model.codes import guard
 from healthd.model.codes.files import MAY_BE_EDITS, NEED_A_COPY, Damage
 from healthd.probes.files import read_state, signature, signature_of
 from healthd.probes.git import GitError, IndexEntry
-from healthd.store.marks import Label, PathMarks
-from healthd.store.versions import Version
+from healthd.store import Label, PathMarks, Version
 from healthd.system.platform import PLATFORM
 from healthd.workspace.intent import DAY, RenameSearch
 from healthd.workspace.scope import Memo, Scope

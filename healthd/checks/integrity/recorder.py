@@ -13,8 +13,7 @@ from pathlib import Path
 from healthd.checks.integrity.case import Case
 from healthd.checks.integrity.wipes import before_shrinking
 from healthd.probes.files import answers, exists, is_within, signature_of
-from healthd.store import StoreError
-from healthd.store.marks import Label
+from healthd.store import Label, StoreError
 from healthd.workspace.inventory import Inventory
 from healthd.workspace.losses import Comparison
 from healthd.workspace.scope import Scope

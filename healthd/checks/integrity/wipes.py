@@ -15,9 +15,7 @@ from healthd.checks.integrity.case import Case
 from healthd.model import FileState, Finding, Kind, Resource
 from healthd.model.codes.files import Damage
 from healthd.probes.files import read_state
-from healthd.store import StoreError
-from healthd.store.journal import JournalEntry, State
-from healthd.store.versions import Version
+from healthd.store import JournalEntry, State, StoreError, Version
 from healthd.workspace import losses
 from healthd.workspace.intent import DAY
 from healthd.workspace.validity import fault_in, suspected_wipes

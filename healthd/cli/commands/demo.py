@@ -16,8 +16,7 @@ from healthd.assets import template
 from healthd.cli.options import wants_json
 from healthd.cli.output import emit_json, say
 from healthd.errors import HealthdError
-from healthd.store import Store
-from healthd.store.journal import State
+from healthd.store import State, Store
 from healthd.system.waiting import wait_until
 
 _PATIENCE_SECONDS = 60

@@ -9,8 +9,7 @@ from pathlib import Path
 
 import click
 
-from fallbacks.formats import Format, LimitError, format_for
-from fallbacks.formats.limits import MAX_BYTES
+from fallbacks.formats import MAX_BYTES, Format, LimitError, format_for
 from fallbacks.salvaging import Salvage, salvage
 from fallbacks.salvaging.json_lines import RecordStream
 from healthd import SCHEMA

@@ -6,7 +6,7 @@ import functools
 from healthd.checks import disk, growth
 from healthd.daemon.services import Service
 from healthd.probes.disks import usage
-from healthd.store.failover import Level
+from healthd.store import Level
 
 _EVERY_SECONDS, _IN_TROUBLE_SECONDS = 15, 1
 

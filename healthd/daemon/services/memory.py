@@ -14,7 +14,7 @@ from healthd.daemon.supervisor import Supervisor
 from healthd.mcp_entries.config import McpConfig
 from healthd.model import Report
 from healthd.probes.files import signature
-from healthd.store.status_files import scope_id
+from healthd.store import scope_id
 from healthd.system import clock
 from healthd.system.waiting import backoff
 from healthd.workspace.scope import HOME_KEY, Memo, Scope

@@ -13,8 +13,7 @@ from healthd.memory.local_copy import LocalCopy
 from healthd.memory.state import ServerState
 from healthd.memory.target import Target
 from healthd.settings.tables import MemorySettings
-from healthd.store import Store
-from healthd.store.status_files import StatusFiles
+from healthd.store import StatusFiles, Store
 from healthd.system import places
 from healthd.system.deadline import Attempt
 from healthd.system.locks import is_held, locked
