@@ -3,7 +3,7 @@
 from healthd.app.guard import Guard
 from healthd.app.reporting import merge
 from healthd.app.session import Session
-from healthd.model import Report
+from healthd.model.report import Report
 from healthd.store.pruning import tidy_if_due
 from healthd.workspace.worktrees import twins_of
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from healthd.app.guard import Guard
 from healthd.app.session import Session
 from healthd.memory.backlog import queued_in
-from healthd.model import Action, Report
+from healthd.model.report import Action, Report
 from healthd.recovery import safe_mode
 from healthd.recovery.policy import PERSON, Actor
 from healthd.recovery.repair import ChangeSets, carry_out

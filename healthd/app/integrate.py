@@ -8,7 +8,7 @@ from healthd.app.session import Session
 from healthd.errors import HealthdError
 from healthd.integrate.agents import Integrator
 from healthd.integrate.planning import TOPIC
-from healthd.model import Action
+from healthd.model.report import Action
 from healthd.recovery.settling import settle_all
 from healthd.system import places
 

@@ -16,7 +16,8 @@ from healthd.mcp_entries.config import McpConfig
 from healthd.mcp_entries.entry import url_entry, url_to_command, with_command, with_variables, without_variable
 from healthd.memory import health
 from healthd.memory.servers import HEADER_VARIABLE, MemoryEntry, Server, configured, home_beside, read_memory_entry
-from healthd.model import Action, Change, FileState, Kind, Proposal
+from healthd.model import Change, FileState, Kind, Proposal
+from healthd.model.report import Action
 from healthd.probes.files import read_state
 from healthd.recovery.actions import action_of
 from healthd.recovery.writing import new_change_set, write

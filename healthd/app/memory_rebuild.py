@@ -17,7 +17,8 @@ from healthd.memory.local_copy import LocalCopy
 from healthd.memory.models.graph import Graph, lines_of
 from healthd.memory.replay import Replayer
 from healthd.memory.servers import Server, home_beside
-from healthd.model import Action, Change, Proposal
+from healthd.model import Change, Proposal
+from healthd.model.report import Action
 from healthd.probes.files import read_state
 from healthd.recovery.actions import action_of
 from healthd.recovery.writing import write

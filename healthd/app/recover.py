@@ -9,8 +9,9 @@ from pathlib import Path
 from healthd.app.guard import Guard
 from healthd.app.session import Session
 from healthd.errors import HealthdError
-from healthd.model import Action, Finding, Proposal, Report, Role, Tag
+from healthd.model import Finding, Proposal, Role, Tag
 from healthd.model.codes import all_codes
+from healthd.model.report import Action, Report
 from healthd.probes.files import is_within
 from healthd.recovery.actions import as_action, diff_of
 from healthd.recovery.consent import Question, fingerprint_of

@@ -3,8 +3,9 @@
 import shlex
 from collections.abc import Iterable, Sequence
 
-from healthd.model import Action, Capabilities, Offer, Report, ReportedFinding, Severity, Status
+from healthd.model import Severity
 from healthd.model.codes import guard
+from healthd.model.report import Action, Capabilities, Offer, Report, ReportedFinding, Status
 from healthd.recovery.consent import fingerprint_of
 from healthd.recovery.planning import Plan
 from healthd.workspace.scope import Scope

@@ -9,7 +9,7 @@ from pathlib import Path
 from healthd.app.guard import Guard
 from healthd.app.reporting import merge
 from healthd.errors import HealthdError
-from healthd.model import Action, Report
+from healthd.model.report import Action, Report
 from healthd.probes.files import is_within, read_state
 from healthd.settings import FILE_NAME
 from healthd.store import Store, StoreError

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from healthd.cli.options import wants_json
 from healthd.cli.output import counted, emit_json, say
-from healthd.model import Action, Offer, Report, ReportedFinding
+from healthd.model.report import Action, Offer, Report, ReportedFinding
 from healthd.redact import printable
 
 COLOURS = {

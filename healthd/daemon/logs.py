@@ -4,8 +4,8 @@ import collections
 import logging
 import os
 
-from healthd.model import Report
 from healthd.model.codes.guard import SETTINGS_INVALID, WORKSPACE_GONE
+from healthd.model.report import Report
 from healthd.redact import mask, printable
 
 _SYSLOG_LEVELS = {logging.DEBUG: 7, logging.INFO: 6, logging.WARNING: 4}

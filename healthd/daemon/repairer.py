@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from healthd.app.guard import Guard
-from healthd.model import Action, Finding, Kind, Proposal, Severity
+from healthd.model import Finding, Kind, Proposal, Severity
+from healthd.model.report import Action
 from healthd.probes.files import nearest_folder, signature
 from healthd.recovery.planning import Plan
 from healthd.recovery.policy import DAEMON, Cause, Verdict

@@ -17,7 +17,8 @@ from healthd.daemon.git_watch import GitWatch
 from healthd.daemon.logs import log_news
 from healthd.daemon.repairer import BURST_QUIET_SECONDS, Pace, Repairer
 from healthd.daemon.settings_files import SettingsFiles
-from healthd.model import Action, Finding, Kind, Report
+from healthd.model import Finding, Kind
+from healthd.model.report import Action, Report
 from healthd.store import StoreError
 from healthd.system import clock
 from healthd.system.events import Source

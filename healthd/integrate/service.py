@@ -7,7 +7,8 @@ from pathlib import Path
 
 from healthd.errors import HealthdError
 from healthd.integrate.service_managers import UNIT, Manager, this_systems_manager
-from healthd.model import MISSING, Action, Change, FileState, Kind, Proposal
+from healthd.model import MISSING, Change, FileState, Kind, Proposal
+from healthd.model.report import Action
 from healthd.probes.files import read_state
 from healthd.probes.processes import daemons_holding
 from healthd.recovery.actions import action_of

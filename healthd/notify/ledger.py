@@ -5,7 +5,7 @@ import threading
 from collections.abc import Collection
 from typing import Any
 
-from healthd.model import Report
+from healthd.model.report import Report
 from healthd.notify.notice import Item, Notice, compose, is_unchecked, memory_key, repairs_in, troubles_in
 from healthd.settings.tables import NotifySettings
 from healthd.store import Store, StoreError

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from healthd.model import Report, Severity
+from healthd.model import Severity
 from healthd.model.codes.files import FILE_CODES
 from healthd.model.codes.guard import CHECK_FAILED
+from healthd.model.report import Report
 from healthd.redact import mask, printable
 from healthd.remedies import all_remedies
 from healthd.workspace.scope import HOME_KEY

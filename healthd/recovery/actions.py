@@ -3,7 +3,8 @@
 import difflib
 
 from fallbacks.formats import decode_text
-from healthd.model import Action, ChainStep, Change, FileState, Finding, Kind, Outcome, Proposal
+from healthd.model import Change, FileState, Finding, Kind, Proposal
+from healthd.model.report import Action, ChainStep, Outcome
 from healthd.recovery.consent import fingerprint_of
 from healthd.redact import mask, mask_alike
 from healthd.store import JournalEntry

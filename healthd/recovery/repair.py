@@ -7,8 +7,9 @@ from pathlib import Path
 
 from healthd.checks.integrity.check_files import check_file
 from healthd.errors import HealthdError, describe
-from healthd.model import Action, Outcome, Proposal, Tag
+from healthd.model import Proposal, Tag
 from healthd.model.codes.files import FILE_CODES
+from healthd.model.report import Action, Outcome
 from healthd.recovery.actions import action_of, as_action
 from healthd.recovery.planning import Plan
 from healthd.recovery.policy import Actor, Cause, Decision, Verdict

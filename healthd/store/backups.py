@@ -1,6 +1,5 @@
 """The bytes that a change replaced, as plain files that outlive even a lost database."""
 
-import hashlib
 import os
 import re
 import time
@@ -8,6 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from fallbacks.durable import sync_folder, write_atomic
+from healthd.model import sha_of
+from healthd.probes.files import or_none
 from healthd.system.folders import existing_spares, private_folder
 
 FOLDER = "backups"
@@ -44,8 +45,5 @@ class Backups:
         return next(filter(os.path.exists, files), files[0])
 
     def read(self, backup: str, sha: str) -> bytes | None:
-        try:
-            data = self.find(backup).read_bytes()
-        except OSError:
-            return None
-        return data if hashlib.sha256(data).hexdigest() == sha else None
+        data = or_none(Path.read_bytes, self.find(backup))
+        return data if data is not None and sha_of(data) == sha else None

@@ -1,6 +1,5 @@
 """Copies of guarded files: compressed, and stored once however many paths have the same bytes."""
 
-import hashlib
 import itertools
 import os
 import time
@@ -9,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from healthd.model import FileState, Kind
+from healthd.model import FileState, Kind, sha_of
 from healthd.store.database import Table, as_path
 
 _FIXED = "path, good, sha, size, at"
@@ -77,7 +76,7 @@ class Versions(Table):
                 data = zlib.decompress(packed)
             except (zlib.error, TypeError):
                 continue
-            if hashlib.sha256(data).hexdigest() == sha:
+            if sha_of(data) == sha:
                 return data
         return None
 

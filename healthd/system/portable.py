@@ -3,11 +3,13 @@
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 import psutil
 
 from healthd.system.events import Source
+from healthd.system.waiting import wait_until
+
+_READING_SECONDS = 0.2
 
 
 class Portable:
@@ -42,12 +44,12 @@ class Portable:
         return ""
 
     def is_open_for_writing(self, path: Path) -> bool:
-        # Where psutil knows no mode, as on macOS, any reader may be a writer.
-        return any(getattr(opened, "mode", "w") != "r" for _, opened in _openers(path))
+        return any(mode != "r" for _, mode in _openers(path))
 
     def is_in_use(self, path: Path) -> bool:
-        """Open for writing, or locked. Locks cannot be listed here, but whoever holds one has the file open."""
-        return any(pid != os.getpid() or getattr(opened, "mode", "w") != "r" for pid, opened in _openers(path))
+        """Open for writing, or locked. Locks cannot be listed here, but whoever holds one keeps the file open."""
+        # A reader, such as the daemon, is done in a moment.
+        return not wait_until(lambda: set(_openers(path)) <= {(os.getpid(), "r")}, _READING_SECONDS)
 
     def mounts(self) -> list[tuple[str, str]]:
         """Each mount point, with its type of file system."""
@@ -72,7 +74,9 @@ class Portable:
         return ["notify-send", "--app-name=healthd", f"--urgency={urgency}", "--", title, body]
 
 
-def _openers(path: Path) -> Iterator[tuple[int, Any]]:
+def _openers(path: Path) -> Iterator[tuple[int, str]]:
+    """Each one's pid and mode. Where psutil knows no mode, as on macOS, any reader may be a writer."""
     real = os.path.realpath(path)
     for process in psutil.process_iter(["open_files"]):
-        yield from ((process.pid, opened) for opened in process.info["open_files"] or () if opened.path == real)
+        opened = (one for one in process.info["open_files"] or () if one.path == real)
+        yield from ((process.pid, getattr(one, "mode", "w")) for one in opened)

@@ -13,7 +13,7 @@ from bottle import Bottle, HTTPResponse, request
 
 from healthd import SCHEMA
 from healthd.errors import HealthdError, code_and_message, describe
-from healthd.model import Report
+from healthd.model.report import Report
 from healthd.redact import mask
 from healthd.web.arguments import read_arguments
 from healthd.web.base import Access, Route

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from healthd.model import Report
+from healthd.model.report import Report
 from healthd.web import arguments
 from healthd.web.request_context import RequestContext
 

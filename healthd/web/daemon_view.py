@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from healthd.model import Report
+from healthd.model.report import Report
 from healthd.store import Store
 from healthd.workspace.scope import Scope
 

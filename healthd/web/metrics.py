@@ -12,7 +12,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from healthd import __version__
 from healthd.errors import HealthdError
 from healthd.memory.backlog import queued_in
-from healthd.model import Report, Severity
+from healthd.model import Severity
+from healthd.model.report import Report
 from healthd.probes.disks import usage
 from healthd.store import State, scope_id
 from healthd.system.deadline import Attempt

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from healthd import __version__
-from healthd.model import Report
+from healthd.model.report import Report
 from healthd.web.base import Route
 
 _REF = "#/components/schemas/{model}"

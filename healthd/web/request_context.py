@@ -12,7 +12,7 @@ from healthd.app.diagnose import diagnose
 from healthd.app.reporting import merge
 from healthd.app.session import Session
 from healthd.errors import HealthdError
-from healthd.model import Report
+from healthd.model.report import Report
 from healthd.web.daemon_view import DaemonView
 from healthd.web.metrics import Metrics
 from healthd.web.tokens import Tokens

@@ -11,7 +11,7 @@ from healthd.app.recover import RecoverOptions, recover
 from healthd.app.status import status
 from healthd.errors import HealthdError
 from healthd.learning.samples import DISK_FREE, QUEUED, series
-from healthd.model import Report
+from healthd.model.report import Report
 from healthd.web import arguments
 from healthd.web.base import Access, Facts, Handler, Route
 from healthd.web.openapi import describe_routes

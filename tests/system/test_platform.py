@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from healthd.system import portable
 from healthd.system.events.observer import ObserverSource
 from healthd.system.events.watches import Watches
 from healthd.system.linux import Linux
@@ -84,3 +85,11 @@ def test_windows_is_told_in_one_line_that_wsl_is_supported(world, arguments, sta
     assert "not support Windows" in result.err
     assert "WSL" in result.err
     assert not os.path.exists(world.state)
+
+
+def test_on_the_portable_back_end_a_reader_that_is_soon_done_holds_nothing(world, monkeypatch):
+    monkeypatch.setattr(portable, "_READING_SECONDS", 60)
+    file = write(world.project / "file", "")
+    with file.open("rb") as read:
+        world.start(["sleep", "0.2"], stdin=read)
+    assert not Portable().is_in_use(file)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 from healthd.app.report_handlers import briefing, lessons
-from healthd.model import Report
+from healthd.model.report import Report
 from healthd.store import scope_id
 from healthd.workspace.scope import Scope
 

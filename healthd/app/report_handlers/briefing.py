@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from healthd.app.hook_files import HookFiles, stamp
-from healthd.model import Action, Report, Severity
+from healthd.model import Severity
+from healthd.model.report import Action, Report
 from healthd.probes.files import answers
 from healthd.redact import mask, printable
 from healthd.settings import FILE_NAME

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from healthd.learning.episodes import note_trouble
 from healthd.learning.lessons import HOLD_SECONDS, Lessons, has_learned
-from healthd.model import Action, Report, Severity
+from healthd.model import Severity
 from healthd.model.codes.files import BROKEN
+from healthd.model.report import Action, Report
 from healthd.store import State, StoreError
 from healthd.workspace.scope import Memo, Scope
 

@@ -13,7 +13,7 @@ from healthd.cli.output import can_ask, counted, say
 from healthd.cli.render import show_report
 from healthd.errors import HealthdError
 from healthd.layouts.bmad.tools import DEFAULT_TOOL
-from healthd.model import Report
+from healthd.model.report import Report
 from healthd.redact import printable
 
 _NONE = "none"

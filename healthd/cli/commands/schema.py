@@ -3,7 +3,7 @@ import json
 import click
 
 from healthd.cli.output import show
-from healthd.model import Report
+from healthd.model.report import Report
 from healthd.settings.tables import SettingsFile
 
 _DIALECT = "https://json-schema.org/draft/2020-12/schema"

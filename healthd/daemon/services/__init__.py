@@ -6,7 +6,7 @@ from healthd.app.report_handlers import SUBSCRIBERS
 from healthd.daemon.debounced_worker import DebouncedWorker
 from healthd.daemon.scope_worker import ScopeWorker
 from healthd.daemon.supervisor import Supervisor
-from healthd.model import Report
+from healthd.model.report import Report
 from healthd.modules import instances_in
 from healthd.workspace.scope import Scope
 

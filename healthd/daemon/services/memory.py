@@ -12,7 +12,7 @@ from healthd.daemon.scope_worker import ScopeWorker
 from healthd.daemon.services import Service
 from healthd.daemon.supervisor import Supervisor
 from healthd.mcp_entries.config import McpConfig
-from healthd.model import Report
+from healthd.model.report import Report
 from healthd.probes.files import signature
 from healthd.store import scope_id
 from healthd.system import clock

@@ -6,7 +6,7 @@ import logging
 from healthd.daemon.scope_worker import ScopeWorker
 from healthd.daemon.services import Service
 from healthd.daemon.supervisor import Supervisor
-from healthd.model import Report
+from healthd.model.report import Report
 from healthd.notify.channels import send
 from healthd.notify.ledger import Ledger
 from healthd.notify.notice import MEMORY
