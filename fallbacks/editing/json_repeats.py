@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from fallbacks.editing.json_text import SYNTAX
 from fallbacks.editing.paths import EditError, Keys
-from fallbacks.formats import Format, ParseError, parse, validate, without_comments
+from fallbacks.formats import Format, ParseError, parse, validate
+from fallbacks.formats.readers import without_comments
 from fallbacks.text import newline_of
 from fallbacks.values import canonical
 

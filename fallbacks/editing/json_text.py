@@ -7,8 +7,7 @@ from typing import Any
 from fallbacks.editing import brackets
 from fallbacks.editing.paths import Keys, first_new
 from fallbacks.formats import Format, parse
-from fallbacks.text import indent_at, newline_of
-from fallbacks.tokens import JSON5_STRING, JSON_STRING, SLASH_COMMENT
+from fallbacks.text import JSON5_STRING, JSON_STRING, SLASH_COMMENT, indent_at, newline_of
 
 
 def _read_key(source: str) -> Keys:

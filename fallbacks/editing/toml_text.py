@@ -12,8 +12,7 @@ from typing import Any
 
 from fallbacks.editing import brackets
 from fallbacks.editing.paths import MISSING, EditError, Keys, first_new, lookup
-from fallbacks.text import indent_at, line_start, newline_of, skip
-from fallbacks.tokens import TOML_STRING, toml_path
+from fallbacks.text import TOML_STRING, indent_at, line_start, newline_of, skip, toml_path
 
 _TOKEN = re.compile(rf"""(?P<comment>#[^\r\n]*)|{TOML_STRING}|[\[\]{{}},=]|[^\s\[\]{{}},=#"']+""")
 _SYNTAX = brackets.Syntax(_TOKEN, "=", toml_path)

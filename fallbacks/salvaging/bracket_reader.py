@@ -9,8 +9,7 @@ from fallbacks.formats import MAX_DEPTH, STRICT_JSON, too_deep
 from fallbacks.salvaging.grammars import Grammar, TwoReadingsError, loose_json_string
 from fallbacks.salvaging.source import CUT, SourceText
 from fallbacks.salvaging.tree import Box, Gap, Node
-from fallbacks.text import indent_at, skip
-from fallbacks.tokens import SLASH_COMMENT
+from fallbacks.text import SLASH_COMMENT, indent_at, skip
 
 _WINDOW = 4096
 _BULK = 32768

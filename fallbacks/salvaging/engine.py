@@ -5,7 +5,8 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
-from fallbacks.formats import JSON_FAMILY, MARKDOWN, PROSE, Format, ParseError, fault_in, find_block, parses
+from fallbacks.formats import JSON_FAMILY, MARKDOWN, PROSE, Format, ParseError, fault_in, parses
+from fallbacks.formats.readers import find_block
 from fallbacks.salvaging import Salvage
 from fallbacks.salvaging.history import MAY_HOLD_TOKEN, HistoryFill
 from fallbacks.salvaging.json_documents import read_json

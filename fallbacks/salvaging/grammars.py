@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fallbacks.formats import STRICT_JSON, Format, ParseError, parse
-from fallbacks.tokens import JSON5_STRING, JSON_STRING, SLASH_COMMENT, TOML_KEY, TOML_STRING, YAML_QUOTED, toml_path
+from fallbacks.text import JSON5_STRING, JSON_STRING, SLASH_COMMENT, TOML_KEY, TOML_STRING, YAML_QUOTED, toml_path
 
 _JSON_SCALAR = rf"{JSON_STRING}|-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?(?:[eE][+-]?[0-9]++)?|true|false|null"
 _HASH_TRIVIA = r"(?>(?:[ \t\r\n]++|#[^\n]*+)*)"

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from fallbacks.formats import Format, find_block, find_closer
+from fallbacks.formats import Format
+from fallbacks.formats.readers import find_block, find_closer
 from fallbacks.salvaging.source import CUT, SourceText
 from fallbacks.salvaging.tree import Box, Document, Gap, Node
 from fallbacks.text import line_start, next_line

@@ -13,8 +13,7 @@ from fallbacks.salvaging.placement import Seam, close, stitch
 from fallbacks.salvaging.source import CUT, LOOK_ALIKES, Hole, SourceText, has_look_alikes, mend_spaces
 from fallbacks.salvaging.toml_tables import settle_tables
 from fallbacks.salvaging.tree import Box, Document, Gap, Node, Section, Swallowed, has_content, settle_repeats
-from fallbacks.text import line_start, next_line, skip
-from fallbacks.tokens import PLAINLY_QUOTED, TOML_KEY, TOML_STRING, toml_path
+from fallbacks.text import PLAINLY_QUOTED, TOML_KEY, TOML_STRING, line_start, next_line, skip, toml_path
 
 _TRIVIA = re.compile(r"(?>(?:[ \t]*+(?:#[^\n]*+)?\r?\n)*)(?:[ \t]*+(?:#[^\n]*+)?\Z)?")
 _END = r"[ \t]*+(?:#[^\n]*+)?(?:\r?\n|\Z)"

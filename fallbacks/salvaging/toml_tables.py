@@ -13,7 +13,7 @@ from fallbacks.salvaging.bracket_salvage import read_inline
 from fallbacks.salvaging.grammars import GRAMMARS
 from fallbacks.salvaging.source import SourceText
 from fallbacks.salvaging.tree import Box, Gap, Node, Section, render
-from fallbacks.tokens import TOML_KEY
+from fallbacks.text import TOML_KEY
 
 _Place = tuple[str | int, ...]
 """A path, with the number of the element after the name of each array of tables."""

@@ -12,8 +12,7 @@ from fallbacks.salvaging.bracket_reader import MISINDENTED
 from fallbacks.salvaging.losses import completed
 from fallbacks.salvaging.source import SourceText, decode
 from fallbacks.slips import Slip, find_slip
-from fallbacks.text import line_number, line_start, offset_of_line
-from fallbacks.tokens import DOUBLE_QUOTED
+from fallbacks.text import DOUBLE_QUOTED, line_number, line_start, offset_of_line
 from fallbacks.values import facts
 
 _UNCHECKED = (Format.TEXT, Format.CSV, Format.BINARY)

@@ -15,8 +15,7 @@ from fallbacks.salvaging.placement import Seam, close, stitch
 from fallbacks.salvaging.source import CUT, NOISE_MARGIN, Hole, SourceText
 from fallbacks.salvaging.tree import BLANK_LINE, Box, Document, Gap, Node, Section, Swallowed, settle_repeats
 from fallbacks.salvaging.yaml_mends import is_yaml
-from fallbacks.text import line_start, next_line, skip
-from fallbacks.tokens import PLAINLY_QUOTED, YAML_QUOTED
+from fallbacks.text import PLAINLY_QUOTED, YAML_QUOTED, line_start, next_line, skip
 
 _KEY = re.compile(
     rf"""({YAML_QUOTED}|(?![\s#\[\]{{}}&*!|>'"%@`,]|[-?] )(?>(?:[^:\n#]|:(?![ \t\r\n])|(?<! )#){{1,1024}}))"""

@@ -3,8 +3,7 @@
 import re
 
 from fallbacks.salvaging.source import LOOK_ALIKES, with_plain_spaces
-from fallbacks.text import split_lines
-from fallbacks.tokens import YAML_QUOTED
+from fallbacks.text import YAML_QUOTED, split_lines
 
 _BLANK = f"[ {LOOK_ALIKES}]"
 _KEY = rf"""(?:{YAML_QUOTED}){_BLANK}*+|[^\s#\[{{&*!|>'"%@`](?>(?:[^:#\n]|:(?!{_BLANK}|\s|\Z)|(?<!\s)#)*)"""

@@ -7,7 +7,8 @@ some. The slip is found only if one reading is the best by some of them, and the
 from dataclasses import dataclass
 from typing import Any
 
-from fallbacks.formats import JSON_FAMILY, MARKDOWN, Format, ParseError, find_block, parse, parses
+from fallbacks.formats import JSON_FAMILY, MARKDOWN, Format, ParseError, parse, parses
+from fallbacks.formats.readers import find_block
 from fallbacks.slips.edits import Edit
 from fallbacks.slips.json_slips import json_readings
 from fallbacks.slips.readings import Reading, TooManyEditsError, likeliest

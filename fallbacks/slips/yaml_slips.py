@@ -15,8 +15,7 @@ from fallbacks.slips import edits
 from fallbacks.slips.edits import Edit, weighed
 from fallbacks.slips.layout import read_layout
 from fallbacks.slips.readings import Reading, TooManyEditsError
-from fallbacks.text import line_start, next_line, skip
-from fallbacks.tokens import DOUBLE_QUOTED
+from fallbacks.text import DOUBLE_QUOTED, line_start, next_line, skip
 
 _QUOTED = rf"{DOUBLE_QUOTED}|'(?>(?:[^'\n]++|'')*)'"
 _TOKENS = re.compile(

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from healthd.agents.base import Agent
-from healthd.layouts.base import Layout
+from healthd.layouts import Layout
 from healthd.modules import instances_in
 
 _LAST = 90

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fallbacks.formats import Format
-from healthd.layouts.base import Layout
+from healthd.layouts import Layout
 from healthd.layouts.guarding import guard_config
 from healthd.layouts.integration import Destination, Part
 from healthd.layouts.survey import Survey

@@ -11,8 +11,7 @@ from typing import Any
 from fallbacks.formats import Format
 from healthd.agents.base import Agent
 from healthd.documents import list_at, table_at, text_at
-from healthd.layouts import guarding, integration, references, runtime_files
-from healthd.layouts.base import Layout
+from healthd.layouts import Layout, guarding, integration, references, runtime_files
 from healthd.layouts.front_matter import FrontMatter, Leniency
 from healthd.layouts.integration import Commands, ConfigFile, Destination, Note, Part, Server
 from healthd.layouts.paths import absolute, moved_to

@@ -8,8 +8,7 @@ from healthd.app.reporting import build_report
 from healthd.checks import all_checks
 from healthd.checks.runner import CheckRunner
 from healthd.errors import HealthdError
-from healthd.model import Finding, Proposal
-from healthd.model.codes.files import Damage
+from healthd.model import Damage, Finding, Proposal
 from healthd.model.report import Action, Report
 from healthd.recovery.planning import Plan, make_plans
 from healthd.recovery.policy import REPORT, Verdict, decide

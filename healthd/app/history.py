@@ -12,8 +12,8 @@ from healthd.app.session import Session
 from healthd.chains.file_chain import FileChain
 from healthd.checks.integrity.check_files import check_file, check_files
 from healthd.errors import HealthdError
-from healthd.model import Change, Finding, Kind, Resource
-from healthd.model.codes.files import BROKEN, Damage
+from healthd.model import Change, Damage, Finding, Kind, Resource
+from healthd.model.codes.files import BROKEN
 from healthd.model.report import Action
 from healthd.probes.files import is_within, read_state
 from healthd.recovery import undo as undoing

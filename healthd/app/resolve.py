@@ -16,8 +16,8 @@ from healthd.checks.integrity.check_files import check_file
 from healthd.checks.writability import check_writability
 from healthd.errors import HealthdError
 from healthd.layouts.validators import MAPPING
-from healthd.model import MISSING, Finding, Kind, Resource, Role
-from healthd.model.codes.files import BROKEN, Damage
+from healthd.model import MISSING, Damage, Finding, Kind, Resource, Role
+from healthd.model.codes.files import BROKEN
 from healthd.probes.files import read_state, signature
 from healthd.recovery.planning import make_plans
 from healthd.redact import mask

@@ -18,8 +18,7 @@ from healthd.errors import HealthdError
 from healthd.layouts.bmad.common import version_in
 from healthd.layouts.bmad.releases import Release, Starter
 from healthd.layouts.bmad.tools import DEFAULT_TOOL
-from healthd.model import MISSING, Change, Kind, Proposal, Resource, Role
-from healthd.model.codes.files import Damage
+from healthd.model import MISSING, Change, Damage, Kind, Proposal, Resource, Role
 from healthd.model.report import Action, Report
 from healthd.modules import instances_in
 from healthd.probes.files import read_state

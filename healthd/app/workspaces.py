@@ -9,8 +9,7 @@ from healthd.app.session import Session
 from healthd.errors import HealthdError
 from healthd.learning.lessons import Lessons, has_learned
 from healthd.memory.state import purge as purge_memory
-from healthd.model import MISSING, Change, Proposal
-from healthd.model.codes.files import Damage
+from healthd.model import MISSING, Change, Damage, Proposal
 from healthd.model.report import Action, Report
 from healthd.recovery import safe_mode
 from healthd.recovery.actions import action_of

@@ -15,8 +15,8 @@ from healthd.chains.copies import Copies
 from healthd.chains.newer_work import OWN_SOURCES
 from healthd.chains.stand_ins import stand_in_for
 from healthd.learning.ranking import rank
-from healthd.model import Chain, Change, FileState, Kind, PassedOver, Proposal, Resource, Role, sha_of
-from healthd.model.codes.files import FILE_CODES, Damage
+from healthd.model import Chain, Change, Damage, FileState, Kind, PassedOver, Proposal, Resource, Role, sha_of
+from healthd.model.codes.files import FILE_CODES
 from healthd.probes.files import or_none
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import fault_in

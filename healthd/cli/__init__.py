@@ -6,8 +6,7 @@ import os
 import click
 
 from healthd import __version__
-from healthd.cli.options import add_common_options, place_options
-from healthd.cli.output import emit_json, say
+from healthd.cli.common import add_common_options, emit_json, place_options, say
 from healthd.errors import HealthdError, code_and_message
 from healthd.modules import module_names
 from healthd.redact import mask

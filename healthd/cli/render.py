@@ -3,8 +3,7 @@
 import shlex
 from pathlib import Path
 
-from healthd.cli.options import wants_json
-from healthd.cli.output import counted, emit_json, say
+from healthd.cli.common import counted, emit_json, say, wants_json
 from healthd.model.report import Action, Offer, Report, ReportedFinding
 from healthd.redact import printable
 

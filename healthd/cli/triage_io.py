@@ -8,8 +8,7 @@ from typing import Any
 import click
 
 from fallbacks.formats import decode_text
-from healthd.cli.options import start_folder, wants_json
-from healthd.cli.output import emit_json, say
+from healthd.cli.common import emit_json, say, start_folder, wants_json
 from healthd.errors import HealthdError, describe
 from healthd.triage.cleaning import MAX_BYTES
 from healthd.triage.policy import ATTEMPTS

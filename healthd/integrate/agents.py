@@ -9,8 +9,8 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait
 from healthd.agents.base import Agent
 from healthd.errors import HealthdError
 from healthd.integrate.planning import TOPIC, Plan
-from healthd.model import Change, Finding, Kind, Proposal
-from healthd.model.codes.files import BROKEN, Damage
+from healthd.model import Change, Damage, Finding, Kind, Proposal
+from healthd.model.codes.files import BROKEN
 from healthd.model.report import Action
 from healthd.recovery.actions import action_of
 from healthd.recovery.settling import remove_empty

@@ -4,7 +4,7 @@ import itertools
 import os
 
 from fallbacks.formats import Format, format_for, parses
-from healthd.layouts.base import Layout
+from healthd.layouts import Layout
 from healthd.layouts.paths import join
 from healthd.layouts.survey import Survey
 from healthd.model import Role

@@ -6,7 +6,7 @@ Their owners overwrite a file that they cannot parse, so the text files are guar
 from pathlib import Path
 
 from fallbacks.formats import Format
-from healthd.layouts.base import Layout
+from healthd.layouts import Layout
 from healthd.layouts.paths import moved_to
 from healthd.layouts.survey import Survey
 from healthd.model import Role

@@ -27,6 +27,26 @@ class Severity(StrEnum):
     CRITICAL = "critical"
 
 
+class Damage(StrEnum):
+    """What is wrong with a guarded file."""
+
+    MISSING = "missing"
+    DELETED = "deleted"
+    EMPTY = "empty"
+    ZEROED = "zeroed"
+    TRUNCATED = "truncated"
+    GARBLED = "garbled"
+    SYNTAX = "syntax"
+    CONFLICT = "conflict"
+    INVALID = "invalid"
+    WIPED = "wiped"
+    STAND_IN = "stand_in"
+    NOT_A_FILE = "not_a_file"
+    DATA_LOST = "data_lost"
+    ACCEPTED = "accepted"
+    UNCHECKED = "unchecked"
+
+
 class Intent(StrEnum):
     """Evidence that a person wants the present state."""
 

@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from healthd.model import Finding, Proposal, Tag
-from healthd.model.codes.files import Damage
+from healthd.model import Damage, Finding, Proposal, Tag
 from healthd.probes.files import nearest_folder
 from healthd.store import Label
 from healthd.workspace.scope import Memo, Scope

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from healthd.chains.file_chain import FileChain
 from healthd.errors import HealthdError
-from healthd.model import Finding, Intent, Proposal, Tag
-from healthd.model.codes.files import BROKEN, MAY_BE_EDITS, Damage
+from healthd.model import Damage, Finding, Intent, Proposal, Tag
+from healthd.model.codes.files import BROKEN, MAY_BE_EDITS
 from healthd.model.report import Action
 from healthd.recovery.actions import action_of
 from healthd.recovery.mass_loss import MassLoss

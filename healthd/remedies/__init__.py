@@ -4,8 +4,7 @@ import functools
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
-from healthd.model import Chain, Code, E, Finding, Proposal, evidence_in
-from healthd.model.codes.files import Damage
+from healthd.model import Chain, Code, Damage, E, Finding, Proposal, evidence_in
 from healthd.modules import instances_in
 from healthd.workspace.scope import Scope
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from fallbacks.chain import Step
 from healthd.download.cache import Fetched, ReleaseCache
 from healthd.layouts.bmad.releases import Release
-from healthd.model import Change, FileState, Finding, Kind, Proposal, evidence_in
-from healthd.model.codes.files import NEED_A_COPY, Damage
+from healthd.model import Change, Damage, FileState, Finding, Kind, Proposal, evidence_in
+from healthd.model.codes.files import NEED_A_COPY
 from healthd.model.codes.structure import INCOMPLETE
 from healthd.remedies import remedy
 from healthd.workspace.scope import Scope

@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from healthd.chains.file_chain import SOURCES, FileChain
-from healthd.model import MISSING, OTHER_DAMAGE_PATIENCE, Chain, Change, Finding, Proposal, Result, Tag
-from healthd.model.codes.files import Damage
+from healthd.model import MISSING, OTHER_DAMAGE_PATIENCE, Chain, Change, Damage, Finding, Proposal, Result, Tag
 from healthd.model.codes.git import FILE_HIDDEN
 from healthd.remedies import remedy
 from healthd.workspace.excludes import UNHIDE, ExcludeBlock

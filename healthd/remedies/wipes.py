@@ -6,8 +6,7 @@ from fallbacks.chain import Candidate
 from fallbacks.formats import Format
 from fallbacks.shapes import is_cut_of
 from healthd.chains.accounts import without_accounts
-from healthd.model import Change, Finding, Proposal, Resource
-from healthd.model.codes.files import Damage
+from healthd.model import Change, Damage, Finding, Proposal, Resource
 from healthd.remedies import remedy
 from healthd.workspace.losses import STRUCTURED, Comparison, template_lines
 from healthd.workspace.scope import Scope

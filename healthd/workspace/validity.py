@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from fallbacks.formats import Format, LimitError, ParseError, parse, parses
 from fallbacks.shapes import conflict_line, is_blank, is_cut_at_line_end, is_garbage, is_zero_filled
-from healthd.model import Content, Resource, Role
-from healthd.model.codes.files import Damage
+from healthd.model import Content, Damage, Resource, Role
 from healthd.store import Store, Version
 
 _MARKDOWN = (Format.TEXT, Format.FRONT_MATTER)

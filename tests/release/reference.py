@@ -7,8 +7,9 @@ import json
 import click
 
 from healthd.checks import all_checks
+from healthd.model import Damage
 from healthd.model.codes import all_codes
-from healthd.model.codes.files import FILE_CODES, Damage
+from healthd.model.codes.files import FILE_CODES
 from healthd.model.resource import Role
 from healthd.remedies import all_remedies, remedy_names
 from healthd.settings.tables import SettingsFile, Table

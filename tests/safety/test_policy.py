@@ -6,8 +6,9 @@ from dataclasses import replace
 import pytest
 
 from healthd.app.guard import Guard
+from healthd.model import Damage
 from healthd.model.change import Change
-from healthd.model.codes.files import FILE_CODES, Damage
+from healthd.model.codes.files import FILE_CODES
 from healthd.model.finding import Finding, Intent
 from healthd.model.proposal import Proposal, Tag
 from healthd.probes.files import read_state

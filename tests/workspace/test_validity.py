@@ -4,7 +4,7 @@ import pytest
 
 from fallbacks.formats import Format
 from healthd.layouts.validators import MAPPING, matching
-from healthd.model.codes.files import Damage
+from healthd.model import Damage
 from healthd.model.resource import Resource, Role, Traits, Validator
 from healthd.workspace.validity import Fault, fault_in, may_be_blank
 

@@ -6,8 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from healthd.checks.integrity.case import Case
-from healthd.model import OTHER_DAMAGE_PATIENCE, Finding, Intent
-from healthd.model.codes.files import Damage
+from healthd.model import OTHER_DAMAGE_PATIENCE, Damage, Finding, Intent
 from healthd.probes.files import is_folder
 from healthd.probes.git import GitError
 from healthd.store import Label, StoreError, Version

@@ -3,8 +3,8 @@
 import functools
 from dataclasses import dataclass, field
 
-from healthd.model import FileState, Finding, Resource, Role, Severity
-from healthd.model.codes.files import FILE_CODES, Damage
+from healthd.model import Damage, FileState, Finding, Resource, Role, Severity
+from healthd.model.codes.files import FILE_CODES
 from healthd.probes.git import GitError
 from healthd.store import Label, PathMarks, Version
 from healthd.workspace.losses import has_gone_blank

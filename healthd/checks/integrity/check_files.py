@@ -16,9 +16,9 @@ from healthd.checks.integrity.case import Case
 from healthd.checks.integrity.damage import judge_damage, judge_repeats
 from healthd.checks.integrity.recorder import Recorder, record_outline
 from healthd.checks.integrity.wipes import judge_wipe
-from healthd.model import OTHER_DAMAGE_PATIENCE, Finding, Intent, Kind, Resource, Severity
+from healthd.model import OTHER_DAMAGE_PATIENCE, Damage, Finding, Intent, Kind, Resource, Severity
 from healthd.model.codes import guard
-from healthd.model.codes.files import MAY_BE_EDITS, NEED_A_COPY, Damage
+from healthd.model.codes.files import MAY_BE_EDITS, NEED_A_COPY
 from healthd.probes.files import read_state, signature, signature_of
 from healthd.probes.git import GitError, IndexEntry
 from healthd.store import Label, PathMarks, Version

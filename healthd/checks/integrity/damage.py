@@ -8,8 +8,8 @@ from dataclasses import replace
 from fallbacks.formats import Format, LimitError, ParseError, parses
 from fallbacks.shapes import ends_mid_character, is_blank, is_cut_of, is_zero_filled
 from healthd.checks.integrity.case import Case
-from healthd.model import Finding, Role, Severity
-from healthd.model.codes.files import REPEATED_KEY, Damage
+from healthd.model import Damage, Finding, Role, Severity
+from healthd.model.codes.files import REPEATED_KEY
 from healthd.probes.files import signature, signature_of
 from healthd.redact import mask
 from healthd.store import StoreError

@@ -12,8 +12,7 @@ from fallbacks.formats import Format, LimitError
 from fallbacks.shapes import is_cut_mid_line
 from healthd.chains.copies import own_backups
 from healthd.checks.integrity.case import Case
-from healthd.model import FileState, Finding, Kind, Resource
-from healthd.model.codes.files import Damage
+from healthd.model import Damage, FileState, Finding, Kind, Resource
 from healthd.probes.files import read_state
 from healthd.store import JournalEntry, State, StoreError, Version
 from healthd.workspace import losses

@@ -1,8 +1,7 @@
 import click
 
 from healthd.app.history import accept
-from healthd.cli.options import open_session
-from healthd.cli.output import show
+from healthd.cli.common import open_session, show
 
 
 @click.command("accept")

@@ -13,8 +13,7 @@ from pathlib import Path
 import click
 
 from healthd.assets import template
-from healthd.cli.options import wants_json
-from healthd.cli.output import emit_json, say
+from healthd.cli.common import emit_json, say, wants_json
 from healthd.errors import HealthdError
 from healthd.store import State, Store
 from healthd.system.waiting import wait_until

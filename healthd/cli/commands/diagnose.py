@@ -1,8 +1,7 @@
 import click
 
 from healthd.app.diagnose import diagnose, diagnose_all
-from healthd.cli.options import folder_argument, open_session, wants_json
-from healthd.cli.output import emit_json, say
+from healthd.cli.common import emit_json, folder_argument, open_session, say, wants_json
 from healthd.cli.render import show_report
 
 

@@ -3,8 +3,7 @@ import sys
 import click
 
 from healthd.app.execute import execute
-from healthd.cli.options import open_session, wants_json
-from healthd.cli.output import emit_json, say
+from healthd.cli.common import emit_json, open_session, say, wants_json
 from healthd.cli.triage_io import policy_option, show_answer, show_notes
 
 _SECONDS = click.FloatRange(0, 10**7, min_open=True)

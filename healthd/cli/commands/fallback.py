@@ -1,7 +1,7 @@
 import click
 
 from healthd.app.fallback import enter_safe_mode, leave_safe_mode
-from healthd.cli.options import folder_argument, open_session
+from healthd.cli.common import folder_argument, open_session
 from healthd.cli.render import show_report
 
 

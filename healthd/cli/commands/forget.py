@@ -1,7 +1,7 @@
 import click
 
 from healthd.app.workspaces import forget, home_of
-from healthd.cli.options import folder_argument, open_session
+from healthd.cli.common import folder_argument, open_session
 from healthd.cli.render import show_changes
 
 

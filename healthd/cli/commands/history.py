@@ -4,8 +4,7 @@ from typing import Any
 import click
 
 from healthd.app.history import history
-from healthd.cli.options import open_session, wants_json
-from healthd.cli.output import emit_json, say
+from healthd.cli.common import emit_json, open_session, say, wants_json
 from healthd.cli.render import COLOURS
 from healthd.redact import printable
 

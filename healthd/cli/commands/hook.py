@@ -1,7 +1,7 @@
 import click
 
 from healthd.agents import all_agents
-from healthd.cli.output import say
+from healthd.cli.common import say
 
 
 @click.command("hook", context_settings={"ignore_unknown_options": True})

@@ -8,8 +8,7 @@ from healthd.app import setup
 from healthd.app.session import Session
 from healthd.app.status import daemons_elsewhere
 from healthd.app.workspaces import hand_over, register
-from healthd.cli.options import folder_argument, open_session, start_folder, wants_json
-from healthd.cli.output import can_ask, counted, say
+from healthd.cli.common import can_ask, counted, folder_argument, open_session, say, start_folder, wants_json
 from healthd.cli.render import show_report
 from healthd.errors import HealthdError
 from healthd.layouts.bmad.tools import DEFAULT_TOOL

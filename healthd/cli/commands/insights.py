@@ -2,8 +2,7 @@ import click
 
 from healthd.app.insights import insights
 from healthd.app.lesson_sync import share_lessons
-from healthd.cli.options import open_session, wants_json
-from healthd.cli.output import emit_json, say
+from healthd.cli.common import emit_json, open_session, say, wants_json
 from healthd.redact import printable
 
 _COLOURS = {"promoted": "green", "retired": "red"}

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from healthd.cli.options import covers_home, start_folder
+from healthd.cli.common import covers_home, start_folder
 
 
 @click.command("mcp")

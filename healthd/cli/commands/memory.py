@@ -5,8 +5,7 @@ from typing import Any
 
 import click
 
-from healthd.cli.options import open_session, place_options, start_folder, wants_json
-from healthd.cli.output import can_ask, counted, emit_json, say
+from healthd.cli.common import can_ask, counted, emit_json, open_session, place_options, say, start_folder, wants_json
 from healthd.errors import HealthdError, describe
 from healthd.redact import mask, printable
 

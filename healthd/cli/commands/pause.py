@@ -4,8 +4,7 @@ import click
 
 from healthd.app.history import timestamp
 from healthd.app.workspaces import pause
-from healthd.cli.options import open_session
-from healthd.cli.output import show
+from healthd.cli.common import open_session, show
 
 _SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _PART = r"(\d{1,8}(?:\.\d+)?) ?(?:(s|m|h|d)(?:ec(?:ond)?s?|in(?:ute)?s?|(?:ou)?rs?|ays?)? ?|$)"

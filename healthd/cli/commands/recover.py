@@ -3,8 +3,7 @@ from pathlib import Path
 import click
 
 from healthd.app.recover import RecoverOptions, recover
-from healthd.cli.options import folder_argument, open_session, wants_json
-from healthd.cli.output import can_ask, say
+from healthd.cli.common import can_ask, folder_argument, open_session, say, wants_json
 from healthd.cli.render import show_report
 from healthd.recovery.consent import Question
 from healthd.redact import printable

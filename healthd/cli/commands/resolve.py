@@ -1,8 +1,7 @@
 import click
 
 from healthd.app.resolve import KINDS, resolve
-from healthd.cli.options import open_session, wants_json
-from healthd.cli.output import emit_json, say
+from healthd.cli.common import emit_json, open_session, say, wants_json
 from healthd.redact import printable
 
 

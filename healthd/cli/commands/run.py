@@ -3,8 +3,7 @@ import logging
 import click
 
 from healthd.cli import COULD_NOT_RUN
-from healthd.cli.options import FOLDER, covers_home, start_folder, wants_json
-from healthd.cli.output import emit_json
+from healthd.cli.common import FOLDER, covers_home, emit_json, start_folder, wants_json
 from healthd.daemon.logs import goes_to_journal, start_logging
 from healthd.daemon.process import run_daemon
 from healthd.errors import describe

@@ -13,8 +13,7 @@ from fallbacks.formats import MAX_BYTES, Format, LimitError, format_for
 from fallbacks.salvaging import Salvage, salvage
 from fallbacks.salvaging.json_lines import RecordStream
 from healthd import SCHEMA
-from healthd.cli.options import open_session, start_folder, wants_json
-from healthd.cli.output import emit_json, say
+from healthd.cli.common import emit_json, open_session, say, start_folder, wants_json
 from healthd.errors import HealthdError, describe
 from healthd.redact import printable
 

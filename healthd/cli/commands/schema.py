@@ -2,7 +2,7 @@ import json
 
 import click
 
-from healthd.cli.output import show
+from healthd.cli.common import show
 from healthd.model.report import Report
 from healthd.settings.tables import SettingsFile
 

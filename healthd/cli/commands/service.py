@@ -1,8 +1,7 @@
 import click
 
 from healthd.app.guard import Guard
-from healthd.cli.options import wants_json
-from healthd.cli.output import emit_json, say
+from healthd.cli.common import emit_json, say, wants_json
 from healthd.cli.render import show_actions
 from healthd.integrate import service
 from healthd.store import Store

@@ -4,8 +4,7 @@ from typing import Any
 import click
 
 from healthd.app.status import status
-from healthd.cli.options import wants_json
-from healthd.cli.output import counted, emit_json, say
+from healthd.cli.common import counted, emit_json, say, wants_json
 from healthd.cli.render import COLOURS
 from healthd.redact import printable
 from healthd.store import Store

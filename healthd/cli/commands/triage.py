@@ -1,7 +1,7 @@
 import click
 
 from healthd.app.triage import triage
-from healthd.cli.options import open_session
+from healthd.cli.common import open_session
 from healthd.cli.triage_io import policy_option, read_text, show
 
 

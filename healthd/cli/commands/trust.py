@@ -3,8 +3,7 @@ from typing import Any
 
 import click
 
-from healthd.cli.options import folder_argument, open_session, wants_json
-from healthd.cli.output import can_ask, emit_json, say
+from healthd.cli.common import can_ask, emit_json, folder_argument, open_session, say, wants_json
 from healthd.errors import HealthdError
 from healthd.memory.servers import Server, configured
 from healthd.memory.target import masked_words

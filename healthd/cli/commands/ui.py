@@ -5,8 +5,7 @@ from urllib.parse import urlencode
 
 import click
 
-from healthd.cli.options import start_folder, wants_json
-from healthd.cli.output import emit_json, say
+from healthd.cli.common import emit_json, say, start_folder, wants_json
 from healthd.store import Store
 from healthd.system.platform import PLATFORM
 from healthd.web.client import ask_daemon

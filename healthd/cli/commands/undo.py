@@ -1,7 +1,7 @@
 import click
 
 from healthd.app.history import undo
-from healthd.cli.options import ID, open_session
+from healthd.cli.common import ID, open_session
 from healthd.cli.render import show_changes
 
 

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from fallbacks.formats import Format, format_for
 from fallbacks.matching import role_of, spelling
-from healthd.layouts.base import Layout
+from healthd.layouts import Layout
 from healthd.layouts.bmad.common import ROLE_OF_FOLDER, SESSION_STATE, names
 from healthd.layouts.bmad.releases import Archive, Files, Release, Starter
 from healthd.layouts.declarations import Reference

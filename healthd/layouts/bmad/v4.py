@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fallbacks.formats import Format
 from healthd.documents import list_at, text_at
-from healthd.layouts.base import Layout
+from healthd.layouts import Layout
 from healthd.layouts.bmad import v4_installer
 from healthd.layouts.bmad.common import PACKAGE, ROLE_OF_FOLDER, as_shipped, is_unread, names, version_in
 from healthd.layouts.bmad.releases import Release, Starter

@@ -9,7 +9,7 @@ from typing import Any
 
 from fallbacks.formats import Format
 from healthd.documents import list_at, table_at, text_at
-from healthd.layouts.base import Layout
+from healthd.layouts import Layout
 from healthd.layouts.bmad.common import PACKAGE, ROLE_OF_FOLDER, SESSION_STATE, is_unread, names, version_in
 from healthd.layouts.bmad.releases import Release, Starter
 from healthd.layouts.bmad.tools import DEFAULT_TOOL, V6_SHARED_SKILLS, V6_SKILLS

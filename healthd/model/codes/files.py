@@ -1,27 +1,6 @@
 """Damage to a guarded file. Each code is a role and a kind of damage, such as `persona.missing`."""
 
-from enum import StrEnum
-
-from healthd.model import Code, Role, Severity
-
-
-class Damage(StrEnum):
-    MISSING = "missing"
-    DELETED = "deleted"
-    EMPTY = "empty"
-    ZEROED = "zeroed"
-    TRUNCATED = "truncated"
-    GARBLED = "garbled"
-    SYNTAX = "syntax"
-    CONFLICT = "conflict"
-    INVALID = "invalid"
-    WIPED = "wiped"
-    STAND_IN = "stand_in"
-    NOT_A_FILE = "not_a_file"
-    DATA_LOST = "data_lost"
-    ACCEPTED = "accepted"
-    UNCHECKED = "unchecked"
-
+from healthd.model import Code, Damage, Role, Severity
 
 _WHEN_BROKEN = {
     Role.CONFIG: (Severity.CRITICAL, "The agent cannot start, or starts without its settings."),
