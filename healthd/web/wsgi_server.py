@@ -8,9 +8,11 @@ import contextlib
 import logging
 import resource
 import socket
+import threading
 import time
+from collections.abc import Iterable
 from typing import Any
-from wsgiref.types import WSGIApplication
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from waitress import wasyncore
 from waitress.server import create_server
@@ -61,8 +63,28 @@ def serve(application: WSGIApplication, bound: socket.socket, stop: socket.socke
     channels: dict[int, Any] = {}
     listening = _ListeningSocket(bound)
     descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    busy: set[int] = set()
+    fitting, refusals = threading.Lock(), list[RuntimeError]()
+
+    def fit_pool() -> None:
+        """A thread for each request, and a spare. In a fixed pool, requests for a slow check would hold up /healthz."""
+        try:
+            with fitting:
+                server.task_dispatcher.set_thread_count(len(busy) + bool(listening.clients()))
+        except RuntimeError as refusal:
+            # waitress still counts the thread that did not start, so only a new server will do.
+            refusals.append(refusal)
+
+    def answer(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        busy.add(threading.get_ident())
+        try:
+            fit_pool()
+            return application(environ, start_response)
+        finally:
+            busy.remove(threading.get_ident())
+
     server: Any = create_server(
-        application,
+        answer,
         channels,
         sockets=[listening],
         threads=0,
@@ -80,10 +102,11 @@ def serve(application: WSGIApplication, bound: socket.socket, stop: socket.socke
     signal = _StopSignal(stop, channels)
 
     def handle_events() -> None:
-        # A thread for each client. In a fixed pool, requests that wait for one slow check would hold up /healthz.
-        clients = listening.clients()
-        server.task_dispatcher.set_thread_count(len(clients))
-        wasyncore.loop(_SILENT_CLIENT_SECONDS if clients else idle or _DAY, use_poll=True, map=channels, count=1)
+        fit_pool()
+        if refusals:
+            raise refusals[0]
+        seconds = _SILENT_CLIENT_SECONDS if listening.clients() else idle or _DAY
+        wasyncore.loop(seconds, use_poll=True, map=channels, count=1)
 
     try:
         while signal in channels.values():

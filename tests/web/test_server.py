@@ -1,6 +1,7 @@
 """A listener with real waitress, and an application whose /slow waits for the test."""
 
 import contextlib
+import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -68,3 +69,12 @@ def test_an_idle_listener_closes_itself(has_a_client):
         connection.close()
     wait_for(lambda: not listener.is_open, "the listener to close")
     assert not ask.answers()
+
+
+def test_clients_that_say_nothing_cost_no_thread_each():
+    before = set(threading.enumerate())
+    with listening() as (_, listener, ask), contextlib.ExitStack() as silent:
+        for _ in range(100):
+            silent.enter_context(socket.create_connection(listener.address))
+        assert ask.answers()
+        assert len(set(threading.enumerate()) - before) < 5
