@@ -36,7 +36,7 @@ def reply(dialect: Facts, event: str, text: str) -> object:
 def _declared(hook_files: HookFiles) -> dict[str, Facts]:
     now = stamp([f"{_DECLARATIONS}/{name}" for name in sorted(os.listdir(_DECLARATIONS)) if name.endswith(".py")], [])
     cached = hook_files.read("dialect", _DECLARATIONS)
-    if cached.get("stamp") != now:
+    if cached.get("stamp") != now or "agents" not in cached:
         from healthd.agents import all_agents
 
         cached = {"stamp": now, "agents": {agent.name: agent.hooks._asdict() for agent in all_agents()}}

@@ -12,6 +12,7 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from fallbacks.formats import Format, decode_text, parse
 from healthd import assets
+from healthd.documents import table_at
 from healthd.errors import HealthdError
 from healthd.mcp_client.messages import Json
 from healthd.model.validation import problems_in
@@ -21,6 +22,7 @@ from healthd.system import places
 
 T = TypeVar("T")
 _OneOrMore = Annotated[list[T], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
+_Name = Annotated[str, BeforeValidator(lambda value: value or "")]
 Meaning = Literal["done", "applied", "retry", "permanent", "failed", "empty", "id", "hit"]
 Purpose = Literal["probe", "search", "add", "list", "find", "fetch", "get"]
 
@@ -41,14 +43,14 @@ class Tool(Table):
 
     kind: Kind
     repeatable: bool = False
-    text: str = ""
-    target: str = ""
-    folder: str = ""
-    replaces: str = ""
-    query: str = ""
-    reads_if: str = ""
-    overwrites_if: str = ""
-    wipes_if: str = ""
+    text: _Name = ""
+    target: _Name = ""
+    folder: _Name = ""
+    replaces: _Name = ""
+    query: _Name = ""
+    reads_if: _Name = ""
+    overwrites_if: _Name = ""
+    wipes_if: _Name = ""
     adds_if: dict[str, _OneOrMore[Any]] = Field(default={})
     aliases: dict[str, _OneOrMore[str]] = Field(default={})
     """The other names under which the server takes an argument."""
@@ -82,10 +84,10 @@ class Profile(Table):
     model: Literal["notes", "graph"] = "notes"
     launched_by: _OneOrMore[re.Pattern[str]] = Field(default=[])
     known_by: _OneOrMore[str] = Field(default=[])
-    file_variable: str = ""
+    file_variable: _Name = ""
     scope: _OneOrMore[str] = Field(default=[])
     """The arguments that choose among the server's stores, such as a project."""
-    scope_in: str = ""
+    scope_in: _Name = ""
     """The argument that holds them, in a read that does not take them singly."""
     keeps_scope: bool = False
     """A call that names no store goes to the one that its session named last."""
@@ -145,11 +147,12 @@ def _files() -> list[Path]:
 def _load(path: Path, _signature: int | None) -> Profile | str:
     try:
         table = parse(decode_text(read_state(path).data).encode(), Format.TOML)
-        table.setdefault("known_by", list(table.get("tools", ())))
-        return Profile(name=path.stem, **table)
+        if "name" in table:
+            raise ValueError("name: no such key")
+        return Profile.model_validate({"name": path.stem, "known_by": list(table_at(table, "tools")), **table})
     except ValidationError as error:
         return f"The profile {path} is invalid: {problems_in(error, 'key')}."
-    except (ValueError, TypeError) as error:
+    except ValueError as error:
         return f"The profile {path} is invalid: {str(error).rstrip('.')}."
 
 

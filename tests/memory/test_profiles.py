@@ -95,7 +95,8 @@ def test_a_read_of_titled_notes_with_no_query_looks_for_its_filters_words(world)
     ("text", "named"),
     [
         ("format = 2", "format"),
-        ("name = 'other'", "name"),
+        ("name = 'other'", "name: no such key"),
+        ("tools = 3", "tools: "),
         ("model = 'tree'", "model"),
         ("launched_by = '('", "launched_by.0: Input should be a valid regular expression"),
         ("replies.retyr = 'x'", "replies.retyr"),
@@ -153,3 +154,8 @@ def test_the_store_follows_its_variables_and_not_the_terminal():
 def test_loopback_is_judged_by_the_host_alone():
     assert all(map(is_loopback, ["http://localhost:1/", "http://127.0.0.2/", "http://[::1]/"]))
     assert not any(map(is_loopback, ["http://localhost.example/", "http://localhost@a.example/", "http://[bad/"]))
+
+
+def test_false_in_a_profile_means_that_there_is_no_such_argument(world):
+    write(profiles.user_folder() / "mine.toml", "tools.jot = { kind = 'add', overwrites_if = false }")
+    assert profiles.named("mine").tools["jot"].overwrites_if == ""
