@@ -13,7 +13,8 @@ from dataclasses import dataclass
 from fallbacks.checker.bracket_outline import JSON, read_bracketed
 from fallbacks.checker.comparing import Differences, compare
 from fallbacks.checker.excerpts import RECORD, Excerpts, excerpts, json_excerpts, json_lines_excerpts
-from fallbacks.checker.outline import COMMENT, DEBRIS, ITEM, VALUE, WORD, KeyPath, Outline, Part, words
+from fallbacks.checker.outline import COMMENT, DEBRIS, VALUE, WORD, Outline, Part, words
+from fallbacks.checker.paths import ITEM, KeyPath
 from fallbacks.checker.toml_outline import read_toml
 from fallbacks.checker.yaml_outline import read_yaml
 from fallbacks.formats import Format

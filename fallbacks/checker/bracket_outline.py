@@ -3,24 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
-from fallbacks.checker.outline import (
-    ANY,
-    COMMENT,
-    DEBRIS,
-    ITEM,
-    KEY,
-    LIST,
-    MAPPING,
-    ONE,
-    VALUE,
-    WORD,
-    KeyPath,
-    Outline,
-    Part,
-    bare,
-    loosened,
-    words,
-)
+from fallbacks.checker.outline import COMMENT, DEBRIS, KEY, LIST, MAPPING, VALUE, WORD, Outline, Part, bare, words
+from fallbacks.checker.paths import ANY, ITEM, ONE, KeyPath, loosened
 
 _SLASHES = r"//[^\r\n]*+|/\*(?>(?:[^*]++|\*(?!/))*)\*/"
 _DOUBLE = r'"(?>(?:[^"\\\n]++|\\\r\n|\\[\s\S])*)"'

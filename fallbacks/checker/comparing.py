@@ -6,21 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import islice
 
-from fallbacks.checker.outline import (
-    ANY,
-    COMMENT,
-    ITEM,
-    KEY,
-    LIST,
-    MAPPING,
-    VALUE,
-    WORD,
-    KeyPath,
-    Outline,
-    Part,
-    may_be,
-    words,
-)
+from fallbacks.checker.outline import COMMENT, KEY, LIST, MAPPING, VALUE, WORD, Outline, Part, words
+from fallbacks.checker.paths import ANY, ITEM, KeyPath, may_be
 
 _MOST_TRIED = 64
 

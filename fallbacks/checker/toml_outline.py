@@ -3,7 +3,8 @@
 import re
 
 from fallbacks.checker.bracket_outline import TOML, TOML_KEY, TOML_STRING, add_collection, dotted
-from fallbacks.checker.outline import ANY, DEBRIS, KEY, MAPPING, VALUE, KeyPath, Outline, Part, bare, loosened
+from fallbacks.checker.outline import DEBRIS, KEY, MAPPING, VALUE, Outline, Part, bare
+from fallbacks.checker.paths import ANY, KeyPath, loosened
 
 _HEADER = re.compile(rf"[ \t]*+(\[*+)[ \t]*+({TOML_KEY})[ \t]*+(\]*+)[ \t]*+(#.*)?\r?")
 _PAIR = re.compile(rf"[ \t]*+({TOML_KEY})[ \t]*+=(?!=|\r?$)[ \t]*+")

@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass, field, replace
 
 from fallbacks.checker.bracket_outline import YAML, YAML_STRING, add_collection
-from fallbacks.checker.outline import ANY, DEBRIS, ITEM, KEY, VALUE, KeyPath, Outline, Part, bare, loosened
+from fallbacks.checker.outline import DEBRIS, KEY, VALUE, Outline, Part, bare
+from fallbacks.checker.paths import ANY, ITEM, KeyPath, loosened
 
 _PLAIN_KEY = r"""(?:[^\s"'\[{#|>%@`]|\{\{(?=[^:]*\}))(?>(?:[^:# ]++| (?![{\["'])|(?<! )#|:(?=\S))*)"""
 _KEY = re.compile(rf"({YAML_STRING}|{_PLAIN_KEY}) *+:(?: ++|\Z)")

@@ -3,16 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from fallbacks.formats import (
-    MAX_BYTES,
-    STRICT_JSON,
-    Format,
-    LimitError,
-    ParseError,
-    check_json_depth,
-    too_deep,
-    validate,
-)
+from fallbacks.formats import STRICT_JSON, Format, LimitError, ParseError, validate
+from fallbacks.formats.limits import MAX_BYTES, check_json_depth, too_deep
 from fallbacks.text import indent_at, skip
 
 _OPENS_ARRAY = re.compile(r"\ufeff?\s*+\[(?=\s*+\{|[ \t]*+\r?\n(?!\[))")

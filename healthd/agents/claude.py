@@ -10,9 +10,8 @@ from healthd.agents.base import Agent, Hooks
 from healthd.layouts import guarding, references, runtime_files
 from healthd.layouts.front_matter import FrontMatter, Leniency
 from healthd.layouts.integration import Commands, ConfigFile, Destination, Hook, Part, Rule, Server
-from healthd.layouts.paths import absolute, moved_to
 from healthd.layouts.runtime_files import Disposable, Files, OwnFolder, TranscriptFormat, Transcripts
-from healthd.layouts.survey import Survey
+from healthd.layouts.survey import Survey, absolute, moved_to
 from healthd.model import Lock, Role
 from healthd.probes.files import is_within
 from healthd.system import places

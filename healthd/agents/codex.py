@@ -13,9 +13,8 @@ from healthd.layouts import guarding, integration, references
 from healthd.layouts.commands import CommandReader
 from healthd.layouts.front_matter import FrontMatter, Leniency
 from healthd.layouts.integration import Commands, ConfigFile, Destination, Hook, Note, OwnFile, Part, Server
-from healthd.layouts.paths import moved_to
 from healthd.layouts.runtime_files import Disposable, OwnFolder, TranscriptFormat, Transcripts
-from healthd.layouts.survey import Survey
+from healthd.layouts.survey import Survey, moved_to
 from healthd.mcp_entries.shape import EntryShape
 from healthd.model import Role
 

@@ -11,9 +11,8 @@ from healthd.documents import list_at, text_at
 from healthd.layouts import guarding, integration, references
 from healthd.layouts.front_matter import FrontMatter, Leniency
 from healthd.layouts.integration import Commands, ConfigFile, Destination, Hook, OwnFile, Part, Server
-from healthd.layouts.paths import moved_to
 from healthd.layouts.runtime_files import OwnFolder
-from healthd.layouts.survey import Survey
+from healthd.layouts.survey import Survey, moved_to
 from healthd.model import Role
 from healthd.probes.files import is_within
 

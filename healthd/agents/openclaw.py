@@ -14,8 +14,7 @@ from healthd.documents import list_at, table_at, text_at
 from healthd.layouts import Layout, guarding, integration, references, runtime_files
 from healthd.layouts.front_matter import FrontMatter, Leniency
 from healthd.layouts.integration import Commands, ConfigFile, Destination, Note, Part, Server
-from healthd.layouts.paths import absolute, moved_to
-from healthd.layouts.survey import Survey
+from healthd.layouts.survey import Survey, absolute, moved_to
 from healthd.mcp_entries.shape import EntryShape
 from healthd.model import BlankTemplate, Lock, Role, Traits
 

@@ -21,8 +21,7 @@ from healthd.model.codes.files import BROKEN
 from healthd.probes.files import read_state, signature
 from healthd.recovery.planning import make_plans
 from healthd.redact import mask
-from healthd.state_redirect.reading_copies import keep_for_reading
-from healthd.state_redirect.redirects import redirect_state, redirects
+from healthd.state_redirect.redirects import keep_for_reading, redirect_state, redirects
 from healthd.workspace.scope import Scope
 
 KINDS = ("config", "persona", "task", "template", "checklist", "state")

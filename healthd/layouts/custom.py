@@ -5,8 +5,7 @@ import os
 
 from fallbacks.formats import Format, format_for, parses
 from healthd.layouts import Layout
-from healthd.layouts.paths import join
-from healthd.layouts.survey import Survey
+from healthd.layouts.survey import Survey, join
 from healthd.model import Role
 from healthd.probes.globs import is_pattern
 from healthd.settings import FILE_NAME

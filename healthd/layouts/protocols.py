@@ -7,8 +7,7 @@ from pathlib import Path
 
 from fallbacks.formats import Format
 from healthd.layouts import Layout
-from healthd.layouts.paths import moved_to
-from healthd.layouts.survey import Survey
+from healthd.layouts.survey import Survey, moved_to
 from healthd.model import Role
 
 FAILURES = ".goodvibes/memory/failures.json"

@@ -12,8 +12,7 @@ from healthd.documents import at, list_at, text_at
 from healthd.layouts.commands import CommandReader
 from healthd.layouts.declarations import Reference
 from healthd.layouts.guarding import INSTRUCTIONS
-from healthd.layouts.paths import absolute
-from healthd.layouts.survey import Survey
+from healthd.layouts.survey import Survey, absolute
 from healthd.model import Role, Traits
 from healthd.probes.files import is_within
 from healthd.probes.globs import NEVER_ENTERED

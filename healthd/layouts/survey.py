@@ -5,6 +5,7 @@ copy, and the daemon knows which changes call for a new survey.
 """
 
 import bisect
+import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -113,3 +114,21 @@ class Survey:
         # "0" is the character after "/".
         start, end = (bisect.bisect_left(self._remembered, stem + last) for last in "/0")
         return self._remembered[start:end]
+
+
+def moved_to(variable: str, home: Path | None = None) -> Path | None:
+    """Where a variable has moved some files, if it is set. List it in the layout's `path_variables`."""
+    value = os.environ.get(variable, "").strip()
+    return absolute(value, home) if value not in ("", "undefined", "null") else None
+
+
+def absolute(name: str, home: Path | None = None) -> Path:
+    """`home` is what `~` stands for, where that is not the user's home."""
+    if home and (name == "~" or name.startswith("~/")):
+        name = f"{home}{name[1:]}"
+    return Path(os.path.abspath(os.path.expanduser(name)))
+
+
+def join(folder: Path, reference: str) -> Path:
+    """A path as a file names it, with either kind of slash."""
+    return Path(os.path.normpath(folder / reference.replace("\\", "/").replace("\0", "")))

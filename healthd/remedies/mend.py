@@ -13,18 +13,8 @@ from fallbacks.chain import Candidate, Step
 from fallbacks.formats import LimitError, decode_text
 from fallbacks.shapes import is_cut_of
 from healthd.chains.file_chain import FileChain
-from healthd.model import (
-    OTHER_DAMAGE_PATIENCE,
-    Chain,
-    Change,
-    Damage,
-    FileState,
-    Finding,
-    Proposal,
-    Resource,
-    Role,
-    Tag,
-)
+from healthd.model import Chain, Change, Damage, FileState, Finding, Proposal, Resource, Role, Tag
+from healthd.model.change import OTHER_DAMAGE_PATIENCE
 from healthd.redact import mask_about
 from healthd.remedies import remedy
 from healthd.workspace.scope import Scope

@@ -1,9 +1,10 @@
-"""State that an agent saves elsewhere, because its own file cannot be used.
+"""State that an agent saves elsewhere, and copies that it reads, because its own file cannot be used.
 
 It is all in plain files, since the store may be as unwritable as the workspace.
 """
 
 import contextlib
+import hashlib
 import os
 import shutil
 import time
@@ -12,11 +13,11 @@ from pathlib import Path
 
 from fallbacks.chain import Step
 from fallbacks.durable import write_atomic
-from healthd.errors import describe
+from healthd.errors import HealthdError, describe
 from healthd.model import FileState, Kind
 from healthd.probes.disks import usage
 from healthd.probes.files import read_state
-from healthd.store import State, StoreError, scope_id
+from healthd.store import State, Store, StoreError, scope_id
 from healthd.system import versioned
 from healthd.system.folders import SpareFolder, private_folder, spares_for_agents
 from healthd.workspace.scope import Scope
@@ -24,6 +25,7 @@ from healthd.workspace.scope import Scope
 MOVE_BACK = "move-back"
 SOURCE = "elsewhere"
 _KEPT_SECONDS = 86400
+_READABLE_FOR = 7 * 86400
 
 
 @dataclass(frozen=True)
@@ -135,3 +137,21 @@ def _start(spare: SpareFolder, scope: Scope, path: Path, data: bytes) -> Redirec
 
 def _name(spare: SpareFolder) -> str:
     return "memory" if spare.in_memory else "temporary" if spare.is_shared else "store"
+
+
+def keep_for_reading(store: Store, data: bytes, suffix: str) -> Path:
+    """A file that holds `data`, for a week from when it was last asked for."""
+    problems = []
+    for spare in spares_for_agents(store.home):
+        try:
+            path = spare.folder("resolved") / f"{hashlib.sha256(data).hexdigest()[:16]}{suffix}"
+            write_atomic(path, data)
+        except OSError as error:
+            problems.append(describe(error))
+            continue
+        for other in path.parent.iterdir():
+            with contextlib.suppress(OSError):
+                if time.time() - other.stat().st_mtime > _READABLE_FOR:
+                    other.unlink()
+        return path
+    raise HealthdError("write_failed", f"There is nowhere to put a fallback: {'; '.join(problems)}.")

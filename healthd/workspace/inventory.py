@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from healthd.agents import all_layouts
-from healthd.layouts.paths import join
-from healthd.layouts.survey import Survey
+from healthd.layouts.survey import Survey, join
 from healthd.model import Resource, Role
 from healthd.probes.files import exists, is_within, signature
 from healthd.probes.globs import name_matches

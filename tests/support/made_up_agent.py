@@ -4,7 +4,7 @@ from fallbacks.formats import Format
 from healthd.agents.base import Agent, Hooks
 from healthd.layouts import guarding
 from healthd.layouts.integration import Commands, ConfigFile, Hook, Server
-from healthd.layouts.paths import moved_to
+from healthd.layouts.survey import moved_to
 from healthd.layouts.validators import MAPPING
 from healthd.mcp_entries.shape import EntryShape
 from healthd.model.resource import Validator

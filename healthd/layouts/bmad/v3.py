@@ -14,8 +14,7 @@ from healthd.layouts import Layout
 from healthd.layouts.bmad.common import ROLE_OF_FOLDER, SESSION_STATE, names
 from healthd.layouts.bmad.releases import Archive, Files, Release, Starter
 from healthd.layouts.declarations import Reference
-from healthd.layouts.paths import join
-from healthd.layouts.survey import Survey
+from healthd.layouts.survey import Survey, join
 from healthd.layouts.validators import matching
 from healthd.model import Resource, Role, Traits
 from healthd.probes.files import is_folder, is_within

@@ -13,8 +13,7 @@ from healthd.layouts.bmad.common import PACKAGE, ROLE_OF_FOLDER, as_shipped, is_
 from healthd.layouts.bmad.releases import Release, Starter
 from healthd.layouts.bmad.tools import V4_COMMANDS, V4_COPIES
 from healthd.layouts.declarations import Correction, ReleaseFault, WrongPrefix
-from healthd.layouts.paths import join
-from healthd.layouts.survey import Survey
+from healthd.layouts.survey import Survey, join
 from healthd.layouts.validators import MAPPING
 from healthd.model import Resource, Role, Traits, sha_of
 from healthd.probes.files import has_content, is_within, read_state

@@ -8,7 +8,7 @@ from fallbacks.formats import Format
 from healthd.documents import list_at, parsed, table_at, text_at
 from healthd.layouts.bmad.releases import Archive, Files, Shipped, as_yaml, below, data_in, now, surviving
 from healthd.layouts.bmad.tools import DEFAULT_TOOL, V4_COMMANDS
-from healthd.layouts.paths import join
+from healthd.layouts.survey import join
 from healthd.model import sha_of
 
 _GUIDES = ("user-guide.md", "working-in-the-brownfield.md", "enhanced-ide-development-workflow.md")

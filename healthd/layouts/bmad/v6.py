@@ -15,8 +15,7 @@ from healthd.layouts.bmad.releases import Release, Starter
 from healthd.layouts.bmad.tools import DEFAULT_TOOL, V6_SHARED_SKILLS, V6_SKILLS
 from healthd.layouts.bmad.v6_installer import OWN_MODULES, unpack
 from healthd.layouts.declarations import Program
-from healthd.layouts.paths import join
-from healthd.layouts.survey import Survey
+from healthd.layouts.survey import Survey, join
 from healthd.layouts.validators import MAPPING, matching
 from healthd.model import Resource, Role, Traits
 

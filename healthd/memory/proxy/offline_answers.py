@@ -5,17 +5,9 @@ import json
 
 from healthd import __version__
 from healthd.documents import table_at
+from healthd.mcp_client import messages
 from healthd.mcp_client.client import LATEST_WITH_HANDSHAKE
-from healthd.mcp_client.messages import (
-    Call,
-    Json,
-    call_in,
-    error_reply,
-    params_of,
-    refusal,
-    reply_to,
-    stateless_version,
-)
+from healthd.mcp_client.messages import Call, Json, call_in, error_reply, params_of, refusal, reply_to
 from healthd.memory.models.base import MALFORMED
 from healthd.memory.proxy.context import ProxyContext
 from healthd.memory.proxy.notices import fitting, says, schema_of, with_notice
@@ -39,7 +31,7 @@ class OfflineAnswers:
         """The answer to anything but a write. `why` says why the server cannot give it."""
         method, params = request["method"], params_of(request)
         cached = self._context.state.fact(method.replace("/", "-")) if method in (*LISTS, *GREETINGS) else None
-        fresh = {"ttlMs": 0, "cacheScope": "private"} if stateless_version(request) else {}
+        fresh = {"ttlMs": 0, "cacheScope": "private"} if messages.stateless_version(request) else {}
         if method == "tools/call":
             return self._read(request, why)
         if method == "initialize":
