@@ -1,13 +1,13 @@
 """Small state directories as releases left them. `python -m tests.release.stored NAME` adds today's."""
 
 import contextlib
+import fcntl
 import os
 import shutil
 import sys
 from pathlib import Path
 
 import pytest
-from filelock import FileLock
 
 from tests.support.world import World, write
 
@@ -21,7 +21,8 @@ _SETTINGS = '[[files]]\npath = "app.json"\n\n[memory.servers.memory]\ncommand = 
 
 @contextlib.contextmanager
 def in_place():
-    with FileLock(f"{PLACE}.{os.getuid()}.lock"):
+    with open(f"{PLACE}.{os.getuid()}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
         shutil.rmtree(PLACE, ignore_errors=True)
         PLACE.mkdir()
         try:

@@ -38,7 +38,7 @@ def test_links_between_the_docs_lead_somewhere():
 def test_every_module_imports_where_the_platform_is_macos(world):
     script = """
 import importlib, os, pathlib, socket, sys
-import click, ctypes, psutil, pydantic, urllib.request, mcp.server, waitress, prometheus_client
+import click, ctypes, psutil, pydantic, urllib.request, mcp.server, waitress, prometheus_client, watchdog.observers
 sys.platform = "darwin"
 import fcntl
 del fcntl.F_SETLEASE, fcntl.F_SETSIG, socket.SO_PEERCRED
