@@ -1,5 +1,6 @@
 """The `healthd` command."""
 
+import gc
 import sys
 
 
@@ -22,7 +23,10 @@ def main() -> None:
 
     from healthd.cli import run
 
-    sys.exit(run(arguments))
+    status = run(arguments)
+    # Or Python would search all that was imported for garbage, several times over, as it exits.
+    gc.freeze()
+    sys.exit(status)
 
 
 if __name__ == "__main__":
