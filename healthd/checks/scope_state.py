@@ -10,7 +10,6 @@ from pathlib import Path
 from fallbacks.stand_ins import is_stand_in
 from healthd.model import Finding, Kind
 from healthd.model.codes import guard, system
-from healthd.model.codes.git import FILE_HIDDEN, REFUSED
 from healthd.probes.files import read_state
 from healthd.probes.git import GitError, Repository
 from healthd.settings import FILE_NAME
@@ -98,8 +97,8 @@ def _refused(repository: Repository) -> Finding:
     if "dubious ownership" in said or "unsafe repository" in said:
         message = f"git refuses the repository {top}, because another user owns it and safe.directory does not list it."
         advice = f"If you trust it, run `git config --global --add safe.directory {shlex.quote(str(top))}`."
-        return Finding(REFUSED, message, top, advice=advice)
-    return Finding(REFUSED, f"git could not read the repository {top}: {said}.", top)
+        return Finding(guard.GIT_REFUSED, message, top, advice=advice)
+    return Finding(guard.GIT_REFUSED, f"git could not read the repository {top}: {said}.", top)
 
 
 def _hidden(scope: Scope, repository: Repository) -> Iterator[Finding]:
@@ -108,4 +107,4 @@ def _hidden(scope: Scope, repository: Repository) -> Iterator[Finding]:
         # No exclude hides a tracked file.
         if state.kind is Kind.FILE and not is_stand_in(state.data) and not repository.entry(path, scope.root):
             message = f"{scope.show(path)} is no longer a stand-in, but is still hidden from git."
-            yield Finding(FILE_HIDDEN, message, path)
+            yield Finding(guard.FILE_HIDDEN, message, path)

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from healthd.chains.file_chain import SOURCES, FileChain
 from healthd.model import MISSING, OTHER_DAMAGE_PATIENCE, Chain, Change, Damage, Finding, Proposal, Result, Tag
-from healthd.model.codes.git import FILE_HIDDEN
+from healthd.model.codes.guard import FILE_HIDDEN
 from healthd.remedies import remedy
 from healthd.workspace.excludes import UNHIDE, ExcludeBlock
 from healthd.workspace.scope import Scope

@@ -4,7 +4,6 @@ It is all in plain files, since the store may be as unwritable as the workspace.
 """
 
 import contextlib
-import hashlib
 import os
 import shutil
 import time
@@ -14,7 +13,7 @@ from pathlib import Path
 from fallbacks.chain import Step
 from fallbacks.durable import write_atomic
 from healthd.errors import HealthdError, describe
-from healthd.model import FileState, Kind
+from healthd.model import FileState, Kind, sha_of
 from healthd.probes.disks import usage
 from healthd.probes.files import read_state
 from healthd.store import State, Store, StoreError, scope_id
@@ -144,7 +143,7 @@ def keep_for_reading(store: Store, data: bytes, suffix: str) -> Path:
     problems = []
     for spare in spares_for_agents(store.home):
         try:
-            path = spare.folder("resolved") / f"{hashlib.sha256(data).hexdigest()[:16]}{suffix}"
+            path = spare.folder("resolved") / f"{sha_of(data)[:16]}{suffix}"
             write_atomic(path, data)
         except OSError as error:
             problems.append(describe(error))

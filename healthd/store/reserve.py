@@ -4,7 +4,7 @@ import contextlib
 import os
 from pathlib import Path
 
-from healthd.probes.files import nearest_folder
+from healthd.probes.files import nearest_folder, or_none
 from healthd.system.folders import private_folder
 
 LEAST_BYTES = 128 * 2**10
@@ -37,10 +37,8 @@ def obstacle_in(home: Path, room: int = LEAST_BYTES) -> str:
 
 
 def size_of_file(file: Path) -> int:
-    try:
-        return file.stat().st_size
-    except OSError:
-        return 0
+    status = or_none(Path.stat, file)
+    return status.st_size if status else 0
 
 
 class Reserve:

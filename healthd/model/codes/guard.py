@@ -1,4 +1,4 @@
-"""Findings about a workspace as a whole, and about healthd's own state."""
+"""Findings about a workspace as a whole, its repository, and healthd's own state."""
 
 from healthd.model import Code, Severity
 
@@ -81,4 +81,18 @@ PROGRAM_NOT_FOUND = Code(
     "resource.program_not_found",
     Severity.UNKNOWN,
     "A program that the agent runs is not on healthd's PATH. It may be on the agent's.",
+)
+GIT_REFUSED = Code(
+    "git.refused",
+    Severity.UNKNOWN,
+    "git refuses the repository, or cannot be run.",
+    "healthd can take no copy from git, and asks before it restores a deleted file.",
+    "Run `git status` in {path} as the user that healthd runs as, and correct what it reports.",
+)
+FILE_HIDDEN = Code(
+    "git.file_hidden",
+    Severity.WARNING,
+    "A real file has taken a stand-in's place, and healthd's block in `.git/info/exclude` still lists it.",
+    "`git status` and `git add` pass over the file, so it is never committed.",
+    "Run `healthd recover`.",
 )
