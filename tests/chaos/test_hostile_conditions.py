@@ -10,13 +10,13 @@ import pytest
 
 from tests.support import bmad, driven
 from tests.support.needs import need, need_program
-from tests.support.world import HEALTHD, codes, content, snapshot, wait_for, write
+from tests.support.world import HEALTHD, codes, content, freeze, snapshot, wait_for, write
 
 
 def test_damage_whose_event_was_lost_in_an_overflow_is_repaired(world, v3):
     daemon = driven.start(world)
     whole = content(v3.pm)
-    daemon.process.send_signal(signal.SIGSTOP)
+    freeze(daemon.process.pid)
     noise = [write(v3.root / name, "") for name in "ab"]
     for number in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()) + 10):
         os.utime(noise[number % 2])

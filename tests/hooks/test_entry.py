@@ -1,6 +1,5 @@
 import contextlib
 import json
-import signal
 import sqlite3
 import subprocess
 import sys
@@ -11,7 +10,7 @@ import pytest
 
 from healthd.app.hook_files import HookFiles
 from tests.support import driven
-from tests.support.world import HEALTHD, snapshot, wait_for, write
+from tests.support.world import HEALTHD, freeze, snapshot, wait_for, write
 
 CALL = {"tool_name": "Read", "tool_input": {"file_path": "a"}, "tool_response": {"content": "b"}}
 
@@ -156,7 +155,7 @@ def test_it_reports_a_daemons_repair_and_does_without_the_daemon_once_that_hangs
     v3.pm.unlink()
     wait_for(lambda: HookFiles(str(world.state)).read("news", str(world.project)), "the news")
     assert "personas/pm.md" in told(world, "AfterTool", "gemini")
-    daemon.process.send_signal(signal.SIGSTOP)
+    freeze(daemon.process.pid)
     v3.po.unlink()
     assert "personas/po.md is missing" in told(world, "SessionStart")
 

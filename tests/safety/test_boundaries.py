@@ -5,7 +5,7 @@ import signal
 import zlib
 
 from healthd.model.file_state import MAX_FILE_BYTES
-from tests.support.world import codes, content, snapshot, wait_for, write
+from tests.support.world import codes, content, freeze, snapshot, wait_for, write
 
 TOKEN = "sk-ant-api03-" + "Zq7" * 12
 
@@ -90,7 +90,7 @@ def test_tokens_are_masked_everywhere_but_in_the_backup(world, guarded):
 def test_a_hung_daemon_stops_neither_a_writer_nor_the_command_line(world, v3, guarded):
     daemon = guarded.start()
     whole = content(v3.pm)
-    daemon.process.send_signal(signal.SIGSTOP)
+    freeze(daemon.process.pid)
     v3.po.write_bytes(content(v3.po) + b"Still writable.\n")
     v3.pm.unlink()
     assert (world.spawn("recover").status, content(v3.pm)) == (0, whole)

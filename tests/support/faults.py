@@ -9,6 +9,7 @@ import time
 
 from healthd.daemon.repairer import SETTLE_SECONDS
 from healthd.model.file_state import MAX_FILE_BYTES
+from tests.support.world import freeze
 
 
 def is_required(path):
@@ -178,7 +179,7 @@ def daemon_stopped_during_the_repair(victim):
     with victim.storm.daemon_lock:
         victim.cut()
         _around_the_repair(victim)
-        victim.storm.daemon.process.send_signal(signal.SIGSTOP)
+        freeze(victim.storm.daemon.process.pid)
         # A lease that the daemon holds at this instant would keep an open for writing waiting, so rename.
         victim.path.with_suffix(".new").write_bytes(victim.new_version())
         victim.path.with_suffix(".new").replace(victim.path)

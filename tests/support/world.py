@@ -12,6 +12,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
+
 from healthd import cli
 from healthd.agents import all_agents
 from healthd.store import Store
@@ -39,6 +41,12 @@ def wait_for(condition, what="the condition", seconds=20, every=0.01):
         assert time.monotonic() < deadline, f"Timed out waiting for {what}."
         # A costly condition must not take the processor from what it waits for.
         time.sleep(max(every, min(_LONGEST_PAUSE, 10 * (time.thread_time() - used))))
+
+
+def freeze(pid):
+    """SIGSTOP. Until one of its threads has taken the signal, the others run on."""
+    os.kill(pid, signal.SIGSTOP)
+    wait_for(lambda: psutil.Process(pid).status() == psutil.STATUS_STOPPED, f"process {pid} to stop")
 
 
 def content(path):

@@ -8,7 +8,7 @@ import jsonschema
 
 from healthd.memory.state import ServerState, keys_in
 from tests.support.memory.rig import Raw, entity, outage, proxy, queue_of, told
-from tests.support.world import wait_for, write
+from tests.support.world import freeze, wait_for, write
 
 RELATION = {"from": "a", "to": "b", "relationType": "knows"}
 
@@ -98,10 +98,10 @@ def test_a_write_is_found_while_a_stopped_proxy_holds_up_the_queue(world, refere
     server, agent = reference.starts[-1], proxy(world, reference)
     wait_for(lambda: "partial" not in agent.call("read_graph")["text"])
     queue = ServerState(world.state, *keys_in(world.state)).queue
-    os.kill(server, signal.SIGSTOP)
+    freeze(server)
     stopped.send("tools/call", {"name": "create_entities", "arguments": entity("stuck")})
     wait_for(lambda: any(item.body.get("sent") for item in queue.waiting()), "the write to be sent")
-    stopped.process.send_signal(signal.SIGSTOP)
+    freeze(stopped.process.pid)
     os.kill(server, signal.SIGCONT)
     assert "Queued" in agent.call("create_entities", entity("new", "a new fact"))["text"]
     for query, names in (("a new", ["new"]), ("fact", ["old", "new"])):

@@ -1,7 +1,6 @@
 import contextlib
 import json
 import os
-import signal
 import sqlite3
 import subprocess
 import tomllib
@@ -11,7 +10,7 @@ import pytest
 from tests.support import needs
 from tests.support.memory.openmemory import UNAVAILABLE
 from tests.support.memory.rig import Raw, entity, name_server, proxy, states
-from tests.support.world import codes, snapshot, wait_for, write
+from tests.support.world import codes, freeze, snapshot, wait_for, write
 
 
 def test_it_is_transparent_and_two_pipelining_agents_lose_nothing(world, reference):
@@ -79,7 +78,7 @@ def test_a_hung_server_is_replaced_and_safe_mode_is_an_outage(world, reference):
     write(world.project / "healthd.toml", "[memory]\ntimeout = 1\nmax_queued = 2\n")
     agent = proxy(world, reference)
     wait_for(lambda: "partial" not in agent.call("read_graph")["text"])
-    os.kill(reference.starts[-1], signal.SIGSTOP)
+    freeze(reference.starts[-1])
     assert "Queued" in agent.call("create_entities", entity("a"))["text"]
     wait_for(lambda: reference.names() == ["a"] and not states(world), "a new server", 40)
     world.run("fallback")
