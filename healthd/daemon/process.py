@@ -38,7 +38,7 @@ _log = logging.getLogger(__name__)
 
 def run_daemon(folders: Sequence[Path], started_in: Path, *, home: bool) -> None:
     """Returns after SIGTERM or SIGINT."""
-    PLATFORM.use_one_heap()
+    PLATFORM.keep_heap_small()
     _spare_address_space()
     store = Store()
     named = [find_root(folder, store) for folder in folders] or _worth_guarding(store, started_in)

@@ -18,7 +18,7 @@ from healthd.system.portable import Portable
 
 _MOUNTS = "/proc/self/mountinfo"
 _OWN_UNIT = re.compile(rb"/(healthd[^/\n]*\.service)$", re.MULTILINE)
-_M_ARENA_MAX = -8
+_M_ARENA_MAX, _M_MMAP_THRESHOLD = -8, -3
 _log = logging.getLogger(__name__)
 
 
@@ -95,10 +95,12 @@ class Linux(Portable):
             changes.register(os.open(_MOUNTS, os.O_RDONLY), select.POLLPRI)
         return lambda: bool(changes.poll(0))
 
-    def use_one_heap(self) -> None:
+    def keep_heap_small(self) -> None:
         """glibc gives each thread a heap of its own, and short-lived threads leave theirs resident."""
         with contextlib.suppress(AttributeError, OSError):
             ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+            # Unless this is set, glibc raises it, and each large table that Python rebuilds leaves a resident hole.
+            ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 128 * 2**10)
 
     def _is_remote(self, path: Path) -> bool:
         real = os.path.realpath(path)

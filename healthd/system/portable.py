@@ -59,7 +59,7 @@ class Portable:
         """A function that says whether the mounts are known to have changed since it was last called."""
         return lambda: False
 
-    def use_one_heap(self) -> None:
+    def keep_heap_small(self) -> None:
         """Keep a process with many short-lived threads small."""
 
     def has_screen(self) -> bool:

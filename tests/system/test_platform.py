@@ -93,3 +93,22 @@ def test_on_the_portable_back_end_a_reader_that_is_soon_done_holds_nothing(world
     with file.open("rb") as read:
         world.start(["sleep", "0.2"], stdin=read)
     assert not Portable().is_in_use(file)
+
+
+REBUILD_A_TABLE = """
+import psutil
+from healthd.system.linux import Linux
+
+Linux().keep_heap_small()
+before, kept = psutil.Process().memory_info().rss, []
+for _ in range(5):
+    table = b"x" * 2**23
+    kept.append(b"x" * 2**16)
+del table
+print((psutil.Process().memory_info().rss - before) // 2**20)
+"""
+
+
+@linux_only
+def test_large_blocks_go_back_to_the_system(world):
+    assert int(world.spawn("-c", REBUILD_A_TABLE, program=sys.executable).out) < 4
