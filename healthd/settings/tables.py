@@ -11,6 +11,7 @@ from healthd.model import Role
 
 # A repeated group that ends in a repeat, such as `(a+)+`, can take for ever on one line.
 _EXPLOSIVE = re.compile(r"(?<!\\)[*+]\??\)+(?:[*+]|\{\d*,\})")
+_PATH = r"^[^\x00]*$"
 Consent = Literal["auto", "ask", "never"]
 
 
@@ -28,9 +29,16 @@ class Table(BaseModel):
 
 
 class GuardedFiles(Table):
-    path: str = Field(min_length=1, pattern=r"^[^\x00]*$", description="A path, which is required, or a pattern.")
+    path: str = Field(min_length=1, pattern=_PATH, description="A file, a folder or a pattern.")
     role: Role = Role.CONFIG
     format: Format | None = Field(default=None, description="By default, from the extension.")
+    required: bool | None = Field(
+        default=None, description="Whether it is restored if deleted. By default a file is, and a match is not."
+    )
+    template: str = Field(default="", pattern=_PATH, description="A file to start from when no real copy is left.")
+    schema_file: str = Field(
+        default="", alias="schema", pattern=_PATH, description="A JSON Schema. What fails it is no good copy."
+    )
 
 
 class CheckSettings(Table):
