@@ -3,9 +3,10 @@
 A similarity ratio cannot: `pm` and `po` score higher than `dev` and `dev.ide`.
 """
 
+import itertools
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 _EXTENSION = re.compile(r"\.(md|markdown|txt|ya?ml|json|toml|xml|html)$")
 _QUALIFIER = re.compile(r"[._-](ide|web|agent|persona)$")
@@ -23,6 +24,17 @@ _ROLE_NAMES = {
     "troubleshooter": ("troubleshooter", "debugger", "troubleshooting"),
 }
 _ROLE_BY_SPELLING = {name.replace(" ", ""): role for role, names in _ROLE_NAMES.items() for name in names}
+# What turns an activity into the one who does it, or into its field. A `y` or an `e` that was dropped is put back.
+_ENDINGS = {
+    **dict.fromkeys(("er", "or", "ing", "ion", "ation", "ure", "ment", "ant", "ance", "ent"), ("", "e")),
+    **dict.fromkeys(("ier", "ication"), ("y",)),
+    **dict.fromkeys(("izer", "iser", "ize", "ise", "ist"), ("", "e", "y")),
+    **dict.fromkeys(("yst", "ysis", "ytics", "yzer", "yser"), ("yze",)),
+    "ique": ("ic",),
+}
+_SHORTEST_STEM = 4
+# An author has nothing to do with auth, nor a customer with what is custom.
+_FALSE_STEMS = {"auth", "custom", "engine", "ment", "past", "port", "mast", "count", "organ", "special", "general"}
 _DECORATION = {"bmad", "agent", "persona", "ide", "web"}
 
 
@@ -40,10 +52,15 @@ def spelling(name: str) -> str:
 
 def spelling_variant(wanted: str, names: Iterable[str]) -> str | None:
     """The one name that is `wanted` spelled another way, or None if there is none or a tie."""
-    ranked = sorted((rank, name) for name in set(names) if (rank := _distance(wanted, name)) is not None)
-    if not ranked or (len(ranked) > 1 and ranked[0][0] == ranked[1][0]):
-        return None
-    return ranked[0][1]
+    return _single_best(wanted, names, _distance)
+
+
+def near_name(wanted: str, names: Iterable[str]) -> str | None:
+    """As `spelling_variant`, but another form of a word will do too: `research` for `researcher`.
+
+    It is for a name that someone asks by. A lost `architect.md` must not be replaced by an `architecture.md`.
+    """
+    return _single_best(wanted, names, _distance_of_forms)
 
 
 def suggestions(wanted: str, names: Iterable[str]) -> list[str]:
@@ -62,6 +79,13 @@ def role_of(*names: str) -> str | None:
     return None
 
 
+def _single_best(wanted: str, names: Iterable[str], distance: Callable[[str, str], int | None]) -> str | None:
+    ranked = sorted((rank, name) for name in set(names) if (rank := distance(wanted, name)) is not None)
+    if not ranked or (len(ranked) > 1 and ranked[0][0] == ranked[1][0]):
+        return None
+    return ranked[0][1]
+
+
 def _distance(wanted: str, name: str) -> int | None:
     if spelling(wanted) == spelling(name):
         return 0
@@ -71,15 +95,35 @@ def _distance(wanted: str, name: str) -> int | None:
     return 2 if _one_typo_apart(words(wanted), words(name)) else None
 
 
+def _distance_of_forms(wanted: str, name: str) -> int | None:
+    if (distance := _distance(wanted, name)) is not None:
+        return distance
+    left, right = ([word for word in words(one) if word not in _DECORATION] for one in (wanted, name))
+    pair = _only_difference(left, right)
+    return 3 if pair and _stems(pair[0]) & _stems(pair[1]) else None
+
+
+def _stems(word: str) -> set[str]:
+    forms = {word, word.removesuffix("s"), re.sub("ies$", "y", word)}
+    stems = set(forms)
+    for form, (ending, tails) in itertools.product(forms, _ENDINGS.items()):
+        if form.endswith(ending) and (stem := form.removesuffix(ending)) not in _FALSE_STEMS:
+            # A planner plans.
+            stems |= {*(stem + tail for tail in tails), re.sub(r"(.)\1$", r"\1", stem)}
+    return {stem for stem in stems if len(stem) >= _SHORTEST_STEM}
+
+
+def _only_difference(left: list[str], right: list[str]) -> tuple[str, str] | None:
+    differing = [(one, other) for one, other in zip(left, right, strict=False) if one != other]
+    return differing[0] if len(left) == len(right) and len(differing) == 1 else None
+
+
 def _one_typo_apart(left: list[str], right: list[str]) -> bool:
     from rapidfuzz.distance import OSA
 
-    if len(left) != len(right):
+    if (pair := _only_difference(left, right)) is None:
         return False
-    differing = [(one, other) for one, other in zip(left, right, strict=True) if one != other]
-    if len(differing) != 1:
-        return False
-    one, other = differing[0]
+    one, other = pair
     # Digits number different things, and a first letter makes a different word: tester, jester.
     return (
         max(len(one), len(other)) >= _SHORTEST_WORD_WITH_A_TYPO

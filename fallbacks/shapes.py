@@ -2,12 +2,37 @@
 
 import codecs
 import re
+from typing import NamedTuple
+
+from fallbacks.formats.kinds import Format
 
 _SAMPLE = 65536
 _DEBRIS = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f\ufffd]")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _INTACT = re.compile(rb"[^\0]+")
 _FENCE_OR_MARKER = re.compile(rb"^(?: {0,3}(?:```|~~~)|<{7} |={7}\r?$|>{7} )", re.MULTILINE)
+
+
+class ShapeFault(NamedTuple):
+    kind: str
+    """`empty`, `zeroed`, `garbled` or `conflict`."""
+    reason: str
+    line: int | None = None
+
+
+def shape_fault(data: bytes, format: Format) -> ShapeFault | None:
+    """What makes a file unusable, whatever a parser would say."""
+    if is_blank(data):
+        return ShapeFault("empty", "is empty")
+    if is_zero_filled(data):
+        return ShapeFault("zeroed", "holds nothing but NUL bytes")
+    if format is Format.BINARY:
+        return None
+    if is_garbage(data):
+        return ShapeFault("garbled", "holds binary debris instead of text")
+    if line := conflict_line(data, skip_code_blocks=format in (Format.TEXT, Format.FRONT_MATTER)):
+        return ShapeFault("conflict", f"has merge conflict markers at line {line}", line)
+    return None
 
 
 def is_blank(data: bytes) -> bool:

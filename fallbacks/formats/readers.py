@@ -23,9 +23,9 @@ _OPENING_RULE = re.compile(rf"---{_LINE_END}")
 _OPENING_FENCE = re.compile(rf"{_LINE_START}(`{{3,}}+|~{{3,}}+)[ \t]*ya?ml{_LINE_END}", re.IGNORECASE)
 
 
-def parse(data: bytes, format: Format | str) -> Any:
+def parse(data: bytes | str, format: Format | str) -> Any:
     """The value of a document. Raises ParseError if it is invalid, LimitError if it is past a limit."""
-    return _read(data, Format(format), _READERS)
+    return _read(as_bytes(data), Format(format), _READERS)
 
 
 def parse_or_none(data: bytes, format: Format) -> Any:
@@ -54,6 +54,10 @@ def parses(data: bytes, format: Format) -> bool:
     except (ParseError, LimitError):
         return False
     return True
+
+
+def as_bytes(data: bytes | str) -> bytes:
+    return data.encode("utf-8", "surrogateescape") if isinstance(data, str) else data
 
 
 def decode_text(data: bytes) -> str:

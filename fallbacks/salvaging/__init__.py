@@ -12,7 +12,7 @@ Start at `vetting`. It tries `fallbacks.slips`, then `engine`, and has `fallback
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from fallbacks.formats import Format
+from fallbacks.formats import Format, as_bytes
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,11 @@ class Salvage:
 
 
 def salvage(
-    data: bytes, format: Format | str, last_good: bytes | None = None, *, never_restore: Collection[str] = ()
+    data: bytes | str,
+    format: Format | str,
+    last_good: bytes | str | None = None,
+    *,
+    never_restore: Collection[str] = (),
 ) -> Salvage:
     """All that is intact in `data`, with what the damage destroyed taken from `last_good`.
 
@@ -48,14 +52,17 @@ def salvage(
     """
     from fallbacks.salvaging.vetting import vetted
 
-    return vetted(data, Format(format), last_good, never_restore, is_cut=False).result
+    earlier = None if last_good is None else as_bytes(last_good)
+    return vetted(as_bytes(data), Format(format), earlier, never_restore, is_cut=False).result
 
 
-def merge_cut(data: bytes, format: Format | str, last_good: bytes, *, never_restore: Collection[str] = ()) -> Salvage:
+def merge_cut(
+    data: bytes | str, format: Format | str, last_good: bytes | str, *, never_restore: Collection[str] = ()
+) -> Salvage:
     """As `salvage`, for a file that is taken to be cut short although it may still parse.
 
     What is intact wins. A value that the cut may have touched, and all after it, come from `last_good`.
     """
     from fallbacks.salvaging.vetting import vetted
 
-    return vetted(data, Format(format), last_good, never_restore, is_cut=True).result
+    return vetted(as_bytes(data), Format(format), as_bytes(last_good), never_restore, is_cut=True).result
