@@ -1,4 +1,4 @@
-"""healthd keeps AI agents' workspaces working. Everything in this package is private."""
+"""healthd keeps AI agents' workspaces working. All of this package but `healthd.api` is private."""
 
 __version__ = "0.1.0"
 SCHEMA = 1

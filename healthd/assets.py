@@ -3,7 +3,3 @@
 from pathlib import Path
 
 DATA = Path(__file__).parent / "_data"
-
-
-def template(name: str) -> str:
-    return (DATA / "templates" / name).read_text(encoding="utf-8")

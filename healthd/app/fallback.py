@@ -45,8 +45,8 @@ def _make_it_start(guard: Guard, workspace: str, actor: Actor) -> list[Action]:
         plans = list(safe_mode.plans_to_start(guard.scope, findings))
         change_sets.note(plans)
         for plan in plans:
-            aside = workspace if safe_mode.is_set_aside(plan.finding) else ""
             for proposal in plan.proposals or plan.refused[:1]:
+                aside = workspace if safe_mode.is_set_aside(plan.finding, proposal) else ""
                 actions += carry_out(plan, proposal, actor, change_sets.of(plan, proposal), aside).actions
         tried.update(finding.path for finding in findings)
         guard.examine(slow=False)

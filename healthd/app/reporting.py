@@ -3,9 +3,12 @@
 import shlex
 from collections.abc import Iterable, Sequence
 
-from healthd.model import Severity
+from healthd.app.next_steps import FALLBACK, next_steps
+from healthd.model import Damage, Role, Severity
 from healthd.model.codes import guard
+from healthd.model.codes.files import NEED_A_COPY
 from healthd.model.report import Action, Capabilities, Offer, Report, ReportedFinding, Status
+from healthd.recovery import safe_mode
 from healthd.recovery.consent import fingerprint_of
 from healthd.recovery.planning import Plan
 from healthd.workspace.scope import Scope
@@ -23,6 +26,7 @@ def build_report(scope: Scope, plans: Sequence[Plan], areas: set[str], actions: 
         inventory.layouts if inventory else [],
         len(inventory.resources) if inventory else 0,
         actions,
+        any(map(safe_mode.would_help, plans)),
     )
 
 
@@ -36,6 +40,7 @@ def merge(reports: Sequence[Report]) -> Report:
         list(dict.fromkeys(layout for report in reports for layout in report.layouts)),
         sum(report.files for report in reports),
         [action for report in reports for action in report.actions],
+        any(step.command == FALLBACK for report in reports for step in report.next_steps),
     )
 
 
@@ -46,6 +51,7 @@ def _report(
     layouts: list[str],
     files: int,
     actions: Sequence[Action],
+    safe_mode_helps: bool,
 ) -> Report:
     findings.sort(key=lambda finding: (_GRAVEST_FIRST.index(finding.severity), finding.path or "", finding.code))
     severities = {finding.severity for finding in findings}
@@ -60,6 +66,7 @@ def _report(
         capabilities=_capabilities(findings, areas),
         findings=findings,
         actions=list(actions),
+        next_steps=next_steps(findings, safe_mode_helps),
     )
 
 
@@ -75,6 +82,17 @@ def _capabilities(findings: Iterable[ReportedFinding], areas: set[str]) -> Capab
         [area for area in ordered if gravest[area] is severity] for severity in _GRAVEST_FIRST
     )
     return Capabilities(working=working, limited=limited, unavailable=unavailable, unchecked=unchecked)
+
+
+def _lack_of_copies(plan: Plan) -> str:
+    finding, resource = plan.finding, plan.finding.resource
+    needs_one = finding.code.kind in NEED_A_COPY and finding.code.kind != Damage.STAND_IN
+    if not needs_one or plan.decisions or resource is None or finding.state is None or safe_mode.would_help(plan):
+        return ""
+    said = "healthd has no good copy of it, and there is no stand-in that its reader could use."
+    if resource.traits.is_listed and resource.role is not Role.RESOURCE and not resource.traits.template:
+        said += " Write it anew, or give it a `template` in healthd.toml."
+    return said
 
 
 def _reported(plan: Plan) -> ReportedFinding:
@@ -98,7 +116,7 @@ def _reported(plan: Plan) -> ReportedFinding:
         path=str(finding.path) if finding.path else None,
         message=finding.message,
         impact=finding.impact or finding.code.impact,
-        advice=f"{plan.obstacle} {advice}".strip(),
+        advice=f"{plan.obstacle or _lack_of_copies(plan)} {advice}".strip(),
         line=finding.line,
         column=finding.column,
         remedies=offers,

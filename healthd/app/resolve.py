@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from fallbacks.chain import Candidate, Outcome, Step
 from fallbacks.formats import Format
-from fallbacks.matching import role_of, spelling, spelling_variant, suggestions
+from fallbacks.matching import near_name, role_of, spelling, spelling_variant, suggestions
 from healthd.app.session import Session
 from healthd.chains.file_chain import FileChain
 from healthd.chains.slow_loading import is_slow, load_slowly
@@ -118,17 +118,18 @@ def _find(scope: Scope, role: Role, name: str) -> tuple[Resource, str] | None:
     by_name = {one.name: one for one in reversed(known)}
     if variant := spelling_variant(name, by_name):
         return by_name[variant], "similar"
-    if role is Role.PERSONA and (wanted := role_of(name)):
-        # A file's own name tells its role better than a title does.
-        for names in (slice(1), slice(None)):
-            for one in known:
-                if role_of(*(one.names or (one.name,))[names]) == wanted:
-                    return one, "alias"
-        return None
-    # One letter turns a person's name into another's, so only the short name and the title may have a typo.
+    wanted = role_of(name) if role is Role.PERSONA else None
+    # A file's own name tells its role better than a title does.
+    for names in (slice(1), slice(None)) if wanted else ():
+        for one in known:
+            if role_of(*(one.names or (one.name,))[names]) == wanted:
+                return one, "alias"
+    # One letter turns a person's name into another's, so only the short name and the title may be merely near.
     by_title = {title: one for one in reversed(known) for title in one.names[1:2]}
-    variant = spelling_variant(name, by_title)
-    return (by_title[variant], "similar") if variant else None
+    for names_of in (by_name, {} if wanted else by_title):
+        if near := near_name(name, names_of):
+            return names_of[near], "similar"
+    return None
 
 
 def _unknown(scope: Scope, role: Role, name: str) -> Answer:
@@ -145,11 +146,14 @@ def _unknown(scope: Scope, role: Role, name: str) -> Answer:
 def _usable(match: Match, name: str) -> Answer:
     scope, resource, source = match
     finding = next(iter(check_file(scope, resource)), None)
-    variant = f"No {resource.role} is called {name}. This is {resource.name}, a spelling variant."
+    variant = f"No {resource.role} is called {name}. This is {resource.name}, the one near name."
     itself = Answer(resource.path, source, variant if source == "similar" else "")
     if finding and is_slow(finding) and not resource.traits.secret:
         return _loaded_slowly(scope, resource, finding, itself)
     if (finding is None or finding.code.kind not in _UNUSABLE) and signature(resource.path) is not None:
+        return itself
+    if finding is None and resource.role is Role.STATE and resource.traits.is_listed:
+        # There is none yet, and this is where to save it.
         return itself
     fault = finding.message if finding else f"{scope.show(resource.path)} is not there."
     if resource.traits.secret:
@@ -200,7 +204,7 @@ def _for_writing(match: Match, found: Answer) -> Answer:
 def _from_chain(scope: Scope, resource: Resource, finding: Finding | None) -> Outcome:
     # A fresh state names its backup, and resolving makes none. Whoever asks for a file requires it.
     chain = FileChain(scope, replace(resource, required=True), (finding and finding.state) or MISSING)
-    return chain.run(fresh=False)
+    return chain.run(fresh=bool(resource.traits.template))
 
 
 def _salvaged(scope: Scope, finding: Finding | None) -> Outcome | None:

@@ -2,12 +2,13 @@
 
 import functools
 import os
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from fallbacks.chain import Candidate
+from fallbacks.configs import PARENT_LEVELS, is_users_own
+from fallbacks.files import backups_beside, neighbours
 from fallbacks.matching import spelling_variant
 from healthd.chains.accounts import without_accounts
 from healthd.chains.newer_work import INDEX_NOTE, NewerWork, Work
@@ -19,9 +20,8 @@ from healthd.workspace.intent import Link, former_links
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import accepted_suspects
 
-_PARENT_LEVELS = 3
 _HEADER_LINES = 10
-_BACKUP_WORD = r"[._-](?:bak|backup|orig|old|last-good)(?:[._-]?[\dTZ:.-]+)?"
+_SINCE = "whatever changed in later versions, which `healthd history` lists"
 
 
 class Copies:
@@ -57,6 +57,10 @@ class Copies:
             yield self._signed_out(Candidate(data, "last_good", note="its newest version, which is under suspicion"))
         if self.good and (data := versions.read(self.good.sha)) is not None:
             yield self._signed_out(Candidate(data, "last_good", note="the last good copy"))
+        # Under a new schema the last good copy may be none, and an earlier one good.
+        for version in versions.of(self._path) if self._resource.rules else ():
+            if version.good and self.good and version.id != self.good.id and (data := versions.read(version.sha)):
+                yield Candidate(data, "last_good", lost=(_SINCE,), note="the last version that passes its schema")
 
     def newer_in_git(self) -> Iterator[Candidate]:
         """The index's copy, if the index has moved on since ours was taken."""
@@ -94,14 +98,17 @@ class Copies:
             *([Path(self._path.name)] if resource.traits.other_names else []),
             *(self._path.relative_to(root).with_name(name) for name in resource.traits.other_names),
         ]
-        owners = (os.getuid(), root.stat().st_uid)
-        for folder in (root, *root.parents[:_PARENT_LEVELS]):
-            # A file of the same name is the same config only in a workspace of the same kind.
-            if resource.traits.minimal or (resource.named_by and (folder / resource.named_by.name).is_file()):
-                for path in (folder / name for name in names if folder / name != self._path):
-                    state = read_state(path, follow=False)
-                    if state.kind is Kind.FILE and state.owner and state.owner[0] in owners:
-                        yield Candidate(state.data, "parent", path, note=str(path))
+        # A file of the same name is the same config only for a layout that says so, or the user's own agent.
+        if resource.traits.minimal or resource.traits.is_listed:
+            for path in (folder / name for folder in (root, *root.parents[:PARENT_LEVELS]) for name in names):
+                state = read_state(path, follow=False)
+                if (
+                    path != self._path
+                    and state.kind is Kind.FILE
+                    and state.owner
+                    and is_users_own(state.owner[0], root)
+                ):
+                    yield Candidate(state.data, "parent", path, note=str(path))
 
     def worktree(self) -> Iterator[Candidate]:
         repository = self._repository
@@ -113,7 +120,7 @@ class Copies:
     def similar(self) -> Iterator[Candidate]:
         guarded = self._scope.inventory.resources
         # A file that something names has a role of its own.
-        free = [path for path in self._neighbours() if not (str(path) in guarded and guarded[str(path)].required)]
+        free = [path for path in neighbours(self._path) if not (str(path) in guarded and guarded[str(path)].required)]
         if name := spelling_variant(self._path.name, (path.name for path in free)):
             yield from self._read([self._path.with_name(name)], "similar")
 
@@ -123,10 +130,7 @@ class Copies:
         return next(accepted_suspects(store, self._resource, store.versions.of(self._path), since), None)
 
     def _backups(self) -> list[Path]:
-        name, stem, suffix = (re.escape(part) for part in (self._path.name, self._path.stem, self._path.suffix))
-        is_backup = re.compile(rf"\.?{name}(?:~|{_BACKUP_WORD})|{stem}{_BACKUP_WORD}(?:{suffix})?", re.IGNORECASE)
-        beside = [path for path in self._neighbours() if is_backup.fullmatch(path.name)]
-        return list(dict.fromkeys([*beside, *own_backups(self._resource)]))
+        return list(dict.fromkeys([*backups_beside(self._path), *own_backups(self._resource)]))
 
     def _in_index(self) -> Iterator[Candidate]:
         repository = self._repository
@@ -135,12 +139,6 @@ class Copies:
             return
         if (data := repository.checked_out(entry.oid, self._path)) is not None:
             yield self._signed_out(Candidate(data, "git", note=INDEX_NOTE))
-
-    def _neighbours(self) -> list[Path]:
-        try:
-            return [self._path.with_name(name) for name in os.listdir(self._path.parent) if name != self._path.name]
-        except (FileNotFoundError, NotADirectoryError):
-            return []
 
     def _read(self, paths: Iterable[Path], source: str) -> Iterator[Candidate]:
         for path in paths:

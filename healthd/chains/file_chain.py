@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fallbacks.chain import CONFIG, RESOURCE, STATE, Candidate, Outcome, Step, run_chain, sources_in_order
 from fallbacks.formats import Format, LimitError
-from fallbacks.fresh_state import fresh_state
+from fallbacks.fresh_state import fresh_state, lost_with
 from fallbacks.shapes import is_blank
 from fallbacks.stand_ins import is_stand_in
 from healthd.chains.copies import Copies
@@ -18,6 +18,7 @@ from healthd.learning.ranking import rank
 from healthd.model import Chain, Change, Damage, FileState, Kind, PassedOver, Proposal, Resource, Role, sha_of
 from healthd.model.codes.files import FILE_CODES
 from healthd.probes.files import or_none
+from healthd.workspace import trust
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import fault_in
 
@@ -59,7 +60,8 @@ Objection = Callable[[Candidate], str | None]
 class FileChain:
     """For one file in one state."""
 
-    def __init__(self, scope: Scope, resource: Resource, state: FileState) -> None:
+    def __init__(self, scope: Scope, resource: Resource, state: FileState, *, for_safe_mode: bool = False) -> None:
+        self._for_safe_mode = for_safe_mode
         self._scope = scope
         self._resource = resource
         self._state = state
@@ -106,6 +108,15 @@ class FileChain:
                 yield self._instead_of([one for one in passed.values() if one.data != candidate.data], proposal)
             passed[candidate.source] = candidate
 
+    def why_untrusted(self, candidate: Candidate) -> str | None:
+        """A cloned repository's settings could name one of the user's private files."""
+        scope, resource = self._scope, self._resource
+        if candidate.source != "parent" or not resource.traits.is_listed:
+            return None
+        if trust.is_trusted(scope.store, scope.root, trust.of_link(scope.show(resource.path))):
+            return None
+        return "it links to a file of yours outside the workspace, which `healthd trust` has not allowed"
+
     def _telling_of_newer_work(self, candidate: Candidate, proposal: Proposal) -> Proposal:
         newer = self._copies.newer_work(candidate)
         sure = ", or ".join(one.text for one in newer if one.is_surely_newer)
@@ -144,7 +155,8 @@ class FileChain:
             summary,
             remedy.expected,
             change,
-            why_ask="it replaces a symlink" if change.before.kind is Kind.LINK else "",
+            why_ask=self.why_untrusted(candidate)
+            or ("it replaces a symlink" if change.before.kind is Kind.LINK else ""),
             is_generic=candidate.source in ("generic", "fresh"),
             fidelity=remedy.fidelity,
             lost=candidate.lost,
@@ -189,14 +201,23 @@ class FileChain:
         yield from ours
 
     def _fresh(self) -> Iterator[Candidate]:
-        if self._state.kind is Kind.FILE and self._resource.format not in (Format.BINARY, Format.CSV):
-            data = fresh_state(self._resource.format, str(self._backup), self._state.data)
-            lost = "whatever it held before it was emptied" if is_blank(self._state.data) else "everything"
-            yield Candidate(data, "fresh", lost=(lost,), note="a fresh state")
+        resource, state = self._resource, self._state
+        lost = (lost_with(state.data),)
+        if resource.traits.template:
+            yield from (replace(one, source="fresh", lost=lost) for one in stand_in_for(self._scope, resource))
+        # An empty file has no bytes to make way for, and an unknown reader may have no use for a note.
+        elif state.kind is Kind.FILE and not (resource.traits.is_listed and is_blank(state.data)):
+            data = fresh_state(resource.format, str(self._backup), state.data)
+            if resource.format not in (Format.BINARY, Format.CSV) and not (resource.rules and fault_in(resource, data)):
+                yield Candidate(data, "fresh", lost=lost, note="a fresh state")
 
     def _stand_in(self) -> Iterator[Candidate]:
-        if self._resource.required or self._resource.traits.blocks_start:
-            yield from stand_in_for(self._scope, self._resource)
+        resource, scope = self._resource, self._scope
+        is_wanted = resource.required or resource.traits.blocks_start
+        if not is_wanted and resource.is_used_in_safe_mode:
+            is_wanted = self._for_safe_mode or scope.switches.safe_mode
+        if is_wanted and not (resource.role is Role.STATE and resource.traits.template):
+            yield from stand_in_for(scope, resource)
 
     def _objection(self, candidate: Candidate) -> str | None:
         if candidate.source in ("generic", "fresh"):
@@ -207,7 +228,7 @@ class FileChain:
             return f"{candidate.note} is the same"
         good = self._copies.good
         sha = sha_of(candidate.data)
-        if self._resource.is_as_installed(sha) or (good and sha == good.sha):
+        if self._resource.is_as_installed(sha) or (good and sha == good.sha and not self._resource.rules):
             return None
         try:
             fault = fault_in(self._resource, candidate.data)

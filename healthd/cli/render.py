@@ -1,10 +1,12 @@
 """A report, in words that a newcomer can act on."""
 
+import os
 import shlex
 from pathlib import Path
 
 from healthd.cli.common import counted, emit_json, say, wants_json
 from healthd.model.report import Action, Offer, Report, ReportedFinding
+from healthd.probes.files import is_within, or_none
 from healthd.redact import printable
 
 COLOURS = {
@@ -37,7 +39,18 @@ def show_report(report: Report) -> int:
             _show_finding(finding)
         if len(findings) > _SHOWN_OF_A_KIND:
             say(f"\n... and {len(findings) - _SHOWN_OF_A_KIND} more of {code}; --json lists them all.")
+    _show_next_steps(report)
     return report.exit_status
+
+
+def _show_next_steps(report: Report) -> None:
+    if report.next_steps:
+        say("\nNext steps:", bold=True)
+    is_here = is_within(or_none(os.path.realpath, ".") or "", report.workspace)
+    for number, step in enumerate(report.next_steps, 1):
+        say(f"  {number}. {printable(step.text)}")
+        if step.command:
+            say(f"     $ {step.command}{'' if is_here else ' ' + printable(shlex.quote(report.workspace))}")
 
 
 def show_changes(workspace: Path, actions: list[Action], closing: str = "") -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from string import Template
 
-from healthd import assets
+from fallbacks.stand_ins import template
 from healthd.layouts.integration import Commands, OwnFile
 
 ACTIONS = ("diagnose", "recover", "fallback")
@@ -16,7 +16,7 @@ _SEALED = re.compile(rb"(.*)\n(?:<!--|#) From `healthd integrate`, ([0-9a-f]{8})
 
 def action_text(name: str, program: str = "healthd") -> tuple[str, str]:
     """What the action is for, and the steps that an agent follows."""
-    summary, _, steps = assets.template(f"commands/{name}.md").partition("\n\n")
+    summary, _, steps = template(f"commands/{name}.md").partition("\n\n")
     return summary, Template(steps).substitute(program=program).strip()
 
 

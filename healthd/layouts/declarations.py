@@ -2,11 +2,15 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from healthd.layouts.bmad.releases import Release
 from healthd.layouts.runtime_files import Files, Lock, OwnFolder
 from healthd.mcp_entries.config import McpConfig
+from healthd.model import Role
+
+if TYPE_CHECKING:
+    from healthd.layouts.json_schema import Schema
 
 
 @dataclass(frozen=True)
@@ -56,4 +60,19 @@ class Program:
     needed_for: str
 
 
-Declaration = McpConfig | Reference | WrongPrefix | ReleaseFault | Program | Release | OwnFolder | Files | Lock
+@dataclass(frozen=True)
+class Listed:
+    """An entry of `[[files]]` that leans on more than its own files."""
+
+    name: str
+    role: Role
+    paths: tuple[Path, ...]
+    folder: Path | None
+    """Set if it is a folder whose files are required."""
+    template: Path | None
+    schema_file: Path | None
+    schema: "Schema | None"
+    """None if that file could not be read."""
+
+
+Declaration = Listed | McpConfig | Reference | WrongPrefix | ReleaseFault | Program | Release | OwnFolder | Files | Lock

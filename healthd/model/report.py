@@ -73,6 +73,11 @@ class Capabilities(Model):
     unchecked: list[str] = Field(default_factory=list)
 
 
+class NextStep(Model):
+    text: str
+    command: str | None = Field(default=None, description="To run in the workspace. None for a step by hand.")
+
+
 class Report(Model):
     # BaseModel has a method called `schema`.
     schema_version: int = Field(default=SCHEMA, alias="schema")
@@ -84,6 +89,7 @@ class Report(Model):
     capabilities: Capabilities
     findings: list[ReportedFinding]
     actions: list[Action] = Field(default_factory=list)
+    next_steps: list[NextStep] = Field(default_factory=list, description="Empty if it is healthy.")
 
     @property
     def exit_status(self) -> int:

@@ -45,6 +45,8 @@ class Validator(NamedTuple):
     """A blank file is never passed to `fault`. With this, it is damage even if it never had content."""
     needs_value: bool = True
     """Without this, it also judges a file that is read as plain text instead of in its format."""
+    version: str = ""
+    """Set for a rule that can change, such as a user's schema. What once passed it is judged again."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +71,10 @@ class Traits:
     """Names under which the same config may lie in the same folder."""
     minimal: str = ""
     """The template, under `templates/configs`, of a minimal config."""
+    template: Path | None = None
+    """The user's own file that stands in for it."""
+    is_listed: bool = False
+    """Only the settings name it, so nothing is known of the program that reads it."""
     get_from: str = ""
     """How a person gets the real file back."""
     secret: bool = False
@@ -122,6 +128,16 @@ class Resource:
     @property
     def name(self) -> str:
         return self.names[0] if self.names else self.path.stem
+
+    @property
+    def rules(self) -> str:
+        """Tells one version of its changing validators from another. Empty if it has none."""
+        return "".join([one.version for one in self.traits.validators])
+
+    @property
+    def is_used_in_safe_mode(self) -> bool:
+        """Work stops at a corrupt checklist or template, whether or not anything requires it."""
+        return self.required or self.role in (Role.CHECKLIST, Role.TEMPLATE)
 
     def is_as_installed(self, sha: str) -> bool:
         """Bytes with the hash that the installer gave are right, whatever a parser makes of them."""

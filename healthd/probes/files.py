@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import stat
 from collections.abc import Callable
 from pathlib import Path
@@ -13,6 +14,10 @@ from healthd.system.deadline import in_time, remote_mount_of, status_of
 ANY_SIZE = 2**40
 TOO_SLOW = "it does not answer in time"
 _STALLED = -2
+_CREDENTIALS = re.compile(
+    r"(?i)\.env(\.(?!example|sample|template).*)?|\.?credentials(\.\w+)?|auth(-profiles)?\.json|oauth_creds\.json"
+    r"|\.netrc|\.npmrc|\.pypirc|\.git-credentials|id_(rsa|dsa|ecdsa|ed25519)|.*\.(pem|key|p12|pfx)"
+)
 _Place = TypeVar("_Place")
 T = TypeVar("T")
 
@@ -133,6 +138,15 @@ def is_within(path: Path | str, folder: Path | str) -> bool:
     """By name alone: resolve symlinks first where they matter."""
     inner, outer = str(path), str(folder)
     return inner == outer or inner.startswith(outer.rstrip("/") + "/")
+
+
+def is_inside(real: Path | str, root: Path) -> bool:
+    """Within a workspace, and not in git's own folder."""
+    return is_within(real, root) and "/.git/" not in f"{str(real)[len(str(root)) :].lower()}/"
+
+
+def is_credentials(name: str) -> bool:
+    return _CREDENTIALS.fullmatch(name) is not None
 
 
 def nearest_folder(path: Path) -> Path:

@@ -25,6 +25,8 @@ class Plan:
     """What the policy says of each with no consent given, and of those that it refuses."""
     failure: str = ""
     """Why a remedy could not be worked out."""
+    safe_mode_helps: bool | None = None
+    """None until a report has asked."""
 
     @property
     def recommended(self) -> list[Proposal]:

@@ -151,7 +151,7 @@ def _switches(scope: Scope, finding: Finding | None) -> Iterator[Decision]:
     switches = scope.switches
     if switches.paused:
         yield Decision(Verdict.WAIT, f"healthd is paused in {scope.root}.", Cause.PAUSE, until=switches.paused_until)
-    if switches.safe_mode and not (finding and finding.resource and finding.resource.required):
+    if switches.safe_mode and not (finding and finding.resource and finding.resource.is_used_in_safe_mode):
         yield Decision(Verdict.WAIT, f"Safe mode is on in {scope.root}.", Cause.SAFE_MODE)
 
 

@@ -22,11 +22,23 @@ def plans_to_start(scope: Scope, findings: Sequence[Finding]) -> Iterator[Plan]:
         resource, state = finding.resource, finding.state
         if resource is None or state is None or finding.code.kind not in BROKEN - {Damage.NOT_A_FILE}:
             continue
-        if resource.required or resource.traits.blocks_start:
-            plan = Plan(scope, finding)
-            chain = FileChain(scope, resource, state).proposals()
-            plan.add_first_allowed(_tagged(mass_loss, finding, one) for one in chain)
+        if resource.is_used_in_safe_mode or resource.traits.blocks_start:
+            plan, chain = Plan(scope, finding), FileChain(scope, resource, state, for_safe_mode=True)
+            # Safe mode asks no questions, so it passes over what has to be asked.
+            plan.add_first_allowed(
+                _tagged(mass_loss, finding, one) for one in chain.proposals(also=chain.why_untrusted)
+            )
             yield plan
+
+
+def would_help(plan: Plan) -> bool:
+    """Whether safe mode would put something in the place of this finding's file."""
+    if plan.safe_mode_helps is None:
+        try:
+            plan.safe_mode_helps = any(one.proposals for one in plans_to_start(plan.scope, [plan.finding]))
+        except (OSError, HealthdError):
+            plan.safe_mode_helps = False
+    return plan.safe_mode_helps
 
 
 def _tagged(mass_loss: MassLoss, finding: Finding, proposal: Proposal) -> Proposal:
@@ -38,9 +50,11 @@ def _tagged(mass_loss: MassLoss, finding: Finding, proposal: Proposal) -> Propos
     return replace(tagged, label=proposal.name)
 
 
-def is_set_aside(finding: Finding) -> bool:
-    """What a person may have meant, by an edit or through git, is put back when safe mode ends."""
-    return finding.code.kind in MAY_BE_EDITS or finding.intent is Intent.GIT
+def is_set_aside(finding: Finding, proposal: Proposal) -> bool:
+    """What a person may have meant is put back when safe mode ends. So is a file that only it gives a stand-in."""
+    resource = finding.resource
+    is_spare = proposal.is_generic and resource is not None and not (resource.required or resource.traits.blocks_start)
+    return finding.code.kind in MAY_BE_EDITS or finding.intent is Intent.GIT or is_spare
 
 
 def put_back_edits(scope: Scope, workspace: str) -> Iterator[Action]:

@@ -60,7 +60,7 @@ def replace_stand_in(scope: Scope, finding: Finding) -> Iterator[Proposal | Chai
     real = FileChain(scope, resource, state).proposals(real_only=True)
     if best := next(real, None):
         yield itertools.chain([best], real)
-    elif not resource.required:
+    elif not (resource.is_used_in_safe_mode if scope.switches.safe_mode else resource.required):
         summary = f"Remove the stand-in {scope.show(resource.path)}, which nothing needs."
         yield Proposal(_WITHDRAW, summary, "The file is gone.", Change.replace_entry(resource.path, state, MISSING))
 

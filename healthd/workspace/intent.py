@@ -4,12 +4,12 @@ import collections
 import contextlib
 import functools
 import os
-import re
 import time
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from fallbacks.files import is_backup_name
 from healthd.model import Kind
 from healthd.probes.files import has_content, is_within, or_none, read_state
 from healthd.probes.globs import NEVER_ENTERED
@@ -20,7 +20,6 @@ from healthd.workspace.losses import share_missing
 DAY = 86400.0
 _ENTRIES_SEARCHED = 3000
 _ONE_RENAME_NS = 5_000_000
-_BACKUP_SUFFIX = re.compile(r"(?i).*(~|\.(bak|backup|orig|old|tmp|swp|last-good)([.-]?\d+)?|___jb_old___)")
 
 
 def deleted_again(store: Store, path: Path, marks: PathMarks) -> bool:
@@ -49,11 +48,6 @@ def former_links(store: Store, scope: Path, version: Version) -> list[Link]:
     return [link for link in links if has_content(link.file)]
 
 
-def is_backup_name(path: Path) -> bool:
-    """Editors rename a file to such a name while they save it."""
-    return _BACKUP_SUFFIX.fullmatch(path.name) is not None
-
-
 class RenameSearch:
     """Finds a file again by its inode: in the guarded folders, and in a bounded walk from the root."""
 
@@ -79,7 +73,7 @@ class RenameSearch:
             self._arrivals[folder] = self._renamed_with(folder)
         for other in map(Path, filter(None, [self._by_inode.get(inode), *self._arrivals[folder]])):
             state = read_state(other, follow=False)
-            is_other = other != path and state.kind is Kind.FILE and not is_backup_name(other)
+            is_other = other != path and state.kind is Kind.FILE and not is_backup_name(other.name)
             if is_other and data.strip() and share_missing(data, state.data) < 0.5:
                 return other
         return None

@@ -13,20 +13,12 @@ from typing import TypeVar
 from healthd.agents import all_layouts
 from healthd.layouts.survey import Survey, join
 from healthd.model import Resource, Role
-from healthd.probes.files import exists, is_within, signature
+from healthd.probes.files import exists, is_credentials, is_within, signature
 from healthd.probes.globs import name_matches
 from healthd.system import places
 
 T = TypeVar("T")
-_CREDENTIALS = re.compile(
-    r"(?i)\.env(\.(?!example|sample|template).*)?|\.?credentials(\.\w+)?|auth(-profiles)?\.json|oauth_creds\.json"
-    r"|\.netrc|\.npmrc|\.pypirc|\.git-credentials|id_(rsa|dsa|ecdsa|ed25519)|.*\.(pem|key|p12|pfx)"
-)
 _DATABASE = re.compile(r"(?i).*\.(db|sqlite3?)(-wal|-shm|-journal)?")
-
-
-def is_credentials(name: str) -> bool:
-    return _CREDENTIALS.fullmatch(name) is not None
 
 
 class Inventory:
@@ -87,7 +79,7 @@ class Inventory:
         if path in self._inputs or path in self.folders:
             return True
         if path in self.resources:
-            return False
+            return is_folder
         folder, name = os.path.split(path)
         parts = self._listings[folder][1] if folder in self._listings else ()
         return path in self._probes or any(name_matches(name, part) for part in parts if is_folder or part != "**")

@@ -9,13 +9,13 @@ from typing import Any, Generic, TypeVar
 
 from healthd.layouts.survey import Survey
 from healthd.model import Intent, Kind
-from healthd.probes.files import answers, exists, is_within
+from healthd.probes.files import answers, exists, is_credentials, is_inside, is_within
 from healthd.probes.git import GitError, IndexEntry, Repository
 from healthd.settings import Settings
 from healthd.store import Label, PathMarks, Store, StoreError, Switches
 from healthd.system import places
 from healthd.workspace.git_intent import GitIntent
-from healthd.workspace.inventory import Inventory, is_credentials
+from healthd.workspace.inventory import Inventory
 
 T = TypeVar("T")
 HOME_KEY = Path("~")
@@ -86,7 +86,12 @@ class Scope:
             lambda path: iter(()) if path in let_go else self._copies(path),
         )
         inventory = Inventory(survey, is_home=self.is_home, root_is_home=str(self.root) == places.user_home())
-        self.healthy = {path: seen for path, seen in self.healthy.copy().items() if path in inventory.resources}
+        was, now = self._inventory.resources if self._inventory else {}, inventory.resources
+        self.healthy = {
+            path: seen
+            for path, seen in self.healthy.copy().items()
+            if path in now and (path not in was or was[path].rules == now[path].rules)
+        }
         self.links = {real: path for real, path in self.links.copy().items() if path in inventory.resources}
         inner = map(self._inner_repository, inventory.folders)
         self.repositories = list(dict.fromkeys(filter(None, [self.repository, *inner])))
@@ -95,9 +100,7 @@ class Scope:
 
     def holds(self, real: Path | str) -> bool:
         """Whether a path, with its symlinks resolved, is this scope's to copy and to change."""
-        if self.is_home:
-            return True
-        return is_within(real, self.root) and "/.git/" not in f"{str(real)[len(str(self.root)) :].lower()}/"
+        return self.is_home or is_inside(real, self.root)
 
     def may_copy(self, real: str) -> bool:
         """A cloned link must not pull credentials, or a file from elsewhere, into the repository or the store."""

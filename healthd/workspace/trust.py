@@ -17,6 +17,11 @@ def fingerprint(named: object) -> str:
     return sha_of(json.dumps(named, sort_keys=True).encode())
 
 
+def of_link(name: str) -> str:
+    """For a link to the config of this name in a parent folder."""
+    return fingerprint({"link to a parent's": name})
+
+
 def is_trusted(store: Store, root: Path, fingerprint: str) -> bool:
     with contextlib.suppress(StoreError):
         if (own := store.notes.get(root, _TOPIC, fingerprint)) is not None:

@@ -7,11 +7,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from fallbacks.formats import Format, LimitError, ParseError, parse, parses
-from fallbacks.shapes import conflict_line, is_blank, is_cut_at_line_end, is_garbage, is_zero_filled
+from fallbacks.shapes import is_cut_at_line_end, shape_fault
 from healthd.model import Content, Damage, Resource, Role
 from healthd.store import Store, Version
-
-_MARKDOWN = (Format.TEXT, Format.FRONT_MATTER)
 
 
 class Fault(NamedTuple):
@@ -26,16 +24,10 @@ class Fault(NamedTuple):
 def fault_in(resource: Resource, data: bytes, format: Format | None = None) -> Fault | None:
     """Raises LimitError if the bytes are past a limit."""
     format = format or resource.format
-    if is_blank(data):
-        return Fault(Damage.EMPTY, "is empty")
-    if is_zero_filled(data):
-        return Fault(Damage.ZEROED, "holds nothing but NUL bytes")
+    if shape := shape_fault(data, format):
+        return Fault(Damage(shape.kind), shape.reason, shape.line, shape.line and 1)
     if format is Format.BINARY:
         return None
-    if is_garbage(data):
-        return Fault(Damage.GARBLED, "holds binary debris instead of text")
-    if line := conflict_line(data, skip_code_blocks=format in _MARKDOWN):
-        return Fault(Damage.CONFLICT, f"has merge conflict markers at line {line}", line, 1)
     is_own_format = format is resource.format
     reader = resource.traits.reader if is_own_format else None
     try:

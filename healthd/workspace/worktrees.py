@@ -10,12 +10,11 @@ from healthd.agents import all_layouts
 from healthd.layouts.bmad.releases import Release
 from healthd.layouts.survey import Survey
 from healthd.model import Role
-from healthd.probes.files import is_within, or_none, read_state
+from healthd.probes.files import is_credentials, is_within, or_none, read_state
 from healthd.probes.git import Repository
 from healthd.probes.globs import NEVER_ENTERED
 from healthd.store import Store, StoreError
 from healthd.system import places
-from healthd.workspace.inventory import is_credentials
 from healthd.workspace.scope import Scope
 
 _AT_ONCE = 200

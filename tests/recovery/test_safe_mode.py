@@ -41,6 +41,8 @@ def test_an_edit_made_since_wins_and_the_earlier_one_is_named(world, settings):
 
 
 def test_with_no_history_and_whole_folders_gone_it_starts_on_stand_ins(world, v3, settings, registry):
+    write(v3.root / "healthd.toml", '[[files]]\npath = "agent.json"\ntemplate = "example.json"\n')
+    write(v3.root / "example.json", GOOD)
     write(settings, EDIT)
     for path in [*(v3.base / "personas").iterdir(), v3.task]:
         path.unlink()
@@ -71,3 +73,28 @@ def test_it_survives_a_restart_and_other_repairs_wait_until_it_ends(world, v3):
     assert (world.json("status")["workspaces"][0]["mode"], content(v3.unused).strip(b"\0")) == ("safe", b"")
     world.run("fallback", "--off")
     wait_for(lambda: content(v3.unused) == whole, "the repair that was paused")
+
+
+@pytest.mark.parametrize("kind", ["checklist", "template"])
+@pytest.mark.parametrize("damage", [b"", bytes(300), bytes(range(1, 8)) * 40, b"<<<<<<< a\nA\n=======\nB\n>>>>>>> b\n"])
+def test_a_corrupt_checklist_or_template_that_nothing_names_gets_its_generic_one(world, v3, kind, damage):
+    path = write(v3.base / f"{kind}s" / "release.md", damage)
+    world.run("fallback")
+    assert is_stand_in(stand_in := content(path)) and b"release" in stand_in
+    assert world.json("recover", "--yes")["actions"] == [] and content(path) == stand_in
+    world.run("fallback", "--off")
+    assert content(path) == damage
+
+
+def test_in_safe_mode_the_daemon_stands_in_for_a_checklist_too(world, v3):
+    world.run("fallback")
+    clock = driven.start(world, world.project).clock
+    path = write(v3.base / "checklists/release.md", bytes(300))
+    clock.let_pass(driven.A_WHILE)
+    assert is_stand_in(content(path))
+
+
+def test_an_agent_that_starts_with_no_settings_gets_none_in_place_of_broken_ones(world):
+    path = write(world.project / ".gemini/settings.json", EDIT)
+    world.run("fallback")
+    assert is_stand_in(content(path))

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 import fallbacks
+from healthd import api
 from healthd.checks import all_checks
 from healthd.cli import healthd
 from healthd.model.codes import all_codes
@@ -26,6 +27,7 @@ def commands(command=healthd, words=("healthd",)):
 
 def surface():
     names = {f"python fallbacks.{name}" for name in fallbacks.__all__}
+    names |= {f"python healthd.api.{name}" for name in api.__all__}
     for words, command in commands():
         names |= {words, *(f"{words} {flag}" for one in command.params for flag in one.opts if flag.startswith("-"))}
     names |= {f"route {route.method} {route.path}" for route in ROUTES}

@@ -57,7 +57,8 @@ def test_installed_outside_the_checkout_it_heals_with_its_own_templates(world, v
 
     shipped = [
         Path(folder, name)
-        for folder, _, names in os.walk(REPOSITORY / "healthd/_data", followlinks=True)
+        for top in ("healthd/_data", "fallbacks/_templates")
+        for folder, _, names in os.walk(REPOSITORY / top, followlinks=True)
         for name in names
         if not name.endswith(".pyc")
     ]

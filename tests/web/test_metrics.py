@@ -7,14 +7,14 @@ import subprocess
 import pytest
 import yaml
 
-from healthd.assets import DATA
+from fallbacks.stand_ins import TEMPLATES
 from healthd.web.metrics import METRICS
 from tests.support import bmad, driven
 from tests.support.http import Client, free_port
 from tests.support.needs import need_program
 from tests.support.world import REPOSITORY, World, wait_for, write
 
-RULES = DATA / "templates/prometheus/alerts.yml"
+RULES = TEMPLATES / "prometheus/alerts.yml"
 
 
 def promtool(*arguments, input=None):

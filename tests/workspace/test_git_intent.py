@@ -183,7 +183,7 @@ def test_a_blob_that_git_would_convert_is_no_copy(world, healthd, attribute):
     config.write_bytes(bytes(26))
     healthd.start()
     healthd.act()
-    assert [repair["remedy"] for repair in world.repairs()] == ["minimal-config"]
+    assert (world.repairs(), config.read_bytes()) == ([], bytes(26))
     assert f"`{attribute.partition('=')[0]}` attribute" in " ".join(world.run("recover").out.split())
 
 

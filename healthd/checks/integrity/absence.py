@@ -5,12 +5,13 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from fallbacks.files import is_backup_name
 from healthd.checks.integrity.case import Case
-from healthd.model import OTHER_DAMAGE_PATIENCE, Damage, Finding, Intent
+from healthd.model import OTHER_DAMAGE_PATIENCE, Damage, Finding, Intent, Role
 from healthd.probes.files import is_folder
 from healthd.probes.git import GitError
 from healthd.store import Label, StoreError, Version
-from healthd.workspace.intent import RenameSearch, deleted_again, former_links, is_backup_name
+from healthd.workspace.intent import RenameSearch, deleted_again, former_links
 
 
 def judge_absence(case: Case, renames: RenameSearch) -> Finding | None:
@@ -19,7 +20,7 @@ def judge_absence(case: Case, renames: RenameSearch) -> Finding | None:
     # As between `stow -D` and the next `stow`.
     is_unlinked = case.good is not None and bool(former_links(scope.store, scope.key, case.good))
     new_name = None if intent is Intent.GIT or is_unlinked else _new_name(case, renames)
-    saving = new_name is not None and is_backup_name(new_name)
+    saving = new_name is not None and is_backup_name(new_name.name)
     if new_name and not saving:
         intent = Intent.RENAMED
 
@@ -29,6 +30,9 @@ def judge_absence(case: Case, renames: RenameSearch) -> Finding | None:
             return None
         return case.finding(Damage.DELETED, "was deleted" if case.state.link is None else "is a link to nothing")
 
+    if resource.role is Role.STATE and not (case.good or case.git_oid or case.state.link):
+        # Its owner has not saved any yet.
+        return None
     if intent is None and deleted_again(scope.store, resource.path, case.marks):
         intent = Intent.DELETED_AGAIN
     predicate = "is missing" if case.state.link is None else f"is a link to {case.state.link}, which is missing"
@@ -58,7 +62,7 @@ def _new_name(case: Case, renames: RenameSearch) -> Path | None:
     found = renames.new_name(case.good)
     if found is None and case.resource.required and case.good.link is None:
         found = renames.new_name_after_an_edit(case.resource.path, *_last_known(case, case.good))
-    if found and not is_backup_name(found):
+    if found and not is_backup_name(found.name):
         _mark_once(case, Label.RENAMED, str(found))
     return found
 

@@ -129,6 +129,9 @@ class _Pass:
                 return replace(case.finding(Damage.STAND_IN, "is a generic stand-in"), advice=advice)
             if not resource.is_as_installed(state.sha):
                 return self._judge_changed(case)
+        # The last good copy passed only the rules of its day.
+        elif resource.rules and (finding := _damage_in(case)):
+            return finding
         return self._judge_valid(case, None)
 
     def _judge_valid(self, case: Case, wipe: Finding | None) -> Finding | None:
@@ -142,10 +145,9 @@ class _Pass:
         return repeat or wipe
 
     def _judge_changed(self, case: Case) -> Finding | None:
-        try:
-            finding = judge_damage(case)
-        except LimitError as error:
-            return case.finding(Damage.UNCHECKED, f"could not be checked: it is {error}")
+        finding = _damage_in(case)
+        if finding and finding.code.kind == Damage.UNCHECKED:
+            return finding
         if finding:
             finding.intent = Intent.GIT if case.is_gits_doing else None
             if _is_a_broken_edit(case, finding):
@@ -179,6 +181,13 @@ class _Pass:
 
     def _knows_index(self, path: Path) -> bool:
         return self._git_answers or self._scope.repository_of(path) is None
+
+
+def _damage_in(case: Case) -> Finding | None:
+    try:
+        return judge_damage(case)
+    except LimitError as error:
+        return case.finding(Damage.UNCHECKED, f"could not be checked: it is {error}")
 
 
 def _is_a_broken_edit(case: Case, finding: Finding) -> bool:

@@ -94,7 +94,10 @@ def _judge_blank(case: Case, had_content: bool) -> Finding | None:
     if not may_be_blank(resource):
         return case.finding(Damage.EMPTY, "is empty")
     if not resource.required:
-        return case.finding(Damage.EMPTY, "has been emptied", level=Severity.WARNING) if had_content else None
+        if had_content:
+            return case.finding(Damage.EMPTY, "has been emptied", level=Severity.WARNING)
+        is_wanted = resource.is_used_in_safe_mode and case.scope.switches.safe_mode
+        return case.finding(Damage.EMPTY, "is empty") if is_wanted else None
     may_start_empty = resource.role is Role.STATE or resource.format in _MAY_START_EMPTY or resource.traits.starts_empty
     is_fault = had_content or not may_start_empty
     return case.finding(Damage.EMPTY, "is empty") if is_fault else None

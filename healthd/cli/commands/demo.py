@@ -12,7 +12,7 @@ from pathlib import Path
 
 import click
 
-from healthd.assets import template
+from fallbacks.stand_ins import template
 from healthd.cli.common import emit_json, say, wants_json
 from healthd.errors import HealthdError
 from healthd.store import State, Store

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from healthd.app import setup
+from healthd.app import setup, starter
 from healthd.app.session import Session
 from healthd.app.status import daemons_elsewhere
 from healthd.app.workspaces import hand_over, register
@@ -12,7 +12,7 @@ from healthd.cli.common import can_ask, counted, folder_argument, open_session, 
 from healthd.cli.render import show_report
 from healthd.errors import HealthdError
 from healthd.layouts.bmad.tools import DEFAULT_TOOL
-from healthd.model.report import Report
+from healthd.model.report import Action, Report
 from healthd.redact import printable
 
 _NONE = "none"
@@ -26,12 +26,12 @@ _LISTED = 10
 @click.option("--from", "source", metavar="SOURCE", default="", help="Take BMAD from this folder, archive or URL.")
 @click.option("--sha256", metavar="HASH", default="", help="Refuse that archive unless it has this hash.")
 @click.option("--here", is_flag=True, help="Make this very folder the root, without searching its parents.")
-@click.option("--yes", "-y", is_flag=True, help="Ask nothing, and consent to downloading what is missing.")
+@click.option("--yes", "-y", is_flag=True, help="Ask nothing, and consent to a download or a starter healthd.toml.")
 def command(folder: str | None, bmad: str, tool: str, source: str, sha256: str, here: bool, yes: bool) -> int:
     """Register a workspace, and set up or complete its BMAD install.
 
-    On a terminal it confirms the project's root, and asks before it downloads. Without one, and without
-    --yes, it only registers.
+    Where it knows no agent, it proposes a healthd.toml from the files that it sees. On a terminal it confirms
+    the project's root, and asks before it writes or downloads. Without one, and without --yes, it only registers.
 
     \b
     Examples:
@@ -57,14 +57,30 @@ def command(folder: str | None, bmad: str, tool: str, source: str, sha256: str, 
         _confirm_root(session)
     if source and not setup.wanted_releases(session.workspace.scope, options):
         raise click.UsageError("Nothing is installed here, so --from needs --bmad.")
-    agreed = _agree(session, options) if asks else options if yes and _has_work(session, options) else None
+    first = [] if bmad else _start_settings(session, asks=asks, yes=yes)
+    agreed = (
+        _agree(session, options) if asks and not first else options if yes and _has_work(session, options) else None
+    )
     if agreed:
         report = setup.set_up(session, agreed)
         register(session)
     else:
         report = hand_over(session)
-    _show(session, report)
+    _show(session, report.with_actions([*first, *report.actions]))
     return int(any(action.outcome == "failed" for action in report.actions))
+
+
+def _start_settings(session: Session, *, asks: bool, yes: bool) -> list[Action]:
+    if (proposal := starter.propose(session)) is None:
+        return []
+    if asks:
+        say(
+            f"No known agent is here. These files look like those of your own:\n\n{starter.text_of(proposal)}",
+            error=True,
+        )
+        if not click.confirm("Write this healthd.toml?", default=True, err=True):
+            return []
+    return [starter.adopt(session, proposal) if asks or yes else starter.declined(proposal)]
 
 
 def _has_work(session: Session, options: setup.SetupOptions) -> bool:

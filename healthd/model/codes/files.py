@@ -21,7 +21,7 @@ _BROKEN = {
     Damage.GARBLED: ("The file holds binary debris instead of text.", _PUT_BACK),
     Damage.SYNTAX: (
         "The file does not parse.",
-        "Correct it in an editor, or run `healthd fallback` to set the edit aside and start the agent.",
+        "Correct it in an editor.",
     ),
     Damage.CONFLICT: ("The file holds merge conflict markers.", "Resolve the conflict; healthd never does."),
     Damage.INVALID: ("The file parses, but is not what its owner expects.", _ACCEPT),

@@ -6,8 +6,8 @@ NOTHING_TO_GUARD = Code(
     "workspace.nothing_to_guard",
     Severity.INFO,
     "No agent's files were found.",
-    advice="Run healthd in a project that an agent uses, list your files under [[files]] in healthd.toml, "
-    "or set up BMAD with `healthd init --bmad 6`. "
+    advice="Run healthd in a project that an agent uses, let `healthd init` propose a healthd.toml for an agent "
+    "of your own, or set up BMAD with `healthd init --bmad 6`. "
     "`healthd demo` shows what it does.",
 )
 WORKSPACE_GONE = Code(
@@ -27,7 +27,7 @@ SAFE_MODE = Code(
     "workspace.safe_mode",
     Severity.WARNING,
     "Safe mode is on.",
-    "Memory writes are queued, and only required files are repaired.",
+    "Memory writes are queued, and only required files, checklists and templates are repaired.",
     "Run `healthd fallback --off` to leave it.",
 )
 BREAKER_OPEN = Code(
@@ -49,6 +49,12 @@ SETTINGS_IGNORED = Code(
     "settings.ignored",
     Severity.INFO,
     "A workspace's settings ask for something that only the user's own settings may.",
+)
+SETTINGS_UNUSABLE = Code(
+    "settings.unusable",
+    Severity.WARNING,
+    "A folder, `template` or `schema` under `[[files]]` is not there, lies outside the workspace, or is not valid.",
+    advice="Correct {path}, or the entry that names it in healthd.toml.",
 )
 STORE_UNAVAILABLE = Code(
     "store.unavailable",
