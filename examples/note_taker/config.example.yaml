@@ -1,0 +1,3 @@
+name: Assistant
+persona: researcher
+memory: http://127.0.0.1:8377
