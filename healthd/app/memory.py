@@ -1,5 +1,6 @@
 """The memory queue, for people and for the daemon."""
 
+import contextlib
 import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -12,10 +13,10 @@ from healthd.app.history import timestamp
 from healthd.app.session import Session
 from healthd.errors import HealthdError
 from healthd.mcp_client.messages import Json
-from healthd.memory import bmad_import, health
+from healthd.memory import advice, bmad_import, health, stranded
 from healthd.memory.backlog import tally
 from healthd.memory.delivery import Delivery, deliver, queueing
-from healthd.memory.servers import Server, advice_on_moving, choose, servers_for
+from healthd.memory.servers import NOT_TRUSTED, Server, choose, choose_to_write, servers_for
 from healthd.memory.state import FLAGGED, HELD, ServerState
 from healthd.model import Proposal
 from healthd.recovery.policy import DAEMON, Verdict, decide
@@ -31,7 +32,9 @@ _OF_THE_WRITE = ("text", "tool", "arguments", "workspace")
 
 
 def servers_of(session: Session, name: str = "") -> list[Server]:
-    servers = servers_for(session.workspace.scope, home=len(session.guards) > 1)
+    scope, home = session.workspace.scope, len(session.guards) > 1
+    stranded.hand_over(scope, home=home)
+    servers = servers_for(scope, home=home)
     return [choose(servers, name)] if name else servers
 
 
@@ -48,15 +51,16 @@ def sync(session: Session, name: str = "", *, imports: bool = True) -> Json:
     imported, problems = 0, []
     for file in bmad_import.files_in(scope) if imports else ():
         try:
-            if (server := choose(servers)).obstacle:
-                raise HealthdError("not_imported", f"{scope.show(file)} was not imported: {server.obstacle}.")
+            server = choose_to_write(servers)
+            if obstacle := server.obstacle or NOT_TRUSTED * (not server.target.may_send_unasked("add")):
+                raise HealthdError("not_imported", f"{scope.show(file)} was not imported: {obstacle}.")
             imported += bmad_import.take_in(scope, server, file)
         except HealthdError as error:
             problems.append(mask(str(error)))
-    deliveries = [deliver(scope, server) for server in servers]
+    deliveries = [deliver(scope, server, insists=True) for server in servers]
     pairs = list(zip(servers, deliveries, strict=True))
     problems += [
-        f"Writes still wait for `{server.name}`: {one.problem}. {advice_on_moving(server, servers)}".rstrip()
+        f"Writes still wait for `{server.name}`: {one.problem}. {_advice(scope, server, servers)}".rstrip()
         for server, one in pairs
         if one.problem
     ]
@@ -113,6 +117,13 @@ def drop(session: Session, ids: Sequence[str], name: str = "") -> int:
     return len(chosen)
 
 
+def _advice(scope: Scope, server: Server, servers: list[Server]) -> str:
+    if moving := advice.on_moving(server, servers):
+        return moving
+    is_unsupported = health.last_known(server.state_in(scope)).cause == "unsupported"
+    return advice.on_adding(server) if server.lacks_add else advice.on_speaking_to(server) * is_unsupported
+
+
 def _items(session: Session, name: str) -> Iterator[tuple[Server, ServerState, Item]]:
     for server in servers_of(session, name):
         state = server.state_in(session.workspace.scope)
@@ -152,7 +163,10 @@ def _masked(value: Any) -> Any:
 def _server_status(scope: Scope, server: Server) -> Json:
     state, counts = server.state_in(scope), tally(scope.store.home, server.target.key)
     known = health.last_known(state)
-    is_unknown = server.obstacle or not known.at or known.cause == "environment"
+    lack = ""
+    with contextlib.suppress(HealthdError):
+        lack = "" if known.problem else health.lack_in(state, server.target)
+    is_unknown = server.obstacle or lack or not known.at or known.cause in ("environment", "unsupported")
     return {
         "id": state.key,
         "name": server.name,
@@ -161,7 +175,7 @@ def _server_status(scope: Scope, server: Server) -> Json:
         "protected": server.entry is None or server.entry.is_proxied,
         "trusted": server.is_trusted,
         "state": "unknown" if is_unknown else "down" if known.problem and known.cause != "empty" else "up",
-        "problem": server.obstacle or known.problem or None,
+        "problem": server.obstacle or known.problem or lack or None,
         "queued": counts.queued,
         "oldest": timestamp(counts.since) if counts.since else None,
         "held": counts.held,

@@ -40,7 +40,10 @@ def protect(session: Session, name: str = "", *, remove: bool = False) -> list[A
     found = [*configured(scope), *(configured(home) if len(session.guards) > 1 else ())]
     servers = [server for server in found if server.config and name in ("", server.name)]
     if not servers and not remove:
-        raise HealthdError("no_memory_server", f"No agent's MCP config names a memory server {name}".rstrip() + ".")
+        message = f"No agent's MCP config names a memory server {name}".rstrip() + "."
+        if any(name in ("", server.name) for server in found):
+            message += " One that only healthd's settings name has no entry to route through the proxy."
+        raise HealthdError("no_memory_server", message)
     change_set = new_change_set()
     actions = [action for server in servers for action in _reroute(scope, home, server, remove, change_set)]
     session.tell_daemon()

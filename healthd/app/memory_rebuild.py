@@ -58,9 +58,12 @@ def preview(scope: Scope, server: Server) -> Rebuild:
             client.probe()
             missing = LocalCopy(state, client.dialect).delivered().missing(client)
     except Outage as outage:
+        if outage.cause == "unsupported":
+            raise HealthdError("not_rebuilt", f"healthd cannot speak to `{server.name}`: {outage}.") from None
         raise HealthdError("memory_down", f"`{server.name}` is down: {outage}.") from None
     if missing is None:
-        raise HealthdError("not_rebuilt", f"`{server.name}` has no tool by which to tell what it lacks.")
+        means = "working `search` request" if server.target.requests else "tool"
+        raise HealthdError("not_rebuilt", f"`{server.name}` has no {means} by which to tell what it lacks.")
     plan.writes = missing
     return plan
 

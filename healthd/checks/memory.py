@@ -25,7 +25,7 @@ def _applies(scope: Scope) -> bool:
 
 @Check("memory", "memory", applies=_applies, timeout=25, slow=True)
 def check_memory(scope: Scope) -> Iterable[Finding]:
-    """Each memory server completes an MCP handshake and a real read, and no write waits for it."""
+    """Each memory server passes a real read, over MCP or plain HTTP, and no write waits for it."""
     from healthd.memory.findings import findings_of
 
     return findings_of(scope, check_memory.interval_in(scope.settings), check_memory.timeout_in(scope.settings))

@@ -33,15 +33,23 @@ class Pending:
 
 class Connection:
     def __init__(
-        self, launch: Launch, seconds: float, on_message: OnMessage | None = None, on_loss: OnLoss | None = None
+        self,
+        launch: Launch,
+        seconds: float,
+        on_message: OnMessage | None = None,
+        on_loss: OnLoss | None = None,
+        make_link: Callable[[OnMessage, OnLoss], Link] | None = None,
     ) -> None:
-        """With `on_message` it serves a proxy: that hears all but the replies to `request`, and a bridge is run."""
+        """With `on_message` it serves a proxy: that hears all but the replies to `request`, and a bridge is run.
+
+        `make_link` takes the place of MCP's transports.
+        """
         self.launch, self.seconds = launch, seconds
         self.loss: Outage | None = None
         self.started_at = time.time()
         self.heard_at = time.monotonic()
         self.is_waiting_for_agent: Callable[[], bool] = lambda: False
-        self._on_message, self._on_loss = on_message, on_loss
+        self._on_message, self._on_loss, self._make_link = on_message, on_loss, make_link
         self._meta: Json = {}
         self._prefix, self._ids = f"healthd-{os.urandom(4).hex()}-", itertools.count()
         self._pending: dict[object, Pending] = {}
@@ -79,7 +87,7 @@ class Connection:
         params = {"protocolVersion": LATEST_WITH_HANDSHAKE, "capabilities": {}, "clientInfo": _WE}
         reply = self.greet("initialize", params, seconds)
         if "result" not in reply and "result" not in self.greet("server/discover", {"_meta": _OUR_META}, seconds):
-            raise Outage(f"it refused the handshake ({str(reply.get('error'))[:200]})")
+            raise Outage(f"it refused the handshake ({str(reply.get('error'))[:200]})", "transport")
         self.confirm()
 
     def list_tools(self) -> list[Json]:
@@ -172,7 +180,10 @@ class Connection:
                 self.fail(outage)
 
         is_stored = threading.Event()
-        self._link = _link(transport, self.launch, self._hear, on_loss, self.seconds, self._on_message is not None)
+        if self._make_link:
+            self._link = self._make_link(self._hear, on_loss)
+        else:
+            self._link = _link(transport, self.launch, self._hear, on_loss, self.seconds, self._on_message is not None)
         is_stored.set()
         return self._link
 

@@ -68,23 +68,23 @@ class Origin:
         self._lock = threading.Lock()
         self._headers = dict(launch.headers)
         if (place := _place_of(launch.url)) is None:
-            raise Outage("its address is not an http or https URL")
+            raise Outage("its address is not an http or https URL", "transport")
         self._place = place
         if (parts := urlsplit(launch.url)).username:
             pair = unquote(f"{parts.username}:{parts.password or ''}")
             self._headers.setdefault("Authorization", f"Basic {base64.b64encode(pair.encode()).decode()}")
 
-    def within(self, url: str) -> str:
+    def within(self, url: str, base: str = "") -> str:
         """`url` made absolute. Raises Outage if it leads elsewhere."""
         with contextlib.suppress(ValueError):
-            if _place_of(whole := urljoin(self.url, url)) == self._place:
+            if _place_of(whole := urljoin(base or self.url, url)) == self._place:
                 return whole
         raise Outage(f"it points to another address, {url[:200]}, which healthd does not follow")
 
     def ask(self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, id: object = None) -> Exchange:
         """Hand the exchange to `finish` or `drop`."""
         for _ in range(_MOST_REDIRECTS):
-            exchange = self._ask_once(method, url, {**self._headers, **headers}, body, id)
+            exchange = self.ask_once(method, url, headers, body, id)
             if exchange.response.status not in _REDIRECTS:
                 return exchange
             self.drop(exchange)
@@ -116,7 +116,8 @@ class Origin:
         for one in self._in_use.copy():
             interrupt(one)
 
-    def _ask_once(self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, id: object) -> Exchange:
+    def ask_once(self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, id: object) -> Exchange:
+        """It follows no redirect."""
         connection = self._connection(id)
         own, parts = connection.sock, urlsplit(url)
         self._in_use.add(own)
@@ -125,7 +126,7 @@ class Origin:
             if self.is_closed:
                 raise ConnectionAbortedError
             path = quote((parts.path or "/") + (f"?{parts.query}" if parts.query else ""), "%/:=&?~+!$,;'@()*[]")
-            connection.request(method, path, body, headers)
+            connection.request(method, path, body, {**self._headers, **headers})
             return Exchange(connection, own, connection.getresponse())
         except BROKEN as error:
             self._in_use.discard(own)
@@ -176,7 +177,7 @@ def interrupt(one: socket.socket) -> None:
 def refusal(status: int, id: object = None) -> Outage:
     if status in (401, 403):
         return Outage(f"it refused the credentials (HTTP {status})", "credentials", unsent=id)
-    cause: Cause = "transport" if status in (400, 404, 405, 406) else "down"
+    cause: Cause = "transport" if status in (400, 404, 405, 406, 415, 501) else "down"
     return Outage(f"it answered HTTP {status}", cause, unsent=id if status < 500 else None)
 
 

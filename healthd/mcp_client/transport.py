@@ -10,7 +10,8 @@ from urllib.parse import urlsplit
 from healthd.mcp_client.messages import Json
 
 LONGEST_MESSAGE = 2**26
-Cause = Literal["down", "credentials", "environment", "transport"]
+Cause = Literal["down", "credentials", "environment", "transport", "unsupported"]
+"""`transport`: what answers is not what was expected. That is `unsupported` where it has never been anything else."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,8 @@ class Outage(Exception):
         self.cause = cause
         self.unsent = unsent
         """The id of a request that the server surely did not act on."""
+        self.retry_after = 0.0
+        """The seconds for which the server asked to be left alone."""
 
 
 OnMessage = Callable[[Json, bytes], None]

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import math
 import time
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
@@ -11,17 +12,20 @@ from fallbacks.chain import Step
 from fallbacks.queue import Queue
 from healthd.errors import HealthdError, describe
 from healthd.mcp_client.transport import Outage
-from healthd.memory import health
-from healthd.memory.client import opened
+from healthd.memory import advice, health, profiles
+from healthd.memory.client import Client, opened
 from healthd.memory.replay import IsHeldBack, Replayer, next_due
-from healthd.memory.servers import Server, remember
+from healthd.memory.servers import Server, pin, remember
 from healthd.memory.state import ServerState
 from healthd.redact import mask
 from healthd.store import Store, StoreError
+from healthd.system import clock
 from healthd.workspace.scope import Scope
 
 FIRST_PAUSE = 0.2
 _TURN_SECONDS, _BETWEEN_TURNS = 2.0, 0.01
+_SHORT_RESPITE, _LONGEST_RESPITE = 2.0, 900.0
+"""Of the pause that a server asks for: how much a command sits out, and how much is granted at all."""
 
 
 @dataclass
@@ -37,8 +41,15 @@ class Delivery:
 def queueing(scope: Scope, server: Server) -> Iterator[Queue]:
     """The server's queue, to put writes in. Raises HealthdError if they are not on disk."""
     state = server.state_in(scope)
+    if server.lacks_add:
+        message = f"Nothing was stored or queued: `{server.name}` has no `add` request. {advice.on_adding(server)}"
+        raise HealthdError("not_queued", message.rstrip())
+    if server.target.profile:
+        profiles.named(server.target.profile)
     try:
         state.create()
+        if not server.obstacle:
+            pin(state, server)
         if not state.fact("server") or (server.source and not server.obstacle):
             remember(state, server, scope.key)
         yield state.queue
@@ -47,15 +58,24 @@ def queueing(scope: Scope, server: Server) -> Iterator[Queue]:
 
 
 def deliver(
-    scope: Scope, server: Server, attempts: int = 3, is_held_back: IsHeldBack | None = None, even_if_empty: bool = False
+    scope: Scope,
+    server: Server,
+    attempts: int = 3,
+    is_held_back: IsHeldBack | None = None,
+    even_if_empty: bool = False,
+    insists: bool = False,
 ) -> Delivery:
-    """Replay the server's queue. What cannot be delivered stays in it."""
+    """Replay the server's queue. What cannot be delivered stays in it. `insists` tries even within a `Retry-After`."""
     state, delivery = server.state_in(scope), Delivery()
     is_held_back = is_held_back or functools.partial(is_in_safe_mode, scope.store)
     if not even_if_empty and next_due(state, is_held_back) is None:
         delivery.problem = "safe mode is on" if len(state.queue) else ""
     elif server.obstacle:
         delivery.problem = server.obstacle
+    elif server.lacks_add and len(state.queue):
+        delivery.problem = "it has no `add` request"
+    elif (respite := _respite(state)) > (_SHORT_RESPITE if attempts > 1 else 0) and not insists:
+        delivery.problem = f"it has asked to be left alone for another {math.ceil(respite)} s"
     else:
         _connect_and_replay(state, server, scope.settings.memory.timeout, attempts, is_held_back, delivery)
     if delivery.problem:
@@ -81,9 +101,11 @@ def _connect_and_replay(
 
     def try_once() -> None:
         source = "reconnect" if delivery.steps else "server"
+        if (respite := _respite(state)) <= _SHORT_RESPITE:
+            time.sleep(respite)
         try:
             with opened(server.target, state, seconds) as client:
-                client.probe()
+                _probe_first(state, client)
                 replayer = Replayer(state, client)
                 try:
                     _replay_in_turns(state, replayer, seconds * 2, is_held_back)
@@ -91,13 +113,17 @@ def _connect_and_replay(
                     delivery.delivered += replayer.delivered
         except Outage as outage:
             delivery.steps.append(Step(source, "failed", mask(str(outage))))
+            if outage.retry_after:
+                state.note(respite=clock.wall() + min(outage.retry_after, _LONGEST_RESPITE))
             raise
+        if state.fact("respite"):
+            state.note(respite=0)
         delivery.steps.append(Step(source, "used"))
 
     was_emptied = health.last_known(state).cause == "empty"
     try:
         tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(Outage),
+            retry=tenacity.retry_if_exception(_is_worth_another_try),
             wait=tenacity.wait_exponential(FIRST_PAUSE),
             stop=tenacity.stop_after_attempt(attempts) | tenacity.stop_after_delay(seconds),
             reraise=True,
@@ -109,6 +135,26 @@ def _connect_and_replay(
     else:
         if not was_emptied:
             health.note_well(state, server.target)
+
+
+def _respite(state: ServerState) -> float:
+    left: float = state.fact("respite", 0) - clock.wall()
+    # More than was ever granted means that the clock has been set back.
+    return left if 0 < left <= _LONGEST_RESPITE else 0.0
+
+
+def _is_worth_another_try(error: BaseException) -> bool:
+    return isinstance(error, Outage) and error.cause != "unsupported" and error.retry_after <= _SHORT_RESPITE
+
+
+def _probe_first(state: ServerState, client: Client) -> None:
+    """A `probe` with a wrong path says nothing against `add`."""
+    try:
+        client.probe()
+    except Outage as outage:
+        is_mistaken = outage.cause == "transport" and not state.has_spoken_to(client.target)
+        if not is_mistaken or client.connection.loss or not len(state.queue):
+            raise
 
 
 def _replay_in_turns(state: ServerState, replayer: Replayer, patience: float, is_held_back: IsHeldBack) -> None:

@@ -108,25 +108,27 @@ class Dialect:
     def verdict(self, reply: Json, write: Call | None = None) -> Verdict:
         """A read may return any text. The reply to a `write` is a success only if it is recognised as one."""
         text, profile = text_of(reply), self.profile
-        for meaning, verdict in _REFUSALS.items():
-            if profile.says(meaning, text):
-                return verdict
+        if stated := self.stated_refusal(text):
+            return stated
         error, result = reply.get("error"), reply.get("result")
         if isinstance(error, dict) and error.get("code") in _BAD_REQUEST:
             return Verdict.PERMANENT
         if not isinstance(result, dict) or result.get("isError") or profile.says("failed", text):
-            return _of_an_error(text)
+            return of_an_error(text)
         if write is None or result.get("resultType") == "input_required":
             return Verdict.DONE
         data = data_of(reply)
         is_an_echo = text.strip() in map(str.strip, strings_in(write.arguments))
-        if not is_an_echo and _is_failure(text, data):
-            return _of_an_error(text or json.dumps(data))
+        if not is_an_echo and is_failure(text, data):
+            return of_an_error(text or json.dumps(data))
         is_data = data is not None and not isinstance(data, str)
         if profile.says("done", text) or (not is_data and _is_success(text)):
             return Verdict.DONE
         is_plausible = is_data or is_an_echo or not text.strip()
         return Verdict.DONE if is_plausible and not self.knows_success_of(write) else Verdict.UNKNOWN
+
+    def stated_refusal(self, text: str) -> Verdict | None:
+        return next((verdict for meaning, verdict in _REFUSALS.items() if self.profile.says(meaning, text)), None)
 
     def knows_success_of(self, write: Call) -> bool:
         is_described = "done" in self.profile.replies and write.tool in self.profile.tools
@@ -139,7 +141,7 @@ class Dialect:
         if found := [one for pattern in self.profile.replies.get("hit", ()) for one in pattern.finditer(text)]:
             return [Hit(one.groupdict().get("text", one[0]), one.groupdict().get("id", "")) for one in found]
         data = data_of(reply)
-        return list(_hits_in(data)) if isinstance(data, dict | list) else [Hit(text)] * bool(text)
+        return list(hits_in(data)) if isinstance(data, dict | list) else [Hit(text)] * bool(text)
 
     def ids(self, reply: Json) -> list[str]:
         """What the server calls the things that a write made."""
@@ -147,7 +149,7 @@ class Dialect:
             return [found for pattern in patterns for found in pattern.findall(text_of(reply))]
         data = data_of(reply)
         own = [str(data["id"])] if isinstance(data, dict) and "id" in data else []
-        return own or [hit.id for hit in _hits_in(data) if hit.id]
+        return own or [hit.id for hit in hits_in(data) if hit.id]
 
     def _guess_call(self, purpose: Purpose, text: str) -> Call | None:
         if purpose == "probe":
@@ -163,11 +165,11 @@ class Dialect:
         return None
 
 
-def _of_an_error(text: str) -> Verdict:
+def of_an_error(text: str) -> Verdict:
     return Verdict.RETRY if _TRANSIENT.search(text) else Verdict.UNCLEAR
 
 
-def _is_failure(text: str, data: Any) -> bool:
+def is_failure(text: str, data: Any) -> bool:
     if isinstance(data, dict):
         is_denied = any(data.get(key) is False for key in ("success", "ok"))
         return bool(is_denied or data.get("error") or data.get("errors") or _BAD_STATUS.match(str(data.get("status"))))
@@ -192,24 +194,25 @@ def _pairs_in(filters: Any) -> Iterator[tuple[str, Any]]:
             yield from _pairs_in(value) if key == "AND" else [(key, value)] * (value != "*")
 
 
-def _hits_in(data: Any) -> Iterator[Hit]:
+def hits_in(data: Any, more_keys: Sequence[str] = ()) -> Iterator[Hit]:
+    """`more_keys` may hold a hit's text, beside the usual ones."""
     if isinstance(data, list):
         for inner in data:
             if isinstance(inner, str):
                 yield Hit(inner)
-            elif found := list(_hits_in(inner)):
+            elif found := list(hits_in(inner, more_keys)):
                 yield from found
             elif inner:
                 yield Hit(json.dumps(inner, ensure_ascii=False))
     elif isinstance(data, dict):
-        text = next((data[key] for key in _TEXT_KEYS if isinstance(data.get(key), str)), None)
+        text = next((data[key] for key in (*_TEXT_KEYS, *more_keys) if isinstance(data.get(key), str)), None)
         if text is not None:
             yield Hit(text, str(data.get("id", data.get("content_hash", ""))), str(data.get("updated_at") or ""))
         elif isinstance(data.get("observations"), list):
             for one in strings_in(data["observations"] or data.get("name")):
                 yield Hit(one, str(data.get("name", "")))
         else:
-            yield from (hit for key, inner in data.items() if key != "relations" for hit in _hits_in(inner))
+            yield from (hit for key, inner in data.items() if key != "relations" for hit in hits_in(inner, more_keys))
 
 
 def _words(name: str) -> set[str]:

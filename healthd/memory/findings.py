@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from healthd.errors import HealthdError
-from healthd.memory import health
+from healthd.memory import advice, health, stranded
 from healthd.memory.backlog import tally
 from healthd.memory.health import Health
 from healthd.memory.models.graph import records_in
 from healthd.memory.profiles import profile_problems
-from healthd.memory.servers import Server, advice_on_moving, worth_checking
+from healthd.memory.servers import NOT_TRUSTED, Server, worth_checking
 from healthd.memory.state import ServerState
 from healthd.memory.target import Target
 from healthd.model import Finding, FindingWith
@@ -46,6 +46,7 @@ _PAUSES = Memo[dict[str, _Pause]](dict)
 
 
 def findings_of(scope: Scope, interval: float, seconds: float) -> list[Finding]:
+    stranded.hand_over(scope)
     servers = worth_checking(scope)
     attempts = [Attempt(functools.partial(_of_server, scope, one, servers, interval, seconds)) for one in servers]
     found = [Finding(codes.BAD_PROFILE, why, path) for path, why in profile_problems().items()]
@@ -55,9 +56,23 @@ def findings_of(scope: Scope, interval: float, seconds: float) -> list[Finding]:
 def _of_server(scope: Scope, server: Server, servers: list[Server], interval: float, seconds: float) -> list[Finding]:
     try:
         trouble = list(_connectivity(scope, server, interval, seconds))
+        caveats = [] if trouble else list(_caveats(scope, server))
     except HealthdError as error:
-        trouble = [Finding(codes.UNCHECKED, f"{_called(server)} was not checked. {error}", server.source)]
-    return [*trouble, *_queue(scope, server, advice_on_moving(server, servers), is_down=bool(trouble))]
+        message, fix = f"{_called(server)} was not checked. {error}", "Correct the profile, or its name in the entry."
+        trouble, caveats = [Finding(codes.UNCHECKED, message, server.source, advice=fix)], []
+    return [*trouble, *caveats, *_queue(scope, server, advice.on_moving(server, servers), is_down=bool(trouble))]
+
+
+def _caveats(scope: Scope, server: Server) -> Iterator[Finding]:
+    """It was not found down, and writes may be sent to it, but it has passed no real read."""
+    name, target = _called(server), server.open_target if server.obstacle else server.target
+    if target and not target.may_send_unasked("probe"):
+        if server.source:
+            message = f"{name} was not checked: its probe is a {target.requests['probe'].verb}, and {NOT_TRUSTED}."
+            yield Finding(codes.UNTRUSTED, message, server.source)
+    elif target and (lack := health.lack_in(ServerState(scope.store.home, target.key), target)):
+        message = f"{name} answers, but {lack}."
+        yield Finding(codes.UNSUPPORTED, message, server.source, advice=advice.on_adding(server))
 
 
 def _connectivity(scope: Scope, server: Server, interval: float, seconds: float) -> Iterator[Finding]:
@@ -65,7 +80,10 @@ def _connectivity(scope: Scope, server: Server, interval: float, seconds: float)
     code = codes.UNCHECKED if server.is_trusted else codes.UNTRUSTED
     if target is None:
         what = f" ({server.address})" if server.entry else ""
-        yield Finding(code, f"{name}{what} was not checked: {server.obstacle}.", server.source)
+        message = f"{name}{what} was not checked: {server.obstacle}."
+        yield Finding(code, message, server.source, advice="" if server.source else advice.ON_A_LOST_ENTRY)
+        return
+    if not target.may_send_unasked("probe"):
         return
     state = ServerState(scope.store.home, target.key)
     found, failures = _health(scope, state, target, interval, seconds)
@@ -74,16 +92,25 @@ def _connectivity(scope: Scope, server: Server, interval: float, seconds: float)
     # An agent may sign in by itself, with tokens that healthd does not have.
     lacks_credentials = server.obstacle or not target.headers or (server.entry and server.entry.sign_in)
     if found.cause == "environment" or (target.url and lacks_credentials and found.refused_with):
-        yield Finding(code, f"{name} could not be checked: {found.problem}.", server.source)
+        # No agent signs in to a server that only the settings name.
+        is_ours = found.refused_with and server.config is None and not server.obstacle
+        code, fix = (codes.UNCHECKED, advice.on_credentials(server)) if is_ours else (code, "")
+        yield Finding(code, f"{name} could not be checked: {found.problem}.", server.source, advice=fix)
+    elif found.cause == "unsupported":
+        message = f"healthd cannot speak to the memory server `{server.name}`: {found.problem}."
+        fix = advice.on_speaking_to(server) or advice.ON_A_LOST_ENTRY
+        yield Finding(codes.UNSUPPORTED, message, server.source, advice=fix)
     elif found.cause == "empty":
-        yield Finding(codes.EMPTIED, f"{name} answers, but {found.problem}.", server.source)
+        fix = advice.on_an_empty_server(scope, server)
+        yield Finding(codes.EMPTIED, f"{name} answers, but {found.problem}.", server.source, advice=fix)
     else:
         since = time.strftime("%Y-%m-%d %H:%M", time.localtime(found.since))
-        message, advice = f"{name} is down: {found.problem}. That was first seen at {since}.", ""
+        message = f"{name} is down: {found.problem}. That was first seen at {since}."
+        fix = advice.on_credentials(server) if found.refused_with else advice.on_an_outage(server)
         if (file := state.data_file(target)) and None in records_in(file):
-            advice = f"Its file {file} is damaged. `healthd memory rebuild` shows what can be saved."
+            fix = advice.on_a_damaged_file(scope, server, file)
         evidence = Evidence(server, is_backing_off=failures > 1)
-        yield FindingWith(codes.UNREACHABLE, message, server.source, advice=advice, evidence=evidence)
+        yield FindingWith(codes.UNREACHABLE, message, server.source, advice=fix, evidence=evidence)
 
 
 def _health(scope: Scope, state: ServerState, target: Target, interval: float, seconds: float) -> tuple[Health, int]:
@@ -105,13 +132,14 @@ def _health(scope: Scope, state: ServerState, target: Target, interval: float, s
     return found, failures
 
 
-def _queue(scope: Scope, server: Server, advice: str, *, is_down: bool) -> Iterator[Finding]:
+def _queue(scope: Scope, server: Server, moving: str, *, is_down: bool) -> Iterator[Finding]:
     counts, name = tally(scope.store.home, server.target.key), f"the memory server `{server.name}`"
     if counts.since is not None:
         message = f"{_writes(counts.queued)} queued for {name}; the oldest has waited {_age(counts.since)}."
-        can_be_sent = not (is_down or server.obstacle or scope.switches.safe_mode)
+        can_be_sent = not (is_down or server.obstacle or server.lacks_add or scope.switches.safe_mode)
         evidence = Evidence(server) if can_be_sent else None
-        yield FindingWith(codes.BACKLOG, message, server.source, advice=advice * is_down, evidence=evidence)
+        fix = moving * is_down or advice.on_a_backlog(scope, server, is_down=is_down)
+        yield FindingWith(codes.BACKLOG, message, server.source, advice=fix, evidence=evidence)
     if counts.is_newer:
         message = f"The queue for {name} was written by a newer healthd."
         yield Finding(codes.QUEUE_FULL, message, server.source, advice="Upgrade this healthd.")

@@ -47,6 +47,15 @@ def last_known(state: ServerState) -> Health:
     return Health(**{name: facts[name] for name in Health._fields if name in facts})
 
 
+def lack_in(state: ServerState, target: Target) -> str:
+    """Why an MCP server that has shaken hands is of no use to healthd, if it is of none."""
+    if target.requests or not state.has_spoken_to(target):
+        return ""
+    dialect = state.dialect(target)
+    is_useless = not dialect.call_to("probe") and not dialect.call_to("add")
+    return "it has no tool by which healthd could read or store a text" * is_useless
+
+
 def note_well(state: ServerState, target: Target) -> Health:
     well = Health(at=time.time(), witness=_launch_digest(state, target), file=_file_signature(state, target))
     return _note(state, well)
@@ -117,7 +126,13 @@ def _still_stands(state: ServerState, target: Target, known: Health, fresh_for: 
 def _is_emptied(state: ServerState, client: Client) -> bool:
     if not state.record_file.exists():
         return False
-    delivered = LocalCopy(state, client.dialect).delivered()
+    delivered, target = LocalCopy(state, client.dialect).delivered(), client.target
+    if target.requests:
+        # It has no listing, and an agent that talks to it directly may well have deleted some.
+        latest = delivered.texts()[-SAMPLE:]
+        queries = [one for text in reversed(latest) for one in (text, max(text.split(), key=len, default=text))]
+        may_search = bool(queries) and target.may_send_unasked("search")
+        return may_search and all(client.look_up("search", query) == [] for query in queries)
     return bool(delivered.missing(client, SAMPLE)) and not client.look_up("list")
 
 

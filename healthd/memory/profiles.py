@@ -17,7 +17,7 @@ from healthd.errors import HealthdError
 from healthd.mcp_client.messages import Json
 from healthd.model.validation import problems_in
 from healthd.probes.files import read_state, signature
-from healthd.settings.tables import Table
+from healthd.settings.tables import HttpRequest, HttpRequests, Table
 from healthd.system import places
 
 T = TypeVar("T")
@@ -78,7 +78,7 @@ class CallTemplate(BaseModel, defer_build=True):
     arguments: Json = {}
 
 
-class Profile(Table):
+class Profile(HttpRequests):
     name: str = "generic"
     format: Literal[1] = 1
     model: Literal["notes", "graph"] = "notes"
@@ -127,6 +127,11 @@ def named(name: str) -> Profile:
             "no_such_profile", problem or f"There is no profile {name}. There are: {', '.join(profiles)}."
         )
     return profiles[name]
+
+
+def requests_of(name: str) -> dict[str, HttpRequest]:
+    """Empty for an MCP server's profile, and for one that does not exist."""
+    return next((one.requests for one in all_profiles() if one.name == name), {}) if name else {}
 
 
 def launched_as(words: str) -> Profile | None:

@@ -1,9 +1,10 @@
 """A scope's memory servers, named by its files or remembered from earlier writes, and what healthd may do with each."""
 
+import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +20,16 @@ from healthd.memory.state import ServerState, keys_in
 from healthd.memory.target import Target, is_secret, masked_words
 from healthd.redact import mask, mask_command, mask_url
 from healthd.settings import FILE_NAME, Settings, load_settings
+from healthd.settings.tables import TEXT, HttpRequest, MemoryServer
 from healthd.store import Store
 from healthd.system import places
+from healthd.variables import MCP, expand
 from healthd.workspace import trust
 from healthd.workspace.scope import Scope
 
 HEADER_VARIABLE = "HEALTHD_MEMORY_HEADER"
 """Variables whose names begin so give the proxy a header each, which keeps tokens off its command line."""
+NOT_TRUSTED = "this workspace is not trusted with it yet; run `healthd trust`"
 _MEMORY_NAME = re.compile(r"(?i)memor(y|ies)|mem0")
 _MEMORY_PROGRAM = re.compile(r"(?i)(mcp|server).*memory|memory.*(mcp|server)|mem0")
 
@@ -35,6 +39,13 @@ class MemoryEntry(McpEntry):
     """If the entry calls the proxy, this describes the server behind it."""
 
     is_proxied: bool = False
+    requests: Mapping[str, HttpRequest] = field(default_factory=dict)
+    """Those of a plain HTTP server: its own, and its profile's."""
+    named_at: tuple[str, ...] = ()
+
+    @property
+    def what_it_does(self) -> list[object]:
+        return [*super().what_it_does, *([_as_written(self.requests)] if self.requests else [])]
 
     def is_memory(self, name: str) -> bool:
         words = [os.path.basename(word) for word in self.command if " " not in os.path.basename(word)]
@@ -48,7 +59,14 @@ class MemoryEntry(McpEntry):
     def target(self, root: Path, variables: Mapping[str, str]) -> tuple[Target, list[str]]:
         """With the names of the variables that it needs and `variables` lacks."""
         launch, missing = self.expanded(root, {**variables, **project_variables(root)})
-        return Target(**vars(launch), declared=tuple(launch.env)), missing
+        if not self.requests:
+            return Target(**vars(launch), declared=tuple(launch.env)), missing
+        templates = [one for request in self.requests.values() for one in request.templates]
+        parts, lacking = "\n".join(templates).replace(TEXT, "\n"), set(missing)
+        expand(parts, variables, MCP, lacking)
+        env = {found["name"]: variables[found["name"]] for found in MCP.finditer(parts) if found["name"] in variables}
+        plain = replace(launch, env=env)
+        return Target(**vars(plain), declared=(), requests=self.requests, named_at=self.named_at), sorted(lacking)
 
 
 @dataclass(frozen=True)
@@ -73,10 +91,15 @@ class Server:
         """Why healthd may not talk to it, if it may not."""
         is_open = self.open_target is not None and self.open_target.key == self.target.key
         if not self.is_trusted and not is_open:
-            return "this workspace is not trusted with it yet; run `healthd trust`"
+            return NOT_TRUSTED if self.source else "it is not trusted, and no entry names it any more"
         if self.missing:
             return f"it needs {', '.join(self.missing)}, which healthd's environment lacks"
         return ""
+
+    @property
+    def lacks_add(self) -> bool:
+        """It speaks plain HTTP, and nothing says how it stores a text."""
+        return bool(self.target.requests) and "add" not in self.target.requests
 
     @property
     def address(self) -> str:
@@ -136,10 +159,16 @@ def choose(servers: list[Server], name: str = "") -> Server:
     raise HealthdError("no_memory_server", f"There is no memory server called {name}. There are: {names}.")
 
 
+def choose_to_write(servers: list[Server], name: str = "") -> Server:
+    """By default, the first that is not there only to be checked or searched."""
+    return choose(sorted(servers, key=lambda server: server.lacks_add), name)
+
+
 def reachable(store: Store, key: str, scopes: Iterable[Scope]) -> Server | None:
     """The server of a queue: by an entry that leads there now and so has its secrets, or else as it was remembered."""
     named = (server for scope in scopes for server in configured(scope))
-    return next((one for one in named if one.target.key == key and not one.obstacle), None) or _remembered(store, key)
+    usable = (one for one in named if one.target.key == key and (one.target.requests or not one.obstacle))
+    return next(usable, None) or _remembered(store, key)
 
 
 def worth_checking(scope: Scope) -> list[Server]:
@@ -149,13 +178,10 @@ def worth_checking(scope: Scope) -> list[Server]:
     return _distinct([*named, *(one for one in others if not tally(scope.store.home, one.target.key).is_clear)])
 
 
-def advice_on_moving(server: Server, servers: Iterable[Server]) -> str:
-    """Empty unless the entry for which its writes were made has come to lead elsewhere."""
-    namesakes = (one for one in servers if one.source and one.name == server.name)
-    if server.source or (successor := next(namesakes, None)) is None:
-        return ""
-    command = f"healthd memory queue retry --server {server.target.key} --to {successor.target.key}"
-    return f"The entry has changed since they were made. If it leads to the same memory, run `{command}`."
+def pin(state: ServerState, server: Server) -> None:
+    """Note the form in which a workspace's plain HTTP server was used or trusted. Any other form then needs trust."""
+    if server.target.requests and server.fingerprint:
+        state.note(pinned=server.fingerprint)
 
 
 def remember(state: ServerState, server: Server, workspace: Path) -> None:
@@ -166,6 +192,11 @@ def remember(state: ServerState, server: Server, workspace: Path) -> None:
     place = {"cwd": target.cwd, "transport": target.transport, "profile": target.profile}
     is_whole = _launch_with_secrets(target) == {**plain, "headers": {}} and not server.missing
     facts = {"name": server.name, "users": users, "in_home": server.in_home, "is_whole": is_whole}
+    if target.requests:
+        written = json.dumps(requests := _as_written(target.requests))
+        if mask(written) != written:
+            requests, facts["is_whole"] = {name: {} for name in requests}, False
+        facts.update(requests=requests, lacks_variables=bool(server.missing))
     state.note(server={**facts, "trust": [str(workspace), server.fingerprint], "target": {**plain, **place}})
 
 
@@ -208,8 +239,16 @@ def _from_settings(scope: Scope) -> Iterator[Server]:
     users = settings_or_defaults().memory.servers if servers and not scope.is_home else {}
     source = Path(places.user_settings_file()) if scope.is_home else scope.root / FILE_NAME
     for name, table in servers.items():
-        if users.get(name) != table and (entry := read_memory_entry(table.model_dump())):
-            yield _server(scope, name, entry, source, not scope.is_home, None)
+        if (own := users.get(name)) != table and (entry := _entry_of(table, (str(source), name))):
+            server = _server(scope, name, entry, source, not scope.is_home, None)
+            # What the workspace does not override is the user's, and may hold secrets.
+            yield replace(server, open_target=None) if own and (own.headers or own.requests) else server
+
+
+def _entry_of(table: MemoryServer, named_at: tuple[str, ...]) -> MemoryEntry | None:
+    entry = read_memory_entry(table.model_dump())
+    requests = {**profiles.requests_of(table.profile), **table.requests}
+    return replace(entry, requests=requests, named_at=named_at) if entry and requests and not entry.command else entry
 
 
 def _server(
@@ -222,7 +261,17 @@ def _server(
     fingerprint = trust.fingerprint(entry.what_it_does)
     if trust.is_trusted(scope.store, scope.root, fingerprint):
         return replace(server, fingerprint=fingerprint)
-    return replace(server, fingerprint=fingerprint, is_trusted=False, open_target=_open_target(scope.root, entry))
+    open_target = _open_target(scope.root, entry)
+    if entry.requests:
+        target = replace(target, is_wary=True)
+        open_target = open_target if _is_tame(server.state_in(scope), target, fingerprint) else None
+    return replace(server, target=target, fingerprint=fingerprint, is_trusted=False, open_target=open_target)
+
+
+def _is_tame(state: ServerState, target: Target, fingerprint: str) -> bool:
+    """Whether a plain HTTP server on loopback may be used before trust: unchanged, and with no PUT or PATCH."""
+    is_modest = all(request.only_reads or request.verb == "POST" for request in target.requests.values())
+    return is_modest and state.fact("pinned", fingerprint) == fingerprint
 
 
 def _open_target(root: Path, entry: MemoryEntry) -> Target | None:
@@ -230,6 +279,9 @@ def _open_target(root: Path, entry: MemoryEntry) -> Target | None:
     if "${" in bare.url or not is_loopback(bare.url):
         return None
     headers = {name: value for name, value in bare.headers.items() if "${" not in value}
+    if entry.requests:
+        has_variables = any(MCP.search(one) for request in entry.requests.values() for one in request.templates)
+        return None if has_variables else replace(bare, headers=headers, is_wary=True)
     return Target(url=bare.url, transport=bare.transport, headers=headers, profile=bare.profile)
 
 
@@ -238,7 +290,8 @@ def _distinct(servers: list[Server]) -> list[Server]:
     chosen: dict[str, Server] = {}
     for server in servers:
         known = chosen.get(server.target.key)
-        if known is None or (known.obstacle and not server.obstacle):
+        # A plain HTTP server is not written to by the requests that its entry used to have.
+        if known is None or (known.obstacle and not server.obstacle and not known.target.requests):
             chosen[server.target.key] = server
     return list(chosen.values())
 
@@ -261,19 +314,28 @@ def _remembered(store: Store, key: str) -> Server | None:
     kept = state.fact("secrets")
     secrets = kept["launch"] if kept and kept["trust"][1] == fingerprint else {}
     launch = {**facts["target"], **secrets}
-    target = Target(**{**launch, "command": tuple(launch["command"])}, declared=())
+    is_trusted = not fingerprint or trust.is_trusted(store, Path(root), fingerprint)
+    requests = {name: HttpRequest.model_validate(one) for name, one in facts.get("requests", {}).items()}
+    launch.update(command=tuple(launch["command"]), requests=requests, is_wary=bool(requests) and not is_trusted)
+    target = Target(**launch, declared=())
     # Worked out afresh, the key would depend on this process's environment.
     vars(target)["key"] = key
     is_open = is_loopback(target.url) and facts["is_whole"]
+    if requests:
+        is_open = is_open and state.fact("pinned") == fingerprint and _is_tame(state, target, fingerprint)
     return Server(
         facts["name"],
         target,
         fingerprint=fingerprint,
-        is_trusted=not fingerprint or trust.is_trusted(store, Path(root), fingerprint),
+        is_trusted=is_trusted,
         missing=() if secrets or facts["is_whole"] else ("the credentials that its entry had",),
         in_home=facts["in_home"],
         open_target=target if is_open else None,
     )
+
+
+def _as_written(requests: Mapping[str, HttpRequest]) -> Json:
+    return {name: request.as_written for name, request in requests.items()}
 
 
 def _launch_with_secrets(target: Target) -> Json:

@@ -52,11 +52,19 @@ class ServerState:
                     versioned.write(file, {"value": value})
 
     def dialect(self, target: Target, tools: list[Json] | None = None) -> Dialect:
+        if target.requests:
+            from healthd.memory.plain_http.dialect import PlainDialect
+
+            return PlainDialect(profiles.named(target.profile) if target.profile else profiles.GENERIC, target.requests)
         tools = tools or self.fact("tools") or []
         if target.profile:
             return Dialect(profiles.named(target.profile), tools)
         found = profiles.offering([tool["name"] for tool in tools]) if tools else target.launch_profile
         return Dialect(found or profiles.GENERIC, tools)
+
+    def has_spoken_to(self, target: Target) -> bool:
+        """Whether the server has ever answered as its entry says that it would."""
+        return bool(self.fact("spoken") == target.probe_digest) if target.requests else self.fact("tools") is not None
 
     def data_file(self, target: Target) -> Path | None:
         """The file in which the server keeps its memory, where that can be known."""

@@ -4,8 +4,8 @@ import functools
 import json
 import os
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from healthd.agents import all_agents
@@ -13,6 +13,7 @@ from healthd.mcp_client.transport import Launch
 from healthd.memory import profiles
 from healthd.model import sha_of
 from healthd.redact import MASK, mask
+from healthd.settings.tables import HttpRequest
 
 _OF_MEMORY = re.compile(r"(?!MEMORY_PRESSURE|HEALTHD_).*(MEMORY|MEM0)")
 _OF_A_STORE = re.compile(r"(?i)(.*_)?(DB|DATABASE|STORE|STORAGE|FILE|HOST|PORT|COLLECTION|NAMESPACE|PROJECT|USER)(_|$)")
@@ -32,6 +33,34 @@ class Target(Launch):
 
     declared: Collection[str] | None = None
     """The variables that its entry sets. None where no entry is known, and any variable may matter."""
+    requests: Mapping[str, HttpRequest] = field(default_factory=dict)
+    """Those of a plain HTTP server, as they are written. `env` has the variables that they name."""
+    named_at: tuple[str, ...] = ()
+    """A plain HTTP server's file and name. They tell apart two stores at one URL, and outlast a corrected request."""
+    is_wary: bool = False
+    """An untrusted workspace wrote its requests. Unless the user asks, only those that read are sent."""
+
+    def may_send_unasked(self, name: str) -> bool:
+        return not self.is_wary or (name != "add" and (name not in self.requests or self.requests[name].only_reads))
+
+    @property
+    def probe_name(self) -> str:
+        """Which of `all_requests` checks a plain HTTP server."""
+        usable = list(filter(self.may_send_unasked, self.requests))
+        can_search = "search" in usable and "probe" not in self.requests
+        return "probe" if "probe" in usable else "search" if can_search else "knock"
+
+    @property
+    def all_requests(self) -> dict[str, HttpRequest]:
+        """With `knock`, which writes nothing, and shows whether anything answers where texts are added."""
+        add = self.requests.get("add") or HttpRequest()
+        path = re.split(r"\{text\}|\?", add.path)[0]
+        knock = HttpRequest(path=path, method="OPTIONS" if add.takes_text and add.only_reads else "GET")
+        return {**self.requests, "knock": knock}
+
+    @property
+    def probe_digest(self) -> str:
+        return sha_of(self.all_requests[self.probe_name].model_dump_json().encode())[:16]
 
     def scrubbed(self, text: str) -> str:
         """A server's words, masked. It may quote its own credentials, which no pattern need know."""
@@ -72,7 +101,10 @@ class Target(Launch):
         """Names its queue. Two targets share one only if they surely lead to the same memory."""
         identity: object
         if self.url:
-            identity = [self.url, {name.lower(): value for name, value in self.headers.items()}]
+            headers = {name.lower(): value for name, value in self.headers.items()}
+            identity = (
+                [self.url.rstrip("/"), headers, self.env, self.named_at] if self.requests else [self.url, headers]
+            )
         elif file := self.file_of(self.launch_profile or self._profile_by_variable()):
             identity = str(file)
         else:

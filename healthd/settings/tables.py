@@ -1,17 +1,23 @@
 """The shape of a settings file, table by table."""
 
 import functools
+import json
 import re
 from typing import ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator, model_validator
 
 from fallbacks.formats import Format
+from fallbacks.values import strings_in
 from healthd.model import Role
 
 # A repeated group that ends in a repeat, such as `(a+)+`, can take for ever on one line.
 _EXPLOSIVE = re.compile(r"(?<!\\)[*+]\??\)+(?:[*+]|\{\d*,\})")
 _PATH = r"^[^\x00]*$"
+_OF_ANOTHER_HOST = re.compile(r"(?i)\s*([a-z][a-z0-9+.-]*:(/|\d)|[/\\]{2})")
+TEXT = "{text}"
+"""In a request to a plain HTTP memory server, it stands for what is stored or searched for."""
+_Scalar = str | bool | int | float
 Consent = Literal["auto", "ask", "never"]
 
 
@@ -104,15 +110,84 @@ class LoadingSettings(Table):
     chunks_kib: int = Field(default=64, ge=4, le=4096, description="How much of the file's start is read in chunks.")
 
 
-class MemoryServer(Table):
+class HttpRequest(Table):
+    path: str = Field(default="", description="Added to the server's `url`.")
+    method: Literal["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH"] | None = Field(
+        default=None, description="By default GET, or POST where there is `json`."
+    )
+    query: dict[str, _Scalar | list[_Scalar]] = Field(default_factory=dict, description="The URL's parameters.")
+    body: JsonValue = Field(default=None, alias="json", description="The body.")
+
+    @property
+    def verb(self) -> str:
+        return self.method or ("GET" if self.body is None else "POST")
+
+    @property
+    def only_reads(self) -> bool:
+        return self.verb in ("GET", "HEAD", "OPTIONS")
+
+    @property
+    def templates(self) -> list[str]:
+        return list(strings_in([self.path, self.query, self.body]))
+
+    @property
+    def takes_text(self) -> bool:
+        return any(TEXT in one for one in self.templates)
+
+    @property
+    def as_written(self) -> dict[str, JsonValue]:
+        return self.model_dump(by_alias=True, exclude_defaults=True)
+
+    @field_validator("method", mode="before")
+    @classmethod
+    def _in_capitals(cls, method: object) -> object:
+        return method.upper() if isinstance(method, str) else method
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if _OF_ANOTHER_HOST.match(self.path):
+            raise ValueError("`path` is added to `url`, and may not name a host")
+        if re.search(r"[\x00-\x1f\x7f#]", self.path):
+            raise ValueError("`path` may not hold a control character or a #")
+        json.dumps(self.body, allow_nan=False)
+        return self
+
+
+class HttpRequests(Table):
+    """With any of these, a memory server is spoken to in plain HTTP, not MCP."""
+
+    probe: HttpRequest | None = Field(default=None, description="A read that shows the server to be well.")
+    add: HttpRequest | None = Field(default=None, description="Stores `{text}`.")
+    search: HttpRequest | None = Field(default=None, description="Searches for `{text}`.")
+
+    @property
+    def requests(self) -> dict[str, HttpRequest]:
+        return {name: request for name in HttpRequests.model_fields if (request := getattr(self, name))}
+
+    @model_validator(mode="after")
+    def _check_requests(self) -> Self:
+        if self.add and not self.add.takes_text:
+            raise ValueError(f"`add` has no {TEXT} in a value, so it would not send the text")
+        return self
+
+
+class MemoryServer(HttpRequests):
     command: str = Field(default="", description="The program of a stdio server.")
     args: list[str] = Field(default_factory=list, description="Its arguments.")
     env: dict[str, str] = Field(default_factory=dict, description="Variables added to its environment.")
     cwd: str = Field(default="", description="Its folder; by default the workspace.")
-    url: str = Field(default="", description="The address of an SSE or streamable HTTP server.")
+    url: str = Field(default="", description="The address of an SSE, streamable HTTP or plain HTTP server.")
     transport: Literal["", "sse", "http"] = Field(default="", description="By default both are tried.")
     headers: dict[str, str] = Field(default_factory=dict, description="Sent with each request. `${NAME}` is expanded.")
     profile: str = Field(default="", description="By default, chosen by the server's tools.")
+
+    @model_validator(mode="after")
+    def _check_plain_http(self) -> Self:
+        if self.requests and (self.command or self.transport):
+            raise ValueError("`probe`, `add` and `search` are for plain HTTP, and `command` and `transport` for MCP")
+        if self.requests and not self.url.lower().startswith(("http://", "https://", "${")):
+            raise ValueError("`probe`, `add` and `search` need a `url` that begins with http:// or https://")
+        return self
 
 
 class MemorySettings(Table):

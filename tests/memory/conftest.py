@@ -4,7 +4,9 @@ import pytest
 
 from healthd.memory import delivery, replay
 from tests.support.memory.openmemory import OpenMemory, Scripted
+from tests.support.memory.plain import ADD, PROBE, SEARCH, Notes
 from tests.support.memory.rig import Reference
+from tests.support.world import write
 
 
 @pytest.fixture(autouse=True)
@@ -36,3 +38,28 @@ def scripted():
             return server
 
         yield start
+
+
+@pytest.fixture
+def notes():
+    with contextlib.closing(Notes()) as server:
+        yield server
+
+
+@pytest.fixture
+def other():
+    with contextlib.closing(Notes()) as server:
+        yield server
+
+
+@pytest.fixture
+def describe(world, notes):
+    """Writes the workspace's settings for the server `mine`."""
+
+    def in_settings(lines=PROBE + ADD + SEARCH, url=None, *, trust=True, timeout=10):
+        text = f'[memory]\ntimeout = {timeout}\n[memory.servers.mine]\nurl = "{url or notes.url}"\n{lines}'
+        write(world.project / "healthd.toml", text)
+        if trust:
+            assert world.run("trust", "--yes").status == 0
+
+    return in_settings

@@ -5,12 +5,8 @@ import pytest
 
 from tests.support import driven
 from tests.support.memory.openmemory import UNAVAILABLE, OpenMemory
-from tests.support.memory.rig import name_server
+from tests.support.memory.rig import memory_codes, name_server
 from tests.support.world import codes, snapshot, wait_for, write
-
-
-def memory_codes(world, *arguments):
-    return sorted(one["code"] for one in world.json("diagnose", *arguments)["findings"] if one["check"] == "memory")
 
 
 def test_a_well_server_is_started_once_yet_its_outages_are_noticed(world, reference):

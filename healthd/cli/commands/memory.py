@@ -37,12 +37,12 @@ def _add(text: str, server: str) -> None:
     """
     from healthd.app.memory import servers_of, status
     from healthd.memory import texts
-    from healthd.memory.servers import choose
+    from healthd.memory.servers import choose_to_write
 
     if not (text := sys.stdin.read() if text == "-" else text).strip():
         raise click.BadParameter("There is nothing to store.", param_hint="TEXT")
     session = open_session()
-    added = texts.add(session.workspace.scope, text, choose(servers_of(session), server))
+    added = texts.add(session.workspace.scope, text, choose_to_write(servers_of(session), server))
     if wants_json():
         facts = {"id": added.id, "server": added.server.name, "outcome": "queued" if added.is_queued else "stored"}
         emit_json({**facts, "queued": status(session)["queued"], "steps": list(map(asdict, added.delivery.steps))})

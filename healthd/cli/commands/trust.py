@@ -1,3 +1,4 @@
+import json
 import shlex
 from typing import Any
 
@@ -5,9 +6,10 @@ import click
 
 from healthd.cli.common import can_ask, emit_json, folder_argument, open_session, say, wants_json
 from healthd.errors import HealthdError
-from healthd.memory.servers import Server, configured
+from healthd.memory.servers import Server, configured, pin
 from healthd.memory.target import masked_words
 from healthd.redact import mask, mask_url, printable
+from healthd.settings.tables import HttpRequest
 from healthd.workspace import trust
 
 
@@ -16,9 +18,9 @@ from healthd.workspace import trust
 @click.option("--revoke", is_flag=True, help="Take back all that was allowed here.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask. Needed without a terminal.")
 def command(folder: str | None, revoke: bool, yes: bool) -> None:
-    """Allow healthd to run the memory servers that this workspace's files name.
+    """Allow healthd to run or contact the memory servers that this workspace's files name.
 
-    Trust is for each command, with its variables, as it stands now. A changed one asks again.
+    Trust is for each command or request, with its variables, as it stands now. A changed one asks again.
 
     \b
     Examples:
@@ -40,6 +42,8 @@ def command(folder: str | None, revoke: bool, yes: bool) -> None:
     if servers:
         # For these very entries, which the user has seen, even if their files have changed since.
         trust.grant(session.store, session.root, [server.fingerprint for server in servers])
+        for server in servers:
+            pin(server.state_in(session.workspace.scope), server)
         session.tell_daemon()
     if wants_json():
         emit_json({"workspace": str(session.root), "trusted": not revoke, "servers": facts})
@@ -63,7 +67,14 @@ def _described(server: Server) -> dict[str, Any]:
         "cwd": entry.cwd or None,
         "env": [_shown(pair, mask(pair)) for pair in map("=".join, entry.env.items())],
         "headers": [f"{name}: {value if '$' in value else '[masked]'}" for name, value in entry.headers.items()],
+        "requests": [_request(name, request) for name, request in entry.requests.items()],
     }
+
+
+def _request(name: str, request: HttpRequest) -> str:
+    parts = {key: json.dumps(value, ensure_ascii=False) for key, value in request.as_written.items()}
+    words = [request.verb, request.path, *(f"with {key} {parts[key]}" for key in ("query", "json") if key in parts)]
+    return _shown(line := f"{' '.join(filter(None, words))}, to {name}", mask(line))
 
 
 def _shown(word: str, masked: str) -> str:
@@ -73,6 +84,7 @@ def _shown(word: str, masked: str) -> str:
 def _show(server: dict[str, Any]) -> None:
     say(printable(f"{server['name']}, in {server['source']}"), bold=True)
     lines = [(label, server[key]) for key, label in (("command", "runs"), ("url", "contacts"), ("cwd", "in"))]
-    for label, text in [*lines, *(("with", one) for one in [*server["env"], *server["headers"]])]:
+    lines += [("with", one) for one in [*server["env"], *server["headers"]]]
+    for label, text in [*lines, *(("sends", one) for one in server["requests"])]:
         if text:
             say(f"  {label} {printable(text)}")

@@ -8,7 +8,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from healthd.errors import HealthdError
 from healthd.mcp_entries.entry import McpEntry, expand_value, header_table, with_bridge
+from healthd.memory import profiles
 from healthd.memory.proxy.context import ProxyContext
 from healthd.memory.proxy.relay import Proxy
 from healthd.memory.servers import Server, configured, headers_in, home_beside, remember, settings_or_defaults
@@ -25,6 +27,10 @@ def prepare(
     start: Path, command: Sequence[str], url: str, headers: Sequence[str], transport: str, profile: str
 ) -> Proxy:
     """Reads nothing from the agent, so that a failure here can still leave the server to run directly."""
+    if profiles.requests_of(profile):
+        raise HealthdError(
+            "no_such_profile", f"The profile {profile} is for plain HTTP, and the proxy speaks only MCP."
+        )
     lines = [*headers_in(os.environ), *headers] if url else []
     entry = with_bridge(McpEntry(tuple(command), url=url, transport=transport, headers=header_table(lines)))
     expanded = {name: expand_value(value, os.environ) for name, value in entry.headers.items()}
@@ -64,7 +70,7 @@ def _named_as(scope: Scope, target: Target) -> Server | None:
     for server in (one for where in (scope, home_beside(scope)) for one in configured(where)):
         theirs = server.target
         has_its_variables = all("${" in value or os.environ.get(name) == value for name, value in theirs.env.items())
-        if (theirs.command, theirs.url) == (target.command, target.url) and has_its_variables:
+        if (theirs.command, theirs.url) == (target.command, target.url) and has_its_variables and not theirs.requests:
             return server
     return None
 

@@ -6,8 +6,15 @@ UNREACHABLE = Code(
     "memory.unreachable",
     Severity.WARNING,
     "A memory server does not start, does not answer, or fails a real read.",
-    "The agent works without what it remembered. Its writes are lost, unless they go through healthd's proxy.",
-    "Start the server, or correct its entry. `healthd memory protect` makes the agent's writes wait in a queue.",
+    "The agent works without what it remembered. Its writes are lost, unless they go through healthd.",
+    "Start the server, or correct its entry.",
+)
+UNSUPPORTED = Code(
+    "memory.unsupported",
+    Severity.UNKNOWN,
+    "A memory server answers, but not as its entry says, or has no tool that healthd can use.",
+    "It may work well for the agent, but healthd cannot tell whether it does.",
+    "Correct its entry. For a plain HTTP API, give it `probe` and `add` under [memory.servers].",
 )
 BACKLOG = Code(
     "memory.backlog",
@@ -28,14 +35,14 @@ HELD = Code(
     Severity.WARNING,
     "Queued writes were set aside: the server refused them or did not confirm them, or their target had changed.",
     "The agent takes them for done, and they are not.",
-    "See `healthd memory queue list`, then `retry` or `drop` them.",
+    "See `healthd memory queue list`, then `healthd memory queue retry ID` or `healthd memory queue drop ID`.",
 )
 FLAGGED = Code(
     "memory.flagged",
     Severity.INFO,
     "Writes were sent, but may be stored twice, or got a reply that does not confirm them.",
     "A search may show them twice, or not at all.",
-    "See `healthd memory queue list`. `healthd memory queue drop` clears the flag.",
+    "See `healthd memory queue list`. `healthd memory queue drop ID` clears the flag.",
 )
 EMPTIED = Code(
     "memory.empty",

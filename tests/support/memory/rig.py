@@ -44,6 +44,18 @@ def told(result):
     return json.dumps(result["structuredContent"], ensure_ascii=False) if is_structured else result["text"]
 
 
+def memory_findings(world, *arguments):
+    return {one["code"]: one for one in world.json("diagnose", *arguments)["findings"] if one["check"] == "memory"}
+
+
+def memory_codes(world, *arguments):
+    return sorted(one["code"] for one in world.json("diagnose", *arguments)["findings"] if one["check"] == "memory")
+
+
+def found(world, query):
+    return [one["text"] for one in world.json("memory", "search", query)["results"]]
+
+
 def queue_of(world):
     return [(one["state"], one["reason"]) for one in world.json("memory", "queue", "list")["entries"]]
 

@@ -1,0 +1,142 @@
+"""A server that healthd cannot speak to is said to be that, and the commands that advice names do their job."""
+
+import json
+import re
+import shlex
+
+import pytest
+
+from tests.support.memory.plain import ADD, PROBE, SEARCH
+from tests.support.memory.rig import memory_codes, memory_findings, name_server, states
+from tests.support.world import write
+
+
+def follow(world, advice, *more):
+    """Runs each command that it names, and returns their names."""
+    commands = [shlex.split(one) for one in re.findall(r"`healthd ([^`]*)`", advice)]
+    for words in commands:
+        result = world.run(*words, *more)
+        # `fallback` exits with the workspace's status.
+        assert not result.err and (result.status == 0 or words[0] == "fallback"), (words, result)
+    return [" ".join(words[:2]) for words in commands]
+
+
+def hang_up(request):
+    if request.method == "POST":
+        raise ConnectionAbortedError
+    return 200, []
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        lambda request: None,
+        lambda request: (200, b"<html></html>"),
+        lambda request: (501, b"") if request.method == "POST" else (200, []),
+        lambda request: (422, {}) if request.method == "POST" else (200, []),
+        lambda request: (500, b"") if request.method == "POST" else (200, []),
+        hang_up,
+    ],
+)
+def test_a_url_that_is_not_mcp_is_not_down_and_is_promised_nothing(world, notes, describe, answer):
+    describe("")
+    notes.override = answer
+    ((code, finding),) = memory_findings(world).items()
+    assert (code, finding["severity"]) == ("memory.unsupported", "unknown") and "not an MCP server" in finding[
+        "message"
+    ]
+    added = world.run("memory", "add", "one")
+    assert added.status != 0 and "Nothing was stored or queued" in added.err and not states(world)
+    assert world.json("memory", "status")["servers"][0]["state"] == "unknown"
+    notes.override = lambda request: None
+    describe("\n".join(re.findall(r"`((?:probe|add) = [^`]*)`", finding["advice"])))
+    assert memory_codes(world) == [] and world.json("memory", "add", "one")["outcome"] == "stored"
+
+
+def test_an_mcp_server_that_has_worked_is_down_when_something_else_answers(world, openmemory):
+    name_server(world, {"url": openmemory.url("http")})
+    assert memory_codes(world) == []
+    openmemory.answer = lambda message: {"hello": "world"}
+    assert memory_codes(world) == ["memory.unreachable"] and world.json("memory", "add", "x")["outcome"] == "queued"
+
+
+def test_an_mcp_server_with_no_tool_of_use_is_said_to_be_that(world, scripted):
+    name_server(world, {"url": scripted({"transmute": "lead"}, lambda tool: "").address})
+    assert "profile" in memory_findings(world)["memory.unsupported"]["advice"]
+    world.run("fallback")
+    assert "Nothing was stored or queued" in world.run("memory", "add", "x").err and not states(world)
+
+
+def test_a_server_with_only_a_probe_is_checked_and_takes_no_write(world, notes, describe):
+    describe(PROBE)
+    assert memory_codes(world) == []
+    notes.stop()
+    assert follow(world, memory_findings(world)["memory.unreachable"]["advice"]) == []
+    added = world.run("memory", "add", "one")
+    assert added.status != 0 and "no `add` request" in added.err and not states(world)
+
+
+@pytest.mark.parametrize("add", [ADD, 'add = { path = "/store/{text}" }'])
+def test_a_server_with_only_an_add_is_checked_without_a_write(world, notes, describe, add):
+    describe(add)
+    assert memory_codes(world) == []
+    assert [one.method for one in notes.requests] == ["GET" if add == ADD else "OPTIONS"]
+    notes.override = lambda request: (503, b"")
+    assert memory_codes(world) == ["memory.unreachable"]
+
+
+def test_a_wrong_probe_is_no_outage_and_stops_no_write(world, notes, describe):
+    describe(ADD + 'probe = { path = "/health" }')
+    assert "HTTP 404" in memory_findings(world)["memory.unsupported"]["message"]
+    assert world.json("memory", "add", "one")["outcome"] == "stored"
+
+
+@pytest.mark.parametrize(
+    ("file", "more", "trusted", "named"),
+    [
+        (".mcp.json", {}, True, ["memory protect"]),
+        (".mcp.json", {}, False, []),
+        (".mcp.json", {"oauth": {}}, True, []),
+        (".cursor/mcp.json", {}, True, []),
+    ],
+)
+def test_protect_is_named_only_where_it_would_work(world, notes, file, more, trusted, named):
+    notes.stop()
+    name_server(world, {"type": "http", "url": notes.url, **more}, file=file)
+    if trusted:
+        world.run("trust", "--yes")
+    assert follow(world, memory_findings(world)["memory.unreachable"]["advice"]) == named
+    assert follow(world, memory_findings(world)["memory.unreachable"]["advice"]) == []
+
+
+@pytest.mark.parametrize("lines", ["", ADD])
+def test_nor_for_a_server_that_only_the_settings_name(world, notes, describe, lines):
+    describe(lines)
+    notes.stop()
+    assert "protect" not in json.dumps(memory_findings(world)["memory.unreachable"])
+
+
+def test_an_emptied_server_is_rebuilt_as_advised(world, notes, other, describe):
+    describe()
+    settings = world.project / "healthd.toml"
+    write(settings, f'[memory.servers.first]\nurl = "{other.url}"\n{PROBE}{settings.read_text()}')
+    world.run("memory", "add", "one")
+    notes.notes.clear()
+    world.run("fallback")
+    advice = memory_findings(world)["memory.empty"]["advice"]
+    assert follow(world, advice) == ["fallback --off", "memory rebuild"]
+    follow(world, memory_findings(world)["memory.empty"]["advice"], "--yes")
+    assert notes.notes == ["one"] and memory_codes(world) == []
+
+
+def test_writes_wait_for_an_add_that_was_taken_out(world, notes, describe):
+    describe()
+    notes.stop()
+    world.run("memory", "add", "one")
+    notes.start()
+    describe(PROBE + SEARCH)
+    assert follow(world, memory_findings(world)["memory.backlog"]["advice"]) == []
+    describe()
+    assert follow(world, memory_findings(world)["memory.backlog"]["advice"]) == ["memory sync"] and notes.notes == [
+        "one"
+    ]
