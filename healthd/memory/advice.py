@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from healthd.memory import profiles
+from healthd.memory.models.graph import records_in
 from healthd.memory.servers import Server
 from healthd.settings import FILE_NAME
 from healthd.workspace.scope import Scope
@@ -27,6 +28,12 @@ def on_credentials(server: Server) -> str:
     if server.config or not server.source or not server.target.url:
         return "Correct the credentials in its entry."
     return f"Give it the right credentials, in `headers` {_table(server)}."
+
+
+def on_signing_in(server: Server) -> str:
+    if server.config is None:
+        return on_credentials(server)
+    return "healthd cannot sign in as an agent does. Give the entry a token, or list it in `exclude` under [memory]."
 
 
 def on_speaking_to(server: Server) -> str:
@@ -63,10 +70,12 @@ def on_a_backlog(scope: Scope, server: Server, *, is_down: bool) -> str:
 
 
 def on_moving(server: Server, servers: Iterable[Server]) -> str:
-    """Empty unless the entry for which its writes were made has come to lead elsewhere."""
+    """Empty unless the entry for which its writes were made now leads elsewhere, or cannot be followed."""
     namesakes = (one for one in servers if one.source and one.name == server.name and not one.lacks_add)
     if server.source or (successor := next(namesakes, None)) is None:
         return ""
+    if successor.missing:
+        return f"Run `healthd memory sync` in a shell that has {', '.join(successor.missing)}."
     command = f"healthd memory queue retry --server {server.target.key} --to {successor.target.key}"
     return f"The entry has changed since they were made. If it leads to the same memory, run `{command}`."
 
@@ -82,6 +91,9 @@ def on_a_damaged_file(scope: Scope, server: Server, file: Path) -> str:
         return (
             f"Its file is damaged, and outside this workspace. First put in its place what `{salvage}` prints. {then}"
         )
+    # A rebuild leaves alone a file that may never have been this server's.
+    if not any(records_in(file)) and not server.state_in(scope).record_file.exists():
+        return f"Its file {file} holds no whole entry. Mend it, or move it away for the server to start empty."
     return f"Its file {file} is damaged. {_on_rebuilding(scope, server, 'saved')}"
 
 

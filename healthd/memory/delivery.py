@@ -49,8 +49,8 @@ def queueing(scope: Scope, server: Server) -> Iterator[Queue]:
     try:
         state.create()
         if not server.obstacle:
-            pin(state, server)
-        if not state.fact("server") or (server.source and not server.obstacle):
+            pin(state, server, scope.key)
+        if not state.fact("server") or (server.source and (server.target.requests or not server.obstacle)):
             remember(state, server, scope.key)
         yield state.queue
     except OSError as error:

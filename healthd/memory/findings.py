@@ -54,13 +54,14 @@ def findings_of(scope: Scope, interval: float, seconds: float) -> list[Finding]:
 
 
 def _of_server(scope: Scope, server: Server, servers: list[Server], interval: float, seconds: float) -> list[Finding]:
+    moving = advice.on_moving(server, servers)
     try:
-        trouble = list(_connectivity(scope, server, interval, seconds))
+        trouble = list(_connectivity(scope, server, moving or advice.ON_A_LOST_ENTRY, interval, seconds))
         caveats = [] if trouble else list(_caveats(scope, server))
     except HealthdError as error:
         message, fix = f"{_called(server)} was not checked. {error}", "Correct the profile, or its name in the entry."
         trouble, caveats = [Finding(codes.UNCHECKED, message, server.source, advice=fix)], []
-    return [*trouble, *caveats, *_queue(scope, server, advice.on_moving(server, servers), is_down=bool(trouble))]
+    return [*trouble, *caveats, *_queue(scope, server, moving, is_down=bool(trouble))]
 
 
 def _caveats(scope: Scope, server: Server) -> Iterator[Finding]:
@@ -75,13 +76,14 @@ def _caveats(scope: Scope, server: Server) -> Iterator[Finding]:
         yield Finding(codes.UNSUPPORTED, message, server.source, advice=advice.on_adding(server))
 
 
-def _connectivity(scope: Scope, server: Server, interval: float, seconds: float) -> Iterator[Finding]:
+def _connectivity(scope: Scope, server: Server, if_lost: str, interval: float, seconds: float) -> Iterator[Finding]:
+    """`if_lost` is the advice for a server to which no entry leads any more."""
     name, target = _called(server), server.open_target if server.obstacle else server.target
     code = codes.UNCHECKED if server.is_trusted else codes.UNTRUSTED
     if target is None:
         what = f" ({server.address})" if server.entry else ""
         message = f"{name}{what} was not checked: {server.obstacle}."
-        yield Finding(code, message, server.source, advice="" if server.source else advice.ON_A_LOST_ENTRY)
+        yield Finding(code, message, server.source, advice="" if server.source else if_lost)
         return
     if not target.may_send_unasked("probe"):
         return
@@ -92,13 +94,13 @@ def _connectivity(scope: Scope, server: Server, interval: float, seconds: float)
     # An agent may sign in by itself, with tokens that healthd does not have.
     lacks_credentials = server.obstacle or not target.headers or (server.entry and server.entry.sign_in)
     if found.cause == "environment" or (target.url and lacks_credentials and found.refused_with):
-        # No agent signs in to a server that only the settings name.
-        is_ours = found.refused_with and server.config is None and not server.obstacle
-        code, fix = (codes.UNCHECKED, advice.on_credentials(server)) if is_ours else (code, "")
+        # Trust would not help where there is no secret to hold back.
+        wants_sign_in = found.refused_with and not server.obstacle
+        code, fix = (codes.UNCHECKED, advice.on_signing_in(server)) if wants_sign_in else (code, "")
         yield Finding(code, f"{name} could not be checked: {found.problem}.", server.source, advice=fix)
     elif found.cause == "unsupported":
         message = f"healthd cannot speak to the memory server `{server.name}`: {found.problem}."
-        fix = advice.on_speaking_to(server) or advice.ON_A_LOST_ENTRY
+        fix = advice.on_speaking_to(server) or if_lost
         yield Finding(codes.UNSUPPORTED, message, server.source, advice=fix)
     elif found.cause == "empty":
         fix = advice.on_an_empty_server(scope, server)

@@ -144,7 +144,8 @@ def servers_for(scope: Scope, *, home: bool = True) -> list[Server]:
     """The workspace's own come first."""
     scopes = [scope, *([home_beside(scope)] if home and not scope.is_home else [])]
     named = [server for one in scopes for server in configured(one)]
-    return _distinct([*named, *(server for one in scopes for server in _remembered_by(one))])
+    others = (server for one in scopes for server in _remembered_by(one))
+    return _distinct([*named, *(server for server in others if not _is_outdated(scope, server, named))])
 
 
 def choose(servers: list[Server], name: str = "") -> Server:
@@ -160,8 +161,9 @@ def choose(servers: list[Server], name: str = "") -> Server:
 
 
 def choose_to_write(servers: list[Server], name: str = "") -> Server:
-    """By default, the first that is not there only to be checked or searched."""
-    return choose(sorted(servers, key=lambda server: server.lacks_add), name)
+    """By default, the first that is not there only to be checked or searched, of those in the first one's file."""
+    first = choose(servers, name)
+    return first if name else next((one for one in servers if one.source == first.source and not one.lacks_add), first)
 
 
 def reachable(store: Store, key: str, scopes: Iterable[Scope]) -> Server | None:
@@ -178,10 +180,12 @@ def worth_checking(scope: Scope) -> list[Server]:
     return _distinct([*named, *(one for one in others if not tally(scope.store.home, one.target.key).is_clear)])
 
 
-def pin(state: ServerState, server: Server) -> None:
+def pin(state: ServerState, server: Server, workspace: Path) -> None:
     """Note the form in which a workspace's plain HTTP server was used or trusted. Any other form then needs trust."""
     if server.target.requests and server.fingerprint:
         state.note(pinned=server.fingerprint)
+        if state.fact("server"):
+            remember(state, server, workspace)
 
 
 def remember(state: ServerState, server: Server, workspace: Path) -> None:
@@ -294,6 +298,13 @@ def _distinct(servers: list[Server]) -> list[Server]:
         if known is None or (known.obstacle and not server.obstacle and not known.target.requests):
             chosen[server.target.key] = server
     return list(chosen.values())
+
+
+def _is_outdated(scope: Scope, server: Server, named: list[Server]) -> bool:
+    """Whether it is an earlier try at a plain HTTP server's entry, which has left nothing behind."""
+    is_replaced = any(one.name == server.name and one.target.requests for one in named)
+    state = server.state_in(scope)
+    return is_replaced and not state.record_file.exists() and tally(scope.store.home, state.key).is_clear
 
 
 def _remembered_by(scope: Scope) -> Iterator[Server]:

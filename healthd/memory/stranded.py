@@ -12,7 +12,8 @@ from healthd.workspace.scope import Scope
 def hand_over(scope: Scope, *, home: bool = False) -> None:
     """Call it before a new write is queued, which keeps the order. What cannot move now moves the next time."""
     for where in [scope, *([home_beside(scope)] if home and not scope.is_home else [])]:
-        heirs = [one for one in configured(where) if "add" in one.target.requests and not one.missing]
+        named = configured(where) if where.settings.memory.servers else []
+        heirs = [one for one in named if "add" in one.target.requests and not one.missing]
         for server, key in ((server, key) for server in heirs for key in keys_in(scope.store.home)):
             old = ServerState(scope.store.home, key)
             if key != server.target.key and _was_meant_for(old, server) and _never_worked(old):
@@ -47,5 +48,3 @@ def _move(scope: Scope, old: ServerState, server: Server) -> None:
                 new.queue.put_all(texts)
                 for id in texts:
                     old.queue.remove(id, sync=id == next(reversed(texts)))
-            if not len(old.queue) and not old.queue.set_aside():
-                (old.path / "server.json").unlink()

@@ -193,7 +193,9 @@ class MemoryServer(HttpRequests):
 class MemorySettings(Table):
     """Memory servers, and the queue that stands in for them in an outage."""
 
-    servers: dict[str, MemoryServer] = Field(default_factory=dict, description="Servers that no agent's config names.")
+    servers: dict[str, MemoryServer] = Field(
+        default_factory=dict, description="Servers that no agent's config names, on MCP or plain HTTP."
+    )
     include: list[str] = Field(
         default_factory=list, description="MCP entries that are memory servers, whatever their name."
     )

@@ -11,9 +11,13 @@ from tests.support.memory.rig import memory_codes, memory_findings, name_server,
 from tests.support.world import write
 
 
+def commands_in(advice):
+    return [shlex.split(one) for one in re.findall(r"`healthd ([^`]*)`", advice)]
+
+
 def follow(world, advice, *more):
     """Runs each command that it names, and returns their names."""
-    commands = [shlex.split(one) for one in re.findall(r"`healthd ([^`]*)`", advice)]
+    commands = commands_in(advice)
     for words in commands:
         result = world.run(*words, *more)
         # `fallback` exits with the workspace's status.
@@ -51,6 +55,7 @@ def test_a_url_that_is_not_mcp_is_not_down_and_is_promised_nothing(world, notes,
     notes.override = lambda request: None
     describe("\n".join(re.findall(r"`((?:probe|add) = [^`]*)`", finding["advice"])))
     assert memory_codes(world) == [] and world.json("memory", "add", "one")["outcome"] == "stored"
+    assert [one["state"] for one in world.json("memory", "status")["servers"]] == ["up"]
 
 
 def test_an_mcp_server_that_has_worked_is_down_when_something_else_answers(world, openmemory):
@@ -68,6 +73,8 @@ def test_an_mcp_server_with_no_tool_of_use_is_said_to_be_that(world, scripted):
 
 
 def test_a_server_with_only_a_probe_is_checked_and_takes_no_write(world, notes, describe):
+    describe("")
+    world.run("memory", "add", "refused")
     describe(PROBE)
     assert memory_codes(world) == []
     notes.stop()
@@ -127,6 +134,36 @@ def test_an_emptied_server_is_rebuilt_as_advised(world, notes, other, describe):
     assert follow(world, advice) == ["fallback --off", "memory rebuild"]
     follow(world, memory_findings(world)["memory.empty"]["advice"], "--yes")
     assert notes.notes == ["one"] and memory_codes(world) == []
+
+
+@pytest.mark.parametrize(
+    ("is_inside", "has_an_entry", "named"),
+    [(True, True, ["memory rebuild"]), (True, False, []), (False, True, ["salvage --format", "memory rebuild"])],
+)
+def test_a_damaged_file_is_mended_as_advised(world, reference, is_inside, has_an_entry, named):
+    whole = '{"type":"entity","name":"a","entityType":"t","observations":[]}\n' * has_an_entry
+    file = write((world.project if is_inside else world.base) / "graph.jsonl", whole + '{"type": "ent')
+    name_server(world, {**reference.entry, "env": {"MEMORY_FILE_PATH": str(file)}})
+    world.run("trust", "--yes")
+    commands = commands_in(memory_findings(world)["memory.unreachable"]["advice"])
+    assert [" ".join(words[:2]) for words in commands] == named
+    for words in commands:
+        result = world.run(*words)
+        assert result.out and result.status in (0, 1), result
+        if words[0] == "salvage":
+            write(file, result.out)
+
+
+def test_writes_that_need_a_variable_are_not_advised_to_move(world, notes, describe, monkeypatch):
+    describe(ADD + 'headers = { X-Key = "${KEY}" }')
+    notes.stop()
+    monkeypatch.setenv("KEY", "k")
+    world.run("memory", "add", "one")
+    notes.start()
+    monkeypatch.delenv("KEY")
+    advice = memory_findings(world)["memory.backlog"]["advice"]
+    monkeypatch.setenv("KEY", "k")
+    assert "has KEY" in advice and follow(world, advice) == ["memory sync"] and notes.notes == ["one"]
 
 
 def test_writes_wait_for_an_add_that_was_taken_out(world, notes, describe):

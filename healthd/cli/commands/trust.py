@@ -42,8 +42,9 @@ def command(folder: str | None, revoke: bool, yes: bool) -> None:
     if servers:
         # For these very entries, which the user has seen, even if their files have changed since.
         trust.grant(session.store, session.root, [server.fingerprint for server in servers])
+        scope = session.workspace.scope
         for server in servers:
-            pin(server.state_in(session.workspace.scope), server)
+            pin(server.state_in(scope), server, scope.key)
         session.tell_daemon()
     if wants_json():
         emit_json({"workspace": str(session.root), "trusted": not revoke, "servers": facts})
