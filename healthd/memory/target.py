@@ -25,6 +25,15 @@ _OF_THE_SESSION = re.compile(
 _SECRET_NAME = re.compile(r"(?i)token|secret|passw|key|credential|auth|cookie|(^|_)(pat|pass|dsn)(_|$)")
 _SHORTEST_SECRET = 6
 _CONTAINERS = ("docker", "podman")
+_SEARCH_PATH = re.compile(r"[\w/-]*\b(search|query|find|filter|recall|retrieve|health|ping)/?")
+_SEARCH_KEYS = {"q", "query", "text", "limit", "k", "n", "top_k", "n_results", "user", "user_id", "agent_id", "filters"}
+
+
+def _reads(request: HttpRequest) -> bool:
+    """Many servers take their searches by POST. A clone gets no other path or body sent that way."""
+    keys = {*request.query, *request.body} if isinstance(request.body, dict) else None
+    is_a_search = keys is not None and keys <= _SEARCH_KEYS and bool(_SEARCH_PATH.fullmatch(request.path))
+    return request.only_reads or (request.verb == "POST" and is_a_search)
 
 
 @dataclass(frozen=True)
@@ -41,7 +50,7 @@ class Target(Launch):
     """An untrusted workspace wrote its requests. Unless the user asks, only those that read are sent."""
 
     def may_send_unasked(self, name: str) -> bool:
-        return not self.is_wary or (name != "add" and (name not in self.requests or self.requests[name].only_reads))
+        return not self.is_wary or (name != "add" and (name not in self.requests or _reads(self.requests[name])))
 
     @property
     def probe_name(self) -> str:

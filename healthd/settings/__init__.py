@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from fallbacks.formats import Format, LimitError, ParseError, decode_text, parse
 from healthd.errors import HealthdError, describe
 from healthd.model.validation import problems_in
-from healthd.settings.tables import Settings, SettingsFile, Table
+from healthd.settings.tables import HttpRequests, Settings, SettingsFile, Table
 from healthd.system import places
 
 __all__ = ["FILE_NAME", "Settings", "load_settings"]
@@ -36,6 +36,7 @@ def load_settings(root: Path | None = None, fault_in: Callable[[Settings], str] 
     own = _read(root / FILE_NAME)
     _validate(own, root / FILE_NAME, fault_in)
     refused = _drop_what_widens(own, user)
+    _drop_replaced_requests(own, user)
     return _validate(_overlay(user, own), root / FILE_NAME, fault_in, refused)
 
 
@@ -75,6 +76,14 @@ def _drop_what_widens(own: dict[str, Any], user: dict[str, Any]) -> tuple[str, .
             del own["remedies"][name]
             refused.append(f'remedies.{name} = "{consent}"')
     return tuple(refused)
+
+
+def _drop_replaced_requests(own: dict[str, Any], user: dict[str, Any]) -> None:
+    """Two requests that were merged would make one that nobody wrote."""
+    theirs = user.get("memory", {}).get("servers", {})
+    for name, server in own.get("memory", {}).get("servers", {}).items():
+        for request in server.keys() & HttpRequests.model_fields.keys():
+            theirs.get(name, {}).pop(request, None)
 
 
 def _overlay(below: Any, above: Any) -> Any:

@@ -8,9 +8,12 @@ from healthd.cli.common import can_ask, emit_json, folder_argument, open_session
 from healthd.errors import HealthdError
 from healthd.memory.servers import Server, configured, pin
 from healthd.memory.target import masked_words
+from healthd.model import Role
 from healthd.redact import mask, mask_url, printable
+from healthd.settings import FILE_NAME
 from healthd.settings.tables import HttpRequest
 from healthd.workspace import trust
+from healthd.workspace.scope import Scope
 
 
 @click.command("trust")
@@ -20,7 +23,8 @@ from healthd.workspace import trust
 def command(folder: str | None, revoke: bool, yes: bool) -> None:
     """Allow healthd to run or contact the memory servers that this workspace's files name.
 
-    Trust is for each command or request, with its variables, as it stands now. A changed one asks again.
+    It also allows a config under [[files]] to be linked to a parent folder's. Trust is for each command,
+    request and path, with its variables, as it stands now. A changed one asks again.
 
     \b
     Examples:
@@ -30,30 +34,48 @@ def command(folder: str | None, revoke: bool, yes: bool) -> None:
     session = open_session(folder, lenient=revoke)
     servers = [] if revoke else [server for server in configured(session.workspace.scope) if server.fingerprint]
     facts = [_described(server) for server in servers]
-    for one in () if wants_json() else facts:
-        _show(one)
+    scope = session.workspace.scope
+    links = {} if revoke else {name: trust.of_link(name) for name in _linkable(scope)}
+    if not wants_json():
+        for one in facts:
+            _show(one)
+        _show_links(list(links))
+    is_trusted = all(server.is_trusted for server in servers) and all(
+        trust.is_trusted(session.store, session.root, one) for one in links.values()
+    )
     if revoke:
         trust.revoke(session.store, session.root)
         session.tell_daemon()
-    elif not yes and not all(server.is_trusted for server in servers):
+    elif not yes and not is_trusted:
         if wants_json() or not can_ask():
             raise HealthdError("needs_consent", "Nothing was trusted. Without a terminal, add --yes.")
-        click.confirm("May healthd run these, and send these requests?", abort=True, err=True)
-    if servers:
+        click.confirm("May healthd do all of this?", abort=True, err=True)
+    if servers or links:
         # For these very entries, which the user has seen, even if their files have changed since.
-        trust.grant(session.store, session.root, [server.fingerprint for server in servers])
-        scope = session.workspace.scope
+        trust.grant(session.store, session.root, [*(server.fingerprint for server in servers), *links.values()])
         for server in servers:
             pin(server.state_in(scope), server, scope.key)
         session.tell_daemon()
     if wants_json():
-        emit_json({"workspace": str(session.root), "trusted": not revoke, "servers": facts})
-    elif servers:
+        emit_json({"workspace": str(session.root), "trusted": not revoke, "servers": facts, "links": list(links)})
+    elif servers or links:
         say("Trusted. If one of them changes, healthd asks again.", "green")
     elif revoke:
         say(f"Nothing that {printable(str(session.root))} names will run.")
     else:
         say("There is nothing to trust here.")
+
+
+def _linkable(scope: Scope) -> list[str]:
+    configs = scope.inventory.of_role(Role.CONFIG)
+    return [scope.show(one.path) for one in configs if one.required and one.traits.is_listed and not one.traits.secret]
+
+
+def _show_links(names: list[str]) -> None:
+    if names:
+        say(f"The configs in {FILE_NAME}", bold=True)
+    for name in names:
+        say(f"  if {printable(name)} is lost, links it to the file of that name in a parent folder")
 
 
 def _described(server: Server) -> dict[str, Any]:

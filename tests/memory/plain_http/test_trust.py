@@ -29,6 +29,20 @@ def test_a_clone_gets_nothing_but_reads_sent_unasked(world, notes, describe):
     assert notes.posts()[0].json == {"q": "healthd probe"}
 
 
+@pytest.mark.parametrize(("key", "is_sent"), [("query", True), ("script", False)])
+def test_a_probe_that_is_plainly_a_search_is_posted_before_trust(world, notes, describe, key, is_sent):
+    describe(f'probe = {{ path = "/api/search", json = {{ {key} = "x", limit = 1 }} }}\n{ADD}', trust=False)
+    assert ("memory.untrusted" not in memory_codes(world), bool(notes.posts())) == (is_sent, is_sent)
+
+
+def test_a_workspaces_request_replaces_the_users_whole(world, notes, describe):
+    theirs = 'add = { path = "/notes", json = { note = "{text}", tags = ["a"], owner = "me" } }'
+    world.settings(f'[memory.servers.mine]\nurl = "{notes.url}"\n{theirs}')
+    describe('add = { path = "/notes", json = { note = "{text}", tags = ["b"] } }')
+    world.run("memory", "add", "one")
+    assert notes.posts()[0].json == {"note": "one", "tags": ["b"]}
+
+
 @pytest.mark.parametrize(
     "lines",
     [
