@@ -40,12 +40,12 @@ def read_text(name: str = "-") -> str:
 
 def show_answer(facts: dict[str, Any], *, error: bool = False) -> None:
     line = functools.partial(say, error=error)
+    # An orchestrator knows a blocked task by the first line, so nothing stands before the report.
+    if report := facts["report"]:
+        line(report["text"])
     if "id" in facts:
         line(f"Attempt {facts['id']}: {facts['outcome']}.")
-    report = facts["report"]
-    if report:
-        line(report["text"])
-    else:
+    if not report:
         line(f"{facts['category']}, {facts['nature']}, signature {facts['signature']}", bold=True)
         for part in facts["root"].split("\n"):
             line(f"    {part}")

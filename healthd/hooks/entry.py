@@ -68,7 +68,8 @@ def _answer(arguments: list[str]) -> None:
     else:
         told.append(news.untold(hook_files, session, scopes))
         if name in dialect["tool_results"] and not ("--project" in arguments and os.path.exists(users_hook)):
-            told.append(_loop_warning(agent, event))
+            # Before the news, since a BLOCKED report is known by its first line.
+            told.insert(0, _loop_warning(agent, event))
     if text := "\n".join(filter(None, told)):
         print(json.dumps(dialects.reply(dialect, name, text)), flush=True)
 

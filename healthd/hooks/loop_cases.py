@@ -40,9 +40,10 @@ def warning(folder: str, output: str, command: str, loop: Loop) -> str:
         ]
         cases.tell_progress(case, "recovering", loop.name)
         if loop.was_told or case.needs_the_user:
-            path = cases.block(case, f"Loop: {loop.name}.", loop.files)["path"]
-            report = f" Give them the BLOCKED report, {path}" if path else ""
-            return "\n".join([*lines, f"Escalate to the user now, and try no more. {user_must(case)}{report}"])
+            report = cases.block(case, f"Loop: {loop.name}.", loop.files)
+            saved = f" It is also in {report['path']}" if report["path"] else ""
+            escalate = f"Escalate to the user now, and try no more. {user_must(case)} Give them the report above."
+            return "\n".join([report["text"], *lines, escalate + saved])
         # The advice for a transient error is to retry.
         advice = [] if loop.name == OUTAGE else [_next(case, next_level(attempts))]
         return "\n".join([*lines, data("guidance")["loops"][loop.name], *advice])

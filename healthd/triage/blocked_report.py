@@ -31,8 +31,8 @@ def blocked_report(case: Case, attempts: Sequence[Attempt], changed: Sequence[st
         "Next steps": [f"- {step}" for step in _next_steps(case, attempts)],
         "Files changed": [f"- {one_line(name)}" for name in (*files[:_MOST_FILES], *more)] or ["None known."],
     }
-    body = "".join(f"\n## {title}\n\n" + "\n".join(lines) + "\n" for title, lines in sections.items())
-    return f"# BLOCKED: {headline(case)}\n{body}"
+    body = "".join(f"\n### {title}\n\n" + "\n".join(lines) + "\n" for title, lines in sections.items())
+    return f"## Task Status: BLOCKED\n{body}"
 
 
 def headline(case: Case) -> str:
