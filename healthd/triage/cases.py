@@ -18,6 +18,7 @@ from healthd.triage.blocked_report import blocked_report, changed_since, one_lin
 from healthd.triage.classify import Diagnosis, classify
 from healthd.triage.command_keys import command_key
 from healthd.triage.ledger import APPLIED, FAILED, OPEN, PASSED, RESOLVED, UNRESOLVED, Attempt, Case, Ledger, Streak
+from healthd.triage.mistakes import explained
 from healthd.triage.protocols import wren
 from healthd.triage.protocols.filing import Filing
 from healthd.triage.rules import TRANSIENT, Rule, data
@@ -55,7 +56,7 @@ class Cases:
 
     def diagnose(self, output: str, command: str | None) -> Diagnosis:
         tables = ({key: value or "" for key, value in rule.model_dump().items()} for rule in self.settings.rules)
-        return classify(output, command, [Rule(table) for table in tables])
+        return explained(classify(output, command, [Rule(table) for table in tables]), output)
 
     def case_for(self, diagnosis: Diagnosis, output: str, command: str | None) -> Case:
         """The case that is going on for this error, or a new one. It is not saved."""

@@ -45,6 +45,10 @@ class Rule:
     outcome_unknown: bool = False
     """The call may have had its effect all the same."""
     dependency: bool = False
+    categories: Sequence[str] = ()
+    """If given, a mistake is looked for only in errors of these categories."""
+    refines: Sequence[str] = ()
+    """The causes in whose place a mistake may stand, since it says more."""
 
     def __init__(self, table: dict[str, Any]) -> None:
         vars(self).update(table)
@@ -64,5 +68,5 @@ def grammar(name: str) -> Patterns:
 
 @functools.cache
 def rules(name: str) -> tuple[Rule, ...]:
-    """`reporters`, `causes` or `commands`. The first that matches decides."""
+    """`reporters`, `causes`, `commands`, `mistakes` or `subjects`. The first that matches decides."""
     return tuple(map(Rule, data(name)["rules"]))
