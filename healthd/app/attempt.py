@@ -181,7 +181,7 @@ def _failed(cases: Cases, case: Case, attempt: Attempt, key: str) -> dict[str, A
             cases.ledger.save_streak(key, streak)
     facts = answer(cases, case, streak, attempt.command or case.command)
     if not facts["report"]:
-        cases.tell_progress(case, "recovering")
+        cases.tell_progress(case, "recovering", failures=facts["attempts"]["used"])
     return {"id": str(attempt.id), "outcome": attempt.outcome, **facts, **side_effects(cases)}
 
 

@@ -85,7 +85,7 @@ class _Job:
         diagnosis, case, streak = self._failure
         # Where nothing could be recorded, the runs still count.
         streak.signature, streak.same = case.signature, max(streak.same, self.runs if self.may_retry() else 1)
-        facts = answer(cases, case, streak, storable(self._line), diagnosis.retry_after)
+        facts = answer(cases, case, streak, storable(self._line), diagnosis.retry_after, self.last.output)
         if self._why_not_again:
             action = "verify" if self.wait <= self._max_wait else "retry"
             facts.update(reason=self._why_not_again, action=action if facts["action"] == "retry" else facts["action"])

@@ -27,7 +27,7 @@ def triage(session: Session, text: str, command: str | None = None, *, policy: s
         cases.catch_up()
         diagnosis = cases.diagnose(text, command)
         case, streak = cases.see(diagnosis, text, command)
-        facts = answer(cases, case, streak, storable(command or ""), diagnosis.retry_after)
+        facts = answer(cases, case, streak, storable(command or ""), diagnosis.retry_after, text)
         rule = diagnosis.rule.name if diagnosis.rule else None
         return {**facts, "rule": rule, "retry_after": diagnosis.retry_after, "queries": queries(case, text)}
 
@@ -40,15 +40,15 @@ def check_error_text(text: str) -> None:
 
 
 def answer(
-    cases: Cases, case: Case, streak: Streak, command: str = "", retry_after: float | None = None
+    cases: Cases, case: Case, streak: Streak, command: str = "", retry_after: float | None = None, output: str = ""
 ) -> dict[str, Any]:
     """Decide and advise; and where the decision is to stop, write the report."""
     attempts = cases.ledger.attempts(case)
     decision = policy.decide(case, attempts, streak, command, cases.allowed, retry_after)
-    advice = cases.adviser.advise(case, attempts, ask_memory=True)
+    advice = cases.adviser.advise(case, attempts, output, ask_memory=True)
     stops = decision.action in ("escalate", "blocked")
     why = policy.user_must(case) if decision.action == "escalate" else f"{decision.used} attempts failed."
-    report = cases.block(case, why) if stops else None
+    report = cases.block(case, why, failures=decision.used) if stops else None
     return {
         **case_facts(case),
         "action": decision.action,

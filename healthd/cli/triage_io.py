@@ -10,6 +10,7 @@ import click
 from fallbacks.formats import decode_text
 from healthd.cli.common import emit_json, say, start_folder, wants_json
 from healthd.errors import HealthdError, describe
+from healthd.triage.advice import SIMILAR
 from healthd.triage.cleaning import MAX_BYTES
 from healthd.triage.policy import ATTEMPTS
 
@@ -55,14 +56,26 @@ def show_answer(facts: dict[str, Any], *, error: bool = False) -> None:
     if (strategy := facts.get("strategy")) and not report:
         line(f"Likely cause: {facts['cause']}")
         line(f"Try (level {strategy['level']}, {strategy['name']}): {strategy['text']}")
-    for title, key, label in (("Worked before", "known", "resolution"), ("Did not help", "unresolved", "text")):
-        if facts.get(key):
-            line(f"{title}:")
-        for one in facts.get(key, ())[:5]:
-            line(f"  - {' '.join(one[label].split())} ({one['source']})")
+    _show_earlier(facts, line)
     for where, query in facts.get("queries", {}).items():
         line(f"Search the {where}: {query}")
     show_notes(facts)
+
+
+def _show_earlier(facts: dict[str, Any], line: Callable[[str], None]) -> None:
+    shown = None if facts["report"] else facts.get("strategy", {}).get("text")
+    similar = [one for one in facts.get("advice", ()) if one["status"] == SIMILAR and one["text"] != shown]
+    lists = {
+        "Worked before": facts.get("known"),
+        "From similar errors": similar,
+        "Did not help": facts.get("unresolved"),
+    }
+    for title, entries in lists.items():
+        if entries:
+            line(f"{title}:")
+            for one in entries[:5]:
+                about = f", for: {one['error']}" if "error" in one and one["status"] != SIMILAR else ""
+                line(f"  - {' '.join(one.get('resolution', one.get('text')).split())} ({one['source']}{about})")
 
 
 def show_notes(facts: dict[str, Any]) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 from healthd.app.session import Session
 from healthd.app.triage import open_cases
 from healthd.hooks.loop_patterns import OUTAGE, STEPS_TO_AN_OUTAGE, Loop
+from healthd.triage.advice import SIMILAR
 from healthd.triage.blocked_report import headline, one_line
 from healthd.triage.command_keys import command_key
 from healthd.triage.ledger import FAILED, Attempt, Case
@@ -30,15 +31,17 @@ def warning(folder: str, output: str, command: str, loop: Loop) -> str:
             for step in (step for step in loop.tried[-_MOST_LISTED:] if step not in recorded):
                 cases.add(case, Attempt(step, FAILED), learn=False)
         attempts = cases.ledger.attempts(case)
-        known = [one["resolution"] for one in cases.adviser.advise(case, attempts)["known"][:3]]
+        advised = cases.adviser.advise(case, attempts, output)
+        known = [one["resolution"] for one in advised["known"][:3]]
         what = _COUNTED.get(loop.name, "times the same error")
         lines = [
             f"healthd: Stop. You are in a loop ({loop.name}): {loop.times} {what}, with no progress.",
             f"Error ({case.category}, signature {case.signature}): {headline(case)}",
             f"Tried: {_listed(loop.tried)}",
             f"Worked before: {_listed(known) or 'nothing on record.'}",
+            *[one_line(one["text"]) for one in advised["advice"] if one["status"] == SIMILAR and not known][:1],
         ]
-        cases.tell_progress(case, "recovering", loop.name)
+        cases.tell_progress(case, "recovering", loop.name, loop.times)
         if loop.was_told or case.needs_the_user:
             report = cases.block(case, f"Loop: {loop.name}.", loop.files)
             saved = f" It is also in {report['path']}" if report["path"] else ""

@@ -21,6 +21,7 @@ from healthd.triage.ledger import APPLIED, FAILED, OPEN, PASSED, RESOLVED, UNRES
 from healthd.triage.mistakes import explained
 from healthd.triage.protocols import wren
 from healthd.triage.protocols.filing import Filing
+from healthd.triage.protocols.self_recovery import Progress
 from healthd.triage.rules import TRANSIENT, Rule, data
 from healthd.workspace.scope import Scope
 
@@ -159,7 +160,7 @@ class Cases:
         else:
             self.ledger.save(case)
 
-    def block(self, case: Case, why: str, files: Sequence[str] = ()) -> dict[str, Any]:
+    def block(self, case: Case, why: str, files: Sequence[str] = (), failures: int = 0) -> dict[str, Any]:
         """Record it as unresolved, and write the BLOCKED report."""
         attempts = self.ledger.attempts(case)
         text = blocked_report(case, attempts, [*files, *changed_since(self.scope.root, case.opened_at)])
@@ -173,11 +174,11 @@ class Cases:
         tried = "; ".join(dict.fromkeys(one_line(one.strategy) for one in attempts))
         with self.if_possible():
             self.give_up(case, storable(f"{why} Tried: {tried}" if tried else why))
-            self.tell_progress(case, "escalated")
+            self.tell_progress(case, "escalated", failures=failures)
         return {"path": case.report or None, "text": text}
 
-    def tell_progress(self, case: Case, status: str, loop: str = "") -> None:
-        self.filing.file_progress(case, self.ledger.attempts(case), status, loop)
+    def tell_progress(self, case: Case, status: str, loop: str = "", failures: int = 0) -> None:
+        self.filing.file_progress(Progress(case, self.ledger.attempts(case), status, loop, failures), self.ledger)
 
     def catch_up(self) -> None:
         """Write the outcomes that a busy or broken file could not take, and give up on abandoned cases."""

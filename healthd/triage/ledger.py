@@ -134,6 +134,14 @@ class Ledger:
         where = "signature = ? AND state = 'resolved' AND (scope = ?) = ? ORDER BY id DESC LIMIT 50"
         return [(case, here) for here in (True, False) for case in self._cases(where, signature, self._scope, here)]
 
+    def other_resolved(self, case: Case) -> list[tuple[Case, bool]]:
+        """The latest with another signature and a known fix, each with whether it is of this workspace."""
+        where = (
+            "signature != ? AND state = 'resolved' AND (scope = ?) = ? AND json_extract(details, '$.resolution') != ''"
+            " ORDER BY id DESC LIMIT 200"
+        )
+        return [(one, here) for here in (True, False) for one in self._cases(where, case.signature, self._scope, here)]
+
     def save(self, case: Case) -> None:
         case.updated_at = time.time()
         details = {name: value for name, value in asdict(case).items() if name != "id"}
@@ -163,6 +171,14 @@ class Ledger:
     def attempts(self, case: Case) -> list[Attempt]:
         rows = self.db.rows("SELECT id, details FROM attempts WHERE case_id = ? ORDER BY id", case.id)
         return [Attempt(**json.loads(details), id=number) for number, details in rows]
+
+    def tried_on_others(self, case: Case) -> list[str]:
+        """The latest strategies of all other cases that are not resolved, in any workspace."""
+        select = (
+            "SELECT json_extract(attempts.details, '$.strategy') FROM attempts JOIN cases ON cases.id = case_id"
+            " WHERE case_id != ? AND state != 'resolved' ORDER BY attempts.id DESC LIMIT 500"
+        )
+        return [strategy for (strategy,) in self.db.rows(select, case.id)]
 
     def attempt(self, number: int) -> Attempt | None:
         rows = self.db.rows("SELECT details FROM attempts WHERE id = ?", number)

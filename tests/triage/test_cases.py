@@ -7,6 +7,7 @@ import pytest
 from healthd.learning.lessons import Lesson, Lessons
 from healthd.triage import advice
 from tests.support.memory.rig import Reference, name_server
+from tests.support.tool_calls import play
 from tests.support.world import snapshot, write
 
 ERROR = "ModuleNotFoundError: No module named 'yamlx'"
@@ -96,3 +97,18 @@ def test_it_answers_without_a_store(world):
 def test_audit(world, transcript, broken):
     result = world.run("attempt", "audit", write(world.base / "a transcript", transcript), "--json")
     assert ([one["rule"] for one in result.json["violations"]], result.status) == (broken, int(bool(broken)))
+
+
+def test_a_report_begins_with_the_tasks_status_wherever_it_is_shown(world):
+    denied = "cat: a: Permission denied"
+    report = world.json("triage", input=denied)["report"]
+    shown = [
+        report["text"],
+        Path(report["path"]).read_text(),
+        world.run("triage", input=denied).out,
+        world.run("attempt", "record", "--strategy", "a", "--outcome", "failed").out,
+        world.run("attempt", "escalate", "scope", "It is larger.").out,
+        world.spawn("exec", "--", "sh", "-c", f"echo {denied}; false").err.lstrip("\n"),
+        play(world, [("python app.py", ERROR)] * 4)[-1],
+    ]
+    assert {text.partition("\n")[0] for text in shown} == {"## Task Status: BLOCKED"}

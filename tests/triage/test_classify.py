@@ -19,7 +19,11 @@ def test_every_training_example_is_right(path):
 
 
 def test_the_shortcut_never_hides_a_match():
-    tables = [table for name in ("reporters", "causes", "commands") for table in rules.data(name)["rules"]]
+    tables = [
+        table
+        for name in ("reporters", "causes", "commands", "mistakes", "subjects")
+        for table in rules.data(name)["rules"]
+    ]
     lists = [*rules.data("grammar").values(), *(one.get(key, "") for one in tables for key in ("match", "unless"))]
     text = "\n".join(case["text"][-700:] for case in load(EXAMPLES / "training.jsonl")[::4])
     for source in {line.strip() for one in lists for line in one.split("\n")} - {""}:

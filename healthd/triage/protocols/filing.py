@@ -8,8 +8,8 @@ from healthd.agents import all_agents
 from healthd.errors import HealthdError
 from healthd.layouts import protocols
 from healthd.recovery.policy import Cause
-from healthd.triage.blocked_report import headline
-from healthd.triage.ledger import RESOLVED, Attempt, Case
+from healthd.triage.blocked_report import headline, one_line
+from healthd.triage.ledger import RESOLVED, Attempt, Case, Ledger
 from healthd.triage.protocols import goodvibes, self_recovery, wren
 from healthd.triage.protocols.editing import Edit, update
 from healthd.workspace.scope import Scope
@@ -56,10 +56,11 @@ class Filing:
         if name and (self._scope.root / name).exists():
             self._update(self._scope, name, lambda before: wren.with_failure(before, case, attempt.strategy), case)
 
-    def file_progress(self, case: Case, attempts: Sequence[Attempt], status: str, loop: str) -> None:
+    def file_progress(self, progress: self_recovery.Progress, ledger: Ledger) -> None:
         if self._home and (path := state_file(self._home)):
-            edit = functools.partial(self_recovery.with_progress, attempts=attempts, status=status, loop=loop)
-            self._update(self._home, path, edit, case)
+            others = set(map(one_line, ledger.tried_on_others(progress.case)))
+            edit = functools.partial(self_recovery.with_progress, progress=progress, tried_on_others=others)
+            self._update(self._home, path, edit, progress.case)
 
     def _update(self, scope: Scope, name: str | Path, edit: Edit, case: Case, later: str = "") -> bool:
         path = scope.root / name

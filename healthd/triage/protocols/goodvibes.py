@@ -13,14 +13,14 @@ from typing import Any
 
 from fallbacks.formats import Format, ParseError, parse
 from fallbacks.text import with_line_ends_of
-from healthd.documents import list_at
 from healthd.triage.blocked_report import headline, one_line
 from healthd.triage.ledger import RESOLVED, Case
 from healthd.triage.protocols.editing import dump_like, iso, parse_time
-from healthd.triage.rules import BUILD, RUNTIME, TYPE
+from healthd.triage.rules import BUILD, CATEGORIES, RUNTIME, TYPE
 
 _STATUS = re.compile(r"(?i)\s*(UNRESOLVED|RESOLVED|WORKAROUND)\s*(?:[-:–—]\s*|$)")
-_DESCRIBING = ("reason", "root_cause", "description")
+_ERRORS = ("error", "error_message", "pattern")
+_DESCRIBING = ("reason", "root_cause", "description", "diagnostic")
 _HEADING = re.compile(r"^## +", re.MULTILINE)
 _DATE = r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d)?"
 _APPENDED = re.compile(rf"^## +\[{_DATE}".encode(), re.MULTILINE)
@@ -73,7 +73,7 @@ def failures_with(before: bytes | None, case: Case) -> bytes:
             "root_cause": case.cause,
             "resolution": _outcome(case),
             "prevention": case.advice,
-            "keywords": [case.category, *dict.fromkeys(re.findall(r"[a-z][\w-]{3,}", case.error.lower()))][:8],
+            "keywords": [case.category, *_words_of(case.error)],
             "signature": case.signature,
         }
         items.append(entry)
@@ -95,12 +95,25 @@ def _from_item(item: dict[str, Any]) -> KnownError:
         status = "unresolved"
     elif not status:
         status = RESOLVED if text("resolution") else "workaround" if text("workaround") else "suggested"
-    error = text("error", "error_message") or re.sub(r"^\S+ failed: ", "", text("approach"))
-    words = tuple(word for word in list_at(item, "keywords") if isinstance(word, str))
+    error = text(*_ERRORS) or re.sub(r"^\S+ failed: ", "", text("approach"))
+    words = _keywords(item.get("keywords"))
+    if text("signature"):
+        # Those that healthd wrote only repeat the error, which the signature tells better.
+        words = tuple(word for word in words if word not in (*CATEGORIES, *_words_of(error)))
     at = parse_time(item.get("date") or item.get("timestamp"))
     # Where there is no field for the error, agents put what they tried in `approach`, and the error in `reason`.
-    descriptions = () if text("error", "error_message") else tuple(filter(None, map(text, _DESCRIBING)))
+    descriptions = () if text(*_ERRORS) else tuple(filter(None, map(text, _DESCRIBING)))
     return KnownError(error or text(*_DESCRIBING), resolution, status, at, text("signature"), words, descriptions)
+
+
+def _keywords(written: object) -> tuple[str, ...]:
+    """A list, or one text with commas, as a person may write them."""
+    texts = [str(one) for one in (written if isinstance(written, list) else [written]) if isinstance(one, str | int)]
+    return tuple(filter(None, (word.strip()[:100] for text in texts for word in re.split("[,;]", text))))
+
+
+def _words_of(error: str) -> list[str]:
+    return list(dict.fromkeys(re.findall(r"[a-z][\w-]{3,}", error.lower())))[:7]
 
 
 def log_entries(text: str) -> list[KnownError]:
@@ -169,7 +182,8 @@ def _from_section(section: str) -> KnownError:
     date = re.search(_DATE, heading)
     error = fields.get("error") or heading.partition(": ")[2]
     at = parse_time(date[0]) if date else None
-    return KnownError(error, resolution, status if resolution else "unresolved", at, fields.get("signature", ""))
+    status = status if resolution else "unresolved"
+    return KnownError(error, resolution, status, at, fields.get("signature", ""), _keywords(fields.get("keywords")))
 
 
 def _outcome(case: Case) -> str:

@@ -1,51 +1,123 @@
-"""A self-recovery skill's `state.yaml`: one flat mapping, which an agent writes by hand."""
+"""A self-recovery skill's `state.yaml`: one flat mapping, which an agent writes by hand.
+
+It describes one recovery, so healthd starts it anew when it turns to another error.
+"""
 
 import json
 import re
-import time
-from collections.abc import Sequence
-from typing import Any
+from collections import Counter
+from collections.abc import Sequence, Set
+from typing import Any, NamedTuple
 
 from fallbacks.formats import Format, LimitError, ParseError, parse
 from fallbacks.text import with_line_ends_of
-from healthd.triage.blocked_report import one_line
-from healthd.triage.ledger import APPLIED, Attempt
+from healthd.triage.blocked_report import headline, one_line
+from healthd.triage.ledger import Attempt, Case
+from healthd.triage.likeness import ALIKE, Likeness
 from healthd.triage.protocols.editing import iso
+from healthd.triage.subjects import mentions, subject_of
 
 _MOST_TRIED = 50
+_LONGEST_COMMAND = 200
+_SIGNED = re.compile(r"\(signature ([0-9a-f]{16})\)")
 
 
-def in_progress(text: str) -> list[str]:
-    """What the recovery that is under way has tried. Raises ParseError or LimitError."""
-    state = _state(text.encode())
-    return _tried(state) if _goes_on(state) else []
+class Progress(NamedTuple):
+    case: Case
+    attempts: Sequence[Attempt]
+    status: str
+    loop: str = ""
+    failures: int = 0
+    """How often the error has come, where that is known apart from the attempts."""
 
 
-def with_progress(before: bytes | None, attempts: Sequence[Attempt], status: str, loop: str) -> bytes:
-    tried = [one.strategy for one in attempts if one.outcome != APPLIED]
-    trying = next((one.strategy for one in attempts[::-1] if one.outcome == APPLIED), "")
+class Recovery(NamedTuple):
+    goal: str
+    tried: list[str]
+
+    @property
+    def signature(self) -> str:
+        """Of its error, if healthd wrote the goal."""
+        return found[1] if (found := _SIGNED.search(self.goal)) else ""
+
+    def is_about_another(self, case: Case) -> bool:
+        if self.signature:
+            return self.signature != case.signature
+        quoted = subject_of(self.goal)
+        return bool(quoted and not mentions(case.error, quoted.name))
+
+    def is_about(self, case: Case) -> bool:
+        """An agent's own words may show neither this nor `is_about_another`."""
+        subject = subject_of(case.error)
+        is_named = subject and mentions("\n".join([self.goal, *self.tried]), subject.name)
+        is_shown = self.signature or is_named or Likeness(case.error).of(self.goal) >= ALIKE
+        return bool(is_shown) and not self.is_about_another(case)
+
+
+def in_progress(text: str) -> Recovery:
+    """The recovery that is under way, or an empty one. Raises ParseError or LimitError."""
+    return _recovery(_state(text.encode()))
+
+
+def with_progress(before: bytes | None, progress: Progress, tried_on_others: Set[str]) -> bytes:
     before = before or b""
     state = _state(before)
-    goes_on = _goes_on(state)
-    earlier = _tried(state) if goes_on else []
-    new = [step for step in map(one_line, tried) if step not in earlier]
-    count = state["attempts"] if goes_on and isinstance(state.get("attempts"), int) else 0
-    values: dict[str, Any] = {
-        "status": status,
-        "attempts": max(count + len(new), len(tried)),
-        "what_tried": [*earlier, *dict.fromkeys(new)][-_MOST_TRIED:],
-        "what_trying": one_line(trying),
-    }
-    if tried:
-        values["last_approach"] = one_line(tried[-1])
-    if loop:
-        values["loop_type"] = loop
-    if not state.get("started_at"):
-        values["started_at"] = iso(time.time())
+    values = _values(state, progress, tried_on_others)
     after = _with_values(before, {key: value for key, value in values.items() if state.get(key) != value})
     if _state(after) != {**state, **values}:
         raise LimitError("its YAML is of a form that healthd cannot edit in place")
     return after
+
+
+def _values(state: dict[str, Any], progress: Progress, tried_on_others: Set[str]) -> dict[str, Any]:
+    case, own = progress.case, [one_line(one.strategy) for one in progress.attempts]
+    goes_on = _goes_on(state, case, own, tried_on_others)
+    goal, earlier = _recovery(state if goes_on else {})
+    new = _not_listed(own[-_MOST_TRIED:] if goes_on else own, earlier)
+    count = _count(state) if goes_on else 0
+    values: dict[str, Any] = {
+        "status": progress.status,
+        # An agent's own goal says more than healthd knows.
+        "what_trying": state["what_trying"] if goal and goal not in own else _goal(case),
+        # A loop's steps are commands and edits, several to one attempt.
+        "attempts": max(count + (0 if progress.loop else len(new)), progress.failures),
+        "what_tried": [*earlier, *new][-_MOST_TRIED:],
+    }
+    for key, value in (("last_approach", "".join(own[-1:])), ("loop_type", progress.loop)):
+        if value or (state.get(key) and not goes_on):
+            values[key] = value
+    if not (goes_on and state.get("started_at")):
+        values["started_at"] = iso(case.opened_at)
+    return values
+
+
+def _goes_on(state: dict[str, Any], case: Case, own: list[str], tried_on_others: Set[str]) -> bool:
+    """Whether the file's recovery is this case's. One that an agent began is taken up by the first error to come."""
+    recovery = _recovery(state)
+    if recovery.is_about_another(case) or tried_on_others & (set(recovery.tried) - set(own)):
+        return False
+    is_own = bool(recovery.signature) or not set(own).isdisjoint(recovery.tried)
+    return _status(state) == "recovering" or (_status(state) == "escalated" and is_own)
+
+
+def _goal(case: Case) -> str:
+    what = f"Get `{one_line(case.command)[:_LONGEST_COMMAND]}` past" if case.command else "Resolve"
+    return f"{what} this error: {headline(case)} (signature {case.signature})"
+
+
+def _not_listed(steps: list[str], listed: list[str]) -> list[str]:
+    """A step that was taken twice and is listed once is still to be added once."""
+    left, new = Counter(listed), []
+    for step in steps:
+        left[step] -= 1
+        if left[step] < 0:
+            new.append(step)
+    return new
+
+
+def _count(state: dict[str, Any]) -> int:
+    written = str(state.get("attempts")).strip()
+    return int(written) if re.fullmatch("[0-9]{1,9}", written) else len(_recovery(state).tried)
 
 
 def _state(data: bytes) -> dict[str, Any]:
@@ -55,13 +127,16 @@ def _state(data: bytes) -> dict[str, Any]:
     return state or {}
 
 
-def _goes_on(state: dict[str, Any]) -> bool:
-    return str(state.get("status")).strip(". ").lower() in ("recovering", "escalated")
+def _status(state: dict[str, Any]) -> str:
+    return str(state.get("status")).strip(". ").lower()
 
 
-def _tried(state: dict[str, Any]) -> list[str]:
+def _recovery(state: dict[str, Any]) -> Recovery:
+    if _status(state) not in ("recovering", "escalated"):
+        return Recovery("", [])
     tried = state.get("what_tried") or []
-    return [str(step) for step in (tried if isinstance(tried, list) else [tried])]
+    steps = [str(step) for step in (tried if isinstance(tried, list) else [tried])]
+    return Recovery(str(state.get("what_trying") or "").strip(), steps)
 
 
 def _with_values(before: bytes, values: dict[str, Any]) -> bytes:

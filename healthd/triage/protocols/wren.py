@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from fallbacks.formats import Format, ParseError, parse
-from healthd.documents import table_at
+from healthd.documents import list_at, table_at
 from healthd.model import sha_of
 from healthd.redact import mask
 from healthd.triage.ledger import Case
@@ -51,6 +51,7 @@ _QUOTED = [re.compile(rf"(?i){lead}'([^']+)'") for lead in (r"(?:module|package)
 _SEGMENTS = re.compile(r"(?:/[^/\s]+)+")
 _PATH = re.compile(r".*[^/]\.\w+")
 _GENERIC = ["generic"]
+_ABOUT_A_NAME = ("import_missing", "import_name", "name_undefined", "attr_missing", "key_missing", "file_not_found")
 
 
 def key_of(text: str) -> dict[str, Any]:
@@ -75,6 +76,23 @@ def solutions(document: Any, case: Case) -> list[tuple[dict[str, Any], bool]]:
             if is_specific or key is case.wren or key["error_type"] != "default":
                 found.append((stored, is_specific or key["error_type"] != "default"))
     return found
+
+
+def names_in(stored: dict[str, Any]) -> list[str]:
+    names = [name for name in list_at(stored, "key_identifiers") if isinstance(name, str)]
+    return [] if names == _GENERIC else names
+
+
+def namesakes(document: Any, case: Case) -> Iterator[tuple[dict[str, Any], str, str]]:
+    """The stored solutions for errors of the case's type about something else, each with its name and the case's."""
+    key = key_of(case.error)
+    if key["error_type"] in _ABOUT_A_NAME and names_in(key) and isinstance(document, dict):
+        new = names_in(key)[0]
+        for stored in (table_at(document, signature) for signature in document):
+            names = names_in(stored)
+            is_alike = stored.get("error_type") == key["error_type"] and isinstance(stored.get("best_strategy"), str)
+            if is_alike and names and new not in names:
+                yield stored, names[0], new
 
 
 def with_success(before: bytes | None, case: Case, level: int) -> bytes:
