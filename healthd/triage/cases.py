@@ -18,8 +18,10 @@ from healthd.triage.blocked_report import blocked_report, changed_since, one_lin
 from healthd.triage.classify import Diagnosis, classify
 from healthd.triage.command_keys import command_key
 from healthd.triage.ledger import APPLIED, FAILED, OPEN, PASSED, RESOLVED, UNRESOLVED, Attempt, Case, Ledger, Streak
+from healthd.triage.mistakes import explained
 from healthd.triage.protocols import wren
 from healthd.triage.protocols.filing import Filing
+from healthd.triage.protocols.self_recovery import Progress
 from healthd.triage.rules import TRANSIENT, Rule, data
 from healthd.workspace.scope import Scope
 
@@ -55,7 +57,7 @@ class Cases:
 
     def diagnose(self, output: str, command: str | None) -> Diagnosis:
         tables = ({key: value or "" for key, value in rule.model_dump().items()} for rule in self.settings.rules)
-        return classify(output, command, [Rule(table) for table in tables])
+        return explained(classify(output, command, [Rule(table) for table in tables]), output)
 
     def case_for(self, diagnosis: Diagnosis, output: str, command: str | None) -> Case:
         """The case that is going on for this error, or a new one. It is not saved."""
@@ -158,7 +160,7 @@ class Cases:
         else:
             self.ledger.save(case)
 
-    def block(self, case: Case, why: str, files: Sequence[str] = ()) -> dict[str, Any]:
+    def block(self, case: Case, why: str, files: Sequence[str] = (), failures: int = 0) -> dict[str, Any]:
         """Record it as unresolved, and write the BLOCKED report."""
         attempts = self.ledger.attempts(case)
         text = blocked_report(case, attempts, [*files, *changed_since(self.scope.root, case.opened_at)])
@@ -172,11 +174,11 @@ class Cases:
         tried = "; ".join(dict.fromkeys(one_line(one.strategy) for one in attempts))
         with self.if_possible():
             self.give_up(case, storable(f"{why} Tried: {tried}" if tried else why))
-            self.tell_progress(case, "escalated")
+            self.tell_progress(case, "escalated", failures=failures)
         return {"path": case.report or None, "text": text}
 
-    def tell_progress(self, case: Case, status: str, loop: str = "") -> None:
-        self.filing.file_progress(case, self.ledger.attempts(case), status, loop)
+    def tell_progress(self, case: Case, status: str, loop: str = "", failures: int = 0) -> None:
+        self.filing.file_progress(Progress(case, self.ledger.attempts(case), status, loop, failures), self.ledger)
 
     def catch_up(self) -> None:
         """Write the outcomes that a busy or broken file could not take, and give up on abandoned cases."""
