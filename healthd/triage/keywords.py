@@ -16,6 +16,7 @@ _PART = re.compile(r"[^\W_]+")
 _ENDINGS = ("ization", "isation", "ation", "ating", "ated", "ate", "ment", "ing", "ion", "ure", "ed")
 # An error's code, or a name from source code.
 _CODE = re.compile(r"[a-z]+[ -]?\d{3,}|[^\W_]+(?:_[^\W_]+)+")
+_OF_ANY_ERROR = re.compile(r"(?:err|fail|fatal|except|warn|crash)\w*")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]{2}")
 
 
@@ -71,7 +72,9 @@ class Keywords:
         total, telling = sum(weights.values()), sum(weight for weight in found.values() if weight > _COMMON)
         support = min(sum(found.values()) - telling, _COMMON)
         is_complete = len(found) == len(weights) and (telling > 0 or len(in_the_root) > 1)
-        is_enough = telling + support >= _TELLING or telling > total / 2
+        about = [key for key in in_the_root if not _OF_ANY_ERROR.fullmatch(key)]
+        are_most = len(about) > 1 and len(about) * 2 >= len(weights)
+        is_enough = telling + support >= _TELLING or telling > total / 2 or are_most
         if is_complete or (is_enough and max(in_the_root.values(), default=0) > _COMMON):
             return sum(found.values()) / total
         return 0.0

@@ -17,6 +17,7 @@ PRISMA = "Error: P3014 Prisma Migrate could not create the shadow database."
         ("shadow_database, ci, grants", PRISMA),
         ("p3014, ci, grants, postgres", PRISMA),
         ("prisma", PRISMA),
+        ("prisma, client, generate", "Error: @prisma/client did not initialize yet."),
         ("webpack, heap, OOM", "FATAL ERROR: Allocation failed - JavaScript heap out of memory"),
         ("Node.js, time-out", "nodejs: the request timed out"),
         ("peer dependencies, npm, upgrade", "npm error Conflicting peer dependency: react@18"),
