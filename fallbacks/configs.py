@@ -8,7 +8,7 @@ from typing import Any
 
 from fallbacks.chain import Candidate, Outcome, Source, Step, run_chain
 from fallbacks.files import read_file, why_unusable, without_bom
-from fallbacks.formats import as_bytes, format_for
+from fallbacks.formats import Format, as_bytes, format_for, parse
 from fallbacks.formats.writers import serialise
 from fallbacks.stand_ins import is_stand_in
 
@@ -18,6 +18,11 @@ PARENT_LEVELS = 3
 def is_users_own(owner: int, start: Path) -> bool:
     """Anyone can put a file into a shared folder above `start`, such as /tmp."""
     return owner in (os.getuid(), start.stat().st_uid)
+
+
+def why_no_config(value: Any) -> str | None:
+    """For YAML, in which nearly any text parses, as one string."""
+    return "holds mere text, and no keys and values" if isinstance(value, str) else None
 
 
 def find_config(
@@ -52,7 +57,10 @@ def find_config(
             stand_ins.append(Candidate(candidate.data, "generic", candidate.origin, note=candidate.note))
             return f"{candidate.note} is a stand-in"
         is_file = candidate.origin is not None and candidate.source != "default"
-        fault = why_unusable(candidate.data, format_for(str(candidate.origin if is_file else name)))
+        format = format_for(str(candidate.origin if is_file else name))
+        fault = why_unusable(candidate.data, format)
+        if fault is None and format is Format.YAML:
+            fault = why_no_config(parse(candidate.data, format))
         return fault and f"{candidate.note} {fault}"
 
     sources = [Source(source, functools.partial(found, source, path)) for source, path in places]

@@ -34,7 +34,20 @@ _ENDINGS = {
 }
 _SHORTEST_STEM = 4
 # An author has nothing to do with auth, nor a customer with what is custom.
-_FALSE_STEMS = {"auth", "custom", "engine", "ment", "past", "port", "mast", "count", "organ", "special", "general"}
+_FALSE_STEMS = {
+    "auth",
+    "custom",
+    "engine",
+    "ment",
+    "past",
+    "port",
+    "mast",
+    "count",
+    "organ",
+    "product",
+    "special",
+    "general",
+}
 _DECORATION = {"bmad", "agent", "persona", "ide", "web"}
 
 
@@ -124,10 +137,11 @@ def _one_typo_apart(left: list[str], right: list[str]) -> bool:
     if (pair := _only_difference(left, right)) is None:
         return False
     one, other = pair
-    # Digits number different things, and a first letter makes a different word: tester, jester.
+    # Digits number different things. A first letter makes another word, and so does "ee": jester, trainee.
     return (
         max(len(one), len(other)) >= _SHORTEST_WORD_WITH_A_TYPO
         and (one + other).isalpha()
         and one[0] == other[0]
+        and {one[-2:], other[-2:]} != {"er", "ee"}
         and OSA.distance(one, other) == 1
     )

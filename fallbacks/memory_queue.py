@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import inspect
 import json
 import logging
 import math
@@ -15,6 +16,7 @@ from fallbacks import locking
 from fallbacks.formats import check_depth
 from fallbacks.queue import Queue
 
+_NOT_AWAITED = "`send` is not awaited, so it must be a plain function that returns once the item is delivered"
 _log = logging.getLogger("fallbacks")
 
 
@@ -25,6 +27,8 @@ class MemoryQueue:
     """
 
     def __init__(self, folder: str | Path, send: Callable[[Any], object]) -> None:
+        if inspect.iscoroutinefunction(send):
+            raise TypeError(_NOT_AWAITED)
         self._folder = Path(os.path.abspath(folder))
         self._send = send
         self._queue = Queue(self._folder / "queue.jsonl")
@@ -75,7 +79,9 @@ class MemoryQueue:
 
     def _try(self, item: Any) -> bool:
         try:
-            self._send(item)
+            if inspect.iscoroutine(result := self._send(item)):
+                result.close()
+                raise TypeError(_NOT_AWAITED)
         except Exception as error:
             if not self._is_down:
                 _log.warning(

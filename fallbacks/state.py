@@ -13,7 +13,7 @@ from typing import Any
 from fallbacks import locking
 from fallbacks.durable import exchange, step, sync_folder, write_new
 from fallbacks.files import backups_beside, read_file, why_unusable, without_bom
-from fallbacks.formats import PROSE, Format, ParseError, format_for, parse
+from fallbacks.formats import PROSE, Format, ParseError, format_for, parse_state
 from fallbacks.formats.writers import serialise
 from fallbacks.fresh_state import empty_like, lost_with
 from fallbacks.salvaging import salvage
@@ -42,7 +42,11 @@ def load_state(path: str | Path) -> State:
     with _turn(file.parent):
         # Another process may have saved it, or repaired it, since.
         data = _read(file)
-        return _intact(data, format) or _repair(file, data or b"", format)
+        if state := _intact(data, format):
+            return state
+        if format_for(Path(path).name) is Format.BINARY and (data or b"").strip(b"\0 \t\r\n")[:1] not in b"{[":
+            raise ValueError(f"{path} is not JSON, and its name gives no other format")
+        return _repair(file, data or b"", format)
 
 
 def save_state(path: str | Path, value: Any) -> None:
@@ -78,14 +82,14 @@ def _intact(data: bytes | None, format: Format) -> State | None:
     if format is Format.YAML and is_blank(data):
         return None
     try:
-        return State(parse(data, format))
+        return State(parse_state(data, format))
     except ParseError:
         return None
 
 
 def _repair(file: Path, data: bytes, format: Format) -> State:
     text, lost = _best_of(data, format, _newest_backup(file, format))
-    state = State(parse(text, format), lost)
+    state = State(parse_state(text, format), lost)
     backup = file.with_name(
         f"{file.name}.corrupt-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{os.urandom(2).hex()}"
     )

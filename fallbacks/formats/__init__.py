@@ -10,6 +10,7 @@ from fallbacks.formats.readers import (
     fault_in,
     parse,
     parse_or_none,
+    parse_state,
     parses,
     validate,
 )

@@ -1,6 +1,7 @@
 """Valid documents, through established parsers."""
 
 import codecs
+import functools
 import io
 import json
 import re
@@ -26,6 +27,11 @@ _OPENING_FENCE = re.compile(rf"{_LINE_START}(`{{3,}}+|~{{3,}}+)[ \t]*ya?ml{_LINE
 def parse(data: bytes | str, format: Format | str) -> Any:
     """The value of a document. Raises ParseError if it is invalid, LimitError if it is past a limit."""
     return _read(as_bytes(data), Format(format), _READERS)
+
+
+def parse_state(data: bytes, format: Format) -> Any:
+    """As `parse`, with the NaN and Infinity that Python writes into JSON, and reads back."""
+    return _read(data, format, {**_READERS, Format.JSON: functools.partial(_json, decoder=json.JSONDecoder())})
 
 
 def parse_or_none(data: bytes, format: Format) -> Any:

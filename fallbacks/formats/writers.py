@@ -5,20 +5,20 @@ import re
 from typing import Any
 
 from fallbacks.formats.kinds import JSON_FAMILY, Format
-from fallbacks.formats.readers import validate
+from fallbacks.formats.readers import parse_state
 
 
 def serialise(value: Any, format: Format) -> bytes:
     """Raises TypeError or ValueError unless the result can be read back."""
     # Half a surrogate pair comes out as its JSON escape.
     data = _text(value, format).encode("utf-8", "backslashreplace")
-    validate(data, format)
+    parse_state(data, format)
     return data
 
 
 def _text(value: Any, format: Format) -> str:
     if format in JSON_FAMILY:
-        return json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+        return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
     if format is Format.JSONL:
         if not isinstance(value, list | tuple):
             raise TypeError(f"JSON Lines holds a list of records, not a {type(value).__name__}")
@@ -27,8 +27,13 @@ def _text(value: Any, format: Format) -> str:
     if format is Format.YAML:
         import yaml
 
+        class Dumper(yaml.SafeDumper):
+            """Without the types that would be read back as something else."""
+
+        for kind in (bytes, set):
+            Dumper.add_representer(kind, Dumper.represent_undefined)
         try:
-            text = yaml.safe_dump(value, allow_unicode=True, sort_keys=False)
+            text = yaml.dump(value, Dumper=Dumper, allow_unicode=True, sort_keys=False)
             # YAML 1.1 and 1.2 disagree on whether these end a line, unless they are escaped.
             return yaml.safe_dump(value, sort_keys=False) if re.search("[\x85\u2028\u2029]", text) else text
         except yaml.YAMLError as error:

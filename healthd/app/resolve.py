@@ -9,7 +9,7 @@ from fallbacks.chain import Candidate, Outcome, Step
 from fallbacks.formats import Format
 from fallbacks.matching import near_name, role_of, spelling, spelling_variant, suggestions
 from healthd.app.session import Session
-from healthd.chains.file_chain import FileChain
+from healthd.chains.file_chain import UNTRUSTED, FileChain
 from healthd.chains.slow_loading import is_slow, load_slowly
 from healthd.chains.stand_ins import available, stand_in_for
 from healthd.checks.integrity.check_files import check_file
@@ -160,6 +160,8 @@ def _usable(match: Match, name: str) -> Answer:
         raise HealthdError("no_copy", f"{fault} healthd keeps no copy of credentials.")
     outcome = _salvaged(scope, finding) or _from_chain(scope, resource, finding)
     candidate = outcome.candidate
+    if any((step.source, step.detail) == ("parent", UNTRUSTED) for step in outcome.steps):
+        fault += " A parent folder has one, which `healthd trust` would allow."
     if candidate is None:
         raise HealthdError("no_copy", f"{fault} Nothing can stand in for it.")
     if candidate.source == "generic" and finding and finding.code.kind == Damage.STAND_IN:
@@ -204,7 +206,7 @@ def _for_writing(match: Match, found: Answer) -> Answer:
 def _from_chain(scope: Scope, resource: Resource, finding: Finding | None) -> Outcome:
     # A fresh state names its backup, and resolving makes none. Whoever asks for a file requires it.
     chain = FileChain(scope, replace(resource, required=True), (finding and finding.state) or MISSING)
-    return chain.run(fresh=bool(resource.traits.template))
+    return chain.run(fresh=bool(resource.traits.template), also=chain.why_untrusted)
 
 
 def _salvaged(scope: Scope, finding: Finding | None) -> Outcome | None:

@@ -13,6 +13,7 @@ from healthd.probes.files import is_credentials, or_none
 from healthd.recovery.actions import action_of, diff_of
 from healthd.recovery.writing import write
 from healthd.settings import FILE_NAME
+from healthd.system import places
 from healthd.workspace.scope import Scope
 
 _NAME = "init"
@@ -30,6 +31,8 @@ _FOLDERS = {
     "templates": Role.TEMPLATE,
     "checklists": Role.CHECKLIST,
 }
+# An agent may delete a session, or a task that it has done.
+_COME_AND_GO = (Role.STATE, Role.TASK)
 _CODE = re.compile(r"(?i).*\.(py|[cm]?[jt]sx?|go|rs|rb|java|kt|cs|php)")
 _NOT_THE_AGENT = re.compile(
     r"(?i)\..*|__\w+__|node_modules|site-packages|vendor|build|dist|target|docs?|tests?|examples?|fixtures"
@@ -46,14 +49,14 @@ def propose(session: Session) -> Proposal | None:
     import tomlkit
 
     scope = session.workspace.scope
-    path = scope.root / FILE_NAME
-    if (
-        os.path.lexists(path)
-        or scope.inventory.resources
-        or any(one.scope.root == scope.root for one in session.guards[1:])
-    ):
+    path, known = scope.root / FILE_NAME, scope.inventory.resources.values()
+    # An AGENTS.md or a CLAUDE.md alone shows only how the project is worked on.
+    has_an_agent = any(one.path.parent != scope.root or one.path.suffix != ".md" for one in known)
+    if os.path.lexists(path) or has_an_agent or str(scope.root) == places.user_home():
         return None
-    if not (entries := list(_entries(scope))[:_MOST_ENTRIES]):
+    entries = list(_entries(scope))[:_MOST_ENTRIES]
+    signs = {entry["role"] for entry in entries} & {Role.CONFIG, Role.PERSONA, Role.STATE}
+    if len(signs) < (2 if known else 1):
         return None
     text = f"{_HEADER}\n{tomlkit.dumps({'files': entries})}"
     summary = f"Write a starter {FILE_NAME}, which lists {', '.join(str(one['path']) for one in entries)}."
@@ -88,9 +91,10 @@ def _entries(scope: Scope) -> Iterator[Entry]:
         files, folders = _listing(folder)
         here = folder.relative_to(scope.root)
         role = _FOLDERS.get(folder.name.lower()) if here.parts else None
-        is_of_data = bool(files) and not any(map(_CODE.fullmatch, files))
+        inner = [name for one in folders[:_MOST_ENTRIES] for name in _listing(folder / one)[0]] if role else []
+        is_of_data = bool(files or inner) and not any(map(_CODE.fullmatch, files + inner))
         if role and role is not Role.CONFIG and (is_of_data or (role is Role.STATE and not files and not folders)):
-            yield {"path": f"{here}/", "role": role.value, **({} if role is Role.STATE else {"required": True})}
+            yield {"path": f"{here}/", "role": role.value, **({} if role in _COME_AND_GO else {"required": True})}
             continue
         # Another project, or an environment of Python's.
         if here.parts and any(os.path.lexists(folder / one) for one in (".git", FILE_NAME, "pyvenv.cfg")):

@@ -23,6 +23,9 @@ from healthd.workspace.scope import Scope
 from healthd.workspace.validity import fault_in
 
 _ORDERS = {Role.CONFIG: CONFIG, Role.STATE: STATE}
+UNTRUSTED = "it links to a file of yours outside the workspace, which `healthd trust` has not allowed"
+_MERE_NOTE = "It has none of the keys that the agent saved. If it needs some, delete the file or give it a `template`."
+_NO_ROOM_FOR_A_NOTE = (Format.BINARY, Format.CSV)
 _WHOLE = "The file is as it was."
 
 
@@ -113,9 +116,8 @@ class FileChain:
         scope, resource = self._scope, self._resource
         if candidate.source != "parent" or not resource.traits.is_listed:
             return None
-        if trust.is_trusted(scope.store, scope.root, trust.of_link(scope.show(resource.path))):
-            return None
-        return "it links to a file of yours outside the workspace, which `healthd trust` has not allowed"
+        is_trusted = trust.is_trusted(scope.store, scope.root, trust.of_link(scope.show(resource.path)))
+        return None if is_trusted or scope.settings.remedies.get(SOURCES["parent"].name) == "auto" else UNTRUSTED
 
     def _telling_of_newer_work(self, candidate: Candidate, proposal: Proposal) -> Proposal:
         newer = self._copies.newer_work(candidate)
@@ -150,13 +152,16 @@ class FileChain:
             "fresh": "all that it held was lost",
         }.get(candidate.source, "")
         change = self._change(candidate)
+        # An unknown reader may cope with a broken file, and yet not with one that lacks its keys.
+        is_a_mere_note = candidate.source == "fresh" and resource.traits.is_listed and not resource.traits.template
         return Proposal(
             remedy.name,
             summary,
-            remedy.expected,
+            _MERE_NOTE if is_a_mere_note else remedy.expected,
             change,
-            why_ask=self.why_untrusted(candidate)
-            or ("it replaces a symlink" if change.before.kind is Kind.LINK else ""),
+            why_ask="it replaces a symlink" if change.before.kind is Kind.LINK else "",
+            why_untrusted=self.why_untrusted(candidate) or "",
+            awaits_a_command=is_a_mere_note,
             is_generic=candidate.source in ("generic", "fresh"),
             fidelity=remedy.fidelity,
             lost=candidate.lost,
@@ -205,10 +210,12 @@ class FileChain:
         lost = (lost_with(state.data),)
         if resource.traits.template:
             yield from (replace(one, source="fresh", lost=lost) for one in stand_in_for(self._scope, resource))
-        # An empty file has no bytes to make way for, and an unknown reader may have no use for a note.
-        elif state.kind is Kind.FILE and not (resource.traits.is_listed and is_blank(state.data)):
+        elif state.kind is Kind.FILE and resource.format not in _NO_ROOM_FOR_A_NOTE:
+            # An empty file is in nobody's way, and an unknown reader would take a note for a line of its own.
+            if resource.traits.is_listed and (is_blank(state.data) or resource.format in (Format.JSONL, Format.TEXT)):
+                return
             data = fresh_state(resource.format, str(self._backup), state.data)
-            if resource.format not in (Format.BINARY, Format.CSV) and not (resource.rules and fault_in(resource, data)):
+            if not (resource.rules and fault_in(resource, data)):
                 yield Candidate(data, "fresh", lost=lost, note="a fresh state")
 
     def _stand_in(self) -> Iterator[Candidate]:

@@ -38,7 +38,7 @@ def from_template(scope: Scope, resource: Resource) -> bytes:
     if path is None or not scope.may_copy(os.path.realpath(path)):
         raise ValueError("lies outside the workspace")
     if resource.format in _UNMARKABLE and resource.role is not Role.STATE:
-        raise ValueError(f"cannot be marked as a stand-in, since the file's `format` is {resource.format}")
+        raise ValueError(f"cannot be marked as a stand-in, since it counts as {resource.format}. Text needs a `format`")
     if (state := read_state(path)).kind is not Kind.FILE:
         raise ValueError("is not there" if state.kind is Kind.MISSING else f"cannot be read: {state.problem}")
     data = state.data if resource.format is Format.BINARY else without_bom(state.data)

@@ -44,7 +44,7 @@ def _absent(scope: Scope, path: Path) -> str:
 def _of_schema(scope: Scope, entry: Listed, path: Path, resources: list[Resource]) -> str:
     if entry.schema is None:
         return _absent(scope, path) or "does not parse"
-    if resources and not any(one.traits.validators for one in resources):
+    if resources and not any(one.rules for one in resources):
         return "has nothing to judge in a file of that kind. Set `format`, if it has keys and values"
     return entry.schema.problem()
 

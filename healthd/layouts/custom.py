@@ -7,12 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from fallbacks.configs import why_no_config
 from fallbacks.files import is_passing, without_bom
-from fallbacks.formats import Format, format_for, parse, parses
+from fallbacks.formats import Format, format_for, parse, parse_state, parses
 from healthd.layouts import Layout
 from healthd.layouts.declarations import Listed
 from healthd.layouts.survey import Survey, join
-from healthd.model import Role, Traits
+from healthd.model import Role, Traits, Validator
 from healthd.probes.files import is_credentials, is_folder, is_inside
 from healthd.probes.globs import is_pattern
 from healthd.settings import FILE_NAME
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from healthd.settings.tables import GuardedFiles
 
 _LISTED = Traits(is_listed=True)
+_NOT_MERE_TEXT = Validator(lambda content: why_no_config(content.value) or "")
 _UNSTRUCTURED = (Format.TEXT, Format.BINARY)
 _SCHEMA_FORMATS = (Format.YAML, Format.TOML, Format.JSONC, Format.JSON5)
 
@@ -39,13 +41,14 @@ class _Entries:
             survey.guard_if_present(settings_file, Role.RESOURCE, Format.TEXT if loads else Format.TOML)
         # The first declaration of a path stands, so what is named alone comes before a folder or pattern that holds it.
         for entry in filter(self._is_single, survey.settings.files):
-            self._guard(entry, [self._path(entry.path)], required=entry.required is not False)
+            self._guard(entry, [self._path(entry.path)], _LISTED, required=entry.required is not False)
         for name in (name for entry in survey.settings.files for name in (entry.template, entry.schema_file) if name):
             if self._may_read(path := self._path(name)):
                 traits = replace(_LISTED, reader=functools.partial(_read_leniently, format_for(path.name)))
                 survey.guard_if_present(path, Role.RESOURCE, required=True, named_by=settings_file, traits=traits)
         for entry in itertools.filterfalse(self._is_single, survey.settings.files):
-            self._guard(entry, self._matches(entry), required=bool(entry.required))
+            # A new file in a folder is often empty at first.
+            self._guard(entry, self._matches(entry), replace(_LISTED, starts_empty=True), required=bool(entry.required))
 
     def _is_single(self, entry: "GuardedFiles") -> bool:
         return not self._is_pattern(entry) and not self._is_folder(entry)
@@ -76,8 +79,8 @@ class _Entries:
         found = survey.files(whole.parents[len(whole.parts) - fixed - 1], "/".join(whole.parts[fixed:]))
         return [path for path in found if not (entry.required and is_passing(path.name))]
 
-    def _guard(self, entry: "GuardedFiles", paths: list[Path], *, required: bool) -> None:
-        survey, traits = self._survey, _LISTED
+    def _guard(self, entry: "GuardedFiles", paths: list[Path], traits: Traits, *, required: bool) -> None:
+        survey = self._survey
         schema = None
         if entry.schema_file:
             from healthd.layouts.json_schema import Schema
@@ -87,11 +90,10 @@ class _Entries:
         if entry.template and self._may_read(self._path(entry.template)):
             traits = replace(traits, template=self._path(entry.template))
         named_by = self._named_by if required else None
+        traits_of = functools.cache(functools.partial(_traits_of, traits, entry.role))
         for path in paths:
             format = entry.format or _format(entry.role, path.name)
-            # A schema says nothing of a README that lies among the files.
-            own = traits if format not in _UNSTRUCTURED else replace(traits, validators=())
-            survey.guard(path, entry.role, format, required=required, named_by=named_by, traits=own)
+            survey.guard(path, entry.role, format, required=required, named_by=named_by, traits=traits_of(format))
         template, schema_file = (self._path(name) if name else None for name in (entry.template, entry.schema_file))
         folder = self._path(entry.path) if required and not self._is_pattern(entry) and self._is_folder(entry) else None
         if template or schema_file or folder:
@@ -110,6 +112,17 @@ class _Entries:
         if not self._may_read(path):
             return None
         return self._survey.document(path, format if format in _SCHEMA_FORMATS else Format.JSON)
+
+
+def _traits_of(traits: Traits, role: Role, format: Format) -> Traits:
+    if format in _UNSTRUCTURED:
+        # A schema says nothing of a README that lies among the files.
+        return replace(traits, validators=())
+    if role is Role.CONFIG and format is Format.YAML:
+        return replace(traits, validators=(_NOT_MERE_TEXT, *traits.validators))
+    if role is Role.STATE and format is Format.JSON:
+        return replace(traits, reader=functools.partial(parse_state, format=format))
+    return traits
 
 
 def _read_leniently(format: Format, data: bytes) -> Any:

@@ -59,6 +59,10 @@ class Proposal:
     """The user's file or folder that `run` alters, if any. It is then journalled, as having no undo."""
     why_ask: str = ""
     """If set, it needs consent, unless the settings say otherwise. Completes "healthd asks because ..."."""
+    why_untrusted: str = ""
+    """The same for a reason that `healthd trust` would remove. It is the one that is shown, whatever else asks."""
+    awaits_a_command: bool = False
+    """It needs no consent, but is not made unattended."""
     tags: tuple[Tagged, ...] = ()
     label: str = ""
     """Its name in reports and the journal: that of its latest tag, or else its own."""

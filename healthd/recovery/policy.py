@@ -93,6 +93,8 @@ def _objections(scope: Scope, proposal: Proposal, actor: Actor, finding: Finding
         return
     if actor.is_unattended:
         yield from _switches(scope, finding)
+        if proposal.awaits_a_command and scope.settings.remedies.get(proposal.name) != "auto":
+            yield Decision(Verdict.WAIT, "It waits for `healthd recover`.", Cause.CONSENT)
     if actor.is_daemon and finding and finding.path:
         yield from _breaker(scope, proposal, finding.path)
     if not actor.asks_again:
@@ -119,6 +121,8 @@ def _questions(scope: Scope, proposal: Proposal, finding: Finding | None) -> Ite
     if intent := finding and (Intent.UNDONE if _was_undone(scope, proposal, finding) else finding.intent):
         yield ask(intent.value, Consent.EXPLICIT if intent in (Intent.GIT, Intent.UNDONE) else Consent.RECOMMENDED)
     chosen = scope.settings.remedies
+    if proposal.why_untrusted:
+        yield ask(proposal.why_untrusted, Consent.RECOMMENDED)
     reasons = {proposal.name: proposal.why_ask} if proposal.why_ask else {}
     reasons |= {tag.value: why for tag, why in proposal.tags}
     for name in proposal.names:

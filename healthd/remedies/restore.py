@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from healthd.chains.file_chain import SOURCES, FileChain
-from healthd.model import MISSING, OTHER_DAMAGE_PATIENCE, Chain, Change, Damage, Finding, Proposal, Result, Tag
+from healthd.model import MISSING, OTHER_DAMAGE_PATIENCE, Chain, Change, Damage, Finding, Proposal, Result, Role, Tag
 from healthd.model.codes.guard import FILE_HIDDEN
 from healthd.remedies import remedy
 from healthd.workspace.excludes import UNHIDE, ExcludeBlock
@@ -46,7 +46,8 @@ def restore(scope: Scope, finding: Finding) -> Iterator[Chain]:
                 Tag.OPTIONAL, "nothing requires the file"
             )
         if damage == Damage.INVALID:
-            return proposal.tagged(Tag.ROLL_BACK, "it may be an edit")
+            loses_state = proposal.is_generic and resource.role is Role.STATE
+            return replace(proposal, recommended=not loses_state).tagged(Tag.ROLL_BACK, "it may be an edit")
         return replace(proposal, patience=OTHER_DAMAGE_PATIENCE) if damage == Damage.GARBLED else proposal
 
     yield map(fitted, FileChain(scope, resource, state).proposals(real_only=optional))

@@ -40,8 +40,10 @@ def fault_in(resource: Resource, data: bytes, format: Format | None = None) -> F
     for validator in resource.traits.validators:
         applies = is_own_format or not validator.needs_value
         if applies and (reason := validator.fault(Content(resource.role, data, value))):
-            # State that its reader refuses cannot be loaded at all; a config may be an edit in progress.
-            return Fault(Damage.SYNTAX if resource.role is Role.STATE else Damage.INVALID, reason)
+            # State that its reader refuses cannot be loaded at all. A config may be an edit in progress, and a
+            # user's schema may itself be what is wrong.
+            is_unloadable = resource.role is Role.STATE and not validator.version
+            return Fault(Damage.SYNTAX if is_unloadable else Damage.INVALID, reason)
     return None
 
 

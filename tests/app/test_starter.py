@@ -15,6 +15,8 @@ FILES = {
     'src/my "bot" é/prompts/system.txt': "Be brief.\n",
     "src/agents/planner.py": "",
     "src/agents/README.md": "# Code\n",
+    "prompts/base/coder.txt": "Code.\n",
+    "tasks/1.json": "{}",
     "package.json": "{}",
     "credentials.json": "{}",
     "tests/config.yaml": "a: 1\n",
@@ -25,6 +27,8 @@ ENTRIES = [
     {"path": "config.yaml", "role": "config", "template": "config.example.yaml", "schema": "config.schema.json"},
     {"path": "session.json", "role": "state"},
     {"path": "personas/", "role": "persona", "required": True},
+    {"path": "prompts/", "role": "persona", "required": True},
+    {"path": "tasks/", "role": "task"},
     {"path": 'src/my "bot" é/prompts/', "role": "persona", "required": True},
 ]
 
@@ -43,7 +47,7 @@ def test_without_consent_it_is_only_shown(world, settings):
 
 def test_with_consent_it_guards_what_it_saw_and_can_be_undone(world, settings):
     report = world.json("init", "--yes")
-    assert tomllib.loads(settings.read_text())["files"] == ENTRIES and (codes(report), report["files"]) == ([], 7)
+    assert tomllib.loads(settings.read_text())["files"] == ENTRIES and (codes(report), report["files"]) == ([], 9)
     assert world.json("init", "--yes")["actions"] == []
     (persona := world.project / "personas/researcher.md").unlink()
     world.run("recover")
@@ -55,6 +59,19 @@ def test_with_consent_it_guards_what_it_saw_and_can_be_undone(world, settings):
 def test_a_terminal_shows_it_and_asks(world, settings, answers):
     status, shown = on_a_terminal(world, answers, "init")
     assert (status, 'path = "config.yaml"' in shown, settings.exists()) == (0, True, answers[1] == "y")
+
+
+def test_instructions_for_a_coding_agent_do_not_hide_an_agent_of_ones_own(world, settings):
+    write(world.project / "AGENTS.md", "# Rules\n")
+    world.run("init", "--yes")
+    assert tomllib.loads(settings.read_text())["files"] == ENTRIES
+
+
+@pytest.mark.parametrize("names", [["templates/a.html"], ["config.yaml", "CLAUDE.md"]])
+def test_a_project_that_is_no_agent_gets_none(world, names):
+    for name in names:
+        write(world.project / name, "a: 1\n")
+    assert world.json("init", "--yes")["actions"] == []
 
 
 @pytest.mark.parametrize(("name", "text"), [("healthd.toml", "# Mine\n"), (".claude/settings.json", "{}")])

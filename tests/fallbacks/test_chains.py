@@ -23,7 +23,7 @@ def start(world):
 
 
 def test_the_first_that_parses_is_the_config(start):
-    write(start / "config.yaml", "a: [")
+    write(start / "config.yaml", "mere text")
     write(start / "settings.json", bytes(20))
     write(start.parent / "config.yaml", "\n")
     os.mkfifo(start.parent / "settings.json")
@@ -110,7 +110,8 @@ NEAR = """research researcher, architecture architect, writing writer, code code
 analysis analyst, strategy strategist, management manager, translation translator, code-review code_reviewer,
 assist assistant, engineering engineer, summary summarizer, verification verifier, researchers researcher,
 documentation documenter, design designer, critique critic, testing tester, research-agent researcher"""
-APART = """pm po, auth author, custom customer, engine engineer, product production-manager, tester jester,
+APART = """trainer trainee, product-manager production-manager,
+pm po, auth author, custom customer, engine engineer, product production-manager, tester jester,
 architect design-architect, research research-lead, dev devops, agent-1 agent-2, mentor mention, front frontend"""
 
 

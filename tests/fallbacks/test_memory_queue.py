@@ -41,6 +41,16 @@ def test_what_cannot_be_kept_is_refused_before_it_is_sent(world):
     assert (len(queue), service.got) == (0, [])
 
 
+def test_a_send_that_would_have_to_be_awaited_loses_nothing(world):
+    async def send(item):
+        pass
+
+    with pytest.raises(TypeError, match="awaited"):
+        MemoryQueue("queue", send)
+    queue = MemoryQueue("queue", lambda item: send(item))
+    assert (queue.put(1), len(queue)) == (False, 1)
+
+
 def test_without_a_disk_it_sends_or_says_that_it_could_not(world):
     write(world.project / "file", "")
     queue = MemoryQueue("file/queue", service := Service())

@@ -1,5 +1,6 @@
 import json
 import os
+import pickle
 import random
 import subprocess
 import sys
@@ -27,9 +28,9 @@ def test_a_save_keeps_the_link_and_the_mode_and_a_bad_value_changes_nothing(worl
     real.chmod(0o640)
     (link := world.project / "s.json").symlink_to(real)
     save_state(link, VALUE)
-    for bad in ({"a": object()}, {"a": float("nan")}):
+    for path, bad in ((link, object()), ("s.yaml", b"bytes"), ("s.toml", None)):
         with pytest.raises((TypeError, ValueError)):
-            save_state(link, bad)
+            save_state(path, {"a": bad})
     assert (link.is_symlink(), real.stat().st_mode & 0o777, json.loads(content(real))) == (True, 0o640, VALUE)
 
 
@@ -50,6 +51,15 @@ def test_with_nothing_intact_it_is_empty_or_as_a_backup_beside_it(world, name, d
     write(path, data), write(world.project / f"{name}.bak", '{"a": 1}')
     state = load_state(path)
     assert (state.value, bool(state.lost)) == ({"a": 1}, True)
+
+
+def test_what_python_wrote_or_another_program_owns_is_left_as_it_is(world):
+    write(world.project / "s.json", json.dumps(value := {"best": float("inf")}))
+    assert load_state("s.json") == State(value)
+    pickled = write(world.project / "s.pkl", data := pickle.dumps(value))
+    with pytest.raises(ValueError, match="not JSON"):
+        load_state(pickled)
+    assert content(pickled) == data and len(os.listdir()) == 2
 
 
 def test_a_writer_that_still_has_the_file_open_loses_nothing(world):

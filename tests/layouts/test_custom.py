@@ -195,6 +195,40 @@ def test_state_beyond_repair_starts_only_as_its_reader_needs(world, more):
     assert content(state) == (first if "template" in more else debris)
 
 
+def test_only_a_command_starts_state_anew_with_a_mere_note(world):
+    listing(world, {"path": "session.json", "role": "state"})
+    state = write(world.project / "session.json", cut := b'{"tur')
+    driven.start(world, world.project).clock.let_pass(driven.A_WHILE)
+    assert content(state) == cut and "`template`" in only_finding(world)["remedies"][0]["expected"]
+
+
+def test_state_that_a_new_schema_refuses_is_not_replaced_unasked(world):
+    listing(world, {"path": "s.json", "role": "state", "schema": "x.json", "template": "t.json"})
+    write(world.project / "x.json", "{}"), write(world.project / "t.json", '{"user": ""}')
+    state = write(world.project / "s.json", saved := b'{"turn": 41, "best": Infinity}')
+    assert codes(world.json("diagnose")) == []
+    write(world.project / "x.json", '{"required": ["user"]}')
+    assert (codes(world.json("recover", "--yes")), content(state)) == (["state.invalid"], saved)
+
+
+def test_a_save_by_rename_and_a_new_empty_file_are_no_faults_in_a_required_folder(world):
+    listing(world, {"path": "personas/", "role": "persona", "required": True})
+    persona = write(world.project / "personas/a.md", "# A\n")
+    draft, empty = write(persona.with_name("a.md.2749"), "# A, anew\n"), write(persona.with_name("b.md"), "")
+    assert world.json("recover", "--yes")["findings"] == []
+    draft.rename(persona)
+    assert [world.json("recover", "--yes")["findings"] for _ in range(2)] == [[], []]
+    assert (draft.exists(), content(empty)) == (False, b"")
+
+
+def test_mere_text_is_no_yaml_config(world):
+    listing(world, {"path": "config.yaml"})
+    config = write(world.project / "config.yaml", CONFIG)
+    world.run("diagnose")
+    write(config, "garbage\n")
+    assert codes(world.json("diagnose")) == ["config.invalid"]
+
+
 def test_a_version_that_fails_the_schema_is_no_good_copy(world):
     config = write(with_schema(world), CONFIG)
     assert codes(world.json("diagnose")) == []
@@ -318,6 +352,10 @@ def test_a_link_to_the_parents_config_asks_first(world, parents_config):
         assert outcomes(world.json("recover", *flags)) == [("link-parent", "needs_consent")]
     world.run("fallback"), world.run("fallback", "--off")
     assert not os.path.lexists(config)
+    assert "healthd trust" in world.json("resolve", "config")["error"]["message"]
+    write(config, "name: [")
+    assert "outside the workspace" in only_finding(world)["remedies"][-1]["why_ask"]
+    config.unlink()
     report = world.json("recover", "--yes")
     assert (config.resolve(), report["status"]) == (parents_config, "healthy")
     assert world.store().versions.last_good_bytes(config) is None

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fallbacks.files import is_backup_name
 from healthd.checks.integrity.case import Case
-from healthd.model import OTHER_DAMAGE_PATIENCE, Damage, Finding, Intent, Role
+from healthd.model import OTHER_DAMAGE_PATIENCE, Damage, Finding, Intent, Kind, Role
 from healthd.probes.files import is_folder
 from healthd.probes.git import GitError
 from healthd.store import Label, StoreError, Version
@@ -30,6 +30,9 @@ def judge_absence(case: Case, renames: RenameSearch) -> Finding | None:
             return None
         return case.finding(Damage.DELETED, "was deleted" if case.state.link is None else "is a link to nothing")
 
+    if intent is Intent.RENAMED and new_name and resource.traits.is_listed and _was_a_draft(resource.path, new_name):
+        _mark_once(case, Label.ACCEPTED, Kind.MISSING)
+        return None
     if resource.role is Role.STATE and not (case.good or case.git_oid or case.state.link):
         # Its owner has not saved any yet.
         return None
@@ -44,6 +47,11 @@ def judge_absence(case: Case, renames: RenameSearch) -> Finding | None:
     is_adrift = case.state.link is not None and not is_folder(os.path.dirname(os.path.realpath(resource.path)))
     patience = OTHER_DAMAGE_PATIENCE if saving or is_unlinked or is_adrift else 0
     return replace(case.finding(Damage.MISSING, predicate), intent=intent, patience=patience)
+
+
+def _was_a_draft(path: Path, new_name: Path) -> bool:
+    """As `pm.md.new` is, when a program saves `pm.md`."""
+    return path.parent == new_name.parent and path.name.startswith(new_name.name + ".")
 
 
 def _gits_intent(case: Case) -> Intent | None:

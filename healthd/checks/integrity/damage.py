@@ -36,14 +36,14 @@ def judge_damage(case: Case) -> Finding | None:
     elif traits.skips_bom and data.startswith(BOM_UTF8) and not fault_in(case.resource, data.removeprefix(BOM_UTF8)):
         predicate = "starts with a byte order mark. Its agent skips that, but stricter readers reject the file"
         finding = replace(case.finding(Damage.SYNTAX, predicate, level=Severity.WARNING), line=1, column=1)
-    if traits.key_sections and _is_being_written(case):
+    if (traits.key_sections or (traits.is_listed and case.resource.role is Role.STATE)) and _is_being_written(case):
         finding.level = Severity.INFO
         finding.message += " Its writer is still at work."
     return finding
 
 
 def _is_being_written(case: Case) -> bool:
-    """Agents write their configs in place, so any reader sometimes finds one half written."""
+    """Agents write their configs and state in place, so any reader sometimes finds one half written."""
     resource, state = case.resource, case.state
     is_new = abs(time.time() - state.mtime_ns / 1e9) < _LONGEST_WRITE_SECONDS
     if is_new and (PLATFORM.is_open_for_writing(resource.path) or is_held(resource)):
