@@ -1,6 +1,9 @@
 """Calls to a plain HTTP server, which has no handshake and no list of tools."""
 
 import functools
+import json
+import os
+from typing import Any
 
 from healthd.mcp_client.client import Connection, Pending
 from healthd.mcp_client.messages import Call, Json, data_of, text_of
@@ -8,7 +11,8 @@ from healthd.mcp_client.transport import Outage
 from healthd.memory.client import Client, failure
 from healthd.memory.dialect import Hit, Verdict
 from healthd.memory.models.base import matches
-from healthd.memory.plain_http.link import LONGEST_SEARCH_MIB, PlainLink
+from healthd.memory.plain_http.dialect import results_in
+from healthd.memory.plain_http.link import LONGEST_SEARCH_MIB, PlainLink, as_reply
 from healthd.memory.profiles import Purpose
 from healthd.memory.state import ServerState
 from healthd.memory.target import Target
@@ -34,10 +38,15 @@ class PlainClient(Client):
             raise Outage(f"its answer is longer than the limit of {LONGEST_SEARCH_MIB} MiB")
         if data_of(reply) is None and text_of(reply).lstrip().startswith("<"):
             raise Outage("it answers with a web page, which healthd cannot read")
-        hits = self.dialect.hits(reply)
-        if self.target.requests["search"].takes_text:
-            return hits
-        return [hit for hit in hits if matches(call.arguments["text"], hit.text)]
+        hits, query = self.dialect.hits(reply), call.arguments["text"]
+        if not self.target.requests["search"].takes_text:
+            return [hit for hit in hits if matches(query, hit.text)]
+        if isinstance(results_in(data := data_of(reply)), dict) and any(hit.text == query for hit in hits):
+            # One hit, or the query repeated? What comes back for a word that nobody has stored tells which.
+            word = f"healthd{os.urandom(6).hex()}"
+            own = _without_echo(data, data_of(self.call(Call("search", {"text": word}))), word)
+            return self.dialect.hits(as_reply(reply["status"], json.dumps(own)))
+        return hits
 
     def look_up(self, purpose: Purpose, text: str = "", beside: Call | None = None) -> list[Hit] | None:
         """A search that fails on one text tells nothing, and must not hold up the queue."""
@@ -68,3 +77,11 @@ class PlainClient(Client):
         if is_refused and status != _CREDENTIALS:
             raise Outage(f"it answers its probe with {' '.join(text_of(reply).split())[:200]}", "transport")
         raise failure(reply)
+
+
+def _without_echo(data: Any, control: Any, word: str) -> Any:
+    """Leave out the places at which `control`, the answer to a search for `word`, repeats that."""
+    if not isinstance(data, dict) or not isinstance(control, dict):
+        return data
+    kept = (key for key, inner in data.items() if isinstance(inner, dict) or word not in str(control.get(key)))
+    return {key: _without_echo(data[key], control.get(key), word) for key in kept}

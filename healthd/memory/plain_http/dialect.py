@@ -55,16 +55,16 @@ class PlainDialect(Dialect):
             # Lines of text, or of JSON. A web page holds no memories that healthd could tell apart.
             lines = [] if data.startswith("<") else filter(str.strip, data.splitlines())
             data = [json_in(line, otherwise=line) if line.startswith("{") else line for line in lines]
-        found = hits_in(_results_in(data), (self._key, *_TEXT_KEYS) if self._key else _TEXT_KEYS)
+        found = hits_in(results_in(data), (self._key, *_TEXT_KEYS) if self._key else _TEXT_KEYS)
         return [hit._replace(text=hit.text.removeprefix(self._before).removesuffix(self._after)) for hit in found]
 
 
-def _results_in(data: Any) -> Any:
+def results_in(data: Any) -> Any:
     """Beside its list of results, a response may repeat the query or hold a message. Those are no hits."""
     if not isinstance(data, dict):
         return data
     if named := next((key for key in _LISTS if isinstance(data.get(key), list | dict)), None):
-        return _results_in(data[named])
+        return results_in(data[named])
     if all(key.isdecimal() for key in data):
         return list(data.values())
     return {key: value for key, value in data.items() if key != "message"}

@@ -49,9 +49,9 @@ class PlainLink:
         target, is_write = self._target, call.tool == "add"
         request = filled(target.all_requests[call.tool], target.url, target.env, call.arguments["text"])
         if len(request.url) > _LONGEST_URL:
-            return _as_reply(_URL_TOO_LONG, f"the text is too long for an address of {_LONGEST_URL:,} characters")
+            return as_reply(_URL_TOO_LONG, f"the text is too long for an address of {_LONGEST_URL:,} characters")
         if isinstance(exchange := self._follow(request, id, is_write=is_write), str):
-            return _as_reply(_MISDIRECTED, exchange)
+            return as_reply(_MISDIRECTED, exchange)
         try:
             response = exchange.response
             if response.status in (*_NOT_NOW, _GATEWAY_TIMEOUT):
@@ -64,7 +64,7 @@ class PlainLink:
             text = _decoded(data, response.headers.get_content_charset("utf-8"))
             if response.status >= 300:
                 text = f"HTTP {response.status} {'' if text.lstrip().startswith('<') else text}".strip()
-            return {**_as_reply(response.status, text), "is_cut": len(data) > limit}
+            return {**as_reply(response.status, text), "is_cut": len(data) > limit}
         finally:
             self._origin.drop(exchange)
 
@@ -90,7 +90,7 @@ class PlainLink:
         return "a loop of redirects"
 
 
-def _as_reply(status: int, text: str) -> Json:
+def as_reply(status: int, text: str) -> Json:
     return {"status": status, "result": {"content": [{"type": "text", "text": text}], "isError": status >= 300}}
 
 

@@ -194,3 +194,27 @@ def test_writes_outlive_their_entry(world, notes, describe):
     queue(world, notes, "one")
     write(world.project / "healthd.toml", "")
     assert world.run("memory", "sync").status == 0 and notes.notes == ["one"]
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        lambda query, hits: {"text": query, "found": hits},
+        lambda query, hits: {"note": query, "results": hits or None},
+        lambda query, hits: {"terms": query.split(), "result": hits},
+        lambda query, hits: {"data": {"query": {"text": query}, "rows": hits}},
+        lambda query, hits: {"note": hits[0]} if hits else {},
+    ],
+)
+def test_a_search_that_repeats_its_query_has_not_found_it(world, notes, describe, shape):
+    describe(ADD + SEARCH)
+    failures = [(500, b"")]
+
+    def answer(request):
+        if request.method == "GET":
+            return 200, shape(request.query["q"][0], notes.answer(request)[1])
+        return failures.pop() if failures else None
+
+    notes.override = answer
+    world.run("memory", "add", "one")
+    assert notes.notes == found(world, "one") == found(world, "on") == ["one"] and not found(world, "two")
