@@ -6,6 +6,7 @@ found with that mark may have arrived, so it is looked for on the server before 
 
 import contextlib
 import functools
+import math
 import os
 import signal
 import time
@@ -96,7 +97,7 @@ class Replayer:
         # The agent of a proxy that died was told nothing, and may well have made the write again.
         doubt = "its proxy died before answering" if body.get("owner") and params is None else ""
         if (body.get("sent") or body.get("refusals")) and not is_repeatable:
-            if self._dialect.kind(call) is not Kind.DELETE and self._local.empty().has_landed(self._client, call):
+            if self._dialect.kind(call) is not Kind.DELETE and self._has_landed(item, call):
                 self._record(call, {}, {})
                 return self._finish(item, doubt)
             doubt = "it was sent again after its outcome could not be found out" if body.get("unanswered") else doubt
@@ -105,6 +106,15 @@ class Replayer:
         facts = {**self._facts_before(call), **({"resent": True} if body.get("sent") else {})}
         reply = self._send(item, call, params, is_repeatable)
         return None if reply is None else self._conclude(item, call, reply, facts, "" if is_repeatable else doubt)
+
+    def _has_landed(self, item: Item, call: Call) -> bool:
+        if not self._client.target.requests:
+            return self._local.empty().has_landed(self._client, call)
+        # A plain HTTP server keeps each text apart, so neither a line of another nor an earlier copy is this write.
+        text, sent_at = call.arguments["text"], (item.body.get("sent") or {}).get("at", math.inf)
+        looks = (self._client.look_up(purpose, text) or () for purpose in ("find", "search"))
+        counts = (sum(hit.text.strip() == text.strip() for hit in hits) for hits in looks)
+        return any(count and count > self._state.times_recorded(call, before=sent_at) for count in counts)
 
     def _reason_to_hold(self, item: Item, call: Call, is_repeatable: bool, *, is_live: bool) -> str:
         body, kind = item.body, self._dialect.kind(call)

@@ -12,7 +12,7 @@ from typing import Any
 from fallbacks.durable import sync_folder
 from fallbacks.queue import Item, Queue
 from fallbacks.queue_log import Log, encode
-from healthd.mcp_client.messages import Json
+from healthd.mcp_client.messages import Call, Json
 from healthd.memory import profiles
 from healthd.memory.dialect import Dialect
 from healthd.memory.target import Target
@@ -96,6 +96,10 @@ class ServerState:
             if self.record_file.stat().st_size > _LONGEST_RECORD:
                 records = log.follow()[1]
                 log.rewrite(records[(len(records) + 1) // 2 :])
+
+    def times_recorded(self, call: Call, before: float) -> int:
+        records = Log(self.record_file).follow()[1]
+        return sum(one.get("arguments") == call.arguments and one["at"] < before for one in records)
 
     def forget_secrets(self) -> None:
         if not len(self.queue) and not any(item.aside == HELD for item in self.queue.set_aside()):

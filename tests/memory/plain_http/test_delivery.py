@@ -3,6 +3,7 @@ import time
 
 import pytest
 
+from healthd.memory.replay import Replayer
 from tests.support import driven
 from tests.support.memory.plain import ADD, PROBE, SEARCH
 from tests.support.memory.rig import found, memory_codes, memory_findings, queue_of, states
@@ -218,3 +219,21 @@ def test_a_search_that_repeats_its_query_has_not_found_it(world, notes, describe
     notes.override = answer
     world.run("memory", "add", "one")
     assert notes.notes == found(world, "one") == found(world, "on") == ["one"] and not found(world, "two")
+
+
+@pytest.mark.parametrize("earlier", ["buy milk", "to do:\nbuy milk"])
+@pytest.mark.parametrize("arrives", [True, False])
+def test_an_earlier_text_does_not_pass_for_a_write_that_failed(world, notes, describe, earlier, arrives):
+    describe()
+    world.run("memory", "add", earlier)
+    notes.on_next_posts(lambda request: (arrives and notes.answer(request), (500, b""))[1])
+    world.run("memory", "add", "buy milk")
+    assert notes.notes == [earlier, "buy milk"] and not states(world)
+
+
+def test_a_write_that_was_recorded_just_before_a_crash_is_not_sent_again(world, notes, describe, monkeypatch):
+    describe()
+    with monkeypatch.context() as patch:
+        patch.setattr(Replayer, "_finish", lambda *_: hang_up(None))
+        world.run("memory", "add", "one")
+    assert states(world) == ["queued"] and world.run("memory", "sync").status == 0 and notes.notes == ["one"]
