@@ -1,5 +1,6 @@
 """What a plain HTTP server's responses mean."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -13,6 +14,7 @@ from healthd.settings.tables import TEXT, HttpRequest
 _TOOLS = {"add": Tool(kind=Kind.ADD, text="text"), "search": Tool(kind=Kind.READ, query="text")}
 _LISTS = ("results", "hits", "matches", "memories", "notes", "items", "documents", "data")
 _TEXT_KEYS = ("body", "value", "document", "message")
+_AN_ERROR = re.compile(r"(?i)\s*((error|failed|failure)\b|false\s*$)")
 _MAY_PASS = (403, 423, 425)
 _CONFLICT, _NOT_IMPLEMENTED = 409, 501
 
@@ -29,7 +31,7 @@ class PlainDialect(Dialect):
         return Call(purpose, {"text": text}) if purpose in self._requests else None
 
     def verdict(self, reply: Json, write: Call | None = None) -> Verdict:
-        """The status decides, unless the profile knows the body, or that is JSON which reports a failure."""
+        """The status decides, unless the profile knows the body, or that reports a failure."""
         status, text = reply["status"], text_of(reply)
         if stated := self.stated_refusal(text):
             return stated
@@ -39,6 +41,8 @@ class PlainDialect(Dialect):
             return Verdict.UNKNOWN if write and (status < 400 or status == _CONFLICT) else Verdict.UNCLEAR
         data = data_of(reply)
         if self.profile.says("failed", text) or (isinstance(data, dict) and is_failure(text, data)):
+            return of_an_error(text)
+        if write and _AN_ERROR.match(text) and not _AN_ERROR.match(write.arguments["text"]):
             return of_an_error(text)
         is_unconfirmed = write and "done" in self.profile.replies and not self.profile.says("done", text)
         return Verdict.UNKNOWN if is_unconfirmed else Verdict.DONE

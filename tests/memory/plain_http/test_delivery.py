@@ -125,10 +125,17 @@ def test_a_2xx_is_success_whatever_its_body(world, notes, describe, body):
     assert world.json("memory", "add", "one")["outcome"] == "stored" and len(notes.posts()) == 1 and not states(world)
 
 
-def test_unless_it_reports_a_failure(world, notes, describe):
+@pytest.mark.parametrize("body", [{"ok": False, "error": "Too short."}, b"Error: Too short.", b"false"])
+def test_unless_it_reports_a_failure(world, notes, describe, body):
     describe()
-    notes.on_next_posts((200, {"ok": False, "error": "Too short."}))
-    assert "Too short" in world.run("memory", "add", "one").err and states(world) == ["held"]
+    notes.on_next_posts((200, body))
+    assert "refused it" in world.run("memory", "add", "one").err and states(world) == ["held"]
+
+
+def test_a_text_that_comes_back_reports_nothing(world, notes, describe):
+    describe()
+    notes.on_next_posts(lambda request: (200, request.json["note"].encode()))
+    assert world.json("memory", "add", "Error: disk full")["outcome"] == "stored" and not states(world)
 
 
 @pytest.mark.parametrize("status", [301, 302, 303, 307, 308])
