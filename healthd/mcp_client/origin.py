@@ -3,21 +3,25 @@
 import base64
 import contextlib
 import http.client
+import re
 import select
 import socket
+import ssl
 import threading
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from healthd.errors import describe
-from healthd.mcp_client.transport import LONGEST_MESSAGE, Cause, Launch, Outage, is_loopback
+from healthd.mcp_client.transport import LONGEST_MESSAGE, Cause, Launch, NoHttp, Outage, is_loopback
 
 BROKEN = (OSError, ValueError, AttributeError, http.client.HTTPException)
 """What a read can raise, also while another thread closes the connection."""
 _REDIRECTS = (301, 302, 307, 308)
 _MOST_REDIRECTS = 3
 _LONGEST_RETRY = 86400.0
+_HEADER_NAME, _HEADER_VALUE = re.compile(r"[!-9;-~]+"), re.compile(r"[^\r\n\u0100-\U0010ffff]*")
+_NOT_TLS = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE", "UNKNOWN_PROTOCOL")
 
 
 class Event(NamedTuple):
@@ -70,6 +74,8 @@ class Origin:
         if (place := _place_of(launch.url)) is None:
             raise Outage("its address is not an http or https URL", "transport")
         self._place = place
+        if not all(_HEADER_NAME.fullmatch(key) and _HEADER_VALUE.fullmatch(one) for key, one in self._headers.items()):
+            raise NoHttp("one of its `headers` has a character that HTTP forbids, such as a line break")
         if (parts := urlsplit(launch.url)).username:
             pair = unquote(f"{parts.username}:{parts.password or ''}")
             self._headers.setdefault("Authorization", f"Basic {base64.b64encode(pair.encode()).decode()}")
@@ -131,6 +137,8 @@ class Origin:
         except BROKEN as error:
             self._in_use.discard(own)
             connection.close()
+            if type(error) is http.client.BadStatusLine:
+                raise NoHttp("it answers, but not in HTTP") from None
             # The text of such an error would quote the header, and so its token.
             why = "a header has a character that HTTP forbids" if isinstance(error, ValueError) else describe(error)
             raise Outage(f"the connection broke ({why})") from None
@@ -149,7 +157,11 @@ class Origin:
         try:
             connection = self._new_connection()
             connection.connect()
+        except ssl.SSLCertVerificationError as error:
+            raise NoHttp(f"healthd does not trust its certificate ({error.verify_message})", unsent=id) from None
         except BROKEN as error:
+            if isinstance(error, ssl.SSLError) and error.reason in _NOT_TLS:
+                raise NoHttp("it answers, but not in HTTPS", unsent=id) from None
             raise Outage(f"it cannot be reached ({describe(error)})", unsent=id) from None
         # How long an answer may take is the client's to say: it closes the link.
         connection.sock.settimeout(None)

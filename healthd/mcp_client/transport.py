@@ -52,6 +52,13 @@ class Outage(Exception):
         """The seconds for which the server asked to be left alone."""
 
 
+class NoHttp(Outage):
+    """Something may listen, but no HTTP can be exchanged with it."""
+
+    def __init__(self, reason: str, *, unsent: object = None) -> None:
+        super().__init__(reason, "transport", unsent=unsent)
+
+
 OnMessage = Callable[[Json, bytes], None]
 OnLoss = Callable[[Outage], None]
 

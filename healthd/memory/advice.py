@@ -41,7 +41,7 @@ def on_speaking_to(server: Server) -> str:
     if not server.source:
         return ""
     if server.target.requests:
-        return f"Correct `url`, or the requests' paths, {_table(server)}."
+        return f"Correct `url`, `headers` or the requests' paths, {_table(server)}."
     settings = f'`{_PROBE}` and `{_ADD}`, or for self-hosted mem0 `profile = "mem0-rest"`'
     if server.config:
         where = f"with its `url` under [memory.servers.NAME] in {FILE_NAME}"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from healthd.mcp_client.client import Connection, Pending
 from healthd.mcp_client.messages import Call, Json, text_of
-from healthd.mcp_client.transport import Outage
+from healthd.mcp_client.transport import NoHttp, Outage
 from healthd.memory.dialect import Dialect, Hit, Verdict
 from healthd.memory.profiles import Purpose
 from healthd.memory.state import ServerState
@@ -104,7 +104,7 @@ def _shake_hands(connection: Connection, target: Target, state: ServerState, sec
     try:
         connection.open(seconds)
     except Outage as outage:
-        if not target.url or state.has_spoken_to(target):
+        if not target.url or state.has_spoken_to(target) or isinstance(outage, NoHttp):
             raise
         # A plain API often fails on a handshake, which has none of the fields that it expects.
         is_suspect = _OF_A_FAILED_REQUEST.match(str(outage)) and _serves_a_get(target, connection.seconds)

@@ -177,3 +177,22 @@ def test_writes_wait_for_an_add_that_was_taken_out(world, notes, describe):
     assert follow(world, memory_findings(world)["memory.backlog"]["advice"]) == ["memory sync"] and notes.notes == [
         "one"
     ]
+
+
+@pytest.mark.parametrize("lines", ["", PROBE + ADD])
+@pytest.mark.parametrize("why", ["not in HTTP.", "not in HTTPS", "HTTP forbids"])
+def test_nor_is_a_server_with_which_no_http_can_be_exchanged(world, notes, describe, lines, why):
+    header = 'headers = { X-Key = "plainword\\n" }' * ("forbids" in why)
+    describe(lines + header, notes.url.replace("http", "https") if "HTTPS" in why else None)
+    # No status of HTTP has two digits.
+    notes.override = lambda request: (42, b"")
+    ((code, finding),) = memory_findings(world).items()
+    assert code == "memory.unsupported" and why in finding["message"] and "answers HTTP" not in finding["message"]
+    assert "Nothing was stored or queued" in world.run("memory", "add", "one").err and not states(world)
+
+
+def test_unless_it_has_worked(world, notes, describe):
+    describe()
+    assert memory_codes(world) == []
+    notes.override = lambda request: (42, b"")
+    assert memory_codes(world) == ["memory.unreachable"] and world.json("memory", "add", "x")["outcome"] == "queued"
