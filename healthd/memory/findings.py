@@ -65,12 +65,15 @@ def _of_server(scope: Scope, server: Server, servers: list[Server], interval: fl
 
 
 def _caveats(scope: Scope, server: Server) -> Iterator[Finding]:
-    """It was not found down, and writes may be sent to it, but it has passed no real read."""
+    """It was not found down, but it has passed no real read as its entry describes it."""
     name, target = _called(server), server.open_target if server.obstacle else server.target
     if target and not target.may_send_unasked("probe"):
         if server.source:
             message = f"{name} was not checked: its probe is a {target.requests['probe'].verb}, and {NOT_TRUSTED}."
             yield Finding(codes.UNTRUSTED, message, server.source)
+    elif target and target.requests and server.obstacle and server.source:
+        message = f"{name} was checked only without its variables, and gets no write: {server.obstacle}."
+        yield Finding(codes.UNTRUSTED, message, server.source)
     elif target and (lack := health.lack_in(ServerState(scope.store.home, target.key), target)):
         message = f"{name} answers, but {lack}."
         yield Finding(codes.UNSUPPORTED, message, server.source, advice=advice.on_adding(server))

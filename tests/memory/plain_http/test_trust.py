@@ -54,6 +54,7 @@ def test_a_workspaces_request_replaces_the_users_whole(world, notes, describe):
 def test_a_secret_or_a_put_needs_trust(world, notes, describe, monkeypatch, lines):
     monkeypatch.setenv("TOKEN", "plainword")
     describe(lines, trust=False)
+    assert memory_codes(world) == ["memory.untrusted"]
     assert "healthd trust" in world.run("memory", "add", "one").out
     write(world.project / "healthd.toml", "")
     world.run("memory", "sync")
