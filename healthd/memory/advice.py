@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
-from healthd.memory import profiles
+from healthd.memory import health, profiles
 from healthd.memory.models.graph import records_in
 from healthd.memory.servers import Server
 from healthd.settings import FILE_NAME
@@ -67,6 +67,12 @@ def on_a_backlog(scope: Scope, server: Server, *, is_down: bool) -> str:
         return "Safe mode holds them back. `healthd fallback --off` ends it."
     when = "Once healthd can reach the server, " * is_down
     return f"{when}`healthd memory sync` delivers them, and so does the daemon."
+
+
+def on_a_failed_delivery(scope: Scope, server: Server) -> str:
+    """The server passes its check, which does not show that it takes writes."""
+    first = f"{on_credentials(server)} " * health.refuses_credentials(server.state_in(scope))
+    return f"{first}Once the server takes writes, `healthd memory sync` delivers them, and so does the daemon."
 
 
 def on_moving(server: Server, servers: Iterable[Server]) -> str:

@@ -144,6 +144,9 @@ def _queue(scope: Scope, server: Server, moving: str, *, is_down: bool) -> Itera
         can_be_sent = not (is_down or server.obstacle or server.lacks_add or scope.switches.safe_mode)
         evidence = Evidence(server) if can_be_sent else None
         fix = moving * is_down or advice.on_a_backlog(scope, server, is_down=is_down)
+        if can_be_sent and (why := health.last_failure(server.state_in(scope))):
+            message += f" The last try failed: {why}."
+            fix = moving or advice.on_a_failed_delivery(scope, server)
         yield FindingWith(codes.BACKLOG, message, server.source, advice=fix, evidence=evidence)
     if counts.is_newer:
         message = f"The queue for {name} was written by a newer healthd."

@@ -47,6 +47,16 @@ def last_known(state: ServerState) -> Health:
     return Health(**{name: facts[name] for name in Health._fields if name in facts})
 
 
+def last_failure(state: ServerState) -> str:
+    """Why the last delivery failed, if it did. A probe that passes, on a server that takes no write, leaves this."""
+    steps = [step for step in state.fact("steps", []) if step["source"] != "queue"]
+    return str(steps[-1]["detail"]) if steps and steps[-1]["result"] == "failed" else ""
+
+
+def refuses_credentials(state: ServerState) -> bool:
+    return bool(last_known(state).refused_with or re.search(r"\(HTTP 40[13]", last_failure(state)))
+
+
 def lack_in(state: ServerState, target: Target) -> str:
     """Why an MCP server that has shaken hands is of no use to healthd, if it is of none."""
     if target.requests or not state.has_spoken_to(target):

@@ -33,7 +33,7 @@ def _never_worked(old: ServerState) -> bool:
     if old.fact("tools") is not None or old.record_file.exists():
         return False
     facts = old.fact("server")
-    return not facts.get("requests") or facts["lacks_variables"] or health.last_known(old).cause == "credentials"
+    return not facts.get("requests") or facts["lacks_variables"] or health.refuses_credentials(old)
 
 
 def _move(scope: Scope, old: ServerState, server: Server) -> None:

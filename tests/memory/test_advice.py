@@ -196,3 +196,15 @@ def test_unless_it_has_worked(world, notes, describe):
     assert memory_codes(world) == []
     notes.override = lambda request: (42, b"")
     assert memory_codes(world) == ["memory.unreachable"] and world.json("memory", "add", "x")["outcome"] == "queued"
+
+
+@pytest.mark.parametrize("status", [401, 403])
+def test_a_server_that_wants_a_key_only_for_writes_gets_them_once_it_has_one(world, notes, describe, status):
+    describe()
+    notes.override = lambda request: (status, b"") if request.json and not request.headers["X-Key"] else None
+    world.run("memory", "add", "one")
+    finding = memory_findings(world)["memory.backlog"]
+    assert f"HTTP {status}" in finding["message"] and "`headers`" in finding["advice"]
+    describe(PROBE + ADD + 'headers = { X-Key = "k" }')
+    world.run("memory", "add", "two")
+    assert follow(world, finding["advice"]) == ["memory sync"] and notes.notes == ["one", "two"]
