@@ -81,7 +81,7 @@ def replay_unattended(store: Store, server: Server, workspace: Path, guarded: Se
     @functools.cache
     def scope_of(key: Path) -> Scope:
         """A guarded scope has the last settings that were good."""
-        return next((scope for scope in guarded if scope.key == key), None) or _unguarded_scope(store, key)
+        return next((scope for scope in guarded if scope.key == key), None) or unguarded_scope(store, key)
 
     def is_held_back(made_in: str) -> bool:
         return decide(scope_of(Path(made_in)), proposal, DAEMON).verdict is not Verdict.APPLY
@@ -184,7 +184,7 @@ def _server_status(scope: Scope, server: Server) -> Json:
     }
 
 
-def _unguarded_scope(store: Store, key: Path) -> Scope:
+def unguarded_scope(store: Store, key: Path) -> Scope:
     is_home = key == HOME_KEY
     scope = Scope(Path(places.user_home()) if is_home else key, store, Settings(), is_home=is_home)
     try:

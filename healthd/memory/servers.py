@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -166,9 +167,10 @@ def choose_to_write(servers: list[Server], name: str = "") -> Server:
     return first if name else next((one for one in servers if one.source == first.source and not one.lacks_add), first)
 
 
-def reachable(store: Store, key: str, scopes: Iterable[Scope]) -> Server | None:
+def reachable(store: Store, key: str, scopes: Iterable[Scope], unguarded: Iterable[Scope] = ()) -> Server | None:
     """The server of a queue: by an entry that leads there now and so has its secrets, or else as it was remembered."""
-    named = (server for scope in scopes for server in configured(scope))
+    # Of a workspace that is not guarded only the settings are read, which takes no survey.
+    named = chain.from_iterable(chain(map(configured, scopes), map(_from_settings, unguarded)))
     usable = (one for one in named if one.target.key == key and (one.target.requests or not one.obstacle))
     return next(usable, None) or _remembered(store, key)
 

@@ -98,7 +98,7 @@ class Memory(Service):
 
     def _replay(self, key: str, workspaces: list[Path], *, is_poked: bool) -> bool:
         """Returns whether there is news."""
-        from healthd.app.memory import replay_unattended
+        from healthd.app.memory import replay_unattended, unguarded_scope
         from healthd.memory.health import inputs_digest
         from healthd.memory.servers import reachable
         from healthd.memory.state import ServerState
@@ -109,7 +109,8 @@ class Memory(Service):
             return False
         workers = filter(None, map(self.supervisor.workers.get, [*workspaces, HOME_KEY]))
         scopes = [scope_worker.scope for scope_worker in workers]
-        if (server := reachable(store, key, [scope for scope in scopes if scope.is_surveyed])) is None:
+        unguarded = (unguarded_scope(store, one) for one in workspaces if one not in self.supervisor.workers)
+        if (server := reachable(store, key, [scope for scope in scopes if scope.is_surveyed], unguarded)) is None:
             return False
         digest_inputs = functools.partial(inputs_digest, ServerState(store.home, server.target.key), server.target)
         witness, delivery = digest_inputs(), replay_unattended(store, server, workspaces[0], scopes)

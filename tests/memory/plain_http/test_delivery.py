@@ -244,3 +244,11 @@ def test_a_write_that_was_recorded_just_before_a_crash_is_not_sent_again(world, 
         patch.setattr(Replayer, "_finish", lambda *_: hang_up(None))
         world.run("memory", "add", "one")
     assert states(world) == ["queued"] and world.run("memory", "sync").status == 0 and notes.notes == ["one"]
+
+
+def test_the_daemon_replays_for_a_workspace_that_it_does_not_guard(world, notes, describe):
+    describe(ADD + 'headers = { X-Key = "plainword" }')
+    queue(world, notes, "one")
+    driven.start(world)
+    wait_for(lambda: notes.notes == ["one"], "the replay")
+    assert notes.posts()[0].headers["X-Key"] == "plainword"
