@@ -202,6 +202,8 @@ def remember(state: ServerState, server: Server, workspace: Path) -> None:
         written = json.dumps(requests := _as_written(target.requests))
         if mask(written) != written:
             requests, facts["is_whole"] = {name: {} for name in requests}, False
+        # Any variable may be a secret, and they are of no use without the rest.
+        plain["env"] = env if facts["is_whole"] else {}
         facts.update(requests=requests, lacks_variables=bool(server.missing))
     state.note(server={**facts, "trust": [str(workspace), server.fingerprint], "target": {**plain, **place}})
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import unquote
 
 from healthd.agents import all_agents
 from healthd.mcp_client.transport import Launch
@@ -23,6 +24,8 @@ _OF_THE_SESSION = re.compile(
     r"|HEALTHD_|MEMORY_PRESSURE)"
 )
 _SECRET_NAME = re.compile(r"(?i)token|secret|passw|key|credential|auth|cookie|(^|_)(pat|pass|dsn)(_|$)")
+_OF_A_URL = re.compile(r"(?<==)[^&#]+|(?<=:)[^/@]+(?=@)")
+"""Its password, and the values of its parameters."""
 _SHORTEST_SECRET = 6
 _CONTAINERS = ("docker", "podman")
 _SEARCH_PATH = re.compile(r"[\w/-]*\b(search|query|find|filter|recall|retrieve|health|ping)/?")
@@ -77,6 +80,8 @@ class Target(Launch):
         secrets = [
             *(value for name, value in self.environment.items() if is_secret(name, value) and value[:1] != "/"),
             *(value.rpartition(" ")[2] for value in self.headers.values()),
+            *(self.env.values() if self.requests else ()),
+            *(form for one in _OF_A_URL.findall(self.url) for form in (one, unquote(one))),
             *(word.rpartition("=")[2] for word, shown in words if word != shown),
         ]
         for secret in sorted(secrets, key=len, reverse=True):

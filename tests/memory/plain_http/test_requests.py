@@ -161,3 +161,12 @@ def test_a_users_profile_describes_requests_and_replies(world, notes, describe):
         world.run("memory", "add", text)
     assert states(world) == ["held"] and found(world, "two") == notes.notes == ["two"]
     assert "only MCP" in world.run("memory", "proxy", "--url", notes.url, "--profile", "jot").err
+
+
+def test_a_server_that_quotes_the_request_gives_away_nothing(world, notes, describe, monkeypatch):
+    for name in "ABC":
+        monkeypatch.setenv(name, f"plainword{name}")
+    describe(ADD.replace("note =", 'who = "${A}", note ='), notes.url.replace("//", "//me:${B}@") + "?sig=${C}")
+    notes.override = lambda request: (500, b"plainwordA plainwordB plainwordC") if request.json else None
+    assert world.run("memory", "add", "x").out.count("[masked]") == 3
+    assert b"plainword" not in b"".join(snapshot(world.state / "memory").values())
