@@ -1,5 +1,6 @@
 """What goes out, and how what comes back is read."""
 
+import contextlib
 import itertools
 from urllib.parse import unquote
 
@@ -151,6 +152,15 @@ def test_mem0_needs_only_a_url_and_its_key(world, describe):
     world.run("recover")
     assert mem0.notes == ["first", "second"] and found(world, "sec") == ["second"] and memory_codes(world) == []
     mem0.stop()
+
+
+def test_a_text_that_mem0s_embedder_refuses_blocks_nothing(world, describe):
+    with contextlib.closing(Mem0()) as mem0:
+        describe(f'profile = "mem0-rest"\nheaders = {{ X-API-Key = "{mem0.key}" }}', mem0.url)
+        refusal = 502, {"detail": "Provider rejected the request as malformed.", "code": "provider_bad_request"}
+        mem0.override = lambda request: refusal if "too long" in str(request.json) else None
+        assert "Not stored" in world.run("memory", "add", "too long").err
+        assert world.json("memory", "add", "next")["outcome"] == "stored" and states(world) == ["held"]
 
 
 def test_a_users_profile_describes_requests_and_replies(world, notes, describe):
