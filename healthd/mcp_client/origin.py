@@ -158,7 +158,8 @@ class Origin:
             connection = self._new_connection()
             connection.connect()
         except ssl.SSLCertVerificationError as error:
-            raise NoHttp(f"healthd does not trust its certificate ({error.verify_message})", unsent=id) from None
+            why = f"its certificate is not trusted ({error.verify_message}; SSL_CERT_FILE names those that are)"
+            raise NoHttp(why, unsent=id) from None
         except BROKEN as error:
             if isinstance(error, ssl.SSLError) and error.reason in _NOT_TLS:
                 raise NoHttp("it answers, but not in HTTPS", unsent=id) from None

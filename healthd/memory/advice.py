@@ -1,5 +1,7 @@
 """What to tell the user to do about one server. A command is named only where it would work."""
 
+import json
+import re
 import shlex
 from collections.abc import Iterable
 from pathlib import Path
@@ -18,7 +20,7 @@ _PROBE = 'probe = { path = "/notes" }'
 def on_an_outage(server: Server) -> str:
     start = "Start the server, or correct its entry." if server.source else "Start the server."
     if _can_be_protected(server):
-        return f"{start} {_command('protect', server)} makes the agent's writes wait in a queue."
+        return f"{start} {command_for('protect', server)} makes the agent's writes wait in a queue."
     if server.config is None and server.source and not server.lacks_add:
         return f"{start} Meanwhile, what is given to `healthd memory add` waits in a queue."
     return start
@@ -105,7 +107,7 @@ def on_a_damaged_file(scope: Scope, server: Server, file: Path) -> str:
 
 def _on_rebuilding(scope: Scope, server: Server, done: str) -> str:
     first = "After `healthd fallback --off`, " * scope.switches.safe_mode
-    return f"{first}{_command('rebuild', server)} shows what can be {done}."
+    return f"{first}{command_for('rebuild', server)} shows what can be {done}."
 
 
 def _can_be_protected(server: Server) -> bool:
@@ -116,9 +118,10 @@ def _can_be_protected(server: Server) -> bool:
     return is_own and bool(entry.command or (not entry.sign_in and server.target.url.startswith("http")))
 
 
-def _command(name: str, server: Server) -> str:
+def command_for(name: str, server: Server) -> str:
     return f"`healthd memory {name} --server {shlex.quote(server.name if server.source else server.target.key)}`"
 
 
 def _table(server: Server) -> str:
-    return f"under [memory.servers.{server.name}] in {server.source}"
+    key = server.name if re.fullmatch(r"[A-Za-z0-9_-]+", server.name) else json.dumps(server.name, ensure_ascii=False)
+    return f"under [memory.servers.{key}] in {server.source}"

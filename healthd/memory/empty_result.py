@@ -12,7 +12,7 @@ _MOST_TERMS = 3
 _MOST_SHOWN = 10
 
 
-def look_into(client: Client, read: Call, expected: Model) -> str:
+def look_into(client: Client, read: Call, expected: Model, rebuild: str = "`healthd memory rebuild`") -> str:
     """What the server turns out to have of `expected`, in words. Raises Outage if it turns out to be down."""
     client.probe()
     lines = [
@@ -23,7 +23,7 @@ def look_into(client: Client, read: Call, expected: Model) -> str:
     may_stray = client.dialect.profile.keeps_scope and not client.dialect.scope(read)
     missing = None if may_stray else expected.missing(client, SAMPLE)
     if missing:
-        lines.append("The server no longer has them. The user can bring them back with `healthd memory rebuild`.")
+        lines.append(f"The server no longer has them. The user can bring them back with {rebuild}.")
     elif missing is not None:
         lines.append("The server still has them, so its search missed them.")
     query = str(read.arguments.get(client.dialect.tool(read.tool).query, ""))

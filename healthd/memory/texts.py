@@ -119,4 +119,5 @@ def _ask(state: ServerState, server: Server, query: str, seconds: float) -> Foun
             return Found(list(dict.fromkeys(hit.text for hit in hits)))
         if not (expected := LocalCopy(state, client.dialect).delivered(call)):
             return Found()
-        return Found(expected.texts(), doubt=empty_result.look_into(client, call, expected))
+        doubt = empty_result.look_into(client, call, expected, advice.command_for("rebuild", server))
+        return Found(expected.texts(), doubt=doubt)

@@ -129,6 +129,7 @@ def test_an_emptied_server_is_rebuilt_as_advised(world, notes, other, describe):
     write(settings, f'[memory.servers.first]\nurl = "{other.url}"\n{PROBE}{settings.read_text()}')
     world.run("memory", "add", "one")
     notes.notes.clear()
+    assert ["memory", "rebuild", "--server", "mine"] in commands_in(world.run("memory", "search", "one").out)
     world.run("fallback")
     advice = memory_findings(world)["memory.empty"]["advice"]
     assert follow(world, advice) == ["fallback --off", "memory rebuild"]
@@ -208,3 +209,8 @@ def test_a_server_that_wants_a_key_only_for_writes_gets_them_once_it_has_one(wor
     describe(PROBE + ADD + 'headers = { X-Key = "k" }')
     world.run("memory", "add", "two")
     assert follow(world, finding["advice"]) == ["memory sync"] and notes.notes == ["one", "two"]
+
+
+def test_a_table_is_named_as_it_must_be_written(world, notes):
+    write(world.project / "healthd.toml", f'[memory.servers."my.notes"]\nurl = "{notes.url}"')
+    assert '[memory.servers."my.notes"]' in memory_findings(world)["memory.unsupported"]["advice"]
