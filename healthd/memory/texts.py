@@ -75,12 +75,17 @@ def _why_never(scope: Scope, server: Server, delivery: Delivery) -> str:
     return ""
 
 
+def worth_searching(scope: Scope, servers: list[Server]) -> list[Server]:
+    """What a plain HTTP server's entry used to be, as before a new token, matters only while writes wait for it."""
+    names = {one.name for one in servers if one.source and one.target.requests}
+    return [one for one in servers if one.source or one.name not in names or len(one.state_in(scope).queue)]
+
+
 def search(scope: Scope, query: str, seconds: float) -> list[str]:
     """The full texts of the hits that come within `seconds`. Empty where there is no server that may be used."""
     deadline = time.monotonic() + seconds
-    servers = [
-        server for server in servers_for(scope) if not server.obstacle and server.target.may_send_unasked("search")
-    ]
+    servers = worth_searching(scope, servers_for(scope))
+    servers = [server for server in servers if not server.obstacle and server.target.may_send_unasked("search")]
     attempts = [Attempt(functools.partial(find, scope, server, query, seconds * 0.9)) for server in servers]
     texts: list[str] = []
     for attempt in attempts:

@@ -69,6 +69,7 @@ def _search(query: str, server: str) -> None:
     session = open_session()
     scope, servers = session.workspace.scope, servers_of(session, server)
     choose(servers)
+    servers = texts.worth_searching(scope, servers)
     found = [(one, texts.find(scope, one, query, scope.settings.memory.timeout)) for one in servers]
     results = [{"server": one.name, "text": mask(text)} for one, hits in found for text in hits.texts]
     notes = [f"The answer of `{one.name}` is partial: {hits.partial}." for one, hits in found if hits.partial]

@@ -180,3 +180,10 @@ def test_a_server_that_quotes_the_request_gives_away_nothing(world, notes, descr
     notes.override = lambda request: (500, b"plainwordA plainwordB plainwordC") if request.json else None
     assert world.run("memory", "add", "x").out.count("[masked]") == 3
     assert b"plainword" not in b"".join(snapshot(world.state / "memory").values())
+
+
+def test_a_search_after_a_new_token_is_whole(world, describe):
+    describe(ADD + SEARCH + 'headers = { X-Key = "old" }')
+    world.run("memory", "add", "tea")
+    describe(ADD + SEARCH + 'headers = { X-Key = "new" }')
+    assert found(world, "tea") == ["tea"] and not world.json("memory", "search", "tea")["partial"]
