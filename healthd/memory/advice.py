@@ -1,10 +1,12 @@
 """What to tell the user to do about one server. A command is named only where it would work."""
 
+import json
+import re
 import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
-from healthd.memory import profiles
+from healthd.memory import health, profiles
 from healthd.memory.models.graph import records_in
 from healthd.memory.servers import Server
 from healthd.settings import FILE_NAME
@@ -18,7 +20,7 @@ _PROBE = 'probe = { path = "/notes" }'
 def on_an_outage(server: Server) -> str:
     start = "Start the server, or correct its entry." if server.source else "Start the server."
     if _can_be_protected(server):
-        return f"{start} {_command('protect', server)} makes the agent's writes wait in a queue."
+        return f"{start} {command_for('protect', server)} makes the agent's writes wait in a queue."
     if server.config is None and server.source and not server.lacks_add:
         return f"{start} Meanwhile, what is given to `healthd memory add` waits in a queue."
     return start
@@ -41,7 +43,7 @@ def on_speaking_to(server: Server) -> str:
     if not server.source:
         return ""
     if server.target.requests:
-        return f"Correct `url`, or the requests' paths, {_table(server)}."
+        return f"Correct `url`, `headers` or the requests' paths, {_table(server)}."
     settings = f'`{_PROBE}` and `{_ADD}`, or for self-hosted mem0 `profile = "mem0-rest"`'
     if server.config:
         where = f"with its `url` under [memory.servers.NAME] in {FILE_NAME}"
@@ -67,6 +69,12 @@ def on_a_backlog(scope: Scope, server: Server, *, is_down: bool) -> str:
         return "Safe mode holds them back. `healthd fallback --off` ends it."
     when = "Once healthd can reach the server, " * is_down
     return f"{when}`healthd memory sync` delivers them, and so does the daemon."
+
+
+def on_a_failed_delivery(scope: Scope, server: Server) -> str:
+    """The server passes its check, which does not show that it takes writes."""
+    first = f"{on_credentials(server)} " * health.refuses_credentials(server.state_in(scope))
+    return f"{first}Once the server takes writes, `healthd memory sync` delivers them, and so does the daemon."
 
 
 def on_moving(server: Server, servers: Iterable[Server]) -> str:
@@ -99,7 +107,7 @@ def on_a_damaged_file(scope: Scope, server: Server, file: Path) -> str:
 
 def _on_rebuilding(scope: Scope, server: Server, done: str) -> str:
     first = "After `healthd fallback --off`, " * scope.switches.safe_mode
-    return f"{first}{_command('rebuild', server)} shows what can be {done}."
+    return f"{first}{command_for('rebuild', server)} shows what can be {done}."
 
 
 def _can_be_protected(server: Server) -> bool:
@@ -110,9 +118,10 @@ def _can_be_protected(server: Server) -> bool:
     return is_own and bool(entry.command or (not entry.sign_in and server.target.url.startswith("http")))
 
 
-def _command(name: str, server: Server) -> str:
+def command_for(name: str, server: Server) -> str:
     return f"`healthd memory {name} --server {shlex.quote(server.name if server.source else server.target.key)}`"
 
 
 def _table(server: Server) -> str:
-    return f"under [memory.servers.{server.name}] in {server.source}"
+    key = server.name if re.fullmatch(r"[A-Za-z0-9_-]+", server.name) else json.dumps(server.name, ensure_ascii=False)
+    return f"under [memory.servers.{key}] in {server.source}"

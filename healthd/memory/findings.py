@@ -65,12 +65,15 @@ def _of_server(scope: Scope, server: Server, servers: list[Server], interval: fl
 
 
 def _caveats(scope: Scope, server: Server) -> Iterator[Finding]:
-    """It was not found down, and writes may be sent to it, but it has passed no real read."""
+    """It was not found down, but it has passed no real read as its entry describes it."""
     name, target = _called(server), server.open_target if server.obstacle else server.target
     if target and not target.may_send_unasked("probe"):
         if server.source:
             message = f"{name} was not checked: its probe is a {target.requests['probe'].verb}, and {NOT_TRUSTED}."
             yield Finding(codes.UNTRUSTED, message, server.source)
+    elif target and target.requests and server.obstacle and server.source:
+        message = f"{name} was checked only without its variables, and gets no write: {server.obstacle}."
+        yield Finding(codes.UNTRUSTED, message, server.source)
     elif target and (lack := health.lack_in(ServerState(scope.store.home, target.key), target)):
         message = f"{name} answers, but {lack}."
         yield Finding(codes.UNSUPPORTED, message, server.source, advice=advice.on_adding(server))
@@ -141,6 +144,9 @@ def _queue(scope: Scope, server: Server, moving: str, *, is_down: bool) -> Itera
         can_be_sent = not (is_down or server.obstacle or server.lacks_add or scope.switches.safe_mode)
         evidence = Evidence(server) if can_be_sent else None
         fix = moving * is_down or advice.on_a_backlog(scope, server, is_down=is_down)
+        if can_be_sent and (why := health.last_failure(server.state_in(scope))):
+            message += f" The last try failed: {why}."
+            fix = moving or advice.on_a_failed_delivery(scope, server)
         yield FindingWith(codes.BACKLOG, message, server.source, advice=fix, evidence=evidence)
     if counts.is_newer:
         message = f"The queue for {name} was written by a newer healthd."

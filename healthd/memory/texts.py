@@ -75,12 +75,17 @@ def _why_never(scope: Scope, server: Server, delivery: Delivery) -> str:
     return ""
 
 
+def worth_searching(scope: Scope, servers: list[Server]) -> list[Server]:
+    """What a plain HTTP server's entry used to be, as before a new token, matters only while writes wait for it."""
+    names = {one.name for one in servers if one.source and one.target.requests}
+    return [one for one in servers if one.source or one.name not in names or len(one.state_in(scope).queue)]
+
+
 def search(scope: Scope, query: str, seconds: float) -> list[str]:
     """The full texts of the hits that come within `seconds`. Empty where there is no server that may be used."""
     deadline = time.monotonic() + seconds
-    servers = [
-        server for server in servers_for(scope) if not server.obstacle and server.target.may_send_unasked("search")
-    ]
+    servers = worth_searching(scope, servers_for(scope))
+    servers = [server for server in servers if not server.obstacle and server.target.may_send_unasked("search")]
     attempts = [Attempt(functools.partial(find, scope, server, query, seconds * 0.9)) for server in servers]
     texts: list[str] = []
     for attempt in attempts:
@@ -119,4 +124,5 @@ def _ask(state: ServerState, server: Server, query: str, seconds: float) -> Foun
             return Found(list(dict.fromkeys(hit.text for hit in hits)))
         if not (expected := LocalCopy(state, client.dialect).delivered(call)):
             return Found()
-        return Found(expected.texts(), doubt=empty_result.look_into(client, call, expected))
+        doubt = empty_result.look_into(client, call, expected, advice.command_for("rebuild", server))
+        return Found(expected.texts(), doubt=doubt)

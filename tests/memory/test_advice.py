@@ -129,6 +129,7 @@ def test_an_emptied_server_is_rebuilt_as_advised(world, notes, other, describe):
     write(settings, f'[memory.servers.first]\nurl = "{other.url}"\n{PROBE}{settings.read_text()}')
     world.run("memory", "add", "one")
     notes.notes.clear()
+    assert ["memory", "rebuild", "--server", "mine"] in commands_in(world.run("memory", "search", "one").out)
     world.run("fallback")
     advice = memory_findings(world)["memory.empty"]["advice"]
     assert follow(world, advice) == ["fallback --off", "memory rebuild"]
@@ -177,3 +178,39 @@ def test_writes_wait_for_an_add_that_was_taken_out(world, notes, describe):
     assert follow(world, memory_findings(world)["memory.backlog"]["advice"]) == ["memory sync"] and notes.notes == [
         "one"
     ]
+
+
+@pytest.mark.parametrize("lines", ["", PROBE + ADD])
+@pytest.mark.parametrize("why", ["not in HTTP.", "not in HTTPS", "HTTP forbids"])
+def test_nor_is_a_server_with_which_no_http_can_be_exchanged(world, notes, describe, lines, why):
+    header = 'headers = { X-Key = "plainword\\n" }' * ("forbids" in why)
+    describe(lines + header, notes.url.replace("http", "https") if "HTTPS" in why else None)
+    # No status of HTTP has two digits.
+    notes.override = lambda request: (42, b"")
+    ((code, finding),) = memory_findings(world).items()
+    assert code == "memory.unsupported" and why in finding["message"] and "answers HTTP" not in finding["message"]
+    assert "Nothing was stored or queued" in world.run("memory", "add", "one").err and not states(world)
+
+
+def test_unless_it_has_worked(world, notes, describe):
+    describe()
+    assert memory_codes(world) == []
+    notes.override = lambda request: (42, b"")
+    assert memory_codes(world) == ["memory.unreachable"] and world.json("memory", "add", "x")["outcome"] == "queued"
+
+
+@pytest.mark.parametrize("status", [401, 403])
+def test_a_server_that_wants_a_key_only_for_writes_gets_them_once_it_has_one(world, notes, describe, status):
+    describe()
+    notes.override = lambda request: (status, b"") if request.json and not request.headers["X-Key"] else None
+    world.run("memory", "add", "one")
+    finding = memory_findings(world)["memory.backlog"]
+    assert f"HTTP {status}" in finding["message"] and "`headers`" in finding["advice"]
+    describe(PROBE + ADD + 'headers = { X-Key = "k" }')
+    world.run("memory", "add", "two")
+    assert follow(world, finding["advice"]) == ["memory sync"] and notes.notes == ["one", "two"]
+
+
+def test_a_table_is_named_as_it_must_be_written(world, notes):
+    write(world.project / "healthd.toml", f'[memory.servers."my.notes"]\nurl = "{notes.url}"')
+    assert '[memory.servers."my.notes"]' in memory_findings(world)["memory.unsupported"]["advice"]

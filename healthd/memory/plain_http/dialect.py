@@ -1,5 +1,6 @@
 """What a plain HTTP server's responses mean."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -13,6 +14,7 @@ from healthd.settings.tables import TEXT, HttpRequest
 _TOOLS = {"add": Tool(kind=Kind.ADD, text="text"), "search": Tool(kind=Kind.READ, query="text")}
 _LISTS = ("results", "hits", "matches", "memories", "notes", "items", "documents", "data")
 _TEXT_KEYS = ("body", "value", "document", "message")
+_AN_ERROR = re.compile(r"(?i)\s*((error|failed|failure)\b|false\s*$)")
 _MAY_PASS = (403, 423, 425)
 _CONFLICT, _NOT_IMPLEMENTED = 409, 501
 
@@ -29,7 +31,7 @@ class PlainDialect(Dialect):
         return Call(purpose, {"text": text}) if purpose in self._requests else None
 
     def verdict(self, reply: Json, write: Call | None = None) -> Verdict:
-        """The status decides, unless the profile knows the body, or that is JSON which reports a failure."""
+        """The status decides, unless the profile knows the body, or that reports a failure."""
         status, text = reply["status"], text_of(reply)
         if stated := self.stated_refusal(text):
             return stated
@@ -39,6 +41,8 @@ class PlainDialect(Dialect):
             return Verdict.UNKNOWN if write and (status < 400 or status == _CONFLICT) else Verdict.UNCLEAR
         data = data_of(reply)
         if self.profile.says("failed", text) or (isinstance(data, dict) and is_failure(text, data)):
+            return of_an_error(text)
+        if write and _AN_ERROR.match(text) and not _AN_ERROR.match(write.arguments["text"]):
             return of_an_error(text)
         is_unconfirmed = write and "done" in self.profile.replies and not self.profile.says("done", text)
         return Verdict.UNKNOWN if is_unconfirmed else Verdict.DONE
@@ -55,16 +59,16 @@ class PlainDialect(Dialect):
             # Lines of text, or of JSON. A web page holds no memories that healthd could tell apart.
             lines = [] if data.startswith("<") else filter(str.strip, data.splitlines())
             data = [json_in(line, otherwise=line) if line.startswith("{") else line for line in lines]
-        found = hits_in(_results_in(data), (self._key, *_TEXT_KEYS) if self._key else _TEXT_KEYS)
+        found = hits_in(results_in(data), (self._key, *_TEXT_KEYS) if self._key else _TEXT_KEYS)
         return [hit._replace(text=hit.text.removeprefix(self._before).removesuffix(self._after)) for hit in found]
 
 
-def _results_in(data: Any) -> Any:
+def results_in(data: Any) -> Any:
     """Beside its list of results, a response may repeat the query or hold a message. Those are no hits."""
     if not isinstance(data, dict):
         return data
     if named := next((key for key in _LISTS if isinstance(data.get(key), list | dict)), None):
-        return _results_in(data[named])
+        return results_in(data[named])
     if all(key.isdecimal() for key in data):
         return list(data.values())
     return {key: value for key, value in data.items() if key != "message"}

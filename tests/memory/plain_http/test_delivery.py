@@ -3,6 +3,7 @@ import time
 
 import pytest
 
+from healthd.memory.replay import Replayer
 from tests.support import driven
 from tests.support.memory.plain import ADD, PROBE, SEARCH
 from tests.support.memory.rig import found, memory_codes, memory_findings, queue_of, states
@@ -124,10 +125,17 @@ def test_a_2xx_is_success_whatever_its_body(world, notes, describe, body):
     assert world.json("memory", "add", "one")["outcome"] == "stored" and len(notes.posts()) == 1 and not states(world)
 
 
-def test_unless_it_reports_a_failure(world, notes, describe):
+@pytest.mark.parametrize("body", [{"ok": False, "error": "Too short."}, b"Error: Too short.", b"false"])
+def test_unless_it_reports_a_failure(world, notes, describe, body):
     describe()
-    notes.on_next_posts((200, {"ok": False, "error": "Too short."}))
-    assert "Too short" in world.run("memory", "add", "one").err and states(world) == ["held"]
+    notes.on_next_posts((200, body))
+    assert "refused it" in world.run("memory", "add", "one").err and states(world) == ["held"]
+
+
+def test_a_text_that_comes_back_reports_nothing(world, notes, describe):
+    describe()
+    notes.on_next_posts(lambda request: (200, request.json["note"].encode()))
+    assert world.json("memory", "add", "Error: disk full")["outcome"] == "stored" and not states(world)
 
 
 @pytest.mark.parametrize("status", [301, 302, 303, 307, 308])
@@ -194,3 +202,53 @@ def test_writes_outlive_their_entry(world, notes, describe):
     queue(world, notes, "one")
     write(world.project / "healthd.toml", "")
     assert world.run("memory", "sync").status == 0 and notes.notes == ["one"]
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        lambda query, hits: {"text": query, "found": hits},
+        lambda query, hits: {"note": query, "results": hits or None},
+        lambda query, hits: {"terms": query.split(), "result": hits},
+        lambda query, hits: {"data": {"query": {"text": query}, "rows": hits}},
+        lambda query, hits: {"note": hits[0]} if hits else {},
+    ],
+)
+def test_a_search_that_repeats_its_query_has_not_found_it(world, notes, describe, shape):
+    describe(ADD + SEARCH)
+    failures = [(500, b"")]
+
+    def answer(request):
+        if request.method == "GET":
+            return 200, shape(request.query["q"][0], notes.answer(request)[1])
+        return failures.pop() if failures else None
+
+    notes.override = answer
+    world.run("memory", "add", "one")
+    assert notes.notes == found(world, "one") == found(world, "on") == ["one"] and not found(world, "two")
+
+
+@pytest.mark.parametrize("earlier", ["buy milk", "to do:\nbuy milk"])
+@pytest.mark.parametrize("arrives", [True, False])
+def test_an_earlier_text_does_not_pass_for_a_write_that_failed(world, notes, describe, earlier, arrives):
+    describe()
+    world.run("memory", "add", earlier)
+    notes.on_next_posts(lambda request: (arrives and notes.answer(request), (500, b""))[1])
+    world.run("memory", "add", "buy milk")
+    assert notes.notes == [earlier, "buy milk"] and not states(world)
+
+
+def test_a_write_that_was_recorded_just_before_a_crash_is_not_sent_again(world, notes, describe, monkeypatch):
+    describe()
+    with monkeypatch.context() as patch:
+        patch.setattr(Replayer, "_finish", lambda *_: hang_up(None))
+        world.run("memory", "add", "one")
+    assert states(world) == ["queued"] and world.run("memory", "sync").status == 0 and notes.notes == ["one"]
+
+
+def test_the_daemon_replays_for_a_workspace_that_it_does_not_guard(world, notes, describe):
+    describe(ADD + 'headers = { X-Key = "plainword" }')
+    queue(world, notes, "one")
+    driven.start(world)
+    wait_for(lambda: notes.notes == ["one"], "the replay")
+    assert notes.posts()[0].headers["X-Key"] == "plainword"

@@ -1,5 +1,6 @@
 """What goes out, and how what comes back is read."""
 
+import contextlib
 import itertools
 from urllib.parse import unquote
 
@@ -153,6 +154,15 @@ def test_mem0_needs_only_a_url_and_its_key(world, describe):
     mem0.stop()
 
 
+def test_a_text_that_mem0s_embedder_refuses_blocks_nothing(world, describe):
+    with contextlib.closing(Mem0()) as mem0:
+        describe(f'profile = "mem0-rest"\nheaders = {{ X-API-Key = "{mem0.key}" }}', mem0.url)
+        refusal = 502, {"detail": "Provider rejected the request as malformed.", "code": "provider_bad_request"}
+        mem0.override = lambda request: refusal if "too long" in str(request.json) else None
+        assert "Not stored" in world.run("memory", "add", "too long").err
+        assert world.json("memory", "add", "next")["outcome"] == "stored" and states(world) == ["held"]
+
+
 def test_a_users_profile_describes_requests_and_replies(world, notes, describe):
     write(profiles.user_folder() / "jot.toml", PROBE + ADD + "[replies]\npermanent = ['Full']")
     describe('profile = "jot"\n' + SEARCH)
@@ -161,3 +171,19 @@ def test_a_users_profile_describes_requests_and_replies(world, notes, describe):
         world.run("memory", "add", text)
     assert states(world) == ["held"] and found(world, "two") == notes.notes == ["two"]
     assert "only MCP" in world.run("memory", "proxy", "--url", notes.url, "--profile", "jot").err
+
+
+def test_a_server_that_quotes_the_request_gives_away_nothing(world, notes, describe, monkeypatch):
+    for name in "ABC":
+        monkeypatch.setenv(name, f"plainword{name}")
+    describe(ADD.replace("note =", 'who = "${A}", note ='), notes.url.replace("//", "//me:${B}@") + "?sig=${C}")
+    notes.override = lambda request: (500, b"plainwordA plainwordB plainwordC") if request.json else None
+    assert world.run("memory", "add", "x").out.count("[masked]") == 3
+    assert b"plainword" not in b"".join(snapshot(world.state / "memory").values())
+
+
+def test_a_search_after_a_new_token_is_whole(world, describe):
+    describe(ADD + SEARCH + 'headers = { X-Key = "old" }')
+    world.run("memory", "add", "tea")
+    describe(ADD + SEARCH + 'headers = { X-Key = "new" }')
+    assert found(world, "tea") == ["tea"] and not world.json("memory", "search", "tea")["partial"]
