@@ -50,7 +50,7 @@ def propose(session: Session) -> Proposal | None:
 
     scope = session.workspace.scope
     path, known = scope.root / FILE_NAME, scope.inventory.resources.values()
-    # An AGENTS.md or a CLAUDE.md alone shows only how the project is worked on.
+    # Instructions for a coding agent, alone, show only how the project is worked on.
     has_an_agent = any(one.path.parent != scope.root or one.path.suffix != ".md" for one in known)
     if os.path.lexists(path) or has_an_agent or str(scope.root) == places.user_home():
         return None

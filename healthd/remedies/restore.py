@@ -7,8 +7,21 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 
+from fallbacks.stand_ins import make_stand_in
 from healthd.chains.file_chain import SOURCES, FileChain
-from healthd.model import MISSING, OTHER_DAMAGE_PATIENCE, Chain, Change, Damage, Finding, Proposal, Result, Role, Tag
+from healthd.model import (
+    MISSING,
+    OTHER_DAMAGE_PATIENCE,
+    Chain,
+    Change,
+    Damage,
+    Finding,
+    Proposal,
+    Resource,
+    Result,
+    Role,
+    Tag,
+)
 from healthd.model.codes.guard import FILE_HIDDEN
 from healthd.remedies import remedy
 from healthd.workspace.excludes import UNHIDE, ExcludeBlock
@@ -61,9 +74,16 @@ def replace_stand_in(scope: Scope, finding: Finding) -> Iterator[Proposal | Chai
     real = FileChain(scope, resource, state).proposals(real_only=True)
     if best := next(real, None):
         yield itertools.chain([best], real)
-    elif not (resource.is_used_in_safe_mode if scope.switches.safe_mode else resource.required):
+    elif not _is_needed(scope, resource, state.data):
         summary = f"Remove the stand-in {scope.show(resource.path)}, which nothing needs."
         yield Proposal(_WITHDRAW, summary, "The file is gone.", Change.replace_entry(resource.path, state, MISSING))
+
+
+def _is_needed(scope: Scope, resource: Resource, stand_in: bytes) -> bool:
+    # Earlier releases put a bare marker in the place of a file that a program parses.
+    if resource.traits.is_listed and stand_in == make_stand_in("", resource.format):
+        return False
+    return resource.is_used_in_safe_mode if scope.switches.safe_mode else resource.required
 
 
 @remedy({UNHIDE: "Let git see a real file that took a stand-in's place."}, FILE_HIDDEN)

@@ -20,6 +20,7 @@ from tests.support.world import codes, content, snapshot, wait_for, write
 CONFIG = b"name: helper\nport: 8000\n"
 EXAMPLE = b"name: example\nport: 1\n"
 SCHEMA = {"type": "object", "required": ["name"], "properties": {"port": {"type": "integer"}}}
+MARKER = b'{"_healthd": "healthd-stand-in:81276d4364e20681"}\n'
 WITH_SCHEMA = {"path": "config.yaml", "schema": "config.schema.json"}
 
 
@@ -117,6 +118,12 @@ def test_state_that_has_never_existed_is_no_fault(world, more):
     state.unlink()
     clock.let_pass(driven.A_WHILE)
     assert content(state) == saved
+
+
+def test_the_bare_marker_that_an_earlier_release_left_is_withdrawn(world):
+    listing(world, {"path": "session.json", "role": "state"})
+    state = write(world.project / "session.json", MARKER)
+    assert (codes(world.json("recover")), state.exists()) == ([], False)
 
 
 def test_state_that_git_has_did_exist(world):
