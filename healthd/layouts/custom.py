@@ -47,8 +47,7 @@ class _Entries:
                 traits = replace(_LISTED, reader=functools.partial(_read_leniently, format_for(path.name)))
                 survey.guard_if_present(path, Role.RESOURCE, required=True, named_by=settings_file, traits=traits)
         for entry in itertools.filterfalse(self._is_single, survey.settings.files):
-            # A new file in a folder is often empty at first.
-            self._guard(entry, self._matches(entry), replace(_LISTED, starts_empty=True), required=bool(entry.required))
+            self._guard(entry, self._matches(entry), replace(_LISTED, is_a_match=True), required=bool(entry.required))
 
     def _is_single(self, entry: "GuardedFiles") -> bool:
         return not self._is_pattern(entry) and not self._is_folder(entry)

@@ -75,6 +75,8 @@ class Traits:
     """The user's own file that stands in for it."""
     is_listed: bool = False
     """Only the settings name it, so nothing is known of the program that reads it."""
+    is_a_match: bool = False
+    """They name only its folder, or a pattern."""
     get_from: str = ""
     """How a person gets the real file back."""
     secret: bool = False

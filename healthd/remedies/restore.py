@@ -58,6 +58,8 @@ def restore(scope: Scope, finding: Finding) -> Iterator[Chain]:
             return replace(proposal, recommended=damage == Damage.EMPTY).tagged(
                 Tag.OPTIONAL, "nothing requires the file"
             )
+        if damage == Damage.EMPTY and resource.traits.is_a_match and proposal.is_generic:
+            return replace(proposal, recommended=False, why_ask="someone may be about to write it")
         if damage == Damage.INVALID:
             loses_state = proposal.is_generic and resource.role is Role.STATE
             return replace(proposal, recommended=not loses_state).tagged(Tag.ROLL_BACK, "it may be an edit")

@@ -218,14 +218,27 @@ def test_state_that_a_new_schema_refuses_is_not_replaced_unasked(world):
     assert (codes(world.json("recover", "--yes")), content(state)) == (["state.invalid"], saved)
 
 
-def test_a_save_by_rename_and_a_new_empty_file_are_no_faults_in_a_required_folder(world):
+def test_a_save_by_rename_is_no_loss_in_a_required_folder(world):
     listing(world, {"path": "personas/", "role": "persona", "required": True})
     persona = write(world.project / "personas/a.md", "# A\n")
-    draft, empty = write(persona.with_name("a.md.2749"), "# A, anew\n"), write(persona.with_name("b.md"), "")
-    assert world.json("recover", "--yes")["findings"] == []
+    draft = write(persona.with_name("a.md.2749"), "# A, anew\n")
+    world.run("diagnose")
     draft.rename(persona)
-    assert [world.json("recover", "--yes")["findings"] for _ in range(2)] == [[], []]
-    assert (draft.exists(), content(empty)) == (False, b"")
+    assert [world.json("recover", "--yes")["findings"] for _ in range(2)] == [[], []] and not draft.exists()
+
+
+def test_a_persona_that_was_never_seen_whole_gets_gits_copy_but_no_stand_in(world):
+    listing(world, {"path": "personas/", "role": "persona", "required": True})
+    old = write(world.project / "personas/a.md", "# A\n")
+    world.commit()
+    old, new, _ = (write(old.with_name(name), "") for name in ("a.md", "b.md", "__init__.py"))
+    report = world.json("recover", "--yes")
+    assert (content(old), content(new), report["status"], codes(report)) == (
+        b"# A\n",
+        b"",
+        "degraded",
+        ["persona.empty"],
+    )
 
 
 def test_mere_text_is_no_yaml_config(world):

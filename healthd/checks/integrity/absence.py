@@ -30,7 +30,7 @@ def judge_absence(case: Case, renames: RenameSearch) -> Finding | None:
             return None
         return case.finding(Damage.DELETED, "was deleted" if case.state.link is None else "is a link to nothing")
 
-    if intent is Intent.RENAMED and new_name and resource.traits.is_listed and _was_a_draft(resource.path, new_name):
+    if intent is Intent.RENAMED and new_name and resource.traits.is_a_match and _was_a_draft(resource.path, new_name):
         _mark_once(case, Label.ACCEPTED, Kind.MISSING)
         return None
     if resource.role is Role.STATE and not (case.good or case.git_oid or case.state.link):

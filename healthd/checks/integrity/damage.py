@@ -98,7 +98,16 @@ def _judge_blank(case: Case, had_content: bool) -> Finding | None:
             return case.finding(Damage.EMPTY, "has been emptied", level=Severity.WARNING)
         is_wanted = resource.is_used_in_safe_mode and case.scope.switches.safe_mode
         return case.finding(Damage.EMPTY, "is empty") if is_wanted else None
-    may_start_empty = resource.role is Role.STATE or resource.format in _MAY_START_EMPTY or resource.traits.starts_empty
+    if resource.traits.is_a_match and not had_content and resource.role not in (Role.STATE, Role.RESOURCE):
+        # It may only just have been made. An `__init__.py` stays so.
+        is_code = resource.path.suffix == ".py"
+        return None if is_code else case.finding(Damage.EMPTY, "is empty", level=Severity.WARNING)
+    may_start_empty = (
+        resource.traits.is_a_match
+        or resource.role is Role.STATE
+        or resource.format in _MAY_START_EMPTY
+        or resource.traits.starts_empty
+    )
     is_fault = had_content or not may_start_empty
     return case.finding(Damage.EMPTY, "is empty") if is_fault else None
 
