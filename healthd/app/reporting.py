@@ -8,7 +8,6 @@ from healthd.model import Damage, Role, Severity
 from healthd.model.codes import guard
 from healthd.model.codes.files import NEED_A_COPY
 from healthd.model.report import Action, Capabilities, Offer, Report, ReportedFinding, Status
-from healthd.recovery import safe_mode
 from healthd.recovery.consent import fingerprint_of
 from healthd.recovery.planning import Plan
 from healthd.workspace.scope import Scope
@@ -26,7 +25,7 @@ def build_report(scope: Scope, plans: Sequence[Plan], areas: set[str], actions: 
         inventory.layouts if inventory else [],
         len(inventory.resources) if inventory else 0,
         actions,
-        any(map(safe_mode.would_help, plans)),
+        any(map(_safe_mode_helps, plans)),
     )
 
 
@@ -84,10 +83,19 @@ def _capabilities(findings: Iterable[ReportedFinding], areas: set[str]) -> Capab
     return Capabilities(working=working, limited=limited, unavailable=unavailable, unchecked=unchecked)
 
 
+def _safe_mode_helps(plan: Plan) -> bool:
+    if plan.finding.resource is None:
+        return False
+    # A healthy report has no use for the code that repairs.
+    from healthd.recovery.safe_mode import would_help
+
+    return would_help(plan)
+
+
 def _lack_of_copies(plan: Plan) -> str:
     finding, resource = plan.finding, plan.finding.resource
     needs_one = finding.code.kind in NEED_A_COPY and finding.code.kind != Damage.STAND_IN
-    if not needs_one or plan.decisions or resource is None or finding.state is None or safe_mode.would_help(plan):
+    if not needs_one or plan.decisions or resource is None or finding.state is None or _safe_mode_helps(plan):
         return ""
     said = "healthd has no good copy of it, and there is no stand-in that its reader could use."
     if resource.traits.is_listed and resource.role is not Role.RESOURCE and not resource.traits.template:

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from healthd.chains.stand_ins import from_template
 from healthd.checks import Check
 from healthd.layouts.declarations import Listed
 from healthd.model import Damage, Finding, Resource, Role
@@ -50,6 +49,8 @@ def _of_schema(scope: Scope, entry: Listed, path: Path, resources: list[Resource
 
 
 def _of_template(scope: Scope, path: Path, resources: list[Resource]) -> str:
+    from healthd.chains.stand_ins import from_template
+
     if why := _absent(scope, path):
         return why
     whys = []
