@@ -8,7 +8,7 @@ import logging
 import math
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -67,14 +67,18 @@ class MemoryQueue:
         delivered = 0
         # Whoever put an item while we had the turn has left it to us, so look once more after giving the turn up.
         while len(self):
-            with self._turn(patience) as is_ours:
+            with locking.holding(self._folder / "send.lock", patience) as is_ours:
                 if not is_ours:
                     break
-                while first := self._queue.first():
-                    if not self._try(copy.deepcopy(first.body["item"])):
-                        return delivered
-                    self._queue.remove(first.id)
-                    delivered += 1
+                self._sender = threading.get_ident()
+                try:
+                    while first := self._queue.first():
+                        if not self._try(copy.deepcopy(first.body["item"])):
+                            return delivered
+                        self._queue.remove(first.id)
+                        delivered += 1
+                finally:
+                    self._sender = None
         return delivered
 
     def _try(self, item: Any) -> bool:
@@ -88,21 +92,6 @@ class MemoryQueue:
                     "Writes wait in %s, since sending failed: %s: %s", self._folder, type(error).__name__, error
                 )
             self._is_down = True
-        else:
-            self._is_down = False
-        return not self._is_down
-
-    @contextlib.contextmanager
-    def _turn(self, patience: float) -> Iterator[bool]:
-        descriptor = os.open(self._folder / "send.lock", os.O_RDONLY | os.O_CREAT, 0o600)
-        try:
-            if not locking.take(descriptor, patience):
-                yield False
-                return
-            self._sender = threading.get_ident()
-            try:
-                yield True
-            finally:
-                self._sender = None
-        finally:
-            os.close(descriptor)
+            return False
+        self._is_down = False
+        return True

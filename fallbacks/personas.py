@@ -1,6 +1,7 @@
 """A persona, from a folder of them."""
 
 import contextlib
+import functools
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +10,7 @@ from fallbacks.chain import Candidate, Outcome, Source, run_chain
 from fallbacks.files import is_passing, read_file, why_unusable, without_bom
 from fallbacks.formats import Format, format_for
 from fallbacks.matching import near_name, role_of, spelling_variant
-from fallbacks.stand_ins import generic_text, is_stand_in, make_stand_in
+from fallbacks.stand_ins import generic_text, is_stand_in, listed, make_stand_in
 
 
 def find_persona(name: str, folder: str | Path) -> Outcome:
@@ -17,21 +18,27 @@ def find_persona(name: str, folder: str | Path) -> Outcome:
     if not name.strip():
         raise ValueError("the persona's name is empty")
 
+    listing = functools.cache(lambda: _files(folder))
+
+    def files(*, is_named: bool) -> list[Path]:
+        return [path for path in listing() if (name in (path.name, path.stem)) == is_named]
+
     def exact() -> Iterator[Candidate]:
-        return _read([path for path in _files(folder) if name in (path.name, path.stem)], "exact")
+        return _read(files(is_named=True), "exact")
 
     def similar() -> Iterator[Candidate]:
-        files = [path for path in _files(folder) if name not in (path.name, path.stem)]
-        stems = {path.stem for path in files}
+        others = files(is_named=False)
+        stems = {path.stem for path in others}
         of_role = [stem for stem in stems if role_of(stem) == role_of(name) is not None]
         stem = spelling_variant(name, stems) or (of_role[0] if len(of_role) == 1 else near_name(name, stems))
-        return _read([path for path in files if path.stem == stem], "similar")
+        return _read([path for path in others if path.stem == stem], "similar")
 
     def generic() -> Iterator[Candidate]:
         others = []
         with contextlib.suppress(OSError):
-            others = sorted({path.stem for path in _files(folder) if name not in (path.name, path.stem)})
-        text, note = generic_text("persona", [name], others, "absent", {"name": name.removesuffix(".md")})
+            others = sorted({path.stem for path in files(is_named=False)})
+        fields = {"name": name.removesuffix(".md"), "available": listed(others)}
+        text, note = generic_text("persona", [name], "absent", fields)
         yield Candidate(make_stand_in(text, Format.TEXT), "generic", note=note)
 
     return run_chain([Source("exact", exact), Source("similar", similar), Source("generic", generic)], _objection)

@@ -122,16 +122,12 @@ class Queue:
 
     @contextlib.contextmanager
     def _writing(self) -> Iterator[None]:
-        with self._lock:
-            descriptor = os.open(self._log.path.with_suffix(".lock"), os.O_RDONLY | os.O_CREAT, 0o600)
-            try:
-                if not locking.take(descriptor, _LOCK_SECONDS):
-                    raise TimeoutError(errno.ETIMEDOUT, f"another process keeps {self._log.path} locked")
-                self._catch_up()
-                yield
-                self._catch_up()
-            finally:
-                os.close(descriptor)
+        with self._lock, locking.holding(self._log.path.with_suffix(".lock"), _LOCK_SECONDS) as is_ours:
+            if not is_ours:
+                raise TimeoutError(errno.ETIMEDOUT, f"another process keeps {self._log.path} locked")
+            self._catch_up()
+            yield
+            self._catch_up()
 
     def _catch_up(self) -> None:
         is_anew, records = self._log.follow()

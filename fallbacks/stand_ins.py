@@ -30,13 +30,11 @@ def template(name: str) -> str:
     return (TEMPLATES / name).read_text(encoding="utf-8")
 
 
-def generic_text(
-    kind: str, names: Sequence[str], others: Sequence[str], notice: str, fields: Mapping[str, str]
-) -> tuple[str, str]:
+def generic_text(kind: str, names: Sequence[str], notice: str, fields: Mapping[str, str]) -> tuple[str, str]:
     """A generic persona, task, template or checklist that ends with a notice, and what to call it."""
     role = role_of(*names) if kind == "persona" else None
     text = template(f"personas/{role}.md" if role else f"generic/{kind}.md") + "\n" + template(f"generic/{notice}.md")
-    return fill(text, {**fields, "available": listed(others)}), f"a generic {role + ' ' if role else ''}{kind}"
+    return fill(text, fields), f"a generic {role + ' ' if role else ''}{kind}"
 
 
 def listed(names: Sequence[str]) -> str:

@@ -145,10 +145,7 @@ def _written_beside(file: Path, data: bytes) -> Path:
 @contextlib.contextmanager
 def _turn(folder: Path) -> Iterator[None]:
     """The lock is on the folder, since the file is replaced, and a lock file would be litter."""
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        if not locking.take(descriptor, _LOCK_SECONDS):
+    with locking.holding(folder, _LOCK_SECONDS, os.O_DIRECTORY) as is_ours:
+        if not is_ours:
             raise TimeoutError(errno.ETIMEDOUT, f"another process keeps {folder} locked")
         yield
-    finally:
-        os.close(descriptor)

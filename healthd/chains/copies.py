@@ -100,15 +100,11 @@ class Copies:
         ]
         # A file of the same name is the same config only for a layout that says so, or the user's own agent.
         if resource.traits.minimal or resource.traits.is_listed:
-            for path in (folder / name for folder in (root, *root.parents[:PARENT_LEVELS]) for name in names):
-                state = read_state(path, follow=False)
-                if (
-                    path != self._path
-                    and state.kind is Kind.FILE
-                    and state.owner
-                    and is_users_own(state.owner[0], root)
-                ):
-                    yield Candidate(state.data, "parent", path, note=str(path))
+            for folder in (root, *root.parents[:PARENT_LEVELS]):
+                for path in (folder / name for name in names if folder / name != self._path):
+                    state = read_state(path, follow=False)
+                    if state.kind is Kind.FILE and state.owner and is_users_own(state.owner[0], root):
+                        yield Candidate(state.data, "parent", path, note=str(path))
 
     def worktree(self) -> Iterator[Candidate]:
         repository = self._repository

@@ -67,7 +67,7 @@ def _shipped(scope: Scope, resource: Resource) -> Iterator[Candidate]:
         yield Candidate(make_stand_in(body, format), "generic", note="a minimal config")
     elif role not in (Role.CONFIG, Role.STATE):
         if not (traits.is_listed and suffix in _OF_PROGRAMS):
-            body, note = generic_text(role, [*resource.names, resource.path.name], others, "notice", fields)
+            body, note = generic_text(role, [*resource.names, resource.path.name], "notice", fields)
             yield Candidate(make_stand_in(body, format, resource.name, prose=True), "generic", note=note)
     elif format is Format.TEXT and suffix in (".md", ".markdown"):
         body = fill(template("generic/notice.md"), fields)

@@ -58,9 +58,10 @@ def command(folder: str | None, bmad: str, tool: str, source: str, sha256: str, 
     if source and not setup.wanted_releases(session.workspace.scope, options):
         raise click.UsageError("Nothing is installed here, so --from needs --bmad.")
     first = [] if bmad else _start_settings(session, asks=asks, yes=yes)
-    agreed = (
-        _agree(session, options) if asks and not first else options if yes and _has_work(session, options) else None
-    )
+    if asks:
+        agreed = None if first else _agree(session, options)
+    else:
+        agreed = options if yes and _has_work(session, options) else None
     if agreed:
         report = setup.set_up(session, agreed)
         register(session)
