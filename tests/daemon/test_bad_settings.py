@@ -87,7 +87,7 @@ def test_the_corrected_settings_are_the_ones_in_force(world, v3, whole, monkeypa
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     text = f'[ignore]\npaths = ["bmad-agent/personas/pm.md"]\n[http]\nport = {port}\n'
-    world.settings(text + "[")
+    file = world.settings(text + "[")
     monkeypatch.chdir(world.base)
     daemon = driven.start(world)
     daemon.process.send_signal(signal.SIGHUP)
@@ -95,7 +95,8 @@ def test_the_corrected_settings_are_the_ones_in_force(world, v3, whole, monkeypa
     assert [one["path"] for one in world.json("status")["workspaces"]] == [str(v3.root)]
     other = content(v3.po)
     v3.po.write_text("")
-    world.settings(text)
+    # By a rename, since a SIGHUP that is handled late would read a file that is being rewritten as empty, and valid.
+    write(file.with_suffix(".new"), text).replace(file)
     wait_for(lambda: content(v3.po) == other, "the repair")
     daemon.wait_for_log(f"Listening on http://127.0.0.1:{port}")
     assert content(v3.pm) == b""
