@@ -1,4 +1,4 @@
-"""One file for each agent, with its `AGENT`. Nothing else in healthd knows an agent by name."""
+"""One file or package for each agent, with its `AGENT`. Nothing else in healthd knows an agent by name."""
 
 from pathlib import Path
 

@@ -5,7 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from healthd.layouts.bmad.releases import Release
+from healthd.layouts.load_limits import LoadLimit
 from healthd.layouts.runtime_files import Files, Lock, OwnFolder
+from healthd.layouts.services import Service
+from healthd.layouts.traces import Traces
 from healthd.mcp_entries.config import McpConfig
 from healthd.model import Role
 
@@ -75,4 +78,5 @@ class Listed:
     """None if that file could not be read."""
 
 
-Declaration = Listed | McpConfig | Reference | WrongPrefix | ReleaseFault | Program | Release | OwnFolder | Files | Lock
+_OfFiles = Listed | McpConfig | Reference | WrongPrefix | ReleaseFault | Program | Release | LoadLimit
+Declaration = _OfFiles | OwnFolder | Files | Lock | Service | Traces

@@ -22,8 +22,8 @@ CONFIG = {"model": "big", "toolboxes": {"shop": {"launch": {"words": ["true"], "
 
 def test_no_other_module_names_an_agent():
     names = re.compile("|".join(rf"(?<![a-z]){re.escape(agent.name)}(?![a-z])" for agent in all_agents()), re.I)
-    declarations = {SOURCE / f"agents/{agent.name.replace('-', '_')}.py" for agent in all_agents()}
-    assert all(path.exists() for path in declarations)
+    own = [SOURCE / "agents" / agent.name.replace("-", "_") for agent in all_agents()]
+    declarations = {path for one in own for path in (one.with_suffix(".py"), *one.glob("*.py"))}
     modules = {*SOURCE.rglob("*.py"), *(REPOSITORY / "fallbacks").rglob("*.py")}
     found = [
         f"{path}: {line.strip()}"

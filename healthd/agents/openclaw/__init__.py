@@ -1,7 +1,6 @@
 """OpenClaw. Its sessions are in SQLite, and are never touched."""
 
 import glob
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,6 +9,7 @@ from typing import Any
 
 from fallbacks.formats import Format
 from healthd.agents.base import Agent
+from healthd.agents.openclaw.places import main_config, own_folder, own_home, profile_suffix
 from healthd.documents import list_at, table_at, text_at
 from healthd.layouts import Layout, guarding, integration, references, runtime_files
 from healthd.layouts.front_matter import FrontMatter, Leniency
@@ -38,27 +38,9 @@ _TEMPLATES = {
 }
 
 
-def _own_home(home: Path) -> Path:
-    """What `~` stands for in its paths."""
-    return moved_to("OPENCLAW_HOME") or home
-
-
-def _own_folder(home: Path) -> Path:
-    return moved_to("OPENCLAW_STATE_DIR", _own_home(home)) or _own_home(home) / ".openclaw"
-
-
-def _main_config(home: Path) -> Path:
-    return moved_to("OPENCLAW_CONFIG_PATH", _own_home(home)) or _own_folder(home) / "openclaw.json"
-
-
-def _profile_suffix() -> str:
-    profile = os.environ.get("OPENCLAW_PROFILE", "").strip()
-    return f"-{profile}" if re.fullmatch(r"[\w-]+", profile) and profile.lower() != "default" else ""
-
-
 def _recovery_states(home: Path) -> list[Path]:
     """The skill's installer takes OPENCLAW_HOME for the folder itself."""
-    folders = filter(None, (moved_to("OPENCLAW_HOME"), _own_folder(home), home / ".openclaw"))
+    folders = filter(None, (moved_to("OPENCLAW_HOME"), own_folder(home), home / ".openclaw"))
     return [folder / "skill-state/agent-self-recovery/state.yaml" for folder in dict.fromkeys(folders)]
 
 
@@ -69,7 +51,7 @@ def _project(survey: Survey) -> None:
 
 def _home(survey: Survey) -> None:
     home = survey.root
-    folder, config, document = _own_folder(home), _main_config(home), None
+    folder, config, document = own_folder(home), main_config(home), None
     if survey.has(config):
         # The gateway does not start without it. Once its folder is gone too, OpenClaw was removed.
         traits = replace(_CONFIG, backups=tuple(glob.escape(config.name) + suffix for suffix in _BACKUPS))
@@ -91,11 +73,11 @@ def _home(survey: Survey) -> None:
 def _workspaces(home: Path, config: Any) -> list[Path]:
     entries = [*list_at(config, "agents", "list"), *table_at(config, "agents", "entries").values()]
     named = [text_at(entry, "workspace").strip() for entry in (table_at(config, "agents", "defaults"), *entries)]
-    usual = [_own_folder(home) / "workspace", _own_home(home) / f".openclaw{_profile_suffix()}/workspace"]
+    usual = [own_folder(home) / "workspace", own_home(home) / f".openclaw{profile_suffix()}/workspace"]
     ids = [*table_at(config, "agents", "entries"), *(text_at(entry, "id") for entry in entries)]
-    usual += [_own_folder(home) / f"workspace-{name}" for name in ids if re.fullmatch(r"[\w-]+", name)]
-    chosen = [absolute(name, _own_home(home)) for name in named if name.startswith(("/", "~"))]
-    return list(dict.fromkeys(filter(None, [*chosen, moved_to("OPENCLAW_WORKSPACE_DIR", _own_home(home)), *usual])))
+    usual += [own_folder(home) / f"workspace-{name}" for name in ids if re.fullmatch(r"[\w-]+", name)]
+    chosen = [absolute(name, own_home(home)) for name in named if name.startswith(("/", "~"))]
+    return list(dict.fromkeys(filter(None, [*chosen, moved_to("OPENCLAW_WORKSPACE_DIR", own_home(home)), *usual])))
 
 
 def _workspace(survey: Survey, folder: Path) -> None:
@@ -111,7 +93,7 @@ def _self_recovery(survey: Survey) -> None:
 
 
 def _runtime_files(survey: Survey) -> None:
-    folder, lock = _own_folder(survey.root), Path(f"{_main_config(survey.root)}.lock")
+    folder, lock = own_folder(survey.root), Path(f"{main_config(survey.root)}.lock")
     survey.declare(runtime_files.OwnFolder(folder))
     survey.declare(runtime_files.Disposable(folder / "logs", "*.log", "OpenClaw's logs"))
     survey.declare(runtime_files.Locks(folder / "agents", "*/sessions/*.lock"))
@@ -122,13 +104,13 @@ def _runtime_files(survey: Survey) -> None:
 
 def _integration(to: Destination) -> Iterator[Part]:
     yield Commands(
-        (to.root if to.in_project else _own_folder(to.root)) / "skills", "{name}/SKILL.md", integration.SKILL_FORM
+        (to.root if to.in_project else own_folder(to.root)) / "skills", "{name}/SKILL.md", integration.SKILL_FORM
     )
     if to.in_project:
         yield Note("OpenClaw takes MCP servers only from its own config: leave out --project to add that entry.")
     else:
         entry = {"command": to.program, "args": ["mcp"], **to.env}
-        yield Server(ConfigFile(_main_config(to.root), Format.JSON5), AGENT.mcp, entry)
+        yield Server(ConfigFile(main_config(to.root), Format.JSON5), AGENT.mcp, entry)
     # Its hooks are code inside the gateway, and naming one in the config can switch the user's others off.
     yield Note(
         "OpenClaw has no command hooks, and no rule that asks about one command. "

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from fallbacks.formats import Format
 from healthd.agents.base import Agent, Hooks
+from healthd.agents.claude.places import main_config, own_folder
 from healthd.layouts import guarding, references, runtime_files
 from healthd.layouts.front_matter import FrontMatter, Leniency
 from healthd.layouts.integration import Commands, ConfigFile, Destination, Hook, Part, Rule, Server
 from healthd.layouts.runtime_files import Disposable, Files, OwnFolder, TranscriptFormat, Transcripts
-from healthd.layouts.survey import Survey, absolute, moved_to
+from healthd.layouts.survey import Survey, absolute
 from healthd.model import Lock, Role
 from healthd.probes.files import is_within
 from healthd.system import places
@@ -58,19 +59,10 @@ _ASK = (
 )
 
 
-def _own_folder(home: Path) -> Path:
-    return moved_to("CLAUDE_CONFIG_DIR") or home / ".claude"
-
-
-def _main_config(home: Path) -> Path:
-    """It lies beside the agent's folder, unless that was moved: then it lies inside."""
-    return (moved_to("CLAUDE_CONFIG_DIR") or home) / ".claude.json"
-
-
 def _project(survey: Survey) -> None:
     root = survey.root
     # The busy file belongs to the home. Asking the survey about it would tie this workspace to its churn.
-    main = AGENT.mcp_config(_main_config(Path(places.user_home())), Format.JSON)
+    main = AGENT.mcp_config(main_config(Path(places.user_home())), Format.JSON)
     private = replace(main, table=("projects", str(root), "mcpServers"))
     survey.declare(private)
     if guarding.guard_config(survey, root / ".mcp.json", Format.JSON, _SERVERS):
@@ -81,8 +73,8 @@ def _project(survey: Survey) -> None:
 
 
 def _home(survey: Survey) -> None:
-    folder = _own_folder(survey.root)
-    AGENT.guard_servers(survey, _main_config(survey.root), Format.JSON, _MAIN)
+    folder = own_folder(survey.root)
+    AGENT.guard_servers(survey, main_config(survey.root), Format.JSON, _MAIN)
     if _folder(survey, folder):
         guarding.guard_credentials(survey, folder, ".credentials.json")
 
@@ -113,20 +105,20 @@ def _imports(survey: Survey, source: Path) -> Iterator[Path]:
 
 
 def _runtime_files(survey: Survey) -> None:
-    folder = _own_folder(survey.root)
+    folder = own_folder(survey.root)
     sessions = Files(folder / "sessions", "*.json")
     survey.declare(OwnFolder(folder))
     survey.declare(OwnFolder(folder / "projects"))
-    survey.declare(runtime_files.Lock(Path(f"{_main_config(survey.root)}.lock")))
+    survey.declare(runtime_files.Lock(Path(f"{main_config(survey.root)}.lock")))
     survey.declare(Transcripts(folder / "projects", "*/*.jsonl", TRANSCRIPT, "claude", sessions))
     for pattern in ("*.txt", "*.log"):
         survey.declare(Disposable(folder / "debug", pattern, "Claude Code's debug logs"))
 
 
 def _integration(to: Destination) -> Iterator[Part]:
-    folder = to.root / ".claude" if to.in_project else _own_folder(to.root)
+    folder = to.root / ".claude" if to.in_project else own_folder(to.root)
     settings = ConfigFile(folder / "settings.json")
-    servers = ConfigFile(to.root / ".mcp.json" if to.in_project else _main_config(to.root))
+    servers = ConfigFile(to.root / ".mcp.json" if to.in_project else main_config(to.root))
     yield Commands(folder / "commands", "{name}.md", "---\ndescription: $summary\n---\n\n$steps\n")
     for event in AGENT.hooks.events:
         yield Hook(settings, event, {"type": "command", "command": to.hook, "timeout": 10}, {})

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from fallbacks.formats import Format
 from healthd.agents.base import Agent, Hooks
+from healthd.agents.gemini.places import own_folder
 from healthd.documents import list_at, text_at
 from healthd.layouts import guarding, integration, references
 from healthd.layouts.front_matter import FrontMatter, Leniency
 from healthd.layouts.integration import Commands, ConfigFile, Destination, Hook, OwnFile, Part, Server
 from healthd.layouts.runtime_files import OwnFolder
-from healthd.layouts.survey import Survey, moved_to
+from healthd.layouts.survey import Survey
 from healthd.model import Role
 from healthd.probes.files import is_within
 
@@ -32,17 +33,13 @@ priority = 999
 """
 
 
-def _own_folder(home: Path) -> Path:
-    return (moved_to("GEMINI_CLI_HOME") or home) / ".gemini"
-
-
 def _project(survey: Survey) -> None:
     _folder(survey, survey.root / ".gemini")
     _instructions(survey, survey.root, survey.root / ".gemini/settings.json")
 
 
 def _home(survey: Survey) -> None:
-    folder = _own_folder(survey.root)
+    folder = own_folder(survey.root)
     if _folder(survey, folder):
         guarding.guard_credentials(survey, folder, "oauth_creds.json", "mcp-oauth-tokens.json", ".env")
 
@@ -87,7 +84,7 @@ def _project_of(survey: Survey, source: Path) -> Path:
 
 
 def _integration(to: Destination) -> Iterator[Part]:
-    folder = to.root / ".gemini" if to.in_project else _own_folder(to.root)
+    folder = to.root / ".gemini" if to.in_project else own_folder(to.root)
     settings = ConfigFile(folder / "settings.json", Format.JSONC)
     yield Commands(folder / "commands", "{name}.toml", 'description = $summary\nprompt = """\n$escaped_steps\n"""\n')
     for event in AGENT.hooks.events:
@@ -109,7 +106,7 @@ AGENT = Agent(
     title="Gemini CLI",
     project=_project,
     home=_home,
-    runtime_files=lambda survey: survey.declare(OwnFolder(_own_folder(survey.root))),
+    runtime_files=lambda survey: survey.declare(OwnFolder(own_folder(survey.root))),
     markers=(".gemini",),
     weak_markers=("GEMINI.md",),
     path_variables=("GEMINI_CLI_HOME",),

@@ -8,13 +8,14 @@ from typing import Any
 
 from fallbacks.formats import Format, ParseError, parse
 from healthd.agents.base import Agent, Hooks
+from healthd.agents.codex.places import own_folder
 from healthd.documents import list_at
 from healthd.layouts import guarding, integration, references
 from healthd.layouts.commands import CommandReader
 from healthd.layouts.front_matter import FrontMatter, Leniency
 from healthd.layouts.integration import Commands, ConfigFile, Destination, Hook, Note, OwnFile, Part, Server
 from healthd.layouts.runtime_files import Disposable, OwnFolder, TranscriptFormat, Transcripts
-from healthd.layouts.survey import Survey, moved_to
+from healthd.layouts.survey import Survey
 from healthd.mcp_entries.shape import EntryShape
 from healthd.model import Role
 
@@ -64,17 +65,13 @@ prefix_rule(
 """
 
 
-def _own_folder(home: Path) -> Path:
-    return moved_to("CODEX_HOME") or home / ".codex"
-
-
 def _project(survey: Survey) -> None:
     guarding.guard_instructions(survey, survey.root, *_INSTRUCTIONS)
     _folder(survey, survey.root / ".codex")
 
 
 def _home(survey: Survey) -> None:
-    folder = _own_folder(survey.root)
+    folder = own_folder(survey.root)
     if _folder(survey, folder):
         _notifier(survey, folder / "config.toml")
         guarding.guard_instructions(survey, folder, *_INSTRUCTIONS)
@@ -104,14 +101,14 @@ def _folder(survey: Survey, folder: Path) -> bool:
 
 
 def _runtime_files(survey: Survey) -> None:
-    folder = _own_folder(survey.root)
+    folder = own_folder(survey.root)
     survey.declare(OwnFolder(folder))
     survey.declare(Transcripts(folder / "sessions", "**/rollout-*.jsonl", _TRANSCRIPT, "codex"))
     survey.declare(Disposable(folder / "log", "*.log", "Codex's logs"))
 
 
 def _integration(to: Destination) -> Iterator[Part]:
-    folder = to.root / ".codex" if to.in_project else _own_folder(to.root)
+    folder = to.root / ".codex" if to.in_project else own_folder(to.root)
     yield Commands(folder / "skills", "{name}/SKILL.md", integration.SKILL_FORM)
     for event in AGENT.hooks.events:
         yield Hook(ConfigFile(folder / "hooks.json"), event, {"type": "command", "command": to.hook, "timeout": 10}, {})

@@ -1,0 +1,1 @@
+"""All MCP servers that agents start, whether or not they hold memory."""

@@ -1,0 +1,1 @@
+"""Programs that must keep running for an agent to work."""
