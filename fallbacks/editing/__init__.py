@@ -4,6 +4,9 @@ Removing what was added gives back the original bytes. Where `set_value` created
 is the topmost of them. Each result is parsed again, and refused unless it holds exactly what was asked for.
 """
 
+import contextlib
+import itertools
+import re
 from collections.abc import Sequence
 from types import ModuleType
 from typing import Any
@@ -12,9 +15,10 @@ from fallbacks.editing.paths import MISSING, EditError, Key, lookup, with_value
 from fallbacks.formats import Format, ParseError, parse
 from fallbacks.values import canonical
 
-__all__ = ["MISSING", "EditError", "Key", "lookup", "remove_value", "set_value"]
+__all__ = ["MISSING", "EditError", "Key", "lookup", "remove_value", "rename_key", "set_value"]
 
 _EDITABLE = (Format.JSON, Format.JSONC, Format.JSON5, Format.TOML)
+_MOST_PLACES = 200
 
 
 def set_value(data: bytes, format: Format | str, keys: Sequence[Key], value: Any) -> bytes:
@@ -35,6 +39,20 @@ def remove_value(data: bytes, format: Format | str, keys: Sequence[Key]) -> byte
     if lookup(before, path) is MISSING:
         return data
     return _checked(_editor(format).drop(data.decode(), path), format, with_value(before, path, MISSING), path[:-1])
+
+
+def rename_key(data: bytes, format: Format | str, keys: Sequence[Key], name: str) -> bytes:
+    """`data` with the last of `keys` called `name`. Its value, its comments and its place stay."""
+    path, before = tuple(keys), _read(data, format, keys)
+    expected = with_value(with_value(before, path, MISSING), (*path[:-1], name), lookup(before, path))
+    text, pattern = data.decode(), rf"(?<![\w-]){re.escape(str(path[-1]))}(?=[\"']?\s*[:=.\]])"
+    places = [found.span() for found in re.finditer(pattern, text)][:_MOST_PLACES]
+    renamings = (text[:start] + name + text[end:] for start, end in places)
+    # In TOML, a table's name is in the header of each table below it.
+    for renamed in itertools.chain(renamings, [re.sub(pattern, lambda _: name, text)]):
+        with contextlib.suppress(EditError):
+            return _checked(renamed, format, expected, ())
+    raise EditError("the key cannot be renamed in place")
 
 
 def _editor(format: Format | str) -> ModuleType:

@@ -5,11 +5,14 @@ from pathlib import Path
 from healthd.app.guard import Guard
 from healthd.app.session import Session
 from healthd.memory.backlog import queued_in
+from healthd.model import Finding
 from healthd.model.report import Action, Report
 from healthd.recovery import safe_mode
 from healthd.recovery.policy import PERSON, Actor
 from healthd.recovery.repair import ChangeSets, carry_out
 from healthd.recovery.settling import settle_all
+
+_MOST_ROUNDS = 50
 
 
 def enter_safe_mode(session: Session, actor: Actor = PERSON) -> Report:
@@ -38,17 +41,49 @@ def leave_safe_mode(session: Session) -> Report:
 
 def _make_it_start(guard: Guard, workspace: str, actor: Actor) -> list[Action]:
     actions, change_sets = [], ChangeSets()
-    tried: set[Path | None] = set()
+    tried: set[tuple[Path | None, str]] = set()
     guard.examine()
-    # A config that is back may name more files.
-    while findings := [finding for finding in guard.runner.findings() if finding.path not in tried]:
+    # A config that is back may name more files, and an agent may name one fault at a time.
+    for _ in range(_MOST_ROUNDS):
+        findings = [finding for finding in guard.runner.findings() if _key(finding) not in tried]
         plans = list(safe_mode.plans_to_start(guard.scope, findings))
         change_sets.note(plans)
         for plan in plans:
             for proposal in plan.proposals or plan.refused[:1]:
                 aside = workspace if safe_mode.is_set_aside(plan.finding, proposal) else ""
-                actions += carry_out(plan, proposal, actor, change_sets.of(plan, proposal), aside).actions
-        tried.update(finding.path for finding in findings)
+                actions += [
+                    _told_as_set_aside(action) if aside and action.outcome == "applied" else action
+                    for action in carry_out(plan, proposal, actor, change_sets.of(plan, proposal), aside).actions
+                ]
+        tried.update(map(_key, findings))
+        if not plans:
+            break
         guard.examine(slow=False)
+        guard.follow_up()
     guard.keep_stand_ins_out_of_git()
-    return actions
+    told = {action.path for action in actions if action.outcome != "applied"}
+    left = filter(safe_mode.is_in_the_way, guard.runner.findings())
+    return actions + [_not_helped(guard, finding) for finding in left if str(finding.path) not in told]
+
+
+def _key(finding: Finding) -> tuple[Path | None, str]:
+    """An agent's config is tried again once it has changed, and any other file only once."""
+    is_judged = finding.resource is not None and finding.resource.traits.acceptance is not None
+    return finding.path, f"{finding.code.name} {finding.state.fingerprint}" if is_judged and finding.state else ""
+
+
+def _told_as_set_aside(action: Action) -> Action:
+    said = "What was there is set aside until `healthd fallback --off`."
+    return action.model_copy(update={"summary": f"{action.summary} {said}"}) if action.backup else action
+
+
+def _not_helped(guard: Guard, finding: Finding) -> Action:
+    assert finding.path is not None
+    return Action(
+        remedy="safe-mode",
+        outcome="failed",
+        path=str(finding.path),
+        code=finding.code.name,
+        summary=f"Safe mode could not help {guard.scope.show(finding.path)}.",
+        reason="healthd has no good copy of it, no correction, and no stand-in that would serve.",
+    )

@@ -18,6 +18,7 @@ from healthd.store import Store
 from healthd.system import places
 from healthd.workspace.excludes import UNHIDE, exclude_ahead, exclude_stand_ins
 from healthd.workspace.scope import Scope
+from healthd.workspace.verdicts import take_answered
 
 
 class Guard:
@@ -43,7 +44,17 @@ class Guard:
     def examine(self, *, slow: bool = True) -> None:
         self.scope.store.db.refresh()
         self.runner.survey()
-        self.runner.run(check for check in self.runner.checks() if slow or not check.slow)
+        checks = self.runner.checks()
+        self.runner.run(check for check in checks if not check.slow or (slow and not check.after_change))
+        if slow:
+            self.follow_up()
+
+    def follow_up(self) -> None:
+        """Run the slow checks that go by what was found in the files. What an agent answers changes that in turn."""
+        for check in self.runner.checks():
+            if check.slow and check.after_change:
+                self.runner.run([check])
+                self.runner.run_on(take_answered(self.scope))
 
     def plans(self, findings: Sequence[Finding] | None = None) -> list[Plan]:
         """For these findings, or for all. A plan is kept until its check runs again and makes a new finding."""

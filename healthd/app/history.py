@@ -1,6 +1,7 @@
 """Versions and repairs: look at them, take one back, bring one back, or accept what is there."""
 
 import datetime
+import os
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -75,13 +76,16 @@ def restore(session: Session, name: str, number: int | None = None, *, force: bo
     scope, versions = guard.scope, session.store.versions.of(path)
     resource = scope.inventory.resources.get(str(path))
     version = next((one for one in versions if (one.good if number is None else one.id == number)), None)
+    if version is None and number is None and versions and not os.path.lexists(path):
+        # Its agent refused every version, and the newest is still better than no file.
+        version = versions[0]
     if version is None:
         which = "good copy" if number is None else f"version {number}"
         raise HealthdError("no_copy", f"healthd has no {which} of {path}.")
     damage = None
     # Only where the suspected wipe is itself what lies there does the user ask for the version before it.
     if resource and number is None:
-        newer = next(accepted_suspects(session.store, resource, versions, version.seen_at), None)
+        newer = next(accepted_suspects(scope, resource, versions, version.seen_at), None)
         if newer and (damage := _damage_to(scope, resource)):
             version = newer
     damaged = resource is not None and _is_damaged(resource, version)

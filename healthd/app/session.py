@@ -25,6 +25,8 @@ class Session:
         if (problem := self.workspace.scope.settings_problem) and not lenient:
             raise HealthdError("bad_settings", problem + self._how_to_restore(problem))
         self.guards = [self.workspace, *([Guard(self.store, None, lenient=lenient)] if home else [])]
+        for guard in self.guards:
+            guard.scope.visited = self.root
 
     @property
     def root(self) -> Path:

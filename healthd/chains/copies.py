@@ -57,10 +57,19 @@ class Copies:
             yield self._signed_out(Candidate(data, "last_good", note="its newest version, which is under suspicion"))
         if self.good and (data := versions.read(self.good.sha)) is not None:
             yield self._signed_out(Candidate(data, "last_good", note="the last good copy"))
-        # Under a new schema the last good copy may be none, and an earlier one good.
-        for version in versions.of(self._path) if self._resource.rules else ():
+        # Under a new schema, or a new release of its agent, the last good copy may be none, and an earlier one good.
+        rules, acceptance = self._resource.rules, self._resource.traits.acceptance
+        note = f"the last version that {f'{acceptance.agent} accepts' if acceptance else 'passes its schema'}"
+        for version in versions.of(self._path) if rules or acceptance else ():
             if version.good and self.good and version.id != self.good.id and (data := versions.read(version.sha)):
-                yield Candidate(data, "last_good", lost=(_SINCE,), note="the last version that passes its schema")
+                yield self._signed_out(Candidate(data, "last_good", lost=(_SINCE,), note=note))
+
+    def newest(self) -> Iterator[Candidate]:
+        """All of the history, whatever its owner made of it."""
+        versions = self._scope.store.versions
+        for version in sorted(versions.of(self._path), key=lambda version: -version.seen_at):
+            if data := versions.read(version.sha):
+                yield self._signed_out(Candidate(data, "last_good", note="its newest version"))
 
     def newer_in_git(self) -> Iterator[Candidate]:
         """The index's copy, if the index has moved on since ours was taken."""
@@ -123,7 +132,7 @@ class Copies:
     @functools.cached_property
     def _suspect(self) -> Version | None:
         store, since = self._scope.store, self.good.seen_at if self.good else 0
-        return next(accepted_suspects(store, self._resource, store.versions.of(self._path), since), None)
+        return next(accepted_suspects(self._scope, self._resource, store.versions.of(self._path), since), None)
 
     def _backups(self) -> list[Path]:
         return list(dict.fromkeys([*backups_beside(self._path), *own_backups(self._resource)]))

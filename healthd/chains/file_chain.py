@@ -1,5 +1,6 @@
 """Run a file's fallback chain, and turn what it finds into a proposal."""
 
+import contextlib
 import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -20,7 +21,7 @@ from healthd.model.codes.files import FILE_CODES
 from healthd.probes.files import or_none
 from healthd.workspace import trust
 from healthd.workspace.scope import Scope
-from healthd.workspace.validity import fault_in
+from healthd.workspace.validity import copy_fault, fault_in
 
 _ORDERS = {Role.CONFIG: CONFIG, Role.STATE: STATE}
 UNTRUSTED = "it links to a file of yours outside the workspace, which `healthd trust` has not allowed"
@@ -89,7 +90,17 @@ class FileChain:
             if fresh:
                 sources_by_name["fresh"] = self._fresh
         sources = sources_in_order(self._order(), sources_by_name)
-        return run_chain(sources, lambda candidate: self._objection(candidate) or also(candidate))
+        outcome = run_chain(sources, lambda candidate: self._objection(candidate) or also(candidate))
+        is_real = outcome.candidate and outcome.candidate.source not in ("generic", "fresh")
+        present = self._state.data
+        if is_real or not resource.traits.acceptance or is_stand_in(present) or self._is_refused(present):
+            return outcome
+        # A copy with a bad key is still all of the user's work, and the key can be corrected next.
+        sources = sources_in_order(
+            self._order(), {"last_good": copies.newest, "git": copies.git, "sibling": copies.sibling}
+        )
+        refused = run_chain(sources, lambda one: also(one) if self._is_refused(one.data) else "it is damaged")
+        return refused if refused.candidate else outcome
 
     def earlier_version(self) -> Candidate | None:
         """A good copy of this very file, rather than of one that could serve in its place."""
@@ -235,13 +246,20 @@ class FileChain:
             return f"{candidate.note} is the same"
         good = self._copies.good
         sha = sha_of(candidate.data)
-        if self._resource.is_as_installed(sha) or (good and sha == good.sha and not self._resource.rules):
+        may_have_aged = self._resource.rules or self._resource.traits.acceptance
+        if self._resource.is_as_installed(sha) or (good and sha == good.sha and not may_have_aged):
             return None
         try:
-            fault = fault_in(self._resource, candidate.data)
+            fault = copy_fault(self._scope, self._resource, candidate.data)
         except LimitError as error:
             return f"{candidate.note} is {error}"
         return None if fault is None or fault.is_read_past else f"{candidate.note} {fault.reason}"
+
+    def _is_refused(self, data: bytes) -> bool:
+        with contextlib.suppress(LimitError):
+            fault = copy_fault(self._scope, self._resource, data)
+            return fault is not None and fault.is_refusal and not is_stand_in(data)
+        return False
 
 
 def _mode_of(origin: Path | None) -> FileState | None:

@@ -15,7 +15,7 @@ from healthd.probes.files import modified_ns, read_state
 from healthd.probes.git import GitError
 from healthd.workspace.losses import Comparison, missing_lines
 from healthd.workspace.scope import Scope
-from healthd.workspace.validity import fault_in
+from healthd.workspace.validity import copy_fault
 
 INDEX_NOTE = "git's index"
 OWN_SOURCES = ("last_good", "git", "sibling")
@@ -109,7 +109,7 @@ class NewerWork:
 
     def _is_broken(self, data: bytes) -> bool:
         try:
-            return (fault := fault_in(self._resource, data)) is not None and not fault.is_read_past
+            return (fault := copy_fault(self._scope, self._resource, data)) is not None and not fault.is_read_past
         except LimitError:
             return True
 

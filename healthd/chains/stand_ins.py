@@ -74,7 +74,15 @@ def _shipped(scope: Scope, resource: Resource) -> Iterator[Candidate]:
         yield Candidate(make_stand_in(body, format), "generic", note=f"a notice that there is no {role}")
     elif traits.blocks_start and os.path.lexists(resource.path):
         # Its agent is known to start with no settings, and does not start with what is there.
-        yield Candidate(make_stand_in("", format), "generic", note=f"an empty {role}")
+        yield Candidate(_empty(resource), "generic", note=f"an empty {role}")
+
+
+def _empty(resource: Resource) -> bytes:
+    acceptance = resource.traits.acceptance
+    if acceptance is None or resource.format is Format.TOML:
+        return make_stand_in("", resource.format)
+    # A marker in a key of its own, or in a comment of another language, could be refused in its turn.
+    return mark(f"{acceptance.least}\n".encode(), Format.TOML if resource.format is Format.TEXT else resource.format)
 
 
 def available(scope: Scope, role: Role, other_than: Resource | None = None) -> list[Resource]:

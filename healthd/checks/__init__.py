@@ -13,7 +13,7 @@ from healthd.workspace.scope import Scope
 _ORDER = (
     *("disk", "elsewhere", "config", "personas", "resources", "state", "growth", "prefixes", "release", "programs"),
     *("locks", "memory", "own-locks", "permissions", "references", "forecast", "queue_forecast", "risks", "structure"),
-    *("transcripts", "worktree", "writability"),
+    *("transcripts", "worktree", "writability", "asking"),
 )
 """`recover` acts on findings in the order of their checks. A check that is not named here comes last."""
 
@@ -35,7 +35,10 @@ class Check:
     after_change: bool = False
     """Also runs soon after any guarded file changes. Every check runs again after a new survey."""
     slow: bool = False
-    """It waits on something outside, so the daemon runs it apart from the files, and on schedule only."""
+    """It waits on something outside, so the daemon runs it apart from the files, and on schedule only.
+
+    With `after_change` too, it goes by what was found in the files, and so runs after them, and again after a repair.
+    """
 
     def __call__(self, run: Callable[[Scope], Iterable[Finding]]) -> "Check":
         return replace(self, run=run, meaning=run.__doc__ or "")

@@ -23,6 +23,7 @@ from healthd.store import StoreError
 from healthd.system import clock
 from healthd.system.events import Source
 from healthd.system.events.watches import Watches
+from healthd.workspace import verdicts
 from healthd.workspace.inventory import Inventory
 
 _LOOK_DELAY, _LOOK_DELAY_IN_CHURN, _INDEX_DELAY = 0.005, 0.2, 0.2
@@ -70,6 +71,7 @@ class ScopeWorker:
         self._passes: list[float] = []
         self._unpublished: list[Action] = []
         self._later: set[Check] = set()
+        self._slow_later = False
 
     @property
     def is_polling(self) -> bool:
@@ -171,6 +173,9 @@ class ScopeWorker:
             self._watch()
         if due.paths and not surveyed:
             self._later.update(check for check in quick if check.after_change)
+        changed = filter(None, map(scope.inventory.resources.get, due.paths)) if scope.is_surveyed else ()
+        if surveyed or any(not one.traits.busy for one in changed) or verdicts.UNASKED[scope] & due.paths:
+            self._slow_later = True
         if due.checks:
             self._pace.forget_old(clock.now())
         runner.is_gone = not scope.is_home and is_gone(scope.root)
@@ -198,6 +203,9 @@ class ScopeWorker:
                 self.guard.keep_stand_ins_out_of_git()
             self._is_mid_repair = False
             self._publish()
+            if self._slow_later:
+                self._slow_later = False
+                self.run_checks(check for check in runner.checks() if check.slow and check.after_change)
 
     def _slow_pass(self) -> None:
         # These checks start servers, which the settings may forbid.
@@ -210,6 +218,10 @@ class ScopeWorker:
             return
         before = self._slow_news()
         runner.run(checks)
+        if answered := verdicts.take_answered(self.scope):
+            with self._lock:
+                self._due.paths |= answered
+            self._files_worker.due_in(0)
         actions = self._slow_repairer.repair(runner.findings(slow=True))
         if any(action.outcome == "applied" for action in actions):
             runner.run(check for check in runner.checks() if check.slow)

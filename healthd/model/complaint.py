@@ -1,10 +1,21 @@
-"""What an agent has against a config that parses."""
+"""What an agent has against a config that parses, and how that is found out."""
 
+from collections.abc import Callable
 from enum import StrEnum
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from healthd.system.sandbox import Sandbox
 
 Key = tuple[str | int, ...]
 """The keys and list indexes that lead to a value. Empty for the whole file."""
+_LONGEST_NAME = 200
+
+
+def key_name(key: Key) -> str:
+    name = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in key)
+    return f"`{name.removeprefix('.')[:_LONGEST_NAME]}`"
 
 
 class Effect(StrEnum):
@@ -35,3 +46,49 @@ class Complaint(NamedTuple):
     """The agent is known to pass over this when it is asked, so its silence does not clear it."""
     line: int | None = None
     """For a file that has no keys."""
+
+    @property
+    def place(self) -> str:
+        """For a sentence."""
+        return key_name(self.key) if self.key else f"line {self.line}" if self.line else "it"
+
+    @property
+    def refuses_file(self) -> bool:
+        return self.effect in (Effect.STOPS, Effect.DROPS_FILE)
+
+
+class Effective(NamedTuple):
+    """A config as its agent reads it: with the files that it includes, or laid over another."""
+
+    document: Any
+    own_key: Callable[[Key], Key | None] = lambda key: key
+    """Where a key of `document` is in the file itself. None if another file has it."""
+    complaints: tuple[Complaint, ...] = ()
+    """What showed in putting it together."""
+
+
+class Acceptance(NamedTuple):
+    """How to tell whether an agent accepts one kind of config."""
+
+    agent: str
+    """Its title."""
+    table: Path
+    """The table of keys, or the module that has `judge`."""
+    program: str = ""
+    ask: Callable[["Sandbox", Any], list[Complaint]] | None = None
+    """Puts a copy of the effective document to the program. Raises NoAnswerError or OSError."""
+    effective: Callable[[Any], Effective] = Effective
+    context: str = ""
+    """Changes when another file that `effective` draws on does."""
+    judge: Callable[[str], list[Complaint]] | None = None
+    """Takes the table's place, for a file that has no keys."""
+    holds: Callable[[Any], str] = lambda _: ""
+    """What the agent misses if it drops the file, as in "4 deny rules"."""
+    stops: str = "does not start"
+    """Follows the agent's name."""
+    least: str = "{}"
+    """The smallest JSON with which the agent starts."""
+
+
+class NoAnswerError(Exception):
+    """The program said something else than an answer. The message continues "It could not be asked: ..."."""

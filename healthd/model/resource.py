@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fallbacks.formats import Format
+from healthd.model.complaint import Acceptance
 
 
 class Role(StrEnum):
@@ -65,6 +66,8 @@ class Traits:
 
     validators: tuple[Validator, ...] = ()
     """A version that one of them refuses is reported, and is no good copy."""
+    acceptance: Acceptance | None = None
+    """Set where its agent's judgement of the keys can be had."""
     reader: Callable[[bytes], Any] | None = None
     """Parses it, where its owner takes more or less than the format allows. Raises ParseError."""
     other_names: tuple[str, ...] = ()
@@ -91,6 +94,8 @@ class Traits:
     """It may be absent, but its agent does not start while it is broken."""
     busy: bool = False
     """Rewritten all the time, so its changes say nothing about a burst."""
+    shrinks: bool = False
+    """Its agent takes entries out as the user asks, so losing much of it is no wipe."""
     account_keys: tuple[str, ...] = ()
     """Top-level keys that hold account tokens. No merge or restore brings them back."""
     key_sections: tuple[tuple[str, ...], ...] = ()
@@ -135,6 +140,11 @@ class Resource:
     def rules(self) -> str:
         """Tells one version of its changing validators from another. Empty if it has none."""
         return "".join([one.version for one in self.traits.validators])
+
+    @property
+    def basis(self) -> tuple[str, str]:
+        """When this changes, the same bytes may be judged otherwise."""
+        return self.rules, self.traits.acceptance.context if self.traits.acceptance else ""
 
     @property
     def is_used_in_safe_mode(self) -> bool:

@@ -1,34 +1,62 @@
-"""Safe mode: whatever keeps the agent from starting gets a good copy or a stand-in, at once."""
+"""Safe mode: whatever keeps the agent from starting gets a correction, a good copy or a stand-in, at once."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from healthd.chains.file_chain import FileChain
 from healthd.errors import HealthdError
-from healthd.model import Damage, Finding, Intent, Proposal, Tag
+from healthd.model import Chain, Damage, Finding, Intent, Proposal, Resource, Role, Tag
 from healthd.model.codes.files import BROKEN, MAY_BE_EDITS
 from healthd.model.report import Action
 from healthd.recovery.actions import action_of
 from healthd.recovery.mass_loss import MassLoss
-from healthd.recovery.planning import Plan
+from healthd.recovery.planning import Plan, make_plans
 from healthd.recovery.undo import undo
+from healthd.remedies import keys
+from healthd.remedies.mend import MEND, SALVAGE
 from healthd.store import State
 from healthd.workspace.scope import Scope
 
 
+def is_in_the_way(finding: Finding) -> bool:
+    """Whether it is of a file that stops an agent, or that the agent drops."""
+    resource = finding.resource
+    if resource is None or finding.code.kind not in BROKEN:
+        return False
+    return resource.is_used_in_safe_mode or resource.traits.blocks_start or _is_an_agents_config(resource)
+
+
 def plans_to_start(scope: Scope, findings: Sequence[Finding]) -> Iterator[Plan]:
     mass_loss = MassLoss(scope, findings)
-    for finding in findings:
+    for finding in filter(is_in_the_way, findings):
         resource, state = finding.resource, finding.state
-        if resource is None or state is None or finding.code.kind not in BROKEN - {Damage.NOT_A_FILE}:
+        if resource is None or state is None or finding.code.kind == Damage.NOT_A_FILE:
             continue
-        if resource.is_used_in_safe_mode or resource.traits.blocks_start:
-            plan, chain = Plan(scope, finding), FileChain(scope, resource, state, for_safe_mode=True)
-            # Safe mode asks no questions, so it passes over what has to be asked.
-            plan.add_first_allowed(
-                _tagged(mass_loss, finding, one) for one in chain.proposals(also=chain.why_untrusted)
-            )
-            yield plan
+        plan, chain = Plan(scope, finding), FileChain(scope, resource, state, for_safe_mode=True)
+        # Safe mode asks no questions, so it passes over what has to be asked.
+        copies = (_tagged(mass_loss, finding, one) for one in chain.proposals(also=chain.why_untrusted))
+        keeps_edits = _is_an_agents_config(resource) and finding.code.kind in (Damage.SYNTAX, Damage.INVALID)
+        plan.add_first_allowed(_keeping_the_edit(scope, mass_loss, finding, copies) if keeps_edits else copies)
+        yield plan
+
+
+def _is_an_agents_config(resource: Resource) -> bool:
+    return resource.role is Role.CONFIG and bool(resource.traits.acceptance or resource.traits.key_sections)
+
+
+def _keeping_the_edit(scope: Scope, mass_loss: MassLoss, finding: Finding, copies: Chain) -> Chain:
+    """What puts the fault right comes before a copy, and what cuts it out comes before a stand-in."""
+    offered = {one.name: one for one in make_plans(scope, [finding])[0].proposals}
+    yield from (offered[name] for name in (MEND, keys.CORRECT) if name in offered)
+    stand_ins = []
+    for copy in copies:
+        if copy.is_generic:
+            stand_ins.append(copy)
+        else:
+            yield copy
+    yield from (offered[name] for name in (keys.REMOVE,) if name in offered)
+    yield from (_tagged(mass_loss, finding, offered[name]) for name in (SALVAGE,) if name in offered)
+    yield from stand_ins
 
 
 def would_help(plan: Plan) -> bool:
@@ -54,7 +82,8 @@ def is_set_aside(finding: Finding, proposal: Proposal) -> bool:
     """What a person may have meant is put back when safe mode ends. So is a file that only it gives a stand-in."""
     resource = finding.resource
     is_spare = proposal.is_generic and resource is not None and not (resource.required or resource.traits.blocks_start)
-    return finding.code.kind in MAY_BE_EDITS or finding.intent is Intent.GIT or is_spare
+    is_an_edit = finding.code.kind in MAY_BE_EDITS and proposal.name != MEND
+    return is_an_edit or finding.intent is Intent.GIT or is_spare
 
 
 def put_back_edits(scope: Scope, workspace: str) -> Iterator[Action]:

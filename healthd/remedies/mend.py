@@ -23,9 +23,10 @@ from healthd.workspace.validity import fault_in, may_be_unfinished_edit
 if TYPE_CHECKING:
     from fallbacks.salvaging.vetting import Vetted
 
+MEND, SALVAGE = "mend", "salvage"
 _NAMES = {
-    "mend": "Correct the syntax, changing only the offending bytes and losing nothing.",
-    "salvage": "Keep what is intact, and fill what was destroyed from the last good copy.",
+    MEND: "Correct the syntax, changing only the offending bytes and losing nothing.",
+    SALVAGE: "Keep what is intact, and fill what was destroyed from the last good copy.",
 }
 _LOST_SHOWN = 5
 
@@ -108,7 +109,7 @@ class _Damaged:
     def _mend(self, found: "Vetted") -> Proposal:
         mends = _some(found.result.mends)
         return Proposal(
-            "mend",
+            MEND,
             f"Mend {self._shown}: {mends}.",
             "The file parses, and nothing is lost.",
             Change.write(self._resource.path, self._state, found.result.data),
@@ -127,7 +128,7 @@ class _Damaged:
         is_drastic = self._is_edited and is_unsure
         is_worth_it = not (is_drastic or self._is_left_to_a_person) and (good is None or self._keeps_more(found, good))
         return Proposal(
-            "salvage",
+            SALVAGE,
             f"Keep {kept} in {self._shown}{filled}.",
             f"The file parses. Lost: {_some(lost)}.",
             Change.write(self._resource.path, self._state, result.data),

@@ -21,12 +21,14 @@ from healthd.model import (
     Result,
     Role,
     Tag,
+    evidence_in,
 )
 from healthd.model.codes.guard import FILE_HIDDEN
 from healthd.remedies import remedy
 from healthd.workspace.excludes import UNHIDE, ExcludeBlock
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import may_be_blank
+from healthd.workspace.verdicts import Verdict
 
 _NAMES = {
     **{source.name: source.meaning for source in SOURCES.values()},
@@ -49,7 +51,7 @@ _WITHDRAW = "withdraw-stand-in"
 )
 def restore(scope: Scope, finding: Finding) -> Iterator[Chain]:
     resource, state, damage = finding.resource, finding.state, finding.code.kind
-    if resource is None or state is None:
+    if resource is None or state is None or evidence_in(finding, Verdict) is not None:
         return
     optional = damage == Damage.DELETED or (damage == Damage.EMPTY and not resource.required and may_be_blank(resource))
 

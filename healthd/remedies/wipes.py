@@ -80,6 +80,6 @@ def _template(scope: Scope, resource: Resource, present: bytes) -> list[str]:
         return []
     history = versions.of(resource.path)
     since = next((version.seen_at for version in history if version.good), 0)
-    first = list(suspected_wipes(scope.store, resource, history, since))[-1:]
+    first = list(suspected_wipes(scope, resource, history, since))[-1:]
     as_wiped = [versions.read(version.sha) or b"" for version in first]
     return [line for data in (*as_wiped, present) for line in template_lines(template, data)]

@@ -21,7 +21,7 @@ class Version(NamedTuple):
     id: int
     path: str
     good: bool
-    """False for a suspected wipe, or a broken edit."""
+    """False for a suspected wipe, a broken edit, or one that its agent refuses."""
     sha: str
     size: int
     at: float
@@ -108,6 +108,9 @@ class Versions(Table):
             else:
                 row = (path, good, state.sha, len(state.data), time.time(), *seen)
                 self._db.write(f"INSERT INTO versions ({_FIXED}, scope, {_SEEN}) VALUES ({_slots(row)})", *row)
+
+    def demote(self, path: Path, sha: str) -> None:
+        self._db.write("UPDATE versions SET good = 0 WHERE path = ? AND sha = ?", path, sha)
 
     def thin(self, path: Path, keep: int) -> None:
         """Drop the shortest-lived versions first, so that churn never pushes out one that stood for long."""

@@ -48,6 +48,8 @@ class Scope:
         """Why the settings on disk are not the ones in use."""
         self.has_settings = True
         """False while the settings have never loaded, so that the defaults are in use."""
+        self.visited = root
+        """The workspace that a command was run for, also in the home's scope."""
         self.healthy: dict[str, tuple[int, str | None]] = {}
         """Each file's signature, and its id in git's index, when it was last found healthy and copied."""
         self.links: dict[str, str] = {}
@@ -90,7 +92,7 @@ class Scope:
         self.healthy = {
             path: seen
             for path, seen in self.healthy.copy().items()
-            if path in now and (path not in was or was[path].rules == now[path].rules)
+            if path in now and (path not in was or was[path].basis == now[path].basis)
         }
         self.links = {real: path for real, path in self.links.copy().items() if path in inventory.resources}
         inner = map(self._inner_repository, inventory.folders)

@@ -113,11 +113,22 @@ class World:
         for name, value in {"HOME": self.home, "HEALTHD_HOME": self.state, "HEALTHD_DEBUG": 1, **_GIT_IDENTITY}.items():
             monkeypatch.setenv(name, str(value))
         (self.base / "t").mkdir()
+        monkeypatch.setenv("PATH", os.pathsep.join(map(self._without_agents, os.environ["PATH"].split(os.pathsep))))
         monkeypatch.setenv("TMPDIR", str(self.base / "t"))
         monkeypatch.setenv("HEALTHD_JOURNAL_SOCKET", str(self.journal))
         # No test may reach a real registry through a download.
         monkeypatch.setenv("npm_config_registry", "http://127.0.0.1:0")
         monkeypatch.chdir(self.project)
+
+    def _without_agents(self, folder):
+        """healthd would ask an agent that it finds on the PATH, so a folder that has one gives way to a copy."""
+        agents = {agent.name for agent in all_agents()}
+        if not any(os.path.lexists(os.path.join(folder, name)) for name in agents):
+            return folder
+        copy = Path(tempfile.mkdtemp(prefix="path-", dir=self.base))
+        for name in set(os.listdir(folder)) - agents:
+            (copy / name).symlink_to(Path(folder, name).absolute())
+        return str(copy)
 
     def __enter__(self):
         return self

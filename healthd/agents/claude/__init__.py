@@ -7,12 +7,13 @@ from pathlib import Path
 
 from fallbacks.formats import Format
 from healthd.agents.base import Agent, Hooks
+from healthd.agents.claude import acceptance
 from healthd.agents.claude.places import main_config, own_folder
 from healthd.layouts import guarding, references, runtime_files
 from healthd.layouts.front_matter import FrontMatter, Leniency
 from healthd.layouts.integration import Commands, ConfigFile, Destination, Hook, Part, Rule, Server
 from healthd.layouts.runtime_files import Disposable, Files, OwnFolder, TranscriptFormat, Transcripts
-from healthd.layouts.survey import Survey, absolute
+from healthd.layouts.survey import Survey, absolute, moved_to
 from healthd.model import Lock, Role
 from healthd.probes.files import is_within
 from healthd.system import places
@@ -27,9 +28,13 @@ _MAIN = guarding.config_traits(
     backups=(".claude/backups/.claude.json.backup*", "backups/.claude.json.backup*"),
     lock=Lock.FOLDER,
     skips_bom=True,
+    acceptance=acceptance.MAIN,
 )
-_SETTINGS = guarding.config_traits(("hooks", "permissions", "mcpServers"), skips_bom=True)
-_SERVERS = guarding.config_traits(("mcpServers",), skips_bom=True)
+_SETTINGS = guarding.config_traits(
+    ("hooks", "permissions", "mcpServers"), skips_bom=True, acceptance=acceptance.SETTINGS
+)
+_SERVERS = guarding.config_traits(("mcpServers",), skips_bom=True, acceptance=acceptance.SERVERS)
+_REGISTRY = guarding.config_traits((), program_written=True, shrinks=True)
 _LENIENCY = Leniency.PLAIN_VALUES | Leniency.HALF_QUOTED_VALUES | Leniency.REPEATED_KEYS
 _SUBAGENT = FrontMatter(("name", "description"), _LENIENCY).traits()
 _SKILL = FrontMatter(("description",), _LENIENCY, optional=True).traits()
@@ -77,6 +82,9 @@ def _home(survey: Survey) -> None:
     AGENT.guard_servers(survey, main_config(survey.root), Format.JSON, _MAIN)
     if _folder(survey, folder):
         guarding.guard_credentials(survey, folder, ".credentials.json")
+        plugins = moved_to("CLAUDE_CODE_PLUGIN_CACHE_DIR") or folder / "plugins"
+        for name, way in acceptance.PLUGIN_REGISTRIES.items() if survey.has(plugins) else ():
+            guarding.guard_config(survey, plugins / name, Format.JSON, replace(_REGISTRY, acceptance=way))
 
 
 def _folder(survey: Survey, folder: Path) -> bool:
@@ -135,7 +143,7 @@ AGENT = Agent(
     runtime_files=_runtime_files,
     markers=(".mcp.json", ".claude"),
     weak_markers=("CLAUDE.md",),
-    path_variables=("CLAUDE_CONFIG_DIR",),
+    path_variables=("CLAUDE_CONFIG_DIR", "CLAUDE_CODE_PLUGIN_CACHE_DIR"),
     variable_prefixes=("CLAUDE",),
     project_variables=("CLAUDE_PROJECT_DIR",),
     hooks=Hooks(("SessionStart",), ("PostToolUse", "PostToolUseFailure")),

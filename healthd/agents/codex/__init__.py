@@ -3,21 +3,25 @@
 import json
 from codecs import BOM_UTF8
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from fallbacks.formats import Format, ParseError, parse
 from healthd.agents.base import Agent, Hooks
+from healthd.agents.codex import acceptance
 from healthd.agents.codex.places import own_folder
-from healthd.documents import list_at
+from healthd.documents import list_at, text_at
 from healthd.layouts import guarding, integration, references
 from healthd.layouts.commands import CommandReader
+from healthd.layouts.declarations import Reference
 from healthd.layouts.front_matter import FrontMatter, Leniency
 from healthd.layouts.integration import Commands, ConfigFile, Destination, Hook, Note, OwnFile, Part, Server
 from healthd.layouts.runtime_files import Disposable, OwnFolder, TranscriptFormat, Transcripts
-from healthd.layouts.survey import Survey
+from healthd.layouts.survey import Survey, absolute
 from healthd.mcp_entries.shape import EntryShape
-from healthd.model import Role
+from healthd.model import Role, Traits
+from healthd.system import places
 
 
 def _read_toml_1_1(data: bytes) -> Any:
@@ -36,9 +40,15 @@ def _read_toml_1_1(data: bytes) -> Any:
 
 
 _CONFIG = guarding.config_traits(
-    ("mcp_servers", "hooks", "permissions"), validators=(), reader=_read_toml_1_1, blocks_start=True, skips_bom=True
+    ("mcp_servers", "hooks", "permissions"),
+    validators=(),
+    reader=_read_toml_1_1,
+    blocks_start=True,
+    skips_bom=True,
+    acceptance=acceptance.CONFIG,
 )
-_HOOKS = guarding.config_traits(("hooks",))
+_HOOKS = guarding.config_traits(("hooks",), acceptance=acceptance.HOOKS)
+_RULES_FILE = Traits(acceptance=acceptance.RULES, blocks_start=True)
 _LENIENCY = Leniency.PLAIN_VALUES | Leniency.NESTED_VALUES | Leniency.REPEATED_OTHER_KEYS
 _SKILL = FrontMatter(("description",), _LENIENCY, skips_bom=False).traits()
 _INSTRUCTIONS = ("AGENTS.md", "AGENTS.override.md")
@@ -67,36 +77,55 @@ prefix_rule(
 
 def _project(survey: Survey) -> None:
     guarding.guard_instructions(survey, survey.root, *_INSTRUCTIONS)
-    _folder(survey, survey.root / ".codex")
+    config = survey.root / ".codex/config.toml"
+    users = _users_config(survey) if survey.has(config.parent) and survey.has(config) else (None, "")
+    _folder(survey, config.parent, replace(_CONFIG, acceptance=acceptance.of_project(*users)))
 
 
 def _home(survey: Survey) -> None:
     folder = own_folder(survey.root)
-    if _folder(survey, folder):
-        _notifier(survey, folder / "config.toml")
+    if _folder(survey, folder, _CONFIG):
+        _named_files(survey, folder / "config.toml")
+        if profiles := survey.files(folder, "*.config.toml"):
+            traits = replace(_CONFIG, acceptance=acceptance.of_profile(*_users_config(survey)))
+            for path in profiles:
+                guarding.guard_config(survey, path, Format.TOML, traits)
         guarding.guard_instructions(survey, folder, *_INSTRUCTIONS)
         guarding.guard_each(survey, folder / "prompts", "*.md", Role.RESOURCE, Format.TEXT)
         guarding.guard_credentials(survey, folder, "auth.json", ".credentials.json")
 
 
-def _notifier(survey: Survey, config: Path) -> None:
+def _users_config(survey: Survey) -> tuple[Any, str]:
+    """What a project's config and a profile are laid over, and what tells one version of it from the next."""
+    config = own_folder(Path(places.user_home())) / "config.toml"
+    document = survey.document(config, Format.TOML) if survey.follows_references else None
+    return document, str(survey.inputs.get(str(config)))
+
+
+def _named_files(survey: Survey, config: Path) -> None:
     """`notify` is a command that runs after each turn, with no shell."""
     document = survey.document(config, Format.TOML) if survey.follows_references and survey.exists(config) else None
     words = list(map(str, list_at(document, "notify")))
     for reference in CommandReader(config, None).words(words, "its notifications"):
         if reference.target.is_absolute():
             survey.declare(reference)
+    for key in acceptance.NAMED_FILES:
+        if name := text_at(document, key):
+            target = absolute(name if name.startswith("~") else str(config.parent / name))
+            survey.declare(Reference(config, target, f"`{key}`, without which Codex does not start"))
 
 
-def _folder(survey: Survey, folder: Path) -> bool:
+def _folder(survey: Survey, folder: Path, config: Traits) -> bool:
     guarding.guard_skills(survey, survey.root / ".agents/skills", _SKILL)
     if not survey.has(folder):
         return False
-    AGENT.guard_servers(survey, folder / "config.toml", Format.TOML, _CONFIG)
+    AGENT.guard_servers(survey, folder / "config.toml", Format.TOML, config)
     references.follow_hooks(survey, folder / "config.toml", Format.TOML)
     guarding.guard_config(survey, folder / "hooks.json", Format.JSON, _HOOKS)
     references.follow_hooks(survey, folder / "hooks.json", Format.JSON)
     guarding.guard_skills(survey, folder / "skills", _SKILL)
+    for path in survey.files(folder / "rules", "*.rules") if survey.has(folder / "rules") else ():
+        survey.guard(path, Role.CONFIG, Format.TEXT, traits=_RULES_FILE)
     return True
 
 

@@ -3,23 +3,30 @@
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from fallbacks.formats import Format
 from healthd.agents.base import Agent, Hooks
+from healthd.agents.gemini import acceptance
 from healthd.agents.gemini.places import own_folder
 from healthd.documents import list_at, text_at
 from healthd.layouts import guarding, integration, references
 from healthd.layouts.front_matter import FrontMatter, Leniency
 from healthd.layouts.integration import Commands, ConfigFile, Destination, Hook, OwnFile, Part, Server
 from healthd.layouts.runtime_files import OwnFolder
-from healthd.layouts.survey import Survey
+from healthd.layouts.survey import Survey, moved_to
 from healthd.model import Role
 from healthd.probes.files import is_within
 
-_SETTINGS = guarding.config_traits(("mcpServers", "hooks", "permissions"), blocks_start=True)
+_SETTINGS = guarding.config_traits(
+    ("mcpServers", "hooks", "permissions"), blocks_start=True, acceptance=acceptance.SETTINGS
+)
+_TRUSTED_FOLDERS = guarding.config_traits((), blocks_start=True, acceptance=acceptance.TRUSTED_FOLDERS)
 _CARDS = ("agent_card_url", "agent_card_json")
-_SUBAGENT = FrontMatter(("name", "description"), Leniency.NONE, remote_keys=_CARDS).traits()
+_SUBAGENT = replace(
+    FrontMatter(("name", "description"), Leniency.NONE, remote_keys=_CARDS).traits(), acceptance=acceptance.SUBAGENT
+)
 _SKILL = FrontMatter(("name", "description"), Leniency.LINES).traits()
 _IMPORT = re.compile(r"(?<![^ \t\r\n])@([./A-Za-z][^ \t\r\n\0]{0,500})(?![^ \t\r\n])")
 _CODE = re.compile(r"(`{1,20}).*?\1", re.DOTALL)
@@ -42,6 +49,8 @@ def _home(survey: Survey) -> None:
     folder = own_folder(survey.root)
     if _folder(survey, folder):
         guarding.guard_credentials(survey, folder, "oauth_creds.json", "mcp-oauth-tokens.json", ".env")
+        trusted = moved_to("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or folder / "trustedFolders.json"
+        guarding.guard_config(survey, trusted, Format.JSONC, _TRUSTED_FOLDERS)
 
 
 def _folder(survey: Survey, folder: Path) -> bool:
@@ -109,7 +118,7 @@ AGENT = Agent(
     runtime_files=lambda survey: survey.declare(OwnFolder(own_folder(survey.root))),
     markers=(".gemini",),
     weak_markers=("GEMINI.md",),
-    path_variables=("GEMINI_CLI_HOME",),
+    path_variables=("GEMINI_CLI_HOME", "GEMINI_CLI_TRUSTED_FOLDERS_PATH"),
     variable_prefixes=("GEMINI",),
     hooks=Hooks(("SessionStart",), ("AfterTool",)),
     integration=_integration,

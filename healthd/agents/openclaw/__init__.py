@@ -7,16 +7,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from fallbacks.editing.paths import MISSING
 from fallbacks.formats import Format
 from healthd.agents.base import Agent
+from healthd.agents.openclaw import acceptance
 from healthd.agents.openclaw.places import main_config, own_folder, own_home, profile_suffix
 from healthd.documents import list_at, table_at, text_at
-from healthd.layouts import Layout, guarding, integration, references, runtime_files
+from healthd.layouts import Layout, guarding, integration, layers, runtime_files
+from healthd.layouts.declarations import Reference
 from healthd.layouts.front_matter import FrontMatter, Leniency
 from healthd.layouts.integration import Commands, ConfigFile, Destination, Note, Part, Server
 from healthd.layouts.survey import Survey, absolute, moved_to
 from healthd.mcp_entries.shape import EntryShape
 from healthd.model import BlankTemplate, Lock, Role, Traits
+from healthd.probes.files import is_within
 
 _CONFIG = guarding.config_traits(
     ("mcp.servers", "mcpServers", "hooks", "channels", "agents", "gateway", "models"),
@@ -24,6 +28,7 @@ _CONFIG = guarding.config_traits(
     get_from="`openclaw setup`",
     lock=Lock.PID_FILE,
 )
+_MOST_INCLUDED = 200
 _BACKUPS = (".last-good", ".bak", ".bak.?")
 _SKILL = FrontMatter(("description",), Leniency.PLAIN_VALUES | Leniency.QUOTED_DESCRIPTION).traits()
 _PERSONA_FILES = ("SOUL.md", "IDENTITY.md")
@@ -53,12 +58,8 @@ def _home(survey: Survey) -> None:
     home = survey.root
     folder, config, document = own_folder(home), main_config(home), None
     if survey.has(config):
-        # The gateway does not start without it. Once its folder is gone too, OpenClaw was removed.
-        traits = replace(_CONFIG, backups=tuple(glob.escape(config.name) + suffix for suffix in _BACKUPS))
-        survey.guard(config, Role.CONFIG, Format.JSON5, required=survey.exists(config.parent), traits=traits)
         survey.declare(AGENT.mcp_config(config, Format.JSON5))
-        document = survey.document(config, Format.JSON5)
-        references.follow_includes(survey, config, document, "$include")
+        document = _config(survey, config)
     for workspace in _workspaces(home, document):
         if survey.has(workspace):
             _workspace(survey, workspace)
@@ -68,6 +69,32 @@ def _home(survey: Survey) -> None:
     guarding.guard_credentials(survey, folder, ".env", "credentials/oauth.json")
     for path in survey.files(folder / "agents", "*/agent/auth-profiles.json"):
         guarding.guard_credentials(survey, path.parent, path.name)
+
+
+def _config(survey: Survey, main: Path) -> Any:
+    """Guard it, and all that it includes. Returns what they say together."""
+    documents, named_by = {main: survey.document(main, Format.JSON5)}, dict[Path, Path]()
+    waiting = [main] if survey.follows_references and survey.exists(main) else []
+    while waiting and len(documents) < _MOST_INCLUDED:
+        source = waiting.pop()
+        for target in layers.included_by(source, documents[source], acceptance.INCLUDE):
+            survey.declare(Reference(source, target, "an include, without which OpenClaw does not start"))
+            if target not in documents:
+                # It takes one from elsewhere only if a variable of its own allows that.
+                documents[target] = None if survey.has(target) else MISSING
+                if is_within(target, main.parent) and survey.has(target):
+                    documents[target], named_by[target] = survey.document(target, Format.JSON5), source
+                waiting.append(target)
+    seen = [(survey.inputs.get(str(path)), document is MISSING) for path, document in documents.items()]
+    context = str(seen) if len(documents) > 1 else ""
+    backups = tuple(glob.escape(main.name) + suffix for suffix in _BACKUPS)
+    traits = replace(_CONFIG, backups=backups, acceptance=acceptance.of_file(main, main, documents, context))
+    # The gateway does not start without it. Once its folder is gone too, OpenClaw was removed.
+    survey.guard(main, Role.CONFIG, Format.JSON5, required=survey.exists(main.parent), traits=traits)
+    for path, source in named_by.items():
+        traits = Traits(blocks_start=True, acceptance=acceptance.of_file(path, main, documents, context))
+        survey.guard(path, Role.CONFIG, Format.JSON5, required=True, named_by=source, traits=traits)
+    return layers.with_includes(main, acceptance.INCLUDE, documents.get, main, documents[main]).document
 
 
 def _workspaces(home: Path, config: Any) -> list[Path]:

@@ -7,8 +7,10 @@ from healthd.model import Damage, FileState, Finding, Resource, Role, Severity
 from healthd.model.codes.files import FILE_CODES
 from healthd.probes.git import GitError
 from healthd.store import Label, PathMarks, Version
+from healthd.workspace import verdicts
 from healthd.workspace.losses import has_gone_blank
 from healthd.workspace.scope import Scope
+from healthd.workspace.validity import Fault, read, value_in
 
 
 @dataclass
@@ -20,6 +22,22 @@ class Case:
     marks: PathMarks
     git_oid: str | None
     _copies: dict[str, bytes | None] = field(default_factory=dict, init=False, repr=False)
+    _verdict: verdicts.Verdict | None = field(default=None, init=False, repr=False)
+
+    def fault(self) -> Fault | None:
+        """What keeps its owner from reading it. Raises LimitError."""
+        fault, value = read(self.resource, self.state.data)
+        if fault is None and self.resource.traits.acceptance:
+            # Now, so that a large file is not parsed again.
+            self._verdict = self._verdict or verdicts.on_file(self.scope, self.resource, self.state.sha, lambda: value)
+        return fault
+
+    @property
+    def verdict(self) -> verdicts.Verdict:
+        if self._verdict is None:
+            parsed = functools.partial(value_in, self.resource, self.state.data)
+            self._verdict = verdicts.on_file(self.scope, self.resource, self.state.sha, parsed)
+        return self._verdict
 
     def good_bytes(self) -> bytes | None:
         """Read once, since another process may drop the copy at any moment."""

@@ -13,10 +13,11 @@ from fallbacks.shapes import is_blank, is_cut_of
 from fallbacks.stand_ins import is_stand_in
 from healthd.checks.integrity.absence import judge_absence
 from healthd.checks.integrity.case import Case
+from healthd.checks.integrity.complaints import judge_keys, judge_refusal
 from healthd.checks.integrity.damage import judge_damage, judge_repeats
 from healthd.checks.integrity.recorder import Recorder, record_outline
 from healthd.checks.integrity.wipes import judge_wipe
-from healthd.model import OTHER_DAMAGE_PATIENCE, Damage, Finding, Intent, Kind, Resource, Severity
+from healthd.model import OTHER_DAMAGE_PATIENCE, Damage, Finding, Intent, Kind, Resource, Severity, evidence_in
 from healthd.model.codes import guard
 from healthd.model.codes.files import MAY_BE_EDITS, NEED_A_COPY
 from healthd.probes.files import read_state, signature, signature_of
@@ -25,6 +26,7 @@ from healthd.store import Label, PathMarks, Version
 from healthd.system.platform import PLATFORM
 from healthd.workspace.intent import DAY, RenameSearch
 from healthd.workspace.scope import Memo, Scope
+from healthd.workspace.verdicts import Verdict
 
 _AT_ONCE = 500
 _INDEX_SIGNATURES = Memo[set[int | None]](set)
@@ -96,19 +98,22 @@ class _Pass:
 
     def _findings(self, case: Case) -> Iterator[Finding]:
         finding = self._judge(case)
-        if finding is None:
+        of_keys = _of_keys(case, finding)
+        if case.is_marked(Label.ACCEPTED) and (first := finding or next(iter(of_keys), None)):
+            if first.severity is not Severity.INFO:
+                yield case.finding(Damage.ACCEPTED, "was accepted as it is")
+        elif finding is None:
+            yield from of_keys
             caveat = case.marks.get(Label.CAVEAT)
             if caveat and case.state.kind is Kind.FILE and abs(time.time() - caveat.at) < DAY:
                 yield case.finding(Damage.DATA_LOST, f"was repaired, but {caveat.value}")
-        elif case.is_marked(Label.ACCEPTED):
-            if finding.severity is not Severity.INFO:
-                yield case.finding(Damage.ACCEPTED, "was accepted as it is")
         else:
             if case.is_marked(Label.UNDONE):
                 finding.intent = Intent.UNDONE
             if finding.code.kind in NEED_A_COPY and finding.severity is not Severity.INFO:
                 _say_why_git_has_no_copy(case, finding)
             yield finding
+            yield from of_keys
             if Label.BREAKER in case.marks and finding.severity in (Severity.WARNING, Severity.CRITICAL):
                 shown = self._scope.show(case.resource.path)
                 message = f"{shown} keeps breaking, so healthd has stopped repairing it by itself."
@@ -132,6 +137,9 @@ class _Pass:
         # The last good copy passed only the rules of its day.
         elif resource.rules and (finding := _damage_in(case)):
             return finding
+        elif finding := judge_refusal(case):
+            self._recorder.demote(case)
+            return finding
         return self._judge_valid(case, None)
 
     def _judge_valid(self, case: Case, wipe: Finding | None) -> Finding | None:
@@ -141,7 +149,7 @@ class _Pass:
             self._recorder.suspect(case)
         else:
             # Marks such as `accepted` must last as long as the finding does.
-            self._recorder.healthy(replace(case, marks={}) if repeat else case)
+            self._recorder.healthy(replace(case, marks={}) if repeat or case.verdict.complaints else case)
         return repeat or wipe
 
     def _judge_changed(self, case: Case) -> Finding | None:
@@ -150,7 +158,7 @@ class _Pass:
             return finding
         if finding:
             finding.intent = Intent.GIT if case.is_gits_doing else None
-            if _is_a_broken_edit(case, finding):
+            if evidence_in(finding, Verdict) or _is_a_broken_edit(case, finding):
                 self._recorder.suspect(case)
         elif not is_blank(case.state.data) and not _is_half_written(case):
             finding = self._judge_valid(case, judge_wipe(case))
@@ -181,6 +189,12 @@ class _Pass:
 
     def _knows_index(self, path: Path) -> bool:
         return self._git_answers or self._scope.repository_of(path) is None
+
+
+def _of_keys(case: Case, finding: Finding | None) -> list[Finding]:
+    """Beside a graver finding too, as long as the file can be read."""
+    is_judged = case.state.kind is Kind.FILE and not (finding and finding.code.kind == Damage.STAND_IN)
+    return list(judge_keys(case)) if is_judged and case.resource.traits.acceptance else []
 
 
 def _damage_in(case: Case) -> Finding | None:

@@ -5,9 +5,11 @@ import time
 from codecs import BOM_UTF8
 from dataclasses import replace
 
+from fallbacks.editing import MISSING
 from fallbacks.formats import Format, LimitError, ParseError, parses
 from fallbacks.shapes import ends_mid_character, is_blank, is_cut_of, is_zero_filled
 from healthd.checks.integrity.case import Case
+from healthd.checks.integrity.complaints import judge_refusal
 from healthd.model import Damage, Finding, Role, Severity
 from healthd.model.codes.files import REPEATED_KEY
 from healthd.probes.files import signature, signature_of
@@ -15,7 +17,7 @@ from healthd.redact import mask
 from healthd.store import StoreError
 from healthd.system.platform import PLATFORM
 from healthd.workspace.agent_locks import is_held
-from healthd.workspace.validity import fault_in, may_be_blank, may_be_unfinished_edit
+from healthd.workspace.validity import fault_in, may_be_blank, may_be_unfinished_edit, value_in
 
 _MAY_START_EMPTY = (Format.JSONL, Format.BINARY, Format.CSV)
 _LONGEST_WRITE_SECONDS = 5
@@ -28,12 +30,15 @@ _NAMED_REPEATS = 3
 def judge_damage(case: Case) -> Finding | None:
     """Raises LimitError for a file that is past a limit."""
     finding, traits, data = _damage(case), case.resource.traits, case.state.data
+    has_only_a_bom = traits.skips_bom and data.startswith(BOM_UTF8) and value_in(case.resource, data) is not MISSING
+    if (finding is None or has_only_a_bom) and (refusal := judge_refusal(case)):
+        return refusal
     if finding is None:
         return None
     if traits.is_skipped_if_broken:
         finding.level = Severity.WARNING
         finding.message += " Its agent may not load it."
-    elif traits.skips_bom and data.startswith(BOM_UTF8) and not fault_in(case.resource, data.removeprefix(BOM_UTF8)):
+    elif has_only_a_bom:
         predicate = "starts with a byte order mark. Its agent skips that, but stricter readers reject the file"
         finding = replace(case.finding(Damage.SYNTAX, predicate, level=Severity.WARNING), line=1, column=1)
     if (traits.key_sections or (traits.is_listed and case.resource.role is Role.STATE)) and _is_being_written(case):
@@ -54,7 +59,7 @@ def _is_being_written(case: Case) -> bool:
 
 def _damage(case: Case) -> Finding | None:
     resource, data = case.resource, case.state.data
-    fault = fault_in(resource, data)
+    fault = case.fault()
     if fault is None and not ends_mid_character(data):
         return None
     good = case.good_bytes()

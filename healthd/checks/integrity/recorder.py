@@ -47,6 +47,11 @@ class Recorder:
         if not newest or newest[0].sha != case.state.sha or is_of_an_earlier_wipe:
             self._add(case, good=False)
 
+    def demote(self, case: Case) -> None:
+        """The last good copy turns out to be refused: its agent has now been asked, or was upgraded."""
+        with contextlib.suppress(StoreError):
+            self._scope.store.versions.demote(case.resource.path, case.state.sha)
+
     def flush(self) -> None:
         waiting, self._waiting, self._bytes = self._waiting, [], 0
         if not waiting:

@@ -28,7 +28,7 @@ _LINES_OF_A_REVERT = 3
 
 
 def judge_wipe(case: Case) -> Finding | None:
-    if case.resource.traits.secret:
+    if case.resource.traits.secret or case.resource.traits.shrinks:
         return None
     if case.good is None:
         predicate = _against_own_backups(case) if case.resource.traits.backups else None
@@ -51,7 +51,7 @@ def _against_history(case: Case, good: Version) -> str | None:
         _note_shrinking(case, None)
         return None
     since = max(good.seen_at, ours.at if ours else 0)
-    is_open = any(suspected_wipes(store, resource, versions, since))
+    is_open = any(suspected_wipes(case.scope, resource, versions, since))
     traits = resource.traits
     if len(present) >= good.size and not (is_open or traits.key_sections or traits.blank_template):
         return None
@@ -124,9 +124,13 @@ def _our_latest_change(case: Case, good: Version, versions: list[Version]) -> Jo
     was_wiped = any(not one.good and one.sha == entry.before.fingerprint for one in versions)
     # Nor does the repair of other damage.
     is_of_other_damage = bool(entry.code) and not entry.code.endswith(f".{Damage.WIPED}")
-    if is_of_other_damage and any(suspected_wipes(case.scope.store, case.resource, versions, good.seen_at)):
+    if is_of_other_damage and any(suspected_wipes(case.scope, case.resource, versions, good.seen_at)):
         return None
-    if is_mend or entry.remedy == "join-keys" or (was_wiped and not entry.code and entry.remedy != "restore"):
+    if (
+        is_mend
+        or entry.remedy in ("join-keys", "correct-key", "remove-key")
+        or (was_wiped and not entry.code and entry.remedy != "restore")
+    ):
         return None
     undone = journal.get(entry.undoes) if entry.undoes else None
     return None if undone and (undone.code or undone.undoes or undone.remedy == "restore") else entry

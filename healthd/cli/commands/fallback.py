@@ -11,8 +11,9 @@ from healthd.cli.render import show_report
 def command(folder: str | None, off: bool) -> int:
     """Enter safe mode: just make the agent start.
 
-    Each required file that is missing or broken, and each corrupt checklist or template, gets its last good
-    copy or a stand-in. Memory writes are queued, and other repairs pause.
+    Each required file that is missing or broken, each config that an agent refuses or drops, and each corrupt
+    checklist or template gets a correction, its last good copy or a stand-in. Memory writes are queued,
+    and other repairs pause.
 
     \b
     Examples:

@@ -84,3 +84,20 @@ REPEATED_KEY = Code(
     "The agent runs without what the first one holds.",
     "Join the two in an editor, or run `healthd accept {path}` if only the second is meant.",
 )
+IGNORED_KEY = Code(
+    "config.ignored_key",
+    Severity.WARNING,
+    "An agent starts on a config, but leaves out one of its keys or entries, or warns of it.",
+    "The agent runs without that setting, rule, hook or server.",
+    "Correct it in an editor, or run `healthd accept {path}`.",
+)
+RETIRED_KEY = Code(
+    "config.retired_key",
+    Severity.INFO,
+    "A config has a key that its agent once read, and now ignores.",
+)
+UNCONFIRMED = Code(
+    "config.unconfirmed",
+    Severity.UNKNOWN,
+    "The installed agent gave no answer about a config, or one that only the copy may have caused.",
+)

@@ -1,0 +1,132 @@
+"""Whether OpenClaw's gateway starts on a config."""
+
+import functools
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fallbacks.editing.paths import MISSING, lookup, with_value
+from healthd.documents import at, json_in, list_at, table_at, text_at
+from healthd.layouts import layers, replies
+from healthd.model import Acceptance, Complaint, Effect, Key, sha_of
+
+if TYPE_CHECKING:
+    from healthd.system.sandbox import Sandbox
+
+INCLUDE = "$include"
+_VARIABLE = r"\$\{[A-Z_]"
+_OF_A_PATH = r"(?:^|[a-z](?=[A-Z]))(?i:workspace|dirs?|directory|file|filepath|store|root|cwd)$"
+_OF_A_PLUGIN = r"(?i)plugin not found|unknown (?:channel id|heartbeat target|.*provider)|not installed"
+_UNKNOWN_KEYS = r"Unrecognized keys?: (.*)|must not have additional properties: (.*)"
+# Any command that is refused for a bad config lists the legacy keys. This one does nothing before that.
+_REFUSED_COMMAND = ("worktrees", "list")
+_KEEPS_IT_INVALID = {"healthdCopy": True}
+_SECONDS_FOR_A_RUN = 8
+_MOST_ROUNDS = 3
+
+
+def _ask_as_one_file(sandbox: "Sandbox", config: Any) -> list[Complaint]:
+    """The gateway migrates legacy keys by itself. What is wrong behind them shows only once they are out."""
+    found: list[Complaint] = []
+    for _ in range(_MOST_ROUNDS):
+        found = _ask_with_includes(sandbox, config)
+        legacy, untried = _legacy(sandbox, config, [one.key for one in found if one.key and one.refuses_file])
+        found = [one for one in found if one.key not in legacy]
+        found = [one._replace(effect=Effect.UNSURE) if one.key in untried else one for one in found]
+        if found or not legacy or sandbox.seconds_left < _SECONDS_FOR_A_RUN:
+            break
+        config = replies.without(config, *legacy)
+    return found
+
+
+def _ask_with_includes(sandbox: "Sandbox", config: Any) -> list[Complaint]:
+    """Nothing is migrated in a config that has includes."""
+    _write(sandbox, config)
+    output = sandbox.run("config", "validate", "--json")
+    reply = json_in(output.out[max(0, output.out.find("{")) :])
+    if at(reply, "valid") is not True and not list_at(reply, "issues"):
+        raise replies.no_answer(output)
+    return [one for issue in list_at(reply, "issues") for one in _complaints(config, issue)]
+
+
+def _write(sandbox: "Sandbox", config: Any) -> None:
+    """It runs the code of the plugins that it finds: by `plugins`, in a workspace, or by a variable that `env` sets."""
+    paths = at(config, "plugins", "load", "paths")
+    if isinstance(paths, list | str):
+        harmless = [one for one in paths if not isinstance(one, str)] if isinstance(paths, list) else ""
+        config = with_value(config, ("plugins", "load", "paths"), harmless)
+    variables = [
+        (*place, name)
+        for place in (("env",), ("env", "vars"))
+        for name, value in table_at(config, *place).items()
+        if isinstance(value, str)
+    ]
+    copy = replies.without(config, ("plugins", "installs"), ("env", "shellEnv", "enabled"), *variables)
+    sandbox.write(sandbox.home / ".openclaw/openclaw.json", json.dumps(_kept_inside(copy, "")))
+
+
+def _kept_inside(value: Any, name: str) -> Any:
+    """Each file or folder that it names becomes one in the sandbox's home."""
+    if isinstance(value, dict):
+        return {key: _kept_inside(inner, key) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_kept_inside(inner, name) for inner in value]
+    is_a_path = isinstance(value, str) and re.search(_OF_A_PATH, name) and re.search(r"/|\.\.", value)
+    return f"~/{sha_of(ascii(value).encode())[:16]}" if is_a_path else value
+
+
+def _complaints(config: Any, issue: Any) -> Iterator[Complaint]:
+    dotted, said = text_at(issue, "path"), text_at(issue, "message").removeprefix("invalid config: ")
+    key = replies.key_in(config, "" if dotted == "<root>" else dotted)
+    if unknown := re.search(_UNKNOWN_KEYS, said):
+        for name in re.findall(r'"([^"]*)"', unknown[0]):
+            yield Complaint((*key, name), "is no key that OpenClaw knows there", Effect.STOPS)
+        return
+    is_of_the_copy = re.search(_OF_A_PLUGIN, said) or replies.has_variable(config, key, _VARIABLE) or "env var" in said
+    effect = Effect.UNSURE if is_of_the_copy else Effect.STOPS
+    yield replies.complaint(config, key, said, effect, list_at(issue, "allowedValues"))
+
+
+def _legacy(sandbox: "Sandbox", config: Any, keys: Sequence[Key]) -> tuple[list[Key], list[Key]]:
+    """Those of the keys that it migrates, and those that there was no time to try.
+
+    Some of its notices name no key. So it is shown the keys without the rest, and then half of them at a time.
+    """
+    keys = [key for key in keys if lookup(config, key) is not MISSING]
+    if not keys or sandbox.seconds_left < _SECONDS_FOR_A_RUN:
+        return [], keys
+    _write(sandbox, _only(config, keys) | _KEEPS_IT_INVALID)
+    notices = re.findall(r"(?m)^ +- (.*)", sandbox.run(*_REFUSED_COMMAND).err.partition("Legacy config keys")[2])
+    if not notices or len(keys) == 1:
+        return keys if notices else [], []
+    spelt = {key: rf"(?<![\w.]){re.escape('.'.join(map(str, key)))}(?:: | (?:is|was) )" for key in keys}
+    named = [key for key in keys if any(re.search(spelt[key], one) for one in notices)]
+    rest = [key for key in keys if key not in named]
+    is_explained = all(any(re.search(spelt[key], one) for key in named) for one in notices)
+    groups = [] if is_explained else [rest] if named else [rest[: len(rest) // 2], rest[len(rest) // 2 :]]
+    results = [_legacy(sandbox, config, group) for group in groups]
+    return [*named, *(key for one in results for key in one[0])], [key for one in results for key in one[1]]
+
+
+def _only(value: Any, keys: Sequence[Key]) -> Any:
+    """The branches that lead to these keys. A list stays whole."""
+    if not isinstance(value, dict) or () in keys:
+        return value
+    names = dict.fromkeys(key[0] for key in keys)
+    return {name: _only(value[name], [key[1:] for key in keys if key[0] == name]) for name in names}
+
+
+def of_file(file: Path, main: Path, documents: Mapping[Path, Any], context: str) -> Acceptance:
+    """`documents` has the main config, and all that it includes."""
+    return Acceptance(
+        "OpenClaw",
+        Path(__file__).with_name("config.toml"),
+        "openclaw",
+        _ask_as_one_file if len(documents) == 1 else _ask_with_includes,
+        functools.partial(layers.with_includes, main, INCLUDE, documents.get, file),
+        context,
+        stops="does not start, and a running gateway keeps its old settings",
+        least='{"gateway": {"mode": "local"}}' if file == main else "{}",
+    )
