@@ -19,7 +19,7 @@ def next_steps(findings: Sequence[ReportedFinding], safe_mode_helps: bool) -> li
     }
     steps = [_recover(len(offers), sum(offer.consent for offer in offers.values()))] if offers else []
     if safe_mode_helps:
-        purpose = "gives each broken file a correction, its best copy or a stand-in at once, and sets your edits aside until `--off`"
+        purpose = "corrects or replaces each broken file at once, and sets your edits aside until `--off`"
         steps.append(NextStep(command=FALLBACK, text=f"To just make the agent start, use safe mode. It {purpose}."))
     left = [one for index, one in enumerate(troubles) if index not in offers and one.code != guard.SAFE_MODE.name]
     by_hand = list(dict.fromkeys(map(_by_hand, left)))
