@@ -5,7 +5,7 @@ programs run in a network namespace with no route out. An agent accepts a config
 a subagent or skill if it lists its name. healthd accepts a file if it has no warning about it. The samples are
 model-written, and each disagreement is printed. Cursor is not on npm.
 
-It needs `unshare`, about 1.5 GB of packages, and for OpenClaw Node 24, without which that agent is left out.
+It needs `unshare` and about 1.5 GB of packages.
 """
 
 import os
@@ -14,7 +14,7 @@ import shutil
 import subprocess
 
 from benchmarks.base.figure import Figure
-from tests.support.needs import npm_install
+from tests.support.real_agents import PACKAGES, install, path_with
 from tests.support.world import write
 
 _JSON = '{"mcpServers": {"zzserver": {"command": "true"}}}'
@@ -36,28 +36,24 @@ _FRONT_MATTER = {
     "tab": "---\nname: @\ndescription: Does it\n\ttools: Read\n---\n",
 }
 _CLAUDE_START = ["-p", "hi", "--output-format", "stream-json", "--verbose"]
-# The package, the command that lists servers, the config with a sample, and where listed Markdown lies.
+# The command that lists servers, the config with a sample, and where listed Markdown lies.
 _AGENTS = {
     "claude": (
-        "@anthropic-ai/claude-code@2.1.358",
         ["mcp", "list"],
         (".claude.json", _JSON),
         {".claude/agents/@.md": _CLAUDE_START, ".claude/skills/@/SKILL.md": _CLAUDE_START},
     ),
     "codex": (
-        "@openai/codex@0.177.3",
         ["mcp", "list"],
         (".codex/config.toml", _TOML),
         {".codex/skills/@/SKILL.md": ["debug", "prompt-input"]},
     ),
     "gemini": (
-        "@google/gemini-cli@0.72.0",
         ["mcp", "list"],
         (".gemini/settings.json", _JSON),
         {".gemini/skills/@/SKILL.md": ["skills", "list"]},
     ),
     "openclaw": (
-        "openclaw@2026.9.6",
         ["mcp", "list"],
         (".openclaw/openclaw.json", _JSON5),
         {".openclaw/workspace/skills/@/SKILL.md": ["skills", "list", "--json"]},
@@ -66,27 +62,26 @@ _AGENTS = {
 
 
 def measure(world, quick):
-    node = int(subprocess.run(["node", "-v"], capture_output=True, text=True).stdout[1:].partition(".")[0])
-    for agent, (package, list_servers, (config, sample), listed) in _AGENTS.items():
-        if (quick and agent != "codex") or (agent == "openclaw" and node < 24):
+    for agent, (list_servers, (config, sample), listed) in _AGENTS.items():
+        if quick and agent != "codex":
             continue
-        program, agreed = npm_install(package) / ".bin" / agent, {}
+        agreed = {}
         for name, data in _configs(sample).items():
             path = write(_emptied(world) / config, data)
             ours = str(path) not in _rejected(world)
-            agreed[f"config: {name}"] = ours == ("zzserver" in _output(world, program, list_servers))
+            agreed[f"config: {name}"] = ours == ("zzserver" in _output(world, agent, list_servers))
         for pattern, arguments in listed.items():
             paths = {name: world.home / pattern.replace("@", f"zz{name}") for name in _FRONT_MATTER}
             _emptied(world)
             for name, path in paths.items():
                 write(path, _FRONT_MATTER[name].replace("@", f"zz{name}") + "Body\n")
-            rejected, output = _rejected(world), _output(world, program, arguments)
+            rejected, output = _rejected(world), _output(world, agent, arguments)
             for name, path in paths.items():
                 # A complaint about the file has the name too, but in a path.
                 is_listed = re.search(rf"zz{name}(?![\w/.])", output) is not None
                 agreed[f"{pattern}: {name}"] = (str(path) not in rejected) == is_listed
         others = "; ".join(name for name, same in agreed.items() if not same) or "none"
-        yield Figure(f"{package} (differs on: {others})", sum(agreed.values()), f"of {len(agreed)} alike")
+        yield Figure(f"{PACKAGES[agent]} (differs on: {others})", sum(agreed.values()), f"of {len(agreed)} alike")
 
 
 def _configs(sample):
@@ -120,9 +115,9 @@ def _rejected(world):
     return {one["path"] for one in world.json("diagnose")["findings"] if one["severity"] in ("warning", "critical")}
 
 
-def _output(world, program, arguments):
-    command = ["unshare", "--map-root-user", "--net", program, *arguments]
-    environment = {"HOME": str(world.home), "PATH": os.environ["PATH"]}
+def _output(world, agent, arguments):
+    command = [shutil.which("unshare"), "--map-root-user", "--net", install(agent), *arguments]
+    environment = {"HOME": str(world.home), "PATH": f"{path_with(world)}:{os.defpath}"}
     done = subprocess.run(command, env=environment, input="", capture_output=True, text=True, timeout=120)
     # An error may quote the file, so it lists nothing. Claude Code lists what it loaded before it fails to sign in.
     lines = (done.stdout + done.stderr).splitlines() if done.returncode == 0 else done.stdout.splitlines()[:1]

@@ -41,7 +41,7 @@ _WRITTEN = ["an early fact", "an added fact", "a late fact", "a last fact"]
 
 
 def measure(world, quick):
-    for agent in ["codex"] if quick else PACKAGES:
+    for agent in ["codex"] if quick else ["claude", "codex"]:
         for folder in (world.home, world.state, world.base / "server"):
             shutil.rmtree(folder, ignore_errors=True)
         server = Reference(world)

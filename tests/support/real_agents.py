@@ -1,4 +1,4 @@
-"""The real Claude Code and Codex, run against a stub model that records what it is sent.
+"""The real Claude Code, Codex, Gemini CLI and OpenClaw, run against a stub model that records what it is sent.
 
     run = run_agent(world, "claude", [Use("search_nodes", {"query": "x"})])
     run.results  # what the model was told by each tool
@@ -11,15 +11,22 @@ import os
 import socket
 import subprocess
 import sys
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from tests.support import needs
 from tests.support.stub_model import StubModel, Use
 
-__all__ = ["PACKAGES", "Run", "Use", "install", "run_agent"]
+__all__ = ["PACKAGES", "Run", "Use", "install", "isolated", "path_with", "run_agent"]
 
-PACKAGES = {"claude": "@anthropic-ai/claude-code@2.1.358", "codex": "@openai/codex@0.177.3"}
+PACKAGES = {
+    "claude": "@anthropic-ai/claude-code@2.1.358",
+    "codex": "@openai/codex@0.177.3",
+    "gemini": "@google/gemini-cli@0.72.0",
+    "openclaw": "openclaw@2026.9.6",
+}
+_NODE = "node@24.16.0"
 _PORT = 8080
 _URL = f"http://127.0.0.1:{_PORT}"
 _UNSHARE = ["unshare", "--map-root-user", "--net"]
@@ -27,7 +34,10 @@ _PROVIDER = f'model_providers.stub={{ name = "stub", base_url = "{_URL}/v1", wir
 _OPTIONS = {
     "claude": ["-p", "--output-format", "stream-json", "--verbose"],
     "codex": ["exec", "--json", "--skip-git-repo-check", "-c", _PROVIDER, "-c", 'model_provider="stub"', "-m", "stub"],
+    "gemini": ["--output-format", "stream-json", "-m", "stub"],
+    "openclaw": ["agent", "--local", "--json", "--session-id", "stub", "--model", "openai/gpt-5.4"],
 }
+_PROMPT_OPTIONS = {"gemini": "-p", "openclaw": "--message"}
 _VARIABLES = {
     "claude": {
         "ANTHROPIC_BASE_URL": _URL,
@@ -35,6 +45,17 @@ _VARIABLES = {
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     },
     "codex": {},
+    "gemini": {
+        "GOOGLE_GEMINI_BASE_URL": _URL,
+        "GEMINI_API_KEY": "stub",
+        # Settings that choose no way to sign in get Vertex AI, since Gemini CLI refuses to infer one from the above.
+        "GOOGLE_GENAI_USE_VERTEXAI": "true",
+        "GOOGLE_VERTEX_BASE_URL": _URL,
+        "GOOGLE_API_KEY": "stub",
+        "GEMINI_CLI_NO_RELAUNCH": "true",
+        "GEMINI_CLI_TRUST_WORKSPACE": "true",
+    },
+    "openclaw": {"OPENAI_BASE_URL": f"{_URL}/v1", "OPENAI_API_KEY": "stub", "OPENCLAW_NO_RESPAWN": "1"},
 }
 
 
@@ -54,29 +75,49 @@ def install(agent):
     return needs.npm_install(PACKAGES[agent]) / ".bin" / agent
 
 
-def run_agent(world, agent, script=(), *, arguments=(), prompt="Go on.", seconds=180):
+def path_with(world, *agents):
+    """A folder for PATH that holds these agents and Node 24, and nothing else.
+
+    The folder that holds this machine's Node may hold its own agents too.
+    """
+    node = needs.npm_install(_NODE) / "node/bin/node"
+    return _links(world.base / "-".join(("path", *agents)), [node, *map(install, agents)])
+
+
+def _links(folder, programs):
+    if not folder.exists():
+        folder.mkdir()
+        for program in programs:
+            (folder / Path(program).name).symlink_to(program)
+    return folder
+
+
+def run_agent(world, agent, script=(), *, arguments=(), prompt="Go on.", seconds=180, variables=None):
     """One turn in the world's project. The model plays `script`, then says "Done."
 
-    `arguments` follow `claude -p` or `codex exec`: `["--resume", id]` or `["resume", id]` resumes a session.
+    `arguments` follow `claude -p`, `codex exec`, `gemini` or `openclaw agent --local`: `["--resume", id]` or
+    `["resume", id]` resumes a session. A variable that is None in `variables` is left out.
     """
-    program, node = install(agent), Path(needs.need_program("node"))
-    needs.need_program("unshare")
-    needs.need(subprocess.run([*_UNSHARE, "true"], capture_output=True).returncode == 0, "a network namespace")
-    # The folder that holds Node may hold this machine's own agents too.
-    programs = world.base / "agent-path"
-    if not programs.exists():
-        programs.mkdir()
-        (programs / "node").symlink_to(node)
-        for name in ("sh", "bash", "env", "git"):
-            (programs / name).symlink_to(needs.need_program(name))
-    environment = {"HOME": str(world.home), "PATH": str(programs), "TMPDIR": os.environ["TMPDIR"], **_VARIABLES[agent]}
-    command = [program, *_OPTIONS[agent], *arguments, *(["-"] if agent == "codex" else [])]
+    last = [_PROMPT_OPTIONS[agent], prompt] if agent in _PROMPT_OPTIONS else ["-"] if agent == "codex" else []
+    with isolated(world, agent, [*_OPTIONS[agent], *arguments, *last], script, variables) as (process, model):
+        out, err = process.communicate("" if agent in _PROMPT_OPTIONS else prompt, seconds)
+    return Run(process.returncode, out, err, model.requests, model.results)
+
+
+@contextmanager
+def isolated(world, agent, arguments, script=(), variables=None):
+    """The process of any command of the agent's, with pipes, and the model that it can reach."""
+    unshare = [needs.need_program("unshare"), *_UNSHARE[1:]]
+    needs.need(subprocess.run([*unshare, "true"], capture_output=True).returncode == 0, "a network namespace")
+    tools = _links(world.base / "tools", map(needs.need_program, ("sh", "bash", "env", "git")))
+    environment = {"HOME": str(world.home), "PATH": f"{path_with(world)}:{tools}", "TMPDIR": os.environ["TMPDIR"]}
+    environment |= _VARIABLES[agent] | (variables or {})
     ours, theirs = socket.socketpair()
     with ours, theirs:
         launcher = [sys.executable, "-I", Path(__file__).with_name("loopback_only.py"), theirs.fileno(), _PORT]
         process = world.start(
-            [needs.need_program("unshare"), *_UNSHARE[1:], *launcher, *command],
-            env=environment,
+            [*unshare, *launcher, install(agent), *arguments],
+            env={name: value for name, value in environment.items() if value is not None},
             cwd=world.project,
             pass_fds=[theirs.fileno()],
             text=True,
@@ -86,5 +127,4 @@ def run_agent(world, agent, script=(), *, arguments=(), prompt="Go on.", seconds
         descriptors = socket.recv_fds(ours, 1, 1)[1]
     assert descriptors, process.communicate()[1]
     with StubModel(socket.socket(fileno=descriptors[0]), script) as model:
-        out, err = process.communicate(prompt, seconds)
-    return Run(process.returncode, out, err, model.requests, model.results)
+        yield process, model

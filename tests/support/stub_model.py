@@ -1,7 +1,8 @@
-"""A model behind Anthropic's Messages API and OpenAI's Responses API, which plays a script and records its input."""
+"""A model behind the APIs of Anthropic, OpenAI and Gemini, which plays a script and records its input."""
 
 import json
 import os
+import re
 import threading
 import time
 from collections import Counter, deque
@@ -90,9 +91,24 @@ class StubModel:
             {"type": "response.completed", "response": response},
         ]
 
-    def _hear(self, id, content, is_error):
-        """A resumed session also holds the results of earlier runs."""
-        if id in self._results:
+    def generate_content(self, request):
+        for part in (part for content in request["contents"] for part in content["parts"]):
+            if answer := part.get("functionResponse"):
+                told = answer["response"]
+                self._hear(answer["id"], told.get("error") or told["output"], "error" in told)
+        declared = [one for tool in request.get("tools", ()) for one in tool.get("functionDeclarations", ())]
+        offered = {re.sub(r"^mcp_[^_]+_", "", one["name"]): {"name": one["name"]} for one in declared}
+        if call := self._next(offered):
+            part = {
+                "functionCall": {"id": call["call_id"], "name": call["name"], "args": json.loads(call["arguments"])}
+            }
+        else:
+            part = {"text": "Done."}
+        return [{"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}]
+
+    def _hear(self, their_id, content, is_error):
+        """A resumed session also holds the results of earlier runs. Gemini CLI and OpenClaw add to a call's id."""
+        for id in [id for id in self._results if id in their_id]:
             text = content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content)
             self._results[id] = self._results[id] or Result(text, is_error)
 
@@ -130,7 +146,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         model, body = self.server.model, self.rfile.read(int(self.headers["Content-Length"]))
-        api = {"/v1/messages": model.messages, "/v1/responses": model.responses}.get(self.path.partition("?")[0])
+        apis = {"messages": model.messages, "responses": model.responses}
+        apis["streamGenerateContent"] = model.generate_content
+        api = apis.get(re.split("[/:]", self.path.partition("?")[0])[-1])
         if api is None:
             self.send_error(404)
             return
@@ -139,4 +157,6 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
-        self.wfile.write("".join(f"event: {one['type']}\ndata: {json.dumps(one)}\n\n" for one in events).encode())
+        for event in events:
+            name = f"event: {event['type']}\n" if "type" in event else ""
+            self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
