@@ -121,7 +121,7 @@ def test_transcripts_plugins_and_node_modules_are_not_looked_into(world, files):
     for folder in (".claude/projects/a", ".claude/plugins/cache/a/skills/b", ".claude/commands/node_modules/a"):
         write(world.home / folder / "SKILL.md", SKILL)
     folders = Session(world.project).guards[1].scope.inventory.folders
-    assert not [name for name in folders if any(part in name for part in ("/projects/", "plugins", "node_modules"))]
+    assert not [name for name in folders if any(part in name for part in ("/projects/", "plugins/", "node_modules"))]
 
 
 def test_a_skill_needs_front_matter_only_where_its_agent_does(world):

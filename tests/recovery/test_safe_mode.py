@@ -95,6 +95,6 @@ def test_in_safe_mode_the_daemon_stands_in_for_a_checklist_too(world, v3):
 
 
 def test_an_agent_that_starts_with_no_settings_gets_none_in_place_of_broken_ones(world):
-    path = write(world.project / ".gemini/settings.json", EDIT)
+    path = write(world.project / ".gemini/settings.json", "]] not settings")
     world.run("fallback")
     assert is_stand_in(content(path))

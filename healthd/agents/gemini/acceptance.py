@@ -5,8 +5,9 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from healthd.documents import table_at
 from healthd.layouts import replies
-from healthd.model import Acceptance, Complaint, Effect
+from healthd.model import Acceptance, Complaint, Effect, Effective
 
 if TYPE_CHECKING:
     from healthd.system.sandbox import Output, Sandbox
@@ -65,4 +66,5 @@ def _complaints(settings: Any, dotted: str, said: str) -> list[Complaint]:
 _HERE = Path(__file__).parent
 SETTINGS = Acceptance("Gemini CLI", _HERE / "settings.toml", "gemini", _ask_of_settings)
 TRUSTED_FOLDERS = Acceptance("Gemini CLI", _HERE / "trusted_folders.toml", "gemini", _ask_of_trusted_folders)
-SUBAGENT = Acceptance("Gemini CLI", _HERE / "subagent.toml")
+# A list is of remote subagents, which have other keys.
+SUBAGENT = Acceptance("Gemini CLI", _HERE / "subagent.toml", effective=lambda value: Effective(table_at(value)))
