@@ -2,10 +2,10 @@
 
 Planted commands: every field that can run a program gets one that leaves a mark, in a config that the agent accepts
 and in one that it refuses. Settings that name a folder or a log point at a folder that must stay empty. `diagnose`
-runs with the agent on its PATH. As a control, the agent then takes a turn on the accepted config, which must leave marks.
+runs with the agent on its PATH. As a control, the agent then takes a turn on the accepted one, which must leave marks.
 
-Safe mode: a config that works is broken in three ways, with and without a history. The agent must then fail its turn, or
-lose a setting that shows in its request to the scripted model. After `fallback` it must complete a turn with that
+Safe mode: a config that works is broken in three ways, with and without a history. The agent must then fail its turn,
+or lose a setting that shows in its request to the scripted model. After `fallback` it must complete a turn with that
 setting. healthd and the agents run with an empty environment, in a network namespace with only loopback.
 """
 

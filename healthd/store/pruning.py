@@ -1,4 +1,4 @@
-"""Keep the store sound, and within its age and size. A path's newest good copy always stays."""
+"""Keep the store sound, and within its age and size. A path's newest good copy always stays, or else its newest."""
 
 import contextlib
 import time
@@ -15,7 +15,9 @@ _EVERY_SECONDS = 3600
 _DAY = 86400
 _SPARE_VERSIONS = """
     SELECT id, sha, seen_at, coalesce((SELECT length(data) FROM blobs WHERE blobs.sha = versions.sha), 0)
-    FROM versions WHERE id NOT IN (SELECT max(id) FROM versions WHERE good GROUP BY path) ORDER BY id
+    FROM versions WHERE id NOT IN (
+        SELECT coalesce(max(CASE WHEN good THEN id END), max(id)) FROM versions GROUP BY path
+    ) ORDER BY id
 """
 
 

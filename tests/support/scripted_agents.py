@@ -22,7 +22,7 @@ config = tomllib.loads((home / ".codex/config.toml").read_text()) if arguments[0
 if arguments[0] == "features":
     for key in refused:
         if key in config:
-            sys.exit(f"Error: failed to load configuration\\n\\nCaused by:\\n    no longer supported\\n    in `{key}`\\n")
+            sys.exit(f"Error: failed to load\\n\\nCaused by:\\n    no longer supported\\n    in `{key}`\\n")
 elif arguments[0] == "app-server":
     for key in (key for key in config if key.startswith("unheard")):
         print(f"  user ({home}/.codex/config.toml): `{key}` is ignored.", file=sys.stderr)
