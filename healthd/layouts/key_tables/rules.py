@@ -1,7 +1,6 @@
 """A table, once it is read."""
 
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from healthd.model.complaint import Effect
@@ -19,13 +18,24 @@ class Form(NamedTuple):
 
     kind: str
     low: float | None = None
-    """Bounds a number, or the length of a text or list."""
+    """Bounds a number, or the length of anything else."""
     high: float | None = None
+    excludes_low: bool = False
     choices: tuple[str, ...] = ()
     pattern: re.Pattern[str] | None = None
-    """Text matches it. A list has an item that does."""
     called: str = ""
+    example: str = ""
+    key_of: str = ""
+    """The value names a key of this table at the top of the config."""
     inside: "Place | None" = None
+    is_tolerated: bool = False
+    """It is no fault, but is never named or suggested."""
+
+
+class Condition(NamedTuple):
+    keys: tuple[str, ...]
+    values: tuple[str, ...]
+    """An empty one stands for the key's absence. With none, one of the keys only has to be there."""
 
 
 class Place:
@@ -39,24 +49,18 @@ class Place:
         """One key of each tuple must be there."""
         self.wrong: dict[str, tuple[str, Outcome | None]] = {}
         """Keys that do not belong here, each with its problem."""
-        self.events: tuple[tuple[str, ...], Outcome | None] | None = None
-        """Names of hook events elsewhere. Where this is set, a near miss of a known key is a fault too."""
-        self.also: list[tuple[Condition | None, Place]] = []
+        self.foreign_events: tuple[tuple[str, ...], Outcome | None] | None = None
+        """Where this is set the keys are hook events, and a near miss of one is a fault too."""
+        self.also: list[tuple[tuple[Condition, ...], Place]] = []
+        """More rules for the same table, where all the conditions hold."""
 
+    @property
     def allowed(self) -> tuple[Form, ...]:
-        """Without a type of its own, it is what its keys imply."""
-        if self.forms or not any(self.parts()):
-            return self.forms
-        return (Form("list" if EACH_ITEM in self.below else "table"),)
-
-    def parts(self) -> Iterator[object]:
-        yield from (self.below, self.required, self.wrong, self.also)
+        """Without a type of its own, it is what the rules below it imply."""
+        return self.forms or (_LIST if EACH_ITEM in self.below else _TABLE)
 
 
-class Condition(NamedTuple):
-    key: str
-    values: tuple[str, ...]
-    """An empty one stands for the key's absence. With none, the key only has to be there."""
+_LIST, _TABLE = (Form("list"),), (Form("table"),)
 
 
 class Table(NamedTuple):
