@@ -14,7 +14,7 @@ import shutil
 import subprocess
 
 from benchmarks.base.figure import Figure
-from tests.support.real_agents import PACKAGES, install, path_with
+from tests.support.real_agents import PACKAGES, install, path_with, without_network
 from tests.support.world import write
 
 _JSON = '{"mcpServers": {"zzserver": {"command": "true"}}}'
@@ -116,7 +116,7 @@ def _rejected(world):
 
 
 def _output(world, agent, arguments):
-    command = [shutil.which("unshare"), "--map-root-user", "--net", install(agent), *arguments]
+    command = [*without_network(), install(agent), *arguments]
     environment = {"HOME": str(world.home), "PATH": f"{path_with(world)}:{os.defpath}"}
     done = subprocess.run(command, env=environment, input="", capture_output=True, text=True, timeout=120)
     # An error may quote the file, so it lists nothing. Claude Code lists what it loaded before it fails to sign in.

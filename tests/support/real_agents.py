@@ -18,7 +18,7 @@ from pathlib import Path
 from tests.support import needs
 from tests.support.stub_model import StubModel, Use
 
-__all__ = ["PACKAGES", "Run", "Use", "install", "isolated", "path_with", "run_agent"]
+__all__ = ["PACKAGES", "Run", "Use", "install", "isolated", "path_with", "plain_tools", "run_agent", "without_network"]
 
 PACKAGES = {
     "claude": "@anthropic-ai/claude-code@2.1.358",
@@ -29,7 +29,6 @@ PACKAGES = {
 _NODE = "node@24.16.0"
 _PORT = 8080
 _URL = f"http://127.0.0.1:{_PORT}"
-_UNSHARE = ["unshare", "--map-root-user", "--net"]
 _PROVIDER = f'model_providers.stub={{ name = "stub", base_url = "{_URL}/v1", wire_api = "responses" }}'
 _OPTIONS = {
     "claude": ["-p", "--output-format", "stream-json", "--verbose"],
@@ -84,6 +83,18 @@ def path_with(world, *agents):
     return _links(world.base / "-".join(("path", *agents)), [node, *map(install, agents)])
 
 
+def plain_tools(world):
+    """A folder for PATH with the few programs of this machine that an agent or healthd calls."""
+    return _links(world.base / "tools", map(needs.need_program, ("sh", "bash", "env", "git", "unshare")))
+
+
+def without_network():
+    """The start of a command that runs in a network namespace of its own."""
+    command = [needs.need_program("unshare"), "--map-root-user", "--net"]
+    needs.need(subprocess.run([*command, "true"], capture_output=True).returncode == 0, "a network namespace")
+    return command
+
+
 def _links(folder, programs):
     if not folder.exists():
         folder.mkdir()
@@ -107,16 +118,14 @@ def run_agent(world, agent, script=(), *, arguments=(), prompt="Go on.", seconds
 @contextmanager
 def isolated(world, agent, arguments, script=(), variables=None):
     """The process of any command of the agent's, with pipes, and the model that it can reach."""
-    unshare = [needs.need_program("unshare"), *_UNSHARE[1:]]
-    needs.need(subprocess.run([*unshare, "true"], capture_output=True).returncode == 0, "a network namespace")
-    tools = _links(world.base / "tools", map(needs.need_program, ("sh", "bash", "env", "git")))
-    environment = {"HOME": str(world.home), "PATH": f"{path_with(world)}:{tools}", "TMPDIR": os.environ["TMPDIR"]}
+    path = f"{path_with(world)}:{plain_tools(world)}"
+    environment = {"HOME": str(world.home), "PATH": path, "TMPDIR": os.environ["TMPDIR"]}
     environment |= _VARIABLES[agent] | (variables or {})
     ours, theirs = socket.socketpair()
     with ours, theirs:
         launcher = [sys.executable, "-I", Path(__file__).with_name("loopback_only.py"), theirs.fileno(), _PORT]
         process = world.start(
-            [*unshare, *launcher, install(agent), *arguments],
+            [*without_network(), *launcher, install(agent), *arguments],
             env={name: value for name, value in environment.items() if value is not None},
             cwd=world.project,
             pass_fds=[theirs.fileno()],
