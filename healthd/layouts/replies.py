@@ -62,9 +62,9 @@ def complaint(document: Any, key: Key, said: str, effect: Effect, choices: Seque
         "",
     )
     if key and value is MISSING and (kind or choices or re.search("(?i)required|missing field", said)):
-        return Complaint(key, "is required" + (f", and {must_be([Form(kind)])}" if kind else ""), effect)
+        return Complaint(key, "is required" + (f", and {must_be([Form(kind)], kind)}" if kind else ""), effect)
     if choices:
-        problem = must_be([Form("text", choices=tuple(map(str, choices)))])
+        problem = must_be([Form("text", choices=tuple(map(str, choices)))], "text")
         return Complaint(key, problem, effect, plain_readings(value, choices=choices))
     if kind and kind_of(value) != kind and not (kind == "number" and kind_of(value) == "integer"):
         return Complaint(key, must_be([Form(kind)], kind_of(value)), effect, plain_readings(value, kind))

@@ -63,7 +63,8 @@ class Question:
             except TimeoutError:
                 # Its other files would each wait as long.
                 name, answer = self._of_program, Answer(failure=f"it gave no answer within {seconds:.3g} s")
-            except (OSError, NoAnswerError) as error:
+            except Exception as error:
+                # Such as a reply in a form that is new. It must not be asked again and again.
                 answer = Answer(failure=mask(str(error) if isinstance(error, NoAnswerError) else describe(error)))
             self._keep(name, {"at": time.time(), **answer._asdict()})
 

@@ -16,13 +16,15 @@ from healthd.layouts.front_matter import FrontMatter, Leniency
 from healthd.layouts.integration import Commands, ConfigFile, Destination, Hook, OwnFile, Part, Server
 from healthd.layouts.runtime_files import OwnFolder
 from healthd.layouts.survey import Survey, moved_to
-from healthd.model import Role
+from healthd.model import Role, Traits
 from healthd.probes.files import is_within
 
 _SETTINGS = guarding.config_traits(
     ("mcpServers", "hooks", "permissions"), blocks_start=True, acceptance=acceptance.SETTINGS
 )
 _TRUSTED_FOLDERS = guarding.config_traits((), blocks_start=True, acceptance=acceptance.TRUSTED_FOLDERS)
+_POLICIES = Traits(acceptance=acceptance.POLICY)
+_EXTENSION = guarding.config_traits((), acceptance=acceptance.EXTENSION, shrinks=True)
 _CARDS = ("agent_card_url", "agent_card_json")
 _SUBAGENT = replace(
     FrontMatter(("name", "description"), Leniency.NONE, remote_keys=_CARDS).traits(), acceptance=acceptance.SUBAGENT
@@ -51,6 +53,10 @@ def _home(survey: Survey) -> None:
         guarding.guard_credentials(survey, folder, "oauth_creds.json", "mcp-oauth-tokens.json", ".env")
         trusted = moved_to("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or folder / "trustedFolders.json"
         guarding.guard_config(survey, trusted, Format.JSONC, _TRUSTED_FOLDERS)
+        guarding.guard_each(survey, folder / "policies", "*.toml", Role.CONFIG, Format.TOML, _POLICIES)
+        guarding.guard_each(
+            survey, folder / "extensions", "*/gemini-extension.json", Role.CONFIG, Format.JSON, _EXTENSION
+        )
 
 
 def _folder(survey: Survey, folder: Path) -> bool:

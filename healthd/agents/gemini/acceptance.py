@@ -5,9 +5,8 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from healthd.documents import table_at
 from healthd.layouts import replies
-from healthd.model import Acceptance, Complaint, Effect, Effective
+from healthd.model import Acceptance, Complaint, Effect
 
 if TYPE_CHECKING:
     from healthd.system.sandbox import Output, Sandbox
@@ -66,5 +65,6 @@ def _complaints(settings: Any, dotted: str, said: str) -> list[Complaint]:
 _HERE = Path(__file__).parent
 SETTINGS = Acceptance("Gemini CLI", _HERE / "settings.toml", "gemini", _ask_of_settings)
 TRUSTED_FOLDERS = Acceptance("Gemini CLI", _HERE / "trusted_folders.toml", "gemini", _ask_of_trusted_folders)
-# A list is of remote subagents, which have other keys.
-SUBAGENT = Acceptance("Gemini CLI", _HERE / "subagent.toml", effective=lambda value: Effective(table_at(value)))
+SUBAGENT, POLICY, EXTENSION = (
+    Acceptance("Gemini CLI", _HERE / f"{name}.toml") for name in ("subagent", "policy", "extension")
+)

@@ -132,7 +132,11 @@ class _Judge:
             if form.kind == "text" and is_variable:
                 return True
         is_whole = kind == "number" and "whole_floats" in self._table.tolerates and value.is_integer()
-        if form.kind != kind and (form.kind, kind) != ("number", "integer") and not (form.kind == "integer" and is_whole):
+        if (
+            form.kind != kind
+            and (form.kind, kind) != ("number", "integer")
+            and not (form.kind == "integer" and is_whole)
+        ):
             return False
         if form.choices:
             return value in form.choices
