@@ -20,6 +20,7 @@ _VARIABLE = r"\$\{[A-Z_]"
 _OF_A_PATH = r"(?:^|[a-z](?=[A-Z]))(?i:workspace|dirs?|directory|file|filepath|store|root|cwd)$"
 _OF_A_PLUGIN = r"(?i)plugin not found|unknown (?:channel id|heartbeat target|.*provider)|not installed"
 _UNKNOWN_KEYS = r"Unrecognized keys?: (.*)|must not have additional properties: (.*)"
+_IS_UNKNOWN = "is no key that OpenClaw knows there"
 # Any command that is refused for a bad config lists the legacy keys. This one does nothing before that.
 _REFUSED_COMMAND = ("worktrees", "list")
 _KEEPS_IT_INVALID = {"healthdCopy": True}
@@ -32,7 +33,7 @@ def _ask_as_one_file(sandbox: "Sandbox", config: Any) -> list[Complaint]:
     found: list[Complaint] = []
     for _ in range(_MOST_ROUNDS):
         found = _ask_with_includes(sandbox, config)
-        legacy, untried = _legacy(sandbox, config, [one.key for one in found if one.key and one.refuses_file])
+        legacy, untried = _legacy(sandbox, config, [one.key for one in found if _may_be_legacy(config, one)])
         found = [one for one in found if one.key not in legacy]
         found = [one._replace(effect=Effect.UNSURE) if one.key in untried else one for one in found]
         if found or not legacy or sandbox.seconds_left < _SECONDS_FOR_A_RUN:
@@ -82,11 +83,18 @@ def _complaints(config: Any, issue: Any) -> Iterator[Complaint]:
     key = replies.key_in(config, "" if dotted == "<root>" else dotted)
     if unknown := re.search(_UNKNOWN_KEYS, said):
         for name in re.findall(r'"([^"]*)"', unknown[0]):
-            yield Complaint((*key, name), "is no key that OpenClaw knows there", Effect.STOPS)
+            yield Complaint((*key, name), _IS_UNKNOWN, Effect.STOPS)
         return
     is_of_the_copy = re.search(_OF_A_PLUGIN, said) or replies.has_variable(config, key, _VARIABLE) or "env var" in said
     effect = Effect.UNSURE if is_of_the_copy else Effect.STOPS
     yield replies.complaint(config, key, said, effect, list_at(issue, "allowedValues"))
+
+
+def _may_be_legacy(config: Any, complaint: Complaint) -> bool:
+    """Not a fault of a whole section, which may hold a legacy key besides."""
+    value = lookup(config, complaint.key)
+    is_one_key = complaint.problem == _IS_UNKNOWN or not isinstance(value, dict | list)
+    return complaint.refuses_file and value is not MISSING and is_one_key
 
 
 def _legacy(sandbox: "Sandbox", config: Any, keys: Sequence[Key]) -> tuple[list[Key], list[Key]]:
@@ -94,13 +102,12 @@ def _legacy(sandbox: "Sandbox", config: Any, keys: Sequence[Key]) -> tuple[list[
 
     Some of its notices name no key. So it is shown the keys without the rest, and then half of them at a time.
     """
-    keys = [key for key in keys if lookup(config, key) is not MISSING]
     if not keys or sandbox.seconds_left < _SECONDS_FOR_A_RUN:
-        return [], keys
+        return [], list(keys)
     _write(sandbox, _only(config, keys) | _KEEPS_IT_INVALID)
     notices = re.findall(r"(?m)^ +- (.*)", sandbox.run(*_REFUSED_COMMAND).err.partition("Legacy config keys")[2])
     if not notices or len(keys) == 1:
-        return keys if notices else [], []
+        return list(keys) if notices else [], []
     spelt = {key: rf"(?<![\w.]){re.escape('.'.join(map(str, key)))}(?:: | (?:is|was) )" for key in keys}
     named = [key for key in keys if any(re.search(spelt[key], one) for one in notices)]
     rest = [key for key in keys if key not in named]
