@@ -137,19 +137,23 @@ class _RecoverRun:
         options, finding = self._options, plan.finding
         if options.seen and fingerprint_of(finding, proposal) not in options.seen:
             return RepairAttempt([as_action(finding, proposal, "needs_consent", "it has changed since it was shown")])
-        actor = Actor(self._consent_for(finding), rehearses=options.dry_run)
+        actor = Actor(self._consent_for(finding, proposal), rehearses=options.dry_run)
         change_set = self._change_sets.of(plan, proposal)
         attempt = carry_out(plan, proposal, actor, change_set)
         is_question = attempt.decision.verdict is Verdict.ASK
-        if is_question and options.ask and options.ask(Question.about(finding, proposal, attempt.decision.why)):
-            attempt = carry_out(plan, proposal, replace(actor, consent=Consent.EXPLICIT), change_set)
+        # `--yes` is for runs that nobody watches, so what it does not cover is only reported.
+        ask = None if options.yes and proposal.why_by_name else options.ask
+        if is_question and ask and ask(Question.about(finding, proposal, attempt.decision.why)):
+            attempt = carry_out(plan, proposal, replace(actor, consent=Consent.BY_NAME), change_set)
         if options.dry_run and proposal.changes:
             diff = "".join(map(diff_of, proposal.changes))
             attempt.actions = [one.model_copy(update={"diff": diff}) for one in attempt.actions]
         return attempt
 
-    def _consent_for(self, finding: Finding) -> Consent:
+    def _consent_for(self, finding: Finding, proposal: Proposal) -> Consent:
         options = self._options
+        if proposal.why_by_name and options.remedy == proposal.name and not options.is_of_a_model:
+            return Consent.BY_NAME
         if options.yes:
             return Consent.EXPLICIT if self._is_named(finding) else Consent.RECOMMENDED
         return Consent.SOURCE if options.remedy and not options.is_of_a_model else Consent.NONE
@@ -161,7 +165,8 @@ class _RecoverRun:
             proposals = plan.proposals or plan.refused[:1]
             return [one for one in proposals if one.label == remedy or is_named or _is_a_plain_restore(one)]
         # Naming a file asks for its repair, even where healthd would not suggest one.
-        return plan.recommended or ((plan.proposals or plan.refused)[:1] if is_named else [])
+        asked_about = [one for one in plan.proposals if one.why_by_name]
+        return plan.recommended or ((plan.proposals or plan.refused)[:1] if is_named else asked_about)
 
     def _is_chosen(self, finding: Finding) -> bool:
         is_coded = any(fnmatch.fnmatchcase(finding.code.name, code) for code in self._codes)

@@ -22,13 +22,15 @@ _OF_SERVERS = Memo[dict[tuple[Path, tuple[str, ...]], tuple[int | None, list[Ref
 
 def _applies(scope: Scope) -> bool:
     configs = scope.inventory.declared(McpConfig)
-    return bool(scope.inventory.declared(Reference)) or any(_of_servers(scope, config) for config in configs)
+    return any(one.is_sure for one in scope.inventory.declared(Reference)) or any(
+        _of_servers(scope, config) for config in configs
+    )
 
 
 @Check("references", "resources", applies=_applies, after_change=True)
 def check_references(scope: Scope) -> Iterator[Finding]:
     """Hook scripts, MCP servers' commands and imported files are there, and can be run."""
-    references = scope.inventory.declared(Reference)
+    references = [one for one in scope.inventory.declared(Reference) if one.is_sure]
     references += [one for config in scope.inventory.declared(McpConfig) for one in _of_servers(scope, config)]
     # One finding for each file, and running it asks more of it than reading it.
     for reference in {one.target: one for one in sorted(references, key=lambda one: one.is_run)}.values():
@@ -80,4 +82,4 @@ def _commands(scope: Scope, config: McpConfig, servers: dict[str, object]) -> It
     reader = CommandReader(config.path, None if scope.is_home else scope.root)
     for name, entry in servers.items():
         if not is_switched_off(entry):
-            yield from reader.entry(entry, f"the MCP server {name}")
+            yield from (one for one in reader.entry(entry, f"the MCP server {name}") if one.is_sure)

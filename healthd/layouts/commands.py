@@ -1,9 +1,10 @@
-"""Which files and programs a command needs. Nothing is run, and whatever is unsure is left out."""
+"""Which files and programs a command needs. Nothing is run, and whatever is unsure is marked so or left out."""
 
 import os
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +17,12 @@ _LONGEST_COMMAND = 4000
 _UNSURE = re.compile(r"[$`*?{}<>\\\0]|^~|://")
 _INTERPRETER = re.compile(r"(?:ba|z|da)?sh|python[\d.]*|node|bun|deno|tsx|ruby|perl|php|uv|source|\.")
 _SCRIPT = re.compile(r".*\.(?:sh|bash|py|[cm]?[jt]s|rb|pl|php)")
-_BEFORE_A_SCRIPT = ("run", "-u", "-x", "-B", "-q", "--quiet", "--script")
+_BEFORE_A_SCRIPT = ("run", "-u", "-x", "-B", "-q", "--quiet", "--script", "python", "python3")
 _BEFORE_A_PROGRAM = re.compile(r"\w+=.*|exec|env|/usr/bin/env|nohup", re.DOTALL)
 # What follows one of these may not run, or may run elsewhere.
-_TURNS = frozenset({"cd", "pushd", "test", "[", "[[", "if", "for", "while", "case", "command", "which", "type", "{"})
+_TURNS = frozenset({"cd", "pushd", "test", "[", "[[", "for", "command", "which", "type"})
+_OPENERS = frozenset({"if", "then", "elif", "else", "while", "until", "do", "{", "!"})
+_TOP_OF_THE_REPOSITORY = "$(git rev-parse --show-toplevel)"
 
 
 class CommandReader:
@@ -34,32 +37,39 @@ class CommandReader:
         }
 
     def shell(self, command: str, what: str) -> Iterator[Reference]:
-        # With `||`, the command allows for its own failure.
-        if len(command) > _LONGEST_COMMAND or any(sign in command for sign in ("||", "$(", "`", "<<", "\n")):
+        if len(command) > _LONGEST_COMMAND:
             return
-        lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
+        # With `||`, the command allows for its own failure.
+        is_sure = not any(sign in command for sign in ("||", "$(", "\n"))
+        command = command.replace(_TOP_OF_THE_REPOSITORY, "${workspaceFolder}").replace("\\\n", "")
+        if any(sign in command for sign in ("$(", "`", "<<")) or re.search(r"(?m)(^|\s)#.*\n", command):
+            return
+        lexer = shlex.shlex(command.replace("\n", " ; "), posix=True, punctuation_chars=True)
         lexer.whitespace_split = True
         try:
             tokens = list(lexer)
         except ValueError:
             return
-        words: list[str] = []
+        reader, words = self, list[str]()
         for token in [*tokens, ";"]:
-            if token in ("&&", ";", "|", "&"):
-                yield from self.words(words, what)
+            if token in ("&&", "||", ";", "|", "&"):
+                if words[:1] in (["cd"], ["pushd"]):
+                    reader = self._in(reader.path(words[1]) if len(words) == 2 else None)
+                yield from (one if is_sure else replace(one, is_sure=False) for one in reader.words(words, what))
                 words = []
-            elif token in ("(", ")") or (not words and token in _TURNS):
+            elif token in ("(", ")") or (not words and token == "case"):
                 return
-            elif words or not _BEFORE_A_PROGRAM.fullmatch(token):
+            elif words or not (_BEFORE_A_PROGRAM.fullmatch(token) or token in _OPENERS):
+                is_sure = is_sure and bool(words or token not in _TURNS)
                 words.append(token)
+            else:
+                is_sure = is_sure and token not in _OPENERS
 
     def entry(self, entry: Any, what: str) -> Iterator[Reference]:
         """A table with `command` and `args`, which runs with no shell."""
         words = [text_at(entry, "command"), *map(str, list_at(entry, "args"))]
         if folder := text_at(entry, "cwd"):
-            reader = CommandReader(self._source, self.path(folder))
-            reader._variables = self._variables
-            return reader.words(words, what)
+            return self._in(self.path(folder)).words(words, what)
         return self.words(words, what)
 
     def words(self, words: Sequence[str], what: str) -> Iterator[Reference]:
@@ -71,8 +81,10 @@ class CommandReader:
             yield Reference(self._source, Path(program), what, is_run=True)
         if _INTERPRETER.fullmatch(program.rpartition("/")[2]):
             script = next((word for word in words[1:] if word not in _BEFORE_A_SCRIPT), "")
-            if _SCRIPT.fullmatch(script) and not script.startswith("-") and (path := self.path(script)):
-                yield Reference(self._source, path, what)
+            # A name with no suffix may be one of the interpreter's own commands.
+            is_sure = bool(_SCRIPT.fullmatch(script))
+            if (is_sure or "/" in script) and not script.startswith("-") and (path := self.path(script)):
+                yield Reference(self._source, path, what, interpreter=program, is_sure=is_sure)
 
     def path(self, word: str) -> Path | None:
         # What a variable holds is sure, whatever signs are in it.
@@ -84,3 +96,8 @@ class CommandReader:
         if not name.startswith("/") and self._project is None:
             return None
         return Path(os.path.normpath(os.path.join(self._project or "/", name)))
+
+    def _in(self, folder: Path | None) -> "CommandReader":
+        reader = CommandReader(self._source, folder)
+        reader._variables = self._variables
+        return reader

@@ -25,6 +25,12 @@ class Reference:
     purpose: str
     """Continues "for ...", as in "a hook"."""
     is_run: bool = False
+    interpreter: str = ""
+    """The program that the command hands `target` to, as it is written."""
+    is_sure: bool = True
+    """False where the command may not get as far as `target`, or allows for its absence."""
+    inline: str = ""
+    """A shell command that `source` holds itself. `target` is then `source`."""
 
 
 @dataclass(frozen=True)

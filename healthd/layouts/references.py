@@ -28,6 +28,8 @@ _FENCE = re.compile(r"\s*(`{3,}|~{3,})")
 _LIST_ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s")
 _LONE_TAG = re.compile(r" {0,3}</?[A-Za-z][\w-]*(?:\s[^<>]*)?>\s*")
 _NOT_PROSE = re.compile(r"`[^`\n]*`|<!--.*?(?:-->|\Z)", re.DOTALL)
+_OF_SHELL_SYNTAX = r"""\A(?!\s*(?:powershell|pwsh|cmd)\b)[^"'`(){}|&;<>\n]*+[\s\S]"""
+"""Plain words always parse."""
 _SCRIPT = Traits(starts_empty=True)
 _IMPORTED = replace(INSTRUCTIONS, starts_empty=True)
 
@@ -46,6 +48,9 @@ def follow_hooks(
     reader = CommandReader(config, users_run_in) if survey.is_at_home else CommandReader(config, survey.root, variables)
     for what, hook in named[:_MOST_REFERENCES]:
         found = reader.entry(hook, what) if "args" in hook else reader.shell(text_at(hook, "command"), what)
+        command = "" if "args" in hook else text_at(hook, "command")
+        if hook.get("shell", "bash") == "bash" and re.search(_OF_SHELL_SYNTAX, command):
+            survey.declare(Reference(config, config, what, interpreter="sh", is_sure=False, inline=command))
         for reference in found:
             # In a hook, a bare name may be the shell's own, or on a PATH that only the agent has.
             if reference.target.is_absolute():
@@ -109,6 +114,8 @@ def follow_includes(survey: Survey, config: Path, document: Any, key: str) -> No
 def _declare(survey: Survey, reference: Reference, agents_folder: Path, traits: Traits = _SCRIPT) -> bool:
     """A file that a person wrote becomes a required one. Whatever is built or installed is only looked for."""
     survey.declare(reference)
+    if not reference.is_sure:
+        return False
     target = reference.target
     # In the home, all outside the agent's own folder may be some workspace's.
     folder = agents_folder if survey.is_at_home else survey.root

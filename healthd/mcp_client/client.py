@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from healthd import __version__
+from healthd.documents import table_at
 from healthd.mcp_client.messages import VERSION_KEY, Json, encode, error_reply, stateless_version
 from healthd.mcp_client.stdio import StdioLink
 from healthd.mcp_client.transport import Launch, Link, OnLoss, OnMessage, Outage
@@ -46,6 +47,7 @@ class Connection:
         """
         self.launch, self.seconds = launch, seconds
         self.loss: Outage | None = None
+        self.capabilities: Json = {}
         self.started_at = time.time()
         self.heard_at = time.monotonic()
         self.is_waiting_for_agent: Callable[[], bool] = lambda: False
@@ -61,6 +63,9 @@ class Connection:
     def pid(self) -> int | None:
         return self._link.pid
 
+    def last_output(self) -> str:
+        return self._link.last_output() if isinstance(self._link, StdioLink) else ""
+
     def greet(self, method: str, params: Json, seconds: float) -> Json:
         """The reply to `initialize` or `server/discover`. Follow the first with `confirm`."""
         self._meta = {}
@@ -73,7 +78,7 @@ class Connection:
                 self._link = self._next_link()
             else:
                 break
-        self._untried = []
+        self._untried, self.capabilities = [], table_at(reply, "result", "capabilities")
         if stateless_version({"params": params}):
             self._meta = {key: value for key, value in params["_meta"].items() if key in _OUR_META}
         return reply
@@ -111,7 +116,9 @@ class Connection:
         pending = Pending(f"{self._prefix}{next(self._ids)}")
         self._pending[pending.id] = pending
         if self.loss:
-            raise Outage(str(self.loss), self.loss.cause, unsent=pending.id)
+            outage = Outage(str(self.loss), self.loss.cause, unsent=pending.id)
+            outage.phrase = self.loss.phrase
+            raise outage
         if self._meta and "_meta" not in params:
             params = {**params, "_meta": self._meta}
         self.send({"jsonrpc": "2.0", "id": pending.id, "method": method, "params": params})

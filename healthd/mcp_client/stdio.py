@@ -14,7 +14,7 @@ from healthd.mcp_client.transport import LONGEST_MESSAGE, Cause, Launch, OnLoss,
 
 _NOT_FOUND = 127
 _EXIT_SECONDS = 1.0
-_KEPT_OF_STDERR = 2000
+_KEPT_OF_STDERR = 8000
 
 
 class StdioLink:
@@ -63,6 +63,12 @@ class StdioLink:
             with self._writing, contextlib.suppress(OSError):
                 self._input.close()
 
+    def last_output(self) -> str:
+        """The end of its standard error. A line that was cut is left out, since a secret in it would not be known."""
+        self._errors.join(0.1)
+        said = self._said
+        return (said.partition(b"\n")[2] if len(said) == _KEPT_OF_STDERR else said).decode(errors="replace")
+
     def _write(self, rest: memoryview) -> None:
         deadline = time.monotonic() + self._seconds
         while rest:
@@ -100,15 +106,17 @@ class StdioLink:
 
     def _why_gone(self, unsent: object = None) -> Outage:
         self._wait()
-        self._errors.join(0.1)
+        output = self.last_output()
         status = self._process.returncode
         if status is not None and status < 0:
             return Outage(f"it was killed by signal {-status}", unsent=unsent)
-        lines = [line.strip() for line in self._said.decode(errors="replace").splitlines() if line.strip()]
+        lines = [line.strip() for line in output.splitlines() if line.strip()]
         said = next((line for line in reversed(lines) if "error" in line.lower()), "".join(lines[-1:]))
         reason = "it closed its output" if status is None else f"it exited with status {status}"
         cause: Cause = "environment" if status == _NOT_FOUND else "down"
-        return Outage(f"{reason} ({said[:200]})" if said else reason, cause, unsent=unsent)
+        outage = Outage(f"{reason} ({said[:200]})" if said else reason, cause, unsent=unsent)
+        outage.phrase = reason
+        return outage
 
 
 def _start(launch: Launch) -> "subprocess.Popen[bytes]":

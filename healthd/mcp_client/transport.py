@@ -50,6 +50,10 @@ class Outage(Exception):
         """The id of a request that the server surely did not act on."""
         self.retry_after = 0.0
         """The seconds for which the server asked to be left alone."""
+        self.phrase = reason
+        """The message, without any quote from the server's output."""
+        self.output = ""
+        """The end of the server's standard error, for a caller that shows more of it."""
 
 
 class NoHttp(Outage):

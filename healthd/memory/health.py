@@ -71,6 +71,12 @@ def note_well(state: ServerState, target: Target) -> Health:
     return _note(state, well)
 
 
+def expire(state: ServerState) -> None:
+    """The next check starts the server, however fresh its last good answer is."""
+    if (known := last_known(state)).witness:
+        _note(state, known._replace(witness=""))
+
+
 def _file_signature(state: ServerState, target: Target) -> int | None:
     file = state.data_file(target)
     return signature(file) if file else None

@@ -12,13 +12,14 @@ from typing import Any
 from healthd.agents import project_variables
 from healthd.errors import HealthdError
 from healthd.mcp_client.messages import Json
+from healthd.mcp_client.secrets import is_secret, masked_words
 from healthd.mcp_client.transport import is_loopback
 from healthd.mcp_entries.config import McpConfig
 from healthd.mcp_entries.entry import McpEntry, flag_values, header_table, read_entry, with_bridge
 from healthd.memory import profiles
 from healthd.memory.backlog import tally
 from healthd.memory.state import ServerState, keys_in
-from healthd.memory.target import Target, is_secret, masked_words
+from healthd.memory.target import Target
 from healthd.redact import mask, mask_command, mask_url
 from healthd.settings import FILE_NAME, Settings, load_settings
 from healthd.settings.tables import TEXT, HttpRequest, MemoryServer

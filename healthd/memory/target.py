@@ -4,16 +4,15 @@ import functools
 import json
 import os
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import unquote
 
 from healthd.agents import all_agents
+from healthd.mcp_client.secrets import scrubbed, secrets_of
 from healthd.mcp_client.transport import Launch
 from healthd.memory import profiles
 from healthd.model import sha_of
-from healthd.redact import MASK, mask
 from healthd.settings.tables import HttpRequest
 
 _OF_MEMORY = re.compile(r"(?!MEMORY_PRESSURE|HEALTHD_).*(MEMORY|MEM0)")
@@ -23,10 +22,6 @@ _OF_THE_SESSION = re.compile(
     r"|(XDG_(RUNTIME|SESSION|SEAT)|SSH_|TMUX|TERM|DBUS_|GNOME_|KITTY_|VSCODE_|GIT_|NPM_|NVM_|PYENV|PYTEST|VIRTUAL_ENV"
     r"|HEALTHD_|MEMORY_PRESSURE)"
 )
-_SECRET_NAME = re.compile(r"(?i)token|secret|passw|key|credential|auth|cookie|(^|_)(pat|pass|dsn)(_|$)")
-_OF_A_URL = re.compile(r"(?<==)[^&#]+|(?<=:)[^/@]+(?=@)")
-"""Its password, and the values of its parameters."""
-_SHORTEST_SECRET = 6
 _CONTAINERS = ("docker", "podman")
 _SEARCH_PATH = re.compile(r"[\w/-]*\b(search|query|find|filter|recall|retrieve|health|ping)/?")
 _SEARCH_KEYS = {"q", "query", "text", "limit", "k", "n", "top_k", "n_results", "user", "user_id", "agent_id", "filters"}
@@ -76,17 +71,7 @@ class Target(Launch):
 
     def scrubbed(self, text: str) -> str:
         """A server's words, masked. It may quote its own credentials, which no pattern need know."""
-        words = zip(self.command, masked_words(self.command), strict=True)
-        secrets = [
-            *(value for name, value in self.environment.items() if is_secret(name, value) and value[:1] != "/"),
-            *(value.rpartition(" ")[2] for value in self.headers.values()),
-            *(self.env.values() if self.requests else ()),
-            *(form for one in _OF_A_URL.findall(self.url) for form in (one, unquote(one))),
-            *(word.rpartition("=")[2] for word, shown in words if word != shown),
-        ]
-        for secret in sorted(secrets, key=len, reverse=True):
-            text = text.replace(secret, MASK) if len(secret) >= _SHORTEST_SECRET else text
-        return mask(text)
+        return scrubbed(text, [*secrets_of(self), *(self.env.values() if self.requests else ())])
 
     @functools.cached_property
     def launch_profile(self) -> profiles.Profile | None:
@@ -130,16 +115,6 @@ class Target(Launch):
     def _profile_by_variable(self) -> profiles.Profile | None:
         """An entry that names a known server's file leads there, even after its command has been corrected."""
         return next((one for one in profiles.all_profiles() if one.file_variable in (self.declared or ())), None)
-
-
-def is_secret(name: str, value: str) -> bool:
-    return bool(_SECRET_NAME.search(name)) or mask(value) != value
-
-
-def masked_words(command: Sequence[str]) -> list[str]:
-    """A word can be a secret by the flag before it."""
-    flags = [f"{word} " if re.fullmatch(r"--[\w-]+", word) else "" for word in ("", *command)]
-    return [mask(flag + word).removeprefix(flag) for flag, word in zip(flags, command, strict=False)]
 
 
 def _names_a_store(name: str, value: str) -> bool:

@@ -61,6 +61,10 @@ class Proposal:
     """If set, it needs consent, unless the settings say otherwise. Completes "healthd asks because ..."."""
     why_untrusted: str = ""
     """The same for a reason that `healthd trust` would remove. It is the one that is shown, whatever else asks."""
+    why_by_name: str = ""
+    """The same where neither `--yes` nor a setting will do, but only `--remedy` or a person's answer."""
+    acts_on: tuple[object, ...] = ()
+    """What `run` acts on, where that is not the finding's file. Consent is then for these."""
     awaits_a_command: bool = False
     """It needs no consent, but is not made unattended."""
     tags: tuple[Tagged, ...] = ()

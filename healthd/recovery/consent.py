@@ -30,7 +30,7 @@ class Question:
 
 def fingerprint_of(finding: Finding, proposal: Proposal | None = None) -> str:
     """Changes with the finding's file, and with what the proposal would write."""
-    facts: list[object] = [finding.code.name, finding.path, _content_of(finding)]
+    facts: list[object] = [finding.code.name, finding.path, (proposal and proposal.acts_on) or _content_of(finding)]
     if proposal:
         facts += [proposal.names, proposal.summary, proposal.lost, *map(_both_sides, proposal.changes)]
     return sha_of(ascii(facts).encode())[:24]

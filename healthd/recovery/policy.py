@@ -29,6 +29,8 @@ class Consent(IntEnum):
     """`--yes`."""
     EXPLICIT = 4
     """A person chose this very file: by naming it, by an answer, or by a command whose job it is."""
+    BY_NAME = 5
+    """A person chose this very remedy: with `--remedy`, or by an answer. Ending a process needs this."""
 
 
 @dataclass(frozen=True)
@@ -117,6 +119,8 @@ def _questions(scope: Scope, proposal: Proposal, finding: Finding | None) -> Ite
     def ask(why: str, needs: Consent) -> Decision:
         return Decision(Verdict.ASK, why, Cause.CONSENT, needs)
 
+    if proposal.why_by_name:
+        yield ask(f"{proposal.why_by_name}, which takes an answer or `--remedy {proposal.name}`", Consent.BY_NAME)
     # No setting overrides what a person did.
     if intent := finding and (Intent.UNDONE if _was_undone(scope, proposal, finding) else finding.intent):
         yield ask(intent.value, Consent.EXPLICIT if intent in (Intent.GIT, Intent.UNDONE) else Consent.RECOMMENDED)

@@ -1,1 +1,1 @@
-"""All MCP servers that agents start, whether or not they hold memory."""
+"""What agents start: their MCP servers and hooks. Memory servers have a package of their own."""

@@ -1,0 +1,43 @@
+"""MCP servers start, and end with their agent. No check here starts one."""
+
+from collections.abc import Iterable
+
+from healthd.checks import Check
+from healthd.mcp_entries.config import McpConfig
+from healthd.model import Finding, Severity
+from healthd.workspace.scope import Memo, Scope
+
+HANDSHAKES = Memo[dict[str, Finding | None]](dict)
+"""What `diagnose --deep` found of each server, by its key."""
+
+
+def _has_servers(scope: Scope) -> bool:
+    return any(config.entries() for config in scope.inventory.declared(McpConfig))
+
+
+# A quiet log does not show that a server works, so only `handshakes` lists the servers among what is working.
+@Check("servers", "workspace", applies=_has_servers, interval=300, slow=True)
+def check_servers(scope: Scope) -> Iterable[Finding]:
+    """No MCP server failed at its latest start, by its agent's own log."""
+    from healthd.servers.traces import trace_findings
+
+    tried = [key for key, found in HANDSHAKES[scope].items() if not found or found.severity is Severity.WARNING]
+    return trace_findings(scope, tried)
+
+
+@Check("orphans", "workspace", applies=_has_servers, interval=300, slow=True)
+def check_orphans(scope: Scope) -> Iterable[Finding]:
+    """No MCP server has outlived its agent."""
+    from healthd.system.orphans import orphans
+
+    if not (pids := list(orphans())):
+        return ()
+    from healthd.servers.orphans import orphan_findings
+
+    return orphan_findings(scope, pids)
+
+
+@Check("handshakes", "servers", applies=lambda scope: bool(HANDSHAKES[scope]), interval=300, timeout=30, slow=True)
+def check_handshakes(scope: Scope) -> Iterable[Finding]:
+    """Only in `diagnose --deep`: each trusted MCP server shakes hands. `timeout` is each server's time limit."""
+    return filter(None, HANDSHAKES[scope].values())

@@ -1,0 +1,163 @@
+"""Which orphaned processes are a scope's MCP servers, and how they are ended."""
+
+import contextlib
+import os
+import re
+import signal
+import time
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+import psutil
+
+from healthd.mcp_client.transport import Launch
+from healthd.model import Finding, FindingWith, Result
+from healthd.model.codes import servers as codes
+from healthd.servers.configured import Server, configured
+from healthd.system import places
+from healthd.system.orphans import orphans
+from healthd.system.platform import PLATFORM
+from healthd.system.waiting import wait_until
+from healthd.workspace.scope import Scope
+
+_LAUNCHERS = ("npx", "bunx", "pnpx", "uvx", "pipx", "pnpm", "yarn")
+_SHELLS = ("sh", "bash", "dash", "zsh")
+_RUNS_A_SCRIPT = r"(?i)(ba|da|z)?sh|python[\d.]*|node(js)?|bun|deno|ruby|perl|php|env"
+_EXIT_SECONDS = 3.0
+
+
+class Process(NamedTuple):
+    pid: int
+    started: int | None
+    """This tells it from a later process with the same id."""
+
+    def if_running(self) -> psutil.Process | None:
+        with contextlib.suppress(psutil.Error):
+            process = psutil.Process(self.pid)
+            if process.status() != psutil.STATUS_ZOMBIE and PLATFORM.start_ticks(self.pid) == self.started:
+                return process
+        return None
+
+
+class Orphan(NamedTuple):
+    server: str
+    since: float
+    memory: int
+    processes: tuple[Process, ...]
+    """The one that lost its parent, and then all that it started."""
+
+    def __str__(self) -> str:
+        first, *others = (str(one.pid) for one in self.processes)
+        since = time.strftime("%Y-%m-%d %H:%M", time.localtime(self.since))
+        return f"`{self.server}` (process {first}{' with ' * bool(others)}{', '.join(others)}, started {since})"
+
+
+class Orphans(NamedTuple):
+    all: tuple[Orphan, ...]
+
+
+def orphan_findings(scope: Scope, pids: Collection[int]) -> Iterator[Finding]:
+    # healthd's proxy outlives its agent on purpose, for as long as it has a write to save.
+    servers = [one for one in configured(scope) if one.entry.command and not _is_healthd(one.entry.command)]
+    by_config: dict[object, tuple[Server, list[Orphan]]] = {}
+    for pid in sorted(pids):
+        with contextlib.suppress(psutil.Error, OSError):
+            process = psutil.Process(pid)
+            if _is_of_this_home(process) and (server := next((one for one in servers if _runs(process, one)), None)):
+                by_config.setdefault(server.config.path, (server, []))[1].append(_described(process, server))
+    for server, left in by_config.values():
+        count = "An MCP server has" if len(left) == 1 else f"{len(left)} MCP servers have"
+        whose, holds = ("its", "holds") if len(left) == 1 else ("their", "hold")
+        memory = max(1, round(sum(one.memory for one in left) / 2**20))
+        message = (
+            f"{count} outlived {whose} agent, and {holds} {memory:,} MiB of memory: {', '.join(map(str, left))}, "
+            f"from {scope.show(server.config.path)}."
+        )
+        yield FindingWith(codes.ORPHANED, message, server.config.path, evidence=Orphans(tuple(left)))
+
+
+def end(left: Orphans) -> Result:
+    """Only the very processes that were shown, and only while they are still orphans."""
+    still = set(orphans())
+    chosen = [one for one in left.all if one.processes[0].pid in still and one.processes[0].if_running()]
+    processes = [process for one in chosen for process in one.processes]
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        for process in processes:
+            with contextlib.suppress(psutil.Error):
+                if running := process.if_running():
+                    running.send_signal(number)
+        wait_until(lambda: not any(one.if_running() for one in processes), _EXIT_SECONDS)
+    if stuck := [str(one.pid) for one in processes if one.if_running()]:
+        return Result(f"These processes could not be ended: {', '.join(stuck)}.", failed=True)
+    return Result(f"Ended {', '.join(map(str, chosen))}." if chosen else "Those servers had ended by themselves.")
+
+
+def _described(process: psutil.Process, server: Server) -> Orphan:
+    family, memory = [], 0
+    for one in (process, *process.children(recursive=True)):
+        with contextlib.suppress(psutil.Error):
+            memory += one.memory_info().rss
+            family.append(Process(one.pid, PLATFORM.start_ticks(one.pid)))
+    if not family or family[0].pid != process.pid:
+        raise psutil.NoSuchProcess(process.pid)
+    return Orphan(server.name, process.create_time(), memory, tuple(family))
+
+
+def _is_healthd(command: Sequence[str]) -> bool:
+    return any(os.path.basename(word) == "healthd" for word in command)
+
+
+def _is_of_this_home(process: psutil.Process) -> bool:
+    return os.path.realpath(process.environ().get("HOME") or places.user_home()) == places.user_home()
+
+
+def _runs(process: psutil.Process, server: Server) -> bool:
+    launch, words = server.launch()[0], [word for word in process.cmdline() if word]
+    # npm writes its whole command over its first word.
+    words = [*words[0].split(), *words[1:]] if words and words[0].startswith("npm exec ") else words
+    if _is_command(words, launch, process.cwd(), None if server.scope.is_home else launch.cwd):
+        return True
+    if _is_package(words, launch.command, process.cwd()):
+        return True
+    # npm runs a package through a shell, which is what stays when npm itself was ended.
+    is_a_wrapper = len(words) == 3 and os.path.basename(words[0]) in _SHELLS and words[1] == "-c"
+    children = process.children() if is_a_wrapper else []
+    return len(children) == 1 and _is_package(children[0].cmdline(), launch.command, children[0].cwd())
+
+
+def _is_command(words: Sequence[str], launch: Launch, folder: str, own_folder: str | None) -> bool:
+    program, *arguments = [word for word in launch.command if word] or [""]
+    if (before := _before(words, arguments)) is None:
+        return False
+    # A relative name means another file in another project.
+    is_relative = any(not word.startswith("/") and os.path.isfile(f"{launch.cwd}/{word}") for word in launch.command)
+    if is_relative and own_folder and folder != os.path.realpath(own_folder):
+        return False
+    if "/" in program:
+        return os.path.realpath(os.path.join(folder, before)) == os.path.realpath(os.path.join(launch.cwd, program))
+    return os.path.basename(before) == program
+
+
+def _is_package(words: Sequence[str], command: Sequence[str], folder: str) -> bool:
+    """A launcher such as `npx PACKAGE` shows under other names, and so does the program that it fetched."""
+    named = [at for at, word in enumerate(command) if at and not word.startswith("-") and word not in ("dlx", "run")]
+    if os.path.basename(command[0]) not in _LAUNCHERS or not named:
+        return False
+    if list(words[:2]) == ["npm", "exec"]:
+        return list(words[2:]) == " ".join(command[named[0] :]).split()
+    if [os.path.basename(word) for word in words[:3]] == ["uv", "tool", "uvx"]:
+        return list(words[3:]) == list(command[1:])
+    package = re.sub(r"(?<=.)(@|==).*", "", command[named[0]])
+    if (before := _before(words, command[named[0] + 1 :])) is None:
+        return False
+    real = os.path.realpath(os.path.join(folder, before))
+    return f"/node_modules/{package}/" in real or real.endswith(f"/bin/{package}")
+
+
+def _before(words: Sequence[str], arguments: Sequence[str]) -> str | None:
+    """The program, if `words` are that with these arguments. The interpreter of a `#!` line may come first."""
+    at = len(words) - len(arguments) - 1
+    if at < 0 or list(words[at + 1 :]) != list(arguments):
+        return None
+    is_interpreted = re.fullmatch(_RUNS_A_SCRIPT, os.path.basename(words[0])) and "-c" not in words[:at]
+    return words[at] if at == 0 or (at <= 2 and is_interpreted) else None

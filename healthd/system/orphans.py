@@ -1,0 +1,81 @@
+"""Processes whose parent has ended, and with it whoever they spoke to. Only Linux can prove that."""
+
+import contextlib
+import os
+import select
+from collections.abc import Iterator
+from typing import Literal
+
+import psutil
+
+_ADOPTERS = ("systemd", "init", "tini", "docker-init", "dumb-init", "catatonit", "SessionLeader", "Relay(")
+_Stream = Literal["abandoned", "unconnected", "in use"]
+
+
+def orphans() -> Iterator[int]:
+    """A service has the same parent as an orphan, but no pipe from a process that is gone."""
+    adopters = [1] if os.path.exists("/proc/1/task") else []
+    while adopters:
+        for pid in _children(adopters.pop()):
+            if _adopts(_text(f"/proc/{pid}/comm").strip()):
+                adopters.append(pid)
+            elif _is_cut_off(pid):
+                yield pid
+
+
+def _adopts(name: str) -> bool:
+    return name in _ADOPTERS or name.startswith(_ADOPTERS[-1])
+
+
+def _children(pid: int) -> list[int]:
+    with contextlib.suppress(OSError, psutil.Error):
+        if not os.path.exists(f"/proc/{pid}/task/{pid}/children"):
+            return [child.pid for child in psutil.Process(pid).children()]
+        tasks = os.listdir(f"/proc/{pid}/task")
+        return [int(child) for task in tasks for child in _text(f"/proc/{pid}/task/{task}/children").split()]
+    return []
+
+
+def _is_cut_off(pid: int) -> bool:
+    try:
+        if os.stat(f"/proc/{pid}").st_uid != os.geteuid() or (input := _stream(pid, 0)) == "in use":
+            return False
+        if (output := _stream(pid, 1)) == "in use":
+            return False
+        # Some servers move the protocol to other descriptors, so that a stray `print` does no harm.
+        return "abandoned" in (input, output) or _stream(pid, 2) == "abandoned"
+    except OSError:
+        return False
+
+
+def _stream(pid: int, descriptor: int) -> _Stream:
+    """A terminal, a file or whatever else is not understood counts as in use."""
+    link = f"/proc/{pid}/fd/{descriptor}"
+    target = os.readlink(link)
+    if target.startswith("pipe:"):
+        return "abandoned" if _has_no_other_end(link, os.O_WRONLY if descriptor else os.O_RDONLY) else "in use"
+    if target.startswith("socket:"):
+        # A connected socket has three references, one of them its peer's. One with a name belongs to a listener.
+        rows = (line.split() for line in _text(f"/proc/{pid}/net/unix").splitlines() if target[8:-1] in line)
+        is_alone = any(row[1:2] + row[5:] == ["00000002", "03", target[8:-1]] for row in rows)
+        return "abandoned" if is_alone else "in use"
+    return "unconnected" if target == os.devnull else "in use"
+
+
+def _has_no_other_end(link: str, mode: int) -> bool:
+    """Nothing is read from the pipe, or written to it."""
+    descriptor = os.open(link, mode | os.O_NONBLOCK)
+    try:
+        waiting = select.poll()
+        waiting.register(descriptor, 0)
+        return bool(waiting.poll(0))
+    finally:
+        os.close(descriptor)
+
+
+def _text(path: str) -> str:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.readall().decode(errors="replace")
+    except OSError:
+        return ""
