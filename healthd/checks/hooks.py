@@ -12,7 +12,7 @@ def _code_of_hooks(scope: Scope) -> list[Reference]:
     return [one for one in scope.inventory.declared(Reference) if one.is_run or one.interpreter]
 
 
-@Check("hooks", "resources", applies=lambda scope: bool(_code_of_hooks(scope)), interval=300, timeout=60, slow=True)
+@Check("hooks", "resources", applies=lambda scope: bool(_code_of_hooks(scope)), timeout=60, slow=True)
 def check_hooks(scope: Scope) -> Iterable[Finding]:
     """Hooks' shell, Python and Node scripts parse, and their `#!` lines can work. None is run."""
     from healthd.servers.hooks import hook_findings

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from healthd.checks import Check
 from healthd.mcp_entries.config import McpConfig
-from healthd.model import Finding, Severity
+from healthd.model import Finding
 from healthd.workspace.scope import Memo, Scope
 
 HANDSHAKES = Memo[dict[str, Finding | None]](dict)
@@ -21,8 +21,7 @@ def check_servers(scope: Scope) -> Iterable[Finding]:
     """No MCP server failed at its latest start, by its agent's own log."""
     from healthd.servers.traces import trace_findings
 
-    tried = [key for key, found in HANDSHAKES[scope].items() if not found or found.severity is Severity.WARNING]
-    return trace_findings(scope, tried)
+    return trace_findings(scope, HANDSHAKES[scope])
 
 
 @Check("orphans", "workspace", applies=_has_servers, interval=300, slow=True)

@@ -23,6 +23,8 @@ def last_lines(output: str, secrets: Iterable[str]) -> list[str]:
 
 def in_words(failure: str, output: str, secrets: Iterable[str], program: str = "") -> str:
     """The end of a sentence, and then the server's last lines. `program` wrote them, if another server may have."""
-    first = scrubbed(failure, secrets := list(secrets)).strip().partition("\n")[0][:_LONGEST_LINE].rstrip(".: ")
+    first = scrubbed(failure, secrets := list(secrets)).strip().partition("\n")[0][:_LONGEST_LINE].rstrip(".:? ")
     whose = f"The last lines from any server that runs `{program}`" if program else "Its last lines"
-    return f"{first}. {whose}: {' | '.join(lines)}" if (lines := last_lines(output, secrets)) else f"{first}."
+    return (
+        f"{first}. {whose}: {' | '.join(lines).rstrip('.')}." if (lines := last_lines(output, secrets)) else f"{first}."
+    )

@@ -130,7 +130,7 @@ def _is_command(words: Sequence[str], launch: Launch, folder: str, own_folder: s
     if (before := _before(words, arguments)) is None:
         return False
     # A relative name means another file in another project.
-    is_relative = any(not word.startswith("/") and os.path.isfile(f"{launch.cwd}/{word}") for word in launch.command)
+    is_relative = any(not word.startswith("/") and os.path.isfile(f"{folder}/{word}") for word in launch.command)
     if is_relative and own_folder and folder != os.path.realpath(own_folder):
         return False
     if "/" in program:

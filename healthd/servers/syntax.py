@@ -31,7 +31,8 @@ except SyntaxError as error:
     sys.exit("SyntaxError %d: %s" % (error.lineno or 0, error.msg))
 """
 _SINCE_PYTHON = {
-    12: r"""^\s*(type \w+\s*[=\[]|(async\s+)?(def|class)\s+\w+\s*\[)|(?i:\b(f|fr|rf)["'].*\{)|^f-string""",
+    12: r"""^\s*(type \w+\s*[=\[]|(async\s+)?(def|class)\s+\w+\s*\[)|^f-string"""
+    r"""|(?i:\b(f|fr|rf))(?P<quote>["'])((?!(?P=quote)).)*\{[^}\n]*((?P=quote)|$)""",
     13: r"^\s*(type|(async\s+)?def|class)\s+\w+\s*\[",
     14: r"""(?i:\b(t|tr|rt)["'])|^\s*except\b[^(]*,""",
     15: r"^\s*lazy\s+(import|from)\b|unpacking cannot be used in .*comprehension",

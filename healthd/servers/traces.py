@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from healthd.errors import describe
@@ -22,8 +22,8 @@ _TOPIC = "server traces 1"
 _OF_A_SIGN_IN = r"(?i)\b(401|unauthori[sz]ed|authenticat\w+|needs.auth|auth required|sign.in|oauth|client registration)"
 
 
-def trace_findings(scope: Scope, besides: Collection[str]) -> Iterator[Finding]:
-    """`besides` are the keys of servers that have just been tried."""
+def trace_findings(scope: Scope, handshakes: Mapping[str, Finding | None]) -> Iterator[Finding]:
+    """`handshakes` have just been made. A trace adds to one only where it knows more."""
     everything = configured(scope)
     for agent in dict.fromkeys(one.config.agent for one in everything):
         servers, traces = [one for one in everything if one.config.agent == agent], traces_of(scope, agent)
@@ -31,7 +31,7 @@ def trace_findings(scope: Scope, besides: Collection[str]) -> Iterator[Finding]:
             starts = _starts(scope, traces, servers)
         except OSError as error:
             starts = []
-            if any(one.key not in besides for one in servers):
+            if any(one.key not in handshakes for one in servers):
                 message = f"{servers[0].agent}'s log of its MCP servers could not be read: {describe(error)}."
                 yield Finding(codes.UNCHECKED, message, servers[0].config.path)
         for server in servers:
@@ -39,7 +39,8 @@ def trace_findings(scope: Scope, besides: Collection[str]) -> Iterator[Finding]:
             record = record_of(server)
             if own and own[0].at > record.newest_trace:
                 record = keep(server, record._replace(newest_trace=own[0].at))
-            if server.key not in besides and (finding := _judge(server, record, own, traces.counts_for)):
+            finding, tried = _judge(server, record, own, traces.counts_for), handshakes.get(server.key)
+            if finding and (not tried or (finding.code is codes.FAILED and tried.code is not codes.FAILED)):
                 yield finding
 
 
