@@ -27,13 +27,9 @@ def check_servers(scope: Scope) -> Iterable[Finding]:
 @Check("orphans", "workspace", applies=_has_servers, interval=300, slow=True)
 def check_orphans(scope: Scope) -> Iterable[Finding]:
     """No MCP server has outlived its agent."""
-    from healthd.system.orphans import orphans
-
-    if not (pids := list(orphans())):
-        return ()
     from healthd.servers.orphans import orphan_findings
 
-    return orphan_findings(scope, pids)
+    return orphan_findings(scope)
 
 
 @Check("handshakes", "servers", applies=lambda scope: bool(HANDSHAKES[scope]), interval=300, timeout=30, slow=True)

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from healthd.agents import all_agents, project_variables
 from healthd.layouts.traces import Traces
@@ -10,9 +10,11 @@ from healthd.mcp_client.messages import Json
 from healthd.mcp_client.transport import Launch
 from healthd.mcp_entries.config import McpConfig
 from healthd.mcp_entries.entry import McpEntry, read_entry
-from healthd.memory import servers as memory
 from healthd.workspace import trust
 from healthd.workspace.scope import Scope
+
+if TYPE_CHECKING:
+    from healthd.memory.servers import Server as MemoryServer
 
 
 class Server(NamedTuple):
@@ -75,8 +77,10 @@ def configured(scope: Scope) -> list[Server]:
     ]
 
 
-def memory_servers(scope: Scope) -> dict[tuple[McpConfig | None, str], memory.Server]:
+def memory_servers(scope: Scope) -> dict[tuple[McpConfig | None, str], "MemoryServer"]:
     """By config and name. The memory check shakes hands with these, and makes a real read too."""
+    from healthd.memory import servers as memory
+
     return {(one.config, one.name): one for one in memory.configured(scope)}
 
 

@@ -5,7 +5,7 @@ import os
 import re
 import signal
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import psutil
@@ -15,7 +15,7 @@ from healthd.model import Finding, FindingWith, Result
 from healthd.model.codes import servers as codes
 from healthd.servers.configured import Server, configured
 from healthd.system import places
-from healthd.system.orphans import orphans
+from healthd.system.orphans import adopted, is_cut_off
 from healthd.system.platform import PLATFORM
 from healthd.system.waiting import wait_until
 from healthd.workspace.scope import Scope
@@ -56,14 +56,16 @@ class Orphans(NamedTuple):
     all: tuple[Orphan, ...]
 
 
-def orphan_findings(scope: Scope, pids: Collection[int]) -> Iterator[Finding]:
+def orphan_findings(scope: Scope) -> Iterator[Finding]:
     # healthd's proxy outlives its agent on purpose, for as long as it has a write to save.
     servers = [one for one in configured(scope) if one.entry.command and not _is_healthd(one.entry.command)]
+    launches = [(one, one.launch()[0]) for one in servers]
     by_config: dict[object, tuple[Server, list[Orphan]]] = {}
-    for pid in sorted(pids):
+    for pid, words in sorted(adopted()) if servers else ():
         with contextlib.suppress(psutil.Error, OSError):
-            process = psutil.Process(pid)
-            if _is_of_this_home(process) and (server := next((one for one in servers if _runs(process, one)), None)):
+            server = next((one for one, launch in launches if _runs(pid, words, launch, scope)), None)
+            # The streams and variables of other programs are never looked at.
+            if server and is_cut_off(pid) and _is_of_this_home(process := psutil.Process(pid)):
                 by_config.setdefault(server.config.path, (server, []))[1].append(_described(process, server))
     for server, left in by_config.values():
         count = "An MCP server has" if len(left) == 1 else f"{len(left)} MCP servers have"
@@ -78,8 +80,9 @@ def orphan_findings(scope: Scope, pids: Collection[int]) -> Iterator[Finding]:
 
 def end(left: Orphans) -> Result:
     """Only the very processes that were shown, and only while they are still orphans."""
-    still = set(orphans())
-    chosen = [one for one in left.all if one.processes[0].pid in still and one.processes[0].if_running()]
+    still = dict(adopted())
+    firsts = ((one, one.processes[0]) for one in left.all)
+    chosen = [one for one, first in firsts if first.pid in still and first.if_running() and is_cut_off(first.pid)]
     processes = [process for one in chosen for process in one.processes]
     for number in (signal.SIGTERM, signal.SIGKILL):
         for process in processes:
@@ -111,37 +114,38 @@ def _is_of_this_home(process: psutil.Process) -> bool:
     return os.path.realpath(process.environ().get("HOME") or places.user_home()) == places.user_home()
 
 
-def _runs(process: psutil.Process, server: Server) -> bool:
-    launch, words = server.launch()[0], [word for word in process.cmdline() if word]
+def _runs(pid: int, words: list[str], launch: Launch, scope: Scope) -> bool:
     # npm writes its whole command over its first word.
-    words = [*words[0].split(), *words[1:]] if words and words[0].startswith("npm exec ") else words
-    if _is_command(words, launch, process.cwd(), None if server.scope.is_home else launch.cwd):
-        return True
-    if _is_package(words, launch.command, process.cwd()):
+    words = [*words[0].split(), *words[1:]] if words[0].startswith("npm exec ") else words
+    if _is_command(pid, words, launch, in_project=not scope.is_home) or _is_package(pid, words, launch.command):
         return True
     # npm runs a package through a shell, which is what stays when npm itself was ended.
     is_a_wrapper = len(words) == 3 and os.path.basename(words[0]) in _SHELLS and words[1] == "-c"
-    children = process.children() if is_a_wrapper else []
-    return len(children) == 1 and _is_package(children[0].cmdline(), launch.command, children[0].cwd())
+    children = psutil.Process(pid).children() if is_a_wrapper and _is_a_launcher(launch.command) else []
+    return len(children) == 1 and _is_package(children[0].pid, children[0].cmdline(), launch.command)
 
 
-def _is_command(words: Sequence[str], launch: Launch, folder: str, own_folder: str | None) -> bool:
+def _is_command(pid: int, words: Sequence[str], launch: Launch, *, in_project: bool) -> bool:
     program, *arguments = [word for word in launch.command if word] or [""]
-    if (before := _before(words, arguments)) is None:
+    if (before := _before(words, arguments)) is None or os.path.basename(before) != os.path.basename(program):
         return False
+    folder = psutil.Process(pid).cwd()
     # A relative name means another file in another project.
     is_relative = any(not word.startswith("/") and os.path.isfile(f"{folder}/{word}") for word in launch.command)
-    if is_relative and own_folder and folder != os.path.realpath(own_folder):
+    if is_relative and in_project and folder != os.path.realpath(launch.cwd):
         return False
-    if "/" in program:
-        return os.path.realpath(os.path.join(folder, before)) == os.path.realpath(os.path.join(launch.cwd, program))
-    return os.path.basename(before) == program
+    places_named = {os.path.realpath(os.path.join(*one)) for one in ((folder, before), (launch.cwd, program))}
+    return "/" not in program or len(places_named) == 1
 
 
-def _is_package(words: Sequence[str], command: Sequence[str], folder: str) -> bool:
+def _is_a_launcher(command: Sequence[str]) -> bool:
+    return os.path.basename(command[0]) in _LAUNCHERS
+
+
+def _is_package(pid: int, words: Sequence[str], command: Sequence[str]) -> bool:
     """A launcher such as `npx PACKAGE` shows under other names, and so does the program that it fetched."""
     named = [at for at, word in enumerate(command) if at and not word.startswith("-") and word not in ("dlx", "run")]
-    if os.path.basename(command[0]) not in _LAUNCHERS or not named:
+    if not _is_a_launcher(command) or not named:
         return False
     if list(words[:2]) == ["npm", "exec"]:
         return list(words[2:]) == " ".join(command[named[0] :]).split()
@@ -150,7 +154,7 @@ def _is_package(words: Sequence[str], command: Sequence[str], folder: str) -> bo
     package = re.sub(r"(?<=.)(@|==).*", "", command[named[0]])
     if (before := _before(words, command[named[0] + 1 :])) is None:
         return False
-    real = os.path.realpath(os.path.join(folder, before))
+    real = os.path.realpath(before if os.path.isabs(before) else os.path.join(psutil.Process(pid).cwd(), before))
     return f"/node_modules/{package}/" in real or real.endswith(f"/bin/{package}")
 
 

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from healthd.errors import describe
 from healthd.layouts.traces import DAY, Trace, Traces
-from healthd.memory.health import last_known
 from healthd.model import Finding, sha_of
 from healthd.model.codes import servers as codes
 from healthd.probes.files import signature
@@ -73,6 +72,8 @@ def _of_a_failure(server: Server, record: Record, trace: Trace) -> Finding:
 
 
 def _is_left_to_the_memory_check(server: Server) -> bool:
+    from healthd.memory.health import last_known
+
     known = memory_servers(server.scope).get((server.config, server.name))
     return bool(known and not known.obstacle and last_known(known.state_in(server.scope)).cause != "environment")
 

@@ -8,35 +8,32 @@ from typing import Literal
 
 import psutil
 
-_ADOPTERS = ("systemd", "init", "tini", "docker-init", "dumb-init", "catatonit", "SessionLeader", "Relay(")
+_ADOPTERS = ("systemd", "init", "tini", "docker-init", "dumb-init", "catatonit", "SessionLeader")
 _Stream = Literal["abandoned", "unconnected", "in use"]
 
 
-def orphans() -> Iterator[int]:
-    """A service has the same parent as an orphan, but no pipe from a process that is gone."""
+def adopted() -> Iterator[tuple[int, list[str]]]:
+    """Each child of the system's first process, or of another that adopts orphans, with its command."""
     adopters = [1] if os.path.exists("/proc/1/task") else []
     while adopters:
         for pid in _children(adopters.pop()):
-            if _adopts(_text(f"/proc/{pid}/comm").strip()):
+            if (name := _text(f"/proc/{pid}/comm").strip()) in _ADOPTERS or name.startswith("Relay("):
                 adopters.append(pid)
-            elif _is_cut_off(pid):
-                yield pid
-
-
-def _adopts(name: str) -> bool:
-    return name in _ADOPTERS or name.startswith(_ADOPTERS[-1])
+            elif words := [word for word in _text(f"/proc/{pid}/cmdline").split("\0") if word]:
+                yield pid, words
 
 
 def _children(pid: int) -> list[int]:
-    with contextlib.suppress(OSError, psutil.Error):
-        if not os.path.exists(f"/proc/{pid}/task/{pid}/children"):
-            return [child.pid for child in psutil.Process(pid).children()]
-        tasks = os.listdir(f"/proc/{pid}/task")
-        return [int(child) for task in tasks for child in _text(f"/proc/{pid}/task/{task}/children").split()]
+    # Orphans go to the main thread. Not every kernel has this list, and psutil reads all processes to make one.
+    if os.path.exists(listing := f"/proc/{pid}/task/{pid}/children"):
+        return list(map(int, _text(listing).split()))
+    with contextlib.suppress(psutil.Error):
+        return [child.pid for child in psutil.Process(pid).children()]
     return []
 
 
-def _is_cut_off(pid: int) -> bool:
+def is_cut_off(pid: int) -> bool:
+    """A service has the same parent as an orphan, but no pipe from a process that is gone."""
     try:
         if os.stat(f"/proc/{pid}").st_uid != os.geteuid() or (input := _stream(pid, 0)) == "in use":
             return False
@@ -76,6 +73,6 @@ def _has_no_other_end(link: str, mode: int) -> bool:
 def _text(path: str) -> str:
     try:
         with open(path, "rb", buffering=0) as file:
-            return file.readall().decode(errors="replace")
+            return os.fsdecode(file.readall())
     except OSError:
         return ""

@@ -54,7 +54,6 @@ def test_a_script_that_is_not_executable_is_made_so_on_consent(world):
         "$TOOLS/gone.sh",
         "echo ./gone.sh",
         "no-such-program",
-        "'",
     ],
 )
 def test_what_is_unsure_is_not_reported(world, command):

@@ -100,4 +100,6 @@ def _listed(path: Path, keys: tuple[str, ...], _signature: int | None) -> list[l
     return [list_at(document, *keys, key) for key in ("disabledMcpServers", "disabledMcpjsonServers")]
 
 
-TRACES = Layout(AGENT.name, project=_declare, home=functools.partial(_declare, is_home=True))
+TRACES = Layout(
+    AGENT.name, project=_declare, home=functools.partial(_declare, is_home=True), path_variables=("XDG_CACHE_HOME",)
+)

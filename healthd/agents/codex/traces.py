@@ -79,4 +79,4 @@ def _configs_in(folder: Path) -> Iterator[McpConfig]:
     return (AGENT.mcp_config(one / ".codex/config.toml", Format.TOML) for one in projects)
 
 
-TRACES = Layout(AGENT.name, project=_declare, home=_declare)
+TRACES = Layout(AGENT.name, project=_declare, home=_declare, path_variables=("CODEX_SQLITE_HOME",))
