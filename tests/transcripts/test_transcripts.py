@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from healthd.agents.claude import TRANSCRIPT
+from healthd.agents.claude.transcripts import TRANSCRIPT
 from healthd.app.recover import RecoverOptions, recover
 from healthd.app.session import Session
 from healthd.transcripts import index

@@ -8,10 +8,11 @@ from pathlib import Path
 from fallbacks.formats import Format
 from healthd.agents.base import Agent, Hooks
 from healthd.agents.claude.places import main_config, own_folder
+from healthd.agents.claude.transcripts import TRANSCRIPT
 from healthd.layouts import guarding, references, runtime_files
 from healthd.layouts.front_matter import FrontMatter, Leniency
 from healthd.layouts.integration import Commands, ConfigFile, Destination, Hook, Part, Rule, Server
-from healthd.layouts.runtime_files import Disposable, Files, OwnFolder, TranscriptFormat, Transcripts
+from healthd.layouts.runtime_files import Disposable, Files, OwnFolder, Transcripts
 from healthd.layouts.survey import Survey, absolute
 from healthd.model import Lock, Role
 from healthd.probes.files import is_within
@@ -34,19 +35,6 @@ _LENIENCY = Leniency.PLAIN_VALUES | Leniency.HALF_QUOTED_VALUES | Leniency.REPEA
 _SUBAGENT = FrontMatter(("name", "description"), _LENIENCY).traits()
 _SKILL = FrontMatter(("description",), _LENIENCY, optional=True).traits()
 _IMPORT = re.compile(r"(?<!\S)@((?:[^\s\\\0]|\\ ){1,500})(?!\S)")
-TRANSCRIPT = TranscriptFormat(
-    agent="Claude Code",
-    record_keys=("parentUuid", "uuid"),
-    id_key="uuid",
-    parent_key="parentUuid",
-    aside_key="isSidechain",
-    blocks_at=("message", "content"),
-    call_key="id",
-    result_key="tool_use_id",
-    result_types=("tool_result",),
-    bridged_seconds=5,
-    reads_line_start=True,
-)
 # The wildcards catch a full path to the program, and options in any order.
 _ASK = (
     "healthd recover --yes:*",

@@ -9,12 +9,13 @@ from typing import Any
 from fallbacks.formats import Format, ParseError, parse
 from healthd.agents.base import Agent, Hooks
 from healthd.agents.codex.places import own_folder
+from healthd.agents.codex.transcripts import TRANSCRIPT
 from healthd.documents import list_at
 from healthd.layouts import guarding, integration, references
 from healthd.layouts.commands import CommandReader
 from healthd.layouts.front_matter import FrontMatter, Leniency
 from healthd.layouts.integration import Commands, ConfigFile, Destination, Hook, Note, OwnFile, Part, Server
-from healthd.layouts.runtime_files import Disposable, OwnFolder, TranscriptFormat, Transcripts
+from healthd.layouts.runtime_files import Disposable, OwnFolder, Transcripts
 from healthd.layouts.survey import Survey
 from healthd.mcp_entries.shape import EntryShape
 from healthd.model import Role
@@ -42,16 +43,6 @@ _HOOKS = guarding.config_traits(("hooks",))
 _LENIENCY = Leniency.PLAIN_VALUES | Leniency.NESTED_VALUES | Leniency.REPEATED_OTHER_KEYS
 _SKILL = FrontMatter(("description",), _LENIENCY, skips_bom=False).traits()
 _INSTRUCTIONS = ("AGENTS.md", "AGENTS.override.md")
-_TRANSCRIPT = TranscriptFormat(
-    agent="Codex",
-    record_keys=("timestamp", "type", "payload"),
-    blocks_at=("payload",),
-    call_key="call_id",
-    result_key="call_id",
-    result_types=("function_call_output", "custom_tool_call_output"),
-    needs_first_line=True,
-    keeps_offsets=True,
-)
 # Codex gives a server only the variables that its entry names.
 _PASSED_ON = ["HEALTHD_HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME", "CODEX_HOME"]
 _RULES = """\
@@ -103,7 +94,7 @@ def _folder(survey: Survey, folder: Path) -> bool:
 def _runtime_files(survey: Survey) -> None:
     folder = own_folder(survey.root)
     survey.declare(OwnFolder(folder))
-    survey.declare(Transcripts(folder / "sessions", "**/rollout-*.jsonl", _TRANSCRIPT, "codex"))
+    survey.declare(Transcripts(folder / "sessions", "**/rollout-*.jsonl", TRANSCRIPT, "codex"))
     survey.declare(Disposable(folder / "log", "*.log", "Codex's logs"))
 
 
