@@ -1,6 +1,5 @@
 """Damaged transcripts."""
 
-import os
 from collections.abc import Iterable
 
 from healthd.checks import Check
@@ -12,7 +11,7 @@ from healthd.workspace.scope import Scope
 @Check(
     "transcripts",
     "transcripts",
-    applies=lambda scope: any(os.path.isdir(one.folder) for one in scope.inventory.declared(Transcripts)),
+    applies=lambda scope: any(any(one.find()) for one in scope.inventory.declared(Transcripts)),
     interval=300,
     timeout=120,
     slow=True,

@@ -1,9 +1,9 @@
 """What a layout declares of an agent's logs, locks and transcripts. None of them is guarded, copied or watched."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from healthd.probes import globs
 
@@ -62,6 +62,16 @@ class TranscriptFormat(NamedTuple):
     needs_first_line: bool = False
     keeps_offsets: bool = False
     """The agent stores byte offsets into the file, so no mend may move a byte."""
+    sent_keys: tuple[str, ...] = ()
+    """The keys of a record under which lies what the model is sent."""
+    skips_surrogates: bool = False
+    """The agent cannot read a record that holds a lone surrogate."""
+    sendable: Callable[[dict[str, Any]], dict[str, Any]] | None = None
+    """A tool result, less the empty parts that the agent would send and the model's API refuses."""
+    is_refusal: Callable[[dict[str, Any]], bool | None] | None = None
+    """True if the record says that the API refused the conversation, False for an answer, and else None."""
+    if_refused: str = ""
+    """What a person can do then."""
 
 
 @dataclass(frozen=True)

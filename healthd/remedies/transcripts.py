@@ -11,21 +11,20 @@ from healthd.workspace.scope import Scope
 
 
 @remedy(
-    {"mend-transcript": "Put each whole record on a line of its own, and join the chain of records."},
+    {"mend-transcript": "Give each whole record its own line, join their chain, and take out what cannot be sent."},
     TRANSCRIPT_DAMAGED,
 )
 @given(Mending)
 def mend_transcript(scope: Scope, finding: Finding, mending: Mending) -> Iterator[Proposal]:
     if finding.path:
-        lost = " and ".join(mending.lost)
-        gain = f"The session resumes with {mending.gain}." if mending.gain else "The session resumes as it does now."
+        lost, missed = " and ".join(mending.lost), " and ".join(mending.missed)
         proposal: Proposal = Proposal(
             "mend-transcript",
             f"Mend the transcript {scope.show(finding.path)}.",
-            gain + (f" The file loses {lost}." if lost else ""),
+            mending.expected + (f" The file loses {lost}." if lost else ""),
             prepare=lambda: replace(proposal, change=mending.mend()),
             lost=mending.lost,
-            caveat=lost and f"{lost} had to go",
+            caveat=missed and f"{missed} had to go",
             why_ask="it rewrites the record of a conversation",
         )
         yield proposal

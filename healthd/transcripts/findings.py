@@ -4,6 +4,7 @@ import contextlib
 import functools
 import json
 import os
+import shlex
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,14 +15,15 @@ import psutil
 from healthd.errors import HealthdError
 from healthd.layouts.runtime_files import Transcripts
 from healthd.model import Change, Finding, FindingWith, Intent, Kind, Severity
-from healthd.model.codes import system, transcripts
+from healthd.model.codes import guard, system, transcripts
 from healthd.probes import access
+from healthd.probes.disks import in_words
 from healthd.probes.files import is_within, read_state, signature, signature_of
 from healthd.probes.processes import Life, owner_of
 from healthd.store import Label, PathMarks
 from healthd.system.platform import PLATFORM
-from healthd.transcripts.index import MOST_NAMED, Seen, survey_transcripts
-from healthd.transcripts.lines import Fault
+from healthd.transcripts.index import HUGE_BYTES, MOST_NAMED, Seen, survey_transcripts
+from healthd.transcripts.lines import OF_CONTENT, Fault
 from healthd.transcripts.mending import Mending, mended
 from healthd.transcripts.reading import Harm
 from healthd.transcripts.scanning import Scan
@@ -31,13 +33,18 @@ from healthd.workspace.scope import Scope
 _APPEND_SECONDS = 0.3
 _SHORTEST_ID = 16
 _LARGEST_ENTRY = 2**16
-_LOSSY = (Fault.CUT, Fault.ORPHAN)
+_MISSED = (Fault.CUT, Fault.ORPHAN)
+_UNSENDABLE = {*OF_CONTENT, Fault.REFUSED}
+_FAILING = {Fault.EMPTY, Fault.REFUSED}
+"""What no release of an agent is known to get over by itself."""
+_LOST = {Fault.EMPTY: "the empty text of tool results, and the error mark of any that holds nothing else"}
 
 
 def transcript_findings(scope: Scope) -> Iterator[Finding]:
-    faulty, skimmed, unread = survey_transcripts(scope)
+    faulty, skimmed, unread, huge = survey_transcripts(scope)
+    yield from (_too_large(scope, seen) for seen in huge[:MOST_NAMED])
     # Those whose damage harms a resume come first, then the newest.
-    faulty.sort(key=lambda one: (not one[1].harms, -one[0].written_at))
+    faulty.sort(key=lambda one: (not (one[1].harms or _FAILING & _faults_in(one[1])), -one[0].written_at))
     faulty = [one for one in faulty if not scope.inventory.ignores(one[0].path)][:MOST_NAMED]
     marks, sessions = scope.store.marks.in_scope(scope.key), functools.cache(_Sessions)
     # A record may be halfway into the file. If so, the file changes again at once.
@@ -48,7 +55,7 @@ def transcript_findings(scope: Scope) -> Iterator[Finding]:
             owner = sessions(seen.kind).owner_of(Path(seen.path), scan.cwd, seen.written_at)
             yield _finding(scope, seen, scan, owner, marks.get(seen.path, {}))
     for path in map(Path, unread):
-        if not scope.inventory.ignores(str(path)) and not os.access(path, os.R_OK):
+        if not scope.inventory.ignores(str(path)):
             with contextlib.suppress(OSError):
                 yield _unreadable(scope, path)
     yield from _losses(scope, marks)
@@ -56,21 +63,37 @@ def transcript_findings(scope: Scope) -> Iterator[Finding]:
         yield Finding(transcripts.TRANSCRIPTS_SKIMMED, f"Transcripts checked only at their ends: {skimmed:,}.")
 
 
+def _faults_in(scan: Scan) -> set[Fault]:
+    return {Fault[name] for name in scan.faults or ()}
+
+
+def _too_large(scope: Scope, seen: Seen) -> Finding:
+    path, agent = Path(seen.path), seen.kind.dialect.agent
+    message = f"The transcript {scope.show(path)} is over {HUGE_BYTES >> 30} GiB: it takes {in_words(seen.size)}."
+    impact = f"{agent} can hang or run out of memory when it opens this session."
+    return Finding(transcripts.TRANSCRIPT_TOO_LARGE, message, path, impact=impact)
+
+
 def _finding(scope: Scope, seen: Seen, scan: Scan, owner: str, marks: PathMarks) -> Finding:
     path, limits = Path(seen.path), scope.settings.transcripts
     faults = {Fault[name]: _in_words(Fault[name], *where) for name, where in (scan.faults or {}).items()}
     message = f"The transcript {scope.show(path)} has {', and '.join(faults.values())}."
+    is_unsendable = not _UNSENDABLE.isdisjoint(faults)
     if owner:
-        return Finding(transcripts.TRANSCRIPT_LIVE, f"{message} It is left alone: {owner}.", path)
+        # A line may be half written, but a whole record stays as it is.
+        level = Severity.WARNING if is_unsendable else None
+        return Finding(transcripts.TRANSCRIPT_LIVE, f"{message} It is left alone: {owner}.", path, level)
     line = min(line for _, line in (scan.faults or {}).values())
     dialect, harms = seen.kind.dialect, {Harm[name]: line for name, line in (scan.harms or {}).items()}
     # Where no byte may move, no mend could end a warning about damage that the agent skips.
-    level = Severity.INFO if dialect.keeps_offsets and scan.has_records and not harms else None
+    level = Severity.INFO if dialect.keeps_offsets and scan.has_records and not (harms or is_unsendable) else None
     impact = _impact(dialect.agent, scan, harms)
     finding = FindingWith[Mending | None](
         transcripts.TRANSCRIPT_DAMAGED, message, path, level, line=line or None, impact=impact, evidence=None
     )
-    if dialect.keeps_offsets and scan.is_whole and Harm.HIDDEN not in harms:
+    if Fault.REFUSED in faults and faults.keys().isdisjoint(OF_CONTENT) and (len(faults) == 1 or not harms):
+        finding.advice = f"{dialect.if_refused} If you will not resume it, run `gzip {shlex.quote(seen.path)}`."
+    elif dialect.keeps_offsets and scan.is_whole and Harm.HIDDEN not in harms and not is_unsendable:
         finding.advice = "" if harms else f"Leave it as it is: {dialect.agent} keeps byte offsets into the file."
     elif seen.size > limits.max_mib * 2**20:
         finding.advice = f"It is over {limits.max_mib:g} MiB. To have it mended, raise `max_mib` under [transcripts]."
@@ -83,11 +106,25 @@ def _finding(scope: Scope, seen: Seen, scan: Scan, owner: str, marks: PathMarks)
             f"Its session may still run. Run `healthd recover` after {limits.quiet_seconds:g} quiet seconds."
         )
     else:
-        lost = tuple(words for fault, words in faults.items() if fault in _LOSSY and not dialect.keeps_offsets)
-        finding.evidence = Mending(functools.partial(_mend, seen, scan), lost, _unread(harms))
+        finding.evidence = _mending(seen, scan, faults, harms)
     if Label.UNDONE in marks and path.stat().st_ctime <= marks[Label.UNDONE].at:
         finding.intent = Intent.UNDONE
     return finding
+
+
+def _mending(seen: Seen, scan: Scan, faults: dict[Fault, str], harms: dict[Harm, int]) -> Mending:
+    is_of_content = not faults.keys().isdisjoint(OF_CONTENT)
+    # Where no byte may move, a cut record stays where it is.
+    going = {*OF_CONTENT} if seen.kind.dialect.keeps_offsets else {*OF_CONTENT, Fault.CUT}
+    lost = [_LOST.get(fault, words) for fault, words in faults.items() if fault in going]
+    lost += ["the notices of refused requests at its end"] * (is_of_content and Fault.REFUSED in faults)
+    missed = tuple(words for fault, words in faults.items() if fault in going and fault in _MISSED)
+    expected = "The session resumes as it does now."
+    if gain := _unread(harms):
+        expected = f"The session resumes with {gain}."
+    elif is_of_content:
+        expected = "The session resumes, and sends none of this."
+    return Mending(functools.partial(_mend, seen, scan), tuple(lost), missed, expected)
 
 
 def _impact(agent: str, scan: Scan, harms: dict[Harm, int]) -> str:
@@ -96,8 +133,12 @@ def _impact(agent: str, scan: Scan, harms: dict[Harm, int]) -> str:
         return f"{agent} skips a damaged end when it resumes the session."
     if Harm.NO_START in harms or not scan.has_records:
         return f"{agent} does not resume the session."
+    if _FAILING & _faults_in(scan):
+        return f"{agent} sends the same conversation with every request of this session, so every request fails."
     if harms:
         return f"{agent} resumes the session without {_unread(harms)}."
+    if not _faults_in(scan).isdisjoint(OF_CONTENT):
+        return f"Every request of this session fails if that is sent. Recent releases of {agent} leave it out."
     return f"{agent} resumes the session, and skips only what is damaged."
 
 
@@ -109,7 +150,11 @@ def _unread(harms: dict[Harm, int]) -> str:
 
 
 def _unreadable(scope: Scope, path: Path) -> Finding:
-    found = access.obstacle(path, path.stat(), scope.root, "rw")
+    status = path.stat()
+    if os.access(path, os.R_OK):
+        message = f"The transcript {scope.show(path)} could not be read."
+        return Finding(guard.CHECK_FAILED, message, path, area="transcripts")
+    found = access.obstacle(path, status, scope.root, "rw")
     message = f"The transcript {scope.show(path)} cannot be read, so its session will not resume: it {found.reason}."
     advice = f"Run `{found.command}`."
     return FindingWith(system.UNREADABLE, message, path, Severity.WARNING, advice=advice, evidence=found.wanted)

@@ -19,7 +19,8 @@ from healthd.transcripts.scanning import Scan, scan
 from healthd.workspace.scope import Scope
 
 _INDEX, _SUMMARY = "transcripts", "transcripts-summary"
-_FORMAT = 2
+_FORMAT = 3
+HUGE_BYTES = 2**30
 MOST_NAMED = 50
 _CATCH_UP_EVERY_SECONDS = 120
 
@@ -43,6 +44,7 @@ class Summary(NamedTuple):
     """How many were judged by their ends alone."""
     unread: list[str]
     """Some of those that could not be opened."""
+    huge: list[Seen]
 
 
 def survey_transcripts(scope: Scope) -> Summary:
@@ -61,12 +63,14 @@ def _summary_if_current(status_files: StatusFiles, kinds: list[Transcripts], lim
     posted = status_files.read(_SUMMARY)
     if not _is_usable(posted, limits) or (posted["has_backlog"] and _may_catch_up(posted)):
         return None
-    digest, faulty = 0, []
+    digest, faulty, huge = 0, [], []
     for seen in _look(kinds):
         digest += _digest(seen)
+        if seen.size > HUGE_BYTES:
+            huge.append(seen)
         if seen.path in posted["faulty"]:
             faulty.append((seen, Scan(*posted["faulty"][seen.path])))
-    return Summary(faulty, posted["skimmed"], posted["unread"]) if digest == posted["digest"] else None
+    return Summary(faulty, posted["skimmed"], posted["unread"], huge) if digest == posted["digest"] else None
 
 
 def _update_index(status_files: StatusFiles, kinds: list[Transcripts], limits: Limits) -> Summary:
@@ -74,7 +78,9 @@ def _update_index(status_files: StatusFiles, kinds: list[Transcripts], limits: L
     index, posted = status_files.read(_INDEX), status_files.read(_SUMMARY)
     known = index.get("scans", {}) if index.get("index") == _FORMAT else {}
     catches_up = not _is_usable(posted, limits) or _may_catch_up(posted)
-    present = list(_look(kinds))
+    everything = list(_look(kinds))
+    # Of one that is too large to resume or to mend, its size says all.
+    present = [seen for seen in everything if seen.size <= max(HUGE_BYTES, limits.largest_bytes)]
     scans = {seen.path: Scan(*known[seen.path]) for seen in present if seen.path in known}
 
     def backlog() -> list[Seen]:
@@ -93,7 +99,7 @@ def _update_index(status_files: StatusFiles, kinds: list[Transcripts], limits: L
     facts = {
         "index": _FORMAT,
         "limits": limits,
-        "digest": sum(map(_digest, present)),
+        "digest": sum(map(_digest, everything)),
         "faulty": {seen.path: found for seen, found in faulty},
         "skimmed": skimmed,
         "unread": unread,
@@ -101,7 +107,7 @@ def _update_index(status_files: StatusFiles, kinds: list[Transcripts], limits: L
         "caught_up_at": time.time() if catches_up else posted["caught_up_at"],
     }
     status_files.post(_SUMMARY, facts)
-    return Summary(faulty, skimmed, unread)
+    return Summary(faulty, skimmed, unread, [seen for seen in everything if seen.size > HUGE_BYTES])
 
 
 def _is_usable(posted: dict[str, Any], limits: Limits) -> bool:

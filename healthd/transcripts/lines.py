@@ -12,6 +12,9 @@ _BLANK = " \t\r\n\ufeff"
 _NULS = re.compile("\0+")
 _START = re.compile(r'\{\s*"')
 _MOST_FALSE_STARTS = 100
+_ANY_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
+# An escaped backslash and a whole pair are matched only to get past them.
+_ESCAPES = re.compile(rb"(?i)\\(?:\\|ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(ud[89a-f][0-9a-f]{2}))")
 
 
 class Fault(StrEnum):
@@ -20,6 +23,13 @@ class Fault(StrEnum):
     NULS = "a run of NULs"
     DANGLING = "a link to a record that is not there"
     ORPHAN = "a tool result without its call"
+    SURROGATE = "half of a character (a lone surrogate)"
+    EMPTY = "a tool result with empty text"
+    REFUSED = "a last request that the model's API refused"
+
+
+OF_CONTENT = (Fault.ORPHAN, Fault.SURROGATE, Fault.EMPTY)
+"""The faults in whole records for which the model's API refuses a request, and which a mend can take out."""
 
 
 class Record(NamedTuple):
@@ -44,6 +54,15 @@ def split(line: bytes, record_keys: tuple[str, ...]) -> tuple[list[Record], list
     records = [piece for piece in pieces if piece]
     found = {Fault.NULS: len(parts) > 1, Fault.CUT: None in pieces, Fault.JOINED: len(records) > 1}
     return records, [fault for fault, is_found in found.items() if is_found]
+
+
+def has_lone_surrogate(data: bytes) -> bool:
+    return bool(_ANY_SURROGATE.search(data)) and any(_ESCAPES.findall(data))
+
+
+def without_lone_surrogates(data: bytes) -> bytes:
+    """Each becomes the replacement character, whose escape is just as long."""
+    return _ESCAPES.sub(lambda match: rb"\ufffd" if match[1] else match[0], data)
 
 
 def starts_with(line: bytes, record: Record) -> bool:

@@ -8,19 +8,21 @@ from typing import Any, NamedTuple
 
 from healthd.layouts.runtime_files import TranscriptFormat
 from healthd.model import Change
-from healthd.transcripts.lines import Fault, Record, set_apart, split
+from healthd.transcripts.lines import OF_CONTENT, Fault, Record, set_apart, split, without_lone_surrogates
 from healthd.transcripts.reading import Reading, answered_by, blocks_of, text_at
 
 
 def mended(data: bytes, dialect: TranscriptFormat) -> bytes:
     """A sound line is kept byte for byte, and no record is made up."""
     lines = io.BytesIO(data).readlines()
-    if dialect.keeps_offsets:
-        return b"".join(_in_place(line, dialect) for line in lines)
     whole = Reading(dialect).read(lines)
     mender = _Mender(dialect, whole)
+    if Fault.SURROGATE in whole.faults:
+        lines = list(map(without_lone_surrogates, lines))
+    if dialect.keeps_offsets:
+        return b"".join(map(mender.in_place, lines))
     end = b"\r\n" if lines[0].endswith(b"\r\n") else b"\n"
-    for line in lines if Fault.ORPHAN in whole.faults else ():
+    for line in lines if whole.faults.keys() & OF_CONTENT else ():
         for record in split(line, dialect.record_keys)[0]:
             mender.note_if_dropped(record.value)
     out = []
@@ -34,11 +36,6 @@ def mended(data: bytes, dialect: TranscriptFormat) -> bytes:
     return b"".join(out)
 
 
-def _in_place(line: bytes, dialect: TranscriptFormat) -> bytes:
-    records, faults = split(line, dialect.record_keys)
-    return set_apart(line, records) if faults else line
-
-
 class _Mender:
     def __init__(self, dialect: TranscriptFormat, whole: Reading) -> None:
         self._dialect = dialect
@@ -48,6 +45,17 @@ class _Mender:
         self._rooted: set[str] = set()
         self._previous: str | None = None
         """The latest record that leads back to the start. Linking to it cannot make a loop."""
+        self._outdated = whole.refusals if Fault.REFUSED in whole.faults and whole.faults.keys() & OF_CONTENT else set()
+        """The notices of a refusal whose cause is mended. They are never sent, and would keep the warning up."""
+
+    def in_place(self, line: bytes) -> bytes:
+        records, faults = split(line, self._dialect.record_keys)
+        line = set_apart(line, records) if faults else line
+        for record in records:
+            if self._is_dropped(record.value):
+                data = record.text.encode(errors="surrogateescape")
+                line = line.replace(data, b" " * len(data))
+        return line
 
     def note_if_dropped(self, record: Any) -> None:
         if self._is_dropped(record) and (own := text_at(record, self._dialect.id_key)):
@@ -57,10 +65,10 @@ class _Mender:
         dialect, (text, value) = self._dialect, record
         if self._is_dropped(value):
             return
-        if any(map(self._is_orphan, blocks_of(value, dialect))):
+        if any(self._is_orphan(block) or self._sendable(block) is not block for block in blocks_of(value, dialect)):
             value = json.loads(text)
             blocks = blocks_of(value, dialect)
-            blocks[:] = [block for block in blocks if not self._is_orphan(block)]
+            blocks[:] = [self._sendable(block) for block in blocks if not self._is_orphan(block)]
             text = _dumps(value)
         was = text_at(value, dialect.parent_key)
         parent = was and self._parent_for(was, bool(value.get(dialect.aside_key)))
@@ -79,7 +87,12 @@ class _Mender:
 
     def _is_dropped(self, record: Any) -> bool:
         blocks = blocks_of(record, self._dialect)
-        return bool(blocks) and all(map(self._is_orphan, blocks))
+        is_outdated = text_at(record, self._dialect.id_key) in self._outdated
+        return is_outdated or (bool(blocks) and all(map(self._is_orphan, blocks)))
+
+    def _sendable(self, block: Any) -> Any:
+        sendable = self._dialect.sendable if Fault.EMPTY in self._whole.faults else None
+        return sendable(block) if sendable and answered_by(block, self._dialect) else block
 
     def _is_orphan(self, block: Any) -> bool:
         answered = answered_by(block, self._dialect)
@@ -104,5 +117,6 @@ class Mending(NamedTuple):
     mend: Callable[[], Change]
     """Reads the file afresh. Raises HealthdError if it has changed, or if a session has taken it up."""
     lost: tuple[str, ...]
-    gain: str
-    """What the agent would read that it does not now. Empty if the mend only tidies the file."""
+    missed: tuple[str, ...]
+    """Those of the losses that were part of the conversation."""
+    expected: str

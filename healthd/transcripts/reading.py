@@ -1,12 +1,13 @@
 """Find the damage in a transcript, and what it costs a resume."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from healthd.layouts.runtime_files import TranscriptFormat
-from healthd.transcripts.lines import Fault, Record, set_apart, split, starts_with
+from healthd.transcripts.lines import Fault, Record, has_lone_surrogate, set_apart, split, starts_with
 
 
 class Harm(Enum):
@@ -17,7 +18,7 @@ class Harm(Enum):
     BREAK = auto()
     """The agent reads nothing before a link that leads nowhere."""
     HIDDEN = auto()
-    """The agent skips a whole record for the damage on its line, and a mend can set the two apart."""
+    """The agent skips a whole record for damage on its line or in its text, which a mend can take away."""
 
 
 class _Link(NamedTuple):
@@ -45,6 +46,10 @@ class Reading:
         self._chain: dict[str, _Link] = {}
         """The records of the conversation that the agent can read."""
         self._last = ""
+        self._empties: list[tuple[str, int]] = []
+        """The id and line of each record with an empty tool result."""
+        self._refusals: list[tuple[str, int]] = []
+        """The id and line of each since the model last answered."""
 
     def read(self, lines: Iterable[bytes], *, as_context: bool = False) -> "Reading":
         """Lines read `as_context` are there to be referred to, and are not judged."""
@@ -53,6 +58,8 @@ class Reading:
             for fault in () if as_context else faults:
                 self._note(fault, number)
             skipped = self._skipped(line, records, number) if faults else []
+            if not as_context and has_lone_surrogate(line):
+                self._note_surrogates(records, number)
             for record in records:
                 self._take(record.value, number)
                 if record not in skipped:
@@ -60,10 +67,42 @@ class Reading:
         for fault, wanted, number in () if as_context else self._open_links:
             if wanted not in (self.ids if fault is Fault.DANGLING else self.calls):
                 self._note(fault, number)
-        self._open_links = []
+        if not as_context and (self._empties or self._refusals):
+            self._note_what_is_sent()
+        self._open_links, self._empties = [], []
         if self.faults and (line_number := self._break()):
             self.harms[Harm.BREAK] = line_number
         return self
+
+    @property
+    def refusals(self) -> set[str]:
+        return {own for own, _ in self._refusals}
+
+    def _note_surrogates(self, records: list[Record], number: int) -> None:
+        values = [record.value for record in records if isinstance(record.value, dict)]
+        sent = [value.get(key) for value in values for key in self._dialect.sent_keys]
+        if has_lone_surrogate(json.dumps(sent).encode()):
+            self._note(Fault.SURROGATE, number)
+            if self._dialect.skips_surrogates:
+                self.harms.setdefault(Harm.HIDDEN, number)
+
+    def _note_what_is_sent(self) -> None:
+        """What a compaction or a rewind has left behind is not sent."""
+        sent = set(self._conversation())
+        for own, number in self._empties:
+            # The results of parallel calls lie beside the chain.
+            if own in self._chain and not sent.isdisjoint((own, self._chain[own].parent)):
+                self._note(Fault.EMPTY, number)
+        if refused := [number for own, number in self._refusals if own in sent]:
+            self._note(Fault.REFUSED, refused[-1])
+
+    def _conversation(self) -> Iterator[str]:
+        own = self._last
+        for _ in self._chain:
+            yield own
+            if not (link := self._chain.get(own)) or not link.parent:
+                return
+            own = link.parent if link.parent in self._chain else link.before
 
     def _skipped(self, line: bytes, records: list[Record], number: int) -> list[Record]:
         """The whole records on a damaged line that the agent does not read."""
@@ -118,10 +157,17 @@ class Reading:
             self._open_links.append((Fault.DANGLING, parent, number))
         if own := text_at(record, dialect.id_key):
             self.ids.add(own)
+            if dialect.is_refusal and (is_refusal := dialect.is_refusal(record)) is not None:
+                if is_refusal:
+                    self._refusals.append((own, number))
+                else:
+                    self._refusals.clear()
         for block in blocks_of(record, dialect):
             if answered := answered_by(block, dialect):
                 if answered not in self.calls:
                     self._open_links.append((Fault.ORPHAN, answered, number))
+                if dialect.sendable and dialect.sendable(block) is not block:
+                    self._empties.append((own, number))
             elif call := text_at(block, dialect.call_key):
                 self.calls.add(call)
 

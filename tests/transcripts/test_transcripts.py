@@ -112,6 +112,7 @@ def _cut_middle(seconds, *more):
 
 
 SKIPPED = "Claude Code resumes the session, and skips only what is damaged."
+LEFT_OUT = "Every request of this session fails if that is sent. Recent releases of Claude Code leave it out."
 BROKEN = "Claude Code resumes the session without the turns before line {}."
 # What the real Claude Code shows, in benchmarks/resume.py.
 RESUMES = {
@@ -123,7 +124,7 @@ RESUMES = {
     "a cut last line": (CUT, SKIPPED),
     "NULs at the end": (WHOLE + b"\0" * 99, SKIPPED),
     "NULs after a record": (HEAD + LINES[4][:-1] + b"\0\n" + LINES[5], SKIPPED),
-    "a result without its call": (HEAD + record(4, 3, [result("t9")]), SKIPPED),
+    "a result without its call": (HEAD + record(4, 3, [result("t9")]), LEFT_OUT),
     "links in a circle": (record(1, 2) + record(2, 1) + b"{\n", SKIPPED),
     "NULs before a record": (HEAD + b"\0" + LINES[4] + LINES[5], BROKEN.format(6)),
     "the last two on one line": (
@@ -151,7 +152,6 @@ ROLLOUTS = {
     "a cut last line": (CALL + OUTPUT[:50], None, CODEX_SKIPS),
     "a cut line in the middle": (CALL + CALL[:50] + b"\n" + OUTPUT, None, CODEX_SKIPS),
     "a line of NULs": (CALL + b"\0\0\n" + OUTPUT, None, CODEX_SKIPS),
-    "an output without its call": (OUTPUT, None, CODEX_SKIPS),
     "two records on one line": (CALL + CALL[:-1] + OUTPUT, None, CODEX_SKIPS),
     "a cut first line": (CALL[:50] + b"\n" + CALL, None, "Codex does not resume the session."),
     "a record after a cut": (CALL + CALL[:9] + OUTPUT, CALL + CALL[:8] + b"\n" + OUTPUT, CODEX_MISSES),

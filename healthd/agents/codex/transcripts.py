@@ -11,4 +11,6 @@ TRANSCRIPT = TranscriptFormat(
     result_types=("function_call_output", "custom_tool_call_output"),
     needs_first_line=True,
     keeps_offsets=True,
+    sent_keys=("payload",),
+    skips_surrogates=True,
 )
