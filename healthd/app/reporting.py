@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from healthd.app.next_steps import FALLBACK, next_steps
 from healthd.model import Damage, Role, Severity
-from healthd.model.codes import guard
-from healthd.model.codes.files import NEED_A_COPY
+from healthd.model.codes import guard, limits, system, transcripts
+from healthd.model.codes.files import FILE_CODES, NEED_A_COPY
 from healthd.model.report import Action, Capabilities, Offer, Report, ReportedFinding, Status
 from healthd.recovery.consent import fingerprint_of
 from healthd.recovery.planning import Plan
@@ -14,14 +14,22 @@ from healthd.workspace.scope import Scope
 
 _GRAVEST_FIRST = (Severity.CRITICAL, Severity.WARNING, Severity.UNKNOWN, Severity.INFO)
 _USUAL_ORDER = ("config", "personas", "resources", "memory", "state", "disk", "permissions")
+_LEAVE_UNCHECKED = (transcripts.TRANSCRIPTS_SKIMMED.name, transcripts.TRANSCRIPT_LIVE.name)
+"""They are only `info`, yet do not let their area count as working."""
+_TOO_LARGE = (limits.CONFIG_TOO_LARGE.name, transcripts.TRANSCRIPT_TOO_LARGE.name)
+_FOLLOW_FROM_SIZE = (FILE_CODES[Role.CONFIG, Damage.UNCHECKED].name, system.GROWING.name, system.HOG.name)
 
 
-def build_report(scope: Scope, plans: Sequence[Plan], areas: set[str], actions: Sequence[Action]) -> Report:
+def build_report(
+    scope: Scope, plans: Sequence[Plan], areas: set[str], actions: Sequence[Action], unchecked: Iterable[str] = ()
+) -> Report:
+    """`unchecked` are the areas that were not wholly checked, though no finding says so."""
     inventory = scope.inventory if scope.is_surveyed else None
     return _report(
         str(scope.root),
         [_reported(plan) for plan in plans],
         areas,
+        unchecked,
         inventory.layouts if inventory else [],
         len(inventory.resources) if inventory else 0,
         actions,
@@ -36,6 +44,7 @@ def merge(reports: Sequence[Report]) -> Report:
         reports[0].workspace,
         list(findings.values()),
         {area for report in reports for areas in vars(report.capabilities).values() for area in areas},
+        [area for report in reports for area in report.capabilities.unchecked],
         list(dict.fromkeys(layout for report in reports for layout in report.layouts)),
         sum(report.files for report in reports),
         [action for report in reports for action in report.actions],
@@ -47,11 +56,14 @@ def _report(
     workspace: str,
     findings: list[ReportedFinding],
     areas: set[str],
+    unchecked: Iterable[str],
     layouts: list[str],
     files: int,
     actions: Sequence[Action],
     safe_mode_helps: bool,
 ) -> Report:
+    too_large = {one.path for one in findings if one.code in _TOO_LARGE}
+    findings = [one for one in findings if not (one.path in too_large and one.code in _FOLLOW_FROM_SIZE)]
     findings.sort(key=lambda finding: (_GRAVEST_FIRST.index(finding.severity), finding.path or "", finding.code))
     severities = {finding.severity for finding in findings}
     status: Status = "degraded" if Severity.WARNING in severities else "healthy"
@@ -62,15 +74,17 @@ def _report(
         mode="safe" if is_safe else "normal",
         layouts=layouts,
         files=files,
-        capabilities=_capabilities(findings, areas),
+        capabilities=_capabilities(findings, areas, unchecked),
         findings=findings,
         actions=list(actions),
         next_steps=next_steps(findings, safe_mode_helps),
     )
 
 
-def _capabilities(findings: Iterable[ReportedFinding], areas: set[str]) -> Capabilities:
-    gravest = dict.fromkeys(areas - {"workspace"}, Severity.INFO)
+def _capabilities(findings: Sequence[ReportedFinding], areas: set[str], gaps: Iterable[str]) -> Capabilities:
+    gravest = dict.fromkeys(areas, Severity.INFO) | dict.fromkeys(gaps, Severity.UNKNOWN)
+    gravest |= {finding.check: Severity.UNKNOWN for finding in findings if finding.code in _LEAVE_UNCHECKED}
+    gravest.pop("workspace", None)
     for finding in findings:
         counts = finding.check != "workspace" and finding.severity is not Severity.INFO
         if counts or finding.severity is Severity.UNKNOWN:
