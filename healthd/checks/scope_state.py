@@ -57,6 +57,9 @@ def _switches(scope: Scope) -> Iterator[Finding]:
         yield Finding(guard.PAUSED, f"Automatic repairs are paused until {until}.", scope.root)
     if switches.safe_mode:
         yield Finding(guard.SAFE_MODE, "Safe mode is on.", scope.root)
+    # A daemon guards every workspace that is registered.
+    if switches.registered and scope.store.status_files.daemon() is None:
+        yield Finding(guard.UNGUARDED, f"{scope.root} is registered, but no daemon is guarding it.", scope.root)
 
 
 def _store(scope: Scope) -> Iterator[Finding]:

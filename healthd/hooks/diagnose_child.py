@@ -53,7 +53,7 @@ def _diagnose(folder: Path, with_home: bool, hook: Connection) -> None:
         session = Session(folder, home=with_home, lenient=True, store=store)
         for guard in session.guards:
             guard.examine(slow=False)
-        hook.send([limits_in(guard.report()) for guard in session.guards])
+        hook.send([limits_in(guard.scope, guard.report()) for guard in session.guards])
         return session
 
     if _is_locked(Path(places.state_home(), "store.db")):
@@ -64,7 +64,7 @@ def _diagnose(folder: Path, with_home: bool, hook: Connection) -> None:
     session = examined(Store())
     for guard in session.guards:
         guard.runner.run(check for check in guard.runner.checks() if check.slow)
-    hook.send([limits_in(guard.publish()) for guard in session.guards])
+    hook.send([limits_in(guard.scope, guard.publish()) for guard in session.guards])
     hook_files = HookFiles(str(session.store.home))
     if folder != session.root:
         between = [str(one) for one in (folder, *folder.parents) if session.root in one.parents]

@@ -3,6 +3,8 @@
 import time
 
 from healthd.app.hook_files import HOME, Facts, HookFiles, stamp
+from healthd.hooks.unguarded import notice
+from healthd.system import places
 
 _FRESH_SECONDS = 120
 """How long a report is trusted, since no file shows a change such as an outage. The daemon renews it sooner."""
@@ -18,7 +20,9 @@ def limits(hook_files: HookFiles, folder: str, with_home: bool) -> str:
         from healthd.hooks.diagnose_child import diagnose_in_child
 
         posted = diagnose_in_child(folder, with_home)
-    return _in_words(posted)
+    wants_daemon = posted and posted[0].get("wants_daemon", True)
+    unguarded = notice(places.state_home(), posted[0]["root"]) if wants_daemon else ""
+    return "\n".join(filter(None, [_in_words(posted), unguarded]))
 
 
 def _root_of(hook_files: HookFiles, folder: str) -> str:

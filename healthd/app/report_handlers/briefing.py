@@ -1,6 +1,7 @@
 """Leave what hooks tell an agent: what is limited in each scope, and what healthd has changed there."""
 
 import contextlib
+import fnmatch
 import os
 import time
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 
 from healthd.app.hook_files import HookFiles, stamp
 from healthd.model import Severity
+from healthd.model.codes.guard import UNGUARDED
 from healthd.model.report import Action, Report
 from healthd.probes.files import answers
 from healthd.redact import mask, printable
@@ -23,12 +25,14 @@ _LONGEST_LINE = 240
 _POSTED = Memo[tuple[dict[str, object], int] | None](lambda: None)
 
 
-def limits_in(report: Report) -> dict[str, Any]:
+def limits_in(scope: Scope, report: Report) -> dict[str, Any]:
     grave = [one for one in report.findings if one.severity in (Severity.CRITICAL, Severity.WARNING)]
     # One of each kind comes first, so that ten missing files do not hide an outage.
     first = {finding.code: index for index, finding in reversed(list(enumerate(grave)))}
     shown = sorted(range(len(grave)), key=lambda index: first[grave[index].code] != index)[:_FINDINGS_KEPT]
     return {
+        "root": str(scope.root),
+        "wants_daemon": not any(fnmatch.fnmatchcase(UNGUARDED.name, code) for code in scope.settings.ignore.codes),
         "status": report.status,
         "safe": report.mode == "safe",
         "areas": {name: areas for name, areas in vars(report.capabilities).items() if name != "working"},
@@ -53,7 +57,7 @@ def _post_limits(hook_files: HookFiles, scope: Scope, report: Report) -> None:
     is_local = remote_mount_of(str(scope.root)) is None and not scope.links
     files = [file for file in files if (is_local and file in healthy) or answers(file)]
     folders = sorted(filter(answers, scope.inventory.folders))
-    facts = {**limits_in(report), "root": str(scope.root), "stamp": stamp(files, folders, healthy)}
+    facts = {**limits_in(scope, report), "stamp": stamp(files, folders, healthy)}
     file = hook_files.file("limits", str(scope.key))
     if os.path.exists(file) and _POSTED[scope] == (facts, os.stat(file).st_mtime_ns):
         os.utime(file)

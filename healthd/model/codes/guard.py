@@ -17,6 +17,13 @@ WORKSPACE_GONE = Code(
     "Nothing there is guarded until it is back.",
     "If it is gone for good, run `healthd forget {path}`.",
 )
+UNGUARDED = Code(
+    "workspace.unguarded",
+    Severity.INFO,
+    "A workspace is registered, but no daemon is running.",
+    "Files are copied and repaired only when you run a command.",
+    "Start one with `healthd run`, or with `healthd service install` to have it start by itself.",
+)
 PAUSED = Code(
     "workspace.paused",
     Severity.INFO,
