@@ -70,6 +70,7 @@ def _as_one(home: dict[str, Any], workspace: dict[str, Any]) -> dict[str, Any]:
         **{key: workspace[key] or home[key] for key in home},
         **{key: home[key] + workspace[key] for key in ("files", "pending_consents", "queued")},
         "status": max(home["status"], workspace["status"], key=_MILDEST_FIRST.index),
+        "unchecked": list(dict.fromkeys([*home["unchecked"], *workspace["unchecked"]])),
         "mode": "safe" if "safe" in (home["mode"], workspace["mode"]) else "normal",
         "last_check": max(filter(None, (home["last_check"], workspace["last_check"])), default=None),
     }
@@ -81,6 +82,7 @@ def _scope_status(store: Store, key: Path, root: Path) -> dict[str, Any]:
         "path": str(root),
         "gone": gone,
         "status": posted.get("status"),
+        "unchecked": posted.get("unchecked", []),
         "mode": "safe" if switches.safe_mode else "normal",
         "paused_until": timestamp(switches.paused_until) if switches.paused else None,
         "registered": switches.registered,

@@ -28,9 +28,7 @@ def show_report(report: Report) -> int:
     mode = ", in safe mode" if report.mode == "safe" else ""
     guarded = f" ({counted(report.files, 'file')}: {', '.join(report.layouts)})" if report.files else ""
     say(f"{printable(report.workspace)} is {report.status}{mode}{guarded}.", COLOURS[report.status], bold=True)
-    for label, areas in vars(report.capabilities).items():
-        if areas:
-            say(f"  {'Could not check' if label == 'unchecked' else label.capitalize()}: {', '.join(areas)}")
+    _show_capabilities(report)
     by_code: dict[str, list[ReportedFinding]] = {}
     for finding in report.findings:
         by_code.setdefault(finding.code, []).append(finding)
@@ -41,6 +39,20 @@ def show_report(report: Report) -> int:
             say(f"\n... and {len(findings) - _SHOWN_OF_A_KIND} more of {code}; --json lists them all.")
     _show_next_steps(report)
     return report.exit_status
+
+
+def _show_capabilities(report: Report) -> None:
+    found, tried = report.capabilities, {one.check for one in report.findings if one.severity == "unknown"}
+    lines = {
+        "Working": found.working,
+        "Limited": found.limited,
+        "Unavailable": found.unavailable,
+        "Could not check": [area for area in found.unchecked if area in tried],
+        "Not fully checked": [area for area in found.unchecked if area not in tried],
+    }
+    for label, areas in lines.items():
+        if areas:
+            say(f"  {label}: {', '.join(areas)}")
 
 
 def _show_next_steps(report: Report) -> None:

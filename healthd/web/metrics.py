@@ -27,6 +27,7 @@ METRICS = {
     "healthd_status": "0 healthy, 1 degraded, 2 critical.",
     "healthd_findings": "Present findings, by `severity`.",
     "healthd_finding": "Present findings, by `check`, `code` and `severity`. Absent where there are none.",
+    "healthd_unchecked": "Areas that were not fully checked.",
     "healthd_guarded_files": "Files under guard.",
     "healthd_safe_mode": "1 in safe mode.",
     "healthd_paused": "1 while automatic repairs are paused.",
@@ -78,6 +79,7 @@ class Metrics:
         posted = scope.store.status_files.read(scope_id(scope.key))
         yield "healthd_status", {}, report.exit_status
         yield "healthd_guarded_files", {}, report.files
+        yield "healthd_unchecked", {}, len(report.capabilities.unchecked)
         yield "healthd_safe_mode", {}, report.mode == "safe"
         firsts = [offer for finding in report.findings for offer in finding.remedies[:1]]
         yield "healthd_pending_consents", {}, sum(offer.consent and offer.recommended for offer in firsts)

@@ -12,7 +12,7 @@ from healthd.app.diagnose import diagnose
 from healthd.app.reporting import merge
 from healthd.app.session import Session
 from healthd.errors import HealthdError
-from healthd.model.report import Report
+from healthd.model.report import Capabilities, Report
 from healthd.web.daemon_view import DaemonView
 from healthd.web.metrics import Metrics
 from healthd.web.tokens import Tokens
@@ -96,4 +96,7 @@ class RequestContext:
         own, home = (scopes[key].report if key in scopes else None for key in (root, HOME_KEY))
         if own is None:
             raise HealthdError("not_ready", f"The daemon has not finished its first check of {root}.")
+        if home is None and HOME_KEY in scopes:
+            # Until the home has had its first check, no area is known to work there.
+            home = own.model_copy(update={"files": 0, "capabilities": Capabilities(unchecked=own.capabilities.working)})
         return merge([own, *([home] if home else [])]).with_actions([])

@@ -109,7 +109,9 @@ def _metrics(context: RequestContext, _: arguments.Nothing) -> bytes:
 def _healthz(context: RequestContext, _: arguments.Nothing) -> Facts:
     reports = [scope.report for scope in context.daemon.scopes().values()]
     gravest = max(filter(None, reports), key=lambda report: report.exit_status, default=None)
-    return {"ready": all(reports), "status": gravest.status if gravest else "healthy"}
+    found = gravest.status if gravest else "healthy"
+    # What has had no check yet is not known to be healthy.
+    return {"ready": all(reports), "status": found if all(reports) or found != "healthy" else None}
 
 
 @_route("GET", "/openapi.json", "This description.")

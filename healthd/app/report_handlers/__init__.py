@@ -33,6 +33,7 @@ def _post_status(scope: Scope, report: Report) -> None:
     ]
     facts = {
         "status": report.status,
+        "unchecked": report.capabilities.unchecked,
         "files": report.files,
         "checked_at": time.time(),
         "pending_consents": pending,
