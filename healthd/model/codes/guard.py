@@ -22,7 +22,8 @@ UNGUARDED = Code(
     Severity.INFO,
     "A workspace is registered, but no daemon is running.",
     "Files are copied and repaired only when you run a command.",
-    "Start one with `healthd run`, or with `healthd service install` to have it start by itself.",
+    "Start one with `healthd run`, or with `healthd service install` to have it start by itself. "
+    "If one is running, `healthd status` says why it is not seen from here.",
 )
 PAUSED = Code(
     "workspace.paused",
