@@ -17,6 +17,14 @@ WORKSPACE_GONE = Code(
     "Nothing there is guarded until it is back.",
     "If it is gone for good, run `healthd forget {path}`.",
 )
+UNGUARDED = Code(
+    "workspace.unguarded",
+    Severity.INFO,
+    "A workspace is registered, but no daemon is running.",
+    "Files are copied and repaired only when you run a command.",
+    "Start one with `healthd run`, or with `healthd service install` to have it start by itself. "
+    "If one is running, `healthd status` says why it is not seen from here.",
+)
 PAUSED = Code(
     "workspace.paused",
     Severity.INFO,
