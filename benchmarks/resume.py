@@ -6,6 +6,10 @@ recommends a mend, the session is resumed once more, after `recover --yes`.
 
 healthd is right if it says "does not resume" exactly where the agent fails, says "without" exactly where the agent
 leaves out a record that is whole, warns in both cases, and if each mend leaves a session that resumes with all of them.
+
+Then content is planted that the model's API refuses. healthd is right if it says that every request fails exactly where
+the agent sends it on, warns of a lone surrogate and of a result without its call, says nothing of the rest, and if
+after each mend every turn is sent and none of that content.
 """
 
 import datetime
@@ -31,6 +35,10 @@ def measure(world, quick):
         cases = list(_damage(session))[: 2 if quick else None]
         right = sum(session.is_judged_rightly(*case) for case in cases)
         name = f"{agent}: kinds of damage judged as the agent shows, of {len(cases)}"
+        yield Figure(name, right, "kinds", at_least=len(cases))
+        cases = list(_content(session))[: 2 if quick else None]
+        right = sum(session.is_content_judged_rightly(*case) for case in cases)
+        name = f"{agent}: kinds of content judged as the agent shows, of {len(cases)}"
         yield Figure(name, right, "kinds", at_least=len(cases))
         shutil.rmtree(world.home)
         world.home.mkdir()
@@ -63,6 +71,47 @@ def _damage(session):
     for seconds in (4, 6) if session.agent == "claude" else ():
         spaced = _spaced(cut(second).splitlines(keepends=True), seconds)
         yield f"a cut record between two that are {seconds} s apart", b"".join(spaced), ["BRAVO"]
+
+
+def _content(session):
+    """A name, the bytes, and whether it is a warning even if the agent keeps it back."""
+    lines = session.lines
+    second, call, result = map(session.line_of, ("BRAVO", _ECHO, "RESULT2"))
+
+    def put(at, line):
+        return b"".join([*lines[:at], line, *lines[at + 1 :]])
+
+    def edited(at, edit):
+        record = json.loads(lines[at])
+        edit(record["message"]["content"])
+        return put(at, json.dumps(record).encode() + b"\n")
+
+    yield "a lone surrogate", put(second, lines[second].replace(b"BRAVO", rb"BRAVO\ud83d")), True
+    yield "a result without its call", put(call, lines[call].replace(b"toolu_", b"other_")), True
+    yield "a pair, and a backslash", put(second, lines[second].replace(b"BRAVO", rb"BRAVO\ud83d\ude00\\ud83d")), False
+    if session.agent == "codex":
+        yield "a call without its result", put(result, b"\n"), False
+        return
+    empty = {"type": "text", "text": ""}
+    yield "a call without its result", edited(result, lambda blocks: blocks[0].update(empty, text="x")), False
+    yield "empty text in a message", edited(call, lambda blocks: blocks.insert(0, empty)), False
+    yield "a result twice", edited(result, lambda blocks: blocks.append(blocks[0])), False
+    yield "a long name of a tool", edited(call, lambda blocks: blocks[0].update(name="x" * 250)), False
+    yield "empty text in a result", edited(result, lambda blocks: blocks[0].update(content=[empty])), True
+    yield "an empty error", edited(result, lambda blocks: blocks[0].update(content="", is_error=True)), True
+
+
+def _is_refusable(sent):
+    """By the rules that the API's errors state in users' reports."""
+    parts = [part for item in sent for part in (item["content"] if type(item.get("content")) is list else [item])]
+    calls = [part.get("call_id") or part["id"] for part in parts if part.get("type") in ("tool_use", "function_call")]
+    results = [part for part in parts if part.get("type") in ("tool_result", "function_call_output")]
+    text = json.dumps(sent, ensure_ascii=False)
+    return (
+        sorted(calls) != sorted(part.get("call_id") or part["tool_use_id"] for part in results)
+        or any(part.get("is_error") and not part["content"] for part in results)
+        or bool(re.search('[\ud800-\udfff]|"type": "text", "text": ""|"name": "x{201}', text))
+    )
 
 
 def _spaced(lines, seconds):
@@ -108,6 +157,24 @@ class _Session:
             is_right &= read in (whole, None)
         print(f"{self.agent}, {name}: read {read}; {finding['severity']}; then {after}{'' if is_right else ' WRONG'}")
         return is_right
+
+    def is_content_judged_rightly(self, name, data, is_warned_of):
+        self._plant(data)
+        found = [one for one in self._world.json("diagnose")["findings"] if one["check"] == "transcripts"]
+        fails = _is_refusable(self._sent())
+        is_right = [one["severity"] for one in found] == ["warning"] * is_warned_of
+        is_right &= any("so every request fails" in one["impact"] for one in found) == fails
+        if found:
+            self._plant(data)
+            self._world.run("recover", "--yes")
+            is_right &= self._path.read_bytes() != data and not _is_refusable(sent := self._sent())
+            is_right &= all(turn in json.dumps(sent) for turn in _TURNS)
+        print(f"{self.agent}, {name}: {'sent on' if fails else 'not sent'}{'' if is_right else ' WRONG'}")
+        return is_right
+
+    def _sent(self):
+        request = run_agent(self._world, self.agent, arguments=self._resume).requests[-1]
+        return request.get("messages") or request["input"]
 
     def _plant(self, data):
         shutil.rmtree(self._world.home)

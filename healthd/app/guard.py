@@ -77,7 +77,9 @@ class Guard:
                 exclude_ahead(self.scope, path)
 
     def report(self, actions: Sequence[Action] = ()) -> Report:
-        return build_report(self.scope, self.plans(), set(self.runner.areas.values()), actions)
+        # Before the findings, so that a check which ends meanwhile is not taken for one that found nothing.
+        areas, unchecked = self.runner.coverage()
+        return build_report(self.scope, self.plans(), areas, actions, unchecked)
 
     def publish(self, actions: Sequence[Action] = ()) -> Report:
         """The report, after every handler has heard it."""

@@ -95,7 +95,10 @@ class _RecoverRun:
             if not applied and all(one.actions for one in attempts):
                 break
             of_slow_checks = {finding.code.name for finding in guard.runner.findings(slow=True)}
-            guard.examine(slow=any(action.id is None or action.code in of_slow_checks for action in applied))
+            needs_all = any(action.id is None or action.code in of_slow_checks for action in applied)
+            guard.examine(slow=needs_all)
+            if not needs_all:
+                guard.follow_up()
         if not self._options.dry_run:
             guard.keep_stand_ins_out_of_git()
         return done + [action for one in attempts for action in one.actions if action.outcome != "applied"]

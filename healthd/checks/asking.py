@@ -31,9 +31,9 @@ def check_asking(scope: Scope) -> Iterable[Finding]:
     upgraded = verdicts.notice_upgrades(scope, {program for _, program in configs})
     for resource, program in configs:
         if (path := str(resource.path)) in verdicts.UNASKED[scope] or program in upgraded:
-            verdicts.UNASKED[scope].discard(path)
             has_time = time.monotonic() + seconds <= ends
             if has_time and (value := value_in(resource, read_state(resource.path).data)) is not MISSING:
                 verdicts.ask(scope, resource, value, seconds)
             verdicts.ANSWERED[scope].add(path)
+            verdicts.UNASKED[scope].discard(path)
     return ()

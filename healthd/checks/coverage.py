@@ -6,10 +6,11 @@ from typing import NamedTuple
 from healthd.checks import Check, all_checks
 from healthd.model import Finding, Role, Severity
 from healthd.system.deadline import Attempt
+from healthd.workspace import verdicts
 from healthd.workspace.scope import Scope
 
-_ADVISERS = ("forecast", "growth")
-"""They explain or foretell what another check of their area finds, so the area is checked without them."""
+_ADVISERS = ("forecast", "growth", verdicts.ASKING)
+"""They explain, foretell or inform what another check of their area finds, so the area is checked without them."""
 _APPLIES_SECONDS = 0.5
 
 
@@ -31,6 +32,8 @@ def coverage_of(
             areas.update([check.area] * (check.name in applied))
         elif _counts(scope, check) and (check.name in applied or _would_apply(scope, check)):
             unchecked.add(check.area)
+    if scope.is_surveyed and verdicts.are_awaited(scope):
+        unchecked.add("config")
     # That a worktree lacks no config says nothing where there is none.
     if scope.is_surveyed and not scope.inventory.of_role(Role.CONFIG):
         areas.discard("config")

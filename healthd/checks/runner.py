@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterable
 from typing import Any, TypeVar
 
 from healthd.checks import Check, all_checks
+from healthd.checks.coverage import Coverage, coverage_of
 from healthd.checks.integrity.check_files import check_files
 from healthd.checks.scope_state import scope_findings
 from healthd.errors import describe
@@ -94,6 +95,14 @@ class CheckRunner:
 
     def findings(self, *, slow: bool | None = None) -> list[Finding]:
         """All, or only those of the slow checks, or of the others."""
+        return [finding for finding in self._found(slow) if not self._is_ignored(finding)]
+
+    def coverage(self) -> Coverage:
+        ignored = filter(self._is_ignored, [*self._found(slow=False), *self._found(slow=True)])
+        is_blind = self.is_gone or _SURVEY in self._by_check
+        return coverage_of(self.scope, self.areas.copy(), lambda check: self.has_run(check) and not is_blind, ignored)
+
+    def _found(self, slow: bool | None) -> list[Finding]:
         checks = [check for check in self.checks() if slow in (None, check.slow) and not self.is_gone]
         found = [finding for check in checks for finding in self._by_check.get(check.name, ())]
         judged = {role for check in checks for role in check.roles}
@@ -101,7 +110,7 @@ class CheckRunner:
             found += [one for one in of_path if one.resource and one.resource.role in judged]
         if slow is None:
             found += [*self._by_check.get(_SURVEY, ()), *scope_findings(self.scope)]
-        return [finding for finding in found if not self._is_ignored(finding)]
+        return found
 
     def _is_ignored(self, finding: Finding) -> bool:
         scope = self.scope

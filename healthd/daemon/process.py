@@ -72,6 +72,7 @@ class _Process:
     def run(self, named: Sequence[Path], home: bool) -> None:
         self._hear_signals()
         self._hold_lock()
+        self._store.status_files.is_daemons = True
         self._store.status_files.remove("daemon")
         settle_all(self._store)
         self._supervisor = supervisor = Supervisor(self._store, named, self._inbox.put, self._start_services, home=home)

@@ -63,7 +63,8 @@ def _diagnose(folder: Path, with_home: bool, hook: Connection) -> None:
         return
     session = examined(Store())
     for guard in session.guards:
-        guard.runner.run(check for check in guard.runner.checks() if check.slow)
+        guard.runner.run(check for check in guard.runner.checks() if check.slow and not check.after_change)
+        guard.follow_up()
     hook.send([limits_in(guard.scope, guard.publish()) for guard in session.guards])
     hook_files = HookFiles(str(session.store.home))
     if folder != session.root:

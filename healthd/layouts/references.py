@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from fallbacks.formats import Format
-from healthd.documents import at, list_at, text_at
+from healthd.documents import at, text_at
 from healthd.layouts.commands import CommandReader
 from healthd.layouts.declarations import Reference
 from healthd.layouts.guarding import INSTRUCTIONS
-from healthd.layouts.survey import Survey, absolute
+from healthd.layouts.survey import Survey
 from healthd.model import Role, Traits
 from healthd.probes.files import is_within
 from healthd.probes.globs import NEVER_ENTERED
@@ -98,17 +98,6 @@ def without_code(text: str) -> str:
             lines += [line] * (not is_skipped)
         starts_block = not line.strip() or line.startswith("#") or bool(found)
     return _NOT_PROSE.sub(" ", "\n".join(lines))
-
-
-def follow_includes(survey: Survey, config: Path, document: Any, key: str) -> None:
-    """The files that a config pulls in: under `key`, at any depth, it has a path or a list of them."""
-    waiting = [document] if _is_followed(survey, config) else []
-    while waiting:
-        value = waiting.pop()
-        waiting += value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-        for name in [text_at(value, key), *list_at(value, key)]:
-            if isinstance(name, str) and name and "\0" not in name:
-                survey.declare(Reference(config, absolute(str(config.parent / name)), "an include"))
 
 
 def _declare(survey: Survey, reference: Reference, agents_folder: Path, traits: Traits = _SCRIPT) -> bool:

@@ -25,6 +25,8 @@ def scope_id(scope: Path) -> str:
 class StatusFiles:
     def __init__(self, home: Path) -> None:
         self._home = home
+        self.is_daemons = False
+        """Set by the daemon, which knows that it runs even while its lock has been deleted."""
 
     @property
     def daemon_lock(self) -> Path:
@@ -49,7 +51,7 @@ class StatusFiles:
 
     def daemon(self) -> dict[str, Any] | None:
         """What the daemon says of itself, or None if none is running."""
-        return self.read("daemon") if is_held(self.daemon_lock) else None
+        return self.read("daemon") if self.is_daemons or is_held(self.daemon_lock) else None
 
     def post(self, name: str, facts: dict[str, Any]) -> None:
         for home in itertools.chain([self._home], make_spares(self._home, durable=False)):

@@ -99,6 +99,11 @@ def ask(scope: Scope, resource: Resource, value: Any, seconds: float) -> None:
         Question(scope.store, acceptance, program, acceptance.effective(value).document).ask(seconds)
 
 
+def are_awaited(scope: Scope) -> bool:
+    """Whether an installed agent has yet to be heard about some config."""
+    return any(path in scope.inventory.resources for path in UNASKED[scope] | ANSWERED[scope])
+
+
 def take_answered(scope: Scope) -> set[str]:
     taken = ANSWERED[scope].copy()
     ANSWERED[scope].difference_update(taken)

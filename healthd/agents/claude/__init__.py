@@ -49,6 +49,7 @@ _ASK = (
     "*healthd * -y*",
     "*healthd *trust*",
     "*healthd *accept*",
+    "*healthd *end-orphans*",
 )
 
 

@@ -12,6 +12,7 @@ from healthd.cli.common import can_ask, counted, folder_argument, open_session, 
 from healthd.cli.render import show_report
 from healthd.errors import HealthdError
 from healthd.layouts.bmad.tools import DEFAULT_TOOL
+from healthd.model.codes.guard import UNGUARDED
 from healthd.model.report import Action, Report
 from healthd.redact import printable
 
@@ -116,7 +117,9 @@ def _show(session: Session, report: Report) -> None:
     if len(applied) > _LISTED and not wants_json():
         say(f"Added {counted(len(applied), 'file')}; `healthd history` lists them.\n", "green")
         report = report.with_actions([one for one in report.actions if one.outcome != "applied"])
-    show_report(report)
+    # The closing line says who guards it.
+    told = [one for one in report.findings if wants_json() or one.code != UNGUARDED.name]
+    show_report(report.model_copy(update={"findings": told}))
     if not wants_json():
         say(f"\nRegistered. {printable(_who_guards(session))}")
 

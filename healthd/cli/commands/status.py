@@ -48,6 +48,7 @@ def _show_scope(scope: dict[str, Any], is_ready: bool) -> None:
         return
     unreported = "nothing to guard" if is_ready else "not checked yet"
     notes = [scope["status"], counted(scope["files"], "file")] if scope["status"] else [unreported]
+    notes += [f"{' and '.join(scope['unchecked'])} not fully checked"] * bool(scope["unchecked"])
     notes += ["safe mode"] * (scope["mode"] == "safe")
     notes += [f"{counted(scope['queued'], 'memory write')} queued"] * bool(scope["queued"])
     notes += [f"{label} {scope[key]}" for key, label in _TIMES.items() if scope[key]]
