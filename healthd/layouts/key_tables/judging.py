@@ -8,7 +8,7 @@ from typing import Any
 from healthd.documents import table_at
 from healthd.layouts.key_tables.notation import load
 from healthd.layouts.key_tables.readings import folded, plain_readings
-from healthd.layouts.key_tables.rules import ANY_KEY, EACH_ITEM, Condition, Form, Outcome, Place, Table
+from healthd.layouts.key_tables.rules import ANY_KEY, EACH_ITEM, Form, Outcome, Place, Table
 from healthd.layouts.key_tables.wording import either, must_be
 from healthd.model.complaint import Complaint, Effect, Key
 
@@ -45,16 +45,6 @@ def _kind_of(value: Any) -> str:
         if isinstance(value, cls):
             return kind
     return "date"
-
-
-def _holds(condition: Condition, entry: dict[Any, Any]) -> bool:
-    if not condition.values:
-        return any(bool(entry) if key == ANY_KEY else key in entry for key in condition.keys)
-    if condition.keys[0] not in entry:
-        return "" in condition.values
-    value = entry[condition.keys[0]]
-    word = value if isinstance(value, str) else next(iter(plain_readings(value, "text")), "")
-    return bool(word) and not isinstance(value, list) and word in condition.values
 
 
 def _near_miss(name: str, events: Place) -> str:
@@ -105,7 +95,7 @@ class _Judge:
             else:
                 yield _complaint(key, f"must have {either(names)}", own or outcome)
         for conditions, rules in place.also:
-            if all(_holds(condition, entry) for condition in conditions):
+            if all(condition.holds(entry) for condition in conditions):
                 yield from self._keys(rules, entry, key, outcome)
 
     def _misnamed(self, place: Place, name: str) -> tuple[str, Outcome | None] | None:
@@ -132,7 +122,11 @@ class _Judge:
             if form.kind == "text" and is_variable:
                 return True
         is_whole = kind == "number" and "whole_floats" in self._table.tolerates and value.is_integer()
-        if form.kind != kind and (form.kind, kind) != ("number", "integer") and not (form.kind == "integer" and is_whole):
+        if (
+            form.kind != kind
+            and (form.kind, kind) != ("number", "integer")
+            and not (form.kind == "integer" and is_whole)
+        ):
             return False
         if form.choices:
             return value in form.choices
@@ -147,6 +141,10 @@ class _Judge:
     def _readings(self, place: Place, value: Any, outcome: Outcome) -> tuple[Any, ...]:
         """Only one that is itself without fault."""
         forms = [form for form in place.allowed if not form.is_tolerated]
+        # A false where a footer's text belongs means "none", and a bare number for a duration has no unit.
+        if isinstance(value, bool) and place.is_named:
+            return ()
+        forms = [form for form in forms if not (form.pattern and isinstance(value, int))]
         found = [one for form in forms for one in plain_readings(value, form.kind, form.choices)]
         sound = [one for one in found if not any(self.value(place, one, ("",), outcome, suggests=False))]
         return (sound[0],) if sound and all(one == sound[0] and type(one) is type(sound[0]) for one in sound) else ()

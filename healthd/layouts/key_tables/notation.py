@@ -102,6 +102,7 @@ def _descend(place: Place, key: str, outcome: Outcome | None) -> Place:
         if step not in place.below:
             place.below[step] = Place(outcome)
         place = place.below[step]
+        place.is_named = step not in (ANY_KEY, EACH_ITEM)
     return place
 
 

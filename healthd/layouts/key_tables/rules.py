@@ -1,7 +1,7 @@
 """A table, once it is read."""
 
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from healthd.model.complaint import Effect
 
@@ -37,6 +37,14 @@ class Condition(NamedTuple):
     values: tuple[str, ...]
     """An empty one stands for the key's absence. With none, one of the keys only has to be there."""
 
+    def holds(self, entry: dict[Any, Any]) -> bool:
+        if not self.values:
+            return any(bool(entry) if key == ANY_KEY else key in entry for key in self.keys)
+        if self.keys[0] not in entry:
+            return "" in self.values
+        value = entry[self.keys[0]]
+        return any(value == (int(word) if word.isdigit() else word) for word in self.values if word)
+
 
 class Place:
     """The rules for one value. An outcome of None is that of the place above."""
@@ -44,6 +52,8 @@ class Place:
     def __init__(self, outcome: Outcome | None, forms: tuple[Form, ...] = ()) -> None:
         self.outcome = outcome
         self.forms = forms
+        self.is_named = False
+        """It is a key that the table names, and not any key or item."""
         self.below: dict[str, Place] = {}
         self.required: list[tuple[tuple[str, ...], Outcome | None]] = []
         """One key of each tuple must be there."""

@@ -1,0 +1,52 @@
+"""Model-written files of rules, each labelled by the real Codex. `benchmarks/tables.py` asks it again."""
+
+_RULE = 'prefix_rule(pattern = ["git", ["push", "pull"]]'
+
+ACCEPTED = (
+    "",
+    "# nothing yet\0\n\t# an indented comment\n\t\n",
+    _RULE + ")\r\n" + _RULE + ', decision = "forbidden", justification = "é\tè")\r\n',
+    _RULE + ', match = ["git push origin", ["git", "pull"], "/usr/bin/git pull"], not_match = ["git", "git log"])',
+    _RULE + ', match = ["GIT push"], canonical_matching = True)',
+    _RULE + ', not_match = ["git push#x"])',
+    'prefix_rule(["ls"], "prompt", [], [], """two\nlines""")',
+    'prefix_rule(pattern = ["grep", "\\d", "\\N{a}", r"\\w"], match = [["grep", r"\\d", "\\N{a}", "\\\\w"]])',
+    'A = "a"\n"b"\nprefix_rule(pattern = [A, f"{A}"], decision = "al" + "low", match = ["a a"])',
+    'for word in sorted(["a", "b"]):\n    prefix_rule(pattern = [word])',
+    "def unused():\n    prefix_rule(pattern = [])",
+    'def allow(*words):\n    prefix_rule(pattern = list(words))\nallow("ls")',
+    'prefix_rule(**{"pattern": ["ls"]})',
+    'network_rule(host = "example.com", protocol = "https", decision = "deny")',
+    'host_executable(name = "git", paths = ["/usr/bin/git"])',
+)
+
+REFUSED = {
+    "\n" + _RULE: (2, "does not parse"),
+    "// a comment": (1, "does not parse"),
+    "\n " + _RULE + ")": (2, "does not parse"),
+    "\ufeff" + _RULE + ")": (1, "byte order mark"),
+    _RULE + ',\n\tdecision = "allow")': (2, "has a tab"),
+    _RULE + "),\n": (1, "comma after a call"),
+    'prefix_rule(pattern = [\n  "git"  # first\n  "push"])': (3, "lacks a comma"),
+    "import os": (1, "is Python"),
+    "x = 1\nx = x is 1": (2, "is Python"),
+    'prefix_rules(pattern = ["ls"])': (1, "does not exist"),
+    _RULE + ",\n  decision = allow)": (2, "does not exist"),
+    _RULE + ")\n" + _RULE + ', decision = "deny")': (2, '"allow", "prompt" or "forbidden"'),
+    _RULE + ", decision = None)": (1, "decision as text"),
+    _RULE + ', decision = "allow", decision = "allow")': (1, "twice"),
+    'prefix_rule(["ls"], pattern = ["ls"])': (1, "twice"),
+    _RULE + ', reason = "why")': (1, "an argument that is not pattern"),
+    _RULE + ', justification = " ")': (1, "empty justification"),
+    _RULE + ', match = ["git log"])': (1, "does not match"),
+    _RULE + ', not_match = [["git", "pull", "-r"]])': (1, "its pattern matches"),
+    _RULE + ', match = ["git \'push"])': (1, "each example"),
+    'prefix_rule(decision = "allow")': (1, "with no pattern"),
+    "prefix_rule(pattern = [])": (1, "empty pattern"),
+    'prefix_rule(pattern = "git push")': (1, "pattern as a list"),
+    'prefix_rule(pattern = ["kill", 9])': (1, "each part"),
+    'prefix_rule(pattern = ["git", []])': (1, "each part"),
+    'network_rule(host = "example.com", protocol = "ftp", decision = "allow")': (1, "protocol"),
+    'network_rule(host = "*.example.com", protocol = "https", decision = "allow")': (1, "wildcard"),
+    'host_executable(name = "git")': (1, "with no paths"),
+}
