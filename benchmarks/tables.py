@@ -4,9 +4,9 @@ Right and wrong configs are derived from every rule, and given to the real progr
 with no route out. Each disagreement is printed: after a new release, correct the tables until there is none.
 
 Right ones are merged into a few files. Wrong ones are too, where the agent names every fault, and are otherwise given
-one at a time, which also shows whether it stops, drops the file or goes on. Of a silent fault that leaves no trace, this
-shows only that the agent starts. It needs `unshare`, about 1.5 GB of packages and 20 minutes. `--quick` takes every
-twentieth config.
+one at a time, which also shows whether it stops, drops the file or goes on. Of a silent fault that leaves no trace,
+this shows only that the agent starts. It needs `unshare`, about 1.5 GB of packages and 20 minutes. `--quick` takes
+every twentieth config.
 """
 
 import itertools
@@ -101,7 +101,10 @@ def _claude_settings(claude, document):
 
 def _claude_servers(claude, document):
     said = _claude_doctor(claude, "../project/.mcp.json", document)
-    return Answer(Effect.DROPS_KEY if "Skipped" in said else Effect.DROPS_FILE if said else None, said)
+    return Answer(
+        Effect.DROPS_KEY if "Skipped" in said or (said and document == {}) else Effect.DROPS_FILE if said else None,
+        said,
+    )
 
 
 def _claude_main(claude, document):

@@ -33,7 +33,7 @@ def complaints_about(table: Path, document: Any) -> list[Complaint]:
     found: dict[Key, Complaint] = {}
     for complaint in sorted(complaints, key=lambda one: gravity[one.effect]):
         found.setdefault(complaint.key, complaint)
-    return list(found.values())
+    return [one._replace(is_silent=True) if rules.outcome.is_silent else one for one in found.values()]
 
 
 def _complaint(key: Key, problem: str, outcome: Outcome, readings: tuple[Any, ...] = ()) -> Complaint:

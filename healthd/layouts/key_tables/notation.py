@@ -12,10 +12,10 @@
     ["@server if type=http: drops_key silent"]  # a shared shape, a condition, an effect, and `is_silent`
     required = "url"
 
-A place is a dotted key, in which `*` is any key that is not named, `[]` is each item of a list, `{a,b}` is both, and `.`
-is the section itself. What has keys below it must be a table, unless it is given a type. A condition is `KEY`, `KEY|KEY`
-or `*` for keys that are there, or `KEY=A,B`, where an empty value stands for no such key; `and` joins several. A shape
-with no effect of its own takes that of the place where it is used.
+A place is a dotted key, in which `*` is any key that is not named, `[]` is each item of a list, `{a,b}` is both, and
+`.` is the section itself. What has keys below it must be a table, unless it is given a type. A condition is `KEY`,
+`KEY|KEY` or `*` for keys that are there, or `KEY=A,B`, where an empty value stands for no such key; `and` joins
+several. A shape with no effect of its own takes that of the place where it is used.
 
 A type is `text`, `integer`, `number`, `boolean`, `list`, `table`, `null` or `any`; `(one of these words)`; `[TYPE]` for
 a list; `{TYPE}` for a table of any keys; `@shape`; `key of NAME`; a name from `[types]`; or several, parted by `|`.
@@ -29,9 +29,10 @@ that matches a regular expression.
     refused."the problem" = "a b"
     foreign_events = "A B"                      # these, and near misses of the keys here, are not its hook events
 
-At the top, `variable` finds what the agent substitutes in text before it looks. `strict = true` says that it refuses
-unknown keys, so that a known key in another case, or with other dashes, is a fault. `tolerates` may hold `whole_floats`
-(30.0 for 30) and `quoted` ("30" and "true" for 30 and true). `shapes_from` names a table whose shapes and types it shares.
+At the top, `silent` holds for the whole file. `variable` finds what the agent substitutes in text before it looks.
+`strict = true` says that it refuses unknown keys, so that a known key in another case, or with other dashes, is a
+fault. `tolerates` may hold `whole_floats` (30.0 for 30) and `quoted` ("30" and "true" for 30 and true). `shapes_from`
+names a table whose shapes and types it shares.
 """
 
 import functools
@@ -179,7 +180,8 @@ class _Reader:
             return (Form("table", inside=self._shape(part)),)
         if part in _KINDS:
             return (Form(part),)
-        meaning = self._types[part]
+        if (meaning := self._types.get(part)) is None:
+            raise ValueError(f"there is no type {part}")
         if isinstance(meaning, str):
             return self._forms(meaning)
         pattern = re.compile(meaning["matches"], re.DOTALL)

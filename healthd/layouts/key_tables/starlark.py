@@ -35,6 +35,8 @@ def calls_in(text: str, functions: Collection[str]) -> list[Call]:
     """Those calls of `functions` that are sure to run. It raises RecursionError for nesting that it cannot follow."""
     import ast
 
+    if text.startswith("\ufeff"):
+        raise NotStarlark(1, "starts with a byte order mark, which Starlark does not allow")
     # Starlark keeps an unknown escape as it is, and allows a NUL.
     source = re.sub(r"""(\\[\\'"abfnrtvxuU0-3\r\n])|\\""", lambda found: found[1] or r"\\", text).replace("\0", " ")
     try:
@@ -53,8 +55,6 @@ def calls_in(text: str, functions: Collection[str]) -> list[Call]:
 def _check_tokens(source: str) -> None:
     """What Python allows between the same words, and Starlark does not."""
     line, depth, follows_text = 1, 0, False
-    if source.startswith("\ufeff"):
-        raise NotStarlark(line, "starts with a byte order mark, which Starlark does not allow")
     for token in re.finditer(_TOKEN, source.replace("\r\n", "\n"), re.MULTILINE):
         kind = token.lastgroup
         if kind == "tab":
