@@ -85,7 +85,7 @@ def codex(world, example):
         return "refused", run.err[max(0, run.err.find("Error")) :] + run.out[-300:]
     said = [one["item"]["message"] for one in _events(run) if one.get("item", {}).get("type") == "error"]
     # These come of the flags, or say that an old key still works.
-    complaints = [one for one in said if not re.search("bypass-hook-trust|Model metadata|` is deprecated", one)]
+    complaints = [one for one in said if not re.search("bypass-hook-trust|`stub`|` is deprecated", one)]
     if complaints and name == "hooks.json" and "failed to parse" in complaints[0]:
         return "dropped", complaints[0]
     return _after_turn(example, complaints, json.dumps(run.requests))
@@ -122,7 +122,7 @@ def openclaw(world, example):
         return "accepted", "the gateway started"
     if status < 0:
         raise NoVerdictError("".join(errors))
-    return "refused", f"exit {status}: " + re.sub(r"(?m)^\d{4}-\S+ ", "", "".join(errors))
+    return "refused", f"exit {status}: " + re.sub(r"(?m)^\d[\d:TZ.+-]+ ", "", "".join(errors))
 
 
 def openclaw_validates(world):
