@@ -70,7 +70,7 @@ def test_an_interrupted_run_leaves_no_process(world, number):
 
 def test_a_workspaces_server_needs_trust_in_its_present_form(world, web):
     world.settings('[memory]\nexclude = ["b"]\n')
-    config = name(world.project / ".mcp.json", a=entry(world), b={"url": web.url("http")})
+    config = name(world.project / ".mcp.json", a=entry(world), b={"type": "http", "url": web.url("http")})
     report = deep(world)
     assert found(report) == ["server.untrusted"] * 2 and report["status"] == "healthy"
     assert "servers" in report["capabilities"]["unchecked"] and not started(world) and not web.requests

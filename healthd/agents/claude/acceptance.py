@@ -101,6 +101,15 @@ def _servers(main: Any, project: str) -> Any:
     return at(main, "projects", project, "mcpServers")
 
 
+def _unless_hollow(servers: Any) -> Effective:
+    """It complains of `{}`, but nothing is lost by that."""
+    return Effective(servers or {"mcpServers": {}})
+
+
+def _servers_in(document: Any) -> str:
+    return replies.counted({"server": len(table_at(document, "mcpServers") or table_at(document, "servers"))})
+
+
 def _rules_in(settings: Any) -> str:
     counts = {f"{kind} rule": len(list_at(settings, "permissions", kind)) for kind in ("deny", "ask", "allow")}
     counts["hook"] = sum(len(groups) for groups in table_at(settings, "hooks").values() if isinstance(groups, list))
@@ -112,8 +121,6 @@ def _of(table: str, **others: Any) -> Acceptance:
 
 
 SETTINGS = _of("settings", ask=_ask_of_settings, holds=_rules_in)
-SERVERS = _of(
-    "servers", ask=_ask_of_servers, holds=lambda one: replies.counted({"server": len(table_at(one, "mcpServers"))})
-)
+SERVERS = _of("servers", ask=_ask_of_servers, effective=_unless_hollow, holds=_servers_in)
 MAIN = _of("main", ask=_ask_of_main, effective=_only_servers)
 PLUGIN_REGISTRIES = {f"{name}.json": _of(name) for name in ("installed_plugins", "known_marketplaces")}

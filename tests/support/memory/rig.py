@@ -25,6 +25,9 @@ def entity(name, *observations):
 
 
 def name_server(world, entry, name="memory", file=".mcp.json"):
+    if "url" in entry and file == ".mcp.json":
+        # Claude Code skips a remote server that has no type.
+        entry = {"type": "sse" if "/sse" in entry["url"] else "http", **entry}
     return write(world.project / file, json.dumps({"mcpServers": {name: entry}}))
 
 
