@@ -56,6 +56,7 @@ class Agent:
         self.home, self.project = self._base / "run/home", self._base / "run/project"
         (self._base / "path").mkdir(parents=True)
         (self._base / "path/node").symlink_to(needs.npm_install("node@24.16.0") / "node/bin/node")
+        (self._base / "path/git").symlink_to(needs.need_program("git"))
 
     def start(self, arguments, files):
         """With a new home and project. `files` are named from the home, and are JSON unless given as bytes."""
@@ -150,7 +151,7 @@ def _codex_hooks(codex, document):
 
 def _gemini_turn(gemini, files):
     reply = {"candidates": [{"content": {"role": "model", "parts": [{"text": "Finished."}]}, "finishReason": "STOP"}]}
-    script = {"replies": {"method": "generateContentStream", "response": [reply]}}
+    script = {"replies": {"method": "generateContentStream", "response": [reply]}, "../project/Zq q/file": b""}
     return gemini.run(f"-p go --skip-trust -m gemini-2.5-flash --fake-responses {gemini.home}/replies", script | files)[
         1
     ]
