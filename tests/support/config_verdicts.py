@@ -96,7 +96,7 @@ def gemini(world, example):
     has_own_trust = "~/.gemini/trustedFolders.json" in example.files
     variables = {"GEMINI_CLI_TRUST_WORKSPACE": None} if has_own_trust else {}
     run = run_agent(world, "gemini", variables=variables, seconds=_SECONDS)
-    said = re.sub(r"(?m)^(Both GOOGLE_API_KEY|Warning: 256-color|Ripgrep is not).*\n", "", run.err)
+    said = re.sub(r"(?m)\x1b\[\d+m|^(Both GOOGLE_API_KEY|Warning: 256-color|Ripgrep is not).*\n", "", run.err)
     if run.status or not run.requests:
         return "refused", f"exit {run.status}: {said}{run.out[-300:]}"
     complaints = re.findall(r"(?s)(?:Error in: |Invalid hook|Discarding invalid).*", said)
