@@ -150,6 +150,18 @@ def test_a_layer_may_lean_on_the_users_config_and_is_not_blamed_for_it(world, na
     assert only(edit(world, layer, '[mcp_servers.a]\nenabled = "false"\n'))["path"] == str(layer)
 
 
+def test_a_file_that_codex_needs_comes_back_and_one_that_never_was_stops_it(world):
+    config, prompt = world.home / ".codex/config.toml", write(world.home / ".codex/base.md", "Be brief.\n")
+    assert codes(edit(world, config, 'model_instructions_file = "base.md"\n')) == []
+    prompt.unlink()
+    assert world.run("recover").status == 0 and content(prompt) == b"Be brief.\n"
+    assert (
+        "names a file that is not there" in only(edit(world, config, 'model_instructions_file = "new.md"\n'))["message"]
+    )
+    write(prompt.with_name("new.md"), "Be kind.\n")
+    assert codes(world.json("diagnose")) == []
+
+
 def test_a_new_rule_that_does_not_parse_becomes_a_comment(world):
     rules, slip = world.home / ".codex/rules/default.rules", 'prefix_rule(pattern=["a" decision="allow")\n'
     later = FORBID.replace("rm", "dd")

@@ -36,7 +36,8 @@ def test_a_failure_that_looks_like_success_is_an_outage(world, openmemory, trans
 
 
 @pytest.mark.parametrize(
-    "entry", [{"command": "no-such-launcher"}, {"url": "http://127.0.0.1:1/", "headers": {"X": "${NOT_SET}"}}]
+    "entry",
+    [{"command": "no-such-launcher"}, {"type": "http", "url": "http://127.0.0.1:1/", "headers": {"X": "${NOT_SET}"}}],
 )
 def test_what_healthds_own_environment_lacks_is_unknown(world, entry):
     write(world.home / ".claude.json", json.dumps({"mcpServers": {"memory": entry}}))

@@ -2,7 +2,7 @@
 
 import json
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,16 +12,16 @@ from healthd.agents.base import Agent, Hooks
 from healthd.agents.codex import acceptance
 from healthd.agents.codex.places import own_folder
 from healthd.agents.codex.transcripts import TRANSCRIPT
-from healthd.documents import list_at, text_at
+from healthd.documents import list_at
 from healthd.layouts import guarding, integration, references
 from healthd.layouts.commands import CommandReader
-from healthd.layouts.declarations import Reference
 from healthd.layouts.front_matter import FrontMatter, Leniency
 from healthd.layouts.integration import Commands, ConfigFile, Destination, Hook, Note, OwnFile, Part, Server
 from healthd.layouts.runtime_files import Disposable, OwnFolder, Transcripts
-from healthd.layouts.survey import Survey, absolute
+from healthd.layouts.survey import Survey
 from healthd.mcp_entries.shape import EntryShape
-from healthd.model import Role, Traits
+from healthd.model import Acceptance, Role, Traits
+from healthd.probes.files import is_within
 from healthd.system import places
 
 
@@ -49,6 +49,7 @@ _CONFIG = guarding.config_traits(
     acceptance=acceptance.CONFIG,
 )
 _HOOKS = guarding.config_traits(("hooks",), acceptance=acceptance.HOOKS)
+_Layered = Callable[[Any], Acceptance]
 _RULES_FILE = Traits(acceptance=acceptance.RULES, blocks_start=True)
 _LENIENCY = Leniency.PLAIN_VALUES | Leniency.NESTED_VALUES | Leniency.REPEATED_OTHER_KEYS
 _SKILL = FrontMatter(("description",), _LENIENCY, skips_bom=False).traits()
@@ -68,49 +69,49 @@ prefix_rule(
 
 def _project(survey: Survey) -> None:
     guarding.guard_instructions(survey, survey.root, *_INSTRUCTIONS)
-    config = survey.root / ".codex/config.toml"
-    users = _users_config(survey) if survey.has(config.parent) and survey.has(config) else (None, "")
-    _folder(survey, config.parent, replace(_CONFIG, acceptance=acceptance.of_project(*users)))
+    _folder(survey, survey.root / ".codex", acceptance.of_project)
 
 
 def _home(survey: Survey) -> None:
     folder = own_folder(survey.root)
-    if _folder(survey, folder, _CONFIG):
-        _named_files(survey, folder / "config.toml")
-        if profiles := survey.files(folder, "*.config.toml"):
-            traits = replace(_CONFIG, acceptance=acceptance.of_profile(*_users_config(survey)))
-            for path in profiles:
-                guarding.guard_config(survey, path, Format.TOML, traits)
+    if _folder(survey, folder, None):
+        _notifier(survey, folder / "config.toml")
+        for path in survey.files(folder, "*.config.toml"):
+            guarding.guard_config(survey, path, Format.TOML, _traits(survey, path, acceptance.of_profile))
         guarding.guard_instructions(survey, folder, *_INSTRUCTIONS)
         guarding.guard_each(survey, folder / "prompts", "*.md", Role.RESOURCE, Format.TEXT)
         guarding.guard_credentials(survey, folder, "auth.json", ".credentials.json")
 
 
-def _users_config(survey: Survey) -> tuple[Any, str]:
-    """What a project's config and a profile are laid over, and what tells one version of it from the next."""
-    config = own_folder(Path(places.user_home())) / "config.toml"
-    document = survey.document(config, Format.TOML) if survey.follows_references else None
-    return document, str(survey.inputs.get(str(config)))
+def _traits(survey: Survey, config: Path, layered: _Layered | None) -> Traits:
+    """A project's config and a profile are `layered` over the user's."""
+    if not (survey.follows_references and survey.has(config)):
+        return _CONFIG
+    way, users = acceptance.CONFIG, own_folder(Path(places.user_home())) / "config.toml"
+    if layered:
+        way = layered(survey.document(users, Format.TOML))._replace(context=str(survey.inputs[str(users)]))
+    named = acceptance.files_named(survey.document(config, Format.TOML), config.parent).values()
+    known = [path for path in named if survey.has(path)]
+    for path in known if survey.exists(config) else ():
+        if is_within(path, config.parent if survey.is_at_home else survey.root) and not path.is_dir():
+            survey.guard(path, Role.RESOURCE, Format.TEXT, required=True, named_by=config)
+    return replace(_CONFIG, acceptance=acceptance.needing_files(way, config.parent, known))
 
 
-def _named_files(survey: Survey, config: Path) -> None:
+def _notifier(survey: Survey, config: Path) -> None:
     """`notify` is a command that runs after each turn, with no shell."""
     document = survey.document(config, Format.TOML) if survey.follows_references and survey.exists(config) else None
     words = list(map(str, list_at(document, "notify")))
     for reference in CommandReader(config, None).words(words, "its notifications"):
         if reference.target.is_absolute():
             survey.declare(reference)
-    for key in acceptance.NAMED_FILES:
-        if name := text_at(document, key):
-            target = absolute(name if name.startswith("~") else str(config.parent / name))
-            survey.declare(Reference(config, target, f"`{key}`, without which Codex does not start"))
 
 
-def _folder(survey: Survey, folder: Path, config: Traits) -> bool:
+def _folder(survey: Survey, folder: Path, layered: _Layered | None) -> bool:
     guarding.guard_skills(survey, survey.root / ".agents/skills", _SKILL)
     if not survey.has(folder):
         return False
-    AGENT.guard_servers(survey, folder / "config.toml", Format.TOML, config)
+    AGENT.guard_servers(survey, folder / "config.toml", Format.TOML, _traits(survey, folder / "config.toml", layered))
     references.follow_hooks(survey, folder / "config.toml", Format.TOML)
     guarding.guard_config(survey, folder / "hooks.json", Format.JSON, _HOOKS)
     references.follow_hooks(survey, folder / "hooks.json", Format.JSON)

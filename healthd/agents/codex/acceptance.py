@@ -7,16 +7,18 @@ from typing import TYPE_CHECKING, Any
 
 from fallbacks.editing.paths import lookup
 from healthd.agents.codex import rules
-from healthd.documents import table_at
+from healthd.documents import table_at, text_at
 from healthd.layouts import layers, replies
+from healthd.layouts.survey import absolute
 from healthd.model import Acceptance, Complaint, Effect, Effective, Key
+from healthd.probes.files import exists
 
 if TYPE_CHECKING:
     from healthd.system.sandbox import Sandbox
 
 # With plugins, or a transport, it would run a provider's command and contact git remotes.
 _SERVER = ("app-server", "--disable", "plugins", "--listen", "off")
-NAMED_FILES = ("model_instructions_file", "model_catalog_json", "experimental_compact_prompt_file")
+_NAMED_FILES = ("model_instructions_file", "model_catalog_json", "experimental_compact_prompt_file")
 _WRITTEN_FOLDERS = ("sqlite_home", "log_dir")
 _NOT_IN_A_PROJECT = (
     *("model_provider", "model_providers", "notify", "otel", "profile", "profiles", "apps_mcp_product_sku"),
@@ -30,7 +32,7 @@ def _ask_of_config(sandbox: "Sandbox", config: Any) -> list[Complaint]:
     import tomlkit
 
     # The files that it names are not beside the copy, and it must not write to the folders.
-    paths: list[Key] = [(name,) for name in (*NAMED_FILES, *_WRITTEN_FOLDERS)]
+    paths: list[Key] = [(name,) for name in (*_NAMED_FILES, *_WRITTEN_FOLDERS)]
     paths += [("agents", role, "config_file") for role in table_at(config, "agents")]
     copy = replies.without(config, *(key for key in paths if isinstance(lookup(config, key), str)))
     file = sandbox.write(sandbox.home / ".codex/config.toml", tomlkit.dumps(copy))
@@ -97,14 +99,31 @@ def _in_a_project(users: Any, own: Any) -> Effective:
     return layers.laid_over(below, allowed)._replace(complaints=ignored)
 
 
-def of_project(users: Any, context: str) -> Acceptance:
+def of_project(users: Any) -> Acceptance:
     effective = functools.partial(_in_a_project, users)
-    return CONFIG._replace(effective=effective, context=context, stops="does not start here once it trusts the project")
+    return CONFIG._replace(effective=effective, stops="does not start here once it trusts the project")
 
 
-def of_profile(users: Any, context: str) -> Acceptance:
+def of_profile(users: Any) -> Acceptance:
     effective = functools.partial(layers.laid_over, table_at(users))
-    return CONFIG._replace(effective=effective, context=context, stops="does not start with this profile")
+    return CONFIG._replace(effective=effective, stops="does not start with this profile")
+
+
+def files_named(config: Any, folder: Path) -> dict[str, Path]:
+    names = {key: text_at(config, key) for key in _NAMED_FILES}
+    return {key: absolute(name if name[0] == "~" else str(folder / name)) for key, name in names.items() if name}
+
+
+def needing_files(way: Acceptance, folder: Path, known: list[Path]) -> Acceptance:
+    """Codex does not start without the files that a config names. Those `known` are there, or can be restored."""
+
+    def effective(config: Any) -> Effective:
+        absent = [key for key, path in files_named(config, folder).items() if path not in known and not exists(path)]
+        complaints = (Complaint((key,), "names a file that is not there", Effect.STOPS) for key in absent)
+        whole = way.effective(config)
+        return whole._replace(complaints=(*whole.complaints, *complaints))
+
+    return way._replace(effective=effective, context=f"{way.context} {known}")
 
 
 def _hooks_in(document: Any) -> str:
