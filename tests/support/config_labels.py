@@ -2,6 +2,9 @@
 
 It rewrites the labels in each file, by default the stored examples, and prints those that changed. An example's
 `mistake` decides only one thing: an old key that the agent starts without is `retired`, not `partly` or `accepted`.
+
+With no network, OpenClaw's gateway stalls on a config that names a plugin which is not bundled. Such an example keeps
+its label, which came from `config validate` by `--lean`, as its evidence says.
 """
 
 from pathlib import Path
