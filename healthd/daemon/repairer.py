@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from healthd.app.guard import Guard
-from healthd.model import Finding, Kind, Proposal, Severity
+from healthd.layouts.services import Service
+from healthd.model import Finding, Kind, Proposal, Severity, evidence_in
 from healthd.model.report import Action
 from healthd.probes.files import nearest_folder, signature
 from healthd.recovery.planning import Plan
@@ -124,7 +125,7 @@ class Repairer:
         """When the file came to be as it is. Its change time tells where the event is late, or never comes."""
         state = finding.state
         if finding.path is None or state is None:
-            return -math.inf
+            return clock.now() if finding.patience else -math.inf
         began = clock.now()
         # The folder may be going too.
         with contextlib.suppress(OSError):
@@ -204,4 +205,6 @@ class Repairer:
 
 
 def _key(finding: Finding) -> tuple[object, ...]:
-    return finding.code.name, finding.path, finding.state and finding.state.fingerprint
+    # One settings file may name several services.
+    service = evidence_in(finding, Service)
+    return finding.code.name, finding.path, finding.state and finding.state.fingerprint, service and service.key

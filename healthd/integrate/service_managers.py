@@ -1,11 +1,9 @@
 """systemd and launchd: the file that describes a user's service to each, and how it is started and stopped."""
 
-import contextlib
 import os
 import plistlib
 import re
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -13,8 +11,9 @@ from tenacity import Retrying, stop_after_attempt, wait_fixed
 
 from healthd.agents import all_layouts
 from healthd.assets import DATA
-from healthd.errors import HealthdError, describe
+from healthd.errors import HealthdError
 from healthd.probes.access import name_of
+from healthd.services import control
 from healthd.system import places
 from healthd.system.platform import PLATFORM
 
@@ -24,7 +23,6 @@ _OWN_VARIABLES = ("HEALTHD_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME")
 _HEADER = "# Written by `healthd service install`. Keep changes of your own in `systemctl --user edit healthd`.\n"
 _UNWRITABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 _REFUSED_IN_A_PROGRAM = re.compile(r"""["'\\$]""")
-_PATIENCE_SECONDS = 330
 _IN_USE = {"active", "activating", "reloading", "enabled", "enabled-runtime"}
 
 
@@ -51,34 +49,34 @@ class Systemd:
 
     def silence(self) -> str:
         """Why the manager itself cannot be asked. Empty if it can."""
-        return _failure("systemctl", "--user", "show-environment")
+        return control.failure("systemctl", "--user", "show-environment")
 
     def system_unit(self) -> str:
         """A service of the whole system that runs this user's daemon, or will at boot. Empty if there is none."""
         for user in dict.fromkeys([name_of(os.getuid()), str(os.getuid())]):
             unit = f"healthd@{user}.service"
             # Between restarts it is "activating", for which the exit status says no.
-            states = {_answer("systemctl", verb, unit) for verb in ("is-active", "is-enabled")}
+            states = {control.answer("systemctl", verb, unit) for verb in ("is-active", "is-enabled")}
             if states & _IN_USE:
                 return unit
         return ""
 
     def is_active(self) -> bool:
-        return not _failure("systemctl", "--user", "is-active", UNIT)
+        return not control.failure("systemctl", "--user", "is-active", UNIT)
 
     def start(self) -> None:
         for words in (["daemon-reload"], ["enable", UNIT], ["restart", UNIT]):
-            _run("systemctl", "--user", *words)
+            control.run("systemctl", "--user", *words)
 
     def stop(self) -> None:
-        _run("systemctl", "--user", "stop", UNIT)
+        control.run("systemctl", "--user", "stop", UNIT)
 
     def forget(self) -> None:
-        _answer("systemctl", "--user", "daemon-reload")
+        control.answer("systemctl", "--user", "daemon-reload")
 
     def lingers(self) -> bool:
         """Whether the service runs while its user is logged out."""
-        if answer := _answer("loginctl", "show-user", str(os.getuid()), "--property=Linger"):
+        if answer := control.answer("loginctl", "show-user", str(os.getuid()), "--property=Linger"):
             return answer.endswith("yes")
         return os.path.exists(f"/var/lib/systemd/linger/{name_of(os.getuid())}")
 
@@ -107,22 +105,22 @@ class Launchd:
         )
 
     def silence(self) -> str:
-        return _failure("launchctl", "print", self._domain)
+        return control.failure("launchctl", "print", self._domain)
 
     def system_unit(self) -> str:
         return ""
 
     def is_active(self) -> bool:
-        return not _failure("launchctl", "print", f"{self._domain}/{_LABEL}")
+        return not control.failure("launchctl", "print", f"{self._domain}/{_LABEL}")
 
     def start(self) -> None:
         self.stop()
         # `bootout` returns before the old job is gone, and until then `bootstrap` fails.
         retrying = Retrying(stop=stop_after_attempt(10), wait=wait_fixed(0.5), reraise=True)
-        retrying(_run, "launchctl", "bootstrap", self._domain, str(self.file))
+        retrying(control.run, "launchctl", "bootstrap", self._domain, str(self.file))
 
     def stop(self) -> None:
-        _answer("launchctl", "bootout", f"{self._domain}/{_LABEL}")
+        control.answer("launchctl", "bootout", f"{self._domain}/{_LABEL}")
 
     def forget(self) -> None:
         """launchd keeps nothing of a job that was booted out."""
@@ -173,48 +171,3 @@ def _writable(what: str, text: str) -> str:
         message = f"{what} has a control character or is not UTF-8, which a service's file cannot hold: {text!r}."
         raise HealthdError("bad_environment", message)
     return text
-
-
-def _systemctl_environment() -> dict[str, str]:
-    """`sudo -iu` and cron name no runtime directory, and `su` keeps the last user's. systemctl needs this user's."""
-    environment = dict(os.environ)
-    with contextlib.suppress(OSError):
-        if os.stat(environment.get("XDG_RUNTIME_DIR", "")).st_uid == os.getuid():
-            return environment
-    environment.pop("DBUS_SESSION_BUS_ADDRESS", None)
-    return {**environment, "XDG_RUNTIME_DIR": f"/run/user/{os.getuid()}"}
-
-
-def _run(*command: str, check: bool = True) -> str:
-    try:
-        done = subprocess.run(
-            command,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            errors="replace",
-            env=_systemctl_environment() if PLATFORM.service_manager == Systemd.name else None,
-            timeout=_PATIENCE_SECONDS,
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        reason = describe(error)
-    else:
-        if done.returncode == 0 or not check:
-            return done.stdout
-        reason = " ".join(done.stderr.split()) or f"exit status {done.returncode}"
-    raise HealthdError("service_failed", f"`{' '.join(command)}` failed: {reason.rstrip('.')}.")
-
-
-def _answer(*command: str) -> str:
-    """What it prints, whatever its exit status."""
-    try:
-        return _run(*command, check=False).strip()
-    except HealthdError:
-        return ""
-
-
-def _failure(*command: str) -> str:
-    try:
-        _run(*command)
-    except HealthdError as error:
-        return str(error)
-    return ""

@@ -1,1 +1,1 @@
-"""Programs that must keep running for an agent to work."""
+"""Long-running programs that an agent needs: whether each one serves, and how it is restarted."""

@@ -31,8 +31,9 @@ def load_settings(root: Path | None = None, fault_in: Callable[[Settings], str] 
     settings = _validate(user, user_file, fault_in)
     if root is None:
         return settings
-    # In the user's own file, `[[files]]` are the home's.
+    # In the user's own file, `[[files]]` and `[services]` are the home's.
     user.pop("files", None)
+    user.pop("services", None)
     own = _read(root / FILE_NAME)
     _validate(own, root / FILE_NAME, fault_in)
     refused = _drop_what_widens(own, user)

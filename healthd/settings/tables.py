@@ -4,6 +4,7 @@ import functools
 import json
 import re
 from typing import ClassVar, Literal, Self
+from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator, model_validator
 
@@ -226,6 +227,24 @@ class NotifySettings(Table):
     window: float = Field(default=600, gt=0, le=604_800, description="Seconds. What is held back is sent as one.")
 
 
+class ServiceEntry(Table):
+    url: str = Field(max_length=2000, description="Answers a GET with 2xx while the service is well.")
+    restart: list[str] = Field(
+        default_factory=list, max_length=200, description="The program that restarts it, and its arguments. No shell."
+    )
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        parts = urlsplit(self.url)
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError("`url` must begin with http:// or https://, and name a host")
+        if "@" in parts.netloc or re.search(r"[\x00-\x20\x7f]", self.url):
+            raise ValueError("`url` may not hold a user name, a password, a space or a control character")
+        if self.restart[:1] == [""] or any("\0" in word for word in self.restart):
+            raise ValueError("`restart` must begin with a program, and may not hold a NUL")
+        return self
+
+
 class StoreSettings(Table):
     """healthd's own state directory."""
 
@@ -292,6 +311,7 @@ class SettingsFile(Table):
     files: list[GuardedFiles] = Field(default_factory=list)
     checks: dict[str, CheckSettings] = Field(default_factory=dict)
     remedies: dict[str, Consent] = Field(default_factory=dict)
+    services: dict[str, ServiceEntry] = Field(default_factory=dict)
     asking: AskingSettings = Field(default_factory=AskingSettings.defaults)
     disk: DiskSettings = Field(default_factory=DiskSettings.defaults)
     download: DownloadSettings = Field(default_factory=DownloadSettings.defaults)
