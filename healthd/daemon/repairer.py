@@ -165,6 +165,7 @@ class Repairer:
             else:
                 # The next run of its check says whether it is needed again.
                 trouble.retry_at = clock.now() + 1
+                trouble.since = self._began(finding) if finding.patience else trouble.since
             _log.info("%s: %s Done: %s", root, finding.message, attempt.actions[-1].summary)
             return attempt.actions
         self._retry(trouble, _LONGEST_RETRY)

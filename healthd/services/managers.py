@@ -15,7 +15,7 @@ _SECONDS = 10
 _NOT_LOADED = 113
 _EXITED = "1"
 _PROPERTIES = (
-    "LoadState,ActiveState,SubState,UnitFileState,Result,MainPID,NRestarts,Restart,StartLimitBurst,ExecMainCode,"
+    "LoadState,ActiveState,SubState,UnitFileState,Result,MainPID,NRestarts,Restart,ExecMainCode,"
     "ExecMainStatus,ExecMainStartTimestampMonotonic,ExecMainExitTimestampMonotonic,InactiveExitTimestampMonotonic"
 )
 
@@ -78,13 +78,13 @@ class Systemd:
         )
         state = said["ActiveState"]
         if state == "failed":
+            # At the start limit, the unit had begun to start again after its process ended.
             was_retried = 0 < ended <= number("InactiveExitTimestampMonotonic", 0) / 1e6
-            is_at_limit = 1 < number("StartLimitBurst", 0) <= status.restarts
             if status.is_masked or said.get("UnitFileState") == "disabled":
                 phase = Phase.STOPPED
             elif has_exited and code == config_status and not was_retried:
                 phase = Phase.FAILED
-            elif result == "start-limit-hit" or was_retried or is_at_limit:
+            elif result == "start-limit-hit" or was_retried:
                 phase = Phase.GIVEN_UP
             else:
                 # It would have been started again, had the failure not come in a stop that somebody asked for.

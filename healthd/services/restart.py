@@ -45,6 +45,8 @@ def proposal_for(scope: Scope, service: Service, *, is_after_repair: bool) -> Pr
         "It serves again. A restart ends a process that hangs, with the work in hand, and has no undo.",
         run=restart.run,
         why_ask="" if is_after_repair else "it starts a program, and may end one",
+        # Unlike `why_ask`, no setting answers this.
+        why_untrusted="" if is_due else "it has restarted this service too lately, or too often",
         recommended=is_due,
     )
 
