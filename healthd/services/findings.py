@@ -83,7 +83,7 @@ def _of_outage(scope: Scope, service: Service, seen: Seen, interval: float) -> F
     if seen.refused_at and configs.changed_at() < seen.refused_at:
         then = f", then `{manager_of(service.unit).by_hand}`" if service.unit else ""
         advice = f"Run `{service.config_check}`{then}. {_read_log(service)}"
-        return left(advice, f"{said} That is how it refuses its config, which has not changed since.")
+        return left(advice, f"{said} That mostly means a refused config, and its config has not changed since.")
     if seen.refused_at and configs.repaired_at() > max(seen.refused_at, known.last_restart):
         return restartable(codes.LEFT_DOWN, f"{name} is still down, though healthd has repaired its config.")
     at_once = f"`healthd recover --yes --remedy {codes.REMEDY}`"

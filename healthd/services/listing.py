@@ -47,7 +47,9 @@ def services_of(scope: Scope) -> list[Service]:
     lenders = _lenders(store)
     finders, even_idle = instances_in("healthd.agents", ServiceFinder), bool(entries or lenders)
     services = []
-    for own in (service for finder in finders for service in finder.find(home, even_idle)):
+    found = [service for finder in finders for service in finder.find(home, even_idle)]
+    # Several profiles may name one port. An entry means the one that uses it.
+    for own in sorted(found, key=lambda one: not (one.unit or one.holder or record.read(store, one.key).url)):
         same = _naming(store, own, entries)
         if scope.is_home:
             lent = _lent(store, own, lenders.get(own.key))

@@ -191,6 +191,16 @@ def test_an_entry_supplies_the_restart_and_a_stop_still_holds(world, gateway, is
     assert (said(world.json("recover", "--yes")), len(gateway.pids)) == ([STOPPED], 2)
 
 
+def test_an_entry_means_the_profile_that_uses_its_port(world, gateway, servers):
+    work = servers(world.home / ".openclaw-work")
+    for config in (gateway.config, work.config):
+        write(config, json.dumps({"gateway": {"port": work.port}}))
+    world.settings(work.start().entry())
+    work.end()
+    [finding] = found(world.json("diagnose"))
+    assert ("profile work" in finding["message"], len(finding["remedies"])) == (True, 1)
+
+
 def test_revoked_trust_takes_the_restart_back(world, gateway):
     write(world.project / "healthd.toml", gateway.entry())
     gateway.start().end()

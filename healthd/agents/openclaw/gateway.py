@@ -27,13 +27,10 @@ _UNIT = r"openclaw-gateway(?:-([\w-]+))?\.service|ai\.openclaw\.(?:gateway|(?!no
 
 
 def _gateways(home: Path, even_idle: bool) -> Iterator[Service]:
-    profiles = {
-        own_home(home) / name: name.removeprefix(".openclaw-")
-        for name in _names_in(own_home(home))
-        if name.startswith(".openclaw-")
-    }
-    if os.path.isdir(own_folder(home)):
-        profiles.setdefault(own_folder(home), profile_suffix()[1:])
+    profiles = {own_folder(home): profile_suffix()[1:]} if os.path.isdir(own_folder(home)) else {}
+    for name in _names_in(own_home(home)):
+        if name.startswith(".openclaw-"):
+            profiles[own_home(home) / name] = name.removeprefix(".openclaw-")
     if not profiles:
         return
     found = {service.key: service for service in _installed(home)}
