@@ -4,21 +4,10 @@ import sys
 
 import pytest
 
-from healthd.app.guard import Guard
-from healthd.services.listing import needing_trust
 from healthd.system import clock
-from healthd.workspace import trust
-from tests.services.conftest import QUICK, found, is_alive, outcomes, said
 from tests.support import driven
+from tests.support.services import AUTO, DEAD, HUNG, QUICK, UNCHECKED, found, grant, is_alive, outcomes, said
 from tests.support.world import content, freeze, wait_for, write
-
-DEAD, HUNG, UNCHECKED = ("service.dead", "critical"), ("service.hung", "critical"), ("service.unchecked", "unknown")
-AUTO = '[remedies]\nrestart-service = "auto"\n'
-
-
-def grant(world):
-    scope = Guard(world.store(), world.project).scope
-    trust.grant(scope.store, scope.root, [one.fingerprint for one in needing_trust(scope)])
 
 
 def test_a_dead_service_is_restarted_on_consent_and_outlives_the_command(world, worker):

@@ -8,9 +8,8 @@ import pytest
 
 from healthd.agents.openclaw.gateway import GATEWAYS
 from healthd.system import clock
-from tests.services.conftest import QUICK, found, is_alive, outcomes, said
-from tests.services.test_entries import AUTO, DEAD, HUNG, UNCHECKED, grant
 from tests.support import driven
+from tests.support.services import AUTO, DEAD, HUNG, QUICK, UNCHECKED, found, grant, is_alive, outcomes, said
 from tests.support.world import freeze, write
 
 STOPPED, LOOP = ("service.stopped", "info"), ("service.crash_loop", "critical")
