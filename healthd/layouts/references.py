@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from fallbacks.formats import Format
-from healthd.documents import at, list_at, text_at
+from healthd.documents import at, text_at
 from healthd.layouts.commands import CommandReader
 from healthd.layouts.declarations import Reference
 from healthd.layouts.guarding import INSTRUCTIONS
-from healthd.layouts.survey import Survey, absolute
+from healthd.layouts.survey import Survey
 from healthd.model import Role, Traits
 from healthd.probes.files import is_within
 from healthd.probes.globs import NEVER_ENTERED
@@ -28,6 +28,8 @@ _FENCE = re.compile(r"\s*(`{3,}|~{3,})")
 _LIST_ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s")
 _LONE_TAG = re.compile(r" {0,3}</?[A-Za-z][\w-]*(?:\s[^<>]*)?>\s*")
 _NOT_PROSE = re.compile(r"`[^`\n]*`|<!--.*?(?:-->|\Z)", re.DOTALL)
+_OF_SHELL_SYNTAX = r"""\A(?!\s*(?:powershell|pwsh|cmd)\b)[^"'`(){}|&;<>\n]*+[\s\S]"""
+"""Plain words always parse."""
 _SCRIPT = Traits(starts_empty=True)
 _IMPORTED = replace(INSTRUCTIONS, starts_empty=True)
 
@@ -46,6 +48,9 @@ def follow_hooks(
     reader = CommandReader(config, users_run_in) if survey.is_at_home else CommandReader(config, survey.root, variables)
     for what, hook in named[:_MOST_REFERENCES]:
         found = reader.entry(hook, what) if "args" in hook else reader.shell(text_at(hook, "command"), what)
+        command = "" if "args" in hook else text_at(hook, "command")
+        if hook.get("shell", "bash") == "bash" and re.search(_OF_SHELL_SYNTAX, command):
+            survey.declare(Reference(config, config, what, interpreter="sh", is_sure=False, inline=command))
         for reference in found:
             # In a hook, a bare name may be the shell's own, or on a PATH that only the agent has.
             if reference.target.is_absolute():
@@ -95,20 +100,11 @@ def without_code(text: str) -> str:
     return _NOT_PROSE.sub(" ", "\n".join(lines))
 
 
-def follow_includes(survey: Survey, config: Path, document: Any, key: str) -> None:
-    """The files that a config pulls in: under `key`, at any depth, it has a path or a list of them."""
-    waiting = [document] if _is_followed(survey, config) else []
-    while waiting:
-        value = waiting.pop()
-        waiting += value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-        for name in [text_at(value, key), *list_at(value, key)]:
-            if isinstance(name, str) and name and "\0" not in name:
-                survey.declare(Reference(config, absolute(str(config.parent / name)), "an include"))
-
-
 def _declare(survey: Survey, reference: Reference, agents_folder: Path, traits: Traits = _SCRIPT) -> bool:
     """A file that a person wrote becomes a required one. Whatever is built or installed is only looked for."""
     survey.declare(reference)
+    if not reference.is_sure:
+        return False
     target = reference.target
     # In the home, all outside the agent's own folder may be some workspace's.
     folder = agents_folder if survey.is_at_home else survey.root

@@ -7,12 +7,14 @@ from pathlib import Path
 
 from fallbacks.formats import Format
 from healthd.agents.base import Agent, Hooks
+from healthd.agents.claude import acceptance
 from healthd.agents.claude.places import main_config, own_folder
+from healthd.agents.claude.transcripts import TRANSCRIPT
 from healthd.layouts import guarding, references, runtime_files
 from healthd.layouts.front_matter import FrontMatter, Leniency
 from healthd.layouts.integration import Commands, ConfigFile, Destination, Hook, Part, Rule, Server
-from healthd.layouts.runtime_files import Disposable, Files, OwnFolder, TranscriptFormat, Transcripts
-from healthd.layouts.survey import Survey, absolute
+from healthd.layouts.runtime_files import Disposable, Files, OwnFolder, Transcripts
+from healthd.layouts.survey import Survey, absolute, moved_to
 from healthd.model import Lock, Role
 from healthd.probes.files import is_within
 from healthd.system import places
@@ -27,26 +29,17 @@ _MAIN = guarding.config_traits(
     backups=(".claude/backups/.claude.json.backup*", "backups/.claude.json.backup*"),
     lock=Lock.FOLDER,
     skips_bom=True,
+    acceptance=acceptance.MAIN,
 )
-_SETTINGS = guarding.config_traits(("hooks", "permissions", "mcpServers"), skips_bom=True)
-_SERVERS = guarding.config_traits(("mcpServers",), skips_bom=True)
+_SETTINGS = guarding.config_traits(
+    ("hooks", "permissions", "mcpServers"), skips_bom=True, acceptance=acceptance.SETTINGS
+)
+_SERVERS = guarding.config_traits(("mcpServers",), skips_bom=True, acceptance=acceptance.SERVERS)
+_REGISTRY = guarding.config_traits((), program_written=True, shrinks=True)
 _LENIENCY = Leniency.PLAIN_VALUES | Leniency.HALF_QUOTED_VALUES | Leniency.REPEATED_KEYS
 _SUBAGENT = FrontMatter(("name", "description"), _LENIENCY).traits()
 _SKILL = FrontMatter(("description",), _LENIENCY, optional=True).traits()
 _IMPORT = re.compile(r"(?<!\S)@((?:[^\s\\\0]|\\ ){1,500})(?!\S)")
-TRANSCRIPT = TranscriptFormat(
-    agent="Claude Code",
-    record_keys=("parentUuid", "uuid"),
-    id_key="uuid",
-    parent_key="parentUuid",
-    aside_key="isSidechain",
-    blocks_at=("message", "content"),
-    call_key="id",
-    result_key="tool_use_id",
-    result_types=("tool_result",),
-    bridged_seconds=5,
-    reads_line_start=True,
-)
 # The wildcards catch a full path to the program, and options in any order.
 _ASK = (
     "healthd recover --yes:*",
@@ -56,6 +49,7 @@ _ASK = (
     "*healthd * -y*",
     "*healthd *trust*",
     "*healthd *accept*",
+    "*healthd *end-orphans*",
 )
 
 
@@ -77,6 +71,9 @@ def _home(survey: Survey) -> None:
     AGENT.guard_servers(survey, main_config(survey.root), Format.JSON, _MAIN)
     if _folder(survey, folder):
         guarding.guard_credentials(survey, folder, ".credentials.json")
+        plugins = moved_to("CLAUDE_CODE_PLUGIN_CACHE_DIR") or folder / "plugins"
+        for name, way in acceptance.PLUGIN_REGISTRIES.items() if survey.has(plugins) else ():
+            guarding.guard_config(survey, plugins / name, Format.JSON, replace(_REGISTRY, acceptance=way))
 
 
 def _folder(survey: Survey, folder: Path) -> bool:
@@ -135,7 +132,7 @@ AGENT = Agent(
     runtime_files=_runtime_files,
     markers=(".mcp.json", ".claude"),
     weak_markers=("CLAUDE.md",),
-    path_variables=("CLAUDE_CONFIG_DIR",),
+    path_variables=("CLAUDE_CONFIG_DIR", "CLAUDE_CODE_PLUGIN_CACHE_DIR"),
     variable_prefixes=("CLAUDE",),
     project_variables=("CLAUDE_PROJECT_DIR",),
     hooks=Hooks(("SessionStart",), ("PostToolUse", "PostToolUseFailure")),
