@@ -41,7 +41,7 @@ class Service(NamedTuple):
     """Is there while it runs, and stays behind only if it did not end cleanly."""
     holder: Holder | None = None
     start_stamp: Path | None = None
-    """Is written at each start, even one that fails."""
+    """Is written at each start, even one that then fails for a key in its config."""
     config: Path | None = None
     config_status: int | None = None
     """The exit status with which it refuses its config."""

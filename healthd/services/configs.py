@@ -11,7 +11,7 @@ from healthd.model import Kind, Resource, Role
 from healthd.probes.files import modified_ns, read_state
 from healthd.store import Label, State, StoreError
 from healthd.workspace.scope import Scope
-from healthd.workspace.validity import fault_in
+from healthd.workspace.validity import copy_fault
 
 
 class Configs:
@@ -22,11 +22,12 @@ class Configs:
         self._paths = [service.config] if service.config else []
         references = scope.inventory.declared(Reference) if self._paths else []
         for path in self._paths:
-            included = {one.target for one in references if one.source == path and one.purpose == "an include"}
+            included = {one.target for one in references if one.source == path and one.purpose.startswith("an include")}
             self._paths += sorted(included.difference(self._paths))
 
     def refused(self) -> Path | None:
-        return next(filter(self._is_refused, self._paths), None)
+        """An included file comes first, since its fault is also that of the file which includes it."""
+        return next(filter(self._is_refused, reversed(self._paths)), None)
 
     def changed_at(self) -> float:
         return max([self.repaired_at(), *(modified_ns(path) / 1e9 for path in self._paths)])
@@ -53,6 +54,6 @@ class Configs:
         # Of a file that is not guarded only the syntax is known, and JSON5 takes the most.
         resource = self._scope.inventory.resources.get(str(path)) or Resource(path, Role.CONFIG, Format.JSON5)
         try:
-            return fault_in(resource, state.data) is not None
+            return copy_fault(self._scope, resource, state.data) is not None
         except LimitError:
             return False

@@ -109,10 +109,15 @@ def test_it_comes_back_unasked_once_healthd_has_repaired_its_config(world, gatew
     break_config(world, gateway, manager)
     [finding] = found(world.json("recover", "--yes", "--remedy", "restart-service"))
     assert ("until ~/.openclaw/openclaw.json is repaired" in finding["message"], manager.orders) == (True, [])
-    assert outcomes(world.json("recover", "--only", gateway.config)) == []
-    assert said(world.json("diagnose")) == [("service.left_down", "critical")]
     report = world.json("recover")
     assert (said(report), outcomes(report)) == ([], ["applied"])
+
+
+def test_a_setting_can_make_that_start_ask(world, gateway, unit, manager):
+    world.settings('[remedies]\nrestart-service = "ask"\n')
+    break_config(world, gateway, manager)
+    report = world.json("recover")
+    assert (said(report), outcomes(report)) == ([("service.left_down", "critical")], ["needs_consent"])
 
 
 def test_the_daemon_brings_it_back_too(world, gateway, unit, manager):
@@ -212,12 +217,14 @@ def test_revoked_trust_takes_the_restart_back(world, gateway):
 def test_with_no_manager_a_start_that_its_config_stopped_is_made_good(world, gateway):
     world.settings(gateway.start().entry())
     world.run("diagnose")
-    write(gateway.config, "")
+    write(gateway.config, gateway.config.read_text().replace("local", "lokal"))
     gateway.end(signal.SIGTERM)
+    assert said(world.json("diagnose")) == [STOPPED]
     gateway.start()
-    world.run("recover")
-    world.run("recover")
-    assert gateway.listens()
+    [finding] = found(world.json("diagnose"))
+    assert ("openclaw.json is repaired" in finding["message"], finding["remedies"]) == (True, [])
+    world.run("recover", "--yes")
+    assert (gateway.listens(), len(gateway.pids)) == (True, 3)
 
 
 def test_one_that_is_run_by_hand_beside_its_stopped_unit_is_followed(world, gateway, unit, manager):

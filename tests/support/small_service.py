@@ -1,7 +1,7 @@
 """A small HTTP service: `PORT FOLDER`. FOLDER/mode says how it answers.
 
-If FOLDER is named .openclaw, it starts and ends as OpenClaw 2026.9.6's gateway was seen to: it writes a file at each
-start, exits 78 on a config that does not parse, and holds a lock, which SIGTERM removes.
+If FOLDER is named .openclaw, it starts and ends as OpenClaw 2026.9.6's gateway was seen to: it exits 78 on a config
+that does not parse, writes a file, exits 78 on a bad key, and then holds a lock, which SIGTERM removes.
 """
 
 import _signal
@@ -42,8 +42,10 @@ def end(*_):
 put("pids", f"{os.getpid()}\n", "a")
 is_gateway = os.path.basename(folder).startswith(".openclaw")
 if is_gateway:
-    put("tmp/agent-cli/openclaw", "#!/bin/sh\n")
     if not read("openclaw.json").strip().endswith("}"):
+        sys.exit(78)
+    put("tmp/agent-cli/openclaw", "#!/bin/sh\n")
+    if '"lokal"' in read("openclaw.json"):
         sys.exit(78)
     ticks = read("/proc/self/stat").rpartition(")")[2].split()[19]
     said = f'{{"pid": {os.getpid()}, "stateDir": "{folder}", "port": {port}, "startTime": {ticks}}}\n \t \n'
