@@ -11,7 +11,7 @@ import subprocess
 import time
 
 from benchmarks.base.figure import Figure
-from healthd.store import Store
+from healthd.store import Label, Store
 from healthd.workspace.scope import HOME_KEY
 from tests.support import needs
 from tests.support.booted import booted
@@ -54,9 +54,10 @@ class _Rig:
         self.machine.run("kill", f"-{name}", self.pid())
 
     def settle(self):
-        """Each trial starts with a gateway that serves, and with no earlier restart counted against it."""
+        """Each trial starts with a gateway that serves, and with no earlier restart or repair counted against it."""
         assert _seconds_until(self.serves) < math.inf, "The gateway does not start."
         self.store.notes.clear(HOME_KEY, "service 1")
+        self.store.marks.put(HOME_KEY, self.config, Label.RESET)
         found = [one for one in json.loads(self.healthd("diagnose", "--json"))["findings"] if one["severity"] != "info"]
         assert not found, found
 
