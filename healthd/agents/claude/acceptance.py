@@ -19,7 +19,6 @@ _OFFLINE = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
 _SESSION = "--bare --strict-mcp-config -p --input-format stream-json --output-format stream-json --verbose"
 _GET_SETTINGS = '{"type": "control_request", "request_id": "1", "request": {"subtype": "get_settings"}}\n'
 _OF_ONE_ENTRY = r"(?i)\b(?:skipped|ignored|was removed)\b"
-_OF_THE_ENVIRONMENT = "Missing environment variables"
 
 
 def _ask_of_settings(sandbox: "Sandbox", settings: Any) -> list[Complaint]:
@@ -31,7 +30,8 @@ def _ask_of_settings(sandbox: "Sandbox", settings: Any) -> list[Complaint]:
     is_dropped = any(not re.search(_OF_ONE_ENTRY, said) for _, said in listed) and _is_dropped(sandbox)
     found = []
     for dotted, said in listed:
-        effect = Effect.DROPS_FILE if is_dropped and not re.search(_OF_ONE_ENTRY, said) else Effect.DROPS_KEY
+        of_the_file = Effect.DROPS_FILE if is_dropped else Effect.WARNS
+        effect = Effect.DROPS_KEY if re.search(_OF_ONE_ENTRY, said) else of_the_file
         found += _complaints(settings, replies.key_in(settings, dotted), said, effect)
     # A hook that it cannot load is listed twice, and the second time by its very key.
     return [one for one in found if not any(_is_above(one, other) for other in found)]
@@ -41,7 +41,9 @@ def _ask_of_servers(sandbox: "Sandbox", servers: Any) -> list[Complaint]:
     file, found = sandbox.write(sandbox.work / ".mcp.json", json.dumps(servers)), []
     for dotted, said in _listed(sandbox, file):
         key = replies.key_in(servers, dotted)
-        found += _complaints(servers, key, said, Effect.DROPS_KEY if len(key) > 1 else Effect.DROPS_FILE)
+        # It also remarks on servers that it does start, as on a variable that the copy lacks.
+        if len(key) <= 1 or re.search(_OF_ONE_ENTRY, said):
+            found += _complaints(servers, key, said, Effect.DROPS_KEY if len(key) > 1 else Effect.DROPS_FILE)
     return found
 
 
@@ -63,8 +65,7 @@ def _listed(sandbox: "Sandbox", file: Path) -> Iterator[tuple[str, str]]:
     if output.status or "Claude Code doctor" not in output.out:
         raise replies.no_answer(output)
     for found in re.finditer(rf"(?m)^- {re.escape(str(file))}(?: \u203a (.+?))?: (.*)", output.out):
-        if not found[2].startswith(_OF_THE_ENVIRONMENT):
-            yield found[1] or "", found[2]
+        yield found[1] or "", found[2]
 
 
 def _is_dropped(sandbox: "Sandbox") -> bool:
