@@ -3,6 +3,8 @@
 import gc
 import sys
 
+_LONG_LIVED = {"run", "mcp", "memory", "exec"}
+
 
 def main() -> None:
     arguments = sys.argv[1:]
@@ -20,6 +22,10 @@ def main() -> None:
 
             serve(arguments[:at] + arguments[at + 1 :])
         arguments = ["hook", "--help"]
+
+    if not _LONG_LIVED.intersection(arguments[at : at + 1]):
+        # Nearly all that a short command makes is its imports, and none of that is garbage.
+        gc.set_threshold(200_000)
 
     from healthd.cli import run
 
