@@ -1,11 +1,13 @@
 """Enter and leave safe mode."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from healthd.app.guard import Guard
 from healthd.app.session import Session
 from healthd.memory.backlog import queued_in
 from healthd.model import Finding
+from healthd.model.codes.services import LEFT_DOWN
 from healthd.model.report import Action, Report
 from healthd.recovery import safe_mode
 from healthd.recovery.policy import PERSON, Actor
@@ -60,10 +62,18 @@ def _make_it_start(guard: Guard, workspace: str, actor: Actor) -> list[Action]:
             break
         guard.examine(slow=False)
         guard.follow_up()
+    actions += _start_what_was_left_down(guard, actor)
     guard.keep_stand_ins_out_of_git()
     told = {action.path for action in actions if action.outcome != "applied"}
     left = filter(safe_mode.is_in_the_way, guard.runner.findings())
     return actions + [_not_helped(guard, finding) for finding in left if str(finding.path) not in told]
+
+
+def _start_what_was_left_down(guard: Guard, actor: Actor) -> Iterator[Action]:
+    for plan in guard.plans([one for one in guard.runner.findings() if one.code is LEFT_DOWN]):
+        for proposal in plan.proposals or plan.refused[:1]:
+            yield from carry_out(plan, proposal, actor).actions
+            guard.follow_up()
 
 
 def _key(finding: Finding) -> tuple[Path | None, str]:

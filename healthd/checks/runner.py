@@ -13,7 +13,7 @@ from healthd.checks.integrity.check_files import check_files
 from healthd.checks.scope_state import scope_findings
 from healthd.errors import describe
 from healthd.model import Finding
-from healthd.model.codes import guard
+from healthd.model.codes import guard, services
 from healthd.system.deadline import Attempt
 from healthd.workspace.scope import Scope
 
@@ -98,9 +98,13 @@ class CheckRunner:
         return [finding for finding in self._found(slow) if not self._is_ignored(finding)]
 
     def coverage(self) -> Coverage:
-        ignored = filter(self._is_ignored, [*self._found(slow=False), *self._found(slow=True)])
+        found = [*self._found(slow=False), *self._found(slow=True)]
+        ignored = [one for one in found if self._is_ignored(one)]
         is_blind = self.is_gone or _SURVEY in self._by_check
-        return coverage_of(self.scope, self.areas.copy(), lambda check: self.has_run(check) and not is_blind, ignored)
+        # What was stopped on purpose is no fault, and does not work either.
+        idle = {one.check for one in found if one.code is services.STOPPED}
+        applied = {name: area for name, area in self.areas.copy().items() if area not in idle}
+        return coverage_of(self.scope, applied, lambda check: self.has_run(check) and not is_blind, ignored)
 
     def _found(self, slow: bool | None) -> list[Finding]:
         checks = [check for check in self.checks() if slow in (None, check.slow) and not self.is_gone]

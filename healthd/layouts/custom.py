@@ -35,7 +35,7 @@ class _Entries:
 
     def declare(self) -> None:
         survey, settings_file = self._survey, self._named_by
-        if settings_file and (survey.settings.files or survey.remembers(settings_file)):
+        if settings_file and (survey.settings.files or survey.settings.services or survey.remembers(settings_file)):
             # Losing it would end the guard of all that it lists. The loader takes more encodings than TOML does.
             loads = parses(survey.text(settings_file).encode(), Format.TOML)
             survey.guard_if_present(settings_file, Role.RESOURCE, Format.TEXT if loads else Format.TOML)

@@ -9,9 +9,6 @@ import sys
 
 import psutil
 
-from healthd.app.guard import Guard
-from healthd.services.listing import needing_trust
-from healthd.workspace import trust
 from tests.support.world import REPOSITORY, content, wait_for, write
 
 DEAD, HUNG, UNCHECKED = ("service.dead", "critical"), ("service.hung", "critical"), ("service.unchecked", "unknown")
@@ -110,5 +107,4 @@ esac
 
 
 def grant(world):
-    scope = Guard(world.store(), world.project).scope
-    trust.grant(scope.store, scope.root, [one.fingerprint for one in needing_trust(scope)])
+    assert world.json("trust", "--yes")["services"]

@@ -1,7 +1,7 @@
 import functools
 import json
 import shlex
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from healthd.memory.servers import configured, pin
 from healthd.model import Role
 from healthd.redact import mask, mask_url, printable
 from healthd.servers.configured import for_handshakes
+from healthd.services.listing import needing_trust
 from healthd.settings import FILE_NAME
 from healthd.settings.tables import HttpRequest
 from healthd.workspace import trust
@@ -39,9 +40,9 @@ class _Grant(NamedTuple):
 def command(folder: str | None, revoke: bool, yes: bool) -> None:
     """Allow healthd to run or contact the MCP and memory servers that this workspace's files name.
 
-    Memory servers are checked all the time, and the others only by `diagnose --deep`. It also allows a config
-    under [[files]] to be linked to a parent folder's. Trust is for each command, request and path, with its
-    variables, as it stands now. A changed one asks again.
+    Memory servers are checked all the time, and the others only by `diagnose --deep`. It also allows the
+    commands under [services], and a config under [[files]] to be linked to a parent folder's. Trust is for each
+    command, request and path, with its variables, as it stands now. A changed one asks again.
 
     \b
     Examples:
@@ -104,18 +105,25 @@ def _links(scope: Scope) -> Iterator[_Grant]:
             yield _Grant(trust.of_link(name), f"The configs in {FILE_NAME}", [line], name)
 
 
-_KINDS: dict[str, Callable[[Scope], Iterator[_Grant]]] = {"servers": _servers, "links": _links}
+def _services(scope: Scope) -> Iterator[_Grant]:
+    for one in needing_trust(scope):
+        url, restart = mask_url(one.url), _command(one.restart)
+        lines = [f"contacts {url}", *([f"is restarted with {restart}"] if restart else [])]
+        facts = {"name": one.name, "source": str(one.source), "url": url, "restart": restart}
+        yield _Grant(one.fingerprint, f"The service {one.name}, in {one.source}", lines, facts)
+
+
+_KINDS: dict[str, Callable[[Scope], Iterator[_Grant]]] = {"servers": _servers, "links": _links, "services": _services}
 """By their key in `--json`."""
 
 
 def _of_a_server(
     fingerprint: str, name: str, source: Path | None, entry: McpEntry, requests: Mapping[str, HttpRequest]
 ) -> _Grant:
-    """A command is shown whole: what a mask hid from the reader would still run."""
     facts: dict[str, Any] = {
         "name": name,
         "source": str(source),
-        "command": shlex.join(map(_shown, entry.command, masked_words(entry.command))) or None,
+        "command": _command(entry.command),
         "url": (mask(entry.url) if "$" in entry.url else mask_url(entry.url)) or None,
         "cwd": entry.cwd or None,
         "env": [_shown(pair, mask(pair)) for pair in map("=".join, entry.env.items())],
@@ -126,6 +134,11 @@ def _of_a_server(
     lines += [("with", one) for one in [*facts["env"], *facts["headers"]]]
     lines += [("sends", one) for one in facts["requests"]]
     return _Grant(fingerprint, f"{name}, in {source}", [f"{label} {text}" for label, text in lines if text], facts)
+
+
+def _command(words: Sequence[str]) -> str | None:
+    """It is shown whole: what a mask hid from the reader would still run."""
+    return shlex.join(map(_shown, words, masked_words(words))) or None
 
 
 def _request(name: str, request: HttpRequest) -> str:
