@@ -9,10 +9,14 @@ this shows only that the agent starts. It needs `unshare`, about 1.5 GB of packa
 every twentieth config.
 """
 
+import contextlib
 import itertools
 import json
+import os
+import random
 import re
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 from typing import NamedTuple
@@ -58,6 +62,7 @@ class Agent:
         (self._base / "path/node").symlink_to(needs.npm_install("node@24.16.0") / "node/bin/node")
         (self._base / "path/git").symlink_to(needs.need_program("git"))
 
+    @contextlib.contextmanager
     def start(self, arguments, files):
         """With a new home and project. `files` are named from the home, and are JSON unless given as bytes."""
         shutil.rmtree(self._base / "run", ignore_errors=True)
@@ -66,7 +71,7 @@ class Agent:
         for name, content in files.items():
             write(self.home / name, content if isinstance(content, bytes) else json.dumps(content).encode())
         places = {"HOME": self.home, "PATH": self._base / "path", "TMPDIR": self._base}
-        return subprocess.Popen(
+        process = subprocess.Popen(
             [needs.need_program("unshare"), "--map-root-user", "--net", self._program, *arguments.split()],
             env=_VARIABLES | {name: str(path) for name, path in places.items()},
             cwd=self.project,
@@ -74,14 +79,18 @@ class Agent:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
+            start_new_session=True,
         )
+        with process:
+            try:
+                yield process
+            finally:
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
 
     def run(self, arguments, files, given=""):
         with self.start(arguments, files) as process:
-            try:
-                said = process.communicate(given, 180)[0]
-            finally:
-                process.kill()
+            said = process.communicate(given, 180)[0]
         return process.returncode, said
 
 
@@ -184,12 +193,13 @@ def _gemini_files(name, form, refusal):
 
 
 def _openclaw_config(openclaw, document):
-    name = ".openclaw/openclaw.json"
-    status, said = openclaw.run("config validate --json", {name: _with_what_openclaw_needs(document)})
+    files = {".openclaw/openclaw.json": _with_what_openclaw_needs(document)}
+    status, said = openclaw.run("config validate --json", files)
     if status and not complaints_about(_table("openclaw", "config"), document):
-        # Its doctor makes the migrations that the gateway makes as it starts.
-        openclaw.run("doctor --fix --non-interactive", {name: _with_what_openclaw_needs(document)})
-        status, said = openclaw.run("config validate --json", {name: (openclaw.home / name).read_bytes()})
+        # Its check also refuses what the gateway migrates, which it does only if all is then valid.
+        with openclaw.start("gateway run --allow-unconfigured", files) as gateway:
+            first = next((line for line in gateway.stdout if re.search(r"Migrated legacy|\[gateway\]", line)), "")
+        status = "Migrated legacy" not in first
     return Answer(Effect.STOPS if status else None, said)
 
 
@@ -232,7 +242,7 @@ _ASKED = {
     ("codex", "hooks"): (_codex_hooks, 1),
     ("gemini", "settings"): (_gemini_settings, 5),
     ("gemini", "trusted_folders"): (_gemini_trust, 1),
-    ("openclaw", "config"): (_openclaw_config, 40),
+    ("openclaw", "config"): (_openclaw_config, 120),
 }
 _ASKED_AT_ONCE = {
     ("gemini", "subagent"): _gemini_files(
@@ -291,8 +301,8 @@ def _batches(table, examples, size):
     return batches
 
 
-def _is_named(complaint, said):
-    dotted = ".".join(map(str, complaint.key)).replace("agents.list.0", "agents.entries.agent")
+def _is_named(key, said):
+    dotted = ".".join(map(str, key)).replace("agents.list.0", "agents.entries.agent")
     parent, _, name = dotted.rpartition(".")
     said = re.sub(r"\[(\d+)\]", r".\1", said)
     if re.search(rf"""(: "|in: ){re.escape(dotted)}["\n]""", said):
@@ -303,20 +313,25 @@ def _is_named(complaint, said):
 
 
 def _answers(table, ask, examples, size):
-    """A batch that does not settle each of its examples is halved."""
+    """What a batch does not settle is asked again, in smaller batches if it settled nothing."""
     for document, members in _batches(table, examples, size):
         answer = ask(document)
         if len(members) == 1:
             yield members[0], answer
             continue
-        settled = [one for one in members if _is_settled(one, answer)]
+        settled = [one for one in members if _is_settled(one, members, answer)]
         yield from ((one, answer) for one in settled)
         rest = [one for one in members if one not in settled]
-        yield from _answers(table, ask, rest, len(members) // 2)
+        yield from _answers(table, ask, rest, len(rest) if settled else len(rest) // 2)
 
 
-def _is_settled(example, answer):
-    return _agrees(example, answer) and (not example.complaint or _is_named(example.complaint, answer.said))
+def _is_settled(example, members, answer):
+    if not example.complaint or not _agrees(example, answer):
+        return _agrees(example, answer)
+    # Of a value that may have several forms it names only the top, which is enough if no other fault lies below.
+    key, others = example.complaint.key, [one.complaint.key for one in members if one is not example]
+    tops = [key[:end] for end in range(1, len(key) + 1) if all(other[:end] != key[:end] for other in others)]
+    return any(_is_named(top, answer.said) for top in tops)
 
 
 def _agrees(example, answer):
@@ -338,6 +353,10 @@ def _judged(agent, name, kind, step):
         return zip(examples, at_once(agent, [one.document for one in examples]), strict=True)
     ask, size = _ASKED[name, kind]
     right, wrong = [one for one in examples if not one.complaint], [one for one in examples if one.complaint]
+    # An agent names only the first few faults in each part, so neighbours are kept apart.
+    random.Random(0).shuffle(wrong)
+    # OpenClaw looks at channels only once all else is right.
+    wrong.sort(key=lambda one: one.key[0] == "channels")
     return itertools.chain(
         _answers(table, lambda document: ask(agent, document), right, len(right)),
         _answers(table, lambda document: ask(agent, document), wrong, size),
