@@ -125,7 +125,7 @@ def test_a_workspaces_command_runs_only_as_it_was_trusted(world, worker):
     write(world.project / "healthd.toml", worker.entry())
     report = world.json("recover", "--yes", "--remedy", "restart-service")
     assert (said(report), worker.pids) == ([DEAD], [])
-    assert "healthd trust" in found(report)[0]["advice"]
+    assert "healthd trust" in found(report)[0]["advice"] and "is restarted with" in world.run("trust").out
     grant(world)
     write(world.project / "healthd.toml", worker.entry(worker.command))
     assert outcomes(world.json("recover", "--yes")) == []

@@ -113,6 +113,11 @@ def test_it_comes_back_unasked_once_healthd_has_repaired_its_config(world, gatew
     assert (said(report), outcomes(report)) == ([], ["applied"])
 
 
+def test_safe_mode_brings_it_back_too(world, gateway, unit, manager):
+    break_config(world, gateway, manager)
+    assert (outcomes(world.json("fallback")), gateway.listens()) == (["applied"], True)
+
+
 def test_a_setting_can_make_that_start_ask(world, gateway, unit, manager):
     world.settings('[remedies]\nrestart-service = "ask"\n')
     break_config(world, gateway, manager)

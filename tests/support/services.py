@@ -107,4 +107,4 @@ esac
 
 
 def grant(world):
-    assert world.json("trust", "--yes")["services"]
+    assert world.run("trust", "--yes").status == 0
