@@ -198,9 +198,18 @@ def _openclaw_config(openclaw, document):
     if status and not complaints_about(_table("openclaw", "config"), document):
         # Its check also refuses what the gateway migrates, which it does only if all is then valid.
         with openclaw.start("gateway run --allow-unconfigured", files) as gateway:
-            first = next((line for line in gateway.stdout if re.search(r"Migrated legacy|\[gateway\]", line)), "")
-        status = "Migrated legacy" not in first
+            status = not _rewrites(gateway, openclaw.home / ".openclaw/openclaw.json")
     return Answer(Effect.STOPS if status else None, said)
+
+
+def _rewrites(process, file):
+    before = file.read_bytes()
+    for _ in range(120):
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.communicate(timeout=0.5)
+        if file.read_bytes() != before or process.returncode is not None:
+            break
+    return file.read_bytes() != before
 
 
 # Text that must mean something to it, by the end of its key, and keys that depend on what is installed.
