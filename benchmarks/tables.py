@@ -5,7 +5,7 @@ with no route out. Each disagreement is printed: after a new release, correct th
 
 Right ones are merged into a few files. Wrong ones are too, where the agent names every fault, and are otherwise given
 one at a time, which also shows whether it stops, drops the file or goes on. Of a silent fault that leaves no trace,
-this shows only that the agent starts. It needs `unshare`, about 1.5 GB of packages and 20 minutes. `--quick` takes
+this shows only that the agent starts. It needs `unshare`, about 1.5 GB of packages and 25 minutes. `--quick` takes
 every twentieth config.
 """
 
@@ -198,9 +198,18 @@ def _openclaw_config(openclaw, document):
     if status and not complaints_about(_table("openclaw", "config"), document):
         # Its check also refuses what the gateway migrates, which it does only if all is then valid.
         with openclaw.start("gateway run --allow-unconfigured", files) as gateway:
-            first = next((line for line in gateway.stdout if re.search(r"Migrated legacy|\[gateway\]", line)), "")
-        status = "Migrated legacy" not in first
+            status = not _rewrites(gateway, openclaw.home / ".openclaw/openclaw.json")
     return Answer(Effect.STOPS if status else None, said)
+
+
+def _rewrites(process, file):
+    before = file.read_bytes()
+    for _ in range(120):
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.communicate(timeout=0.5)
+        if file.read_bytes() != before or process.returncode is not None:
+            break
+    return file.read_bytes() != before
 
 
 # Text that must mean something to it, by the end of its key, and keys that depend on what is installed.
