@@ -44,6 +44,7 @@ def leave_safe_mode(session: Session) -> Report:
 def _make_it_start(guard: Guard, workspace: str, actor: Actor) -> list[Action]:
     actions, change_sets = [], ChangeSets()
     tried: set[tuple[Path | None, str]] = set()
+    set_aside: set[Path | None] = set()
     guard.examine()
     # A config that is back may name more files, and an agent may name one fault at a time.
     for _ in range(_MOST_ROUNDS):
@@ -52,7 +53,10 @@ def _make_it_start(guard: Guard, workspace: str, actor: Actor) -> list[Action]:
         change_sets.note(plans)
         for plan in plans:
             for proposal in plan.proposals or plan.refused[:1]:
-                aside = workspace if safe_mode.is_set_aside(plan.finding, proposal) else ""
+                # Once a file is set aside, each later change has to be taken back before that one can be.
+                if safe_mode.is_set_aside(plan.finding, proposal):
+                    set_aside.add(plan.finding.path)
+                aside = workspace if plan.finding.path in set_aside else ""
                 actions += [
                     _told_as_set_aside(action) if aside and action.outcome == "applied" else action
                     for action in carry_out(plan, proposal, actor, change_sets.of(plan, proposal), aside).actions

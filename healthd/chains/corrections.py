@@ -1,6 +1,5 @@
 """Correct the keys that an agent complains of, and leave every other byte of its config as it is."""
 
-import difflib
 import json
 import re
 from codecs import BOM_UTF8
@@ -10,13 +9,12 @@ from typing import Any, NamedTuple
 from fallbacks.editing import MISSING, EditError, lookup, remove_value, rename_key, set_value
 from fallbacks.formats import ParseError, decode_text
 from healthd.chains.file_chain import FileChain
+from healthd.layouts.key_tables.readings import folded
 from healthd.model import Complaint, FileState, Key, Resource, key_name
-from healthd.workspace import verdicts
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import value_in
 
 _MOST_KEYS = 50
-_ALIKE = 0.7
 _UNKNOWN: Any = object()
 
 
@@ -88,6 +86,9 @@ class Corrections:
             return Edit(key, was, f"give {name} its earlier value", lost, is_slight=not isinstance(now, dict | list))
         if was is MISSING and (old_name := _earlier_name(holder, lookup(self._present, key[:-1]), key[-1])):
             return Edit(key, now, f"give {name} its earlier name, `{old_name}`", renamed_to=old_name)
+        acceptance = self._resource.traits.acceptance
+        if acceptance and isinstance(needed := lookup(json.loads(acceptance.least), key), str):
+            return Edit(key, needed, _as_meant(name, needed, needed), "" if now is MISSING else name, False)
         if now is MISSING:
             # What lacks a key that it needs is of no use as a whole.
             key, was = key[:-1], holder
@@ -119,20 +120,21 @@ class Corrections:
         return Corrected(bom + data, made) if bom + data != self._data else None
 
     def _without_statements(self) -> Corrected | None:
-        """In a file with no keys, the statement at fault becomes a comment. A slip may show only in the next one."""
-        lines, line = self._data.split(b"\n"), self._complaints[0].line or 1
-        starts = [at for at, text in enumerate(lines) if re.match(rb"\w", text)]
-        for start in reversed([at for at in starts if at < line][-2:]):
-            end = next((at for at in starts if at > start), len(lines))
-            aside = [b"# " + text if start <= at < end and text.strip() else text for at, text in enumerate(lines)]
-            data = b"\n".join(aside)
-            left = verdicts.on_value(self._scope, self._resource, decode_text(data)).refusals
-            if all(one.line and one.line > end and one in self._complaints for one in left):
-                what = f"the statement on line {start + 1}"
-                kept = set(decode_text(data).splitlines())
-                is_new = isinstance(self._earlier, str) and kept.issuperset(self._earlier.splitlines())
-                return Corrected(data, [Edit((), MISSING, f"make a comment of {what}", what, is_new, "", is_new)])
-        return None
+        """In a file with no keys, the statement at fault becomes a comment."""
+        lines, line = decode_text(self._data).split("\n"), self._complaints[0].line or 1
+        starts = [at for at, text in enumerate(lines) if re.match(r"\w", text)]
+        before = [at for at in starts if at < line]
+        judge = self._resource.traits.acceptance and self._resource.traits.acceptance.judge
+        if not before or not judge:
+            return None
+        # A bracket that was left open shows only in the next statement.
+        start = before[-2] if before[1:] and judge("\n".join(lines[: before[-1]])) else before[-1]
+        end = next((at for at in starts if at > start), len(lines))
+        aside = [f"# {text}" if start <= at < end and text.strip() else text for at, text in enumerate(lines)]
+        kept, what = set("\n".join(aside).splitlines()), f"the statement on line {start + 1}"
+        is_new = isinstance(self._earlier, str) and kept.issuperset(self._earlier.splitlines())
+        edit = Edit((), MISSING, f"make a comment of {what}", what, is_new, "", is_new)
+        return Corrected("\n".join(aside).encode(), [edit])
 
 
 def _as_meant(name: str, now: Any, meant: Any) -> str:
@@ -165,10 +167,12 @@ def _same_place(earlier: Any, present: Any, key: Key) -> Any:
 
 
 def _earlier_name(earlier: Any, present: Any, name: str | int) -> str:
-    """A key that went when this one came, and is spelt much like it or had its value."""
+    """A key that went when this one came, and had its value or is one typo from it. Two could reverse the meaning."""
+    from rapidfuzz.distance import OSA
+
     if not (isinstance(earlier, dict) and isinstance(present, dict) and isinstance(name, str) and name in present):
         return ""
-    gone = [old for old in earlier if old not in present]
+    gone = [old for old in earlier if old not in present and isinstance(old, str)]
     has_its_value = [old for old in gone if earlier[old] == present[name] and isinstance(earlier[old], dict | list)]
-    found = has_its_value or difflib.get_close_matches(name, gone, 2, _ALIKE)
-    return str(found[0]) if len(found) == 1 else ""
+    found = has_its_value or [old for old in gone if OSA.distance(folded(old), folded(name)) <= 1]
+    return found[0] if len(found) == 1 else ""

@@ -14,7 +14,7 @@ from healthd.recovery.planning import Plan, make_plans
 from healthd.recovery.undo import undo
 from healthd.remedies import keys
 from healthd.remedies.mend import MEND, SALVAGE
-from healthd.store import State
+from healthd.store import JournalEntry, State
 from healthd.workspace.scope import Scope
 
 
@@ -86,12 +86,20 @@ def is_set_aside(finding: Finding, proposal: Proposal) -> bool:
     return is_an_edit or finding.intent is Intent.GIT or is_spare
 
 
+def _forget_what_it_wrote(scope: Scope, entry: JournalEntry) -> None:
+    """That was no version of the user's, and must not pass for the one from before the edit."""
+    for version in scope.store.versions.of(entry.path):
+        if version.sha == entry.after.fingerprint and version.at >= entry.at:
+            scope.store.versions.drop(version.id, version.sha)
+
+
 def put_back_edits(scope: Scope, workspace: str) -> Iterator[Action]:
     for entry in scope.store.journal.in_scope(scope.key):
         if entry.set_aside_for != workspace or entry.state is not State.APPLIED:
             continue
         try:
             yield action_of(undo(scope, entry, name="put-back"))
+            _forget_what_it_wrote(scope, entry)
         except HealthdError as error:
             if error.code == "edited_since":
                 entry.set_aside_for = ""

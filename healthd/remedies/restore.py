@@ -25,6 +25,7 @@ from healthd.model import (
 )
 from healthd.model.codes.guard import FILE_HIDDEN
 from healthd.remedies import remedy
+from healthd.store import State
 from healthd.workspace.excludes import UNHIDE, ExcludeBlock
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import may_be_blank
@@ -87,6 +88,9 @@ def _is_needed(scope: Scope, resource: Resource, stand_in: bytes) -> bool:
     # Earlier releases put a bare marker in the place of a file that a program parses.
     if resource.traits.is_listed and stand_in == make_stand_in("", resource.format):
         return False
+    # The workspace that is in safe mode may be another scope than the file's.
+    if any(one.set_aside_for and one.state is State.APPLIED for one in scope.store.journal.of(resource.path)):
+        return True
     return resource.is_used_in_safe_mode if scope.switches.safe_mode else resource.required
 
 

@@ -58,7 +58,8 @@ def _first(scope: Scope, name: str, folders: list[str]) -> Path | None:
 
 
 def _is_a_workspaces(scope: Scope, path: str) -> bool:
-    roots = {scope.root, scope.visited}
+    above = (folder for folder in scope.visited.parents if os.path.lexists(folder / ".git"))
+    roots = {scope.root, scope.visited, *above}
     with contextlib.suppress(StoreError):
         roots.update(scope.store.registry.registered())
     home = places.user_home()

@@ -103,6 +103,13 @@ def test_a_program_of_the_workspace_is_never_run(world, monkeypatch, config, is_
     assert codes(world.json("diagnose")) == [] and planted.calls == []
 
 
+def test_nor_is_one_of_the_repository_around_it(world, monkeypatch, config):
+    planted = ScriptedAgent(world, monkeypatch, "codex", world.project / "node_modules/.bin")
+    write(world.project / "part/.codex/config.toml", GOOD)
+    world.git("init")
+    assert codes(world.json("diagnose", world.project / "part")) == [] and planted.calls == []
+
+
 def test_one_that_is_installed_in_the_home_is_asked_there_too(world, monkeypatch, config):
     codex = ScriptedAgent(world, monkeypatch, "codex", world.home / ".local/bin")
     world.run("diagnose", world.home)

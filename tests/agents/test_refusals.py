@@ -189,6 +189,50 @@ def test_a_stand_in_has_no_key_that_would_be_refused(world):
     assert is_stand_in(content(folders)) and json.loads(content(folders)) == {}
 
 
+def test_a_stand_in_stays_while_an_edit_is_set_aside(world):
+    config = write(world.home / ".gemini/settings.json", "[1]")
+    for command in (["fallback"], ["recover"], ["fallback", "--off"]):
+        world.run(*command)
+    assert content(config) == b"[1]"
+
+
+def test_a_mend_after_a_correction_does_not_keep_the_edit_from_coming_back(world, settings):
+    typed = content(write(settings, BOM_UTF8 + b'{"env": "A=1"}'))
+    world.run("fallback")
+    world.run("fallback", "--off")
+    assert content(settings) == typed
+
+
+def test_what_safe_mode_wrote_is_not_taken_for_an_earlier_version(world, settings):
+    typed = content(write(settings, '{"cleanupPeriodDays": "a year"}'))
+    for command in (["fallback"], ["fallback", "--off"], ["recover", "--yes"]):
+        world.run(*command)
+    assert content(settings) == typed
+
+
+def test_a_name_that_may_mean_the_opposite_is_no_typo(world):
+    config = world.home / ".openclaw/openclaw.json"
+    edit(world, config, *({"channels": {"telegram": one}} for one in ({"allowFrom": ["1"]}, {"allowlist": ["6"]})))
+    world.run("fallback")
+    assert "allowFrom" not in json.loads(content(config))["channels"]["telegram"]
+
+
+def test_two_bad_rules_cost_no_good_one(world):
+    rules = write(world.home / ".codex/rules/a.rules", FORBID + FORBID.replace("forbidden", "deny") * 2)
+    world.run("fallback")
+    assert [line[0] for line in content(rules).decode().splitlines()] == ["p", "#", "#"]
+
+
+def test_a_gateway_needs_its_mode_and_safe_mode_gives_it_one(world):
+    config = world.home / ".openclaw/openclaw.json"
+    assert codes(edit(world, config, {"gateway": {"port": 1}})) == []
+    write(world.home / ".config/systemd/user/openclaw-gateway.service", "[Service]\nExecStart=openclaw gateway\n")
+    world.settings("[checks.services]\nenabled = false\n")
+    assert "`gateway.mode`" in only(world.json("diagnose"))["message"]
+    world.run("fallback")
+    assert json.loads(content(config)) == {"gateway": {"port": 1, "mode": "local"}}
+
+
 def test_safe_mode_says_what_it_could_not_help(world, settings):
     write(settings, "]] not settings")
     [action] = world.json("fallback")["actions"]

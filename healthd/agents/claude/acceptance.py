@@ -18,7 +18,7 @@ _OFFLINE = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
 # Without the first two options it would run hooks, helpers and servers.
 _SESSION = "--bare --strict-mcp-config -p --input-format stream-json --output-format stream-json --verbose"
 _GET_SETTINGS = '{"type": "control_request", "request_id": "1", "request": {"subtype": "get_settings"}}\n'
-_OF_ONE_ENTRY = r"(?i)\b(?:skipped|ignored|was removed)\b"
+_OF_ONE_ENTRY = r"(?i)\b(?:skipped|ignored|was removed|not loaded)\b"
 
 
 def _ask_of_settings(sandbox: "Sandbox", settings: Any) -> list[Complaint]:
@@ -51,10 +51,13 @@ def _ask_of_main(sandbox: "Sandbox", main: Any) -> list[Complaint]:
     """Each project's servers would be judged only in its folder, so all are put to it as one table."""
     places: list[Key] = [("mcpServers",), *(("projects", name, "mcpServers") for name in table_at(main, "projects"))]
     keys = [(*place, name) for place in places for name in table_at(lookup(main, place))]
-    named = {f"server-{number}": key for number, key in enumerate(keys)}
+    named: dict[str, Key] = {}
+    for number, key in enumerate(keys):
+        named[f"{key[-1]}-{number}" if key[-1] in named else str(key[-1])] = key
     found = _ask_of_servers(sandbox, {"mcpServers": {name: lookup(main, key) for name, key in named.items()}})
-    return [
-        one._replace(key=(*named[name], *one.key[2:]), problem=one.problem.replace(name, str(named[name][-1])))
+    no_tables = [place for place in places if not isinstance(lookup(main, place), dict)]
+    return [replies.complaint(main, place, "expected record", Effect.DROPS_KEY) for place in no_tables] + [
+        one._replace(key=(*named[name], *one.key[2:]))
         for one in found
         if (name := str(one.key[1:] and one.key[1])) in named
     ]

@@ -1,6 +1,7 @@
 """Codex."""
 
 import json
+import os
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -90,12 +91,19 @@ def _traits(survey: Survey, config: Path, layered: _Layered | None) -> Traits:
     way, users = acceptance.CONFIG, own_folder(Path(places.user_home())) / "config.toml"
     if layered:
         way = layered(survey.document(users, Format.TOML))._replace(context=str(survey.inputs[str(users)]))
-    named = acceptance.files_named(survey.document(config, Format.TOML), config.parent).values()
-    known = [path for path in named if survey.has(path)]
-    for path in known if survey.exists(config) else ():
-        if is_within(path, config.parent if survey.is_at_home else survey.root) and not path.is_dir():
-            survey.guard(path, Role.RESOURCE, Format.TEXT, required=True, named_by=config)
-    return replace(_CONFIG, acceptance=acceptance.needing_files(way, config.parent, known))
+    usable = {}
+    for key, path in acceptance.files_named(survey.document(config, Format.TOML), config.parent).items():
+        folder, format = (
+            config.parent if survey.is_at_home else survey.root,
+            Format.JSON if key.endswith("_json") else Format.TEXT,
+        )
+        is_ours = survey.exists(config) and is_within(os.path.realpath(path), os.path.realpath(folder))
+        if survey.has(path):
+            # A good copy will do, since the file is restored from it.
+            usable[path] = not is_ours or bool(survey.document(path, format))
+            if is_ours and not path.is_dir():
+                survey.guard(path, Role.RESOURCE, format, required=True, named_by=config)
+    return replace(_CONFIG, acceptance=acceptance.needing_files(way, config.parent, usable))
 
 
 def _notifier(survey: Survey, config: Path) -> None:

@@ -1,11 +1,13 @@
 """Whether Codex accepts a config, a profile or a file of rules."""
 
+import bisect
 import functools
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fallbacks.editing.paths import lookup
+from fallbacks.editing.paths import MISSING, lookup
 from healthd.agents.codex import rules
 from healthd.documents import table_at, text_at
 from healthd.layouts import layers, replies
@@ -62,26 +64,49 @@ def _refusal(config: Any, cause: str) -> Complaint:
         return replies.complaint(config, key, said, Effect.UNSURE)
     if field := re.match(r"(?:missing|unknown) field `(\w+)`", said):
         key = (*key, field[1]) if isinstance(lookup(config, key), dict) else key
-    elif not key and (
-        named := next((one for one in re.findall(r"\w+(?=[ .]?[=.]| requires)", said) if one in config), "")
-    ):
-        key = (named,)
-    elif quoted := re.search(r'`([^`]*)`|"([^"]*)"', said):
-        key = replies.narrowed(config, key, lambda value: str(value).lower() == (quoted[1] or quoted[2] or "").lower())
+    elif not key and (named := [one for one in _keys_named(config, said) if lookup(config, one) is not MISSING]):
+        key = max(named, key=len)
+    else:
+        # The value at fault comes last, after the names of what holds it.
+        quoted = [one.strip('`"').lower() for one in re.findall(r'`[^`]*`|"[^"]*"', said.partition(", expected")[0])]
+        places = (replies.narrowed(config, key, functools.partial(_is_spelt, one)) for one in reversed(quoted))
+        key = next((one for one in places if one != key), key)
     choices = re.findall(r"`([^`]*)`", said.partition("expected")[2]) if said.startswith("unknown variant") else []
     return replies.complaint(config, key, said, Effect.STOPS, choices)
 
 
+def _keys_named(config: Any, said: str) -> list[Key]:
+    return [replies.key_in(config, one) for one in re.findall(r"\w+(?:\.[\w-]+)+|\w+(?= =| requires)", said)]
+
+
+def _is_spelt(word: str, value: Any) -> bool:
+    return str(value).lower() == word
+
+
 def _ask_of_rules(sandbox: "Sandbox", text: str) -> list[Complaint]:
-    file = sandbox.write(sandbox.work / "copy.rules", text)
-    if not (output := sandbox.run("execpolicy", "check", "--rules", str(file), "true")).status:
+    if not (cause := _fault_in_rules(sandbox, text)):
         return []
-    if "failed to parse policy" not in output.err:
+    said = (re.findall(r"(?m)^.*\berror: (?!Traceback)(.*)", cause) or [cause])[-1]
+    # A rule may hold a password, and the reply goes on to quote the rules.
+    plain = re.sub(r'"[^"]*"|`[^`]*`', "…", re.split(r"[:;,]? *\w*:? ?[\[({]", said)[0])
+    named = re.search(r"(?:\* |--> | at ):(\d+)", cause)
+    line = int(named[1]) if named else _first_bad_statement(sandbox, text.split("\n"))
+    return [replies.complaint(None, (), plain, Effect.STOPS)._replace(line=line)]
+
+
+def _fault_in_rules(sandbox: "Sandbox", text: str) -> str:
+    file = sandbox.write(sandbox.work / "copy.rules", text)
+    output = sandbox.run("execpolicy", "check", "--rules", str(file), "true")
+    if output.status and "failed to parse policy" not in output.err:
         raise replies.no_answer(output)
-    cause = output.err.rpartition("Caused by:")[2].replace(str(file), "")
-    said = re.findall(r"(?m)^.*\berror: (?!Traceback)(.*)", cause) or [cause.strip()]
-    line = re.search(r"(?:\* |--> | at ):(\d+)", cause)
-    return [replies.complaint(None, (), said[-1], Effect.STOPS)._replace(line=line and int(line[1]))]
+    return output.err.rpartition("Caused by:")[2].replace(str(file), "").strip() if output.status else ""
+
+
+def _first_bad_statement(sandbox: "Sandbox", lines: list[str]) -> int | None:
+    """Its line, for a fault that Codex does not place."""
+    starts = [at for at, line in enumerate(lines) if re.match(r"\w", line)]
+    index = bisect.bisect(starts[1:], False, key=lambda end: bool(_fault_in_rules(sandbox, "\n".join(lines[:end]))))
+    return starts[index] + 1 if starts else None
 
 
 def _in_a_project(users: Any, own: Any) -> Effective:
@@ -114,16 +139,21 @@ def files_named(config: Any, folder: Path) -> dict[str, Path]:
     return {key: absolute(name if name[0] == "~" else str(folder / name)) for key, name in names.items() if name}
 
 
-def needing_files(way: Acceptance, folder: Path, known: list[Path]) -> Acceptance:
-    """Codex does not start without the files that a config names. Those `known` are there, or can be restored."""
+def needing_files(way: Acceptance, folder: Path, usable: Mapping[Path, bool]) -> Acceptance:
+    """Codex does not start without the files that a config names. `usable` has those that are there, or were."""
 
     def effective(config: Any) -> Effective:
-        absent = [key for key, path in files_named(config, folder).items() if path not in known and not exists(path)]
-        complaints = (Complaint((key,), "names a file that is not there", Effect.STOPS) for key in absent)
+        complaints = [
+            Complaint(
+                (key,), f"names a file that is {'empty or broken' if path in usable else 'not there'}", Effect.STOPS
+            )
+            for key, path in files_named(config, folder).items()
+            if not (usable[path] if path in usable else exists(path))
+        ]
         whole = way.effective(config)
         return whole._replace(complaints=(*whole.complaints, *complaints))
 
-    return way._replace(effective=effective, context=f"{way.context} {known}")
+    return way._replace(effective=effective, context=f"{way.context} {usable}")
 
 
 def _hooks_in(document: Any) -> str:

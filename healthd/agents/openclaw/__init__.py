@@ -10,7 +10,7 @@ from typing import Any
 from fallbacks.editing.paths import MISSING
 from fallbacks.formats import Format
 from healthd.agents.base import Agent
-from healthd.agents.openclaw import acceptance
+from healthd.agents.openclaw import acceptance, gateway
 from healthd.agents.openclaw.places import main_config, own_folder, own_home, profile_suffix
 from healthd.documents import list_at, table_at, text_at
 from healthd.layouts import Layout, guarding, integration, layers, runtime_files
@@ -87,14 +87,23 @@ def _config(survey: Survey, main: Path) -> Any:
                 waiting.append(target)
     seen = [(survey.inputs.get(str(path)), document is MISSING) for path, document in documents.items()]
     context = str(seen) if len(documents) > 1 else ""
+    whole = layers.with_includes(main, acceptance.INCLUDE, documents.get, main, documents[main]).document
+    # Without a mode it still serves for `agent --local`, so that is a fault only where a gateway is known.
+    has_a_gateway = "mode" not in table_at(whole, "gateway") and survey.follows_references and _has_a_gateway(survey)
     backups = tuple(glob.escape(main.name) + suffix for suffix in _BACKUPS)
-    traits = replace(_CONFIG, backups=backups, acceptance=acceptance.of_file(main, main, documents, context))
+    traits = replace(
+        _CONFIG, backups=backups, acceptance=acceptance.of_file(main, main, documents, context, has_a_gateway)
+    )
     # The gateway does not start without it. Once its folder is gone too, OpenClaw was removed.
     survey.guard(main, Role.CONFIG, Format.JSON5, required=survey.exists(main.parent), traits=traits)
     for path, source in named_by.items():
-        traits = Traits(blocks_start=True, acceptance=acceptance.of_file(path, main, documents, context))
+        traits = Traits(blocks_start=True, acceptance=acceptance.of_file(path, main, documents, context, has_a_gateway))
         survey.guard(path, Role.CONFIG, Format.JSON5, required=True, named_by=source, traits=traits)
-    return layers.with_includes(main, acceptance.INCLUDE, documents.get, main, documents[main]).document
+    return whole
+
+
+def _has_a_gateway(survey: Survey) -> bool:
+    return any(one.config == main_config(survey.root) for one in gateway.GATEWAYS.find(survey.root, False))
 
 
 def _workspaces(home: Path, config: Any) -> list[Path]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from fallbacks.editing.paths import MISSING, lookup, with_value
 from healthd.documents import at, json_in, list_at, table_at, text_at
 from healthd.layouts import layers, replies
-from healthd.model import Acceptance, Complaint, Effect, Key, sha_of
+from healthd.model import Acceptance, Complaint, Effect, Effective, Key, sha_of
 
 if TYPE_CHECKING:
     from healthd.system.sandbox import Sandbox
@@ -44,16 +44,19 @@ def _ask_as_one_file(sandbox: "Sandbox", config: Any) -> list[Complaint]:
 
 def _ask_with_includes(sandbox: "Sandbox", config: Any) -> list[Complaint]:
     """Nothing is migrated in a config that has includes."""
-    _write(sandbox, config)
+    copy = _write(sandbox, config)
     output = sandbox.run("config", "validate", "--json")
     reply = json_in(output.out[max(0, output.out.find("{")) :])
     if at(reply, "valid") is not True and not list_at(reply, "issues"):
         raise replies.no_answer(output)
-    return [one for issue in list_at(reply, "issues") for one in _complaints(config, issue)]
+    return [one for issue in list_at(reply, "issues") for one in _complaints(config, copy, issue)]
 
 
-def _write(sandbox: "Sandbox", config: Any) -> None:
-    """It runs the code of the plugins that it finds: by `plugins`, in a workspace, or by a variable that `env` sets."""
+def _write(sandbox: "Sandbox", config: Any) -> Any:
+    """Returns the copy.
+
+    It runs the code of the plugins that it finds: by `plugins`, in a workspace, or by a variable that `env` sets.
+    """
     paths = at(config, "plugins", "load", "paths")
     if isinstance(paths, list | str):
         harmless = [one for one in paths if not isinstance(one, str)] if isinstance(paths, list) else ""
@@ -64,21 +67,25 @@ def _write(sandbox: "Sandbox", config: Any) -> None:
         for name, value in table_at(config, *place).items()
         if isinstance(value, str)
     ]
-    copy = replies.without(config, ("plugins", "installs"), ("env", "shellEnv", "enabled"), *variables)
-    sandbox.write(sandbox.home / ".openclaw/openclaw.json", json.dumps(_kept_inside(copy, "")))
+    shell = [("env", "shellEnv", "enabled")] * (at(config, "env", "shellEnv", "enabled") is True)
+    copy = _kept_inside(replies.without(config, ("plugins", "installs"), *shell, *variables), "", sandbox.home)
+    sandbox.write(sandbox.home / ".openclaw/openclaw.json", json.dumps(copy))
+    return copy
 
 
-def _kept_inside(value: Any, name: str) -> Any:
-    """Each file or folder that it names becomes one in the sandbox's home."""
+def _kept_inside(value: Any, name: str, home: Path) -> Any:
+    """Each file or folder that it would read or write becomes one in the sandbox's home."""
     if isinstance(value, dict):
-        return {key: _kept_inside(inner, key) for key, inner in value.items()}
+        return {key: _kept_inside(inner, key, home) for key, inner in value.items()}
     if isinstance(value, list):
-        return [_kept_inside(inner, name) for inner in value]
-    is_a_path = isinstance(value, str) and re.search(_OF_A_PATH, name) and re.search(r"/|\.\.", value)
-    return f"~/{sha_of(ascii(value).encode())[:16]}" if is_a_path else value
+        return [_kept_inside(inner, name, home) for inner in value]
+    if not isinstance(value, str) or name == "trustedDirs" or not re.search(_OF_A_PATH, name):
+        return value
+    other = sha_of(ascii(value).encode())[:16]
+    return str(home / other) if value.strip().startswith("/") else other if ".." in value else value
 
 
-def _complaints(config: Any, issue: Any) -> Iterator[Complaint]:
+def _complaints(config: Any, copy: Any, issue: Any) -> Iterator[Complaint]:
     dotted, said = text_at(issue, "path"), text_at(issue, "message").removeprefix("invalid config: ")
     key = replies.key_in(config, "" if dotted == "<root>" else dotted)
     if unknown := re.search(_UNKNOWN_KEYS, said):
@@ -86,7 +93,12 @@ def _complaints(config: Any, issue: Any) -> Iterator[Complaint]:
             yield Complaint((*key, name), _IS_UNKNOWN, Effect.STOPS)
         return
     is_of_the_copy = re.search(_OF_A_PLUGIN, said) or replies.has_variable(config, key, _VARIABLE) or "env var" in said
-    effect = Effect.UNSURE if is_of_the_copy else Effect.STOPS
+    # It looks at the files that some values name, which are not the same from the sandbox.
+    value = lookup(config, key)
+    names_a_file = isinstance(value, str) and (
+        value != lookup(copy, key) or (key[0], key[-1]) == ("secrets", "command")
+    )
+    effect = Effect.UNSURE if is_of_the_copy or (names_a_file and "absolute" not in said) else Effect.STOPS
     yield replies.complaint(config, key, said, effect, list_at(issue, "allowedValues"))
 
 
@@ -125,15 +137,27 @@ def _only(value: Any, keys: Sequence[Key]) -> Any:
     return {name: _only(value[name], [key[1:] for key in keys if key[0] == name]) for name in names}
 
 
-def of_file(file: Path, main: Path, documents: Mapping[Path, Any], context: str) -> Acceptance:
+def _as_its_gateway_starts(whole: Effective, has_a_gateway: bool) -> Effective:
+    """`config validate` passes over these."""
+    gateway, faults = table_at(whole.document, "gateway"), dict[Key, str]()
+    if has_a_gateway and "mode" not in gateway:
+        faults["gateway", "mode"] = "is required for the gateway"
+    if (gateway.get("bind"), at(gateway, "auth", "mode")) == ("lan", "none") and gateway.get("mode") != "remote":
+        faults["gateway", "auth", "mode"] = 'may not be "none" while `gateway.bind` is "lan"'
+    own = [Complaint(key, said, Effect.STOPS) for place, said in faults.items() if (key := whole.own_key(place))]
+    return whole._replace(complaints=(*whole.complaints, *own))
+
+
+def of_file(file: Path, main: Path, documents: Mapping[Path, Any], context: str, has_a_gateway: bool) -> Acceptance:
     """`documents` has the main config, and all that it includes."""
+    whole = functools.partial(layers.with_includes, main, INCLUDE, documents.get, file)
     return Acceptance(
         "OpenClaw",
         Path(__file__).with_name("config.toml"),
         "openclaw",
         _ask_as_one_file if len(documents) == 1 else _ask_with_includes,
-        functools.partial(layers.with_includes, main, INCLUDE, documents.get, file),
-        context,
+        lambda own: _as_its_gateway_starts(whole(own), has_a_gateway),
+        f"{context} {has_a_gateway}",
         stops="does not start, and a running gateway keeps its old settings",
         least='{"gateway": {"mode": "local"}}' if file == main else "{}",
     )
