@@ -5,7 +5,7 @@ with no route out. Each disagreement is printed: after a new release, correct th
 
 Right ones are merged into a few files. Wrong ones are too, where the agent names every fault, and are otherwise given
 one at a time, which also shows whether it stops, drops the file or goes on. Of a silent fault that leaves no trace,
-this shows only that the agent starts. It needs `unshare`, about 1.5 GB of packages and 25 minutes. `--quick` takes
+this shows only that the agent starts. It needs `unshare`, about 1.5 GB of packages and an hour. `--quick` takes
 every twentieth config.
 """
 
