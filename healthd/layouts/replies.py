@@ -52,7 +52,7 @@ def narrowed(document: Any, key: Key, is_meant: Callable[[Any], bool]) -> Key:
 def complaint(document: Any, key: Key, said: str, effect: Effect, choices: Sequence[Any] = ()) -> Complaint:
     """In our own words where it is a plain matter of type or choice, and else in the agent's, without the values."""
     from healthd.layouts.key_tables import plain_readings
-    from healthd.layouts.key_tables.judging import _kind_of as kind_of
+    from healthd.layouts.key_tables.judging import kind_of
     from healthd.layouts.key_tables.rules import Form
     from healthd.layouts.key_tables.wording import must_be
 

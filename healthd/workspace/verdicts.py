@@ -139,8 +139,9 @@ def _weighed(theirs: Sequence[Complaint], ours: Sequence[Complaint], effective: 
         if one.effect is Effect.UNSURE or not alike:
             found.append(one)
         for own in alike if one.effect is not Effect.UNSURE else ():
-            is_retired = own.effect is Effect.RETIRED and not one.refuses_file
-            effect = own.effect if is_retired else one.effect
+            # A mere warning does not say what a real start makes of the value.
+            knows_better = one.effect is Effect.WARNS or (own.effect is Effect.RETIRED and not one.refuses_file)
+            effect = own.effect if knows_better else one.effect
             found.append(own._replace(effect=effect, readings=own.readings or (one.readings if exact else ())))
     # An agent that stumbled over the copy, or over another file, may not have come to the rest.
     stumbled = any(

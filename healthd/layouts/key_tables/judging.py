@@ -40,7 +40,7 @@ def _complaint(key: Key, problem: str, outcome: Outcome, readings: tuple[Any, ..
     return Complaint(key, problem, outcome.effect, readings, outcome.is_silent)
 
 
-def _kind_of(value: Any) -> str:
+def kind_of(value: Any) -> str:
     for cls, kind in _KINDS:
         if isinstance(value, cls):
             return kind
@@ -63,7 +63,7 @@ class _Judge:
 
     def value(self, place: Place, value: Any, key: Key, outcome: Outcome, suggests: bool = True) -> Iterator[Complaint]:
         outcome = place.outcome or outcome
-        kind = _kind_of(value)
+        kind = kind_of(value)
         form = next((form for form in place.allowed if self._is_form(value, kind, form)), None)
         if form is None:
             readings = self._readings(place, value, outcome) if suggests else ()
