@@ -1,6 +1,6 @@
 import pytest
 
-from fallbacks.editing import MISSING, EditError, lookup, remove_value, set_value
+from fallbacks.editing import MISSING, EditError, lookup, remove_value, rename_key, set_value
 from fallbacks.formats import ParseError, parse
 
 DOCUMENTS = [
@@ -90,3 +90,15 @@ def test_what_does_not_fit_is_refused():
     with pytest.raises(ParseError):
         set_value(b'{"a": ', "json", ["a"], 1)
     assert remove_value(b'{"a": 1}', "json", ["a", "b"]) == b'{"a": 1}'
+
+
+@pytest.mark.parametrize(
+    ("format", "text", "keys", "renamed"),
+    [
+        ("json", '{"a": {"ol": 1}, "ol": "ol: 2"}', ["ol"], '{"a": {"ol": 1}, "new": "ol: 2"}'),
+        ("json5", "{a: {ol: /* why */ 1}, ol: 2}", ["a", "ol"], "{a: {new: /* why */ 1}, ol: 2}"),
+        ("toml", "[ol.a] # one\nx = 1\n[ol.b]\n", ["ol"], "[new.a] # one\nx = 1\n[new.b]\n"),
+    ],
+)
+def test_a_renamed_key_keeps_its_place_and_comments(format, text, keys, renamed):
+    assert rename_key(text.encode(), format, keys, "new").decode() == renamed
