@@ -8,7 +8,7 @@ from fallbacks.formats import Format, LimitError
 from healthd.layouts.declarations import Reference
 from healthd.layouts.services import Service
 from healthd.model import Kind, Resource, Role
-from healthd.probes.files import modified_ns, read_state
+from healthd.probes.files import read_state
 from healthd.store import Label, State, StoreError
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import copy_fault
@@ -30,7 +30,12 @@ class Configs:
         return next(filter(self._is_refused, reversed(self._paths)), None)
 
     def changed_at(self) -> float:
-        return max([self.repaired_at(), *(modified_ns(path) / 1e9 for path in self._paths)])
+        """`cp -p`, `mv` and a new link bring an old modification time along, so the inode's own counts too."""
+        times = [self.repaired_at()]
+        for path in self._paths:
+            with contextlib.suppress(OSError):
+                times += [path.lstat().st_ctime, (status := path.stat()).st_ctime, status.st_mtime]
+        return max(times)
 
     def repaired_at(self) -> float:
         """When healthd last changed one of them, if that was a repair."""

@@ -2,8 +2,8 @@
 
 import copy
 import math
+import os
 from enum import Enum, auto
-from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urljoin, urlsplit
 
@@ -75,6 +75,7 @@ class _Examination:
         self._status: Status | None = None
         self._silence = ""
         self._refused_at = 0.0
+        self._stamp = modified_ns(service.start_stamp) / 1e9 if service.start_stamp else 0.0
 
     def run(self) -> Seen:
         service, known = self._service, self._record
@@ -87,7 +88,7 @@ class _Examination:
         if service.unit and not (answer and answer.reply is Reply.WELL):
             self._ask_manager()
         if service.restart and service.start_stamp and not self._status:
-            self._follow_config(service.start_stamp)
+            self._follow_config()
         health, clause = self._by_manager() or self._by_answer(answer)
         self._remember(health)
         return Seen(health, clause, known, self._process, self._status, self._refused_at)
@@ -102,8 +103,12 @@ class _Examination:
         # Somebody may run it by hand, beside its unit, which then says nothing of it.
         known, holder = self._record, self._service.holder
         is_the_same = holder is None or known.served_by.startswith(f"{holder.pid} ")
-        ran_by_hand = known.ran_by_hand and is_the_same and status.phase is Phase.STOPPED
+        # A failure of the unit from before that is no news either.
+        standing = f"{status.phase.name} {status.restarts} {status.exit_status} {status.attempt}"
+        is_idle = status.phase is Phase.STOPPED or standing == known.idle_unit
+        ran_by_hand = known.ran_by_hand and is_the_same and is_idle
         known.ran_by_hand = not status.pid and (self._life is Life.ALIVE or ran_by_hand)
+        known.idle_unit = standing if known.ran_by_hand else ""
         if not known.ran_by_hand:
             self._status, self._process = status, self._process or processes.with_id(status.pid)
             self._count_restarts(status)
@@ -125,6 +130,8 @@ class _Examination:
         manager, ending = manager_of(unit).name, f": {status.ending}" if status.ending else ""
         if status.phase is Phase.STOPPED:
             return Health.STOPPED, "was stopped"
+        if status.phase is Phase.UNCLEAR:
+            return Health.UNCLEAR, f"is not running, and {manager} does not show whether it was stopped{ending}"
         if status.phase is Phase.CHANGING:
             return Health.IN_BETWEEN, f"is being started or stopped by {manager}"
         if status.phase is Phase.RETRYING:
@@ -197,19 +204,34 @@ class _Examination:
             return startup if startup.reply is Reply.IN_BETWEEN else answer
         return answer
 
-    def _follow_config(self, stamp: Path) -> None:
-        """With no manager, nobody keeps its exit status. A start while its config was refused tells the same."""
-        configs, known = Configs(self._scope, self._service), self._record
-        if configs.refused():
-            known.refused = known.refused if len(known.refused) == 1 else [configs.changed_at()]
-        elif len(known.refused) == 1:
-            known.refused.append(configs.changed_at())
-        since, until, *_ = [*known.refused, math.inf, math.inf]
-        if not self._service.holder and since <= (tried_at := modified_ns(stamp) / 1e9) <= until:
-            self._refused_at = tried_at
+    def _follow_config(self) -> None:
+        """With no manager, nobody keeps its exit status. A start while its config was refused tells the same.
+
+        Such a start needs no consent to be made good, so one that may have come earlier does not count.
+        """
+        configs, known, stamp = Configs(self._scope, self._service), self._record, self._stamp
+        refused, changed_at = configs.refused(), configs.changed_at()
+        since = known.refused[0] if len(known.refused) == 1 else math.inf
+        if since < stamp <= configs.repaired_at():
+            known.refused_start = stamp
+        if not (refused and os.path.isfile(refused)):
+            # Nothing says when a file went.
+            since = math.inf
+        elif 0 < known.config_changed < changed_at:
+            since = changed_at
+        elif since == math.inf or changed_at != known.config_changed:
+            # No edit did it, but perhaps an upgrade, at a time that is not known.
+            since = self._now
+        known.refused, known.config_changed = [since] if since < math.inf else [], changed_at
+        if since < stamp:
+            known.refused_start = stamp
+        if not self._service.holder and stamp == known.refused_start != known.good_start:
+            self._refused_at = stamp
 
     def _remember(self, health: Health) -> None:
         known, now = self._record, self._now
+        if health in (Health.WELL, Health.STOPPED):
+            known.good_start = self._stamp
         if health is Health.WELL:
             if known.down_since and known.url and not known.is_awaited and not self._service.unit:
                 known.failures.append(now)

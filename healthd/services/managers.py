@@ -15,9 +15,12 @@ _SECONDS = 10
 _NOT_LOADED = 113
 _EXITED = "1"
 _PROPERTIES = (
-    "LoadState,ActiveState,SubState,UnitFileState,Result,MainPID,NRestarts,Restart,ExecMainCode,"
-    "ExecMainStatus,ExecMainStartTimestampMonotonic,ExecMainExitTimestampMonotonic,InactiveExitTimestampMonotonic"
+    "LoadState,ActiveState,SubState,Result,MainPID,NRestarts,Restart,ExecMainCode,"
+    "ExecMainStatus,ExecMainStartTimestampMonotonic,ExecMainExitTimestampMonotonic,InactiveExitTimestampMonotonic,"
+    "ActiveExitTimestampMonotonic,RestartPreventExitStatus,RuntimeMaxUSec"
 )
+# What an ordered stop can come to. systemd itself orders one for the others, such as `watchdog` and `oom-kill`.
+_RESULTS_OF_A_STOP = ("exit-code", "signal", "core-dump", "timeout")
 
 
 class Phase(Enum):
@@ -29,6 +32,8 @@ class Phase(Enum):
     FAILED = auto()
     GIVEN_UP = auto()
     STOPPED = auto()
+    UNCLEAR = auto()
+    """It is down, and may have failed or been stopped."""
 
 
 class Status(NamedTuple):
@@ -43,6 +48,8 @@ class Status(NamedTuple):
     ending: str = ""
     """How it ended, as in "it exited with status 1"."""
     is_masked: bool = False
+    attempt: str = ""
+    """Differs after each try to start it."""
 
 
 class Systemd:
@@ -75,21 +82,13 @@ class Systemd:
             if code
             else "",
             is_masked=said.get("LoadState") == "masked",
+            attempt=said.get("InactiveExitTimestampMonotonic", ""),
         )
         state = said["ActiveState"]
         if state == "failed":
-            # At the start limit, the unit had begun to start again after its process ended.
-            was_retried = 0 < ended <= number("InactiveExitTimestampMonotonic", 0) / 1e6
-            if status.is_masked or said.get("UnitFileState") == "disabled":
-                phase = Phase.STOPPED
-            elif has_exited and code == config_status and not was_retried:
-                phase = Phase.FAILED
-            elif result == "start-limit-hit" or was_retried:
-                phase = Phase.GIVEN_UP
-            else:
-                # It would have been started again, had the failure not come in a stop that somebody asked for.
-                is_asked_for = result == "timeout" or said.get("Restart") in ("always", "on-failure")
-                phase = Phase.STOPPED if is_asked_for and result != "resources" else Phase.FAILED
+            phase = Phase.STOPPED if status.is_masked else _phase_of_failed(said, status, config_status)
+        elif state == "inactive" and said.get("LoadState") in ("bad-setting", "error"):
+            phase, status = Phase.UNCLEAR, status._replace(ending="its unit does not load")
         elif state == "activating" and said.get("SubState", "").startswith("auto-restart"):
             phase = Phase.RETRYING
         else:
@@ -105,6 +104,30 @@ class Systemd:
 
     def _command(self, *words: str) -> list[str]:
         return ["systemctl", *self._options, "--no-ask-password", *words, self._unit]
+
+
+def _phase_of_failed(said: dict[str, str], status: Status, config_status: int | None) -> Phase:
+    """A stop that ends badly leaves a unit failed too. Any property may be missing, as in an older systemd."""
+    began, ended, tried, left_active = (
+        int(value) if (value := said.get(f"{name}TimestampMonotonic", "")).isdecimal() else 0
+        for name in ("ExecMainStart", "ExecMainExit", "InactiveExit", "ActiveExit")
+    )
+    result, would_retry = said.get("Result", "success"), said.get("Restart") in ("always", "on-failure")
+    # At the start limit, the unit had begun to start again after its process ended.
+    if 0 < ended <= tried or result.startswith("start-limit"):
+        return Phase.GIVEN_UP
+    may_be_a_stop = ended > 0 and result in _RESULTS_OF_A_STOP
+    may_have_run_out = result == "timeout" and said.get("RuntimeMaxUSec", "infinity") != "infinity"
+    # In a stop the unit ceases to be active before its process ends. In a crash it is the other way round.
+    if may_be_a_stop and 0 < began <= left_active < ended and not may_have_run_out:
+        return Phase.STOPPED
+    code = status.exit_status
+    if code is not None and (code == config_status or str(code) in said.get("RestartPreventExitStatus", "").split()):
+        return Phase.FAILED
+    # Something kept systemd from starting it again, and that may have been a stop.
+    if (may_be_a_stop and (would_retry or result == "timeout")) or (result == "success" and not status.ending):
+        return Phase.UNCLEAR
+    return Phase.GIVEN_UP if would_retry and status.restarts else Phase.FAILED
 
 
 class Launchd:

@@ -26,6 +26,8 @@ class Record:
     """The process that did, by id and start time."""
     ran_by_hand: bool = False
     """It has a unit, but that did not start it."""
+    idle_unit: str = ""
+    """How that unit stood meanwhile."""
     down_since: float = 0.0
     waiting_since: float = 0.0
     """Since when it has said that it is starting or draining."""
@@ -41,7 +43,13 @@ class Record:
     counted_at: float = 0.0
     """The start of the process with which the manager had counted that many restarts."""
     refused: list[float] = field(default_factory=list)
-    """When its config last came to be refused and, once that is over, when it ceased to be."""
+    """While its config is refused, the one time from which that is certain."""
+    config_changed: float = 0.0
+    """When its config had last changed, at the last look."""
+    good_start: float = 0.0
+    """Its start stamp, when it was last seen serving or stopped."""
+    refused_start: float = 0.0
+    """The stamp of the last start that met a refused config."""
 
     @property
     def recent_restarts(self) -> list[float]:

@@ -16,19 +16,25 @@ STOPPED, LOOP = ("service.stopped", "info"), ("service.crash_loop", "critical")
 UNIT = "openclaw-gateway.service"
 
 
-def shown(state, result="success", code=0, status=0, *, retried=False, **more):
-    """As systemd 252 was seen to show each case."""
+def shown(state, result="success", code=0, status=0, *, retried=False, in_stop=False, **more):
+    """As systemd 252 was seen to show each case. A property that is None is left out."""
     active, _, sub = state.partition("/")
     began = int(time.monotonic() * 1e6)
     times = {
         "ExecMainStart": began,
         "ExecMainExit": began + 20 if code else 0,
         "InactiveExit": began + 10 + 20 * retried,
+        "ActiveExit": began + (15 if in_stop else 25) if code else 0,
     }
     facts = {"LoadState": "loaded", "UnitFileState": "enabled", "Restart": "always", "MainPID": 0, "NRestarts": 0}
     facts |= {"ActiveState": active, "SubState": sub, "Result": result, "ExecMainCode": code, "ExecMainStatus": status}
     facts |= {f"{name}TimestampMonotonic": value for name, value in times.items()} | more
-    return "".join(f"{name}={value}\n" for name, value in facts.items())
+    return "".join(f"{name}={value}\n" for name, value in facts.items() if value is not None)
+
+
+NO_TIMES = {
+    f"{name}TimestampMonotonic": None for name in ("ExecMainStart", "ExecMainExit", "InactiveExit", "ActiveExit")
+}
 
 
 @pytest.fixture
@@ -50,9 +56,22 @@ def test_a_gateway_that_was_never_seen_is_not_looked_for(world, gateway, servers
     [
         (("inactive/dead", "success", 2, 15), {}, STOPPED, False),
         (("inactive/dead", "exit-code", 1, 1), {"retried": True}, STOPPED, False),
-        (("failed/failed", "timeout", 2, 9), {}, STOPPED, False),
-        (("failed/failed", "exit-code", 1, 1), {"NRestarts": 12}, STOPPED, False),
-        (("failed/failed", "exit-code", 1, 78), {"UnitFileState": "disabled"}, STOPPED, False),
+        (("inactive/dead",), {"LoadState": "bad-setting"}, UNCHECKED, False),
+        (("failed/failed", "timeout", 2, 9), {"in_stop": True}, STOPPED, False),
+        (("failed/failed", "exit-code", 1, 1), {"in_stop": True, "NRestarts": 12}, STOPPED, False),
+        (("failed/failed", "exit-code", 1, 1), {"in_stop": True, "Restart": "no"}, STOPPED, False),
+        (("failed/failed", "watchdog", 2, 6), {"in_stop": True, "Restart": "no"}, DEAD, True),
+        (("failed/failed", "timeout", 2, 15), {"in_stop": True, "RuntimeMaxUSec": "1h"}, UNCHECKED, False),
+        (("failed/failed", "exit-code", 1, 1), {"ActiveExitTimestampMonotonic": None}, UNCHECKED, False),
+        (("failed/failed", "exit-code", 1, 3), {"RestartPreventExitStatus": "3 78"}, DEAD, True),
+        (("failed/failed", "exit-code"), {"NRestarts": 3}, LOOP, True),
+        (("failed/failed", "exit-code", 1, 1), NO_TIMES, DEAD, True),
+        (("failed/failed", "signal", 2, 9), NO_TIMES | {"NRestarts": None}, DEAD, True),
+        (("failed/failed", "oom-kill", 2, 9), NO_TIMES, DEAD, True),
+        (("failed/failed", "start-limit"), NO_TIMES, LOOP, True),
+        (("failed/failed", None), NO_TIMES, UNCHECKED, False),
+        (("failed/failed", "exit-code", 1, 1), {"retried": True, "UnitFileState": "disabled"}, LOOP, True),
+        (("failed/failed", "exit-code", 1, 78), {"UnitFileState": "disabled"}, DEAD, False),
         (("failed/failed", "exit-code", 1, 78), {"LoadState": "masked"}, STOPPED, False),
         (("deactivating/stop-sigterm",), {}, UNCHECKED, False),
         (("activating/auto-restart", "signal", 2, 9), {"retried": True}, UNCHECKED, False),
@@ -98,15 +117,16 @@ def test_restarts_by_systemd_are_counted(world, gateway, unit, manager):
     assert said(world.json("diagnose")) == [("service.crash_loop", "warning")]
 
 
-def break_config(world, gateway, manager):
+def break_config(world, gateway, manager, **more):
     manager.show(shown("inactive/dead"))
     world.run("diagnose")
     write(gateway.config, "")
-    manager.show(shown("failed/failed", "exit-code", 1, 78))
+    manager.show(shown("failed/failed", "exit-code", 1, 78, **more))
 
 
-def test_it_comes_back_unasked_once_healthd_has_repaired_its_config(world, gateway, unit, manager):
-    break_config(world, gateway, manager)
+@pytest.mark.parametrize("more", [{}, {"UnitFileState": "disabled"}, NO_TIMES])
+def test_it_comes_back_unasked_once_healthd_has_repaired_its_config(world, gateway, unit, manager, more):
+    break_config(world, gateway, manager, **more)
     [finding] = found(world.json("recover", "--yes", "--remedy", "restart-service"))
     assert ("until ~/.openclaw/openclaw.json is repaired" in finding["message"], manager.orders) == (True, [])
     report = world.json("recover")
@@ -126,7 +146,8 @@ def test_a_setting_can_make_that_start_ask(world, gateway, unit, manager):
 
 
 def test_the_daemon_brings_it_back_too(world, gateway, unit, manager):
-    break_config(world, gateway, manager)
+    # systemd's clock is not driven, so each second that is let pass makes its start seem a second later.
+    break_config(world, gateway, manager, ExecMainStartTimestampMonotonic=int((time.monotonic() - 10) * 1e6))
     daemon = driven.start(world)
     daemon.clock.let_pass(1)
     daemon.clock.let_pass(6)
@@ -230,6 +251,60 @@ def test_with_no_manager_a_start_that_its_config_stopped_is_made_good(world, gat
     assert ("openclaw.json is repaired" in finding["message"], finding["remedies"]) == (True, [])
     world.run("recover", "--yes")
     assert (gateway.listens(), len(gateway.pids)) == (True, 3)
+
+
+def put_back_an_old_bad_config(gateway, monkeypatch):
+    os.utime(write(gateway.config, gateway.config.read_text().replace("local", "lokal")), (1, 1))
+
+
+def delete_the_config(gateway, monkeypatch):
+    gateway.config.unlink()
+
+
+def delete_the_include(gateway, monkeypatch):
+    (gateway.folder / "more.json").unlink()
+
+
+def refuse_the_same_bytes(gateway, monkeypatch):
+    """As after an upgrade that retires a key."""
+    monkeypatch.setattr("healthd.services.configs.Configs.refused", lambda _: gateway.config)
+
+
+@pytest.mark.parametrize("ran_unseen", [False, True])
+@pytest.mark.parametrize(
+    "harm", [put_back_an_old_bad_config, delete_the_config, delete_the_include, refuse_the_same_bytes]
+)
+def test_harm_to_the_config_of_a_stopped_gateway_starts_nothing(world, gateway, monkeypatch, harm, ran_unseen):
+    write(gateway.folder / "more.json", "{}")
+    write(gateway.config, gateway.config.read_text().replace("{", '{"$include": "more.json", ', 1))
+    world.settings(AUTO + gateway.start().entry())
+    world.run("diagnose")
+    gateway.end(signal.SIGTERM)
+    if ran_unseen:
+        gateway.start().end(signal.SIGTERM)
+    harm(gateway, monkeypatch)
+    assert said(world.json("recover", "--yes")) == [STOPPED]
+    assert (said(world.json("recover", "--yes")), len(gateway.pids)) == ([STOPPED], 1 + ran_unseen)
+
+
+def test_a_start_that_served_was_not_refused_whatever_healthd_makes_of_its_config(world, gateway, monkeypatch):
+    world.settings(gateway.entry())
+    refuse_the_same_bytes(gateway, monkeypatch)
+    world.run("diagnose")
+    gateway.start()
+    world.run("diagnose")
+    gateway.end(signal.SIGTERM)
+    assert said(world.json("diagnose")) == [STOPPED]
+
+
+def test_an_old_failure_of_its_unit_does_not_undo_a_stop_by_hand(world, gateway, unit, manager):
+    manager.show(shown("failed/failed", "start-limit-hit", 1, 1, UnitFileState="disabled"))
+    gateway.start()
+    assert said(world.json("diagnose")) == []
+    gateway.end(signal.SIGTERM)
+    assert (said(world.json("recover", "--yes")), manager.orders) == ([STOPPED], [])
+    manager.show(shown("failed/failed", "start-limit-hit", 1, 1))
+    assert said(world.json("diagnose")) == [LOOP]
 
 
 def test_one_that_is_run_by_hand_beside_its_stopped_unit_is_followed(world, gateway, unit, manager):
