@@ -3,7 +3,7 @@
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from fallbacks.formats import LimitError, ParseError, parse
@@ -32,6 +32,10 @@ def check_references(scope: Scope) -> Iterator[Finding]:
     """Hook scripts, MCP servers' commands and imported files are there, and can be run."""
     references = [one for one in scope.inventory.declared(Reference) if one.is_sure]
     references += [one for config in scope.inventory.declared(McpConfig) for one in _of_servers(scope, config)]
+    return reference_findings(scope, references)
+
+
+def reference_findings(scope: Scope, references: Iterable[Reference]) -> Iterator[Finding]:
     # One finding for each file, and running it asks more of it than reading it.
     for reference in {one.target: one for one in sorted(references, key=lambda one: one.is_run)}.values():
         if finding := _judge(scope, reference):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from healthd.checks import Check
+from healthd.layouts.plugins import Plugins
 from healthd.mcp_entries.config import McpConfig
 from healthd.model import Finding
 from healthd.workspace.scope import Memo, Scope
@@ -12,7 +13,8 @@ HANDSHAKES = Memo[dict[str, Finding | None]](dict)
 
 
 def _has_servers(scope: Scope) -> bool:
-    return any(config.entries() for config in scope.inventory.declared(McpConfig))
+    of_plugins = (plugin.servers for one in scope.inventory.declared(Plugins) for plugin in one.enabled())
+    return any(config.entries() for config in scope.inventory.declared(McpConfig)) or any(of_plugins)
 
 
 # A quiet log does not show that a server works, so only `handshakes` lists the servers among what is working.

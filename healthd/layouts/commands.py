@@ -1,24 +1,23 @@
 """Which files and programs a command needs. Nothing is run, and whatever is unsure is marked so or left out."""
 
+import itertools
 import os
 import re
-import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from healthd.documents import list_at, text_at
+from healthd.layouts import command_words
 from healthd.layouts.declarations import Reference
 from healthd.system import places
 from healthd.variables import SHELL, expand
 
-_LONGEST_COMMAND = 4000
+_LONGEST_COMMAND, _MOST_WORDS = 4000, 100
 _UNSURE = re.compile(r"[$`*?{}<>\\\0]|^~|://")
-_INTERPRETER = re.compile(r"(?:ba|z|da)?sh|python[\d.]*|node|bun|deno|tsx|ruby|perl|php|uv|source|\.")
+_INTERPRETER = re.compile(rf"{command_words.SHELLS}|{command_words.PYTHONS}|node|bun|deno|tsx|ruby|perl|php|source|\.")
 _SCRIPT = re.compile(r".*\.(?:sh|bash|py|[cm]?[jt]s|rb|pl|php)")
-_BEFORE_A_SCRIPT = ("run", "-u", "-x", "-B", "-q", "--quiet", "--script", "python", "python3")
-_BEFORE_A_PROGRAM = re.compile(r"\w+=.*|exec|env|/usr/bin/env|nohup", re.DOTALL)
 # What follows one of these may not run, or may run elsewhere.
 _TURNS = frozenset({"cd", "pushd", "test", "[", "[[", "for", "command", "which", "type"})
 _OPENERS = frozenset({"if", "then", "elif", "else", "while", "until", "do", "{", "!"})
@@ -28,42 +27,30 @@ _TOP_OF_THE_REPOSITORY = "$(git rev-parse --show-toplevel)"
 class CommandReader:
     """For the commands of one file. `project` is None where they may run in any folder."""
 
-    def __init__(self, source: Path, project: Path | None, variables: Sequence[str] = ()) -> None:
+    def __init__(
+        self, source: Path, project: Path | None, variables: Sequence[str] = (), known: Mapping[str, str] | None = None
+    ) -> None:
+        """`variables` hold the project's folder, and `known` has the values of others."""
         self._source = source
         self._project = project
         self._variables: Mapping[str, str] = {
             **dict.fromkeys(("HOME", "userHome", "env:HOME"), places.user_home()),
             **dict.fromkeys((*variables, "workspaceFolder") if project else (), str(project)),
+            **(known or {}),
         }
 
     def shell(self, command: str, what: str) -> Iterator[Reference]:
         if len(command) > _LONGEST_COMMAND:
             return
         # With `||`, the command allows for its own failure.
-        is_sure = not any(sign in command for sign in ("||", "$(", "\n"))
-        command = command.replace(_TOP_OF_THE_REPOSITORY, "${workspaceFolder}").replace("\\\n", "")
-        if any(sign in command for sign in ("$(", "`", "<<")) or re.search(r"(?m)(^|\s)#.*\n", command):
-            return
-        lexer = shlex.shlex(command.replace("\n", " ; "), posix=True, punctuation_chars=True)
-        lexer.whitespace_split = True
-        try:
-            tokens = list(lexer)
-        except ValueError:
-            return
-        reader, words = self, list[str]()
-        for token in [*tokens, ";"]:
-            if token in ("&&", "||", ";", "|", "&"):
-                if words[:1] in (["cd"], ["pushd"]):
-                    reader = self._in(reader.path(words[1]) if len(words) == 2 else None)
-                yield from (one if is_sure else replace(one, is_sure=False) for one in reader.words(words, what))
-                words = []
-            elif token in ("(", ")") or (not words and token == "case"):
-                return
-            elif words or not (_BEFORE_A_PROGRAM.fullmatch(token) or token in _OPENERS):
-                is_sure = is_sure and bool(words or token not in _TURNS)
-                words.append(token)
-            else:
-                is_sure = is_sure and token not in _OPENERS
+        is_sure = not any(sign in command for sign in ("||", "$(", "`", "\n"))
+        reader = self
+        for written, _ in command_words.simple_commands(command.replace(_TOP_OF_THE_REPOSITORY, "${workspaceFolder}")):
+            words = command_words.unwrapped(list(itertools.dropwhile(_OPENERS.__contains__, written)))
+            is_sure = is_sure and written[0] not in _OPENERS and not _TURNS.intersection(words[:1])
+            if words and words[0] in ("cd", "pushd"):
+                reader = self._in(reader.path(words[1]) if len(words) == 2 else None)
+            yield from _no_surer(reader.words(words, what), is_sure)
 
     def entry(self, entry: Any, what: str) -> Iterator[Reference]:
         """A table with `command` and `args`, which runs with no shell."""
@@ -79,12 +66,47 @@ class CommandReader:
                 yield Reference(self._source, path, what, is_run=True)
         elif re.fullmatch(r"\w[\w.+-]*", program):
             yield Reference(self._source, Path(program), what, is_run=True)
-        if _INTERPRETER.fullmatch(program.rpartition("/")[2]):
-            script = next((word for word in words[1:] if word not in _BEFORE_A_SCRIPT), "")
-            # A name with no suffix may be one of the interpreter's own commands.
-            is_sure = bool(_SCRIPT.fullmatch(script))
-            if (is_sure or "/" in script) and not script.startswith("-") and (path := self.path(script)):
-                yield Reference(self._source, path, what, interpreter=program, is_sure=is_sure)
+        # Behind another program, a bare name may be on a PATH that only that one has.
+        yield from (one for one in self._behind(words[:_MOST_WORDS], what) if one.target.is_absolute())
+
+    def _behind(self, words: Sequence[str], what: str) -> Iterator[Reference]:
+        name = words[0].rpartition("/")[2] if words else ""
+        if len(inner := command_words.unwrapped(words)) < len(words):
+            yield from self.words(inner, what)
+        elif text := command_words.shell_text(words):
+            # An earlier command may make the file.
+            yield from _no_surer(self.shell(text, what), not re.search(r"[;&|]", text))
+        elif name in command_words.RUNNERS:
+            yield from self._of_a_runner(name, words, what)
+        elif _INTERPRETER.fullmatch(name):
+            yield from self._script(words[0], *command_words.after_options(name, words[1:]), what)
+
+    def _of_a_runner(self, name: str, words: Sequence[str], what: str) -> Iterator[Reference]:
+        rest, is_known = command_words.after_options(name, words[1:])
+        if not rest or rest[0] != "run":
+            return
+        rest, is_known_too = command_words.after_options(name, rest[1:])
+        options = [part for word in words[: len(words) - len(rest)] for part in word.split("=", 1)]
+        moves = [folder for option, folder in itertools.pairwise(options) if option in ("--directory", "-C")]
+        reader = self._in(self.path(moves[-1])) if moves else self
+        # The runner brings its own Python, so it stands for the interpreter.
+        if rest and re.fullmatch(command_words.PYTHONS, rest[0]):
+            found = reader._script(words[0], *command_words.after_options("python", rest[1:]), what)
+        elif rest and (rest[0].endswith(".py") or "--script" in options):
+            found = reader._script(words[0], rest, True, what)
+        else:
+            found = _no_surer(reader.words(rest, what), any(map(_SCRIPT.fullmatch, rest[:2])))
+        if is_known and is_known_too:
+            yield from _no_surer(found, not moves)
+        else:
+            yield from _no_surer((one for one in found if _SCRIPT.fullmatch(one.target.name)), False)
+
+    def _script(self, interpreter: str, words: Sequence[str], is_known: bool, what: str) -> Iterator[Reference]:
+        script = words[0] if words else ""
+        # A name with no suffix may be one of the interpreter's own commands, or an unknown option's value.
+        has_a_suffix = bool(_SCRIPT.fullmatch(script))
+        if (has_a_suffix or (is_known and "/" in script)) and script[0] != "-" and (path := self.path(script)):
+            yield Reference(self._source, path, what, interpreter=interpreter, is_sure=has_a_suffix and is_known)
 
     def path(self, word: str) -> Path | None:
         # What a variable holds is sure, whatever signs are in it.
@@ -101,3 +123,7 @@ class CommandReader:
         reader = CommandReader(self._source, folder)
         reader._variables = self._variables
         return reader
+
+
+def _no_surer(references: Iterable[Reference], is_sure: bool) -> Iterator[Reference]:
+    return (one if is_sure else replace(one, is_sure=False) for one in references)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from healthd.layouts.bmad.releases import Release
 from healthd.layouts.load_limits import LoadLimit
+from healthd.layouts.plugins import Plugins
 from healthd.layouts.runtime_files import Files, Lock, OwnFolder
 from healthd.layouts.traces import Traces
 from healthd.mcp_entries.config import McpConfig
@@ -84,4 +85,4 @@ class Listed:
 
 
 _OfFiles = Listed | McpConfig | Reference | WrongPrefix | ReleaseFault | Program | Release | LoadLimit
-Declaration = _OfFiles | OwnFolder | Files | Lock | Traces
+Declaration = _OfFiles | OwnFolder | Files | Lock | Traces | Plugins

@@ -12,6 +12,7 @@ from healthd.documents import at, text_at
 from healthd.layouts.commands import CommandReader
 from healthd.layouts.declarations import Reference
 from healthd.layouts.guarding import INSTRUCTIONS
+from healthd.layouts.plugins import Plugin
 from healthd.layouts.survey import Survey
 from healthd.model import Role, Traits
 from healthd.probes.files import is_within
@@ -46,15 +47,25 @@ def follow_hooks(
     named = [("a hook", hook) for hook in hooks]
     named += [("the status line", one) for one in _commands(at(document, "statusLine"))]
     reader = CommandReader(config, users_run_in) if survey.is_at_home else CommandReader(config, survey.root, variables)
+    for reference in _of_hooks(config, reader, named):
+        _declare(survey, reference, config.parent)
+
+
+def of_a_plugin(plugin: Plugin, project: Path | None) -> Iterator[Reference]:
+    """What its hooks name. None of it is guarded."""
+    for config, table in plugin.hooks:
+        named = [(f"a hook of the {plugin.called}", hook) for hook in _commands(table)]
+        yield from _of_hooks(config, CommandReader(config, project, known=plugin.variables), named)
+
+
+def _of_hooks(config: Path, reader: CommandReader, named: Sequence[tuple[str, dict[str, Any]]]) -> Iterator[Reference]:
     for what, hook in named[:_MOST_REFERENCES]:
         found = reader.entry(hook, what) if "args" in hook else reader.shell(text_at(hook, "command"), what)
         command = "" if "args" in hook else text_at(hook, "command")
         if hook.get("shell", "bash") == "bash" and re.search(_OF_SHELL_SYNTAX, command):
-            survey.declare(Reference(config, config, what, interpreter="sh", is_sure=False, inline=command))
-        for reference in found:
-            # In a hook, a bare name may be the shell's own, or on a PATH that only the agent has.
-            if reference.target.is_absolute():
-                _declare(survey, reference, config.parent)
+            yield Reference(config, config, what, interpreter="sh", is_sure=False, inline=command)
+        # In a hook, a bare name may be the shell's own, or on a PATH that only the agent has.
+        yield from (one for one in found if one.target.is_absolute())
 
 
 def follow_imports(

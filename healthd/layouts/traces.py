@@ -36,3 +36,5 @@ class Traces(NamedTuple):
     """Those that override the user's entries when the agent runs in a folder, the strongest first."""
     is_off: Callable[[str, Path | None], bool] = lambda _name, _folder: False
     """Whether a list outside its entry switches a server off: in a folder, or with None, everywhere."""
+    start_limits: tuple[tuple[str, float], ...] = ()
+    """The keys by which an entry limits the time for its start, each with its unit in seconds."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import threading
 import time
@@ -19,6 +20,7 @@ from healthd.mcp_client.transport import Launch, NoHttp, Outage
 from healthd.mcp_entries.entry import with_bridge
 from healthd.model import Finding
 from healthd.model.codes import servers as codes
+from healthd.servers.command_forms import has_a_relative_path
 from healthd.servers.configured import Server
 from healthd.servers.failures import in_words
 from healthd.servers.records import keep, record_of
@@ -28,6 +30,9 @@ _AT_ONCE = 16
 _MARK = "HEALTHD_HANDSHAKE"
 """All that a server starts inherits this variable, even what leaves its process group."""
 _EXIT_SECONDS = 3.0
+_LONGEST_WAIT = 120.0
+"""For a server whose entry allows it more than the setting does."""
+_NO_SETTINGS = "healthd does not read the settings that were given at its install"
 
 
 def shake_hands(servers: Sequence[tuple[Server, float]]) -> list[Finding | None]:
@@ -49,6 +54,13 @@ class _Run:
 
     def judge(self, server: Server, seconds: float) -> Finding | None:
         path, called = server.config.path, f"The {server.called}"
+        own = f"See in {server.agent} whether it is connected."
+        if server.plugin and not server.name:
+            message = f"Not every MCP server of {server.agent}'s {server.plugin.called} was tried"
+            advice = f"See in {server.agent} whether they are connected."
+            return Finding(codes.UNCHECKED, f"{message}: {server.plugin.unread}.", path, advice=advice)
+        if server.plugin and re.search(r"\$\{\w+\.", str(server.entry.what_it_does)):
+            return Finding(codes.UNCHECKED, f"{called} was not tried: {_NO_SETTINGS}.", path, advice=own)
         if not server.is_trusted:
             return Finding(
                 codes.UNTRUSTED, f"{called} was not tried, because this workspace is not trusted with it.", path
@@ -56,15 +68,21 @@ class _Run:
         launch, missing = server.launch()
         if missing:
             return Finding(codes.UNCHECKED, f"{called} was not tried: {_lacks(missing)}.", path)
-        own = f"See in {server.agent} whether it is connected."
         if launch.url.startswith(("ws:", "wss:")):
             return Finding(codes.UNCHECKED, f"{called} was not tried: healthd speaks no WebSocket.", path, advice=own)
         record, began = record_of(server), time.time()
+        if limit := server.start_limit:
+            seconds = min(limit, max(seconds, _LONGEST_WAIT))
         try:
             # A bridge may open a browser for a sign-in, so its URL is tried in its place.
             self._shake(launch := with_bridge(launch), seconds)
         except Outage as outage:
-            failure = in_words(outage.phrase, outage.output, secrets_of(launch))
+            is_late = outage.phrase.startswith("it gave no answer within")
+            phrase = outage.phrase + ", the limit that its entry sets" * (is_late and limit == seconds)
+            failure = in_words(phrase, outage.output, secrets_of(launch))
+            if is_late and limit and limit > seconds:
+                message = f"{called} could not be checked (its entry allows it {limit:g} s): {failure}"
+                return Finding(codes.UNCHECKED, message, path, advice=own)
             if _wants_a_sign_in(server, launch, outage):
                 message = f"{called} answers, but wants a sign-in, which only {server.agent} can make."
                 return Finding(codes.UNCHECKED, message, path, advice=own)
@@ -73,7 +91,9 @@ class _Run:
             if not self._is_over:
                 keep(server, record._replace(shaken_at=began, failure=failure))
             impact = f"{server.agent} works without its tools."
-            return Finding(codes.FAILED, f"{called} failed its handshake: {failure}", path, impact=impact)
+            return Finding(
+                codes.FAILED, f"{called} failed its handshake: {failure}", path, impact=impact, advice=server.advice
+            )
         keep(server, record._replace(shaken_at=began, failure=""))
         return None
 
@@ -128,6 +148,8 @@ def _excuse(server: Server, launch: Launch, outage: Outage) -> str | None:
         return f" ({_lacks(missing)})"
     if server.table.get("envFile"):
         return " (healthd does not read its `envFile`)"
+    if server.plugin and server.plugin.has_settings:
+        return f" ({_NO_SETTINGS})"
     if server.scope.is_home and not launch.url and _leans_on_a_project(server):
         return " (its entry leans on the project's folder, and healthd ran it in the home)"
     return None
@@ -136,12 +158,7 @@ def _excuse(server: Server, launch: Launch, outage: Outage) -> str | None:
 def _leans_on_a_project(server: Server) -> bool:
     entry = server.entry
     names_it = any(name in str(entry.what_it_does) for name in project_variables(server.scope.root))
-    is_relative = any(
-        word == "."
-        or word.startswith(("./", "../"))
-        or (word.endswith((".js", ".mjs", ".ts", ".py")) and word[0] not in "/$~")
-        for word in (*entry.command, entry.cwd)
-    )
+    is_relative = entry.cwd.startswith(".") or has_a_relative_path(entry.command)
     return names_it or (is_relative and not entry.cwd.startswith(("/", "~", "$")))
 
 

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from healthd.layouts.command_words import RUNNERS
 from healthd.layouts.declarations import Reference
 from healthd.model import Finding, Kind, sha_of
 from healthd.model.codes import guard
@@ -153,7 +154,7 @@ def _language(reference: Reference, shebang: str) -> str:
     program = os.path.basename(reference.interpreter or _program_in(shebang) or "sh")
     if program in (*_SHELLS, "source", "."):
         return program if program in _SHELLS else _users_shell()
-    if re.fullmatch(r"python(3[\d.]*)?", program) or (program == "uv" and suffix in (".py", "")):
+    if re.fullmatch(r"python(3[\d.]*)?", program) or (program in RUNNERS and suffix in (".py", "")):
         return "python"
     # An option such as `--import` may teach Node another syntax.
     if program == "node" and (reference.interpreter or shebang.split()[-1].endswith("node")):

@@ -13,6 +13,7 @@ import psutil
 from healthd.mcp_client.transport import Launch
 from healthd.model import Finding, FindingWith, Result
 from healthd.model.codes import servers as codes
+from healthd.servers.command_forms import forms_of
 from healthd.servers.configured import Server, configured
 from healthd.system import places
 from healthd.system.orphans import adopted, is_cut_off
@@ -57,11 +58,13 @@ class Orphans(NamedTuple):
 
 
 def orphan_findings(scope: Scope) -> Iterator[Finding]:
+    processes = sorted(adopted())
+    servers = [one for one in configured(scope) if one.entry.command] if processes else []
+    forms = [(one, list(forms_of(one.launch()[0]))) for one in servers]
     # healthd's proxy outlives its agent on purpose, for as long as it has a write to save.
-    servers = [one for one in configured(scope) if one.entry.command and not _is_healthd(one.entry.command)]
-    launches = [(one, one.launch()[0]) for one in servers]
+    launches = [(one, form) for one, own in forms if not any(map(_is_healthd, own)) for form in own]
     by_config: dict[object, tuple[Server, list[Orphan]]] = {}
-    for pid, words in sorted(adopted()) if servers else ():
+    for pid, words in processes if launches else ():
         with contextlib.suppress(psutil.Error, OSError):
             server = next((one for one, launch in launches if _runs(pid, words, launch, scope)), None)
             # The streams and variables of other programs are never looked at.
@@ -106,8 +109,8 @@ def _described(process: psutil.Process, server: Server) -> Orphan:
     return Orphan(server.name, process.create_time(), memory, tuple(family))
 
 
-def _is_healthd(command: Sequence[str]) -> bool:
-    return any(os.path.basename(word) == "healthd" for word in command)
+def _is_healthd(launch: Launch) -> bool:
+    return any(os.path.basename(word) == "healthd" for word in launch.command)
 
 
 def _is_of_this_home(process: psutil.Process) -> bool:
@@ -117,7 +120,8 @@ def _is_of_this_home(process: psutil.Process) -> bool:
 def _runs(pid: int, words: list[str], launch: Launch, scope: Scope) -> bool:
     # npm writes its whole command over its first word.
     words = [*words[0].split(), *words[1:]] if words[0].startswith("npm exec ") else words
-    if _is_command(pid, words, launch, in_project=not scope.is_home) or _is_package(pid, words, launch.command):
+    has_a_folder = not scope.is_home or launch.cwd != str(scope.root)
+    if _is_command(pid, words, launch, has_a_folder=has_a_folder) or _is_package(pid, words, launch.command):
         return True
     # npm runs a package through a shell, which is what stays when npm itself was ended.
     is_a_wrapper = len(words) == 3 and os.path.basename(words[0]) in _SHELLS and words[1] == "-c"
@@ -125,14 +129,14 @@ def _runs(pid: int, words: list[str], launch: Launch, scope: Scope) -> bool:
     return len(children) == 1 and _is_package(children[0].pid, children[0].cmdline(), launch.command)
 
 
-def _is_command(pid: int, words: Sequence[str], launch: Launch, *, in_project: bool) -> bool:
+def _is_command(pid: int, words: Sequence[str], launch: Launch, *, has_a_folder: bool) -> bool:
     program, *arguments = [word for word in launch.command if word] or [""]
     if (before := _before(words, arguments)) is None or os.path.basename(before) != os.path.basename(program):
         return False
     folder = psutil.Process(pid).cwd()
     # A relative name means another file in another project.
     is_relative = any(not word.startswith("/") and os.path.isfile(f"{folder}/{word}") for word in launch.command)
-    if is_relative and in_project and folder != os.path.realpath(launch.cwd):
+    if is_relative and has_a_folder and folder != os.path.realpath(launch.cwd):
         return False
     places_named = {os.path.realpath(os.path.join(*one)) for one in ((folder, before), (launch.cwd, program))}
     return "/" not in program or len(places_named) == 1

@@ -39,7 +39,9 @@ def record_of(server: Server) -> Record:
     resource = scope.inventory.resources.get(str(server.config.path))
     is_busy = resource.traits.busy if resource else not (scope.is_home or server.config.in_project)
     if known:
-        return keep(server, Record(digest, known.newest_trace if is_busy else written, written, known.newest_trace))
+        # A plugin's files may keep the times that their author gave them.
+        old_until = known.newest_trace if is_busy else max(written, known.newest_trace if server.plugin else 0)
+        return keep(server, Record(digest, old_until, written, known.newest_trace))
     return keep(server, Record(digest, sure_from=0 if is_busy else written - _SLACK_SECONDS))
 
 

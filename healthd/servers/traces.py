@@ -46,17 +46,28 @@ def trace_findings(scope: Scope, handshakes: Mapping[str, Finding | None]) -> It
 def _judge(server: Server, record: Record, starts: Sequence[Trace], counts_for: float) -> Finding | None:
     if not record.failure and not any(one.failure for one in starts):
         return None
-    since = max(record.old_until, time.time() - counts_for, 0 if record.failure else record.shaken_at)
+    since = max(record.old_until, time.time() - counts_for)
     recent = (one for one in starts if one.at > since)
     trace = next((one for one in recent if not one.folder or server.is_used_in(Path(one.folder))), None)
     if server.is_off or _is_left_to_the_memory_check(server):
         return None
+    if trace and trace.failure and not record.failure and record.shaken_at > trace.at:
+        return _of_a_doubt(server, record, trace)
     if trace and trace.failure:
         return _of_a_failure(server, record, trace)
     if record.failure and record.shaken_at > max(time.time() - DAY, trace.at if trace else 0):
         message = f"The {server.called} has not been seen to start since it failed at {_shown(record.shaken_at)}"
         return Finding(codes.UNCHECKED, f"{message}: {record.failure}", server.config.path)
     return None
+
+
+def _of_a_doubt(server: Server, record: Record, trace: Trace) -> Finding | None:
+    """A handshake has passed since, but healthd's start is not the agent's."""
+    if trace.at < record.sure_from or record.shaken_at < time.time() - DAY:
+        return None
+    message = f"The {server.called} starts for healthd, but last failed for {server.agent}, at {_shown(trace.at)}"
+    advice = f"Start {server.agent} again, and see whether it is connected."
+    return Finding(codes.UNCHECKED, f"{message}: {trace.failure}", server.config.path, advice=advice)
 
 
 def _of_a_failure(server: Server, record: Record, trace: Trace) -> Finding:
@@ -68,7 +79,8 @@ def _of_a_failure(server: Server, record: Record, trace: Trace) -> Finding:
         )
     if trace.at < record.sure_from:
         return Finding(codes.UNCHECKED, f"{failed}, but that file has changed since: {trace.failure}", path)
-    return Finding(codes.FAILED, f"{failed}: {trace.failure}", path, impact=f"{server.agent} works without its tools.")
+    impact = f"{server.agent} works without its tools."
+    return Finding(codes.FAILED, f"{failed}: {trace.failure}", path, impact=impact, advice=server.advice)
 
 
 def _is_left_to_the_memory_check(server: Server) -> bool:

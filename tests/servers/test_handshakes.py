@@ -139,3 +139,14 @@ def test_what_the_agent_has_switched_off_is_not_started(world):
     name(world.home / ".gemini/settings.json", Files=entry(world))
     write(world.home / ".gemini/mcp-server-enablement.json", '{"files": {"enabled": false}}')
     assert found(deep(world)) == [] and not started(world)
+
+
+def test_an_entrys_own_start_limit_takes_the_place_of_the_setting(world):
+    world.settings("[checks.handshakes]\ntimeout = 0.2\n")
+    slow = {"command": "sh", "args": ["-c", 'sleep 1; exec "$0" "$@"', entry(world)["command"], *entry(world)["args"]]}
+    name(
+        world.home / ".codex/config.toml", a={**slow, "startup_timeout_sec": 60}, b={**slow, "startup_timeout_ms": 500}
+    )
+    (finding,) = of_servers(deep(world))
+    assert finding["code"] == "server.failed" and "`b`" in finding["message"]
+    assert "within 0.5 s, the limit that its entry sets" in finding["message"]

@@ -155,3 +155,13 @@ def test_a_package_is_known_under_npx(world, launcher):
     assert codes(world.json("diagnose")) == ["server.orphaned"]
     assert codes(world.json("recover", "--remedy", "end-orphans")) == []
     assert not is_running(pid) and not is_running(npm.pid)
+
+
+@pytest.mark.parametrize("start", ["env A=1 {}", 'bash -c "{}"', 'bash -c "cd / && exec {}"'])
+def test_an_orphan_is_found_behind_env_and_a_shell(world, start):
+    plain = entry(world, "stays")
+    command, *arguments = shlex.split(start.format(shlex.join([plain["command"], *plain["args"]])))
+    name(world.project / ".mcp.json", db=(server := {"command": command, "args": arguments}))
+    pid = orphan(world, server)
+    (finding,) = of_servers(world.json("diagnose"))
+    assert finding["code"] == "server.orphaned" and f"process {pid}," in finding["message"]

@@ -70,11 +70,11 @@ def test_a_failure_that_no_longer_counts_is_not_told(world, change):
         )
     elif change == "handshake":
         world.run("trust", "--yes")
-        assert of_servers(world.json("diagnose", "--deep")) == []
+        world.run("diagnose", "--deep")
     else:
         entries = {"removed": {"other": entry(world)}, "disabled": {"db": entry(world, disabled=True)}}
         name(config, **entries.get(change, {"db": entry(world, "edited")}))
-    assert severities(world) == []
+    assert severities(world) == ["unknown"] * (change == "handshake")
     claude_log(world, "db", CLOSED, ago=-1)
     assert severities(world) == ["warning"] * (change in ("edited", "handshake"))
 
@@ -216,4 +216,34 @@ def test_another_users_log_in_the_shared_folder_does_not_count(world, what):
     name(world.home / ".openclaw/openclaw.json", db={"command": "sh"})
     log = openclaw_log(world, world.base / "t/openclaw/openclaw-2026-12-31.log")
     os.chown(log if what == "file" else log.parent, 12345, 12345)
+    assert severities(world) == []
+
+
+def test_siblings_do_not_crowd_out_the_projects_own_log(world):
+    name(world.project / ".mcp.json", db=entry(world))
+    claude_log(world, "db", CLOSED)
+    for number in range(1, 8):
+        claude_log(world, "db", CONNECTED, folder=f"{world.project}-{number}", ago=-number)
+    assert severities(world) == ["warning"]
+
+
+@pytest.mark.parametrize("file", ["project", "home"])
+def test_the_newest_transcript_tells_of_a_server_that_has_no_log(world, file):
+    name(world.project / ".mcp.json" if file == "project" else world.home / ".claude.json", db=entry(world))
+    folder = world.home / ".claude/projects" / re.sub(r"[^A-Za-z0-9]", "-", str(world.project))
+    failed = [{"name": "db", "errorCode": "CONNECTION_CLOSED", "error": "Connection closed"}]
+    record = {"timestamp": now(), "cwd": str(world.project), "attachment": {"failedMcpServers": failed}}
+    os.utime(write(folder / "b.jsonl", json.dumps(record) + "\n"), (time.time() - 5,) * 2)
+    assert severities(world) == ["warning"]
+    write(folder / "a.jsonl", "{}\n")
+    assert severities(world) == []
+
+
+def test_a_handshake_does_not_erase_the_agents_own_failure(world):
+    name(world.home / ".claude.json", db=entry(world))
+    claude_log(world, "db", CLOSED, ago=60)
+    report = world.json("diagnose", "--deep")
+    assert "starts for healthd, but last failed for Claude Code" in of_servers(report)[0]["message"]
+    assert "servers" not in report["capabilities"]["working"] and severities(world) == ["unknown"]
+    claude_log(world, "db", CONNECTED, ago=30)
     assert severities(world) == []

@@ -14,7 +14,7 @@ from healthd.layouts import Layout
 from healthd.layouts.survey import Survey, moved_to
 from healthd.layouts.traces import Trace, Traces
 from healthd.mcp_entries.config import McpConfig
-from healthd.probes.files import exists, read_state, signature
+from healthd.probes.files import exists, modified_ns, read_state, signature
 from healthd.system import places
 
 _LONGEST_NAME = 200
@@ -22,6 +22,7 @@ _LONGEST_NAME = 200
 _MOST_FOLDERS = 1000
 _LOGS_OF_A_SERVER = 6
 _READ_OF_A_LOG = 2**18
+_READ_OF_A_TRANSCRIPT = 2**21
 _SETTINGS = ("settings.json", "settings.local.json")
 
 
@@ -39,18 +40,52 @@ def _find(root: str, names: Collection[str]) -> list[Path]:
     from healthd.probes.logs import names_in
 
     home, start = Path(places.user_home()), _dashed(root)
-    logs: dict[str, list[tuple[str, str]]] = {f"mcp-logs-{_dashed(name)}": [] for name in names}
+    folders = {f"mcp-logs-{_dashed(name)}" for name in names}
+    logs: dict[tuple[str, bool], list[tuple[str, str]]] = {}
     for cache in (moved_to("XDG_CACHE_HOME") or home / ".cache", home / "Library/Caches"):
         base = cache / "claude-cli-nodejs"
         for project in [name for name in names_in(base) if name.startswith(start)][:_MOST_FOLDERS]:
-            for server in logs.keys() & names_in(f"{base}/{project}"):
+            for server in folders.intersection(names_in(f"{base}/{project}")):
                 folder = f"{base}/{project}/{server}"
                 # A log is named for its time. The newest may end before the server had answered.
-                logs[server] += [(name, folder) for name in names_in(folder) if name.endswith(".jsonl")][-2:]
-    return [Path(folder, name) for found in logs.values() for name, folder in sorted(found)[-_LOGS_OF_A_SERVER:]]
+                newest = [(name, folder) for name in names_in(folder) if name.endswith(".jsonl")][-2:]
+                # The names do not tell a subfolder from a sibling, and neither may crowd out the project's own.
+                logs.setdefault((server, project == start), []).extend(newest)
+    found = [Path(folder, name) for _, one in sorted(logs.items()) for name, folder in sorted(one)[-_LOGS_OF_A_SERVER:]]
+    if all(logs.get((server, bool(root))) for server in folders):
+        return found
+    projects = own_folder(home) / "projects"
+    sessions = projects / start if root else _newest(projects, names_in(projects)[:_MOST_FOLDERS])
+    transcript = sessions and _newest(sessions, [name for name in names_in(sessions) if name.endswith(".jsonl")])
+    return [*found, transcript] if transcript else found
+
+
+def _newest(folder: Path, names: Sequence[str]) -> Path | None:
+    return folder / max(names, key=lambda name: modified_ns(folder / name)) if names else None
 
 
 def _read(logs: Sequence[Path], programs: Mapping[str, str]) -> Iterator[Trace]:
+    of_servers = [log for log in logs if log.parent.name.startswith("mcp-logs-")]
+    starts = list(_of_logs(of_servers, programs))
+    yield from starts
+    # A transcript has no server's output, so it counts only where the logs are gone.
+    logged = {(one.server, one.folder) for one in starts}
+    for transcript in set(logs).difference(of_servers):
+        failed = _of_a_transcript(transcript)
+        yield from (one for one in failed if one.server in programs and (one.server, one.folder) not in logged)
+
+
+def _of_a_transcript(path: Path) -> Iterator[Trace]:
+    from healthd.probes.logs import last_records
+
+    for record in last_records(path, _READ_OF_A_TRANSCRIPT, b'"failedMcpServers"')[-1:]:
+        at, folder = time_in(text_at(record, "timestamp")) or 0, text_at(record, "cwd")
+        for one in list_at(record, "attachment", "failedMcpServers"):
+            failure = text_at(one, "error") or text_at(one, "errorCode") or "it failed"
+            yield Trace(text_at(one, "name"), at, failure, folder=folder)
+
+
+def _of_logs(logs: Sequence[Path], programs: Mapping[str, str]) -> Iterator[Trace]:
     from healthd.probes.logs import last_records
 
     for log in logs:

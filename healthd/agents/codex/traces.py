@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from sqlite3 import Connection
 
 _STARTS_OF_A_SERVER = 6
+_LIMITS = (("startup_timeout_sec", 1), ("startup_timeout_ms", 0.001))
 _TIME = "ts + coalesce(ts_nanos, 0) / 1e9"
 _STARTS = f"""
     SELECT id, {_TIME}, process_uuid, substr(feedback_log_body, 1, 8000) FROM logs
@@ -41,7 +42,7 @@ _STARTED = r"server_name=([^{}]+)\}[^ ]* Service initialized as client"
 
 
 def _declare(survey: Survey) -> None:
-    survey.declare(Traces(AGENT.name, _find, _read, configs_in=_configs_in))
+    survey.declare(Traces(AGENT.name, _find, _read, configs_in=_configs_in, start_limits=_LIMITS))
 
 
 def _find(_names: Collection[str]) -> list[Path]:

@@ -14,7 +14,7 @@ from healthd.system import places
 
 
 def _declare(survey: Survey) -> None:
-    survey.declare(Traces(AGENT.name, is_off=_is_off))
+    survey.declare(Traces(AGENT.name, is_off=_is_off, start_limits=(("timeout", 0.001),)))
 
 
 def _is_off(name: str, folder: Path | None) -> bool:

@@ -20,7 +20,8 @@ _FAILED = r'(?s)failed to start server "(.+?)"(?: \(.*?\))?: (.+)'
 
 
 def _declare(survey: Survey) -> None:
-    survey.declare(Traces(AGENT.name, functools.partial(_find, survey.root), _read, counts_for=DAY))
+    find, limits = functools.partial(_find, survey.root), (("connectionTimeoutMs", 0.001),)
+    survey.declare(Traces(AGENT.name, find, _read, counts_for=DAY, start_limits=limits))
 
 
 def _find(home: Path, _names: Collection[str]) -> list[Path]:
