@@ -95,11 +95,12 @@ class CommandReader:
         elif rest and (rest[0].endswith(".py") or "--script" in options):
             found = reader._script(words[0], rest, True, what)
         else:
-            found = _no_surer(reader.words(rest, what), any(map(_SCRIPT.fullmatch, rest[:2])))
-        if is_known and is_known_too:
-            yield from _no_surer(found, not moves)
-        else:
-            yield from _no_surer((one for one in found if _SCRIPT.fullmatch(one.target.name)), False)
+            found = reader.words(rest, what)
+        for one in found:
+            # With no suffix, it may be a program that the runner installs.
+            has_a_suffix, are_known = bool(_SCRIPT.fullmatch(one.target.name)), is_known and is_known_too
+            if has_a_suffix or are_known:
+                yield one if has_a_suffix and are_known and not moves else replace(one, is_sure=False)
 
     def _script(self, interpreter: str, words: Sequence[str], is_known: bool, what: str) -> Iterator[Reference]:
         script = words[0] if words else ""

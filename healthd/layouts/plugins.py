@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from healthd.documents import json_in
+from fallbacks.formats import Format
+from healthd.documents import json_in, parsed
 from healthd.probes.files import or_none, read_state, signature
 from healthd.system.deadline import entries_of
 
@@ -45,14 +46,15 @@ def folders_in(base: Path) -> list[Path]:
     return [base / name for name in sorted(one.name for one in or_none(entries_of, str(base)) or ())[:MOST_PLUGINS]]
 
 
-def json_of(path: Path) -> Any:
+def document_of(path: Path, format: Format = Format.JSON) -> Any:
     """None if it is missing or damaged. The result is shared, so it must not be changed."""
-    return (now := signature(path)) and _json_of(path, now)
+    return (now := signature(path)) and _document_of(path, format, now)
 
 
 @functools.lru_cache(maxsize=4 * MOST_PLUGINS)
-def _json_of(path: Path, _signature: int) -> Any:
-    return json_in(read_state(path).data)
+def _document_of(path: Path, format: Format, _signature: int) -> Any:
+    data = read_state(path).data
+    return json_in(data) if format is Format.JSON else parsed(data, format)
 
 
 def filled_in(value: Any, variables: Mapping[str, str], depth: int = 8) -> Any:

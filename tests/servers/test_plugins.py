@@ -115,7 +115,7 @@ def test_an_extension_counts_where_it_is_enabled(world):
     report = deep(world)
     assert sorted(codes(report)) == ["hook.broken", "server.failed"] and "no database" in str(report)
     dump(base / "extension-enablement.json", {"tools": {"overrides": ["!/*"]}})
-    assert deep(world)["findings"] == []
+    assert codes(report := deep(world)) == found(report) == []
     dump(base / "extension-enablement.json", {"tools": {"overrides": ["!/*", f"{world.project}/*"]}})
     report = deep(world)
     assert codes(report) == ["hook.broken"] and found(report) == ["server.untrusted"]

@@ -11,7 +11,7 @@ from healthd.agents.claude import AGENT
 from healthd.agents.claude.places import own_folder
 from healthd.documents import at, list_at, table_at, text_at
 from healthd.layouts import Layout
-from healthd.layouts.plugins import MOST_PLUGINS, Plugin, Plugins, json_of
+from healthd.layouts.plugins import MOST_PLUGINS, Plugin, Plugins, document_of
 from healthd.layouts.survey import Survey, join, moved_to
 from healthd.probes.files import exists, is_within
 from healthd.system import places
@@ -24,10 +24,10 @@ def _declare(survey: Survey, *, is_home: bool = False) -> None:
 def _enabled(project: Path | None) -> Iterator[Plugin]:
     own = own_folder(Path(places.user_home()))
     base = moved_to("CLAUDE_CODE_PLUGIN_CACHE_DIR") or own / "plugins"
-    if not (installed := table_at(json_of(base / "installed_plugins.json"), "plugins")):
+    if not (installed := table_at(document_of(base / "installed_plugins.json"), "plugins")):
         return
     shared = [project / ".claude" / name for name in ("settings.json", "settings.local.json")] if project else []
-    settings = [json_of(path) for path in (own / "settings.json", *shared)]
+    settings = [document_of(path) for path in (own / "settings.json", *shared)]
     switches = {id: is_on for one in settings for id, is_on in table_at(one, "enabledPlugins").items()}
     has_hooks = not any(at(one, "disableAllHooks") is True for one in settings)
     for id in [id for id in installed if switches.get(id)][:MOST_PLUGINS]:
@@ -44,14 +44,14 @@ def _enabled(project: Path | None) -> Iterator[Plugin]:
 def _root(base: Path, id: str, install: Any) -> Path | None:
     """A plugin from a marketplace that is a local folder runs from there, and not from its copy."""
     if source := text_at(install, "entryDeclarations", "relativeSource"):
-        market = at(json_of(base / "known_marketplaces.json"), id.rpartition("@")[2])
+        market = at(document_of(base / "known_marketplaces.json"), id.rpartition("@")[2])
         if text_at(market, "source", "source") == "directory" and (folder := text_at(market, "installLocation")):
             return join(Path(folder), source)
     return Path(path) if os.path.isabs(path := text_at(install, "installPath")) else None
 
 
 def _plugin(base: Path, id: str, root: Path, of_the_market: dict[str, Any]) -> Plugin:
-    manifest = table_at(json_of(path := root / ".claude-plugin/plugin.json"))
+    manifest = table_at(document_of(path := root / ".claude-plugin/plugin.json"))
     name = text_at(manifest, "name") or id.partition("@")[0]
     variables = {"CLAUDE_PLUGIN_ROOT": str(root)}
     if exists(data := base / "data" / re.sub(r"[^\w-]", "-", id)):
@@ -60,12 +60,15 @@ def _plugin(base: Path, id: str, root: Path, of_the_market: dict[str, Any]) -> P
     def tables(key: str, usual: str) -> Iterator[tuple[Path, Any]]:
         """From the usual file, and from those that are named. A table may also stand in place of a name."""
         if exists(file := root / usual):
-            yield file, _within(json_of(file), key)
+            yield file, _within(document_of(file), key)
         for source, document in ((path, manifest), (base / "installed_plugins.json", of_the_market)):
             for one in list_at(document, key) or filter(None, [document.get(key)]):
                 if isinstance(one, str):
                     file = join(root, one)
-                    yield file, _within(json_of(file), key) if is_within(file, root) and one.endswith(".json") else None
+                    yield (
+                        file,
+                        _within(document_of(file), key) if is_within(file, root) and one.endswith(".json") else None,
+                    )
                 else:
                     yield source, _within(one, key)
 

@@ -7,11 +7,11 @@ from pathlib import Path
 from fallbacks.formats import Format
 from healthd.agents.codex import AGENT
 from healthd.agents.codex.places import own_folder
-from healthd.documents import at, parsed, table_at
+from healthd.documents import at, table_at
 from healthd.layouts import Layout
-from healthd.layouts.plugins import MOST_PLUGINS, NOT_READ, Plugin, Plugins, folders_in, json_of
+from healthd.layouts.plugins import MOST_PLUGINS, NOT_READ, Plugin, Plugins, document_of, folders_in
 from healthd.layouts.survey import Survey, join
-from healthd.probes.files import exists, read_state
+from healthd.probes.files import exists
 
 
 def _declare(survey: Survey) -> None:
@@ -19,7 +19,7 @@ def _declare(survey: Survey) -> None:
 
 
 def _enabled(own: Path) -> Iterator[Plugin]:
-    config = parsed(read_state(own / "config.toml").data, Format.TOML) if exists(own / "plugins/cache") else None
+    config = document_of(own / "config.toml", Format.TOML) if exists(own / "plugins/cache") else None
     for id, table in list(table_at(config, "plugins").items())[:MOST_PLUGINS]:
         name, _, market = id.partition("@")
         folder = join(own / "plugins/cache", f"{market}/{name}")
@@ -28,7 +28,7 @@ def _enabled(own: Path) -> Iterator[Plugin]:
 
 
 def _has_servers(root: Path) -> bool:
-    return exists(root / ".mcp.json") or bool(at(json_of(root / ".codex-plugin/plugin.json"), "mcpServers"))
+    return exists(root / ".mcp.json") or bool(at(document_of(root / ".codex-plugin/plugin.json"), "mcpServers"))
 
 
 PLUGINS = Layout(AGENT.name, home=_declare)

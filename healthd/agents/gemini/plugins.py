@@ -9,12 +9,11 @@ from typing import Any
 from fallbacks.formats import Format
 from healthd.agents.gemini import AGENT
 from healthd.agents.gemini.places import own_folder
-from healthd.documents import at, list_at, parsed, table_at, text_at
+from healthd.documents import at, list_at, table_at, text_at
 from healthd.layouts import Layout
-from healthd.layouts.plugins import Plugin, Plugins, filled_in, folders_in, json_of
+from healthd.layouts.plugins import Plugin, Plugins, document_of, filled_in, folders_in
 from healthd.layouts.survey import Survey, absolute
 from healthd.mcp_entries.entry import read_entry
-from healthd.probes.files import read_state
 from healthd.system import places
 
 _SPELLINGS = {"/": "/", "pathSeparator": "/", "workspacePath": "${workspaceFolder}"}
@@ -27,13 +26,13 @@ def _declare(survey: Survey, *, is_home: bool = False) -> None:
 def _enabled(project: Path | None) -> Iterator[Plugin]:
     home = Path(places.user_home())
     base = own_folder(home) / "extensions"
-    switches = json_of(base / "extension-enablement.json")
+    switches = document_of(base / "extension-enablement.json")
     folders = folders_in(base) if switches or not project else []
-    settings = parsed(read_state(base.parent / "settings.json").data, Format.JSONC) if folders else None
+    settings = document_of(base.parent / "settings.json", Format.JSONC) if folders else None
     for folder in folders:
-        install = json_of(folder / ".gemini-extension-install.json")
+        install = document_of(folder / ".gemini-extension-install.json")
         root = absolute(text_at(install, "source")) if text_at(install, "type") == "link" else folder
-        name = text_at(json_of(root / "gemini-extension.json"), "name")
+        name = text_at(document_of(root / "gemini-extension.json"), "name")
         rules = list_at(switches, name, "overrides")
         if name and _is_on(rules, project or home) and not (project and _is_on(rules, home)):
             yield _extension(name, root, settings)
@@ -48,13 +47,13 @@ def _is_on(rules: list[Any], folder: Path) -> bool:
 
 
 def _extension(name: str, root: Path, settings: Any) -> Plugin:
-    manifest, servers = json_of(path := root / "gemini-extension.json"), {}
+    manifest, servers = document_of(path := root / "gemini-extension.json"), {}
     for server, entry in table_at(manifest, "mcpServers").items():
         # The user's entry of the same name takes its place, or adds to it.
         if not read_entry(own := table_at(settings, "mcpServers", server)):
             servers[server] = (path, filled_in({**table_at(entry), **own}, _SPELLINGS))
     file = root / "hooks/hooks.json"
-    hooks = None if at(settings, "hooksConfig", "enabled") is False else at(json_of(file), "hooks")
+    hooks = None if at(settings, "hooksConfig", "enabled") is False else at(document_of(file), "hooks")
     variables, has_settings = {"extensionPath": str(root)}, bool(at(manifest, "settings"))
     tables = [(file, filled_in(hooks, _SPELLINGS))]
     return Plugin(name, root, variables, servers, tables, has_settings=has_settings, kind="extension")
