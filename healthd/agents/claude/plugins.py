@@ -64,11 +64,8 @@ def _plugin(base: Path, id: str, root: Path, of_the_market: dict[str, Any]) -> P
         for source, document in ((path, manifest), (base / "installed_plugins.json", of_the_market)):
             for one in list_at(document, key) or filter(None, [document.get(key)]):
                 if isinstance(one, str):
-                    file = join(root, one)
-                    yield (
-                        file,
-                        _within(document_of(file), key) if is_within(file, root) and one.endswith(".json") else None,
-                    )
+                    is_read = is_within(file := join(root, one), root) and one.endswith(".json")
+                    yield file, _within(document_of(file), key) if is_read else None
                 else:
                     yield source, _within(one, key)
 
