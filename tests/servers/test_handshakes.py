@@ -4,18 +4,10 @@ import subprocess
 import pytest
 
 from tests.support import driven
-from tests.support.mcp_servers import entry, is_running, name, of_servers, started
+from tests.support.mcp_servers import deep, entry, found, is_running, name, of_servers, started
 from tests.support.memory.openmemory import OpenMemory
 from tests.support.memory.rig import free_port
 from tests.support.world import HEALTHD, codes, wait_for, write
-
-
-def deep(world, *arguments):
-    return world.json("diagnose", "--deep", *arguments)
-
-
-def found(report):
-    return sorted(one["code"] for one in of_servers(report))
 
 
 @pytest.fixture

@@ -5,11 +5,10 @@ import json
 import pytest
 
 from healthd.app.session import Session
-from tests.servers.test_handshakes import deep, found
-from tests.servers.test_hooks import UNCLOSED
-from tests.servers.test_traces import CLOSED, claude_log
-from tests.support.mcp_servers import entry, name, of_servers, started
+from tests.support.mcp_servers import CLOSED, claude_log, deep, entry, found, name, of_servers, started
 from tests.support.world import codes, snapshot, write
+
+UNCLOSED = "if true; then\n"
 
 
 def dump(path, document):

@@ -6,29 +6,15 @@ import os
 import re
 import sqlite3
 import time
-from datetime import UTC, datetime
 
 import pytest
 
 from tests.support import needs
-from tests.support.mcp_servers import entry, name, of_servers, started
+from tests.support.mcp_servers import CLOSED, claude_log, entry, name, now, of_servers, started
 from tests.support.world import codes, snapshot, write
 
-CLOSED = {"error": "Connection failed (CONNECTION_CLOSED): Connection closed", "event": "dial_failed"}
 CONNECTED = {"debug": "Successfully connected (transport: stdio) in 165ms"}
 SPAN = 'session_init:session_init.mcp_manager_init{otel.name="session_init.mcp_manager_init"}:mcp.runtime.refresh:'
-
-
-def now(ago=0):
-    return datetime.fromtimestamp(time.time() + 0.001 - ago, UTC).isoformat(timespec="milliseconds")
-
-
-def claude_log(world, server, *records, folder=None, ago=0):
-    folder, at = folder or world.project, now(ago)
-    project, server, file = (re.sub(r"[^A-Za-z0-9]", "-", str(one)) for one in (folder, server, at))
-    lines = [json.dumps({**one, "timestamp": at, "cwd": str(folder)}) for one in ({"event": "dial_start"}, *records)]
-    log = world.home / f".cache/claude-cli-nodejs/{project}/mcp-logs-{server}/{file}.jsonl"
-    return write(log, "\n".join(lines) + "\n")
 
 
 def said(text):

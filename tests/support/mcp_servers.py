@@ -1,12 +1,16 @@
 """A small real MCP server, and the ways to name it to an agent."""
 
 import json
+import re
 import sys
+import time
+from datetime import UTC, datetime
 
 import psutil
 
 from tests.support.world import write
 
+CLOSED = {"error": "Connection failed (CONNECTION_CLOSED): Connection closed", "event": "dial_failed"}
 _SERVER = """\
 import json, os, signal, subprocess, sys, time
 how = sys.argv[1:]
@@ -70,3 +74,23 @@ def name(path, **servers):
 
 def of_servers(report):
     return [one for one in report["findings"] if one["check"] == "servers"]
+
+
+def deep(world, *arguments):
+    return world.json("diagnose", "--deep", *arguments)
+
+
+def found(report):
+    return sorted(one["code"] for one in of_servers(report))
+
+
+def now(ago=0):
+    return datetime.fromtimestamp(time.time() + 0.001 - ago, UTC).isoformat(timespec="milliseconds")
+
+
+def claude_log(world, server, *records, folder=None, ago=0):
+    folder, at = folder or world.project, now(ago)
+    project, server, file = (re.sub(r"[^A-Za-z0-9]", "-", str(one)) for one in (folder, server, at))
+    lines = [json.dumps({**one, "timestamp": at, "cwd": str(folder)}) for one in ({"event": "dial_start"}, *records)]
+    log = world.home / f".cache/claude-cli-nodejs/{project}/mcp-logs-{server}/{file}.jsonl"
+    return write(log, "\n".join(lines) + "\n")
