@@ -154,6 +154,16 @@ def test_a_legacy_key_is_no_fault_and_hides_none(world, openclaw):
     assert "`novelty`" in message and "legacy" not in message
 
 
+@pytest.mark.parametrize(
+    ("others", "expected"),
+    [({}, ["config.invalid"]), ({"legacy": 1}, []), ({"agents": {"list": [{"id": "a"}, {"id": "b"}]}}, [])],
+)
+def test_a_channels_legacy_key_is_migrated_only_along_with_another(world, openclaw, others, expected):
+    config = {"channels": {"telegram": {"streamMode": "partial"}}, **others}
+    write(world.home / ".openclaw/openclaw.json", json.dumps(config))
+    assert codes(world.json("diagnose"), "critical", "warning", "unknown") == expected
+
+
 def test_what_only_the_copy_causes_is_unknown(world, openclaw):
     plugins = {"load": {"paths": ["/opt/mine"]}, "slots": {"memory": "mine"}}
     agents = {"defaults": {"workspace": "/opt/work"}}

@@ -38,6 +38,10 @@ if "slots" in config.get("plugins", {}):
     issues.append({"path": "plugins.slots.memory", "message": "plugin not found: mine"})
 if "$" in config.get("gateway", {}).get("mode", ""):
     issues.append({"path": "gateway.mode", "message": "Invalid input", "allowedValues": ["local", "remote"]})
+if len(config.get("agents", {}).get("list", ())) > 1 and "ownership" not in config["agents"]:
+    issues.append({"path": "agents.ownership", "message": "multi-agent rosters require an owner"})
+if not issues and "streamMode" in config.get("channels", {}).get("telegram", {}):
+    issues.append({"path": "channels.telegram", "message": 'must not have additional properties: "streamMode"'})
 print(json.dumps({"valid": not issues, "issues": issues}))
 """
 

@@ -49,7 +49,7 @@ def _ask_of_config(sandbox: "Sandbox", config: Any) -> list[Complaint]:
         sandbox.write(file, tomlkit.dumps(copy))
         said = sandbox.run(*_SERVER).err
         keys = [replies.key_in(copy, dotted) for dotted in re.findall(r"\): `(.*)` is ignored", said)]
-        found += [Complaint(key, "is no key that Codex knows there", Effect.DROPS_KEY) for key in keys]
+        found += [Complaint(key, "is not a setting that Codex knows", Effect.DROPS_KEY) for key in keys]
         if "more ignored setting" not in said:
             break
         copy = replies.without(copy, *keys)

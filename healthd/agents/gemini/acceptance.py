@@ -55,7 +55,7 @@ def _refusal(document: Any, output: "Output") -> Complaint:
 def _complaints(settings: Any, dotted: str, said: str) -> list[Complaint]:
     key = replies.key_in(settings, dotted)
     if said.startswith("Unrecognized key"):
-        problem = "is no key that Gemini CLI knows there"
+        problem = "is not a setting that Gemini CLI knows"
         return [Complaint((*key, name), problem, Effect.WARNS) for name in re.findall(r"'([^']*)'", said)]
     effect = Effect.UNSURE if replies.has_variable(settings, key, _VARIABLE) else Effect.WARNS
     choices = re.findall(r"'([^']*)'", said.partition(", received")[0]) if "enum value" in said else []

@@ -88,7 +88,7 @@ def _config(survey: Survey, main: Path) -> Any:
     seen = [(survey.inputs.get(str(path)), document is MISSING) for path, document in documents.items()]
     context = str(seen) if len(documents) > 1 else ""
     whole = layers.with_includes(main, acceptance.INCLUDE, documents.get, main, documents[main]).document
-    # Without a mode it still serves for `agent --local`, so that is a fault only where a gateway is known.
+    # Without a mode it still serves for `agent --local`, so that is a fault only where a gateway is installed.
     has_a_gateway = "mode" not in table_at(whole, "gateway") and survey.follows_references and _has_a_gateway(survey)
     backups = tuple(glob.escape(main.name) + suffix for suffix in _BACKUPS)
     traits = replace(
@@ -103,7 +103,9 @@ def _config(survey: Survey, main: Path) -> Any:
 
 
 def _has_a_gateway(survey: Survey) -> bool:
-    return any(one.config == main_config(survey.root) for one in gateway.GATEWAYS.find(survey.root, False))
+    found = gateway.GATEWAYS.find(survey.root, False)
+    units = [one.unit.file for one in found if one.unit and one.config == main_config(survey.root)]
+    return any("--allow-unconfigured" not in survey.text(unit) for unit in units)
 
 
 def _workspaces(home: Path, config: Any) -> list[Path]:

@@ -20,25 +20,36 @@ _VARIABLE = r"\$\{[A-Z_]"
 _OF_A_PATH = r"(?:^|[a-z](?=[A-Z]))(?i:workspace|dirs?|directory|file|filepath|store|root|cwd)$"
 _OF_A_PLUGIN = r"(?i)plugin not found|unknown (?:channel id|heartbeat target|.*provider)|not installed"
 _UNKNOWN_KEYS = r"Unrecognized keys?: (.*)|must not have additional properties: (.*)"
-_IS_UNKNOWN = "is no key that OpenClaw knows there"
+_IS_UNKNOWN = "is not a setting that OpenClaw knows"
 # Any command that is refused for a bad config lists the legacy keys. This one does nothing before that.
 _REFUSED_COMMAND = ("worktrees", "list")
 _KEEPS_IT_INVALID = {"healthdCopy": True}
+_OWNERSHIP = ("agents", "ownership")
+"""It adds this by itself where several agents need it."""
+_LEGACY_IN_A_CHANNEL = ("streamMode", "streaming")
 _SECONDS_FOR_A_RUN = 8
 _MOST_ROUNDS = 3
 
 
 def _ask_as_one_file(sandbox: "Sandbox", config: Any) -> list[Complaint]:
     """The gateway migrates legacy keys by itself. What is wrong behind them shows only once they are out."""
-    found: list[Complaint] = []
+    found, is_migrated = list[Complaint](), False
     for _ in range(_MOST_ROUNDS):
         found = _ask_with_includes(sandbox, config)
         legacy, untried = _legacy(sandbox, config, [one.key for one in found if _may_be_legacy(config, one)])
+        if any(one.key == _OWNERSHIP for one in found) and lookup(config, _OWNERSHIP) is MISSING:
+            legacy.append(_OWNERSHIP)
+        is_migrated |= bool(legacy)
+        # Along with any other migration come those of the channels and plugins, of which it gives no notice.
+        of_plugins = [one.key for one in found if is_migrated and one.key[:1] in (("channels",), ("plugins",))]
+        legacy += [key for key in of_plugins if key[-1] in _LEGACY_IN_A_CHANNEL]
         found = [one for one in found if one.key not in legacy]
-        found = [one._replace(effect=Effect.UNSURE) if one.key in untried else one for one in found]
+        found = [one._replace(effect=Effect.UNSURE) if one.key in (*untried, *of_plugins) else one for one in found]
         if found or not legacy or sandbox.seconds_left < _SECONDS_FOR_A_RUN:
             break
         config = replies.without(config, *legacy)
+        if _OWNERSHIP in legacy:
+            config = with_value(config, _OWNERSHIP, "explicit")
     return found
 
 
@@ -105,7 +116,7 @@ def _complaints(config: Any, copy: Any, issue: Any) -> Iterator[Complaint]:
 def _may_be_legacy(config: Any, complaint: Complaint) -> bool:
     """Not a fault of a whole section, which may hold a legacy key besides."""
     value = lookup(config, complaint.key)
-    is_one_key = complaint.problem == _IS_UNKNOWN or not isinstance(value, dict | list)
+    is_one_key = complaint.problem == _IS_UNKNOWN or "legacy" in complaint.problem or not isinstance(value, dict | list)
     return complaint.refuses_file and value is not MISSING and is_one_key
 
 

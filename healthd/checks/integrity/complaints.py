@@ -60,8 +60,14 @@ def _sentences(acceptance: Acceptance, shown: str, found: Sequence[Complaint]) -
 
 
 def _listed(complaints: Sequence[Complaint]) -> str:
-    named = [f"{one.place} {one.problem.rstrip('.')}" for one in complaints[:_NAMED]]
-    more = [f"and there are {len(complaints) - _NAMED:,} more faults"] * (len(complaints) > _NAMED)
+    by_problem: dict[str, list[str]] = {}
+    for one in complaints[:_NAMED]:
+        by_problem.setdefault(one.problem.rstrip("."), []).append(one.place)
+    named = [
+        f"{places[0]} {problem}" + (f", and the same goes for {', '.join(places[1:])}" if places[1:] else "")
+        for problem, places in by_problem.items()
+    ]
+    more = [f"and {len(complaints) - _NAMED:,} more"] * (len(complaints) > _NAMED)
     return printable("; ".join([*named, *more]))
 
 
