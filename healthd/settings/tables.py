@@ -48,15 +48,6 @@ class GuardedFiles(Table):
     )
 
 
-class AskingSettings(Table):
-    """Asking an installed agent whether it accepts a config."""
-
-    user_only = True
-
-    enabled: bool = Field(default=True, description="If false, configs are judged by healthd's own tables alone.")
-    timeout: float = Field(default=20, gt=0, le=600, description="Seconds that an agent has for one answer.")
-
-
 class CheckSettings(Table):
     enabled: bool = True
     interval: float | None = Field(default=None, ge=0.1, le=31_536_000, description="Seconds between runs.")
@@ -312,7 +303,6 @@ class SettingsFile(Table):
     checks: dict[str, CheckSettings] = Field(default_factory=dict)
     remedies: dict[str, Consent] = Field(default_factory=dict)
     services: dict[str, ServiceEntry] = Field(default_factory=dict)
-    asking: AskingSettings = Field(default_factory=AskingSettings.defaults)
     disk: DiskSettings = Field(default_factory=DiskSettings.defaults)
     download: DownloadSettings = Field(default_factory=DownloadSettings.defaults)
     history: HistorySettings = Field(default_factory=HistorySettings.defaults)
