@@ -25,8 +25,8 @@ import tomlkit
 
 import healthd.agents
 from benchmarks.base.figure import Figure
-from healthd.agents.codex import rules
-from healthd.layouts.key_tables import complaints_about
+from healthd.agents.codex import _rules as rules
+from healthd.key_tables import complaints_about
 from healthd.model.complaint import Effect
 from tests.support import needs
 from tests.support.rule_examples import ACCEPTED, REFUSED

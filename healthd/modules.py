@@ -16,7 +16,9 @@ def module_names(package: str) -> list[str]:
 @functools.cache
 def _values(package: str) -> list[object]:
     found = pkgutil.walk_packages(importlib.import_module(package).__path__, f"{package}.")
-    modules = [importlib.import_module(one.name) for one in sorted(found, key=lambda one: one.name.count("."))]
+    # A module whose name starts with an underscore declares nothing, and is loaded only by what needs it.
+    names = sorted((one.name for one in found if "._" not in one.name), key=lambda name: name.count("."))
+    modules = map(importlib.import_module, names)
     return list({id(value): value for module in modules for value in vars(module).values()}.values())
 
 

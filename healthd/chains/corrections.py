@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from fallbacks.editing import MISSING, EditError, lookup, remove_value, rename_key, set_value
 from fallbacks.formats import ParseError, decode_text
 from healthd.chains.file_chain import FileChain
-from healthd.layouts.key_tables.readings import folded
+from healthd.key_tables.readings import folded
 from healthd.model import Complaint, FileState, Key, Resource, key_name
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import value_in

@@ -1,12 +1,9 @@
 """What an agent has against a config that parses, and how that is found out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-if TYPE_CHECKING:
-    from healthd.system.sandbox import Sandbox
+from typing import Any, NamedTuple
 
 Key = tuple[str | int, ...]
 """The keys and list indexes that lead to a value. Empty for the whole file."""
@@ -75,15 +72,15 @@ class Acceptance(NamedTuple):
     table: Path
     """The table of keys, or the module that has `judge`."""
     program: str = ""
-    ask: Callable[["Sandbox", Any], list[Complaint]] | None = None
-    """Puts a copy of the effective document to the program. Raises NoAnswerError or OSError."""
+    ask: str = ""
+    """MODULE:FUNCTION, loaded only to ask. Given a sandbox and the effective document, it returns complaints."""
     effective: Callable[[Any], Effective] = Effective
     context: str = ""
     """Changes when another file that `effective` draws on does."""
     judge: Callable[[str], list[Complaint]] | None = None
     """Takes the table's place, for a file that has no keys."""
-    holds: Callable[[Any], str] = lambda _: ""
-    """What the agent misses if it drops the file, as in "4 deny rules"."""
+    holds: Callable[[Any], Mapping[str, int]] = lambda _: {}
+    """What the agent misses if it drops the file, as in `{"deny rule": 4}`."""
     stops: str = "does not start"
     """Follows the agent's name."""
     least: str = "{}"

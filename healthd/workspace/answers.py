@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import pkgutil
 import threading
 import time
 from typing import Any, NamedTuple
@@ -34,7 +35,7 @@ class Question:
         self._store, self._acceptance, self._installed, self._document = store, acceptance, installed, document
         self._text = json.dumps(document, default=str)
         # The table's signature stands for this release of healthd, which may read an answer better than the last.
-        asked_by = f"{getattr(acceptance.ask, '__name__', '')} {signature(acceptance.table)}"
+        asked_by = f"{acceptance.ask} {signature(acceptance.table)}"
         self._name = _name(installed.version, asked_by, self._text)
         self._of_program = _name(installed.version)
 
@@ -53,9 +54,9 @@ class Question:
     def ask(self, seconds: float) -> None:
         from healthd.system.sandbox import Sandbox
 
-        installed, ask, name = self._installed, self._acceptance.ask, self._name
+        installed, ask, name = self._installed, pkgutil.resolve_name(self._acceptance.ask), self._name
         with _ONE_AT_A_TIME:
-            if ask is None or self.answer() is not None:
+            if self.answer() is not None:
                 return
             try:
                 with Sandbox(installed.program, installed.helpers, seconds, installed.is_wrapper) as sandbox:

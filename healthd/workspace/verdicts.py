@@ -5,7 +5,7 @@ Nothing here starts an agent except `ask`, so a repair never waits for one.
 
 import contextlib
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -71,7 +71,7 @@ def on_file(scope: Scope, resource: Resource, sha: str, parsed: Callable[[], Any
 
 def on_value(scope: Scope, resource: Resource, value: Any) -> Verdict:
     """On any version of the file, given what it parses to."""
-    from healthd.layouts.key_tables import complaints_about
+    from healthd.key_tables import complaints_about
 
     acceptance = resource.traits.acceptance
     if acceptance is None:
@@ -90,7 +90,9 @@ def on_value(scope: Scope, resource: Resource, value: Any) -> Verdict:
     for one in sorted([*effective.complaints, *found], key=lambda one: _GRAVEST_FIRST.index(one.effect)):
         by_place.setdefault((one.key, one.line, one.effect is Effect.UNSURE), one)
     complaints = tuple(by_place.values())[:_MOST_COMPLAINTS]
-    return Verdict(complaints, acceptance.holds(value) if complaints else "", bool(program and not answer), is_final)
+    return Verdict(
+        complaints, _counted(acceptance.holds(value)) if complaints else "", bool(program and not answer), is_final
+    )
 
 
 def ask(scope: Scope, resource: Resource, value: Any, seconds: float) -> None:
@@ -122,7 +124,7 @@ def notice_upgrades(scope: Scope, programs: set[str]) -> set[str]:
 def _program(scope: Scope, acceptance: Acceptance) -> Installed | None:
     switches = [scope.settings.checks.get(name) for name in (ASKING, "config")]
     # Settings that did not load may be what switches asking off.
-    if acceptance.ask is None or not scope.has_settings or any(one and not one.enabled for one in switches):
+    if not acceptance.ask or not scope.has_settings or any(one and not one.enabled for one in switches):
         return None
     if acceptance.program not in _PROGRAMS[scope]:
         _PROGRAMS[scope][acceptance.program] = installed.find(scope, acceptance.program)
@@ -148,6 +150,12 @@ def _weighed(theirs: Sequence[Complaint], ours: Sequence[Complaint], effective: 
         one.effect is Effect.UNSURE or (one.refuses_file and effective.own_key(one.key) is None) for one in theirs
     )
     return found + [own for own in ours if stumbled or own.is_silent or own.effect is Effect.RETIRED]
+
+
+def _counted(counts: Mapping[str, int]) -> str:
+    """As in "4 deny rules and 1 hook"."""
+    named = [f"{count:,} {what}{'s' * (count > 1)}" for what, count in counts.items() if count]
+    return " and ".join(filter(None, [", ".join(named[:-1]), *named[-1:]]))
 
 
 def _own(effective: Effective, complaints: Sequence[Complaint]) -> list[Complaint]:

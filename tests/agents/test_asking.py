@@ -2,12 +2,14 @@
 
 import json
 import os
+import pkgutil
 from pathlib import Path
 
 import psutil
 import pytest
 
-from tests.support import driven
+from healthd.app.session import Session
+from tests.support import agent_samples, driven
 from tests.support.scripted_agents import ScriptedAgent
 from tests.support.world import codes, content, wait_for, write
 
@@ -84,6 +86,15 @@ def test_a_key_that_it_ignores_is_a_warning_and_leaves_a_good_copy(world, codex,
     assert codes(world.json("diagnose")) == ["config.ignored_key"] and is_good(world, config) == [True]
     world.run("accept", config)
     assert codes(world.json("diagnose")) == codes(world.json("diagnose")) == []
+
+
+def test_each_agents_configs_can_be_put_to_it(world):
+    agent_samples.set_up(world)
+    for name in (".codex/rules/a.rules", ".gemini/trustedFolders.json"):
+        write(world.home / name, "{}")
+    resources = [one for guard in Session(world.project).guards for one in guard.scope.inventory.resources.values()]
+    asks = {one.traits.acceptance.ask for one in resources if one.traits.acceptance} - {""}
+    assert len(asks) == 8 and all(callable(pkgutil.resolve_name(ask)) for ask in asks)
 
 
 def test_it_can_be_switched_off(world, codex, config):

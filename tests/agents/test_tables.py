@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import healthd.agents
-from healthd.layouts.key_tables import complaints_about
+from healthd.key_tables import complaints_about
 from healthd.model.complaint import Effect
 from tests.support.table_examples import examples_of
 

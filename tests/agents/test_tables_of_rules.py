@@ -2,7 +2,7 @@ import warnings
 
 import pytest
 
-from healthd.agents.codex.rules import MAX_CHARACTERS, complaints_about
+from healthd.agents.codex._rules import MAX_CHARACTERS, complaints_about
 from healthd.model.complaint import Effect
 from tests.support.rule_examples import ACCEPTED, REFUSED
 

@@ -2,9 +2,9 @@
 
 from typing import Any, NamedTuple
 
-from healthd.layouts.key_tables import complaints_about
-from healthd.layouts.key_tables.notation import load
-from healthd.layouts.key_tables.rules import ANY_KEY, EACH_ITEM
+from healthd.key_tables import complaints_about
+from healthd.key_tables.notation import load
+from healthd.key_tables.rules import ANY_KEY, EACH_ITEM
 from healthd.model.complaint import Complaint
 
 _GONE = object()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from healthd.layouts.key_tables.rules import Form
+from healthd.key_tables.rules import Form
 
 _CALLED = {
     "text": "text",

@@ -1,16 +1,18 @@
 """Read what an agent replies when it is asked about a copy: which key it means, and what it expects there."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 from fallbacks.editing.paths import MISSING, lookup, with_value
 from fallbacks.values import strings_in
+from healthd.key_tables.judging import kind_of
+from healthd.key_tables.readings import plain_readings
+from healthd.key_tables.rules import Form
+from healthd.key_tables.wording import must_be
 from healthd.model import Complaint, Effect, Key, NoAnswerError
 from healthd.redact import mask
-
-if TYPE_CHECKING:
-    from healthd.system.sandbox import Output
+from healthd.system.sandbox import Output
 
 _KINDS = {
     "text": "a string|string|path string",
@@ -51,11 +53,6 @@ def narrowed(document: Any, key: Key, is_meant: Callable[[Any], bool]) -> Key:
 
 def complaint(document: Any, key: Key, said: str, effect: Effect, choices: Sequence[Any] = ()) -> Complaint:
     """In our own words where it is a plain matter of type or choice, and else in the agent's, without the values."""
-    from healthd.layouts.key_tables import plain_readings
-    from healthd.layouts.key_tables.judging import kind_of
-    from healthd.layouts.key_tables.rules import Form
-    from healthd.layouts.key_tables.wording import must_be
-
     value = lookup(document, key)
     kind = next(
         (kind for kind, words in _KINDS.items() if re.search(rf"(?i)(?:expected|must be) (?:{words})\b(?! to)", said)),
@@ -90,13 +87,7 @@ def has_variable(document: Any, key: Key, pattern: str) -> bool:
     return isinstance(value, str) and re.search(pattern, value) is not None
 
 
-def counted(counts: Mapping[str, int]) -> str:
-    """As in "4 deny rules and 1 hook"."""
-    named = [f"{count:,} {what}{'s' * (count > 1)}" for what, count in counts.items() if count]
-    return " and ".join(filter(None, [", ".join(named[:-1]), *named[-1:]]))
-
-
-def no_answer(output: "Output") -> NoAnswerError:
+def no_answer(output: Output) -> NoAnswerError:
     lines = [line.strip() for line in (output.err or output.out).splitlines() if line.strip()]
     said = next((line for line in lines if "error" in line.lower()), lines[0] if lines else "")
     return NoAnswerError(f"it ended with status {output.status}" + (f' and said "{said[:120]}"' if said else ""))

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from healthd.layouts.key_tables.starlark import COMPUTED, NotStarlark, calls_in
-from healthd.layouts.key_tables.wording import either
+from healthd.key_tables.starlark import COMPUTED, NotStarlark, calls_in
+from healthd.key_tables.wording import either
 from healthd.model.complaint import Complaint, Effect
 
 MAX_CHARACTERS = 256 * 1024

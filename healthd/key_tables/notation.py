@@ -40,7 +40,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from healthd.layouts.key_tables.rules import ANY_KEY, EACH_ITEM, Condition, Form, Outcome, Place, Table
+from healthd.key_tables.rules import ANY_KEY, EACH_ITEM, Condition, Form, Outcome, Place, Table
 from healthd.model.complaint import Effect
 
 _KINDS = ("text", "integer", "number", "boolean", "list", "table", "null", "any")

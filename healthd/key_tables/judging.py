@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from healthd.documents import table_at
-from healthd.layouts.key_tables.notation import load
-from healthd.layouts.key_tables.readings import folded, plain_readings
-from healthd.layouts.key_tables.rules import ANY_KEY, EACH_ITEM, Form, Outcome, Place, Table
-from healthd.layouts.key_tables.wording import either, must_be
+from healthd.key_tables.notation import load
+from healthd.key_tables.readings import folded, plain_readings
+from healthd.key_tables.rules import ANY_KEY, EACH_ITEM, Form, Outcome, Place, Table
+from healthd.key_tables.wording import either, must_be
 from healthd.model.complaint import Complaint, Effect, Key
 
 _KINDS = (

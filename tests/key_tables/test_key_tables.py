@@ -2,7 +2,7 @@ import datetime
 
 import pytest
 
-from healthd.layouts.key_tables import complaints_about, plain_readings
+from healthd.key_tables import complaints_about, plain_readings
 from healthd.model.complaint import Complaint, Effect
 from tests.support.world import write
 
