@@ -1,5 +1,6 @@
 """Correct the keys that an agent complains of, and leave every other byte of its config as it is."""
 
+import functools
 import json
 import re
 from codecs import BOM_UTF8
@@ -38,10 +39,9 @@ class Corrected(NamedTuple):
 
 class Corrections:
     def __init__(self, scope: Scope, resource: Resource, state: FileState, complaints: Sequence[Complaint]) -> None:
-        self._scope, self._resource, self._data = scope, resource, state.data
+        self._scope, self._resource, self._state, self._data = scope, resource, state, state.data
         self._complaints = complaints[:_MOST_KEYS]
         self._present = value_in(resource, state.data)
-        self._earlier = self._earlier_value(state)
 
     def founded(self) -> Corrected | None:
         """Each key that has one plain reading, or had another value."""
@@ -56,9 +56,11 @@ class Corrections:
             return self._without_statements()
         return self._applied(list(self._edits()))
 
-    def _earlier_value(self, state: FileState) -> Any:
-        """Of the newest version that has none of these faults."""
-        scope, resource, keys = self._scope, self._resource, {one.key for one in self._complaints}
+    @functools.cached_property
+    def _earlier(self) -> Any:
+        """The value of the newest version that has none of these faults. A plain reading has no need of it."""
+        scope, resource, state = self._scope, self._resource, self._state
+        keys = {one.key for one in self._complaints}
         if self._complaints[0].refuses_file:
             copy = FileChain(scope, resource, state).earlier_version()
             return value_in(resource, copy.data) if copy else MISSING

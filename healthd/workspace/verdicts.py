@@ -71,11 +71,11 @@ def on_file(scope: Scope, resource: Resource, sha: str, parsed: Callable[[], Any
 
 def on_value(scope: Scope, resource: Resource, value: Any) -> Verdict:
     """On any version of the file, given what it parses to."""
-    from healthd.key_tables import complaints_about
-
     acceptance = resource.traits.acceptance
     if acceptance is None:
         return Verdict()
+    from healthd.key_tables import complaints_about
+
     effective, program = acceptance.effective(value), _program(scope, acceptance)
     ours = acceptance.judge(value) if acceptance.judge else complaints_about(acceptance.table, effective.document)
     answer = program and Question(scope.store, acceptance, program, effective.document).answer()
