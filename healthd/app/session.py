@@ -14,6 +14,7 @@ from healthd.probes.files import is_within, read_state
 from healthd.settings import FILE_NAME
 from healthd.store import Store, StoreError
 from healthd.workspace.discovery import find_root
+from healthd.workspace.scope import HOME_KEY
 
 
 class Session:
@@ -25,6 +26,7 @@ class Session:
         if (problem := self.workspace.scope.settings_problem) and not lenient:
             raise HealthdError("bad_settings", problem + self._how_to_restore(problem))
         self.guards = [self.workspace, *([Guard(self.store, None, lenient=lenient)] if home else [])]
+        self._others: list[Guard] = []
         for guard in self.guards:
             guard.scope.visited = self.root
 
@@ -36,7 +38,7 @@ class Session:
         return merge([guard.publish((actions or {}).get(guard, ())) for guard in self.guards])
 
     def tell_daemon(self) -> None:
-        for guard in self.guards:
+        for guard in (*self.guards, *self._others):
             self.store.status_files.poke(guard.scope.key)
 
     def _how_to_restore(self, problem: str) -> str:
@@ -48,18 +50,41 @@ class Session:
         return ""
 
     def locate(self, name: str) -> tuple[Guard, Path]:
-        """The scope that a path belongs to, and the path as that scope knows it."""
-        if not name:
-            raise HealthdError("usage", "The path is empty.")
-        typed = [Path(os.path.normpath(base / os.path.expanduser(name))) for base in (self.start, self.root)]
-        paths = list(dict.fromkeys([*typed, *(Path(os.path.realpath(path.parent)) / path.name for path in typed)]))
+        """The scope that a path belongs to, and the path as that scope knows it. It may be of another workspace."""
+        paths = self._readings_of(name)
         for path in paths:
             for guard in self.guards:
                 if any(is_within(known, path) for known in guard.scope.inventory.resources):
                     return guard, path
         for path in paths:
-            for guard in self.guards:
-                key, store = guard.scope.key, self.store
-                if path in store.versions.paths_in(key) or any(one.scope == key for one in store.journal.of(path)):
-                    return guard, path
+            if guards := self._guards_of(path):
+                return guards[0], path
         raise HealthdError("not_guarded", f"{paths[0]} is not a file that healthd guards in {self.root}.")
+
+    def locate_all(self, name: str) -> tuple[list[Guard], Path]:
+        """Each scope that has a history of the path, or of something below it. No scope is surveyed, if one has."""
+        for path in self._readings_of(name):
+            if guards := self._guards_of(path):
+                return guards, path
+        guard, path = self.locate(name)
+        return [guard], path
+
+    def guard_of(self, key: Path) -> Guard:
+        """For any scope that the store knows, even if its folder is gone."""
+        known = next((guard for guard in (*self.guards, *self._others) if guard.scope.key == key), None)
+        if known is None:
+            self._others.append(known := Guard(self.store, None if key == HOME_KEY else key, lenient=True))
+        return known
+
+    def _guards_of(self, path: Path) -> list[Guard]:
+        """This session's own come first."""
+        keys = {*self.store.versions.scopes_under(path), *(one.scope for one in self.store.journal.of(path))}
+        own = [guard.scope.key for guard in self.guards]
+        others = sorted(keys - {*own, HOME_KEY}, reverse=True)
+        return [self.guard_of(key) for key in (*own, *others) if key in keys]
+
+    def _readings_of(self, name: str) -> list[Path]:
+        if not name:
+            raise HealthdError("usage", "The path is empty.")
+        typed = [Path(os.path.normpath(base / os.path.expanduser(name))) for base in (self.start, self.root)]
+        return list(dict.fromkeys([*typed, *(Path(os.path.realpath(path.parent)) / path.name for path in typed)]))

@@ -84,5 +84,15 @@ class Listed:
     """None if that file could not be read."""
 
 
+class PreciousFolder(NamedTuple):
+    """Its going is a big loss, even if it held one file: an agent's folder, a skill, a memory folder."""
+
+    path: Path
+    title: str
+    """It begins a sentence, as in 'The skill "deploy"'."""
+    impact: str
+    """A sentence that names the agent and the consequence."""
+
+
 _OfFiles = Listed | McpConfig | Reference | WrongPrefix | ReleaseFault | Program | Release | LoadLimit
-Declaration = _OfFiles | OwnFolder | Files | Lock | Traces | Plugins
+Declaration = _OfFiles | PreciousFolder | OwnFolder | Files | Lock | Traces | Plugins

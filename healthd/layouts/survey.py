@@ -43,6 +43,8 @@ class Survey:
         """Without it, no file is read for the scripts and imports that it names."""
         self.resources: dict[str, Resource] = {}
         self.declarations: list[Declaration] = []
+        self.links: set[str] = set()
+        """Links inside guarded folders that are kept as links alone: they lead to a folder, or to nothing."""
         self.inputs: dict[str, int | None] = {}
         """The signature of each file that was read."""
         self.probes: dict[str, bool] = {}

@@ -112,6 +112,10 @@ class Traits:
     """Its agent starts without it, as with a subagent or skill that it cannot read."""
     skips_bom: bool = False
     """Its agent skips a byte order mark that the format does not allow."""
+    is_tidied: bool = False
+    """Its agent deletes such files itself, so no number of them makes a big loss. They come back with their folder."""
+    is_identity: bool = False
+    """It says who the agent is, or what it remembers. `restore-identity` can have it come back by itself."""
     starts_empty: bool = False
     """Even where it is required, it may be empty, as long as it always was."""
 

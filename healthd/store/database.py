@@ -29,6 +29,8 @@ _PRAGMAS = (
     "cache_size = -512",
 )
 _CORRUPT = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+WITHIN = "(path = ? OR (path >= ? AND path < ?))"
+"""The condition that a row is of a path, or of one below it. `within` gives its values."""
 
 
 class StoreError(HealthdError):
@@ -287,6 +289,12 @@ def _is_corruption(error: sqlite3.Error) -> bool:
 
 def _bound(values: Sequence[object]) -> list[object]:
     return [os.fsencode(value) if isinstance(value, Path) else value for value in values]
+
+
+def within(folder: Path) -> tuple[bytes, bytes, bytes]:
+    stem = os.fsencode(folder).rstrip(b"/")
+    # "0" is the character after "/".
+    return stem, stem + b"/", stem + b"0"
 
 
 def as_path(blob: bytes) -> Path:

@@ -21,7 +21,7 @@ SPLIT = "split-"
 # What a repair and the end of safe mode need from a history that is set aside. It comes home under new ids.
 _CARRY_NEWEST_VERSIONS = """
     INSERT INTO origin.versions
-    SELECT NULL, scope, path, good, sha, size, at, link, mode, uid, gid, inode, mtime_ns, git_oid, seen_at
+    SELECT NULL, scope, path, good, sha, size, at, link, mode, uid, gid, inode, mtime_ns, git_oid, seen_at, signature
     FROM main.versions AS moved WHERE id IN (SELECT max(id) FROM main.versions GROUP BY path, good)
     AND NOT EXISTS (SELECT 1 FROM origin.versions WHERE path = moved.path AND seen_at >= moved.seen_at) ORDER BY id
 """

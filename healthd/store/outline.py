@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from healthd.store.database import Table, as_path
+from healthd.store.database import WITHIN, Table, as_path, within
 
 # Editors that save by renaming leave a file missing for a moment.
 _SHORTEST_DELETION_SECONDS = 1.0
@@ -21,7 +21,25 @@ class FolderLink(NamedTuple):
     link: str
 
 
+class Deletion(NamedTuple):
+    path: str
+    at: float
+    """When healthd first saw it gone."""
+    until: float | None
+    """None while it lasts."""
+    batch: float
+    """The same for all that went together, as in one `rm -r`: when the first of them was seen gone."""
+
+
 class Deletions(Table):
+    def under(self, folder: Path) -> list[Deletion]:
+        """Oldest first."""
+        return self._select(WITHIN, *within(folder))
+
+    def in_scope(self, scope: Path) -> list[Deletion]:
+        """Oldest first."""
+        return self._select("scope = ?", scope)
+
     def lasting(self, scope: Path) -> set[str]:
         rows = self._db.rows("SELECT path FROM deletions WHERE scope = ? AND until IS NULL", scope)
         return {os.fsdecode(path) for (path,) in rows}
@@ -29,7 +47,7 @@ class Deletions(Table):
     def begin(self, scope: Path, path: Path) -> None:
         lasts = "SELECT 1 FROM deletions WHERE path = ?2 AND until IS NULL"
         self._db.write(
-            f"REPLACE INTO deletions SELECT ?1, ?2, ?3, NULL WHERE NOT EXISTS ({lasts})", scope, path, time.time()
+            f"REPLACE INTO deletions SELECT ?1, ?2, ?3, NULL, ?3 WHERE NOT EXISTS ({lasts})", scope, path, time.time()
         )
 
     def end(self, path: Path) -> None:
@@ -38,11 +56,24 @@ class Deletions(Table):
             self._db.write(f"DELETE FROM deletions WHERE {lasts} AND at > ?", path, now - _SHORTEST_DELETION_SECONDS)
             self._db.write(f"UPDATE deletions SET until = ? WHERE {lasts}", now, path)
 
+    def _select(self, where: str, *values: object) -> list[Deletion]:
+        select = f"SELECT path, at, until, coalesce(batch, at) FROM deletions WHERE {where} ORDER BY at"
+        return [Deletion(os.fsdecode(path), *times) for path, *times in self._db.rows(select, *values)]
+
 
 class FolderLinks(Table):
+    """Also of the links in a guarded folder that lead nowhere, or to a folder that is not guarded."""
+
     def in_scope(self, scope: Path) -> list[FolderLink]:
         """Oldest first."""
-        rows = self._db.rows("SELECT path, at, until, link FROM folder_links WHERE scope = ? ORDER BY at", scope)
+        return self._select("scope = ?", scope)
+
+    def under(self, folder: Path) -> list[FolderLink]:
+        """Oldest first."""
+        return self._select(WITHIN, *within(folder))
+
+    def _select(self, where: str, *values: object) -> list[FolderLink]:
+        rows = self._db.rows(f"SELECT path, at, until, link FROM folder_links WHERE {where} ORDER BY at", *values)
         return [FolderLink(as_path(path), at, until, os.fsdecode(link)) for path, at, until, link in rows]
 
     def lasting(self, scope: Path) -> dict[Path, str]:

@@ -49,4 +49,8 @@ MIGRATIONS = [
         PRIMARY KEY (scope, path, at)
     )
     """,
+    """
+    ALTER TABLE versions ADD COLUMN signature INTEGER;
+    ALTER TABLE deletions ADD COLUMN batch REAL
+    """,
 ]

@@ -1,15 +1,14 @@
-"""Copies of guarded files: compressed, and stored once however many paths have the same bytes."""
+"""Each guarded file as it was seen. A version stands from its `at` until the next one's, or a deletion."""
 
-import itertools
 import os
 import time
-import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from healthd.model import FileState, Kind, sha_of
-from healthd.store.database import Table, as_path
+from healthd.model import FileState, Kind
+from healthd.store.blobs import Blobs
+from healthd.store.database import WITHIN, as_path, within
 
 _FIXED = "path, good, sha, size, at"
 _SEEN = "link, mode, uid, gid, inode, mtime_ns, git_oid, seen_at"
@@ -42,7 +41,7 @@ class Version(NamedTuple):
         return FileState(Kind.FILE, data, mode=self.mode, owner=self.owner)
 
 
-class Versions(Table):
+class Versions(Blobs):
     def last_good(self, path: Path) -> Version | None:
         return self.last_good_of([path]).get(str(path))
 
@@ -63,26 +62,23 @@ class Versions(Table):
         """Newest first."""
         return self._select("path = ? ORDER BY id DESC", path)
 
+    def under(self, folder: Path) -> list[Version]:
+        """Of a file, or of all in a folder, whatever their scope. Oldest first."""
+        return self._select(f"{WITHIN} ORDER BY id", *within(folder))
+
+    def in_scope(self, scope: Path) -> list[Version]:
+        """Oldest first."""
+        return self._select("scope = ? ORDER BY id", scope)
+
+    def scopes_under(self, folder: Path) -> list[Path]:
+        rows = self._db.rows(f"SELECT DISTINCT scope FROM versions WHERE {WITHIN}", *within(folder))
+        return [as_path(scope) for (scope,) in rows]
+
     def paths_in(self, scope: Path) -> list[Path]:
         return [as_path(row[0]) for row in self._db.rows("SELECT DISTINCT path FROM versions WHERE scope = ?", scope)]
 
     def knows(self, scope: Path) -> bool:
         return bool(self._db.rows("SELECT 1 FROM versions WHERE scope = ? LIMIT 1", scope))
-
-    def read(self, sha: str) -> bytes | None:
-        """None unless the bytes are there and have this hash."""
-        for (packed,) in self._db.rows("SELECT data FROM blobs WHERE sha = ?", sha):
-            try:
-                data = zlib.decompress(packed)
-            except (zlib.error, TypeError):
-                continue
-            if sha_of(data) == sha:
-                return data
-        return None
-
-    def keep_bytes(self, state: FileState) -> None:
-        if self.read(state.sha) is None:
-            self._db.write("REPLACE INTO blobs VALUES (?, ?)", state.sha, zlib.compress(state.data, 3))
 
     def add(
         self,
@@ -101,8 +97,10 @@ class Versions(Table):
             uid, gid = state.owner or (None, None)
             link = None if state.link is None else os.fsencode(state.link)
             seen = (scope, link, state.mode, uid, gid, str(state.inode), str(state.mtime_ns), git_oid, time.time())
-            newest = self._select("path = ? AND good = ? ORDER BY id DESC LIMIT 1", path, good)
-            if newest and newest[0].sha == state.sha:
+            newest = self._select("path = ? ORDER BY id DESC LIMIT 1", path)
+            if [(one.good, one.sha, one.link, one.mode) for one in newest] == [
+                (good, state.sha, state.link, state.mode)
+            ]:
                 update = f"UPDATE versions SET (scope, {_SEEN}) = ({_slots(seen)}) WHERE id = ?"
                 self._db.write(update, *seen, newest[0].id)
             else:
@@ -112,29 +110,9 @@ class Versions(Table):
     def demote(self, path: Path, sha: str) -> None:
         self._db.write("UPDATE versions SET good = 0 WHERE path = ? AND sha = ?", path, sha)
 
-    def thin(self, path: Path, keep: int) -> None:
-        """Drop the shortest-lived versions first, so that churn never pushes out one that stood for long."""
-        if self._db.rows("SELECT count(*) FROM versions WHERE path = ?", path)[0][0] <= keep:
-            return
-        versions = self.of(path)
-        needed = {versions[0].id, next((version.id for version in versions if version.good), 0)}
-        lives = [(newer.at - older.at, older) for newer, older in itertools.pairwise(versions)]
-        spare = [version for _, version in sorted(lives) if version.id not in needed]
-        with self._db.transaction():
-            for version in spare[: len(versions) - keep]:
-                self.drop(version.id, version.sha)
-
     def drop(self, version_id: int, sha: str) -> None:
         self._db.write("DELETE FROM versions WHERE id = ?", version_id)
         self.release(sha)
-
-    def release(self, sha: str) -> None:
-        """Drop these bytes, if nothing refers to them any more."""
-        self._db.write(
-            "DELETE FROM blobs WHERE sha = ?1 AND NOT EXISTS (SELECT 1 FROM versions WHERE sha = ?1)"
-            " AND NOT EXISTS (SELECT 1 FROM journal WHERE after_sha = ?1)",
-            sha,
-        )
 
     def _select(self, where: str, *values: object) -> list[Version]:
         rows = self._db.rows(f"SELECT id, {_FIXED}, {_SEEN} FROM versions WHERE {where}", *values)

@@ -4,11 +4,13 @@ from collections.abc import Callable
 from typing import get_type_hints
 
 from healthd.app import history
+from healthd.app.accept import accept
 from healthd.app.fallback import enter_safe_mode, leave_safe_mode
 from healthd.app.history import diff_of_entry
 from healthd.app.insights import insights
 from healthd.app.recover import RecoverOptions, recover
 from healthd.app.status import status
+from healthd.app.undo import undo
 from healthd.errors import HealthdError
 from healthd.learning.samples import DISK_FREE, QUEUED, series
 from healthd.model.report import Report
@@ -55,7 +57,7 @@ def _leave_safe_mode(context: RequestContext, asked: arguments.Place) -> Report:
 @_route("POST", "/undo", "Take back a change, as `healthd undo --json` does.")
 def _undo(context: RequestContext, asked: arguments.Undo) -> Facts:
     with context.changing(asked.workspace, lenient=True) as session:
-        actions = history.undo(session, asked.id, force=asked.force)
+        actions = undo(session, asked.id, force=asked.force)
     return {"workspace": str(session.root), "actions": [action.model_dump() for action in actions]}
 
 
@@ -64,7 +66,7 @@ def _accept(context: RequestContext, asked: arguments.Accept) -> Facts:
     if not asked.path:
         raise HealthdError("usage", "Name the file or folder to accept.")
     with context.changing(asked.workspace, lenient=True) as session:
-        accepted = history.accept(session, asked.path, asked.seen)
+        accepted = accept(session, asked.path, asked.seen)
     return {"workspace": str(session.root), "accepted": list(map(str, accepted))}
 
 

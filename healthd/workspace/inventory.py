@@ -45,6 +45,7 @@ class Inventory:
             # Another program's database is never copied or replaced as bytes.
             if not self.ignores(path) and not _DATABASE.fullmatch(one.path.name)
         }
+        self.links = survey.links
         self._declarations = survey.declarations
         self._inputs, self._probes, self._listings = survey.inputs, survey.probes, survey.listings
 

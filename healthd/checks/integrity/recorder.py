@@ -14,6 +14,7 @@ from healthd.checks.integrity.case import Case
 from healthd.checks.integrity.wipes import before_shrinking
 from healthd.probes.files import answers, exists, is_within, signature_of
 from healthd.store import Label, StoreError
+from healthd.store.thinning import thin
 from healthd.workspace.inventory import Inventory
 from healthd.workspace.losses import Comparison
 from healthd.workspace.scope import Scope
@@ -108,7 +109,7 @@ def _thin(case: Case) -> None:
     if case.resource.traits.busy:
         keep = min(keep, _MOST_OF_A_BUSY_FILE)
         _drop_superseded(case, peak)
-    case.scope.store.versions.thin(case.resource.path, keep * 2 if peak else keep)
+    thin(case.scope.store, case.resource.path, keep * 2 if peak else keep)
 
 
 def _drop_superseded(case: Case, peak: int | None) -> None:
@@ -146,7 +147,7 @@ def record_outline(scope: Scope, is_gone: dict[str, bool]) -> None:
 
 def _record_links(scope: Scope, inventory: Inventory) -> None:
     links = {}
-    for folder in inventory.folders - {str(scope.root)}:
+    for folder in (inventory.folders | inventory.links) - {str(scope.root)}:
         with contextlib.suppress(OSError):
             if (scope.is_home or is_within(folder, scope.root)) and answers(folder):
                 links[Path(folder)] = os.readlink(folder)

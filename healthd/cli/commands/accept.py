@@ -1,6 +1,6 @@
 import click
 
-from healthd.app.history import accept
+from healthd.app.accept import accept
 from healthd.cli.common import open_session, show
 
 

@@ -1,20 +1,16 @@
-import re
-
 import click
 
 from healthd.app.history import timestamp
+from healthd.app.times import seconds_in
 from healthd.app.workspaces import pause
 from healthd.cli.common import open_session, show
 
-_SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
-_PART = r"(\d{1,8}(?:\.\d+)?) ?(?:(s|m|h|d)(?:ec(?:ond)?s?|in(?:ute)?s?|(?:ou)?rs?|ays?)? ?|$)"
 _LONGEST = 365 * 86400
 
 
 def _seconds(duration: str) -> float:
-    text = duration.strip().lower()
-    seconds = sum(float(number) * _SECONDS_IN[unit] for number, unit in re.findall(_PART, text))
-    if not re.fullmatch(f"(?:{_PART})+", text) or not 0 < seconds <= _LONGEST:
+    seconds = seconds_in(duration)
+    if seconds is None or not 0 < seconds <= _LONGEST:
         raise click.BadParameter(f"{duration!r} is not a time of up to a year, such as 90s, 15m, 1h30m or 2d.")
     return seconds
 

@@ -1,6 +1,6 @@
 import click
 
-from healthd.app.history import restore
+from healthd.app.restore import restore
 from healthd.cli.common import ID, open_session
 from healthd.cli.render import show_changes
 

@@ -49,7 +49,7 @@ def command(file: str, name: str | None, history: bool, cut: bool) -> None:
         named = Path("file.md") if name == "markdown" else path
         format = Format(name) if name in _FORMATS else None
         if history or cut:
-            from healthd.app.history import salvage_with_history
+            from healthd.app.salvage import salvage_with_history
 
             result = salvage_with_history(open_session(lenient=True), path, format, is_cut=cut)
         elif (format := format or _format_of(named, opened.peek(16))) is Format.JSONL and _is_long(opened):

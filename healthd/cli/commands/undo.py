@@ -1,6 +1,6 @@
 import click
 
-from healthd.app.history import undo
+from healthd.app.undo import undo
 from healthd.cli.common import ID, open_session
 from healthd.cli.render import show_changes
 

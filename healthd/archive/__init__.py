@@ -1,0 +1,1 @@
+"""The history as one file, for another machine."""

@@ -1,0 +1,1 @@
+"""Agents' SQLite databases: their checks, snapshots and restoring."""

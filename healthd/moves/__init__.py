@@ -1,0 +1,1 @@
+"""A project that has moved, and what its agents keyed to the old path."""
