@@ -94,5 +94,14 @@ class PreciousFolder(NamedTuple):
     """A sentence that names the agent and the consequence."""
 
 
+class LeftOut(NamedTuple):
+    """A file or a folder that would be guarded, were it not past a limit."""
+
+    path: Path
+    reason: str
+    """A clause, as in "it has 40 MiB"."""
+    is_partly: bool = False
+
+
 _OfFiles = Listed | McpConfig | Reference | WrongPrefix | ReleaseFault | Program | Release | LoadLimit
-Declaration = _OfFiles | PreciousFolder | OwnFolder | Files | Lock | Traces | Plugins
+Declaration = _OfFiles | PreciousFolder | LeftOut | OwnFolder | Files | Lock | Traces | Plugins

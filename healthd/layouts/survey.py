@@ -14,9 +14,11 @@ from fallbacks.formats import Format, LimitError, ParseError, decode_text, forma
 from fallbacks.shapes import is_blank, is_garbage, is_zero_filled
 from healthd.errors import HealthdError
 from healthd.layouts.declarations import Declaration
+from healthd.layouts.keeping import Keep
 from healthd.model import Resource, Role
 from healthd.probes import globs
-from healthd.probes.files import exists, read_state, signature
+from healthd.probes.files import answers, exists, is_folder, read_state, signature
+from healthd.probes.views import Entry, View, Wants
 from healthd.system import places
 
 if TYPE_CHECKING:
@@ -31,7 +33,7 @@ class Survey:
         self,
         root: Path,
         settings: "Settings",
-        remembered: Iterable[Path] = (),
+        remembered: Iterable[Path | str] = (),
         earlier_copies: Callable[[Path], Iterable[bytes]] = lambda _: (),
         *,
         follows_references: bool = True,
@@ -51,6 +53,18 @@ class Survey:
         """Whether each path that was asked about was there."""
         self.listings: dict[str, tuple[int | None, set[str]]] = {}
         """For each folder that was listed, its signature and the names looked for."""
+        self.trees: list[tuple[str, Keep]] = []
+        """The folders that are kept whole. They are walked last, so any other declaration of a file stands."""
+        self.views: list[View] = []
+        self.unwatched: set[str] = set()
+        """Folders on the way to guarded ones, in which other things change all the time."""
+        self.awaited: set[str] = set()
+        """Folders that may appear in those."""
+        self.searched: list[View] = []
+        """Folders that were only searched. They are not watched, but looked at in turn."""
+        self.doubts: list[Callable[[], bool]] = []
+        """Each says whether something has changed that is too busy to be an input. They are asked on schedule."""
+        self._real_folders = {"/": "/"}
         self._remembered = sorted(map(str, remembered))
         self._earlier_copies = earlier_copies
 
@@ -59,9 +73,9 @@ class Survey:
 
     def has(self, path: Path) -> bool:
         """Whether the file or folder is there, or was, and nobody meant it to go."""
-        return self.exists(path) or self.remembers(path) or any(self._remembered_under(path))
+        return self.exists(path) or self.remembers(path) or self._remembers_under(str(path))
 
-    def remembers(self, path: Path) -> bool:
+    def remembers(self, path: Path | str) -> bool:
         index = bisect.bisect_left(self._remembered, str(path))
         return self._remembered[index : index + 1] == [str(path)]
 
@@ -69,9 +83,45 @@ class Survey:
         """The files that match a glob pattern, and those that did until they vanished."""
         parts, depth = globs.split(pattern), len(str(folder).rstrip("/")) + 1
         found = set(globs.find(str(folder), parts, self._looked_into))
-        gone = (path for path in self._remembered_under(folder) if path not in found)
+        gone = (path for path in self.remembered_under(folder) if path not in found)
         found.update([path for path in gone if globs.path_matches(path[depth:].split("/"), parts)])
         return [Path(path) for path in sorted(found)]
+
+    def look(self, folder: str, wants: Wants) -> tuple[list[Entry], list[str]]:
+        """The entries that are wanted, and the names of all. Only a change to the former calls for a new survey."""
+        self.views.append(view := View(folder, wants))
+        return view.read()
+
+    def folders_in(self, folder: Path | str, start: str = "") -> list[str]:
+        """Those whose names have that start, and those that did until they vanished."""
+        stem = f"{str(folder).rstrip('/')}/"
+        entries = self.look(str(folder), lambda name, _: name.startswith(start))[0]
+        found = {one.path for one in entries if one.is_dir(follow_symlinks=False) or is_folder(one.path)}
+        index = bisect.bisect_left(self._remembered, stem + start)
+        while index < len(self._remembered) and (path := self._remembered[index]).startswith(stem + start):
+            name, slash, _ = path[len(stem) :].partition("/")
+            found.update([stem + name] * bool(slash))
+            index = bisect.bisect_left(self._remembered, f"{stem}{name}0") if slash else index + 1
+        return sorted(found)
+
+    def has_unwatched(self, folder: str) -> bool:
+        """`has`, for a folder whose parent is too busy to be watched."""
+        self.unwatched.add(os.path.dirname(folder))
+        if exists(folder):
+            return True
+        self.awaited.add(folder)
+        return self._remembers_under(folder)
+
+    def real_folder(self, folder: str) -> str:
+        """`os.path.realpath`, which looks at each folder only once."""
+        if folder not in self._real_folders:
+            above, name = os.path.split(folder)
+            path = os.path.join(self.real_folder(above), name)
+            self._real_folders[folder] = os.path.realpath(path) if answers(path) and os.path.islink(path) else path
+        return self._real_folders[folder]
+
+    def keep(self, folder: Path | str, rule: Keep) -> None:
+        self.trees.append((str(folder), rule))
 
     def text(self, path: Path) -> str:
         return next((decode_text(data) for data in self._copies(path) if not is_garbage(data)), "")
@@ -111,7 +161,12 @@ class Survey:
             self.listings[folder] = (signature(folder), set())
         self.listings[folder][1].add(part)
 
-    def _remembered_under(self, folder: Path) -> list[str]:
+    def _remembers_under(self, folder: str) -> bool:
+        stem = f"{folder.rstrip('/')}/"
+        index = bisect.bisect_left(self._remembered, stem)
+        return index < len(self._remembered) and self._remembered[index].startswith(stem)
+
+    def remembered_under(self, folder: Path | str) -> list[str]:
         stem = str(folder).rstrip("/")
         # "0" is the character after "/".
         start, end = (bisect.bisect_left(self._remembered, stem + last) for last in "/0")

@@ -1,59 +1,70 @@
 """What a scope holds, and which changes on disk would alter that."""
 
+import collections
 import fnmatch
 import functools
 import itertools
 import os
-import re
-from collections.abc import Collection
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from healthd.agents import all_layouts
+from healthd.layouts import Layout
 from healthd.layouts.survey import Survey, join
-from healthd.model import Resource, Role
-from healthd.probes.files import exists, is_credentials, is_within, signature
+from healthd.layouts.trees import Trees, leads_into
+from healthd.model import MAX_FILE_BYTES, Resource, Role
+from healthd.probes.files import answers, exists, is_credentials, is_within, or_none, signature
 from healthd.probes.globs import name_matches
+from healthd.probes.names import is_database
+from healthd.probes.views import View
 from healthd.system import places
+from healthd.system.deadline import status_of
 
 T = TypeVar("T")
-_DATABASE = re.compile(r"(?i).*\.(db|sqlite3?)(-wal|-shm|-journal)?")
+_SEARCHED_AT_ONCE = 50
 
 
 class Inventory:
     def __init__(self, survey: Survey, *, is_home: bool = False, root_is_home: bool = False) -> None:
         self.root = survey.root
-        self.layouts: list[str] = []
-        of_agents: list[str] = []
-        for layout in all_layouts():
-            declare = layout.home if is_home else layout.project
-            if declare and (is_home or not (root_is_home and layout.home_has_markers)):
-                before = len(survey.resources)
-                declare(survey)
-                if len(survey.resources) > before and layout.name not in self.layouts:
-                    self.layouts.append(layout.name)
-                if layout.home_has_markers:
-                    of_agents += itertools.islice(survey.resources, before, None)
-        for path in _guarded_elsewhere(survey, of_agents, is_home=is_home):
+        layouts = [one for one in all_layouts() if is_home or not (root_is_home and one.home_has_markers)]
+        found = _Declared(survey, layouts, is_home=is_home)
+        found.walk()
+        self.layouts = list(dict.fromkeys(one.name for one in layouts if one.name in found.layouts))
+        for path in found.guarded_elsewhere():
             del survey.resources[path]
+            if os.path.islink(path):
+                survey.links.add(path)
         ignored = survey.settings.ignore.paths
         self._ignored = [str(join(self.root, os.path.expanduser(pattern))) for pattern in ignored]
         self.resources = {
-            path: replace(one, traits=replace(one.traits, secret=True)) if is_credentials(one.path.name) else one
+            path: one
             for path, one in survey.resources.items()
             # Another program's database is never copied or replaced as bytes.
-            if not self.ignores(path) and not _DATABASE.fullmatch(one.path.name)
+            if not is_database(path) and not (ignored and self.ignores(path))
         }
-        self.links = survey.links
-        self._declarations = survey.declarations
+        for path in found.named:
+            if is_credentials(path.rpartition("/")[2]) and (one := self.resources.get(path)):
+                self.resources[path] = replace(one, traits=replace(one.traits, secret=True))
+        self.links = {path for path in survey.links if not (ignored and self.ignores(path))}
+        self._declarations: dict[type, list[Any]] = {}
+        for declaration in survey.declarations:
+            for kind in type(declaration).__mro__:
+                self._declarations.setdefault(kind, []).append(declaration)
         self._inputs, self._probes, self._listings = survey.inputs, survey.probes, survey.listings
+        self._unwatched, self._doubts, self.awaited = survey.unwatched, survey.doubts, survey.awaited
+        self._views: dict[str, list[View]] = {}
+        for view in survey.views:
+            self._views.setdefault(view.folder, []).append(view)
+        self._searched = collections.deque(survey.searched)
 
     def of_role(self, *roles: Role) -> list[Resource]:
         return [resource for resource in self.resources.values() if resource.role in roles]
 
     def declared(self, kind: type[T]) -> list[T]:
-        return [declaration for declaration in self._declarations if isinstance(declaration, kind)]
+        return list(self._declarations.get(kind, ()))
 
     def ignores(self, path: Path | str) -> bool:
         root = str(self.root)
@@ -64,26 +75,33 @@ class Inventory:
 
     @functools.cached_property
     def folders(self) -> frozenset[str]:
-        """Every folder in which a change matters, present or not."""
-        folders = {str(self.root)}
-        parents = map(os.path.dirname, [*self.resources, *self._inputs, *self._probes])
-        for folder in [*parents, *self._listings]:
+        """Every folder in which a change matters, present or not, but for those that are too busy to be watched."""
+        paths = itertools.chain(self.resources, self._inputs, self._probes)
+        return frozenset(self._with_parents({*_parents(paths), *self._listings, *self._views}))
+
+    def _with_parents(self, starts: Iterable[str]) -> set[str]:
+        root = str(self.root)
+        folders = {root}
+        for folder in starts:
             while folder not in folders:
                 folders.add(folder)
-                if not is_within(folder, self.root):
+                if not is_within(folder, root):
                     break
-                folder = os.path.dirname(folder)
-        return frozenset(folders)
+                folder = folder.rpartition("/")[0] or "/"
+        return folders - self._unwatched
 
     def is_altered_by(self, path: str, is_folder: bool) -> bool:
         """Whether a change at `path` calls for a new survey."""
-        if path in self._inputs or path in self.folders:
+        if path in self._inputs or path in self.folders or path in self.awaited or path in self.links:
             return True
-        if path in self.resources:
-            return is_folder
+        if resource := self.resources.get(path):
+            return is_folder or (resource.traits.shrinks and _is_too_large(path))
         folder, name = os.path.split(path)
         parts = self._listings[folder][1] if folder in self._listings else ()
-        return path in self._probes or any(name_matches(name, part) for part in parts if is_folder or part != "**")
+        if path in self._probes or any(name_matches(name, part) for part in parts if is_folder or part != "**"):
+            return True
+        # A write to a file that was seen and left out changes no name.
+        return any(view.wants(name, is_folder) and view.has_changed() for view in self._views.get(folder, ()))
 
     def input_changed(self, path: Path) -> bool:
         """Whether a file that the survey read has changed since."""
@@ -97,35 +115,82 @@ class Inventory:
             self.inputs_changed()
             or any(exists(path) != was for path, was in self._probes.items())
             or any(signature(folder) != was for folder, (was, _) in self._listings.items())
+            or any(view.has_changed() for views in self._views.values() for view in views)
+            or any(map(exists, self.awaited))
+            or any(doubt() for doubt in self._doubts)
+            or self._search_goes_on()
         )
 
+    def _search_goes_on(self) -> bool:
+        some = list(itertools.islice(self._searched, _SEARCHED_AT_ONCE))
+        self._searched.rotate(-len(some))
+        return any(view.has_changed() for view in some)
 
-def _guarded_elsewhere(survey: Survey, paths: Collection[str], *, is_home: bool) -> set[str]:
-    """Each real file is guarded once. These lead to one that is guarded under another name, or by the home."""
-    real = _real_paths(paths)
-    taken = set() if is_home or not paths else _of_home(survey)
-    duplicates = set()
-    for path in paths:
-        if real[path] in taken or (real[path] != path and real[path] in survey.resources):
-            duplicates.add(path)
-        else:
-            taken.add(real[path])
-    return duplicates
+
+class _Declared:
+    """What the layouts declare in a survey."""
+
+    def __init__(self, survey: Survey, layouts: Iterable[Layout], *, is_home: bool) -> None:
+        self._survey, self._is_home = survey, is_home
+        self.layouts: set[str] = set()
+        self.real: dict[str, str] = {}
+        """Where each of the agents' files lies."""
+        self._owners: list[str] = []
+        for layout in layouts:
+            if declare := layout.home if is_home else layout.project:
+                before = len(survey.resources)
+                declare(survey)
+                self._owners += [layout.name] * (len(survey.trees) - len(self._owners))
+                if len(survey.resources) > before:
+                    self.layouts.add(layout.name)
+                for path in itertools.islice(survey.resources, before, None) if layout.home_has_markers else ():
+                    folder, _, name = path.rpartition("/")
+                    is_link = answers(path) and os.path.islink(path)
+                    self.real[path] = os.path.realpath(path) if is_link else f"{survey.real_folder(folder)}/{name}"
+        self.named = set(survey.resources)
+        """The files that were declared one by one."""
+
+    def walk(self) -> None:
+        survey, trees = self._survey, Trees(self._survey)
+        for owner, (folder, rule) in zip(self._owners, survey.trees, strict=True):
+            before = len(survey.resources)
+            trees.keep(folder, rule)
+            if len(survey.resources) > before:
+                self.layouts.add(owner)
+        trees.keep_the_lost()
+        real = trees.real
+        self.real |= {path: real.get(path, path) for path in itertools.islice(survey.resources, len(self.named), None)}
+
+    def guarded_elsewhere(self) -> list[str]:
+        """Each real file is guarded once. These lead to one that is guarded under another name, or by the home."""
+        resources, duplicates = self._survey.resources, []
+        taken = set() if self._is_home or not self.real else _of_home(self._survey)
+        for path, real in self.real.items():
+            if real in taken:
+                duplicates.append(path)
+            elif real != path:
+                # A file that is only kept does not stand for a link to it that is judged.
+                other = resources.get(real)
+                if other and (real in self.named or path not in self.named):
+                    duplicates.append(path)
+                elif not other:
+                    taken.add(real)
+        return duplicates
 
 
 def _of_home(workspace: Survey) -> set[str]:
-    home = Survey(Path(places.user_home()), workspace.settings, follows_references=False)
-    for layout in all_layouts():
-        if layout.home and layout.home_has_markers:
-            layout.home(home)
-    return {real for real in _real_paths(home.resources).values() if is_within(real, workspace.root)}
+    home, root = Survey(Path(places.user_home()), workspace.settings, follows_references=False), str(workspace.root)
+    found = _Declared(home, [layout for layout in all_layouts() if layout.home_has_markers], is_home=True)
+    # Few workspaces hold any of the home's files, so its folders are seldom walked.
+    if any(is_within(real, root) for real in found.real.values()) or leads_into(home, root):
+        found.walk()
+    return {real for real in found.real.values() if is_within(real, root)}
 
 
-def _real_paths(paths: Collection[str]) -> dict[str, str]:
-    folders = {folder: os.path.realpath(folder) for folder in set(map(os.path.dirname, paths))}
-    return {
-        path: os.path.realpath(path)
-        if os.path.islink(path)
-        else os.path.join(folders[os.path.dirname(path)], os.path.basename(path))
-        for path in paths
-    }
+def _parents(paths: Iterable[str]) -> set[str]:
+    return {path.rpartition("/")[0] or "/" for path in paths}
+
+
+def _is_too_large(path: str) -> bool:
+    status = or_none(status_of, path)
+    return status is not None and status.st_size > MAX_FILE_BYTES

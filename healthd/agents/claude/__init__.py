@@ -13,6 +13,7 @@ from healthd.agents.claude.transcripts import TRANSCRIPT
 from healthd.layouts import guarding, references, runtime_files
 from healthd.layouts.front_matter import FrontMatter, Leniency
 from healthd.layouts.integration import Commands, ConfigFile, Destination, Hook, Part, Rule, Server
+from healthd.layouts.keeping import Keep
 from healthd.layouts.runtime_files import Disposable, Files, OwnFolder, Transcripts
 from healthd.layouts.survey import Survey, absolute, moved_to
 from healthd.model import Lock, Role
@@ -70,6 +71,9 @@ def _home(survey: Survey) -> None:
     folder = own_folder(survey.root)
     AGENT.guard_servers(survey, main_config(survey.root), Format.JSON, _MAIN)
     if _folder(survey, folder):
+        for project in survey.folders_in(folder / "projects") if survey.has(folder / "projects") else ():
+            if survey.has_unwatched(f"{project}/memory"):
+                guarding.guard_memory(survey, f"{project}/memory", AGENT.title)
         guarding.guard_credentials(survey, folder, ".credentials.json")
         plugins = moved_to("CLAUDE_CODE_PLUGIN_CACHE_DIR") or folder / "plugins"
         for name, way in acceptance.PLUGIN_REGISTRIES.items() if survey.has(plugins) else ():
@@ -84,9 +88,10 @@ def _folder(survey: Survey, folder: Path) -> bool:
             references.follow_hooks(survey, folder / name, Format.JSON, AGENT.project_variables)
     references.follow_imports(survey, guarding.guard_instructions(survey, folder, "CLAUDE.md"), _imports)
     guarding.guard_each(survey, folder / "agents", "**/*.md", Role.PERSONA, Format.FRONT_MATTER, _SUBAGENT)
-    guarding.guard_skills(survey, folder / "skills", _SKILL)
+    guarding.guard_skills(survey, folder / "skills", AGENT.title, _SKILL)
     guarding.guard_each(survey, folder / "commands", "**/*.md", Role.RESOURCE, Format.TEXT)
     guarding.guard_each(survey, folder / "rules", "**/*.md", Role.RESOURCE, Format.TEXT)
+    guarding.guard_own_folder(survey, folder, AGENT.title, Keep(inside={"*": None}))
     return True
 
 

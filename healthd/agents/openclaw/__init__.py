@@ -65,7 +65,7 @@ def _home(survey: Survey) -> None:
             _workspace(survey, workspace)
     if not survey.has(folder):
         return
-    guarding.guard_skills(survey, folder / "skills", _SKILL)
+    guarding.guard_skills(survey, folder / "skills", AGENT.title, _SKILL)
     guarding.guard_credentials(survey, folder, ".env", "credentials/oauth.json")
     for path in survey.files(folder / "agents", "*/agent/auth-profiles.json"):
         guarding.guard_credentials(survey, path.parent, path.name)
@@ -122,7 +122,7 @@ def _workspace(survey: Survey, folder: Path) -> None:
     for name, template in _TEMPLATES.items():
         role = Role.PERSONA if name in _PERSONA_FILES else Role.RESOURCE
         survey.guard_if_present(folder / name, role, Format.TEXT, traits=Traits(blank_template=template))
-    guarding.guard_skills(survey, folder / "skills", _SKILL)
+    guarding.guard_skills(survey, folder / "skills", AGENT.title, _SKILL)
 
 
 def _self_recovery(survey: Survey) -> None:

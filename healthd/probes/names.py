@@ -1,0 +1,81 @@
+"""Tell by its name what need not be kept: what a program makes again, what passes, and what holds credentials."""
+
+import re
+from pathlib import Path
+
+from healthd.probes.files import is_credentials, read_state
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_MADE_AGAIN = _words(
+    ".git .hg .svn .jj node_modules bower_components __pycache__ __pypackages__ site-packages .venv .cache .npm"
+    " .pnpm-store .yarn .tox .nox .eggs .gradle .next .nuxt .svelte-kit .turbo .terraform .direnv .ipynb_checkpoints"
+    " .hypothesis .dart_tool .Trash"
+)
+_OF_CREDENTIALS = _words(".ssh .gnupg .aws .kube .docker .secrets .credentials .tokens .auth")
+BUILT = _words("build dist out target vendor venv coverage htmlcov Pods _build")
+_OF_PROGRAMS = BUILT | _words(
+    "cache caches log logs tmp temp .tmp locks sessions transcripts telemetry downloads worktrees"
+    " credentials secrets tokens keys auth oauth"
+)
+_MARKS_OF_THE_MADE = frozenset({"pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"})
+_PASSING_NAMES = frozenset({".DS_Store", "Thumbs.db", "4913", ".git", ".coverage", ".eslintcache", "nohup.out"})
+_PASSING_STARTS = (".healthd-", ".#", ".~lock.", "~$", ".nfs", ".tmp", ".goutputstream-", ".fuse_hidden")
+_PASSING_ENDS = (
+    *("~", "#", ".swp", ".swo", ".swn", ".swx", ".kate-swp", "___jb_tmp___", "___jb_old___", ".tmp", ".crdownload"),
+    *(".pyc", ".pyo", ".log", ".pid", ".sock", ".lock", "-wal", "-shm", ".db-journal", ".sqlite-journal"),
+)
+_OF_PACKAGES = _words("uv poetry pdm pixi pipfile yarn bun deno cargo gemfile composer flake mix pubspec")
+_DATABASE_ENDS = tuple(
+    f".{kind}{part}" for kind in ("db", "sqlite", "sqlite3") for part in ("", "-wal", "-shm", "-journal")
+)
+_DATA = r"(\.(json|ya?ml|toml|txt|ini|conf|pickle|enc))?"
+_SECRET = (
+    rf"(.*[-_.])?(token|secrets?|creds|credentials?|passwords?|cookies|(api|private|secret)[-_]?keys?|auth){_DATA}"
+    r"|client_secret.*\.json|.*\.(env|jks|keystore|kdbx|ppk|p8)|\.envrc|\.pgpass|\.htpasswd|id_(rsa|ecdsa|ed25519)[-_]\w+"
+)
+_MAY_BE_SECRET = rf".*(tokens|keys?|account|oauth)[^.]*{_DATA}"
+_SECRET_FIELD = rb"(?i)(access|refresh|bearer|auth)[-_]?token|(api|private)[-_ ]?key|client[-_]?secret|\"cookies\""
+_HINT = re.compile(r"token|secret|cred|pass|cookie|key|auth|account|env|id_|rc$|\.(?:p|jks|kdbx)(?!y$|ng$|df$)")
+_LARGEST_SECRET = 2**16
+
+
+def is_wanted_folder(name: str, *, is_loose: bool = False) -> bool:
+    if name in _MADE_AGAIN or name in _OF_CREDENTIALS or name.startswith(".healthd-"):
+        return False
+    if name.endswith((".egg-info", ".lock")) or (name[0] == "." and name.endswith("cache")):
+        return False
+    return not is_loose or not (name.lower() in _OF_PROGRAMS or name.lower().endswith(("-cache", "_cache", "-logs")))
+
+
+def is_made_by_a_tool(names: list[str]) -> bool:
+    """Whether a folder with these names in it is a virtual environment or a cache, whatever it is called."""
+    return not _MARKS_OF_THE_MADE.isdisjoint(names)
+
+
+def is_wanted_file(name: str, *, is_loose: bool = False) -> bool:
+    if name.endswith(_PASSING_ENDS):
+        return name.endswith(".lock") and name[:-5].lower() in _OF_PACKAGES
+    if name.startswith(_PASSING_STARTS) or name in _PASSING_NAMES or ".tmp." in name or ".tmp-" in name:
+        return False
+    lower = name.lower()
+    if is_loose and not lower.endswith(".md"):
+        is_of_a_log = ".log." in lower or lower.endswith((".jsonl", ".ndjson"))
+        if is_of_a_log or "cache" in lower or ".sqlite" in lower or is_database(lower):
+            return False
+    return not (_HINT.search(lower) and (is_credentials(name) or re.fullmatch(_SECRET, lower)))
+
+
+def holds_credentials(path: str, name: str) -> bool:
+    """A name such as `tokens.json` leaves it open, so the file is read."""
+    lower = name.lower()
+    if not (_HINT.search(lower) and re.fullmatch(_MAY_BE_SECRET, lower)):
+        return False
+    return re.search(_SECRET_FIELD, read_state(Path(path), limit=_LARGEST_SECRET).data) is not None
+
+
+def is_database(name: str) -> bool:
+    return name[-16:].lower().endswith(_DATABASE_ENDS)
