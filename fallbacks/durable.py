@@ -101,8 +101,12 @@ def write_atomic(path: Path, data: bytes, mode: int = 0o600, *, durable: bool = 
 
 
 def sync_folder(folder: Path) -> None:
-    with step(f"flush {folder}"):
-        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    sync_path(folder, os.O_DIRECTORY)
+
+
+def sync_path(path: Path | str, flags: int = 0) -> None:
+    with step(f"flush {path}"):
+        descriptor = os.open(path, os.O_RDONLY | flags)
         try:
             flush(descriptor)
         except OSError as error:

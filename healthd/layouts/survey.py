@@ -31,7 +31,7 @@ class Survey:
         self,
         root: Path,
         settings: "Settings",
-        remembered: Iterable[Path] = (),
+        remembered: Iterable[Path | str] = (),
         earlier_copies: Callable[[Path], Iterable[bytes]] = lambda _: (),
         *,
         follows_references: bool = True,

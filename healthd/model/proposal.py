@@ -17,6 +17,7 @@ class Tag(StrEnum):
     OPTIONAL = "restore-optional"
     MASS_LOSS = "restore-many"
     ROLL_BACK = "roll-back"
+    IDENTITY = "restore-identity"
 
 
 class Tagged(NamedTuple):

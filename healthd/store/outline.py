@@ -2,14 +2,11 @@
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from healthd.store.database import WITHIN, Table, as_path, within
-
-# Editors that save by renaming leave a file missing for a moment.
-_SHORTEST_DELETION_SECONDS = 1.0
 
 
 class FolderLink(NamedTuple):
@@ -19,6 +16,8 @@ class FolderLink(NamedTuple):
     until: float | None
     """None while it lasts."""
     link: str
+    batch: float | None = None
+    """Set if it was deleted, as for a Deletion."""
 
 
 class Deletion(NamedTuple):
@@ -44,17 +43,22 @@ class Deletions(Table):
         rows = self._db.rows("SELECT path FROM deletions WHERE scope = ? AND until IS NULL", scope)
         return {os.fsdecode(path) for (path,) in rows}
 
-    def begin(self, scope: Path, path: Path) -> None:
-        lasts = "SELECT 1 FROM deletions WHERE path = ?2 AND until IS NULL"
-        self._db.write(
-            f"REPLACE INTO deletions SELECT ?1, ?2, ?3, NULL, ?3 WHERE NOT EXISTS ({lasts})", scope, path, time.time()
+    def latest(self, scope: Path) -> tuple[float, float]:
+        """When the latest file or link was seen gone, and its batch. Zeros if none was."""
+        files = "SELECT at, coalesce(batch, at) FROM deletions WHERE scope = ?1"
+        links = "SELECT until, batch FROM folder_links WHERE scope = ?1 AND batch NOT NULL"
+        return next(iter(self._db.rows(f"{files} UNION ALL {links} ORDER BY 1 DESC LIMIT 1", scope)), (0.0, 0.0))
+
+    def begin(self, scope: Path, paths: Iterable[str], batch: float) -> None:
+        now, lasts = time.time(), "SELECT 1 FROM deletions WHERE path = ?2 AND until IS NULL"
+        self._db.write_many(
+            f"REPLACE INTO deletions SELECT ?1, ?2, ?3, NULL, ?4 WHERE NOT EXISTS ({lasts})",
+            [(os.fsencode(scope), os.fsencode(path), now, batch) for path in paths],
         )
 
-    def end(self, path: Path) -> None:
-        now, lasts = time.time(), "path = ? AND until IS NULL"
-        with self._db.transaction():
-            self._db.write(f"DELETE FROM deletions WHERE {lasts} AND at > ?", path, now - _SHORTEST_DELETION_SECONDS)
-            self._db.write(f"UPDATE deletions SET until = ? WHERE {lasts}", now, path)
+    def end(self, paths: Iterable[str]) -> None:
+        now, update = time.time(), "UPDATE deletions SET until = ? WHERE path = ? AND until IS NULL"
+        self._db.write_many(update, [(now, os.fsencode(path)) for path in paths])
 
     def _select(self, where: str, *values: object) -> list[Deletion]:
         select = f"SELECT path, at, until, coalesce(batch, at) FROM deletions WHERE {where} ORDER BY at"
@@ -73,22 +77,25 @@ class FolderLinks(Table):
         return self._select(WITHIN, *within(folder))
 
     def _select(self, where: str, *values: object) -> list[FolderLink]:
-        rows = self._db.rows(f"SELECT path, at, until, link FROM folder_links WHERE {where} ORDER BY at", *values)
-        return [FolderLink(as_path(path), at, until, os.fsdecode(link)) for path, at, until, link in rows]
+        select = f"SELECT path, at, until, link, batch FROM folder_links WHERE {where} ORDER BY at"
+        rows = self._db.rows(select, *values)
+        return [FolderLink(as_path(path), at, end, os.fsdecode(link), batch) for path, at, end, link, batch in rows]
 
     def lasting(self, scope: Path) -> dict[Path, str]:
-        return {one.path: one.link for one in self.in_scope(scope) if one.until is None}
+        return {one.path: one.link for one in self._select("scope = ? AND until IS NULL", scope)}
+
+    def end(self, scope: Path, path: Path, batch: float | None = None) -> None:
+        update = "UPDATE folder_links SET until = ?, batch = ? WHERE scope = ? AND path = ? AND until IS NULL"
+        self._db.write(update, time.time(), batch, scope, path)
 
     def record(self, scope: Path, links: Mapping[Path, str]) -> None:
         """These are all of the scope's links now."""
         if self.lasting(scope) == links:
             return
         with self._db.transaction():
-            now, known = time.time(), self.lasting(scope).items()
+            known = self.lasting(scope).items()
             for path, _ in known - links.items():
-                update = "UPDATE folder_links SET until = ? WHERE scope = ? AND path = ? AND until IS NULL"
-                self._db.write(update, now, scope, path)
+                self.end(scope, path)
             for path, link in links.items() - known:
-                self._db.write(
-                    "REPLACE INTO folder_links VALUES (?, ?, ?, NULL, ?)", scope, path, now, os.fsencode(link)
-                )
+                insert = "REPLACE INTO folder_links VALUES (?, ?, ?, NULL, ?, NULL)"
+                self._db.write(insert, scope, path, time.time(), os.fsencode(link))

@@ -51,6 +51,7 @@ MIGRATIONS = [
     """,
     """
     ALTER TABLE versions ADD COLUMN signature INTEGER;
-    ALTER TABLE deletions ADD COLUMN batch REAL
+    ALTER TABLE deletions ADD COLUMN batch REAL;
+    ALTER TABLE folder_links ADD COLUMN batch REAL
     """,
 ]

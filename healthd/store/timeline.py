@@ -31,8 +31,9 @@ class Timeline(NamedTuple):
 
     def at(self, moment: float) -> Tree:
         gone = {one.path for one in self.deletions if _covers(one, moment)}
+        links = {str(one.path): one.link for one in self.links if _covers(one, moment)}
         files = {one.path: one for one in self.versions if one.at <= moment and one.path not in gone}
-        return Tree(files, {str(one.path): one.link for one in self.links if _covers(one, moment)})
+        return Tree({path: one for path, one in files.items() if path not in links}, links)
 
 
 def _covers(span: Deletion | FolderLink, moment: float) -> bool:

@@ -10,7 +10,8 @@ import os
 import re
 import select
 import signal
-from collections.abc import Callable, Iterator
+import struct
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 from healthd.system.events import Source
@@ -19,6 +20,8 @@ from healthd.system.portable import Portable
 _MOUNTS = "/proc/self/mountinfo"
 _OWN_UNIT = re.compile(rb"/(healthd[^/\n]*\.service)$", re.MULTILINE)
 _M_ARENA_MAX, _M_MMAP_THRESHOLD = -8, -3
+_AT_FDCWD, _STATX_BTIME, _STATX_BYTES = -100, 0x800, 256
+_FLUSHED_ONE_BY_ONE = 64
 _log = logging.getLogger(__name__)
 
 
@@ -82,6 +85,26 @@ class Linux(Portable):
     def is_in_use(self, path: Path) -> bool:
         return self.is_open_for_writing(path) or _is_locked(path)
 
+    def born_at(self, folder: str) -> float | None:
+        status, statx = ctypes.create_string_buffer(_STATX_BYTES), getattr(_libc(), "statx", None)
+        if statx is None or statx(_AT_FDCWD, os.fsencode(folder), 0, _STATX_BTIME, status) != 0:
+            return None
+        mask, seconds, nanoseconds = struct.unpack_from("I76xqI", status)
+        return float(seconds + nanoseconds / 1e9) if mask & _STATX_BTIME else None
+
+    def flush_all(self, paths: Collection[str]) -> None:
+        """Flushing a whole file system once costs less than flushing many of its files."""
+        if len(paths) <= _FLUSHED_ONE_BY_ONE:
+            super().flush_all(paths)
+            return
+        for folder in {os.stat(one).st_dev: one for one in set(map(os.path.dirname, paths))}.values():
+            descriptor = os.open(folder, os.O_RDONLY)
+            try:
+                if _libc().syncfs(descriptor) != 0:
+                    raise OSError(ctypes.get_errno(), f"could not flush {folder}: {os.strerror(ctypes.get_errno())}")
+            finally:
+                os.close(descriptor)
+
     def mounts(self) -> list[tuple[str, str]]:
         lines = _read(_MOUNTS).split(b"\n")[:-1]
         rows = [(line.split(b" ")[4], line.partition(b" - ")[2].partition(b" ")[0]) for line in lines]
@@ -98,14 +121,19 @@ class Linux(Portable):
     def keep_heap_small(self) -> None:
         """glibc gives each thread a heap of its own, and short-lived threads leave theirs resident."""
         with contextlib.suppress(AttributeError, OSError):
-            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+            _libc().mallopt(_M_ARENA_MAX, 1)
             # Unless this is set, glibc raises it, and each large table that Python rebuilds leaves a resident hole.
-            ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 128 * 2**10)
+            _libc().mallopt(_M_MMAP_THRESHOLD, 128 * 2**10)
 
     def _is_remote(self, path: Path) -> bool:
         real = os.path.realpath(path)
         remote = (point for point, kind in self.mounts() if kind.startswith(("nfs", "cifs", "smb")))
         return any(real.startswith(point.rstrip("/") + "/") for point in remote)
+
+
+@functools.cache
+def _libc() -> ctypes.CDLL:
+    return ctypes.CDLL(None, use_errno=True)
 
 
 def _is_locked(path: Path) -> bool:

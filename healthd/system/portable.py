@@ -1,11 +1,12 @@
 """The back end for any POSIX system, on psutil and watchdog's public observer."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 import psutil
 
+from fallbacks.durable import sync_path
 from healthd.system.events import Source
 from healthd.system.waiting import wait_until
 
@@ -50,6 +51,18 @@ class Portable:
         """Open for writing, or locked. Locks cannot be listed here, but whoever holds one keeps the file open."""
         # A reader, such as the daemon, is done in a moment.
         return not wait_until(lambda: set(_openers(path)) <= {(os.getpid(), "r")}, _READING_SECONDS)
+
+    def born_at(self, folder: str) -> float | None:
+        """When it was made, where the file system records that."""
+        try:
+            return getattr(os.stat(folder), "st_birthtime", None)
+        except OSError:
+            return None
+
+    def flush_all(self, paths: Collection[str]) -> None:
+        """Make these files and folders durable. Raises OSError."""
+        for path in paths:
+            sync_path(path)
 
     def mounts(self) -> list[tuple[str, str]]:
         """Each mount point, with its type of file system."""

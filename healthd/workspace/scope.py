@@ -1,6 +1,7 @@
 """One workspace, or the user's home: its settings, its files, and where healthd may write."""
 
 import contextlib
+import functools
 import os
 import time
 from collections.abc import Callable, Iterator
@@ -12,10 +13,11 @@ from healthd.model import Intent, Kind
 from healthd.probes.files import answers, exists, is_credentials, is_inside, is_within
 from healthd.probes.git import GitError, IndexEntry, Repository
 from healthd.settings import Settings
-from healthd.store import Label, PathMarks, Store, StoreError, Switches
+from healthd.store import Label, PathMarks, Store, StoreError, Switches, Version
 from healthd.system import places
 from healthd.workspace.git_intent import GitIntent
 from healthd.workspace.inventory import Inventory
+from healthd.workspace.outline import Outline
 
 T = TypeVar("T")
 HOME_KEY = Path("~")
@@ -59,6 +61,9 @@ class Scope:
         self.repositories: list[Repository] = []
         """That one, and those inside the scope that hold a guarded folder."""
         self.git = GitIntent(root, self.key, store, self.repository_of)
+        self.outline = Outline(self.key, store)
+        self._intents: dict[str, Intent | None] = {}
+        self._real_folder = functools.cache(os.path.realpath)
         self._inner: dict[str, Repository | None] = {}
         """For each folder asked about since the last survey, the submodule or other inner repository that holds it."""
         self._inventory: Inventory | None = None
@@ -79,13 +84,14 @@ class Scope:
         found = Repository.holding(self.root)
         if found is None or self.repository is None or found.git_dir != self.repository.git_dir:
             self.repository = found
-        self._inner = {}
+        self._inner, self._intents = {}, {}
+        self._real_folder.cache_clear()
         remembered, let_go = self._remembered()
         survey = Survey(
             self.root,
             self.settings,
             remembered,
-            lambda path: iter(()) if path in let_go else self._copies(path),
+            lambda path: iter(()) if str(path) in let_go else self._copies(path),
         )
         inventory = Inventory(survey, is_home=self.is_home, root_is_home=str(self.root) == places.user_home())
         was, now = self._inventory.resources if self._inventory else {}, inventory.resources
@@ -97,6 +103,9 @@ class Scope:
         self.links = {real: path for real, path in self.links.copy().items() if path in inventory.resources}
         inner = map(self._inner_repository, inventory.folders)
         self.repositories = list(dict.fromkeys(filter(None, [self.repository, *inner])))
+        dangling = [path for path in self.outline.gone if path in now and os.path.islink(path)]
+        folders = (inventory.folders | inventory.links).union(dangling) - {str(self.root)}
+        self.outline.record_folders(one for one in folders if self.is_home or is_within(one, self.root))
         self._inventory = inventory
         return inventory
 
@@ -119,6 +128,18 @@ class Scope:
         repository = self.repository_of(path)
         return repository.entry(path, self.root) if repository else None
 
+    def gits_intent(self, path: str, good: Version | None) -> Intent | None:
+        """Whether git removed the file. The answer stands until the next survey."""
+        if path not in self._intents:
+            folder = os.path.dirname(path)
+            is_plain = self._real_folder(folder) == folder and not (good and good.link)
+            try:
+                is_beyond_git = is_plain and not (self.repository or self._inner_repository(folder))
+                self._intents[path] = None if is_beyond_git else self.git.of_absence(Path(path), good)
+            except GitError:
+                self._intents[path] = Intent.UNSURE
+        return self._intents.get(path)
+
     def show(self, path: Path) -> str:
         """A path as a person would type it here."""
         if path == self.root or not is_within(path, self.root):
@@ -139,25 +160,19 @@ class Scope:
                 found = known[one] = (has_own and Repository.at(Path(one))) or found
         return known.get(folder)
 
-    def _remembered(self) -> tuple[list[Path], set[Path]]:
+    def _remembered(self) -> tuple[list[str], set[str]]:
         """The paths that have history, split in two: those that are still guarded, and those that were let go."""
         try:
-            paths = self.store.versions.paths_in(self.key)
-            marks = self.store.marks.in_scope(self.key)
-            missing = [path for path in paths if not exists(path)]
-            let_go = {path for path in missing if self._was_let_go(path, marks.get(str(path), {}))}
+            paths = self.outline.look()
+            marks = self.store.marks.in_scope(self.key) if self.outline.gone else {}
+            missing = [path for path in self.outline.gone if not exists(path)]
+            let_go = {path for path in missing if path in marks and _was_let_go(marks[path])}
+            missing = [path for path in missing if path not in let_go]
+            good = self.store.versions.last_good_of(missing)
+            let_go.update(path for path in missing if self.gits_intent(path, good.get(path)) is Intent.GIT)
         except StoreError:
             return [], set()
         return [path for path in paths if path not in let_go], let_go
-
-    def _was_let_go(self, path: Path, marks: PathMarks) -> bool:
-        if Label.ACCEPTED in marks and marks[Label.ACCEPTED].value == Kind.MISSING:
-            return True
-        if Label.SPARE in marks and time.time() - marks[Label.SPARE].at > DELETED_IS_SHOWN_FOR:
-            return True
-        with contextlib.suppress(GitError):
-            return self.git.of_absence(path, self.store.versions.last_good(path)) is Intent.GIT
-        return False
 
     def _copies(self, path: Path) -> Iterator[bytes]:
         with contextlib.suppress(StoreError, GitError):
@@ -166,3 +181,9 @@ class Scope:
             repository, entry = self.repository_of(path), self.index_entry(path)
             if repository and entry and not entry.skip_worktree and (data := repository.read(entry.oid)):
                 yield data
+
+
+def _was_let_go(marks: PathMarks) -> bool:
+    if Label.ACCEPTED in marks and marks[Label.ACCEPTED].value == Kind.MISSING:
+        return True
+    return Label.SPARE in marks and time.time() - marks[Label.SPARE].at > DELETED_IS_SHOWN_FOR

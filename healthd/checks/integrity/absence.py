@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fallbacks.files import is_backup_name
 from healthd.checks.integrity.case import Case
-from healthd.model import OTHER_DAMAGE_PATIENCE, Damage, Finding, Intent, Kind, Role
+from healthd.model import OTHER_DAMAGE_PATIENCE, Damage, Finding, Intent, Kind, Role, Tag
 from healthd.probes.files import is_folder
 from healthd.probes.git import GitError
 from healthd.store import Label, StoreError, Version
@@ -26,9 +26,13 @@ def judge_absence(case: Case, renames: RenameSearch) -> Finding | None:
 
     if not resource.required:
         _mark_once(case, Label.SPARE)
-        if case.state.link is None and (case.good is None or intent in (Intent.GIT, Intent.RENAMED)):
+        if case.state.link is None and (case.newest is None or intent in (Intent.GIT, Intent.RENAMED)):
             return None
-        return case.finding(Damage.DELETED, "was deleted" if case.state.link is None else "is a link to nothing")
+        finding = case.finding(Damage.DELETED, "was deleted" if case.state.link is None else "is a link to nothing")
+        if resource.traits.is_identity and scope.settings.remedies.get(Tag.IDENTITY) == "auto":
+            again = Intent.DELETED_AGAIN if deleted_again(scope.store, resource.path, case.marks) else None
+            finding.intent, finding.patience = intent or again, OTHER_DAMAGE_PATIENCE * (saving or is_unlinked)
+        return finding
 
     if intent is Intent.RENAMED and new_name and resource.traits.is_a_match and _was_a_draft(resource.path, new_name):
         _mark_once(case, Label.ACCEPTED, Kind.MISSING)
@@ -86,6 +90,6 @@ def _last_known(case: Case, good: Version) -> tuple[int, bytes]:
 
 
 def _mark_once(case: Case, label: Label, value: str = "") -> None:
-    if case.good and (label not in case.marks or case.marks[label].value != value):
+    if case.newest and (label not in case.marks or case.marks[label].value != value):
         with contextlib.suppress(StoreError):
             case.scope.store.marks.put(case.scope.key, case.resource.path, label, value)

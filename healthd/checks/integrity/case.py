@@ -1,6 +1,7 @@
 """One file, with all that is known of it."""
 
 import functools
+import time
 from dataclasses import dataclass, field
 
 from healthd.model import Damage, FileState, Finding, Resource, Role, Severity
@@ -21,6 +22,9 @@ class Case:
     good: Version | None
     marks: PathMarks
     git_oid: str | None
+    newest: Version | None = None
+    """Its newest version, good or not."""
+    read_at_ns: int = field(default_factory=time.time_ns)
     _copies: dict[str, bytes | None] = field(default_factory=dict, init=False, repr=False)
     _verdict: verdicts.Verdict | None = field(default=None, init=False, repr=False)
 

@@ -8,24 +8,27 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fallbacks.formats import LimitError
-from fallbacks.shapes import is_blank, is_cut_of
+from fallbacks.formats import Format, LimitError
+from fallbacks.shapes import is_cut_of
 from fallbacks.stand_ins import is_stand_in
 from healthd.checks.integrity.absence import judge_absence
 from healthd.checks.integrity.case import Case
 from healthd.checks.integrity.complaints import judge_keys, judge_refusal
 from healthd.checks.integrity.damage import judge_damage, judge_repeats
-from healthd.checks.integrity.recorder import Recorder, record_outline
+from healthd.checks.integrity.recorder import Recorder, stays_good
 from healthd.checks.integrity.wipes import judge_wipe
 from healthd.model import OTHER_DAMAGE_PATIENCE, Damage, Finding, Intent, Kind, Resource, Severity, evidence_in
 from healthd.model.codes import guard
 from healthd.model.codes.files import MAY_BE_EDITS, NEED_A_COPY
-from healthd.probes.files import read_state, signature, signature_of
+from healthd.probes.files import exists, read_state, signature, signature_of
 from healthd.probes.git import GitError, IndexEntry
-from healthd.store import Label, PathMarks, Version
+from healthd.store import Label, PathMarks, StoreError, Version
 from healthd.system.platform import PLATFORM
 from healthd.workspace.intent import DAY, RenameSearch
+from healthd.workspace.losses import Comparison, missing_lines, some
+from healthd.workspace.lost_folders import losses_in
 from healthd.workspace.scope import Memo, Scope
+from healthd.workspace.validity import may_be_blank
 from healthd.workspace.verdicts import Verdict
 
 _AT_ONCE = 500
@@ -46,6 +49,8 @@ class _Pass:
         self._scope = scope
         self._recorder = Recorder(scope)
         self._renames = RenameSearch(scope.root, scope.inventory.folders, scope.store)
+        self._losses = losses_in(scope)
+        self._has_looked = False
         self._git_answers = True
         self._present: dict[str, IndexEntry | None] = {}
 
@@ -53,22 +58,28 @@ class _Pass:
         scope, store = self._scope, self._scope.store
         self._notice_new_index()
         due = [resource for resource in resources if not self._is_unchanged(str(resource.path))]
+        if self._losses.files:
+            due = [one for one in due if str(one.path) not in self._losses.files or exists(one.path)]
         # Marks are read before the files, so that a mark is never newer than the state it is judged with.
         marks = store.marks.in_scope(scope.key) if len(due) > 1 else {str(r.path): store.marks.of(r.path) for r in due}
-        findings, is_gone = {}, {}
+        findings = {}
         for start in range(0, len(due), _AT_ONCE):
-            some = due[start : start + _AT_ONCE]
-            last_good = store.versions.last_good_of([resource.path for resource in some])
-            for resource in some:
-                name = str(resource.path)
+            some = {str(resource.path): resource for resource in due[start : start + _AT_ONCE]}
+            newest = store.versions.newest_of([*some])
+            last_good = store.versions.last_good_of([name for name, one in newest.items() if not one.good])
+            for name, resource in some.items():
                 scope.healthy.pop(name, None)
-                case = self._case(resource, last_good.get(name), marks.get(name, {}))
-                if case.good:
-                    is_gone[name] = case.state.kind is Kind.MISSING and case.state.link is None
-                if found := list(self._findings(case)):
+                version = newest.get(name)
+                if version and name not in marks and self._is_still(resource, version):
+                    continue
+                case = self._case(
+                    resource, version if version and version.good else last_good.get(name), marks, version
+                )
+                if version and (case.state.kind is Kind.MISSING) != (name in scope.outline.gone):
+                    self._look_again()
+                if name not in self._losses.files and (found := list(self._findings(case))):
                     findings[name] = found
         self._recorder.flush()
-        record_outline(scope, is_gone)
         if self._present and scope.repositories:
             scope.git.saw(self._present)
         # The next pass must not skip a good copy that has a finding.
@@ -76,7 +87,34 @@ class _Pass:
             scope.healthy.pop(name, None)
         return findings
 
-    def _case(self, resource: Resource, good: Version | None, marks: PathMarks) -> Case:
+    def _is_still(self, resource: Resource, version: Version) -> bool:
+        """Whether it is that good copy, which an earlier process took, so that it need not be read."""
+        if not (version.good and version.signature and version.link is None and stays_good(resource)):
+            return False
+        entry = self._entry(resource.path)
+        if (
+            not self._git_answers
+            or (entry and entry.oid) != version.git_oid
+            or version.path in self._scope.outline.gone
+        ):
+            return False
+        if signature(version.path) != version.signature:
+            return False
+        self._present[version.path] = entry
+        self._scope.healthy[version.path] = (version.signature, version.git_oid)
+        return True
+
+    def _look_again(self) -> None:
+        """A file has gone, or come back. Others may have too, and one look sees them all."""
+        if not self._has_looked:
+            self._has_looked = True
+            with contextlib.suppress(StoreError):
+                self._scope.outline.look()
+            self._losses = losses_in(self._scope)
+
+    def _case(
+        self, resource: Resource, good: Version | None, marks: dict[str, PathMarks], newest: Version | None
+    ) -> Case:
         scope, path = self._scope, resource.path
         while True:
             # The index first, so that the file is known to have been there beside that entry.
@@ -87,14 +125,14 @@ class _Pass:
             if state.link is not None:
                 scope.links[os.path.realpath(path)] = str(path)
             oid = (entry.oid if entry else None) if self._knows_index(path) else good and good.git_oid
-            case = Case(scope, resource, state, good, marks, oid or None)
+            case = Case(scope, resource, state, good, marks.get(str(path), {}), oid or None, newest)
             if good is None or state.kind is not Kind.FILE or good.sha == state.sha or case.good_bytes() is not None:
                 return case
             # Another process may have replaced that copy. Its successor may be newer than `state`, so read both again.
             successor = scope.store.versions.last_good(path)
             if successor is None or successor.sha == good.sha:
                 return case
-            good = successor
+            good = newest = successor
 
     def _findings(self, case: Case) -> Iterator[Finding]:
         finding = self._judge(case)
@@ -158,11 +196,23 @@ class _Pass:
             return finding
         if finding:
             finding.intent = Intent.GIT if case.is_gits_doing else None
-            if evidence_in(finding, Verdict) or _is_a_broken_edit(case, finding):
+            if evidence_in(finding, Verdict) or _may_be_an_edit(case, finding):
                 self._recorder.suspect(case)
-        elif not is_blank(case.state.data) and not _is_half_written(case):
-            finding = self._judge_valid(case, judge_wipe(case))
+        elif not _is_half_written(case):
+            finding = self._judge_valid(case, judge_wipe(case) or self._judge_begun_anew(case))
         return finding
+
+    def _judge_begun_anew(self, case: Case) -> Finding | None:
+        """However little it lacks, nobody took that out."""
+        if str(case.resource.path) not in self._losses.begun_anew or (earlier := case.good_bytes()) is None:
+            return None
+        if comparison := Comparison.of(case.resource, earlier, case.state.data):
+            lacks = some(comparison.missing_names())
+        else:
+            count = 0 if case.resource.format is Format.BINARY else len(missing_lines(earlier, case.state.data))
+            lacks = f"{count:,} line{'s' * (count != 1)}" if count else ""
+        predicate = f"was begun anew after its folder was deleted, and lacks {lacks}"
+        return case.finding(Damage.WIPED, predicate) if lacks else None
 
     def _is_unchanged(self, path: str) -> bool:
         known = self._scope.healthy.get(path)
@@ -204,12 +254,13 @@ def _damage_in(case: Case) -> Finding | None:
         return case.finding(Damage.UNCHECKED, f"could not be checked: it is {error}")
 
 
-def _is_a_broken_edit(case: Case, finding: Finding) -> bool:
-    """It may be the newest work, so the history keeps it in case the file is lost next."""
-    if finding.code.kind not in MAY_BE_EDITS or finding.intent or finding.severity is Severity.INFO:
+def _may_be_an_edit(case: Case, finding: Finding) -> bool:
+    """It may be the newest work, or the only one, so the history keeps it in case the file is lost next."""
+    if finding.intent or finding.severity is Severity.INFO or case.resource.traits.busy:
         return False
-    traits = case.resource.traits
-    if traits.secret or traits.busy or (case.good is None and not traits.read_by_model):
+    if finding.code.kind == Damage.EMPTY:
+        return may_be_blank(case.resource) and not case.resource.required and not _is_half_written(case)
+    if finding.code.kind not in MAY_BE_EDITS:
         return False
     return not is_cut_of(case.state.data, case.good_bytes() or b"") and not _is_half_written(case)
 

@@ -1,0 +1,272 @@
+"""Tell the loss of a folder from an edit, from an agent's own tidying, and from a move."""
+
+import collections
+import functools
+import os
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from healthd.layouts.declarations import PreciousFolder
+from healthd.model import Intent, Kind, Role, Tag
+from healthd.probes.files import exists, is_folder, is_within, modified_ns, read_state
+from healthd.store import Label, State, StoreError, Version
+from healthd.store.timeline import Timeline, Tree
+from healthd.system.platform import PLATFORM
+from healthd.workspace.intent import DAY, RenameSearch
+from healthd.workspace.losses import share_missing
+from healthd.workspace.scope import Memo, Scope
+
+_FEWEST, _FEWEST_ELSEWHERE, _FEWEST_OF_MOST = 2, 4, 8
+_LOST_FOR_EACH_LEFT = 4
+_TIDYING_SECONDS = 120
+_LEFT_OF_A_RENAMED_FILE = 2 / 3
+_TRASH = ("/.Trash", "/Trash/files/")
+
+
+class LostFolder(NamedTuple):
+    path: Path
+    declared: PreciousFolder | None
+    is_gone: bool
+    """The folder itself went, even if there is a new one now."""
+    batch: float
+    tree: Tree
+    """What is still missing, less the files that have findings of their own."""
+    begun_anew: frozenset[str]
+    """The files that went with it, and have been written again."""
+    intent: Intent | None
+
+
+class Losses(NamedTuple):
+    folders: tuple[LostFolder, ...] = ()
+    files: frozenset[str] = frozenset()
+    begun_anew: frozenset[str] = frozenset()
+
+
+_FOUND = Memo[tuple[object, object, Losses] | None](lambda: None)
+_LOCK = Memo(threading.Lock)
+
+
+def losses_in(scope: Scope) -> Losses:
+    """As of the outline's last look."""
+    with _LOCK[scope]:
+        known, inventory, gone = _FOUND[scope], scope.inventory, scope.outline.gone
+        if known is None or known[:2] != (inventory, gone):
+            try:
+                folders = tuple(_Search(scope).run()) if not gone.isdisjoint(inventory.resources) else ()
+            except StoreError:
+                return Losses()
+            files = frozenset(path for one in folders for path in one.tree.files)
+            anew = frozenset(path for one in folders for path in one.begun_anew)
+            known = _FOUND[scope] = (inventory, gone, Losses(folders, files, anew))
+        return known[2]
+
+
+class _Search:
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        self.resources = scope.inventory.resources
+        self.declared = {str(one.path): one for one in scope.inventory.declared(PreciousFolder)}
+        self.renames = RenameSearch(scope.root, scope.inventory.folders, scope.store)
+        self.born_at = functools.cache(PLATFORM.born_at)
+        self.is_folder = functools.cache(is_folder)
+
+    def run(self) -> Iterator[LostFolder]:
+        scope, batches = self.scope, collections.defaultdict(list)
+        self.deletions = scope.store.deletions.in_scope(scope.key)
+        for one in self.deletions:
+            if one.until is None and one.path in self.resources and one.path in scope.outline.gone:
+                batches[one.batch].append(one.path)
+        for batch, paths in batches.items():
+            is_one_file = len(paths) == 1 and self.is_folder(os.path.dirname(paths[0]))
+            if not (is_one_file and not self._may_be_new(paths[0], batch)):
+                yield from _Batch(self, batch, paths).losses()
+
+    @functools.cached_property
+    def timeline(self) -> Timeline:
+        store, key = self.scope.store, self.scope.key
+        return Timeline(store.versions.in_scope(key), self.deletions, store.folder_links.in_scope(key))
+
+    @functools.cached_property
+    def newest(self) -> dict[str, Version]:
+        return {one.path: one for one in self.timeline.versions}
+
+    def _may_be_new(self, path: str, batch: float) -> bool:
+        """Whether its folder went too, and has been made again."""
+        version = self.scope.store.versions.newest_of([path]).get(path)
+        return version is not None and (self.born_at(os.path.dirname(path)) or 0) > min(version.seen_at, batch)
+
+
+class _Batch:
+    """Files that went together."""
+
+    def __init__(self, search: _Search, batch: float, paths: list[str]) -> None:
+        self._search, self._scope, self._batch = search, search.scope, batch
+        resources, timeline = search.resources, search.timeline
+        # A version that was recorded along with the batch is of a file that has come back.
+        self._before = timeline.at(batch - 1e-6).files
+        self._marks = self._scope.store.marks.in_scope(self._scope.key)
+        self._intents = {path: self._scope.gits_intent(path, search.newest.get(path)) for path in paths}
+        paths = [path for path in paths if path in search.newest and self._intents[path] is not Intent.GIT]
+        moved = set(filter(self._was_moved, paths))
+        self._missing = sorted(path for path in paths if path not in moved)
+        went = {one.path for one in timeline.deletions if one.batch == batch}
+        others = [path for path in self._before if path not in self._intents]
+        self._back = {path for path in others if path in went or self._is_in_a_new_folder(path)}
+        self._left = [path for path in others if path not in self._back]
+        self._lost_in = _tally(path for path in self._missing if not resources[path].traits.is_tidied)
+        self._left_in, self._moved_in = _tally(self._left), _tally(moved)
+
+    def losses(self) -> Iterator[LostFolder]:
+        taken: set[str] = set()
+        for top in sorted(self._lost_in, key=len):
+            if taken.isdisjoint(_folders_above(top)) and self._is_lost(top):
+                taken.add(top)
+                if loss := self._loss(self._narrowed(top)):
+                    yield loss
+
+    def _is_lost(self, folder: str) -> bool:
+        scope, declared = self._scope, self._search.declared
+        lost, left = self._lost_in[folder], self._left_in[folder]
+        # A workspace that is gone is a finding of its own.
+        if is_within(scope.root, folder) or self._moved_in[folder] >= lost:
+            return False
+        is_an_agents = not declared.keys().isdisjoint([folder, *_folders_above(folder)])
+        if not (is_an_agents or is_within(folder, scope.root)):
+            return False
+        if left:
+            is_most = lost >= max(_FEWEST_OF_MOST, _LOST_FOR_EACH_LEFT * left)
+            return is_most and not self._was_tidied(folder) and not self._was_reinstalled(folder)
+        is_gone = self._is_gone(folder)
+        if folder in declared:
+            fewest = 1 if is_gone else _FEWEST
+        else:
+            fewest = _FEWEST if is_gone and is_an_agents else _FEWEST_ELSEWHERE
+        return lost >= fewest and not self._was_reinstalled(folder)
+
+    def _narrowed(self, folder: str) -> str:
+        """A folder that is still there has lost only the one in it that held all of those files."""
+        while not self._is_gone(folder):
+            inner = [one for one, lost in self._lost_in.items() if lost == self._lost_in[folder]]
+            inner = [one for one in inner if one != folder and is_within(one, folder)]
+            if not inner:
+                break
+            folder = min(inner, key=len)
+        return folder
+
+    def _loss(self, folder: str) -> LostFolder | None:
+        search, resources = self._search, self._search.resources
+        declared, inside = search.declared.get(folder), (f"{folder}/",)
+        # An agent may keep its main config beside its folder, under the same name.
+        starts = (*inside, f"{folder}.") if declared and self._is_gone(folder) else inside
+        missing = [path for path in self._missing if path.startswith(inside) or _is_beside(path, starts[1:])]
+        comes_back = self._scope.settings.remedies.get(Tag.IDENTITY) == "auto"
+        files = {
+            path: search.newest[path]
+            for path in missing
+            if not (resources[path].required or (comes_back and resources[path].traits.is_identity))
+        }
+        is_precious = any(is_within(one, folder) or is_within(folder, one) for one in search.declared)
+        # The rest of an install comes back with its required files.
+        if not files or (not is_precious and any(resources[path].required for path in missing)):
+            return None
+        is_ours, intent = self._in_journal(Path(next(iter(files))))
+        if is_ours or self._was_renamed_and_edited(folder, files):
+            return None
+        links = {str(one.path): one.link for one in search.timeline.links if one.batch == self._batch}
+        links = {path: text for path, text in links.items() if is_within(path, folder) or is_within(folder, path)}
+        if declared is None:
+            inner = [one for path, one in search.declared.items() if self._lost_in[path] == self._lost_in[folder]]
+            declared = next((one for one in inner if is_within(one.path, folder)), None)
+        return LostFolder(
+            Path(folder),
+            declared,
+            self._is_gone(folder),
+            self._batch,
+            Tree(files, {path: text for path, text in links.items() if not exists(path)}),
+            frozenset(path for path in self._back if path.startswith(starts)),
+            intent or next(filter(None, map(self._intents.get, files)), None),
+        )
+
+    def _is_gone(self, folder: str) -> bool:
+        if not self._search.is_folder(folder):
+            return True
+        seen = max((one.seen_at for path, one in self._before.items() if path.startswith(f"{folder}/")), default=0)
+        return (self._search.born_at(folder) or 0) > min(seen, self._batch) > 0
+
+    def _is_in_a_new_folder(self, path: str) -> bool:
+        version = self._before[path]
+        # One that came from another machine has no inode here.
+        return not version.inode or (self._search.born_at(os.path.dirname(path)) or 0) > version.at
+
+    def _was_moved(self, path: str) -> bool:
+        mark = self._marks.get(path, {}).get(Label.RENAMED)
+        found = mark.value if mark and exists(mark.value) else self._search.renames.new_name(self._search.newest[path])
+        return found is not None and not any(part in str(found) for part in _TRASH)
+
+    def _has_changed(self, path: str) -> bool:
+        """At about the time of the batch."""
+        now, before = self._search.newest[path], self._before[path]
+        if path not in self._scope.outline.gone and modified_ns(Path(path)) != now.mtime_ns:
+            return True
+        since = [one for one in self._search.timeline.versions if one.path == path][1:]
+        return any(abs(one.at - self._batch) < _TIDYING_SECONDS and one.id >= before.id for one in since)
+
+    def _was_tidied(self, folder: str) -> bool:
+        """An agent that folds its notes together also rewrites their index."""
+        left = [path for path in self._left if os.path.dirname(path) == folder and path in self._search.resources]
+        return any(self._search.resources[path].traits.is_identity and self._has_changed(path) for path in left)
+
+    def _was_reinstalled(self, folder: str) -> bool:
+        """The skill that it is, or is part of, has a new version."""
+        skills = {one for one in (folder, *_folders_above(folder)) if one in self._search.declared}
+        for path in (*self._back, *self._left):
+            resource = self._search.resources.get(path) if os.path.dirname(path) in skills else None
+            if resource and resource.role is Role.TASK and (state := read_state(resource.path)).kind is Kind.FILE:
+                return state.sha != self._before[path].sha and self._has_changed(path)
+        return False
+
+    def _was_renamed_and_edited(self, folder: str, files: dict[str, Version]) -> bool:
+        """A skill's name stands in its file as well as on its folder."""
+        resources, parent = self._search.resources, os.path.dirname(folder)
+        for path, version in files.items():
+            if resources[path].role is Role.TASK and os.path.dirname(path) == folder:
+                old = self._scope.store.versions.read(version.sha) or b""
+                new = [one for one in self._search.declared if os.path.dirname(one) == parent and one != folder]
+                others = [f"{one}/{os.path.basename(path)}" for one in new]
+                unknown = (read_state(Path(one)).data for one in others if one not in self._before)
+                return any(data and share_missing(old, data) < 1 - _LEFT_OF_A_RENAMED_FILE for data in unknown)
+        return False
+
+    def _in_journal(self, path: Path) -> tuple[bool, Intent | None]:
+        """Whether healthd removed the file as it was asked to, and else what its repairs say of the user's wish."""
+        journal = self._scope.store.journal
+        latest = next((one for one in journal.of(path) if one.state is State.APPLIED), None)
+        if latest is None:
+            return False, None
+        if latest.after.kind == Kind.MISSING and latest.at >= self._search.newest[str(path)].seen_at:
+            undone = journal.get(latest.undoes) if latest.undoes else None
+            was_a_restore = undone is not None and (bool(undone.code) or undone.remedy == "restore")
+            return not was_a_restore, Intent.UNDONE
+        was_repaired = latest.code and latest.before.kind == Kind.MISSING and time.time() - latest.at < DAY
+        return False, Intent.DELETED_AGAIN if was_repaired else None
+
+
+def _is_beside(path: str, starts: tuple[str, ...]) -> bool:
+    return any(path.startswith(start) and "/" not in path[len(start) :] for start in starts)
+
+
+def _folders_above(path: str) -> Iterator[str]:
+    while path := path.rpartition("/")[0]:
+        yield path
+
+
+def _tally(paths: Iterable[str]) -> collections.Counter[str]:
+    """How many of the paths lie in each folder, at any depth."""
+    tally: collections.Counter[str] = collections.Counter()
+    for folder, count in collections.Counter(path.rpartition("/")[0] for path in paths).items():
+        for above in (folder, *_folders_above(folder)):
+            tally[above] += count
+    return tally
