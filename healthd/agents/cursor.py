@@ -6,15 +6,27 @@ from fallbacks.formats import Format
 from healthd.agents.base import Agent, Hooks
 from healthd.layouts import guarding, integration, references
 from healthd.layouts.integration import Commands, ConfigFile, Destination, Hook, Part, RequiredKey, Server
+from healthd.layouts.keeping import SWEPT, WHOLE, Keep, loose
 from healthd.layouts.runtime_files import OwnFolder
 from healthd.layouts.survey import Survey
 from healthd.model import Role
 
 _CONFIG = guarding.config_traits(("mcpServers", "hooks", "permissions"))
+_ANYWHERE = {"rules commands agents hooks *.md": WHOLE, "plans": SWEPT, "skills": Keep(skills_of="Cursor")}
+_IN_A_PROJECT = loose(_ANYWHERE)
+# The editor keeps its extensions here too.
+_AT_HOME = loose(
+    {
+        **_ANYWHERE,
+        "extensions projects chats ai-tracking skills-cursor snapshots browser*": None,
+        "ide_state.json prompt_history.json": None,
+    }
+)
 
 
 def _project(survey: Survey) -> None:
     guarding.guard_instructions(survey, survey.root, ".cursorrules")
+    survey.search_for(AGENT.name, ".cursorrules")
     _folder(survey)
 
 
@@ -27,6 +39,7 @@ def _folder(survey: Survey) -> None:
     references.follow_hooks(survey, folder / "hooks.json", Format.JSON, ["CURSOR_PROJECT_DIR"], users_run_in=folder)
     guarding.guard_each(survey, folder / "rules", "**/*.mdc", Role.RESOURCE, Format.TEXT)
     guarding.guard_each(survey, folder / "commands", "*.md", Role.RESOURCE, Format.TEXT)
+    guarding.guard_own_folder(survey, folder, AGENT.title, _AT_HOME if survey.is_at_home else _IN_A_PROJECT)
 
 
 def _integration(to: Destination) -> Iterator[Part]:

@@ -7,6 +7,7 @@ from typing import Any
 from healthd.app.history import timestamp
 from healthd.checks.scope_state import is_gone
 from healthd.memory.backlog import queued_from
+from healthd.probes.files import exists
 from healthd.probes.processes import daemons_holding
 from healthd.store import DAEMON_LOCK, Store, scope_id
 from healthd.system import places
@@ -36,6 +37,22 @@ def status(store: Store) -> dict[str, Any]:
         "settings_problems": facts.get("settings_problems", []),
         "notes": daemons_elsewhere(store) if daemon is None else _other_settings(facts),
     }
+
+
+def guarded_files(store: Store) -> list[dict[str, Any]]:
+    """Of the home and each workspace, as they are now. Credentials are only checked, so they are not among them."""
+    from healthd.app.guard import Guard
+
+    of_daemon = map(Path, (store.status_files.daemon() or {}).get("workspaces", ()))
+    files: dict[str, dict[str, Any]] = {}
+    for root in (None, *dict.fromkeys([*of_daemon, *store.registry.registered()])):
+        scope = Guard(store, root, lenient=True).scope
+        roles = dict.fromkeys(scope.inventory.links, "link")
+        roles |= {path: one.role.value for path, one in scope.inventory.resources.items() if not one.traits.secret}
+        for path in sorted(roles):
+            facts = {"path": path, "workspace": str(scope.root), "role": roles[path], "gone": not exists(path)}
+            files.setdefault(path, facts)
+    return list(files.values())
 
 
 def daemons_elsewhere(store: Store) -> list[str]:

@@ -1,7 +1,7 @@
 """What the coding agents' layouts have in common."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +17,14 @@ _PLAIN = Traits()
 INSTRUCTIONS = Traits(blank_template=BlankTemplate())
 IDENTITY = Traits(blank_template=BlankTemplate(), is_identity=True)
 # An agent rewrites and shortens its notes as it sees fit. Only the index is watched for wipes.
-_NOTE = Kind(Role.RESOURCE, Format.TEXT, Traits(shrinks=True, is_identity=True))
-MEMORY = Keep(inside={"MEMORY.md": Keep(Kind(Role.RESOURCE, Format.TEXT, IDENTITY))}, prose=_NOTE)
+NOTE = Kind(Role.RESOURCE, Format.TEXT, Traits(shrinks=True, is_identity=True))
+
+
+def memory(inside: Mapping[str, Keep | None]) -> Keep:
+    return Keep(inside={"MEMORY.md": Keep(Kind(Role.RESOURCE, Format.TEXT, IDENTITY)), **inside}, prose=NOTE)
+
+
+_MEMORY = memory({})
 
 
 def config_traits(key_sections: Sequence[str], validators: tuple[Validator, ...] = (MAPPING,), **others: Any) -> Traits:
@@ -67,12 +73,13 @@ def _skills(agent: str, traits: Traits) -> Keep:
     return Keep(KEPT, {".system": None, ".*": Keep(TIDIED), "*": skill}, skills_of=agent)
 
 
-def guard_memory(survey: Survey, folder: Path | str, agent: str, rule: Keep = MEMORY) -> None:
+def guard_memory(survey: Survey, folder: Path | str, agent: str, rule: Keep = _MEMORY) -> None:
     survey.keep(folder, rule)
     survey.declare(PreciousFolder(Path(folder), f"{agent}'s memory", f"{agent} has forgotten all that it noted there."))
 
 
 def guard_own_folder(survey: Survey, folder: Path, agent: str, rule: Keep) -> None:
+    """With no `agent`, it is one that several share."""
     survey.keep(folder, rule)
-    impact = f"{agent} starts without the settings, instructions and all else that it had there."
-    survey.declare(PreciousFolder(folder, f"{agent}'s folder", impact))
+    impact = f"{agent or 'Each agent'} starts without the instructions, skills and settings that it had there."
+    survey.declare(PreciousFolder(folder, f"{agent}'s folder" if agent else "The agents' shared folder", impact))

@@ -36,8 +36,9 @@ class Keep:
     ) -> None:
         """`inside` has other rules for entries of this folder, or None for those that stay out.
 
-        Its keys are names, parted by spaces, each with at most one `*`. A link to a folder is followed only if it
-        has a rule there. A folder `is_loose` if programs may put anything in it, so that more is left out of it.
+        Its keys are names, parted by spaces, each with at most one `*`. A whole name comes before any pattern, and
+        else the first that fits. A link to a folder is followed only if it has a rule there, or is a skill.
+        A folder `is_loose` if programs may put anything in it, so that more is left out of it.
         """
         self.files, self.prose, self.is_loose, self.skills_of = files, prose or files, is_loose, skills_of
         rules = {name: rule for names, rule in (inside or {}).items() for name in names.split()}
@@ -56,12 +57,20 @@ class Keep:
                 return rule
         return self.below
 
+    @property
+    def takes_only_what_it_names(self) -> bool:
+        return (["", ""], None) in self._patterns
+
     def kind_of(self, name: str) -> Kind:
         return self.prose if name.endswith(_PROSE_SUFFIXES) else self.files
+
+
+def loose(inside: Mapping[str, Keep | None]) -> Keep:
+    """For an agent's own folder. Nothing is known of its other entries, so their going proves nothing."""
+    return Keep(TIDIED, inside, is_loose=True)
 
 
 WHOLE = Keep()
 SWEPT = Keep(TIDIED)
 """For what its agent deletes by itself."""
-LOOSE = Keep(TIDIED, is_loose=True)
-"""For what nothing is known of, so that its going proves nothing."""
+LOOSE = loose({})

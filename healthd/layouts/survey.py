@@ -8,7 +8,7 @@ import bisect
 import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from fallbacks.formats import Format, LimitError, ParseError, decode_text, format_for, parse
 from fallbacks.shapes import is_blank, is_garbage, is_zero_filled
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     # A hook may need the agents' declarations, and cannot afford pydantic.
     from healthd.settings import Settings
 
+T = TypeVar("T")
 MAX_FILES = 100_000
 
 
@@ -60,13 +61,15 @@ class Survey:
         """Folders on the way to guarded ones, in which other things change all the time."""
         self.awaited: set[str] = set()
         """Folders that may appear in those."""
+        self.sought: dict[str, str] = {}
+        """The names of instructions that count in any subfolder, each with its layout."""
         self.searched: list[View] = []
         """Folders that were only searched. They are not watched, but looked at in turn."""
         self.doubts: list[Callable[[], bool]] = []
-        """Each says whether something has changed that is too busy to be an input. They are asked on schedule."""
+        """Each says whether an answer of `asking` has changed."""
         self._real_folders = {"/": "/"}
         self._remembered = sorted(map(str, remembered))
-        self._earlier_copies = earlier_copies
+        self.earlier_copies = earlier_copies
 
     def exists(self, path: Path) -> bool:
         return self.probes.setdefault(str(path), exists(path))
@@ -105,7 +108,7 @@ class Survey:
         return sorted(found)
 
     def has_unwatched(self, folder: str) -> bool:
-        """`has`, for a folder whose parent is too busy to be watched."""
+        """`has`, for a path whose folder is too busy to be watched."""
         self.unwatched.add(os.path.dirname(folder))
         if exists(folder):
             return True
@@ -119,6 +122,15 @@ class Survey:
             path = os.path.join(self.real_folder(above), name)
             self._real_folders[folder] = os.path.realpath(path) if answers(path) and os.path.islink(path) else path
         return self._real_folders[folder]
+
+    def asking(self, question: Callable[[], T]) -> T:
+        """Its answer now. Nothing is watched for it: it is asked again on schedule."""
+        answer = question()
+        self.doubts.append(lambda: question() != answer)
+        return answer
+
+    def search_for(self, layout: str, *names: str) -> None:
+        self.sought = dict.fromkeys(names, layout) | self.sought
 
     def keep(self, folder: Path | str, rule: Keep) -> None:
         self.trees.append((str(folder), rule))
@@ -154,7 +166,7 @@ class Survey:
         data = read_state(path).data
         if not is_blank(data) and not is_zero_filled(data):
             yield data
-        yield from self._earlier_copies(path)
+        yield from self.earlier_copies(path)
 
     def _looked_into(self, folder: str, part: str) -> None:
         if folder not in self.listings:

@@ -38,6 +38,7 @@ class Trees:
         self.real: dict[str, str] = {}
         """Where each file lies that was reached through a link."""
         self._tops = {folder for folder, _ in survey.trees}
+        self._real_root = survey.real_folder(str(survey.root))
         self._walked: set[str] = set()
         self._refused: set[str] = set()
         self._bytes = MOST_BYTES
@@ -46,10 +47,12 @@ class Trees:
     def keep(self, top: str, rule: Keep) -> None:
         if top not in self._walked:
             real = self._survey.real_folder(top)
-            if self._may_enter(real):
+            if self._may_enter(real) or (top == str(self._survey.root) and rule.takes_only_what_it_names):
                 self._walk(top, real, rule)
             elif rule.skills_of:
                 self._judge_skills(top, rule)
+            elif is_within(self._survey.root, top):
+                return
             self._remember(top, real, rule)
 
     def keep_the_lost(self) -> None:
@@ -64,9 +67,7 @@ class Trees:
     def _may_enter(self, real: str) -> bool:
         """A cloned link must not lead healthd elsewhere, and no link makes it keep the whole home or project."""
         survey = self._survey
-        return (survey.is_at_home or is_inside(real, survey.root)) and (
-            real == survey.real_folder(str(survey.root)) or not is_within(survey.root, real)
-        )
+        return (survey.is_at_home or is_inside(real, survey.root)) and not is_within(self._real_root, real)
 
     def _walk(self, top: str, real_top: str, top_rule: Keep) -> None:
         """Shallow files first, so that those are what is kept of a folder that is past its budget."""
@@ -112,7 +113,7 @@ class Trees:
         elif status and stat.S_ISDIR(status.st_mode):
             is_a_skill = bool(own.skills_of) and exists(f"{path}/{SKILL}")
             if (is_a_skill or own is not rule.below) and not is_within(real_folder, real):
-                if self._may_enter(real) and not is_within(survey.root, real) and not self._loops(path, real):
+                if self._may_enter(real) and not self._loops(path, real):
                     return real
                 if is_a_skill:
                     self._judge_skill(path, own)
@@ -244,7 +245,9 @@ def leads_into(survey: Survey, root: str) -> bool:
     """Whether what a survey keeps whole may lie in another folder. Only the top of each tree is looked at."""
     for top, rule in survey.trees:
         real = survey.real_folder(top)
-        if is_within(real, root) or is_within(root, real):
+        if is_within(real, root):
+            return True
+        if is_within(root, real) and rule.of(root[len(real) + 1 :].partition("/")[0]):
             return True
         for entry in survey.look(top, _wants(rule))[0] if rule.below is not rule else ():
             link = f"{entry.path}/{SKILL}" if rule.skills_of and not entry.is_symlink() else entry.path

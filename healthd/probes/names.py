@@ -18,7 +18,7 @@ _MADE_AGAIN = _words(
 _OF_CREDENTIALS = _words(".ssh .gnupg .aws .kube .docker .secrets .credentials .tokens .auth")
 BUILT = _words("build dist out target vendor venv coverage htmlcov Pods _build")
 _OF_PROGRAMS = BUILT | _words(
-    "cache caches log logs tmp temp .tmp locks sessions transcripts telemetry downloads worktrees"
+    "cache caches log logs tmp temp .tmp locks transcripts telemetry downloads worktrees"
     " credentials secrets tokens keys auth oauth"
 )
 _MARKS_OF_THE_MADE = frozenset({"pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"})
@@ -32,6 +32,7 @@ _OF_PACKAGES = _words("uv poetry pdm pixi pipfile yarn bun deno cargo gemfile co
 _DATABASE_ENDS = tuple(
     f".{kind}{part}" for kind in ("db", "sqlite", "sqlite3") for part in ("", "-wal", "-shm", "-journal")
 )
+_OF_A_LOG = r"history|log|session|transcript|rollout|event|audit|metric|usage|cost|trace|[0-9a-f]{8}|\d{4}-\d\d"
 _DATA = r"(\.(json|ya?ml|toml|txt|ini|conf|pickle|enc))?"
 _SECRET = (
     rf"(.*[-_.])?(token|secrets?|creds|credentials?|passwords?|cookies|(api|private|secret)[-_]?keys?|auth){_DATA}"
@@ -63,7 +64,7 @@ def is_wanted_file(name: str, *, is_loose: bool = False) -> bool:
         return False
     lower = name.lower()
     if is_loose and not lower.endswith(".md"):
-        is_of_a_log = ".log." in lower or lower.endswith((".jsonl", ".ndjson"))
+        is_of_a_log = ".log." in lower or (lower.endswith((".jsonl", ".ndjson")) and re.search(_OF_A_LOG, lower))
         if is_of_a_log or "cache" in lower or ".sqlite" in lower or is_database(lower):
             return False
     return not (_HINT.search(lower) and (is_credentials(name) or re.fullmatch(_SECRET, lower)))

@@ -10,8 +10,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+from fallbacks.formats import Format
 from healthd.agents import all_layouts
 from healthd.layouts import Layout
+from healthd.layouts.guarding import INSTRUCTIONS
+from healthd.layouts.nested import nested_files
 from healthd.layouts.survey import Survey, join
 from healthd.layouts.trees import Trees, leads_into
 from healthd.model import MAX_FILE_BYTES, Resource, Role
@@ -31,6 +34,8 @@ class Inventory:
         self.root = survey.root
         layouts = [one for one in all_layouts() if is_home or not (root_is_home and one.home_has_markers)]
         found = _Declared(survey, layouts, is_home=is_home)
+        if not is_home and not root_is_home:
+            found.search({name for layout in layouts for name in layout.markers})
         found.walk()
         self.layouts = list(dict.fromkeys(one.name for one in layouts if one.name in found.layouts))
         for path in found.guarded_elsewhere():
@@ -58,6 +63,7 @@ class Inventory:
         self._views: dict[str, list[View]] = {}
         for view in survey.views:
             self._views.setdefault(view.folder, []).append(view)
+        self._sought = survey.sought
         self._searched = collections.deque(survey.searched)
 
     def of_role(self, *roles: Role) -> list[Resource]:
@@ -79,6 +85,22 @@ class Inventory:
         paths = itertools.chain(self.resources, self._inputs, self._probes)
         return frozenset(self._with_parents({*_parents(paths), *self._listings, *self._views}))
 
+    @functools.cached_property
+    def ranks(self) -> dict[str, int]:
+        """The higher its rank, the less a folder needs a watch. One of rank 0 holds what healthd repairs at once."""
+        starts: list[set[str]] = [_parents([*self._inputs, *self._probes]), set(), set(self._listings)]
+        for path, one in self.resources.items():
+            is_vital = one.required or one.role in (Role.CONFIG, Role.STATE)
+            if is_vital or one.traits.is_identity or one.format is not Format.BINARY:
+                starts[0 if is_vital else 1 if one.traits.is_identity else 2].add(path.rpartition("/")[0] or "/")
+        # A memory folder that is still empty, and the folder in which those of new projects appear.
+        starts[1].update(one for one in self._views if one.rpartition("/")[0] in self._unwatched)
+        starts[1].update(_parents(self._unwatched))
+        ranks = dict.fromkeys(self.folders, len(starts))
+        for rank, folders in reversed(list(enumerate(starts))):
+            ranks |= dict.fromkeys(self._with_parents(folders), rank)
+        return ranks
+
     def _with_parents(self, starts: Iterable[str]) -> set[str]:
         root = str(self.root)
         folders = {root}
@@ -98,7 +120,11 @@ class Inventory:
             return is_folder or (resource.traits.shrinks and _is_too_large(path))
         folder, name = os.path.split(path)
         parts = self._listings[folder][1] if folder in self._listings else ()
-        if path in self._probes or any(name_matches(name, part) for part in parts if is_folder or part != "**"):
+        if (
+            name in self._sought
+            or path in self._probes
+            or any(name_matches(name, part) for part in parts if is_folder or part != "**")
+        ):
             return True
         # A write to a file that was seen and left out changes no name.
         return any(view.wants(name, is_folder) and view.has_changed() for view in self._views.get(folder, ()))
@@ -144,11 +170,26 @@ class _Declared:
                 if len(survey.resources) > before:
                     self.layouts.add(layout.name)
                 for path in itertools.islice(survey.resources, before, None) if layout.home_has_markers else ():
-                    folder, _, name = path.rpartition("/")
-                    is_link = answers(path) and os.path.islink(path)
-                    self.real[path] = os.path.realpath(path) if is_link else f"{survey.real_folder(folder)}/{name}"
+                    self._resolve(path)
         self.named = set(survey.resources)
         """The files that were declared one by one."""
+
+    def _resolve(self, path: str) -> None:
+        folder, _, name = path.rpartition("/")
+        is_link = answers(path) and os.path.islink(path)
+        self.real[path] = os.path.realpath(path) if is_link else f"{self._survey.real_folder(folder)}/{name}"
+
+    def search(self, markers: set[str]) -> None:
+        survey = self._survey
+        # A folder that merely holds projects is none itself.
+        is_a_project = survey.resources or survey.trees or exists(survey.root / ".git")
+        if is_a_project and not is_within(places.user_home(), survey.root):
+            for path in nested_files(survey, markers):
+                if path not in survey.resources:
+                    survey.guard(Path(path), Role.RESOURCE, Format.TEXT, traits=INSTRUCTIONS)
+                    self.layouts.add(survey.sought[os.path.basename(path)])
+                    self.named.add(path)
+                    self._resolve(path)
 
     def walk(self) -> None:
         survey, trees = self._survey, Trees(self._survey)

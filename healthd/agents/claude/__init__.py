@@ -8,14 +8,13 @@ from pathlib import Path
 from fallbacks.formats import Format
 from healthd.agents.base import Agent, Hooks
 from healthd.agents.claude import acceptance
-from healthd.agents.claude.places import main_config, own_folder
+from healthd.agents.claude.places import main_config, own_folder, plugins_folder
 from healthd.agents.claude.transcripts import TRANSCRIPT
 from healthd.layouts import guarding, references, runtime_files
 from healthd.layouts.front_matter import FrontMatter, Leniency
 from healthd.layouts.integration import Commands, ConfigFile, Destination, Hook, Part, Rule, Server
-from healthd.layouts.keeping import Keep
 from healthd.layouts.runtime_files import Disposable, Files, OwnFolder, Transcripts
-from healthd.layouts.survey import Survey, absolute, moved_to
+from healthd.layouts.survey import Survey, absolute
 from healthd.model import Lock, Role
 from healthd.probes.files import is_within
 from healthd.system import places
@@ -71,11 +70,8 @@ def _home(survey: Survey) -> None:
     folder = own_folder(survey.root)
     AGENT.guard_servers(survey, main_config(survey.root), Format.JSON, _MAIN)
     if _folder(survey, folder):
-        for project in survey.folders_in(folder / "projects") if survey.has(folder / "projects") else ():
-            if survey.has_unwatched(f"{project}/memory"):
-                guarding.guard_memory(survey, f"{project}/memory", AGENT.title)
         guarding.guard_credentials(survey, folder, ".credentials.json")
-        plugins = moved_to("CLAUDE_CODE_PLUGIN_CACHE_DIR") or folder / "plugins"
+        plugins = plugins_folder(survey.root)
         for name, way in acceptance.PLUGIN_REGISTRIES.items() if survey.has(plugins) else ():
             guarding.guard_config(survey, plugins / name, Format.JSON, replace(_REGISTRY, acceptance=way))
 
@@ -91,7 +87,6 @@ def _folder(survey: Survey, folder: Path) -> bool:
     guarding.guard_skills(survey, folder / "skills", AGENT.title, _SKILL)
     guarding.guard_each(survey, folder / "commands", "**/*.md", Role.RESOURCE, Format.TEXT)
     guarding.guard_each(survey, folder / "rules", "**/*.md", Role.RESOURCE, Format.TEXT)
-    guarding.guard_own_folder(survey, folder, AGENT.title, Keep(inside={"*": None}))
     return True
 
 

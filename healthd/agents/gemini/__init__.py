@@ -24,7 +24,7 @@ _SETTINGS = guarding.config_traits(
 )
 _TRUSTED_FOLDERS = guarding.config_traits((), blocks_start=True, acceptance=acceptance.TRUSTED_FOLDERS)
 _POLICIES = Traits(acceptance=acceptance.POLICY)
-_EXTENSION = guarding.config_traits((), acceptance=acceptance.EXTENSION, shrinks=True)
+_EXTENSION = guarding.config_traits((), acceptance=acceptance.EXTENSION, shrinks=True, is_tidied=True)
 _CARDS = ("agent_card_url", "agent_card_json")
 _SUBAGENT = replace(
     FrontMatter(("name", "description"), Leniency.NONE, remote_keys=_CARDS).traits(), acceptance=acceptance.SUBAGENT
@@ -77,6 +77,7 @@ def _instructions(survey: Survey, folder: Path, settings: Path) -> None:
     document = survey.document(settings, Format.JSONC) if survey.follows_references and survey.has(settings) else None
     chosen = [text_at(document, "context", "fileName"), *list_at(document, "context", "fileName")]
     names = [name for name in chosen if isinstance(name, str) and re.fullmatch(r"[\w .-]+\.(?:md|txt)", name)]
+    survey.search_for(AGENT.name, *(name for name in names if name.upper() != "README.MD"))
     references.follow_imports(survey, guarding.guard_instructions(survey, folder, "GEMINI.md", *names), _imports)
 
 

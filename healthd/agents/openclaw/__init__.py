@@ -2,7 +2,7 @@
 
 import glob
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,13 +10,14 @@ from typing import Any
 from fallbacks.editing.paths import MISSING
 from fallbacks.formats import Format
 from healthd.agents.base import Agent
-from healthd.agents.openclaw import acceptance, gateway
+from healthd.agents.openclaw import acceptance, gateway, precious
 from healthd.agents.openclaw.places import main_config, own_folder, own_home, profile_suffix
 from healthd.documents import list_at, table_at, text_at
 from healthd.layouts import Layout, guarding, integration, layers, runtime_files
-from healthd.layouts.declarations import Reference
+from healthd.layouts.declarations import PreciousFolder, Reference
 from healthd.layouts.front_matter import FrontMatter, Leniency
 from healthd.layouts.integration import Commands, ConfigFile, Destination, Note, Part, Server
+from healthd.layouts.keeping import Keep
 from healthd.layouts.survey import Survey, absolute, moved_to
 from healthd.mcp_entries.shape import EntryShape
 from healthd.model import BlankTemplate, Lock, Role, Traits
@@ -28,6 +29,8 @@ _CONFIG = guarding.config_traits(
     get_from="`openclaw setup`",
     lock=Lock.PID_FILE,
 )
+# People also set a folder aside under such a name, often because its config is broken.
+_PROFILE = re.compile(r"(?i)\.openclaw(?!.*\b(?:backups?|bak|old|broken|copy)\b)(?:-[\w-]+)?")
 _MOST_INCLUDED = 200
 _BACKUPS = (".last-good", ".bak", ".bak.?")
 _SKILL = FrontMatter(("description",), Leniency.PLAIN_VALUES | Leniency.QUOTED_DESCRIPTION).traits()
@@ -56,19 +59,35 @@ def _project(survey: Survey) -> None:
 
 def _home(survey: Survey) -> None:
     home = survey.root
-    folder, config, document = own_folder(home), main_config(home), None
+    usual = [
+        moved_to("OPENCLAW_WORKSPACE_DIR", own_home(home)),
+        own_home(home) / f".openclaw{profile_suffix()}/workspace",
+    ]
+    _state_folder(survey, own_folder(home), main_config(home), filter(None, usual))
+    for folder in map(Path, survey.folders_in(own_home(home), ".openclaw")):
+        is_a_profile = _PROFILE.fullmatch(folder.name) and folder != own_folder(home)
+        if is_a_profile and (survey.has(folder / "openclaw.json") or survey.has(folder / "workspace")):
+            _state_folder(survey, folder, folder / "openclaw.json", ())
+
+
+def _state_folder(survey: Survey, folder: Path, config: Path, workspaces: Iterable[Path]) -> None:
+    document = None
     if survey.has(config):
         survey.declare(AGENT.mcp_config(config, Format.JSON5))
         document = _config(survey, config)
-    for workspace in _workspaces(home, document):
-        if survey.has(workspace):
-            _workspace(survey, workspace)
+    workspaces = [*_workspaces(survey, folder, document), *workspaces]
+    for workspace in filter(survey.has, dict.fromkeys(workspaces)):
+        _workspace(survey, workspace)
+    for name in list_at(document, "skills", "load", "extraDirs"):
+        if (skills := _chosen(survey, name)) and survey.has(skills):
+            survey.keep(skills, Keep(skills_of=AGENT.title))
     if not survey.has(folder):
         return
     guarding.guard_skills(survey, folder / "skills", AGENT.title, _SKILL)
     guarding.guard_credentials(survey, folder, ".env", "credentials/oauth.json")
     for path in survey.files(folder / "agents", "*/agent/auth-profiles.json"):
         guarding.guard_credentials(survey, path.parent, path.name)
+    guarding.guard_own_folder(survey, folder, AGENT.title, precious.OWN_FOLDER)
 
 
 def _config(survey: Survey, main: Path) -> Any:
@@ -89,7 +108,9 @@ def _config(survey: Survey, main: Path) -> Any:
     context = str(seen) if len(documents) > 1 else ""
     whole = layers.with_includes(main, acceptance.INCLUDE, documents.get, main, documents[main]).document
     # Without a mode it still serves for `agent --local`, so that is a fault only where a gateway is installed.
-    has_a_gateway = "mode" not in table_at(whole, "gateway") and survey.follows_references and _has_a_gateway(survey)
+    has_a_gateway = (
+        "mode" not in table_at(whole, "gateway") and survey.follows_references and _has_a_gateway(survey, main)
+    )
     backups = tuple(glob.escape(main.name) + suffix for suffix in _BACKUPS)
     traits = replace(
         _CONFIG, backups=backups, acceptance=acceptance.of_file(main, main, documents, context, has_a_gateway)
@@ -102,27 +123,41 @@ def _config(survey: Survey, main: Path) -> Any:
     return whole
 
 
-def _has_a_gateway(survey: Survey) -> bool:
+def _has_a_gateway(survey: Survey, main: Path) -> bool:
     found = gateway.GATEWAYS.find(survey.root, False)
-    units = [one.unit.file for one in found if one.unit and one.config == main_config(survey.root)]
+    units = [one.unit.file for one in found if one.unit and one.config == main]
     return any("--allow-unconfigured" not in survey.text(unit) for unit in units)
 
 
-def _workspaces(home: Path, config: Any) -> list[Path]:
+def _workspaces(survey: Survey, folder: Path, config: Any) -> list[Path]:
     entries = [*list_at(config, "agents", "list"), *table_at(config, "agents", "entries").values()]
-    named = [text_at(entry, "workspace").strip() for entry in (table_at(config, "agents", "defaults"), *entries)]
-    usual = [own_folder(home) / "workspace", own_home(home) / f".openclaw{profile_suffix()}/workspace"]
+    default = _chosen(survey, text_at(config, "agents", "defaults", "workspace"))
+    named = [default, *(_chosen(survey, text_at(entry, "workspace")) for entry in entries)]
     ids = [*table_at(config, "agents", "entries"), *(text_at(entry, "id") for entry in entries)]
-    usual += [own_folder(home) / f"workspace-{name}" for name in ids if re.fullmatch(r"[\w-]+", name)]
-    chosen = [absolute(name, own_home(home)) for name in named if name.startswith(("/", "~"))]
-    return list(dict.fromkeys(filter(None, [*chosen, moved_to("OPENCLAW_WORKSPACE_DIR", own_home(home)), *usual])))
+    named += [default / name for name in ids if default and re.fullmatch(r"[\w-]+", name)]
+    usual = survey.folders_in(folder, "workspace") if survey.has(folder) else []
+    return [*filter(None, named), *(Path(one) for one in usual if not one.endswith("/workspace-attestations"))]
+
+
+def _chosen(survey: Survey, name: Any) -> Path | None:
+    is_a_path = isinstance(name, str) and name.strip().startswith(("/", "~")) and "\0" not in name
+    return absolute(name.strip(), own_home(survey.root)) if is_a_path else None
 
 
 def _workspace(survey: Survey, folder: Path) -> None:
     for name, template in _TEMPLATES.items():
         role = Role.PERSONA if name in _PERSONA_FILES else Role.RESOURCE
-        survey.guard_if_present(folder / name, role, Format.TEXT, traits=Traits(blank_template=template))
+        traits = Traits(blank_template=template, is_identity=name != "TOOLS.md", is_tidied=name == "TOOLS.md")
+        survey.guard_if_present(folder / name, role, Format.TEXT, traits=traits)
     guarding.guard_skills(survey, folder / "skills", AGENT.title, _SKILL)
+    if survey.has(folder / "memory"):
+        guarding.guard_memory(survey, folder / "memory", AGENT.title, precious.MEMORY)
+    if folder == survey.root:
+        survey.keep(folder, precious.SHARED_WORKSPACE)
+    else:
+        survey.keep(folder, precious.WORKSPACE)
+        impact = "Its agent no longer knows who it is, or what it remembered."
+        survey.declare(PreciousFolder(folder, "OpenClaw's workspace", impact))
 
 
 def _self_recovery(survey: Survey) -> None:

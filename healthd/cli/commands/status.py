@@ -1,9 +1,10 @@
+import itertools
 import shlex
 from typing import Any
 
 import click
 
-from healthd.app.status import status
+from healthd.app.status import guarded_files, status
 from healthd.cli.common import counted, emit_json, say, wants_json
 from healthd.cli.render import COLOURS
 from healthd.redact import printable
@@ -13,15 +14,18 @@ _CONSENTS_LISTED = 5
 
 
 @click.command("status")
-def command() -> None:
+@click.option("--files", is_flag=True, help="Also list the guarded files of the home and of every workspace.")
+def command(files: bool) -> None:
     """Say whether the daemon runs, and how each workspace is.
 
     \b
     Examples:
       healthd status
+      healthd status --files
       healthd status --json
     """
-    facts = status(Store())
+    store = Store()
+    facts = status(store) | ({"files": guarded_files(store)} if files else {})
     if wants_json():
         emit_json(facts)
         return
@@ -39,6 +43,17 @@ def command() -> None:
         say(printable(note), "yellow")
     for scope in filter(None, [*facts["workspaces"], facts["home"]]):
         _show_scope(scope, facts["ready"])
+    if files:
+        _show_files(facts["files"])
+
+
+def _show_files(files: list[dict[str, Any]]) -> None:
+    for root, group in itertools.groupby(files, lambda one: one["workspace"]):
+        lines = [f"  {printable(one['path'])}{' (gone)' * one['gone']}" for one in group]
+        say(f"\n{counted(len(lines), 'guarded file')} of {printable(root)}:")
+        say("\n".join(lines))
+    if not files:
+        say("No file is guarded. Run `healthd init` in a project that an agent uses.")
 
 
 def _show_scope(scope: dict[str, Any], is_ready: bool) -> None:

@@ -11,6 +11,7 @@ from urllib.parse import unquote
 from fallbacks.formats import Format, format_for
 from fallbacks.matching import role_of, spelling
 from healthd.layouts import Layout
+from healthd.layouts.bmad import documents
 from healthd.layouts.bmad.common import ROLE_OF_FOLDER, SESSION_STATE, names
 from healthd.layouts.bmad.releases import Archive, Files, Release, Starter
 from healthd.layouts.declarations import Reference
@@ -66,6 +67,7 @@ def _survey(survey: Survey) -> None:
     base = survey.root / _FOLDER
     if survey.has(base):
         _guard_install(survey, base)
+        documents.keep_usual(survey)
     for name in _STATE_FILES:
         survey.guard_if_present(survey.root / name, Role.STATE, Format.FENCED_YAML, traits=SESSION_STATE)
     survey.guard_if_present(survey.root / ".ai/memory-fallback.json", Role.STATE)

@@ -4,11 +4,12 @@ import functools
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from fallbacks.formats import Format
-from healthd.documents import list_at, text_at
+from healthd.documents import list_at, table_at, text_at
 from healthd.layouts import Layout
-from healthd.layouts.bmad import v4_installer
+from healthd.layouts.bmad import documents, v4_installer
 from healthd.layouts.bmad.common import PACKAGE, ROLE_OF_FOLDER, as_shipped, is_unread, names, version_in
 from healthd.layouts.bmad.releases import Release, Starter
 from healthd.layouts.bmad.tools import V4_COMMANDS, V4_COPIES
@@ -54,6 +55,17 @@ def _survey(survey: Survey) -> None:
         _Install(survey, base, version).guard()
     for path in survey.files(survey.root, f"{V4_COMMANDS}/*/*.md"):
         survey.guard(path, Role.RESOURCE)
+    for base in bases:
+        if survey.has(config := _yaml(survey, base / "core-config.yaml")):
+            documents.keep_named(survey, (join(survey.root, name) for name in _documents_in(survey.document(config))))
+    documents.keep_usual(survey)
+
+
+def _documents_in(config: Any) -> list[str]:
+    tables = [table_at(config), *map(table_at, table_at(config).values())]
+    named = [value for table in tables for key, value in table.items() if str(key).endswith(("File", "Location"))]
+    named += [*list_at(config, "devLoadAlwaysFiles"), *list_at(config, "customTechnicalDocuments")]
+    return [name for name in named if isinstance(name, str) and name.strip()]
 
 
 def _yaml(survey: Survey, path: Path) -> Path:

@@ -10,16 +10,21 @@ from typing import Any
 from fallbacks.formats import Format
 from healthd.documents import list_at, table_at, text_at
 from healthd.layouts import Layout
+from healthd.layouts.bmad import documents
 from healthd.layouts.bmad.common import PACKAGE, ROLE_OF_FOLDER, SESSION_STATE, is_unread, names, version_in
 from healthd.layouts.bmad.releases import Release, Starter
 from healthd.layouts.bmad.tools import DEFAULT_TOOL, V6_SHARED_SKILLS, V6_SKILLS
 from healthd.layouts.bmad.v6_installer import OWN_MODULES, unpack
-from healthd.layouts.declarations import Program
+from healthd.layouts.declarations import PreciousFolder, Program
+from healthd.layouts.keeping import LOOSE
 from healthd.layouts.survey import Survey, join
 from healthd.layouts.validators import MAPPING, matching
 from healthd.model import Resource, Role, Traits
+from healthd.probes.files import is_within
 
 _FOLDER = "_bmad"
+_OUTPUT = "_bmad-output"
+_OF_DOCUMENTS = ("_artifacts", "output_folder", "_output", "_location")
 _SKILL = "SKILL.md"
 # A header with the column `path`, and a row. Without them most of the install would go unguarded, in silence.
 _LISTS_PATHS = matching(r'\A\s*+(?:[^,\r\n]*+,)*?"?path"?(?:,[^\r\n]*+)?[\r\n]\s*+\S')
@@ -40,8 +45,20 @@ _BARE_PLACEHOLDER = (rb"(?m)^([ \t]*[\w-]+:[ \t]+)(\{[\w-]+\}[/\\][^\s']*)", rb"
 
 def _survey(survey: Survey) -> None:
     base = survey.root / _FOLDER
-    if not survey.has(base):
-        return
+    if survey.has(base):
+        _guard_folder(survey, base)
+    _keep_output(survey, survey.root / _OUTPUT)
+
+
+def _keep_output(survey: Survey, folder: Path) -> None:
+    documents.keep_named(survey, [folder])
+    if "bmad" in folder.name and folder != survey.root and is_within(folder, survey.root) and survey.has(folder):
+        impact = "BMAD's agents no longer have the plans and stories that they work from."
+        survey.declare(PreciousFolder(folder, "BMAD's output folder", impact))
+
+
+def _guard_folder(survey: Survey, base: Path) -> None:
+    documents.keep_named(survey, [base / name for name in ("custom", "_memory", "memory")])
     if _has_only_overrides(survey, base):
         for path in survey.files(base / "custom", "*.toml"):
             survey.guard(path, Role.CONFIG)
@@ -219,7 +236,7 @@ class _Install:
             chosen = next(filter(None, (text_at(layer, *table, key) for layer in layers)), "")
             return chosen or text_at(survey.document(self.base / "bmm/config.yaml"), key)
 
-        output = self._folder(setting("output_folder", "core") or "_bmad-output")
+        output = self._folder(setting("output_folder", "core") or _OUTPUT)
         named = setting("implementation_artifacts", "modules", "bmm") or "{output_folder}/implementation-artifacts"
         artifacts = self._folder(named.replace("{output_folder}", str(output)))
         # Later releases have scripts that parse it.
@@ -231,6 +248,15 @@ class _Install:
         for folder in dict.fromkeys([output, artifacts, planning]):
             for path in survey.files(folder, "**/.memlog.md") if folder != survey.root else ():
                 survey.guard(path, Role.STATE, Format.FRONT_MATTER, traits=SESSION_STATE)
+        _keep_output(survey, output)
+        modules = [table for layer in layers for table in table_at(layer, "modules").values()]
+        if self.config is None:
+            modules += map(survey.document, survey.files(self.base, "*/config.yaml"))
+        others = [text_at(one, key) for one in modules for key in table_at(one) if str(key).endswith(_OF_DOCUMENTS)]
+        folders = [self._folder(name.replace("{output_folder}", str(output))) for name in others if name]
+        documents.keep_named(survey, [artifacts, planning, *folders])
+        if knowledge := setting("project_knowledge", "modules", "bmm"):
+            documents.keep_named(survey, [self._folder(knowledge)], LOOSE)
 
     def _folder(self, value: str) -> Path:
         return join(self.survey.root, re.sub(r"^\{project-root\}/?", "", value))

@@ -1,0 +1,54 @@
+"""Find the instructions that lie in a project's subfolders, whether or not git knows them."""
+
+import collections
+import os
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from healthd.layouts.declarations import LeftOut
+from healthd.layouts.survey import Survey
+from healthd.probes import names
+from healthd.probes.files import is_folder, is_inside
+from healthd.probes.views import View
+
+MOST_FOLDERS, MOST_ENTRIES = 5_000, 200_000
+_OF_OTHERS = names.BUILT | {"third_party", "third-party", "deps", "DerivedData", ".worktrees"}
+
+
+def nested_files(survey: Survey, markers: Collection[str]) -> Iterator[str]:
+    """A folder with one of the `markers` is another workspace. The shallow folders come first."""
+    root, sought = str(survey.root), frozenset(survey.sought)
+    others, kept = {".git", *markers}, {folder for folder, _ in survey.trees}
+
+    def wants(name: str, is_a_folder: bool) -> bool:
+        if is_a_folder:
+            return name not in _OF_OTHERS and name not in others and names.is_wanted_folder(name)
+        return name in sought
+
+    waiting, folders_left, entries_left = collections.deque([root]), MOST_FOLDERS, MOST_ENTRIES
+    foreign = set()
+    while waiting and folders_left and entries_left > 0:
+        view = View(waiting.popleft(), wants)
+        entries, every_name = view.read()
+        folders_left, entries_left = folders_left - 1, entries_left - len(every_name)
+        if view.folder != root and (not others.isdisjoint(every_name) or names.is_made_by_a_tool(every_name)):
+            foreign.add(view.folder)
+            continue
+        survey.searched.append(view)
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False):
+                waiting.extend([entry.path] * (entry.path not in kept))
+            elif entry.is_file(follow_symlinks=False) or _is_a_file_within(entry.path, survey.root):
+                yield entry.path
+            elif entry.is_symlink():
+                survey.links.add(entry.path)
+    if waiting:
+        reason = f"it was searched for instructions only as far as {MOST_FOLDERS:,} folders or {MOST_ENTRIES:,} names"
+        survey.declare(LeftOut(survey.root, reason, is_partly=True))
+    for path in survey.remembered_under(root):
+        if path.rpartition("/")[2] in sought and foreign.isdisjoint(map(str, Path(path).parents)):
+            yield from [path] * (not any(path.startswith(f"{folder}/") for folder in kept - {root}))
+
+
+def _is_a_file_within(link: str, root: Path) -> bool:
+    return is_inside(real := os.path.realpath(link), root) and os.path.exists(real) and not is_folder(real)
