@@ -90,10 +90,10 @@ class Survey:
         found.update([path for path in gone if globs.path_matches(path[depth:].split("/"), parts)])
         return [Path(path) for path in sorted(found)]
 
-    def look(self, folder: str, wants: Wants) -> tuple[list[Entry], list[str]]:
+    def look(self, folder: str, wants: Wants, *, may_hang: bool = True) -> tuple[list[Entry], list[str]]:
         """The entries that are wanted, and the names of all. Only a change to the former calls for a new survey."""
         self.views.append(view := View(folder, wants))
-        return view.read()
+        return view.read(may_hang=may_hang)
 
     def folders_in(self, folder: Path | str, start: str = "") -> list[str]:
         """Those whose names have that start, and those that did until they vanished."""

@@ -41,6 +41,8 @@ class Trees:
         self._real_root = survey.real_folder(str(survey.root))
         self._walked: set[str] = set()
         self._refused: set[str] = set()
+        self._skills: set[str] = set()
+        self._paths: dict[str, Path] = {}
         self._bytes = MOST_BYTES
         self._is_full = self._may_hang = False
 
@@ -62,7 +64,7 @@ class Trees:
             if folder in self._tops and not exists(folder):
                 for path in survey.remembered_under(folder):
                     if path not in survey.resources:
-                        self._guard(path, "", KEPT)
+                        self._guard(path, os.path.basename(path), KEPT)
 
     def _may_enter(self, real: str) -> bool:
         """A cloned link must not lead healthd elsewhere, and no link makes it keep the whole home or project."""
@@ -82,7 +84,7 @@ class Trees:
                 continue
             self._walked.add(folder)
             self._may_hang = remote_mount_of(folder) is not None
-            entries, every_name = survey.look(folder, _wants(rule))
+            entries, every_name = survey.look(folder, _wants(rule), may_hang=self._may_hang)
             if folder != top and (names.is_made_by_a_tool(every_name) or (rule.is_loose and ".git" in every_name)):
                 survey.views.pop()
                 continue
@@ -176,12 +178,22 @@ class Trees:
 
     def _guard(self, path: str, name: str, kind: Kind) -> None:
         called = (path.rsplit("/", 2)[1],) if name == SKILL and kind.role is Role.TASK else ()
-        self._survey.resources[path] = Resource(Path(path), kind.role, kind.format, names=called, traits=kind.traits)
+        where = self._path_of(path[: -len(name) - 1]) / name
+        self._survey.resources[path] = Resource(where, kind.role, kind.format, names=called, traits=kind.traits)
+
+    def _path_of(self, folder: str) -> Path:
+        """Adding a name to a Path costs half of what parsing a whole one does."""
+        if folder not in self._paths:
+            above, _, name = folder.rpartition("/")
+            self._paths[folder] = self._paths[above] / name if above in self._paths else Path(folder or "/")
+        return self._paths[folder]
 
     def _declare_skill(self, path: str, rule: Keep) -> None:
         folder = path.rpartition("/")[0]
+        self._skills.add(path)
         title = f'The skill "{folder.rpartition("/")[2]}"'
-        self._survey.declare(PreciousFolder(Path(folder), title, f"{rule.skills_of} can no longer use that skill."))
+        impact = f"{rule.skills_of} can no longer use that skill."
+        self._survey.declare(PreciousFolder(self._path_of(folder), title, impact))
 
     def _leave_out(self, path: str, reason: str) -> None:
         self._refused.add(path)
@@ -209,13 +221,13 @@ class Trees:
             return folders[folder]
 
         for path in survey.remembered_under(top):
-            if path in resources and not path.endswith(SKILL):
+            if path in resources and (path in self._skills or not path.endswith(SKILL)):
                 continue
             folder, _, name = path.rpartition("/")
             rule, is_there = about(folder)
             if not (own := rule and rule.of(name)) or path in self._refused:
                 continue
-            if name == SKILL and own.skills_of and not (path in resources and is_there and exists(path)):
+            if name == SKILL and own.skills_of:
                 self._declare_skill(path, own)
             if path not in resources and not (is_there and _is_no_small_file(path)):
                 if real_top != top:

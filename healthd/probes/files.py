@@ -15,7 +15,8 @@ ANY_SIZE = 2**40
 TOO_SLOW = "it does not answer in time"
 _STALLED = -2
 _CREDENTIALS = re.compile(
-    r"(?i)\.env(\.(?!example|sample|template).*)?|\.?credentials(\.\w+)?|auth(-profiles)?\.json|oauth_creds\.json"
+    r"(?i)\.env(\.(?!example|sample|template).*)?|\.?credentials(\.(?!(py|[cm]?js|ts|go|rs)$)\w+)?"
+    r"|auth(-profiles)?\.json|oauth_creds\.json"
     r"|\.netrc|\.npmrc|\.pypirc|\.git-credentials|id_(rsa|dsa|ecdsa|ed25519)|.*\.(pem|key|p12|pfx)"
 )
 _Place = TypeVar("_Place")

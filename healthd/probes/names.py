@@ -26,7 +26,14 @@ _PASSING_NAMES = frozenset({".DS_Store", "Thumbs.db", "4913", ".git", ".coverage
 _PASSING_STARTS = (".healthd-", ".#", ".~lock.", "~$", ".nfs", ".tmp", ".goutputstream-", ".fuse_hidden")
 _PASSING_ENDS = (
     *("~", "#", ".swp", ".swo", ".swn", ".swx", ".kate-swp", "___jb_tmp___", "___jb_old___", ".tmp", ".crdownload"),
-    *(".pyc", ".pyo", ".log", ".pid", ".sock", ".lock", "-wal", "-shm", ".db-journal", ".sqlite-journal"),
+    *(
+        ".pyc",
+        ".pyo",
+        ".log",
+        ".pid",
+        ".sock",
+        ".lock",
+    ),
 )
 _OF_PACKAGES = _words("uv poetry pdm pixi pipfile yarn bun deno cargo gemfile composer flake mix pubspec")
 _DATABASE_ENDS = tuple(
@@ -41,6 +48,7 @@ _SECRET = (
 _MAY_BE_SECRET = rf".*(tokens|keys?|account|oauth)[^.]*{_DATA}"
 _SECRET_FIELD = rb"(?i)(access|refresh|bearer|auth)[-_]?token|(api|private)[-_ ]?key|client[-_]?secret|\"cookies\""
 _HINT = re.compile(r"token|secret|cred|pass|cookie|key|auth|account|env|id_|rc$|\.(?:p|jks|kdbx)(?!y$|ng$|df$)")
+_NO_DATA = (".md", ".py", ".js", ".ts", ".sh", ".png")
 _LARGEST_SECRET = 2**16
 
 
@@ -62,6 +70,8 @@ def is_wanted_file(name: str, *, is_loose: bool = False) -> bool:
         return name.endswith(".lock") and name[:-5].lower() in _OF_PACKAGES
     if name.startswith(_PASSING_STARTS) or name in _PASSING_NAMES or ".tmp." in name or ".tmp-" in name:
         return False
+    if name.endswith(("-wal", "-shm", "-journal")) and "." in name:
+        return False
     lower = name.lower()
     if is_loose and not lower.endswith(".md"):
         is_of_a_log = ".log." in lower or (lower.endswith((".jsonl", ".ndjson")) and re.search(_OF_A_LOG, lower))
@@ -73,7 +83,7 @@ def is_wanted_file(name: str, *, is_loose: bool = False) -> bool:
 def holds_credentials(path: str, name: str) -> bool:
     """A name such as `tokens.json` leaves it open, so the file is read."""
     lower = name.lower()
-    if not (_HINT.search(lower) and re.fullmatch(_MAY_BE_SECRET, lower)):
+    if lower.endswith(_NO_DATA) or not (_HINT.search(lower) and re.fullmatch(_MAY_BE_SECRET, lower)):
         return False
     return re.search(_SECRET_FIELD, read_state(Path(path), limit=_LARGEST_SECRET).data) is not None
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from operator import attrgetter
 
-from healthd.probes.files import or_none, signature
+from healthd.probes.files import or_none, signature, signature_from
 from healthd.system.deadline import entries_of
 
 Wants = Callable[[str, bool], bool]
@@ -21,10 +21,14 @@ class View:
         self._signature: int | None = None
         self._digest = 0
 
-    def read(self) -> tuple[list[Entry], list[str]]:
+    def read(self, *, may_hang: bool = True) -> tuple[list[Entry], list[str]]:
         """The entries that are wanted, in order, and the names of all."""
-        self._signature = signature(self.folder)
-        everything = [] if self._signature is None else or_none(entries_of, self.folder) or []
+        everything: list[Entry] = []
+        try:
+            self._signature = signature(self.folder) if may_hang else signature_from(os.stat(self.folder))
+            everything = entries_of(self.folder) if may_hang else list(os.scandir(self.folder))
+        except OSError:
+            pass
         wants = self.wants
         entries = sorted([one for one in everything if wants(one.name, one.is_dir(follow_symlinks=False))], key=_NAME)
         self._digest = hash(tuple([one.name if one.is_file(follow_symlinks=False) else _key(one) for one in entries]))

@@ -26,7 +26,7 @@ from healthd.system import places
 from healthd.system.deadline import status_of
 
 T = TypeVar("T")
-_SEARCHED_AT_ONCE = 50
+_SEARCHED_AT_ONCE = 200
 
 
 class Inventory:
@@ -102,12 +102,11 @@ class Inventory:
         return ranks
 
     def _with_parents(self, starts: Iterable[str]) -> set[str]:
-        root = str(self.root)
-        folders = {root}
+        folders, below = {str(self.root)}, f"{str(self.root).rstrip('/')}/"
         for folder in starts:
             while folder not in folders:
                 folders.add(folder)
-                if not is_within(folder, root):
+                if not folder.startswith(below):
                     break
                 folder = folder.rpartition("/")[0] or "/"
         return folders - self._unwatched
@@ -129,6 +128,17 @@ class Inventory:
         # A write to a file that was seen and left out changes no name.
         return any(view.wants(name, is_folder) and view.has_changed() for view in self._views.get(folder, ()))
 
+    @functools.cached_property
+    def files_in(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for path in self.resources:
+            found.setdefault(path.rpartition("/")[0], []).append(path)
+        return found
+
+    def has_other_names_in(self, folder: str) -> bool:
+        is_relisted = folder in self._listings and self._listings[folder][0] != signature(folder)
+        return is_relisted or any(view.has_changed() for view in self._views.get(folder, ()))
+
     def input_changed(self, path: Path) -> bool:
         """Whether a file that the survey read has changed since."""
         return str(path) in self._inputs and self._inputs[str(path)] != signature(path)
@@ -148,9 +158,12 @@ class Inventory:
         )
 
     def _search_goes_on(self) -> bool:
-        some = list(itertools.islice(self._searched, _SEARCHED_AT_ONCE))
-        self._searched.rotate(-len(some))
-        return any(view.has_changed() for view in some)
+        """It stops at a change, so that asking again gives the same answer."""
+        for _ in range(min(len(self._searched), _SEARCHED_AT_ONCE)):
+            if self._searched[0].has_changed():
+                return True
+            self._searched.rotate(-1)
+        return False
 
 
 class _Declared:

@@ -93,11 +93,14 @@ def _state_folder(survey: Survey, folder: Path, config: Path, workspaces: Iterab
 def _config(survey: Survey, main: Path) -> Any:
     """Guard it, and all that it includes. Returns what they say together."""
     documents, named_by = {main: survey.document(main, Format.JSON5)}, dict[Path, Path]()
-    waiting = [main] if survey.follows_references and survey.exists(main) else []
+    waiting = [main] if survey.follows_references else []
+    # A deleted config needs nothing, but still tells where the workspaces are.
+    is_there = survey.follows_references and survey.exists(main)
     while waiting and len(documents) < _MOST_INCLUDED:
         source = waiting.pop()
         for target in layers.included_by(source, documents[source], acceptance.INCLUDE):
-            survey.declare(Reference(source, target, "an include, without which OpenClaw does not start"))
+            if is_there:
+                survey.declare(Reference(source, target, "an include, without which OpenClaw does not start"))
             if target not in documents:
                 # It takes one from elsewhere only if a variable of its own allows that.
                 documents[target] = None if survey.has(target) else MISSING
@@ -119,7 +122,7 @@ def _config(survey: Survey, main: Path) -> Any:
     survey.guard(main, Role.CONFIG, Format.JSON5, required=survey.exists(main.parent), traits=traits)
     for path, source in named_by.items():
         traits = Traits(blocks_start=True, acceptance=acceptance.of_file(path, main, documents, context, has_a_gateway))
-        survey.guard(path, Role.CONFIG, Format.JSON5, required=True, named_by=source, traits=traits)
+        survey.guard(path, Role.CONFIG, Format.JSON5, required=is_there, named_by=source, traits=traits)
     return whole
 
 

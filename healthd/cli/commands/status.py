@@ -25,7 +25,9 @@ def command(files: bool) -> None:
       healthd status --json
     """
     store = Store()
-    facts = status(store) | ({"files": guarded_files(store)} if files else {})
+    facts = status(store)
+    if files:
+        facts["files"] = guarded_files(store)
     if wants_json():
         emit_json(facts)
         return

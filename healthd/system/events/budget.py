@@ -13,6 +13,8 @@ class Budget:
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
+        self.passed_over: dict[Hashable, list[str]] = {}
+        """The folders that each party would watch, had it a larger share."""
         self._claims: dict[Hashable, tuple[Mapping[int, int], Callable[[int], None]]] = {}
         self._shares: dict[Hashable, int] = {}
 
@@ -29,6 +31,7 @@ class Budget:
         if not by_rank:
             del self._claims[party]
             self._shares.pop(party, None)
+            self.passed_over.pop(party, None)
 
     def _shared_out(self) -> dict[Hashable, int]:
         shares: dict[Hashable, int] = collections.defaultdict(int)

@@ -76,6 +76,8 @@ class Watches:
 
     def _watch_first(self, count: int) -> None:
         wanted = dict(self._wanted[:count])
+        if self._budget:
+            self._budget.passed_over[self] = [folder for folder, _ in self._wanted[count:]]
         for folder, (identity, watch) in list(self._watches.items()):
             if watch.is_dead or wanted.get(folder) != identity:
                 self._watches.pop(folder)[1].cancel()
@@ -111,6 +113,12 @@ class Watches:
                 for folder in expected[start : start + _GLANCED_AT_ONCE]:
                     if folder in self._expected and identity_of(folder):
                         self._on_change(folder, True)
+
+
+def passed_over(source: Source | None) -> set[str]:
+    """The folders for which its budget has no watch."""
+    budget = _BUDGETS.get(source) if source else None
+    return {folder for some in budget.passed_over.copy().values() for folder in some} if budget else set()
 
 
 def identity_of(folder: str) -> _Identity | None:
