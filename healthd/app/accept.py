@@ -1,36 +1,50 @@
-"""Declare what is there intended."""
+"""Declare what is there intended. Where that gives up an earlier copy, it is journalled, and can be taken back."""
 
+import time
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 from healthd.app.session import Session
+from healthd.checks.folders import check_folders
 from healthd.checks.integrity.check_files import check_files
 from healthd.errors import HealthdError
-from healthd.model import Damage
+from healthd.model import MISSING, Damage, FileState, Finding, Kind, evidence_in
 from healthd.probes.files import is_within, read_state
 from healthd.recovery.consent import fingerprint_of
-from healthd.store import Label
+from healthd.recovery.undo import require_undoable
+from healthd.recovery.writing import new_change_set
+from healthd.store import JournalEntry, Label, PathMarks, Side, State
+from healthd.workspace.lost_folders import LostFolder
+from healthd.workspace.scope import Scope
+
+ACCEPT = "accept"
 
 
 def accept(session: Session, name: str, seen: Collection[str] = ()) -> list[Path]:
-    """Declare the present state of a file, or of all in a folder, intended. Returns the files that had a finding.
+    """Declare the present state of a file, or of all in a folder, intended. Returns the paths that had a finding.
 
     `seen` holds the fingerprints of the findings that were shown, if any were.
     """
     guard, path = session.locate(name)
-    scope, store = guard.scope, session.store
+    scope, store, change_set = guard.scope, session.store, new_change_set()
     resources = [resource for known, resource in scope.inventory.resources.items() if is_within(known, path)]
-    judged = check_files(scope, resources)
-    for known, of_path in judged.items() if seen else ():
+    judged = [*check_files(scope, resources).values(), *([one] for one in check_folders.run(scope) if _went(one, path))]
+    for of_path in judged if seen else ():
         if not any(fingerprint_of(finding) in seen for finding in of_path):
-            raise HealthdError("changed", f"{known} has changed since it was shown, so nothing was accepted.")
-    findings = [of_path[0] for of_path in judged.values()]
+            raise HealthdError("changed", f"{of_path[0].path} has changed since it was shown, so nothing was accepted.")
+    findings, began = [of_path[0] for of_path in judged], time.time()
     with store.db.transaction():
         for finding in findings:
             assert finding.path is not None
             state = finding.state or read_state(finding.path)
             if finding.code.kind == Damage.WIPED:
+                _journal(scope, finding, finding.path, state, change_set, began)
                 store.versions.add(scope.key, finding.path, state, None, copy=scope.holds(finding.path.resolve()))
+            elif went := _went(finding, path):
+                _journal(scope, finding, max(finding.path, path), MISSING, change_set, began)
+                for file in went:
+                    store.marks.put(scope.key, file, Label.ACCEPTED, Kind.MISSING)
             elif finding.code.kind != Damage.DATA_LOST:
                 store.marks.put(scope.key, finding.path, Label.ACCEPTED, state.fingerprint)
         for one in {path, *(finding.path for finding in findings if finding.path)}:
@@ -40,4 +54,44 @@ def accept(session: Session, name: str, seen: Collection[str] = ()) -> list[Path
     guard.examine(slow=False)
     guard.publish()
     session.tell_daemon()
-    return [finding.path for finding in findings if finding.path]
+    return [path if is_within(path, one.path) else one.path for one in findings if one.path]
+
+
+def take_back(scope: Scope, entry: JournalEntry) -> JournalEntry:
+    """No file changes. The wipe or the loss is open again, so that `recover` can bring back what went."""
+    require_undoable(entry)
+    store, shown = scope.store, scope.show(entry.path)
+    is_wipe = entry.before.kind == Kind.FILE
+    if is_wipe and not any(one.good and one.at < entry.at for one in store.versions.of(entry.path)):
+        raise HealthdError("no_copy", f"The store no longer has {shown} as it was before the wipe.")
+    summary = f"Take back the accept of {shown}. `healthd recover` can now bring back what went."
+    undoing = JournalEntry(scope.key, entry.path, entry.target, "undo", summary, entry.before, entry.after)
+    undoing.undoes, undoing.has_undo, undoing.state = entry.id, False, State.APPLIED
+    with store.db.transaction():
+        if is_wipe:
+            store.versions.demote_since(entry.path, entry.at)
+        for file, marks in () if is_wipe else store.marks.in_scope(scope.key).items():
+            if _is_of(entry, file, marks):
+                store.marks.clear(Path(file), Label.ACCEPTED)
+        store.journal.save(replace(entry, state=State.UNDONE))
+        store.journal.save(undoing)
+    scope.healthy.pop(str(entry.path), None)
+    return undoing
+
+
+def _is_of(entry: JournalEntry, file: str, marks: PathMarks) -> bool:
+    mark, is_below = marks.get(Label.ACCEPTED), f"{file}/".startswith((f"{entry.path}/", f"{entry.path}."))
+    return mark is not None and mark.value == Kind.MISSING and mark.at >= entry.at and is_below
+
+
+def _went(finding: Finding, path: Path) -> list[Path]:
+    """The files of a lost folder that are at or below `path`."""
+    lost = evidence_in(finding, LostFolder)
+    return [Path(one) for one in lost.tree.files if is_within(lost.path, path) or is_within(one, path)] if lost else []
+
+
+def _journal(scope: Scope, finding: Finding, path: Path, state: FileState, change_set: str, at: float) -> None:
+    side, summary = Side.of(state), f"Accept {scope.show(path)} as it is."
+    entry = JournalEntry(scope.key, path, str(path), ACCEPT, summary, side, side, finding.code.name, finding.message)
+    entry.change_set, entry.state, entry.at = change_set, State.APPLIED, at
+    scope.store.journal.save(entry)

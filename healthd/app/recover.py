@@ -11,6 +11,7 @@ from healthd.app.session import Session
 from healthd.errors import HealthdError
 from healthd.model import Finding, Proposal, Role, Tag
 from healthd.model.codes import all_codes
+from healthd.model.codes.folders import FOLDER_LOST
 from healthd.model.report import Action, Report
 from healthd.probes.files import is_within
 from healthd.recovery.actions import as_action, diff_of
@@ -106,7 +107,7 @@ class _RecoverRun:
     def _round(self) -> Iterator[RepairAttempt]:
         guard, has_applied = self._guard, False
         everything = guard.runner.findings()
-        chosen = sorted(filter(self._is_chosen, everything), key=lambda finding: not _is_config(finding))
+        chosen = sorted(filter(self._is_chosen, everything), key=_turn)
         remedy = self._options.remedy
         plans = make_plans(guard.scope, chosen, everything, remedy) if remedy else guard.plans(chosen)
         self._change_sets.note(plans)
@@ -188,6 +189,11 @@ class _RecoverRun:
 
 def _is_a_plain_restore(proposal: Proposal) -> bool:
     return proposal.recommended and not proposal.has(Tag.ROLL_BACK) and not proposal.has(Tag.OPTIONAL)
+
+
+def _turn(finding: Finding) -> tuple[bool, bool]:
+    """A file that was begun anew in a lost folder is known as such only until the folder is back."""
+    return not _is_config(finding), finding.code is FOLDER_LOST
 
 
 def _is_config(finding: Finding) -> bool:

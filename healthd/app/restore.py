@@ -1,28 +1,83 @@
 """Bring back an earlier state of a file or folder."""
 
 import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
 
 from fallbacks.formats import LimitError
+from healthd.app import past
+from healthd.app.guard import Guard
 from healthd.app.session import Session
+from healthd.app.times import spoken
 from healthd.app.undo import finish
+from healthd.chains.trees import Restoration
 from healthd.checks.integrity.check_files import check_file
 from healthd.errors import HealthdError
-from healthd.model import Damage, Finding, Kind, Resource
+from healthd.model import Change, Damage, Finding, Kind, Proposal, Resource
 from healthd.model.codes.files import BROKEN
-from healthd.model.report import Action
-from healthd.probes.files import read_state
-from healthd.recovery import undo as undoing
+from healthd.model.report import Action, Outcome
+from healthd.probes.files import exists, is_within, read_state
+from healthd.recovery.actions import diff_of
+from healthd.recovery.policy import PERSON
 from healthd.recovery.settling import settle_all
-from healthd.store import Version
+from healthd.recovery.undo import restoring
+from healthd.recovery.writing import new_change_set, require, write_each
+from healthd.store import JournalEntry, Version
+from healthd.store.timeline import Tree
+from healthd.workspace.losses import some
+from healthd.workspace.lost_folders import in_words
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import accepted_suspects, fault_in
 
+_LOSSES = (Damage.WIPED, Damage.EMPTY, Damage.ZEROED, Damage.TRUNCATED, Damage.GARBLED, Damage.STAND_IN)
 
-def restore(session: Session, name: str, number: int | None = None, *, force: bool = False) -> Action | None:
-    """None if the file is that version already."""
+
+@dataclass(frozen=True)
+class RestoreOptions:
+    version: int | None = None
+    at: float | None = None
+    force: bool = False
+    dry_run: bool = False
+    to: Path | None = None
+    """A folder that gets a copy, while the files themselves stay as they are."""
+
+
+class Restored(NamedTuple):
+    path: Path
+    actions: list[Action]
+    kept: list[str]
+    """The guarded files that were made since."""
+    lost: list[str]
+    """What could not be brought back."""
+
+
+class _Part(NamedTuple):
+    """What is to be done in one scope."""
+
+    scope: Scope
+    proposal: Proposal
+    finding: Finding | None = None
+    """As the repair of one, a restore leaves an open wipe open."""
+
+
+def restore(session: Session, name: str, options: RestoreOptions) -> Restored:
     settle_all(session.store)
-    guard, path = session.locate(name)
-    scope, versions = guard.scope, session.store.versions.of(path)
+    guards, path = session.locate_all(name)
+    is_folder = past.is_a_folder(session.store, path)
+    if options.version is not None and is_folder and not session.store.versions.of(path):
+        raise HealthdError("usage", f"{path} is a folder, and only a file has versions. Use --at TIME.")
+    if options.at is None and (options.version is not None or not is_folder):
+        return _restore_file(session, guards[0].scope, path, options)
+    # The projects below the home are restored by their own names.
+    if any(guard.scope.is_home and guard.scope.root == path for guard in guards):
+        guards = [guard for guard in guards if guard.scope.root == path]
+    return _restore_folder(session, guards, path, options)
+
+
+def _restore_file(session: Session, scope: Scope, path: Path, options: RestoreOptions) -> Restored:
+    versions, number = scope.store.versions.of(path), options.version
     resource = scope.inventory.resources.get(str(path))
     version = next((one for one in versions if (one.good if number is None else one.id == number)), None)
     if version is None and number is None and versions and not os.path.lexists(path):
@@ -37,9 +92,102 @@ def restore(session: Session, name: str, number: int | None = None, *, force: bo
         newer = next(accepted_suspects(scope, resource, versions, version.seen_at), None)
         if newer and (damage := _damage_to(scope, resource)):
             version = newer
+    if options.to:
+        return _copy_out(session, path, Tree({str(path): version}, {}), options)
     damaged = resource is not None and _is_damaged(resource, version)
-    entry = undoing.restore(scope, path, version, force=force, is_damaged=damaged, finding=damage)
-    return finish(session, guard, [entry])[0] if entry else None
+    proposal = restoring(scope, path, version, force=options.force, is_damaged=damaged)
+    return Restored(path, _carry_out(session, [_Part(scope, proposal, damage)] if proposal else [], options), [], [])
+
+
+def _restore_folder(session: Session, guards: list[Guard], path: Path, options: RestoreOptions) -> Restored:
+    at, scopes = options.at, [guard.scope for guard in guards]
+    trees = past.last_held(scopes, path) if at is None else past.held_at(scopes, path, at)
+    if options.to:
+        whole = Tree({}, {})
+        for tree in trees:
+            whole.files.update(tree.files)
+            whole.links.update(tree.links)
+        return _copy_out(session, path, whole, options)
+    parts, kept, lost, unseen = [], [], list[str](), list[str]()
+    for guard, tree in zip(guards, trees, strict=True):
+        scope = guard.scope
+        restoration = Restoration(scope, path, tree, at)
+        changes = [*restoration.changes, *(_of_emptied(guard, tree, lost) if at is None else ())]
+        lost += restoration.lost
+        unseen += map(scope.show, restoration.unseen)
+        guarded = (one for one in scope.inventory.resources.values() if not one.traits.secret)
+        kept += [
+            name
+            for one in guarded
+            if (name := str(one.path)) not in tree.files and is_within(name, path) and exists(name)
+        ]
+        links = sum(change.after.kind is Kind.LINK for change in changes)
+        what = f"{in_words(len(changes) - links, links)} in {scope.show(path)}"
+        what = scope.show(path) if str(path) in tree.files else what
+        summary = f"Bring back {what}." if at is None else f"Restore {what} as of {spoken(at)}."
+        if changes:
+            proposal = Proposal("restore", summary, also=tuple(changes), is_batch=True, lost=restoration.lost)
+            parts.append(_Part(scope, proposal))
+    if unseen and not (options.force or options.dry_run):
+        raise HealthdError(
+            "edited_since",
+            f"{some(unseen)} {'has' if len(unseen) == 1 else 'have'} been edited since healthd last looked, so nothing"
+            " was restored. `healthd diff` shows what changed and keeps a copy; then run this again, or add --force.",
+        )
+    return Restored(path, _carry_out(session, parts, options), kept, lost)
+
+
+def _of_emptied(guard: Guard, tree: Tree, lost: list[str]) -> Iterator[Change]:
+    """The repairs of the files that are there, but have lost what they held."""
+    scope, resources = guard.scope, guard.scope.inventory.resources
+    there = [path for path in tree.files if path in resources and path not in scope.outline.gone]
+    guard.runner.run_on(there)
+    found = [
+        one for one in guard.runner.findings(slow=False) if one.code.kind in _LOSSES and str(one.path) in tree.files
+    ]
+    for plan in guard.plans(found):
+        for proposal in plan.recommended[:1]:
+            if proposal.change and not proposal.is_generic:
+                lost += proposal.lost
+                yield replace(proposal.change, backup=None)
+
+
+def _carry_out(session: Session, parts: list[_Part], options: RestoreOptions) -> list[Action]:
+    for scope, proposal, finding in parts if options.dry_run or parts[1:] else ():
+        require(scope, proposal, replace(PERSON, rehearses=options.dry_run), finding)
+    if options.dry_run:
+        return [_planned(part.proposal, change) for part in parts for change in part.proposal.changes]
+    change_set = new_change_set() if any(part.proposal.also for part in parts) else ""
+
+    def entries() -> Iterator[JournalEntry]:
+        for scope, proposal, finding in parts:
+            yield from write_each(scope, proposal, PERSON, finding=finding, change_set=change_set)
+
+    return finish(session, entries())
+
+
+def _planned(proposal: Proposal, change: Change) -> Action:
+    is_new = proposal.is_batch and change.before.kind is Kind.MISSING
+    return Action(
+        remedy=proposal.name,
+        outcome="planned",
+        path=str(change.path),
+        summary=proposal.summary,
+        lost=[] if proposal.is_batch else list(proposal.lost),
+        diff=None if is_new else diff_of(change),
+    )
+
+
+def _copy_out(session: Session, path: Path, tree: Tree, options: RestoreOptions) -> Restored:
+    from healthd.app.copy_out import copy_out
+
+    assert options.to
+    written, lost = copy_out(session.store, path, tree, options.to, dry_run=options.dry_run)
+    summary = f"Copy {in_words(len(written), 0)} from the history of {path} to {options.to}."
+    outcome: Outcome = "planned" if options.dry_run else "applied"
+    return Restored(
+        path, [Action(remedy="restore", outcome=outcome, path=one, summary=summary) for one in written], [], lost
+    )
 
 
 def _damage_to(scope: Scope, resource: Resource) -> Finding | None:

@@ -12,9 +12,10 @@ from healthd.checks.coverage import Coverage, coverage_of
 from healthd.checks.integrity.check_files import check_files
 from healthd.checks.scope_state import scope_findings
 from healthd.errors import describe
-from healthd.model import Finding
+from healthd.model import Finding, evidence_in
 from healthd.model.codes import guard, services
 from healthd.system.deadline import Attempt
+from healthd.workspace.lost_folders import LostFolder
 from healthd.workspace.scope import Scope
 
 T = TypeVar("T")
@@ -110,8 +111,11 @@ class CheckRunner:
         checks = [check for check in self.checks() if slow in (None, check.slow) and not self.is_gone]
         found = [finding for check in checks for finding in self._by_check.get(check.name, ())]
         judged = {role for check in checks for role in check.roles}
-        for of_path in self._by_path.values():
-            found += [one for one in of_path if one.resource and one.resource.role in judged]
+        # A file that was seen going before the rest of its folder is now part of that finding.
+        lost = [evidence.tree.files for one in found if (evidence := evidence_in(one, LostFolder))]
+        for path, of_path in self._by_path.items():
+            if not any(path in files for files in lost):
+                found += [one for one in of_path if one.resource and one.resource.role in judged]
         if slow is None:
             found += [*self._by_check.get(_SURVEY, ()), *scope_findings(self.scope)]
         return found

@@ -1,5 +1,6 @@
 """A report, in words that a newcomer can act on."""
 
+import itertools
 import os
 import shlex
 from pathlib import Path
@@ -17,6 +18,7 @@ COLOURS = {
 }
 _OUTCOMES = {"applied": "Done", "planned": "Would do", "needs_consent": "Needs consent", "failed": "Failed"}
 _SHOWN_OF_A_KIND = 5
+_PATHS_SHOWN = 10
 
 
 def show_report(report: Report) -> int:
@@ -76,16 +78,33 @@ def show_changes(workspace: Path, actions: list[Action], closing: str = "") -> N
 
 
 def show_actions(actions: list[Action]) -> None:
-    for action in actions:
+    """The changes of a folder's restore share their summary, and are shown as one."""
+    for _, group in itertools.groupby(actions, lambda one: (one.summary, one.outcome, one.reason)):
+        *others, action = group
         say(f"{_OUTCOMES[action.outcome]}: {printable(action.summary)}", COLOURS[action.outcome])
+        if others:
+            show_paths([one.path or "" for one in (*others, action)])
         _detail("Because", action.reason)
         _detail("Lost", "; ".join(action.lost))
-        _detail("Backup", action.backup)
-        _detail("Undo", action.id and f"healthd undo {action.id}")
-        if action.diff:
-            say(action.diff.replace("\r\n", "\n").rstrip("\n"))
+        _detail("Backup", None if others else action.backup)
+        _detail("Undo", action.id and _undo_command(action, is_one=not others))
+        for diff in [one.diff for one in (*others, action) if one.diff][:_PATHS_SHOWN]:
+            say(diff.replace("\r\n", "\n").rstrip("\n"))
     if actions:
         say()
+
+
+def _undo_command(action: Action, *, is_one: bool) -> str:
+    if is_one:
+        return f"healthd undo {action.id}"
+    return "" if action.remedy == "undo" else "healthd undo"
+
+
+def show_paths(paths: list[str]) -> None:
+    for path in paths[:_PATHS_SHOWN]:
+        say(f"  {printable(path)}")
+    if paths[_PATHS_SHOWN:]:
+        say(f"  ... and {len(paths) - _PATHS_SHOWN:,} more; --json lists them all.")
 
 
 def _show_finding(finding: ReportedFinding) -> None:

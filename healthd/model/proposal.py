@@ -52,6 +52,8 @@ class Proposal:
     change: Change | None = None
     also: tuple[Change, ...] = ()
     """Changes to further files. They are one change set with `change`, which is made last."""
+    is_batch: bool = False
+    """The changes, all in `also`, may be thousands. They are journalled together, and one that fails stops no other."""
     prepare: Callable[[], "Proposal"] | None = None
     """Gives the proposal with its change, where that is costly or itself needs consent, such as a download."""
     run: Callable[[], Result] | None = None

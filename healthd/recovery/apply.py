@@ -12,7 +12,7 @@ from pathlib import Path
 from fallbacks.stand_ins import is_stand_in
 from healthd.errors import HealthdError, describe
 from healthd.layouts.runtime_files import Transcripts
-from healthd.model import MAX_FILE_BYTES, Change, Kind
+from healthd.model import MAX_FILE_BYTES, Change, Kind, Resource
 from healthd.probes.files import is_within, read_state
 from healthd.recovery import settling
 from healthd.recovery.swap import Overtaken, missing_folders, perform, temporary_for
@@ -42,7 +42,7 @@ def apply(scope: Scope, change: Change, entry: JournalEntry, still_wanted: Calla
             look_again(scope, change)
             _write_ahead(scope, change, entry)
             try:
-                _swap(scope, change, temporary_for(entry))
+                swap_under_lock(scope, change, temporary_for(entry))
             except (OSError, HealthdError) as error:
                 if not settling.settle(store, entry, error):
                     raise
@@ -54,10 +54,9 @@ def apply(scope: Scope, change: Change, entry: JournalEntry, still_wanted: Calla
         raise HealthdError("write_failed", f"{describe(error)}.") from None
 
 
-def _swap(scope: Scope, change: Change, temporary: Path) -> None:
+def swap_under_lock(scope: Scope, change: Change, temporary: Path) -> None:
     """Under the agent's own lock, where it has one. Its writers wait for that, so all else is done before."""
-    resource = scope.inventory.resources.get(str(change.path)) if scope.is_home else None
-    if resource is None or resource.traits.lock is None or change.mode_only or not change.path.parent.is_dir():
+    if (resource := locked_by_its_agent(scope, change)) is None:
         perform(change, temporary)
         return
 
@@ -73,9 +72,14 @@ def _swap(scope: Scope, change: Change, temporary: Path) -> None:
         raise Overtaken(f"Another program holds {lock}.", "in_use") from None
 
 
-def look_again(scope: Scope, change: Change) -> None:
-    target = change.target
-    if not scope.holds(target) or Path(os.path.realpath(target.parent)) != target.parent:
+def locked_by_its_agent(scope: Scope, change: Change) -> Resource | None:
+    resource = scope.inventory.resources.get(str(change.path)) if scope.is_home and not change.mode_only else None
+    return resource if resource and resource.traits.lock and change.path.parent.is_dir() else None
+
+
+def look_again(scope: Scope, change: Change, real: Callable[[str], str] = os.path.realpath) -> None:
+    target, folder = change.target, os.path.dirname(change.target)
+    if not scope.holds(target) or real(folder) != folder:
         raise HealthdError("outside_workspace", f"{change.path} leads outside the workspace, to {target}.")
     if change.mode_only:
         status = os.lstat(target)
@@ -98,7 +102,7 @@ def _write_ahead(scope: Scope, change: Change, entry: JournalEntry) -> None:
             store.backups.keep(backup, change.before.data)
             entry.backup = str(backup)
         with store.db.transaction():
-            if _is_worth_a_copy(scope, change):
+            if is_worth_a_copy(scope, change):
                 store.versions.keep_bytes(change.after)
             store.journal.save(entry)
     except (OSError, StoreError) as error:
@@ -107,7 +111,7 @@ def _write_ahead(scope: Scope, change: Change, entry: JournalEntry) -> None:
         raise StoreError(f"Nothing was changed, because it could not be backed up: {describe(error)}") from None
 
 
-def _is_worth_a_copy(scope: Scope, change: Change) -> bool:
+def is_worth_a_copy(scope: Scope, change: Change) -> bool:
     """A transcript gets its backup, but stays out of the history."""
     if change.after.kind is not Kind.FILE or len(change.after.data) > MAX_FILE_BYTES:
         return False

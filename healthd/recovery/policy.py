@@ -1,12 +1,14 @@
 """The one place that decides whether a proposal is carried out. It reads, and changes nothing."""
 
+import contextlib
+import os
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 from pathlib import Path
 
-from healthd.model import Finding, Intent, Kind, Proposal
+from healthd.model import Finding, Intent, Kind, Proposal, Tag
 from healthd.model.codes.files import FILE_CODES
 from healthd.store import Label, State
 from healthd.system.platform import PLATFORM
@@ -15,6 +17,7 @@ from healthd.workspace.scope import Scope
 
 BREAKER_SECONDS = 600
 BREAKER_REPAIRS = 2
+_OF_AN_IDENTITY = (Tag.OPTIONAL, "restore-wipe")
 
 
 class Consent(IntEnum):
@@ -132,8 +135,9 @@ def _questions(scope: Scope, proposal: Proposal, finding: Finding | None) -> Ite
     for name in proposal.names:
         if chosen.get(name) == "ask":
             yield ask(reasons.get(name) or "the settings say to ask", Consent.RECOMMENDED)
+    answered = _OF_AN_IDENTITY if finding and finding.resource and scope.comes_back_unasked(finding.resource) else ()
     for name in reversed(reasons):
-        if name not in chosen:
+        if name not in chosen and name not in answered:
             yield ask(reasons[name], Consent.DEFAULTS)
     for better in proposal.passes_over:
         if chosen.get(better.name) != "never":
@@ -143,7 +147,7 @@ def _questions(scope: Scope, proposal: Proposal, finding: Finding | None) -> Ite
 def _was_undone(scope: Scope, proposal: Proposal, finding: Finding) -> bool:
     """For damage to a file its check says so instead, which also knows whether the file was healthy in between."""
     journal, is_damage = scope.store.journal, finding.code in FILE_CODES.values()
-    for change in proposal.changes:
+    for change in () if proposal.is_batch else proposal.changes:
         latest = journal.of(change.path)[:1] if not (is_damage and change.path == finding.path) else []
         for undo in latest:
             undone = journal.get(undo.undoes) if undo.remedy == "undo" and undo.undoes else None
@@ -174,9 +178,13 @@ def _breaker(scope: Scope, proposal: Proposal, path: Path) -> Iterator[Decision]
 
 def _writers(scope: Scope, proposal: Proposal, finding: Finding | None) -> Iterator[Decision]:
     path = proposal.change.path if proposal.change else finding and proposal.prepare and finding.path
-    if path and (program := who_is_at_work(scope, path)):
+    # One file stands for its folder.
+    of_batch = {os.path.dirname(change.path): change.path for change in proposal.also} if proposal.is_batch else {}
+    paths = [path] if path else [*of_batch.values()]
+    if paths and (program := who_is_at_work(scope, *paths)):
         yield Decision(Verdict.WAIT, f"{program} Try again when it has finished.", Cause.IN_USE)
-    for change in proposal.changes:
-        if change.before.kind is Kind.FILE and PLATFORM.is_in_use(change.target):
-            why = f"Another program has {change.path} open for writing, or locked."
-            yield Decision(Verdict.WAIT, why, Cause.IN_USE)
+    files = (change for change in proposal.changes if change.before.kind is Kind.FILE)
+    with PLATFORM.open_files_listed_once() if proposal.is_batch else contextlib.nullcontext():
+        in_use = next((change for change in files if PLATFORM.is_in_use(change.target)), None)
+    if in_use:
+        yield Decision(Verdict.WAIT, f"Another program has {in_use.path} open for writing, or locked.", Cause.IN_USE)

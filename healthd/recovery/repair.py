@@ -10,13 +10,14 @@ from healthd.errors import HealthdError, describe
 from healthd.model import Proposal, Tag
 from healthd.model.codes.files import FILE_CODES
 from healthd.model.report import Action, Outcome
+from healthd.probes.files import is_within
 from healthd.recovery.actions import action_of, as_action
 from healthd.recovery.planning import Plan
 from healthd.recovery.policy import Actor, Cause, Decision, Verdict
 from healthd.recovery.swap import Overtaken
 from healthd.recovery.writing import Denied, new_change_set, require, run_proposal, write_each
 from healthd.redact import mask
-from healthd.remedies import download
+from healthd.remedies import download, folders
 from healthd.store import Label
 
 
@@ -46,7 +47,9 @@ class ChangeSets:
         }
 
     def of(self, plan: Plan, proposal: Proposal) -> str:
-        if plan.finding.path in self._lost_together:
+        path = plan.finding.path
+        inside = (one for one in self._lost_together if one and path and is_within(one, path))
+        if path in self._lost_together or (proposal.name == folders.NAME and any(inside)):
             return self._of_mass_loss
         return self._of_download if proposal.name == download.NAME else ""
 

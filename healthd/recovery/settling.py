@@ -3,6 +3,7 @@
 import contextlib
 import os
 import stat
+from collections.abc import Sequence
 from pathlib import Path
 
 from healthd.errors import describe
@@ -10,12 +11,15 @@ from healthd.model import FileState, Kind
 from healthd.probes.files import ANY_SIZE, or_none, read_state
 from healthd.recovery.swap import Overtaken, temporary_for
 from healthd.store import JournalEntry, Label, State, Store, StoreError
-from healthd.system.locks import lock_for, locked
+from healthd.system.locks import lock_for, lock_on_batches, locked
 
 
 def settle_all(store: Store) -> None:
     with contextlib.suppress(StoreError, OSError):
-        for target in {Path(entry.target) for entry in store.journal.pending()}:
+        pending = store.journal.pending()
+        if any(entry.is_batched for entry in pending):
+            _settle_batches(store)
+        for target in {Path(entry.target) for entry in pending if not entry.is_batched}:
             with locked(lock_for(store.home, target)):
                 settle_target(store, target)
 
@@ -24,7 +28,19 @@ def settle_target(store: Store, target: Path) -> None:
     """The caller holds the target's lock, so a pending entry's process is dead."""
     for entry in store.journal.pending():
         if entry.target == str(target):
-            settle(store, entry, None)
+            _settle_batches(store) if entry.is_batched else settle(store, entry, None)
+
+
+def _settle_batches(store: Store) -> None:
+    with locked(lock_on_batches(store.home)):
+        settle_each(store, [(entry, None) for entry in store.journal.pending() if entry.is_batched])
+
+
+def settle_each(store: Store, entries: Sequence[tuple[JournalEntry, Exception | None]]) -> None:
+    with store.db.transaction():
+        for entry, error in entries:
+            settle(store, entry, error)
+    remove_empty(sorted({folder for entry, _ in entries if entry.state is State.FAILED for folder in entry.created}))
 
 
 def settle(store: Store, entry: JournalEntry, error: Exception | None) -> bool:
@@ -67,6 +83,18 @@ def conclude(store: Store, entry: JournalEntry) -> None:
             store.marks.put(entry.scope, entry.path, Label.CAVEAT, entry.caveat)
         if undone:
             _note_undo(store, entry, undone)
+
+
+def conclude_all(store: Store, entries: Sequence[JournalEntry]) -> None:
+    """A file that was only created left nothing behind, and took nothing back."""
+    plain = [one for one in entries if one.before.kind == Kind.MISSING and not (one.undoes or one.caveat)]
+    with store.db.transaction():
+        store.journal.set_state(plain, State.APPLIED)
+        for entry in plain:
+            entry.state = State.APPLIED
+        for entry in entries:
+            if entry.state is State.PENDING:
+                conclude(store, entry)
 
 
 def _note_undo(store: Store, entry: JournalEntry, undone: JournalEntry) -> None:

@@ -1,6 +1,7 @@
 """The file operations of a change. At every instant the target is wholly old or wholly new."""
 
 import contextlib
+import itertools
 import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -28,7 +29,8 @@ def temporary_for(entry: JournalEntry) -> Path:
 
 
 def missing_folders(target: Path) -> list[str]:
-    return [str(folder) for folder in reversed(target.parents) if not os.path.lexists(folder)]
+    missing = itertools.takewhile(lambda folder: not os.path.lexists(folder), target.parents)
+    return [str(folder) for folder in missing][::-1]
 
 
 def perform(
@@ -47,27 +49,34 @@ def perform(
 
 
 def _put_in_place(change: Change, temporary: Path, held: Callable[[], AbstractContextManager[object]]) -> None:
-    target, before, after = change.target, change.before, change.after
-    if after.kind is not Kind.MISSING:
-        _prepare(temporary, change)
-    with held():
-        if after.kind is Kind.MISSING:
-            _remove(temporary, target, before)
-        elif before.kind is Kind.MISSING:
-            _create(temporary, target)
-        else:
-            _replace(temporary, target, before)
-    sync_folder(target.parent)
-
-
-def _prepare(temporary: Path, change: Change) -> None:
-    after = change.after
-    for name in missing_folders(change.target):
-        with step(f"make {name}"):
-            os.mkdir(name)
-            if owner := _owner_for(Path(name), None):
-                os.chown(name, *owner)
+    if change.after.kind is not Kind.MISSING:
+        for name in missing_folders(change.target):
+            make_folder(name)
             sync_folder(Path(name).parent)
+        prepare(temporary, change)
+    with held():
+        swap(temporary, change)
+    sync_folder(change.target.parent)
+
+
+def swap(temporary: Path, change: Change) -> None:
+    if change.after.kind is Kind.MISSING:
+        _remove(temporary, change.target, change.before)
+    elif change.before.kind is Kind.MISSING:
+        _create(temporary, change.target)
+    else:
+        _replace(temporary, change.target, change.before)
+
+
+def make_folder(name: str, mode: int = 0o777) -> None:
+    with step(f"make {name}"):
+        os.mkdir(name, mode | 0o700)
+        if owner := _owner_for(Path(name), None):
+            os.chown(name, *owner)
+
+
+def prepare(temporary: Path, change: Change, *, durable: bool = True) -> None:
+    after = change.after
     if after.kind is Kind.LINK:
         with step(f"link {change.target}"):
             os.symlink(after.link or "", temporary)
@@ -75,14 +84,13 @@ def _prepare(temporary: Path, change: Change) -> None:
     replaces_file = change.before.kind is Kind.FILE
     mode = after.mode if after.mode is not None else temporary.parent.stat().st_mode & 0o644 | 0o600
     owner = after.owner if replaces_file else _owner_for(temporary, after.owner)
-    write_new(temporary, after.data, mode, owner, like=change.target if replaces_file else None)
+    write_new(temporary, after.data, mode, owner, like=change.target if replaces_file else None, durable=durable)
 
 
 def _owner_for(path: Path, known: tuple[int, int] | None) -> tuple[int, int] | None:
     """Root gives a new file to its earlier owner, or to its folder's. Others can choose only among their groups."""
     if os.geteuid() == 0:
-        folder = path.parent.stat()
-        return known or (folder.st_uid, folder.st_gid)
+        return known or ((folder := path.parent.stat()).st_uid, folder.st_gid)
     return (os.geteuid(), known[1]) if known and known[1] in os.getgroups() else None
 
 

@@ -1,7 +1,8 @@
 """Take a change back, or bring a version back. Both are changes themselves."""
 
+import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,34 +11,54 @@ from fallbacks.stand_ins import is_stand_in
 from healthd.chains.accounts import without_accounts
 from healthd.chains.newer_work import NewerWork
 from healthd.errors import HealthdError
-from healthd.model import Change, FileState, Finding, Kind, Proposal
+from healthd.model import MISSING, Change, FileState, Kind, Proposal
 from healthd.probes.files import ANY_SIZE, read_state
 from healthd.recovery.policy import PERSON
-from healthd.recovery.writing import new_change_set, require, write
+from healthd.recovery.writing import new_change_set, require, write, write_batch
 from healthd.store import JournalEntry, State, Version
 from healthd.workspace.scope import Scope
 
 
-def undo_together(scope: Scope, entries: Sequence[JournalEntry], *, force: bool = False) -> list[JournalEntry]:
+def undo_together(
+    entries: Sequence[JournalEntry], scope_of: Callable[[Path], Scope], *, force: bool = False
+) -> Iterator[JournalEntry]:
     """Take back a change set, newest first. If one of its files cannot go back, none does."""
     # A file that the set created, and that is gone again, needs no undoing.
     gone = {one.target for one in entries if one.before.kind == Kind.MISSING and not os.path.lexists(one.target)}
-    moot = [one for one in entries if one.target in gone and len(entries) > 1]
-    entries = [one for one in entries if one not in moot]
-    for entry in {entry.target: entry for entry in reversed(entries)}.values():
-        try:
-            require(scope, _taking_back(scope, entry, force, "undo"), PERSON)
-        except HealthdError as error:
-            if len(entries) == 1:
-                raise
-            rest = (
-                f"Nothing was undone, since {len(entries)} changes belong together. `healthd undo ID` takes back one."
-            )
-            raise HealthdError(error.code, f"{error} {rest}") from None
-    for entry in moot:
-        scope.store.journal.save(replace(entry, state=State.UNDONE))
+    moot = {one.id: one for one in entries if one.target in gone and len(entries) > 1}
+    entries = [one for one in entries if one.id not in moot]
+    is_batch = len(entries) > 1 and all(one.is_batched for one in entries)
+    try:
+        proposals = _as_batches(entries, scope_of, force) if is_batch else []
+        for entry in () if is_batch else {entry.target: entry for entry in reversed(entries)}.values():
+            require(scope_of(entry.scope), _taking_back(scope_of(entry.scope), entry, force, "undo"), PERSON)
+        for scope, proposal, _ in proposals:
+            require(scope, proposal, PERSON)
+    except HealthdError as error:
+        if len(entries) == 1:
+            raise
+        rest = f"Nothing was undone, since {len(entries):,} changes belong together. `healthd undo ID` takes back one."
+        raise HealthdError(error.code, f"{error} {rest}") from None
+    for entry in list(moot.values())[:1]:
+        scope_of(entry.scope).store.journal.set_state(moot.values(), State.UNDONE)
     change_set = new_change_set() if len(entries) > 1 else ""
-    return [undo(scope, entry, force=force, change_set=change_set) for entry in entries]
+    for scope, proposal, ids in proposals:
+        yield from write_batch(scope, proposal, PERSON, change_set=change_set, undoes=ids)
+    for entry in () if is_batch else entries:
+        yield undo(scope_of(entry.scope), entry, force=force, change_set=change_set)
+
+
+def _as_batches(
+    entries: Sequence[JournalEntry], scope_of: Callable[[Path], Scope], force: bool
+) -> list[tuple[Scope, Proposal, list[int]]]:
+    """For each scope, what takes its changes back, and their ids."""
+    made, batches = {folder for one in entries for folder in one.created}, []
+    for key, group in itertools.groupby(entries, lambda one: one.scope):
+        scope, some = scope_of(key), list(group)
+        changes = tuple(_change_back(scope, one, force, made) for one in some)
+        summary = f"Take back {len(some):,} changes: {some[0].summary}"
+        batches.append((scope, Proposal("undo", summary, also=changes, is_batch=True), [one.id for one in some]))
+    return batches
 
 
 def undo(
@@ -53,23 +74,26 @@ def undo(
 
 
 def _taking_back(scope: Scope, entry: JournalEntry, force: bool, name: str) -> Proposal:
-    if entry.state is not State.APPLIED or not entry.has_undo:
-        why = f"it is {entry.state}" if entry.has_undo else f"{entry.remedy} has no undo"
-        raise HealthdError("not_undoable", f"Change {entry.id} cannot be undone: {why}.")
-    change = _mode_back(entry, force) if entry.mode_only else _content_back(scope, entry, force)
+    change = _change_back(scope, entry, force)
     return Proposal(name, f"Take back change {entry.id} to {scope.show(entry.path)}.", change=change)
 
 
-def restore(
-    scope: Scope,
-    path: Path,
-    version: Version,
-    *,
-    force: bool = False,
-    is_damaged: bool = False,
-    finding: Finding | None = None,
-) -> JournalEntry | None:
-    """None if the file is that version already. As the repair of a `finding`, it leaves an open wipe open."""
+def require_undoable(entry: JournalEntry) -> None:
+    if entry.state is not State.APPLIED or not entry.has_undo:
+        why = f"it is {entry.state}" if entry.has_undo else f"{entry.remedy} has no undo"
+        raise HealthdError("not_undoable", f"Change {entry.id} cannot be undone: {why}.")
+
+
+def _change_back(scope: Scope, entry: JournalEntry, force: bool, made: Collection[str] = ()) -> Change:
+    """`made` are the folders that go when the rest of its set is taken back."""
+    require_undoable(entry)
+    return _mode_back(entry, force) if entry.mode_only else _content_back(scope, entry, force, made)
+
+
+def restoring(
+    scope: Scope, path: Path, version: Version, *, force: bool = False, is_damaged: bool = False
+) -> Proposal | None:
+    """None if the file is that version already."""
     versions, now = scope.store.versions, read_state(path)
     if now.fingerprint == version.sha:
         return None
@@ -77,7 +101,7 @@ def restore(
     if now.kind is Kind.FILE and not (force or is_damaged or is_kept or is_stand_in(now.data)):
         raise _edited(path, "healthd last saw it")
     data = versions.read(version.sha)
-    resource = scope.inventory.resources.get(str(path))
+    resource = scope.resources_of([str(path)]).get(str(path))
     lost: tuple[str, ...] = ()
     if resource and data is not None:
         candidate = without_accounts(resource, Candidate(data, "last_good"), now.data)
@@ -95,12 +119,13 @@ def restore(
     else:
         change = Change.write(path, now, data, version.as_state())
     summary = f"Restore version {version.id} of {scope.show(path)}."
-    return write(scope, Proposal("restore", summary, change=change, lost=lost), finding=finding)
+    return Proposal("restore", summary, change=change, lost=lost)
 
 
-def _content_back(scope: Scope, entry: JournalEntry, force: bool) -> Change:
+def _content_back(scope: Scope, entry: JournalEntry, force: bool, made: Collection[str]) -> Change:
     target = Path(entry.target)
-    now = read_state(target, follow=False, limit=ANY_SIZE)
+    gives_way = entry.target in made and entry.after.kind == Kind.MISSING
+    now = MISSING if gives_way else read_state(target, follow=False, limit=ANY_SIZE)
     if now.fingerprint != entry.after.fingerprint and not force:
         raise _edited(entry.path, f"change {entry.id}")
     data = scope.store.backups.read(entry.backup, entry.before.fingerprint) if entry.backup else b""
@@ -110,8 +135,8 @@ def _content_back(scope: Scope, entry: JournalEntry, force: bool) -> Change:
     if now.kind is Kind.MISSING and before.kind is Kind.MISSING:
         raise HealthdError("not_undoable", f"{entry.path} is gone already.")
     if now.kind is Kind.FILE and before.kind is Kind.FILE:
-        # A change of content leaves mode and owner as they are, so any difference is someone's later doing.
-        before = replace(before, mode=now.mode, owner=now.owner)
+        # Any difference from how the change left them is someone's later doing.
+        before = replace(before, mode=before.mode if now.mode == entry.after.mode else now.mode, owner=now.owner)
     return Change(entry.path, target, now, before)
 
 

@@ -2,8 +2,9 @@
 
 import contextlib
 import functools
+import itertools
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, replace
 
 from fallbacks.stand_ins import is_stand_in
@@ -11,6 +12,7 @@ from healthd.errors import HealthdError, describe
 from healthd.model import Change, FileState, Finding, Kind, Proposal, Result
 from healthd.recovery.apply import apply, entry_for, look_again
 from healthd.recovery.policy import PERSON, Actor, Cause, Decision, Verdict, decide
+from healthd.recovery.swap import Overtaken
 from healthd.redact import mask
 from healthd.store import JournalEntry, Side, State, StoreError
 from healthd.workspace.scope import Scope
@@ -73,6 +75,11 @@ def write_each(
 
     `still_wanted` is asked once, under the first file's lock.
     """
+    if proposal.is_batch:
+        if not still_wanted():
+            raise Overtaken("It is no longer needed.")
+        yield from write_batch(scope, proposal, actor, finding=finding, change_set=change_set)
+        return
     # A change set and a stand-in have steps of their own before the lock, which must not race a writer either.
     is_plain = proposal.change is not None and not proposal.also and not is_stand_in(proposal.change.after.data)
     require(scope, proposal, replace(actor, asks_again=is_plain), finding)
@@ -98,6 +105,37 @@ def write_each(
             entry.steps = [{name: mask(text) for name, text in asdict(step).items()} for step in proposal.steps]
         apply(scope, change, entry, functools.partial(confirm, change))
         yield entry
+
+
+def write_batch(
+    scope: Scope,
+    proposal: Proposal,
+    actor: Actor,
+    *,
+    finding: Finding | None = None,
+    change_set: str = "",
+    undoes: Sequence[int] = (),
+) -> Iterator[JournalEntry]:
+    """Yields the changes that were made, and then raises HealthdError if any was not. `undoes` has an id for each."""
+    from healthd.recovery.batch import Job, apply_all
+
+    require(scope, proposal, actor, finding)
+    jobs, change_set, failure = [], change_set or new_change_set(), None
+    for change, undone in itertools.zip_longest(proposal.changes, undoes):
+        entry = _described(entry_for(scope, change, proposal.label, proposal.summary), actor, finding)
+        entry.change_set, entry.undoes = change_set, undone
+        jobs.append(Job(change, entry))
+    for job in jobs[-1:]:
+        job.entry.lost = list(proposal.lost)
+    try:
+        apply_all(scope, jobs)
+    except HealthdError as error:
+        failure = error
+    yield from (job.entry for job in jobs if job.entry.state is State.APPLIED)
+    if left := [job.entry for job in jobs if job.entry.state is not State.APPLIED]:
+        why = str(failure or left[0].reason).rstrip(".")
+        code = failure.code if failure else "write_failed"
+        raise HealthdError(code, f"{len(left):,} of {len(jobs):,} files were left as they are: {why}.")
 
 
 def run_proposal(scope: Scope, proposal: Proposal, actor: Actor, finding: Finding | None = None) -> Result:

@@ -35,6 +35,7 @@ _NAMES = {
     **{source.name: source.meaning for source in SOURCES.values()},
     Tag.OPTIONAL.value: "Restore a file that nothing requires, after it was deleted or emptied.",
     Tag.MASS_LOSS.value: "Restore one of many missing files, or a file whose folder is gone.",
+    Tag.IDENTITY.value: "Only a setting: with `auto`, an agent's identity and memory files come back by themselves.",
     Tag.ROLL_BACK.value: "Replace a broken edit with a good copy.",
 }
 _WITHDRAW = "withdraw-stand-in"
@@ -58,9 +59,8 @@ def restore(scope: Scope, finding: Finding) -> Iterator[Chain]:
 
     def fitted(proposal: Proposal) -> Proposal:
         if optional:
-            return replace(proposal, recommended=damage == Damage.EMPTY).tagged(
-                Tag.OPTIONAL, "nothing requires the file"
-            )
+            is_wanted = damage == Damage.EMPTY or scope.comes_back_unasked(resource)
+            return replace(proposal, recommended=is_wanted).tagged(Tag.OPTIONAL, "nothing requires the file")
         if damage == Damage.EMPTY and resource.traits.is_a_match and proposal.is_generic:
             return replace(proposal, recommended=False, why_ask="someone may be about to write it")
         if damage == Damage.INVALID:

@@ -28,14 +28,14 @@ class Backups:
         plain = re.sub(r"[^\w.-]", "_", path.name, flags=re.ASCII)[-100:]
         return self.folder / f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{os.urandom(4).hex()}-{plain}"
 
-    def keep(self, backup: Path, data: bytes) -> None:
+    def keep(self, backup: Path, data: bytes, *, durable: bool = True) -> None:
         """It gets its name only once it is whole, since another process may copy it home at any moment."""
         if backup.exists():
             raise FileExistsError(f"{backup} already holds a backup")
         folder = backup.parent
         is_new = not folder.is_dir()
         private_folder(folder)
-        write_atomic(backup, data)
+        write_atomic(backup, data, durable=durable)
         if is_new:
             sync_folder(folder.parent)
 

@@ -2,7 +2,8 @@
 
 import json
 import time
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
@@ -67,6 +68,8 @@ class JournalEntry:
     """False for an action, such as clearing logs, of which the journal holds no bytes."""
     nonce: str = ""
     """In the name of its temporary file, since another state directory may have an entry with the same id."""
+    is_batched: bool = False
+    """Its process holds the lock on batches while it is pending, and not that on its target."""
     reason: str = ""
     """Why it failed."""
     state: State = State.PENDING
@@ -76,13 +79,16 @@ class JournalEntry:
 
 class Journal(Table):
     def save(self, entry: JournalEntry) -> None:
-        details = asdict(entry)
+        details = {**vars(entry), "before": vars(entry.before), "after": vars(entry.after)}
         columns = [details.pop(name) for name in ("scope", "path", "state", "at")]
         change_set = details.pop("change_set") or None
         number = details.pop("id") or None
         after_sha = entry.after.fingerprint if entry.after.kind == Kind.FILE else None
         insert = "REPLACE INTO journal VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
         entry.id = self._db.write(insert, number, *columns, after_sha, json.dumps(details), change_set)
+
+    def set_state(self, entries: Iterable[JournalEntry], state: State) -> None:
+        self._db.write_many("UPDATE journal SET state = ? WHERE id = ?", [(state, one.id) for one in entries])
 
     def get(self, number: int) -> JournalEntry | None:
         return next(iter(self._select("id = ?", number)), None)

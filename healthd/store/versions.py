@@ -74,9 +74,14 @@ class Versions(Blobs):
         """Newest first."""
         return self._select("path = ? ORDER BY id DESC", path)
 
-    def under(self, folder: Path) -> list[Version]:
-        """Of a file, or of all in a folder, whatever their scope. Oldest first."""
-        return self._select(f"{WITHIN} ORDER BY id", *within(folder))
+    def under(self, folder: Path, scope: Path | None = None) -> list[Version]:
+        """Of a file, or of all in a folder. Oldest first."""
+        return self._select(f"{WITHIN} AND scope = coalesce(?, scope) ORDER BY id", *within(folder), scope)
+
+    def newest_under(self, folder: Path) -> str | None:
+        """The path of the newest of those."""
+        newest = self._select(f"id = (SELECT max(id) FROM versions WHERE {WITHIN})", *within(folder))
+        return newest[0].path if newest else None
 
     def in_scope(self, scope: Path) -> list[Version]:
         """Oldest first."""

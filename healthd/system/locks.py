@@ -62,6 +62,10 @@ def _opened(file: Path) -> Iterator[list[int]]:
             os.close(descriptor)
 
 
+def lock_on_batches(home: Path) -> Path:
+    return home / "locks" / "batch"
+
+
 def lock_for(home: Path, target: Path) -> Path:
     """Targets share a fixed number of lock files, so that none ever needs removing."""
     return home / "locks" / f"{zlib.crc32(os.fsencode(target)) % _BUCKETS:02x}"

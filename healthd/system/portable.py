@@ -1,6 +1,9 @@
 """The back end for any POSIX system, on psutil and watchdog's public observer."""
 
+import contextlib
+import functools
 import os
+import threading
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
@@ -11,6 +14,7 @@ from healthd.system.events import Source
 from healthd.system.waiting import wait_until
 
 _READING_SECONDS = 0.2
+_listing = threading.local()
 
 
 class Portable:
@@ -43,6 +47,15 @@ class Portable:
     def unit_of(self, pid: int | None) -> str:
         """The systemd unit of healthd's that the process runs in, if any."""
         return ""
+
+    @contextlib.contextmanager
+    def open_files_listed_once(self) -> Iterator[None]:
+        """For a thread that asks about thousands of files, where each answer would search every process."""
+        _listing.once = functools.cache(_open_files)
+        try:
+            yield
+        finally:
+            del _listing.once
 
     def is_open_for_writing(self, path: Path) -> bool:
         return any(mode != "r" for _, mode in _openers(path))
@@ -87,9 +100,15 @@ class Portable:
         return ["notify-send", "--app-name=healthd", f"--urgency={urgency}", "--", title, body]
 
 
-def _openers(path: Path) -> Iterator[tuple[int, str]]:
-    """Each one's pid and mode. Where psutil knows no mode, as on macOS, any reader may be a writer."""
-    real = os.path.realpath(path)
+def _openers(path: Path) -> list[tuple[int, str]]:
+    listed: dict[str, list[tuple[int, str]]] = getattr(_listing, "once", _open_files)()
+    return listed.get(os.path.realpath(path), [])
+
+
+def _open_files() -> dict[str, list[tuple[int, str]]]:
+    """Each opener's pid and mode. Where psutil knows no mode, as on macOS, any reader may be a writer."""
+    found: dict[str, list[tuple[int, str]]] = {}
     for process in psutil.process_iter(["open_files"]):
-        opened = (one for one in process.info["open_files"] or () if one.path == real)
-        yield from ((process.pid, getattr(one, "mode", "w")) for one in opened)
+        for one in process.info["open_files"] or ():
+            found.setdefault(one.path, []).append((process.pid, getattr(one, "mode", "w")))
+    return found

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from healthd.layouts.declarations import PreciousFolder
-from healthd.model import Intent, Kind, Role, Tag
+from healthd.model import Intent, Kind, Role
 from healthd.probes.files import exists, is_folder, is_within, modified_ns, read_state
 from healthd.store import Label, State, StoreError, Version
 from healthd.store.timeline import Timeline, Tree
@@ -37,6 +37,17 @@ class LostFolder(NamedTuple):
     begun_anew: frozenset[str]
     """The files that went with it, and have been written again."""
     intent: Intent | None
+
+    @property
+    def size(self) -> str:
+        return in_words(len(self.tree.files), len(self.tree.links))
+
+
+def in_words(files: int, links: int) -> str:
+    counts = [
+        f"{number:,} {noun}{'s' * (number != 1)}" for number, noun in ((files, "file"), (links, "link")) if number
+    ]
+    return " and ".join(counts) or "nothing"
 
 
 class Losses(NamedTuple):
@@ -162,11 +173,10 @@ class _Batch:
         # An agent may keep its main config beside its folder, under the same name.
         starts = (*inside, f"{folder}.") if declared and self._is_gone(folder) else inside
         missing = [path for path in self._missing if path.startswith(inside) or _is_beside(path, starts[1:])]
-        comes_back = self._scope.settings.remedies.get(Tag.IDENTITY) == "auto"
         files = {
             path: search.newest[path]
             for path in missing
-            if not (resources[path].required or (comes_back and resources[path].traits.is_identity))
+            if not (resources[path].required or self._scope.comes_back_unasked(resources[path]))
         }
         is_precious = any(is_within(one, folder) or is_within(folder, one) for one in search.declared)
         # The rest of an install comes back with its required files.

@@ -96,15 +96,16 @@ def _values_of(arguments: list[str], flags: tuple[str, ...]) -> list[str]:
     return apart + [word.partition("=")[2] for word in arguments if "=" in word and word.partition("=")[0] in flags]
 
 
-def who_is_at_work(scope: Scope, path: Path) -> str:
+def who_is_at_work(scope: Scope, *paths: Path) -> str:
     """A sentence that names the program, or nothing. Every change waits for this, so it must be quick."""
     # A command such as `undo` has had no need of a survey yet, but only that finds the repositories.
     if not scope.is_surveyed:
         scope.survey()
     for pid, line in PLATFORM.command_lines():
         command = _Command.of(line)
-        if (_is_git(command) or command.manages_files) and (place := _where_it_works(scope, path, pid, command)):
-            return f"{command.program} is at work in {place}."
+        for path in paths if _is_git(command) or command.manages_files else ():
+            if place := _where_it_works(scope, path, pid, command):
+                return f"{command.program} is at work in {place}."
     return ""
 
 

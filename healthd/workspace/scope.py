@@ -4,12 +4,12 @@ import contextlib
 import functools
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from healthd.layouts.survey import Survey
-from healthd.model import Intent, Kind
+from healthd.model import Intent, Kind, Resource, Tag
 from healthd.probes.files import answers, exists, is_credentials, is_inside, is_within
 from healthd.probes.git import GitError, IndexEntry, Repository
 from healthd.settings import Settings
@@ -87,13 +87,7 @@ class Scope:
         self._inner, self._intents = {}, {}
         self._real_folder.cache_clear()
         remembered, let_go = self._remembered()
-        survey = Survey(
-            self.root,
-            self.settings,
-            remembered,
-            lambda path: iter(()) if str(path) in let_go else self._copies(path),
-        )
-        inventory = Inventory(survey, is_home=self.is_home, root_is_home=str(self.root) == places.user_home())
+        inventory = self._take_inventory(remembered, let_go)
         was, now = self._inventory.resources if self._inventory else {}, inventory.resources
         self.healthy = {
             path: seen
@@ -109,9 +103,18 @@ class Scope:
         self._inventory = inventory
         return inventory
 
+    def resources_of(self, paths: Collection[str]) -> dict[str, Resource]:
+        """What is known of these files, among others, even if they were let go."""
+        known = self.inventory.resources
+        return known if all(path in known for path in paths) else self._take_inventory([*known, *paths], ()).resources
+
     def holds(self, real: Path | str) -> bool:
         """Whether a path, with its symlinks resolved, is this scope's to copy and to change."""
         return self.is_home or is_inside(real, self.root)
+
+    def comes_back_unasked(self, resource: Resource) -> bool:
+        """Whether the settings have it restored when it is deleted, emptied or wiped."""
+        return resource.traits.is_identity and self.settings.remedies.get(Tag.IDENTITY) == "auto"
 
     def may_copy(self, real: str) -> bool:
         """A cloned link must not pull credentials, or a file from elsewhere, into the repository or the store."""
@@ -145,6 +148,12 @@ class Scope:
         if path == self.root or not is_within(path, self.root):
             return str(path)
         return ("~/" if self.is_home else "") + str(path.relative_to(self.root))
+
+    def _take_inventory(self, remembered: list[str], let_go: Collection[str]) -> Inventory:
+        survey = Survey(
+            self.root, self.settings, remembered, lambda path: iter(()) if str(path) in let_go else self._copies(path)
+        )
+        return Inventory(survey, is_home=self.is_home, root_is_home=str(self.root) == places.user_home())
 
     def _inner_repository(self, folder: str) -> Repository | None:
         known = self._inner

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fallbacks.files import is_backup_name
 from healthd.checks.integrity.case import Case
-from healthd.model import OTHER_DAMAGE_PATIENCE, Damage, Finding, Intent, Kind, Role, Tag
+from healthd.model import OTHER_DAMAGE_PATIENCE, Damage, Finding, Intent, Kind, Role
 from healthd.probes.files import is_folder
 from healthd.probes.git import GitError
 from healthd.store import Label, StoreError, Version
@@ -29,7 +29,7 @@ def judge_absence(case: Case, renames: RenameSearch) -> Finding | None:
         if case.state.link is None and (case.newest is None or intent in (Intent.GIT, Intent.RENAMED)):
             return None
         finding = case.finding(Damage.DELETED, "was deleted" if case.state.link is None else "is a link to nothing")
-        if resource.traits.is_identity and scope.settings.remedies.get(Tag.IDENTITY) == "auto":
+        if scope.comes_back_unasked(resource):
             again = Intent.DELETED_AGAIN if deleted_again(scope.store, resource.path, case.marks) else None
             finding.intent, finding.patience = intent or again, OTHER_DAMAGE_PATIENCE * (saving or is_unlinked)
         return finding

@@ -1,22 +1,59 @@
+import os
+
 import click
 
-from healthd.app.restore import restore
-from healthd.cli.common import ID, open_session
-from healthd.cli.render import show_changes
+from healthd.app.restore import Restored, RestoreOptions, restore
+from healthd.app.times import moment_in
+from healthd.cli.common import FOLDER, ID, counted, emit_json, open_session, say, start_folder, wants_json
+from healthd.cli.render import show_actions, show_paths
 
 
 @click.command("restore")
 @click.argument("path", type=click.Path(readable=False))
-@click.option("--version", "number", metavar="ID", type=ID, help="From `healthd history PATH`.")
-@click.option("--force", is_flag=True, help="Replace the file even if it has been edited since.")
-def command(path: str, number: int | None, force: bool) -> None:
-    """Bring back a file's last good copy, or another version.
+@click.option("--at", metavar="TIME", help="As it was then: ISO 8601, or an age such as 90m, 2h, 3d or yesterday.")
+@click.option("--version", "number", metavar="ID", type=ID, help="A file's version, from `healthd history PATH`.")
+@click.option("--dry-run", is_flag=True, help="Show what would be restored, and change nothing.")
+@click.option("--to", metavar="DIR", type=FOLDER, help="Write a copy into DIR, and leave PATH as it is.")
+@click.option("--force", is_flag=True, help="Replace a file even if it has been edited since healthd last saw it.")
+def command(path: str, at: str | None, number: int | None, dry_run: bool, to: str | None, force: bool) -> None:
+    """Bring back a file, a folder, a workspace or the home.
+
+    A file gets its last good copy, and a folder what it last held. Files made since are kept, and one `healthd undo`
+    takes it all back.
 
     \b
     Examples:
       healthd restore .mcp.json
       healthd restore .mcp.json --version 12
+      healthd restore ~/.claude/skills/deploy
+      healthd restore .claude --at yesterday --dry-run
     """
+    if at is not None and number is not None:
+        raise click.UsageError("Give --at or --version, not both.")
+    copy = None if to is None else start_folder(os.path.expanduser(to))
+    options = RestoreOptions(number, None if at is None else moment_in(at), force, dry_run, copy)
     session = open_session(lenient=True)
-    action = restore(session, path, number, force=force)
-    show_changes(session.root, [action] if action else [], "" if action else f"{path} is that version already.")
+    done = restore(session, path, options)
+    if wants_json():
+        actions = [action.model_dump() for action in done.actions]
+        emit_json({"workspace": str(session.root), "actions": actions, "kept": done.kept, "lost": done.lost})
+    else:
+        _show(path, done, options)
+
+
+def _show(typed: str, done: Restored, options: RestoreOptions) -> None:
+    show_actions(done.actions)
+    for lost in done.lost:
+        if all(lost not in action.lost for action in done.actions[-1:]):
+            say(f"Not brought back: {lost}.", "yellow")
+    if done.kept:
+        say(f"Kept {counted(len(done.kept), 'file')} made since:")
+        show_paths(done.kept)
+    if done.actions or done.lost:
+        return
+    if not done.path.is_dir():
+        say(f"{typed} is that version already.")
+    elif options.at is None:
+        say(f"Nothing is missing from {typed}. To take back edits, add --at TIME; `healthd history` has the times.")
+    else:
+        say(f"There is nothing to restore in {typed}.")

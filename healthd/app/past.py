@@ -1,0 +1,61 @@
+"""Which tree a restore of a folder is to bring back."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+from healthd.app.times import spoken
+from healthd.errors import HealthdError
+from healthd.probes.files import is_within
+from healthd.store import Store
+from healthd.store.timeline import Timeline, Tree
+from healthd.workspace.lost_folders import losses_in
+from healthd.workspace.scope import Scope
+
+# Editors that save by renaming leave a file missing for a moment.
+_SHORTEST_DELETION_SECONDS = 1.0
+
+
+def is_a_folder(store: Store, path: Path) -> bool:
+    """By its newest version, since it may be gone."""
+    return store.versions.newest_under(path) not in (None, str(path)) or path.is_dir()
+
+
+def held_at(scopes: Sequence[Scope], path: Path, at: float) -> list[Tree]:
+    """One tree for each scope. Raises HealthdError if there was nothing."""
+    timelines = [_timeline(scope, path) for scope in scopes]
+    trees = [timeline.at(at) for timeline in timelines]
+    if not any(tree.files or any(is_within(link, path) for link in tree.links) for tree in trees):
+        first = min((one.at for timeline in timelines for one in timeline.versions), default=None)
+        why = f"it first saw it at {spoken(first)}" if first and first > at else "it was gone then"
+        raise HealthdError("no_copy", f"healthd has nothing of {path} as of {spoken(at)}: {why}.")
+    return trees
+
+
+def last_held(scopes: Sequence[Scope], path: Path) -> list[Tree]:
+    """For each scope, the newest version of what is there, of what went last, and of each lost folder."""
+    losses = [losses_in(scope).folders for scope in scopes]
+    timelines = [_timeline(scope, path) for scope in scopes]
+    latest = max(map(_latest_batch, timelines))
+    trees = []
+    for timeline, folders in zip(timelines, losses, strict=True):
+        lost = {name for one in folders for name in (*one.tree.files, *one.tree.links)}
+        went = {one.path for one in timeline.deletions if one.batch == latest}
+        deletions = [one for one in timeline.deletions if one.path not in went and one.path not in lost]
+        ended = [one for one in timeline.links if one.batch == latest or (one.batch and str(one.path) in lost)]
+        links = [*(one._replace(until=None) for one in ended), *timeline.links]
+        trees.append(Timeline(timeline.versions, deletions, links).at(math.inf))
+    return trees
+
+
+def _latest_batch(timeline: Timeline) -> float:
+    files = (one.batch for one in timeline.deletions if (one.until or math.inf) - one.at > _SHORTEST_DELETION_SECONDS)
+    return max([0.0, *files, *(one.batch or 0.0 for one in timeline.links)])
+
+
+def _timeline(scope: Scope, path: Path) -> Timeline:
+    """With the links through which the path was reached."""
+    store = scope.store
+    links = store.folder_links.in_scope(scope.key)
+    links = [one for one in links if is_within(one.path, path) or is_within(path, one.path)]
+    return Timeline(store.versions.under(path, scope.key), store.deletions.under(path), links)

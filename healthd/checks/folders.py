@@ -1,0 +1,37 @@
+"""The check `folders`."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from healthd.checks import Check
+from healthd.model import MISSING, Finding, FindingWith
+from healthd.model.codes.folders import FOLDER_LOST
+from healthd.store import Label, StoreError
+from healthd.workspace.lost_folders import LostFolder, losses_in
+from healthd.workspace.scope import Scope
+
+
+@Check("folders", "resources", applies=lambda scope: bool(losses_in(scope).folders), after_change=True)
+def check_folders(scope: Scope) -> Iterator[Finding]:
+    """No agent's folder, skill or memory folder has gone."""
+    losses = losses_in(scope)
+    # Files that were seen going one by one would else be let go within the hour.
+    with contextlib.suppress(StoreError):
+        marks = scope.store.marks.in_scope(scope.key)
+        if spare := [path for path, of_path in marks.items() if Label.SPARE in of_path and path in losses.files]:
+            with scope.store.db.transaction():
+                for path in spare:
+                    scope.store.marks.clear(Path(path), Label.SPARE)
+    for lost in losses.folders:
+        impact = lost.declared.impact if lost.declared else ""
+        message = _message(scope, lost)
+        yield FindingWith(
+            FOLDER_LOST, message, lost.path, state=MISSING, intent=lost.intent, impact=impact, evidence=lost
+        )
+
+
+def _message(scope: Scope, lost: LostFolder) -> str:
+    shown = scope.show(lost.path)
+    title, place = (lost.declared.title, f", in {shown}") if lost.declared else (f"The folder {shown}", "")
+    return f"{title} was deleted ({lost.size}{place})." if lost.is_gone else f"{title} has lost {lost.size}{place}."

@@ -1,0 +1,138 @@
+"""Make thousands of changes by the steps of `apply`. Each step is taken for all, so they share each wait for the disk.
+
+Only `writing` calls this, once the policy has agreed.
+"""
+
+import contextlib
+import functools
+import os
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from healthd.errors import HealthdError, describe
+from healthd.model import Change, Kind
+from healthd.recovery import settling, swap
+from healthd.recovery.apply import is_worth_a_copy, locked_by_its_agent, look_again, swap_under_lock
+from healthd.store import JournalEntry, State, StoreError
+from healthd.system.locks import lock_on_batches, locked
+from healthd.system.platform import PLATFORM
+from healthd.workspace.outline import PRIVATE_FOLDERS
+from healthd.workspace.scope import Scope
+
+# Other processes wait for a round's lock.
+_MOST_IN_A_ROUND = 2500
+
+
+class Job(NamedTuple):
+    change: Change
+    entry: JournalEntry
+
+
+def apply_all(scope: Scope, jobs: Sequence[Job]) -> None:
+    """Each entry ends as applied, or with the reason why not. Raises HealthdError if the rest cannot be backed up."""
+    settling.settle_all(scope.store)
+    modes = scope.store.notes.on(scope.key, PRIVATE_FOLDERS)
+    try:
+        for some in _rounds(jobs):
+            with locked(lock_on_batches(scope.store.home)), PLATFORM.open_files_listed_once():
+                _Round(scope, modes).run(some)
+    except OSError as error:
+        raise HealthdError("write_failed", f"{describe(error)}.") from None
+
+
+def _rounds(jobs: Sequence[Job]) -> Iterator[list[Job]]:
+    """A change may depend on a link that an earlier one makes or removes, or on a folder that it empties."""
+    some: list[Job] = []
+    for job in jobs:
+        if some and (len(some) == _MOST_IN_A_ROUND or _stage(job.change) != _stage(some[-1].change)):
+            yield some
+            some = []
+        some.append(job)
+    if some:
+        yield some
+
+
+def _stage(change: Change) -> tuple[bool, bool]:
+    return change.before.kind is Kind.LINK, change.after.kind is Kind.LINK
+
+
+class _Round:
+    def __init__(self, scope: Scope, folder_modes: dict[str, int]) -> None:
+        self._scope = scope
+        self._folder_modes = folder_modes
+        self._failed: list[tuple[JournalEntry, Exception]] = []
+        self._missing: dict[str, list[str]] = {}
+        self._made: set[str] = set()
+        self._temporary: dict[int, Path] = {}
+
+    def run(self, jobs: list[Job]) -> None:
+        scope, real = self._scope, functools.cache(os.path.realpath)
+        jobs = self._each(jobs, lambda job: look_again(scope, job.change, real))
+        self._write_ahead(jobs)
+        apart = {job.entry.id: job for job in jobs if job.change.mode_only or locked_by_its_agent(scope, job.change)}
+        try:
+            ready = self._each([job for job in jobs if job.entry.id not in apart], self._prepare)
+            new_files = [job for job in ready if job.change.after.kind is Kind.FILE]
+            PLATFORM.flush_all([str(self._temporary[job.entry.id]) for job in new_files])
+            made = self._each(ready, lambda job: swap.swap(self._temporary[job.entry.id], job.change))
+            PLATFORM.flush_all({*map(os.path.dirname, [*self._made, *(job.entry.target for job in made)])})
+            made += self._each([*apart.values()], self._swap_alone)
+        except OSError as error:
+            settling.settle_each(scope.store, [(job.entry, error) for job in jobs])
+            raise
+        # The files have changed. If the store cannot take that now, the next holder of the lock tells it.
+        with contextlib.suppress(StoreError):
+            settling.conclude_all(scope.store, [job.entry for job in made])
+            settling.settle_each(scope.store, [one for one in self._failed if one[0].id])
+        for job in made:
+            job.entry.state = State.APPLIED
+
+    def _each(self, jobs: list[Job], step: Callable[[Job], None]) -> list[Job]:
+        """Those for which the step succeeded."""
+        done = []
+        for job in jobs:
+            try:
+                step(job)
+            except (OSError, HealthdError) as error:
+                job.entry.reason = describe(error)
+                self._failed.append((job.entry, error))
+            else:
+                done.append(job)
+        return done
+
+    def _write_ahead(self, jobs: list[Job]) -> None:
+        store, nonce, backups = self._scope.store, os.urandom(8).hex(), []
+        try:
+            for number, (change, entry) in enumerate(jobs):
+                if (folder := os.path.dirname(entry.target)) not in self._missing:
+                    self._missing[folder] = swap.missing_folders(change.target)
+                entry.created, entry.nonce, entry.is_batched = self._missing[folder], f"{nonce}-{number}", True
+                if change.before.kind is Kind.FILE:
+                    backups.append(backup := store.backups.name_for(change.path))
+                    store.backups.keep(backup, change.before.data, durable=False)
+                    entry.backup = str(backup)
+            PLATFORM.flush_all([*map(str, backups), *{str(one.parent) for one in backups}])
+            with store.db.transaction():
+                store.versions.keep_all([change.after for change, _ in jobs if is_worth_a_copy(self._scope, change)])
+                for _, entry in jobs:
+                    store.journal.save(entry)
+        except (OSError, StoreError) as error:
+            for backup in backups:
+                backup.unlink(missing_ok=True)
+            raise StoreError(f"It stopped, because a file could not be backed up: {describe(error)}") from None
+
+    def _swap_alone(self, job: Job) -> None:
+        swap_under_lock(self._scope, job.change, swap.temporary_for(job.entry))
+
+    def _prepare(self, job: Job) -> None:
+        temporary = self._temporary[job.entry.id] = swap.temporary_for(job.entry)
+        if job.change.after.kind is Kind.MISSING:
+            return
+        for folder in job.entry.created:
+            if folder not in self._made:
+                # Its agent may have made it just now.
+                with contextlib.suppress(FileExistsError):
+                    swap.make_folder(folder, self._folder_modes.get(folder, 0o777))
+                self._made.add(folder)
+        swap.prepare(temporary, job.change, durable=False)

@@ -1,0 +1,35 @@
+"""A folder that was lost comes back whole, on consent."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from healthd.errors import HealthdError
+from healthd.model import Finding, Proposal
+from healthd.model.codes.folders import FOLDER_LOST
+from healthd.remedies import given, remedy
+from healthd.workspace.lost_folders import LostFolder
+from healthd.workspace.scope import Scope
+
+NAME = "restore-folder"
+
+
+@remedy({NAME: "Bring back all that a deleted folder held, links as links."}, FOLDER_LOST)
+@given(LostFolder)
+def restore_folder(scope: Scope, _finding: Finding, lost: LostFolder) -> Iterator[Proposal]:
+    def with_changes() -> Proposal:
+        from healthd.chains.trees import Restoration
+
+        restoration = Restoration(scope, lost.path, lost.tree)
+        if restoration.lost and not restoration.changes:
+            raise HealthdError("no_copy", f"Nothing could be brought back: {'; '.join(restoration.lost)}.")
+        return replace(proposal, also=tuple(restoration.changes), is_batch=True, lost=restoration.lost, prepare=None)
+
+    proposal = Proposal(
+        NAME,
+        f"Bring back {lost.size} in {scope.show(lost.path)}.",
+        "Each is as healthd last saw it. Files made since are kept.",
+        prepare=with_changes,
+        why_ask="you may have meant it to go",
+        acts_on=(*((path, one.sha) for path, one in lost.tree.files.items()), *lost.tree.links.items()),
+    )
+    yield proposal
