@@ -85,9 +85,11 @@ def _is_of(entry: JournalEntry, file: str, marks: PathMarks) -> bool:
 
 
 def _went(finding: Finding, path: Path) -> list[Path]:
-    """The files of a lost folder that are at or below `path`."""
+    """The files and links of a lost folder that are at or below `path`."""
     lost = evidence_in(finding, LostFolder)
-    return [Path(one) for one in lost.tree.files if is_within(lost.path, path) or is_within(one, path)] if lost else []
+    if lost is None:
+        return []
+    return [Path(one) for side in lost.tree for one in side if is_within(lost.path, path) or is_within(one, path)]
 
 
 def _journal(scope: Scope, finding: Finding, path: Path, state: FileState, change_set: str, at: float) -> None:

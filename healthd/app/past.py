@@ -18,7 +18,8 @@ _SHORTEST_DELETION_SECONDS = 1.0
 
 def is_a_folder(store: Store, path: Path) -> bool:
     """By its newest version, since it may be gone."""
-    return store.versions.newest_under(path) not in (None, str(path)) or path.is_dir()
+    newest = store.versions.newest_under(path)
+    return path.is_dir() or (newest != str(path) and bool(newest or store.folder_links.under(path)))
 
 
 def held_at(scopes: Sequence[Scope], path: Path, at: float) -> list[Tree]:

@@ -79,6 +79,7 @@ class Session:
     def _guards_of(self, path: Path) -> list[Guard]:
         """This session's own come first."""
         keys = {*self.store.versions.scopes_under(path), *(one.scope for one in self.store.journal.of(path))}
+        keys.update(self.store.folder_links.scopes_under(path))
         own = [guard.scope.key for guard in self.guards]
         others = sorted(keys - {*own, HOME_KEY}, reverse=True)
         return [self.guard_of(key) for key in (*own, *others) if key in keys]

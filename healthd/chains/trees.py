@@ -78,11 +78,29 @@ class Restoration:
 
     def _plan_link(self, path: str, entry: str, text: str) -> None:
         now = self._state_at(entry)
+        if now.kind is Kind.OTHER and self._clears_the_way(path, entry, text):
+            now = MISSING
         if now.link == text or (now.kind is not Kind.MISSING and not self._may_replace(path)):
             return
         if now.kind in (Kind.OTHER, Kind.UNREAD):
             raise _InTheWay(f"it was a link, and is {now.problem if now.kind is Kind.OTHER else 'unreadable'} now")
         self._add(path, entry, now, FileState(Kind.LINK, link=text))
+
+    def _clears_the_way(self, path: str, entry: str, text: str) -> bool:
+        """A folder gives way to a link if it holds nothing, or only files that will be behind that link."""
+        if not is_folder(entry) or not self._scope.holds(entry):
+            return False
+        target, known, inside = os.path.normpath(os.path.join(os.path.dirname(path), text)), self._tree, {}
+        for folder, folders, files in os.walk(entry):
+            for name in (*files, *(one for one in folders if os.path.islink(f"{folder}/{one}"))):
+                below = f"{folder}/{name}"[len(entry) :]
+                is_known = any(top + below in side for top in (path, target) for side in known)
+                inside[below] = state = self._state_at(entry + below)
+                if not (is_known and self._may_replace(path) and state.kind in (Kind.FILE, Kind.LINK)):
+                    return False
+        for below, state in inside.items():
+            self._add(path + below, entry + below, state, MISSING)
+        return True
 
     def _plan_file(self, path: str, version: Version) -> None:
         if self._foreign and any(is_within(path, link) for link in self._foreign):

@@ -33,5 +33,7 @@ def check_folders(scope: Scope) -> Iterator[Finding]:
 
 def _message(scope: Scope, lost: LostFolder) -> str:
     shown = scope.show(lost.path)
+    if link := lost.tree.links.get(str(lost.path)):
+        return f"The link {shown}, to {link}, was deleted."
     title, place = (lost.declared.title, f", in {shown}") if lost.declared else (f"The folder {shown}", "")
     return f"{title} was deleted ({lost.size}{place})." if lost.is_gone else f"{title} has lost {lost.size}{place}."

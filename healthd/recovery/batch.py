@@ -57,6 +57,11 @@ def _stage(change: Change) -> tuple[bool, bool]:
     return change.before.kind is Kind.LINK, change.after.kind is Kind.LINK
 
 
+def _remove_if_hollow(folder: Path) -> None:
+    if not folder.is_symlink():
+        settling.remove_empty([inner for inner, _, _ in os.walk(folder)])
+
+
 class _Round:
     def __init__(self, scope: Scope, folder_modes: dict[str, int]) -> None:
         self._scope = scope
@@ -68,6 +73,9 @@ class _Round:
 
     def run(self, jobs: list[Job]) -> None:
         scope, real = self._scope, functools.cache(os.path.realpath)
+        for change, _ in jobs:
+            if (change.before.kind, change.after.kind) == (Kind.MISSING, Kind.LINK):
+                _remove_if_hollow(change.target)
         jobs = self._each(jobs, lambda job: look_again(scope, job.change, real))
         self._write_ahead(jobs)
         apart = {job.entry.id: job for job in jobs if job.change.mode_only or locked_by_its_agent(scope, job.change)}

@@ -53,6 +53,7 @@ def _as_batches(
 ) -> list[tuple[Scope, Proposal, list[int]]]:
     """For each scope, what takes its changes back, and their ids."""
     made, batches = {folder for one in entries for folder in one.created}, []
+    made.update(one.target for one in entries if (one.before.kind, one.after.kind) == (Kind.MISSING, Kind.LINK))
     for key, group in itertools.groupby(entries, lambda one: one.scope):
         scope, some = scope_of(key), list(group)
         changes = tuple(_change_back(scope, one, force, made) for one in some)
@@ -85,7 +86,7 @@ def require_undoable(entry: JournalEntry) -> None:
 
 
 def _change_back(scope: Scope, entry: JournalEntry, force: bool, made: Collection[str] = ()) -> Change:
-    """`made` are the folders that go when the rest of its set is taken back."""
+    """`made` are the folders and links that go when the rest of its set is taken back."""
     require_undoable(entry)
     return _mode_back(entry, force) if entry.mode_only else _content_back(scope, entry, force, made)
 
@@ -124,7 +125,7 @@ def restoring(
 
 def _content_back(scope: Scope, entry: JournalEntry, force: bool, made: Collection[str]) -> Change:
     target = Path(entry.target)
-    gives_way = entry.target in made and entry.after.kind == Kind.MISSING
+    gives_way = entry.after.kind == Kind.MISSING and any(str(one) in made for one in (target, *target.parents))
     now = MISSING if gives_way else read_state(target, follow=False, limit=ANY_SIZE)
     if now.fingerprint != entry.after.fingerprint and not force:
         raise _edited(entry.path, f"change {entry.id}")

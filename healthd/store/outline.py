@@ -76,6 +76,10 @@ class FolderLinks(Table):
         """Oldest first."""
         return self._select(WITHIN, *within(folder))
 
+    def scopes_under(self, folder: Path) -> list[Path]:
+        rows = self._db.rows(f"SELECT DISTINCT scope FROM folder_links WHERE {WITHIN}", *within(folder))
+        return [as_path(scope) for (scope,) in rows]
+
     def _select(self, where: str, *values: object) -> list[FolderLink]:
         select = f"SELECT path, at, until, link, batch FROM folder_links WHERE {where} ORDER BY at"
         rows = self._db.rows(select, *values)

@@ -12,7 +12,9 @@ from typing import NamedTuple
 from healthd.layouts.declarations import PreciousFolder
 from healthd.model import Intent, Kind, Role
 from healthd.probes.files import exists, is_folder, is_within, modified_ns, read_state
+from healthd.probes.git import GitError
 from healthd.store import Label, State, StoreError, Version
+from healthd.store.outline import FolderLink
 from healthd.store.timeline import Timeline, Tree
 from healthd.system.platform import PLATFORM
 from healthd.workspace.intent import DAY, RenameSearch
@@ -31,7 +33,6 @@ class LostFolder(NamedTuple):
     declared: PreciousFolder | None
     is_gone: bool
     """The folder itself went, even if there is a new one now."""
-    batch: float
     tree: Tree
     """What is still missing, less the files that have findings of their own."""
     begun_anew: frozenset[str]
@@ -67,12 +68,48 @@ def losses_in(scope: Scope) -> Losses:
         if known is None or known[:2] != (inventory, gone):
             try:
                 folders = tuple(_Search(scope).run()) if not gone.isdisjoint(inventory.resources) else ()
+                folders += tuple(_lost_links(scope, folders))
             except StoreError:
                 return Losses()
             files = frozenset(path for one in folders for path in one.tree.files)
             anew = frozenset(path for one in folders for path in one.begun_anew)
             known = _FOUND[scope] = (inventory, gone, Losses(folders, files, anew))
         return known[2]
+
+
+def _lost_links(scope: Scope, others: Iterable[LostFolder]) -> Iterator[LostFolder]:
+    """A skill that two agents share is guarded under one name, so the other loses only a link."""
+    spans, groups = scope.store.folder_links.in_scope(scope.key), collections.defaultdict[Path, list[FolderLink]](list)
+    latest = {one.path: one for one in spans}
+    taken = {path for one in others for path in one.tree.links}
+    for path, span in latest.items():
+        if span.batch and str(path) not in taken and not exists(path) and _was_lost(scope, span, latest.values()):
+            top = [one for one in (path, *path.parents) if not exists(one)][-1]
+            groups[top].append(span)
+    for top, went in groups.items():
+        is_ours, intent = _in_journal(scope, went[0].path, went[0].at)
+        if not (is_ours or is_within(scope.root, top)):
+            links = {str(one.path): one.link for one in went}
+            yield LostFolder(top, None, True, Tree({}, links), frozenset(), intent)
+
+
+def _was_lost(scope: Scope, span: FolderLink, others: Iterable[FolderLink]) -> bool:
+    def target(link: FolderLink) -> str:
+        return os.path.realpath(link.path.parent / link.link)
+
+    real, accepted = target(span), scope.store.marks.of(span.path).get(Label.ACCEPTED)
+    if not any(is_within(one.path, real) for one in scope.inventory.declared(PreciousFolder)) or not is_folder(real):
+        return False
+    is_renamed = any(one.until is None and one.at >= (span.until or 0) and target(one) == real for one in others)
+    if is_renamed or (accepted and accepted.at > span.at):
+        return False
+    try:
+        repository = scope.repository_of(span.path)
+        if repository and not scope.index_entry(span.path):
+            return not repository.was_committed(span.path, None, anywhere=True)
+    except GitError:
+        return False
+    return scope.gits_intent(str(span.path), None) is not Intent.GIT
 
 
 class _Search:
@@ -119,11 +156,13 @@ class _Batch:
         # A version that was recorded along with the batch is of a file that has come back.
         self._before = timeline.at(batch - 1e-6).files
         self._marks = self._scope.store.marks.in_scope(self._scope.key)
+        self._links = {str(one.path): one.link for one in timeline.links if one.batch == batch}
         self._intents = {path: self._scope.gits_intent(path, search.newest.get(path)) for path in paths}
         paths = [path for path in paths if path in search.newest and self._intents[path] is not Intent.GIT]
         moved = set(filter(self._was_moved, paths))
         self._missing = sorted(path for path in paths if path not in moved)
-        went = {one.path for one in timeline.deletions if one.batch == batch}
+        went = {one.path: one.at for one in timeline.deletions if one.batch == batch}
+        self._end = max(went.values())
         others = [path for path in self._before if path not in self._intents]
         self._back = {path for path in others if path in went or self._is_in_a_new_folder(path)}
         self._left = [path for path in others if path not in self._back]
@@ -182,11 +221,10 @@ class _Batch:
         # The rest of an install comes back with its required files.
         if not files or (not is_precious and any(resources[path].required for path in missing)):
             return None
-        is_ours, intent = self._in_journal(Path(next(iter(files))))
+        is_ours, intent = _in_journal(self._scope, Path(min(files)), files[min(files)].seen_at)
         if is_ours or self._was_renamed_and_edited(folder, files):
             return None
-        links = {str(one.path): one.link for one in search.timeline.links if one.batch == self._batch}
-        links = {path: text for path, text in links.items() if is_within(path, folder) or is_within(folder, path)}
+        links = {path: text for path, text in self._links.items() if is_within(path, folder) or is_within(folder, path)}
         if declared is None:
             inner = [one for path, one in search.declared.items() if self._lost_in[path] == self._lost_in[folder]]
             declared = next((one for one in inner if is_within(one.path, folder)), None)
@@ -194,8 +232,7 @@ class _Batch:
             Path(folder),
             declared,
             self._is_gone(folder),
-            self._batch,
-            Tree(files, {path: text for path, text in links.items() if not exists(path)}),
+            Tree(files, {path: text for path, text in links.items() if not os.path.islink(path)}),
             frozenset(path for path in self._back if path.startswith(starts)),
             intent or next(filter(None, map(self._intents.get, files)), None),
         )
@@ -208,10 +245,15 @@ class _Batch:
 
     def _is_in_a_new_folder(self, path: str) -> bool:
         version = self._before[path]
+        if path in self._scope.outline.gone:
+            return False
         # One that came from another machine has no inode here.
-        return not version.inode or (self._search.born_at(os.path.dirname(path)) or 0) > version.at
+        return not version.inode or version.at < (self._search.born_at(os.path.dirname(path)) or 0) < self._end
 
     def _was_moved(self, path: str) -> bool:
+        # What a removed link led to is where it always was.
+        if self._links and not self._links.keys().isdisjoint(_folders_above(path)):
+            return False
         mark = self._marks.get(path, {}).get(Label.RENAMED)
         found = mark.value if mark and exists(mark.value) else self._search.renames.new_name(self._search.newest[path])
         return found is not None and not any(part in str(found) for part in _TRASH)
@@ -226,7 +268,8 @@ class _Batch:
 
     def _was_tidied(self, folder: str) -> bool:
         """An agent that folds its notes together also rewrites their index."""
-        left = [path for path in self._left if os.path.dirname(path) == folder and path in self._search.resources]
+        thinned = {os.path.dirname(path) for path in self._missing if is_within(path, folder)}
+        left = [path for path in self._left if os.path.dirname(path) in thinned and path in self._search.resources]
         return any(self._search.resources[path].traits.is_identity and self._has_changed(path) for path in left)
 
     def _was_reinstalled(self, folder: str) -> bool:
@@ -250,18 +293,19 @@ class _Batch:
                 return any(data and share_missing(old, data) < 1 - _LEFT_OF_A_RENAMED_FILE for data in unknown)
         return False
 
-    def _in_journal(self, path: Path) -> tuple[bool, Intent | None]:
-        """Whether healthd removed the file as it was asked to, and else what its repairs say of the user's wish."""
-        journal = self._scope.store.journal
-        latest = next((one for one in journal.of(path) if one.state is State.APPLIED), None)
-        if latest is None:
-            return False, None
-        if latest.after.kind == Kind.MISSING and latest.at >= self._search.newest[str(path)].seen_at:
-            undone = journal.get(latest.undoes) if latest.undoes else None
-            was_a_restore = undone is not None and (bool(undone.code) or undone.remedy == "restore")
-            return not was_a_restore, Intent.UNDONE
-        was_repaired = latest.code and latest.before.kind == Kind.MISSING and time.time() - latest.at < DAY
-        return False, Intent.DELETED_AGAIN if was_repaired else None
+
+def _in_journal(scope: Scope, path: Path, seen_at: float) -> tuple[bool, Intent | None]:
+    """Whether healthd removed the file as it was asked to, and else what its repairs say of the user's wish."""
+    journal = scope.store.journal
+    latest = next((one for one in journal.of(path) if one.state is State.APPLIED), None)
+    if latest is None:
+        return False, None
+    if latest.after.kind == Kind.MISSING and latest.at >= seen_at:
+        undone = journal.get(latest.undoes) if latest.undoes else None
+        was_a_restore = undone is not None and (bool(undone.code) or undone.remedy == "restore")
+        return not was_a_restore, Intent.UNDONE
+    was_repaired = latest.code and latest.before.kind == Kind.MISSING and time.time() - latest.at < DAY
+    return False, Intent.DELETED_AGAIN if was_repaired else None
 
 
 def _is_beside(path: str, starts: tuple[str, ...]) -> bool:

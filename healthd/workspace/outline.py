@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from healthd.probes.files import exists
+from healthd.probes.files import exists, is_within
 from healthd.store import Store, StoreError
 from healthd.system.deadline import status_of
 
@@ -35,7 +35,7 @@ class Outline:
             paths = store.versions.names_in(self._key)
             self.gone = gone = frozenset(filter(_is_gone, paths))
             known = store.deletions.lasting(self._key)
-            links = [path for path in store.folder_links.lasting(self._key) if not exists(path)]
+            links = [link for link in store.folder_links.lasting(self._key) if _was_deleted(link, gone - known)]
             if links or gone != known:
                 with contextlib.suppress(StoreError), store.db.transaction():
                     store.deletions.end(known - gone)
@@ -71,6 +71,11 @@ class Outline:
         for link in links:
             store.folder_links.end(self._key, link, batch if goes_on else now)
         self._has_seen_some_go = True
+
+
+def _was_deleted(link: Path, files: Iterable[str]) -> bool:
+    """A new folder may be in its place by now, without the files that lay behind it."""
+    return not exists(link) or (not os.path.islink(link) and any(is_within(file, link) for file in files))
 
 
 def _is_gone(path: str) -> bool:

@@ -62,7 +62,7 @@ def _child(within, step, work, arguments):
     def profile(frame, event, function):
         if event in ("call", "return") and frame.f_code.co_name == within:
             running.add(frame) if event == "call" else running.discard(frame)
-        elif running and event == "c_call" and _is_step(frame, function) and next(steps) == step:
+        elif running and _is_step(frame, event, function) and next(steps) == step:
             os.kill(os.getpid(), signal.SIGKILL)
 
     # Profiling is slow, so it is on only from the first call of `within`.
@@ -77,7 +77,10 @@ def _child(within, step, work, arguments):
     work(*arguments)
 
 
-def _is_step(frame, function):
+def _is_step(frame, event, function):
+    if event != "c_call":
+        # It renames through ctypes, whose calls no profiler sees.
+        return event == "call" and frame.f_code.co_name == "_rename"
     if frame.f_globals["__name__"].startswith(_ONLY_READ):
         return False
     if function.__name__ == "execute":

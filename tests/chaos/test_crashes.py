@@ -1,15 +1,18 @@
 """SIGKILL at every step: each file is wholly old or wholly new, and the journal says which."""
 
+import datetime
 import shutil
 import sqlite3
 
 import pytest
 
 from healthd.memory import replay
+from healthd.recovery.settling import settle_all
 from healthd.store.database import Database
 from tests.chaos.crashing import command, crash_at_each_step
 from tests.support.memory.openmemory import OpenMemory
 from tests.support.memory.rig import name_server
+from tests.support.trees import tree_of
 from tests.support.world import content, write
 
 WHOLE = b'{"name": "shop", "port": 8765}\n'
@@ -47,6 +50,43 @@ def test_a_crash_in_a_repair_or_an_undo(world, action, damaged):
         assert content(path) == new
     assert outcomes.count(old) > 5
     assert outcomes.count(new) > 2
+
+
+@pytest.mark.parametrize("action", ["restore", "undo"])
+def test_a_crash_in_the_restore_of_a_folder_loses_nothing(world, action):
+    folder = world.project / ".claude/skills/deploy"
+    script = write(folder / "run.sh", "Then.\n")
+    write(folder / "assets/logo.png", "A logo.")
+    (folder / "latest").symlink_to("assets")
+    world.run("diagnose")
+    time, then = datetime.datetime.now().isoformat(), tree_of(folder)
+    shutil.rmtree(folder)
+    write(script, "Work that healthd has not seen.\n")
+    before, restore = tree_of(folder), ["restore", str(folder), "--at", time, "--force"]
+    if action == "undo":
+        world.run(*restore)
+    for live in (world.state, folder):
+        shutil.copytree(live, world.base / f"saved {live.name}", symlinks=True)
+    outcomes = set()
+    for run in crash_at_each_step("apply_all", command, *(restore if action == "restore" else ["undo"])):
+        for live in (world.state, folder):
+            shutil.rmtree(live)
+            shutil.copytree(world.base / f"saved {live.name}", live, symlinks=True)
+        run()
+        store = world.store()
+        settle_all(store)
+        tree = tree_of(folder)
+        outcomes.add(str(sorted(tree.items())))
+        assert all(tree.get(name) in (then.get(name), before.get(name)) for name in {*then, *before, *tree})
+        # The journal names exactly the files that are restored, so that `undo` gives back the rest of the work.
+        entries = [one for one in store.journal.oldest_first() if one.state == "applied" and not one.undoes]
+        assert {str(one.path.relative_to(folder)) for one in entries} == {
+            name for name in then if tree.get(name) == then[name]
+        }
+        if entries:
+            world.run("undo")
+        assert tree_of(folder) == before
+    assert len(outcomes) == len(then) + 1
 
 
 def test_git_sees_a_stand_in_at_no_step_of_its_making(world, v3):
