@@ -42,7 +42,7 @@ def flush(descriptor: int) -> None:
 
 
 def write_new(
-    path: Path,
+    path: Path | str,
     data: bytes,
     mode: int = 0o600,
     owner: tuple[int, int] | None = None,
@@ -57,22 +57,29 @@ def write_new(
     with step(f"create {path}"):
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
     try:
-        with step(f"write {path}"), open(descriptor, "wb") as file:
-            file.write(data)
-            file.flush()
-            status = os.fstat(descriptor)
-            if owner is not None and owner != (status.st_uid, status.st_gid):
-                os.fchown(descriptor, *owner)
-            # Before the mode, since a read-only file takes none.
-            if like is not None:
-                with contextlib.suppress(OSError):
-                    _copy_attributes(like, descriptor)
-            os.fchmod(descriptor, mode)
-            if durable:
-                flush(descriptor)
+        with step(f"write {path}"):
+            try:
+                _fill(descriptor, data, mode, owner, like)
+                if durable:
+                    flush(descriptor)
+            finally:
+                os.close(descriptor)
     except BaseException:
-        path.unlink(missing_ok=True)
+        Path(path).unlink(missing_ok=True)
         raise
+
+
+def _fill(descriptor: int, data: bytes, mode: int, owner: tuple[int, int] | None, like: Path | None) -> None:
+    rest = memoryview(data)
+    while rest:
+        rest = rest[os.write(descriptor, rest) :]
+    if owner is not None and owner != ((status := os.fstat(descriptor)).st_uid, status.st_gid):
+        os.fchown(descriptor, *owner)
+    # Before the mode, since a read-only file takes none.
+    if like is not None:
+        with contextlib.suppress(OSError):
+            _copy_attributes(like, descriptor)
+    os.fchmod(descriptor, mode)
 
 
 def _copy_attributes(source: Path, descriptor: int) -> None:
@@ -116,11 +123,11 @@ def sync_path(path: Path | str, flags: int = 0) -> None:
             os.close(descriptor)
 
 
-def rename_if_absent(source: Path, target: Path) -> None:
+def rename_if_absent(source: Path | str, target: Path) -> None:
     """Raises FileExistsError rather than replace anything."""
     if not _rename(source, target, _NO_REPLACE):
         os.link(source, target, follow_symlinks=False)
-        source.unlink()
+        os.unlink(source)
 
 
 def exchange(one: Path, other: Path) -> None:
@@ -138,7 +145,7 @@ def _system_function(name: str) -> Any:
     return getattr(ctypes.CDLL(None, use_errno=True), name, None)
 
 
-def _rename(source: Path, target: Path, flags: int) -> bool:
+def _rename(source: Path | str, target: Path, flags: int) -> bool:
     """False where the system or the file system has no such rename."""
     function = _system_function("renameat2" if _LINUX else "renamex_np")
     if function is None:

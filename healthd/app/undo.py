@@ -1,20 +1,26 @@
 """Take a change back."""
 
+import contextlib
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from healthd.app.accept import ACCEPT, take_back
 from healthd.app.guard import Guard
 from healthd.app.history import journal_entries
+from healthd.app.report_handlers.briefing import post_news
 from healthd.app.session import Session
 from healthd.errors import HealthdError
+from healthd.model import Kind
 from healthd.model.report import Action
 from healthd.recovery.actions import action_of
 from healthd.recovery.settling import settle_all
 from healthd.recovery.undo import undo_together
 from healthd.remedies.records import TRIAGE_RECORD
-from healthd.store import JournalEntry, State
+from healthd.store import JournalEntry, State, StoreError, scope_id
+from healthd.workspace.scope import Scope
 
 _ELSEWHERE = "changes elsewhere 1"
+_MANY = 500
 
 
 def undo(session: Session, number: int | None = None, *, force: bool = False) -> list[Action]:
@@ -41,22 +47,41 @@ def undo(session: Session, number: int | None = None, *, force: bool = False) ->
 
 def finish(session: Session, changes: Iterable[JournalEntry]) -> list[Action]:
     """Make the changes, and look at each scope that they touch, even if they stop half way."""
-    actions: dict[Guard, list[Action]] = {}
-    guards, last = {}, None
+    made: dict[Path, list[JournalEntry]] = {}
+    actions = []
     try:
-        for last in changes:
-            if last.scope not in guards:
-                guards[last.scope] = session.guard_of(last.scope)
-            actions.setdefault(guards[last.scope], []).append(action_of(last))
+        for entry in changes:
+            made.setdefault(entry.scope, []).append(entry)
     finally:
-        if last and any(guard not in session.guards for guard in actions):
-            session.store.notes.put(session.workspace.scope.key, _ELSEWHERE, str(last.id), last.id)
-        for guard, of_scope in actions.items():
-            guard.examine(slow=False)
-            guard.keep_stand_ins_out_of_git()
-            guard.publish(of_scope)
+        for key, entries in made.items():
+            guard, of_scope = session.guard_of(key), list(map(action_of, entries))
+            if guard not in session.guards:
+                session.store.notes.put(session.workspace.scope.key, _ELSEWHERE, str(entries[-1].id), entries[-1].id)
+            _look_at(guard, entries, of_scope)
+            actions += of_scope
         session.tell_daemon()
-    return [action for of_scope in actions.values() for action in of_scope]
+    return actions
+
+
+def _look_at(guard: Guard, entries: list[JournalEntry], actions: list[Action]) -> None:
+    scope = guard.scope
+    if len(entries) < _MANY or not _are_as_last_seen(scope, entries):
+        guard.examine(slow=False)
+        guard.keep_stand_ins_out_of_git()
+        guard.publish(actions)
+        return
+    # Reading them all again would take as long as restoring them did, and add nothing to the history.
+    with contextlib.suppress(StoreError):
+        scope.store.deletions.end(str(one.path) for one in entries)
+    scope.record_folders(scope.inventory, [str(one.path) for one in entries if one.after.kind == Kind.LINK])
+    scope.store.status_files.remove(scope_id(scope.key))
+    post_news(scope, actions)
+
+
+def _are_as_last_seen(scope: Scope, entries: list[JournalEntry]) -> bool:
+    newest = scope.store.versions.newest_hashes(scope.key)
+    files = (one for one in entries if one.after.kind != Kind.LINK)
+    return all(one.before.kind == Kind.MISSING and newest.get(str(one.path)) == one.after.fingerprint for one in files)
 
 
 def _made_elsewhere(session: Session) -> Iterator[JournalEntry]:

@@ -128,7 +128,7 @@ class Restoration:
             return
         if now.kind in (Kind.OTHER, Kind.UNREAD):
             raise _InTheWay(f"it is {now.problem} now" if now.kind is Kind.OTHER else now.problem)
-        if not self._scope.may_copy(entry):
+        if entry != path and not self._scope.may_copy(entry):
             raise _InTheWay("healthd keeps no copy of what a link leads to outside the workspace, or of credentials")
         data = self._content(path, version, now)
         if now.kind is not Kind.FILE or now.data != data:
@@ -165,7 +165,7 @@ class Restoration:
             raise _InTheWay("healthd writes only inside the workspace")
         if obstacle := self._obstacle_in(entry.rpartition("/")[0]):
             raise _InTheWay(f"{self._scope.show(Path(obstacle))} is no folder now")
-        named = Path(path)
+        named = self._resources[path].path if path in self._resources else Path(path)
         if now.kind is Kind.FILE and not is_stand_in(now.data) and self._scope.store.versions.read(now.sha) is None:
             self.unseen.append(named)
         self.changes.append(Change(named, named if entry == path else Path(entry), now, after))

@@ -1,12 +1,11 @@
 """A report, in words that a newcomer can act on."""
 
-import itertools
 import os
 import shlex
 from pathlib import Path
 
 from healthd.cli.common import counted, emit_json, say, wants_json
-from healthd.model.report import Action, Offer, Report, ReportedFinding
+from healthd.model.report import Action, Offer, Report, ReportedFinding, as_acts
 from healthd.probes.files import is_within, or_none
 from healthd.redact import printable
 
@@ -78,9 +77,7 @@ def show_changes(workspace: Path, actions: list[Action], closing: str = "") -> N
 
 
 def show_actions(actions: list[Action]) -> None:
-    """The changes of a folder's restore share their summary, and are shown as one."""
-    for _, group in itertools.groupby(actions, lambda one: (one.summary, one.outcome, one.reason)):
-        *others, action = group
+    for *others, action in as_acts(actions):
         say(f"{_OUTCOMES[action.outcome]}: {printable(action.summary)}", COLOURS[action.outcome])
         if others:
             show_paths([one.path or "" for one in (*others, action)])

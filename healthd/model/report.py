@@ -1,5 +1,7 @@
 """The report that the command line, HTTP and MCP all give."""
 
+import itertools
+from collections.abc import Iterable
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -64,6 +66,12 @@ class Action(Model):
     fingerprint: str | None = Field(
         default=None, description="Of what would be changed, and into what. For `seen` in `POST /recover`."
     )
+
+
+def as_acts(actions: Iterable[Action]) -> list[list[Action]]:
+    """The changes of a folder's restore share their summary, and are one act."""
+    groups = itertools.groupby(actions, lambda one: (one.summary, one.outcome, one.reason))
+    return [list(group) for _, group in groups]
 
 
 class Capabilities(Model):

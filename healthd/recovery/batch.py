@@ -68,23 +68,26 @@ class _Round:
         self._folder_modes = folder_modes
         self._failed: list[tuple[JournalEntry, Exception]] = []
         self._missing: dict[str, list[str]] = {}
+        self._empty: set[str] = set()
         self._made: set[str] = set()
-        self._temporary: dict[int, Path] = {}
+        self._temporary: dict[int, str] = {}
 
     def run(self, jobs: list[Job]) -> None:
         scope, real = self._scope, functools.cache(os.path.realpath)
         for change, _ in jobs:
             if (change.before.kind, change.after.kind) == (Kind.MISSING, Kind.LINK):
                 _remove_if_hollow(change.target)
-        jobs = self._each(jobs, lambda job: look_again(scope, job.change, real))
+        jobs = self._each(jobs, lambda job: self._look_again(job, real))
         self._write_ahead(jobs)
         apart = {job.entry.id: job for job in jobs if job.change.mode_only or locked_by_its_agent(scope, job.change)}
         try:
             ready = self._each([job for job in jobs if job.entry.id not in apart], self._prepare)
             new_files = [job for job in ready if job.change.after.kind is Kind.FILE]
-            PLATFORM.flush_all([str(self._temporary[job.entry.id]) for job in new_files])
+            PLATFORM.flush_all([self._temporary[job.entry.id] for job in new_files])
             made = self._each(ready, lambda job: swap.swap(self._temporary[job.entry.id], job.change))
-            PLATFORM.flush_all({*map(os.path.dirname, [*self._made, *(job.entry.target for job in made)])})
+            PLATFORM.flush_all(
+                {path.rpartition("/")[0] or "/" for path in (*self._made, *(job.entry.target for job in made))}
+            )
             made += self._each([*apart.values()], self._swap_alone)
         except OSError as error:
             settling.settle_each(scope.store, [(job.entry, error) for job in jobs])
@@ -109,13 +112,21 @@ class _Round:
                 done.append(job)
         return done
 
+    def _look_again(self, job: Job, real: Callable[[str], str]) -> None:
+        change, folder = job.change, job.entry.target.rpartition("/")[0]
+        if folder not in self._missing:
+            self._missing[folder] = swap.missing_folders(change.target)
+        job.entry.created = self._missing[folder]
+        # Nothing can be in a folder that is missing, so one look serves all that are to be made there.
+        if folder not in self._empty or change.before.kind is not Kind.MISSING:
+            look_again(self._scope, change, real)
+            self._empty.update([folder] * bool(job.entry.created))
+
     def _write_ahead(self, jobs: list[Job]) -> None:
         store, nonce, backups = self._scope.store, os.urandom(8).hex(), []
         try:
             for number, (change, entry) in enumerate(jobs):
-                if (folder := os.path.dirname(entry.target)) not in self._missing:
-                    self._missing[folder] = swap.missing_folders(change.target)
-                entry.created, entry.nonce, entry.is_batched = self._missing[folder], f"{nonce}-{number}", True
+                entry.nonce, entry.is_batched = f"{nonce}-{number}", True
                 if change.before.kind is Kind.FILE:
                     backups.append(backup := store.backups.name_for(change.path))
                     store.backups.keep(backup, change.before.data, durable=False)
@@ -123,8 +134,7 @@ class _Round:
             PLATFORM.flush_all([*map(str, backups), *{str(one.parent) for one in backups}])
             with store.db.transaction():
                 store.versions.keep_all([change.after for change, _ in jobs if is_worth_a_copy(self._scope, change)])
-                for _, entry in jobs:
-                    store.journal.save(entry)
+                store.journal.save_new([entry for _, entry in jobs])
         except (OSError, StoreError) as error:
             for backup in backups:
                 backup.unlink(missing_ok=True)
@@ -134,7 +144,7 @@ class _Round:
         swap_under_lock(self._scope, job.change, swap.temporary_for(job.entry))
 
     def _prepare(self, job: Job) -> None:
-        temporary = self._temporary[job.entry.id] = swap.temporary_for(job.entry)
+        temporary = self._temporary[job.entry.id] = swap.temporary_name(job.entry)
         if job.change.after.kind is Kind.MISSING:
             return
         for folder in job.entry.created:

@@ -24,8 +24,12 @@ class Overtaken(HealthdError):
 
 
 def temporary_for(entry: JournalEntry) -> Path:
+    return Path(temporary_name(entry))
+
+
+def temporary_name(entry: JournalEntry) -> str:
     # An entry of format 1 has no nonce.
-    return Path(entry.target).with_name(f".healthd-{entry.nonce or entry.id}.tmp")
+    return f"{entry.target.rpartition('/')[0]}/.healthd-{entry.nonce or entry.id}.tmp"
 
 
 def missing_folders(target: Path) -> list[str]:
@@ -59,13 +63,13 @@ def _put_in_place(change: Change, temporary: Path, held: Callable[[], AbstractCo
     sync_folder(change.target.parent)
 
 
-def swap(temporary: Path, change: Change) -> None:
+def swap(temporary: Path | str, change: Change) -> None:
     if change.after.kind is Kind.MISSING:
-        _remove(temporary, change.target, change.before)
+        _remove(Path(temporary), change.target, change.before)
     elif change.before.kind is Kind.MISSING:
         _create(temporary, change.target)
     else:
-        _replace(temporary, change.target, change.before)
+        _replace(Path(temporary), change.target, change.before)
 
 
 def make_folder(name: str, mode: int = 0o777) -> None:
@@ -75,15 +79,15 @@ def make_folder(name: str, mode: int = 0o777) -> None:
             os.chown(name, *owner)
 
 
-def prepare(temporary: Path, change: Change, *, durable: bool = True) -> None:
+def prepare(temporary: Path | str, change: Change, *, durable: bool = True) -> None:
     after = change.after
     if after.kind is Kind.LINK:
         with step(f"link {change.target}"):
             os.symlink(after.link or "", temporary)
         return
     replaces_file = change.before.kind is Kind.FILE
-    mode = after.mode if after.mode is not None else temporary.parent.stat().st_mode & 0o644 | 0o600
-    owner = after.owner if replaces_file else _owner_for(temporary, after.owner)
+    mode = after.mode if after.mode is not None else change.target.parent.stat().st_mode & 0o644 | 0o600
+    owner = after.owner if replaces_file else _owner_for(change.target, after.owner)
     write_new(temporary, after.data, mode, owner, like=change.target if replaces_file else None, durable=durable)
 
 
@@ -102,7 +106,7 @@ def _remove(temporary: Path, target: Path, before: FileState) -> None:
         raise Overtaken(f"{target} changed at the last instant.")
 
 
-def _create(temporary: Path, target: Path) -> None:
+def _create(temporary: Path | str, target: Path) -> None:
     try:
         rename_if_absent(temporary, target)
     except FileExistsError:

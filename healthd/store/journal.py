@@ -1,8 +1,9 @@
 """Every change to a user's file: written down before it is made, and again when its result is known."""
 
 import json
+import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -77,15 +78,20 @@ class JournalEntry:
     id: int = 0
 
 
+_SAVE = "REPLACE INTO journal VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+_IN_COLUMNS = ("scope", "path", "state", "at", "change_set", "id")
+
+
 class Journal(Table):
     def save(self, entry: JournalEntry) -> None:
-        details = {**vars(entry), "before": vars(entry.before), "after": vars(entry.after)}
-        columns = [details.pop(name) for name in ("scope", "path", "state", "at")]
-        change_set = details.pop("change_set") or None
-        number = details.pop("id") or None
-        after_sha = entry.after.fingerprint if entry.after.kind == Kind.FILE else None
-        insert = "REPLACE INTO journal VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
-        entry.id = self._db.write(insert, number, *columns, after_sha, json.dumps(details), change_set)
+        entry.id = self._db.write(_SAVE, *_row(entry))
+
+    def save_new(self, entries: Sequence[JournalEntry]) -> None:
+        with self._db.transaction():
+            [(last,)] = self._db.rows("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'journal'")
+            for number, entry in enumerate(entries, last + 1):
+                entry.id = number
+            self._db.write_many(_SAVE, map(_row, entries))
 
     def set_state(self, entries: Iterable[JournalEntry], state: State) -> None:
         self._db.write_many("UPDATE journal SET state = ? WHERE id = ?", [(state, one.id) for one in entries])
@@ -122,6 +128,23 @@ class Journal(Table):
     def _select(self, where: str, *values: object) -> list[JournalEntry]:
         select = f"SELECT id, scope, path, state, at, details, change_set FROM journal WHERE {where}"
         return [_entry(row) for row in self._db.rows(select, *values)]
+
+
+def _row(entry: JournalEntry) -> tuple[object, ...]:
+    """A field that is empty is left out, since that is its default."""
+    details = {name: value for name, value in vars(entry).items() if value and name not in _IN_COLUMNS}
+    details.update(before=vars(entry.before), after=vars(entry.after), summary=entry.summary, has_undo=entry.has_undo)
+    after_sha = entry.after.fingerprint if entry.after.kind == Kind.FILE else None
+    where = os.fsencode(entry.scope), os.fsencode(entry.path)
+    return (
+        entry.id or None,
+        *where,
+        entry.state.value,
+        entry.at,
+        after_sha,
+        json.dumps(details),
+        entry.change_set or None,
+    )
 
 
 def _entry(row: Any) -> JournalEntry:

@@ -98,6 +98,10 @@ class Versions(Blobs):
         rows = self._db.rows("SELECT DISTINCT path FROM versions WHERE scope = ?", scope)
         return [os.fsdecode(path) for (path,) in rows]
 
+    def newest_hashes(self, scope: Path) -> dict[str, str]:
+        rows = self._db.rows("SELECT path, sha FROM versions WHERE scope = ? ORDER BY id", scope)
+        return {os.fsdecode(path): sha for path, sha in rows}
+
     def knows(self, scope: Path) -> bool:
         return bool(self._db.rows("SELECT 1 FROM versions WHERE scope = ? LIMIT 1", scope))
 

@@ -19,6 +19,7 @@ _LIMIT_BESIDE_A_STALL = 0.05
 _MOST_OVERDUE_ON_A_MOUNT = 32
 _MAY_HANG = re.compile(r"fuse(\..*)?|nfs4?|cifs|smb3|smbfs|ceph|afs|lustre|davfs|webdav|afpfs|autofs|(mac|osx)fuse.*")
 _REREAD_SECONDS = 10
+_ASK_AGAIN_SECONDS = 0.001
 _MOST_LINKS = 40
 
 
@@ -90,6 +91,8 @@ def in_time(path: str, doing: str, work: Callable[[], T], seconds: float | None 
 def status_of(path: Path | str, *, follow: bool = True) -> os.stat_result:
     """`os.stat`, which raises TimeoutError where that would hang."""
     name = str(path)
+    if not _mount_table().points():
+        return os.stat(name, follow_symlinks=follow)
     return in_time(name, "stat" if follow else "lstat", lambda: os.stat(name, follow_symlinks=follow), follow=follow)
 
 
@@ -136,15 +139,19 @@ class _MountTable:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._points: frozenset[str] = frozenset()
-        self._read_at = -float("inf")
+        self._read_at = self._asked_at = -float("inf")
         self._has_changed = PLATFORM.watch_mounts()
 
     def points(self) -> frozenset[str]:
+        # A pass over thousands of files would else ask the kernel once for each.
+        if time.monotonic() - self._asked_at < _ASK_AGAIN_SECONDS:
+            return self._points
         with self._lock:
             if self._has_changed() or time.monotonic() - self._read_at > _REREAD_SECONDS:
                 remote = frozenset(point for point, kind in PLATFORM.mounts() if _MAY_HANG.fullmatch(kind))
                 self._points = remote - {"/"}
                 self._read_at = time.monotonic()
+            self._asked_at = time.monotonic()
             return self._points
 
 

@@ -97,7 +97,7 @@ class Linux(Portable):
         if len(paths) <= _FLUSHED_ONE_BY_ONE:
             super().flush_all(paths)
             return
-        for folder in {os.stat(one).st_dev: one for one in set(map(os.path.dirname, paths))}.values():
+        for folder in {os.stat(one).st_dev: one for one in {path.rpartition("/")[0] or "/" for path in paths}}.values():
             descriptor = os.open(folder, os.O_RDONLY)
             try:
                 if _libc().syncfs(descriptor) != 0:

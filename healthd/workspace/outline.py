@@ -1,6 +1,7 @@
 """Keep the store's record of a scope's deletions, links and private folders in step with the disk."""
 
 import contextlib
+import functools
 import os
 import stat
 import threading
@@ -23,6 +24,8 @@ class Outline:
     def __init__(self, key: Path, store: Store) -> None:
         self.gone: frozenset[str] = frozenset()
         """The paths that have a history, and were no file at the last look."""
+        self.dangling: frozenset[str] = frozenset()
+        """Those of them that are links."""
         self._key = key
         self._store = store
         self._lock = threading.Lock()
@@ -33,7 +36,10 @@ class Outline:
         store = self._store
         with self._lock:
             paths = store.versions.names_in(self._key)
-            self.gone = gone = frozenset(filter(_is_gone, paths))
+            is_absent = functools.cache(_is_absent)
+            suspects = [path for path in paths if not is_absent(path.rpartition("/")[0])]
+            gone = frozenset(paths).difference(suspects).union(single := list(filter(_is_gone, suspects)))
+            self.gone, self.dangling = gone, frozenset(filter(os.path.islink, single))
             known = store.deletions.lasting(self._key)
             links = [link for link in store.folder_links.lasting(self._key) if _was_deleted(link, gone - known)]
             if links or gone != known:
@@ -79,8 +85,20 @@ def _was_deleted(link: Path, files: Iterable[str]) -> bool:
 
 
 def _is_gone(path: str) -> bool:
-    """What is closed, or does not answer, is not known to be gone."""
     try:
         return stat.S_ISDIR(status_of(path).st_mode)
     except OSError as error:
-        return isinstance(error, FileNotFoundError | NotADirectoryError)
+        return _says_absent(error)
+
+
+def _is_absent(folder: str) -> bool:
+    try:
+        status_of(f"{folder}/")
+    except OSError as error:
+        return _says_absent(error)
+    return False
+
+
+def _says_absent(error: OSError) -> bool:
+    """What is closed, or does not answer, is not known to be gone."""
+    return isinstance(error, FileNotFoundError | NotADirectoryError)

@@ -1,7 +1,6 @@
 """One workspace, or the user's home: its settings, its files, and where healthd may write."""
 
 import contextlib
-import functools
 import os
 import time
 from collections.abc import Callable, Collection, Iterator
@@ -63,7 +62,7 @@ class Scope:
         self.git = GitIntent(root, self.key, store, self.repository_of)
         self.outline = Outline(self.key, store)
         self._intents: dict[str, Intent | None] = {}
-        self._real_folder = functools.cache(os.path.realpath)
+        self._near_git: dict[str, bool] = {}
         self._inner: dict[str, Repository | None] = {}
         """For each folder asked about since the last survey, the submodule or other inner repository that holds it."""
         self._inventory: Inventory | None = None
@@ -84,8 +83,7 @@ class Scope:
         found = Repository.holding(self.root)
         if found is None or self.repository is None or found.git_dir != self.repository.git_dir:
             self.repository = found
-        self._inner, self._intents = {}, {}
-        self._real_folder.cache_clear()
+        self._inner, self._intents, self._near_git = {}, {}, {}
         remembered, let_go = self._remembered()
         inventory = self._take_inventory(remembered, let_go)
         was, now = self._inventory.resources if self._inventory else {}, inventory.resources
@@ -97,11 +95,13 @@ class Scope:
         self.links = {real: path for real, path in self.links.copy().items() if path in inventory.resources}
         inner = map(self._inner_repository, inventory.folders)
         self.repositories = list(dict.fromkeys(filter(None, [self.repository, *inner])))
-        dangling = [path for path in self.outline.gone if path in now and os.path.islink(path)]
-        folders = (inventory.folders | inventory.links).union(dangling) - {str(self.root)}
-        self.outline.record_folders(one for one in folders if self.is_home or is_within(one, self.root))
+        self.record_folders(inventory, [path for path in self.outline.dangling if path in now])
         self._inventory = inventory
         return inventory
+
+    def record_folders(self, inventory: Inventory, more_links: Collection[str]) -> None:
+        folders = (inventory.folders | inventory.links).union(more_links) - {str(self.root)}
+        self.outline.record_folders(one for one in folders if self.is_home or is_within(one, self.root))
 
     def resources_of(self, paths: Collection[str]) -> dict[str, Resource]:
         """What is known of these files, among others, even if they were let go."""
@@ -133,15 +133,14 @@ class Scope:
 
     def gits_intent(self, path: str, good: Version | None) -> Intent | None:
         """Whether git removed the file. The answer stands until the next survey."""
-        if path not in self._intents:
-            folder = os.path.dirname(path)
-            is_plain = self._real_folder(folder) == folder and not (good and good.link)
+        if not self._is_near_git(path.rpartition("/")[0]):
+            return None
+        if path not in (intents := self._intents):
             try:
-                is_beyond_git = is_plain and not (self.repository or self._inner_repository(folder))
-                self._intents[path] = None if is_beyond_git else self.git.of_absence(Path(path), good)
+                intents[path] = self.git.of_absence(Path(path), good)
             except GitError:
-                self._intents[path] = Intent.UNSURE
-        return self._intents.get(path)
+                intents[path] = Intent.UNSURE
+        return intents[path]
 
     def show(self, path: Path) -> str:
         """A path as a person would type it here."""
@@ -154,6 +153,14 @@ class Scope:
             self.root, self.settings, remembered, lambda path: iter(()) if str(path) in let_go else self._copies(path)
         )
         return Inventory(survey, is_home=self.is_home, root_is_home=str(self.root) == places.user_home())
+
+    def _is_near_git(self, folder: str) -> bool:
+        """Whether a repository holds the folder, or may hold what it leads to."""
+        if folder not in (known := self._near_git):
+            known[folder] = (
+                bool(self.repository or self._inner_repository(folder)) or os.path.realpath(folder) != folder
+            )
+        return known[folder]
 
     def _inner_repository(self, folder: str) -> Repository | None:
         known = self._inner
@@ -174,11 +181,11 @@ class Scope:
         try:
             paths = self.outline.look()
             marks = self.store.marks.in_scope(self.key) if self.outline.gone else {}
-            missing = [path for path in self.outline.gone if not exists(path)]
-            let_go = {path for path in missing if path in marks and _was_let_go(marks[path])}
-            missing = [path for path in missing if path not in let_go]
-            good = self.store.versions.last_good_of(missing)
-            let_go.update(path for path in missing if self.gits_intent(path, good.get(path)) is Intent.GIT)
+            missing = self.outline.gone - self.outline.dangling
+            let_go = {path for path in missing & marks.keys() if _was_let_go(marks[path])}
+            near_git = [path for path in missing - let_go if self._is_near_git(path.rpartition("/")[0])]
+            good = self.store.versions.last_good_of(near_git)
+            let_go.update(path for path in near_git if self.gits_intent(path, good.get(path)) is Intent.GIT)
         except StoreError:
             return [], set()
         return [path for path in paths if path not in let_go], let_go

@@ -4,13 +4,14 @@ import contextlib
 import fnmatch
 import os
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from healthd.app.hook_files import HookFiles, stamp
 from healthd.model import Severity
 from healthd.model.codes.guard import UNGUARDED
-from healthd.model.report import Action, Report
+from healthd.model.report import Action, Report, as_acts
 from healthd.probes.files import answers
 from healthd.redact import mask, printable
 from healthd.settings import FILE_NAME
@@ -42,13 +43,11 @@ def limits_in(scope: Scope, report: Report) -> dict[str, Any]:
 
 
 def post(scope: Scope, report: Report) -> None:
-    hook_files = HookFiles(str(scope.store.home))
+    post_news(scope, report.actions)
     # Where nothing can be written, the store's own check says so, and a hook looks for itself.
     with contextlib.suppress(OSError):
-        if changes := [action for action in report.actions if action.outcome == "applied" and action.id]:
-            _post_news(hook_files, scope, changes)
         if scope.is_surveyed:
-            _post_limits(hook_files, scope, report)
+            _post_limits(HookFiles(str(scope.store.home)), scope, report)
 
 
 def _post_limits(hook_files: HookFiles, scope: Scope, report: Report) -> None:
@@ -66,18 +65,23 @@ def _post_limits(hook_files: HookFiles, scope: Scope, report: Report) -> None:
     _POSTED[scope] = (facts, os.stat(file).st_mtime_ns)
 
 
-def _post_news(hook_files: HookFiles, scope: Scope, changes: list[Action]) -> None:
-    with locked(lock_for(scope.store.home, Path(hook_files.file("news", str(scope.key)))), wait=1):
+def post_news(scope: Scope, actions: Sequence[Action]) -> None:
+    acts = as_acts(action for action in actions if action.outcome == "applied" and action.id)
+    if not acts:
+        return
+    hook_files, name = HookFiles(str(scope.store.home)), str(scope.key)
+    with contextlib.suppress(OSError), locked(lock_for(scope.store.home, Path(hook_files.file("news", name))), wait=1):
         now = time.time_ns()
-        news = [*hook_files.read("news", str(scope.key)).get("news", ()), *([now, _told(one)] for one in changes)]
-        hook_files.write("news", str(scope.key), {"news": news[-_CHANGES_KEPT:]})
+        news = [*hook_files.read("news", name).get("news", ()), *([now, _told(act)] for act in acts[-_CHANGES_KEPT:])]
+        hook_files.write("news", name, {"news": news[-_CHANGES_KEPT:]})
 
 
-def _told(action: Action) -> str:
+def _told(act: list[Action]) -> str:
+    *others, action = act
     name = os.path.basename(action.path or "")
-    text = action.summary if name in action.summary else f"{action.path}: {action.summary}"
+    text = action.summary if others or name in action.summary else f"{action.path}: {action.summary}"
     lost = f" Lost: {'; '.join(action.lost)}." if action.lost else ""
-    return f"{_line(text + lost)} (`healthd undo {action.id}` takes it back.)"
+    return f"{_line(text + lost)} (`healthd undo{'' if others else f' {action.id}'}` takes it back.)"
 
 
 def _line(text: str) -> str:

@@ -8,7 +8,7 @@ from healthd.learning.episodes import note_trouble
 from healthd.learning.lessons import HOLD_SECONDS, Lessons, has_learned
 from healthd.model import Severity
 from healthd.model.codes.files import BROKEN
-from healthd.model.report import Action, Report
+from healthd.model.report import Action, Report, as_acts
 from healthd.store import State, StoreError
 from healthd.workspace.scope import Memo, Scope
 
@@ -20,7 +20,7 @@ def learn(scope: Scope, report: Report) -> None:
     # What the policy held back took no time, and says nothing of its remedy.
     tried = [
         one
-        for one in report.actions
+        for *_, one in as_acts(report.actions)
         if one.outcome == "applied" or (one.outcome == "failed" and one.seconds is not None)
     ]
     heard = (frozenset((one.code, one.path) for one in troubles), time.time() // HOLD_SECONDS)
