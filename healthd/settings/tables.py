@@ -48,6 +48,20 @@ class GuardedFiles(Table):
     )
 
 
+class BackupSettings(Table):
+    """The daemon exports the history on this schedule. The archives hold tokens, and are not encrypted."""
+
+    user_only = True
+
+    folder: str = Field(
+        default="",
+        pattern=r"^((/|~/)[^\x00]*)?$",
+        description="Where the archives go: a folder that exists, from `/` or `~/`. Without one, none is written.",
+    )
+    every_hours: float = Field(default=24, ge=0.01, le=8760, description="The time between two archives.")
+    keep: int = Field(default=7, ge=1, description="How many of this store's archives stay in the folder.")
+
+
 class CheckSettings(Table):
     enabled: bool = True
     interval: float | None = Field(default=None, ge=0.1, le=31_536_000, description="Seconds between runs.")
@@ -303,6 +317,7 @@ class SettingsFile(Table):
     checks: dict[str, CheckSettings] = Field(default_factory=dict)
     remedies: dict[str, Consent] = Field(default_factory=dict)
     services: dict[str, ServiceEntry] = Field(default_factory=dict)
+    backup: BackupSettings = Field(default_factory=BackupSettings.defaults)
     disk: DiskSettings = Field(default_factory=DiskSettings.defaults)
     download: DownloadSettings = Field(default_factory=DownloadSettings.defaults)
     history: HistorySettings = Field(default_factory=HistorySettings.defaults)
