@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from healthd.archive.records import HOME_SCOPE, Deletion, File, FolderLink, Record, is_path
+from healthd.archive.records import HOME_SCOPE, File, FolderLink, Record, is_path
 from healthd.probes.files import answers, is_within, or_none
 from healthd.store import Store
 from healthd.system import places
@@ -31,13 +31,14 @@ class _TangleError(Exception):
 
 
 def links_in(records: Iterable[Record]) -> set[Link]:
-    return {Link(one.path, one.link) for one in records if not isinstance(one, Deletion) and one.link is not None}
+    return {Link(one.path, one.link) for one in records if isinstance(one, File | FolderLink) and one.link is not None}
 
 
 def own_state(store: Store) -> list[str]:
     """What healthd keeps for itself on this machine."""
     spares = [spare.path for spare in spares_of_own(store.home, durable=False)]
-    own = [store.home, *spares, places.cache_home(), Path(places.user_settings_file()).with_name("workspaces.json")]
+    registry = Path(places.user_settings_file()).with_name("workspaces.json")
+    own = [store.home, *spares, Path(places.cache_home()), registry]
     return sorted({name for path in own for name in (str(path), os.path.realpath(path))})
 
 
@@ -50,6 +51,7 @@ class Bounds:
         self._home = home
         self._own = tuple(f"{_folded(path)}/" for path in own)
         self._on_disk = on_disk
+        self._is_tangled, self._steps = False, 0
         self._links = {link for link in links if self._text_on_disk(link.path) != link.text}
         self._of_folder = functools.lru_cache(_CACHED_FOLDERS)(lambda folder: self._walk({"/": None}, folder, ()))
         self._index()
@@ -73,7 +75,7 @@ class Bounds:
     def escapes(self, record: Record) -> dict[Link, str]:
         """The links that could lead a restore of it out of bounds, and where to."""
         has_bytes = isinstance(record, File) and record.copied
-        if not self._links or isinstance(record, Deletion) or not (has_bytes or record.link):
+        if not self._links or not isinstance(record, File | FolderLink) or not (has_bytes or record.link):
             return {}
         if self._is_tangled:
             return dict.fromkeys(self._links, "more places than can be checked")
@@ -95,7 +97,7 @@ class Bounds:
 
     def confined(self, record: Record) -> Record | None:
         """After `cut_links`. A link that would itself be made out of bounds is dropped."""
-        if isinstance(record, Deletion) or record.link is None:
+        if not isinstance(record, File | FolderLink) or record.link is None:
             return record
         if Link(record.path, record.link) in self.cut:
             return None if isinstance(record, FolderLink) else record._replace(link=None)

@@ -14,7 +14,7 @@ from healthd.errors import HealthdError
 MANIFEST, HISTORY, SUMS, CONTENTS = "manifest.json", "history.jsonl", "SHA256SUMS", "contents/"
 _BLOCK = tarfile.BLOCKSIZE
 _END = bytes(2 * _BLOCK)
-_CHUNK = 2**20
+_CHUNK = 2**17
 # The same for every member, so that restic finds two archives alike. GNU tar would warn of 1970.
 _TIME = 946_684_800
 _NAME, _SIZE = slice(0, 100), slice(124, 135)

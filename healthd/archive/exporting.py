@@ -13,7 +13,7 @@ from typing import IO, Any, TypeVar, cast
 from healthd.archive import records
 from healthd.archive.bounds import Bounds, links_in, own_state
 from healthd.archive.container import CONTENTS, HISTORY, MANIFEST, SUMS, Writer, sums
-from healthd.archive.records import HOME_SCOPE, Deletion, File, FolderLink, Manifest, Record
+from healthd.archive.records import HOME_SCOPE, Deletion, File, Folder, FolderLink, Manifest, Record
 from healthd.archive.renaming import moved, renamed
 from healthd.archive.snapshot import Snapshot, name_of
 from healthd.errors import HealthdError
@@ -21,6 +21,7 @@ from healthd.model import sha_of
 from healthd.probes.files import is_credentials
 from healthd.store import Store, Versions
 from healthd.system import places
+from healthd.workspace.outline import PRIVATE_FOLDERS
 
 _Record = TypeVar("_Record", bound=Record)
 
@@ -134,11 +135,13 @@ class _Export:
             facts = (may_copy, bool(good), mode and mode & 0o777, int(mtime_ns), link)
             yield self._named(File(scope, path, at, seen_at, sha, size, *facts))
 
-    def _outline(self) -> Iterator[Deletion | FolderLink]:
+    def _outline(self) -> Iterator[Deletion | FolderLink | Folder]:
         for row in self._rows("scope, path, at, until, coalesce(batch, at)", "deletions", "1", "at, path"):
             yield self._named(Deletion(*row))
-        for row in self._rows("scope, path, at, until, link", "folder_links", "link != x''", "at, path"):
+        for row in self._rows("scope, path, at, until, link, batch", "folder_links", "link != x''", "at, path"):
             yield self._named(FolderLink(*row))
+        for scope, path, mode in self._rows("scope, name, value", "notes", f"topic = '{PRIVATE_FOLDERS}'", "name"):
+            yield self._named(Folder(scope, path, int(mode) & 0o777))
 
     def _rows(self, columns: str, table: str, where: str, order: str) -> Iterator[list[Any]]:
         for row in self._db.each(f"SELECT {columns} FROM {table} WHERE {where} ORDER BY {order}"):

@@ -8,15 +8,17 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from healthd.archive.reading import Archive
-from healthd.archive.records import HOME_SCOPE, Deletion, File, FolderLink, Record
+from healthd.archive.records import HOME_SCOPE, Deletion, File, Folder, FolderLink, Record
 from healthd.model import FileState, Kind
 from healthd.probes.files import exists, or_none
 from healthd.store import Label, Store, Version, awaited
+from healthd.workspace.outline import PRIVATE_FOLDERS
 
 _CLOCKS = "import clock 1"
+_BATCH_BYTES = 2 * 2**20
 _OF_NO_BYTES = "0" * 64
 _Record = TypeVar("_Record", File, Deletion, FolderLink)
 
@@ -42,14 +44,16 @@ class _Merge:
         self._archive = archive
         self._now = time.time()
         self._done = Merged()
-        self._kept: set[str] = set()
+        self._new_ids: dict[int, int] = {}
         names = [row[1] for row in self._db.rows("PRAGMA table_info(versions)")]
         self._columns = ", ".join(name for name in names if name != "id")
 
     def run(self, records: Sequence[Record]) -> Merged:
         records = self._not_in_the_future(records)
         files, deletions = _by_path(records, File), _by_path(records, Deletion)
-        own = {path: self._store.versions.of(Path(path))[::-1] for path in files}
+        self._keep_bytes(itertools.chain(*files.values()))
+        known = self._store.versions.newest_of([*files])
+        own = {path: self._store.versions.of(Path(path))[::-1] if path in known else [] for path in files}
         rows = [row for path, theirs in files.items() for row in self._in_order(own[path], theirs)]
         for _, one in sorted(rows, key=lambda row: row[0]):
             self._add(one) if isinstance(one, File) else self._renumber(one)
@@ -57,6 +61,9 @@ class _Merge:
             self._settle(own[path], theirs, deletions.get(path, []))
         for links in _by_path(records, FolderLink).values():
             self._add_links(links)
+        for folder in records:
+            if isinstance(folder, Folder) and not exists(folder.path):
+                self._store.notes.put(Path(folder.scope), PRIVATE_FOLDERS, folder.path, folder.mode)
         return self._done
 
     def _not_in_the_future(self, records: Sequence[Record]) -> Sequence[Record]:
@@ -66,19 +73,18 @@ class _Merge:
         if all((getattr(one, name, 0) or 0) <= limit for one in records for name in times):
             return records
         self._store.notes.put(Path(HOME_SCOPE), _CLOCKS, self._archive.sha, limit)
-        return [
-            one._replace(**{name: limit for name in times if (getattr(one, name, 0) or 0) > limit}) for one in records
-        ]
+        earlier = []
+        for one in records:
+            changes: dict[str, Any] = {name: limit for name in times if (getattr(one, name, 0) or 0) > limit}
+            earlier.append(one._replace(**changes))
+        return earlier
 
     def _in_order(self, own: list[Version], theirs: list[File]) -> list[tuple[float, File | Version]]:
         """What needs a new id, since ids are the order: the new versions, and the store's own that come after one."""
         known = {(one.at, one.size): one for one in own}
         for file in theirs:
-            # A later archive may have the bytes that were damaged, or the news that a version stood for longer.
-            if same := known.get((file.at, file.size)):
-                self._keep_bytes(file)
-                if file.seen_at > same.seen_at:
-                    self._db.write("UPDATE versions SET seen_at = ? WHERE id = ?", file.seen_at, same.id)
+            if (same := known.get((file.at, file.size))) and file.seen_at > same.seen_at:
+                self._db.write("UPDATE versions SET seen_at = ? WHERE id = ?", file.seen_at, same.id)
         new = [file for file in theirs if (file.at, file.size) not in known]
         both: Iterable[File | Version] = heapq.merge(own, new, key=lambda one: one.at)
         later = list(itertools.dropwhile(lambda one: isinstance(one, Version), both))
@@ -86,7 +92,6 @@ class _Merge:
 
     def _add(self, file: File) -> None:
         """Owner, inode, signature and git's id are the other machine's, so it has none."""
-        self._keep_bytes(file)
         sha = file.sha256
         if not file.copied and (sha in self._archive.contents or self._store.versions.read(sha) is not None):
             # It must not gain the bytes of another file, since nothing has checked where they would go.
@@ -99,17 +104,23 @@ class _Merge:
         )
         self._done.versions += 1
 
-    def _keep_bytes(self, file: File) -> None:
-        if file.copied and file.sha256 not in self._kept:
-            self._kept.add(file.sha256)
-            self._store.versions.keep_bytes(FileState(Kind.FILE, self._archive.read(file.sha256)))
+    def _keep_bytes(self, files: Iterable[File]) -> None:
+        """Also of versions that the store has, in case its copy is damaged."""
+        batch, size = [], 0
+        for sha in dict.fromkeys(file.sha256 for file in files if file.copied):
+            batch.append(FileState(Kind.FILE, self._archive.read(sha)))
+            size += len(batch[-1].data)
+            if size > _BATCH_BYTES:
+                self._store.versions.keep_all(batch)
+                batch, size = [], 0
+        self._store.versions.keep_all(batch)
 
     def _repeat(self, number: int) -> int:
         columns = self._columns
         return self._db.write(f"INSERT INTO versions ({columns}) SELECT {columns} FROM versions WHERE id = ?", number)
 
     def _renumber(self, version: Version) -> None:
-        self._repeat(version.id)
+        self._new_ids[version.id] = self._repeat(version.id)
         self._db.write("DELETE FROM versions WHERE id = ?", version.id)
 
     def _settle(self, own: list[Version], theirs: list[File], deletions: list[Deletion]) -> None:
@@ -118,11 +129,14 @@ class _Merge:
         path, known = Path(last.path), {(one.at, one.size) for one in own}
         new = [file for file in theirs if (file.at, file.size) not in known]
         is_newer = bool(new) and (not own or new[-1].at >= own[-1].at)
-        if is_here and own and new:
+        # What an earlier import brought has no inode until it is seen here.
+        was_seen = bool(own) and (own[-1].inode != 0 or all(file.at != own[-1].at for file in theirs))
+        if was_seen and new and is_here and os.path.isfile(path):
             self._keep_newest(own[-1], new[-1] if is_newer else None)
-        is_deleted = self._add_deletions(path, deletions, [one.at for one in (*own, *new)], is_here)
+        is_deleted = self._add_deletions(path, deletions, [one.at for one in own] + [one.at for one in new], is_here)
+        was_there = all(one.until is not None for one in deletions)
         if is_here:
-            if own and last.copied and own[-1].sha != last.sha256 and all(one.until for one in deletions):
+            if was_seen and last.copied and own[-1].sha != last.sha256 and was_there:
                 self._done.differing.append(last.path)
             return
         if is_newer:
@@ -132,15 +146,16 @@ class _Merge:
             awaited.remove(self._store, Path(last.scope), last.path)
         elif is_newer:
             awaited.add(self._store, Path(last.scope), last.path)
-        if not is_deleted and (last.copied or last.link):
+        if was_there and (last.copied or last.link):
             self._done.missing.append(last.path)
 
     def _keep_newest(self, own: Version, newer: File | None) -> None:
         """Or else the file here would be judged against the other machine's, and repaired from it."""
+        number = self._new_ids.get(own.id, own.id)
         if newer is None:
-            number, at = self._store.versions.of(Path(own.path))[0].id, own.at
+            at = own.at
         elif (newer.sha256, newer.good) != (own.sha, own.good):
-            number, at = self._repeat(own.id), self._now
+            number, at = self._repeat(number), self._now
         else:
             return
         self._db.write("UPDATE versions SET at = ?, seen_at = ? WHERE id = ?", at, self._now, number)
@@ -187,8 +202,8 @@ class _Merge:
                 awaited.add(self._store, scope, span.path)
                 self._done.missing.append(span.path)
             self._db.write(
-                "REPLACE INTO folder_links (scope, path, at, until, link) VALUES (?, ?, ?, ?, ?)",
-                *(scope, path, span.at, until, os.fsencode(span.link)),
+                "REPLACE INTO folder_links (scope, path, at, until, link, batch) VALUES (?, ?, ?, ?, ?, ?)",
+                *(scope, path, span.at, until, os.fsencode(span.link), span.batch),
             )
 
 

@@ -63,10 +63,21 @@ class FolderLink(NamedTuple):
     at: float
     until: float | None
     link: str
+    batch: float | None
+    """Set if it was deleted."""
 
 
-Record = File | Deletion | FolderLink
-_KINDS: dict[str, type[Record]] = {"file": File, "deletion": Deletion, "folder_link": FolderLink}
+class Folder(NamedTuple):
+    """One that not everybody could read."""
+
+    scope: str
+    path: str
+    mode: int
+
+
+Record = File | Deletion | FolderLink | Folder
+_KINDS: dict[str, type[Record]] = {"file": File, "deletion": Deletion, "folder_link": FolderLink, "folder": Folder}
+_NEVER_NULL: dict[type, str] = {Deletion: "batch", FolderLink: "link", Folder: "mode"}
 _NAMES = {kind: name for name, kind in _KINDS.items()}
 _Parsed = TypeVar("_Parsed", bound=Manifest | Record)
 
@@ -126,14 +137,14 @@ def _is_hex(digits: int) -> Callable[[object], bool]:
 
 # Not pydantic's, which takes no name that is not UTF-8.
 _RULES: dict[str, Callable[[Any], bool]] = {
-    **dict.fromkeys(("at", "seen_at", "batch"), _is_time),
+    **dict.fromkeys(("at", "seen_at"), _is_time),
+    **dict.fromkeys(("until", "batch"), lambda value: value is None or _is_time(value)),
     **dict.fromkeys(("home", "path"), is_path),
     **dict.fromkeys(("registered", "links_left_out"), _are_paths),
     **dict.fromkeys(("copied", "good"), lambda value: type(value) is bool),
     "store": _is_hex(8),
     "sha256": _is_hex(64),
     "scope": lambda value: value == HOME_SCOPE or is_path(value),
-    "until": lambda value: value is None or _is_time(value),
     "size": lambda value: type(value) is int and 0 <= value < 2**63,
     "mtime_ns": lambda value: type(value) is int and abs(value) < 2**96,
     "mode": lambda value: value is None or (type(value) is int and 0 <= value <= 0o777),
@@ -150,11 +161,10 @@ def _object_in(data: bytes) -> dict[str, Any]:
 
 
 def _checked(kind: type[_Parsed], facts: dict[str, Any], where: str) -> _Parsed:
-    if facts.keys() != set(kind._fields) or (kind is FolderLink and facts["link"] is None):
+    if facts.keys() != set(kind._fields) or (kind in _NEVER_NULL and facts[_NEVER_NULL[kind]] is None):
         raise ArchiveError(f"{where} lacks a field, or has one too many")
     for name, value in facts.items():
         if not _RULES[name](value):
             shown = oct(value) if name == "mode" and type(value) is int else repr(value)
             raise ArchiveError(f"{where} has a `{name}` that is not allowed, {shown:.200}")
-    parsed: Any = kind(**facts)
-    return parsed  # type: ignore[no-any-return]
+    return kind(**facts)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from healthd.archive.records import Deletion, Record
+from healthd.archive.records import File, FolderLink, Record
 from healthd.probes.files import is_within
 
 Moves = Sequence[tuple[str, str]]
@@ -18,6 +18,6 @@ def moved(path: str, moves: Moves) -> str:
 
 
 def renamed(record: Record, moves: Moves) -> Record:
-    if not isinstance(record, Deletion) and record.link:
+    if isinstance(record, File | FolderLink) and record.link:
         record = record._replace(link=moved(record.link, moves))
     return record._replace(scope=moved(record.scope, moves), path=moved(record.path, moves))

@@ -1,19 +1,16 @@
 """The scheduled archives in a folder. Other machines and people may keep files there too."""
 
+import contextlib
 import datetime
-import re
 from pathlib import Path
 
 from healthd.archive.destination import store_of, unfinished_in
-
-_STAMP = "%Y%m%dT%H%M%S%z"
 
 
 class Rotation:
     def __init__(self, folder: Path, store_name: str) -> None:
         self._folder = folder
         self._store_name = store_name
-        self._pattern = re.compile(rf"healthd-{store_name}-(\d{{8}}T\d{{6}}Z)\.tar")
 
     def path_for(self, moment: float) -> Path:
         stamp = datetime.datetime.fromtimestamp(moment, datetime.UTC)
@@ -21,12 +18,13 @@ class Rotation:
 
     def own(self) -> list[tuple[float, Path]]:
         """Oldest first."""
-        named = ((self._pattern.fullmatch(path.name), path) for path in self._folder.glob("healthd-*.tar"))
-        return sorted(
-            (datetime.datetime.strptime(match[1], _STAMP).timestamp(), path)
-            for match, path in named
-            if match and store_of(path) == self._store_name
-        )
+        found = []
+        for path in self._folder.glob(f"healthd-{self._store_name}-*.tar"):
+            with contextlib.suppress(ValueError):
+                moment = datetime.datetime.fromisoformat(path.stem.rpartition("-")[2]).timestamp()
+                if path == self.path_for(moment) and store_of(path) == self._store_name:
+                    found.append((moment, path))
+        return sorted(found)
 
     def trim(self, newest: Path, keep: int) -> None:
         """`newest` stays, even if the clock once ran ahead."""

@@ -62,8 +62,7 @@ def export(file: str) -> int:
             code, message = code_and_message(error)
             if isinstance(error, BrokenPipeError):
                 message = "The program that reads the pipe ended before the archive did."
-                # Or else Python would try to flush the rest as it exits.
-                os.dup2(os.open(os.devnull, os.O_WRONLY), pipe.fileno())
+            _give_up(pipe)
             if not wants_json():
                 raise HealthdError(code, message) from None
             emit_json({"error": {"code": code, "message": mask(message)}})
@@ -82,7 +81,7 @@ def import_(file: str) -> None:
     \b
     Examples:
       healthd backup import agents.tar
-      restic dump latest healthd.tar | healthd backup import -
+      restic dump --path /healthd.tar latest healthd.tar | healthd backup import -
     """
     if file == _PIPE and sys.stdin.isatty():
         raise HealthdError("usage", "Standard input is a terminal. Pipe an archive in, or name a file.")
@@ -120,6 +119,14 @@ def _prepared(pipe: IO[bytes]) -> IO[bytes]:
     return pipe
 
 
+def _give_up(pipe: IO[bytes]) -> None:
+    """Or else Python would fail once more, as it flushes the rest on its way out."""
+    try:
+        pipe.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), pipe.fileno())
+
+
 def _export(to: Path | IO[bytes]) -> None:
     done, gaps = export_history(open_session(lenient=True), to)
     path, gaps = str(to) if isinstance(to, Path) else _PIPE, list(map(mask, gaps))
@@ -152,7 +159,8 @@ def _words_for(done: Imported) -> Iterator[str]:
         yield f"What was in {done.manifest.home} now belongs in {home}. Paths inside the files are as they were."
     yield from _listed("Registered:", list(map(str, done.registered)))
     yield from _listed(
-        "These workspaces are not here. Once one is, register it with `healthd init`:", list(map(str, done.absent))
+        "These workspaces are not here. Clone each before you restore, and run `healthd init` in it:",
+        list(map(str, done.absent)),
     )
     yield from _listed(_LINKS, done.placed.links_left_out)
     yield from _listed(
