@@ -16,20 +16,24 @@ from healthd.archive.exporting import Exported, export
 from healthd.archive.merging import Merged, merge
 from healthd.archive.placing import Placed, place
 from healthd.archive.reading import read_archive
-from healthd.archive.records import File, Manifest
+from healthd.archive.records import HOME_SCOPE, File, Manifest
 from healthd.archive.rotation import Rotation
 from healthd.archive.snapshot import name_of
 from healthd.errors import HealthdError
 from healthd.model import Damage
 from healthd.model.codes.guard import CHECK_FAILED, STORE_UNAVAILABLE
-from healthd.probes.files import is_folder
+from healthd.probes.files import is_folder, is_within
 from healthd.settings import load_settings
 from healthd.settings.tables import BackupSettings
 from healthd.store import Store
 from healthd.store.pruning import size_of
+from healthd.system import places
 from healthd.system.locks import locked
 from healthd.workspace.scope import HOME_KEY
 from healthd.workspace.worktrees import twins_of
+
+_SNAPSHOTS = "databases"
+"""The check that copies agents' databases. Those that copy files have roles."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,19 @@ class Imported:
     @property
     def files(self) -> int:
         return len({one.path for one in self.placed.records if isinstance(one, File)})
+
+    @property
+    def to_restore(self) -> list[str]:
+        """The folders that lack files: `~` first, and then each that a restore of the home leaves alone."""
+        home, folders = places.user_home(), set()
+        for path, scope in self.merged.missing.items():
+            if scope != HOME_SCOPE:
+                folders.add(HOME_SCOPE if scope == home else scope)
+            elif is_within(path, home):
+                folders.add(HOME_SCOPE)
+            else:
+                folders.update(folder for folder in self.placed.outside if is_within(path, folder))
+        return sorted(folders, key=lambda folder: (folder != HOME_SCOPE, folder))
 
     @property
     def moved(self) -> list[tuple[Path, Path]]:
@@ -112,7 +129,7 @@ def _record(store: Store, roots: Iterable[Path], *, home: bool) -> list[str]:
             gaps.append(f"{guard.scope.root}: {guard.scope.settings_problem}")
             continue
         guard.runner.survey()
-        guard.runner.run(check for check in guard.runner.checks() if check.roles)
+        guard.runner.run(check for check in guard.runner.checks() if check.roles or check.name == _SNAPSHOTS)
         for finding in guard.runner.findings():
             if finding.code in (CHECK_FAILED, STORE_UNAVAILABLE) or finding.code.kind == Damage.UNCHECKED:
                 gaps.append(f"{guard.scope.root}: {finding.message}")

@@ -27,8 +27,8 @@ _Record = TypeVar("_Record", File, Deletion, FolderLink)
 class Merged:
     versions: int = 0
     """How many are new to the store."""
-    missing: list[str] = field(default_factory=list)
-    """The files and links that the other machine had, and that a restore would bring."""
+    missing: dict[str, str] = field(default_factory=dict)
+    """The scope of each file and link that the other machine had, and this one lacks."""
     differing: list[str] = field(default_factory=list)
     """The files that both have, with other bytes."""
 
@@ -147,7 +147,7 @@ class _Merge:
         elif is_newer:
             awaited.add(self._store, Path(last.scope), last.path)
         if was_there and (last.copied or last.link):
-            self._done.missing.append(last.path)
+            self._done.missing[last.path] = last.scope
 
     def _keep_newest(self, own: Version, newer: File | None) -> None:
         """Or else the file here would be judged against the other machine's, and repaired from it."""
@@ -200,7 +200,7 @@ class _Merge:
                 end = "UPDATE folder_links SET until = ?3 WHERE scope = ?1 AND path = ?2 AND until IS NULL AND at < ?3"
                 self._db.write(end, scope, path, span.at)
                 awaited.add(self._store, scope, span.path)
-                self._done.missing.append(span.path)
+                self._done.missing[span.path] = span.scope
             self._db.write(
                 "REPLACE INTO folder_links (scope, path, at, until, link, batch) VALUES (?, ?, ?, ?, ?, ?)",
                 *(scope, path, span.at, until, os.fsencode(span.link), span.batch),

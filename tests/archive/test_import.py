@@ -27,6 +27,7 @@ def history(world, path):
 def test_a_whole_home_comes_to_another_path(world, monkeypatch):
     old, world.project = world.home, world.home / "code/shop"
     files = agent_samples.set_up(world)
+    write(files.main, agent_samples.dumps(agent_samples.main_config(primaryApiKey="signs in")))
     write(old / ".claude/agents" / os.fsdecode(b"caf\xe9 \n.md"), agent_samples.SKILL).chmod(0o750)
     gone = write(old / ".claude/agents/gone.md", agent_samples.SKILL + "Gone.\n")
     (old / ".openclaw").chmod(0o700)
@@ -55,13 +56,21 @@ def test_a_whole_home_comes_to_another_path(world, monkeypatch):
     once = tables(world)
     again = world.run("backup", "import", archive).out
     assert tables(world) == once
-    assert ("Imported 0 new versions" in again, again.endswith("healthd restore ~\n")) == (True, True)
+    assert ("Imported 0 new versions" in again, again.endswith(f"restore ~\n  healthd restore '{shop}'\n")) == (
+        True,
+        True,
+    )
 
     shop.mkdir(parents=True)
     assert world.json("backup", "import", archive)["registered"] == [str(shop)]
     assert codes(world.json("diagnose", shop)) == []
-    soul = world.home / files.soul.relative_to(old)
-    world.run("restore", soul)
+    for folder in said["to_restore"]:
+        assert world.run("restore", folder).status == 0
+    restored, soul = snapshot(world.home), world.home / files.soul.relative_to(old)
+    assert [name for name in expected if restored[name] != expected[name]] == [".claude.json"]
+    assert agent_samples.load(world.home / ".claude.json") == agent_samples.main_config()
+    assert (world.home / ".openclaw").stat().st_mode & 0o777 == 0o700
+    assert codes(world.json("diagnose", shop)) == []
     assert (content(soul), history(world, soul)[0]) == (content(files.soul), first)
 
 
@@ -79,7 +88,9 @@ def test_links_follow_the_home_by_whole_names(world):
         ".claude/CLAUDE.md": b"text\n",
         ".codex/skills/a": f"{OLD_HOME}er/skills",
     }
-    assert world.store().versions.last_good(world.home / ".claude/CLAUDE.md").link == "../dotfiles/notes.md"
+    world.run("restore", "~")
+    assert os.readlink(world.home / "dotfiles/claude/CLAUDE.md") == "../dotfiles/notes.md"
+    assert content(world.home / ".claude/CLAUDE.md") == b"text\n"
 
 
 def test_what_lay_outside_the_old_home_is_imported_and_named(world, monkeypatch):
@@ -103,6 +114,8 @@ def test_what_lay_outside_the_old_home_is_imported_and_named(world, monkeypatch)
     assert {one.link for one in world.store().versions.under(world.home)} == {None}
     assert (held(world, moved), held(world, world.project)) == ({"CLAUDE.md": b"# Moved\n"}, {"AGENTS.md": None})
     assert world.store().versions.last_good(world.project / "AGENTS.md").link == str(world.base / "shared.md")
+    assert (said["to_restore"], world.run("restore", "~").status) == (["~", *said["outside"]], 0)
+    assert (snapshot(world.home), moved.exists(), dotfiles.exists()) == (held(world, world.home), False, False)
 
 
 def test_a_home_that_is_reached_through_a_link_is_still_the_home(world, monkeypatch):

@@ -4,7 +4,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from tests.support.archives import change_machine, held
+from tests.support.archives import change_machine
 from tests.support.needs import need_program
 from tests.support.world import HEALTHD, REPOSITORY, snapshot, write
 
@@ -18,6 +18,7 @@ def test_the_documented_pipes_carry_a_home_through_restic(world, monkeypatch):
         monkeypatch.delenv(name)
     monkeypatch.setenv("RESTIC_REPOSITORY", str(world.base / "repository"))
     monkeypatch.setenv("RESTIC_PASSWORD", "of this test")
+    monkeypatch.setenv("RESTIC_CACHE_DIR", str(world.base / "cache"))
     write(world.home / ".claude/CLAUDE.md", "# Notes\n")
     write(world.home / ".codex/config.toml", 'model = "small"\n')
     expected = snapshot(world.home)
@@ -25,4 +26,5 @@ def test_the_documented_pipes_carry_a_home_through_restic(world, monkeypatch):
     shutil.rmtree(world.home)
     change_machine(world, monkeypatch)
     subprocess.run(["bash", "-ec", back], check=True, capture_output=True)
-    assert held(world, world.home) == expected
+    world.run("restore", "~")
+    assert snapshot(world.home) == expected

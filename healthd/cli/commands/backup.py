@@ -14,7 +14,6 @@ from healthd.app.times import spoken
 from healthd.cli import COULD_NOT_RUN
 from healthd.cli.common import counted, emit_json, open_session, show, start_folder, wants_json
 from healthd.errors import HealthdError, code_and_message
-from healthd.probes.files import is_within
 from healthd.redact import mask
 from healthd.system import places
 
@@ -92,7 +91,8 @@ def import_(file: str) -> None:
         "old_home": done.manifest.home,
         "files": done.files,
         "new_versions": done.merged.versions,
-        "missing": done.merged.missing,
+        "missing": list(done.merged.missing),
+        "to_restore": done.to_restore,
         "differing": done.merged.differing,
         "outside": done.placed.outside,
         "links_left_out": done.placed.links_left_out,
@@ -166,17 +166,14 @@ def _words_for(done: Imported) -> Iterator[str]:
     yield from _listed(
         "These files differ here. `healthd history PATH` lists the versions of both machines:", merged.differing
     )
-    yield from _listed(
-        "These lie outside the home, so `healthd restore ~` leaves them. Restore each by its name:",
-        list(map(shlex.quote, done.placed.outside)),
-    )
+    yield from _listed("These lie outside the home, and keep their paths:", done.placed.outside)
     if done.is_over_size:
         yield "The history is now over `history.max_mib`. Raise that, or its oldest versions will be pruned."
-    if missing := sum(is_within(path, home) for path in merged.missing):
-        yield f"No file was changed. To bring back the {counted(missing, 'file')} that this home lacks, run:"
-        yield "  healthd restore ~"
-    else:
-        yield "No file was changed, and this home lacks none of them."
+    commands = [f"healthd restore {folder if folder == '~' else shlex.quote(folder)}" for folder in done.to_restore]
+    lacking = (
+        f"No file was changed. To bring back what this machine lacks ({counted(len(merged.missing), 'file')}), run:"
+    )
+    yield from _listed(lacking, commands) or ["No file was changed, and this machine lacks none of them."]
 
 
 def _listed(title: str, items: Sequence[str]) -> list[str]:
