@@ -50,8 +50,15 @@ def last_held(scopes: Sequence[Scope], path: Path) -> list[Tree]:
 
 
 def _latest_batch(timeline: Timeline) -> float:
-    files = (one.batch for one in timeline.deletions if (one.until or math.inf) - one.at > _SHORTEST_DELETION_SECONDS)
-    return max([0.0, *files, *(one.batch or 0.0 for one in timeline.links)])
+    """What went on another machine counts only where it left nothing."""
+    imported = {path for path, one in {one.path: one for one in timeline.versions}.items() if one.is_imported}
+    foreign = {one.batch for one in timeline.deletions if one.path in imported}
+    since = max((one.at for one in timeline.versions if one.is_imported), default=0.0)
+    batches = {one.batch for one in timeline.deletions if (one.until or math.inf) - one.at > _SHORTEST_DELETION_SECONDS}
+    batches.update(one.batch for one in timeline.links if one.batch and one.at > since)
+    if foreign and timeline.at(math.inf).files:
+        batches -= foreign
+    return max(batches, default=0.0)
 
 
 def _timeline(scope: Scope, path: Path) -> Timeline:

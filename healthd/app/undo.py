@@ -80,6 +80,8 @@ def _look_at(guard: Guard, entries: list[JournalEntry], actions: list[Action]) -
 
 def _are_as_last_seen(scope: Scope, entries: list[JournalEntry]) -> bool:
     newest = scope.store.versions.newest_hashes(scope.key)
+    if not scope.store.marks.in_scope(scope.key).keys().isdisjoint(str(one.path) for one in entries):
+        return False
     files = (one for one in entries if one.after.kind != Kind.LINK)
     return all(one.before.kind == Kind.MISSING and newest.get(str(one.path)) == one.after.fingerprint for one in files)
 

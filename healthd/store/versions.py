@@ -35,6 +35,11 @@ class Version(NamedTuple):
     signature: int | None = None
     """While the file has this one, it need not be read to know that it is this version."""
 
+    @property
+    def is_imported(self) -> bool:
+        """It was seen on another machine, and never here."""
+        return self.inode == 0
+
     def holds(self, state: FileState) -> bool:
         return (self.sha, self.link, self.mode) == (state.sha, state.link, state.mode)
 

@@ -247,8 +247,7 @@ class _Batch:
         version = self._before[path]
         if path in self._scope.outline.gone:
             return False
-        # One that came from another machine has no inode here.
-        return not version.inode or version.at < (self._search.born_at(os.path.dirname(path)) or 0) < self._end
+        return version.at < (self._search.born_at(os.path.dirname(path)) or 0) < self._end
 
     def _was_moved(self, path: str) -> bool:
         # What a removed link led to is where it always was.

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from healthd.probes.files import exists, is_within
-from healthd.store import Store, StoreError
+from healthd.store import Store, StoreError, awaited
 from healthd.system.deadline import status_of
 
 PRIVATE_FOLDERS = "private folders 1"
@@ -30,6 +30,7 @@ class Outline:
         self._store = store
         self._lock = threading.Lock()
         self._has_seen_some_go = False
+        self._awaited: set[str] = set()
 
     def look(self) -> list[str]:
         """Returns every path that has a history. Raises StoreError."""
@@ -40,8 +41,11 @@ class Outline:
             suspects = [path for path in paths if not is_absent(path.rpartition("/")[0])]
             gone = frozenset(paths).difference(suspects).union(single := list(filter(_is_gone, suspects)))
             self.gone, self.dangling = gone, frozenset(filter(os.path.islink, single))
-            known = store.deletions.lasting(self._key)
-            links = [link for link in store.folder_links.lasting(self._key) if _was_deleted(link, gone - known)]
+            links = list(store.folder_links.lasting(self._key))
+            # After the history, since an import may add to both at any moment.
+            self._awaited = awaited.still_absent(store, self._key)
+            gone, known = gone - self._awaited, store.deletions.lasting(self._key)
+            links = [link for link in links if str(link) not in self._awaited and _was_deleted(link, gone - known)]
             if links or gone != known:
                 with contextlib.suppress(StoreError), store.db.transaction():
                     store.deletions.end(known - gone)
@@ -60,7 +64,9 @@ class Outline:
                 elif stat.S_ISDIR(mode):
                     modes[folder] = None if mode & _OPEN_TO_ALL == _OPEN_TO_ALL else stat.S_IMODE(mode)
         with contextlib.suppress(StoreError):
-            store.folder_links.record(self._key, links)
+            lasting = store.folder_links.lasting(self._key) if self._awaited else {}
+            still_to_come = {path: text for path, text in lasting.items() if str(path) in self._awaited}
+            store.folder_links.record(self._key, still_to_come | links)
             known = store.notes.on(self._key, PRIVATE_FOLDERS)
             if news := {folder: mode for folder, mode in modes.items() if known.get(folder) != mode}:
                 with store.db.transaction():
