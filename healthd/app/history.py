@@ -1,16 +1,23 @@
 """What has happened to the guarded files."""
 
 import datetime
+import itertools
+import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from healthd.app.session import Session
 from healthd.errors import HealthdError
 from healthd.model import Change, Kind
-from healthd.probes.files import is_within
 from healthd.recovery.actions import action_of, diff_of
 from healthd.recovery.settling import settle_all
 from healthd.store import JournalEntry, Version
+
+if TYPE_CHECKING:
+    from healthd.app.edits import Edit
+    from healthd.app.selection import Selection
+
+_MOST_OF_A_SET = 3
 
 
 def timestamp(seconds: float) -> str:
@@ -19,20 +26,67 @@ def timestamp(seconds: float) -> str:
 
 def history(session: Session, name: str | None = None, limit: int = 50) -> dict[str, Any]:
     """Newest first."""
-    store = session.store
-    settle_all(store)
-    path = session.locate(name)[1] if name else None
-    if path and not path.is_dir():
-        entries = store.journal.of(path)
-    elif path:
-        entries = [entry for entry in journal_entries(session) if is_within(entry.path, path)]
-    else:
-        entries = journal_entries(session, limit)
+    selection = _select(session, name)
+    numbers = (number for page in selection.pages("journal", "id", "id") for (number,) in page)
+    entries = filter(None, map(session.store.journal.get, itertools.islice(numbers, limit)))
+    return _facts(session, selection, limit, [_describe_entry(entry) for entry in entries])
+
+
+def history_by_act(session: Session, name: str | None = None, limit: int = 50) -> dict[str, Any]:
+    """As `history`, but a large change set is one repair, with `changes` for its size and their folder as `path`."""
+    selection, repairs, collapsed = _select(session, name), [], set()
+    where, values = selection.where()
+    of_set = f"""SELECT count(*), min(path), max(path), group_concat(DISTINCT state)
+        FROM journal INDEXED BY journal_by_set WHERE change_set = ? AND {where}"""
+    for number, change_set in itertools.chain.from_iterable(selection.pages("journal", "id, change_set", "id")):
+        if change_set in collapsed or (entry := session.store.journal.get(number)) is None:
+            continue
+        repairs.append(_describe_entry(entry))
+        for count, first, last, states in session.store.db.rows(of_set, change_set, *values) if change_set else ():
+            if count > _MOST_OF_A_SET:
+                collapsed.add(change_set)
+                folder = os.path.commonpath([os.fsdecode(first), os.fsdecode(last)])
+                repairs[-1].update(changes=count, path=folder, outcome=" and ".join(sorted(states.split(","))))
+        if len(repairs) == limit:
+            break
+    return _facts(session, selection, limit, repairs)
+
+
+def _select(session: Session, name: str | None) -> "Selection":
+    from healthd.app.selection import Selection
+
+    settle_all(session.store)
+    path = session.locate_all(name)[1] if name else None
+    return Selection(session.store, [guard.scope.key for guard in session.guards], path)
+
+
+def _facts(session: Session, selection: "Selection", limit: int, repairs: list[dict[str, Any]]) -> dict[str, Any]:
+    from healthd.app.edits import edits
+
+    path = selection.path
+    versions = (one for one in (session.store.versions.of(path) if path else ()) if _can_come_back(session, one))
     return {
         "workspace": str(session.root),
         "path": path and str(path),
-        "repairs": [_describe_entry(entry) for entry in entries[:limit]],
-        "versions": [_describe_version(version) for version in store.versions.of(path)[:limit]] if path else [],
+        "repairs": repairs,
+        "versions": [_describe_version(version) for version in itertools.islice(versions, limit)],
+        "edits": [_describe_edit(edit) for edit in edits(session, selection, limit)],
+    }
+
+
+def _can_come_back(session: Session, version: Version) -> bool:
+    """Not if the store's size has left only its row."""
+    return version.link is not None or bool(session.store.db.rows("SELECT 1 FROM blobs WHERE sha = ?", version.sha))
+
+
+def _describe_edit(edit: "Edit") -> dict[str, Any]:
+    return {
+        "time": timestamp(edit.at),
+        "path": os.path.commonpath(edit.paths),
+        "paths": list(map(str, edit.paths)),
+        "change": edit.change,
+        "summary": edit.summary,
+        "version": edit.version and str(edit.version),
     }
 
 

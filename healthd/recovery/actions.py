@@ -1,7 +1,5 @@
 """A report's actions: each is a proposal, or a change from the journal, with secrets masked."""
 
-import difflib
-
 from fallbacks.formats import decode_text
 from healthd.model import Change, FileState, Finding, Kind, Proposal
 from healthd.model.report import Action, ChainStep, Outcome
@@ -47,9 +45,12 @@ def diff_of(change: Change) -> str:
         return f"mode {change.before.mode or 0:o} -> {change.after.mode or 0:o}\n"
     if max(len(change.before.data), len(change.after.data)) > _LONGEST_DIFFED:
         return f"{len(change.before.data):,} bytes -> {len(change.after.data):,} bytes\n"
+    from healthd.recovery.line_diff import unified
+
     name = str(change.path)
     before, after = mask_alike(_text(change.before), _text(change.after), name)
-    return "".join(difflib.unified_diff(_lines(before), _lines(after), name, name))
+    hunks = unified(_lines(before), _lines(after))
+    return hunks and f"--- {name}\n+++ {name}\n{hunks}"
 
 
 def _text(state: FileState) -> str:

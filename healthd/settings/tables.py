@@ -77,9 +77,17 @@ class DownloadSettings(Table):
 class HistorySettings(Table):
     user_only = True
 
-    max_age_days: float = Field(default=30, gt=0, description="Older versions and repairs are pruned.")
-    max_mib: float = Field(default=256, gt=0, description="Past this size, the oldest versions are pruned.")
-    max_versions: int = Field(default=50, ge=1, description="How many versions of one file are kept.")
+    max_age_days: float = Field(
+        default=30, gt=0, description="How long a repair is kept, and a version once another has replaced it."
+    )
+    max_mib: float = Field(
+        default=256, gt=0, description="Past this size, versions from within a day go before days, large ones first."
+    )
+    max_versions: int = Field(
+        default=50,
+        ge=1,
+        description="Versions kept of one file, besides its first and any that ended a day or stood for two hours.",
+    )
 
 
 class HttpSettings(Table):

@@ -1,10 +1,13 @@
 import datetime
+import heapq
+from pathlib import Path
 from typing import Any
 
 import click
 
-from healthd.app.history import history
+from healthd.app.history import history, history_by_act
 from healthd.cli.common import emit_json, open_session, say, wants_json
+from healthd.cli.paths import shown_path
 from healthd.cli.render import COLOURS
 from healthd.redact import printable
 
@@ -13,20 +16,23 @@ from healthd.redact import printable
 @click.argument("path", required=False, type=click.Path(readable=False))
 @click.option("--limit", default=50, show_default=True, type=click.IntRange(1, 10**9), help="How many to list.")
 def command(path: str | None, limit: int) -> None:
-    """List the repairs, and a file's versions.
+    """List the edits and repairs, and a file's versions.
 
     \b
     Examples:
       healthd history
+      healthd history bmad-agent/personas
       healthd history bmad-agent/personas/pm.md
     """
-    facts = history(open_session(lenient=True), path, limit)
+    session = open_session(lenient=True)
     if wants_json():
-        emit_json(facts)
+        emit_json(history(session, path, limit))
         return
-    say("Changes, newest first:" if facts["repairs"] else "healthd has changed nothing here.", bold=True)
-    for repair in facts["repairs"]:
-        _show_repair(repair)
+    facts = history_by_act(session, path, limit)
+    lines = list(heapq.merge(facts["edits"], facts["repairs"], key=lambda one: one["time"], reverse=True))[:limit]
+    say("Edits and repairs, newest first:" if lines else "healthd has seen and changed nothing here.", bold=True)
+    for line in lines:
+        (_show_repair if "remedy" in line else _show_edit)(line, session.root)
     if facts["versions"]:
         say("\nVersions, for `healthd restore PATH --version ID`:", bold=True)
     for version in facts["versions"]:
@@ -34,9 +40,19 @@ def command(path: str | None, limit: int) -> None:
         say(f"{version['id']:>5}  {_local(version['time'])}  {version['size']:>9,} bytes{note}")
 
 
-def _show_repair(repair: dict[str, Any]) -> None:
+def _show_edit(edit: dict[str, Any], root: Path) -> None:
+    name = shown_path(edit["path"], root) + "/" * (len(edit["paths"]) > 1)
+    say(printable(f"{'':>5}  {_local(edit['time'])}  {name}: {edit['summary']}"))
+
+
+def _show_repair(repair: dict[str, Any], root: Path) -> None:
     heading = f"{repair['id']:>5}  {_local(repair['time'])}  {repair['remedy']}, {repair['outcome']}"
-    say(f"{heading} ({repair['by']})", COLOURS.get(repair["outcome"]))
+    heading += f" ({repair['by']})"
+    if "changes" in repair:
+        what = f"{repair['changes']:,} changes in {printable(shown_path(repair['path'], root))}"
+        say(f"{heading}: {what}", COLOURS.get(repair["outcome"]))
+        return
+    say(heading, COLOURS.get(repair["outcome"]))
     lost = repair["lost"] and f"Lost: {'; '.join(repair['lost'])}"
     backup = repair["backup"] and f"Backup: {repair['backup']}"
     for line in filter(None, (repair["fault"], repair["summary"], repair["reason"], lost, backup)):

@@ -1,0 +1,79 @@
+"""The commands that would put back what a diff shows."""
+
+import datetime
+import math
+import os
+import shlex
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from healthd.app.diff import Difference
+from healthd.app.file_change import FileChange
+from healthd.app.times import moment_in
+from healthd.probes.files import is_within
+
+
+def commands_to_restore(difference: Difference) -> list[str]:
+    """Files that were added need none, since a restore keeps them."""
+    changes = [one for one in difference.changes if one.change != "added"]
+    commands = []
+    if changes and difference.moment is not None:
+        when = _typed(difference, difference.moment)
+        files = difference.timeline.at(moment_in(when)).files
+        timely = [one for one in changes if one.old is None or files.get(str(one.path)) == one.old]
+        places = [difference.path] if difference.path and timely else _places(timely)
+        commands = [f"healthd restore {shlex.quote(str(place))} --at {when}" for place in places]
+        done = {one.path for one in timely}
+        changes = [one for one in changes if one.path not in done]
+    late: dict[str, list[FileChange]] = {}
+    for one in changes:
+        late.setdefault(str(one.scope.key), []).append(one)
+    for group in late.values():
+        commands += _of_first_seen(difference, group)
+    return commands
+
+
+def _of_first_seen(difference: Difference, changes: list[FileChange]) -> Iterator[str]:
+    """For files whose history begins after the time that was asked for, or for the one version that was."""
+    by_place: dict[Path, list[FileChange]] = {}
+    places = _places(changes)
+    for one in changes:
+        by_place.setdefault(next(place for place in places if is_within(one.path, place)), []).append(one)
+    for place, group in by_place.items():
+        versions = [one.old for one in group if one.old]
+        if len(versions) > 1:
+            when = _typed(difference, max(one.at for one in versions))
+            files = difference.timeline.at(moment_in(when)).files
+            inside = (one for one in difference.changes if one.old and is_within(one.path, place))
+            if all(files.get(str(one.path)) == one.old for one in inside):
+                yield f"healthd restore {shlex.quote(str(place))} --at {when}"
+                continue
+        yield from (f"healthd restore {shlex.quote(one.path)} --version {one.id}" for one in versions)
+
+
+def _places(changes: list[FileChange]) -> list[Path]:
+    """The narrowest paths that hold the changes. Never the whole home, which may hold other workspaces."""
+    groups: dict[Path, list[Path]] = {}
+    for one in changes:
+        top = one.scope.root
+        if not is_within(one.path, top):
+            top = one.path.parent
+        elif one.scope.is_home:
+            top /= one.path.relative_to(top).parts[0]
+        groups.setdefault(top, []).append(one.path)
+    return [Path(os.path.commonpath(paths)) for paths in groups.values()]
+
+
+def _typed(difference: Difference, moment: float) -> str:
+    """The shortest local time at which the tree is as at `moment`."""
+    tree, text = difference.timeline.at(moment), ""
+    for precision, scale in (("seconds", 1), ("milliseconds", 10**3), ("microseconds", 10**6)):
+        for rounded in (math.floor(moment * scale), math.floor(moment * scale) + 1):
+            local = datetime.datetime.fromtimestamp(rounded / scale)
+            # The hour that the end of summer time repeats needs its offset.
+            text = (local.astimezone() if local.fold else local).isoformat(timespec=precision)
+            read = moment_in(text)
+            if read <= time.time() and difference.timeline.at(read) == tree:
+                return text
+    return text
