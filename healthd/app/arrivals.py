@@ -23,7 +23,7 @@ class Arrivals:
         self._session, self._store = session, session.store
         self.beginning = functools.cache(self._beginning)
         self._holders = functools.cache(self._holders_of)
-        self._moved_at = functools.cache(_moved_at)
+        self._moves = functools.cache(_moves_of)
 
     def is_in_first_look(self, scope: Path, moment: float) -> bool:
         return moment <= self.beginning(scope) + _FIRST_LOOK_SECONDS
@@ -37,7 +37,7 @@ class Arrivals:
         seen = first.at if first else time.time()
         written = first.mtime_ns / 1e9 if first else status.st_mtime if status else 0
         # A copy or a move may keep the time of writing, but not these.
-        placed = [status.st_ctime if status else 0, *map(self._moved_at, path.parents[:-1])]
+        placed = [status.st_ctime if status else 0, *self._moves(os.path.dirname(path))]
         after = self.beginning(scope)
         if first and self.former_name(first):
             return True
@@ -90,7 +90,7 @@ class Arrivals:
         return status is not None and all(at <= status.st_mtime + _COARSEST_FILE_TIME for (at,) in newest)
 
 
-def _moved_at(folder: Path) -> float:
-    """A folder's two times part when it is moved, and not when its entries change."""
-    status = or_none(status_of, folder)
-    return status.st_ctime if status and status.st_ctime_ns != status.st_mtime_ns else 0
+def _moves_of(folder: str) -> list[float]:
+    """When it, or one above it, may have been moved. That parts a folder's two times, and a new entry does not."""
+    statuses = (or_none(status_of, one) for one in (Path(folder), *Path(folder).parents))
+    return [status.st_ctime for status in statuses if status and status.st_ctime_ns != status.st_mtime_ns]

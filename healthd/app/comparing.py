@@ -17,10 +17,11 @@ from healthd.redact import mask, mask_about, mask_alike, printable
 from healthd.workspace.losses import STRUCTURED, Keys, headings
 
 _LONGEST_DIFFED = 2**20
-_LONGEST_JSON_AS_TEXT = 2**17
+_LONG_FOR_A_CONFIG = 2**17
 _LONGEST_JSON_LINE = 1000
 # What a program notes of its last run.
 _BOOKKEEPING = "last[A-Z_]*"
+_REST = "(other keys)"
 
 
 class Comparing:
@@ -42,8 +43,8 @@ class Comparing:
             return form
         if self._documents:
             changes, noise = self._key_changes
-            words = in_words(changes) or ("only caches and counters changed" if noise else "")
-            return self._masked(words) or "only its layout or comments changed"
+            said = in_words(changes) or ("only caches and counters changed" if noise else "")
+            return self._masked(said) or "only its layout or comments changed"
         if self._is_large:
             return self._sizes("too large to compare")
         old, new = map(lines_in, self._texts)
@@ -115,6 +116,9 @@ class Comparing:
         """None unless both are tables."""
         if self._format not in STRUCTURED or not (self._was_there and self._is_there):
             return None
+        # The other formats are read too slowly.
+        if self._format not in JSON_FAMILY and max(len(self._old), len(self._new)) > _LONG_FOR_A_CONFIG:
+            return None
         old, new = (parse_or_none(text.encode(), self._format) for text in self._texts)
         return (old, new) if isinstance(old, dict) and isinstance(new, dict) else None
 
@@ -147,7 +151,7 @@ class Comparing:
         if self._format not in JSON_FAMILY:
             return False
         is_unwieldy = any(
-            len(text) > _LONGEST_JSON_AS_TEXT or max(map(len, text.split("\n"))) > _LONGEST_JSON_LINE
+            len(text) > _LONG_FOR_A_CONFIG or max(map(len, text.split("\n"))) > _LONGEST_JSON_LINE
             for text in self._texts
         )
         return (is_unwieldy or self._traits.busy) and self._documents is not None
@@ -172,18 +176,22 @@ class Comparing:
         if max(len(old), len(new)) > _LONGEST_DIFFED:
             return said + _sentence(f"too large to show: {self.summary()}")
         said += "Only the keys that changed are shown, so the line numbers are not the file's.\n"
-        return said + self._unified(old, new)
+        return said + self._unified(old, new).replace(f'"{_REST}": null', "...")
 
 
 def _excerpt(document: dict[Any, Any], changes: list[KeyChange]) -> dict[Any, Any]:
     excerpt: dict[Any, Any] = {}
+    tables: dict[Keys, tuple[dict[Any, Any], dict[Any, Any]]] = {(): (document, excerpt)}
     for change in changes:
         *above, last = change.entry
         source, target = document, excerpt
-        for key in above:
-            source, target = source[key], target.setdefault(key, {})
+        for depth, key in enumerate(above, 1):
+            source, target = tables[change.entry[:depth]] = source[key], target.setdefault(key, {})
         if last in source:
             target[last] = source[last]
+    for source, target in tables.values():
+        if len(target) < len(source):
+            target[_REST] = None
     return excerpt
 
 

@@ -101,7 +101,7 @@ class _Reader:
         new, old = event.new, event.old
         assert new
         is_alike = old is not None and (old.sha, old.link, old.mode) == (new.sha, new.link, new.mode)
-        if is_alike or self._is_ours(event.path, old.at if old else 0, new.at, new) or self._is_put_before_a_wipe(new):
+        if is_alike or self._is_ours(event) or self._is_put_before_a_wipe(new):
             return None
         if is_database(event.path):
             return event._replace(change="seen", words="snapshot taken")
@@ -119,7 +119,7 @@ class _Reader:
             known = VersionsById(self._store.db).get([row[3] for row in page if row[3]])
             for at, scope, path, before in page:
                 event, old = _Event(at, "deleted", as_path(scope), as_path(path), "deleted"), known.get(before)
-                if self._is_ours(event.path, old.seen_at if old else 0, at, None):
+                if self._is_ours(event._replace(old=old)):
                     continue
                 if (name := old and self._arrivals.next_name(old, at)) is None:
                     yield event
@@ -167,17 +167,18 @@ class _Reader:
             end,
         )
 
-    def _is_ours(self, path: Path, start: float, end: float, version: Version | None) -> bool:
-        """Whether healthd's last change in that time left this version, or with None, no file."""
-        for sha, kind, link, mode in self._journalled(path, start, end):
-            if version is None:
+    def _is_ours(self, event: _Event) -> bool:
+        """Whether healthd's last change before the event left what was then seen."""
+        old, new = event.old, event.new
+        start = 0 if old is None else old.at if new else old.seen_at
+        for sha, kind, link, mode in self._journalled(event.path, start, event.at):
+            if new is None:
                 return bool(kind == Kind.MISSING)
             if kind == Kind.LINK:
-                return bool(link == version.link)
-            if sha == version.sha:
-                return True
-            entries = self._store.journal.of(path, start)
-            return mode == version.mode and any(one.mode_only and one.at <= end for one in entries)
+                return bool(link == new.link)
+            if old and (old.sha, old.link) == (new.sha, new.link):
+                return bool(mode == new.mode)
+            return bool(sha == new.sha)
         return False
 
     def _brought_back(self, path: Path, start: float, end: float) -> bool:

@@ -80,6 +80,7 @@ def test_a_deleted_folder_is_a_few_lines_from_any_directory(world, data, monkeyp
     text = world.run("diff", data).out
     assert "(61 files)" in text and len(text.splitlines()) < 10
     assert set(kinds(world, data).values()) == {"deleted"}
+    assert world.json("history", data)["edits"][0]["summary"] == "61 files deleted"
 
 
 def test_secrets_and_control_characters_stay_out(world, data):

@@ -95,8 +95,8 @@ def test_each_day_of_the_last_month_is_whole_after_any_edits(past, seed, keep):
 
 def test_a_file_that_never_rests_keeps_days_hours_and_its_latest_within_a_bound(past):
     with past.store.db.transaction():
-        for _ in range(35 * 36):
-            past.now += 2400
+        for _ in range(33 * 16):
+            past.now += 5400
             past.save("busy")
         for _ in range(300):
             past.now += 15
