@@ -14,7 +14,7 @@ from healthd.system.deadline import status_of
 from healthd.workspace.scope import HOME_KEY
 
 _FIRST_LOOK_SECONDS = 300
-_ONE_PASS_SECONDS = 5
+_ONE_PASS_SECONDS = 60
 _COARSEST_FILE_TIME = 2
 
 

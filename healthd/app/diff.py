@@ -55,7 +55,7 @@ def diff(session: Session, name: str | None = None, since: str | None = None, nu
 
 def _locate(session: Session, name: str) -> tuple[list[Guard], Path]:
     try:
-        return session.locate_all(name)
+        guards, path = session.locate_all(name)
     except HealthdError:
         # It may be new in another workspace, and so have no history yet.
         path = Path(os.path.normpath(session.start / os.path.expanduser(name)))
@@ -64,6 +64,10 @@ def _locate(session: Session, name: str) -> tuple[list[Guard], Path]:
             if any(is_within(known, path) for known in guard.scope.inventory.resources):
                 return [guard], path
         raise
+    # As in a restore, the projects below the home go by their own names.
+    if any(guard.scope.is_home and guard.scope.root == path for guard in guards):
+        guards = [guard for guard in guards if guard.scope.root == path]
+    return guards, path
 
 
 def _since_version(session: Session, within: Path | None, number: int) -> tuple[Guard, Difference]:
@@ -105,7 +109,8 @@ class _Comparison:
             owners |= dict.fromkeys(scope.inventory.resources, scope)
         wanted = [(name, scope) for name, scope in owners.items() if is_within(name, self._path or name)]
         changes = [change for name, scope in wanted if (change := self._of_file(scope, name))]
-        changes += {one.path: one for one in self._of_links() if str(one.path) not in owners}.values()
+        told = {one.path for one in changes}
+        changes += {one.path: one for one in self._of_links() if one.path not in told}.values()
         changes.sort(key=lambda change: change.path)
         # One time can name what was first seen only if nothing is compared with anything earlier.
         moment = self._since if self._then.files else max([self._since, *(one.at for one in self._met)])
@@ -115,7 +120,7 @@ class _Comparison:
         if _is_secret(scope, name):
             self._secrets += 1
             return None
-        if scope.inventory.ignores(name):
+        if scope.inventory.ignores(name) or (name in self._then.links and not os.path.isfile(name)):
             return None
         path, old, first = Path(name), self._then.files.get(name), self._first.get(name)
         if first is None:

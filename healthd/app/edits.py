@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fallbacks.formats import LimitError, format_for, parses
+from fallbacks.formats import Format, LimitError, format_for, parses
 from healthd.app.arrivals import Arrivals
 from healthd.app.comparing import Comparing
 from healthd.app.file_change import is_database, remark_on_link, remarks_on
 from healthd.app.selection import Selection, VersionsById
 from healthd.app.session import Session
-from healthd.model import Kind
+from healthd.model import Kind, Resource
 from healthd.probes.files import is_credentials, is_within
 from healthd.store import Version
 from healthd.store.database import as_path
@@ -128,7 +128,8 @@ class _Reader:
 
     def _returns(self) -> Iterator[_Event]:
         """A file that comes back as it was gets no new version."""
-        has_version = "SELECT 1 FROM versions WHERE path = deletions.path AND at BETWEEN deletions.at AND until + 1"
+        then = f"at BETWEEN deletions.at AND until + {_ONE_PASS_SECONDS}"
+        has_version = f"SELECT 1 FROM versions WHERE path = deletions.path AND {then}"
         condition = f"until NOT NULL AND {_IS_A_DELETION}"
         columns = f"until, scope, path, at, EXISTS ({has_version})"
         for page in self._selection.pages("deletions", columns, "until", condition):
@@ -154,7 +155,8 @@ class _Reader:
 
     def _was_gone(self, path: Path, start: float, end: float) -> bool:
         query = f"SELECT 1 FROM deletions WHERE path = ? AND at BETWEEN ? AND ? AND {_IS_A_DELETION}"
-        return bool(self._store.db.rows(f"{query} AND coalesce(until, ?3) >= ?3 - 1", path, start, end))
+        lasted = f"coalesce(until, ?3) >= ?3 - {_ONE_PASS_SECONDS}"
+        return bool(self._store.db.rows(f"{query} AND {lasted}", path, start, end))
 
     def _journalled(self, path: Path, start: float, end: float) -> list[Any]:
         """What healthd left at the path in that time: its hash, kind, link and mode."""
@@ -199,17 +201,21 @@ class _Reader:
         words = remarks_on(old, new)
         if old.sha != new.sha:
             before, after = self._store.versions.read(old.sha), self._store.versions.read(new.sha)
-            resource = self._session.guard_of(event.scope).scope.inventory.resources.get(new.path)
+            # Plain text needs nothing of its layout, which takes a survey to know.
+            resource = None if format_for(event.path.name) is Format.TEXT else self._resource(event)
             if before is None or after is None or is_credentials(event.path.name):
                 words.insert(0, f"{old.size:,} -> {new.size:,} bytes")
             else:
                 words.insert(0, Comparing(event.path, resource, before, after).summary())
         return "; ".join(words)
 
+    def _resource(self, event: _Event) -> Resource | None:
+        return self._session.guard_of(event.scope).scope.inventory.resources.get(str(event.path))
+
     def _doubt(self, event: _Event, version: Version) -> str:
         """Why a version is no good copy."""
         scope, data = self._session.guard_of(event.scope).scope, self._store.versions.read(version.sha)
-        resource = scope.inventory.resources.get(version.path)
+        resource = self._resource(event)
         try:
             if data is not None and resource and copy_fault(scope, resource, data) is None:
                 return "suspected wipe" if event.old else "no good copy"

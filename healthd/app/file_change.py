@@ -7,7 +7,7 @@ from typing import NamedTuple
 from healthd.app.comparing import Comparing
 from healthd.app.times import spoken
 from healthd.model import FileState, Kind
-from healthd.probes.files import exists, modified_ns, read_state
+from healthd.probes.files import exists, is_folder, modified_ns, read_state
 from healthd.redact import mask, printable
 from healthd.store import Version
 from healthd.workspace.scope import Scope
@@ -43,7 +43,7 @@ def change_of(scope: Scope, path: Path, old: Version | None) -> FileChange | Non
         return _of_database(scope, path, old)
     now = read_state(path)
     is_gone = now.kind is Kind.MISSING and now.link is None
-    if old is None and is_gone:
+    if old is None and (is_gone or is_folder(path)):
         return None
     kind = "added" if old is None else "deleted" if is_gone else "changed"
     remarks = remarks_on(old, None if is_gone else now)

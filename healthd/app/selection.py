@@ -32,6 +32,9 @@ class Selection(NamedTuple):
     def pages(self, table: str, columns: str, order: str, condition: str = "1") -> Iterator[list[Any]]:
         """By falling `order`. Each page is larger than the last, so that a long read needs few queries."""
         where, values = self.where()
+        if order == "id" and not self.path:
+            # Without the index, SQLite reads back from the newest row and stops, instead of sorting them all.
+            where = f"+{where}"
         size, below = _FIRST_PAGE, (math.inf, 0)
         # The columns may be costly, so they are worked out for the page alone.
         query = f"""SELECT {order}, rowid, {columns} FROM {table} WHERE rowid IN (

@@ -53,14 +53,10 @@ def _of_first_seen(difference: Difference, changes: list[FileChange]) -> Iterato
 
 
 def _places(changes: list[FileChange]) -> list[Path]:
-    """The narrowest paths that hold the changes. Never the whole home, which may hold other workspaces."""
+    """The narrowest paths that hold the changes. One for each scope."""
     groups: dict[Path, list[Path]] = {}
     for one in changes:
-        top = one.scope.root
-        if not is_within(one.path, top):
-            top = one.path.parent
-        elif one.scope.is_home:
-            top /= one.path.relative_to(top).parts[0]
+        top = one.scope.root if is_within(one.path, one.scope.root) else one.path.parent
         groups.setdefault(top, []).append(one.path)
     return [Path(os.path.commonpath(paths)) for paths in groups.values()]
 

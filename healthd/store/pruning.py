@@ -86,7 +86,11 @@ def _may_go(act: list[JournalEntry]) -> bool:
 
 
 def _prune_outline(store: Store, oldest: float, oldest_save: float, most: int) -> None:
-    store.db.write("DELETE FROM folder_links WHERE until < ?", oldest)
+    # A link that was deleted can still be brought back, as a file can.
+    deleted = "SELECT number FROM (SELECT rowid AS number, batch, max(at) FROM folder_links GROUP BY scope, path)"
+    store.db.write(
+        f"DELETE FROM folder_links WHERE until < ? AND rowid NOT IN ({deleted} WHERE batch NOT NULL)", oldest
+    )
     store.db.write("DELETE FROM deletions WHERE until < ? AND until - at < ?", oldest_save, EDITORS_SAVE_SECONDS)
     # A version from before a deletion would seem to have stood through it, so the two go together.
     store.db.write(

@@ -6,9 +6,7 @@ import time
 
 import pytest
 
-from healthd.app.times import moment_in
 from healthd.model import FileState, Kind
-from healthd.store.timeline import Timeline
 from tests.support.agent_samples import SERVERS, dumps, main_config, prose
 from tests.support.world import content, write
 
@@ -49,11 +47,11 @@ def test_the_time_and_the_command_at_the_end_name_the_same_tree(world, data):
     then = datetime.datetime.now().isoformat()
     write(data / "a.md", "One.\nTwo.\nFour.\n")
     for arguments, expected in ((["--since", then], b"One.\nTwo.\nThree.\n"), ([], b"One.\nTwo.\n")):
-        *command, when = shlex.split(world.run("diff", "data", *arguments).out.splitlines()[-1])
-        assert command == ["healthd", "restore", str(data), "--at"]
-        store = world.store()
-        [version] = Timeline.under(store, data).at(moment_in(when)).files.values()
-        assert store.versions.read(version.sha) == expected
+        command = shlex.split(world.run("diff", "data", *arguments).out.splitlines()[-1])
+        assert command[:-1] == ["healthd", "restore", str(data), "--at"]
+        world.run(*command[1:])
+        assert (content(data / "a.md"), kinds(world, *arguments)) == (expected, {})
+        world.run("undo")
     first = world.json("history", "data/a.md")["versions"][-1]["id"]
     assert changes(world, "--version", first)["a.md"]["diff"].endswith(" Two.\n+Four.\n")
     assert world.run("diff", "data/a.md", "--version", first).out.endswith(f"--version {first}\n")
@@ -81,6 +79,21 @@ def test_a_deleted_folder_is_a_few_lines_from_any_directory(world, data, monkeyp
     assert "(61 files)" in text and len(text.splitlines()) < 10
     assert set(kinds(world, data).values()) == {"deleted"}
     assert world.json("history", data)["edits"][0]["summary"] == "61 files deleted"
+
+
+def test_links_to_a_folder_or_to_nothing_show_only_when_they_change(world, files):
+    skills = files.skill.parents[1]
+    write(world.project / "shared/SKILL.md", content(files.skill))
+    (skills / "review/nowhere").symlink_to("missing")
+    (skills / "shared").symlink_to("../../shared")
+    world.run("diagnose")
+    since = "--since", datetime.datetime.now().isoformat()
+    assert kinds(world, *since) == {}
+    (skills / "review/nowhere").unlink()
+    (skills / "shared").unlink()
+    assert kinds(world, *since) == dict.fromkeys(["nowhere", "shared", "SKILL.md"], "deleted")
+    world.run(*shlex.split(world.run("diff", *since).out.splitlines()[-1])[1:])
+    assert (kinds(world, *since), (skills / "shared").is_symlink()) == ({}, True)
 
 
 def test_secrets_and_control_characters_stay_out(world, data):

@@ -3,7 +3,6 @@ import time
 
 import pytest
 
-from healthd.store import JournalEntry, Side, State
 from healthd.store.versions import Versions
 from tests.support.agent_samples import SERVERS, SETTINGS, dumps, prose
 from tests.support.world import write
@@ -80,16 +79,12 @@ def test_what_healthd_did_appears_once_in_one_timeline(world, v3, look):
 def test_many_files_and_a_large_change_set_are_one_line_each(world, look):
     write(world.project / "healthd.toml", '[[files]]\npath = "data/"\n')
     world.run("diagnose")
-    paths = [write(world.project / f"data/{number}.md", f"Note {number}.\n") for number in range(80)]
+    for number in range(80):
+        write(world.project / f"data/{number}.md", f"Note {number}.\n")
     look()
     shutil.rmtree(world.project / "data")
     look()
-    store, gone = world.store(), Side("missing", "missing", None, None, None)
-    with store.db.transaction():
-        for path in paths:
-            entry = JournalEntry(world.project, path, str(path), "restore", "", gone, gone, change_set="one")
-            entry.state, entry.at = State.APPLIED, time.time()
-            store.journal.save(entry)
+    look("restore", "data")
     lines = world.run("history", "--limit", 3).out.splitlines()[1:]
     assert [line.rpartition(": ")[2] for line in lines] == ["80 changes in data", "80 files deleted", "80 files added"]
     assert len(world.json("history", "data")["repairs"]) == 50

@@ -29,12 +29,12 @@ class Past:
     def save(self, name, data=None, *, good=True, keep=50):
         data = b"%r" % self.now if data is None else data
         self.store.versions.add(ROOT, ROOT / name, FileState(Kind.FILE, data), None, good=good)
-        self.store.deletions.end(ROOT / name)
+        self.store.deletions.end([str(ROOT / name)])
         thin(self.store, ROOT / name, keep)
         self.truth.setdefault(name, []).append((self.now, data))
 
     def delete(self, name):
-        self.store.deletions.begin(ROOT, ROOT / name)
+        self.store.deletions.begin(ROOT, [str(ROOT / name)], self.now)
         self.truth[name].append((self.now, None))
 
     def stood(self, moment):
