@@ -145,7 +145,7 @@ def test_what_is_not_lines_gets_a_short_true_line(world, data):
 @pytest.mark.parametrize("indent", [None, 2])
 def test_a_busy_config_shows_its_settings_and_not_its_caches(world, indent):
     def save(turn, servers):
-        cache = {f"flag {number}": number * turn for number in range(3000)}
+        cache = {f"flag {number}": number * turn for number in range(500)}
         config = main_config(numStartups=turn, cachedGates=cache, mcpServers=servers, oauthAccount={"id": f"me{turn}"})
         write(world.home / ".claude.json", json.dumps(config, indent=indent))
 

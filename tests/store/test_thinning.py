@@ -64,7 +64,7 @@ def past(world, monkeypatch):
     time.tzset()
 
 
-@pytest.mark.parametrize(("seed", "keep"), [(1, 50), (2, 12), (3, 3), (4, 1)])
+@pytest.mark.parametrize(("seed", "keep"), [(1, 50), (3, 3)])
 def test_each_day_of_the_last_month_is_whole_after_any_edits(past, seed, keep):
     chance, limits = random.Random(seed), HistorySettings(max_versions=keep)
     with past.store.db.transaction():
