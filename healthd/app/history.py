@@ -24,12 +24,12 @@ def timestamp(seconds: float) -> str:
     return datetime.datetime.fromtimestamp(seconds, datetime.UTC).isoformat(timespec="milliseconds")
 
 
-def history(session: Session, name: str | None = None, limit: int = 50) -> dict[str, Any]:
+def history(session: Session, name: str | None = None, limit: int = 50, *, with_edits: bool = True) -> dict[str, Any]:
     """Newest first."""
     selection = _select(session, name)
     numbers = (number for page in selection.pages("journal", "id", "id") for (number,) in page)
     entries = filter(None, map(session.store.journal.get, itertools.islice(numbers, limit)))
-    return _facts(session, selection, limit, [_describe_entry(entry) for entry in entries])
+    return _facts(session, selection, limit, [_describe_entry(entry) for entry in entries], with_edits)
 
 
 def history_by_act(session: Session, name: str | None = None, limit: int = 50) -> dict[str, Any]:
@@ -60,7 +60,9 @@ def _select(session: Session, name: str | None) -> "Selection":
     return Selection(session.store, [guard.scope.key for guard in session.guards], path)
 
 
-def _facts(session: Session, selection: "Selection", limit: int, repairs: list[dict[str, Any]]) -> dict[str, Any]:
+def _facts(
+    session: Session, selection: "Selection", limit: int, repairs: list[dict[str, Any]], with_edits: bool = True
+) -> dict[str, Any]:
     from healthd.app.edits import edits
 
     path = selection.path
@@ -70,7 +72,7 @@ def _facts(session: Session, selection: "Selection", limit: int, repairs: list[d
         "path": path and str(path),
         "repairs": repairs,
         "versions": [_describe_version(version) for version in itertools.islice(versions, limit)],
-        "edits": [_describe_edit(edit) for edit in edits(session, selection, limit)],
+        "edits": [_describe_edit(edit) for edit in edits(session, selection, limit)] if with_edits else [],
     }
 
 

@@ -18,8 +18,14 @@ from healthd.workspace.scope import HOME_KEY
 
 
 class Session:
-    def __init__(self, start: Path, *, home: bool = True, lenient: bool = False, store: Store | None = None) -> None:
-        """`lenient` is for commands that must work even while the settings are broken."""
+    def __init__(
+        self, start: Path, *, home: bool = True, lenient: bool = False, store: Store | None = None, roams: bool = False
+    ) -> None:
+        """`lenient` is for commands that must work even while the settings are broken.
+
+        One that `roams` also takes paths in other workspaces. A client of HTTP or MCP is held to its own.
+        """
+        self._roams = roams
         self.store = store or Store()
         self.start = Path(os.path.realpath(start))
         self.workspace = Guard(self.store, find_root(start, self.store), lenient=True)
@@ -81,7 +87,7 @@ class Session:
         keys = {*self.store.versions.scopes_under(path), *(one.scope for one in self.store.journal.of(path))}
         keys.update(self.store.folder_links.scopes_under(path))
         own = [guard.scope.key for guard in self.guards]
-        others = sorted(keys - {*own, HOME_KEY}, reverse=True)
+        others = sorted(keys - {*own, HOME_KEY}, reverse=True) if self._roams else []
         return [self.guard_of(key) for key in (*own, *others) if key in keys]
 
     def _readings_of(self, name: str) -> list[Path]:

@@ -42,6 +42,7 @@ class Recover(Place):
 class History(Place):
     path: str | None = Field(default=None, description="A file or folder. For a file, its versions are listed too.")
     limit: int = Field(default=50, ge=1, le=10_000)
+    edits: bool = Field(default=True, description="Without them it is quicker, for a client that polls.")
 
 
 class Diff(Place):

@@ -83,7 +83,7 @@ def _status(context: RequestContext, _: arguments.Nothing) -> Facts:
 @_route("GET", "/history", "Changes and versions, as `healthd history --json` gives them.")
 def _history(context: RequestContext, asked: arguments.History) -> Facts:
     session = context.session(context.choose(asked.workspace))
-    return history.history(session, asked.path, asked.limit)
+    return history.history(session, asked.path, asked.limit, with_edits=asked.edits)
 
 
 @_route("GET", "/diff", "A change as a unified diff, in `diff`, with secrets masked.")

@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -121,3 +122,14 @@ def test_after_a_crash_healthd_clears_its_own_lock_and_no_other(world, files, ta
         lock.mkdir()
     world.run("recover")
     assert lock.is_dir() == taken_over and load(files.main) == main_config()
+
+
+def test_churn_keeps_the_version_that_ended_the_day(world, files, monkeypatch):
+    midnight = time.mktime((*time.localtime(time.time() + 86400)[:3], 0, 0, 0, 0, 0, -1))
+    for count, seconds in enumerate((-90, -60, -30, 30, 60), 8):
+        monkeypatch.setattr(time, "time", lambda seconds=seconds: midnight + seconds)
+        by_rename(files.main, dumps(main_config(numStartups=count)))
+        world.run("diagnose")
+    versions = world.store().versions
+    stood = next(one for one in versions.of(files.main) if one.at <= midnight)
+    assert json.loads(versions.read(stood.sha))["numStartups"] == 10

@@ -55,7 +55,7 @@ async function load() {
       request("GET", `/${name}`).then((answer) => ((mine[name] = answer), render()), () => (mine.trendsAt = 0));
     }
   }
-  const [report, history] = await Promise.all([request("GET", "/report"), request("GET", "/history", { limit: mine.changesShown + 1 })]);
+  const [report, history] = await Promise.all([request("GET", "/report"), request("GET", "/history", { limit: mine.changesShown + 1, edits: false })]);
   if (Date.now() > mine.heldUntil) mine.report = report;
   mine.repairs = history.repairs;
 }
