@@ -8,12 +8,10 @@ from healthd.app.times import spoken
 from healthd.errors import HealthdError
 from healthd.probes.files import is_within
 from healthd.store import Store
+from healthd.store.pruning import EDITORS_SAVE_SECONDS
 from healthd.store.timeline import Timeline, Tree
 from healthd.workspace.lost_folders import losses_in
 from healthd.workspace.scope import Scope
-
-# Editors that save by renaming leave a file missing for a moment.
-_SHORTEST_DELETION_SECONDS = 1.0
 
 
 def is_a_folder(store: Store, path: Path) -> bool:
@@ -54,7 +52,7 @@ def _latest_batch(timeline: Timeline) -> float:
     imported = {path for path, one in {one.path: one for one in timeline.versions}.items() if one.is_imported}
     foreign = {one.batch for one in timeline.deletions if one.path in imported}
     since = max((one.at for one in timeline.versions if one.is_imported), default=0.0)
-    batches = {one.batch for one in timeline.deletions if (one.until or math.inf) - one.at > _SHORTEST_DELETION_SECONDS}
+    batches = {one.batch for one in timeline.deletions if (one.until or math.inf) - one.at > EDITORS_SAVE_SECONDS}
     batches.update(one.batch for one in timeline.links if one.batch and one.at > since)
     if foreign and timeline.at(math.inf).files:
         batches -= foreign
