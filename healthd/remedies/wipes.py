@@ -1,14 +1,17 @@
 """A suspected wipe is taken back only on consent. What went comes back, and what is new stays."""
 
+import json
 from collections.abc import Iterator
+from typing import Any
 
 from fallbacks.chain import Candidate
-from fallbacks.formats import Format
+from fallbacks.formats import Format, parse_or_none
 from fallbacks.shapes import is_cut_of
 from healthd.chains.accounts import without_accounts
-from healthd.model import Change, Damage, Finding, Proposal, Resource
-from healthd.remedies import remedy
-from healthd.workspace.losses import STRUCTURED, Comparison, template_lines
+from healthd.model import Change, Damage, Finding, Proposal, Resource, evidence_in
+from healthd.redact import mask
+from healthd.remedies import given, remedy
+from healthd.workspace.losses import STRUCTURED, Comparison, Keys, Redaction, Suspicion, some, template_lines
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import fault_in, suspected_wipes
 
@@ -17,9 +20,16 @@ from healthd.workspace.validity import fault_in, suspected_wipes
 def restore_wipe(scope: Scope, finding: Finding) -> Iterator[Proposal]:
     resource, state = finding.resource, finding.state
     earlier = scope.store.versions.last_good_bytes(resource.path) if resource else None
-    if resource is None or state is None or earlier is None:
+    suspicion = evidence_in(finding, Suspicion) or Suspicion()
+    if resource is None or state is None or earlier is None or not suspicion.is_wipe:
         return
-    shown, merged = scope.show(resource.path), _merged(scope, resource, earlier, state.data)
+    redaction, shown = suspicion.redaction, scope.show(resource.path)
+    # A placeholder is no value, and neither is an old one that a stale copy brought along: they must not win.
+    present, lost = (redaction.restored, _not_restored(redaction)) if redaction else (state.data, ())
+    if suspicion.stale_sha and (base := scope.store.versions.read(suspicion.stale_sha)):
+        present, tokens = _brought_up_to_date(resource, base, earlier, present)
+        lost += tokens
+    merged = _merged(scope, resource, earlier, present)
     if merged and merged.data != state.data and (merged.data == earlier or not fault_in(resource, merged.data)):
         yield Proposal(
             "restore-wipe",
@@ -27,7 +37,7 @@ def restore_wipe(scope: Scope, finding: Finding) -> Iterator[Proposal]:
             "The file has what it had before, and whatever is new in it.",
             Change.write(resource.path, state, merged.data),
             why_ask="it may be an edit",
-            lost=merged.lost,
+            lost=tuple(dict.fromkeys((*merged.lost, *lost))),
         )
         return
     whole = without_accounts(resource, Candidate(earlier, "last_good"), state.data)
@@ -40,6 +50,46 @@ def restore_wipe(scope: Scope, finding: Finding) -> Iterator[Proposal]:
         lost=("whatever was written since the wipe", *whole.lost),
         caveat="whatever was written since the wipe is only in the backup",
     )
+
+
+@remedy({"restore-values": "Put back the values that a redaction placeholder replaced, and no others."}, Damage.WIPED)
+@given(Suspicion)
+def restore_values(scope: Scope, finding: Finding, suspicion: Suspicion) -> Iterator[Proposal]:
+    resource, state, redaction = finding.resource, finding.state, suspicion.redaction
+    if resource is None or state is None or redaction is None or suspicion.is_wipe or redaction.restored == state.data:
+        return
+    acts = [f"put back the real value of {some(redaction.known)}"] * bool(redaction.known)
+    acts += [f"take out the placeholder in {some(redaction.accounts)}"] * bool(redaction.accounts)
+    yield Proposal(
+        "restore-values",
+        f"In {scope.show(resource.path)}, {', and '.join(acts)}.",
+        "The rest of the file stays as it is.",
+        Change.write(resource.path, state, redaction.restored),
+        why_ask="the values may have been taken out on purpose",
+        lost=_not_restored(redaction),
+    )
+
+
+def _not_restored(redaction: Redaction) -> tuple[str, ...]:
+    return tuple(f"the account in {key}; sign in again" for key in redaction.accounts)
+
+
+def _brought_up_to_date(
+    resource: Resource, base: bytes, earlier: bytes, present: bytes
+) -> tuple[bytes, tuple[str, ...]]:
+    """With the tokens that stay as they are: one in the present file wins, even if it is the older."""
+    from fallbacks.merging.documents import stale_values, with_values
+
+    documents = [parse_or_none(data, resource.format) for data in (base, earlier, present)]
+    stale = [edit for edit in stale_values(*documents) if edit[0] and edit[0][0] not in resource.traits.account_keys]
+    tokens = [edit for edit in stale if _is_a_token(*edit)]
+    lost = tuple(f"the newer value of {'.'.join(map(str, keys))}, which is in the history" for keys, _ in tokens)
+    return with_values(present, resource.format, [edit for edit in stale if edit not in tokens]), lost
+
+
+def _is_a_token(keys: Keys, value: Any) -> bool:
+    pair = json.dumps({str(keys[-1]): value}, default=str)
+    return isinstance(value, str) and mask(pair) != pair
 
 
 def _merged(scope: Scope, resource: Resource, earlier: bytes, present: bytes) -> Candidate | None:

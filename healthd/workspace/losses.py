@@ -6,7 +6,7 @@ import hashlib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from fallbacks.formats import Format, decode_text, parse_or_none
 from fallbacks.text import HEADING
@@ -21,6 +21,27 @@ _PLACEHOLDER = re.compile(
     r"(?:|[-*_=]{3,}|\.\.\.|\[ \]|<!--.*-->|_[^_].*_|\*[^*].*\*|\(.*\)|\[[^]]*\]|\{\{.*\}\}|(?:todo|tbd)\W*"
     r"|(?:add|describe|write|put) .{0,80} here\W*|fill (?:this|me|it) in\b.*|(?:nothing|no \w+) (?:here )?yet\W*)"
 )
+
+
+class Redaction(NamedTuple):
+    """A file that has placeholders in the place of real values. The lists hold the names of those keys."""
+
+    restored: bytes
+    known: list[str]
+    accounts: list[str]
+    """Account tokens never come back, so `restored` has nothing there."""
+    unknown: list[str]
+    """No copy has their values."""
+
+
+class Suspicion(NamedTuple):
+    """What the check of a suspected wipe hands to its remedies."""
+
+    redaction: Redaction | None = None
+    is_wipe: bool = True
+    """False where the placeholders are all that is wrong."""
+    stale_sha: str = ""
+    """The older version that a stale rewrite went back to."""
 
 
 @dataclass
@@ -62,6 +83,17 @@ class Comparison:
         return any(
             keys[: len(section)] == section and (len(keys) > len(section) or len(_entries(was)) == 1)
             for section, was, _ in self._sections()
+        )
+
+    def is_only_pruned(self) -> bool:
+        """All that went are items of allow lists, however many, and some rule is left."""
+        lists = [keys[-2:] for keys, _ in self.missing]
+        if not lists or not all(keys[1:] == (None,) and is_allow_list(keys[0], []) for keys in lists):
+            return False
+        above = {keys[:-2] for keys, _ in self.missing}
+        return all(
+            any(_items(was) & _items(now) for _, was, now in _matches(keys, self.earlier, self.present, ()))
+            for keys in above
         )
 
     def share_left(self) -> float:
@@ -108,8 +140,16 @@ class Comparison:
         return 2 + (sum(map(self._weight, value)) if isinstance(value, list) else len(str(value)))
 
     def _is_disposable(self, key: Any) -> bool:
-        patterns = self.resource.traits.disposable_keys
-        return bool(patterns) and _any_of(patterns).match(str(key)) is not None
+        return is_disposable(self.resource, key)
+
+
+def is_disposable(resource: Resource, key: Any) -> bool:
+    patterns = resource.traits.disposable_keys
+    return bool(patterns) and _any_of(patterns).match(str(key)) is not None
+
+
+def is_allow_list(key: Any, value: Any) -> bool:
+    return isinstance(value, list) and str(key).lower().startswith(("allow", "alwaysallow", "autoapprove"))
 
 
 def dotted(keys: Keys) -> str:
@@ -141,6 +181,10 @@ def _entries(section: Any) -> set[tuple[Any, str]]:
         for key, value in members.items()
         for name in (map(identity, value) if isinstance(value, list) else [""])
     }
+
+
+def _items(section: Any) -> set[tuple[Any, str]]:
+    return {entry for entry in _entries(section) if entry[1]}
 
 
 @functools.cache

@@ -12,7 +12,7 @@ from fallbacks.formats import Format, LimitError
 from fallbacks.shapes import is_cut_mid_line
 from healthd.chains.copies import own_backups
 from healthd.checks.integrity.case import Case
-from healthd.model import Damage, FileState, Finding, Kind, Resource
+from healthd.model import Damage, FileState, Finding, FindingWith, Intent, Kind, Resource, Role
 from healthd.probes.files import read_state
 from healthd.store import JournalEntry, State, StoreError, Version
 from healthd.workspace import losses
@@ -28,13 +28,21 @@ _LINES_OF_A_REVERT = 3
 
 
 def judge_wipe(case: Case) -> Finding | None:
-    if case.resource.traits.secret or case.resource.traits.shrinks:
+    traits = case.resource.traits
+    if traits.secret or (traits.shrinks and not _is_a_config(case.resource)):
         return None
-    if case.good is None:
-        predicate = _against_own_backups(case) if case.resource.traits.backups else None
-    else:
-        predicate = _against_history(case, case.good)
-    return case.finding(Damage.WIPED, predicate) if predicate else None
+    past = _Past(case, case.good) if case.good else None
+    redaction = _redaction(case, past)
+    # What else went is judged as if the values were back.
+    present = redaction.restored if redaction else case.state.data
+    predicate, stale_sha = None, ""
+    if past and not traits.shrinks:
+        predicate, stale_sha = _against_history(case, past, present)
+    elif traits.backups and not traits.shrinks:
+        predicate = _against_own_backups(case, present)
+    if not predicate and not redaction:
+        return None
+    return _finding(case, predicate, losses.Suspicion(redaction, bool(predicate), stale_sha))
 
 
 def before_shrinking(case: Case) -> int | None:
@@ -43,21 +51,94 @@ def before_shrinking(case: Case) -> int | None:
     return int(note["version"]) if note and abs(time.time() - note["at"]) < _STEPS_WITHIN_SECONDS else None
 
 
-def _against_history(case: Case, good: Version) -> str | None:
-    store, resource, present = case.scope.store, case.resource, case.state.data
-    versions = store.versions.of(resource.path)
-    ours = _our_latest_change(case, good, versions)
-    if ours and ours.after.fingerprint == case.state.sha:
+class _Past:
+    """What the history and the journal say of a file that has a good copy."""
+
+    def __init__(self, case: Case, good: Version) -> None:
+        self._case = case
+        self.good = good
+        self.versions = case.scope.store.versions.of(case.resource.path)
+        self.ours = _our_latest_change(case, good, self.versions)
+        self.is_ours = self.ours is not None and self.ours.after.fingerprint == case.state.sha
+
+    @functools.cached_property
+    def suspects(self) -> list[Version]:
+        """Newest first. While there is one, a wipe is open."""
+        since = max(self.good.seen_at, self.ours.at if self.ours else 0)
+        return list(suspected_wipes(self._case.scope, self._case.resource, self.versions, since))
+
+    @functools.cached_property
+    def earlier(self) -> bytes | None:
+        """Another writer may follow ours before any pass has seen the file."""
+        case = self._case
+        return (self.ours and case.scope.store.versions.read(self.ours.after.fingerprint)) or case.good_bytes()
+
+    @property
+    def is_an_undo(self) -> bool:
+        """An undo of ours brought back a version that was never under suspicion."""
+        sha, journal = self._case.state.sha, self._case.scope.store.journal
+        latest = journal.of(self._case.resource.path, self.good.seen_at)[:1]
+        was_good = next((one.good for one in self.versions if one.sha == sha), False)
+        return was_good and any(one.undoes and one.after.fingerprint == sha for one in latest)
+
+
+def _is_a_config(resource: Resource) -> bool:
+    return resource.role is Role.CONFIG and resource.format in losses.STRUCTURED
+
+
+def _finding(case: Case, predicate: str | None, suspicion: losses.Suspicion) -> Finding:
+    redaction, advice, impact = suspicion.redaction, "", ""
+    clauses = [predicate] if predicate else []
+    if redaction:
+        names = [*redaction.known, *redaction.accounts, *redaction.unknown]
+        clauses.append(f"has a redaction placeholder instead of the real value of {losses.some(names)}")
+        impact = "The agent takes the placeholder for the value, so whatever needs that value fails."
+        if redaction.unknown:
+            advice = f"healthd has no copy with the real value of {losses.some(redaction.unknown)}. Enter it again."
+    found = case.finding(Damage.WIPED, ". It also ".join(clauses))
+    found.intent = Intent.GIT if redaction and not predicate and case.is_gits_doing else None
+    return FindingWith(**{**vars(found), "advice": advice, "impact": impact}, evidence=suspicion)
+
+
+def _redaction(case: Case, past: _Past | None) -> losses.Redaction | None:
+    if not _is_a_config(case.resource):
+        return None
+    from healthd.workspace.placeholders import may_have_placeholder
+
+    if not may_have_placeholder(case.state.data, (past and past.earlier) or b""):
+        return None
+    from healthd.checks.integrity.quiet_losses import find_redaction
+
+    found = find_redaction(case, past.earlier, past.suspects) if past and not past.is_ours else None
+    return found if found and not case.is_gits_doing else find_redaction(case, None, [])
+
+
+def _against_history(case: Case, past: _Past, present: bytes) -> tuple[str | None, str]:
+    """With the hash of the version that a stale rewrite went back to."""
+    resource, traits = case.resource, case.resource.traits
+    if past.is_ours:
         _note_shrinking(case, None)
-        return None
-    since = max(good.seen_at, ours.at if ours else 0)
-    is_open = any(suspected_wipes(case.scope, resource, versions, since))
-    traits = resource.traits
-    if len(present) >= good.size and not (is_open or traits.key_sections or traits.blank_template):
-        return None
-    # Another writer may follow ours before any pass has seen the file.
-    earlier = (ours and store.versions.read(ours.after.fingerprint)) or case.good_bytes()
-    step = _Shrinkage(resource, earlier, good.size, present)
+        return None, ""
+    is_config = _is_a_config(resource)
+    if len(present) >= past.good.size and not (
+        is_config or past.suspects or traits.key_sections or traits.blank_template
+    ):
+        return None, ""
+    step = _Shrinkage(resource, past.earlier, past.good.size, present)
+    shrunk = _shrinkage(case, past, step)
+    if not (is_config and step.comparison) or case.good is not past.good:
+        return shrunk, ""
+    from healthd.checks.integrity.quiet_losses import describe, find_rewrite
+
+    rewrite = find_rewrite(case, step.comparison, past.suspects)
+    if rewrite is None or (shrunk and not rewrite.back_to) or past.is_an_undo or case.is_gits_doing:
+        return shrunk, ""
+    return describe(rewrite), rewrite.back_to.sha if rewrite.back_to else ""
+
+
+def _shrinkage(case: Case, past: _Past, step: "_Shrinkage") -> str | None:
+    store, resource, present, earlier = case.scope.store, case.resource, step.present, step.earlier
+    good, versions, ours, is_open = past.good, past.versions, past.ours, bool(past.suspects)
     predicate = step.as_wipe(is_open=is_open, is_first_version=len(versions) > 1 and versions[-1].sha == case.state.sha)
     if not predicate and earlier and is_cut_mid_line(present, earlier):
         predicate = f"stops in the middle of a line, at byte {len(present):,} of {len(earlier):,}"
@@ -78,14 +159,14 @@ def _against_history(case: Case, good: Version) -> str | None:
     return predicate
 
 
-def _against_own_backups(case: Case) -> str | None:
+def _against_own_backups(case: Case, present: bytes) -> str | None:
     """healthd has never seen the file, but its agent may have kept a copy from before the wipe."""
     for path in own_backups(case.resource):
         backup = read_state(path, follow=False)
         if backup.kind is not Kind.FILE or time.time() - backup.mtime_ns / 1e9 > _OLDEST_BACKUP_SECONDS:
             continue
         with contextlib.suppress(LimitError):
-            predicate = _Shrinkage(case.resource, backup.data, len(backup.data), case.state.data).as_wipe()
+            predicate = _Shrinkage(case.resource, backup.data, len(backup.data), present).as_wipe()
             if predicate and not fault_in(case.resource, backup.data):
                 _make_last_good(case, replace(case.state, data=backup.data, inode=0), case.git_oid)
                 return f"{predicate}, going by {case.scope.show(path)}"
@@ -148,7 +229,7 @@ class _Shrinkage:
 
     def as_wipe(self, *, is_open: bool = False, is_first_version: bool = False) -> str | None:
         """What to say of the file, if this is a wipe. While one `is_open`, new content does not end it."""
-        comparison = self._comparison
+        comparison = self.comparison
         sections = comparison.lost_sections(even_if_refilled=is_open) if comparison else []
         went = "; ".join(sections[:4]) + (f"; and {len(sections) - 4} more sections" if sections[4:] else "")
         if self._has_gone_blank(is_first_version):
@@ -168,14 +249,14 @@ class _Shrinkage:
         """Whether so much went that a few more such changes would make a wipe."""
         if self._size < _SMALLEST_WIPE / 2 or not self._has_less_than(_LEFT_AFTER_A_STEP):
             return False
-        return self._comparison is not None or len(self._missing_lines) != 1
+        return self.comparison is not None or len(self._missing_lines) != 1
 
     @property
     def _size(self) -> int:
         return self.recorded_size if self.earlier is None else len(self.earlier)
 
     @functools.cached_property
-    def _comparison(self) -> losses.Comparison | None:
+    def comparison(self) -> losses.Comparison | None:
         return None if self.earlier is None else losses.Comparison.of(self.resource, self.earlier, self.present)
 
     @functools.cached_property
@@ -186,16 +267,16 @@ class _Shrinkage:
     def _has_less_than(self, share: float) -> bool:
         if len(self.present) >= self._size * share:
             return False
-        comparison = self._comparison
+        comparison = self.comparison
         if comparison is None:
             return True
         # In the other formats, what went may be the comments.
         is_only_tidied = self.resource.format is Format.JSON and comparison.share_left() >= share
-        return not is_only_tidied and not comparison.is_one_entry_removed()
+        return not (is_only_tidied or comparison.is_one_entry_removed() or comparison.is_only_pruned())
 
     def _share_missing(self) -> float:
-        if self._comparison:
-            return 0 if self._comparison.is_one_entry_removed() else self._comparison.share_missing()
+        if self.comparison:
+            return 0 if self.comparison.is_one_entry_removed() else self.comparison.share_missing()
         return losses.share_missing(self.earlier, self.present) if self.earlier and self._missing_lines else 0
 
     def _has_gone_blank(self, is_first_version: bool) -> bool:
@@ -218,8 +299,8 @@ class _Shrinkage:
 
     def _what_went(self) -> str:
         """Keys and headings only: values and lines may be secrets."""
-        if self._comparison:
-            return losses.some(self._comparison.missing_names())
+        if self.comparison:
+            return losses.some(self.comparison.missing_names())
         count, titles = len(self._missing_lines), losses.headings(self._missing_lines)
         lines = f"{count:,} line{'s' * (count != 1)}" if count else ""
         is_markdown = self.resource.path.suffix.lower() in (".md", ".mdc")
