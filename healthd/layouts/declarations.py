@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from healthd.layouts.bmad.releases import Release
 from healthd.layouts.load_limits import LoadLimit
 from healthd.layouts.plugins import Plugins
+from healthd.layouts.retention import Retention
 from healthd.layouts.runtime_files import Files, Lock, OwnFolder
 from healthd.layouts.traces import Traces
 from healthd.mcp_entries.config import McpConfig
@@ -95,4 +96,4 @@ class PreciousFolder(NamedTuple):
 
 
 _OfFiles = Listed | McpConfig | Reference | WrongPrefix | ReleaseFault | Program | Release | LoadLimit
-Declaration = _OfFiles | PreciousFolder | OwnFolder | Files | Lock | Traces | Plugins
+Declaration = _OfFiles | PreciousFolder | OwnFolder | Files | Lock | Traces | Plugins | Retention

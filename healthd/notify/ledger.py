@@ -6,7 +6,16 @@ from collections.abc import Collection
 from typing import Any
 
 from healthd.model.report import Report
-from healthd.notify.notice import Item, Notice, compose, is_unchecked, memory_key, repairs_in, troubles_in
+from healthd.notify.notice import (
+    Item,
+    Notice,
+    advisories_in,
+    compose,
+    is_unchecked,
+    memory_key,
+    repairs_in,
+    troubles_in,
+)
 from healthd.settings.tables import NotifySettings
 from healthd.store import Store, StoreError
 from healthd.system import clock, versioned
@@ -31,6 +40,8 @@ class Ledger:
         self._told = {key: Item(*item) for key, item in note.get("told", {}).items()}
         self._repairs = [Item(*item) for item in note.get("repairs", ())]
         self._sent_at: list[float] = note.get("sent_at", [])
+        self._advised: list[str] = note.get("advised", [])
+        self._advisories: dict[str, dict[str, Item]] = {}
         self._now: dict[str, dict[str, Item]] = {}
         for key, item in self._told.items():
             self._now.setdefault(item.scope, {})[key] = item
@@ -47,7 +58,9 @@ class Ledger:
             troubles = doubted | troubles
             self._now[scope] = troubles
             self._repairs = [*self._repairs, *repairs][-_MOST_REPAIRS_HELD:]
-        return bool(repairs) or _severities(before) != _severities(troubles)
+            untold = {key: item for key, item in advisories_in(scope, report).items() if key not in self._advised}
+            self._advisories[scope] = untold
+        return bool(repairs or untold) or _severities(before) != _severities(troubles)
 
     def wait(self, settings: NotifySettings) -> float:
         """Seconds until the rate limit allows a notice."""
@@ -64,7 +77,9 @@ class Ledger:
             for troubles in self._now.values():
                 now |= {key: item for key, item in troubles.items() if key not in now or item.severity == "critical"}
             told = {key: item for key, item in self._told.items() if item.scope in guarded or key in now}
-            notice = compose(told, now, self._repairs)
+            advisories = {key: item for untold in self._advisories.values() for key, item in untold.items()}
+            notice = compose(told, now, self._repairs, list(advisories.values()))
+            self._advised, self._advisories = [*self._advised, *advisories], {}
             # A trouble that wavers between warning and critical has been told at its worst.
             self._told = {key: _at_its_worst(item, self._told.get(key)) for key, item in now.items()}
             self._repairs = []
@@ -75,8 +90,9 @@ class Ledger:
     def save(self) -> bool:
         """False if the store cannot take it now."""
         with self._lock:
-            note = versioned.pack({"told": self._told, "repairs": self._repairs, "sent_at": [*self._sent_at]})
-        is_blank = not (self._saved or self._told or self._repairs or self._sent_at)
+            facts = {"told": self._told, "repairs": self._repairs, "sent_at": [*self._sent_at]}
+            note = versioned.pack({**facts, "advised": self._advised})
+        is_blank = not (self._saved or self._told or self._repairs or self._sent_at or self._advised)
         if self._may_save and self._saved != (self._store.db.epoch, note):
             try:
                 if not is_blank or self._store.notes.get(*_NOTE):

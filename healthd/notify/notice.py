@@ -8,6 +8,7 @@ from typing import NamedTuple
 from healthd.model import Severity
 from healthd.model.codes.files import FILE_CODES
 from healthd.model.codes.guard import CHECK_FAILED
+from healthd.model.codes.quiet_losses import GRAPH_IN_CACHE, SESSIONS_EXPIRING
 from healthd.model.report import Report
 from healthd.redact import mask, printable
 from healthd.remedies import all_remedies
@@ -46,9 +47,19 @@ def troubles_in(scope: str, report: Report) -> dict[str, Item]:
     for finding in report.findings:
         if finding.severity in (Severity.WARNING, Severity.CRITICAL):
             item = Item(scope, finding.check, finding.path or "", str(finding.severity), finding.message)
-            is_outage = finding.check == MEMORY and all(code.name != finding.code for code in FILE_CODES.values())
+            of_files = (GRAPH_IN_CACHE, *FILE_CODES.values())
+            is_outage = finding.check == MEMORY and all(code.name != finding.code for code in of_files)
             troubles.setdefault(memory_key(scope) if is_outage else f"{finding.code} {finding.path or scope}", item)
     return troubles
+
+
+def advisories_in(scope: str, report: Report) -> dict[str, Item]:
+    """What is no trouble, and yet cannot wait for the next `diagnose`. Each is told only once, ever."""
+    return {
+        f"{one.code} {one.path}": Item(scope, one.check, one.path or "", "info", f"{one.message} {one.advice}")
+        for one in report.findings
+        if one.code == SESSIONS_EXPIRING.name
+    }
 
 
 def is_unchecked(trouble: Item, report: Report) -> bool:
@@ -79,7 +90,9 @@ def _tends_memory(name: str) -> bool:
     return any(code.startswith(f"{MEMORY}.") for code in treated)
 
 
-def compose(told: Mapping[str, Item], now: Mapping[str, Item], repairs: Sequence[Item]) -> Notice | None:
+def compose(
+    told: Mapping[str, Item], now: Mapping[str, Item], repairs: Sequence[Item], advisories: Sequence[Item] = ()
+) -> Notice | None:
     """None if nothing has changed since `told`."""
     new = [item for key, item in now.items() if _is_news(key, item, told.get(key))]
     new.sort(key=lambda item: item.severity != "critical")
@@ -91,11 +104,13 @@ def compose(told: Mapping[str, Item], now: Mapping[str, Item], repairs: Sequence
     ]
     items = [*new, *(item._replace(text=f"Repaired: {item.text}") for item in repairs), *ended]
     if not items:
-        return None
+        lines, scopes = [_shown(item.text) for item in advisories], tuple({item.scope for item in advisories})
+        return Notice("Old sessions are about to be deleted", "\n".join(lines), "info", scopes) if lines else None
     scopes = tuple(dict.fromkeys(item.scope for item in items))
     lines = [f"{_name(item.scope)}: {item.text}" if len(scopes) > 1 else item.text for item in items[:_MOST_LINES]]
     if len(items) > _MOST_LINES:
         lines.append("There is more: see `healthd diagnose` and `healthd history`.")
+    lines += [item.text for item in advisories]
     left = {item.severity for item in now.values() if item.scope in scopes}
     state = "critical" if "critical" in left else "degraded" if left else "healthy again"
     if len(scopes) > 1:
