@@ -2,6 +2,7 @@
 
 import json
 import tomllib
+from datetime import datetime
 
 import pytest
 
@@ -50,6 +51,8 @@ def test_the_same_bytes_as_an_older_version_come_back_as_the_newest(world, path)
     assert codes(world.json("diagnose")) == ["config.wiped"]
     world.run("accept", path)
     assert codes(seen(world, path, settings(theme="dark"))) == []
+    world.run("undo")
+    assert codes(world.json("diagnose")) == ["config.wiped"]
 
 
 def test_a_stale_copy_with_its_writers_own_changes_stays_open_and_keeps_them(world, path):
@@ -188,3 +191,13 @@ def test_healthds_own_ways_back_and_gits_are_edits(world):
     for command in (["restore", path, "--version", old.id], ["restore", path, "--version", new.id], ["undo"]):
         assert world.run(*command).status == 0 and codes(world.json("diagnose")) == []
     assert load(path) == settings()
+
+
+def test_a_folder_that_is_restored_to_a_time_and_an_integration_that_is_removed(world, path):
+    seen(world, path, settings())
+    then = datetime.now().isoformat()
+    seen(world, path, settings("abcd", "abcd"))
+    assert world.run("restore", path.parent, "--at", then).status == 0 and load(path) == settings()
+    for arguments in ([], ["--remove"]):
+        assert codes(world.json("diagnose")) == [] and world.run("integrate", "claude", *arguments).status == 0
+    assert codes(world.json("diagnose")) == [] and load(path) == settings()
