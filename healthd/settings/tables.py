@@ -48,6 +48,20 @@ class GuardedFiles(Table):
     )
 
 
+class BackupSettings(Table):
+    """The daemon exports the history on this schedule. The archives hold tokens, and are not encrypted."""
+
+    user_only = True
+
+    folder: str = Field(
+        default="",
+        pattern=r"^((/|~/)[^\x00]*)?$",
+        description="Where the archives go: a folder that exists, from `/` or `~/`. Without one, none is written.",
+    )
+    every_hours: float = Field(default=24, ge=0.01, le=8760, description="The time between two archives.")
+    keep: int = Field(default=7, ge=1, description="How many of this store's archives stay in the folder.")
+
+
 class CheckSettings(Table):
     enabled: bool = True
     interval: float | None = Field(default=None, ge=0.1, le=31_536_000, description="Seconds between runs.")
@@ -77,9 +91,17 @@ class DownloadSettings(Table):
 class HistorySettings(Table):
     user_only = True
 
-    max_age_days: float = Field(default=30, gt=0, description="Older versions and repairs are pruned.")
-    max_mib: float = Field(default=256, gt=0, description="Past this size, the oldest versions are pruned.")
-    max_versions: int = Field(default=50, ge=1, description="How many versions of one file are kept.")
+    max_age_days: float = Field(
+        default=30, gt=0, description="How long a repair is kept, and a version once another has replaced it."
+    )
+    max_mib: float = Field(
+        default=256, gt=0, description="Past this size, versions from within a day go before days, large ones first."
+    )
+    max_versions: int = Field(
+        default=50,
+        ge=1,
+        description="Versions kept of one file, besides its first and any that ended a day or stood for two hours.",
+    )
 
 
 class HttpSettings(Table):
@@ -303,6 +325,7 @@ class SettingsFile(Table):
     checks: dict[str, CheckSettings] = Field(default_factory=dict)
     remedies: dict[str, Consent] = Field(default_factory=dict)
     services: dict[str, ServiceEntry] = Field(default_factory=dict)
+    backup: BackupSettings = Field(default_factory=BackupSettings.defaults)
     disk: DiskSettings = Field(default_factory=DiskSettings.defaults)
     download: DownloadSettings = Field(default_factory=DownloadSettings.defaults)
     history: HistorySettings = Field(default_factory=HistorySettings.defaults)
