@@ -10,11 +10,13 @@ import re
 import time
 from pathlib import Path
 
+import psutil
+
 from benchmarks import monit
 from benchmarks.base import rig
 from benchmarks.base.figure import Figure
 from tests.support.agent_samples import SKILL, prose
-from tests.support.world import write
+from tests.support.world import wait_for, write
 
 _TRANSCRIPTS_EACH, _RECORDS_EACH = 5, 100
 _LONG_AGO = time.time() - 7 * 86400
@@ -25,7 +27,7 @@ def measure(world, quick):
     sessions = build(world, projects, gigabytes)
     daemon = world.daemon()
     pid = daemon.process.pid
-    rig.wait_until_idle(pid)
+    _wait_until_read(pid)
     yield Figure("Guarded files", len(world.json("status", "--files")["files"]), "files")
     yield Figure("Watches", watches_of(pid), "watches", at_most=1999)
     for name, folder in (("that is there", sessions[1]), ("that is new", sessions[0])):
@@ -43,6 +45,16 @@ def measure(world, quick):
     used = [100 * (rig.cpu_seconds(one) - was) / idle_seconds for one, was in zip((pid, peer.pid), before, strict=True)]
     yield Figure("Idle CPU", used[0], "%", used[1], "monit on 1,000 files", at_most=0.1)
     yield Figure("Resident memory", rig.resident_mib(pid), "MiB")
+
+
+def _wait_until_read(pid):
+    """A child process reads each transcript once."""
+
+    def is_done():
+        rig.wait_until_idle(pid)
+        return not psutil.Process(pid).children()
+
+    wait_for(is_done, "the first reading of the transcripts", 900, every=1)
 
 
 def build(world, projects, gigabytes):

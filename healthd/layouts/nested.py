@@ -18,7 +18,8 @@ _OF_OTHERS = names.BUILT | {"third_party", "third-party", "deps", "DerivedData",
 def nested_files(survey: Survey, markers: Collection[str]) -> Iterator[str]:
     """A folder with one of the `markers` is another workspace. The shallow folders come first."""
     root, sought = str(survey.root), frozenset(survey.sought)
-    others, kept = {".git", *markers}, {folder for folder, _ in survey.trees}
+    others = {".git", *markers}
+    kept = {folder for folder, rule in survey.trees if not rule.takes_only_what_it_names} - {root}
 
     def wants(name: str, is_a_folder: bool) -> bool:
         if is_a_folder:
@@ -26,13 +27,13 @@ def nested_files(survey: Survey, markers: Collection[str]) -> Iterator[str]:
         return name in sought
 
     waiting, folders_left, entries_left = collections.deque([root]), MOST_FOLDERS, MOST_ENTRIES
-    foreign = set()
+    not_searched = set(kept)
     while waiting and folders_left and entries_left > 0:
         view = View(waiting.popleft(), wants)
         entries, every_name = view.read()
         folders_left, entries_left = folders_left - 1, entries_left - len(every_name)
         if view.folder != root and (not others.isdisjoint(every_name) or names.is_made_by_a_tool(every_name)):
-            foreign.add(view.folder)
+            not_searched.add(view.folder)
             continue
         survey.searched.append(view)
         for entry in entries:
@@ -46,8 +47,8 @@ def nested_files(survey: Survey, markers: Collection[str]) -> Iterator[str]:
         reason = f"it was searched for instructions only as far as {MOST_FOLDERS:,} folders or {MOST_ENTRIES:,} names"
         survey.declare(LeftOut(survey.root, reason, is_partly=True))
     for path in survey.remembered_under(root):
-        if path.rpartition("/")[2] in sought and foreign.isdisjoint(map(str, Path(path).parents)):
-            yield from [path] * (not any(path.startswith(f"{folder}/") for folder in kept - {root}))
+        if path.rpartition("/")[2] in sought and not_searched.isdisjoint(map(str, Path(path).parents)):
+            yield path
 
 
 def _is_a_file_within(link: str, root: Path) -> bool:

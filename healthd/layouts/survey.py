@@ -18,6 +18,7 @@ from healthd.layouts.keeping import Keep
 from healthd.model import Resource, Role
 from healthd.probes import globs
 from healthd.probes.files import answers, exists, is_folder, read_state, signature
+from healthd.probes.names import is_wanted_folder
 from healthd.probes.views import Entry, View, Wants
 from healthd.system import places
 
@@ -98,7 +99,7 @@ class Survey:
     def folders_in(self, folder: Path | str, start: str = "") -> list[str]:
         """Those whose names have that start, and those that did until they vanished."""
         stem = f"{str(folder).rstrip('/')}/"
-        entries = self.look(str(folder), lambda name, _: name.startswith(start))[0]
+        entries = self.look(str(folder), lambda name, _: name.startswith(start) and is_wanted_folder(name))[0]
         found = {one.path for one in entries if one.is_dir(follow_symlinks=False) or is_folder(one.path)}
         index = bisect.bisect_left(self._remembered, stem + start)
         while index < len(self._remembered) and (path := self._remembered[index]).startswith(stem + start):

@@ -155,6 +155,7 @@ class Trees:
         except OSError:
             size = 0
         if size > MAX_FILE_BYTES:
+            survey.asking(functools.partial(_is_no_small_file, path))
             self._leave_out(path, f"it has {size / 2**20:,.0f} MiB, and the limit is {MAX_FILE_BYTES >> 20} MiB")
         elif names.is_database(name):
             self._leave_out(path, "it is a database, which cannot safely be copied as a file")
@@ -261,7 +262,7 @@ def leads_into(survey: Survey, root: str) -> bool:
             return True
         if is_within(root, real) and rule.of(root[len(real) + 1 :].partition("/")[0]):
             return True
-        for entry in survey.look(top, _wants(rule))[0] if rule.below is not rule else ():
+        for entry in survey.look(top, _wants(rule))[0] if rule.skills_of or rule.is_loose else ():
             link = f"{entry.path}/{SKILL}" if rule.skills_of and not entry.is_symlink() else entry.path
             if answers(link) and os.path.islink(link) and is_within(os.path.realpath(link), root):
                 return True

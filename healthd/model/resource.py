@@ -160,5 +160,10 @@ class Resource:
         return bool(self.digest) and sha.startswith(self.digest)
 
     @property
+    def is_only_kept(self) -> bool:
+        """It is copied, but nothing is known of what it should hold."""
+        return self.format is Format.BINARY and self.traits.shrinks
+
+    @property
     def is_program_written(self) -> bool:
         return self.role is Role.STATE or self.traits.program_written

@@ -14,12 +14,12 @@ _NAME = attrgetter("name")
 
 
 class View:
-    __slots__ = ("_digest", "_signature", "folder", "wants")
+    __slots__ = ("_digest", "_has_changed", "_signature", "folder", "wants")
 
     def __init__(self, folder: str, wants: Wants) -> None:
         self.folder, self.wants = folder, wants
         self._signature: int | None = None
-        self._digest = 0
+        self._digest, self._has_changed = 0, False
 
     def read(self, *, may_hang: bool = True) -> tuple[list[Entry], list[str]]:
         """The entries that are wanted, in order, and the names of all."""
@@ -35,13 +35,13 @@ class View:
         return entries, [one.name for one in everything]
 
     def has_changed(self) -> bool:
-        if signature(self.folder) == self._signature:
-            return False
-        now = View(self.folder, self.wants)
-        now.read()
-        if now._digest == self._digest:
+        """Once it has, the folder is not listed again, however many more files arrive."""
+        if not self._has_changed and signature(self.folder) != self._signature:
+            now = View(self.folder, self.wants)
+            now.read()
+            self._has_changed |= now._digest != self._digest
             self._signature = now._signature
-        return now._digest != self._digest
+        return self._has_changed
 
 
 def _key(entry: Entry) -> tuple[str, str | None]:

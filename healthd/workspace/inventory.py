@@ -42,6 +42,7 @@ class Inventory:
             del survey.resources[path]
             if os.path.islink(path):
                 survey.links.add(path)
+        survey.links.update(one for one in survey.unwatched if answers(one) and os.path.islink(one))
         ignored = survey.settings.ignore.paths
         self._ignored = [str(join(self.root, os.path.expanduser(pattern))) for pattern in ignored]
         self.resources = {
@@ -91,7 +92,7 @@ class Inventory:
         starts: list[set[str]] = [_parents([*self._inputs, *self._probes]), set(), set(self._listings)]
         for path, one in self.resources.items():
             is_vital = one.required or one.role in (Role.CONFIG, Role.STATE)
-            if is_vital or one.traits.is_identity or one.format is not Format.BINARY:
+            if is_vital or one.traits.is_identity or not one.is_only_kept:
                 starts[0 if is_vital else 1 if one.traits.is_identity else 2].add(path.rpartition("/")[0] or "/")
         # A memory folder that is still empty, and the folder in which those of new projects appear.
         starts[1].update(one for one in self._views if one.rpartition("/")[0] in self._unwatched)
@@ -127,17 +128,6 @@ class Inventory:
             return True
         # A write to a file that was seen and left out changes no name.
         return any(view.wants(name, is_folder) and view.has_changed() for view in self._views.get(folder, ()))
-
-    @functools.cached_property
-    def files_in(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
-        for path in self.resources:
-            found.setdefault(path.rpartition("/")[0], []).append(path)
-        return found
-
-    def has_other_names_in(self, folder: str) -> bool:
-        is_relisted = folder in self._listings and self._listings[folder][0] != signature(folder)
-        return is_relisted or any(view.has_changed() for view in self._views.get(folder, ()))
 
     def input_changed(self, path: Path) -> bool:
         """Whether a file that the survey read has changed since."""
@@ -218,7 +208,10 @@ class _Declared:
     def guarded_elsewhere(self) -> list[str]:
         """Each real file is guarded once. These lead to one that is guarded under another name, or by the home."""
         resources, duplicates = self._survey.resources, []
-        taken = set() if self._is_home or not self.real else _of_home(self._survey)
+        of_home = {} if self._is_home or not self.real else _of_home(self._survey)
+        # That the home keeps a file, as in an agent's workspace, does not stop a project from judging it.
+        judged = {real for path, real in self.real.items() if real in of_home and not resources[path].is_only_kept}
+        taken = {real for real, one in of_home.items() if not (one.is_only_kept and real in judged)}
         for path, real in self.real.items():
             if real in taken:
                 duplicates.append(path)
@@ -232,13 +225,14 @@ class _Declared:
         return duplicates
 
 
-def _of_home(workspace: Survey) -> set[str]:
+def _of_home(workspace: Survey) -> dict[str, Resource]:
+    """The home's files that lie in a workspace, by where they lie."""
     home, root = Survey(Path(places.user_home()), workspace.settings, follows_references=False), str(workspace.root)
     found = _Declared(home, [layout for layout in all_layouts() if layout.home_has_markers], is_home=True)
     # Few workspaces hold any of the home's files, so its folders are seldom walked.
     if any(is_within(real, root) for real in found.real.values()) or leads_into(home, root):
         found.walk()
-    return {real for real in found.real.values() if is_within(real, root)}
+    return {real: home.resources[path] for path, real in reversed(found.real.items()) if is_within(real, root)}
 
 
 def _parents(paths: Iterable[str]) -> set[str]:

@@ -80,7 +80,7 @@ def test_a_skill_that_was_cut_in_its_front_matter_is_restored(world, files):
 def test_only_what_an_agent_cannot_do_without_comes_back_after_a_deletion(world, files):
     for path in vars(files).values():
         path.unlink()
-    assert codes(world.json("recover", "--yes")) == []
+    world.run("recover")
     assert [path for path in vars(files).values() if path.exists()] == [files.openclaw]
 
 

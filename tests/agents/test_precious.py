@@ -233,3 +233,11 @@ def test_status_lists_the_files_of_the_home_and_of_each_registered_workspace(wor
     shown = world.run("status", "--files").out
     assert f"1 guarded file of {other}:\n  {other}/CLAUDE.md\n" in shown and "\x1b" not in shown
     assert "files" not in world.json("status")
+
+
+def test_a_project_that_is_also_an_agents_workspace_still_has_its_configs_judged(world):
+    write(
+        world.home / ".openclaw/openclaw.json", json.dumps({"agents": {"defaults": {"workspace": str(world.project)}}})
+    )
+    write(world.project / ".claude/settings.json", "{]")
+    assert codes(world.json("diagnose")) == ["config.syntax"]

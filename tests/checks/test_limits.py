@@ -50,13 +50,13 @@ def test_a_memory_index_is_measured_as_claude_code_does(world, text, line):
     assert cuts(world) == [("MEMORY.md", line)] * bool(line)
 
 
-def test_the_warning_names_what_is_cut_and_memory_is_not_copied(world):
+def test_the_warning_names_what_is_cut_and_memory_is_not_changed(world):
     write(index_of(world), lines(230, 20, headings=(190, 210, 220)) + "```\n# A comment\n```\n")
     before = snapshot(world.home)
     report = world.json("recover", "--yes")
     [finding] = [one for one in report["findings"] if one["severity"] == "warning"]
     assert finding["message"].endswith('so lines 201 to 233 are cut, with the headings "Part 210", "Part 220".')
-    assert (report["status"], report["files"], snapshot(world.home)) == ("degraded", 0, before)
+    assert (report["status"], report["files"], snapshot(world.home)) == ("degraded", 1, before)
 
 
 def test_only_the_index_that_claude_code_would_load_counts(world):

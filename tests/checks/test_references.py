@@ -25,6 +25,7 @@ def test_a_deleted_hook_script_comes_back_while_a_config_names_it(world, command
     script = write(world.project / ".claude/hooks/check.sh", SCRIPT)
     script.chmod(0o755)
     settings = hook(script.parents[1], command)
+    write(script.parents[1] / "CLAUDE.md", "The folder is still in use.\n")
     assert codes(world.json("diagnose")) == []
     script.unlink()
     assert "settings.json still names it" in finding(world.json("diagnose"), "resource.missing")["message"]

@@ -28,7 +28,7 @@ OWN_FOLDER = loose(
         "hooks policies wiki settings *.md": WHOLE,
         "extensions": SWEPT,
         "cron": loose({"runs jobs-state.json *.bak": None}),
-        "agents": Keep(inside={"*": Keep(inside={"agent": _OF_AN_AGENT, "*": None})}),
+        "agents": Keep(inside={"*": loose({"agent": _OF_AN_AGENT, "sessions qmd copilot": None})}),
         "state sessions memory media browser canvas completions delivery-queue subagents tasks flows dns": None,
         "npm npm-runtime git bin lib tools models sandbox sandboxes plugin-skills plugin-runtime-deps mpm": None,
         "backups voice-calls update-check.json restart-* session-* *.json.bak *.last-good openclaw.json.*": None,

@@ -53,20 +53,18 @@ class Rounds(Service):
         due, self._stirred = self._stirred, set()
         due.update(sorted(resting, key=resting.__getitem__)[:_CHECKED_A_ROUND])
         self._to_search = self._to_search or collections.deque(resting)
-        searched = {self._to_search.popleft() for _ in range(min(_SEARCHED_A_ROUND, len(self._to_search)))}
+        searched = [self._to_search.popleft() for _ in range(min(_SEARCHED_A_ROUND, len(self._to_search)))]
         unwatched = passed_over(self.supervisor.source)
-        for one in resting:
-            inventory = one.scope.inventory
-            has_changed = any(_has_changed(one.scope, folder) for folder in inventory.folders & unwatched)
-            if one in due or has_changed or (one in searched and inventory.is_stale()):
-                resting[one] = clock.now()
-                one.run_checks(one.guard.runner.checks())
+        due.update(one for one in searched if one in resting and _has_changed(one.scope, unwatched))
+        for one in due & resting.keys():
+            resting[one] = clock.now()
+            one.run_checks(one.guard.runner.checks())
 
 
-def _has_changed(scope: Scope, folder: str) -> bool:
-    files = scope.inventory.files_in.get(folder, ())
-    is_edited = any(scope.healthy.get(path, (None,))[0] != signature(path) for path in files)
-    return is_edited or scope.inventory.has_other_names_in(folder)
+def _has_changed(scope: Scope, unwatched: set[str]) -> bool:
+    """In a way that no event tells of."""
+    files = (path for path in scope.inventory.resources if path.rpartition("/")[0] in unwatched)
+    return any(scope.healthy.get(path, (None,))[0] != signature(path) for path in files) or scope.inventory.is_stale()
 
 
 def _may_rest(worker: ScopeWorker) -> bool:
