@@ -21,6 +21,6 @@ def test_among_many_workspaces_the_healthy_take_turns_and_nothing_goes_unnoticed
     checked = checked_in_a_round()
     assert roots[0] in checked and len(checked) == 2
     nested = write(roots[-1] / "src/CLAUDE.md", "Rules.\n")
-    assert roots[-1] in checked_in_a_round()
+    assert roots[-1] in checked_in_a_round() | checked_in_a_round()
     daemon.wait_for_copy(nested)
     daemon.wait_for_copy(write(roots[-2] / ".claude/settings.json", '{"model": "opus"}'))

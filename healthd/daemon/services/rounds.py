@@ -16,7 +16,7 @@ from healthd.workspace.scope import Scope
 
 CROWD = 20
 _ROUND_SECONDS = 60
-_CHECKED_A_ROUND, _SEARCHED_A_ROUND = 1, 20
+_CHECKED_A_ROUND, _SEARCHED_A_ROUND = 1, 10
 _ASK_A_SERVER = frozenset({"memory", "services"})
 _OWN_REPORTS_SECONDS = 10
 
