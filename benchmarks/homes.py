@@ -14,7 +14,7 @@ import shutil
 from benchmarks.base.figure import Figure
 from tests.support.real_agents import Use, isolated, run_agent
 from tests.support.trees import skill, tree_of
-from tests.support.world import write
+from tests.support.world import HEALTHD, write
 
 _FOLDERS = (".claude", ".codex", ".agents")
 _BY_A_PERSON = {
@@ -41,7 +41,7 @@ _SENT = {
 
 def measure(world, quick):
     precious = _build(world)
-    assert world.json("diagnose")["status"] == "healthy"
+    assert (found := world.run("diagnose")).status == 0, found.out
     archive = world.base / "home.tar"
     assert world.run("backup", "export", archive).status == 0
     for name in _FOLDERS:
@@ -68,15 +68,15 @@ def _build(world):
     (home / ".claude/skills/stowed").symlink_to("../../dotfiles/stowed")
     (home / ".claude/skills/shared").symlink_to("../../.agents/skills/shared")
     mine = set(tree_of(home))
-    for agent, scope in (("claude", ["--scope", "user"]), ("codex", [])):
-        with isolated(world, agent, ["mcp", "add", *scope, "notes", "--", "true"]) as (process, _):
-            assert process.wait(120) == 0
     memory = home / ".claude/projects" / re.sub(r"[^A-Za-z0-9]", "-", str(world.project)) / "memory"
     notes = {"MEMORY.md": "- [Hours](hours.md): CLAUDE-NOTE\n", "hours.md": "The shop opens at nine.\n"}
     script = [Use("Write", {"file_path": str(memory / name), "content": text}) for name, text in notes.items()]
     run_agent(world, "claude", script, arguments=["--allowedTools", "Write"])
     note = Use("exec_command", {"cmd": "d=$HOME/.codex/memories; /bin/mkdir -p $d; echo '- Nine.' > $d/MEMORY.md"})
     run_agent(world, "codex", [note], arguments=["--sandbox", "danger-full-access"])
+    for agent, scope in (("claude", ["--scope", "user"]), ("codex", [])):
+        with isolated(world, agent, ["mcp", "add", *scope, "notes", "--", HEALTHD, "mcp"]) as (process, _):
+            assert process.wait(120) == 0
     theirs = [".claude.json", ".codex/config.toml", ".codex/memories/MEMORY.md"]
     theirs += [str((memory / name).relative_to(home)) for name in notes]
     tree = tree_of(home)
@@ -91,5 +91,7 @@ def _judged(world, how, precious):
     count = len(precious)
     yield Figure(f"{how}: precious files and links back, of {count}", count - len(wrong), "files", at_least=count)
     sent = {agent: json.dumps(run_agent(world, agent).requests) for agent in _SENT}
+    if unsent := [word for agent, words in _SENT.items() for word in words if word not in sent[agent]]:
+        print("Not sent:", *unsent)
     found = [word in sent[agent] for agent, words in _SENT.items() for word in words]
     yield Figure(f"{how}: instructions, skills and notes sent, of {len(found)}", sum(found), "", at_least=len(found))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from fallbacks.formats import LimitError
 from healthd.app import past
 from healthd.app.guard import Guard
+from healthd.app.refills import Refills
 from healthd.app.session import Session
 from healthd.app.times import spoken
 from healthd.app.undo import finish
@@ -30,8 +31,6 @@ from healthd.workspace.losses import some
 from healthd.workspace.lost_folders import in_words
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import accepted_suspects, fault_in
-
-_LOSSES = (Damage.WIPED, Damage.EMPTY, Damage.ZEROED, Damage.TRUNCATED, Damage.GARBLED, Damage.STAND_IN)
 
 
 @dataclass(frozen=True)
@@ -112,8 +111,9 @@ def _restore_folder(session: Session, guards: list[Guard], path: Path, options: 
     for guard, tree in zip(guards, trees, strict=True):
         scope = guard.scope
         restoration = Restoration(scope, path, tree, at)
-        changes = [*restoration.changes, *(_of_emptied(guard, tree, lost) if at is None else ())]
-        lost += restoration.lost
+        refills = Refills(guard, tree if at is None else Tree({}, {}))
+        changes, its_lost = [*restoration.changes, *refills.changes], (*restoration.lost, *dict.fromkeys(refills.lost))
+        lost += its_lost
         unseen += map(scope.show, restoration.unseen)
         guarded = (one for one in scope.inventory.resources.values() if not one.traits.secret)
         kept += [
@@ -126,7 +126,7 @@ def _restore_folder(session: Session, guards: list[Guard], path: Path, options: 
         what = scope.show(path) if str(path) in tree.files else what
         summary = f"Bring back {what}." if at is None else f"Restore {what} as of {spoken(at)}."
         if changes:
-            proposal = Proposal("restore", summary, also=tuple(changes), is_batch=True, lost=restoration.lost)
+            proposal = Proposal("restore", summary, also=tuple(changes), is_batch=True, lost=its_lost)
             parts.append(_Part(scope, proposal))
     if unseen and not (options.force or options.dry_run):
         raise HealthdError(
@@ -135,21 +135,6 @@ def _restore_folder(session: Session, guards: list[Guard], path: Path, options: 
             " was restored. `healthd diff` shows what changed and keeps a copy; then run this again, or add --force.",
         )
     return Restored(path, _carry_out(session, parts, options), kept, lost)
-
-
-def _of_emptied(guard: Guard, tree: Tree, lost: list[str]) -> Iterator[Change]:
-    """The repairs of the files that are there, but have lost what they held."""
-    scope, resources = guard.scope, guard.scope.inventory.resources
-    there = [path for path in tree.files if path in resources and path not in scope.outline.gone]
-    guard.runner.run_on(there)
-    found = [
-        one for one in guard.runner.findings(slow=False) if one.code.kind in _LOSSES and str(one.path) in tree.files
-    ]
-    for plan in guard.plans(found):
-        for proposal in plan.recommended[:1]:
-            if proposal.change and not proposal.is_generic:
-                lost += proposal.lost
-                yield replace(proposal.change, backup=None)
 
 
 def _carry_out(session: Session, parts: list[_Part], options: RestoreOptions) -> list[Action]:

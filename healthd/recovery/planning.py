@@ -10,6 +10,7 @@ from healthd.model import Finding, Proposal
 from healthd.recovery.mass_loss import MassLoss
 from healthd.recovery.policy import REPORT, Consent, Decision, Verdict, decide
 from healthd.remedies import all_remedies
+from healthd.remedies.retention import keeping_retention
 from healthd.workspace.scope import Scope
 
 _log = logging.getLogger(__name__)
@@ -46,7 +47,7 @@ class Plan:
 
     def add_first_allowed(self, chain: Iterable[Proposal]) -> None:
         """The rest of the chain is never worked out."""
-        for proposal in chain:
+        for proposal in (keeping_retention(self.scope, one) for one in chain):
             decision = decide(self.scope, proposal, REPORT, self.finding)
             if decision.needs is Consent.EXPLICIT:
                 proposal = replace(proposal, recommended=False)

@@ -29,7 +29,7 @@ def restore_wipe(scope: Scope, finding: Finding) -> Iterator[Proposal]:
     if suspicion.stale_sha and (base := scope.store.versions.read(suspicion.stale_sha)):
         present, tokens = _brought_up_to_date(resource, base, earlier, present)
         lost += tokens
-    merged = _merged(scope, resource, earlier, present)
+    merged = merged_with_earlier(scope, resource, earlier, present)
     if merged and merged.data != state.data and (merged.data == earlier or not fault_in(resource, merged.data)):
         yield Proposal(
             "restore-wipe",
@@ -92,7 +92,7 @@ def _is_a_token(keys: Keys, value: Any) -> bool:
     return isinstance(value, str) and mask(pair) != pair
 
 
-def _merged(scope: Scope, resource: Resource, earlier: bytes, present: bytes) -> Candidate | None:
+def merged_with_earlier(scope: Scope, resource: Resource, earlier: bytes, present: bytes) -> Candidate | None:
     from fallbacks.merging.documents import merge_documents
     from fallbacks.merging.lines import merge_lines, merge_markdown
     from fallbacks.salvaging import merge_cut

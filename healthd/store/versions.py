@@ -107,6 +107,10 @@ class Versions(Blobs):
         rows = self._db.rows("SELECT path, sha FROM versions WHERE scope = ? ORDER BY id", scope)
         return {os.fsdecode(path): sha for path, sha in rows}
 
+    def paths_imported(self, scope: Path) -> set[str]:
+        rows = self._db.rows("SELECT DISTINCT path FROM versions WHERE scope = ? AND inode = '0'", scope)
+        return {os.fsdecode(path) for (path,) in rows}
+
     def knows(self, scope: Path) -> bool:
         return bool(self._db.rows("SELECT 1 FROM versions WHERE scope = ? LIMIT 1", scope))
 

@@ -168,7 +168,7 @@ def _against_own_backups(case: Case, present: bytes) -> str | None:
         with contextlib.suppress(LimitError):
             predicate = _Shrinkage(case.resource, backup.data, len(backup.data), present).as_wipe()
             if predicate and not fault_in(case.resource, backup.data):
-                _make_last_good(case, replace(case.state, data=backup.data, inode=0), case.git_oid)
+                _make_last_good(case, replace(case.state, data=backup.data, inode=backup.inode), case.git_oid)
                 return f"{predicate}, going by {case.scope.show(path)}"
     return None
 
