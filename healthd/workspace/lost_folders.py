@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from healthd.layouts.declarations import PreciousFolder
-from healthd.model import Intent, Kind, Role
+from healthd.model import Intent, Kind, Resource, Role
 from healthd.probes.files import exists, is_folder, is_within, modified_ns, read_state
 from healthd.probes.git import GitError
 from healthd.store import Label, State, StoreError, Version
@@ -166,7 +166,7 @@ class _Batch:
         others = [path for path in self._before if path not in self._intents]
         self._back = {path for path in others if path in went or self._is_in_a_new_folder(path)}
         self._left = [path for path in others if path not in self._back]
-        self._lost_in = _tally(path for path in self._missing if not resources[path].traits.is_tidied)
+        self._lost_in = _tally(path for path in self._missing if not _is_tidied(resources[path]))
         self._left_in, self._moved_in = _tally(self._left), _tally(moved)
 
     def losses(self) -> Iterator[LostFolder]:
@@ -305,6 +305,11 @@ def _in_journal(scope: Scope, path: Path, seen_at: float) -> tuple[bool, Intent 
         return not was_a_restore, Intent.UNDONE
     was_repaired = latest.code and latest.before.kind == Kind.MISSING and time.time() - latest.at < DAY
     return False, Intent.DELETED_AGAIN if was_repaired else None
+
+
+def _is_tidied(resource: Resource) -> bool:
+    """A program may clear out the state that nothing requires."""
+    return resource.traits.is_tidied or (resource.role is Role.STATE and not resource.required)
 
 
 def _is_beside(path: str, starts: tuple[str, ...]) -> bool:

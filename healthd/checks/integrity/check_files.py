@@ -262,6 +262,8 @@ def _may_be_an_edit(case: Case, finding: Finding) -> bool:
         return may_be_blank(case.resource) and not case.resource.required and not _is_half_written(case)
     if finding.code.kind not in MAY_BE_EDITS:
         return False
+    if case.good is None and case.resource.required and not case.resource.traits.read_by_model:
+        return False
     return not is_cut_of(case.state.data, case.good_bytes() or b"") and not _is_half_written(case)
 
 
