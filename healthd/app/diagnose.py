@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from healthd.app.guard import Guard
 from healthd.app.reporting import merge
 from healthd.app.session import Session
+from healthd.app.whereabouts import look_for_registered
 from healthd.checks.servers import HANDSHAKES, check_handshakes
 from healthd.model.report import Report
 from healthd.store.pruning import tidy_if_due
@@ -22,9 +23,12 @@ def diagnose(session: Session, *, deep: bool = False) -> Report:
 
 def diagnose_all(session: Session, *, deep: bool = False) -> tuple[Report, list[Report]]:
     """This workspace and every registered one, with its worktrees: all in one report, and each in its own."""
+    look_for_registered(session.store)
     registered = session.store.registry.registered()
     roots = dict.fromkeys(one for top in registered for one in (top, *twins_of(top, session.store)))
     others = [Guard(session.store, root, lenient=True) for root in roots if root != session.root]
+    for guard in others:
+        guard.scope.home = session.workspace.scope.home
     if deep:
         _shake_hands([*session.guards, *others])
     reports = [diagnose(session)]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from healthd.app.report_handlers import handle_report
 from healthd.app.reporting import build_report
+from healthd.app.whereabouts import Whereabouts
 from healthd.checks import all_checks
 from healthd.checks.runner import CheckRunner
 from healthd.errors import HealthdError
@@ -24,6 +25,7 @@ from healthd.workspace.verdicts import take_answered
 class Guard:
     def __init__(self, store: Store, root: Path | None, *, lenient: bool = False) -> None:
         """`root` is None for the user's home. Bad settings raise HealthdError, unless `lenient`."""
+        self.whereabouts = Whereabouts(store, root)
         self.scope = Scope(root or Path(places.user_home()), store, Settings.defaults(), is_home=root is None)
         self.runner = CheckRunner(self.scope)
         self._plans: dict[Finding, Plan] = {}
@@ -43,6 +45,7 @@ class Guard:
 
     def examine(self, *, slow: bool = True) -> None:
         self.scope.store.db.refresh()
+        self.whereabouts.note()
         self.runner.survey()
         checks = self.runner.checks()
         self.runner.run(check for check in checks if not check.slow or (slow and not check.after_change))
@@ -84,6 +87,7 @@ class Guard:
     def publish(self, actions: Sequence[Action] = ()) -> Report:
         """The report, after every handler has heard it."""
         report = self.report(actions)
+        self.whereabouts.note()
         handle_report(self.scope, report)
         return report
 

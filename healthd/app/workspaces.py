@@ -27,6 +27,7 @@ _FIRST_PASS_SECONDS, _REPAIR_SECONDS, _LOOK_EVERY_SECONDS = 60, 3, 0.1
 
 def register(session: Session) -> None:
     session.store.registry.register(session.root)
+    session.workspace.whereabouts.note()
     session.tell_daemon()
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from fallbacks.stand_ins import is_stand_in
 from healthd.model import Finding, Kind
-from healthd.model.codes import guard, system
+from healthd.model.codes import guard, moves, system
 from healthd.probes.files import read_state
 from healthd.probes.git import GitError, Repository
 from healthd.settings import FILE_NAME
@@ -17,6 +17,7 @@ from healthd.store import Level, StoreError
 from healthd.system import places
 from healthd.system.deadline import status_of
 from healthd.workspace.excludes import ExcludeBlock
+from healthd.workspace.identity import SET_ASIDE
 from healthd.workspace.intent import DAY
 from healthd.workspace.scope import Scope
 
@@ -36,6 +37,8 @@ def scope_findings(scope: Scope) -> Iterator[Finding]:
     yield from _git(scope)
     if scope.is_home:
         return
+    with contextlib.suppress(StoreError):
+        yield from _replaced(scope)
     if is_gone(scope.root):
         yield Finding(guard.WORKSPACE_GONE, f"{scope.root} is gone.", scope.root)
     elif scope.is_surveyed and not scope.inventory.resources:
@@ -48,6 +51,13 @@ def is_gone(root: Path) -> bool:
         return not stat.S_ISDIR(status_of(root).st_mode)
     except OSError as error:
         return isinstance(error, FileNotFoundError | NotADirectoryError)
+
+
+def _replaced(scope: Scope) -> Iterator[Finding]:
+    for aside, at in scope.store.notes.on(scope.key, SET_ASIDE).items():
+        if time.time() - at < DAY and scope.store.versions.knows(Path(aside)):
+            message = f"Another project was at {scope.root} before this one. Its history is kept under {aside}."
+            yield Finding(moves.REPLACED, message, Path(aside))
 
 
 def _switches(scope: Scope) -> Iterator[Finding]:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from healthd.app.guard import Guard
+from healthd.app.whereabouts import where_now
 from healthd.daemon.debounced_worker import DebouncedWorker
 from healthd.daemon.schedule import Schedule
 from healthd.daemon.scope_worker import ScopeWorker
@@ -74,8 +75,10 @@ class Supervisor:
     def sync(self) -> None:
         """Start and stop workers, to match the registry."""
         wanted = self._wanted()
-        for key in self.workers.keys() - wanted:
-            self._drop(key)
+        for key, worker in self.workers.items():
+            if key not in wanted or worker.guard.whereabouts.has_left:
+                self._drop(key)
+        started = []
         for key in wanted:
             if key not in self.workers:
                 guard = Guard(self.store, None if key == HOME_KEY else key, lenient=True)
@@ -83,7 +86,11 @@ class Supervisor:
                     guard, self.source, lambda one: self.on_main_thread(functools.partial(self._hear, one))
                 )
                 self.workers = {**self.workers, key: worker}
-                worker.look_at_everything()
+                started.append(worker)
+        for worker in started:
+            if not worker.scope.is_home and self.covers_home:
+                worker.scope.home = self.workers[HOME_KEY].scope
+            worker.look_at_everything()
         self.post()
 
     def poked(self, name: str) -> None:
@@ -163,6 +170,7 @@ class Supervisor:
                 for worker in self.workers.values():
                     worker.look_at_everything()
             self._registered = registry.registered()
+            self._named = {where_now(self.store, root, at): at for root, at in self._named.items()}
             self._named = {root: at for root, at in self._named.items() if registry.of(root).forgotten_at < at}
         roots = list(dict.fromkeys([*self._named, *self._registered]))
         return list(dict.fromkeys([*roots, *self._worktrees.of(roots), *[HOME_KEY] * self.covers_home]))
@@ -174,10 +182,15 @@ class Supervisor:
         worker.stop()
         worker.wait(_STOP_SECONDS)
         self.store.status_files.remove(scope_id(key))
-        _log.info("%s is no longer guarded.", key)
+        if (place := where_now(self.store, key, worker.guard.whereabouts.since)) != key:
+            _log.info("%s has moved to %s.", key, place)
+        else:
+            _log.info("%s is no longer guarded.", key)
 
     def _hear(self, worker: ScopeWorker) -> None:
-        if self.workers.get(worker.scope.key) is worker:
+        if worker.guard.whereabouts.has_left:
+            self.sync()
+        elif self.workers.get(worker.scope.key) is worker:
             self.schedule.set(worker.scope.key, worker.periodic_jobs())
             self.post()
 

@@ -20,6 +20,8 @@ class Change:
     backup: Path | None = None
     """Set where the new content has to name its backup."""
     mode_only: bool = False
+    source: Path | None = None
+    """Set in a rename: the file or folder that becomes `target`."""
 
     @classmethod
     def write(cls, path: Path, before: FileState, data: bytes, like: FileState | None = None) -> "Change":
@@ -41,3 +43,9 @@ class Change:
         before = FileState(Kind.UNREAD, mode=status.st_mode & 0o7777, owner=was, inode=status.st_ino)
         after = replace(before, mode=mode, owner=owner or was)
         return cls(path, Path(os.path.realpath(path)), before, after, mode_only=True)
+
+    @classmethod
+    def rename(cls, source: Path, path: Path) -> "Change":
+        """Of a file or folder of any size, to where nothing is. The bytes are neither read nor copied."""
+        unread = FileState(Kind.OTHER)
+        return cls(path, Path(os.path.realpath(path.parent)) / path.name, unread, unread, source=source)

@@ -7,7 +7,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from healthd.store.database import Table
+from healthd.store.database import Table, as_path
 
 
 class Label(StrEnum):
@@ -73,6 +73,12 @@ class Notes(Table):
     def on(self, scope: Path, topic: str) -> dict[str, Any]:
         rows = self._db.rows("SELECT name, value FROM notes WHERE scope = ? AND topic = ?", scope, topic)
         return {os.fsdecode(name): json.loads(value) for name, value in rows}
+
+    def everywhere(self, topic: str, name: str | None = None) -> list[tuple[Path, str, Any]]:
+        """The scope, name and value of each note on the topic, or of each with this name."""
+        select = "SELECT scope, name, value FROM notes WHERE topic = ? AND name = coalesce(?, name)"
+        rows = self._db.rows(select, topic, None if name is None else os.fsencode(name))
+        return [(as_path(scope), os.fsdecode(found), json.loads(value)) for scope, found, value in rows]
 
     def clear(self, scope: Path, topic: str, name: str | None = None) -> None:
         """One note, or all on the topic."""

@@ -54,6 +54,19 @@ class Registry:
     def set_safe_mode(self, scope: Path, on: bool) -> None:
         self._set(scope, safe_mode=on)
 
+    def move(self, old: Path, new: Path, *, is_registered: bool = True) -> None:
+        """The switches of `old` join those of `new`. Without `is_registered`, neither is registered afterwards."""
+        with self._db.transaction():
+            ours, theirs = self.of(old), self.of(new)
+            self._set(
+                new,
+                registered=is_registered and (ours.registered or theirs.registered),
+                forgotten_at=0 if ours.registered or theirs.registered else ours.forgotten_at,
+                paused_until=max(ours.paused_until, theirs.paused_until),
+                safe_mode=ours.safe_mode or theirs.safe_mode,
+            )
+            self._set(old, registered=False, forgotten_at=0, paused_until=0, safe_mode=False)
+
     def _set(self, scope: Path, **columns: float) -> None:
         assignments = ", ".join(f"{name} = ?" for name in columns)
         with self._db.transaction():

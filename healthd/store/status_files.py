@@ -71,6 +71,14 @@ class StatusFiles:
                 with contextlib.suppress(OSError):
                     _file(home, name).unlink()
 
+    def move(self, old: Path, new: Path) -> None:
+        """A scope's samples follow it. Its status is of the old paths, and the next report replaces it."""
+        was, now = scope_id(old), scope_id(new)
+        self.remove(was)
+        for file in (file for home in self._homes() for file in (home / "status").glob(f"*-{was}.json")):
+            with contextlib.suppress(OSError):
+                file.replace(file.with_name(file.name.replace(was, now)))
+
     def _homes(self) -> list[Path]:
         return [self._home, *existing_spares(self._home, durable=False)]
 

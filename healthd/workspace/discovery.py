@@ -8,6 +8,7 @@ from healthd.errors import HealthdError
 from healthd.probes.git import Repository
 from healthd.store import Store
 from healthd.system import places
+from healthd.workspace.identity import is_a_moved_workspace
 
 
 def find_root(start: Path, store: Store) -> Path:
@@ -28,7 +29,7 @@ def find_root(start: Path, store: Store) -> Path:
             return (weak or repository or folder) if folder == home else folder
         if folder == home:
             break
-        if store.registry.of(folder).registered or store.versions.knows(folder):
+        if store.registry.of(folder).registered or store.versions.knows(folder) or is_a_moved_workspace(store, folder):
             return folder
         if any(os.path.lexists(folder / name) for layout in layouts for name in layout.weak_markers):
             weak = folder
