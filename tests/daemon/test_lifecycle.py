@@ -55,7 +55,8 @@ def test_a_watched_folder_may_go_and_come_back(world, v3, fate, which, monkeypat
     monkeypatch.chdir(world.base)
     folder, copy = (v3.root if which == "root" else v3.pm.parent), world.base / "copy"
     shutil.copytree(folder, copy)
-    shutil.rmtree(folder) if fate == "deleted" else folder.rename(world.base / "old")
+    # The daemon would follow a workspace to a name that is not hidden.
+    shutil.rmtree(folder) if fate == "deleted" else folder.rename(world.base / ".old")
     if fate != "replaced":
         daemon.clock.let_pass(driven.A_MOMENT)
         daemon.wait_for_log("workspace.gone" if which == "root" else "persona.missing")

@@ -48,14 +48,14 @@ def test_init_under_a_daemon_with_a_persona_that_only_git_has_is_healthy(world):
 def test_a_workspace_that_is_gone_is_one_line_until_it_is_back(world, v3, monkeypatch):
     world.run("init")
     monkeypatch.chdir(world.base)
-    v3.root.rename(world.base / "unplugged")
+    v3.root.rename(world.base / ".unplugged")
     daemon = driven.start(world)
     for told in (daemon.log, world.run("status").out):
         (line,) = [line for line in told.splitlines() if str(v3.root) in line or "bmad-agent" in line]
         assert "gone" in line and f"healthd forget '{v3.root}'" in line
     assert not v3.root.exists()
 
-    (world.base / "unplugged").rename(v3.root)
+    (world.base / ".unplugged").rename(v3.root)
     daemon.wait_for_log(f"{v3.root} is healthy")
     assert world.json("status")["workspaces"][0]["gone"] is False
 
