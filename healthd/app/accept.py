@@ -1,5 +1,6 @@
 """Declare what is there intended. Where that gives up an earlier copy, it is journalled, and can be taken back."""
 
+import os
 import time
 from collections.abc import Collection
 from dataclasses import replace
@@ -10,6 +11,7 @@ from healthd.checks.folders import check_folders
 from healthd.checks.integrity.check_files import check_files
 from healthd.errors import HealthdError
 from healthd.model import MISSING, Damage, FileState, Finding, Kind, evidence_in
+from healthd.moves.findings import accept_move
 from healthd.probes.files import is_within, read_state
 from healthd.recovery.consent import fingerprint_of
 from healthd.recovery.undo import require_undoable
@@ -26,6 +28,9 @@ def accept(session: Session, name: str, seen: Collection[str] = ()) -> list[Path
 
     `seen` holds the fingerprints of the findings that were shown, if any were.
     """
+    if accept_move(session.store, session.root, old := Path(os.path.abspath(session.start / name))):
+        session.tell_daemon()
+        return [old]
     guard, path = session.locate(name)
     scope, store, change_set = guard.scope, session.store, new_change_set()
     resources = [resource for known, resource in scope.inventory.resources.items() if is_within(known, path)]

@@ -22,6 +22,7 @@ from healthd.archive.snapshot import name_of
 from healthd.errors import HealthdError
 from healthd.model import Damage
 from healthd.model.codes.guard import CHECK_FAILED, STORE_UNAVAILABLE
+from healthd.moves import note_move
 from healthd.probes.files import is_folder, is_within
 from healthd.settings import load_settings
 from healthd.settings.tables import BackupSettings
@@ -109,7 +110,10 @@ def import_history(session: Session, source: IO[bytes], name: str) -> Imported:
     for key in (HOME_KEY, *registered):
         store.status_files.poke(key)
     absent = [root for root in wanted if root not in registered]
-    return Imported(archive.manifest, placed, merged, registered, absent, _is_over_size(store))
+    done = Imported(archive.manifest, placed, merged, registered, absent, _is_over_size(store))
+    for old, new in done.moved:
+        note_move(store, old, new)
+    return done
 
 
 def _export(store: Store, to: Path | IO[bytes], roots: Iterable[Path], *, home: bool) -> tuple[Exported, list[str]]:

@@ -32,6 +32,7 @@ class Session:
         if (problem := self.workspace.scope.settings_problem) and not lenient:
             raise HealthdError("bad_settings", problem + self._how_to_restore(problem))
         self.guards = [self.workspace, *([Guard(self.store, None, lenient=lenient)] if home else [])]
+        self.workspace.scope.home = self.guards[1].scope if home else None
         self._others: list[Guard] = []
         for guard in self.guards:
             guard.scope.visited = self.root

@@ -136,6 +136,10 @@ class ScopeWorker:
         self._files_worker.due_in(_INDEX_DELAY if is_index else _LOOK_DELAY_IN_CHURN if in_churn else _LOOK_DELAY)
 
     def _files_pass(self) -> None:
+        # What is at its path now, if anything, is not to be judged by the history of a project that has moved.
+        if not self.guard.whereabouts.is_still_there():
+            self._on_news(self)
+            return
         with self._lock:
             due, self._due = self._due, _Due()
         self._passes = [*self._passes[1 - _CHURN_PASSES_A_SECOND :], clock.now()]

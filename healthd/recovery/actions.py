@@ -41,6 +41,8 @@ def action_of(entry: JournalEntry) -> Action:
 
 
 def diff_of(change: Change) -> str:
+    if change.source:
+        return f"rename {change.source} -> {change.path}\n"
     if change.mode_only:
         return f"mode {change.before.mode or 0:o} -> {change.after.mode or 0:o}\n"
     if max(len(change.before.data), len(change.after.data)) > _LONGEST_DIFFED:

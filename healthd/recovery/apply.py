@@ -14,7 +14,7 @@ from healthd.errors import HealthdError, describe
 from healthd.layouts.runtime_files import Transcripts
 from healthd.model import MAX_FILE_BYTES, Change, Kind, Resource
 from healthd.probes.files import is_within, read_state
-from healthd.recovery import settling
+from healthd.recovery import renames, settling
 from healthd.recovery.swap import Overtaken, missing_folders, perform, temporary_for
 from healthd.store import JournalEntry, Side, StoreError
 from healthd.system.locks import lock_for, locked
@@ -25,7 +25,9 @@ from healthd.workspace.scope import Scope
 
 def entry_for(scope: Scope, change: Change, remedy: str, summary: str) -> JournalEntry:
     sides = Side.of(change.before), Side.of(change.after)
-    return JournalEntry(scope.key, change.path, str(change.target), remedy, summary, *sides, mode_only=change.mode_only)
+    entry = JournalEntry(scope.key, change.path, str(change.target), remedy, summary, *sides)
+    entry.mode_only, entry.source = change.mode_only, str(change.source or "")
+    return entry
 
 
 def apply(scope: Scope, change: Change, entry: JournalEntry, still_wanted: Callable[[], bool] = lambda: True) -> None:
@@ -81,7 +83,9 @@ def look_again(scope: Scope, change: Change, real: Callable[[str], str] = os.pat
     target, folder = change.target, os.path.dirname(change.target)
     if not scope.holds(target) or real(folder) != folder:
         raise HealthdError("outside_workspace", f"{change.path} leads outside the workspace, to {target}.")
-    if change.mode_only:
+    if change.source:
+        is_same = renames.is_possible(change.source, target)
+    elif change.mode_only:
         status = os.lstat(target)
         is_same = not stat.S_ISLNK(status.st_mode) and stat.S_IMODE(status.st_mode) == change.before.mode
     elif change.before.kind in (Kind.OTHER, Kind.UNREAD):

@@ -73,6 +73,8 @@ def make_plans(
 def _plan(scope: Scope, finding: Finding, mass_loss: MassLoss, is_wanted: Callable[[Proposal], bool]) -> Plan:
     plan = Plan(scope, finding)
     for remedy in all_remedies():
+        if remedy.in_home and scope.home and remedy.is_for(finding):
+            plan.scope = scope.home
         try:
             for proposed in remedy.propose(scope, finding) if remedy.is_for(finding) else ():
                 chain = [proposed] if isinstance(proposed, Proposal) else proposed

@@ -9,6 +9,7 @@ from healthd.checks.integrity.check_files import check_file
 from healthd.errors import HealthdError, describe
 from healthd.model import Proposal, Tag
 from healthd.model.codes.files import FILE_CODES
+from healthd.model.codes.moves import MOVED
 from healthd.model.report import Action, Outcome
 from healthd.probes.files import is_within
 from healthd.recovery.actions import action_of, as_action
@@ -34,10 +35,11 @@ class RepairAttempt:
 
 
 class ChangeSets:
-    """Which repairs of one run are undone together: those of a mass loss, and those of a download."""
+    """Which repairs of one run are undone together: those of a mass loss, a download or a move."""
 
     def __init__(self) -> None:
         self._of_mass_loss, self._of_download = new_change_set(), new_change_set()
+        self._of_move = new_change_set()
         self._lost_together: set[Path | None] = set()
 
     def note(self, plans: Iterable[Plan]) -> None:
@@ -51,6 +53,8 @@ class ChangeSets:
         inside = (one for one in self._lost_together if one and path and is_within(one, path))
         if path in self._lost_together or (proposal.name == folders.NAME and any(inside)):
             return self._of_mass_loss
+        if plan.finding.code is MOVED:
+            return self._of_move
         return self._of_download if proposal.name == download.NAME else ""
 
 

@@ -8,7 +8,9 @@ from pathlib import Path
 
 from healthd.errors import describe
 from healthd.model import FileState, Kind
+from healthd.model.codes.moves import MOVED
 from healthd.probes.files import ANY_SIZE, or_none, read_state
+from healthd.recovery import renames
 from healthd.recovery.swap import Overtaken, temporary_for
 from healthd.store import JournalEntry, Label, State, Store, StoreError
 from healthd.system.locks import lock_for, lock_on_batches, locked
@@ -77,8 +79,13 @@ def conclude(store: Store, entry: JournalEntry) -> None:
         remove_empty(undone.created)
     with store.db.transaction():
         store.journal.save(entry)
-        if not entry.mode_only:
+        if entry.source:
+            renames.move_history(store, entry)
+        elif not entry.mode_only:
             store.marks.clear(entry.path, Label.CAVEAT)
+        # It was merged into the file of its name in the project's new place.
+        if entry.code == MOVED.name and entry.after.kind == Kind.MISSING:
+            store.marks.put(entry.scope, entry.path, Label.ACCEPTED, Kind.MISSING)
         if entry.caveat:
             store.marks.put(entry.scope, entry.path, Label.CAVEAT, entry.caveat)
         if undone:
@@ -111,6 +118,8 @@ def _note_undo(store: Store, entry: JournalEntry, undone: JournalEntry) -> None:
 
 def _was_made(entry: JournalEntry) -> bool:
     target = Path(entry.target)
+    if entry.source:
+        return renames.was_made(entry)
     if entry.mode_only:
         status = or_none(os.lstat, target)
         wanted = entry.after.mode, entry.after.owner

@@ -12,6 +12,7 @@ from healthd.errors import HealthdError
 from healthd.model import Change, FileState, Kind
 from healthd.probes.access import obstacle_to_changing
 from healthd.probes.files import read_state
+from healthd.recovery import renames
 from healthd.store import JournalEntry
 from healthd.system.platform import PLATFORM
 
@@ -43,6 +44,9 @@ def perform(
     """Whatever is displaced, or not used after all, is left at `temporary`. `held` surrounds the swap alone."""
     if change.mode_only:
         _set_mode(change.target, change.after)
+        return
+    if change.source:
+        renames.perform(change.source, change.path)
         return
     try:
         _put_in_place(change, temporary, held)

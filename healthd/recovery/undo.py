@@ -13,6 +13,7 @@ from healthd.chains.newer_work import NewerWork
 from healthd.errors import HealthdError
 from healthd.model import MISSING, Change, FileState, Kind, Proposal
 from healthd.probes.files import ANY_SIZE, read_state
+from healthd.recovery import renames
 from healthd.recovery.policy import PERSON
 from healthd.recovery.writing import new_change_set, require, write, write_batch
 from healthd.store import JournalEntry, State, Version
@@ -88,6 +89,8 @@ def require_undoable(entry: JournalEntry) -> None:
 def _change_back(scope: Scope, entry: JournalEntry, force: bool, made: Collection[str] = ()) -> Change:
     """`made` are the folders and links that go when the rest of its set is taken back."""
     require_undoable(entry)
+    if entry.source:
+        return renames.back(scope.store, entry, force)
     return _mode_back(entry, force) if entry.mode_only else _content_back(scope, entry, force, made)
 
 

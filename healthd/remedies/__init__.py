@@ -19,15 +19,18 @@ class Remedy:
     treats: tuple[str, ...]
     """Finding codes, or kinds of damage such as `missing`."""
     propose: Propose
+    in_home: bool = False
+    """It changes the home's files, also for a workspace's finding."""
 
     def is_for(self, finding: Finding) -> bool:
         is_damage = finding.resource is not None and finding.code.kind in self.treats
         return is_damage or finding.code.name in self.treats
 
 
-def remedy(names: Mapping[str, str], *treats: Code | Damage) -> Callable[[Propose], Remedy]:
+def remedy(names: Mapping[str, str], *treats: Code | Damage, in_home: bool = False) -> Callable[[Propose], Remedy]:
     """Declare a function as the remedy for these codes and kinds of damage."""
-    return functools.partial(Remedy, names, tuple(one.name if isinstance(one, Code) else one for one in treats))
+    kinds = tuple(one.name if isinstance(one, Code) else one for one in treats)
+    return functools.partial(Remedy, names, kinds, in_home=in_home)
 
 
 def given(kind: type[E]) -> Callable[[Callable[[Scope, Finding, E], Proposals]], Propose]:

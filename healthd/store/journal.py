@@ -54,6 +54,8 @@ class JournalEntry:
     """That finding's message."""
     by_daemon: bool = False
     mode_only: bool = False
+    source: str = ""
+    """Set in a rename: where the file or folder was."""
     backup: str | None = None
     lost: list[str] = field(default_factory=list)
     caveat: str = ""

@@ -10,12 +10,14 @@ from fallbacks.durable import write_atomic
 from healthd.model import Kind
 from healthd.probes.files import read_state
 from healthd.probes.git import Repository
-from healthd.store import scope_id
+from healthd.store import StoreError, scope_id
 from healthd.system.locks import lock_for, locked
+from healthd.workspace.identity import identity_of
 from healthd.workspace.scope import Scope
 
 UNHIDE = "unhide-from-git"
 """The remedy that takes a path out of the block."""
+_MARK = "# healthd stand-ins"
 
 
 class ExcludeBlock:
@@ -25,9 +27,7 @@ class ExcludeBlock:
         self._scope = scope
         self._repository = repository
         self._file = repository.common_dir / "info" / "exclude"
-        self._start, self._end = (
-            f"# healthd stand-ins {scope_id(scope.key)}: {word}\n".encode() for word in ("begin", "end")
-        )
+        self._start, self._end = _markers(scope.key)
 
     def paths(self) -> list[Path]:
         _, lines, _ = self._split(read_state(self._file, follow=False).data)
@@ -47,9 +47,20 @@ class ExcludeBlock:
         return os.fsencode("/" + re.sub(r"([][*?\\ ])", r"\\\1", self._repository.relative(path)).replace("\n", "?"))
 
     def _split(self, text: bytes) -> tuple[bytes, frozenset[bytes], bytes]:
+        if _MARK.encode() in text and self._start not in text:
+            text = self._with_own_markers(text)
         head, _, rest = text.partition(self._start)
         inside, _, tail = rest.partition(self._end)
         return head, frozenset(filter(None, inside.split(b"\n"))), tail
+
+    def _with_own_markers(self, text: bytes) -> bytes:
+        """A workspace that has moved wrote its block under an earlier path."""
+        with contextlib.suppress(StoreError):
+            identity = identity_of(self._scope.store, self._scope.key)
+            for path in identity.earlier if identity else ():
+                start, end = _markers(Path(path))
+                text = text.replace(start, self._start).replace(end, self._end)
+        return text
 
     def _edit(self, change: Callable[[frozenset[bytes]], frozenset[bytes]]) -> None:
         def edited(text: bytes) -> bytes:
@@ -71,6 +82,10 @@ class ExcludeBlock:
                 write_atomic(file, edited(state.data), state.mode or 0o644)
                 if state.owner and os.geteuid() == 0:
                     os.chown(file, *state.owner)
+
+
+def _markers(key: Path) -> list[bytes]:
+    return [f"{_MARK} {scope_id(key)}: {word}\n".encode() for word in ("begin", "end")]
 
 
 def exclude_stand_ins(scope: Scope, stand_ins: Iterable[Path]) -> None:

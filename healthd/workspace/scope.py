@@ -51,6 +51,8 @@ class Scope:
         """False while the settings have never loaded, so that the defaults are in use."""
         self.visited = root
         """The workspace that a command was run for, also in the home's scope."""
+        self.home: Scope | None = None
+        """The home's scope beside a workspace's, unless the home is left out."""
         self.healthy: dict[str, tuple[int, str | None]] = {}
         """Each file's signature, and its id in git's index, when it was last found healthy and copied."""
         self.links: dict[str, str] = {}

@@ -4,7 +4,8 @@ from typing import Any
 import click
 
 from healthd.app.status import status
-from healthd.cli.common import counted, emit_json, say, wants_json
+from healthd.app.whereabouts import look_for_registered
+from healthd.cli.common import counted, emit_json, say, start_folder, wants_json
 from healthd.cli.render import COLOURS
 from healthd.redact import printable
 from healthd.store import Store
@@ -21,7 +22,9 @@ def command() -> None:
       healthd status
       healthd status --json
     """
-    facts = status(Store())
+    store = Store()
+    look_for_registered(store, start_folder())
+    facts = status(store)
     if wants_json():
         emit_json(facts)
         return
