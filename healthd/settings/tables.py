@@ -54,6 +54,16 @@ class CheckSettings(Table):
     timeout: float | None = Field(default=None, gt=0, le=3600, description="Seconds until it reports `unknown`.")
 
 
+class DatabaseSettings(Table):
+    """Snapshots of agents' SQLite databases."""
+
+    user_only = True
+
+    snapshot_minutes: float = Field(default=60, ge=0, description="How often one that has changed gets a snapshot.")
+    max_mib: float = Field(default=64, ge=0, le=512, description="A larger one is checked, but gets no snapshot.")
+    copy_credentials: bool = Field(default=False, description="Also copy the credentials that a database holds.")
+
+
 class DiskSettings(Table):
     """A level is reached when what is free is below both its percentage and its amount."""
 
@@ -303,6 +313,7 @@ class SettingsFile(Table):
     checks: dict[str, CheckSettings] = Field(default_factory=dict)
     remedies: dict[str, Consent] = Field(default_factory=dict)
     services: dict[str, ServiceEntry] = Field(default_factory=dict)
+    databases: DatabaseSettings = Field(default_factory=DatabaseSettings.defaults)
     disk: DiskSettings = Field(default_factory=DiskSettings.defaults)
     download: DownloadSettings = Field(default_factory=DownloadSettings.defaults)
     history: HistorySettings = Field(default_factory=HistorySettings.defaults)
