@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from healthd.layouts.bmad.releases import Release
+from healthd.layouts.databases import Databases
 from healthd.layouts.load_limits import LoadLimit
 from healthd.layouts.plugins import Plugins
 from healthd.layouts.runtime_files import Files, Lock, OwnFolder
@@ -95,4 +96,4 @@ class PreciousFolder(NamedTuple):
 
 
 _OfFiles = Listed | McpConfig | Reference | WrongPrefix | ReleaseFault | Program | Release | LoadLimit
-Declaration = _OfFiles | PreciousFolder | OwnFolder | Files | Lock | Traces | Plugins
+Declaration = _OfFiles | PreciousFolder | OwnFolder | Files | Lock | Traces | Plugins | Databases
