@@ -1,15 +1,20 @@
 """The back end for any POSIX system, on psutil and watchdog's public observer."""
 
+import contextlib
+import functools
 import os
-from collections.abc import Callable, Iterator
+import threading
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 import psutil
 
+from fallbacks.durable import sync_path
 from healthd.system.events import Source
 from healthd.system.waiting import wait_until
 
 _READING_SECONDS = 0.2
+_listing = threading.local()
 
 
 class Portable:
@@ -43,6 +48,15 @@ class Portable:
         """The systemd unit of healthd's that the process runs in, if any."""
         return ""
 
+    @contextlib.contextmanager
+    def open_files_listed_once(self) -> Iterator[None]:
+        """For a thread that asks about thousands of files, where each answer would search every process."""
+        _listing.once = functools.cache(_open_files)
+        try:
+            yield
+        finally:
+            del _listing.once
+
     def is_open_for_writing(self, path: Path) -> bool:
         return any(mode != "r" for _, mode in _openers(path))
 
@@ -50,6 +64,18 @@ class Portable:
         """Open for writing, or locked. Locks cannot be listed here, but whoever holds one keeps the file open."""
         # A reader, such as the daemon, is done in a moment.
         return not wait_until(lambda: set(_openers(path)) <= {(os.getpid(), "r")}, _READING_SECONDS)
+
+    def born_at(self, folder: str) -> float | None:
+        """When it was made, where the file system records that."""
+        try:
+            return getattr(os.stat(folder), "st_birthtime", None)
+        except OSError:
+            return None
+
+    def flush_all(self, paths: Collection[str]) -> None:
+        """Make these files and folders durable. Raises OSError."""
+        for path in paths:
+            sync_path(path)
 
     def mounts(self) -> list[tuple[str, str]]:
         """Each mount point, with its type of file system."""
@@ -74,9 +100,15 @@ class Portable:
         return ["notify-send", "--app-name=healthd", f"--urgency={urgency}", "--", title, body]
 
 
-def _openers(path: Path) -> Iterator[tuple[int, str]]:
-    """Each one's pid and mode. Where psutil knows no mode, as on macOS, any reader may be a writer."""
-    real = os.path.realpath(path)
+def _openers(path: Path) -> list[tuple[int, str]]:
+    listed: dict[str, list[tuple[int, str]]] = getattr(_listing, "once", _open_files)()
+    return listed.get(os.path.realpath(path), [])
+
+
+def _open_files() -> dict[str, list[tuple[int, str]]]:
+    """Each opener's pid and mode. Where psutil knows no mode, as on macOS, any reader may be a writer."""
+    found: dict[str, list[tuple[int, str]]] = {}
     for process in psutil.process_iter(["open_files"]):
-        opened = (one for one in process.info["open_files"] or () if one.path == real)
-        yield from ((process.pid, getattr(one, "mode", "w")) for one in opened)
+        for one in process.info["open_files"] or ():
+            found.setdefault(one.path, []).append((process.pid, getattr(one, "mode", "w")))
+    return found
