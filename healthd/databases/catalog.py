@@ -1,15 +1,14 @@
 """Which databases a scope has, or had."""
 
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from healthd.databases import NAMED_AS_A_DATABASE
-from healthd.layouts.databases import SUFFIXES, Databases
+from healthd.databases.records import TOPIC
+from healthd.layouts.databases import SUFFIXES, Databases, is_database
 from healthd.mcp_entries.config import McpConfig
 from healthd.probes import globs
-from healthd.probes.files import exists, is_within
+from healthd.probes.files import exists, has_content, is_within
 from healthd.workspace.scope import Scope
 
 
@@ -46,11 +45,11 @@ def _present(_scope: Scope, kinds: list[Databases]) -> Iterator[tuple[str, Datab
 
 
 def _gone(scope: Scope, kinds: list[Databases]) -> Iterator[tuple[str, Databases]]:
-    rows = scope.store.db.rows(
-        f"SELECT DISTINCT path FROM versions WHERE scope = ? AND {NAMED_AS_A_DATABASE}", scope.key
-    )
-    for name in (os.fsdecode(path) for (path,) in rows):
-        yield from ((name, kind) for kind in kinds if _matches(kind, name))
+    # The outline is only as new as the last survey, and an imported history has no records.
+    names = {*filter(is_database, scope.outline.gone), *scope.store.notes.on(scope.key, TOPIC)}
+    for name in sorted(name for name in names if not has_content(Path(name))):
+        if scope.store.versions.last_good(Path(name)):
+            yield from ((name, kind) for kind in kinds if _matches(kind, name))
 
 
 def _matches(kind: Databases, name: str) -> bool:

@@ -1,7 +1,6 @@
 """Tell a database that was begun anew from one whose rows were deleted, as a user or a queue deletes them."""
 
 import contextlib
-import ctypes
 import os
 import re
 import sqlite3
@@ -10,10 +9,10 @@ from collections.abc import Iterator, Sequence
 
 from healthd.databases.reading import code_of
 from healthd.databases.records import Census
+from healthd.system.platform import PLATFORM
 
 _SAMPLED_ROWS, _SAMPLED_COLUMNS = 4, 3
 _BOOKKEEPING = re.compile(r"(?i)sqlite_.*|.*migration.*|(.*_)?(meta|metadata|version)")
-_AT_FDCWD, _STATX_BTIME = -100, 0x800
 
 
 def take_census(connection: sqlite3.Connection, birth: str, secret_tables: Sequence[str] = ()) -> Census:
@@ -82,9 +81,4 @@ def _checksum(row: Sequence[object]) -> int:
 
 def _identity_of(path: str) -> str:
     """A new file often gets the inode of the one that was just deleted, but not its time of birth."""
-    status, answer = os.stat(path), ctypes.create_string_buffer(256)
-    born = getattr(status, "st_birthtime", "")
-    with contextlib.suppress(AttributeError):
-        if ctypes.CDLL(None).statx(_AT_FDCWD, os.fsencode(path), 0, _STATX_BTIME, answer) == 0:
-            born = answer.raw[80:92].hex()
-    return f"{status.st_ino} {born}"
+    return f"{os.stat(path).st_ino} {PLATFORM.born_at(path)}"

@@ -11,7 +11,6 @@ from healthd.databases.tracking import GONE, Database, index_id, tracked
 from healthd.model import Code, Finding, FindingWith, Intent, Kind, Severity
 from healthd.model.codes import databases as codes
 from healthd.probes.files import modified_ns
-from healthd.probes.git import GitError
 from healthd.store import Label, StoreError, Version
 from healthd.workspace.scope import Scope
 
@@ -107,10 +106,7 @@ def _intent(scope: Scope, database: Database, code: Code, snapshot: Version) -> 
         return Intent.UNDONE
     if code is codes.DATABASE_EMPTIED:
         return Intent.GIT if snapshot.git_oid and index_id(scope, path) not in (None, snapshot.git_oid) else None
-    try:
-        return scope.git.of_absence(path, snapshot) if code is codes.DATABASE_MISSING else None
-    except GitError:
-        return Intent.UNSURE
+    return scope.gits_intent(str(path), snapshot) if code is codes.DATABASE_MISSING else None
 
 
 def _title(database: Database) -> str:

@@ -6,11 +6,12 @@ not belong to; and an undo, which goes backwards, has the old file in place befo
 
 import os
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from healthd.databases.catalog import kind_of
+from healthd.databases.findings import database_findings
 from healthd.databases.owners import running_owner
 from healthd.databases.records import SIDE_FILES, TOPIC, Record
 from healthd.databases.tracking import Database, looked_up, turn_at_databases
@@ -41,7 +42,7 @@ def changes_for(scope: Scope, path: Path, version: Version) -> list[Change]:
         raise HealthdError("outside_workspace", f"{path} leads outside the workspace, to {now.real}.")
     if (now.record.copied, now.record.sha, now.record.fault) == (now.signature, version.sha, ""):
         return []
-    if why := why_in_use(scope, [path]):
+    if why := _why_in_use(scope, [path]):
         raise HealthdError("in_use", why)
     if version.link is not None and not os.path.lexists(path) and has_content(path.parent / version.link):
         return [Change.replace_entry(path, MISSING, FileState(Kind.LINK, link=version.link))]
@@ -54,7 +55,29 @@ def changes_for(scope: Scope, path: Path, version: Version) -> list[Change]:
     return [*removals, Change.write(path, before, data, version.as_state())]
 
 
-def lost_by(scope: Scope, path: Path, version: Version) -> tuple[str, ...]:
+def restoring_database(scope: Scope, path: Path, version: Version) -> Proposal | None:
+    """For `healthd restore`. None if it is that snapshot already. Raises HealthdError."""
+    if not (changes := changes_for(scope, path, version)):
+        return None
+    summary, lost = _summary(scope, path, version), _lost_by(scope, path, version)
+    return Proposal("restore", summary, change=changes[-1], also=tuple(changes[:-1]), lost=lost)
+
+
+def wanted_of(scope: Scope, files: Mapping[str, Version], at: float | None) -> Iterator[Version]:
+    """The snapshots that the restore of a tree puts back. Without a time, only of databases that are lost or damaged."""
+    held = {name: one for name, one in files.items() if is_database(name) and not scope.inventory.ignores(name)}
+    if at is not None or not held:
+        yield from held.values()
+        return
+    troubled = {str(one.path) for one in database_findings(scope) if evidence_in(one, Database)}
+    yield from scope.store.versions.last_good_of([name for name in held if name in troubled]).values()
+
+
+def _summary(scope: Scope, path: Path, version: Version) -> str:
+    return f"Restore the database {scope.show(path)} from its snapshot of {_when(version)}."
+
+
+def _lost_by(scope: Scope, path: Path, version: Version) -> tuple[str, ...]:
     """What a restore of this snapshot does not bring back."""
     database = _looked_up(scope, path)
     record, lost = database.record, []
@@ -81,17 +104,17 @@ def proposals(scope: Scope, finding: Finding, name: str) -> Iterator[Proposal]:
     kept = " The present file and its log are kept as backups." * os.path.lexists(path)
     proposal = Proposal(
         name,
-        f"Restore the database {scope.show(path)} from its snapshot of {_when(version)}.",
+        _summary(scope, path, version),
         f"It holds again what it held then.{kept} {owner.afterwards}".rstrip(),
         prepare=prepare,
-        lost=lost_by(scope, path, version),
+        lost=_lost_by(scope, path, version),
         acts_on=(database.signature, version.sha),
         why_ask="it takes the whole database back to that time",
     )
     yield proposal
 
 
-def why_in_use(scope: Scope, paths: Iterable[Path]) -> str:
+def _why_in_use(scope: Scope, paths: Iterable[Path]) -> str:
     """A sentence, if one of these is a database or a side file whose owner is running."""
     for path in dict.fromkeys(filter(None, map(database_of, paths))):
         # Otherwise healthd's own check could be taken for the owner.
@@ -113,11 +136,11 @@ def with_side_files(scope: Scope, entries: Sequence[JournalEntry]) -> list[Journ
 
 def before_undo(scope: Scope, entries: Sequence[JournalEntry], *, force: bool) -> list[Change]:
     """The removal of side files that were made since, to be done first. Raises HealthdError."""
-    if why := why_in_use(scope, [entry.path for entry in entries]):
+    if why := _why_in_use(scope, [entry.path for entry in entries]):
         raise HealthdError("in_use", why)
-    removals = []
+    removals, made = [], {(one.target, one.after.fingerprint) for one in entries}
     for entry in (one for one in entries if is_database(one.path) and one.after.kind != Kind.LINK):
-        own = _removals(entry.target)
+        own = [one for one in _removals(entry.target) if (str(one.target), one.before.fingerprint) not in made]
         is_edited = any(map(_holds_data, own)) or _to_back_up(Path(entry.target)).fingerprint != entry.after.fingerprint
         if own and is_edited and not force:
             message = f"{entry.path} has been written to since change {entry.id}, so it was left alone."

@@ -12,7 +12,6 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from healthd.databases import NAMED_AS_A_DATABASE
 from healthd.databases.census import quoted, tables_in
 from healthd.databases.reading import Reader
 from healthd.databases.records import Job, Record
@@ -23,6 +22,7 @@ from healthd.store import Store, StoreError, Version
 
 _NEWEST_KEPT, _MOST_KEPT = 3, 40
 _SPARE_BYTES = 16 * 2**20
+_IS_A_SNAPSHOT = " OR ".join(f"CAST(path AS TEXT) LIKE '%.{end}'" for end in ("db", "sqlite", "sqlite3"))
 
 
 class _NoRoom(Exception):
@@ -111,7 +111,7 @@ def _thinned(versions: list[Version]) -> Iterator[Version]:
 
 def _make_room(store: Store, room: float) -> None:
     """The oldest go first, but never a database's last good one. Raises _NoRoom, which takes the new one back."""
-    of_databases = f"FROM versions WHERE {NAMED_AS_A_DATABASE}"
+    of_databases = f"FROM versions WHERE ({_IS_A_SNAPSHOT})"
     used = f"SELECT coalesce(sum(length(data)), 0) FROM blobs WHERE sha IN (SELECT sha {of_databases})"
     needed = f"SELECT max(id) {of_databases} GROUP BY path, good"
     spare = store.db.rows(f"SELECT id, sha {of_databases} AND id NOT IN ({needed}) ORDER BY id DESC")

@@ -177,6 +177,8 @@ def _was_interrupted(scope: Scope, database: Database) -> bool:
         if removal is None or removal.undoes or removal.after.kind != Kind.MISSING or os.path.lexists(log):
             continue
         later = [one for one in journal.of(database.path) if one.id > removal.id and one.state is not State.FAILED]
+        if later and removal.remedy == "undo":
+            continue
         # Once its program has written to it, the log no longer fits.
         written_at = modified_ns(database.path) / 1e9
         undone = scope.store.marks.of(database.path).get(Label.UNDONE) if later and later[0].undoes else None
