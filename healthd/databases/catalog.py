@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from healthd.databases.records import TOPIC
 from healthd.layouts.databases import SUFFIXES, Databases, is_database
 from healthd.mcp_entries.config import McpConfig
 from healthd.probes import globs
 from healthd.probes.files import exists, has_content, is_within
 from healthd.workspace.scope import Scope
+
+TOPIC = "database 1"
+"""Of the note that holds each one's record."""
 
 
 def databases_of(scope: Scope) -> Iterator[tuple[Path, Databases]]:

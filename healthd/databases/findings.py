@@ -58,9 +58,9 @@ def _of_database(scope: Scope, database: Database) -> Iterator[Finding]:
             impact = f"{_title(database)} runs without the data of the old one."
             yield from _trouble(scope, database, codes.DATABASE_EMPTIED, message, impact)
         if kind.holds_credentials and not database.is_copied(scope):
-            advice = "To have it copied, set `copy_credentials = true` under [databases] in your own settings."
-            message = f"{name} holds credentials, so it is checked but gets no snapshot."
-            yield Finding(codes.DATABASE_NOT_COPIED, message, path, advice=advice)
+            message = f"{name} holds sign-ins, so it is checked but gets no snapshot."
+            impact = "It cannot be restored, unless your own settings have `copy_credentials = true` under [databases]."
+            yield Finding(codes.DATABASE_NOT_COPIED, message, path, impact=impact)
         elif record.left_out:
             yield Finding(codes.DATABASE_NOT_COPIED, f"{name} gets no new snapshot: {record.left_out}.", path)
 

@@ -17,7 +17,7 @@ T = TypeVar("T")
 MAGIC = b"SQLite format 3\0"
 # SQLite's readers and writers lock these bytes of the main file.
 _LOCK_START, _LOCK_LENGTH = 2**30 + 2, 510
-_UNLOCKED_SECONDS, _BUSY_SECONDS, _PAUSE_SECONDS = 0.2, 0.7, 0.0005
+_UNLOCKED_SECONDS, _LOCKED_SECONDS, _BUSY_SECONDS, _PAUSE_SECONDS = 0.2, 0.5, 3.0, 0.0005
 _TICK_SECONDS = 0.02
 _MEASURES = ("page_count", "page_size", "schema_version")
 _PASSING = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL, sqlite3.SQLITE_READONLY)
@@ -50,7 +50,7 @@ class Reader:
 
     def read(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """Raises Unreadable, OSError, or the sqlite3.Error that the database itself causes."""
-        began = time.monotonic()
+        began, written = time.monotonic(), os.stat(self._path).st_mtime_ns
         while True:
             try:
                 with self._opened(may_lock=time.monotonic() - began > _UNLOCKED_SECONDS) as source:
@@ -64,7 +64,9 @@ class Reader:
                     source.backup(copy)
                 break
             except Busy:
-                if time.monotonic() - began > _BUSY_SECONDS:
+                # A writer that is getting on leaves a gap sooner or later.
+                is_moving = os.stat(self._path).st_mtime_ns != written
+                if time.monotonic() - began > (_BUSY_SECONDS if is_moving else _LOCKED_SECONDS):
                     raise
                 time.sleep(_PAUSE_SECONDS)
         with contextlib.closing(copy), _interrupted_after(copy, self._seconds + self._most_bytes / 2**24):

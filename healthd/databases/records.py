@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple
 
-TOPIC = "database 1"
 SIDE_FILES = ("-shm", "-journal", "-wal")
 EMPTY, BAD_HEADER = "is 0 bytes long", "has no SQLite header"
 

@@ -10,10 +10,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from healthd.databases.catalog import kind_of
+from healthd.databases.catalog import TOPIC, kind_of
 from healthd.databases.findings import database_findings
 from healthd.databases.owners import running_owner
-from healthd.databases.records import SIDE_FILES, TOPIC, Record
+from healthd.databases.records import SIDE_FILES, Record
 from healthd.databases.tracking import Database, looked_up, turn_at_databases
 from healthd.errors import HealthdError
 from healthd.layouts import databases as declared
@@ -64,7 +64,7 @@ def restoring_database(scope: Scope, path: Path, version: Version) -> Proposal |
 
 
 def wanted_of(scope: Scope, files: Mapping[str, Version], at: float | None) -> Iterator[Version]:
-    """The snapshots that the restore of a tree puts back. Without a time, only of databases that are lost or damaged."""
+    """The snapshots that the restore of a tree puts back. Without a time, only of those that are lost or damaged."""
     held = {name: one for name, one in files.items() if is_database(name) and not scope.inventory.ignores(name)}
     if at is not None or not held:
         yield from held.values()

@@ -8,8 +8,8 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple
 
-from healthd.databases.catalog import databases_of
-from healthd.databases.records import TOPIC, Job, Record, inspect_in_child
+from healthd.databases.catalog import TOPIC, databases_of
+from healthd.databases.records import Job, Record, inspect_in_child
 from healthd.errors import describe
 from healthd.layouts.databases import Databases
 from healthd.model import Kind, sha_of
