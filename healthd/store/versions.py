@@ -35,6 +35,11 @@ class Version(NamedTuple):
     signature: int | None = None
     """While the file has this one, it need not be read to know that it is this version."""
 
+    @property
+    def is_imported(self) -> bool:
+        """It was seen on another machine, and never here."""
+        return self.inode == 0
+
     def holds(self, state: FileState) -> bool:
         return (self.sha, self.link, self.mode) == (state.sha, state.link, state.mode)
 
@@ -97,6 +102,10 @@ class Versions(Blobs):
     def names_in(self, scope: Path) -> list[str]:
         rows = self._db.rows("SELECT DISTINCT path FROM versions WHERE scope = ?", scope)
         return [os.fsdecode(path) for (path,) in rows]
+
+    def newest_hashes(self, scope: Path) -> dict[str, str]:
+        rows = self._db.rows("SELECT path, sha FROM versions WHERE scope = ? ORDER BY id", scope)
+        return {os.fsdecode(path): sha for path, sha in rows}
 
     def knows(self, scope: Path) -> bool:
         return bool(self._db.rows("SELECT 1 FROM versions WHERE scope = ? LIMIT 1", scope))

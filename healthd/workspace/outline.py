@@ -1,6 +1,7 @@
 """Keep the store's record of a scope's deletions, links and private folders in step with the disk."""
 
 import contextlib
+import functools
 import os
 import stat
 import threading
@@ -8,8 +9,8 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from healthd.probes.files import exists
-from healthd.store import Store, StoreError
+from healthd.probes.files import exists, is_within
+from healthd.store import Store, StoreError, awaited
 from healthd.system.deadline import status_of
 
 PRIVATE_FOLDERS = "private folders 1"
@@ -23,19 +24,28 @@ class Outline:
     def __init__(self, key: Path, store: Store) -> None:
         self.gone: frozenset[str] = frozenset()
         """The paths that have a history, and were no file at the last look."""
+        self.dangling: frozenset[str] = frozenset()
+        """Those of them that are links."""
         self._key = key
         self._store = store
         self._lock = threading.Lock()
         self._has_seen_some_go = False
+        self._awaited: set[str] = set()
 
     def look(self) -> list[str]:
         """Returns every path that has a history. Raises StoreError."""
         store = self._store
         with self._lock:
             paths = store.versions.names_in(self._key)
-            self.gone = gone = frozenset(filter(_is_gone, paths))
-            known = store.deletions.lasting(self._key)
-            links = [path for path in store.folder_links.lasting(self._key) if not exists(path)]
+            is_absent = functools.cache(_is_absent)
+            suspects = [path for path in paths if not is_absent(path.rpartition("/")[0])]
+            gone = frozenset(paths).difference(suspects).union(single := list(filter(_is_gone, suspects)))
+            self.gone, self.dangling = gone, frozenset(filter(os.path.islink, single))
+            links = list(store.folder_links.lasting(self._key))
+            # After the history, since an import may add to both at any moment.
+            self._awaited = awaited.still_absent(store, self._key)
+            gone, known = gone - self._awaited, store.deletions.lasting(self._key)
+            links = [link for link in links if str(link) not in self._awaited and _was_deleted(link, gone - known)]
             if links or gone != known:
                 with contextlib.suppress(StoreError), store.db.transaction():
                     store.deletions.end(known - gone)
@@ -54,7 +64,9 @@ class Outline:
                 elif stat.S_ISDIR(mode):
                     modes[folder] = None if mode & _OPEN_TO_ALL == _OPEN_TO_ALL else stat.S_IMODE(mode)
         with contextlib.suppress(StoreError):
-            store.folder_links.record(self._key, links)
+            lasting = store.folder_links.lasting(self._key) if self._awaited else {}
+            still_to_come = {path: text for path, text in lasting.items() if str(path) in self._awaited}
+            store.folder_links.record(self._key, still_to_come | links)
             known = store.notes.on(self._key, PRIVATE_FOLDERS)
             if news := {folder: mode for folder, mode in modes.items() if known.get(folder) != mode}:
                 with store.db.transaction():
@@ -73,9 +85,26 @@ class Outline:
         self._has_seen_some_go = True
 
 
+def _was_deleted(link: Path, files: Iterable[str]) -> bool:
+    """A new folder may be in its place by now, without the files that lay behind it."""
+    return not exists(link) or (not os.path.islink(link) and any(is_within(file, link) for file in files))
+
+
 def _is_gone(path: str) -> bool:
-    """What is closed, or does not answer, is not known to be gone."""
     try:
         return stat.S_ISDIR(status_of(path).st_mode)
     except OSError as error:
-        return isinstance(error, FileNotFoundError | NotADirectoryError)
+        return _says_absent(error)
+
+
+def _is_absent(folder: str) -> bool:
+    try:
+        status_of(f"{folder}/")
+    except OSError as error:
+        return _says_absent(error)
+    return False
+
+
+def _says_absent(error: OSError) -> bool:
+    """What is closed, or does not answer, is not known to be gone."""
+    return isinstance(error, FileNotFoundError | NotADirectoryError)
