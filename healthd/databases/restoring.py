@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from healthd.databases.catalog import TOPIC, kind_of
+from healthd.databases.catalog import TOPIC, databases_of, is_superseded, kind_of
 from healthd.databases.findings import database_findings
 from healthd.databases.owners import running_owner
 from healthd.databases.records import SIDE_FILES, Record
@@ -18,7 +18,7 @@ from healthd.databases.tracking import Database, looked_up, turn_at_databases
 from healthd.errors import HealthdError
 from healthd.layouts import databases as declared
 from healthd.model import MISSING, Change, FileState, Finding, Kind, Proposal, evidence_in
-from healthd.probes.files import has_content, read_state
+from healthd.probes.files import exists, has_content, read_state
 from healthd.store import JournalEntry, State, Version
 from healthd.workspace.scope import Scope
 
@@ -70,6 +70,10 @@ def wanted_of(scope: Scope, files: Mapping[str, Version], at: float | None) -> I
         yield from held.values()
         return
     troubled = {str(one.path) for one in database_findings(scope) if evidence_in(one, Database)}
+    # One that was imported, or whose loss was accepted, has no finding.
+    known = [path for path, _ in databases_of(scope)]
+    gone = (path for path in map(Path, held) if not exists(path))
+    troubled.update(str(one) for one in gone if not (kind_of(scope, one).is_numbered and is_superseded(one, known)))
     yield from scope.store.versions.last_good_of([name for name in held if name in troubled]).values()
 
 
