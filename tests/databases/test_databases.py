@@ -16,24 +16,11 @@ from healthd.databases.accepting import accept
 from healthd.errors import HealthdError
 from healthd.recovery import writing
 from healthd.store import Version
-from healthd.system import child, clock
-from tests.support.databases import adding, ask, crash, files_of, make, overwrite, owner, run
+from healthd.system import clock
+from tests.support.databases import adding, ask, bytes_of, crash, files_of, make, overwrite, owner, run
 from tests.support.world import codes, content, wait_for, write
 
 SECRET = "sk-only-in-the-database"
-
-
-@pytest.fixture
-def looks(monkeypatch):
-    """Each call of the child. Its work is done in this process, which saves the time of its start."""
-    calls = []
-    monkeypatch.setattr(child, "call_in_child", lambda work, _: calls.append(work) or work())
-    return calls
-
-
-@pytest.fixture
-def state(world):
-    return make(world.home / ".codex/state_5.sqlite")
 
 
 def home_scope(world):
@@ -42,10 +29,6 @@ def home_scope(world):
 
 def stored(world):
     return b"".join(zlib.decompress(data) for (data,) in world.store().db.rows("SELECT data FROM blobs"))
-
-
-def bytes_of(path):
-    return {name: data for name, (data, _) in files_of(path).items()}
 
 
 def test_a_damaged_one_is_restored_on_consent_but_not_under_its_owner_and_can_be_undone(world, state):

@@ -71,3 +71,7 @@ def overwrite(path, at, data):
 def files_of(path):
     """The bytes and the time of the database and of each file beside it."""
     return {one.name: (one.read_bytes(), one.stat().st_mtime_ns) for one in path.parent.iterdir() if one.is_file()}
+
+
+def bytes_of(path):
+    return {name: data for name, (data, _) in files_of(path).items()}
