@@ -8,6 +8,7 @@ from healthd.layouts.bmad.releases import Release
 from healthd.layouts.databases import Databases
 from healthd.layouts.load_limits import LoadLimit
 from healthd.layouts.plugins import Plugins
+from healthd.layouts.retention import Retention
 from healthd.layouts.runtime_files import Files, Lock, OwnFolder
 from healthd.layouts.traces import Traces
 from healthd.mcp_entries.config import McpConfig
@@ -105,4 +106,4 @@ class LeftOut(NamedTuple):
 
 
 _OfFiles = Listed | McpConfig | Reference | WrongPrefix | ReleaseFault | Program | Release | LoadLimit
-Declaration = _OfFiles | PreciousFolder | LeftOut | OwnFolder | Files | Lock | Traces | Plugins | Databases
+Declaration = _OfFiles | PreciousFolder | LeftOut | OwnFolder | Files | Lock | Traces | Plugins | Retention | Databases
