@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
@@ -12,6 +11,7 @@ from healthd.databases.records import SIDE_FILES
 from healthd.layouts.databases import Owner
 from healthd.probes.files import is_within
 from healthd.system import places
+from healthd.system.open_files import open_in
 from healthd.system.platform import PLATFORM
 
 _INTERPRETER = re.compile(r"(?:node|nodejs|bun|deno|python|bash|dash|zsh|sh)[\d.]*")
@@ -24,7 +24,7 @@ def running_owner(real: str, owner: Owner) -> str:
         with contextlib.suppress(psutil.Error, OSError):
             if _is_program(line, owner) and _runs_on(psutil.Process(pid).environ(), real, owner):
                 return f"{owner.title} is running, as process {pid}"
-            if not files.isdisjoint(_open_in(pid)):
+            if not files.isdisjoint(open_in(pid)):
                 return f"process {pid} ({psutil.Process(pid).name()}) has it open"
     # Another user's process shows only by its locks. Last, since this opens the files, which would drop our own.
     if any(os.path.isfile(file) and PLATFORM.is_in_use(Path(file)) for file in files):
@@ -46,14 +46,3 @@ def _runs_on(environment: dict[str, str], real: str, owner: Owner) -> bool:
         return True
     is_moved_alike = all(folder == os.path.realpath(os.environ.get(name) or "/") for name, folder in moved.items())
     return is_moved_alike and os.path.realpath(environment.get("HOME") or "/") == places.user_home()
-
-
-def _open_in(pid: int) -> Iterator[str]:
-    """Also those that were deleted, which psutil leaves out."""
-    folder = f"/proc/{pid}/fd"
-    if not os.path.isdir("/proc/self/fd"):
-        yield from (one.path for one in psutil.Process(pid).open_files())
-        return
-    for number in os.listdir(folder):
-        with contextlib.suppress(OSError):
-            yield os.readlink(f"{folder}/{number}").removesuffix(" (deleted)")

@@ -4,7 +4,6 @@ Closing any descriptor of a file drops all of a process's POSIX locks on it, so 
 """
 
 import contextlib
-import fcntl
 import os
 import sqlite3
 import stat
@@ -13,12 +12,15 @@ import time
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
+from healthd.system.byte_locks import is_write_locked, lock_shared
+
 T = TypeVar("T")
 MAGIC = b"SQLite format 3\0"
 # SQLite's readers and writers lock these bytes of the main file.
 _LOCK_START, _LOCK_LENGTH = 2**30 + 2, 510
 _UNLOCKED_SECONDS, _LOCKED_SECONDS, _BUSY_SECONDS, _PAUSE_SECONDS = 0.2, 0.5, 3.0, 0.0005
 _TICK_SECONDS = 0.02
+_LOCKED = "another program keeps it locked"
 _MEASURES = ("page_count", "page_size", "schema_version")
 _PASSING = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL, sqlite3.SQLITE_READONLY)
 
@@ -82,13 +84,14 @@ class Reader:
             # Beside a log, a reader holds up no writer. The lock keeps the log from going, and so from being made anew.
             is_fresh = abs(time.time() - os.fstat(descriptor).st_mtime) < _TICK_SECONDS
             if may_lock or has_wal or (is_fresh and os.pread(descriptor, 1, 18) == b"\2"):
-                _lock_shared(descriptor)
+                if not lock_shared(descriptor, _LOCK_START, _LOCK_LENGTH):
+                    raise Busy(_LOCKED)
                 stamp = self._stamp(descriptor)
                 has_wal = _size_of(f"{self._path}-wal") > 0
-            elif _is_write_locked(descriptor, _LOCK_START) or self._has_journal():
-                raise Busy("another program keeps it locked")
+            elif is_write_locked(descriptor, _LOCK_START) or self._has_journal():
+                raise Busy(_LOCKED)
             self.header, self.size = os.pread(descriptor, 100, 0), os.fstat(descriptor).st_size
-            is_hot = self._has_journal() and not _is_write_locked(descriptor, _LOCK_START - 1)
+            is_hot = self._has_journal() and not is_write_locked(descriptor, _LOCK_START - 1)
             self.has_log = has_wal or is_hot
             is_shared = has_wal and not is_hot and os.path.exists(f"{self._path}-shm")
             try:
@@ -96,7 +99,7 @@ class Reader:
                     yield connection
             except sqlite3.Error as error:
                 if code_of(error) in _PASSING:
-                    raise Busy("another program keeps it locked") from None
+                    raise Busy(_LOCKED) from None
                 if is_shared or self._stamp(descriptor) == stamp:
                     raise
             if not is_shared and self._stamp(descriptor) != stamp:
@@ -188,22 +191,6 @@ def _size_of(path: str) -> int:
     if not stat.S_ISREG(status.st_mode):
         raise Unreadable(f"{os.path.basename(path)} is not a plain file")
     return status.st_size
-
-
-def _lock_shared(descriptor: int) -> None:
-    try:
-        fcntl.lockf(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB, _LOCK_LENGTH, _LOCK_START)
-    except (BlockingIOError, PermissionError):
-        raise Busy("another program keeps it locked") from None
-
-
-def _is_write_locked(descriptor: int, byte: int) -> bool:
-    os.lseek(descriptor, byte, os.SEEK_SET)
-    try:
-        os.lockf(descriptor, os.F_TEST, 1)
-    except (BlockingIOError, PermissionError):
-        return True
-    return False
 
 
 @contextlib.contextmanager
