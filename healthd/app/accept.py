@@ -9,6 +9,7 @@ from pathlib import Path
 from healthd.app.session import Session
 from healthd.checks.folders import check_folders
 from healthd.checks.integrity.check_files import check_files
+from healthd.databases import accepting
 from healthd.errors import HealthdError
 from healthd.model import MISSING, Damage, FileState, Finding, Kind, evidence_in
 from healthd.moves.findings import accept_move
@@ -39,6 +40,7 @@ def accept(session: Session, name: str, seen: Collection[str] = ()) -> list[Path
         if not any(fingerprint_of(finding) in seen for finding in of_path):
             raise HealthdError("changed", f"{of_path[0].path} has changed since it was shown, so nothing was accepted.")
     findings, began = [of_path[0] for of_path in judged], time.time()
+    databases = accepting.accept(scope, path, lambda one: not seen or fingerprint_of(one) in seen)
     with store.db.transaction():
         for finding in findings:
             assert finding.path is not None
@@ -59,7 +61,7 @@ def accept(session: Session, name: str, seen: Collection[str] = ()) -> list[Path
     guard.examine(slow=False)
     guard.publish()
     session.tell_daemon()
-    return [path if is_within(path, one.path) else one.path for one in findings if one.path]
+    return [*(path if is_within(path, one.path) else one.path for one in findings if one.path), *databases]
 
 
 def take_back(scope: Scope, entry: JournalEntry) -> JournalEntry:

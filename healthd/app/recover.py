@@ -191,9 +191,9 @@ def _is_a_plain_restore(proposal: Proposal) -> bool:
     return proposal.recommended and not proposal.has(Tag.ROLL_BACK) and not proposal.has(Tag.OPTIONAL)
 
 
-def _turn(finding: Finding) -> tuple[bool, bool]:
+def _turn(finding: Finding) -> tuple[bool, bool, bool]:
     """A file that was begun anew in a lost folder is known as such only until the folder is back."""
-    return not _is_config(finding), finding.code is FOLDER_LOST
+    return not _is_config(finding), finding.check == "databases", finding.code is FOLDER_LOST
 
 
 def _is_config(finding: Finding) -> bool:

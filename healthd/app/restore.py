@@ -15,6 +15,7 @@ from healthd.app.times import spoken
 from healthd.app.undo import finish
 from healthd.chains.trees import Restoration
 from healthd.checks.integrity.check_files import check_file
+from healthd.databases.restoring import is_database, restoring_database, wanted_of
 from healthd.errors import HealthdError
 from healthd.model import Change, Damage, Finding, Kind, Proposal, Resource
 from healthd.model.codes.files import BROKEN
@@ -93,8 +94,11 @@ def _restore_file(session: Session, scope: Scope, path: Path, options: RestoreOp
             version = newer
     if options.to:
         return _copy_out(session, path, Tree({str(path): version}, {}), options)
-    damaged = resource is not None and _is_damaged(resource, version)
-    proposal = restoring(scope, path, version, force=options.force, is_damaged=damaged)
+    if is_database(path):
+        proposal = restoring_database(scope, path, version)
+    else:
+        damaged = resource is not None and _is_damaged(resource, version)
+        proposal = restoring(scope, path, version, force=options.force, is_damaged=damaged)
     return Restored(path, _carry_out(session, [_Part(scope, proposal, damage)] if proposal else [], options), [], [])
 
 
@@ -110,7 +114,8 @@ def _restore_folder(session: Session, guards: list[Guard], path: Path, options: 
     parts, kept, lost, unseen = [], [], list[str](), list[str]()
     for guard, tree in zip(guards, trees, strict=True):
         scope = guard.scope
-        restoration = Restoration(scope, path, tree, at)
+        files = {name: one for name, one in tree.files.items() if not is_database(name)}
+        restoration = Restoration(scope, path, Tree(files, tree.links), at)
         refills = Refills(guard, tree if at is None else Tree({}, {}))
         changes, its_lost = [*restoration.changes, *refills.changes], (*restoration.lost, *dict.fromkeys(refills.lost))
         lost += its_lost
@@ -128,6 +133,8 @@ def _restore_folder(session: Session, guards: list[Guard], path: Path, options: 
         if changes:
             proposal = Proposal("restore", summary, also=tuple(changes), is_batch=True, lost=its_lost)
             parts.append(_Part(scope, proposal))
+    for guard, tree in zip(guards, trees, strict=True):
+        parts += _of_databases(guard.scope, path, tree, at, lost)
     if unseen and not (options.force or options.dry_run):
         raise HealthdError(
             "edited_since",
@@ -137,12 +144,25 @@ def _restore_folder(session: Session, guards: list[Guard], path: Path, options: 
     return Restored(path, _carry_out(session, parts, options), kept, lost)
 
 
+def _of_databases(scope: Scope, path: Path, tree: Tree, at: float | None, lost: list[str]) -> Iterator[_Part]:
+    """They are no part of the batch, since the order of each one's changes matters."""
+    for version in wanted_of(scope, tree.files, at):
+        try:
+            if proposal := restoring_database(scope, Path(version.path), version):
+                lost += (f"in {scope.show(Path(version.path))}, {one}" for one in proposal.lost)
+                yield _Part(scope, proposal)
+        except HealthdError as error:
+            if version.path == str(path):
+                raise
+            lost.append(str(error).rstrip("."))
+
+
 def _carry_out(session: Session, parts: list[_Part], options: RestoreOptions) -> list[Action]:
     for scope, proposal, finding in parts if options.dry_run or parts[1:] else ():
         require(scope, proposal, replace(PERSON, rehearses=options.dry_run), finding)
     if options.dry_run:
         return [_planned(part.proposal, change) for part in parts for change in part.proposal.changes]
-    change_set = new_change_set() if any(part.proposal.also for part in parts) else ""
+    change_set = new_change_set() if parts[1:] or any(part.proposal.also for part in parts) else ""
 
     def entries() -> Iterator[JournalEntry]:
         for scope, proposal, finding in parts:

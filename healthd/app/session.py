@@ -8,6 +8,7 @@ from pathlib import Path
 
 from healthd.app.guard import Guard
 from healthd.app.reporting import merge
+from healthd.databases.catalog import databases_of
 from healthd.errors import HealthdError
 from healthd.model.report import Action, Report
 from healthd.probes.files import is_within, read_state
@@ -66,6 +67,11 @@ class Session:
         for path in paths:
             if guards := self._guards_of(path):
                 return guards[0], path
+        # A database with no snapshot has no history.
+        for path in paths:
+            for guard in self.guards:
+                if any(is_within(known, path) for known, _ in databases_of(guard.scope)):
+                    return guard, path
         raise HealthdError("not_guarded", f"{paths[0]} is not a file that healthd guards in {self.root}.")
 
     def locate_all(self, name: str) -> tuple[list[Guard], Path]:

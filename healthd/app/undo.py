@@ -98,4 +98,5 @@ def _made_elsewhere(session: Session) -> Iterator[JournalEntry]:
 
 def _is_undone_by_default(entry: JournalEntry) -> bool:
     """A line that triage added to a project's error log is not what someone who types `undo` has in mind."""
-    return entry.state is State.APPLIED and entry.has_undo and entry.undoes is None and entry.remedy != TRIAGE_RECORD
+    is_open = entry.state is State.APPLIED and entry.has_undo and entry.undoes is None
+    return is_open and entry.remedy not in (TRIAGE_RECORD, "undo")

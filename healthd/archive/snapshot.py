@@ -28,8 +28,8 @@ class Snapshot(Database):
 
     def each(self, sql: str, *values: object) -> Iterator[Any]:
         with self._reported():
-            cursor = self._connection.execute(sql, values)
-            while row := cursor.fetchone():
+            rows = self._connection.execute(sql, values)
+            while row := rows.fetchone():
                 yield row
 
     def _connect(self) -> sqlite3.Connection:

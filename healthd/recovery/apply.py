@@ -14,6 +14,7 @@ from healthd.errors import HealthdError, describe
 from healthd.layouts.runtime_files import Transcripts
 from healthd.model import MAX_FILE_BYTES, Change, Kind, Resource
 from healthd.probes.files import is_within, read_state
+from healthd.probes.names import is_database
 from healthd.recovery import renames, settling
 from healthd.recovery.swap import Overtaken, missing_folders, perform, temporary_for
 from healthd.store import JournalEntry, Side, StoreError
@@ -116,8 +117,8 @@ def _write_ahead(scope: Scope, change: Change, entry: JournalEntry) -> None:
 
 
 def is_worth_a_copy(scope: Scope, change: Change) -> bool:
-    """A transcript gets its backup, but stays out of the history."""
-    if change.after.kind is not Kind.FILE or len(change.after.data) > MAX_FILE_BYTES:
+    """A transcript or a database gets its backup, but stays out of the history."""
+    if change.after.kind is not Kind.FILE or len(change.after.data) > MAX_FILE_BYTES or is_database(change.path.name):
         return False
     is_guarded = str(change.path) in scope.inventory.resources
     return is_guarded or not any(is_within(change.path, one.folder) for one in scope.inventory.declared(Transcripts))

@@ -10,6 +10,7 @@ from fallbacks.chain import Candidate
 from fallbacks.stand_ins import is_stand_in
 from healthd.chains.accounts import without_accounts
 from healthd.chains.newer_work import NewerWork
+from healthd.databases.restoring import before_undo, database_of, with_side_files
 from healthd.errors import HealthdError
 from healthd.model import MISSING, Change, FileState, Kind, Proposal
 from healthd.probes.files import ANY_SIZE, read_state
@@ -24,15 +25,29 @@ def undo_together(
     entries: Sequence[JournalEntry], scope_of: Callable[[Path], Scope], *, force: bool = False
 ) -> Iterator[JournalEntry]:
     """Take back a change set, newest first. If one of its files cannot go back, none does."""
+    entries = with_side_files(scope_of(entries[0].scope), entries)
+    of_databases = [one for one in entries if database_of(one.path) or database_of(one.target)]
+    change_set = new_change_set() if len(entries) > 1 or of_databases else ""
+    # No log may stay beside a file that it does not belong to.
+    in_the_way = [
+        (scope_of(key), change)
+        for key, some in itertools.groupby(of_databases, lambda one: one.scope)
+        for change in before_undo(scope_of(key), list(some), force=force)
+    ]
+    cleared = {str(change.target) for _, change in in_the_way}
     # A file that the set created, and that is gone again, needs no undoing.
     gone = {one.target for one in entries if one.before.kind == Kind.MISSING and not os.path.lexists(one.target)}
     moot = {one.id: one for one in entries if one.target in gone and len(entries) > 1}
     entries = [one for one in entries if one.id not in moot]
-    is_batch = len(entries) > 1 and all(one.is_batched for one in entries)
+    alone = [one for one in of_databases if one.id not in moot]
+    others = [one for one in entries if one not in alone]
+    is_batch = len(others) > 1 and all(one.is_batched for one in others)
+    alone = alone if is_batch else list(entries)
     try:
-        proposals = _as_batches(entries, scope_of, force) if is_batch else []
-        for entry in () if is_batch else {entry.target: entry for entry in reversed(entries)}.values():
-            require(scope_of(entry.scope), _taking_back(scope_of(entry.scope), entry, force, "undo"), PERSON)
+        proposals = _as_batches(others, scope_of, force) if is_batch else []
+        for entry in {entry.target: entry for entry in reversed(alone)}.values():
+            scope = scope_of(entry.scope)
+            require(scope, _taking_back(scope, entry, force or entry.target in cleared, "undo"), PERSON)
         for scope, proposal, _ in proposals:
             require(scope, proposal, PERSON)
     except HealthdError as error:
@@ -42,11 +57,13 @@ def undo_together(
         raise HealthdError(error.code, f"{error} {rest}") from None
     for entry in list(moot.values())[:1]:
         scope_of(entry.scope).store.journal.set_state(moot.values(), State.UNDONE)
-    change_set = new_change_set() if len(entries) > 1 else ""
+    for scope, change in in_the_way:
+        summary = f"Remove {scope.show(change.path)}, which belongs to a database that is taken back."
+        yield write(scope, Proposal("undo", summary, change=change), change_set=change_set)
+    for entry in alone:
+        yield undo(scope_of(entry.scope), entry, force=force, change_set=change_set)
     for scope, proposal, ids in proposals:
         yield from write_batch(scope, proposal, PERSON, change_set=change_set, undoes=ids)
-    for entry in () if is_batch else entries:
-        yield undo(scope_of(entry.scope), entry, force=force, change_set=change_set)
 
 
 def _as_batches(

@@ -9,6 +9,9 @@ class MacOS(Portable):
     service_manager = "launchd"
     clear_immutable = "chflags nouchg"
 
+    def system_settings(self, *, etc: str, library: str) -> str:
+        return f"/Library/Application Support/{library}"
+
     def has_screen(self) -> bool:
         return True
 

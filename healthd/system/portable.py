@@ -88,6 +88,10 @@ class Portable:
     def keep_heap_small(self) -> None:
         """Keep a process with many short-lived threads small."""
 
+    def system_settings(self, *, etc: str, library: str) -> str:
+        """The folder of a program's settings for all users, by its name here and on macOS."""
+        return f"/etc/{etc}"
+
     def has_screen(self) -> bool:
         return any(map(os.environ.get, ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")))
 

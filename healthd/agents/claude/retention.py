@@ -1,7 +1,6 @@
 """Claude Code deletes the sessions of every project after `cleanupPeriodDays`."""
 
 import functools
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,9 +12,10 @@ from healthd.layouts import Layout
 from healthd.layouts.retention import Retention
 from healthd.layouts.runtime_files import Files
 from healthd.layouts.survey import Survey
+from healthd.system.platform import PLATFORM
 
 _KEYS = ("cleanupPeriodDays",)
-MANAGED = "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
+MANAGED = PLATFORM.system_settings(etc="claude-code", library="ClaudeCode")
 
 
 def _declare(survey: Survey) -> None:

@@ -3,7 +3,6 @@
 import math
 import os
 import re
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -17,11 +16,12 @@ from healthd.layouts.retention import Retention
 from healthd.layouts.runtime_files import Files
 from healthd.layouts.survey import Survey, moved_to
 from healthd.probes.files import read_state
+from healthd.system.platform import PLATFORM
 
 _KEYS = ("general", "sessionRetention")
 _DEFAULT_DAYS = 30
 _DAYS_IN_A = {"h": 1 / 24, "d": 1, "w": 7, "m": 30}
-_SYSTEM = "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"
+_SYSTEM = PLATFORM.system_settings(etc="gemini-cli", library="GeminiCli")
 _VARIABLES = ("GEMINI_CLI_SYSTEM_SETTINGS_PATH", "GEMINI_CLI_SYSTEM_DEFAULTS_PATH")
 
 
