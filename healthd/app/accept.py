@@ -1,5 +1,6 @@
 """Declare what is there intended. Where that gives up an earlier copy, it is journalled, and can be taken back."""
 
+import os
 import time
 from collections.abc import Collection
 from dataclasses import replace
@@ -8,8 +9,10 @@ from pathlib import Path
 from healthd.app.session import Session
 from healthd.checks.folders import check_folders
 from healthd.checks.integrity.check_files import check_files
+from healthd.databases import accepting
 from healthd.errors import HealthdError
 from healthd.model import MISSING, Damage, FileState, Finding, Kind, evidence_in
+from healthd.moves.findings import accept_move
 from healthd.probes.files import is_within, read_state
 from healthd.recovery.consent import fingerprint_of
 from healthd.recovery.undo import require_undoable
@@ -26,6 +29,9 @@ def accept(session: Session, name: str, seen: Collection[str] = ()) -> list[Path
 
     `seen` holds the fingerprints of the findings that were shown, if any were.
     """
+    if accept_move(session.store, session.root, old := Path(os.path.abspath(session.start / name))):
+        session.tell_daemon()
+        return [old]
     guard, path = session.locate(name)
     scope, store, change_set = guard.scope, session.store, new_change_set()
     resources = [resource for known, resource in scope.inventory.resources.items() if is_within(known, path)]
@@ -34,6 +40,7 @@ def accept(session: Session, name: str, seen: Collection[str] = ()) -> list[Path
         if not any(fingerprint_of(finding) in seen for finding in of_path):
             raise HealthdError("changed", f"{of_path[0].path} has changed since it was shown, so nothing was accepted.")
     findings, began = [of_path[0] for of_path in judged], time.time()
+    databases = accepting.accept(scope, path, lambda one: not seen or fingerprint_of(one) in seen)
     with store.db.transaction():
         for finding in findings:
             assert finding.path is not None
@@ -54,7 +61,7 @@ def accept(session: Session, name: str, seen: Collection[str] = ()) -> list[Path
     guard.examine(slow=False)
     guard.publish()
     session.tell_daemon()
-    return [path if is_within(path, one.path) else one.path for one in findings if one.path]
+    return [*(path if is_within(path, one.path) else one.path for one in findings if one.path), *databases]
 
 
 def take_back(scope: Scope, entry: JournalEntry) -> JournalEntry:

@@ -9,11 +9,13 @@ from typing import NamedTuple
 from fallbacks.formats import LimitError
 from healthd.app import past
 from healthd.app.guard import Guard
+from healthd.app.refills import Refills
 from healthd.app.session import Session
 from healthd.app.times import spoken
 from healthd.app.undo import finish
 from healthd.chains.trees import Restoration
 from healthd.checks.integrity.check_files import check_file
+from healthd.databases.restoring import is_database, restoring_database, wanted_of
 from healthd.errors import HealthdError
 from healthd.model import Change, Damage, Finding, Kind, Proposal, Resource
 from healthd.model.codes.files import BROKEN
@@ -30,8 +32,6 @@ from healthd.workspace.losses import some
 from healthd.workspace.lost_folders import in_words
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import accepted_suspects, fault_in
-
-_LOSSES = (Damage.WIPED, Damage.EMPTY, Damage.ZEROED, Damage.TRUNCATED, Damage.GARBLED, Damage.STAND_IN)
 
 
 @dataclass(frozen=True)
@@ -94,8 +94,11 @@ def _restore_file(session: Session, scope: Scope, path: Path, options: RestoreOp
             version = newer
     if options.to:
         return _copy_out(session, path, Tree({str(path): version}, {}), options)
-    damaged = resource is not None and _is_damaged(resource, version)
-    proposal = restoring(scope, path, version, force=options.force, is_damaged=damaged)
+    if is_database(path):
+        proposal = restoring_database(scope, path, version)
+    else:
+        damaged = resource is not None and _is_damaged(resource, version)
+        proposal = restoring(scope, path, version, force=options.force, is_damaged=damaged)
     return Restored(path, _carry_out(session, [_Part(scope, proposal, damage)] if proposal else [], options), [], [])
 
 
@@ -111,9 +114,11 @@ def _restore_folder(session: Session, guards: list[Guard], path: Path, options: 
     parts, kept, lost, unseen = [], [], list[str](), list[str]()
     for guard, tree in zip(guards, trees, strict=True):
         scope = guard.scope
-        restoration = Restoration(scope, path, tree, at)
-        changes = [*restoration.changes, *(_of_emptied(guard, tree, lost) if at is None else ())]
-        lost += restoration.lost
+        files = {name: one for name, one in tree.files.items() if not is_database(name)}
+        restoration = Restoration(scope, path, Tree(files, tree.links), at)
+        refills = Refills(guard, tree if at is None else Tree({}, {}))
+        changes, its_lost = [*restoration.changes, *refills.changes], (*restoration.lost, *dict.fromkeys(refills.lost))
+        lost += its_lost
         unseen += map(scope.show, restoration.unseen)
         guarded = (one for one in scope.inventory.resources.values() if not one.traits.secret)
         kept += [
@@ -126,8 +131,10 @@ def _restore_folder(session: Session, guards: list[Guard], path: Path, options: 
         what = scope.show(path) if str(path) in tree.files else what
         summary = f"Bring back {what}." if at is None else f"Restore {what} as of {spoken(at)}."
         if changes:
-            proposal = Proposal("restore", summary, also=tuple(changes), is_batch=True, lost=restoration.lost)
+            proposal = Proposal("restore", summary, also=tuple(changes), is_batch=True, lost=its_lost)
             parts.append(_Part(scope, proposal))
+    for guard, tree in zip(guards, trees, strict=True):
+        parts += _of_databases(guard.scope, path, tree, at, lost)
     if unseen and not (options.force or options.dry_run):
         raise HealthdError(
             "edited_since",
@@ -137,19 +144,17 @@ def _restore_folder(session: Session, guards: list[Guard], path: Path, options: 
     return Restored(path, _carry_out(session, parts, options), kept, lost)
 
 
-def _of_emptied(guard: Guard, tree: Tree, lost: list[str]) -> Iterator[Change]:
-    """The repairs of the files that are there, but have lost what they held."""
-    scope, resources = guard.scope, guard.scope.inventory.resources
-    there = [path for path in tree.files if path in resources and path not in scope.outline.gone]
-    guard.runner.run_on(there)
-    found = [
-        one for one in guard.runner.findings(slow=False) if one.code.kind in _LOSSES and str(one.path) in tree.files
-    ]
-    for plan in guard.plans(found):
-        for proposal in plan.recommended[:1]:
-            if proposal.change and not proposal.is_generic:
-                lost += proposal.lost
-                yield replace(proposal.change, backup=None)
+def _of_databases(scope: Scope, path: Path, tree: Tree, at: float | None, lost: list[str]) -> Iterator[_Part]:
+    """They are no part of the batch, since the order of each one's changes matters."""
+    for version in wanted_of(scope, tree.files, at):
+        try:
+            if proposal := restoring_database(scope, Path(version.path), version):
+                lost += (f"in {scope.show(Path(version.path))}, {one}" for one in proposal.lost)
+                yield _Part(scope, proposal)
+        except HealthdError as error:
+            if version.path == str(path):
+                raise
+            lost.append(str(error).rstrip("."))
 
 
 def _carry_out(session: Session, parts: list[_Part], options: RestoreOptions) -> list[Action]:
@@ -157,7 +162,7 @@ def _carry_out(session: Session, parts: list[_Part], options: RestoreOptions) ->
         require(scope, proposal, replace(PERSON, rehearses=options.dry_run), finding)
     if options.dry_run:
         return [_planned(part.proposal, change) for part in parts for change in part.proposal.changes]
-    change_set = new_change_set() if any(part.proposal.also for part in parts) else ""
+    change_set = new_change_set() if parts[1:] or any(part.proposal.also for part in parts) else ""
 
     def entries() -> Iterator[JournalEntry]:
         for scope, proposal, finding in parts:

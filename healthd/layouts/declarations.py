@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from healthd.layouts.bmad.releases import Release
+from healthd.layouts.databases import Databases
 from healthd.layouts.load_limits import LoadLimit
 from healthd.layouts.plugins import Plugins
 from healthd.layouts.retention import Retention
@@ -105,4 +106,4 @@ class LeftOut(NamedTuple):
 
 
 _OfFiles = Listed | McpConfig | Reference | WrongPrefix | ReleaseFault | Program | Release | LoadLimit
-Declaration = _OfFiles | PreciousFolder | LeftOut | OwnFolder | Files | Lock | Traces | Plugins | Retention
+Declaration = _OfFiles | PreciousFolder | LeftOut | OwnFolder | Files | Lock | Traces | Plugins | Retention | Databases

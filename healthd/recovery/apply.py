@@ -14,7 +14,8 @@ from healthd.errors import HealthdError, describe
 from healthd.layouts.runtime_files import Transcripts
 from healthd.model import MAX_FILE_BYTES, Change, Kind, Resource
 from healthd.probes.files import is_within, read_state
-from healthd.recovery import settling
+from healthd.probes.names import is_database
+from healthd.recovery import renames, settling
 from healthd.recovery.swap import Overtaken, missing_folders, perform, temporary_for
 from healthd.store import JournalEntry, Side, StoreError
 from healthd.system.locks import lock_for, locked
@@ -25,7 +26,9 @@ from healthd.workspace.scope import Scope
 
 def entry_for(scope: Scope, change: Change, remedy: str, summary: str) -> JournalEntry:
     sides = Side.of(change.before), Side.of(change.after)
-    return JournalEntry(scope.key, change.path, str(change.target), remedy, summary, *sides, mode_only=change.mode_only)
+    entry = JournalEntry(scope.key, change.path, str(change.target), remedy, summary, *sides)
+    entry.mode_only, entry.source = change.mode_only, str(change.source or "")
+    return entry
 
 
 def apply(scope: Scope, change: Change, entry: JournalEntry, still_wanted: Callable[[], bool] = lambda: True) -> None:
@@ -81,7 +84,9 @@ def look_again(scope: Scope, change: Change, real: Callable[[str], str] = os.pat
     target, folder = change.target, os.path.dirname(change.target)
     if not scope.holds(target) or real(folder) != folder:
         raise HealthdError("outside_workspace", f"{change.path} leads outside the workspace, to {target}.")
-    if change.mode_only:
+    if change.source:
+        is_same = renames.is_possible(change.source, target)
+    elif change.mode_only:
         status = os.lstat(target)
         is_same = not stat.S_ISLNK(status.st_mode) and stat.S_IMODE(status.st_mode) == change.before.mode
     elif change.before.kind in (Kind.OTHER, Kind.UNREAD):
@@ -112,8 +117,8 @@ def _write_ahead(scope: Scope, change: Change, entry: JournalEntry) -> None:
 
 
 def is_worth_a_copy(scope: Scope, change: Change) -> bool:
-    """A transcript gets its backup, but stays out of the history."""
-    if change.after.kind is not Kind.FILE or len(change.after.data) > MAX_FILE_BYTES:
+    """A transcript or a database gets its backup, but stays out of the history."""
+    if change.after.kind is not Kind.FILE or len(change.after.data) > MAX_FILE_BYTES or is_database(change.path.name):
         return False
     is_guarded = str(change.path) in scope.inventory.resources
     return is_guarded or not any(is_within(change.path, one.folder) for one in scope.inventory.declared(Transcripts))

@@ -5,7 +5,8 @@ from typing import Any
 import click
 
 from healthd.app.status import guarded_files, status
-from healthd.cli.common import counted, emit_json, say, wants_json
+from healthd.app.whereabouts import look_for_registered
+from healthd.cli.common import counted, emit_json, say, start_folder, wants_json
 from healthd.cli.render import COLOURS
 from healthd.redact import printable
 from healthd.store import Store
@@ -25,6 +26,7 @@ def command(files: bool) -> None:
       healthd status --json
     """
     store = Store()
+    look_for_registered(store, start_folder())
     facts = status(store)
     if files:
         facts["files"] = guarded_files(store)
