@@ -59,7 +59,7 @@ def guard_each(survey: Survey, folder: Path, pattern: str, role: Role, format: F
             survey.guard(path, role, format, traits=traits)
 
 
-def guard_skills(survey: Survey, folder: Path, agent: str, traits: Traits) -> None:
+def guard_skills(survey: Survey, folder: Path, traits: Traits, agent: str = "Its agent") -> None:
     """All their files. `traits` are those of a `SKILL.md` one folder down, where every agent finds it."""
     if survey.has(folder):
         survey.keep(folder, _skills(agent, traits))

@@ -39,6 +39,8 @@ def nested_files(survey: Survey, markers: Collection[str]) -> Iterator[str]:
         for entry in entries:
             if entry.is_dir(follow_symlinks=False):
                 waiting.extend([entry.path] * (entry.path not in kept))
+            elif entry.name not in sought:
+                continue
             elif entry.is_file(follow_symlinks=False) or _is_a_file_within(entry.path, survey.root):
                 yield entry.path
             elif entry.is_symlink():

@@ -19,7 +19,7 @@ _OF_CREDENTIALS = _words(".ssh .gnupg .aws .kube .docker .secrets .credentials .
 BUILT = _words("build dist out target vendor venv coverage htmlcov Pods _build")
 _OF_PROGRAMS = BUILT | _words(
     "cache caches log logs tmp temp .tmp locks transcripts telemetry downloads worktrees"
-    " credentials secrets tokens keys auth oauth"
+    " credentials secrets tokens keys auth oauth accounts"
 )
 _MARKS_OF_THE_MADE = frozenset({"pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"})
 _PASSING_NAMES = frozenset({".DS_Store", "Thumbs.db", "4913", ".git", ".coverage", ".eslintcache", "nohup.out"})
@@ -45,10 +45,13 @@ _SECRET = (
     rf"(.*[-_.])?(token|secrets?|creds|credentials?|passwords?|cookies|(api|private|secret)[-_]?keys?|auth){_DATA}"
     r"|client_secret.*\.json|.*\.(env|jks|keystore|kdbx|ppk|p8)|\.envrc|\.pgpass|\.htpasswd|id_(rsa|ecdsa|ed25519)[-_]\w+"
 )
-_MAY_BE_SECRET = rf".*(tokens|keys?|account|oauth)[^.]*{_DATA}"
-_SECRET_FIELD = rb"(?i)(access|refresh|bearer|auth)[-_]?token|(api|private)[-_ ]?key|client[-_]?secret|\"cookies\""
+_MAY_BE_SECRET = ("token", "key", "account", "auth", "cred", "secret")
+_SECRET_FIELD = (
+    rb"(?i)((access|refresh|bearer|auth)[-_]?token|(api|private)[-_]?key|client[-_]?secret)"
+    rb'("\s*:\s*"[^"]|\s*[:=]\s*\W?[\w./+-]{20})|BEGIN [A-Z ]*PRIVATE KEY'
+)
 _HINT = re.compile(r"token|secret|cred|pass|cookie|key|auth|account|env|id_|rc$|\.(?:p|jks|kdbx)(?!y$|ng$|df$)")
-_NO_DATA = (".md", ".py", ".js", ".ts", ".sh", ".png")
+_NO_DATA = (".md", ".mdx", ".mdc", ".py", ".js", ".cjs", ".mjs", ".ts", ".tsx", ".sh", ".go", ".rs", ".rb", ".html")
 _LARGEST_SECRET = 2**16
 
 
@@ -77,13 +80,16 @@ def is_wanted_file(name: str, *, is_loose: bool = False) -> bool:
         is_of_a_log = ".log." in lower or (lower.endswith((".jsonl", ".ndjson")) and re.search(_OF_A_LOG, lower))
         if is_of_a_log or "cache" in lower or ".sqlite" in lower or is_database(lower):
             return False
-    return not (_HINT.search(lower) and (is_credentials(name) or re.fullmatch(_SECRET, lower)))
+    if not _HINT.search(lower):
+        return True
+    original = re.sub(r"[.-](bak|backup|old|orig)\b.*", "", lower)
+    return not (is_credentials(name) or is_credentials(original) or re.fullmatch(_SECRET, original))
 
 
 def holds_credentials(path: str, name: str) -> bool:
     """A name such as `tokens.json` leaves it open, so the file is read."""
     lower = name.lower()
-    if lower.endswith(_NO_DATA) or not (_HINT.search(lower) and re.fullmatch(_MAY_BE_SECRET, lower)):
+    if lower.endswith(_NO_DATA) or not (_HINT.search(lower) and any(word in lower for word in _MAY_BE_SECRET)):
         return False
     return re.search(_SECRET_FIELD, read_state(Path(path), limit=_LARGEST_SECRET).data) is not None
 

@@ -4,11 +4,11 @@ import os
 from collections.abc import Callable
 from operator import attrgetter
 
-from healthd.probes.files import or_none, signature, signature_from
+from healthd.probes.files import is_folder, or_none, signature, signature_from
 from healthd.system.deadline import entries_of
 
 Wants = Callable[[str, bool], bool]
-"""Takes a name, and whether it is a folder."""
+"""Takes a name, and whether it is a folder or a link to one."""
 Entry = os.DirEntry[str]
 _NAME = attrgetter("name")
 
@@ -30,7 +30,10 @@ class View:
         except OSError:
             pass
         wants = self.wants
-        entries = sorted([one for one in everything if wants(one.name, one.is_dir(follow_symlinks=False))], key=_NAME)
+        entries = [
+            one for one in everything if wants(one.name, is_folder(one.path) if one.is_symlink() else one.is_dir())
+        ]
+        entries.sort(key=_NAME)
         self._digest = hash(tuple([one.name if one.is_file(follow_symlinks=False) else _key(one) for one in entries]))
         return entries, [one.name for one in everything]
 

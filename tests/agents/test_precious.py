@@ -31,8 +31,9 @@ NOT_AT_HOME = """
 .claude/projects/-work-shop/a/subagents/b.txt .claude/history.jsonl .claude/stats-cache.json .claude/todos/a.json
 .claude/plugins/cache/a/b.md .claude/plugins/marketplaces/a/b.md .claude/plugins/data/a/node_modules/b/c.js
 .claude/shell-snapshots/a.sh .claude/hooks/run.log .claude/clone/.git/HEAD .claude/clone/a.md .claude/other/cache/a
-.codex/memories/.git/config .codex/memories/raw_memories.md .codex/memories/rollout_summaries/a.md .codex/state_5.sqlite
-.codex/skills/.system/a/b.md .codex/models_cache.json .gemini/tmp/shop/chats/a.json .gemini/google_accounts.json
+.codex/memories/.git/config .codex/memories/raw_memories.md .codex/memories/rollout_summaries/a.md .codex/a.sqlite
+.codex/skills/.system/a/b.md .codex/models_cache.json .codex/auth.json.bak .gemini/tmp/shop/chats/a.json
+.gemini/google_accounts.json .claude/.credentials.json.old
 .cursor/extensions/a/b.js .openclaw/credentials/whatsapp/a.json .openclaw/identity/device.json .openclaw/gateway.token
 .openclaw/agents/main/agent/models.json .openclaw/agents/main/agent/codex-home/auth.json .openclaw/media/a.png
 .openclaw/workspace/memory/.dreams/a.json .openclaw-backup/workspace/SOUL.md
@@ -117,7 +118,7 @@ def test_links_are_followed_to_skills_and_files_and_else_kept_as_links(world):
     own, dotfiles = world.home / ".claude", world.base / "dotfiles"
     fill(dotfiles, ("a/run.py", "hooks/b.sh", "c.txt", "id_rsa", "large/d.txt"))
     write(dotfiles / "a/SKILL.md", SKILL)
-    skill, hooks = link(own / "skills/a", dotfiles / "a"), link(own / "hooks", dotfiles / "hooks")
+    skill, hooks = link(own / "skills/auth", dotfiles / "a"), link(own / "hooks", dotfiles / "hooks")
     targets = {"up": "..", "same": ".", "nothing": "gone", "folder": "../large", "key": "../id_rsa", "twin": "run.py"}
     alone = {str(link(skill / name, target)) for name, target in targets.items()}
     kept = {skill / "SKILL.md", skill / "run.py", hooks / "b.sh", link(skill / "c", "../c.txt")}

@@ -84,7 +84,7 @@ def _folder(survey: Survey, folder: Path) -> bool:
             references.follow_hooks(survey, folder / name, Format.JSON, AGENT.project_variables)
     references.follow_imports(survey, guarding.guard_instructions(survey, folder, "CLAUDE.md"), _imports)
     guarding.guard_each(survey, folder / "agents", "**/*.md", Role.PERSONA, Format.FRONT_MATTER, _SUBAGENT)
-    guarding.guard_skills(survey, folder / "skills", AGENT.title, _SKILL)
+    guarding.guard_skills(survey, folder / "skills", _SKILL, AGENT.title)
     guarding.guard_each(survey, folder / "commands", "**/*.md", Role.RESOURCE, Format.TEXT)
     guarding.guard_each(survey, folder / "rules", "**/*.md", Role.RESOURCE, Format.TEXT)
     return True

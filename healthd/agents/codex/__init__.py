@@ -116,14 +116,14 @@ def _notifier(survey: Survey, config: Path) -> None:
 
 
 def _folder(survey: Survey, folder: Path, layered: _Layered | None) -> bool:
-    guarding.guard_skills(survey, survey.root / ".agents/skills", AGENT.title, _SKILL)
+    guarding.guard_skills(survey, survey.root / ".agents/skills", _SKILL, AGENT.title)
     if not survey.has(folder):
         return False
     AGENT.guard_servers(survey, folder / "config.toml", Format.TOML, _traits(survey, folder / "config.toml", layered))
     references.follow_hooks(survey, folder / "config.toml", Format.TOML)
     guarding.guard_config(survey, folder / "hooks.json", Format.JSON, _HOOKS)
     references.follow_hooks(survey, folder / "hooks.json", Format.JSON)
-    guarding.guard_skills(survey, folder / "skills", AGENT.title, _SKILL)
+    guarding.guard_skills(survey, folder / "skills", _SKILL, AGENT.title)
     for path in survey.files(folder / "rules", "*.rules") if survey.has(folder / "rules") else ():
         survey.guard(path, Role.CONFIG, Format.TEXT, traits=_RULES_FILE)
     return True

@@ -67,7 +67,7 @@ def _folder(survey: Survey, folder: Path) -> bool:
     references.follow_hooks(survey, settings, Format.JSONC, ["GEMINI_PROJECT_DIR", "CLAUDE_PROJECT_DIR"])
     _instructions(survey, folder, settings)
     guarding.guard_each(survey, folder / "agents", "*.md", Role.PERSONA, Format.FRONT_MATTER, _SUBAGENT)
-    guarding.guard_skills(survey, folder / "skills", AGENT.title, _SKILL)
+    guarding.guard_skills(survey, folder / "skills", _SKILL, AGENT.title)
     guarding.guard_each(survey, folder / "commands", "**/*.toml", Role.RESOURCE, Format.TOML)
     return True
 

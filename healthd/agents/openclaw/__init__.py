@@ -83,7 +83,7 @@ def _state_folder(survey: Survey, folder: Path, config: Path, workspaces: Iterab
             survey.keep(skills, Keep(skills_of=AGENT.title))
     if not survey.has(folder):
         return
-    guarding.guard_skills(survey, folder / "skills", AGENT.title, _SKILL)
+    guarding.guard_skills(survey, folder / "skills", _SKILL, AGENT.title)
     guarding.guard_credentials(survey, folder, ".env", "credentials/oauth.json")
     for path in survey.files(folder / "agents", "*/agent/auth-profiles.json"):
         guarding.guard_credentials(survey, path.parent, path.name)
@@ -152,7 +152,7 @@ def _workspace(survey: Survey, folder: Path) -> None:
         role = Role.PERSONA if name in _PERSONA_FILES else Role.RESOURCE
         traits = Traits(blank_template=template, is_identity=name != "TOOLS.md", is_tidied=name == "TOOLS.md")
         survey.guard_if_present(folder / name, role, Format.TEXT, traits=traits)
-    guarding.guard_skills(survey, folder / "skills", AGENT.title, _SKILL)
+    guarding.guard_skills(survey, folder / "skills", _SKILL, AGENT.title)
     if survey.has(folder / "memory"):
         guarding.guard_memory(survey, folder / "memory", AGENT.title, precious.MEMORY)
     if folder == survey.root:

@@ -17,7 +17,7 @@ from healthd.workspace.scope import Scope
 CROWD = 20
 _ROUND_SECONDS = 60
 _CHECKED_A_ROUND, _SEARCHED_A_ROUND = 1, 10
-_ASK_A_SERVER = frozenset({"memory", "services"})
+_HEARD_BY_NO_EVENT = frozenset({"memory", "services", "databases"})
 _OWN_REPORTS_SECONDS = 10
 
 
@@ -72,4 +72,4 @@ def _may_rest(worker: ScopeWorker) -> bool:
     if scope.is_home or worker.is_polling or not worker.is_ready or report is None or report.status != "healthy":
         return False
     has_own_interval = any(one.interval for one in scope.settings.checks.values())
-    return not has_own_interval and _ASK_A_SERVER.isdisjoint(worker.guard.runner.areas.copy())
+    return not has_own_interval and _HEARD_BY_NO_EVENT.isdisjoint(worker.guard.runner.areas.copy())
