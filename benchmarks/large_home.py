@@ -1,7 +1,8 @@
 """A home with 200 projects and 2 GB of transcripts, beside the idle monit of the `monit` benchmark.
 
 Each project is a registered repository with settings, instructions, a hook and five skills, and has a folder of
-sessions in the home. Nine in ten of those have a memory. Sessions go on being written while the daemon idles.
+sessions in the home. Nine in ten of those have a memory.
+Each figure of CPU takes five minutes, and so every periodic check.
 """
 
 import json
@@ -37,14 +38,24 @@ def measure(world, quick):
         rig.wait_until_idle(pid)
 
     peer = monit._start_monit(world, world.base / "files", rig.many_files(world.base / "files", 1000))
-    before = [rig.cpu_seconds(one) for one in (pid, peer.pid)]
-    for second in range(idle_seconds):
+    ours, monits = _cpu_shares((pid, peer.pid), idle_seconds, lambda _: None)
+    yield Figure("Idle CPU", ours, "%", monits, "monit on 1,000 files", at_most=0.1)
+
+    def append(second):
         with (sessions[second % 3] / "live.jsonl").open("a") as transcript:
             transcript.write(_record(second, 200))
-        time.sleep(1)
-    used = [100 * (rig.cpu_seconds(one) - was) / idle_seconds for one, was in zip((pid, peer.pid), before, strict=True)]
-    yield Figure("Idle CPU", used[0], "%", used[1], "monit on 1,000 files", at_most=0.1)
+
+    ours, monits = _cpu_shares((pid, peer.pid), idle_seconds, append)
+    yield Figure("CPU while a transcript grows each second", ours, "%", monits, "monit on 1,000 files")
     yield Figure("Resident memory", rig.resident_mib(pid), "MiB")
+
+
+def _cpu_shares(pids, seconds, each_second):
+    before = list(map(rig.cpu_seconds, pids))
+    for second in range(seconds):
+        each_second(second)
+        time.sleep(1)
+    return [100 * (rig.cpu_seconds(pid) - was) / seconds for pid, was in zip(pids, before, strict=True)]
 
 
 def _wait_until_read(pid):

@@ -39,11 +39,11 @@ def nested_files(survey: Survey, markers: Collection[str]) -> Iterator[str]:
         for entry in entries:
             if entry.is_dir(follow_symlinks=False):
                 waiting.extend([entry.path] * (entry.path not in kept))
-            elif entry.name not in sought:
+            elif entry.name not in sought or entry.path in survey.resources:
                 continue
             elif entry.is_file(follow_symlinks=False) or _is_a_file_within(entry.path, survey.root):
                 yield entry.path
-            elif entry.is_symlink():
+            elif entry.is_symlink() and not survey.remembers(entry.path):
                 survey.links.add(entry.path)
     if waiting:
         reason = f"it was searched for instructions only as far as {MOST_FOLDERS:,} folders or {MOST_ENTRIES:,} names"

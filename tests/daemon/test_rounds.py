@@ -18,7 +18,7 @@ def test_among_many_workspaces_the_healthy_take_turns_and_nothing_goes_unnoticed
         return {root for root in roots if posted.read(scope_id(root))["checked_at"] != before[root]}
 
     daemon.clock.run_periodic_jobs()
-    checked = checked_in_a_round()
+    checked = checked_in_a_round() | checked_in_a_round()
     assert roots[0] in checked and len(checked) == 2
     nested = write(roots[-1] / "src/CLAUDE.md", "Rules.\n")
     assert roots[-1] in checked_in_a_round() | checked_in_a_round()

@@ -4,6 +4,7 @@ File events reach them as ever, so no repair is slower.
 """
 
 import collections
+import itertools
 
 from healthd.daemon.scope_worker import ScopeWorker
 from healthd.daemon.services import Service
@@ -16,7 +17,8 @@ from healthd.workspace.scope import Scope
 
 CROWD = 20
 _ROUND_SECONDS = 60
-_CHECKED_A_ROUND, _SEARCHED_A_ROUND = 1, 10
+_SEARCHED_A_ROUND = 10
+_ROUNDS_A_TURN = 2
 _HEARD_BY_NO_EVENT = frozenset({"memory", "services", "databases"})
 _OWN_REPORTS_SECONDS = 10
 
@@ -28,6 +30,7 @@ class Rounds(Service):
         super().__init__(supervisor)
         self._resting: dict[ScopeWorker, float] = {}
         """When each last had its turn. The dict is replaced, and only its values change."""
+        self._rounds = itertools.count(1)
         self._stirred: set[ScopeWorker] = set()
         self._to_search: collections.deque[ScopeWorker] = collections.deque()
 
@@ -51,7 +54,8 @@ class Rounds(Service):
     def work(self) -> None:
         resting = self._resting
         due, self._stirred = self._stirred, set()
-        due.update(sorted(resting, key=resting.__getitem__)[:_CHECKED_A_ROUND])
+        if resting and next(self._rounds) % _ROUNDS_A_TURN == 0:
+            due.add(min(resting, key=resting.__getitem__))
         self._to_search = self._to_search or collections.deque(resting)
         searched = [self._to_search.popleft() for _ in range(min(_SEARCHED_A_ROUND, len(self._to_search)))]
         unwatched = passed_over(self.supervisor.source)
