@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from healthd.layouts.declarations import LeftOut
-from healthd.layouts.survey import Survey
+from healthd.layouts.survey import MAX_DEPTH, Survey
 from healthd.probes import names
 from healthd.probes.files import is_folder, is_inside
 from healthd.probes.views import View
@@ -38,7 +38,7 @@ def nested_files(survey: Survey, markers: Collection[str]) -> Iterator[str]:
         survey.searched.append(view)
         for entry in entries:
             if entry.is_dir(follow_symlinks=False):
-                waiting.extend([entry.path] * (entry.path not in kept))
+                waiting.extend([entry.path] * (entry.path not in kept and entry.path.count("/") <= MAX_DEPTH))
             elif entry.name not in sought or entry.path in survey.resources:
                 continue
             elif entry.is_file(follow_symlinks=False) or _is_a_file_within(entry.path, survey.root):

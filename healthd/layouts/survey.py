@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 MAX_FILES = 100_000
+MAX_DEPTH = 100
+"""Of the folders in a path that is walked."""
 
 
 class Survey:

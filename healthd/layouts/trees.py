@@ -82,6 +82,9 @@ class Trees:
             if budget.files <= 0:
                 self._say_past(budget)
                 continue
+            if folder.count("/") > surveys.MAX_DEPTH:
+                self._leave_out(folder, f"it lies more than {surveys.MAX_DEPTH} folders deep")
+                continue
             self._walked.add(folder)
             self._may_hang = remote_mount_of(folder) is not None
             entries, every_name = survey.look(folder, _wants(rule), may_hang=self._may_hang)

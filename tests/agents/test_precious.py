@@ -184,6 +184,11 @@ def test_what_is_past_a_limit_is_said_once(world, monkeypatch):
     assert kept < set(guarded(world)) and grown not in guarded(world)
 
 
+def test_a_folder_that_is_too_deep_is_said(world):
+    fill(world.project / ".claude/skills/a", ["d/" * 120 + "file"])
+    assert [path.count("/") for path in left_out(world)] == [101]
+
+
 @pytest.mark.parametrize("trace", ["none", "config", "new config", "mark"])
 def test_a_purged_projects_memory_is_no_loss(world, trace):
     project, main = world.home / ".claude/projects/-work-a-b", world.home / ".claude.json"
