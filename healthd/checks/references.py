@@ -6,7 +6,6 @@ import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from fallbacks.formats import LimitError, ParseError, parse
 from healthd.checks import Check
 from healthd.layouts.commands import CommandReader
 from healthd.layouts.declarations import Reference
@@ -14,7 +13,7 @@ from healthd.mcp_entries.config import McpConfig
 from healthd.mcp_entries.entry import is_switched_off
 from healthd.model import Finding, FindingWith
 from healthd.model.codes import agents, guard
-from healthd.probes.files import read_state, signature
+from healthd.probes.files import signature
 from healthd.workspace.scope import Memo, Scope
 
 _OF_SERVERS = Memo[dict[tuple[Path, tuple[str, ...]], tuple[int | None, list[Reference]]]](dict)
@@ -73,11 +72,8 @@ def _of_servers(scope: Scope, config: McpConfig) -> list[Reference]:
     key, now = (config.path, config.table), signature(config.path)
     seen, references = _OF_SERVERS[scope].get(key, (None, []))
     if now != seen:
-        try:
-            servers = config.entries_in(parse(read_state(config.path).data, config.format)) if now else {}
+        if (servers := config.entries_if_sound()) is not None:
             references = list(_commands(scope, config, servers))
-        except (ParseError, LimitError):
-            pass
         _OF_SERVERS[scope][key] = (now, references)
     return references
 

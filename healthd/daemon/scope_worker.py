@@ -8,9 +8,12 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from healthd.app.guard import Guard
 from healthd.checks import Check
+from healthd.checks.integrity.busy import ROUTINE
+from healthd.checks.integrity.rewritten import HELD, let_go_of_old
 from healthd.checks.scope_state import is_gone
 from healthd.daemon.debounced_worker import DebouncedWorker, Pool
 from healthd.daemon.git_watch import GitWatch
@@ -21,8 +24,10 @@ from healthd.model import Finding, Kind
 from healthd.model.report import Action, Report
 from healthd.store import StoreError
 from healthd.system import clock
+from healthd.system.deadline import remote_mount_of
 from healthd.system.events import Source
 from healthd.system.events.watches import Watches
+from healthd.system.platform import PLATFORM
 from healthd.workspace import verdicts
 from healthd.workspace.inventory import Inventory
 
@@ -30,6 +35,7 @@ _LOOK_DELAY, _LOOK_DELAY_IN_CHURN, _INDEX_DELAY = 0.005, 0.2, 0.2
 _CHURN_PASSES_A_SECOND = 10
 _MOST_PASSES_BEFORE_READY = 5
 _POLL_SECONDS = 0.5
+_LONGEST_WRITE, _PAUSE_IN_REWRITES = 1.0, 2.5
 _REPAIRS = Pool(width=4, patience=0.25, most=16, is_vital=True)
 _ROUTINE = Pool(width=2, patience=0.25, most=12, is_vital=True)
 _SLOW_CHECKS = Pool(width=4, patience=0.5, most=12)
@@ -44,6 +50,10 @@ class _Due:
     survey: bool = False
     index_moved: bool = False
     settings: bool = False
+
+    @property
+    def is_of_files_alone(self) -> bool:
+        return bool(self.paths) and not (self.checks or self.survey or self.index_moved or self.settings)
 
 
 class ScopeWorker:
@@ -68,6 +78,8 @@ class ScopeWorker:
         self._store_epoch = self.scope.store.db.epoch
         self._forgotten_at = 0.0
         self._is_mid_repair = False
+        self._is_report_owed = False
+        self._waiting_since = math.inf
         self._passes: list[float] = []
         self._unpublished: list[Action] = []
         self._later: set[Check] = set()
@@ -138,12 +150,20 @@ class ScopeWorker:
     def _files_pass(self) -> None:
         with self._lock:
             due, self._due = self._due, _Due()
+        if self._waits_for_writers(due):
+            return
         self._passes = [*self._passes[1 - _CHURN_PASSES_A_SECOND :], clock.now()]
         was = (self.is_ready, self.is_polling)
+        may_be_routine = due.is_of_files_alone and self.is_ready and not self._is_mid_repair
         self._is_mid_repair, must_recheck = True, False
         try:
-            self._examine(due)
-            self._repair_files()
+            ROUTINE[self.scope].clear()
+            known = self._news(slow=False) if may_be_routine else None
+            surveyed = self._examine(due)
+            if not surveyed and due.paths <= ROUTINE[self.scope] and known == self._news(slow=False):
+                self._end_routine_pass()
+            else:
+                self._repair_files()
             must_recheck = bool(self._repairer.look_again) and len(self._passes) < _MOST_PASSES_BEFORE_READY
         finally:
             self.is_ready |= not must_recheck
@@ -151,7 +171,33 @@ class ScopeWorker:
                 self._on_news(self)
                 self._slow_worker.due_in(0)
 
-    def _examine(self, due: _Due) -> None:
+    def _waits_for_writers(self, due: _Due) -> bool:
+        """Reading a busy file while it is written in place would only find it empty or cut."""
+        if not due.is_of_files_alone or not self.scope.is_surveyed:
+            return False
+        held, now = HELD[self.scope].copy(), clock.now()
+        files = [self.scope.inventory.resources.get(path) for path in due.paths]
+        are_busy = all(one and (one.traits.busy or str(one.path) in held) for one in files)
+        until = min(self._waiting_since + _LONGEST_WRITE, self._repairer.next_try)
+        if now >= until or not are_busy or not all(one and _is_open(one.path) for one in files):
+            self._waiting_since = math.inf
+            return False
+        self._waiting_since = min(self._waiting_since, now)
+        with self._lock:
+            self._due.paths |= due.paths
+        self._files_worker.due_in(_LOOK_DELAY_IN_CHURN)
+        return True
+
+    def _end_routine_pass(self) -> None:
+        """The other checks and the report wait until the rewrites pause, or for a pass with more to do."""
+        with self._publishing:
+            self._is_mid_repair = False
+        if self._is_report_owed:
+            self._publish()
+        self._files_worker.due_in(max(0.0, min(_PAUSE_IN_REWRITES, self._repairer.next_try - clock.now())))
+
+    def _examine(self, due: _Due) -> bool:
+        """Returns whether it surveyed."""
         runner, scope = self.guard.runner, self.scope
         if due.survey:
             self._discount_commands()
@@ -178,7 +224,9 @@ class ScopeWorker:
             self._slow_later = True
         if due.checks:
             self._pace.forget_old(clock.now())
+            let_go_of_old(scope)
         runner.is_gone = not scope.is_home and is_gone(scope.root)
+        return surveyed
 
     def _repair_files(self) -> None:
         runner, repairer = self.guard.runner, self._repairer
@@ -216,7 +264,7 @@ class ScopeWorker:
         runner = self.guard.runner
         if not any(check.slow for check in runner.checks()) or not self.scope.is_surveyed:
             return
-        before = self._slow_news()
+        before = self._news(slow=True)
         runner.run(checks)
         if answered := verdicts.take_answered(self.scope):
             with self._lock:
@@ -227,17 +275,18 @@ class ScopeWorker:
             runner.run(check for check in runner.checks() if check.slow)
         with self._lock:
             self._unpublished += actions
-        if actions or self._slow_news() != before:
+        if actions or self._news(slow=True) != before:
             self._publish()
 
-    def _slow_news(self) -> object:
+    def _news(self, *, slow: bool) -> object:
         runner = self.guard.runner
-        found = [(one.code, one.path, one.severity, one.message) for one in runner.findings(slow=True)]
+        found = [(one.code, one.path, one.severity, one.message) for one in runner.findings(slow=slow)]
         return found, set(runner.areas.copy()), sum(map(runner.has_run, runner.checks()))
 
     def _publish(self) -> None:
         with self._publishing:
             # The files' findings may be of damage that is repaired already. Their own pass publishes when it ends.
+            self._is_report_owed = self._is_mid_repair
             if self._files_worker.is_stopped or self._is_mid_repair:
                 return
             with self._lock:
@@ -290,6 +339,10 @@ class ScopeWorker:
             with self._lock:
                 self._due.survey = True
             self._files_worker.due_in(_LOOK_DELAY)
+
+
+def _is_open(path: Path) -> bool:
+    return remote_mount_of(str(path)) is None and PLATFORM.is_open_for_writing(path)
 
 
 def _is_missing(finding: Finding) -> bool:

@@ -1,14 +1,17 @@
 """A file that names MCP servers. Entries go in and out in the usual shape, whatever the file's own."""
 
-import functools
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from fallbacks.formats import Format
 from healthd.documents import parsed, table_at
 from healthd.mcp_entries.shape import EntryShape
-from healthd.probes.files import read_state, signature
+from healthd.model import FileState, Kind
+from healthd.probes.files import read_state, signature, signature_of
+
+_USUAL_DEPTH = 3
+_MOST_READINGS = 1024
 
 
 @dataclass(frozen=True)
@@ -47,17 +50,59 @@ class McpConfig:
             data = remove_value(data, self.format, (*keys, key))
         return data
 
+    def entries_if_sound(self) -> dict[str, Any] | None:
+        """None while the file is damaged or half written."""
+        return self.entries() if _reading_of(self).is_sound else None
+
     def _as_written(self) -> dict[str, Any]:
-        tables = _tables_in(self.path, self.format, len(self.table), self.table[-1], signature(self.path))
-        return tables.get(self.table, {})
+        return _reading_of(self).tables.get(self.table, {})
 
 
-@functools.lru_cache(maxsize=256)
-def _tables_in(
-    path: Path, format: Format, depth: int, last: str, _signature: int | None
-) -> dict[tuple[str, ...], dict[str, Any]]:
+class _Reading(NamedTuple):
     """One large and busy file can hold a table for each workspace, so it is parsed once for them all."""
-    level: dict[tuple[str, ...], Any] = {(): parsed(read_state(path).data, format)}
-    for _ in range(depth):
-        level = {(*keys, key): value for keys, table in level.items() for key, value in table_at(table).items()}
-    return {keys: table for keys, table in level.items() if keys[-1] == last and isinstance(table, dict) and table}
+
+    signature: int | None
+    sha: str
+    is_sound: bool
+    depth: int
+    tables: dict[tuple[str, ...], dict[str, Any]]
+
+
+_READINGS: dict[tuple[Path, Format, str], _Reading] = {}
+"""By the last key of the tables."""
+
+
+def note_rewrite(path: Path, earlier_sha: str, state: FileState, before: Any, after: Any) -> None:
+    """Spares reading the file again, if the parts that differ between two versions name the same servers."""
+    for key, reading in _READINGS.copy().items():
+        if key[0] == path and reading.sha == earlier_sha:
+            old, new = (repr(_tables_in(part, reading.depth, key[2])) for part in (before, after))
+            if old == new:
+                _READINGS[key] = reading._replace(signature=signature_of(state), sha=state.sha)
+
+
+def _reading_of(config: McpConfig) -> _Reading:
+    key, now = (config.path, config.format, config.table[-1]), signature(config.path)
+    reading = _READINGS.get(key)
+    if reading is None or reading.signature != now or reading.depth < len(config.table):
+        state, depth = read_state(config.path), max(_USUAL_DEPTH, len(config.table))
+        document = parsed(state.data, config.format)
+        is_sound = now is None or document is not None
+        read_as = signature_of(state) if state.kind is Kind.FILE else now
+        reading = _Reading(read_as, state.sha, is_sound, depth, _tables_in(document, depth, key[2]))
+        if len(_READINGS) >= _MOST_READINGS:
+            _READINGS.clear()
+        _READINGS[key] = reading
+    return reading
+
+
+def _tables_in(document: Any, depth: int, last: str) -> dict[tuple[str, ...], dict[str, Any]]:
+    level: dict[tuple[str, ...], dict[str, Any]] = {(): table_at(document)}
+    tables = {}
+    for left in reversed(range(depth)):
+        tables |= {(*keys, last): table for keys, value in level.items() if (table := table_at(value, last))}
+        if left:
+            level = {
+                (*keys, key): one for keys, up in level.items() for key, one in up.items() if isinstance(one, dict)
+            }
+    return tables

@@ -30,6 +30,19 @@ _CARRY_UNFINISHED_CHANGES = """
     SELECT NULL, scope, path, state, at, after_sha, json_set(details, '$.undoes', NULL), change_set FROM main.journal
     WHERE id > ? AND (state = 'pending' OR state = 'applied' AND json_extract(details, '$.set_aside_for') != '')
 """
+# The same bytes may be whole on one side, and a difference on the other.
+_CARRY_BYTES = (
+    "INSERT OR IGNORE INTO origin.blobs SELECT * FROM main.blobs",
+    "INSERT INTO origin.differences SELECT * FROM main.differences"
+    " WHERE sha NOT IN (SELECT sha FROM origin.differences)",
+    "DELETE FROM origin.differences WHERE sha IN (SELECT sha FROM origin.blobs)",
+)
+_BYTES_IN_USE = """
+    WITH RECURSIVE used (sha) AS (
+        SELECT sha FROM origin.versions UNION SELECT after_sha FROM origin.journal WHERE after_sha NOT NULL
+        UNION SELECT base FROM origin.differences JOIN used USING (sha)
+    )
+"""
 _MAKE_PARTING = "CREATE TABLE IF NOT EXISTS parting (name TEXT PRIMARY KEY, value)"
 
 
@@ -134,15 +147,14 @@ def _copy_rows(copy: sqlite3.Connection, origin: Path, spare: Path | None) -> No
         copy.execute(_CARRY_NEWEST_VERSIONS)
         copy.execute(_CARRY_UNFINISHED_CHANGES, (parting.get("journal", 0),))
     is_untouched = parting.get("signature") == str(signature(origin))
-    copy.execute("INSERT OR IGNORE INTO origin.blobs SELECT * FROM main.blobs")
-    for table in tables - {"blobs"}:
+    for statement in _CARRY_BYTES:
+        copy.execute(statement)
+    for table in tables - {"blobs", "differences"}:
         if is_untouched:
             copy.execute(f"DELETE FROM origin.{table}")
         copy.execute(f"REPLACE INTO origin.{table} SELECT * FROM main.{table}")
-    copy.execute(
-        "DELETE FROM origin.blobs WHERE sha NOT IN (SELECT sha FROM origin.versions)"
-        " AND sha NOT IN (SELECT after_sha FROM origin.journal WHERE after_sha NOT NULL)"
-    )
+    for table in ("blobs", "differences"):
+        copy.execute(f"{_BYTES_IN_USE} DELETE FROM origin.{table} WHERE sha NOT IN used")
 
 
 def _set_aside(copy: sqlite3.Connection, tables: set[str], origin: Path, spare: Path | None) -> None:

@@ -1,6 +1,7 @@
 """The store's tables. A released migration never changes: append another.
 
-Paths are BLOBs, because a file's name need not be UTF-8.
+Paths are BLOBs, because a file's name need not be UTF-8. `differences` has few rows, and no index: each index would
+add a page to what every rewrite of a busy file writes.
 """
 
 MIGRATIONS = [
@@ -52,6 +53,7 @@ MIGRATIONS = [
     """
     ALTER TABLE versions ADD COLUMN signature INTEGER;
     ALTER TABLE deletions ADD COLUMN batch REAL;
-    ALTER TABLE folder_links ADD COLUMN batch REAL
+    ALTER TABLE folder_links ADD COLUMN batch REAL;
+    CREATE TABLE differences (sha TEXT NOT NULL, base TEXT NOT NULL, data BLOB NOT NULL)
     """,
 ]

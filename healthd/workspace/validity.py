@@ -8,8 +8,9 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from fallbacks.editing import MISSING
-from fallbacks.formats import Format, LimitError, ParseError, parse, parses
+from fallbacks.formats import Format, LimitError, ParseError, parse, parse_state, parses
 from fallbacks.shapes import is_cut_at_line_end, shape_fault
+from healthd.layouts.validators import MAPPING
 from healthd.model import Content, Damage, Resource, Role
 from healthd.store import Version
 from healthd.workspace import verdicts
@@ -72,6 +73,13 @@ def read(resource: Resource, data: bytes, format: Format | None = None) -> tuple
             is_unloadable = resource.role is Role.STATE and not validator.version
             return Fault(Damage.SYNTAX if is_unloadable else Damage.INVALID, reason), None
     return None, value
+
+
+def takes_any_like(resource: Resource, value: Any) -> bool:
+    """Whether its owner reads all strict JSON that is of the same type as `value`, so that it need not be tried."""
+    reader, validators = resource.traits.reader, resource.traits.validators
+    is_usual = reader is None or getattr(reader, "func", None) is parse_state
+    return is_usual and all(one is MAPPING and isinstance(value, dict) for one in validators)
 
 
 def may_be_blank(resource: Resource) -> bool:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fallbacks.editing import MISSING, lookup
+from fallbacks.values import canonical
 from healthd.model import Acceptance, Complaint, Effect, Effective, Key, Resource, sha_of
 from healthd.probes.files import signature
 from healthd.store import StoreError
@@ -45,17 +46,41 @@ class Verdict(NamedTuple):
         return [one for one in self.complaints if one.refuses_file]
 
 
+class Judged(NamedTuple):
+    verdict: Verdict
+    basis: list[object]
+    """All that it depends on, besides the file."""
+
+    def holds_for(self, acceptance: Acceptance, basis: list[object], before: Any, after: Any) -> bool:
+        """For the next version, given the parts of the two that differ."""
+        if self.verdict.is_unasked or any(one.line for one in self.verdict.complaints) or basis != self.basis:
+            return False
+        return canonical(acceptance.effective(before).document) == canonical(acceptance.effective(after).document)
+
+
+def basis_of(scope: Scope, acceptance: Acceptance) -> list[object]:
+    program = _program(scope, acceptance)
+    return [acceptance.context, program and program.version, signature(acceptance.table)]
+
+
+def noted(scope: Scope, resource: Resource, sha: str) -> Judged | None:
+    """What some process has found of this version, if nothing has changed since."""
+    if (acceptance := resource.traits.acceptance) is None:
+        return None
+    basis, note = basis_of(scope, acceptance), _note(scope, resource.path)
+    return Judged(_verdict_in(note), basis) if note.get("stamp") == [sha, *basis] else None
+
+
 def on_file(scope: Scope, resource: Resource, sha: str, parsed: Callable[[], Any]) -> Verdict:
     """On the version that is there now. `parsed` is called only for one that has not been judged before."""
     acceptance, path = resource.traits.acceptance, str(resource.path)
     if acceptance is None:
         return Verdict()
-    program = _program(scope, acceptance)
-    stamp = [sha, acceptance.context, program and program.version, signature(acceptance.table)]
+    stamp = [sha, *basis_of(scope, acceptance)]
     note = _note(scope, resource.path)
     UNASKED[scope].discard(path)
     if note.get("stamp") == stamp:
-        return Verdict(tuple(map(complaint_from, note["complaints"])), note["holds"])
+        return _verdict_in(note)
     if (value := parsed()) is MISSING:
         return Verdict()
     verdict = on_value(scope, resource, value)
@@ -174,6 +199,10 @@ def _digest_at(value: Any, key: Key) -> str:
     while key and lookup(value, key) is MISSING:
         key = key[:-1]
     return sha_of(ascii([key, lookup(value, key)]).encode())[:16]
+
+
+def _verdict_in(note: dict[str, Any]) -> Verdict:
+    return Verdict(tuple(map(complaint_from, note["complaints"])), note["holds"])
 
 
 def _note(scope: Scope, path: Path) -> dict[str, Any]:

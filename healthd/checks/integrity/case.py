@@ -2,8 +2,11 @@
 
 import functools
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
+from healthd.checks.integrity.rewritten import Rewrite
 from healthd.model import Damage, FileState, Finding, Resource, Role, Severity
 from healthd.model.codes.files import FILE_CODES
 from healthd.probes.git import GitError
@@ -11,7 +14,10 @@ from healthd.store import Label, PathMarks, Version
 from healthd.workspace import verdicts
 from healthd.workspace.losses import has_gone_blank
 from healthd.workspace.scope import Scope
-from healthd.workspace.validity import Fault, read, value_in
+from healthd.workspace.validity import Fault, read, takes_any_like, value_in
+
+if TYPE_CHECKING:
+    from fallbacks.formats.json_sections import Changes
 
 
 @dataclass
@@ -24,31 +30,55 @@ class Case:
     git_oid: str | None
     newest: Version | None = None
     """Its newest version, good or not."""
+    rewrite: Rewrite | None = None
+    """Set for a large file that is rewritten often."""
     read_at_ns: int = field(default_factory=time.time_ns)
     _copies: dict[str, bytes | None] = field(default_factory=dict, init=False, repr=False)
     _verdict: verdicts.Verdict | None = field(default=None, init=False, repr=False)
 
     def fault(self) -> Fault | None:
         """What keeps its owner from reading it. Raises LimitError."""
+        if self.changes and takes_any_like(self.resource, self.changes.after):
+            return None
         fault, value = read(self.resource, self.state.data)
         if fault is None and self.resource.traits.acceptance:
             # Now, so that a large file is not parsed again.
-            self._verdict = self._verdict or verdicts.on_file(self.scope, self.resource, self.state.sha, lambda: value)
+            self._verdict = self._verdict or self._judge(lambda: value)
         return fault
+
+    @property
+    def changes(self) -> "Changes | None":
+        return self.rewrite.changes if self.rewrite else None
 
     @property
     def verdict(self) -> verdicts.Verdict:
         if self._verdict is None:
-            parsed = functools.partial(value_in, self.resource, self.state.data)
-            self._verdict = verdicts.on_file(self.scope, self.resource, self.state.sha, parsed)
+            self._verdict = self._judge(functools.partial(value_in, self.resource, self.state.data))
         return self._verdict
+
+    def _judge(self, parsed: Callable[[], Any]) -> verdicts.Verdict:
+        rewrite, acceptance = self.rewrite, self.resource.traits.acceptance
+        if rewrite is None or acceptance is None:
+            return verdicts.on_file(self.scope, self.resource, self.state.sha, parsed)
+        if rewrite.judged is None:
+            earlier, basis = rewrite.base.judged, verdicts.basis_of(self.scope, acceptance)
+            # Only of a busy file is it known that its agent picks some keys, whatever the others hold.
+            parts = self.changes if self.resource.traits.busy else None
+            if earlier and parts and earlier.holds_for(acceptance, basis, parts.before, parts.after):
+                rewrite.judged = earlier
+            else:
+                verdict = verdicts.on_file(self.scope, self.resource, self.state.sha, parsed)
+                rewrite.judged = verdicts.Judged(verdict, basis)
+        return rewrite.judged.verdict
 
     def good_bytes(self) -> bytes | None:
         """Read once, since another process may drop the copy at any moment."""
         if self.good is None:
             return None
         if self.good.sha not in self._copies:
-            self._copies[self.good.sha] = self.scope.store.versions.read(self.good.sha)
+            base = self.rewrite.base if self.rewrite else None
+            held = base.data if base and base.sha == self.good.sha else None
+            self._copies[self.good.sha] = held or self.scope.store.versions.read(self.good.sha)
         return self._copies[self.good.sha]
 
     def is_marked(self, label: Label) -> bool:

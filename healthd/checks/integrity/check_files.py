@@ -12,10 +12,12 @@ from fallbacks.formats import Format, LimitError
 from fallbacks.shapes import is_cut_of
 from fallbacks.stand_ins import is_stand_in
 from healthd.checks.integrity.absence import judge_absence
+from healthd.checks.integrity.busy import is_clearly_no_wipe
 from healthd.checks.integrity.case import Case
 from healthd.checks.integrity.complaints import judge_keys, judge_refusal
 from healthd.checks.integrity.damage import judge_damage, judge_repeats
 from healthd.checks.integrity.recorder import Recorder, stays_good
+from healthd.checks.integrity.rewritten import Rewrite
 from healthd.checks.integrity.wipes import judge_wipe
 from healthd.model import OTHER_DAMAGE_PATIENCE, Damage, Finding, Intent, Kind, Resource, Severity, evidence_in
 from healthd.model.codes import guard
@@ -125,7 +127,8 @@ class _Pass:
             if state.link is not None:
                 scope.links[os.path.realpath(path)] = str(path)
             oid = (entry.oid if entry else None) if self._knows_index(path) else good and good.git_oid
-            case = Case(scope, resource, state, good, marks.get(str(path), {}), oid or None, newest)
+            rewrite = Rewrite.of(scope, resource, state, good)
+            case = Case(scope, resource, state, good, marks.get(str(path), {}), oid or None, newest, rewrite)
             if good is None or state.kind is not Kind.FILE or good.sha == state.sha or case.good_bytes() is not None:
                 return case
             # Another process may have replaced that copy. Its successor may be newer than `state`, so read both again.
@@ -199,7 +202,8 @@ class _Pass:
             if evidence_in(finding, Verdict) or _may_be_an_edit(case, finding):
                 self._recorder.suspect(case)
         elif not _is_half_written(case):
-            finding = self._judge_valid(case, judge_wipe(case) or self._judge_begun_anew(case))
+            wipe = None if is_clearly_no_wipe(case) else judge_wipe(case)
+            finding = self._judge_valid(case, wipe or self._judge_begun_anew(case))
         return finding
 
     def _judge_begun_anew(self, case: Case) -> Finding | None:

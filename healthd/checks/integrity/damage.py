@@ -122,7 +122,7 @@ def judge_repeats(case: Case) -> Finding | None:
     resource, state = case.resource, case.state
     if resource.role is not Role.CONFIG or resource.format not in _JSON_FORMATS or resource.traits.secret:
         return None
-    if resource.is_as_installed(state.sha):
+    if resource.is_as_installed(state.sha) or case.changes:
         return None
     line, what = _noted(case) if len(state.data) >= _NOTED_FROM_BYTES else _hidden(case)
     if not what:

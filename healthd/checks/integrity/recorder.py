@@ -4,7 +4,7 @@ import contextlib
 import functools
 import os
 
-from healthd.checks.integrity.busy import MOST_VERSIONS, drop_superseded
+from healthd.checks.integrity.busy import MOST_VERSIONS, ROUTINE, drop_superseded, is_routine
 from healthd.checks.integrity.case import Case
 from healthd.checks.integrity.wipes import before_shrinking
 from healthd.model import Resource, Role
@@ -86,7 +86,10 @@ class Recorder:
         folder, _, name = path.rpartition("/")
         real = f"{self._real_folder(folder)}/{name}" if state.link is None else os.path.realpath(path)
         signature = signature_of(state) if good and _is_settled(case) else None
-        return Sighting(path, state, case.git_oid, good, self._scope.may_copy(real), signature)
+        copy = self._scope.may_copy(real)
+        if copy and case.rewrite:
+            case.rewrite.keep(self._scope)
+        return Sighting(path, state, case.git_oid, good, copy and not case.rewrite, signature)
 
     def _end_marks(self, case: Case) -> None:
         marks, path = self._scope.store.marks, case.resource.path
@@ -96,6 +99,10 @@ class Recorder:
                 marks.put(self._scope.key, path, Label.RESET)
 
     def _remember(self, case: Case) -> None:
+        if case.rewrite:
+            case.rewrite.hold(self._scope)
+            if is_routine(case):
+                ROUTINE[self._scope].add(str(case.resource.path))
         if _is_settled(case) and Label.CAVEAT not in case.marks:
             self._scope.healthy[str(case.resource.path)] = (signature_of(case.state), case.git_oid)
 
