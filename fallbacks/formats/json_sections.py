@@ -103,9 +103,8 @@ class Sections(NamedTuple):
             sections = Sections(*self._moved(stretches), self._renamed(stretches, old_parts, new_parts))
         except _NOT_STRICT:
             return None
-        before, after = (
-            functools.reduce(_merged, parts, {} if () in self.names else []) for parts in (old_parts, new_parts)
-        )
+        empty: type[Any] = dict if () in self.names else list
+        before, after = (functools.reduce(_merged, parts, empty()) for parts in (old_parts, new_parts))
         return Changes(before, after, b",".join(old_texts), b",".join(new_texts), sections)
 
     def _divide(self, text: str, at: int, keys: Keys) -> int:

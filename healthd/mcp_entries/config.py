@@ -98,7 +98,7 @@ def _reading_of(config: McpConfig) -> _Reading:
 
 def _tables_in(document: Any, depth: int, last: str) -> dict[tuple[str, ...], dict[str, Any]]:
     level: dict[tuple[str, ...], dict[str, Any]] = {(): table_at(document)}
-    tables = {}
+    tables: dict[tuple[str, ...], dict[str, Any]] = {}
     for left in reversed(range(depth)):
         tables |= {(*keys, last): table for keys, value in level.items() if (table := table_at(value, last))}
         if left:

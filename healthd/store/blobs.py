@@ -47,11 +47,11 @@ class Blobs(Table):
         found, wanted = {}, list(shas)
         for start in range(0, len(wanted), _AT_ONCE):
             some = wanted[start : start + _AT_ONCE]
-            among = f"sha IN ({','.join(f'?{number + 1}' for number in range(len(some)))})"
-            select = (
-                f"SELECT sha, data FROM blobs WHERE {among} UNION ALL SELECT sha, NULL FROM differences WHERE {among}"
-            )
-            for sha, packed in self._db.rows(select, *some):
+            among = f"sha IN ({','.join('?' * len(some))})"
+            rows = self._db.rows(f"SELECT sha, data FROM blobs WHERE {among}", *some)
+            if len(rows) < len(some):
+                rows += self._db.rows(f"SELECT sha, NULL FROM differences WHERE {among}", *some)
+            for sha, packed in rows:
                 with contextlib.suppress(zlib.error, TypeError, LookupError, ValueError):
                     data = self._put_together(sha) if packed is None else zlib.decompress(packed)
                     if sha_of(data) == sha:
