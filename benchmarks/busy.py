@@ -18,6 +18,7 @@ from benchmarks.base import rig
 from benchmarks.base.figure import Figure
 from tests.support.agent_activity import by_rename
 from tests.support.busy_config import BusyConfig, as_claude_does, slowly_in_place
+from tests.support.real_agents import isolated, run_agent
 from tests.support.world import content, wait_for, write
 
 _CASES = (
@@ -41,6 +42,31 @@ def measure(world, quick):
         write(world.home / ".claude/settings.json", "{}")
         os.environ["HEALTHD_HOME"] = str(world.base / f"state of {name}".replace(" ", "-"))
         yield from _run(world, name, roots, config, save, 5 if quick else 20)
+    if not quick:
+        yield from _with_the_real_agent(world)
+
+
+def _with_the_real_agent(world):
+    """Its first session may convert the file, so that one comes before the daemon."""
+    os.environ["HEALTHD_HOME"] = str(world.state)
+    # It would take out what it calls `history`.
+    path = write(world.home / ".claude.json", BusyConfig(2 * 10**6).text().replace('"history"', '"prompts"'))
+    assert run_agent(world, "claude").status == 0
+    daemon = world.daemon()
+    for number in range(3):
+        with isolated(world, "claude", ["mcp", "add", f"server{number}", "--", "true"]) as (process, _):
+            assert process.communicate("", 120) and process.returncode == 0
+        assert run_agent(world, "claude").status == 0
+    daemon.wait_for_copy(path)
+    newest, store = content(path), world.store()
+    assert b"server2" in newest and len(newest) > 10**6 and "[config." not in daemon.log
+    added = store.db.rows(
+        "SELECT sum(length(data)), (SELECT count(*) FROM blobs WHERE length(data) > 1e5) FROM differences"
+    )
+    yield Figure("Claude Code, 3 sessions and 3 new servers: differences", added[0][0] / 1000, "kB")
+    yield Figure("Claude Code: whole copies", added[0][1], "", at_most=1)
+    path.write_bytes(b"")
+    wait_for(lambda: content(path) == newest, "the daemon to restore the newest version", 60, every=0.1)
 
 
 def _run(world, name, roots, config, save, rewrites):
