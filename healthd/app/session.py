@@ -8,6 +8,7 @@ from pathlib import Path
 
 from healthd.app.guard import Guard
 from healthd.app.reporting import merge
+from healthd.databases.catalog import databases_of
 from healthd.errors import HealthdError
 from healthd.model.report import Action, Report
 from healthd.probes.files import is_within, read_state
@@ -18,14 +19,21 @@ from healthd.workspace.scope import HOME_KEY
 
 
 class Session:
-    def __init__(self, start: Path, *, home: bool = True, lenient: bool = False, store: Store | None = None) -> None:
-        """`lenient` is for commands that must work even while the settings are broken."""
+    def __init__(
+        self, start: Path, *, home: bool = True, lenient: bool = False, store: Store | None = None, roams: bool = False
+    ) -> None:
+        """`lenient` is for commands that must work even while the settings are broken.
+
+        One that `roams` also takes paths in other workspaces. A client of HTTP or MCP is held to its own.
+        """
+        self._roams = roams
         self.store = store or Store()
         self.start = Path(os.path.realpath(start))
         self.workspace = Guard(self.store, find_root(start, self.store), lenient=True)
         if (problem := self.workspace.scope.settings_problem) and not lenient:
             raise HealthdError("bad_settings", problem + self._how_to_restore(problem))
         self.guards = [self.workspace, *([Guard(self.store, None, lenient=lenient)] if home else [])]
+        self.workspace.scope.home = self.guards[1].scope if home else None
         self._others: list[Guard] = []
         for guard in self.guards:
             guard.scope.visited = self.root
@@ -59,6 +67,11 @@ class Session:
         for path in paths:
             if guards := self._guards_of(path):
                 return guards[0], path
+        # A database with no snapshot has no history.
+        for path in paths:
+            for guard in self.guards:
+                if any(is_within(known, path) for known, _ in databases_of(guard.scope)):
+                    return guard, path
         raise HealthdError("not_guarded", f"{paths[0]} is not a file that healthd guards in {self.root}.")
 
     def locate_all(self, name: str) -> tuple[list[Guard], Path]:
@@ -79,8 +92,9 @@ class Session:
     def _guards_of(self, path: Path) -> list[Guard]:
         """This session's own come first."""
         keys = {*self.store.versions.scopes_under(path), *(one.scope for one in self.store.journal.of(path))}
+        keys.update(self.store.folder_links.scopes_under(path))
         own = [guard.scope.key for guard in self.guards]
-        others = sorted(keys - {*own, HOME_KEY}, reverse=True)
+        others = sorted(keys - {*own, HOME_KEY}, reverse=True) if self._roams else []
         return [self.guard_of(key) for key in (*own, *others) if key in keys]
 
     def _readings_of(self, name: str) -> list[Path]:

@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from healthd.layouts.bmad.releases import Release
+from healthd.layouts.databases import Databases
 from healthd.layouts.load_limits import LoadLimit
 from healthd.layouts.plugins import Plugins
+from healthd.layouts.retention import Retention
 from healthd.layouts.runtime_files import Files, Lock, OwnFolder
 from healthd.layouts.traces import Traces
 from healthd.mcp_entries.config import McpConfig
@@ -94,5 +96,14 @@ class PreciousFolder(NamedTuple):
     """A sentence that names the agent and the consequence."""
 
 
+class LeftOut(NamedTuple):
+    """A file or a folder that would be guarded, were it not past a limit."""
+
+    path: Path
+    reason: str
+    """A clause, as in "it has 40 MiB"."""
+    is_partly: bool = False
+
+
 _OfFiles = Listed | McpConfig | Reference | WrongPrefix | ReleaseFault | Program | Release | LoadLimit
-Declaration = _OfFiles | PreciousFolder | OwnFolder | Files | Lock | Traces | Plugins
+Declaration = _OfFiles | PreciousFolder | LeftOut | OwnFolder | Files | Lock | Traces | Plugins | Retention | Databases

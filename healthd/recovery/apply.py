@@ -12,9 +12,10 @@ from pathlib import Path
 from fallbacks.stand_ins import is_stand_in
 from healthd.errors import HealthdError, describe
 from healthd.layouts.runtime_files import Transcripts
-from healthd.model import MAX_FILE_BYTES, Change, Kind
+from healthd.model import MAX_FILE_BYTES, Change, Kind, Resource
 from healthd.probes.files import is_within, read_state
-from healthd.recovery import settling
+from healthd.probes.names import is_database
+from healthd.recovery import renames, settling
 from healthd.recovery.swap import Overtaken, missing_folders, perform, temporary_for
 from healthd.store import JournalEntry, Side, StoreError
 from healthd.system.locks import lock_for, locked
@@ -25,7 +26,9 @@ from healthd.workspace.scope import Scope
 
 def entry_for(scope: Scope, change: Change, remedy: str, summary: str) -> JournalEntry:
     sides = Side.of(change.before), Side.of(change.after)
-    return JournalEntry(scope.key, change.path, str(change.target), remedy, summary, *sides, mode_only=change.mode_only)
+    entry = JournalEntry(scope.key, change.path, str(change.target), remedy, summary, *sides)
+    entry.mode_only, entry.source = change.mode_only, str(change.source or "")
+    return entry
 
 
 def apply(scope: Scope, change: Change, entry: JournalEntry, still_wanted: Callable[[], bool] = lambda: True) -> None:
@@ -42,7 +45,7 @@ def apply(scope: Scope, change: Change, entry: JournalEntry, still_wanted: Calla
             look_again(scope, change)
             _write_ahead(scope, change, entry)
             try:
-                _swap(scope, change, temporary_for(entry))
+                swap_under_lock(scope, change, temporary_for(entry))
             except (OSError, HealthdError) as error:
                 if not settling.settle(store, entry, error):
                     raise
@@ -54,10 +57,9 @@ def apply(scope: Scope, change: Change, entry: JournalEntry, still_wanted: Calla
         raise HealthdError("write_failed", f"{describe(error)}.") from None
 
 
-def _swap(scope: Scope, change: Change, temporary: Path) -> None:
+def swap_under_lock(scope: Scope, change: Change, temporary: Path) -> None:
     """Under the agent's own lock, where it has one. Its writers wait for that, so all else is done before."""
-    resource = scope.inventory.resources.get(str(change.path)) if scope.is_home else None
-    if resource is None or resource.traits.lock is None or change.mode_only or not change.path.parent.is_dir():
+    if (resource := locked_by_its_agent(scope, change)) is None:
         perform(change, temporary)
         return
 
@@ -73,11 +75,18 @@ def _swap(scope: Scope, change: Change, temporary: Path) -> None:
         raise Overtaken(f"Another program holds {lock}.", "in_use") from None
 
 
-def look_again(scope: Scope, change: Change) -> None:
-    target = change.target
-    if not scope.holds(target) or Path(os.path.realpath(target.parent)) != target.parent:
+def locked_by_its_agent(scope: Scope, change: Change) -> Resource | None:
+    resource = scope.inventory.resources.get(str(change.path)) if scope.is_home and not change.mode_only else None
+    return resource if resource and resource.traits.lock and change.path.parent.is_dir() else None
+
+
+def look_again(scope: Scope, change: Change, real: Callable[[str], str] = os.path.realpath) -> None:
+    target, folder = change.target, os.path.dirname(change.target)
+    if not scope.holds(target) or real(folder) != folder:
         raise HealthdError("outside_workspace", f"{change.path} leads outside the workspace, to {target}.")
-    if change.mode_only:
+    if change.source:
+        is_same = renames.is_possible(change.source, target)
+    elif change.mode_only:
         status = os.lstat(target)
         is_same = not stat.S_ISLNK(status.st_mode) and stat.S_IMODE(status.st_mode) == change.before.mode
     elif change.before.kind in (Kind.OTHER, Kind.UNREAD):
@@ -98,7 +107,7 @@ def _write_ahead(scope: Scope, change: Change, entry: JournalEntry) -> None:
             store.backups.keep(backup, change.before.data)
             entry.backup = str(backup)
         with store.db.transaction():
-            if _is_worth_a_copy(scope, change):
+            if is_worth_a_copy(scope, change):
                 store.versions.keep_bytes(change.after)
             store.journal.save(entry)
     except (OSError, StoreError) as error:
@@ -107,9 +116,9 @@ def _write_ahead(scope: Scope, change: Change, entry: JournalEntry) -> None:
         raise StoreError(f"Nothing was changed, because it could not be backed up: {describe(error)}") from None
 
 
-def _is_worth_a_copy(scope: Scope, change: Change) -> bool:
-    """A transcript gets its backup, but stays out of the history."""
-    if change.after.kind is not Kind.FILE or len(change.after.data) > MAX_FILE_BYTES:
+def is_worth_a_copy(scope: Scope, change: Change) -> bool:
+    """A transcript or a database gets its backup, but stays out of the history."""
+    if change.after.kind is not Kind.FILE or len(change.after.data) > MAX_FILE_BYTES or is_database(change.path.name):
         return False
     is_guarded = str(change.path) in scope.inventory.resources
     return is_guarded or not any(is_within(change.path, one.folder) for one in scope.inventory.declared(Transcripts))

@@ -9,14 +9,16 @@ from healthd.checks.integrity.check_files import check_file
 from healthd.errors import HealthdError, describe
 from healthd.model import Proposal, Tag
 from healthd.model.codes.files import FILE_CODES
+from healthd.model.codes.moves import MOVED
 from healthd.model.report import Action, Outcome
+from healthd.probes.files import is_within
 from healthd.recovery.actions import action_of, as_action
 from healthd.recovery.planning import Plan
 from healthd.recovery.policy import Actor, Cause, Decision, Verdict
 from healthd.recovery.swap import Overtaken
 from healthd.recovery.writing import Denied, new_change_set, require, run_proposal, write_each
 from healthd.redact import mask
-from healthd.remedies import download
+from healthd.remedies import download, folders
 from healthd.store import Label
 
 
@@ -33,10 +35,11 @@ class RepairAttempt:
 
 
 class ChangeSets:
-    """Which repairs of one run are undone together: those of a mass loss, and those of a download."""
+    """Which repairs of one run are undone together: those of a mass loss, a download or a move."""
 
     def __init__(self) -> None:
         self._of_mass_loss, self._of_download = new_change_set(), new_change_set()
+        self._of_move = new_change_set()
         self._lost_together: set[Path | None] = set()
 
     def note(self, plans: Iterable[Plan]) -> None:
@@ -46,8 +49,12 @@ class ChangeSets:
         }
 
     def of(self, plan: Plan, proposal: Proposal) -> str:
-        if plan.finding.path in self._lost_together:
+        path = plan.finding.path
+        inside = (one for one in self._lost_together if one and path and is_within(one, path))
+        if path in self._lost_together or (proposal.name == folders.NAME and any(inside)):
             return self._of_mass_loss
+        if plan.finding.code is MOVED:
+            return self._of_move
         return self._of_download if proposal.name == download.NAME else ""
 
 

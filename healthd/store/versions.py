@@ -35,6 +35,11 @@ class Version(NamedTuple):
     signature: int | None = None
     """While the file has this one, it need not be read to know that it is this version."""
 
+    @property
+    def is_imported(self) -> bool:
+        """It was seen on another machine, and never here."""
+        return self.inode == 0
+
     def holds(self, state: FileState) -> bool:
         return (self.sha, self.link, self.mode) == (state.sha, state.link, state.mode)
 
@@ -74,9 +79,14 @@ class Versions(Blobs):
         """Newest first."""
         return self._select("path = ? ORDER BY id DESC", path)
 
-    def under(self, folder: Path) -> list[Version]:
-        """Of a file, or of all in a folder, whatever their scope. Oldest first."""
-        return self._select(f"{WITHIN} ORDER BY id", *within(folder))
+    def under(self, folder: Path, scope: Path | None = None) -> list[Version]:
+        """Of a file, or of all in a folder. Oldest first."""
+        return self._select(f"{WITHIN} AND scope = coalesce(?, scope) ORDER BY id", *within(folder), scope)
+
+    def newest_under(self, folder: Path) -> str | None:
+        """The path of the newest of those."""
+        newest = self._select(f"id = (SELECT max(id) FROM versions WHERE {WITHIN})", *within(folder))
+        return newest[0].path if newest else None
 
     def in_scope(self, scope: Path) -> list[Version]:
         """Oldest first."""
@@ -92,6 +102,14 @@ class Versions(Blobs):
     def names_in(self, scope: Path) -> list[str]:
         rows = self._db.rows("SELECT DISTINCT path FROM versions WHERE scope = ?", scope)
         return [os.fsdecode(path) for (path,) in rows]
+
+    def newest_hashes(self, scope: Path) -> dict[str, str]:
+        rows = self._db.rows("SELECT path, sha FROM versions WHERE scope = ? ORDER BY id", scope)
+        return {os.fsdecode(path): sha for path, sha in rows}
+
+    def paths_imported(self, scope: Path) -> set[str]:
+        rows = self._db.rows("SELECT DISTINCT path FROM versions WHERE scope = ? AND inode = '0'", scope)
+        return {os.fsdecode(path) for (path,) in rows}
 
     def knows(self, scope: Path) -> bool:
         return bool(self._db.rows("SELECT 1 FROM versions WHERE scope = ? LIMIT 1", scope))
