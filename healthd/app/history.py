@@ -78,7 +78,7 @@ def _facts(
 
 def _can_come_back(session: Session, version: Version) -> bool:
     """Not if the store's size has left only its row."""
-    return version.link is not None or bool(session.store.db.rows("SELECT 1 FROM blobs WHERE sha = ?", version.sha))
+    return version.link is not None or session.store.versions.has(version.sha)
 
 
 def _describe_edit(edit: "Edit") -> dict[str, Any]:

@@ -106,7 +106,7 @@ class _Export:
             self._done.left_out[file.path] = f"a version is over {records.MAX_CONTENT_BYTES >> 20} MiB"
             return False
         if (data := self._versions.read(file.sha256)) is None:
-            if self._db.rows("SELECT 1 FROM blobs WHERE sha = ?", file.sha256):
+            if self._versions.has(file.sha256):
                 self._done.left_out[file.path] = "a version is damaged in the store"
             return False
         self._contents_bytes += len(data)

@@ -60,11 +60,7 @@ class Blobs(Table):
 
     def has(self, sha: str) -> bool:
         """Whether the bytes were kept. They are not read."""
-        return bool(self._chain(sha))
-
-    def size_of(self, sha: str) -> int:
-        """The room that these bytes take, without that of their base."""
-        return sum(link.size for link in self._chain(sha)[:1])
+        return any(self._db.rows(f"SELECT 1 FROM {table} WHERE sha = ?", sha) for table in ("blobs", "differences"))
 
     def keep_bytes(self, state: FileState) -> None:
         self.keep_all([state])

@@ -124,7 +124,7 @@ def _shrink(store: Store, limits: HistorySettings, size: int) -> None:
                 if life.worth < Worth.LASTING:
                     store.versions.drop(life.id, life.sha)
             if loss.lives:
-                store.db.write("DELETE FROM blobs WHERE sha = ?", loss.lives[0].sha)
+                store.versions.discard(loss.lives[0].sha)
     _remove_backups(store, entries)
 
 

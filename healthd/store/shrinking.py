@@ -56,8 +56,11 @@ def _of_versions(store: Store, lives: list[Life], acts: list[list[JournalEntry]]
         if life.worth is not Worth.NEEDED:
             by_sha.setdefault(life.sha, []).append(life)
     in_acts = Counter(entry.after.fingerprint for act in acts for entry in act)
-    query = """SELECT length(data), (SELECT count(*) FROM versions WHERE sha = ?1),
-        (SELECT count(*) FROM journal WHERE after_sha = ?1) FROM blobs WHERE sha = ?1"""
+    query = """SELECT size, (SELECT count(*) FROM versions WHERE sha = ?1),
+        (SELECT count(*) FROM journal WHERE after_sha = ?1) FROM (
+            SELECT length(data) AS size FROM blobs WHERE sha = ?1
+            UNION ALL SELECT length(data) FROM differences WHERE sha = ?1
+        ) WHERE NOT EXISTS (SELECT 1 FROM differences WHERE base = ?1)"""
     for sha, sharing in by_sha.items():
         for size, versions, entries in store.db.rows(query, sha):
             # Otherwise something that stays has the same bytes.

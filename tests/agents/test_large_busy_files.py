@@ -59,6 +59,7 @@ def test_an_ordinary_rewrite_is_not_parsed_whole_but_a_new_server_is_seen(watche
         ('"cachedGates": {', '"mcpServers": {"late": {"command": "true"}}, "cachedGates": {', "config.repeated_key"),
         ('"mcpServers": {\n    "github"', '"other": {\n    "github"', "config.wiped"),
         ('"mcpServers": {\n        "github"', '"other": {\n        "github"', "config.wiped"),
+        ('"REGION": "eu"', '"REGION": "[REDACTED]"', "config.wiped"),
         ('"mcpServers": {}', '"mcpServers": {"odd": {"command": 5}}', "config.ignored_key"),
     ],
 )
@@ -79,6 +80,14 @@ def test_a_wipe_in_steps_is_found(watched):
             project["notes"] = "n" * size
         found.append(watched.save())
     assert found == [[], [], [], ["config.wiped"]]
+
+
+def test_a_stale_rewrite_is_found(watched):
+    stale = content(watched.path).decode()
+    for name in ("one", "two"):
+        watched.value["mcpServers"][name] = {"command": "true"}
+        assert watched.save() == []
+    assert watched.save(stale) == ["config.wiped"]
 
 
 def test_the_last_version_that_held_a_project_stays(watched):

@@ -68,9 +68,8 @@ def test_versions_that_stay_are_whole_whichever_go_and_the_rest_takes_no_room(wo
 def test_pruning_for_size_leaves_what_the_newest_rests_on(world):
     store = world.store()
     made = history(store, world.project, 5)
-    store.versions.add(world.project, world.project / "large", FileState(Kind.FILE, random.randbytes(2**21)), None)
-    prune(store, HistorySettings(max_mib=1))
     store.versions.discard(sha_of(made[0]))
+    prune(store, HistorySettings().model_copy(update={"max_mib": 0.001}))
     assert store.versions.last_good_bytes(world.project / "file") == made[-1]
 
 
