@@ -98,7 +98,7 @@ def test_an_abandoned_lock_is_left_alone_and_stops_no_repair(world, files):
 @pytest.mark.parametrize("name", ["main", "openclaw"])
 def test_the_lock_is_held_for_the_swap_and_not_for_the_backup(world, files, monkeypatch, name):
     path, held = getattr(files, name), {}
-    for module, step in ((apply, "_write_ahead"), (swap, "_prepare"), (swap, "_replace")):
+    for module, step in ((apply, "_write_ahead"), (swap, "prepare"), (swap, "_replace")):
 
         def spy(*arguments, step=step, real=getattr(module, step)):  # noqa: B008
             held[step] = os.path.exists(f"{path}.lock")
@@ -108,7 +108,7 @@ def test_the_lock_is_held_for_the_swap_and_not_for_the_backup(world, files, monk
     before = sorted(os.listdir(path.parent))
     write(path, "")
     assert codes(world.json("recover")) == []
-    assert held == {"_write_ahead": False, "_prepare": False, "_replace": True}
+    assert held == {"_write_ahead": False, "prepare": False, "_replace": True}
     assert sorted(os.listdir(path.parent)) == before
 
 

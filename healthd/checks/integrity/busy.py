@@ -3,6 +3,7 @@
 from healthd.checks.integrity.case import Case
 from healthd.model import Role
 from healthd.store import Version
+from healthd.store.thinning import must_stay
 from healthd.workspace.losses import Comparison
 from healthd.workspace.scope import Memo
 
@@ -43,7 +44,10 @@ def is_routine(case: Case) -> bool:
 
 
 def drop_superseded(case: Case, peak: int | None) -> None:
-    """A busy file's version replaces the one before it, unless that was the last to hold some server or project."""
+    """A busy file's version replaces the one before it, unless that was the last to hold some server or project.
+
+    Nor does it replace one that ended a day, or stood for long.
+    """
     versions = case.scope.store.versions
     history = versions.of(case.resource.path)
     if len(history) < 3:
@@ -52,7 +56,7 @@ def drop_superseded(case: Case, peak: int | None) -> None:
     if previous.good:
         if not newest.good or previous.id == peak or previous.at - older.at > _KEEPS_ONE_EVERY_SECONDS:
             return
-        if _has_lost_an_entry(case, previous):
+        if must_stay(previous.at, newest.at) or _has_lost_an_entry(case, previous):
             return
     elif older.good:
         # The wipe as it was first seen.
