@@ -38,18 +38,23 @@ class Trees:
         self.real: dict[str, str] = {}
         """Where each file lies that was reached through a link."""
         self._tops = {folder for folder, _ in survey.trees}
+        self._real_root = survey.real_folder(str(survey.root))
         self._walked: set[str] = set()
         self._refused: set[str] = set()
+        self._skills: set[str] = set()
+        self._paths: dict[str, Path] = {}
         self._bytes = MOST_BYTES
         self._is_full = self._may_hang = False
 
     def keep(self, top: str, rule: Keep) -> None:
         if top not in self._walked:
             real = self._survey.real_folder(top)
-            if self._may_enter(real):
+            if self._may_enter(real) or (top == str(self._survey.root) and rule.takes_only_what_it_names):
                 self._walk(top, real, rule)
             elif rule.skills_of:
                 self._judge_skills(top, rule)
+            elif is_within(self._survey.root, top):
+                return
             self._remember(top, real, rule)
 
     def keep_the_lost(self) -> None:
@@ -59,14 +64,12 @@ class Trees:
             if folder in self._tops and not exists(folder):
                 for path in survey.remembered_under(folder):
                     if path not in survey.resources:
-                        self._guard(path, "", KEPT)
+                        self._guard(path, os.path.basename(path), KEPT)
 
     def _may_enter(self, real: str) -> bool:
         """A cloned link must not lead healthd elsewhere, and no link makes it keep the whole home or project."""
         survey = self._survey
-        return (survey.is_at_home or is_inside(real, survey.root)) and (
-            real == survey.real_folder(str(survey.root)) or not is_within(survey.root, real)
-        )
+        return (survey.is_at_home or is_inside(real, survey.root)) and not is_within(self._real_root, real)
 
     def _walk(self, top: str, real_top: str, top_rule: Keep) -> None:
         """Shallow files first, so that those are what is kept of a folder that is past its budget."""
@@ -81,7 +84,7 @@ class Trees:
                 continue
             self._walked.add(folder)
             self._may_hang = remote_mount_of(folder) is not None
-            entries, every_name = survey.look(folder, _wants(rule))
+            entries, every_name = survey.look(folder, _wants(rule), may_hang=self._may_hang)
             if folder != top and (names.is_made_by_a_tool(every_name) or (rule.is_loose and ".git" in every_name)):
                 survey.views.pop()
                 continue
@@ -112,7 +115,7 @@ class Trees:
         elif status and stat.S_ISDIR(status.st_mode):
             is_a_skill = bool(own.skills_of) and exists(f"{path}/{SKILL}")
             if (is_a_skill or own is not rule.below) and not is_within(real_folder, real):
-                if self._may_enter(real) and not is_within(survey.root, real) and not self._loops(path, real):
+                if self._may_enter(real) and not self._loops(path, real):
                     return real
                 if is_a_skill:
                     self._judge_skill(path, own)
@@ -152,6 +155,7 @@ class Trees:
         except OSError:
             size = 0
         if size > MAX_FILE_BYTES:
+            survey.asking(functools.partial(_is_no_small_file, path))
             self._leave_out(path, f"it has {size / 2**20:,.0f} MiB, and the limit is {MAX_FILE_BYTES >> 20} MiB")
         elif names.is_database(name):
             self._leave_out(path, "it is a database, which cannot safely be copied as a file")
@@ -175,12 +179,22 @@ class Trees:
 
     def _guard(self, path: str, name: str, kind: Kind) -> None:
         called = (path.rsplit("/", 2)[1],) if name == SKILL and kind.role is Role.TASK else ()
-        self._survey.resources[path] = Resource(Path(path), kind.role, kind.format, names=called, traits=kind.traits)
+        where = self._path_of(path[: -len(name) - 1]) / name
+        self._survey.resources[path] = Resource(where, kind.role, kind.format, names=called, traits=kind.traits)
+
+    def _path_of(self, folder: str) -> Path:
+        """Adding a name to a Path costs half of what parsing a whole one does."""
+        if folder not in self._paths:
+            above, _, name = folder.rpartition("/")
+            self._paths[folder] = self._paths[above] / name if above in self._paths else Path(folder or "/")
+        return self._paths[folder]
 
     def _declare_skill(self, path: str, rule: Keep) -> None:
         folder = path.rpartition("/")[0]
+        self._skills.add(path)
         title = f'The skill "{folder.rpartition("/")[2]}"'
-        self._survey.declare(PreciousFolder(Path(folder), title, f"{rule.skills_of} can no longer use that skill."))
+        impact = f"{rule.skills_of} can no longer use that skill."
+        self._survey.declare(PreciousFolder(self._path_of(folder), title, impact))
 
     def _leave_out(self, path: str, reason: str) -> None:
         self._refused.add(path)
@@ -208,13 +222,13 @@ class Trees:
             return folders[folder]
 
         for path in survey.remembered_under(top):
-            if path in resources and not path.endswith(SKILL):
+            if path in resources and (path in self._skills or not path.endswith(SKILL)):
                 continue
             folder, _, name = path.rpartition("/")
             rule, is_there = about(folder)
             if not (own := rule and rule.of(name)) or path in self._refused:
                 continue
-            if name == SKILL and own.skills_of and not (path in resources and is_there and exists(path)):
+            if name == SKILL and own.skills_of:
                 self._declare_skill(path, own)
             if path not in resources and not (is_there and _is_no_small_file(path)):
                 if real_top != top:
@@ -244,9 +258,11 @@ def leads_into(survey: Survey, root: str) -> bool:
     """Whether what a survey keeps whole may lie in another folder. Only the top of each tree is looked at."""
     for top, rule in survey.trees:
         real = survey.real_folder(top)
-        if is_within(real, root) or is_within(root, real):
+        if is_within(real, root):
             return True
-        for entry in survey.look(top, _wants(rule))[0] if rule.below is not rule else ():
+        if is_within(root, real) and rule.of(root[len(real) + 1 :].partition("/")[0]):
+            return True
+        for entry in survey.look(top, _wants(rule))[0] if rule.skills_of or rule.is_loose else ():
             link = f"{entry.path}/{SKILL}" if rule.skills_of and not entry.is_symlink() else entry.path
             if answers(link) and os.path.islink(link) and is_within(os.path.realpath(link), root):
                 return True

@@ -4,40 +4,47 @@ import os
 from collections.abc import Callable
 from operator import attrgetter
 
-from healthd.probes.files import or_none, signature
+from healthd.probes.files import is_folder, or_none, signature, signature_from
 from healthd.system.deadline import entries_of
 
 Wants = Callable[[str, bool], bool]
-"""Takes a name, and whether it is a folder."""
+"""Takes a name, and whether it is a folder or a link to one."""
 Entry = os.DirEntry[str]
 _NAME = attrgetter("name")
 
 
 class View:
-    __slots__ = ("_digest", "_signature", "folder", "wants")
+    __slots__ = ("_digest", "_has_changed", "_signature", "folder", "wants")
 
     def __init__(self, folder: str, wants: Wants) -> None:
         self.folder, self.wants = folder, wants
         self._signature: int | None = None
-        self._digest = 0
+        self._digest, self._has_changed = 0, False
 
-    def read(self) -> tuple[list[Entry], list[str]]:
+    def read(self, *, may_hang: bool = True) -> tuple[list[Entry], list[str]]:
         """The entries that are wanted, in order, and the names of all."""
-        self._signature = signature(self.folder)
-        everything = [] if self._signature is None else or_none(entries_of, self.folder) or []
+        everything: list[Entry] = []
+        try:
+            self._signature = signature(self.folder) if may_hang else signature_from(os.stat(self.folder))
+            everything = entries_of(self.folder) if may_hang else list(os.scandir(self.folder))
+        except OSError:
+            pass
         wants = self.wants
-        entries = sorted([one for one in everything if wants(one.name, one.is_dir(follow_symlinks=False))], key=_NAME)
+        entries = [
+            one for one in everything if wants(one.name, is_folder(one.path) if one.is_symlink() else one.is_dir())
+        ]
+        entries.sort(key=_NAME)
         self._digest = hash(tuple([one.name if one.is_file(follow_symlinks=False) else _key(one) for one in entries]))
         return entries, [one.name for one in everything]
 
     def has_changed(self) -> bool:
-        if signature(self.folder) == self._signature:
-            return False
-        now = View(self.folder, self.wants)
-        now.read()
-        if now._digest == self._digest:
+        """Once it has, the folder is not listed again, however many more files arrive."""
+        if not self._has_changed and signature(self.folder) != self._signature:
+            now = View(self.folder, self.wants)
+            now.read()
+            self._has_changed |= now._digest != self._digest
             self._signature = now._signature
-        return now._digest != self._digest
+        return self._has_changed
 
 
 def _key(entry: Entry) -> tuple[str, str | None]:

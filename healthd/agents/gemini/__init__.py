@@ -24,7 +24,7 @@ _SETTINGS = guarding.config_traits(
 )
 _TRUSTED_FOLDERS = guarding.config_traits((), blocks_start=True, acceptance=acceptance.TRUSTED_FOLDERS)
 _POLICIES = Traits(acceptance=acceptance.POLICY)
-_EXTENSION = guarding.config_traits((), acceptance=acceptance.EXTENSION, shrinks=True)
+_EXTENSION = guarding.config_traits((), acceptance=acceptance.EXTENSION, shrinks=True, is_tidied=True)
 _CARDS = ("agent_card_url", "agent_card_json")
 _SUBAGENT = replace(
     FrontMatter(("name", "description"), Leniency.NONE, remote_keys=_CARDS).traits(), acceptance=acceptance.SUBAGENT
@@ -67,7 +67,7 @@ def _folder(survey: Survey, folder: Path) -> bool:
     references.follow_hooks(survey, settings, Format.JSONC, ["GEMINI_PROJECT_DIR", "CLAUDE_PROJECT_DIR"])
     _instructions(survey, folder, settings)
     guarding.guard_each(survey, folder / "agents", "*.md", Role.PERSONA, Format.FRONT_MATTER, _SUBAGENT)
-    guarding.guard_skills(survey, folder / "skills", AGENT.title, _SKILL)
+    guarding.guard_skills(survey, folder / "skills", _SKILL, AGENT.title)
     guarding.guard_each(survey, folder / "commands", "**/*.toml", Role.RESOURCE, Format.TOML)
     return True
 
@@ -77,6 +77,7 @@ def _instructions(survey: Survey, folder: Path, settings: Path) -> None:
     document = survey.document(settings, Format.JSONC) if survey.follows_references and survey.has(settings) else None
     chosen = [text_at(document, "context", "fileName"), *list_at(document, "context", "fileName")]
     names = [name for name in chosen if isinstance(name, str) and re.fullmatch(r"[\w .-]+\.(?:md|txt)", name)]
+    survey.search_for(AGENT.name, *(name for name in names if name.upper() != "README.MD"))
     references.follow_imports(survey, guarding.guard_instructions(survey, folder, "GEMINI.md", *names), _imports)
 
 

@@ -1,9 +1,10 @@
+import itertools
 import shlex
 from typing import Any
 
 import click
 
-from healthd.app.status import status
+from healthd.app.status import guarded_files, status
 from healthd.app.whereabouts import look_for_registered
 from healthd.cli.common import counted, emit_json, say, start_folder, wants_json
 from healthd.cli.render import COLOURS
@@ -14,17 +15,21 @@ _CONSENTS_LISTED = 5
 
 
 @click.command("status")
-def command() -> None:
+@click.option("--files", is_flag=True, help="Also list the guarded files of the home and of every workspace.")
+def command(files: bool) -> None:
     """Say whether the daemon runs, and how each workspace is.
 
     \b
     Examples:
       healthd status
+      healthd status --files
       healthd status --json
     """
     store = Store()
     look_for_registered(store, start_folder())
     facts = status(store)
+    if files:
+        facts["files"] = guarded_files(store)
     if wants_json():
         emit_json(facts)
         return
@@ -42,6 +47,17 @@ def command() -> None:
         say(printable(note), "yellow")
     for scope in filter(None, [*facts["workspaces"], facts["home"]]):
         _show_scope(scope, facts["ready"])
+    if files:
+        _show_files(facts["files"])
+
+
+def _show_files(files: list[dict[str, Any]]) -> None:
+    for root, group in itertools.groupby(files, lambda one: one["workspace"]):
+        lines = [f"  {printable(one['path'])}{' (gone)' * one['gone']}" for one in group]
+        say(f"\n{counted(len(lines), 'guarded file')} of {printable(root)}:")
+        say("\n".join(lines))
+    if not files:
+        say("No file is guarded. Run `healthd init` in a project that an agent uses.")
 
 
 def _show_scope(scope: dict[str, Any], is_ready: bool) -> None:
