@@ -121,7 +121,7 @@ def _folders(scope: Scope) -> dict[Path, bool]:
     for name, resource in scope.inventory.resources.items():
         # The folders of state have a check of their own.
         if resource.role is not Role.STATE:
-            folder = os.path.dirname(name)
+            folder = name.rpartition("/")[0] or "/"
             saved_in[folder] = saved_in.get(folder, False) or _is_saved(resource)
     saved_in.update((str(own.path), True) for own in scope.inventory.declared(OwnFolder))
     return {Path(one): saved for one, saved in saved_in.items()}
@@ -142,4 +142,6 @@ def check_permissions(scope: Scope) -> list[Finding]:
     for own in scope.inventory.declared(OwnFolder):
         with contextlib.suppress(OSError):
             findings += inspection.of_folders_in(own.path)
-    return findings + of_changed(scope, _PASSED, scope.inventory.resources.items(), inspection.of_file)
+    # An asset may well be read-only, and one that cannot be read is reported as unchecked.
+    files = [(name, one) for name, one in scope.inventory.resources.items() if not one.is_only_kept]
+    return findings + of_changed(scope, _PASSED, files, inspection.of_file)

@@ -67,7 +67,9 @@ def start_folder(folder: str | None = None) -> Path:
 def open_session(folder: str | None = None, *, lenient: bool = False) -> "Session":
     from healthd.app.session import Session
 
-    return Session(start_folder(folder), home=covers_home(), lenient=lenient, roams=True)
+    session = Session(start_folder(folder), home=covers_home(), lenient=lenient, roams=True)
+    session.store.db.use_large_cache()
+    return session
 
 
 def emit_json(facts: dict[str, Any]) -> None:

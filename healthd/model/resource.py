@@ -165,5 +165,12 @@ class Resource:
         return self.format is Format.BINARY and self.traits.shrinks
 
     @property
+    def is_only_kept(self) -> bool:
+        """Nothing parses it, and nothing is known to need it: a skill's asset, a memory note."""
+        traits = self.traits
+        is_plain = self.format in (Format.BINARY, Format.TEXT) and not (traits.validators or traits.acceptance)
+        return traits.shrinks and is_plain and self.role is Role.RESOURCE and not (self.required or traits.secret)
+
+    @property
     def is_program_written(self) -> bool:
         return self.role is Role.STATE or self.traits.program_written

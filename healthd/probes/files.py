@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from healthd.model import MAX_FILE_BYTES, FileState, Kind
-from healthd.system.deadline import in_time, remote_mount_of, status_of
+from healthd.system.deadline import has_remote_mounts, in_time, remote_mount_of, status_of
 
 ANY_SIZE = 2**40
 TOO_SLOW = "it does not answer in time"
@@ -88,6 +88,8 @@ def read_state(
     path: Path, *, follow: bool = True, limit: int = MAX_FILE_BYTES, seconds: float | None = None
 ) -> FileState:
     """`seconds` is a longer time limit than the usual one."""
+    if not has_remote_mounts():
+        return _read_state(path, follow, limit)
     try:
         return in_time(
             str(path), f"read {follow} {limit}", lambda: _read_state(path, follow, limit), seconds, follow=follow
@@ -96,8 +98,8 @@ def read_state(
         return FileState(Kind.UNREAD, problem=TOO_SLOW)
 
 
-def _read_state(path: Path, follow: bool, limit: int) -> FileState:
-    link = None
+def _read_state(path: Path | str, follow: bool, limit: int) -> FileState:
+    link, path = None, os.fspath(path)
     try:
         status = os.lstat(path)
         if stat.S_ISLNK(status.st_mode):
@@ -108,12 +110,18 @@ def _read_state(path: Path, follow: bool, limit: int) -> FileState:
         if not stat.S_ISREG(status.st_mode):
             what = "a folder" if stat.S_ISDIR(status.st_mode) else "a FIFO, socket or device"
             return FileState(Kind.OTHER, link=link, problem=what)
-        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as file:
-            status = os.fstat(file.fileno())
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        try:
+            status = os.fstat(descriptor)
             if status.st_size > limit or not stat.S_ISREG(status.st_mode):
                 return FileState(Kind.UNREAD, link=link, problem=f"it is over the limit of {limit >> 20} MiB")
             # A file under /proc reports no size, and may never end.
-            data = (file.readall() or b"") if status.st_size else b""
+            data = os.read(descriptor, status.st_size + 1) if status.st_size else b""
+            if len(data) != status.st_size:
+                with open(descriptor, "rb", buffering=0, closefd=False) as file:
+                    data += file.readall() or b""
+        finally:
+            os.close(descriptor)
     except (FileNotFoundError, NotADirectoryError):
         return FileState(Kind.MISSING, link=link)
     except BlockingIOError:

@@ -116,11 +116,11 @@ class _Round:
         change, folder = job.change, job.entry.target.rpartition("/")[0]
         if folder not in self._missing:
             self._missing[folder] = swap.missing_folders(change.target)
-        job.entry.created = self._missing[folder]
+        job.entry.created = missing = self._missing[folder]
         # Nothing can be in a folder that is missing, so one look serves all that are to be made there.
         if folder not in self._empty or change.before.kind is not Kind.MISSING:
             look_again(self._scope, change, real)
-            self._empty.update([folder] * bool(job.entry.created))
+            self._empty.update([folder] * bool(missing))
 
     def _write_ahead(self, jobs: list[Job]) -> None:
         store, nonce, backups = self._scope.store, os.urandom(8).hex(), []
@@ -133,7 +133,10 @@ class _Round:
                     entry.backup = str(backup)
             PLATFORM.flush_all([*map(str, backups), *{str(one.parent) for one in backups}])
             with store.db.transaction():
-                store.versions.keep_all([change.after for change, _ in jobs if is_worth_a_copy(self._scope, change)])
+                # What was just read from the store need not be read again.
+                unkept = store.versions.lacking({change.after.sha for change, _ in jobs})
+                new = (change for change, _ in jobs if change.after.sha in unkept)
+                store.versions.keep_all([change.after for change in new if is_worth_a_copy(self._scope, change)])
                 store.journal.save_new([entry for _, entry in jobs])
         except (OSError, StoreError) as error:
             for backup in backups:

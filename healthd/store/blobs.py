@@ -5,6 +5,7 @@ They are whole in `blobs`, or in `differences` as a difference from other bytes,
 
 import contextlib
 import functools
+import json
 import zlib
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 LARGE = 2**17
 """A smaller file is always kept whole."""
+_SMALL = 4000
 _AT_ONCE = 500
 _LONGEST_CHAIN = 32
 # One statement, since another process may drop a part at any moment. UNION ends a loop in a damaged table.
@@ -61,6 +63,11 @@ class Blobs(Table):
     def has(self, sha: str) -> bool:
         """Whether the bytes were kept. They are not read."""
         return any(self._db.rows(f"SELECT 1 FROM {table} WHERE sha = ?", sha) for table in ("blobs", "differences"))
+
+    def lacking(self, shas: set[str]) -> set[str]:
+        """Those that are not kept whole."""
+        among = "SELECT sha FROM blobs WHERE sha IN (SELECT value FROM json_each(?))"
+        return shas - {sha for (sha,) in self._db.rows(among, json.dumps(list(shas)))}
 
     def keep_bytes(self, state: FileState) -> None:
         self.keep_all([state])
@@ -155,7 +162,9 @@ def _composed(links: list[_Link]) -> "Difference":
 
 
 def _packed(data: bytes) -> bytes:
-    # Setting up zlib's usual tables takes longer than compressing a small file does.
-    window = min(15, max(9, len(data).bit_length()))
-    packer = zlib.compressobj(3, wbits=window, memLevel=window - 7)
+    """Compressing a small file takes longer than all else that is done with it, and saves less than a page."""
+    if len(data) > _SMALL:
+        return zlib.compress(data, 3)
+    # The smallest tables, since clearing the usual ones would be most of the work.
+    packer = zlib.compressobj(0, wbits=9, memLevel=1)
     return packer.compress(data) + packer.flush()

@@ -20,6 +20,7 @@ from healthd.system.locks import locked
 
 _BUSY_SECONDS = 10
 _TRIES_TO_BEGIN = 5
+_LARGE_CACHE_KIB = 64 * 1024
 # On macOS only `fullfsync` reaches the disk. With `secure_delete`, what was purged is gone from the file too.
 _PRAGMAS = (
     "journal_mode = TRUNCATE",
@@ -127,6 +128,11 @@ class Database:
             prefix = f"{self.path.name}.corrupt-"
             return sorted(self.path.with_name(name) for name in os.listdir(self.path.parent) if name.startswith(prefix))
         return []
+
+    def use_large_cache(self) -> None:
+        """For a short command, which may write thousands of rows at once. The daemon stays small instead."""
+        with contextlib.suppress(StoreError):
+            self.rows(f"PRAGMA cache_size = -{_LARGE_CACHE_KIB}")
 
     def close(self) -> None:
         with self._lock:

@@ -91,7 +91,7 @@ def in_time(path: str, doing: str, work: Callable[[], T], seconds: float | None 
 def status_of(path: Path | str, *, follow: bool = True) -> os.stat_result:
     """`os.stat`, which raises TimeoutError where that would hang."""
     name = str(path)
-    if not _mount_table().points():
+    if not has_remote_mounts():
         return os.stat(name, follow_symlinks=follow)
     return in_time(name, "stat" if follow else "lstat", lambda: os.stat(name, follow_symlinks=follow), follow=follow)
 
@@ -99,6 +99,10 @@ def status_of(path: Path | str, *, follow: bool = True) -> os.stat_result:
 def entries_of(folder: str) -> list[os.DirEntry[str]]:
     """`os.scandir`, which raises TimeoutError where that would hang."""
     return in_time(folder, "list", lambda: list(os.scandir(folder)))
+
+
+def has_remote_mounts() -> bool:
+    return bool(_mount_table().points())
 
 
 def remote_mount_of(path: str, *, follow: bool = True) -> str | None:

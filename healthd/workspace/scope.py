@@ -120,7 +120,7 @@ class Scope:
 
     def may_copy(self, real: str) -> bool:
         """A cloned link must not pull credentials, or a file from elsewhere, into the repository or the store."""
-        return self.holds(real) and not is_credentials(os.path.basename(real))
+        return self.holds(real) and not is_credentials(real.rpartition("/")[2])
 
     def repository_of(self, path: Path) -> Repository | None:
         """Git's word counts only for a path in its work tree."""

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from fallbacks.formats import Format, LimitError
-from fallbacks.shapes import is_cut_of
+from fallbacks.shapes import is_cut_of, shape_fault
 from fallbacks.stand_ins import is_stand_in
 from healthd.checks.integrity.absence import judge_absence
 from healthd.checks.integrity.busy import is_clearly_no_wipe
@@ -25,6 +25,7 @@ from healthd.model.codes.files import MAY_BE_EDITS, NEED_A_COPY
 from healthd.probes.files import exists, read_state, signature, signature_of
 from healthd.probes.git import GitError, IndexEntry
 from healthd.store import Label, PathMarks, StoreError, Version
+from healthd.store.blobs import LARGE
 from healthd.system.platform import PLATFORM
 from healthd.workspace.intent import DAY, RenameSearch
 from healthd.workspace.losses import Comparison, missing_lines, some
@@ -74,9 +75,10 @@ class _Pass:
                 version = newest.get(name)
                 if version and name not in marks and self._is_still(resource, version):
                     continue
-                case = self._case(
-                    resource, version if version and version.good else last_good.get(name), marks, version
-                )
+                if version is None and name not in marks and resource.is_only_kept and self._keep_new(resource):
+                    continue
+                good = version if version and version.good else last_good.get(name)
+                case = self._case(resource, good, marks, version)
                 if version and (case.state.kind is Kind.MISSING) != (name in scope.outline.gone):
                     self._look_again()
                 if name not in self._losses.files and (found := list(self._findings(case))):
@@ -104,6 +106,16 @@ class _Pass:
             return False
         self._present[version.path] = entry
         self._scope.healthy[version.path] = (version.signature, version.git_oid)
+        return True
+
+    def _keep_new(self, resource: Resource) -> bool:
+        """Copy a file that has no history to be judged by. False if there is more to say of it."""
+        name, entry, state = str(resource.path), self._entry(resource.path), read_state(resource.path)
+        is_plain = state.kind is Kind.FILE and state.link is None and len(state.data) < LARGE and self._git_answers
+        if not is_plain or shape_fault(state.data, resource.format) or is_stand_in(state.data):
+            return False
+        self._present[name] = entry
+        self._recorder.new(name, state, entry.oid if entry else None)
         return True
 
     def _look_again(self) -> None:
@@ -236,7 +248,7 @@ class _Pass:
 
     def _entry(self, path: Path) -> IndexEntry | None:
         try:
-            return self._scope.index_entry(path) if self._git_answers else None
+            return self._scope.index_entry(path) if self._git_answers and self._scope.repositories else None
         except GitError:
             self._git_answers = False
             return None

@@ -3,11 +3,12 @@
 import contextlib
 import functools
 import os
+import time
 
 from healthd.checks.integrity.busy import MOST_VERSIONS, ROUTINE, drop_superseded, is_routine
 from healthd.checks.integrity.case import Case
 from healthd.checks.integrity.wipes import before_shrinking
-from healthd.model import Resource, Role
+from healthd.model import FileState, Resource, Role
 from healthd.probes.files import signature_of
 from healthd.store import Label, StoreError
 from healthd.store.thinning import thin
@@ -30,6 +31,7 @@ class Recorder:
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
         self._waiting: list[tuple[Case, bool]] = []
+        self._new: list[Sighting] = []
         self._bytes = 0
         self._real_folder = functools.cache(os.path.realpath)
 
@@ -38,6 +40,12 @@ class Recorder:
             self._remember(case)
         else:
             self._add(case, good=True)
+
+    def new(self, path: str, state: FileState, git_oid: str | None) -> None:
+        """The first version of a plain file, which has just been read and is good."""
+        signature = signature_of(state) if abs(time.time_ns() - state.ctime_ns) > _SETTLED_NS else None
+        self._new.append(Sighting(path, state, git_oid, True, self._may_copy(path, state), signature))
+        self._count(state)
 
     def suspect(self, case: Case) -> None:
         newest = case.newest
@@ -51,8 +59,8 @@ class Recorder:
             self._scope.store.versions.demote(case.resource.path, case.state.sha)
 
     def flush(self) -> None:
-        waiting, self._waiting, self._bytes = self._waiting, [], 0
-        if not waiting:
+        waiting, first, self._waiting, self._new, self._bytes = self._waiting, self._new, [], [], 0
+        if not (waiting or first):
             return
         scope, store = self._scope, self._scope.store
         new = [(case, good) for case, good in waiting if not (good and _is_recorded(case))]
@@ -60,7 +68,7 @@ class Recorder:
         # The store reports its own trouble. What it missed is not remembered, so the next pass tries again.
         with contextlib.suppress(StoreError):
             with store.db.transaction():
-                store.versions.add_all(scope.key, [self._sighting(case, good) for case, good in new])
+                store.versions.add_all(scope.key, [*first, *(self._sighting(case, good) for case, good in new)])
                 store.versions.sign(
                     (signature_of(case.state), case.good.id) for case in known if case.good and _lacks_signature(case)
                 )
@@ -74,19 +82,26 @@ class Recorder:
             for case, good in waiting:
                 if good:
                     self._remember(case)
+            scope.healthy.update({one.path: (one.signature, one.git_oid) for one in first if one.signature})
 
     def _add(self, case: Case, *, good: bool) -> None:
         self._waiting.append((case, good))
-        self._bytes += len(case.state.data)
-        if self._bytes > _BATCH_BYTES or len(self._waiting) >= _BATCH_FILES:
+        self._count(case.state)
+
+    def _count(self, state: FileState) -> None:
+        self._bytes += len(state.data)
+        if self._bytes > _BATCH_BYTES or len(self._waiting) + len(self._new) >= _BATCH_FILES:
             self.flush()
+
+    def _may_copy(self, path: str, state: FileState) -> bool:
+        folder, _, name = path.rpartition("/")
+        real = f"{self._real_folder(folder)}/{name}" if state.link is None else os.path.realpath(path)
+        return self._scope.may_copy(real)
 
     def _sighting(self, case: Case, good: bool) -> Sighting:
         path, state = str(case.resource.path), case.state
-        folder, _, name = path.rpartition("/")
-        real = f"{self._real_folder(folder)}/{name}" if state.link is None else os.path.realpath(path)
         signature = signature_of(state) if good and _is_settled(case) else None
-        copy = self._scope.may_copy(real)
+        copy = self._may_copy(path, state)
         if copy and case.rewrite:
             case.rewrite.keep(self._scope)
         return Sighting(path, state, case.git_oid, good, copy and not case.rewrite, signature)
