@@ -94,7 +94,7 @@ class Guard:
 
 def _unknown_name(settings: Settings) -> str:
     """A misspelt `never` would otherwise leave the remedy on, in silence."""
-    checks = {name for check in all_checks() for name in (check.name, check.area)}
+    checks = {name for check in all_checks() for name in (check.name, check.area)} if settings.checks else set()
     remedies = set(remedy_names()) if settings.remedies else set()
     for table, names, known in (("checks", settings.checks, checks), ("remedies", settings.remedies, remedies)):
         if unknown := sorted(names.keys() - known):

@@ -33,11 +33,17 @@ def held_at(scopes: Sequence[Scope], path: Path, at: float) -> list[Tree]:
 
 def last_held(scopes: Sequence[Scope], path: Path) -> list[Tree]:
     """For each scope, the newest version of what is there, of what went last, and of each lost folder."""
-    losses = [losses_in(scope).folders for scope in scopes]
+    for scope in scopes:
+        scope.survey()
     timelines = [_timeline(scope, path) for scope in scopes]
     latest = max(map(_latest_batch, timelines))
     trees = []
-    for timeline, folders in zip(timelines, losses, strict=True):
+    for scope, timeline in zip(scopes, timelines, strict=True):
+        earlier = [
+            *(one.batch for one in timeline.deletions if one.until is None),
+            *(one.batch for one in timeline.links),
+        ]
+        folders = losses_in(scope).folders if set(earlier) - {latest, None} else ()
         lost = {name for one in folders for name in (*one.tree.files, *one.tree.links)}
         went = {one.path for one in timeline.deletions if one.batch == latest}
         deletions = [one for one in timeline.deletions if one.path not in went and one.path not in lost]

@@ -11,7 +11,7 @@ from fallbacks.chain import Candidate
 from fallbacks.shapes import is_blank
 from fallbacks.stand_ins import is_stand_in
 from healthd.chains.accounts import without_accounts
-from healthd.model import MISSING, Change, FileState, Kind
+from healthd.model import MISSING, Change, FileState, Kind, sha_of
 from healthd.probes.files import exists, is_folder, is_within, or_none, read_state
 from healthd.probes.git import GitError
 from healthd.store import Version
@@ -133,7 +133,8 @@ class Restoration:
         data = self._content(path, version, now)
         if now.kind is not Kind.FILE or now.data != data:
             owner = now.owner if now.kind is Kind.FILE else version.owner
-            self._add(path, entry, now, FileState(Kind.FILE, data, mode=version.mode, owner=owner))
+            sha = version.sha if data is self._data.get(version.sha) else sha_of(data)
+            self._add(path, entry, now, FileState.with_hash(data, sha, version.mode, owner))
 
     def _content(self, path: str, version: Version, now: FileState) -> bytes:
         data = self._data.get(version.sha)

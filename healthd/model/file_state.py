@@ -36,6 +36,13 @@ class FileState:
     ctime_ns: int = 0
     problem: str = ""
 
+    @classmethod
+    def with_hash(cls, data: bytes, sha: str, mode: int | None, owner: tuple[int, int] | None) -> "FileState":
+        """For bytes that have just been checked against it."""
+        state = cls(Kind.FILE, data, mode=mode, owner=owner)
+        vars(state)["sha"] = sha
+        return state
+
     @functools.cached_property
     def sha(self) -> str:
         return sha_of(self.data)

@@ -21,7 +21,7 @@ from healthd.workspace.outline import PRIVATE_FOLDERS
 from healthd.workspace.scope import Scope
 
 # Other processes wait for a round's lock.
-_MOST_IN_A_ROUND = 2500
+_MOST_IN_A_ROUND = 5000
 
 
 class Job(NamedTuple):
@@ -115,8 +115,8 @@ class _Round:
     def _look_again(self, job: Job, real: Callable[[str], str]) -> None:
         change, folder = job.change, job.entry.target.rpartition("/")[0]
         if folder not in self._missing:
-            self._missing[folder] = swap.missing_folders(change.target)
-        job.entry.created = missing = self._missing[folder]
+            job.entry.created = self._missing[folder] = swap.missing_folders(change.target)
+        missing = self._missing[folder]
         # Nothing can be in a folder that is missing, so one look serves all that are to be made there.
         if folder not in self._empty or change.before.kind is not Kind.MISSING:
             look_again(self._scope, change, real)
@@ -150,7 +150,7 @@ class _Round:
         temporary = self._temporary[job.entry.id] = swap.temporary_name(job.entry)
         if job.change.after.kind is Kind.MISSING:
             return
-        for folder in job.entry.created:
+        for folder in self._missing[temporary.rpartition("/")[0]]:
             if folder not in self._made:
                 # Its agent may have made it just now.
                 with contextlib.suppress(FileExistsError):

@@ -16,6 +16,7 @@ from healthd.model import MISSING, Change, FileState, Kind, Proposal
 from healthd.probes.files import ANY_SIZE, read_state
 from healthd.recovery import renames
 from healthd.recovery.policy import PERSON
+from healthd.recovery.settling import remove_empty
 from healthd.recovery.writing import new_change_set, require, write, write_batch
 from healthd.store import JournalEntry, State, Version
 from healthd.workspace.scope import Scope
@@ -64,6 +65,8 @@ def undo_together(
         yield undo(scope_of(entry.scope), entry, force=force, change_set=change_set)
     for scope, proposal, ids in proposals:
         yield from write_batch(scope, proposal, PERSON, change_set=change_set, undoes=ids)
+    # The change that made a folder may have been one of those that needed no undoing.
+    remove_empty(sorted({folder for one in moot.values() for folder in one.created}))
 
 
 def _as_batches(

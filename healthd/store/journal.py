@@ -26,9 +26,9 @@ class Side:
 
     kind: str
     fingerprint: str
-    link: str | None
-    mode: int | None
-    owner: list[int] | None
+    link: str | None = None
+    mode: int | None = None
+    owner: list[int] | None = None
 
     @classmethod
     def of(cls, state: FileState) -> "Side":
@@ -81,7 +81,7 @@ class JournalEntry:
 
 
 _SAVE = "REPLACE INTO journal VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
-_IN_COLUMNS = ("scope", "path", "state", "at", "change_set", "id")
+_APART = frozenset({"scope", "path", "state", "at", "change_set", "id", "target", "has_undo"})
 
 
 class Journal(Table):
@@ -133,15 +133,19 @@ class Journal(Table):
 
 
 def _row(entry: JournalEntry) -> tuple[object, ...]:
-    """A field that is empty is left out, since that is its default."""
-    details = {name: value for name, value in vars(entry).items() if value and name not in _IN_COLUMNS}
-    details.update(before=vars(entry.before), after=vars(entry.after), summary=entry.summary, has_undo=entry.has_undo)
+    """A field that has its default is left out, since a restore writes thousands of rows."""
+    details = {name: value for name, value in vars(entry).items() if value and name not in _APART}
+    details.update(summary=entry.summary, before=_facts(entry.before), after=_facts(entry.after))
+    if not entry.has_undo:
+        details["has_undo"] = False
+    if entry.target != (path := str(entry.path)):
+        details["target"] = entry.target
     after_sha = entry.after.fingerprint if entry.after.kind == Kind.FILE else None
-    where = os.fsencode(entry.scope), os.fsencode(entry.path)
+    where = os.fsencode(str(entry.scope)), os.fsencode(path)
     return (
         entry.id or None,
         *where,
-        entry.state.value,
+        str(entry.state),
         entry.at,
         after_sha,
         json.dumps(details),
@@ -149,8 +153,12 @@ def _row(entry: JournalEntry) -> tuple[object, ...]:
     )
 
 
+def _facts(side: Side) -> dict[str, object]:
+    return {name: value for name, value in vars(side).items() if value is not None}
+
+
 def _entry(row: Any) -> JournalEntry:
     number, scope, path, state, at, text, change_set = row
-    details = json.loads(text)
+    details = {"target": os.fsdecode(path), **json.loads(text)}
     details.update(before=Side(**details["before"]), after=Side(**details["after"]), change_set=change_set or "")
     return JournalEntry(as_path(scope), as_path(path), **details, state=State(state), at=at, id=number)

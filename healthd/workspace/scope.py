@@ -159,9 +159,9 @@ class Scope:
     def _is_near_git(self, folder: str) -> bool:
         """Whether a repository holds the folder, or may hold what it leads to."""
         if folder not in (known := self._near_git):
-            known[folder] = (
-                bool(self.repository or self._inner_repository(folder)) or os.path.realpath(folder) != folder
-            )
+            above = folder.rpartition("/")[0]
+            is_held = bool(self.repository or self._inner_repository(folder))
+            known[folder] = is_held or (bool(above) and self._is_near_git(above)) or os.path.islink(folder)
         return known[folder]
 
     def _inner_repository(self, folder: str) -> Repository | None:
