@@ -6,6 +6,7 @@ Only `writing` calls this, once the policy has agreed.
 import contextlib
 import functools
 import os
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -63,35 +64,45 @@ def _remove_if_hollow(folder: Path) -> None:
 
 
 class _Round:
+    """A file is written beside its target and swapped in. A new folder is filled under another name, and moved in."""
+
     def __init__(self, scope: Scope, folder_modes: dict[str, int]) -> None:
         self._scope = scope
         self._folder_modes = folder_modes
+        self._nonce = os.urandom(8).hex()
         self._failed: list[tuple[JournalEntry, Exception]] = []
         self._missing: dict[str, list[str]] = {}
+        """For each folder that gets a file, those that have to be made, outermost first."""
         self._empty: set[str] = set()
         self._made: set[str] = set()
+        self._moved_in: dict[str, bool] = {}
         self._temporary: dict[int, str] = {}
+        self._real = functools.cache(os.path.realpath)
+        self._stage_for = functools.cache(lambda top: swap.temporary_folder(top, self._nonce))
 
     def run(self, jobs: list[Job]) -> None:
-        scope, real = self._scope, functools.cache(os.path.realpath)
+        scope = self._scope
         for change, _ in jobs:
             if (change.before.kind, change.after.kind) == (Kind.MISSING, Kind.LINK):
                 _remove_if_hollow(change.target)
-        jobs = self._each(jobs, lambda job: self._look_again(job, real))
+        jobs = self._each(jobs, self._look_again)
         self._write_ahead(jobs)
         apart = {job.entry.id: job for job in jobs if job.change.mode_only or locked_by_its_agent(scope, job.change)}
         try:
             ready = self._each([job for job in jobs if job.entry.id not in apart], self._prepare)
-            new_files = [job for job in ready if job.change.after.kind is Kind.FILE]
-            PLATFORM.flush_all([self._temporary[job.entry.id] for job in new_files])
-            made = self._each(ready, lambda job: swap.swap(self._temporary[job.entry.id], job.change))
-            PLATFORM.flush_all(
-                {path.rpartition("/")[0] or "/" for path in (*self._made, *(job.entry.target for job in made))}
-            )
+            new_files = [self._temporary[job.entry.id] for job in ready if job.change.after.kind is Kind.FILE]
+            PLATFORM.flush_all([*new_files, *self._made])
+            made = self._each(ready, self._swap)
+            changed = {top for top, is_whole in self._moved_in.items() if is_whole}
+            changed.update(job.entry.target for job in made if not self._moved_in.get(self._top_of(job)))
+            PLATFORM.flush_all({path.rpartition("/")[0] or "/" for path in changed})
             made += self._each([*apart.values()], self._swap_alone)
         except OSError as error:
             settling.settle_each(scope.store, [(job.entry, error) for job in jobs])
             raise
+        finally:
+            for top in {missing[0] for missing in self._missing.values() if missing}:
+                shutil.rmtree(self._stage_for(top), ignore_errors=True)
         # The files have changed. If the store cannot take that now, the next holder of the lock tells it.
         with contextlib.suppress(StoreError):
             settling.conclude_all(scope.store, [job.entry for job in made])
@@ -112,21 +123,20 @@ class _Round:
                 done.append(job)
         return done
 
-    def _look_again(self, job: Job, real: Callable[[str], str]) -> None:
+    def _look_again(self, job: Job) -> None:
         change, folder = job.change, job.entry.target.rpartition("/")[0]
-        if folder not in self._missing:
-            job.entry.created = self._missing[folder] = swap.missing_folders(change.target)
-        missing = self._missing[folder]
         # Nothing can be in a folder that is missing, so one look serves all that are to be made there.
         if folder not in self._empty or change.before.kind is not Kind.MISSING:
-            look_again(self._scope, change, real)
-            self._empty.update([folder] * bool(missing))
+            look_again(self._scope, change, self._real)
+        if folder not in self._missing:
+            job.entry.created = self._missing[folder] = swap.missing_folders(change.target)
+            self._empty.update([folder] * bool(job.entry.created))
 
     def _write_ahead(self, jobs: list[Job]) -> None:
-        store, nonce, backups = self._scope.store, os.urandom(8).hex(), []
+        store, backups = self._scope.store, []
         try:
-            for number, (change, entry) in enumerate(jobs):
-                entry.nonce, entry.is_batched = f"{nonce}-{number}", True
+            for change, entry in jobs:
+                entry.nonce, entry.is_batched = self._nonce, True
                 if change.before.kind is Kind.FILE:
                     backups.append(backup := store.backups.name_for(change.path))
                     store.backups.keep(backup, change.before.data, durable=False)
@@ -143,17 +153,41 @@ class _Round:
                 backup.unlink(missing_ok=True)
             raise StoreError(f"It stopped, because a file could not be backed up: {describe(error)}") from None
 
-    def _swap_alone(self, job: Job) -> None:
-        swap_under_lock(self._scope, job.change, swap.temporary_for(job.entry))
+    def _top_of(self, job: Job) -> str:
+        """The outermost folder that has to be made for it, if any."""
+        missing = self._missing[job.entry.target.rpartition("/")[0]]
+        return missing[0] if missing else ""
 
     def _prepare(self, job: Job) -> None:
-        temporary = self._temporary[job.entry.id] = swap.temporary_name(job.entry)
-        if job.change.after.kind is Kind.MISSING:
-            return
-        for folder in self._missing[temporary.rpartition("/")[0]]:
-            if folder not in self._made:
-                # Its agent may have made it just now.
-                with contextlib.suppress(FileExistsError):
-                    swap.make_folder(folder, self._folder_modes.get(folder, 0o777))
-                self._made.add(folder)
-        swap.prepare(temporary, job.change, durable=False)
+        if top := self._top_of(job):
+            stage = self._stage_for(top)
+            temporary = stage + job.entry.target[len(top) :]
+            if temporary.rpartition("/")[0] not in self._made:
+                self._make_folders(job, stage)
+        else:
+            temporary = swap.temporary_name(job.entry)
+        self._temporary[job.entry.id] = temporary
+        if job.change.after.kind is not Kind.MISSING:
+            swap.prepare(temporary, job.change, durable=False)
+
+    def _make_folders(self, job: Job, top: str) -> None:
+        """With `top` in the place of the outermost."""
+        missing = self._missing[job.entry.target.rpartition("/")[0]]
+        for folder in missing:
+            with contextlib.suppress(FileExistsError):
+                swap.make_folder(name := top + folder[len(missing[0]) :], self._folder_modes.get(folder, 0o777))
+            self._made.add(name)
+
+    def _swap(self, job: Job) -> None:
+        if top := self._top_of(job):
+            if top not in self._moved_in:
+                self._moved_in[top] = swap.move_folder_in(self._stage_for(top), top)
+            if self._moved_in[top]:
+                return
+            # Its agent has made the folder just now, so the files join it one by one.
+            look_again(self._scope, job.change)
+            self._make_folders(job, top)
+        swap.swap(self._temporary[job.entry.id], job.change)
+
+    def _swap_alone(self, job: Job) -> None:
+        swap_under_lock(self._scope, job.change, swap.temporary_for(job.entry))

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import stat
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +12,7 @@ from healthd.model import FileState, Kind
 from healthd.model.codes.moves import MOVED
 from healthd.probes.files import ANY_SIZE, or_none, read_state
 from healthd.recovery import renames
-from healthd.recovery.swap import Overtaken, temporary_for
+from healthd.recovery.swap import Overtaken, temporary_folder, temporary_for
 from healthd.store import JournalEntry, Label, State, Store, StoreError
 from healthd.system.locks import lock_for, lock_on_batches, locked
 
@@ -130,6 +131,8 @@ def _was_made(entry: JournalEntry) -> bool:
 def _clear_away(store: Store, entry: JournalEntry) -> None:
     """Remove the temporary file. Bytes in it that are not ours, nor backed up yet, are backed up first."""
     temporary = temporary_for(entry)
+    if entry.is_batched and entry.created:
+        shutil.rmtree(temporary_folder(entry.created[0], entry.nonce), ignore_errors=True)
     for path in (temporary, temporary.with_name(temporary.name + ".old")):
         left = read_state(path, follow=False, limit=ANY_SIZE)
         with contextlib.suppress(OSError):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from fallbacks.durable import exchange, rename_if_absent, step, sync_folder, write_new
 from healthd.errors import HealthdError
-from healthd.model import Change, FileState, Kind
+from healthd.model import Change, FileState, Kind, sha_of
 from healthd.probes.access import obstacle_to_changing
 from healthd.probes.files import read_state
 from healthd.recovery import renames
@@ -29,8 +29,23 @@ def temporary_for(entry: JournalEntry) -> Path:
 
 
 def temporary_name(entry: JournalEntry) -> str:
-    # An entry of format 1 has no nonce.
-    return f"{entry.target.rpartition('/')[0]}/.healthd-{entry.nonce or entry.id}.tmp"
+    # An entry of format 1 has no nonce, and those of a batch share one.
+    name = f"{entry.nonce}-{entry.id}" if entry.is_batched else entry.nonce or entry.id
+    return f"{entry.target.rpartition('/')[0]}/.healthd-{name}.tmp"
+
+
+def temporary_folder(folder: str, nonce: str) -> str:
+    """Where a batch fills a folder that is missing."""
+    return f"{folder.rpartition('/')[0]}/.healthd-{nonce}-{sha_of(os.fsencode(folder))[:16]}.tmp"
+
+
+def move_folder_in(temporary: str, folder: str) -> bool:
+    """False if something is there by now. A rename replaces no folder but an empty one."""
+    try:
+        os.rename(temporary, folder)
+    except OSError:
+        return False
+    return True
 
 
 def missing_folders(target: Path) -> list[str]:
@@ -79,7 +94,7 @@ def swap(temporary: Path | str, change: Change) -> None:
 def make_folder(name: str, mode: int = 0o777) -> None:
     with step(f"make {name}"):
         os.mkdir(name, mode | 0o700)
-        if owner := _owner_for(Path(name), None):
+        if owner := _owner_for(name, None):
             os.chown(name, *owner)
 
 
@@ -90,15 +105,15 @@ def prepare(temporary: Path | str, change: Change, *, durable: bool = True) -> N
             os.symlink(after.link or "", temporary)
         return
     replaces_file = change.before.kind is Kind.FILE
-    mode = after.mode if after.mode is not None else change.target.parent.stat().st_mode & 0o644 | 0o600
-    owner = after.owner if replaces_file else _owner_for(change.target, after.owner)
+    mode = after.mode if after.mode is not None else Path(temporary).parent.stat().st_mode & 0o644 | 0o600
+    owner = after.owner if replaces_file else _owner_for(temporary, after.owner)
     write_new(temporary, after.data, mode, owner, like=change.target if replaces_file else None, durable=durable)
 
 
-def _owner_for(path: Path, known: tuple[int, int] | None) -> tuple[int, int] | None:
+def _owner_for(path: Path | str, known: tuple[int, int] | None) -> tuple[int, int] | None:
     """Root gives a new file to its earlier owner, or to its folder's. Others can choose only among their groups."""
     if os.geteuid() == 0:
-        return known or ((folder := path.parent.stat()).st_uid, folder.st_gid)
+        return known or ((folder := os.stat(os.path.dirname(path))).st_uid, folder.st_gid)
     return (os.geteuid(), known[1]) if known and known[1] in os.getgroups() else None
 
 

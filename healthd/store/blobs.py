@@ -46,7 +46,7 @@ class Blobs(Table):
         return self.read_all([sha]).get(sha)
 
     def read_all(self, shas: Collection[str]) -> dict[str, bytes]:
-        found, wanted = {}, list(shas)
+        found, wanted = {}, sorted(shas)
         for start in range(0, len(wanted), _AT_ONCE):
             some = wanted[start : start + _AT_ONCE]
             among = f"sha IN ({','.join('?' * len(some))})"

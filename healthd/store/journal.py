@@ -86,14 +86,16 @@ _APART = frozenset({"scope", "path", "state", "at", "change_set", "id", "target"
 
 class Journal(Table):
     def save(self, entry: JournalEntry) -> None:
-        entry.id = self._db.write(_SAVE, *_row(entry))
+        entry.id = self._db.write(_SAVE, *_row(entry, {}))
 
     def save_new(self, entries: Sequence[JournalEntry]) -> None:
+        """The entries of one batch."""
+        known: dict[object, str] = {}
         with self._db.transaction():
             [(last,)] = self._db.rows("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'journal'")
             for number, entry in enumerate(entries, last + 1):
                 entry.id = number
-            self._db.write_many(_SAVE, map(_row, entries))
+            self._db.write_many(_SAVE, (_row(entry, known) for entry in entries))
 
     def set_state(self, entries: Iterable[JournalEntry], state: State) -> None:
         self._db.write_many("UPDATE journal SET state = ? WHERE id = ?", [(state, one.id) for one in entries])
@@ -128,29 +130,32 @@ class Journal(Table):
         return failed[1] if len(failed) == 2 else None
 
     def _select(self, where: str, *values: object) -> list[JournalEntry]:
-        select = f"SELECT id, scope, path, state, at, details, change_set FROM journal WHERE {where}"
+        select = f"SELECT id, scope, path, state, at, after_sha, details, change_set FROM journal WHERE {where}"
         return [_entry(row) for row in self._db.rows(select, *values)]
 
 
-def _row(entry: JournalEntry) -> tuple[object, ...]:
-    """A field that has its default is left out, since a restore writes thousands of rows."""
+def _row(entry: JournalEntry, known: dict[object, str]) -> tuple[object, ...]:
+    """`known` has the details that were written so far. Most of a batch's thousands of entries have the same."""
+    path, after = str(entry.path), entry.after
+    after_sha = after.fingerprint if after.kind == Kind.FILE else None
+    is_plain = entry.before.kind == Kind.MISSING and entry.target == path and not (entry.created or entry.lost)
+    key = (after.mode, *(after.owner or ())) if is_plain and after_sha and not entry.undoes else entry.id
+    details = known.get(key) or known.setdefault(key, _details(entry))
+    where = os.fsencode(str(entry.scope)), os.fsencode(path)
+    return entry.id or None, *where, str(entry.state), entry.at, after_sha, details, entry.change_set or None
+
+
+def _details(entry: JournalEntry) -> str:
+    """What has its default, or stands in a column, is left out."""
     details = {name: value for name, value in vars(entry).items() if value and name not in _APART}
     details.update(summary=entry.summary, before=_facts(entry.before), after=_facts(entry.after))
+    if entry.after.kind == Kind.FILE:
+        del details["after"]["fingerprint"]
     if not entry.has_undo:
         details["has_undo"] = False
-    if entry.target != (path := str(entry.path)):
+    if entry.target != str(entry.path):
         details["target"] = entry.target
-    after_sha = entry.after.fingerprint if entry.after.kind == Kind.FILE else None
-    where = os.fsencode(str(entry.scope)), os.fsencode(path)
-    return (
-        entry.id or None,
-        *where,
-        str(entry.state),
-        entry.at,
-        after_sha,
-        json.dumps(details),
-        entry.change_set or None,
-    )
+    return json.dumps(details)
 
 
 def _facts(side: Side) -> dict[str, object]:
@@ -158,7 +163,8 @@ def _facts(side: Side) -> dict[str, object]:
 
 
 def _entry(row: Any) -> JournalEntry:
-    number, scope, path, state, at, text, change_set = row
+    number, scope, path, state, at, after_sha, text, change_set = row
     details = {"target": os.fsdecode(path), **json.loads(text)}
-    details.update(before=Side(**details["before"]), after=Side(**details["after"]), change_set=change_set or "")
+    after = Side(**{"fingerprint": after_sha, **details["after"]})
+    details.update(before=Side(**details["before"]), after=after, change_set=change_set or "")
     return JournalEntry(as_path(scope), as_path(path), **details, state=State(state), at=at, id=number)

@@ -7,6 +7,7 @@ import shutil
 
 import pytest
 
+from healthd.system.platform import PLATFORM
 from tests.support.trees import skill, tree_of
 from tests.support.world import codes, content, write
 
@@ -234,3 +235,23 @@ def test_no_link_makes_a_restore_write_outside_the_workspace(world):
     for command in (["restore", ".claude"], ["recover", "--yes"]):
         world.run(*command)
         assert tree_of(outside) == {}
+
+
+def test_a_folder_that_its_agent_makes_during_the_restore_is_joined(world, monkeypatch):
+    deploy = skill(world.project / ".claude/skills/deploy")
+    world.run("diagnose")
+    then, flush_all = tree_of(deploy), PLATFORM.flush_all
+    shutil.rmtree(deploy)
+
+    def race(paths):
+        flush_all(paths)
+        if paths and not deploy.exists():
+            write(deploy / "assets/0.png", "The agent's.")
+
+    monkeypatch.setattr(PLATFORM, "flush_all", race)
+    assert "1 of 4 files were left as they are" in world.run("restore", deploy).err
+    assert tree_of(deploy.parent) == {
+        **{f"deploy/{name}": what for name, what in then.items()},
+        "deploy/assets/0.png": tree_of(deploy)["assets/0.png"],
+    }
+    assert content(deploy / "assets/0.png") == b"The agent's." and len(world.repairs()) == 3
