@@ -9,13 +9,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from fallbacks.formats import Format, LimitError
-from fallbacks.shapes import is_cut_of
+from fallbacks.shapes import is_cut_of, shape_fault
 from fallbacks.stand_ins import is_stand_in
 from healthd.checks.integrity.absence import judge_absence
+from healthd.checks.integrity.busy import is_clearly_no_wipe
 from healthd.checks.integrity.case import Case
 from healthd.checks.integrity.complaints import judge_keys, judge_refusal
 from healthd.checks.integrity.damage import judge_damage, judge_repeats
 from healthd.checks.integrity.recorder import Recorder, stays_good
+from healthd.checks.integrity.rewritten import Rewrite
 from healthd.checks.integrity.wipes import judge_wipe
 from healthd.model import OTHER_DAMAGE_PATIENCE, Damage, Finding, Intent, Kind, Resource, Severity, evidence_in
 from healthd.model.codes import guard
@@ -23,6 +25,7 @@ from healthd.model.codes.files import MAY_BE_EDITS, NEED_A_COPY
 from healthd.probes.files import exists, read_state, signature, signature_of
 from healthd.probes.git import GitError, IndexEntry
 from healthd.store import Label, PathMarks, StoreError, Version
+from healthd.store.blobs import LARGE
 from healthd.system.platform import PLATFORM
 from healthd.workspace.intent import DAY, RenameSearch
 from healthd.workspace.losses import Comparison, missing_lines, some
@@ -72,9 +75,10 @@ class _Pass:
                 version = newest.get(name)
                 if version and name not in marks and self._is_still(resource, version):
                     continue
-                case = self._case(
-                    resource, version if version and version.good else last_good.get(name), marks, version
-                )
+                if version is None and name not in marks and resource.is_only_kept and self._keep_new(resource):
+                    continue
+                good = version if version and version.good else last_good.get(name)
+                case = self._case(resource, good, marks, version)
                 if version and (case.state.kind is Kind.MISSING) != (name in scope.outline.gone):
                     self._look_again()
                 if name not in self._losses.files and (found := list(self._findings(case))):
@@ -104,6 +108,16 @@ class _Pass:
         self._scope.healthy[version.path] = (version.signature, version.git_oid)
         return True
 
+    def _keep_new(self, resource: Resource) -> bool:
+        """Copy a file that has no history to be judged by. False if there is more to say of it."""
+        name, entry, state = str(resource.path), self._entry(resource.path), read_state(resource.path)
+        is_plain = state.kind is Kind.FILE and state.link is None and len(state.data) < LARGE and self._git_answers
+        if not is_plain or shape_fault(state.data, resource.format) or is_stand_in(state.data):
+            return False
+        self._present[name] = entry
+        self._recorder.new(name, state, entry.oid if entry else None)
+        return True
+
     def _look_again(self) -> None:
         """A file has gone, or come back. Others may have too, and one look sees them all."""
         if not self._has_looked:
@@ -125,7 +139,8 @@ class _Pass:
             if state.link is not None:
                 scope.links[os.path.realpath(path)] = str(path)
             oid = (entry.oid if entry else None) if self._knows_index(path) else good and good.git_oid
-            case = Case(scope, resource, state, good, marks.get(str(path), {}), oid or None, newest)
+            rewrite = Rewrite.of(scope, resource, state, good)
+            case = Case(scope, resource, state, good, marks.get(str(path), {}), oid or None, newest, rewrite)
             if good is None or state.kind is not Kind.FILE or good.sha == state.sha or case.good_bytes() is not None:
                 return case
             # Another process may have replaced that copy. Its successor may be newer than `state`, so read both again.
@@ -199,7 +214,8 @@ class _Pass:
             if evidence_in(finding, Verdict) or _may_be_an_edit(case, finding):
                 self._recorder.suspect(case)
         elif not _is_half_written(case):
-            finding = self._judge_valid(case, judge_wipe(case) or self._judge_begun_anew(case))
+            wipe = None if is_clearly_no_wipe(case) else judge_wipe(case)
+            finding = self._judge_valid(case, wipe or self._judge_begun_anew(case))
         return finding
 
     def _judge_begun_anew(self, case: Case) -> Finding | None:
@@ -232,7 +248,7 @@ class _Pass:
 
     def _entry(self, path: Path) -> IndexEntry | None:
         try:
-            return self._scope.index_entry(path) if self._git_answers else None
+            return self._scope.index_entry(path) if self._git_answers and self._scope.repositories else None
         except GitError:
             self._git_answers = False
             return None
