@@ -161,11 +161,6 @@ class Resource:
 
     @property
     def is_only_kept(self) -> bool:
-        """It is copied, but nothing is known of what it should hold."""
-        return self.format is Format.BINARY and self.traits.shrinks
-
-    @property
-    def is_only_kept(self) -> bool:
         """Nothing parses it, and nothing is known to need it: a skill's asset, a memory note."""
         traits = self.traits
         is_plain = self.format in (Format.BINARY, Format.TEXT) and not (traits.validators or traits.acceptance)
