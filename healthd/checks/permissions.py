@@ -120,7 +120,7 @@ def _folders(scope: Scope) -> dict[Path, bool]:
     saved_in: dict[str, bool] = {}
     for name, resource in scope.inventory.resources.items():
         # The folders of state have a check of their own.
-        if resource.role is not Role.STATE:
+        if resource.role is not Role.STATE and not resource.is_only_kept:
             folder = name.rpartition("/")[0] or "/"
             saved_in[folder] = saved_in.get(folder, False) or _is_saved(resource)
     saved_in.update((str(own.path), True) for own in scope.inventory.declared(OwnFolder))

@@ -146,7 +146,7 @@ class _Process:
         self._pokes.cover([str(self._store.status_files.signals)])
         self._own_files.cover([str(self._store.home)])
         self._supervisor.schedule.set(self, {self._heartbeat_seconds: self._ask_for_heartbeat})
-        self._supervisor.sync()
+        self._supervisor.sync(is_routine=True)
         for service in self._services.values():
             service.mend()
 

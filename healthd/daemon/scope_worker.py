@@ -339,7 +339,7 @@ class ScopeWorker:
         folders += [str(repository.git_dir) for repository in scope.repositories]
         self._git_watch.cover()
         # What changed before a new watch began is caught by looking once more.
-        if self._watches.cover(folders) and scope.inventory.is_stale():
+        if self._watches.cover(folders, scope.inventory.ranks, scope.inventory.awaited) and scope.inventory.is_stale():
             with self._lock:
                 self._due.survey = True
             self._files_worker.due_in(_LOOK_DELAY)

@@ -5,7 +5,7 @@ import functools
 import logging
 import os
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from healthd.app.guard import Guard
@@ -27,6 +27,7 @@ from healthd.workspace.worktrees import admin_folders, linked_worktrees, reposit
 _STOP_SECONDS = 3
 _AWAIT_CORRECTION_SECONDS = 0.5
 _WORKTREE_DELAY = 0.05
+_SECONDS_FOR_EACH_ROOT = 1.5
 _log = logging.getLogger(__name__)
 
 
@@ -72,9 +73,9 @@ class Supervisor:
     def is_ready(self) -> bool:
         return all(worker.is_ready for worker in self.workers.values())
 
-    def sync(self) -> None:
-        """Start and stop workers, to match the registry."""
-        wanted = self._wanted()
+    def sync(self, *, is_routine: bool = False) -> None:
+        """Start and stop workers, to match the registry. It `is_routine` when nothing is known to have changed."""
+        wanted = self._wanted(is_routine)
         for key, worker in self.workers.items():
             if key not in wanted or worker.guard.whereabouts.has_left:
                 self._drop(key)
@@ -161,7 +162,7 @@ class Supervisor:
                 worker.look_at_everything()
         self.post()
 
-    def _wanted(self) -> list[Path]:
+    def _wanted(self, is_routine: bool) -> list[Path]:
         registry = self.store.registry
         self.store.db.refresh()
         with contextlib.suppress(StoreError):
@@ -173,7 +174,8 @@ class Supervisor:
             self._named = {where_now(self.store, root, at): at for root, at in self._named.items()}
             self._named = {root: at for root, at in self._named.items() if registry.of(root).forgotten_at < at}
         roots = list(dict.fromkeys([*self._named, *self._registered]))
-        return list(dict.fromkeys([*roots, *self._worktrees.of(roots), *[HOME_KEY] * self.covers_home]))
+        worktrees = self._worktrees.of(roots, is_routine=is_routine)
+        return list(dict.fromkeys([*roots, *worktrees, *[HOME_KEY] * self.covers_home]))
 
     def _drop(self, key: Path) -> None:
         worker = self.workers[key]
@@ -222,9 +224,15 @@ class _Worktrees:
         self._watches = Watches(source, self._on_change)
         self._telling: frozenset[str] = frozenset()
         self._lists: frozenset[str] = frozenset()
+        self._last: tuple[list[Path], list[Path], float] = [], [], 0.0
 
-    def of(self, roots: Iterable[Path]) -> list[Path]:
+    def of(self, roots: list[Path], *, is_routine: bool) -> list[Path]:
         """For each root, the same folder in every linked worktree of its repository."""
+        asked, answer, at = self._last
+        # Events tell of worktrees. Only a repository that is new goes unheard of, and many roots are slow to ask.
+        is_recent = time.monotonic() - at < len(roots) * _SECONDS_FOR_EACH_ROOT
+        if is_routine and is_recent and roots == asked and self._watches.is_complete:
+            return answer
         found: list[Path] = []
         lists: set[str] = set()
         telling: set[Path] = set()
@@ -241,6 +249,7 @@ class _Worktrees:
         # What changed before a new watch began is caught by looking once more.
         if self._watches.cover([*lists, *map(os.path.dirname, self._telling)]):
             self._worker.due_in(_WORKTREE_DELAY)
+        self._last = roots, found, time.monotonic()
         return found
 
     def _on_change(self, path: str, _is_folder: bool) -> None:

@@ -8,7 +8,7 @@ from fallbacks.formats import Format
 from healthd.mcp_entries.shape import EntryShape
 
 SERVER = "healthd"
-NEEDS_CONSENT = r"healthd[^ :]?( | [^;&|,]* )(trust|accept|--yes|-y|(--remedy=)?end-orphans)([^a-z-]|$)"
+NEEDS_CONSENT = r"healthd[^ :]?( | [^;&|,]* )(trust|accept|--yes|-y|(--remedy=)?(end-orphans|keep-sessions))([^a-z-]|$)"
 """Matches a command line that gives consent. It suits grep -E and RE2, and nests no quantifier."""
 NO_PROMPTS = "HEALTHD_MCP_NO_PROMPTS"
 """Set in a server's environment, it leaves the three prompts out."""

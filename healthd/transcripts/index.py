@@ -22,7 +22,7 @@ _INDEX, _SUMMARY = "transcripts", "transcripts-summary"
 _FORMAT = 3
 HUGE_BYTES = 2**30
 MOST_NAMED = 50
-_CATCH_UP_EVERY_SECONDS = 120
+_CATCH_UP_EVERY_SECONDS, _DAEMON_CATCHES_UP_EVERY_SECONDS = 120, 3600
 
 
 class Limits(NamedTuple):
@@ -61,7 +61,7 @@ def survey_transcripts(scope: Scope) -> Summary:
 
 def _summary_if_current(status_files: StatusFiles, kinds: list[Transcripts], limits: Limits) -> Summary | None:
     posted = status_files.read(_SUMMARY)
-    if not _is_usable(posted, limits) or (posted["has_backlog"] and _may_catch_up(posted)):
+    if not _is_usable(posted, limits) or (posted["has_backlog"] and _may_catch_up(status_files, posted)):
         return None
     digest, faulty, huge = 0, [], []
     for seen in _look(kinds):
@@ -77,7 +77,7 @@ def _update_index(status_files: StatusFiles, kinds: list[Transcripts], limits: L
     """Reads what has changed, and now and then some of what earlier runs only skimmed."""
     index, posted = status_files.read(_INDEX), status_files.read(_SUMMARY)
     known = index.get("scans", {}) if index.get("index") == _FORMAT else {}
-    catches_up = not _is_usable(posted, limits) or _may_catch_up(posted)
+    catches_up = not _is_usable(posted, limits) or _may_catch_up(status_files, posted)
     everything = list(_look(kinds))
     # Of one that is too large to resume or to mend, its size says all.
     present = [seen for seen in everything if seen.size <= max(HUGE_BYTES, limits.largest_bytes)]
@@ -114,9 +114,10 @@ def _is_usable(posted: dict[str, Any], limits: Limits) -> bool:
     return posted.get("index") == _FORMAT and posted["limits"] == list(limits)
 
 
-def _may_catch_up(posted: dict[str, Any]) -> bool:
-    """Not on every run, so that a command that is repeated stays quick."""
-    return bool(abs(time.time() - posted["caught_up_at"]) > _CATCH_UP_EVERY_SECONDS)
+def _may_catch_up(status_files: StatusFiles, posted: dict[str, Any]) -> bool:
+    """Not on every run, so that a command that is repeated stays quick, and the daemon idle."""
+    every = _DAEMON_CATCHES_UP_EVERY_SECONDS if status_files.is_daemons else _CATCH_UP_EVERY_SECONDS
+    return bool(abs(time.time() - posted["caught_up_at"]) > every)
 
 
 def _look(kinds: list[Transcripts]) -> Iterator[Seen]:

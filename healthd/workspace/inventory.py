@@ -54,7 +54,7 @@ class Inventory:
         for path in found.named:
             if is_credentials(path.rpartition("/")[2]) and (one := self.resources.get(path)):
                 self.resources[path] = replace(one, traits=replace(one.traits, secret=True))
-        self.links = {path for path in survey.links if not (ignored and self.ignores(path))}
+        self.links = {path for path in survey.links - self.resources.keys() if not (ignored and self.ignores(path))}
         self._declarations: dict[type, list[Any]] = {}
         for declaration in survey.declarations:
             for kind in type(declaration).__mro__:

@@ -97,7 +97,7 @@ class Scope:
         self.links = {real: path for real, path in self.links.copy().items() if path in inventory.resources}
         inner = map(self._inner_repository, inventory.folders)
         self.repositories = list(dict.fromkeys(filter(None, [self.repository, *inner])))
-        self.record_folders(inventory, [path for path in self.outline.dangling if path in now])
+        self.record_folders(inventory, [path for path in self.outline.dangling if not inventory.ignores(path)])
         self._inventory = inventory
         return inventory
 
@@ -175,6 +175,8 @@ class Scope:
             found = known.get(above)
             for one in reversed(asked):
                 has_own = answers(f"{one}/.git") and exists(f"{one}/.git")
+                # What is left of a clone, as in a skill that was copied in part, is no repository.
+                has_own = has_own and (os.path.isfile(f"{one}/.git") or exists(f"{one}/.git/objects"))
                 found = known[one] = (has_own and Repository.at(Path(one))) or found
         return known.get(folder)
 

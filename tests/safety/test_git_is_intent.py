@@ -224,7 +224,7 @@ def test_a_vanished_folder_costs_no_git_process_for_each_file(world, command, mo
     world.git(*command)
     calls, run = [], subprocess.run
     monkeypatch.setattr(subprocess, "run", lambda line, **options: calls.append(line) or run(line, **options))
-    assert world.json("diagnose")["status"] == "healthy"
+    assert codes(world.json("diagnose")) == ["folder.lost"] * (command[0] == "clean")
     assert 0 < len([line for line in calls if line[0] == "git"]) < 20
 
 

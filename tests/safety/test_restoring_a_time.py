@@ -255,3 +255,14 @@ def test_a_folder_that_its_agent_makes_during_the_restore_is_joined(world, monke
         "deploy/assets/0.png": tree_of(deploy)["assets/0.png"],
     }
     assert content(deploy / "assets/0.png") == b"The agent's." and len(world.repairs()) == 3
+
+
+def test_instructions_that_are_a_link_get_their_text_back_through_it(world):
+    real, link = write(world.project / "docs/rules.md", "Old.\n"), world.project / "CLAUDE.md"
+    link.symlink_to("docs/rules.md")
+    world.run("diagnose")
+    time = now()
+    write(real, "New.\n")
+    world.run("diagnose")
+    world.run("restore", ".", "--at", time)
+    assert (content(real), link.is_symlink()) == (b"Old.\n", True)

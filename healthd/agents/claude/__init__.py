@@ -50,6 +50,7 @@ _ASK = (
     "*healthd *trust*",
     "*healthd *accept*",
     "*healthd *end-orphans*",
+    "*healthd *keep-sessions*",
 )
 
 

@@ -99,7 +99,8 @@ def _judge_blank(case: Case, had_content: bool) -> Finding | None:
     if not may_be_blank(resource):
         return case.finding(Damage.EMPTY, "is empty")
     if not resource.required:
-        if had_content:
+        # Nothing is known of what a program does with such a file.
+        if had_content and not (resource.is_only_kept and resource.traits.is_tidied):
             return case.finding(Damage.EMPTY, "has been emptied", level=Severity.WARNING)
         is_wanted = resource.is_used_in_safe_mode and case.scope.switches.safe_mode
         return case.finding(Damage.EMPTY, "is empty") if is_wanted else None

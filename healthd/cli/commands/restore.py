@@ -25,8 +25,8 @@ def command(path: str, at: str | None, number: int | None, dry_run: bool, to: st
     Examples:
       healthd restore .mcp.json
       healthd restore .mcp.json --version 12
-      healthd restore ~/.claude/skills/deploy
-      healthd restore .claude --at yesterday --dry-run
+      healthd restore skills/deploy
+      healthd restore . --at yesterday --dry-run
     """
     if at is not None and number is not None:
         raise click.UsageError("Give --at or --version, not both.")
