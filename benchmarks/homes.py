@@ -35,7 +35,7 @@ _BY_A_PERSON = {
 }
 _SENT = {
     "claude": ("CLAUDE-RULES", "How to deploy", "How to stowed", "CLAUDE-NOTE"),
-    "codex": ("CODEX-RULES", "How to audit"),
+    "codex": ("CODEX-RULES", "audit/SKILL.md"),
 }
 
 

@@ -20,6 +20,7 @@ from healthd.workspace.losses import some
 from healthd.workspace.scope import Scope
 
 _MOST_LINKS = 40
+_COARSE_SECONDS = 0.02
 
 
 class _InTheWay(Exception):
@@ -66,7 +67,7 @@ class Restoration:
                 entry = self._entry_of(path)
                 if path in self._tree.links:
                     self._plan_link(path, entry, self._tree.links[path])
-                elif self._at and self._link_at(entry) is not None and os.lstat(entry).st_mtime > self._at:
+                elif self._link_at(entry) is not None and self._is_newer_than_its_files(path, entry):
                     self._add(path, entry, self._state_at(entry), MISSING)
                     self._unlinked.append(entry)
             except _InTheWay as why:
@@ -75,6 +76,11 @@ class Restoration:
                 link = self._tree.links.get(path, "")
                 if link and not self._scope.holds(os.path.realpath(os.path.join(os.path.dirname(path), link))):
                     self._foreign.append(path)
+
+    def _is_newer_than_its_files(self, path: str, link: str) -> bool:
+        """The first release recorded no links, so their absence from a tree proves nothing."""
+        first = min((one.at for name, one in self._tree.files.items() if is_within(name, path)), default=0.0)
+        return os.lstat(link).st_ctime > first - _COARSE_SECONDS
 
     def _plan_link(self, path: str, entry: str, text: str) -> None:
         now = self._state_at(entry)

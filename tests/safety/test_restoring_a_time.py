@@ -96,7 +96,9 @@ def expected(then, before):
     tree = {name: what for name, what in before.items() if not below(name, then)}
     for name, what in then.items():
         if inside := below(name, before):
-            target = os.path.join(os.path.dirname(name), what)
+            target = name
+            while isinstance(then.get(target), str):
+                target = os.path.join(os.path.dirname(target), then[target])
             if not inside <= below(target, then):
                 continue
             tree = {other: kept for other, kept in tree.items() if not other.startswith(f"{name}/")}
@@ -119,7 +121,13 @@ def test_any_time_comes_back_and_undo_takes_it_away(world, seed):
     before = tree_of(top)
     for time, then in editor.chance.sample([one for one in seen if one[1]], 3):
         done = world.json("restore", top.parent, "--at", time)
-        assert tree_of(top) == expected(then, before), done
+        after, wanted = tree_of(top), expected(then, before)
+        # Such a folder is filled with what lay behind the link.
+        filled = tuple(f"{name}/" for name in then if name not in wanted)
+        assert wanted.keys() <= after.keys(), done
+        assert {name: what for name, what in after.items() if not name.startswith(filled)} == {
+            name: what for name, what in wanted.items() if not name.startswith(filled)
+        }, done
         if done["actions"]:
             undone = world.run("undo")
             assert (undone.status, tree_of(top)) == (0, before), undone.err
