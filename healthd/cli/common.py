@@ -68,7 +68,7 @@ def open_session(folder: str | None = None, *, lenient: bool = False) -> "Sessio
     from healthd.app.session import Session
 
     session = Session(start_folder(folder), home=covers_home(), lenient=lenient, roams=True)
-    session.store.db.use_large_cache()
+    session.store.db.use_much_memory()
     return session
 
 

@@ -48,6 +48,7 @@ class Database:
         """Why the last write failed, or why none can be made."""
         self.epoch = 0
         """Grows whenever another file takes this one's place."""
+        self.may_use_much_memory = False
         self._migrations = migrations
         self._lock = threading.RLock()
         self._inode: int | None = None
@@ -129,8 +130,9 @@ class Database:
             return sorted(self.path.with_name(name) for name in os.listdir(self.path.parent) if name.startswith(prefix))
         return []
 
-    def use_large_cache(self) -> None:
+    def use_much_memory(self) -> None:
         """For a short command, which may write thousands of rows at once. The daemon stays small instead."""
+        self.may_use_much_memory = True
         with contextlib.suppress(StoreError):
             self.rows(f"PRAGMA cache_size = -{_LARGE_CACHE_KIB}")
 

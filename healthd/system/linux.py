@@ -125,6 +125,10 @@ class Linux(Portable):
             # Unless this is set, glibc raises it, and each large table that Python rebuilds leaves a resident hole.
             _libc().mallopt(_M_MMAP_THRESHOLD, 128 * 2**10)
 
+    def give_back_memory(self) -> None:
+        with contextlib.suppress(AttributeError):
+            _libc().malloc_trim(0)
+
     def _is_remote(self, path: Path) -> bool:
         real = os.path.realpath(path)
         remote = (point for point, kind in self.mounts() if kind.startswith(("nfs", "cifs", "smb")))

@@ -88,6 +88,9 @@ class Portable:
     def keep_heap_small(self) -> None:
         """Keep a process with many short-lived threads small."""
 
+    def give_back_memory(self) -> None:
+        """Return what has been freed to the system."""
+
     def system_settings(self, *, etc: str, library: str) -> str:
         """The folder of a program's settings for all users, by its name here and on macOS."""
         return f"/etc/{etc}"

@@ -15,8 +15,8 @@ from healthd.store.thinning import thin
 from healthd.store.versions import Sighting
 from healthd.workspace.scope import Scope
 
-_BATCH_BYTES = 2 * 2**20
-_BATCH_FILES = 1000
+# What a batch took stays resident, so the daemon's are small.
+_BATCH_BYTES, _BATCH_FILES, _TIMES_IN_A_COMMAND = 2**19, 200, 16
 # File times are coarse: a second write within this long might leave the signature as it was.
 _SETTLED_NS = 50_000_000
 _END_WITH_HEALTH = (Label.ACCEPTED, Label.UNDONE, Label.RENAMED, Label.SPARE, Label.BREAKER)
@@ -90,7 +90,8 @@ class Recorder:
 
     def _count(self, state: FileState) -> None:
         self._bytes += len(state.data)
-        if self._bytes > _BATCH_BYTES or len(self._waiting) + len(self._new) >= _BATCH_FILES:
+        times = _TIMES_IN_A_COMMAND if self._scope.store.db.may_use_much_memory else 1
+        if self._bytes > times * _BATCH_BYTES or len(self._waiting) + len(self._new) >= times * _BATCH_FILES:
             self.flush()
 
     def _may_copy(self, path: str, state: FileState) -> bool:

@@ -2,6 +2,7 @@
 
 from healthd.daemon.services import Service
 from healthd.store.pruning import tidy_if_due
+from healthd.system.platform import PLATFORM
 
 _ASK_EVERY_SECONDS = 120
 
@@ -14,3 +15,5 @@ class StoreMaintenance(Service):
 
     def work(self) -> None:
         tidy_if_due(self.supervisor.store)
+        # A restore or a first copy of thousands of files would else stay resident.
+        PLATFORM.give_back_memory()
