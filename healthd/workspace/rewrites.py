@@ -31,16 +31,19 @@ def rewrite_of(traits: Traits, was: Any, now: Any, older: Older, nearby: Callabl
         return _stale_entries(traits, was, now, older)
     differ = Differ(traits)
     changes = list(differ.between(was, now))
-    if len(changes) < _SEVERAL or not any(one.is_loss for one in changes):
+    if not _may_be_stale(changes):
         return None
     held = {one.keys for other in nearby() for one in differ.between({}, other)}
     changes = _without_moves([one for one in changes if not (one.is_loss and one.keys in held)])
-    if not any(one.is_loss for one in changes):
+    if not _may_be_stale(changes):
         return None
     matches: list[tuple[int, Rewrite]] = []
+    last_edit: set[Keys] = set()
     for steps, (version, document) in enumerate(older(), 1):
         own = list(differ.between(document, now))
-        if lost := _undone(changes, own, steps):
+        if steps == 1:
+            last_edit = {one.keys for one in differ.between(document, was)}
+        if lost := _undone(changes, own, steps) or ([] if own else _values_undone(changes, last_edit)):
             matches.append((len(own), Rewrite(lost, version)))
         if not own:
             break
@@ -56,10 +59,33 @@ def still_lost(traits: Traits, rewrite: Rewrite, was: Any, now: Any) -> Rewrite 
     if traits.busy:
         gone = set(_entries(traits, was)) - set(_entries(traits, now))
     else:
-        gone = {one.keys for one in Differ(traits).between(was, now) if one.is_loss}
-    lost = [one for one in rewrite.lost if one.keys in gone]
-    several = min(_SEVERAL, sum(one.is_loss and one.sort is not Sort.ALLOW_LIST for one in rewrite.lost))
-    return rewrite._replace(lost=lost) if len(lost) >= several else None
+        gone = {one.keys for one in Differ(traits).between(was, now) if one.is_loss or one in rewrite.lost}
+    counted = [one for one in rewrite.lost if one.sort is not Sort.ALLOW_LIST]
+    lost = [one for one in counted if one.keys in gone]
+    return rewrite._replace(lost=lost) if lost and len(lost) >= min(_SEVERAL, len(counted)) else None
+
+
+def _may_be_stale(changes: list[Difference]) -> bool:
+    if len(changes) < _SEVERAL:
+        return any(map(_is_a_lost_guard, changes))
+    return any(one.was is not MISSING for one in changes)
+
+
+def _is_a_lost_guard(change: Difference) -> bool:
+    """Not an item of a list such as `disabled`, which a command switches on and off."""
+    return change.is_loss and (change.sort is Sort.HOOK or _list_of(change)[-1:] == ("deny",))
+
+
+def _values_undone(changes: list[Difference], last_edit: set[Keys]) -> list[Difference]:
+    """Settings of separate edits. To go from one profile to the next changes the same ones each time."""
+    undone = [one for one in changes if one.was is not MISSING and (one.sort is Sort.SETTING or _lost_items(one))]
+    is_stale = (
+        len(set(map(_act_of, undone))) >= _SEVERAL
+        and any(one.sort is Sort.SETTING for one in undone)
+        and not any(one.sort is Sort.ENTRY for one in changes)
+        and not all(any(_overlap(one.keys, keys) for keys in last_edit) for one in undone)
+    )
+    return undone if is_stale else []
 
 
 def _without_moves(changes: list[Difference]) -> list[Difference]:
@@ -102,7 +128,7 @@ def _is_covered(rule: Difference, now: Any, among: int) -> bool:
 
 
 def _undone(changes: list[Difference], from_older: list[Difference], steps: int) -> list[Difference]:
-    """What was lost, if the file is that older version but for a small change, and undoes more than one edit."""
+    """What was lost, if the file is that older version but for a small change, and undoes a guard or several edits."""
     own = {one.server or one.keys for one in from_older}
     if len(own) > _MOST_OWN_CHANGES:
         return []
@@ -123,7 +149,10 @@ def _undone(changes: list[Difference], from_older: list[Difference], steps: int)
     count = len(acts) - replaced.total()
     new_entries = sum(one.was is MISSING and one.sort is Sort.ENTRY and not _list_of(one) for one in from_older)
     if len(entries) > replaced.total():
-        is_stale = count >= _SEVERAL and count > new_entries
+        # An agent adds to an allow list by itself, so that change does not show a person's hand.
+        is_untouched = all(one.sort is Sort.ALLOW_LIST and not _lost_items(one) for one in from_older)
+        lost_a_guard = is_untouched and sum(map(_is_a_lost_guard, entries)) > replaced.total()
+        is_stale = lost_a_guard or (count >= _SEVERAL and count > new_entries)
     else:
         grown = {_list_of(one) for one in changes if one.was is MISSING} - {()}
         settings = [one for one in lost if one.sort is Sort.SETTING and _list_of(one) not in grown]

@@ -65,7 +65,8 @@ def describe(rewrite: rewrites.Rewrite) -> str:
         what = " and ".join(name for sort, name in names.items() if sort in sorts)
         return f"has lost {len(rewrite.lost):,} {what} in one write: {went}"
     when = time.strftime("%Y-%m-%d %H:%M", time.localtime(version.at))
-    return f"has gone back to an older version ({version.id}, of {when}), and lost what was added since: {went}"
+    how = "set" if any(not one.is_loss and one.sort is Sort.SETTING for one in rewrite.lost) else "added"
+    return f"has gone back to an older version ({version.id}, of {when}), and lost what was {how} since: {went}"
 
 
 def _names(found: Iterable[placeholders.Redacted]) -> list[str]:

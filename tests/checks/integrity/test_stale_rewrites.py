@@ -133,6 +133,20 @@ def test_other_agents_deny_rules(world, name, text):
     assert codes(world.json("recover", "--yes")) == [] and (world.home / name).read_text() == whole
 
 
+@pytest.mark.parametrize(
+    ("later", "own"),
+    [
+        ([settings("abc")], {}),
+        ([settings(deny="abc")], {"allow": "abx"}),
+        ([settings(model="sonnet"), settings(model="sonnet", verbose=True)], {}),
+    ],
+)
+def test_an_older_version_that_lacks_one_guard_or_the_values_of_two_edits(world, path, later, own):
+    assert codes(seen(world, path, settings(), *later, settings(**own))) == ["config.wiped"]
+    assert codes(world.json("recover", "--yes")) == []
+    assert load(path) == (settings(deny="abc", **own) if own else later[-1])
+
+
 MANY = [f"number-{n}" for n in range(60)]
 WIDER = settings() | {"permissions": {"deny": ["Bash"]}}
 STATUS = {"type": "command", "command": "true", "padding": 0}
@@ -142,7 +156,8 @@ STATUS = {"type": "command", "command": "true", "padding": 0}
     "versions",
     [
         pytest.param([settings(), settings(allow=MANY), settings()], id="an allow list is pruned"),
-        pytest.param([settings(), settings("abc"), settings(), settings(deny="abc"), settings()], id="one is undone"),
+        pytest.param([settings(), settings("b"), settings("b", "b")], id="one goes at a time"),
+        pytest.param([settings(model=one, theme=one) for one in ("dark", "light", "auto", "dark")], id="profiles"),
         pytest.param([settings(), settings(model="a", verbose=True), settings()], id="values are toggled"),
         pytest.param([settings(), settings(statusLine=STATUS), settings()], id="one table is undone"),
         pytest.param([settings(), settings(companyAnnouncements=list("abc")), settings()], id="one list is undone"),
