@@ -111,6 +111,9 @@ def import_history(session: Session, source: IO[bytes], name: str) -> Imported:
         store.status_files.poke(key)
     absent = [root for root in wanted if root not in registered]
     done = Imported(archive.manifest, placed, merged, registered, absent, _is_over_size(store))
+    if home:
+        # Agents also keep things for projects that were never workspaces.
+        note_move(store, Path(archive.manifest.home), Path(places.user_home()), key=HOME_KEY)
     for old, new in done.moved:
         note_move(store, old, new)
     return done

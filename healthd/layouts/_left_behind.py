@@ -24,12 +24,16 @@ class Move(NamedTuple):
     """Every path that the project has had."""
     reused_at: float = math.inf
     """Since when another folder is at the old path. What was written later is that one's."""
+    apart: tuple[str, ...] = ()
+    """The folders in it that have a move of their own."""
 
     def of(self, path: object) -> str | None:
         """Where a folder of the project is now. None for any other, such as a sibling whose name begins alike."""
         if not isinstance(path, str) or not is_within(path, self.old):
             return None
         if is_within(self.new, self.old) and is_within(path, self.new):
+            return None
+        if any(is_within(path, one) for one in self.apart):
             return None
         moved = f"{self.new}{path[len(str(self.old)) :]}"
         return moved if is_folder(moved) else None

@@ -14,7 +14,7 @@ from healthd.layouts.path_keys import PathKeys
 from healthd.model import Finding, FindingWith, Intent, Severity
 from healthd.model.codes.moves import MOVED
 from healthd.modules import instances_in
-from healthd.probes.files import exists, or_none
+from healthd.probes.files import exists, is_within, or_none
 from healthd.probes.git import Repository
 from healthd.store import State, Store, StoreError
 from healthd.system import places
@@ -34,8 +34,10 @@ class Stranded(NamedTuple):
 
 def move_findings(scope: Scope) -> Iterator[Finding]:
     store, notes = scope.store, scope.store.notes.on(scope.key, MOVED_FROM)
+    notes = {old: note for old, note in notes.items() if not _came_with_the_home(store, scope.key, old)}
+    move_of = _move_of_the_home if scope.is_home else _move
     moves = {
-        old: _move(store, scope.root, old, note) for old, note in sorted(notes.items(), key=lambda one: -one[1]["at"])
+        old: move_of(store, scope.root, old, note) for old, note in sorted(notes.items(), key=lambda one: -one[1]["at"])
     }
     waiting = set()
     for keys in _all_keys():
@@ -51,16 +53,21 @@ def move_findings(scope: Scope) -> Iterator[Finding]:
             yield _finding(scope, keys, moves[old], found[old], Path(old))
     with contextlib.suppress(StoreError):
         for old in notes.keys() - waiting:
-            if time.time() - notes[old]["at"] > _KEPT_SECONDS:
+            if time.time() - notes[old]["at"] <= _KEPT_SECONDS:
+                continue
+            # A project may be cloned at any time after an import, and what was accepted must stay so.
+            if notes[old]["seen"] is None:
+                store.notes.put(scope.key, MOVED_FROM, old, {**notes[old], "rests_until": time.time() + DAY})
+            else:
                 store.notes.clear(scope.key, MOVED_FROM, old)
 
 
 def accept_move(store: Store, root: Path, old: Path) -> bool:
-    """Leave what the agents keep under `old` where it is. False if the project at `root` was never there."""
-    if store.notes.get(root, MOVED_FROM, str(old)) is None:
-        return False
-    _close(store, root, str(old), [keys.agent for keys in _all_keys()])
-    return True
+    """Leave what the agents keep under `old` where it is. False if neither `root` nor the home was there."""
+    scopes = [key for key in (root, HOME_KEY) if store.notes.get(key, MOVED_FROM, str(old))]
+    for key in scopes:
+        _close(store, key, str(old), [keys.agent for keys in _all_keys()])
+    return bool(scopes)
 
 
 def in_words(left: list[Left]) -> str:
@@ -77,19 +84,22 @@ def _can_follow(left: list[Left]) -> bool:
 
 
 def _finding(scope: Scope, keys: PathKeys, move: Move, left: list[Left], old: Path) -> Finding:
-    message = f"{keys.title} still keeps {in_words(left)} under this project's old path, {old}."
+    where = "the paths that projects had in the old home" if scope.is_home else "this project's old path"
+    message = f"{keys.title} still keeps {in_words(left)} under {where}, {old}."
     impact = f"{keys.title} starts without that in the new place."
     advice = [one.advice for one in left if isinstance(one, Stuck)]
     if not _can_follow(left):
         return Finding(MOVED, message, old, Severity.INFO, advice=" ".join(advice), impact=impact)
-    if first := _must_go_first(scope, keys):
+    if first := None if scope.is_home else _must_go_first(scope, keys):
         advice.append(f"First run `healthd recover` in {first}, which was at this path and has its own there.")
     finding = FindingWith(MOVED, message, old, impact=impact, evidence=None if first else Stranded(keys, move))
-    if advice:
-        finding.advice = " ".join([*advice, MOVED.advice.replace("{path}", shlex.quote(str(old)))])
     tried = (one for one in scope.store.journal.in_scope(HOME_KEY) if one.code == MOVED.name and one.at > move.at)
     latest = next((one for one in tried if one.fault.startswith(keys.title) and one.fault.endswith(f" {old}.")), None)
     finding.intent = Intent.UNDONE if latest and latest.state is State.UNDONE else None
+    if finding.intent:
+        advice.append(f"To move them after all, run `healthd recover --only {shlex.quote(str(old))}`.")
+    if advice:
+        finding.advice = " ".join([*advice, MOVED.advice.replace("{path}", shlex.quote(str(old)))])
     return finding
 
 
@@ -120,6 +130,21 @@ def _move(store: Store, root: Path, name: str, note: dict[str, Any]) -> Move:
     if repository and inner and old.parts[-len(inner) :] == inner and not exists(top := old.parents[len(inner) - 1]):
         return move._replace(old=top, new=repository.top)
     return move
+
+
+def _move_of_the_home(store: Store, home: Path, name: str, note: dict[str, Any]) -> Move:
+    """After an import. It is that of each project that is here by now, unless that has moved on or was accepted."""
+    apart = tuple(
+        old
+        for key, old, own in store.notes.everywhere(MOVED_FROM)
+        if key != HOME_KEY and is_within(old, name) and (own["closed"] or not _came_with_the_home(store, key, old))
+    )
+    return Move(Path(name), home, home, note["at"], (name,), apart=apart)
+
+
+def _came_with_the_home(store: Store, key: Path, old: str) -> bool:
+    homes = store.notes.on(HOME_KEY, MOVED_FROM) if key != HOME_KEY else {}
+    return any(is_within(old, one) and key == places.user_home() / Path(old).relative_to(one) for one in homes)
 
 
 def _close(store: Store, root: Path, old: str, agents: list[str]) -> None:

@@ -32,7 +32,7 @@ _LARGEST_COMPARED = 2**20
 
 
 def proposals_for(scope: Scope, finding: Finding, name: str) -> Iterator[Proposal]:
-    stranded, home = evidence_in(finding, Stranded), scope.home
+    stranded, home = evidence_in(finding, Stranded), scope if scope.is_home else scope.home
     if stranded is None or home is None:
         return
     # The policy goes by the home's settings, since the files are the home's.

@@ -12,6 +12,7 @@ import pytest
 from healthd.agents.claude._left_behind import key_of
 from healthd.moves import note_move
 from healthd.recovery import settling
+from tests.support.archives import change_machine
 from tests.support.moving import claude_folder, claude_session, enter, furnish, gemini_project, moved_findings, rename
 from tests.support.world import codes, content, snapshot, write
 
@@ -184,6 +185,23 @@ def test_memory_that_was_imported_into_another_home_follows(world, monkeypatch):
     for command in (["backup", "import", archive], ["diagnose"], ["restore", "~"], ["recover", "--yes"]):
         world.run(*command)
     assert names_in(world, world.project) == ["memory/MEMORY.md"] and codes(world.json("diagnose")) == []
+
+
+def test_imported_memory_follows_a_project_that_was_no_workspace_once_it_is_here(world, monkeypatch):
+    old, archive = world.home, world.base / "history.tar"
+    for name in ("shop", "shop-api"):
+        write(claude_folder(world, old / name) / "memory/MEMORY.md", f"- A fact from {name}.\n")
+    world.run("backup", "export", archive)
+    change_machine(world, monkeypatch)
+    world.run("backup", "import", archive)
+    world.run("restore", "~")
+    assert moved_findings(world) == []
+    (world.home / "shop").mkdir()
+    assert codes(world.json("recover", "--yes")) == []
+    assert names_in(world, world.home / "shop") == names_in(world, old / "shop-api") == ["memory/MEMORY.md"]
+    (world.home / "shop-api").mkdir()
+    [finding] = moved_findings(world)
+    assert world.run("accept", finding["path"]).status == 0 and moved_findings(world) == []
 
 
 def test_a_long_path_has_the_key_that_the_real_agent_gave_it():
