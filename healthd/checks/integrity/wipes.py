@@ -116,7 +116,7 @@ def _redaction(case: Case, past: _Past | None) -> losses.Redaction | None:
 def _against_history(case: Case, past: _Past, present: bytes) -> tuple[str | None, str]:
     """With the hash of the version that a stale rewrite went back to."""
     resource, traits = case.resource, case.resource.traits
-    if past.is_ours:
+    if past.is_ours or past.is_an_undo:
         _note_shrinking(case, None)
         return None, ""
     is_config = _is_a_config(resource)
@@ -131,7 +131,7 @@ def _against_history(case: Case, past: _Past, present: bytes) -> tuple[str | Non
     from healthd.checks.integrity.quiet_losses import describe, find_rewrite
 
     rewrite = find_rewrite(case, step.comparison, past.suspects)
-    if rewrite is None or (shrunk and not rewrite.back_to) or past.is_an_undo or case.is_gits_doing:
+    if rewrite is None or (shrunk and not rewrite.back_to) or case.is_gits_doing:
         return shrunk, ""
     return describe(rewrite), rewrite.back_to.sha if rewrite.back_to else ""
 

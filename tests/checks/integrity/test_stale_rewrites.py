@@ -208,6 +208,14 @@ def test_healthds_own_ways_back_and_gits_are_edits(world):
     assert load(path) == settings()
 
 
+def test_an_undo_that_brings_back_a_much_smaller_good_version(world, path):
+    seen(world, path, {"model": "opus"}, settings())
+    new, old = world.store().versions.of(path)
+    for command in (["restore", path, "--version", old.id], ["restore", path, "--version", new.id], ["undo"]):
+        assert world.run(*command).status == 0
+    assert codes(world.json("diagnose")) == [] and load(path) == {"model": "opus"}
+
+
 def test_a_folder_that_is_restored_to_a_time_and_an_integration_that_is_removed(world, path):
     seen(world, path, settings())
     then = datetime.now().isoformat()
