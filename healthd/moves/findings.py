@@ -34,11 +34,10 @@ class Stranded(NamedTuple):
 
 def move_findings(scope: Scope) -> Iterator[Finding]:
     store, notes = scope.store, scope.store.notes.on(scope.key, MOVED_FROM)
-    notes = {old: note for old, note in notes.items() if not _came_with_the_home(store, scope.key, old)}
+    with_the_home = {old for old in notes if _came_with_the_home(store, scope.key, old)}
     move_of = _move_of_the_home if scope.is_home else _move
-    moves = {
-        old: move_of(store, scope.root, old, note) for old, note in sorted(notes.items(), key=lambda one: -one[1]["at"])
-    }
+    newest_first = sorted(notes.keys() - with_the_home, key=lambda old: -notes[old]["at"])
+    moves = {old: move_of(store, scope.root, old, notes[old]) for old in newest_first}
     waiting = set()
     for keys in _all_keys():
         found = {old: list(keys.find(move)) for old, move in moves.items() if keys.agent not in notes[old]["closed"]}
@@ -51,15 +50,9 @@ def move_findings(scope: Scope) -> Iterator[Finding]:
         # One path at a time, so that each merges with what has followed before.
         for old in (movable or [old for old, left in found.items() if left])[:1]:
             yield _finding(scope, keys, moves[old], found[old], Path(old))
-    with contextlib.suppress(StoreError):
-        for old in notes.keys() - waiting:
-            if time.time() - notes[old]["at"] <= _KEPT_SECONDS:
-                continue
-            # A project may be cloned at any time after an import, and what was accepted must stay so.
-            if notes[old]["seen"] is None:
-                store.notes.put(scope.key, MOVED_FROM, old, {**notes[old], "rests_until": time.time() + DAY})
-            else:
-                store.notes.clear(scope.key, MOVED_FROM, old)
+    for old in notes.keys() - waiting:
+        if time.time() - notes[old]["at"] > _KEPT_SECONDS:
+            _retire(store, scope.key, old)
 
 
 def accept_move(store: Store, root: Path, old: Path) -> bool:
@@ -145,6 +138,15 @@ def _move_of_the_home(store: Store, home: Path, name: str, note: dict[str, Any])
 def _came_with_the_home(store: Store, key: Path, old: str) -> bool:
     homes = store.notes.on(HOME_KEY, MOVED_FROM) if key != HOME_KEY else {}
     return any(is_within(old, one) and key == places.user_home() / Path(old).relative_to(one) for one in homes)
+
+
+def _retire(store: Store, key: Path, old: str) -> None:
+    """An import's note only rests, since a project may be cloned at any time."""
+    with contextlib.suppress(StoreError), store.db.transaction():
+        if (note := store.notes.get(key, MOVED_FROM, old)) and note["seen"] is None:
+            store.notes.put(key, MOVED_FROM, old, {**note, "rests_until": time.time() + DAY})
+        else:
+            store.notes.clear(key, MOVED_FROM, old)
 
 
 def _close(store: Store, root: Path, old: str, agents: list[str]) -> None:
