@@ -133,6 +133,20 @@ def test_other_agents_deny_rules(world, name, text):
     assert codes(world.json("recover", "--yes")) == [] and (world.home / name).read_text() == whole
 
 
+@pytest.mark.parametrize(
+    ("later", "own"),
+    [
+        ([settings("abc")], {}),
+        ([settings(deny="abc")], {"allow": "abx"}),
+        ([settings(model="sonnet"), settings(model="sonnet", verbose=True)], {}),
+    ],
+)
+def test_an_older_version_that_lacks_one_guard_or_the_values_of_two_edits(world, path, later, own):
+    assert codes(seen(world, path, settings(), *later, settings(**own))) == ["config.wiped"]
+    assert codes(world.json("recover", "--yes")) == []
+    assert load(path) == (settings(deny="abc", **own) if own else later[-1])
+
+
 MANY = [f"number-{n}" for n in range(60)]
 WIDER = settings() | {"permissions": {"deny": ["Bash"]}}
 STATUS = {"type": "command", "command": "true", "padding": 0}
@@ -142,7 +156,8 @@ STATUS = {"type": "command", "command": "true", "padding": 0}
     "versions",
     [
         pytest.param([settings(), settings(allow=MANY), settings()], id="an allow list is pruned"),
-        pytest.param([settings(), settings("abc"), settings(), settings(deny="abc"), settings()], id="one is undone"),
+        pytest.param([settings(), settings("b"), settings("b", "b")], id="one goes at a time"),
+        pytest.param([settings(model=one, theme=one) for one in ("dark", "light", "auto", "dark")], id="profiles"),
         pytest.param([settings(), settings(model="a", verbose=True), settings()], id="values are toggled"),
         pytest.param([settings(), settings(statusLine=STATUS), settings()], id="one table is undone"),
         pytest.param([settings(), settings(companyAnnouncements=list("abc")), settings()], id="one list is undone"),
@@ -191,6 +206,14 @@ def test_healthds_own_ways_back_and_gits_are_edits(world):
     for command in (["restore", path, "--version", old.id], ["restore", path, "--version", new.id], ["undo"]):
         assert world.run(*command).status == 0 and codes(world.json("diagnose")) == []
     assert load(path) == settings()
+
+
+def test_an_undo_that_brings_back_a_much_smaller_good_version(world, path):
+    seen(world, path, {"model": "opus"}, settings())
+    new, old = world.store().versions.of(path)
+    for command in (["restore", path, "--version", old.id], ["restore", path, "--version", new.id], ["undo"]):
+        assert world.run(*command).status == 0
+    assert codes(world.json("diagnose")) == [] and load(path) == {"model": "opus"}
 
 
 def test_a_folder_that_is_restored_to_a_time_and_an_integration_that_is_removed(world, path):
