@@ -18,8 +18,8 @@ from fallbacks.formats.errors import LimitError
 from fallbacks.formats.limits import check_json_depth, check_size
 
 Keys = tuple[str, ...]
-_SECTION_LENGTH = 2**11
-_LARGE_VALUE = 2**14
+_SECTION_LENGTH = 2**9
+_LARGE_VALUE = 2**11
 _SPACE = re.compile(r"[ \t\r\n]*")
 _COLON = re.compile(r"[ \t\r\n]*:[ \t\r\n]*")
 # Stands for the members beyond a section's end. No document has it.
@@ -47,9 +47,6 @@ class Changes(NamedTuple):
     before: Any
     after: Any
     """The two documents, less the members and items of sections that did not change."""
-    old_text: bytes
-    new_text: bytes
-    """Of the sections that did."""
     sections: "Sections"
     """Of the new version."""
 
@@ -105,13 +102,13 @@ class Sections(NamedTuple):
             return None
         empty: type[Any] = dict if () in self.names else list
         before, after = (functools.reduce(_merged, parts, empty()) for parts in (old_parts, new_parts))
-        return Changes(before, after, b",".join(old_texts), b",".join(new_texts), sections)
+        return Changes(before, after, sections)
 
     def _divide(self, text: str, at: int, keys: Keys) -> int:
         """Note commas in the object or list that starts here, and is not empty. Returns its end."""
         place, names = _Place(keys, text[at] == "["), []
         while True:
-            at = _past(_SPACE, text, at + 1)
+            before, at = at, _past(_SPACE, text, at + 1)
             if not place.is_list:
                 name, at = _FORGETFUL.raw_decode(text, at)
                 if not isinstance(name, str):
@@ -122,6 +119,10 @@ class Sections(NamedTuple):
                 at = _FORGETFUL.raw_decode(text, at)[1]
             else:
                 at = _end_if_small(text, at) or self._divide(text, at, (*keys, name))
+            # Or else a change to a small neighbour would have all of a long string parsed.
+            if at - before > _LARGE_VALUE and self.commas[-1] < before and text[before] == ",":
+                self.commas.append(before)
+                self.places.append(place)
             if text[at := _past(_SPACE, text, at)] != ",":
                 break
             if at - self.commas[-1] >= _SECTION_LENGTH:

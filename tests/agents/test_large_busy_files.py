@@ -8,6 +8,7 @@ import pytest
 
 from fallbacks.formats import readers
 from healthd.app.guard import Guard
+from healthd.checks.integrity import check_files
 from healthd.checks.integrity.check_files import check_file
 from healthd.mcp_entries.config import McpConfig
 from healthd.system import clock
@@ -67,6 +68,15 @@ def test_a_small_fault_is_found_and_lasts_through_rewrites(watched, old, new, co
     for _ in range(3):
         assert watched.save(watched.config.advance().replace(old, new, 1)) == [code]
     assert watched.save() == []
+
+
+def test_a_version_is_copied_though_the_next_arrives_while_it_is_judged(watched, monkeypatch):
+    judge, text = check_files.judge_damage, watched.config.advance()
+    monkeypatch.setattr(
+        check_files, "judge_damage", lambda case: (by_rename(watched.path, watched.config.advance()), judge(case))[1]
+    )
+    assert watched.save(text) == []
+    assert watched.versions.last_good_bytes(watched.path) == text.encode()
 
 
 def test_a_wipe_in_steps_is_found(watched):

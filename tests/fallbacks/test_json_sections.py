@@ -119,5 +119,13 @@ def test_little_is_parsed_of_a_real_rewrite(indent):
             [*projects[:9], (f"/new/{len(projects)}", projects[9][1].copy()), *projects[9:]]
         )
         changes = sections.changes(old, new := config.advance().encode(), edits_between(old, new))
-        assert len(changes.new_text) < 30_000
+        assert len(json.dumps(changes.after)) < 30_000
         old, sections = new, changes.sections
+
+
+def test_neither_a_long_neighbour_nor_the_rest_of_a_record_is_parsed():
+    records = {str(number): {"list": [f"{number} {one}" * 20 for one in range(60)], "n": 1} for number in range(20)}
+    old = json.dumps({"n": 1, "long": "x" * 50_000, **records}).encode()
+    new = old.replace(b'"n": 1', b'"n": 22')
+    changes = Sections.of(old).changes(old, new, edits_between(old, new))
+    assert changes.after["n"] == changes.after["19"]["n"] == 22 and len(json.dumps(changes.after)) < len(new) / 8

@@ -16,10 +16,10 @@ _LEFT_WITHOUT_A_STEP = 0.9
 
 def is_clearly_no_wipe(case: Case) -> bool:
     """Whether the parts that changed show that `judge_wipe`, which reads both versions whole, would find nothing."""
-    resource, good, changes = case.resource, case.good, case.changes
+    resource, good, rewrite = case.resource, case.good, case.rewrite
     # In any other config, a setting that went may be a loss too.
     is_known = resource.traits.busy or resource.role is not Role.CONFIG
-    if changes is None or good is None or not is_known or resource.traits.blank_template:
+    if not (rewrite and rewrite.changes and good and is_known) or resource.traits.blank_template:
         return False
     # A wipe may be open, or the file may have been as healthd left it in between.
     if good != case.newest or case.scope.store.journal.of(resource.path, good.seen_at):
@@ -30,7 +30,7 @@ def is_clearly_no_wipe(case: Case) -> bool:
     return not (
         len(case.state.data) < good.size * _LEFT_WITHOUT_A_STEP
         or _has_lost_an_entry(case, good)
-        or (resource.role is Role.CONFIG and may_have_placeholder(changes.new_text, changes.old_text))
+        or (resource.role is Role.CONFIG and may_have_placeholder(*rewrite.edited_texts()))
     )
 
 

@@ -206,6 +206,8 @@ class _Pass:
         return repeat or wipe
 
     def _judge_changed(self, case: Case) -> Finding | None:
+        # Asked first: by the time that a large file is judged, the next version may always have taken its place.
+        was_whole = case.rewrite is not None and not _is_half_written(case)
         finding = _damage_in(case)
         if finding and finding.code.kind == Damage.UNCHECKED:
             return finding
@@ -213,7 +215,7 @@ class _Pass:
             finding.intent = Intent.GIT if case.is_gits_doing else None
             if evidence_in(finding, Verdict) or _may_be_an_edit(case, finding):
                 self._recorder.suspect(case)
-        elif not _is_half_written(case):
+        elif was_whole or not _is_half_written(case):
             wipe = None if is_clearly_no_wipe(case) else judge_wipe(case)
             finding = self._judge_valid(case, wipe or self._judge_begun_anew(case))
         return finding

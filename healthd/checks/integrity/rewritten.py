@@ -24,6 +24,7 @@ _OFTEN_SECONDS = 600
 # Then the copy is read from the store again, which shows that all that it rests on is sound.
 _HELD_SECONDS = 300
 _MOST_HELD = 8
+_CONTEXT = 32
 
 
 class Held(NamedTuple):
@@ -73,6 +74,14 @@ class Rewrite:
 
         sections = self.base.sections or Sections.of(old)
         return sections and sections.changes(old, new, self.edits)
+
+    def edited_texts(self) -> tuple[bytes, bytes]:
+        """What the edits put in, and what they took out, each with the text around it."""
+        old, new = self.base.data, self._state.data
+        return (
+            b"\0".join(new[max(0, one.new_start - _CONTEXT) : one.new_end + _CONTEXT] for one in self.edits),
+            b"\0".join(old[max(0, one.start - _CONTEXT) : one.end + _CONTEXT] for one in self.edits),
+        )
 
     def keep(self, scope: Scope) -> None:
         """Put the new bytes into the store."""
