@@ -9,7 +9,7 @@ from healthd.checks.scope_state import is_gone
 from healthd.memory.backlog import queued_from
 from healthd.probes.files import exists
 from healthd.probes.processes import daemons_holding
-from healthd.store import DAEMON_LOCK, Store, scope_id
+from healthd.store import DAEMON_LOCK, Label, Store, scope_id
 from healthd.system import places
 from healthd.workspace.scope import HOME_KEY
 
@@ -40,8 +40,9 @@ def status(store: Store) -> dict[str, Any]:
 
 
 def guarded_files(store: Store) -> list[dict[str, Any]]:
-    """Of the home and each workspace, as they are now. Credentials are only checked, so they are not among them."""
+    """Of the home and each workspace, as they are now. What is only checked, as credentials are, is left out."""
     from healthd.app.guard import Guard
+    from healthd.databases.tracking import GONE, as_recorded
 
     of_daemon = map(Path, (store.status_files.daemon() or {}).get("workspaces", ()))
     files: dict[str, dict[str, Any]] = {}
@@ -49,6 +50,10 @@ def guarded_files(store: Store) -> list[dict[str, Any]]:
         scope = Guard(store, root, lenient=True).scope
         roles = dict.fromkeys(scope.inventory.links, "link")
         roles |= {path: one.role.value for path, one in scope.inventory.resources.items() if not one.traits.secret}
+        for one in as_recorded(scope):
+            is_let_go = one.signature == GONE and Label.ACCEPTED in store.marks.of(one.path)
+            if one.is_copied(scope) and scope.may_copy(one.real) and not one.record.left_out and not is_let_go:
+                roles[str(one.path)] = "database"
         for path in sorted(roles):
             facts = {"path": path, "workspace": str(scope.root), "role": roles[path], "gone": not exists(path)}
             files.setdefault(path, facts)

@@ -15,6 +15,7 @@ _MOST_NAMED = 50
 def check_left_out(scope: Scope) -> Iterator[Finding]:
     """Nothing that would be guarded is past a limit of size."""
     found = [one for one in dict.fromkeys(scope.inventory.declared(LeftOut)) if not scope.inventory.ignores(one.path)]
+    found = [one for one in found if one.is_partly or not scope.store.versions.knows(one.path)]
     for one in found[:_MOST_NAMED]:
         what = f"{'only part' if one.is_partly else 'no copy'} of {scope.show(one.path)}"
         yield Finding(LEFT_OUT, f"healthd keeps {what}: {one.reason}.", one.path)

@@ -32,8 +32,11 @@ def nested_files(survey: Survey, markers: Collection[str]) -> Iterator[str]:
         view = View(waiting.popleft(), wants)
         entries, every_name = view.read()
         folders_left, entries_left = folders_left - 1, entries_left - len(every_name)
-        if view.folder != root and (not others.isdisjoint(every_name) or names.is_made_by_a_tool(every_name)):
+        is_another = not others.isdisjoint(every_name)
+        if view.folder != root and (is_another or names.is_made_by_a_tool(view.folder, every_name)):
             not_searched.add(view.folder)
+            if is_another and ".git" not in every_name:
+                survey.declare(LeftOut(Path(view.folder), "it is a workspace of its own, so run `healthd init` in it"))
             continue
         survey.searched.append(view)
         for entry in entries:

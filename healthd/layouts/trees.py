@@ -88,7 +88,8 @@ class Trees:
             self._walked.add(folder)
             self._may_hang = remote_mount_of(folder) is not None
             entries, every_name = survey.look(folder, _wants(rule), may_hang=self._may_hang)
-            if folder != top and (names.is_made_by_a_tool(every_name) or (rule.is_loose and ".git" in every_name)):
+            is_a_clone = rule.is_loose and ".git" in every_name
+            if folder != top and (is_a_clone or names.is_made_by_a_tool(folder, every_name)):
                 survey.views.pop()
                 continue
             for entry in entries:

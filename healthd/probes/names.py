@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from healthd.probes.files import is_credentials, read_state
+from healthd.probes.files import exists, is_credentials, read_state
 
 
 def _words(text: str) -> frozenset[str]:
@@ -22,10 +22,11 @@ _OF_PROGRAMS = BUILT | _words(
     " credentials secrets tokens keys auth oauth accounts"
 )
 _MARKS_OF_THE_MADE = frozenset({"pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"})
+_OF_A_VENV = _words("bin lib lib64 include share Scripts Lib Include")
 _PASSING_NAMES = frozenset({".DS_Store", "Thumbs.db", "4913", ".git", ".coverage", ".eslintcache", "nohup.out"})
 _PASSING_STARTS = (".healthd-", ".#", ".~lock.", "~$", ".nfs", ".tmp", ".goutputstream-", ".fuse_hidden")
 _PASSING_ENDS = (
-    *("~", "#", ".swp", ".swo", ".swn", ".swx", ".kate-swp", "___jb_tmp___", "___jb_old___", ".tmp", ".crdownload"),
+    *("~", ".swp", ".swo", ".swn", ".swx", ".kate-swp", "___jb_tmp___", "___jb_old___", ".tmp", ".crdownload"),
     *(
         ".pyc",
         ".pyo",
@@ -42,7 +43,7 @@ _DATABASE_ENDS = tuple(
 _OF_A_LOG = r"history|log|session|transcript|rollout|event|audit|metric|usage|cost|trace|[0-9a-f]{8}|\d{4}-\d\d"
 _DATA = r"(\.(json|ya?ml|toml|txt|ini|conf|pickle|enc))?"
 _SECRET = (
-    rf"(.*[-_.])?(token|secrets?|creds|credentials?|passwords?|cookies|(api|private|secret)[-_]?keys?|auth){_DATA}"
+    rf"(?!design.token)(.*[-_.])?(token|secrets?|creds|credentials?|passwords?|cookies|(api|private|secret)[-_]?keys?|auth){_DATA}"
     r"|client_secret.*\.json|.*\.(env|jks|keystore|kdbx|ppk|p8)|\.envrc|\.pgpass|\.htpasswd|id_(rsa|ecdsa|ed25519)[-_]\w+"
 )
 _MAY_BE_SECRET = ("token", "key", "account", "auth", "cred", "secret")
@@ -52,6 +53,7 @@ _SECRET_FIELD = (
 )
 _HINT = re.compile(r"token|secret|cred|pass|cookie|key|auth|account|env|id_|rc$|\.(?:p|jks|kdbx)(?!y$|ng$|df$)")
 _NO_DATA = (".md", ".mdx", ".mdc", ".py", ".js", ".cjs", ".mjs", ".ts", ".tsx", ".sh", ".go", ".rs", ".rb", ".html")
+_FOLDERS_OF_SECRETS = ("/credentials/", "/secrets/")
 _LARGEST_SECRET = 2**16
 
 
@@ -63,9 +65,10 @@ def is_wanted_folder(name: str, *, is_loose: bool = False) -> bool:
     return not is_loose or not (name.lower() in _OF_PROGRAMS or name.lower().endswith(("-cache", "_cache", "-logs")))
 
 
-def is_made_by_a_tool(names: list[str]) -> bool:
+def is_made_by_a_tool(folder: str, names: list[str]) -> bool:
     """Whether a folder with these names in it is a virtual environment or a cache, whatever it is called."""
-    return not _MARKS_OF_THE_MADE.isdisjoint(names)
+    is_a_venv = folder.endswith("/venv") and _OF_A_VENV.issuperset(names)
+    return is_a_venv or not _MARKS_OF_THE_MADE.isdisjoint(names)
 
 
 def is_wanted_file(name: str, *, is_loose: bool = False) -> bool:
@@ -73,12 +76,13 @@ def is_wanted_file(name: str, *, is_loose: bool = False) -> bool:
         return name.endswith(".lock") and name[:-5].lower() in _OF_PACKAGES
     if name.startswith(_PASSING_STARTS) or name in _PASSING_NAMES or ".tmp." in name or ".tmp-" in name:
         return False
-    if name.endswith(("-wal", "-shm", "-journal")) and "." in name:
+    if name[0] == name[-1] == "#" or (name.endswith(("-wal", "-shm", "-journal")) and "." in name):
         return False
     lower = name.lower()
     if is_loose and not lower.endswith(".md"):
         is_of_a_log = ".log." in lower or (lower.endswith((".jsonl", ".ndjson")) and re.search(_OF_A_LOG, lower))
-        if is_of_a_log or "cache" in lower or ".sqlite" in lower or is_database(lower):
+        is_a_cache = "cache" in lower and not lower.endswith(_NO_DATA)
+        if is_of_a_log or is_a_cache or ".sqlite" in lower or is_database(lower):
             return False
     if not _HINT.search(lower):
         return True
@@ -88,7 +92,10 @@ def is_wanted_file(name: str, *, is_loose: bool = False) -> bool:
 
 def holds_credentials(path: str, name: str) -> bool:
     """A name such as `tokens.json` leaves it open, so the file is read."""
-    lower = name.lower()
+    lower, folder = name.lower(), path[: -len(name)]
+    # A skill may have such a name, and so may a folder of prose or code about them.
+    if folder.endswith(_FOLDERS_OF_SECRETS) and not lower.endswith(_NO_DATA) and not exists(f"{folder}SKILL.md"):
+        return True
     if lower.endswith(_NO_DATA) or not (_HINT.search(lower) and any(word in lower for word in _MAY_BE_SECRET)):
         return False
     return re.search(_SECRET_FIELD, read_state(Path(path), limit=_LARGEST_SECRET).data) is not None

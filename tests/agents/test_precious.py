@@ -19,6 +19,7 @@ AT_HOME = """
 .claude/projects/-work-shop/memory/MEMORY.md .claude/projects/-work-shop/memory/deep/note.md .claude/plans/a.md
 .claude/agent-memory/tester/MEMORY.md .claude/hooks/unnamed.sh .claude/rules/_draft.md .claude/agents/README.md
 .claude/output-styles/a.md .claude/themes/a.json .claude/keybindings.json .claude/workflows/a.js .claude/statusline.sh
+.claude/clear-cache.sh
 .claude/plugins/data/a/notes.jsonl .claude/my-notes/a.txt .claude/commands/logs/tail.sh .agents/AGENTS.md
 .codex/memories/MEMORY.md .codex/memories/skills/a/b.py .codex/agents/a.toml .codex/automations/a/automation.toml
 .gemini/tmp/shop/memory/MEMORY.md .gemini/tmp/shop/.project_root .gemini/tmp/shop/1234/plans/a.md .gemini/projects.json
@@ -86,7 +87,8 @@ def test_a_home_is_kept_without_its_caches_and_stays_declared_once_gone(world):
 def test_a_skill_is_kept_whole_but_for_dependencies_and_credentials(world):
     skill = world.project / ".claude/skills/cache"
     names = ("README.md", ".config", "uv.lock", "broken.json", "build/a.py", "credentials.py", "é ü/tokens.json")
-    kept = fill(skill, [*names, "inner/SKILL.md"])
+    kept = fill(skill, [*names, "inner/SKILL.md", "secrets/how.md", "docs/venv/how.txt", "C#", "design-token.json"])
+    fill(skill, ("secrets/prod.txt", "credentials/github.json", "venv/lib/a.py", "#SKILL.md#"))
     kept |= {write(skill / "SKILL.md", SKILL), write(skill / "a.png", b"\0\xff"), write(skill / "__init__.py", "")}
     fill(skill, ("node_modules/a.js", "any/pyvenv.cfg", "any/bin/pip", ".git/config", ".SKILL.md.swp", "__pycache__/a"))
     fill(skill, (".env", "prod.env", "id_rsa", "credentials.json", "token.json", "api_key.txt", ".ssh/config"))
@@ -159,7 +161,9 @@ def test_nested_instructions_are_found_but_not_those_of_others(world, monkeypatc
     assert not guarded(world)
     write(world.project / ".gitignore", "*.local.md\n")
     world.git("init", "-q")
-    assert left_out(world) == [] and set(guarded(world)) == kept
+    assert left_out(world) == [str(world.project / "app")] and set(guarded(world)) == kept
+    world.run("-C", str(world.project / "app"), "diagnose")
+    assert left_out(world) == []
     inventory = inventories(world)[0]
     fill(world.project, ["a/b/code.py"])
     assert not inventory.is_stale()

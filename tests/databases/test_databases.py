@@ -59,6 +59,12 @@ def test_the_check_takes_no_lock_from_a_program_that_calls_it(world, state):
     database.close()
 
 
+def test_those_that_get_snapshots_are_among_the_guarded_files(world, state):
+    make(world.home / ".codex/logs_2.sqlite", text="logged")
+    files = world.json("status", "--files")["files"]
+    assert [(one["path"], one["role"]) for one in files] == [(str(state), "database")]
+
+
 def test_snapshots_are_taken_when_changed_and_due(world, state, looks, monkeypatch):
     make(world.home / ".codex/logs_2.sqlite", text="logged")
     world.run("diagnose")

@@ -28,6 +28,7 @@ _MEMORY = guarding.memory({".inbox skills": SWEPT, ".extraction*": None})
 
 def _project(survey: Survey) -> None:
     survey.search_for("gemini", "GEMINI.md", "GEMINI.local.md")
+    survey.guard_if_present(survey.root / ".geminiignore", *WHOLE.files[:2], traits=WHOLE.files.traits)
     folder = survey.root / ".gemini"
     if survey.has(folder):
         guarding.guard_own_folder(survey, folder, _TITLE, _IN_A_PROJECT)
