@@ -36,4 +36,6 @@ def _message(scope: Scope, lost: LostFolder) -> str:
     if link := lost.tree.links.get(str(lost.path)):
         return f"The link {shown}, to {link}, was deleted."
     title, place = (lost.declared.title, f", in {shown}") if lost.declared else (f"The folder {shown}", "")
+    if lost.set_aside:
+        return f"{title} was moved to {scope.show(lost.set_aside)}, where it is not read ({lost.size}{place})."
     return f"{title} was deleted ({lost.size}{place})." if lost.is_gone else f"{title} has lost {lost.size}{place}."

@@ -92,7 +92,7 @@ def show_actions(actions: list[Action]) -> None:
 
 
 def _undo_command(action: Action, *, is_one: bool) -> str:
-    if is_one:
+    if is_one and not action.summary.startswith("Take back the accept"):
         return f"healthd undo {action.id}"
     return "" if action.remedy == "undo" else "healthd undo"
 

@@ -24,12 +24,14 @@ def restore_folder(scope: Scope, _finding: Finding, lost: LostFolder) -> Iterato
             raise HealthdError("no_copy", f"Nothing could be brought back: {'; '.join(restoration.lost)}.")
         return replace(proposal, also=tuple(restoration.changes), is_batch=True, lost=restoration.lost, prepare=None)
 
+    known = map(scope.inventory.resources.get, lost.tree.files)
+    is_identity = bool(lost.tree.files) and all(one and scope.comes_back_unasked(one) for one in known)
     proposal = Proposal(
         NAME,
         f"Bring back {lost.size} in {scope.show(lost.path)}.",
         "Each is as healthd last saw it. Files made since are kept.",
         prepare=with_changes,
-        why_ask="you may have meant it to go",
+        why_ask="" if is_identity else "you may have meant it to go",
         acts_on=(*((path, one.sha) for path, one in lost.tree.files.items()), *lost.tree.links.items()),
     )
     yield proposal

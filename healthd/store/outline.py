@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -55,6 +55,13 @@ class Deletions(Table):
             f"REPLACE INTO deletions SELECT ?1, ?2, ?3, NULL, ?4 WHERE NOT EXISTS ({lasts})",
             [(os.fsencode(scope), os.fsencode(path), now, batch) for path in paths],
         )
+
+    def join(self, scope: Path, batches: Collection[float]) -> None:
+        """Make them one batch, with their links."""
+        first = min(batches)
+        for table in ("deletions", "folder_links"):
+            update = f"UPDATE {table} SET batch = ? WHERE scope = ? AND batch = ?"
+            self._db.write_many(update, [(first, os.fsencode(scope), batch) for batch in batches])
 
     def end(self, paths: Iterable[str]) -> None:
         now, update = time.time(), "UPDATE deletions SET until = ? WHERE path = ? AND until IS NULL"

@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import itertools
 import os
 import threading
 import time
@@ -11,13 +12,15 @@ from typing import NamedTuple
 
 from healthd.layouts.declarations import PreciousFolder
 from healthd.model import Intent, Kind, Resource, Role
-from healthd.probes.files import exists, is_folder, is_within, modified_ns, read_state
+from healthd.probes.files import exists, is_folder, is_within, modified_ns, or_none, read_state
 from healthd.probes.git import GitError
+from healthd.probes.globs import is_pattern
 from healthd.store import Label, State, StoreError, Version
 from healthd.store.outline import FolderLink
 from healthd.store.timeline import Timeline, Tree
+from healthd.system import places
 from healthd.system.platform import PLATFORM
-from healthd.workspace.intent import DAY, RenameSearch
+from healthd.workspace.intent import DAY, RenameSearch, deleted_again
 from healthd.workspace.losses import share_missing
 from healthd.workspace.scope import Memo, Scope
 
@@ -38,6 +41,8 @@ class LostFolder(NamedTuple):
     begun_anew: frozenset[str]
     """The files that went with it, and have been written again."""
     intent: Intent | None
+    set_aside: Path | None = None
+    """Its new name, under which no agent reads it."""
 
     @property
     def size(self) -> str:
@@ -117,6 +122,7 @@ class _Search:
         self.scope = scope
         self.resources = scope.inventory.resources
         self.declared = {str(one.path): one for one in scope.inventory.declared(PreciousFolder)}
+        self.listed = {_folder_of(scope.root, entry.path) for entry in scope.settings.files} - {str(scope.root)}
         self.renames = RenameSearch(scope.root, scope.inventory.folders, scope.store)
         self.born_at = functools.cache(PLATFORM.born_at)
         self.is_folder = functools.cache(is_folder)
@@ -138,6 +144,10 @@ class _Search:
         return Timeline(store.versions.in_scope(key), self.deletions, store.folder_links.in_scope(key))
 
     @functools.cached_property
+    def is_tended(self) -> bool:
+        return bool(self.scope.store.status_files.daemon()) and not self.scope.switches.paused
+
+    @functools.cached_property
     def newest(self) -> dict[str, Version]:
         return {one.path: one for one in self.timeline.versions}
 
@@ -156,17 +166,19 @@ class _Batch:
         # A version that was recorded along with the batch is of a file that has come back.
         self._before = timeline.at(batch - 1e-6).files
         self._marks = self._scope.store.marks.in_scope(self._scope.key)
+        self._is_gone = functools.cache(self._has_gone)
         self._links = {str(one.path): one.link for one in timeline.links if one.batch == batch}
         self._intents = {path: self._scope.gits_intent(path, search.newest.get(path)) for path in paths}
         paths = [path for path in paths if path in search.newest and self._intents[path] is not Intent.GIT]
-        moved = set(filter(self._was_moved, paths))
+        self._new_names = {path: name for path in paths if (name := self._new_name(path))}
+        moved = {path for path in self._new_names if not self._was_set_aside(path)}
         self._missing = sorted(path for path in paths if path not in moved)
         went = {one.path: one.at for one in timeline.deletions if one.batch == batch}
         self._end = max(went.values())
         others = [path for path in self._before if path not in self._intents]
         self._back = {path for path in others if path in went or self._is_in_a_new_folder(path)}
         self._left = [path for path in others if path not in self._back]
-        self._lost_in = _tally(path for path in self._missing if not _is_tidied(resources[path]))
+        self._lost_in = _tally(path for path in self._missing if not self._may_be_tidied(resources[path]))
         self._left_in, self._moved_in = _tally(self._left), _tally(moved)
 
     def losses(self) -> Iterator[LostFolder]:
@@ -184,6 +196,7 @@ class _Batch:
         if is_within(scope.root, folder) or self._moved_in[folder] >= lost:
             return False
         is_an_agents = not declared.keys().isdisjoint([folder, *_folders_above(folder)])
+        is_an_agents = is_an_agents or folder in self._search.listed
         if not (is_an_agents or is_within(folder, scope.root)):
             return False
         if left:
@@ -212,18 +225,18 @@ class _Batch:
         # An agent may keep its main config beside its folder, under the same name.
         starts = (*inside, f"{folder}.") if declared and self._is_gone(folder) else inside
         missing = [path for path in self._missing if path.startswith(inside) or _is_beside(path, starts[1:])]
-        files = {
-            path: search.newest[path]
-            for path in missing
-            if not (resources[path].required or self._scope.comes_back_unasked(resources[path]))
-        }
+        optional = [path for path in missing if not resources[path].required]
+        asked_for = [path for path in optional if not self._comes_back_unasked(path)]
+        # Without a daemon to bring them back, their going must still be a warning.
+        files = {path: search.newest[path] for path in asked_for or ([] if search.is_tended else optional)}
         is_precious = any(is_within(one, folder) or is_within(folder, one) for one in search.declared)
         # The rest of an install comes back with its required files.
         if not files or (not is_precious and any(resources[path].required for path in missing)):
             return None
         is_ours, intent = _in_journal(self._scope, Path(min(files)), files[min(files)].seen_at)
-        if is_ours or self._was_renamed_and_edited(folder, files):
+        if is_ours or self._was_renamed_and_edited(folder, files) or self._went_to_another_scope(folder, files):
             return None
+        set_aside = self._new_name_of_folder(folder, min(files))
         links = {path: text for path, text in self._links.items() if is_within(path, folder) or is_within(folder, path)}
         if declared is None:
             inner = [one for path, one in search.declared.items() if self._lost_in[path] == self._lost_in[folder]]
@@ -234,10 +247,23 @@ class _Batch:
             self._is_gone(folder),
             Tree(files, {path: text for path, text in links.items() if not os.path.islink(path)}),
             frozenset(path for path in self._back if path.startswith(starts)),
-            intent or next(filter(None, map(self._intents.get, files)), None),
+            intent or next(filter(None, map(self._intents.get, files)), Intent.RENAMED if set_aside else None),
+            set_aside,
         )
 
-    def _is_gone(self, folder: str) -> bool:
+    def _may_be_tidied(self, resource: Resource) -> bool:
+        """A program may clear out the state that nothing requires, but not a folder that the settings name."""
+        if resource.role is not Role.STATE or resource.required or resource.traits.is_tidied:
+            return resource.traits.is_tidied
+        return not any(is_within(resource.path, one) and not self._search.is_folder(one) for one in self._search.listed)
+
+    def _comes_back_unasked(self, path: str) -> bool:
+        scope, resource = self._scope, self._search.resources[path]
+        if not scope.comes_back_unasked(resource) or path in self._new_names:
+            return False
+        return not deleted_again(scope.store, resource.path, self._marks.get(path, {}))
+
+    def _has_gone(self, folder: str) -> bool:
         if not self._search.is_folder(folder):
             return True
         seen = max((one.seen_at for path, one in self._before.items() if path.startswith(f"{folder}/")), default=0)
@@ -249,13 +275,36 @@ class _Batch:
             return False
         return version.at < (self._search.born_at(os.path.dirname(path)) or 0) < self._end
 
-    def _was_moved(self, path: str) -> bool:
+    def _new_name(self, path: str) -> str | None:
         # What a removed link led to is where it always was.
         if self._links and not self._links.keys().isdisjoint(_folders_above(path)):
-            return False
+            return None
         mark = self._marks.get(path, {}).get(Label.RENAMED)
         found = mark.value if mark and exists(mark.value) else self._search.renames.new_name(self._search.newest[path])
-        return found is not None and not any(part in str(found) for part in _TRASH)
+        return None if found is None or any(part in str(found) for part in _TRASH) else str(found)
+
+    def _was_set_aside(self, path: str) -> bool:
+        """With an agent's folder or its memory, as by `mv memory memory.old`. A skill is turned off that way."""
+        search = self._search
+        gone = (one for one in _folders_above(path) if one in search.declared and self._is_gone(one))
+        return self._new_names[path] not in search.resources and any(one not in self._skills for one in gone)
+
+    @functools.cached_property
+    def _skills(self) -> set[str]:
+        return {os.path.dirname(path) for path in self._intents if self._search.resources[path].role is Role.TASK}
+
+    def _new_name_of_folder(self, folder: str, file: str) -> Path | None:
+        name, below = self._new_names.get(file, ""), file.removeprefix(folder)
+        return Path(name.removesuffix(below)) if name.endswith(below) else None
+
+    def _went_to_another_scope(self, folder: str, files: dict[str, Version]) -> bool:
+        """As a skill does that is moved from a project to the home, or back."""
+        scope, version = self._scope, files[min(files)]
+        if folder not in self._skills or not is_within(folder, scope.root):
+            return False
+        roots = [scope.visited, *scope.store.registry.registered()] if scope.is_home else [places.user_home()]
+        found = (or_none(os.lstat, os.path.join(root, os.path.relpath(version.path, scope.root))) for root in roots)
+        return any(one and (one.st_ino, one.st_mtime_ns) == (version.inode, version.mtime_ns) for one in found)
 
     def _has_changed(self, path: str) -> bool:
         """At about the time of the batch."""
@@ -307,9 +356,10 @@ def _in_journal(scope: Scope, path: Path, seen_at: float) -> tuple[bool, Intent 
     return False, Intent.DELETED_AGAIN if was_repaired else None
 
 
-def _is_tidied(resource: Resource) -> bool:
-    """A program may clear out the state that nothing requires."""
-    return resource.traits.is_tidied or (resource.role is Role.STATE and not resource.required)
+def _folder_of(root: Path, entry: str) -> str:
+    """The path in `[[files]]`, as far as it is no pattern."""
+    fixed = itertools.takewhile(lambda part: not is_pattern(part), Path(os.path.expanduser(entry)).parts)
+    return os.path.normpath(root.joinpath(*fixed))
 
 
 def _is_beside(path: str, starts: tuple[str, ...]) -> bool:

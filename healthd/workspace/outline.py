@@ -6,7 +6,7 @@ import os
 import stat
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Set
 from pathlib import Path
 
 from healthd.probes.files import exists, is_within
@@ -15,6 +15,7 @@ from healthd.system.deadline import status_of
 
 PRIVATE_FOLDERS = "private folders 1"
 _TOGETHER_SECONDS = 1.0
+_TRICKLE_SECONDS, _FEWEST_IN_A_TRICKLE = 10.0, 4
 _OPEN_TO_ALL = 0o055
 
 
@@ -37,8 +38,8 @@ class Outline:
         store = self._store
         with self._lock:
             paths = store.versions.names_in(self._key)
-            is_absent = functools.cache(_is_absent)
-            suspects = [path for path in paths if not is_absent(path.rpartition("/")[0])]
+            is_missing = functools.cache(is_absent)
+            suspects = [path for path in paths if not is_missing(path.rpartition("/")[0])]
             gone = frozenset(paths).difference(suspects).union(single := list(filter(_is_gone, suspects)))
             self.gone, self.dangling = gone, frozenset(filter(os.path.islink, single))
             links = list(store.folder_links.lasting(self._key))
@@ -50,7 +51,10 @@ class Outline:
                 with contextlib.suppress(StoreError), store.db.transaction():
                     store.deletions.end(known - gone)
                     if links or gone - known:
-                        self._record_as_one_batch(gone - known, links)
+                        is_watched = self._has_seen_some_go or bool(store.status_files.daemon())
+                        self._record_as_one_batch(gone - known, links, is_watched=is_watched)
+                        if is_watched and known:
+                            self._join_trickle(gone - known, set(paths) - gone)
         return paths
 
     def record_folders(self, folders: Iterable[str]) -> None:
@@ -74,15 +78,38 @@ class Outline:
                         place = (self._key, PRIVATE_FOLDERS, folder)
                         store.notes.clear(*place) if private is None else store.notes.put(*place, private)
 
-    def _record_as_one_batch(self, files: Iterable[str], links: Iterable[Path]) -> None:
+    def _record_as_one_batch(self, files: Iterable[str], links: Iterable[Path], *, is_watched: bool) -> None:
         store, now = self._store, time.time()
         latest, batch = store.deletions.latest(self._key)
         # The daemon sees one `rm -r` in several passes. A command sees it whole.
-        goes_on = 0 <= now - latest < _TOGETHER_SECONDS and (self._has_seen_some_go or store.status_files.daemon())
+        goes_on = 0 <= now - latest < _TOGETHER_SECONDS and is_watched
         store.deletions.begin(self._key, files, batch if goes_on else now)
         for link in links:
             store.folder_links.end(self._key, link, batch if goes_on else now)
         self._has_seen_some_go = True
+
+    def _join_trickle(self, new: Set[str], left: Iterable[str]) -> None:
+        """A folder that ends up bare went as one, even if a slow disk or a busy daemon made it seem to go in parts."""
+        run, since = [], time.time()
+        for one in reversed(self._store.deletions.in_scope(self._key)):
+            if since - one.at > _TRICKLE_SECONDS:
+                break
+            if one.until is None:
+                run.append(one)
+                since = one.at
+        if len(run) < len(new) + _FEWEST_IN_A_TRICKLE:
+            return
+        inhabited = {above for folder in set(map(os.path.dirname, left)) for above in _up_from(folder)}
+        bare = {above for folder in set(map(os.path.dirname, new)) for above in _up_from(folder)} - inhabited
+        parts = [one.batch for one in run if not bare.isdisjoint(_up_from(os.path.dirname(one.path)))]
+        if sum(batch != parts[0] for batch in parts) >= _FEWEST_IN_A_TRICKLE:
+            self._store.deletions.join(self._key, set(parts))
+
+
+def _up_from(folder: str) -> Iterator[str]:
+    while folder:
+        yield folder
+        folder = folder.rpartition("/")[0]
 
 
 def _was_deleted(link: Path, files: Iterable[str]) -> bool:
@@ -97,7 +124,7 @@ def _is_gone(path: str) -> bool:
         return _says_absent(error)
 
 
-def _is_absent(folder: str) -> bool:
+def is_absent(folder: str) -> bool:
     try:
         status_of(f"{folder}/")
     except OSError as error:

@@ -192,6 +192,50 @@ def test_links_to_skills_that_another_agent_holds_are_a_loss_too(world, goes):
         assert (codes(world.json("diagnose")), tree_of(world.project) == whole) == ([], decision[0] != "accept")
 
 
+@pytest.mark.parametrize("folder", ["", MEMORY])
+def test_a_folder_that_is_set_aside_is_a_loss_to_its_agent(world, claude, folder):
+    whole, aside = tree_of(claude / folder), (claude / folder).rename(f"{claude / folder}.old")
+    [said] = warnings(world)
+    assert f"was moved to ~/{aside.relative_to(world.home)}, where it is not read" in said
+    assert world.run("recover", "--yes").status == 0 and tree_of(claude / folder) == tree_of(aside) == whole
+
+
+def test_a_skill_may_move_from_the_home_to_a_project_and_back(world, claude):
+    (world.project / ".claude/skills").mkdir(parents=True)
+    here, there = claude / "skills/review", world.project / ".claude/skills/review"
+    here.rename(there)
+    assert warnings(world) == []
+    there.rename(here)
+    assert warnings(world) == []
+
+
+def test_a_folder_that_the_settings_list_is_a_big_loss(world):
+    write(world.project / "healthd.toml", '[[files]]\npath = "notes/*.txt"\nrole = "state"\n')
+    notes = [write(world.project / "notes" / name, f"{name}\n") for name in ("a.txt", "b.txt")]
+    world.run("diagnose")
+    shutil.rmtree(world.project / "notes")
+    assert warnings(world) == ["The folder notes was deleted (2 files)."]
+    assert world.run("recover", "--yes").status == 0 and all(note.exists() for note in notes)
+
+
+def test_a_folder_that_the_daemon_sees_go_in_parts_is_one_loss(world, claude, monkeypatch):
+    monkeypatch.setattr("healthd.workspace.outline._TOGETHER_SECONDS", 0)
+    daemon, whole = driven.start(world), tree_of(claude / MEMORY)
+    for notes in ("[0-2].md", "[3-5].md", "*"):
+        with daemon.clock.stopped():
+            for note in (claude / MEMORY).glob(notes):
+                note.unlink()
+        daemon.clock.let_pass(3)
+    assert world.run("recover", "--yes").status == 0 and tree_of(claude / MEMORY) == whole
+
+
+def test_memory_that_no_daemon_will_bring_back_is_a_big_loss(world, claude):
+    world.settings('[remedies]\nrestore-identity = "auto"\n')
+    shutil.rmtree(claude / MEMORY)
+    assert warnings(world) == [f"Claude Code's memory was deleted (11 files, in ~/.claude/{MEMORY})."]
+    assert world.run("recover").status == 0 and len(tree_of(claude / MEMORY)) == 11
+
+
 def test_the_daemon_sees_one_loss_and_leaves_it_to_its_user(world, claude):
     daemon, whole = driven.start(world), tree_of(claude)
     with daemon.clock.stopped():
