@@ -12,7 +12,7 @@ from fallbacks.shapes import is_blank
 from fallbacks.stand_ins import is_stand_in
 from healthd.chains.accounts import without_accounts
 from healthd.model import MISSING, Change, FileState, Kind, sha_of
-from healthd.probes.files import is_folder, is_within, or_none, read_state
+from healthd.probes.files import exists, is_folder, is_within, or_none, read_state
 from healthd.probes.git import GitError
 from healthd.store import Version
 from healthd.store.timeline import Tree
@@ -45,7 +45,7 @@ class Restoration:
         self._foreign: list[str] = []
         self._real_folder = functools.cache(self._real)
         self._obstacle_in = functools.cache(self._obstacle)
-        self._is_new = functools.cache(lambda real: self._is_unlinked(real) or is_absent(real))
+        self._is_new = functools.cache(lambda real: self._is_unlinked(real) or (not exists(real) and is_absent(real)))
         files = {path: one for path, one in tree.files.items() if not scope.inventory.ignores(path)}
         self._resources = scope.resources_of(files)
         self._data = scope.store.versions.read_all({one.sha for one in files.values()})

@@ -171,7 +171,8 @@ class _Batch:
         self._intents = {path: self._scope.gits_intent(path, search.newest.get(path)) for path in paths}
         paths = [path for path in paths if path in search.newest and self._intents[path] is not Intent.GIT]
         self._new_names = {path: name for path in paths if (name := self._new_name(path))}
-        moved = {path for path in self._new_names if not self._was_set_aside(path)}
+        set_aside = self._set_aside()
+        moved = {path for path in self._new_names if set_aside.isdisjoint(_folders_above(path))}
         self._missing = sorted(path for path in paths if path not in moved)
         went = {one.path: one.at for one in timeline.deletions if one.batch == batch}
         self._end = max(went.values())
@@ -283,11 +284,13 @@ class _Batch:
         found = mark.value if mark and exists(mark.value) else self._search.renames.new_name(self._search.newest[path])
         return None if found is None or any(part in str(found) for part in _TRASH) else str(found)
 
-    def _was_set_aside(self, path: str) -> bool:
-        """With an agent's folder or its memory, as by `mv memory memory.old`. A skill is turned off that way."""
-        search = self._search
-        gone = (one for one in _folders_above(path) if one in search.declared and self._is_gone(one))
-        return self._new_names[path] not in search.resources and any(one not in self._skills for one in gone)
+    def _set_aside(self) -> set[str]:
+        """Agents' folders and memory, as after `mv memory memory.old`. A skill is turned off that way."""
+        search, names = self._search, self._new_names
+        # Instructions are guarded under any folder, so most of the files decide.
+        moved, unread = _tally(names), _tally(path for path in names if names[path] not in search.resources)
+        folders = (one for one in unread if one in search.declared and 2 * unread[one] >= moved[one])
+        return {one for one in folders if one not in self._skills and self._is_gone(one)}
 
     @functools.cached_property
     def _skills(self) -> set[str]:

@@ -200,6 +200,15 @@ def test_a_folder_that_is_set_aside_is_a_loss_to_its_agent(world, claude, folder
     assert world.run("recover", "--yes").status == 0 and tree_of(claude / folder) == tree_of(aside) == whole
 
 
+def test_instructions_that_were_set_aside_with_their_folder_come_back_too(world):
+    folder = world.project / ".claude"
+    write(folder / "CLAUDE.md", "Be brief.\n")
+    write(folder / "settings.json", "{}\n")
+    world.run("diagnose")
+    aside = folder.rename(f"{folder}.bak")
+    assert world.run("recover", "--yes").status == 0 and tree_of(folder) == tree_of(aside)
+
+
 def test_a_skill_may_move_from_the_home_to_a_project_and_back(world, claude):
     (world.project / ".claude/skills").mkdir(parents=True)
     here, there = claude / "skills/review", world.project / ".claude/skills/review"
