@@ -17,6 +17,7 @@ from healthd.probes.git import GitError
 from healthd.store import Version
 from healthd.store.timeline import Tree
 from healthd.workspace.losses import some
+from healthd.workspace.outline import is_absent
 from healthd.workspace.scope import Scope
 
 _MOST_LINKS = 40
@@ -44,7 +45,7 @@ class Restoration:
         self._foreign: list[str] = []
         self._real_folder = functools.cache(self._real)
         self._obstacle_in = functools.cache(self._obstacle)
-        self._is_new = functools.cache(lambda real: self._is_unlinked(real) or not exists(real))
+        self._is_new = functools.cache(lambda real: self._is_unlinked(real) or (not exists(real) and is_absent(real)))
         files = {path: one for path, one in tree.files.items() if not scope.inventory.ignores(path)}
         self._resources = scope.resources_of(files)
         self._data = scope.store.versions.read_all({one.sha for one in files.values()})
