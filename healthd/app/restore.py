@@ -51,6 +51,8 @@ class Restored(NamedTuple):
     """The guarded files that were made since."""
     lost: list[str]
     """What could not be brought back."""
+    is_whole: bool = True
+    """False if that includes a whole file."""
 
 
 class _Part(NamedTuple):
@@ -112,6 +114,7 @@ def _restore_folder(session: Session, guards: list[Guard], path: Path, options: 
             whole.links.update(tree.links)
         return _copy_out(session, path, whole, options)
     parts, kept, lost, unseen = [], [], list[str](), list[str]()
+    is_whole, refused = True, list[str]()
     for guard, tree in zip(guards, trees, strict=True):
         scope = guard.scope
         files = {name: one for name, one in tree.files.items() if not is_database(name)}
@@ -119,6 +122,7 @@ def _restore_folder(session: Session, guards: list[Guard], path: Path, options: 
         refills = Refills(guard, tree if at is None else Tree({}, {}))
         changes, its_lost = [*restoration.changes, *refills.changes], (*restoration.lost, *dict.fromkeys(refills.lost))
         lost += its_lost
+        is_whole &= restoration.is_whole
         unseen += map(scope.show, restoration.unseen)
         guarded = (one for one in scope.inventory.resources.values() if not one.traits.secret)
         kept += [
@@ -134,27 +138,26 @@ def _restore_folder(session: Session, guards: list[Guard], path: Path, options: 
             proposal = Proposal("restore", summary, also=tuple(changes), is_batch=True, lost=its_lost)
             parts.append(_Part(scope, proposal))
     for guard, tree in zip(guards, trees, strict=True):
-        parts += _of_databases(guard.scope, path, tree, at, lost)
+        parts += _of_databases(guard.scope, path, tree, at, refused)
     if unseen and not (options.force or options.dry_run):
         raise HealthdError(
             "edited_since",
             f"{some(unseen)} {'has' if len(unseen) == 1 else 'have'} been edited since healthd last looked, so nothing"
             " was restored. `healthd diff` shows what changed and keeps a copy; then run this again, or add --force.",
         )
-    return Restored(path, _carry_out(session, parts, options), kept, lost)
+    return Restored(path, _carry_out(session, parts, options), kept, [*lost, *refused], is_whole and not refused)
 
 
-def _of_databases(scope: Scope, path: Path, tree: Tree, at: float | None, lost: list[str]) -> Iterator[_Part]:
+def _of_databases(scope: Scope, path: Path, tree: Tree, at: float | None, refused: list[str]) -> Iterator[_Part]:
     """They are no part of the batch, since the order of each one's changes matters."""
     for version in wanted_of(scope, tree.files, at):
         try:
             if proposal := restoring_database(scope, Path(version.path), version):
-                lost += (f"in {scope.show(Path(version.path))}, {one}" for one in proposal.lost)
                 yield _Part(scope, proposal)
         except HealthdError as error:
             if version.path == str(path):
                 raise
-            lost.append(str(error).rstrip("."))
+            refused.append(str(error).rstrip("."))
 
 
 def _carry_out(session: Session, parts: list[_Part], options: RestoreOptions) -> list[Action]:
@@ -191,7 +194,11 @@ def _copy_out(session: Session, path: Path, tree: Tree, options: RestoreOptions)
     summary = f"Copy {in_words(len(written), 0)} from the history of {path} to {options.to}."
     outcome: Outcome = "planned" if options.dry_run else "applied"
     return Restored(
-        path, [Action(remedy="restore", outcome=outcome, path=one, summary=summary) for one in written], [], lost
+        path,
+        [Action(remedy="restore", outcome=outcome, path=one, summary=summary) for one in written],
+        [],
+        lost,
+        not lost,
     )
 
 

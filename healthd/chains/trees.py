@@ -61,6 +61,10 @@ class Restoration:
     def lost(self) -> tuple[str, ...]:
         return (*(f"{some(paths)}, since {why}" for why, paths in self._left_out.items()), *self._lost)
 
+    @property
+    def is_whole(self) -> bool:
+        return not self._left_out
+
     def _plan_links(self, files: Collection[str]) -> None:
         folders = set() if self._at is None else self._folders_of([*files, *self._tree.links])
         for path in sorted(folders | self._tree.links.keys()):

@@ -80,7 +80,7 @@ def show_actions(actions: list[Action]) -> None:
     for *others, action in as_acts(actions):
         say(f"{_OUTCOMES[action.outcome]}: {printable(action.summary)}", COLOURS[action.outcome])
         if others:
-            show_paths([one.path or "" for one in (*others, action)])
+            show_paths(list(dict.fromkeys(one.path or "" for one in (*others, action))))
         _detail("Because", action.reason)
         _detail("Lost", "; ".join(action.lost))
         _detail("Backup", None if others else action.backup)

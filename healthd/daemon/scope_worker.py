@@ -141,7 +141,8 @@ class ScopeWorker:
         if resource and not self._repairer.is_echo(path):
             self._pace.note(path, now, counts=not resource.traits.busy)
         with self._lock:
-            self._due.paths.add(path)
+            # A link's target may be guarded under its own name too.
+            self._due.paths.update({path, real} if real in scope.inventory.resources else {path})
             self._due.survey |= alters or not (resource or is_index)
             self._due.index_moved |= is_index
         in_churn = len(self._passes) >= _CHURN_PASSES_A_SECOND and now - self._passes[0] < 1

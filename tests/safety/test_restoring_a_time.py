@@ -8,6 +8,7 @@ import shutil
 import pytest
 
 from healthd.system.platform import PLATFORM
+from tests.support import driven
 from tests.support.trees import skill, tree_of
 from tests.support.world import codes, content, write
 
@@ -274,3 +275,23 @@ def test_instructions_that_are_a_link_get_their_text_back_through_it(world):
     world.run("diagnose")
     world.run("restore", ".", "--at", time)
     assert (content(real), link.is_symlink()) == (b"Old.\n", True)
+
+
+def test_a_newer_folder_in_a_files_place_stays_and_the_status_says_so(world):
+    deploy = skill(world.project / ".claude/skills/deploy")
+    world.run("diagnose")
+    time, then = now(), tree_of(deploy)
+    shutil.rmtree(deploy / "assets")
+    mine = write(deploy / "assets/0.png/mine.txt", "Mine.")
+    done = world.run("restore", deploy, "--at", time)
+    assert done.status == 1 and "assets/0.png, since it is a folder now" in done.out
+    assert (content(mine), tree_of(deploy)["assets/1.png"]) == (b"Mine.", then["assets/1.png"])
+
+
+def test_the_daemon_sees_an_edit_to_a_file_that_a_guarded_link_leads_to(world):
+    script = skill(world.project / ".claude/skills/deploy") / "scripts/deploy.sh"
+    (world.project / ".claude/commands").mkdir()
+    (world.project / ".claude/commands/deploy.md").symlink_to(script)
+    daemon = driven.start(world)
+    write(script, "#!/bin/sh\necho edited\n")
+    daemon.wait_for_copy(script)

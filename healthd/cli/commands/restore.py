@@ -15,11 +15,11 @@ from healthd.cli.render import show_actions, show_paths
 @click.option("--dry-run", is_flag=True, help="Show what would be restored, and change nothing.")
 @click.option("--to", metavar="DIR", type=FOLDER, help="Write a copy into DIR, and leave PATH as it is.")
 @click.option("--force", is_flag=True, help="Replace a file even if it has been edited since healthd last saw it.")
-def command(path: str, at: str | None, number: int | None, dry_run: bool, to: str | None, force: bool) -> None:
+def command(path: str, at: str | None, number: int | None, dry_run: bool, to: str | None, force: bool) -> int:
     """Bring back a file, a folder, a workspace or the home.
 
     A file gets its last good copy, and a folder what it last held. Files made since are kept, and one `healthd undo`
-    takes it all back.
+    takes it all back. It exits 1 if a file could not come back.
 
     \b
     Examples:
@@ -39,6 +39,7 @@ def command(path: str, at: str | None, number: int | None, dry_run: bool, to: st
         emit_json({"workspace": str(session.root), "actions": actions, "kept": done.kept, "lost": done.lost})
     else:
         _show(path, done, options)
+    return 0 if done.is_whole else 1
 
 
 def _show(typed: str, done: Restored, options: RestoreOptions) -> None:
