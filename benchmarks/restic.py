@@ -65,7 +65,12 @@ def _theirs(world, folder, restic):
     command = [restic, "--quiet", "--repo", place / "repository", "--cache-dir", place / "cache"]
     _timed(*command, "init")
     backup = [*command, "backup", folder]
-    return [_timed(*backup), _timed(*backup), _timed(*command, "restore", "latest", "--target", place / "restored")]
+    times = [_timed(*backup), _timed(*backup)]
+    # As for healthd, since ext4 is slower to make files when it has just deleted thousands.
+    shutil.rmtree(folder)
+    times.append(_timed(*command, "restore", "latest", "--target", place / "restored"))
+    (place / "restored" / folder.relative_to("/")).rename(folder)
+    return times
 
 
 def _timed(*command):

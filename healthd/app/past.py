@@ -6,7 +6,7 @@ from pathlib import Path
 
 from healthd.app.times import spoken
 from healthd.errors import HealthdError
-from healthd.probes.files import is_within
+from healthd.probes.files import exists, is_within
 from healthd.store import Store
 from healthd.store.pruning import EDITORS_SAVE_SECONDS
 from healthd.store.timeline import Timeline, Tree
@@ -33,6 +33,14 @@ def held_at(scopes: Sequence[Scope], path: Path, at: float) -> list[Tree]:
 
 def last_held(scopes: Sequence[Scope], path: Path) -> list[Tree]:
     """For each scope, the newest version of what is there, of what went last, and of each lost folder."""
+    store = scopes[0].store
+    if not (exists(path) or store.deletions.any_last_under(path) or store.status_files.daemon()):
+        # It went whole, and unseen, so the history still has it as it was.
+        timelines = [_timeline(scope, path) for scope in scopes]
+        if all(one.until is None for timeline in timelines for one in timeline.links):
+            for scope in scopes:
+                scope.survey(at_a_glance=True)
+            return [timeline.at(math.inf) for timeline in timelines]
     for scope in scopes:
         scope.survey()
     timelines = [_timeline(scope, path) for scope in scopes]

@@ -1,5 +1,6 @@
 """The files of a restored folder that are there, but lack what they held. What is new in them stays."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -22,7 +23,8 @@ class Refills:
         self.lost: list[str] = []
         self._guard, scope = guard, guard.scope
         resources = scope.inventory.resources
-        there = {path: resources[path] for path in tree.files if path in resources and path not in scope.outline.gone}
+        known = (tree.files.keys() & resources.keys()) - scope.outline.gone
+        there = {path: resources[path] for path in sorted(known) if os.path.isfile(path)}
         guard.runner.run_on(there)
         changes = [*self._of_imported(there), *self._of_damaged(there)] if there else []
         self.changes = list({change.target: change for change in reversed(changes)}.values())

@@ -72,7 +72,7 @@ def _look_at(guard: Guard, entries: list[JournalEntry], actions: list[Action]) -
         return
     # Reading them all again would take as long as restoring them did, and add nothing to the history.
     with contextlib.suppress(StoreError):
-        scope.store.deletions.end(str(one.path) for one in entries)
+        scope.store.deletions.end(scope.outline.gone.intersection(str(one.path) for one in entries))
     scope.record_folders(scope.inventory, [str(one.path) for one in entries if one.after.kind == Kind.LINK])
     scope.store.status_files.remove(scope_id(scope.key))
     post_news(scope, actions)

@@ -47,6 +47,8 @@ class Survey:
         self.settings = settings
         self.follows_references = follows_references
         """Without it, no file is read for the scripts and imports that it names."""
+        self.remembers_kept = True
+        """Without it, of a folder that is kept whole only the files that are there are declared."""
         self.resources: dict[str, Resource] = {}
         self.declarations: list[Declaration] = []
         self.links: set[str] = set()

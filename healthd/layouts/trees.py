@@ -55,13 +55,14 @@ class Trees:
                 self._judge_skills(top, rule)
             elif is_within(self._survey.root, top):
                 return
-            self._remember(top, real, rule)
+            if self._survey.remembers_kept:
+                self._remember(top, real, rule)
 
     def keep_the_lost(self) -> None:
         """Of a folder that is gone, also the files that only something else in it named."""
         survey = self._survey
         for folder in [str(one.path) for one in survey.declarations if isinstance(one, PreciousFolder)]:
-            if folder in self._tops and not exists(folder):
+            if survey.remembers_kept and folder in self._tops and not exists(folder):
                 for path in survey.remembered_under(folder):
                     if path not in survey.resources:
                         self._guard(path, os.path.basename(path), KEPT)

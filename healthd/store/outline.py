@@ -39,6 +39,9 @@ class Deletions(Table):
         """Oldest first."""
         return self._select("scope = ?", scope)
 
+    def any_last_under(self, folder: Path) -> bool:
+        return bool(self._db.rows(f"SELECT 1 FROM deletions WHERE {WITHIN} AND until IS NULL LIMIT 1", *within(folder)))
+
     def lasting(self, scope: Path) -> set[str]:
         rows = self._db.rows("SELECT path FROM deletions WHERE scope = ? AND until IS NULL", scope)
         return {os.fsdecode(path) for (path,) in rows}

@@ -63,6 +63,7 @@ class Scope:
         """That one, and those inside the scope that hold a guarded folder."""
         self.git = GitIntent(root, self.key, store, self.repository_of)
         self.outline = Outline(self.key, store)
+        self._let_go: set[str] = set()
         self._intents: dict[str, Intent | None] = {}
         self._near_git: dict[str, bool] = {}
         self._inner: dict[str, Repository | None] = {}
@@ -81,13 +82,16 @@ class Scope:
     def switches(self) -> Switches:
         return self.store.registry.of(self.key)
 
-    def survey(self) -> Inventory:
+    def survey(self, *, at_a_glance: bool = False) -> Inventory:
+        """A glance is for bringing back a whole folder. It records nothing, and omits lost files that are only kept."""
         found = Repository.holding(self.root)
         if found is None or self.repository is None or found.git_dir != self.repository.git_dir:
             self.repository = found
         self._inner, self._intents, self._near_git = {}, {}, {}
-        remembered, let_go = self._remembered()
-        inventory = self._take_inventory(remembered, let_go)
+        remembered, self._let_go = (
+            (self.store.versions.names_in(self.key), set()) if at_a_glance else self._remembered()
+        )
+        inventory = self._take_inventory(remembered, self._let_go, remembers_kept=not at_a_glance)
         was, now = self._inventory.resources if self._inventory else {}, inventory.resources
         self.healthy = {
             path: seen
@@ -97,7 +101,8 @@ class Scope:
         self.links = {real: path for real, path in self.links.copy().items() if path in inventory.resources}
         inner = map(self._inner_repository, inventory.folders)
         self.repositories = list(dict.fromkeys(filter(None, [self.repository, *inner])))
-        self.record_folders(inventory, [path for path in self.outline.dangling if not inventory.ignores(path)])
+        if not at_a_glance:
+            self.record_folders(inventory, [path for path in self.outline.dangling if not inventory.ignores(path)])
         self._inventory = inventory
         return inventory
 
@@ -106,9 +111,11 @@ class Scope:
         self.outline.record_folders(one for one in folders if self.is_home or is_within(one, self.root))
 
     def resources_of(self, paths: Collection[str]) -> dict[str, Resource]:
-        """What is known of these files, among others, even if they were let go."""
+        """What is known of those of these files that a layout names, among others, even if they were let go."""
         known = self.inventory.resources
-        return known if all(path in known for path in paths) else self._take_inventory([*known, *paths], ()).resources
+        if self._let_go.isdisjoint(paths):
+            return known
+        return known | self._take_inventory([*known, *paths], (), remembers_kept=False).resources
 
     def holds(self, real: Path | str) -> bool:
         """Whether a path, with its symlinks resolved, is this scope's to copy and to change."""
@@ -150,10 +157,11 @@ class Scope:
             return str(path)
         return ("~/" if self.is_home else "") + str(path.relative_to(self.root))
 
-    def _take_inventory(self, remembered: list[str], let_go: Collection[str]) -> Inventory:
+    def _take_inventory(self, remembered: list[str], let_go: Collection[str], *, remembers_kept: bool) -> Inventory:
         survey = Survey(
             self.root, self.settings, remembered, lambda path: iter(()) if str(path) in let_go else self._copies(path)
         )
+        survey.remembers_kept = remembers_kept
         return Inventory(survey, is_home=self.is_home, root_is_home=str(self.root) == places.user_home())
 
     def _is_near_git(self, folder: str) -> bool:
