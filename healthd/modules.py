@@ -3,9 +3,10 @@
 import functools
 import importlib
 import pkgutil
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
+_found: dict[tuple[str, type], list[Any]] = {}
 
 
 def module_names(package: str) -> list[str]:
@@ -24,4 +25,6 @@ def _values(package: str) -> list[object]:
 
 def instances_in(package: str, kind: type[T]) -> list[T]:
     """Every module-level instance of `kind` in the modules of `package`, and then in those of its subpackages."""
-    return [value for value in _values(package) if isinstance(value, kind)]
+    if (package, kind) not in _found:
+        _found[package, kind] = [value for value in _values(package) if isinstance(value, kind)]
+    return list(_found[package, kind])

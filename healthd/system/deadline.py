@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from healthd.system.platform import PLATFORM
+from healthd.system.threads import run_on_a_thread
 
 T = TypeVar("T")
 FIRST_LIMIT = 1.0
@@ -24,27 +25,27 @@ _MOST_LINKS = 40
 
 
 class Attempt(Generic[T]):
-    """Runs on a thread of its own, which does not keep the process alive."""
+    """Runs on another thread, which does not keep the process alive."""
 
     def __init__(self, work: Callable[[], T], *, is_vital: bool = False) -> None:
         """When the system refuses a thread, vital work is done here, with no time limit. Other work fails."""
         self._outcome: Future[T] = Future()
-        self._thread = threading.Thread(target=self._run, args=(work,), daemon=True)
+        self._ended = threading.Event()
         try:
-            self._thread.start()
+            run_on_a_thread(lambda: self._run(work), self._ended.set)
         except RuntimeError:
             if is_vital:
                 self._run(work)
             else:
                 self._outcome.set_exception(OSError(errno.EAGAIN, "the system refused a thread"))
+            self._ended.set()
 
     @property
     def is_running(self) -> bool:
-        return self._thread.is_alive()
+        return not self._ended.is_set()
 
     def wait(self, seconds: float) -> None:
-        if self.is_running:
-            self._thread.join(max(0.0, seconds))
+        self._ended.wait(max(0.0, seconds))
 
     def result(self, seconds: float) -> T:
         """Raises what the work raised, or TimeoutError if it is still running. It may be asked again."""
