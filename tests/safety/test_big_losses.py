@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from healthd.system.platform import PLATFORM
 from tests.support import driven
 from tests.support.trees import skill, tree_of
 from tests.support.world import codes, content, wait_for, write
@@ -67,7 +68,9 @@ def test_what_was_deleted_earlier_stays_gone_and_what_is_new_stays(world, claude
     assert codes(world.json("diagnose")) == []
     whole = tree_of(claude)
     shutil.rmtree(claude)
-    # The agent is started again before healthd has looked.
+    # Where folders have no birth time, healthd has to see them gone. Elsewhere the agent may be quicker.
+    if PLATFORM.born_at(str(world.home)) is None:
+        world.run("diagnose")
     write(claude / "settings.json", '{"theme": "light"}\n')
     write(claude / MEMORY / "new.md", "A new note.\n")
     world.run(*command)
