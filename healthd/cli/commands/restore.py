@@ -55,6 +55,6 @@ def _show(typed: str, done: Restored, options: RestoreOptions) -> None:
     if not done.path.is_dir():
         say(f"{typed} is that version already.")
     elif options.at is None:
-        say(f"Nothing is missing from {typed}. To take back edits, add --at TIME; `healthd history` has the times.")
+        say(f"Nothing is missing from {done.path}. To take back edits, add --at TIME; `healthd history` has the times.")
     else:
-        say(f"There is nothing to restore in {typed}.")
+        say(f"There is nothing to restore in {done.path}.")
