@@ -2,7 +2,6 @@
 
 import math
 import os
-import statistics
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -63,6 +62,8 @@ def forecast(room: Sequence[Sample]) -> Exhaustion | None:
         earlier = [value for at, value in room[:start] if stretch[0][0] - at < _SPANS_LOOKED_BACK * span]
         if left > _BELOW_EARLIER_LOWS * min(earlier, default=math.inf):
             return None
+        import statistics
+
         times = [at - stretch[0][0] for at, _ in stretch]
         slope, first = statistics.linear_regression(times, [value for _, value in stretch])
         deviation = max(abs(first + slope * at - value) for at, (_, value) in zip(times, stretch, strict=True)) / used

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 
 from fallbacks.formats import Format
-from fallbacks.merging.lines import merge_three_way
 from fallbacks.stand_ins import is_stand_in
 from healthd.model import MISSING, Change, Finding, Kind, Proposal
 from healthd.model.codes import state_redirect as codes
@@ -40,6 +39,8 @@ def move_back(scope: Scope, finding: Finding, redirect: Redirect) -> Iterator[Pr
     if not own.data or is_stand_in(own.data):
         merged: bytes | None = saved.data
     else:
+        from fallbacks.merging.lines import merge_three_way
+
         merged = (
             None
             if base is None

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from healthd.model import Finding, Proposal
+from healthd.model import Finding, Proposal, evidence_in
 from healthd.model.codes.transcripts import TRANSCRIPT_DAMAGED
-from healthd.remedies import given, remedy
-from healthd.transcripts.mending import Mending
+from healthd.remedies import remedy
 from healthd.workspace.scope import Scope
 
 
@@ -14,9 +13,10 @@ from healthd.workspace.scope import Scope
     {"mend-transcript": "Give each whole record its own line, join their chain, and take out what cannot be sent."},
     TRANSCRIPT_DAMAGED,
 )
-@given(Mending)
-def mend_transcript(scope: Scope, finding: Finding, mending: Mending) -> Iterator[Proposal]:
-    if finding.path:
+def mend_transcript(scope: Scope, finding: Finding) -> Iterator[Proposal]:
+    from healthd.transcripts.mending import Mending
+
+    if finding.path and (mending := evidence_in(finding, Mending)):
         lost, missed = " and ".join(mending.lost), " and ".join(mending.missed)
         proposal: Proposal = Proposal(
             "mend-transcript",

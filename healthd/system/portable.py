@@ -14,6 +14,8 @@ from healthd.system.events import Source
 from healthd.system.waiting import wait_until
 
 _READING_SECONDS = 0.2
+# Not `html.escape`, whose import would keep a table of all entities in the daemon.
+_IN_MARKUP = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\\": "\\\\"})
 _listing = threading.local()
 
 
@@ -100,10 +102,8 @@ class Portable:
 
     def desktop_notice(self, title: str, body: str, urgency: str) -> list[str]:
         """The command that shows one."""
-        import html
-
         # The body is read as markup, after notify-send has read its backslashes.
-        body = html.escape(body, quote=False).replace("\\", "\\\\")
+        body = body.translate(_IN_MARKUP)
         return ["notify-send", "--app-name=healthd", f"--urgency={urgency}", "--", title, body]
 
 

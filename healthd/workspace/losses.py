@@ -192,6 +192,11 @@ def _any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
     return re.compile("|".join(map(fnmatch.translate, patterns)))
 
 
+def has_sentinel(data: bytes) -> bool:
+    """An agent's own placeholder for a secret, which is never a valid value."""
+    return b"_REDACTED__" in data
+
+
 def lines_of(data: bytes) -> list[str]:
     """The lines that say something, whatever their ends and indentation."""
     return [line for line in map(str.strip, decode_text(data).split("\n")) if line]

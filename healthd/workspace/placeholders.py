@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from fallbacks.editing.paths import MISSING, Keys
 from fallbacks.values import is_hollow
 from healthd.redact.spans import compiled
+from healthd.workspace.losses import has_sentinel
 
 _SENTINEL = r"__[A-Z][A-Z_]*_REDACTED__"
 _WORDS = "redacted|masked|hidden|filtered|censored|scrubbed|omitted"
@@ -40,10 +41,6 @@ class Redacted(NamedTuple):
 def may_have_placeholder(data: bytes, earlier: bytes = b"") -> bool:
     """False only if `data` has no agent's sentinel, and no placeholder that `earlier` lacks. Nothing is parsed."""
     return has_sentinel(data) or any(_marks_in(new) - _marks_in(old) for new, old in _changed_parts(data, earlier))
-
-
-def has_sentinel(data: bytes) -> bool:
-    return b"_REDACTED__" in data
 
 
 def redacted_in(present: Any, copies: Iterable[Any], older: Iterable[Any] = ()) -> list[Redacted]:

@@ -101,13 +101,13 @@ def _finding(case: Case, predicate: str | None, suspicion: losses.Suspicion) -> 
 
 
 def _redaction(case: Case, past: _Past | None) -> losses.Redaction | None:
-    if not _is_a_config(case.resource):
+    if not _is_a_config(case.resource) or not (past or losses.has_sentinel(case.state.data)):
         return None
     from healthd.workspace.placeholders import may_have_placeholder
 
     if not may_have_placeholder(case.state.data, (past and past.earlier) or b""):
         return None
-    from healthd.checks.integrity.quiet_losses import find_redaction
+    from healthd.checks.integrity._quiet_losses import find_redaction
 
     found = find_redaction(case, past.earlier, past.suspects) if past and not past.is_ours else None
     return found if found and not case.is_gits_doing else find_redaction(case, None, [])
@@ -128,7 +128,7 @@ def _against_history(case: Case, past: _Past, present: bytes) -> tuple[str | Non
     shrunk = _shrinkage(case, past, step)
     if not (is_config and step.comparison) or case.good is not past.good:
         return shrunk, ""
-    from healthd.checks.integrity.quiet_losses import describe, find_rewrite
+    from healthd.checks.integrity._quiet_losses import describe, find_rewrite
 
     rewrite = find_rewrite(case, step.comparison, past.suspects)
     if rewrite is None or (shrunk and not rewrite.back_to) or case.is_gits_doing:

@@ -22,7 +22,7 @@ _MOST_BYTES_SEARCHED = 64 * 2**20
 def find_redaction(case: Case, earlier: bytes | None, suspects: list[Version]) -> losses.Redaction | None:
     """`earlier` is what its last values are in. Without it, only an agent's own sentinel counts."""
     resource, data = case.resource, case.state.data
-    if not earlier and not placeholders.has_sentinel(data):
+    if not earlier and not losses.has_sentinel(data):
         return None
     parsed = functools.partial(parse_or_none, format=resource.format)
     copies = itertools.chain((one for _, one in _documents(case, suspects)), map(parsed, [earlier])) if earlier else ()
