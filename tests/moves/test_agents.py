@@ -205,8 +205,8 @@ def test_imported_memory_follows_a_project_that_was_no_workspace_once_it_is_here
 
 
 def test_a_long_path_has_the_key_that_the_real_agent_gave_it():
-    path = f"/tmp/a-temporary/work/my shop/é😀{'a' * 120}/{'b' * 100}"
-    assert key_of(path) == f"-tmp-a-temporary-work-my-shop----{'a' * 120}-{'b' * 46}-t7mvbu"
+    path = f"/tmp/hd-y8ktfzyb/work/my shop/é😀{'a' * 120}/{'b' * 100}"
+    assert key_of(path) == f"-tmp-hd-y8ktfzyb-work-my-shop----{'a' * 120}-{'b' * 46}-t7mvbu"
 
 
 @pytest.mark.parametrize("was_started", [False, True])
