@@ -5,8 +5,8 @@ import os
 import time
 from pathlib import Path
 
-from healthd.app.file_change import is_database
 from healthd.app.session import Session
+from healthd.layouts.databases import is_database
 from healthd.probes.files import or_none
 from healthd.store import Version
 from healthd.store.database import as_path

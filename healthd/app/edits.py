@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 from fallbacks.formats import Format, LimitError, format_for, parses
 from healthd.app.arrivals import Arrivals
 from healthd.app.comparing import Comparing
-from healthd.app.file_change import is_database, remark_on_link, remarks_on
+from healthd.app.file_change import remark_on_link, remarks_on
 from healthd.app.selection import Selection, VersionsById
 from healthd.app.session import Session
+from healthd.layouts.databases import is_database
 from healthd.model import Kind, Resource
 from healthd.probes.files import is_credentials, is_within
 from healthd.store import Version

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from healthd.app.comparing import Comparing
 from healthd.app.times import spoken
+from healthd.layouts.databases import is_database
 from healthd.model import FileState, Kind
 from healthd.probes.files import exists, is_folder, modified_ns, read_state
 from healthd.redact import mask, printable
@@ -30,11 +31,6 @@ class FileChange(NamedTuple):
     def diff(self) -> str:
         remarks = "".join(f"{printable(one[0].upper() + one[1:])}.\n" for one in self.remarks)
         return remarks + (self.content.diff() if self.content else "")
-
-
-def is_database(path: Path | str) -> bool:
-    """Its versions are snapshots, which never have the live file's bytes."""
-    return str(path).lower().endswith((".db", ".sqlite", ".sqlite3"))
 
 
 def change_of(scope: Scope, path: Path, old: Version | None) -> FileChange | None:
