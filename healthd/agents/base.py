@@ -34,11 +34,24 @@ class Hooks(NamedTuple):
         return (*self.starts, *self.tool_results, *self.others)
 
 
+class ProjectList(NamedTuple):
+    """Where an agent notes the folders that it has worked in."""
+
+    path: Path
+    """A file or a folder. It is read again only when its `stat`, or that of its SQLite log, has changed."""
+    read: Callable[[Path], Iterable[str]]
+    """Gives the folders' paths. It may raise if the list is damaged."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Agent(Layout):
     """Its name, files, markers and the variables that move its files are the fields of a Layout."""
 
     title: str
+    programs: tuple[str, ...] = ()
+    """Its commands. One on the PATH shows that it is installed, as do its files in the home."""
+    project_lists: Callable[[Path], Iterable[ProjectList]] = lambda _: ()
+    """For a home, its lists of projects, from which `healthd setup` and the daemon take up workspaces."""
     home_has_markers: bool = True
     runtime_files: Callable[[Survey], None] | None = None
     """Declares its folder, logs, locks and transcripts in the home, with the types of `layouts.runtime_files`."""

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from healthd.app import setup, starter
+from healthd.app import bmad_setup, starter
 from healthd.app.session import Session
 from healthd.app.status import daemons_elsewhere
 from healthd.app.workspaces import hand_over, register
@@ -47,16 +47,16 @@ def command(folder: str | None, bmad: str, tool: str, source: str, sha256: str, 
         raise click.UsageError("--sha256 needs --from.")
     if source and "://" not in source:
         source = str(start_folder(os.path.expanduser(source)))
-    options = setup.SetupOptions(bmad, tool, source, sha256)
+    options = bmad_setup.SetupOptions(bmad, tool, source, sha256)
     if bmad and folder:
-        setup.check_version(bmad)
+        bmad_setup.check_version(bmad)
         start_folder(folder).mkdir(parents=True, exist_ok=True)
     session = open_session(folder)
-    if here or (bmad and folder and not setup.installs(session.workspace.scope)):
-        setup.root_at(session, session.start)
+    if here or (bmad and folder and not bmad_setup.installs(session.workspace.scope)):
+        bmad_setup.root_at(session, session.start)
     if asks:
         _confirm_root(session)
-    if source and not setup.wanted_releases(session.workspace.scope, options):
+    if source and not bmad_setup.wanted_releases(session.workspace.scope, options):
         raise click.UsageError("Nothing is installed here, so --from needs --bmad.")
     first = [] if bmad else _start_settings(session, asks=asks, yes=yes)
     if asks:
@@ -64,7 +64,7 @@ def command(folder: str | None, bmad: str, tool: str, source: str, sha256: str, 
     else:
         agreed = options if yes and _has_work(session, options) else None
     if agreed:
-        report = setup.set_up(session, agreed)
+        report = bmad_setup.set_up(session, agreed)
         register(session)
     else:
         report = hand_over(session)
@@ -85,8 +85,8 @@ def _start_settings(session: Session, *, asks: bool, yes: bool) -> list[Action]:
     return [starter.adopt(session, proposal) if asks or yes else starter.declined(proposal)]
 
 
-def _has_work(session: Session, options: setup.SetupOptions) -> bool:
-    return bool(options.bmad or options.source or setup.lacking(session.workspace))
+def _has_work(session: Session, options: bmad_setup.SetupOptions) -> bool:
+    return bool(options.bmad or options.source or bmad_setup.lacking(session.workspace))
 
 
 def _confirm_root(session: Session) -> None:
@@ -95,20 +95,20 @@ def _confirm_root(session: Session) -> None:
         chosen = click.prompt(
             "Its root", str(session.start), value_proc=lambda text: kind(os.path.expanduser(text)), err=True
         )
-        setup.root_at(session, Path(os.fsdecode(chosen)))
+        bmad_setup.root_at(session, Path(os.fsdecode(chosen)))
 
 
-def _agree(session: Session, options: setup.SetupOptions) -> setup.SetupOptions | None:
+def _agree(session: Session, options: bmad_setup.SetupOptions) -> bmad_setup.SetupOptions | None:
     scope = session.workspace.scope
     if not options.bmad and not scope.inventory.resources:
-        choices = click.Choice([*setup.starters(), _NONE])
+        choices = click.Choice([*bmad_setup.starters(), _NONE])
         chosen = click.prompt("No agent's files are here. Set up BMAD, version", _NONE, type=choices, err=True)
         options = replace(options, bmad="" if chosen == _NONE else chosen)
     if not _has_work(session, options):
         return None
-    if missing := setup.lacking(session.workspace):
+    if missing := bmad_setup.lacking(session.workspace):
         say(f"The install lacks {counted(missing, 'file')}.", "yellow", error=True)
-    titles = ", ".join(dict.fromkeys(one.title for one in setup.wanted_releases(scope, options)))
+    titles = ", ".join(dict.fromkeys(one.title for one in bmad_setup.wanted_releases(scope, options)))
     return options if click.confirm(f"Download {titles}, and add the files that are not here?", err=True) else None
 
 
