@@ -1,7 +1,9 @@
 """The command line: parse, call, render. Each module in `commands` is one command, loaded when it is used."""
 
+import contextlib
 import importlib
 import os
+import sys
 
 import click
 
@@ -10,10 +12,13 @@ from healthd.cli.common import add_common_options, emit_json, place_options, say
 from healthd.errors import HealthdError, code_and_message
 from healthd.modules import module_names
 from healthd.redact import mask
+from healthd.system import progress
 
 _COMMANDS = "healthd.cli.commands"
 COULD_NOT_RUN = 3
 _OWN_FAILURE_OF_EXEC = 125
+_WITHOUT_PROGRESS = frozenset(("run", "mcp", "hook", "exec", "memory proxy"))
+"""Their stderr is a log, or another program's."""
 
 
 class _Commands(click.Group):
@@ -51,7 +56,8 @@ def run(arguments: list[str]) -> int:
     """Returns the exit status. No failure leaves here as a traceback."""
     chosen: dict[str, str] = {}
     try:
-        return int(healthd.main(arguments, "healthd", standalone_mode=False, obj=chosen) or 0)
+        with progress.shown() if _shows_progress(arguments) else contextlib.nullcontext():
+            return int(healthd.main(arguments, "healthd", standalone_mode=False, obj=chosen) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         say(error.format_message(), error=True)
         return COULD_NOT_RUN
@@ -68,9 +74,20 @@ def run(arguments: list[str]) -> int:
     return _OWN_FAILURE_OF_EXEC if chosen.get("command") == "exec" else COULD_NOT_RUN
 
 
+def _has_json_flag(arguments: list[str]) -> bool:
+    return "--json" in (arguments[: arguments.index("--")] if "--" in arguments else arguments)
+
+
+def _shows_progress(arguments: list[str]) -> bool:
+    if sys.stderr is None or not sys.stderr.isatty() or os.environ.get("TERM") == "dumb" or _has_json_flag(arguments):
+        return False
+    words = [word for before, word in zip(["", *arguments], arguments, strict=False) if before != "-C"]
+    name, below, *_ = (*(word for word in words if not word.startswith("-")), "", "")
+    return _WITHOUT_PROGRESS.isdisjoint((name, f"{name} {below}"))
+
+
 def _report(arguments: list[str], code: str, message: str) -> None:
-    own = arguments[: arguments.index("--")] if "--" in arguments else arguments
-    if "--json" in own:
+    if _has_json_flag(arguments):
         emit_json({"error": {"code": code, "message": mask(message)}})
     else:
         say(f"healthd: {mask(message)}", error=True)

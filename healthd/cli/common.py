@@ -13,6 +13,7 @@ import click
 from healthd import SCHEMA
 from healthd.errors import HealthdError
 from healthd.redact import printable
+from healthd.system import progress
 
 if TYPE_CHECKING:
     from healthd.app.session import Session
@@ -89,7 +90,8 @@ def say(text: str = "", colour: str | None = None, *, bold: bool = False, error:
     stream = sys.stderr if error else sys.stdout
     plain = printable(text, keep="\n\t").encode(stream.encoding or "ascii", "backslashreplace").decode(stream.encoding)
     wanted = (colour or bold) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    click.echo(click.style(plain, fg=colour, bold=bold) if wanted else plain, err=error)
+    with progress.hidden():
+        click.echo(click.style(plain, fg=colour, bold=bold) if wanted else plain, err=error)
 
 
 def can_ask() -> bool:

@@ -3,13 +3,12 @@
 import contextlib
 import functools
 import http.client
+import math
 import os
 import ssl
-import sys
 import time
 import urllib.error
 import urllib.request
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -17,7 +16,7 @@ from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_expo
 
 from healthd import __version__
 from healthd.errors import HealthdError, describe
-from healthd.redact import printable
+from healthd.system import progress
 
 _CHUNK = 65536
 _LONGEST_SECONDS = 600
@@ -61,10 +60,10 @@ class Client:
         began, data = time.monotonic(), bytearray()
         with self._opener.open(request, timeout=self.timeout) as response:
             size = response.length
-            with _progress(label, size) as show:
+            with progress.doing(f"Downloading {label}", size, after=0 if label else math.inf) as advance:
                 while (size or 0) <= self.limit and len(data) <= self.limit and (chunk := response.read1(_CHUNK)):
                     data += chunk
-                    show(len(data))
+                    advance(len(chunk))
                     if time.monotonic() - began > _LONGEST_SECONDS:
                         raise TimeoutError("the download is too slow")
         if max(size or 0, len(data)) > self.limit:
@@ -98,17 +97,3 @@ def _is_transient(error: BaseException) -> bool:
     if isinstance(error, urllib.error.HTTPError):
         return error.code in _TRANSIENT_STATUSES
     return isinstance(getattr(error, "reason", error), ConnectionResetError | http.client.IncompleteRead)
-
-
-@contextlib.contextmanager
-def _progress(label: str, size: int | None) -> Iterator[Callable[[int], None]]:
-    if not (label and sys.stderr and sys.stderr.isatty()):
-        yield lambda _: None
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, DownloadColumn, Progress, TaskProgressColumn, TextColumn
-
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), DownloadColumn()
-    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as progress:
-        task = progress.add_task(f"Downloading {printable(label)}", total=size)
-        yield lambda done: progress.update(task, completed=done)
