@@ -1,14 +1,15 @@
 """Cursor."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from fallbacks.formats import Format
-from healthd.agents.base import Agent, Hooks
+from healthd.agents.base import Agent, Hooks, ProjectList
 from healthd.layouts import guarding, integration, references
 from healthd.layouts.integration import Commands, ConfigFile, Destination, Hook, Part, RequiredKey, Server
 from healthd.layouts.keeping import SWEPT, WHOLE, Keep, loose
 from healthd.layouts.runtime_files import OwnFolder
-from healthd.layouts.survey import Survey
+from healthd.layouts.survey import Survey, moved_to
 from healthd.model import Role
 
 _CONFIG = guarding.config_traits(("mcpServers", "hooks", "permissions"))
@@ -56,9 +57,18 @@ def _integration(to: Destination) -> Iterator[Part]:
     yield Server(ConfigFile(folder / "mcp.json"), AGENT.mcp, entry)
 
 
+def _project_lists(home: Path) -> Iterator[ProjectList]:
+    from healthd.agents._project_lists import opened_in_editor
+
+    for base in (moved_to("XDG_CONFIG_HOME") or home / ".config", home / "Library/Application Support"):
+        yield ProjectList(base / "Cursor/User/workspaceStorage", opened_in_editor)
+
+
 AGENT = Agent(
     "cursor",
     title="Cursor",
+    programs=("cursor", "cursor-agent"),
+    project_lists=_project_lists,
     project=_project,
     home=_folder,
     runtime_files=lambda survey: survey.declare(OwnFolder(survey.root / ".cursor")),

@@ -23,15 +23,21 @@ def integrate(session: Session, agent: str, *, project: bool, remove: bool) -> t
     if project and str(session.root) == places.user_home():
         raise HealthdError("usage", "The home is not a project. Leave out --project, or go to the project's folder.")
     guard = session.workspace if project else Guard(session.store, None, lenient=True)
-    settle_all(session.store)
+    return integrate_in(guard, integrations()[agent], remove=remove)
+
+
+def integrate_in(
+    guard: Guard, agent: Agent, *, remove: bool = False, change_set: str = ""
+) -> tuple[list[Action], list[str]]:
+    settle_all(guard.scope.store)
     guard.examine(slow=False)
-    integrator = Integrator(guard.scope, integrations()[agent], guard.runner.findings(), remove=remove)
+    integrator = Integrator(guard.scope, agent, guard.runner.findings(), change_set, remove=remove)
     try:
         integrator.run()
     finally:
         # The new bytes become the last good copies now, while the journal still explains them.
         guard.examine(slow=False)
-        session.store.status_files.poke(guard.scope.key)
+        guard.scope.store.status_files.poke(guard.scope.key)
     return integrator.actions, integrator.notes
 
 

@@ -11,6 +11,7 @@ from fallbacks.durable import write_atomic
 from healthd import assets
 from healthd.app.session import Session
 from healthd.errors import HealthdError, describe
+from healthd.integrate.spelling import as_first_spelt, replaced_text
 from healthd.mcp_client.messages import Json
 from healthd.mcp_entries.config import McpConfig
 from healthd.mcp_entries.entry import url_entry, url_to_command, with_command, with_variables, without_variable
@@ -22,10 +23,12 @@ from healthd.probes.files import read_state
 from healthd.recovery.actions import action_of
 from healthd.recovery.writing import new_change_set, write
 from healthd.redact import mask
+from healthd.settings import Settings
 from healthd.system.folders import private_folder
 from healthd.workspace.scope import Scope
 
 _NAME = "memory-protect"
+_REPLACED = "memory-protect text 1"
 _DIRECT = "memory_direct.py"
 _IF_IT_WORKS = '"$0" --version >/dev/null 2>&1 </dev/null && exec "$0" "$@"'
 # Without a working healthd, the three words that call the proxy are skipped: a command runs directly, and a URL
@@ -45,12 +48,37 @@ def protect(session: Session, name: str = "", *, remove: bool = False) -> list[A
             message += " One that only healthd's settings name has no entry to route through the proxy."
         raise HealthdError("no_memory_server", message)
     change_set = new_change_set()
-    actions = [action for server in servers for action in _reroute(scope, home, server, remove, change_set)]
+    actions = [action for server in servers for action in reroute(scope, home, server, remove, change_set)]
     session.tell_daemon()
     return actions
 
 
-def _reroute(scope: Scope, home: Scope, server: Server, remove: bool, change_set: str) -> Iterator[Action]:
+def unprotect_all(home: Scope, change_set: str) -> list[Action]:
+    """In every project too, also one that is forgotten or gone, and whatever the settings exclude by now."""
+    store = home.store
+    keys = (key for place in store.notes.on(home.key, _NAME) for key in place.split("\0")[1:-1])
+    roots = dict.fromkeys([*store.registry.registered(), *(Path(key) for key in keys if os.path.isabs(key))])
+    actions: list[Action] = []
+    for root in (*reversed(roots), None):
+        scope = Scope(root or home.root, store, Settings.defaults(), is_home=root is None)
+        for server in reversed(configured(scope)):
+            if server.config and not server.config.in_project:
+                actions += reroute(scope, home, server, True, change_set)
+    return actions
+
+
+def why_not(scope: Scope, server: Server) -> str:
+    """Why the entry cannot go through the proxy, as far as that shows without asking the server."""
+    assert server.config
+    try:
+        _own_config(server.config, is_trusted=server.is_trusted)
+        _check_protectable(scope, server, server.config.agent, asks_server=False)
+    except HealthdError as error:
+        return str(error)
+    return ""
+
+
+def reroute(scope: Scope, home: Scope, server: Server, remove: bool, change_set: str) -> Iterator[Action]:
     config, entry = server.config, server.entry
     assert config and entry
     if entry.is_proxied != remove:
@@ -68,6 +96,10 @@ def _reroute(scope: Scope, home: Scope, server: Server, remove: bool, change_set
             home.store.notes.put(home.key, _NAME, place, None if entry.command else present)
         before = read_state(own.path)
         data = own.with_entry(before.data if before.kind is Kind.FILE else b"{}\n", server.name, wanted)
+        if not remove:
+            home.store.notes.put(home.key, _REPLACED, place, replaced_text(before.data or b"{}\n", data))
+        elif replaced := home.store.notes.get(home.key, _REPLACED, place):
+            data = as_first_spelt(before.data, data, own.format, replaced)
         change = Change.write(own.path, before, data, FileState(Kind.FILE, mode=0o600))
         yield action_of(write(home, Proposal(_NAME, summary, change=change), change_set=change_set))
     except (HealthdError, OSError, ValueError) as error:
@@ -88,7 +120,7 @@ def _own_config(config: McpConfig, *, is_trusted: bool) -> McpConfig:
     return config.private
 
 
-def _check_protectable(scope: Scope, server: Server, agent: str) -> None:
+def _check_protectable(scope: Scope, server: Server, agent: str, *, asks_server: bool = True) -> None:
     """Raises HealthdError if the proxy would break the entry. A command, even a bridge, signs in by itself."""
     target, seconds = server.target, scope.settings.memory.timeout
     if target.command:
@@ -99,7 +131,7 @@ def _check_protectable(scope: Scope, server: Server, agent: str) -> None:
         raise HealthdError("needs_sign_in", f"{reason} {consequence}")
     if not target.url.startswith(("http://", "https://", "${")):
         raise HealthdError("unsupported_url", f"The proxy speaks only to http:// and https:// URLs. {consequence}")
-    if server.obstacle:
+    if server.obstacle or not asks_server:
         return
     found = health.examine(server.state_in(scope), target, seconds, seconds, 0)
     if status := found.refused_with:

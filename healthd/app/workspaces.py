@@ -61,9 +61,20 @@ def _await_repairs(session: Session) -> None:
 
 def forget(session: Session, *, with_history: bool = False) -> list[Action]:
     """Unregister the workspace, and take out the stand-ins and links that healthd put there."""
+    session.store.registry.forget(session.root)
+    actions = take_out(session)
+    if with_history:
+        _purge(session.store, session.workspace.scope.key)
+    if with_history and (home := home_of(session)):
+        actions += _purge_home(home)
+    session.tell_daemon()
+    return actions
+
+
+def take_out(session: Session) -> list[Action]:
+    """All that healthd has put into the workspace."""
     store, guard = session.store, session.workspace
     scope = guard.scope
-    store.registry.forget(session.root)
     actions = [*safe_mode.put_back_edits(scope, str(session.root)), *take_out_of_project(session)]
     store.registry.set_safe_mode(session.root, False)
     guard.examine(slow=False)
@@ -85,11 +96,6 @@ def forget(session: Session, *, with_history: bool = False) -> list[Action]:
             actions.append(action_of(write(scope, removal)))
     exclude_stand_ins(scope, [])
     store.status_files.remove(scope_id(scope.key))
-    if with_history:
-        _purge(store, scope.key)
-    if with_history and (home := home_of(session)):
-        actions += _purge_home(home)
-    session.tell_daemon()
     return actions
 
 
@@ -103,10 +109,14 @@ def home_of(session: Session) -> Scope | None:
     return next((one.scope for one in session.guards if one.scope.is_home and one.scope.root == session.root), None)
 
 
-def _purge_home(home: Scope) -> list[Action]:
-    # Of an edit that safe mode has set aside, for whichever workspace, the history holds the only copy.
+def put_back_home_edits(home: Scope) -> list[Action]:
+    """Of an edit that safe mode has set aside, for whichever workspace, the history holds the only copy."""
     owners = {entry.set_aside_for for entry in home.store.journal.in_scope(HOME_KEY)} - {""}
-    actions = [action for owner in sorted(owners) for action in safe_mode.put_back_edits(home, owner)]
+    return [action for owner in sorted(owners) for action in safe_mode.put_back_edits(home, owner)]
+
+
+def _purge_home(home: Scope) -> list[Action]:
+    actions = put_back_home_edits(home)
     _purge(home.store, HOME_KEY)
     # This tells a running daemon that its copies are gone.
     home.store.registry.forget(HOME_KEY)

@@ -82,8 +82,8 @@ class _Process:
             try:
                 self._start_services()
                 self._heartbeat()
-                if not supervisor.workspaces:
-                    _log.info("No workspace is registered yet. Run `healthd init` in one.")
+                if not supervisor.workspaces and not self._store.registry.takes_up_projects:
+                    _log.info("No workspace is registered yet. Run `healthd setup`, or `healthd init` in one.")
                 self._loop()
             finally:
                 self._manager.tell("STOPPING=1")

@@ -24,14 +24,16 @@ _TRIES = 8
 
 
 class Integrator:
-    def __init__(self, scope: Scope, agent: Agent, findings: Sequence[Finding], *, remove: bool) -> None:
+    def __init__(
+        self, scope: Scope, agent: Agent, findings: Sequence[Finding], change_set: str, *, remove: bool
+    ) -> None:
         self.actions: list[Action] = []
         self.notes: list[str] = []
         self._scope = scope
         self._agent = agent
         self._damage = {one.path: one for one in findings if one.resource and one.code.kind in _NOT_TO_BUILD_ON}
         self._remove = remove
-        self._change_set = new_change_set()
+        self._change_set = change_set or new_change_set()
 
     def run(self) -> None:
         # A running agent rewrites its config all the time, so a plan may go stale.

@@ -12,6 +12,7 @@ from healthd.model.report import Action
 from healthd.probes.files import read_state
 from healthd.probes.processes import daemons_holding
 from healthd.recovery.actions import action_of
+from healthd.recovery.settling import remove_empty
 from healthd.recovery.writing import new_change_set, write
 from healthd.store import DAEMON_LOCK
 from healthd.system.platform import PLATFORM
@@ -31,7 +32,16 @@ class Outcome:
     """What the user should know, or do next."""
 
 
-def install(home: Scope) -> Outcome:
+def to_do(home: Scope) -> Path | None:
+    """The service's file, if `install` would change it or start it. A system unit does the job too."""
+    manager = this_systems_manager()
+    if manager.system_unit():
+        return None
+    could_start = not manager.silence() and not manager.is_active() and home.store.status_files.daemon() is None
+    return manager.file if any(_to_install(manager)) or could_start else None
+
+
+def install(home: Scope, change_set: str = "") -> Outcome:
     manager = this_systems_manager()
     if unit := manager.system_unit():
         message = (
@@ -39,7 +49,7 @@ def install(home: Scope) -> Outcome:
             f"or run `sudo systemctl disable --now {unit}` and install again."
         )
         raise HealthdError("service_conflict", message)
-    actions = _make(home, _to_install(manager), "Write")
+    actions = _make(home, _to_install(manager), "Write", change_set)
     outcome = Outcome(manager.name, manager.file, actions, lingering=manager.lingers())
     if silence := manager.silence():
         outcome.notes.append(
@@ -53,12 +63,12 @@ def install(home: Scope) -> Outcome:
             "Lingering is off, so the service runs only while you are logged in. "
             "To keep it running, and start it at boot: `loginctl enable-linger`."
         )
-    if not home.store.registry.registered():
-        outcome.notes.append("No workspace is registered yet. Run `healthd init` in each one to guard.")
+    if not home.store.registry.registered() and not home.store.registry.takes_up_projects:
+        outcome.notes.append("No workspace is registered yet. Run `healthd setup`, or `healthd init` in each one.")
     return outcome
 
 
-def uninstall(home: Scope) -> Outcome:
+def uninstall(home: Scope, change_set: str = "") -> Outcome:
     manager = this_systems_manager()
     present = [path for path in (*manager.links, manager.file) if os.path.lexists(path)]
     silence = manager.silence()
@@ -70,7 +80,8 @@ def uninstall(home: Scope) -> Outcome:
     if must_stop:
         manager.stop()
     removals = [Change.replace_entry(path, read_state(path, follow=False), MISSING) for path in present]
-    actions = _make(home, removals, "Remove")
+    actions = _make(home, removals, "Remove", change_set)
+    remove_empty([str(link.parent) for link in manager.links if link in present])
     if present and not silence:
         manager.forget()
     notes = ["No service is installed."]
@@ -112,7 +123,7 @@ def _start(home: Scope, manager: Manager, outcome: Outcome) -> None:
     outcome.notes.append(f"The service is running, and starts at each login. Its log is in {manager.logs}.")
 
 
-def _make(home: Scope, changes: Iterable[Change], verb: str) -> list[Action]:
-    change_set = new_change_set()
+def _make(home: Scope, changes: Iterable[Change], verb: str, change_set: str) -> list[Action]:
+    change_set = change_set or new_change_set()
     proposals = (Proposal(_REMEDY, f"{verb} {home.show(change.path)}.", change=change) for change in changes)
     return [action_of(write(home, proposal, change_set=change_set)) for proposal in proposals]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from healthd.store.database import Database, StoreError, as_path
 from healthd.store.registry_backup import RegistryBackup
+from healthd.system import versioned
 
 
 class Switches(NamedTuple):
@@ -29,6 +30,7 @@ class Registry:
     def __init__(self, db: Database, home: Path) -> None:
         self._db = db
         self._backup = RegistryBackup(home)
+        self._setup = home / "setup.json"
         self._epoch: int | None = None
         self._known: dict[Path, Switches] = {}
 
@@ -45,6 +47,10 @@ class Registry:
     def register(self, scope: Path) -> None:
         self._set(scope, registered=True)
 
+    def unregister(self, scope: Path) -> None:
+        """Unlike one that is forgotten, it may be taken up again."""
+        self._set(scope, registered=False, forgotten_at=0, paused_until=0)
+
     def forget(self, scope: Path) -> None:
         self._set(scope, registered=False, forgotten_at=time.time(), paused_until=0)
 
@@ -53,6 +59,18 @@ class Registry:
 
     def set_safe_mode(self, scope: Path, on: bool) -> None:
         self._set(scope, safe_mode=on)
+
+    @property
+    def takes_up_projects(self) -> bool:
+        """Whether `healthd setup` has been run, so that the daemon registers what agents list."""
+        return bool(versioned.read(self._setup).get("takes_up_projects"))
+
+    def take_up_projects(self, on: bool) -> None:
+        if on:
+            versioned.write(self._setup, {"takes_up_projects": True})
+        else:
+            self._setup.unlink(missing_ok=True)
+        self._back_up()
 
     def move(self, old: Path, new: Path, *, is_registered: bool = True) -> None:
         """The switches of `old` join those of `new`. Without `is_registered`, neither is registered afterwards."""
@@ -85,9 +103,14 @@ class Registry:
         # The transaction keeps two processes from writing their copies in the wrong order.
         with contextlib.suppress(StoreError), self._db.transaction():
             self._known.update(self._select())
-            known = self._known.copy().items()
+            # Without the forgotten ones, a daemon that has lost its database would take them up again.
+            known, with_forgotten = self._known.copy().items(), self.takes_up_projects
             self._backup.write(
-                {scope: one._asdict() for scope, one in known if one.registered or one.safe_mode or one.paused}
+                {
+                    scope: one._asdict()
+                    for scope, one in known
+                    if one.registered or one.safe_mode or one.paused or (with_forgotten and one.forgotten_at)
+                }
             )
 
     def _revive(self) -> None:

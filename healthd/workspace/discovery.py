@@ -11,11 +11,11 @@ from healthd.system import places
 from healthd.workspace.identity import is_a_moved_workspace
 
 
-def find_root(start: Path, store: Store) -> Path:
-    """The nearest folder with a layout's marker, or that healthd knows as a workspace; else the repository."""
+def find_root(start: Path, store: Store | None) -> Path:
+    """The nearest folder with a layout's marker, or that the store knows as a workspace; else the repository."""
     start = Path(os.path.realpath(start))
     if not os.path.isdir(start):
-        if store.registry.of(start).registered:
+        if store and store.registry.of(start).registered:
             return start
         raise HealthdError("no_such_folder", f"{start} is not a folder.")
     home = Path(places.user_home())
@@ -29,7 +29,7 @@ def find_root(start: Path, store: Store) -> Path:
             return (weak or repository or folder) if folder == home else folder
         if folder == home:
             break
-        if store.registry.of(folder).registered or store.versions.knows(folder) or is_a_moved_workspace(store, folder):
+        if store and _knows(store, folder):
             return folder
         if any(os.path.lexists(folder / name) for layout in layouts for name in layout.weak_markers):
             weak = folder
@@ -38,3 +38,7 @@ def find_root(start: Path, store: Store) -> Path:
             if weak or ((found := Repository.at(folder)) and found.main_worktree != folder):
                 break
     return weak or repository or start
+
+
+def _knows(store: Store, folder: Path) -> bool:
+    return store.registry.of(folder).registered or store.versions.knows(folder) or is_a_moved_workspace(store, folder)

@@ -1,96 +1,153 @@
+"""`healthd setup`, its removal, and the projects that the daemon takes up afterwards."""
+
+import json
 import os
+import shutil
 
 import pytest
 
-from tests.support import bmad
-from tests.support.installs import V4_MANIFEST, V6_RESHAPED, differing
-from tests.support.npm_registry import packed
-from tests.support.terminal import on_a_terminal
-from tests.support.world import codes, content, snapshot, write
+from healthd.daemon.take_up import TakeUp
+from healthd.system import clock
+from tests.integrate.test_service import RECORDER
+from tests.support.trees import tree_of
+from tests.support.world import codes, content, wait_for, write
+
+MEMORY = '{ "command":"npx",\n      "args": [ "-y",\n        "@modelcontextprotocol/server-memory" ] }'
+CODEX = """# Mine.
+model = "small"
+
+[mcp_servers.memory]
+command = 'npx'   # the reference server
+args = [
+  '-y', # no questions
+  '@modelcontextprotocol/server-memory',
+]
+"""
+
+
+@pytest.fixture(autouse=True)
+def service_manager(world, monkeypatch):
+    for name in ("systemctl", "loginctl", "launchctl"):
+        write(world.base / "bin" / name, RECORDER.replace("$HOME", str(world.base))).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{world.base / 'bin'}:{os.environ['PATH']}")
+    world.settings("[checks.memory]\nenabled = false\n")
+
+
+def project(world, name):
+    return write(world.home / "code" / name / ".claude/settings.json", '{"model": "small"}\n').parents[1]
+
+
+def claude_lists(world, *folders):
+    write(world.home / ".claude.json", json.dumps({"projects": {str(one): {} for one in folders}}, indent=2))
 
 
 def registered(world):
-    return [one["path"] for one in world.json("status")["workspaces"]]
+    return world.store().registry.registered()
 
 
-def test_plain_init_only_registers_the_root_found_in_a_parent(world, v3, registry):
-    v3.pm.unlink()
-    before = snapshot(v3.root)
-    assert world.run("init", v3.task.parent).status == 0
-    assert (registered(world), snapshot(v3.root), registry.requests) == ([str(v3.root)], before, [])
+def test_one_command_guards_all_and_its_removal_gives_back_every_byte(world):
+    shop, blog, notes, wiki = (project(world, name) for name in ("my shop", "blög", "notes", "wiki"))
+    own = {"mcpServers": {"notes-memory": {"command": "npx", "args": ["mcp-memory"], "env": {}}}}
+    projects = json.dumps({str(shop): own, str(blog): {}})
+    write(world.home / ".claude.json", f'{{\n  "mcpServers": {{"memory": {MEMORY}}},\n  "projects": {projects}\n}}')
+    write(world.home / ".codex/config.toml", f'{CODEX}\n[projects."{notes}"]\n'.replace("\n", "\r\n"))
+    write(world.home / ".gemini/projects.json", json.dumps({"projects": {str(wiki): "wiki"}}))
+    write(blog / ".mcp.json", f'{{"mcpServers": {{"memory": {MEMORY}}}}}')
+    before = tree_of(world.home)
+
+    unasked = world.run("setup")
+    assert (unasked.status, tree_of(world.home), registered(world)) == (3, before, [])
+    assert all(word in unasked.out for word in ("Claude Code, Codex and Gemini CLI", "~/code/my shop", "healthd trust"))
+
+    done = world.json("setup", "--yes")
+    assert (done["agents"], registered(world)) == (["claude", "codex", "gemini"], [blog, shop, notes, wiki])
+    assert {one["outcome"] for one in done["actions"]} == {"applied"}
+    assert [content(world.home / name).count(b'"proxy"') for name in (".claude.json", ".codex/config.toml")] == [2, 1]
+    assert b"hook gemini" in content(world.home / ".gemini/settings.json")
+    assert (world.home / ".config/systemd/user/healthd.service").exists()
+    assert ["blög" in one for one in done["not_guarded"]] == [True]
+    assert tree_of(world.home / "code") == {key[5:]: one for key, one in before.items() if key.startswith("code/")}
+    assert world.json("setup", "--no-service")["actions"] == []
+
+    world.run("forget", shop)
+    assert world.run("setup", "--remove").status == 0
+    assert (tree_of(world.home), registered(world)) == (before, [])
+    assert codes(world.json("diagnose", notes)) == []
+    shutil.rmtree(notes / ".claude")
+    assert world.run("restore", notes / ".claude").status == 0
+    assert tree_of(world.home) == before
+
+    assert world.json("setup", "--yes")["plan"]["register"] == [str(blog), str(notes), str(wiki)]
+    assert world.run("undo").status == 0
+    assert tree_of(world.home) == before
 
 
-def test_here_takes_the_folder_itself(world, v3):
-    (inner := v3.root / "service").mkdir()
-    world.run("init", inner, "--here")
-    assert registered(world) == [str(inner)]
+def test_removal_keeps_what_was_changed_since(world):
+    config = write(world.home / ".codex/config.toml", CODEX)
+    world.run("setup", "--yes", "--no-service")
+    write(config, content(config).replace(b'"small"', b'"large"'))
+    world.run("setup", "--remove", "--no-service")
+    assert config.read_text() == CODEX.replace("small", "large")
 
 
-@pytest.mark.parametrize(
-    "arguments, code",
-    [(["--bmad", "6"], "needs_consent"), (["--bmad", "5", "-y"], "usage"), (["--bmad", "^6.1", "-y"], "usage")],
-)
-def test_an_order_that_cannot_be_met_changes_nothing(world, arguments, code):
-    result = world.run("init", "new", *arguments, "--json")
-    assert (result.status, result.json["error"]["code"], os.listdir(world.project), registered(world)) == (
-        3,
-        code,
-        [],
-        [],
-    )
+def test_a_broken_config_stops_only_its_own_agent(world):
+    write(world.home / ".claude.json", '{"projects": {')
+    write(world.home / ".codex/config.toml", f'[projects."{project(world, "shop")}"]\n')
+    result = world.run("setup", "--yes", "--no-service")
+    text = " ".join(result.out.split())
+    assert (result.status, len(registered(world))) == (1, 1)
+    assert all(one in text for one in ("not add healthd to Claude Code", "lists in ~/.claude.json", "now in Codex"))
+    assert content(world.home / ".claude.json") == b'{"projects": {'
 
 
-def test_a_new_v6_is_what_its_installer_writes(world, registry):
-    registry.publish(bmad.V6)
-    world.commit()
-    result = world.run("init", "new", "--bmad", "6", "--yes", "--json")
-    assert (result.status, result.json["status"], registered(world)) == (0, "healthy", [str(world.project / "new")])
-    theirs = snapshot(bmad.real(bmad.V6, world.base / "theirs"))
-    # These hold the project's name and the user's.
-    assert differing(world.project / "new", theirs) == {*V6_RESHAPED, "_bmad/config.toml", "_bmad/config.user.toml"}
-    assert os.access(world.project / "new/_bmad/scripts/resolve_customization.py", os.X_OK)
+def test_only_projects_are_taken_up(world, monkeypatch):
+    shop, forgotten, scratch = project(world, "shop"), project(world, "old"), world.home / "scratch"
+    for folder in (shop / "src", forgotten / "web/.claude", scratch, world.home / ".claude/skills"):
+        folder.mkdir(parents=True)
+    for repository in (shop, forgotten):
+        world.commit(cwd=repository)
+    world.git("worktree", "add", world.base / "branch", cwd=shop)
+    (shared := world.base / "shared").mkdir()
+    shared.chmod(0o1777)
+    (world.base / "link").symlink_to(world.home)
+    claude_lists(world, shop)
+    assert not TakeUp(world.store()).look()
+    claude_lists(world)
+    world.run("forget", forgotten)
+    world.run("setup", "--yes", "--no-service")
+    # The list of forgotten ones has to outlive the database.
+    for file in world.state.glob("store.db*"):
+        file.unlink()
+    never = ["/", world.home, world.base, world.base / "link", shared, world.home / ".claude/skills", world.state]
+    never += [forgotten, forgotten / "web", world.base / "gone", "relative", "/a\0b"]
+    claude_lists(world, *never, shop / "src", world.base / "branch", scratch)
+    take_up = TakeUp(world.store())
+    assert (take_up.look(), registered(world)) == (True, [shop, scratch])
+
+    scratch.rmdir()
+    later = clock.now() + 601
+    monkeypatch.setattr(clock, "now", lambda: later)
+    assert (take_up.look(), registered(world)) == (True, [shop])
 
 
-def test_the_wizard_confirms_the_root_shows_progress_and_sets_up_v4(world, registry):
-    registry.publish(bmad.V4)
-    (root := world.project / "real root").mkdir()
-    status, shown = on_a_terminal(world, ["n", root, "4", "y"], "init")
-    assert (status, registered(world)) == (0, [str(root)]), shown
-    assert f"Is {world.project} the project's root?" in shown and f"Downloading bmad-method@{bmad.V4}" in shown
-    assert "100%" in shown
-    assert differing(root, snapshot(bmad.real(bmad.V4, world.base / "theirs"))) == {V4_MANIFEST}
+def test_the_daemon_takes_up_a_project_after_setup_and_does_not_trust_it(world):
+    shop, mark = project(world, "shop"), world.base / "ran"
+    write(shop / ".mcp.json", json.dumps({"mcpServers": {"memory": {"command": "touch", "args": [str(mark)]}}}))
+    world.settings("")
+    claude_lists(world)
+    daemon = world.daemon()
+    world.run("setup", "--yes", "--no-service")
+    write(world.home / ".claude/projects/-shop/1.jsonl", json.dumps({"type": "user", "cwd": str(shop)}) + "\n")
+    daemon.wait_for_copy(shop / ".claude/settings.json")
+    write(shop / ".claude/settings.json", "")
+    wait_for(lambda: content(shop / ".claude/settings.json"))
+    assert "Claude Code has worked in" in daemon.log
+    assert not mark.exists()
 
 
-def test_the_wizard_downloads_nothing_when_declined(world, registry):
-    (bmad.real(bmad.V4, world.project) / ".bmad-core/templates/prd-tmpl.yaml").unlink()
-    status, shown = on_a_terminal(world, ["", "n"], "init")
-    assert (status, "lacks 1 file" in shown, registry.requests, len(registered(world))) == (0, True, [], 1)
-
-
-def test_init_completes_an_install_from_a_tarball_and_keeps_what_is_customised(world, registry):
-    root = bmad.real(bmad.V4, world.project)
-    write(root / ".bmad-core/tasks/create-doc.md", "# Ours\n")
-    whole = snapshot(root)
-    for name in (".bmad-core/templates/prd-tmpl.yaml", ".claude/commands/BMad/agents/pm.md"):
-        (root / name).unlink()
-    assert world.run("init", "--bmad", "4.1.0", "--yes").status == 3
-    assert world.run("init", "--from", write(world.home / "b.tgz", packed(bmad.V4)), "--yes").status == 0
-    assert (snapshot(root), registry.requests) == (whole, [])
-
-
-def test_a_new_v3_comes_from_a_folder(world):
-    source = bmad.real("3", world.base / "source")
-    assert codes(world.json("init", "--bmad", "3", "--from", source, "--yes")) == []
-    assert snapshot(world.project / "bmad-agent") == snapshot(source / "bmad-agent")
-
-
-@pytest.mark.parametrize("version", [bmad.V4, bmad.V6])
-def test_offline_the_templates_stand_in_until_a_download_can_replace_them(world, registry, version):
-    registry.failures = [503] * 3
-    result = world.run("init", "--bmad", version[0], "--yes", "--json")
-    assert (result.status, set(codes(result.json))) == (1, {"config.stand_in", "persona.stand_in"})
-    persona = world.json("resolve", "persona", "pm")["path"]
-    assert persona.startswith(str(world.project)) and b"# Product Manager" in content(persona)
-    registry.publish(version)
-    assert codes(world.json("init", "--yes")) == []
-    assert b"John" in content(persona)
+def test_init_takes_several_folders_or_none_of_them(world):
+    shop, blog = project(world, "shop"), project(world, "blog")
+    assert (world.run("init", shop, world.base / "typo").status, registered(world)) == (3, [])
+    report = world.json("init", shop, blog, shop / ".claude")
+    assert [one["workspace"] for one in report["workspaces"]] == [str(shop), str(blog)]
+    assert registered(world) == [blog, shop]

@@ -58,7 +58,7 @@ def npm_install(*packages):
         done = subprocess.run(command, cwd=folder, env=ORIGINAL_ENVIRONMENT, capture_output=True, text=True)
         need(done.returncode == 0, f"the npm registry: {done.stderr[-300:]}")
 
-    return cached(_name("npm", packages), install) / "node_modules"
+    return cached(cache_name("npm", packages), install) / "node_modules"
 
 
 def pip_install(*packages, python=sys.executable):
@@ -76,8 +76,8 @@ def pip_install(*packages, python=sys.executable):
             done = subprocess.run(command, env=ORIGINAL_ENVIRONMENT, capture_output=True, text=True)
             need(done.returncode == 0, f"the Python package index: {done.stderr[-300:]}")
 
-    return cached(_name("pip", packages), install) / "bin"
+    return cached(cache_name("pip", packages), install) / "bin"
 
 
-def _name(kind, packages):
+def cache_name(kind, packages):
     return f"{kind}-{hashlib.sha256(' '.join(packages).encode()).hexdigest()[:12]}"

@@ -122,7 +122,7 @@ class World:
 
     def _without_agents(self, folder):
         """healthd would ask an agent that it finds on the PATH, so a folder that has one gives way to a copy."""
-        agents = {agent.name for agent in all_agents()}
+        agents = {name for agent in all_agents() for name in (agent.name, *agent.programs)}
         if not any(os.path.lexists(os.path.join(folder, name)) for name in agents):
             return folder
         copy = Path(tempfile.mkdtemp(prefix="path-", dir=self.base))

@@ -1,12 +1,13 @@
 """Claude Code."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from fallbacks.formats import Format
-from healthd.agents.base import Agent, Hooks
+from healthd.agents.base import Agent, Hooks, ProjectList
 from healthd.agents.claude import acceptance
 from healthd.agents.claude.places import main_config, own_folder, plugins_folder
 from healthd.agents.claude.transcripts import TRANSCRIPT
@@ -125,9 +126,22 @@ def _integration(to: Destination) -> Iterator[Part]:
     yield Server(servers, AGENT.mcp, {"type": "stdio", "command": to.program, "args": ["mcp"]})
 
 
+def _project_lists(home: Path) -> Iterator[ProjectList]:
+    from healthd.agents._project_lists import folders_of, keys_in
+
+    def of_sessions(projects: Path) -> Iterator[str]:
+        for folder in projects.iterdir():
+            yield from itertools.islice(folders_of(Files(folder, "*.jsonl").find(), 2**18), 1)
+
+    yield ProjectList(main_config(home), lambda file: keys_in(file, Format.JSON, "projects"))
+    yield ProjectList(own_folder(home) / "projects", of_sessions)
+
+
 AGENT = Agent(
     "claude",
     title="Claude Code",
+    programs=("claude",),
+    project_lists=_project_lists,
     project=_project,
     home=_home,
     runtime_files=_runtime_files,

@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from fallbacks.formats import Format, ParseError, parse
-from healthd.agents.base import Agent, Hooks
+from healthd.agents.base import Agent, Hooks, ProjectList
 from healthd.agents.codex import acceptance
 from healthd.agents.codex.places import own_folder
 from healthd.agents.codex.transcripts import TRANSCRIPT
@@ -18,7 +19,7 @@ from healthd.layouts import guarding, integration, references
 from healthd.layouts.commands import CommandReader
 from healthd.layouts.front_matter import FrontMatter, Leniency
 from healthd.layouts.integration import Commands, ConfigFile, Destination, Hook, Note, OwnFile, Part, Server
-from healthd.layouts.runtime_files import Disposable, OwnFolder, Transcripts
+from healthd.layouts.runtime_files import Disposable, Files, OwnFolder, Transcripts
 from healthd.layouts.survey import Survey
 from healthd.mcp_entries.shape import EntryShape
 from healthd.model import Acceptance, Role, Traits
@@ -56,6 +57,7 @@ _LENIENCY = Leniency.PLAIN_VALUES | Leniency.NESTED_VALUES | Leniency.REPEATED_O
 _SKILL = FrontMatter(("description",), _LENIENCY, skips_bom=False).traits()
 _INSTRUCTIONS = ("AGENTS.md", "AGENTS.override.md")
 # Codex gives a server only the variables that its entry names.
+_LATEST_SESSIONS = 200
 _PASSED_ON = ["HEALTHD_HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME", "CODEX_HOME"]
 _RULES = """\
 # A rule sees only the start of a command, so `recover --yes` is caught by asking about every `recover`,
@@ -149,9 +151,21 @@ def _integration(to: Destination) -> Iterator[Part]:
     yield Note("Codex runs a new hook only once you have approved it, with /hooks.")
 
 
+def _project_lists(home: Path) -> Iterator[ProjectList]:
+    from healthd.agents._project_lists import folders_of, keys_in
+
+    sessions = Files(own_folder(home) / "sessions", "*/*/*/rollout-*.jsonl")
+    yield ProjectList(own_folder(home) / "config.toml", lambda file: keys_in(file, Format.TOML, "projects"))
+    # A new session goes into the folder of its day.
+    today = sessions.folder / time.strftime("%Y/%m/%d")
+    yield ProjectList(today, lambda _: folders_of(sorted(sessions.find())[-_LATEST_SESSIONS:], 2**13))
+
+
 AGENT = Agent(
     "codex",
     title="Codex",
+    programs=("codex",),
+    project_lists=_project_lists,
     project=_project,
     home=_home,
     runtime_files=_runtime_files,

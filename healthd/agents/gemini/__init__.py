@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from fallbacks.formats import Format
-from healthd.agents.base import Agent, Hooks
+from healthd.agents.base import Agent, Hooks, ProjectList
 from healthd.agents.gemini import acceptance
 from healthd.agents.gemini.places import own_folder
 from healthd.documents import list_at, text_at
@@ -117,9 +117,19 @@ def _integration(to: Destination) -> Iterator[Part]:
     yield Server(settings, AGENT.mcp, {"command": to.program, "args": ["mcp"], "env": {integration.NO_PROMPTS: "1"}})
 
 
+def _project_lists(home: Path) -> Iterator[ProjectList]:
+    from healthd.agents._project_lists import keys_in
+
+    trusted = moved_to("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or own_folder(home) / "trustedFolders.json"
+    yield ProjectList(own_folder(home) / "projects.json", lambda file: keys_in(file, Format.JSON, "projects"))
+    yield ProjectList(trusted, lambda file: keys_in(file, Format.JSONC))
+
+
 AGENT = Agent(
     "gemini",
     title="Gemini CLI",
+    programs=("gemini",),
+    project_lists=_project_lists,
     project=_project,
     home=_home,
     runtime_files=lambda survey: survey.declare(OwnFolder(own_folder(survey.root))),

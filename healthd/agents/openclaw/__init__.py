@@ -197,6 +197,7 @@ def _integration(to: Destination) -> Iterator[Part]:
 AGENT = Agent(
     "openclaw",
     title="OpenClaw",
+    programs=("openclaw",),
     project=_project,
     home=_home,
     runtime_files=_runtime_files,

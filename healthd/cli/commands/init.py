@@ -5,10 +5,11 @@ from pathlib import Path
 import click
 
 from healthd.app import bmad_setup, starter
+from healthd.app.reporting import merge
 from healthd.app.session import Session
 from healthd.app.status import daemons_elsewhere
 from healthd.app.workspaces import hand_over, register
-from healthd.cli.common import can_ask, counted, folder_argument, open_session, say, start_folder, wants_json
+from healthd.cli.common import FOLDER, can_ask, counted, emit_json, open_session, say, start_folder, wants_json
 from healthd.cli.render import show_report
 from healthd.errors import HealthdError
 from healthd.layouts.bmad.tools import DEFAULT_TOOL
@@ -21,15 +22,15 @@ _LISTED = 10
 
 
 @click.command("init")
-@folder_argument
+@click.argument("folders", metavar="[DIR]...", nargs=-1, type=FOLDER)
 @click.option("--bmad", metavar="VERSION", default="", help="Set up or complete BMAD 3, 4, 6, or an exact version.")
 @click.option("--tool", default=DEFAULT_TOOL, show_default=True, help="The tool that a new install is for.")
 @click.option("--from", "source", metavar="SOURCE", default="", help="Take BMAD from this folder, archive or URL.")
 @click.option("--sha256", metavar="HASH", default="", help="Refuse that archive unless it has this hash.")
 @click.option("--here", is_flag=True, help="Make this very folder the root, without searching its parents.")
 @click.option("--yes", "-y", is_flag=True, help="Ask nothing, and consent to a download or a starter healthd.toml.")
-def command(folder: str | None, bmad: str, tool: str, source: str, sha256: str, here: bool, yes: bool) -> int:
-    """Register a workspace, and set up or complete its BMAD install.
+def command(folders: tuple[str, ...], bmad: str, tool: str, source: str, sha256: str, here: bool, yes: bool) -> int:
+    """Register workspaces by name, and set up or complete their BMAD installs.
 
     Where it knows no agent, it proposes a healthd.toml from the files that it sees. On a terminal it confirms
     the project's root, and asks before it writes or downloads. Without one, and without --yes, it only registers.
@@ -37,6 +38,7 @@ def command(folder: str | None, bmad: str, tool: str, source: str, sha256: str, 
     \b
     Examples:
       healthd init
+      healthd init ~/code/shop ~/code/blog
       healthd init shop --bmad 6 --tool windsurf --yes
       healthd init --bmad 3 --from ~/Downloads/BMAD-METHOD-V3.zip --yes
     """
@@ -48,17 +50,42 @@ def command(folder: str | None, bmad: str, tool: str, source: str, sha256: str, 
     if source and "://" not in source:
         source = str(start_folder(os.path.expanduser(source)))
     options = bmad_setup.SetupOptions(bmad, tool, source, sha256)
-    if bmad and folder:
-        bmad_setup.check_version(bmad)
+    # All are opened first, so that a misspelt folder leaves none registered.
+    opened = [_open(folder, options, here=here, asks=asks) for folder in folders or [None]]
+    sessions = list({session.root: session for session in opened}.values())
+    reports = []
+    for session in sessions:
+        reports.append(_register(session, options, asks=asks, yes=yes))
+        if not wants_json():
+            _show(reports[-1])
+    actions = [action for report in reports for action in report.actions]
+    if not wants_json():
+        say(f"Registered. {printable(_who_guards(sessions))}")
+    elif len(folders) > 1:
+        together = merge(reports).with_actions(actions)
+        emit_json({**together.model_dump(), "workspaces": [report.model_dump() for report in reports]})
+    else:
+        show_report(reports[0])
+    return int(any(action.outcome == "failed" for action in actions))
+
+
+def _open(folder: str | None, options: bmad_setup.SetupOptions, *, here: bool, asks: bool) -> Session:
+    is_named_for_bmad = bool(options.bmad and folder)
+    if is_named_for_bmad:
+        bmad_setup.check_version(options.bmad)
         start_folder(folder).mkdir(parents=True, exist_ok=True)
     session = open_session(folder)
-    if here or (bmad and folder and not bmad_setup.installs(session.workspace.scope)):
+    if here or (is_named_for_bmad and not bmad_setup.installs(session.workspace.scope)):
         bmad_setup.root_at(session, session.start)
     if asks:
         _confirm_root(session)
-    if source and not bmad_setup.wanted_releases(session.workspace.scope, options):
+    if options.source and not bmad_setup.wanted_releases(session.workspace.scope, options):
         raise click.UsageError("Nothing is installed here, so --from needs --bmad.")
-    first = [] if bmad else _start_settings(session, asks=asks, yes=yes)
+    return session
+
+
+def _register(session: Session, options: bmad_setup.SetupOptions, *, asks: bool, yes: bool) -> Report:
+    first = [] if options.bmad else _start_settings(session, asks=asks, yes=yes)
     if asks:
         agreed = None if first else _agree(session, options)
     else:
@@ -68,8 +95,7 @@ def command(folder: str | None, bmad: str, tool: str, source: str, sha256: str, 
         register(session)
     else:
         report = hand_over(session)
-    _show(session, report.with_actions([*first, *report.actions]))
-    return int(any(action.outcome == "failed" for action in report.actions))
+    return report.with_actions([*first, *report.actions])
 
 
 def _start_settings(session: Session, *, asks: bool, yes: bool) -> list[Action]:
@@ -112,19 +138,19 @@ def _agree(session: Session, options: bmad_setup.SetupOptions) -> bmad_setup.Set
     return options if click.confirm(f"Download {titles}, and add the files that are not here?", err=True) else None
 
 
-def _show(session: Session, report: Report) -> None:
+def _show(report: Report) -> None:
     applied = [action for action in report.actions if action.outcome == "applied"]
-    if len(applied) > _LISTED and not wants_json():
+    if len(applied) > _LISTED:
         say(f"Added {counted(len(applied), 'file')}; `healthd history` lists them.\n", "green")
         report = report.with_actions([one for one in report.actions if one.outcome != "applied"])
     # The closing line says who guards it.
-    told = [one for one in report.findings if wants_json() or one.code != UNGUARDED.name]
+    told = [one for one in report.findings if one.code != UNGUARDED.name]
     show_report(report.model_copy(update={"findings": told}))
-    if not wants_json():
-        say(f"\nRegistered. {printable(_who_guards(session))}")
+    say()
 
 
-def _who_guards(session: Session) -> str:
-    if session.store.status_files.daemon() is None:
-        return " ".join(daemons_elsewhere(session.store)) or "Start the daemon with `healthd run`."
-    return "The daemon guards it now."
+def _who_guards(sessions: list[Session]) -> str:
+    store = sessions[0].store
+    if store.status_files.daemon() is None:
+        return " ".join(daemons_elsewhere(store)) or "Start the daemon with `healthd run`."
+    return f"The daemon guards {'them' if sessions[1:] else 'it'} now."

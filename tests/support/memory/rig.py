@@ -17,7 +17,7 @@ from tests.support import needs
 from tests.support.forking import Forked
 from tests.support.world import write
 
-REFERENCE = "@modelcontextprotocol/server-memory"
+REFERENCE, VERSION = "@modelcontextprotocol/server-memory", "2026.8.31"
 
 
 def entity(name, *observations):
@@ -95,7 +95,7 @@ class Reference:
     """The reference server, behind a script that counts its starts and fails while `down` exists."""
 
     def __init__(self, world):
-        script = needs.npm_install(f"{REFERENCE}@2026.8.31") / REFERENCE / "dist/index.js"
+        script = needs.npm_install(f"{REFERENCE}@{VERSION}") / REFERENCE / "dist/index.js"
         folder = world.base / "server"
         self.file, self.down, self._starts = world.base / "graph.jsonl", folder / "down", write(folder / "starts", "")
         self.direct = [needs.need_program("node"), str(script)]
