@@ -1,8 +1,8 @@
 """Does one command protect a newcomer's home, and does `setup --remove` give it back?
 
 healthd is installed from a wheel. The real Claude Code, Codex and Gemini CLI have each added a memory server by their
-own command, and have worked in four projects with a stub model. After `setup`, each must offer the model healthd's
-tools and the memory server's. No service manager runs here: `reboot` has that part.
+own command, and have worked in four projects with a stub model. After `setup`, each must be able to call healthd
+and its memory server. No service manager runs here: `reboot` has that part.
 """
 
 import json
@@ -14,9 +14,16 @@ import time
 
 from benchmarks.base.figure import Figure
 from benchmarks.base.newcomer import AGENTS, build_home, build_wheels, work_in
-from tests.support.real_agents import path_with, plain_tools, run_agent, without_network
+from tests.support.real_agents import Use, path_with, plain_tools, run_agent, without_network
 from tests.support.trees import tree_of
 from tests.support.world import wait_for
+
+# With no person at hand, an agent has to be told to wait for its servers, and to allow their tools.
+_WITH_TOOLS = {
+    "claude": ["--allowedTools", "mcp__memory", "mcp__healthd"],
+    "codex": [f"--config=mcp_servers.{name}.required=true" for name in ("memory", "healthd")],
+    "gemini": ["--yolo"],
+}
 
 
 def measure(world, quick):
@@ -50,11 +57,12 @@ def measure(world, quick):
     sent = []
     for agent in AGENTS:
         project = work_in(world, f"new for {agent}", agent)
-        requests = json.dumps(run_agent(world, agent).requests)
-        sent.append("diagnose" in requests and "search_nodes" in requests)
+        script = [Use("search_nodes", {"query": "hours"}), Use("diagnose", {})]
+        memory, report = run_agent(world, agent, script, arguments=_WITH_TOOLS[agent]).results
+        sent.append("entities" in memory.text and "healthy" in report.text)
         wait_for(lambda project=project: str(project) in registered(), f"{project} to be taken up", 60, every=0.5)
         projects.append(project)
-    yield Figure("Agents that have healthd's tools and the memory's", sum(sent), "", at_least=len(AGENTS))
+    yield Figure("Agents that can call healthd and their memory", sum(sent), "", at_least=len(AGENTS))
     assert json.loads(healthd("diagnose", "--all", "--json"))["status"] == "healthy"
     back = 0
     for folder in (folder for project in projects for folder in project.glob(".[cg][loe]*")):

@@ -20,10 +20,10 @@ def replaced_text(before: bytes, after: bytes) -> list[str]:
 def as_first_spelt(present: bytes, wanted: bytes, format: Format, replaced: list[str]) -> bytes:
     """`present` with the old text back, if that means what `wanted` does. Else `wanted`."""
     old, new = (text.encode("latin-1") for text in replaced)
-    meaning = _without_empty_tables(parse_or_none(wanted, format))
+    meaning = _without_empties(parse_or_none(wanted, format))
     for found in islice(re.finditer(re.escape(new), present), _MOST_TRIED):
         candidate = present[: found.start()] + old + present[found.end() :]
-        if _without_empty_tables(parse_or_none(candidate, format)) == meaning:
+        if _without_empties(parse_or_none(candidate, format)) == meaning:
             return candidate
     return wanted
 
@@ -33,8 +33,8 @@ def _alike(one: bytes, other: bytes) -> int:
     return len(os.path.commonprefix([one, other]))  # noqa: RUF071
 
 
-def _without_empty_tables(value: Any) -> Any:
-    """An edit may have had to make a table, or have filled one that was empty."""
+def _without_empties(value: Any) -> Any:
+    """An edit may have had to make a table or a list, or have filled one that was empty."""
     if not isinstance(value, dict):
         return value
-    return {key: inner for key, one in value.items() if (inner := _without_empty_tables(one)) != {}}
+    return {key: inner for key, one in value.items() if (inner := _without_empties(one)) not in ({}, [])}

@@ -47,7 +47,7 @@ def registered(world):
 
 def test_one_command_guards_all_and_its_removal_gives_back_every_byte(world):
     shop, blog, notes, wiki = (project(world, name) for name in ("my shop", "blög", "notes", "wiki"))
-    own = {"mcpServers": {"notes-memory": {"command": "npx", "args": ["mcp-memory"], "env": {}}}}
+    own = {"mcpServers": {"notes-memory": {"command": "mcp-memory", "args": [], "env": {}}}}
     projects = json.dumps({str(shop): own, str(blog): {}})
     write(world.home / ".claude.json", f'{{\n  "mcpServers": {{"memory": {MEMORY}}},\n  "projects": {projects}\n}}')
     write(world.home / ".codex/config.toml", f'{CODEX}\n[projects."{notes}"]\n'.replace("\n", "\r\n"))
