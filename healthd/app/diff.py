@@ -50,7 +50,22 @@ def diff(session: Session, name: str | None = None, since: str | None = None, nu
     for guard in guards:
         if guard.scope.has_settings:
             guard.examine(slow=False)
-    return difference
+    if number is not None:
+        return difference
+    # A time to go back to must lie before what has only now been recorded.
+    before, now = difference.timeline.versions, _timeline_of(session, guards, path)
+    newer = [one for one in now.versions if not before or one.id > before[-1].id]
+    return difference._replace(timeline=Timeline([*before, *newer], now.deletions, now.links))
+
+
+def _timeline_of(session: Session, guards: list[Guard], path: Path | None) -> Timeline:
+    store = session.store
+    parts = [Timeline.under(store, path)] if path else [Timeline.of_scope(store, one.scope.key) for one in guards]
+    return Timeline(
+        sorted((one for part in parts for one in part.versions), key=lambda one: one.id),
+        [one for part in parts for one in part.deletions],
+        [one for part in parts for one in part.links],
+    )
 
 
 def _locate(session: Session, name: str) -> tuple[list[Guard], Path]:
@@ -60,7 +75,8 @@ def _locate(session: Session, name: str) -> tuple[list[Guard], Path]:
         # It may be new in another workspace, and so have no history yet.
         path = Path(os.path.normpath(session.start / os.path.expanduser(name)))
         roots = {*session.store.registry.registered(), *session.store.versions.scopes_under(path.parent)}
-        for guard in (session.guard_of(root) for root in roots if name and is_within(path, root)):
+        above = (root for root in roots if name and is_within(path, root) and session.reaches(root))
+        for guard in map(session.guard_of, above):
             if any(is_within(known, path) for known in guard.scope.inventory.resources):
                 return [guard], path
         raise
@@ -73,6 +89,8 @@ def _locate(session: Session, name: str) -> tuple[list[Guard], Path]:
 def _since_version(session: Session, within: Path | None, number: int) -> tuple[Guard, Difference]:
     store = session.store
     for key, raw in store.db.rows("SELECT scope, path FROM versions WHERE id = ?", number):
+        if not session.reaches(as_path(key)):
+            break
         path, guard = as_path(raw), session.guard_of(as_path(key))
         version = next((one for one in store.versions.of(path) if one.id == number), None)
         if version and is_within(path, within or path) and not _is_secret(guard.scope, str(path)):
@@ -84,15 +102,9 @@ def _since_version(session: Session, within: Path | None, number: int) -> tuple[
 
 class _Comparison:
     def __init__(self, session: Session, guards: list[Guard], path: Path | None, since: float) -> None:
-        store = session.store
         self._scopes, self._path, self._since = [guard.scope for guard in guards], path, since
         self._arrivals = Arrivals(session)
-        parts = [Timeline.under(store, path)] if path else [Timeline.of_scope(store, one.key) for one in self._scopes]
-        self._timeline = Timeline(
-            sorted((one for part in parts for one in part.versions), key=lambda one: one.id),
-            [one for part in parts for one in part.deletions],
-            [one for part in parts for one in part.links],
-        )
+        self._timeline = _timeline_of(session, guards, path)
         self._then = self._timeline.at(since)
         self._first = {one.path: one for one in reversed(self._timeline.versions)}
         self._pruned_before = time.time() - self._scopes[0].settings.history.max_age_days * _DAY

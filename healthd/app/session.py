@@ -89,6 +89,9 @@ class Session:
             self._others.append(known := Guard(self.store, None if key == HOME_KEY else key, lenient=True))
         return known
 
+    def reaches(self, key: Path) -> bool:
+        return self._roams or any(guard.scope.key == key for guard in self.guards)
+
     def _guards_of(self, path: Path) -> list[Guard]:
         """This session's own come first."""
         keys = {*self.store.versions.scopes_under(path), *(one.scope for one in self.store.journal.of(path))}

@@ -7,6 +7,7 @@ import shlex
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from healthd.app.diff import Difference
 from healthd.app.file_change import FileChange
@@ -14,27 +15,44 @@ from healthd.app.times import moment_in
 from healthd.probes.files import is_within
 
 
+class WayBack(NamedTuple):
+    """The arguments of one restore."""
+
+    path: str
+    at: str = ""
+    version: int | None = None
+
+    @property
+    def command(self) -> str:
+        which = f" --at {self.at}" if self.at else f" --version {self.version}" if self.version else ""
+        return f"healthd restore {shlex.quote(self.path)}{which}"
+
+
 def commands_to_restore(difference: Difference) -> list[str]:
+    return [one.command for one in ways_back(difference)]
+
+
+def ways_back(difference: Difference) -> list[WayBack]:
     """Files that were added need none, since a restore keeps them."""
     changes = [one for one in difference.changes if one.change != "added"]
-    commands = []
+    ways = []
     if changes and difference.moment is not None:
         when = _typed(difference, difference.moment)
         files = difference.timeline.at(moment_in(when)).files
         timely = [one for one in changes if one.old is None or files.get(str(one.path)) == one.old]
         places = [difference.path] if difference.path and timely else _places(timely)
-        commands = [f"healthd restore {shlex.quote(str(place))} --at {when}" for place in places]
+        ways = [WayBack(str(place), when) for place in places]
         done = {one.path for one in timely}
         changes = [one for one in changes if one.path not in done]
     late: dict[str, list[FileChange]] = {}
     for one in changes:
         late.setdefault(str(one.scope.key), []).append(one)
     for group in late.values():
-        commands += _of_first_seen(difference, group)
-    return commands
+        ways += _of_first_seen(difference, group)
+    return ways
 
 
-def _of_first_seen(difference: Difference, changes: list[FileChange]) -> Iterator[str]:
+def _of_first_seen(difference: Difference, changes: list[FileChange]) -> Iterator[WayBack]:
     """For files whose history begins after the time that was asked for, or for the one version that was."""
     by_place: dict[Path, list[FileChange]] = {}
     places = _places(changes)
@@ -47,9 +65,9 @@ def _of_first_seen(difference: Difference, changes: list[FileChange]) -> Iterato
             files = difference.timeline.at(moment_in(when)).files
             inside = (one for one in difference.changes if one.old and is_within(one.path, place))
             if all(files.get(str(one.path)) == one.old for one in inside):
-                yield f"healthd restore {shlex.quote(str(place))} --at {when}"
+                yield WayBack(str(place), when)
                 continue
-        yield from (f"healthd restore {shlex.quote(one.path)} --version {one.id}" for one in versions)
+        yield from (WayBack(one.path, version=one.id) for one in versions)
 
 
 def _places(changes: list[FileChange]) -> list[Path]:
