@@ -23,6 +23,10 @@ class Answer(BaseModel):
     consent: bool = Field(default=False, title="Make these repairs")
 
 
+class AnswerToRestore(Answer):
+    consent: bool = Field(default=False, title="Restore these files")
+
+
 @dataclass(frozen=True)
 class Shown:
     """A question, as plain data that can pass through the SDK."""
@@ -55,7 +59,11 @@ def message_for(questions: list[Shown]) -> str:
     return "\n".join([f"healthd needs your consent for these repairs (request {digest}):", *lines])
 
 
+def is_given(outcome: ElicitationResult[Answer] | ElicitationResult[AnswerToRestore]) -> bool:
+    return isinstance(outcome, AcceptedElicitation) and outcome.data.consent
+
+
 def consent_from(outcome: ElicitationResult[Answer], questions: list[Shown]) -> Callable[[Question], bool] | None:
-    if isinstance(outcome, AcceptedElicitation) and outcome.data.consent:
+    if is_given(outcome):
         return lambda question: any(one.fingerprint == question.fingerprint for one in questions)
     return None

@@ -26,7 +26,7 @@ from healthd.app.session import Session
 from healthd.errors import HealthdError, code_and_message
 from healthd.integrate.own_files import ACTIONS, action_text
 from healthd.layouts.integration import NO_PROMPTS
-from healthd.mcp_server import consent
+from healthd.mcp_server import consent, history
 from healthd.recovery.policy import Actor, Consent
 from healthd.redact import mask
 from healthd.triage.ledger import OUTCOMES
@@ -34,11 +34,17 @@ from healthd.triage.ledger import OUTCOMES
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 # Every change has a backup, and one that loses anything of a person's asks first.
 _WRITES = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
+_REPLACES = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=False)
 _log = logging.getLogger(__name__)
 _INSTRUCTIONS = (
     "healthd keeps this workspace's agent files working. When a config, persona, task or memory fails, call "
-    "diagnose, then recover; resolve finds a usable file meanwhile. Do not repair those files by hand."
+    "diagnose, then recover; resolve finds a usable file meanwhile. Do not repair those files by hand. "
+    "healthd also keeps earlier versions of the agents' rules, instructions, skills, subagents, settings and memory, "
+    "in this project and in the user's home. When the user wants one back as it was, call diff, then restore. Do not "
+    "rewrite it from memory."
 )
+_PATH = "A file or folder, even a deleted one: relative to the project, absolute, or beginning with ~/."
+_TIME = "An age such as 90m, 2h, 3d or yesterday, or ISO 8601."
 
 
 @dataclass(frozen=True)
@@ -49,15 +55,15 @@ class Place:
     home: bool
 
     @contextlib.contextmanager
-    def session(self) -> Iterator[Session]:
+    def session(self, *, lenient: bool = False) -> Iterator[Session]:
         """A new one for each call, so that settings and the workspace's root are read afresh."""
-        session = Session(self.start, home=self.home)
+        session = Session(self.start, home=self.home, lenient=lenient)
         with contextlib.closing(session.store.db):
             yield session
 
-    def answer(self, work: Callable[[Session], dict[str, Any]]) -> CallToolResult:
+    def answer(self, work: Callable[[Session], dict[str, Any]], *, lenient: bool = False) -> CallToolResult:
         try:
-            with self.session() as session:
+            with self.session(lenient=lenient) as session:
                 return _result(work(session))
         except Exception as error:
             _log.debug("A tool failed.", exc_info=True)
@@ -73,7 +79,7 @@ def _result(facts: dict[str, Any], *, is_error: bool = False) -> CallToolResult:
 
 def build(place: Place) -> MCPServer:
     server: MCPServer = MCPServer("healthd", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
-    for add in (_add_reports, _add_recover, _add_lookups, _add_triage):
+    for add in (_add_reports, _add_recover, _add_diff, _add_restore, _add_lookups, _add_triage):
         add(server, place)
     for name in () if os.environ.get(NO_PROMPTS) else ACTIONS:
         _add_prompt(server, name)
@@ -133,6 +139,65 @@ def _add_recover(server: MCPServer, place: Place) -> None:
             return recovering.recover(session, options).model_dump()
 
         return place.answer(work)
+
+
+def _add_diff(server: MCPServer, place: Place) -> None:
+    @server.tool(annotations=_READS)
+    def diff(
+        path: Annotated[str, _about(f"{_PATH} By default, all of the project and the home.")] = "",
+        since: Annotated[str, _about(f"{_TIME} By default 1d. Go further back than the user's estimate.")] = "",
+        version: Annotated[int, Field(ge=0, lt=2**62, description="In place of since: one of a file's versions.")] = 0,
+    ) -> CallToolResult:
+        """See what was changed or deleted in the agents' rules, instructions, skills, subagents, settings and memory.
+
+        Call this first when the user says that such a file was broken or lost, or wants it back as it was. It works
+        without git, for this project and for the agents' folders in the home. It does not cover source code. Each
+        change has a diff, with secrets masked, and the file's latest versions with their times. `to_restore` has the
+        arguments with which `restore` would take back all that is listed.
+        """
+        return place.answer(lambda session: history.changes(session, path, since, version), lenient=True)
+
+
+def _add_restore(server: MCPServer, place: Place) -> None:
+    def question(context: Context, path: str, at: str, version: int, dry_run: bool) -> consent.Shown | None:
+        if dry_run or not consent.can_ask(context.client_capabilities):
+            return None
+        try:
+            with place.session(lenient=True) as session:
+                return history.Restore(session, path, at, version).question()
+        except (HealthdError, OSError):
+            # The restore itself meets the same error, and reports it.
+            return None
+
+    def answer(
+        asked: Annotated[consent.Shown | None, Resolve(question)],
+    ) -> consent.AnswerToRestore | Elicit[consent.AnswerToRestore]:
+        return Elicit(asked.text, consent.AnswerToRestore) if asked else consent.AnswerToRestore()
+
+    @server.tool(annotations=_REPLACES)
+    def restore(
+        asked: Annotated[consent.Shown | None, Resolve(question)],
+        outcome: Annotated[ElicitationResult[consent.AnswerToRestore], Resolve(answer)],
+        path: Annotated[str, _about(f"{_PATH} Name the narrowest that holds what the user wants back.")],
+        at: Annotated[str, _about(f"A time before the damage. {_TIME}")] = "",
+        version: Annotated[int, Field(ge=0, lt=2**62, description="In place of at: a file's version, from diff.")] = 0,
+        dry_run: Annotated[bool, _about("Show what would be restored. It asks nobody, and changes nothing.")] = False,
+    ) -> CallToolResult:
+        """Put a file or folder of the agents' back as it was, from healthd's history. Call `diff` first.
+
+        To take back edits, give `at` or `version`. With neither, a file gets its last good copy, and a folder gets back
+        what was deleted from it. Files made since are kept, and one `healthd undo` takes the restore back.
+        healthd itself shows the user the plan and asks for consent. Without that it changes nothing, and answers with a
+        `command` that only the user may run.
+        """
+
+        def work(session: Session) -> dict[str, Any]:
+            wanted = history.Restore(session, path, at, version)
+            if asked and consent.is_given(outcome):
+                return wanted.carry_out(asked)
+            return wanted.rehearse() if dry_run else wanted.leave_to_the_user(was_asked=asked is not None)
+
+        return place.answer(work, lenient=True)
 
 
 def _add_lookups(server: MCPServer, place: Place) -> None:

@@ -56,6 +56,8 @@ def test_the_installed_server_gives_the_command_lines_findings(world, wiped):
         "diagnose",
         "recover",
         "fallback",
+        "diff",
+        "restore",
         "resolve",
         "consult",
         "triage",

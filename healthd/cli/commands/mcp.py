@@ -9,8 +9,9 @@ from healthd.cli.common import covers_home, start_folder
 def command() -> None:
     """Serve healthd's tools to an agent, over MCP on standard input and output.
 
-    The tools are diagnose, recover, fallback, resolve, consult, triage and attempt. A repair that needs
-    consent is put to the user through the client, and is never made on a model's word.
+    The tools are diagnose, recover, fallback, diff, restore, resolve, consult, triage and attempt. They reach this
+    workspace and the agents' files in the home. Every restore, and each repair that needs consent, is put to you
+    through the client, and is never made on a model's word. Where the client cannot ask, you get the command to run.
 
     \b
     Examples:
