@@ -28,6 +28,8 @@ class Hooks(NamedTuple):
     """The reply, with "$text" and "$event" for values. By default it is the usual one of `hooks.dialects`."""
     keys: Mapping[str, str] | None = None
     """Its own names for an event's usual keys, such as `hook_event_name`, `session_id`, `cwd` and `tool_input`."""
+    alert_key: str = ""
+    """The key of a reply whose text it shows to the person at the start of a session, if it has one."""
 
     @property
     def events(self) -> tuple[str, ...]:

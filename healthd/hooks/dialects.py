@@ -24,13 +24,16 @@ def has_event(dialect: Facts, event: object) -> bool:
     return any(event in dialect.get(kind, ()) for kind in ("starts", "tool_results", "others"))
 
 
-def reply(dialect: Facts, event: str, text: str) -> object:
+def reply(dialect: Facts, event: str, text: str, alert: str = "") -> object:
+    """`text` is for the model, and `alert` for the person."""
+
     def filled(form: object) -> object:
         if isinstance(form, dict):
             return {key: filled(value) for key, value in form.items()}
         return text if form == "$text" else event if form == "$event" else form
 
-    return filled(dialect["reply"] or _USUAL_REPLY)
+    shown = {dialect["alert_key"]: alert} if alert and dialect.get("alert_key") else {}
+    return filled({**(dialect["reply"] or _USUAL_REPLY), **shown})
 
 
 def _declared(hook_files: HookFiles) -> dict[str, Facts]:

@@ -52,9 +52,10 @@ def _answer(arguments: list[str]) -> None:
     folder, with_home = os.path.realpath(chosen or _folder_of(event)), "--no-home" not in arguments
     session = f"{agent} {event.get('conversation_id') or event.get('session_id')}"
     scopes = [*_upwards(folder), *([HOME] if with_home else [])]
-    # With both a user's and a project's hook installed, each failure would count twice towards a loop.
+    # With both a user's and a project's hook installed, each failure would count twice towards a loop,
+    # and the person would see each alert twice.
     users_hook = hook_files.file("user", session)
-    told = []
+    told, alert = [], ""
     if name in dialect["starts"]:
         from healthd.hooks.limits import limits
 
@@ -64,14 +65,17 @@ def _answer(arguments: list[str]) -> None:
         news.begin(hook_files, session)
         if "--project" not in arguments:
             _touch(users_hook)
-        told.append(limits(hook_files, folder, with_home))
+        for_model, for_person = limits(hook_files, folder, with_home)
+        told.append(for_model)
+        if for_person and not ("--project" in arguments and os.path.exists(users_hook)):
+            alert = for_person
     else:
         told.append(news.untold(hook_files, session, scopes))
         if name in dialect["tool_results"] and not ("--project" in arguments and os.path.exists(users_hook)):
             # Before the news, since a BLOCKED report is known by its first line.
             told.insert(0, _loop_warning(agent, event))
     if text := "\n".join(filter(None, told)):
-        print(json.dumps(dialects.reply(dialect, name, text)), flush=True)
+        print(json.dumps(dialects.reply(dialect, name, text, alert)), flush=True)
 
 
 def _read_event() -> Facts:

@@ -12,8 +12,8 @@ _SHOWN = 4
 _AREAS = {"unavailable": "Unavailable", "limited": "Limited", "unchecked": "Could not check"}
 
 
-def limits(hook_files: HookFiles, folder: str, with_home: bool) -> str:
-    """From the latest reports if they are still true, and else from a new diagnosis."""
+def limits(hook_files: HookFiles, folder: str, with_home: bool) -> tuple[str, str]:
+    """For the model, and for the person. From the latest reports if they are still true, else from a new diagnosis."""
     scopes = [_root_of(hook_files, folder), *([HOME] if with_home else [])]
     posted = [hook_files.read("limits", scope) for scope in scopes]
     if not all(map(_still_holds, posted)):
@@ -22,7 +22,7 @@ def limits(hook_files: HookFiles, folder: str, with_home: bool) -> str:
         posted = diagnose_in_child(folder, with_home)
     wants_daemon = posted and posted[0].get("wants_daemon", True)
     unguarded = notice(places.state_home(), posted[0]["root"]) if wants_daemon else ""
-    return "\n".join(filter(None, [_in_words(posted), unguarded]))
+    return "\n".join(filter(None, [_in_words(posted), unguarded])), _alert(posted)
 
 
 def _root_of(hook_files: HookFiles, folder: str) -> str:
@@ -33,6 +33,21 @@ def _root_of(hook_files: HookFiles, folder: str) -> str:
 def _still_holds(facts: Facts) -> bool:
     is_fresh = "stamp" in facts and abs(time.time() - facts["written"]) < _FRESH_SECONDS
     return is_fresh and facts["stamp"] == stamp(facts["files"], facts["folders"])
+
+
+def _alert(posted: list[Facts]) -> str:
+    """Only what is critical is worth a person's attention at every start."""
+    # The file of an earlier release has no `critical`, but its gravest line comes first.
+    critical = [
+        facts.get("critical") or {"line": facts["lines"][0], "count": 1, "command": "healthd diagnose"}
+        for facts in posted
+        if facts["status"] == "critical" and facts["lines"]
+    ]
+    if not critical:
+        return ""
+    first, others = critical[0], sum(one["count"] for one in critical) - 1
+    more = f" {others} more {'problem is' if others == 1 else 'problems are'} critical." if others else ""
+    return f"healthd: {first['line']}{more} Run `{first['command']}` in a terminal."
 
 
 def _in_words(posted: list[Facts]) -> str:

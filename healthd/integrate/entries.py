@@ -9,7 +9,7 @@ from typing import Any
 from fallbacks.editing import MISSING, EditError, Key, lookup, remove_value, set_value
 from fallbacks.formats import Format, parse
 from healthd.documents import text_at
-from healthd.layouts.integration import ASKING, SERVER, ConfigEntry, Hook, RequiredKey, Rule, Server
+from healthd.layouts.integration import ASKING_MARK, SERVER, ConfigEntry, Hook, RequiredKey, Rule, Server
 
 _CALLS_HOOK = re.compile(r"""healthd["']? hook \w+""")
 _OUR_HOOK = re.compile(r".*healthd'? hook [\w-]+( --project)? 2>/dev/null \|\| true", re.DOTALL)
@@ -164,7 +164,7 @@ def _keys(setting: ConfigEntry) -> Keys:
 
 
 def _is_ours(handler: dict[str, Any]) -> bool:
-    return ASKING in handler["command"] or _OUR_HOOK.fullmatch(handler["command"]) is not None
+    return ASKING_MARK in handler["command"] or _OUR_HOOK.fullmatch(handler["command"]) is not None
 
 
 def _written(server: Server) -> Any:

@@ -8,11 +8,15 @@ from fallbacks.formats import Format
 from healthd.mcp_entries.shape import EntryShape
 
 SERVER = "healthd"
-NEEDS_CONSENT = r"healthd[^ :]?( | [^;&|,]* )(trust|accept|--yes|-y|(--remedy=)?(end-orphans|keep-sessions))([^a-z-]|$)"
+NEEDS_CONSENT = (
+    r"healthd[^ :]?( | [^;&|,]* )(trust|accept|restore|--yes|-y|(--remedy=)?(end-orphans|keep-sessions))([^a-z-]|$)"
+)
 """Matches a command line that gives consent. It suits grep -E and RE2, and nests no quantifier."""
 NO_PROMPTS = "HEALTHD_MCP_NO_PROMPTS"
 """Set in a server's environment, it leaves the three prompts out."""
-ASKING = "healthd needs consent from a person for recover --yes, trust and accept."
+ASKING_MARK = "healthd needs consent from a person for"
+"""By these words a hook that asks is known as healthd's, whichever release installed it."""
+ASKING = f"{ASKING_MARK} recover --yes, restore, trust and accept."
 
 SKILL_FORM = "---\nname: $name\ndescription: $summary\n---\n\n$steps\n"
 

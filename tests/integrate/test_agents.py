@@ -203,6 +203,8 @@ def test_the_asking_hook_stops_consent_and_nothing_else(world):
     [command] = handlers(world.home / ".cursor/hooks.json", "beforeShellExecution")
     asks = ["healthd recover --yes", "cd x && healthd -C . recover . -y", "'/a b/healthd' trust", "healthd accept a"]
     others = ["healthd recover", "healthd status; apt install -y x", "git commit -m 'healthd: accept it'"]
+    asks += ["healthd restore .claude --at 1h"]
+    others += ["healthd diff restored.md", "healthd diff && git restore a"]
     for line in asks + others:
         reply = json.loads(shell(command, json.dumps({"command": line, "cwd": "/we trust"})).stdout)
         assert reply.get("permission") == ("ask" if line in asks else None), line

@@ -49,6 +49,7 @@ _ASK = (
     "*healthd * -y*",
     "*healthd *trust*",
     "*healthd *accept*",
+    "*healthd *restore *",
     "*healthd *end-orphans*",
     "*healthd *keep-sessions*",
 )
@@ -136,6 +137,6 @@ AGENT = Agent(
     path_variables=("CLAUDE_CONFIG_DIR", "CLAUDE_CODE_PLUGIN_CACHE_DIR"),
     variable_prefixes=("CLAUDE",),
     project_variables=("CLAUDE_PROJECT_DIR",),
-    hooks=Hooks(("SessionStart",), ("PostToolUse", "PostToolUseFailure")),
+    hooks=Hooks(("SessionStart",), ("PostToolUse", "PostToolUseFailure"), alert_key="systemMessage"),
     integration=_integration,
 )

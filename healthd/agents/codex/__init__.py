@@ -61,7 +61,7 @@ _RULES = """\
 # A rule sees only the start of a command, so `recover --yes` is caught by asking about every `recover`,
 # and about options that come before the command. The MCP tool makes the safe repairs without asking.
 prefix_rule(
-    pattern = [{programs}, ["recover", "trust", "accept", "-C", "--no-home"]],
+    pattern = [{programs}, ["recover", "restore", "trust", "accept", "-C", "--no-home"]],
     decision = "prompt",
     justification = "{why}",
 )
@@ -160,6 +160,6 @@ AGENT = Agent(
     path_variables=("CODEX_HOME",),
     variable_prefixes=("CODEX",),
     mcp=EntryShape(("mcp_servers",)),
-    hooks=Hooks(("SessionStart",), ("PostToolUse",)),
+    hooks=Hooks(("SessionStart",), ("PostToolUse",), alert_key="systemMessage"),
     integration=_integration,
 )

@@ -127,6 +127,6 @@ AGENT = Agent(
     weak_markers=("GEMINI.md",),
     path_variables=("GEMINI_CLI_HOME", "GEMINI_CLI_TRUSTED_FOLDERS_PATH"),
     variable_prefixes=("GEMINI",),
-    hooks=Hooks(("SessionStart",), ("AfterTool",)),
+    hooks=Hooks(("SessionStart",), ("AfterTool",), alert_key="systemMessage"),
     integration=_integration,
 )

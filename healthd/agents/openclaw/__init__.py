@@ -190,7 +190,7 @@ def _integration(to: Destination) -> Iterator[Part]:
     # Its hooks are code inside the gateway, and naming one in the config can switch the user's others off.
     yield Note(
         "OpenClaw has no command hooks, and no rule that asks about one command. "
-        "To be asked before `recover --yes`, `trust` and `accept`, keep healthd off its exec allowlist."
+        "To be asked before `recover --yes`, `restore`, `trust` and `accept`, keep healthd off its exec allowlist."
     )
 
 
