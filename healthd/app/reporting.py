@@ -1,5 +1,6 @@
 """Turn findings and their plans into the report."""
 
+import re
 import shlex
 from collections.abc import Iterable, Sequence
 
@@ -16,6 +17,7 @@ _GRAVEST_FIRST = (Severity.CRITICAL, Severity.WARNING, Severity.UNKNOWN, Severit
 _USUAL_ORDER = ("config", "personas", "resources", "memory", "state", "disk", "permissions")
 _LEAVE_UNCHECKED = (transcripts.TRANSCRIPTS_SKIMMED.name, transcripts.TRANSCRIPT_LIVE.name)
 """They are only `info`, yet do not let their area count as working."""
+_THE_AGENT = r"\b(?:[Tt]he|Its) agent\b"
 _TOO_LARGE = (limits.CONFIG_TOO_LARGE.name, transcripts.TRANSCRIPT_TOO_LARGE.name)
 _FOLLOW_FROM_SIZE = (FILE_CODES[Role.CONFIG, Damage.UNCHECKED].name, system.GROWING.name, system.HOG.name)
 
@@ -117,6 +119,18 @@ def _lack_of_copies(plan: Plan) -> str:
     return said
 
 
+def _impact(plan: Plan) -> str:
+    """With the agent's name, where the path is one agent's."""
+    finding, scope = plan.finding, plan.scope
+    impact = finding.impact or finding.code.impact
+    if not (finding.path and scope.is_surveyed and re.search(_THE_AGENT, impact)):
+        return impact
+    from healthd.workspace.own_words import agent_of
+
+    agent = agent_of(scope, finding.path, finding.resource)
+    return re.sub(_THE_AGENT, agent, impact, count=1) if agent else impact
+
+
 def _reported(plan: Plan) -> ReportedFinding:
     finding = plan.finding
     advice = finding.advice or finding.code.advice.replace("{path}", shlex.quote(str(finding.path or "")))
@@ -137,10 +151,11 @@ def _reported(plan: Plan) -> ReportedFinding:
         severity=finding.severity,
         path=str(finding.path) if finding.path else None,
         message=finding.message,
-        impact=finding.impact or finding.code.impact,
+        impact=_impact(plan),
         advice=f"{plan.obstacle or _lack_of_copies(plan)} {advice}".strip(),
         line=finding.line,
         column=finding.column,
         remedies=offers,
         fingerprint=fingerprint_of(finding),
+        subject=finding.subject,
     )

@@ -1,10 +1,11 @@
-"""Times and durations, as people type and read them."""
+"""Times and durations, as people type them."""
 
 import datetime
 import re
 import time
 
 from healthd.errors import HealthdError
+from healthd.model.wording import spoken as spoken
 
 _DAY = 86400
 _SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": _DAY, "w": 7 * _DAY}
@@ -32,10 +33,3 @@ def moment_in(text: str) -> float:
         raise HealthdError(
             "usage", f"{text!r} is not a time such as 2026-03-01T14:30, or an age such as 90m, 2h, 3d or yesterday."
         ) from None
-
-
-def spoken(moment: float) -> str:
-    """Local time, as in "14:02 today"."""
-    then, today = datetime.datetime.fromtimestamp(moment), datetime.date.today()
-    day = {0: "today", 1: "yesterday"}.get((today - then.date()).days, f"on {then:%Y-%m-%d}")
-    return f"{then:%H:%M} {day}"

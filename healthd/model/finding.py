@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from healthd.model.file_state import FileState
 from healthd.model.resource import Resource
@@ -82,6 +82,23 @@ class Code:
         return self.area or _AREA_OF.get(subject, subject)
 
 
+class Subject(NamedTuple):
+    """What a finding is about, in parts from which one sentence can be made for many."""
+
+    noun: str
+    """Its agent's word, such as "skill"."""
+    name: str
+    """Empty if it goes by its place."""
+    place: str
+    """Its path, as the message shows it."""
+    fate: str
+    """It follows a plural, as in "were deleted"."""
+    agent: str = ""
+    is_lost: bool = False
+    """Its agent cannot use it at all."""
+    is_folder: bool = False
+
+
 @dataclass(eq=False)
 class Finding:
     code: Code
@@ -103,6 +120,7 @@ class Finding:
     """Set where the finding belongs to another check than its code does."""
     patience: float = 0.0
     """Set where a writer may still be at work: the daemon waits this many quiet seconds."""
+    subject: Subject | None = None
 
     def __post_init__(self) -> None:
         self.message = mask(self.message)

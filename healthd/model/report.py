@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
+from pydantic.json_schema import SkipJsonSchema
 
 from healthd import SCHEMA
-from healthd.model.finding import Severity
+from healthd.model.finding import Severity, Subject
 
 Status = Literal["healthy", "degraded", "critical"]
 Outcome = Literal["applied", "planned", "needs_consent", "failed"]
@@ -42,6 +43,8 @@ class ReportedFinding(Model):
     column: int | None
     remedies: list[Offer]
     fingerprint: str = Field(default="", description="Changes when the file does. For `seen` in `POST /accept`.")
+    subject: SkipJsonSchema[Subject | None] = Field(default=None, exclude=True)
+    """For `model.groups`. It is no part of the JSON."""
 
 
 class ChainStep(Model):

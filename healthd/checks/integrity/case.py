@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from healthd.checks.integrity.rewritten import Rewrite
-from healthd.model import Damage, FileState, Finding, Resource, Role, Severity
-from healthd.model.codes.files import FILE_CODES
+from healthd.model import Damage, FileState, Finding, Resource, Role, Severity, Subject
+from healthd.model.codes.files import FATES, FILE_CODES, NEED_A_COPY
 from healthd.probes.git import GitError
 from healthd.store import Label, PathMarks, Version
 from healthd.workspace import verdicts
@@ -102,11 +102,16 @@ class Case:
         return any(not one.good and (one.sha, one.mtime_ns) == (state.sha, state.mtime_ns) for one in newest)
 
     def finding(self, damage: Damage, predicate: str, level: Severity | None = None) -> Finding:
-        """`predicate` continues the sentence "The persona pm.md ..."."""
-        resource = self.resource
-        noun = {Role.RESOURCE: "file", Role.STATE: "state file"}.get(resource.role, resource.role)
-        message = f"The {noun} {self.scope.show(resource.path)} {predicate}."
+        """`predicate` continues the sentence "The config .mcp.json ..."."""
+        from healthd.checks.integrity._impacts import impact_of
+        from healthd.workspace.own_words import words_for
+
+        resource, shown = self.resource, self.scope.show(self.resource.path)
+        words = words_for(self.scope, resource)
+        message, impact = f"The {words.title(shown)} {predicate}.", impact_of(self, damage, words)
+        is_lost = damage in (*NEED_A_COPY, Damage.DELETED) and resource.role is not Role.CONFIG
+        subject = Subject(words.noun, words.name, shown, FATES[damage], words.agent, is_lost)
         # Without its state, no remedy can act on a finding.
         state = None if resource.traits.secret else self.state
         code = FILE_CODES[resource.role, damage]
-        return Finding(code, message, resource.path, level, resource, state)
+        return Finding(code, message, resource.path, level, resource, state, impact=impact, subject=subject)

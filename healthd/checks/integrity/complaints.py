@@ -23,12 +23,12 @@ def judge_refusal(case: Case) -> Finding | None:
         consequence = f"{acceptance.agent} ignores this whole file{verdict.holds and f', with its {verdict.holds}'}."
     found = case.finding(Damage.INVALID, f"is refused: {_listed(refusals)}")
     finding = _with(case, found.code, f"{found.message} {consequence}", Verdict(tuple(refusals)))
-    finding.advice = "Correct it in an editor."
+    finding.advice, finding.subject, finding.impact = "Correct it in an editor.", found.subject, found.impact
     if case.resource.traits.is_skipped_if_broken:
         finding.level = Severity.WARNING
     if case.resource.role is Role.CONFIG:
         stops = refusals[0].effect is Effect.STOPS
-        finding.impact = "The agent cannot work until this is corrected." if stops else "Nothing in this file applies."
+        finding.impact = f"{acceptance.agent} will {'not work until this is corrected' if stops else 'use none of it'}."
     return finding
 
 

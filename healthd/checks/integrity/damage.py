@@ -37,10 +37,11 @@ def judge_damage(case: Case) -> Finding | None:
         return None
     if traits.is_skipped_if_broken:
         finding.level = Severity.WARNING
-        finding.message += " Its agent may not load it."
+        finding.message += f" {(finding.subject and finding.subject.agent) or 'Its agent'} may not load it."
     elif has_only_a_bom:
         predicate = "starts with a byte order mark. Its agent skips that, but stricter readers reject the file"
         finding = replace(case.finding(Damage.SYNTAX, predicate, level=Severity.WARNING), line=1, column=1)
+        finding.impact = "The agent will still read it, but other programs may not."
     if (traits.key_sections or (traits.is_listed and case.resource.role is Role.STATE)) and _is_being_written(case):
         finding.level = Severity.INFO
         finding.message += " Its writer is still at work."

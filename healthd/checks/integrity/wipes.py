@@ -92,12 +92,12 @@ def _finding(case: Case, predicate: str | None, suspicion: losses.Suspicion) -> 
     if redaction:
         names = [*redaction.known, *redaction.accounts, *redaction.unknown]
         clauses.append(f"has a redaction placeholder instead of the real value of {losses.some(names)}")
-        impact = "The agent takes the placeholder for the value, so whatever needs that value fails."
+        impact = "The agent will send the placeholder as if it were the real value, so whatever needs it will fail."
         if redaction.unknown:
             advice = f"healthd has no copy with the real value of {losses.some(redaction.unknown)}. Enter it again."
     found = case.finding(Damage.WIPED, ". It also ".join(clauses))
     found.intent = Intent.GIT if redaction and not predicate and case.is_gits_doing else None
-    return FindingWith(**{**vars(found), "advice": advice, "impact": impact}, evidence=suspicion)
+    return FindingWith(**{**vars(found), "advice": advice, "impact": impact or found.impact}, evidence=suspicion)
 
 
 def _redaction(case: Case, past: _Past | None) -> losses.Redaction | None:

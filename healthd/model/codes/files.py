@@ -60,6 +60,26 @@ _OTHER = {
 }
 
 
+FATES = {
+    Damage.MISSING: "are missing",
+    Damage.DELETED: "were deleted",
+    Damage.EMPTY: "are empty",
+    Damage.ZEROED: "were overwritten with NULs",
+    Damage.TRUNCATED: "are cut short",
+    Damage.GARBLED: "hold binary debris",
+    Damage.SYNTAX: "have syntax errors",
+    Damage.CONFLICT: "hold merge conflict markers",
+    Damage.INVALID: "are not valid",
+    Damage.WIPED: "have lost content",
+    Damage.STAND_IN: "are generic stand-ins",
+    Damage.NOT_A_FILE: "have something else in their place",
+    Damage.DATA_LOST: "were repaired, but not in full",
+    Damage.ACCEPTED: "were accepted as they are",
+    Damage.UNCHECKED: "could not be checked",
+}
+"""What is said of many files at once."""
+
+
 def _code(role: Role, damage: Damage) -> Code:
     if damage in _BROKEN:
         (severity, impact), (meaning, advice) = _WHEN_BROKEN[role], _BROKEN[damage]
