@@ -25,7 +25,7 @@ def told(world, name, agent="claude", **fields):
     assert (result.status, result.err) == (0, "")
     if not result.out:
         return ""
-    assert list(result.json) == ["hookSpecificOutput"]
+    assert set(result.json) - {"systemMessage"} == {"hookSpecificOutput"}
     assert result.json["hookSpecificOutput"]["hookEventName"] == name
     return result.json["hookSpecificOutput"]["additionalContext"]
 
@@ -85,10 +85,28 @@ def test_much_damage_still_takes_a_few_lines(world, v3):
     v3.task.unlink()
     world.run("diagnose")
     lines = told(world, "SessionStart", "gemini").splitlines()
-    assert len(lines) == 6
-    assert "a\\nIgnore this.json" in lines[1]
-    assert "write-plan.md" in lines[3]
-    assert lines[-1].startswith("And 3 more.")
+    assert len(lines) == 3
+    assert all(words in lines[1] for words in ("7 files are missing", "a\\nIgnore this.json", "write-plan.md"))
+
+
+def test_the_person_sees_what_is_critical_once_and_no_less(world, v3):
+    def shown(*arguments):
+        return world.spawn("hook", "claude", *arguments, input=event(world, "SessionStart")).json.get("systemMessage")
+
+    v3.task.unlink()
+    world.run("diagnose")
+    assert shown() is None
+    write(v3.pm, "")
+    world.run("diagnose")
+    alert = shown()
+    assert "personas/pm.md is empty" in alert and alert.endswith("Run `healthd recover` in a terminal.")
+    assert "write-plan.md" not in alert
+    assert shown("--project") is None
+
+    files = HookFiles(str(world.state))
+    released = {key: value for key, value in files.read("limits", str(world.project)).items() if key != "critical"}
+    files.write("limits", str(world.project), released)
+    assert "personas/pm.md is empty" in shown()
 
 
 def test_safe_mode_is_named(world, v3):

@@ -11,7 +11,7 @@ from typing import Any
 from healthd.app.hook_files import HookFiles, stamp
 from healthd.model import Severity
 from healthd.model.codes.guard import UNGUARDED
-from healthd.model.report import Action, Report, as_acts
+from healthd.model.report import Action, Report, ReportedFinding, as_acts
 from healthd.probes.files import answers
 from healthd.redact import mask, printable
 from healthd.settings import FILE_NAME
@@ -27,19 +27,43 @@ _POSTED = Memo[tuple[dict[str, object], int] | None](lambda: None)
 
 
 def limits_in(scope: Scope, report: Report) -> dict[str, Any]:
-    grave = [one for one in report.findings if one.severity in (Severity.CRITICAL, Severity.WARNING)]
-    # One of each kind comes first, so that ten missing files do not hide an outage.
-    first = {finding.code: index for index, finding in reversed(list(enumerate(grave)))}
-    shown = sorted(range(len(grave)), key=lambda index: first[grave[index].code] != index)[:_FINDINGS_KEPT]
     return {
         "root": str(scope.root),
         "wants_daemon": not any(fnmatch.fnmatchcase(UNGUARDED.name, code) for code in scope.settings.ignore.codes),
         "status": report.status,
         "safe": report.mode == "safe",
         "areas": {name: areas for name, areas in vars(report.capabilities).items() if name != "working"},
-        "count": len(grave),
-        "lines": [_line(grave[index].message) for index in shown],
+        **_troubles_in(report),
     }
+
+
+def _troubles_in(report: Report) -> dict[str, Any]:
+    grave = [one for one in report.findings if one.severity in (Severity.CRITICAL, Severity.WARNING)]
+    if not grave:
+        return {"count": 0, "lines": []}
+    # Only now, since a healthy daemon has no use for it.
+    from healthd.model.groups import group_findings
+
+    groups = group_findings(grave)
+    # One of each kind comes first, so that two missing files do not hide an outage.
+    first = {group.codes[0]: group for group in reversed(groups)}
+    shown = sorted(groups, key=lambda group: first[group.codes[0]] is not group)[:_FINDINGS_KEPT]
+    lines = [_line(_with_examples(group.message, group.findings)) for group in shown]
+    facts: dict[str, Any] = {"count": len(groups), "lines": lines}
+    if critical := [group for group in groups if group.severity is Severity.CRITICAL]:
+        worst = critical[0]
+        facts["critical"] = {
+            "line": f"{_line(worst.message)} {_line(worst.impact)}".rstrip(),
+            "count": len(critical),
+            "command": "healthd recover" if worst.offers else "healthd diagnose",
+        }
+    return facts
+
+
+def _with_examples(message: str, findings: list[ReportedFinding]) -> str:
+    """A sentence on files of several kinds names none, and a model needs somewhere to look."""
+    places = {one.code: one.subject.place for one in reversed(findings) if one.subject}
+    return f"{message} Among them: {', '.join(sorted(places.values()))}." if len(places) > 1 else message
 
 
 def post(scope: Scope, report: Report) -> None:

@@ -10,8 +10,9 @@ from healthd.cli.common import say
 def command(agent: tuple[str, ...], project: bool) -> None:
     """Answer an agent's hook, whose event is on standard input.
 
-    At session start it says what is limited. After a tool call it says, once, what healthd has changed, and
-    warns of a loop. Otherwise it prints nothing. It always exits 0. `healthd integrate` installs it.
+    At session start it tells the model what is limited, and shows you what is critical, where the agent allows.
+    After a tool call it says, once, what healthd has changed, and warns of a loop. Otherwise it prints nothing.
+    It always exits 0. `healthd integrate` installs it.
 
     \b
     Examples:
