@@ -6,7 +6,7 @@ import psutil
 from tests.support.world import HEALTHD, snapshot, wait_for
 
 
-def test_the_demo_heals_three_files_and_leaves_nothing_behind(world, monkeypatch):
+def test_the_demo_restores_a_folder_heals_three_files_and_leaves_nothing_behind(world, monkeypatch):
     (temporary := world.base / "tmp").mkdir()
     monkeypatch.setenv("TMPDIR", str(temporary))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(world.home / ".config"))
@@ -15,6 +15,8 @@ def test_the_demo_heals_three_files_and_leaves_nothing_behind(world, monkeypatch
     result = world.spawn("demo", "--json")
     assert result.status == 0, result
     assert [one["remedy"] for one in result.json["repairs"]] == ["restore-last-good"] * 3
+    [folder] = result.json["restores"]
+    assert (os.path.basename(folder["path"]), "3 files" in folder["summary"]) == (".claude", True)
     assert all(one["milliseconds"] > 0 for one in result.json["repairs"])
     assert (snapshot(world.base), os.listdir(temporary), world.state.exists()) == (before, [], False)
 
