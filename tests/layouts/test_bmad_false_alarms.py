@@ -180,6 +180,15 @@ def test_v6_a_sprint_status_that_no_script_reads_is_not_rewritten(world, line, e
     assert codes(world.json("diagnose"), "critical") == []
 
 
+def test_v6_the_agent_manifest_that_an_upgrade_leaves_behind_names_no_persona(world):
+    left = "_bmad/_config/agent-manifest.csv"
+    old, root = bmad.real("6.0.4", world.base / "old"), bmad.real(bmad.V6, world.project)
+    shutil.copy(old / left, root / left)
+    assert codes(world.json("diagnose")) == []
+    (old / "_bmad/bmm/agents/pm.md").unlink()
+    assert codes(world.json("diagnose", "-C", old)) == ["persona.missing"]
+
+
 def worktree_of_a_bare_repository(world, bare):
     write(world.project / "README.md", "A shop.\n")
     world.commit()

@@ -114,7 +114,9 @@ class _Install:
             for key, agent in table_at(self.config, "agents").items()
         }
         self.agent_files = []
-        for row in self._rows("agent-manifest.csv"):
+        # An upgrade to a release that has no agent manifest removes the agents' files, and leaves the old manifest.
+        is_left_over = (self.agents or self.has_scripts) and "_config/agent-manifest.csv" not in self.digests
+        for row in () if is_left_over else self._rows("agent-manifest.csv"):
             self.agents[text_at(row, "name")] = (text_at(row, "title"), text_at(row, "displayName"))
             if _inner(row).endswith(".md") and not _inner(row).endswith(_SKILL):
                 self.agent_files.append((join(self.base, _inner(row)), text_at(row, "name")))
