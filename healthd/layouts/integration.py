@@ -8,10 +8,14 @@ from fallbacks.formats import Format
 from healthd.mcp_entries.shape import EntryShape
 
 SERVER = "healthd"
+_BY_NAME = "end-orphans|keep-sessions"
 NEEDS_CONSENT = (
-    r"healthd[^ :]?( | [^;&|,]* )(trust|accept|restore|--yes|-y|(--remedy=)?(end-orphans|keep-sessions))([^a-z-]|$)"
+    f"healthd[^ :]?( | [^;&|,]* )(trust|accept|restore|--yes|-y|{_BY_NAME}|--remedy=({_BY_NAME}))([^a-z-]|$)"
 )
-"""Matches a command line that gives consent. It suits grep -E and RE2, and nests no quantifier."""
+"""Matches a command line that gives consent. It suits grep -E and RE2.
+
+No group has a quantifier, not even `?`: one agent takes that for a nested one, and drops the rule.
+"""
 NO_PROMPTS = "HEALTHD_MCP_NO_PROMPTS"
 """Set in a server's environment, it leaves the three prompts out."""
 ASKING_MARK = "healthd needs consent from a person for"

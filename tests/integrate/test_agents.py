@@ -203,11 +203,25 @@ def test_the_asking_hook_stops_consent_and_nothing_else(world):
     [command] = handlers(world.home / ".cursor/hooks.json", "beforeShellExecution")
     asks = ["healthd recover --yes", "cd x && healthd -C . recover . -y", "'/a b/healthd' trust", "healthd accept a"]
     others = ["healthd recover", "healthd status; apt install -y x", "git commit -m 'healthd: accept it'"]
-    asks += ["healthd restore .claude --at 1h"]
+    asks += ["healthd restore .claude --at 1h", "healthd recover --remedy=end-orphans"]
     others += ["healthd diff restored.md", "healthd diff && git restore a"]
     for line in asks + others:
         reply = json.loads(shell(command, json.dumps({"command": line, "cwd": "/we trust"})).stdout)
         assert reply.get("permission") == ("ask" if line in asks else None), line
+
+
+@pytest.mark.parametrize("upgrade", [False, True])
+def test_the_asking_hook_of_an_earlier_release_is_still_ours(world, upgrade):
+    world.run("integrate", "cursor")
+    hooks = world.home / ".cursor/hooks.json"
+    present = hooks.read_text()
+    write(hooks, present.replace("restore, ", "").replace("restore|", ""))
+    assert hooks.read_text() != present
+    if upgrade:
+        world.run("integrate", "cursor")
+        assert hooks.read_text() == present
+    world.run("integrate", "cursor", "--remove")
+    assert not hooks.exists()
 
 
 def test_forgetting_a_project_takes_out_its_integrations_alone(world, v3):
