@@ -16,10 +16,10 @@ from healthd.errors import HealthdError
 from healthd.mcp_server.consent import Shown
 from healthd.model import Kind
 from healthd.model.report import Action
+from healthd.model.wording import counted
 from healthd.probes.files import is_within, read_state
 from healthd.redact import printable
 from healthd.system import places
-from healthd.workspace.lost_folders import in_words
 
 _MOST_FILES = 40
 _MOST_VERSIONS = 5
@@ -54,7 +54,8 @@ def changes(session: Session, path: str, since: str, version: int) -> dict[str, 
 
 def _versions_of(change: FileChange) -> list[dict[str, Any]]:
     versions = change.scope.store.versions.of(change.path)[:_MOST_VERSIONS]
-    return [{"version": one.id, "at": timestamp(one.at)} for one in versions]
+    # Rounded up, so that a restore to that time gives this version and not the one before.
+    return [{"version": one.id, "at": timestamp(one.at + 0.001)} for one in versions]
 
 
 def _cut_to_fit(diffs: list[str]) -> list[str]:
@@ -89,13 +90,17 @@ class Restore:
             which = f" as of {self._at}{' ago' * ago}"
         elif self._options.version:
             which = f" to version {self._options.version}"
-        lines = [f"Restore {self._shown(plan.path)}{which}? This changes {in_words(len(plan.actions), 0)}."]
-        # What would be replaced comes first, since only that can cost the person anything.
+        # A client may show only three lines, so whatever could cost the person something comes first.
         actions = sorted(plan.actions, key=lambda action: action.diff is None)
+        replaced = sum(action.diff is not None for action in actions)
+        counts = {"replaces": replaced, "brings back": len(actions) - replaced}
+        effect = " and ".join(f"{verb} {counted(count, 'file')}" for verb, count in counts.items() if count)
+        lines = [f"Restore {self._shown(plan.path)}{which}? This {effect}."]
+        if lost := _lost_in(plan):
+            lines.append(f"Not brought back: {'; '.join(lost[:_MOST_FILES_ASKED])}.")
         lines += [f"- {self._shown(one.path)}: {_effect_of(one)}" for one in actions[:_MOST_FILES_ASKED]]
         if rest := actions[_MOST_FILES_ASKED:]:
-            lines.append(f"- And {len(rest):,} more, of which {sum(one.diff is not None for one in rest):,} exist now.")
-        lines += [f"Not brought back: {lost}." for lost in _lost_in(plan)[:_MOST_FILES_ASKED]]
+            lines.append(f"- And {len(rest):,} more.")
         lines.append(
             f"healthd keeps what is there now, and `healthd undo` takes this back (request {fingerprint[:8]})."
         )
