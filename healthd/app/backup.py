@@ -28,7 +28,7 @@ from healthd.settings import load_settings
 from healthd.settings.tables import BackupSettings
 from healthd.store import Store
 from healthd.store.pruning import size_of
-from healthd.system import places
+from healthd.system import places, progress
 from healthd.system.locks import locked
 from healthd.workspace.scope import HOME_KEY
 from healthd.workspace.worktrees import twins_of
@@ -73,7 +73,8 @@ class Imported:
 
 def export_history(session: Session, to: Path | IO[bytes]) -> tuple[Exported, list[str]]:
     """Also returns a sentence for each thing whose present state could not be recorded first."""
-    return _export(session.store, to, [session.root], home=_covers_home(session))
+    with progress.doing("Exporting the history"):
+        return _export(session.store, to, [session.root], home=_covers_home(session))
 
 
 def export_on_schedule(settings: BackupSettings, roots: Iterable[Path], now: float, *, home: bool) -> float:
@@ -92,7 +93,7 @@ def export_on_schedule(settings: BackupSettings, roots: Iterable[Path], now: flo
 def import_history(session: Session, source: IO[bytes], name: str) -> Imported:
     """`name` is for messages. An archive that is refused leaves the store as it was."""
     store, home = session.store, _covers_home(session)
-    with tempfile.TemporaryFile(dir=store.db.writable_home()) as spool:
+    with tempfile.TemporaryFile(dir=store.db.writable_home()) as spool, progress.doing("Importing the history"):
         try:
             archive = read_archive(source, spool)
             placed = place(store, archive, with_home=home)

@@ -8,6 +8,7 @@ from healthd.errors import HealthdError, describe
 from healthd.probes.files import is_within
 from healthd.store import Store
 from healthd.store.timeline import Tree
+from healthd.system import progress
 from healthd.system.platform import PLATFORM
 from healthd.workspace.losses import some
 
@@ -25,7 +26,7 @@ def copy_out(store: Store, top: Path, tree: Tree, to: Path, *, dry_run: bool) ->
         if taken := place if os.path.lexists(place) else next(filter(Path.is_symlink, behind_a_link), None):
             raise HealthdError("exists", f"{taken} is there already, so nothing was copied. Name an empty folder.")
     try:
-        for path, place in () if dry_run else places.items():
+        for path, place in progress.each("Copying files", () if dry_run else places.items()):
             # Configs are verbatim, and may hold tokens.
             to.mkdir(0o700, parents=True, exist_ok=True)
             place.parent.mkdir(parents=True, exist_ok=True)

@@ -9,6 +9,7 @@ from healthd.app.whereabouts import look_for_registered
 from healthd.checks.servers import HANDSHAKES, check_handshakes
 from healthd.model.report import Report
 from healthd.store.pruning import tidy_if_due
+from healthd.system import progress
 from healthd.workspace.worktrees import twins_of
 
 
@@ -32,7 +33,7 @@ def diagnose_all(session: Session, *, deep: bool = False) -> tuple[Report, list[
     if deep:
         _shake_hands([*session.guards, *others])
     reports = [diagnose(session)]
-    while others:
+    for _ in progress.each(f"Checking {len(others):,} workspaces", range(len(others))):
         (guard := others.pop(0)).examine()
         reports.append(guard.publish())
     return merge(reports), reports

@@ -16,7 +16,7 @@ from healthd.recovery.policy import REPORT, Verdict, decide
 from healthd.remedies import remedy_names
 from healthd.settings import Settings, load_settings
 from healthd.store import Store
-from healthd.system import places
+from healthd.system import places, progress
 from healthd.workspace.excludes import UNHIDE, exclude_ahead, exclude_stand_ins
 from healthd.workspace.scope import Scope
 from healthd.workspace.verdicts import take_answered
@@ -46,11 +46,12 @@ class Guard:
     def examine(self, *, slow: bool = True) -> None:
         self.scope.store.db.refresh()
         self.whereabouts.note()
-        self.runner.survey()
-        checks = self.runner.checks()
-        self.runner.run(check for check in checks if not check.slow or (slow and not check.after_change))
-        if slow:
-            self.follow_up()
+        with progress.doing(f"Checking {self.scope.root}"):
+            self.runner.survey()
+            checks = self.runner.checks()
+            self.runner.run(check for check in checks if not check.slow or (slow and not check.after_change))
+            if slow:
+                self.follow_up()
 
     def follow_up(self) -> None:
         """Run the slow checks that go by what was found in the files. What an agent answers changes that in turn."""

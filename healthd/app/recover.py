@@ -23,6 +23,7 @@ from healthd.recovery.settling import settle_all
 from healthd.remedies import remedy_names
 from healthd.store import Label, StoreError
 from healthd.store.pruning import tidy_if_due
+from healthd.system import progress
 
 _MOST_ROUNDS = 50
 
@@ -111,7 +112,7 @@ class _RecoverRun:
         remedy = self._options.remedy
         plans = make_plans(guard.scope, chosen, everything, remedy) if remedy else guard.plans(chosen)
         self._change_sets.note(plans)
-        for plan in plans:
+        for plan in progress.each("Planning repairs" if self._options.dry_run else "Repairing", plans):
             self._close_breaker(plan.finding)
             for attempt in self._attempts(plan):
                 has_applied |= attempt.is_done

@@ -39,6 +39,17 @@ def status(store: Store) -> dict[str, Any]:
     }
 
 
+def with_the_home(store: Store, facts: dict[str, Any]) -> list[dict[str, Any]]:
+    """The scopes of a `status`. With no daemon that has no home, though commands still copy and check its files."""
+    root = Path(places.user_home())
+    home = facts["home"] or _scope_status(store, HOME_KEY, root)
+    workspaces = {one["path"]: one for one in facts["workspaces"]}
+    if as_workspace := workspaces.pop(str(root), None):
+        home = _as_one(home, as_workspace)
+    is_left_out = facts["running"] and not facts["home"] and not as_workspace and workspaces
+    return [*workspaces.values(), *[home] * (not is_left_out)]
+
+
 def guarded_files(store: Store) -> list[dict[str, Any]]:
     """Of the home and each workspace, as they are now. What is only checked, as credentials are, is left out."""
     from healthd.app.guard import Guard

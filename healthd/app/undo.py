@@ -17,6 +17,7 @@ from healthd.recovery.settling import settle_all
 from healthd.recovery.undo import undo_together
 from healthd.remedies.records import TRIAGE_RECORD
 from healthd.store import JournalEntry, State, StoreError, scope_id
+from healthd.system import progress
 from healthd.workspace.scope import Scope
 
 _ELSEWHERE = "changes elsewhere 1"
@@ -50,8 +51,9 @@ def finish(session: Session, changes: Iterable[JournalEntry]) -> list[Action]:
     made: dict[Path, list[JournalEntry]] = {}
     actions = []
     try:
-        for entry in changes:
-            made.setdefault(entry.scope, []).append(entry)
+        with progress.doing("Putting files back"):
+            for entry in changes:
+                made.setdefault(entry.scope, []).append(entry)
     finally:
         for key, entries in made.items():
             guard, of_scope = session.guard_of(key), list(map(action_of, entries))

@@ -13,6 +13,7 @@ from fallbacks.matching import spelling_variant
 from healthd.chains.accounts import without_accounts
 from healthd.chains.newer_work import INDEX_NOTE, NewerWork, Work
 from healthd.model import Kind, Resource, sha_of
+from healthd.model.wording import spoken
 from healthd.probes import globs
 from healthd.probes.files import is_within, modified_ns, read_state
 from healthd.store import Version
@@ -20,6 +21,7 @@ from healthd.workspace.intent import Link, former_links
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import accepted_suspects
 
+VERSION_FROM = "the version from"
 _HEADER_LINES = 10
 _SINCE = "whatever changed in later versions, which `healthd history` lists"
 
@@ -54,14 +56,16 @@ class Copies:
         if (link := self.removed_link) and (state := read_state(link.file)).kind is Kind.FILE:
             yield Candidate(state.data, "last_good", link.file, note=f"the link to {link.text}")
         if self._suspect and (data := versions.read(self._suspect.sha)) is not None:
-            yield self._signed_out(Candidate(data, "last_good", note="its newest version, which is under suspicion"))
+            note = f"{version_from(self._suspect)}, which is its newest but is under suspicion"
+            yield self._signed_out(Candidate(data, "last_good", note=note))
         if self.good and (data := versions.read(self.good.sha)) is not None:
-            yield self._signed_out(Candidate(data, "last_good", note="the last good copy"))
+            yield self._signed_out(Candidate(data, "last_good", note=version_from(self.good)))
         # Under a new schema, or a new release of its agent, the last good copy may be none, and an earlier one good.
         rules, acceptance = self._resource.rules, self._resource.traits.acceptance
-        note = f"the last version that {f'{acceptance.agent} accepts' if acceptance else 'passes its schema'}"
+        last = f"the last that {f'{acceptance.agent} accepts' if acceptance else 'passes its schema'}"
         for version in versions.of(self._path) if rules or acceptance else ():
             if version.good and self.good and version.id != self.good.id and (data := versions.read(version.sha)):
+                note = f"{version_from(version)}, {last}"
                 yield self._signed_out(Candidate(data, "last_good", lost=(_SINCE,), note=note))
 
     def newest(self) -> Iterator[Candidate]:
@@ -69,7 +73,7 @@ class Copies:
         versions = self._scope.store.versions
         for version in sorted(versions.of(self._path), key=lambda version: -version.seen_at):
             if data := versions.read(version.sha):
-                yield self._signed_out(Candidate(data, "last_good", note="its newest version"))
+                yield self._signed_out(Candidate(data, "last_good", note=version_from(version)))
 
     def newer_in_git(self) -> Iterator[Candidate]:
         """The index's copy, if the index has moved on since ours was taken."""
@@ -153,6 +157,10 @@ class Copies:
     def _signed_out(self, candidate: Candidate) -> Candidate:
         present = read_state(self._path).data if self._resource.traits.account_keys else b""
         return without_accounts(self._resource, candidate, present)
+
+
+def version_from(version: Version) -> str:
+    return f"{VERSION_FROM} {spoken(version.seen_at)}"
 
 
 def _as_installed(candidate: Candidate, digest: str) -> Iterator[Candidate]:

@@ -12,7 +12,7 @@ from fallbacks.formats import Format, LimitError
 from fallbacks.fresh_state import fresh_state, lost_with
 from fallbacks.shapes import is_blank
 from fallbacks.stand_ins import is_stand_in
-from healthd.chains.copies import Copies
+from healthd.chains.copies import VERSION_FROM, Copies
 from healthd.chains.newer_work import OWN_SOURCES
 from healthd.chains.stand_ins import stand_in_for
 from healthd.learning.ranking import rank
@@ -25,9 +25,11 @@ from healthd.workspace.validity import copy_fault, fault_in
 
 _ORDERS = {Role.CONFIG: CONFIG, Role.STATE: STATE}
 UNTRUSTED = "it links to a file of yours outside the workspace, which `healthd trust` has not allowed"
-_MERE_NOTE = "It has none of the keys that the agent saved. If it needs some, delete the file or give it a `template`."
+_MERE_NOTE = (
+    "It will have none of the keys that the agent saved. If it needs some, delete the file or give it a `template`."
+)
 _NO_ROOM_FOR_A_NOTE = (Format.BINARY, Format.CSV)
-_WHOLE = "The file is as it was."
+_WHOLE = "The file will be exactly as it was then."
 
 
 @dataclass(frozen=True)
@@ -42,21 +44,27 @@ class SourceRemedy:
 
 SOURCES = {
     "last_good": SourceRemedy("restore-last-good", "Restore the last good copy.", 10),
-    "git": SourceRemedy("restore-git", "Restore the copy in git.", 20, "The file is as git has it."),
+    "git": SourceRemedy("restore-git", "Restore the copy in git.", 20, "The file will be as git has it."),
     "sibling": SourceRemedy(
-        "restore-sibling", "Restore from a backup beside it.", 30, "The file is as that backup has it."
+        "restore-sibling", "Restore from a backup beside it.", 30, "The file will match that backup."
     ),
-    "alias": SourceRemedy("copy-alias", "Copy the config from its other name.", 40, "The agent finds its config."),
-    "parent": SourceRemedy("link-parent", "Link to the config in a parent folder.", 50, "The agent uses that config."),
-    "worktree": SourceRemedy("copy-worktree", "Copy the main worktree's file.", 50, "The agent finds the file."),
+    "alias": SourceRemedy("copy-alias", "Copy the config from its other name.", 40, "The agent will find its config."),
+    "parent": SourceRemedy(
+        "link-parent", "Link to the config in a parent folder.", 50, "The agent will use that config."
+    ),
+    "worktree": SourceRemedy("copy-worktree", "Copy the main worktree's file.", 50, "The agent will find the file."),
     "similar": SourceRemedy(
-        "copy-similar", "Copy the one file whose name is a spelling variant.", 70, "The agent runs on it."
+        "copy-similar", "Copy the one file whose name is a spelling variant.", 70, "The agent will use that copy."
     ),
     "generic": SourceRemedy(
-        "generic-stand-in", "Place a marked, generic stand-in.", 90, "The agent runs, with limits."
+        "generic-stand-in", "Place a marked, generic stand-in.", 90, "The agent will run, but on generic instructions."
     ),
-    "minimal": SourceRemedy("minimal-config", "Place a marked, minimal config.", 90, "The agent starts, with limits."),
-    "fresh": SourceRemedy("fresh-state", "Start an empty state that names the backup.", 90, "The session starts anew."),
+    "minimal": SourceRemedy(
+        "minimal-config", "Place a marked, minimal config.", 90, "The agent will start, but without your settings."
+    ),
+    "fresh": SourceRemedy(
+        "fresh-state", "Start an empty state that names the backup.", 90, "The session will start anew."
+    ),
 }
 Objection = Callable[[Candidate], str | None]
 
@@ -157,7 +165,10 @@ class FileChain:
             "parent": f"Link {shown} to {candidate.note}.",
             "generic": f"Put {candidate.note} at {shown}.",
             "fresh": f"Back up {shown}, and start it anew.",
-        }.get(candidate.source, f"Restore {shown} from {candidate.note}.")
+        }.get(
+            candidate.source,
+            f"Restore {shown} {'to' if candidate.note.startswith(VERSION_FROM) else 'from'} {candidate.note}.",
+        )
         caveat = {
             "similar": f"only with a copy of {candidate.note}, whose name is similar",
             "fresh": "all that it held was lost",

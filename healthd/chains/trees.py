@@ -16,6 +16,7 @@ from healthd.probes.files import exists, is_folder, is_within, or_none, read_sta
 from healthd.probes.git import GitError
 from healthd.store import Version
 from healthd.store.timeline import Tree
+from healthd.system import progress
 from healthd.workspace.losses import some
 from healthd.workspace.outline import is_absent
 from healthd.workspace.scope import Scope
@@ -51,7 +52,8 @@ class Restoration:
         self._data = scope.store.versions.read_all({one.sha for one in files.values()})
         self._plan_links(files)
         # A file that is guarded under its own name has the truer history.
-        for path in sorted(files, key=lambda path: (bool(files[path].link) or self._is_behind_a_link(path), path)):
+        ordered = sorted(files, key=lambda path: (bool(files[path].link) or self._is_behind_a_link(path), path))
+        for path in progress.each(f"Reading {len(files):,} files from the history", ordered):
             try:
                 self._plan_file(path, files[path])
             except _InTheWay as why:

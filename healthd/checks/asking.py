@@ -7,6 +7,7 @@ from fallbacks.editing import MISSING
 from healthd.checks import Check
 from healthd.model import Finding, Resource, Role
 from healthd.probes.files import read_state
+from healthd.system import progress
 from healthd.workspace import verdicts
 from healthd.workspace.scope import Scope
 from healthd.workspace.validity import value_in
@@ -33,7 +34,8 @@ def check_asking(scope: Scope) -> Iterable[Finding]:
         if (path := str(resource.path)) in verdicts.UNASKED[scope] or program in upgraded:
             has_time = time.monotonic() + seconds <= ends
             if has_time and (value := value_in(resource, read_state(resource.path).data)) is not MISSING:
-                verdicts.ask(scope, resource, value, seconds)
+                with progress.doing(f"Asking {program} about {scope.show(resource.path)}"):
+                    verdicts.ask(scope, resource, value, seconds)
             verdicts.ANSWERED[scope].add(path)
             verdicts.UNASKED[scope].discard(path)
     return ()

@@ -10,7 +10,7 @@ from pathlib import Path
 from fallbacks.stand_ins import is_stand_in
 from healthd.model import Finding, Kind
 from healthd.model.codes import guard, moves, system
-from healthd.probes.files import read_state
+from healthd.probes.files import is_within, read_state
 from healthd.probes.git import GitError, Repository
 from healthd.settings import FILE_NAME
 from healthd.store import Level, StoreError
@@ -42,6 +42,16 @@ def scope_findings(scope: Scope) -> Iterator[Finding]:
     if is_gone(scope.root):
         yield Finding(guard.WORKSPACE_GONE, f"{scope.root} is gone.", scope.root)
     elif scope.is_surveyed and not scope.inventory.resources:
+        yield from _without_files(scope)
+
+
+def _without_files(scope: Scope) -> Iterator[Finding]:
+    """The agents' files in the home are another scope's, though they may lie in this folder."""
+    of_home = scope.home.inventory.resources if scope.home and scope.home.is_surveyed else None
+    if str(scope.root) == places.user_home():
+        if of_home is not None and not of_home:
+            yield Finding(guard.NOTHING_TO_GUARD, "No agent has files in your home yet.", scope.root)
+    elif not any(is_within(path, scope.root) for path in of_home or ()):
         yield Finding(guard.NOTHING_TO_GUARD, f"There is nothing to guard in {scope.root}.", scope.root)
 
 

@@ -33,6 +33,13 @@ class _Commands(click.Group):
         add_common_options(command)
         return command
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        from healthd.cli.sections import sections
+
+        for title, rows in sections(self.list_commands(ctx)):
+            with formatter.section(title):
+                formatter.write_dl(rows)
+
 
 @click.group(
     "healthd",
@@ -42,13 +49,13 @@ class _Commands(click.Group):
 @click.version_option(__version__, prog_name="healthd")
 @place_options
 def healthd() -> None:
-    """Keep AI agents' workspaces working.
+    """Keep AI agents working, and bring back what they lose.
 
     \b
     Examples:
-      healthd demo        watch a throwaway workspace break and heal
-      healthd diagnose    check the workspace that holds this folder
-      healthd run         guard it, and repair what breaks
+      healthd status             see what is guarded, and how it is
+      healthd diagnose           check the project that holds this folder
+      healthd restore . --at 2h  put its agents' files back by two hours
     """
 
 

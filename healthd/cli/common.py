@@ -21,6 +21,12 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 FOLDER = click.Path(file_okay=False, readable=False)
 folder_argument = click.argument("folder", metavar="[DIR]", required=False, type=FOLDER)
+COLOURS = {
+    **dict.fromkeys(("healthy", "applied"), "green"),
+    **dict.fromkeys(("degraded", "warning", "needs_consent"), "yellow"),
+    **dict.fromkeys(("critical", "failed"), "red"),
+    **dict.fromkeys(("unknown", "planned"), "cyan"),
+}
 ID = click.IntRange(1, 2**62)
 
 
@@ -33,6 +39,7 @@ _shared = functools.partial(click.option, callback=_keep, expose_value=False)
 _START = _shared("-C", "start", metavar="DIR", type=FOLDER, help="Work as if started in DIR.")
 _NO_HOME = _shared("--no-home", is_flag=True, help="Leave out the agents' user-level files.")
 _JSON = _shared("--json", is_flag=True, help="Print one JSON object.")
+verbose_option = _shared("--verbose", "-v", "whole", is_flag=True, help="Show every detail, however long that is.")
 
 
 def place_options(command: F) -> F:
@@ -51,6 +58,14 @@ def add_common_options(command: click.Command) -> None:
 
 def wants_json() -> bool:
     return bool(click.get_current_context().meta.get("healthd.json"))
+
+
+def wants_all() -> bool:
+    return bool(click.get_current_context().meta.get("healthd.whole"))
+
+
+def has_verbose_flag() -> bool:
+    return any(parameter.name == "whole" for parameter in click.get_current_context().command.params)
 
 
 def covers_home() -> bool:
@@ -96,6 +111,11 @@ def say(text: str = "", colour: str | None = None, *, bold: bool = False, error:
 
 def can_ask() -> bool:
     return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stderr))
+
+
+def can_be_asked() -> bool:
+    """Whether a command that is typed next can ask, wherever the output of this one goes."""
+    return sys.stdin is not None and sys.stdin.isatty()
 
 
 def counted(number: int, noun: str) -> str:

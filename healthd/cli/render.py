@@ -1,69 +1,145 @@
-"""A report, in words that a newcomer can act on."""
+"""A report, in words that a newcomer can act on. It fits a screen, unless `--verbose` asks for all of it."""
 
-import os
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 
-from healthd.cli.common import counted, emit_json, say, wants_json
-from healthd.model.report import Action, Offer, Report, ReportedFinding, as_acts
-from healthd.probes.files import is_within, or_none
+import click
+
+from healthd.agents import all_agents
+from healthd.cli.common import COLOURS, counted, emit_json, has_verbose_flag, say, wants_all, wants_json
+from healthd.cli.next_command import next_lines, place_of
+from healthd.cli.screen import COLUMNS, ROWS, Block, Fitted, Line, cut, fit, rows_of, show_lines
+from healthd.model.groups import TROUBLES, ActionGroup, FindingGroup, group_actions, group_findings, recommended
+from healthd.model.report import Action, Report, ReportedFinding, as_acts
+from healthd.model.wording import listed
 from healthd.redact import printable
 
-COLOURS = {
-    **dict.fromkeys(("healthy", "applied"), "green"),
-    **dict.fromkeys(("degraded", "warning", "needs_consent"), "yellow"),
-    **dict.fromkeys(("critical", "failed"), "red"),
-    **dict.fromkeys(("unknown", "planned"), "cyan"),
-}
 _OUTCOMES = {"applied": "Done", "planned": "Would do", "needs_consent": "Needs consent", "failed": "Failed"}
-_SHOWN_OF_A_KIND = 5
-_PATHS_SHOWN = 10
+_PATHS_SHOWN = 5
+_DIFFS_SHOWN = 3
+_WITH_ITS_FIX = 3
+"""Of the ways to tell a finding, the first that has both its impact and its fix."""
+_FEWEST_ROWS_OF_ACTIONS = 7
+_FEWEST_ROWS_OF_FINDINGS = 3
+_OF_BMAD = ("personas", "resources")
+_UNLIMITED = 10**9
 
 
 def show_report(report: Report) -> int:
     """Returns the exit status."""
     if wants_json():
         emit_json(report.model_dump())
-        return report.exit_status
-    show_actions(report.actions)
-    mode = ", in safe mode" if report.mode == "safe" else ""
-    guarded = f" ({counted(report.files, 'file')}: {', '.join(report.layouts)})" if report.files else ""
-    say(f"{printable(report.workspace)} is {report.status}{mode}{guarded}.", COLOURS[report.status], bold=True)
-    _show_capabilities(report)
-    by_code: dict[str, list[ReportedFinding]] = {}
-    for finding in report.findings:
-        by_code.setdefault(finding.code, []).append(finding)
-    for code, findings in by_code.items():
-        for finding in findings[:_SHOWN_OF_A_KIND]:
-            _show_finding(finding)
-        if len(findings) > _SHOWN_OF_A_KIND:
-            say(f"\n... and {len(findings) - _SHOWN_OF_A_KIND} more of {code}; --json lists them all.")
-    _show_next_steps(report)
+    else:
+        show_lines(report_lines(report))
     return report.exit_status
 
 
-def _show_capabilities(report: Report) -> None:
+def report_lines(report: Report, *, with_next_step: bool = True) -> list[Line]:
+    head = _head(report)
+    groups = [FindingGroup([one]) for one in report.findings] if wants_all() else group_findings(report.findings)
+    blocks = [_finding_block(group, report.workspace) for group in groups]
+    ending = next_lines(report, is_whole=False) if with_next_step else []
+    # The rest is for two blank lines, and the word on `--verbose`.
+    room = _UNLIMITED if wants_all() else ROWS - rows_of([*head, *ending]) - 3
+    wanted = sum(rows_of(block[_WITH_ITS_FIX if index == 0 else 0]) for index, block in enumerate(blocks))
+    if click.get_current_context().params.get("dry_run"):
+        wanted = min(wanted, _FEWEST_ROWS_OF_FINDINGS)
+    done = _action_lines(report.actions, report.workspace, max(room - wanted - 1, _FEWEST_ROWS_OF_ACTIONS))
+    room -= rows_of(done.lines) + bool(done.lines)
+    troubles = sum(group.severity in TROUBLES for group in groups)
+    # What waits for consent has been told above already.
+    found = fit(blocks, room, urgent=troubles or None, first_from=0 if done.lines else _WITH_ITS_FIX)
+    body = [*found.lines, *_left_out(groups[len(groups) - found.left_out :])]
+    is_whole = found.is_whole and all(len(group.findings) == 1 for group in groups)
+    ending = next_lines(report, is_whole=is_whole) if with_next_step else []
+    if not (is_whole and done.is_whole) and not any("--verbose" in line.text for line in ending):
+        ending = [_where_the_rest_is(report.actions, has_findings=not is_whole), *ending]
+    actions = [*done.lines, *_diffs(report.actions)]
+    return [*actions, *_gap(actions), *head, *_gap(body), *body, *_gap(ending), *ending]
+
+
+def heading_of(report: Report) -> str:
+    mode = ", in safe mode" if report.mode == "safe" else ""
+    guarded = f" ({counted(report.files, 'file')}: {', '.join(report.layouts)})" if report.files else ""
+    return f"{report.workspace} is {report.status}{mode}{guarded}."
+
+
+def _head(report: Report) -> list[Line]:
     found, tried = report.capabilities, {one.check for one in report.findings if one.severity == "unknown"}
-    lines = {
+    areas = {
         "Working": found.working,
         "Limited": found.limited,
         "Unavailable": found.unavailable,
         "Could not check": [area for area in found.unchecked if area in tried],
         "Not fully checked": [area for area in found.unchecked if area not in tried],
     }
-    for label, areas in lines.items():
-        if areas:
-            say(f"  {label}: {', '.join(areas)}")
+    if report.layouts and {agent.name for agent in all_agents()}.issuperset(report.layouts):
+        _rename_areas(areas)
+    lines: list[str] = []
+    for part in (f"  {label}: {', '.join(names)}." for label, names in areas.items() if names):
+        if lines and len(lines[-1] + part) <= COLUMNS:
+            lines[-1] += part[1:]
+        else:
+            lines.append(part)
+    return [Line(heading_of(report), COLOURS[report.status], bold=True), *map(Line, lines)]
 
 
-def _show_next_steps(report: Report) -> None:
-    if report.next_steps:
-        say("\nNext steps:", bold=True)
-    is_here = is_within(or_none(os.path.realpath, ".") or "", report.workspace)
-    for number, step in enumerate(report.next_steps, 1):
-        say(f"  {number}. {printable(step.text)}")
-        if step.command:
-            say(f"     $ {step.command}{'' if is_here else ' ' + printable(shlex.quote(report.workspace))}")
+def _rename_areas(areas: dict[str, list[str]]) -> None:
+    """Agents have no personas or resources. Both are their "files", which are as well as the worse of the two."""
+    is_told = False
+    for label in ("Unavailable", "Limited", "Could not check", "Not fully checked", "Working"):
+        others = [area for area in areas[label] if area not in _OF_BMAD]
+        has_files = others != areas[label]
+        areas[label] = [*others, "files"] if has_files and not is_told else others
+        is_told |= has_files
+
+
+def _finding_block(group: FindingGroup, workspace: str) -> Block:
+    first, colour, is_one = group.findings[0], COLOURS.get(group.severity), len(group.findings) == 1
+    said = f"{group.severity.upper()} {group.message}"
+    codes = f" [{', '.join(group.codes)}]"
+    heading = [Line(said + codes, colour)]
+    impact, advice = _detail("Impact", group.impact), _detail("What to do", first.advice)
+    if not is_one and first.advice and any(one.advice != first.advice for one in group.findings):
+        advice = _detail("For the first", first.advice)
+    fix = _detail("Fix", group.fix) or advice
+    ways = [[Line(cut(said), colour)], heading, [*heading, *fix], [*heading, *impact, *fix]]
+    if not is_one:
+        return ways
+    besides = [Line(f"  {first.advice}")] if group.fix and first.advice else []
+    fullest = [*heading, *impact, *_remedies(group, workspace), *(besides if group.fix else advice)]
+    return [*ways, [*heading, *impact, *fix, *besides], fullest]
+
+
+def _remedies(group: FindingGroup, workspace: str) -> list[Line]:
+    finding, lines = group.findings[0], []
+    if best := recommended(finding):
+        asks = f" It asks first, because {best.why_ask}." if best.why_ask else ""
+        lines += _detail("Fix", f"{group.fix} {best.expected}{asks}")
+    for offer in finding.remedies:
+        if offer is not best:
+            lines += _detail("Alternative", f"{offer.summary} {offer.expected}")
+            lines += _detail("  To choose it", _command_for(finding, offer.name, workspace))
+    return lines
+
+
+def _command_for(finding: ReportedFinding, remedy: str, workspace: str) -> str:
+    chosen = ["--only", finding.path or finding.code, "--remedy", remedy]
+    return shlex.join(["healthd", "recover", *place_of(workspace), *chosen])
+
+
+def _left_out(groups: Sequence[FindingGroup]) -> list[Line]:
+    severities = [str(one.severity) for group in groups for one in group.findings]
+    counts = [f"{severities.count(one):,} {one}" for one in dict.fromkeys(severities)]
+    return [Line(f"... and {counted(len(severities), 'more finding')}: {listed(counts, 4)}.")] if groups else []
+
+
+def _where_the_rest_is(actions: Sequence[Action], *, has_findings: bool) -> Line:
+    if has_verbose_flag() and all(one.outcome != "applied" for one in actions):
+        return Line("Add --verbose for every detail.")
+    commands = ["`healthd history`"] * bool(actions) + ["`healthd diagnose --verbose`"] * has_findings
+    return Line(f"For every detail, see {listed(commands)}.")
 
 
 def show_changes(workspace: Path, actions: list[Action], closing: str = "") -> None:
@@ -71,59 +147,90 @@ def show_changes(workspace: Path, actions: list[Action], closing: str = "") -> N
     if wants_json():
         emit_json({"workspace": str(workspace), "actions": [action.model_dump() for action in actions]})
         return
-    show_actions(actions)
+    show_actions(actions, workspace)
     if closing:
         say(closing)
 
 
-def show_actions(actions: list[Action]) -> None:
-    for *others, action in as_acts(actions):
-        say(f"{_OUTCOMES[action.outcome]}: {printable(action.summary)}", COLOURS[action.outcome])
-        if others:
-            show_paths(list(dict.fromkeys(one.path or "" for one in (*others, action))))
-        _detail("Because", action.reason)
-        _detail("Lost", "; ".join(action.lost))
-        _detail("Backup", None if others else action.backup)
-        _detail("Undo", action.id and _undo_command(action, is_one=not others))
-        for diff in [one.diff for one in (*others, action) if one.diff][:_PATHS_SHOWN]:
-            say(diff.replace("\r\n", "\n").rstrip("\n"))
-    if actions:
-        say()
+def show_actions(actions: list[Action], workspace: Path | None = None, *, rows: int = ROWS - 2) -> None:
+    """A command with no `--verbose` shows each one, since it may be a plan that someone is to agree to."""
+    done = _action_lines(actions, workspace, rows) if has_verbose_flag() else _each_action(actions, workspace)
+    rest = [] if done.is_whole else [_where_the_rest_is(actions, has_findings=False)]
+    show_lines([*done.lines, *_diffs(actions), *rest, *_gap(actions)])
 
 
-def _undo_command(action: Action, *, is_one: bool) -> str:
-    if is_one and not action.summary.startswith("Take back the accept"):
-        return f"healthd undo {action.id}"
-    return "" if action.remedy == "undo" else "healthd undo"
+def _each_action(actions: Sequence[Action], workspace: Path | str | None) -> Fitted:
+    return fit([_action_block(ActionGroup([act]), workspace) for act in as_acts(actions)], _UNLIMITED)
 
 
-def show_paths(paths: list[str]) -> None:
-    for path in paths[:_PATHS_SHOWN]:
-        say(f"  {printable(path)}")
-    if paths[_PATHS_SHOWN:]:
-        say(f"  ... and {len(paths) - _PATHS_SHOWN:,} more; --json lists them all.")
+def _action_lines(actions: Sequence[Action], workspace: Path | str | None, rows: int) -> Fitted:
+    if wants_all():
+        return _each_action(actions, workspace)
+    groups = group_actions(actions)
+    blocks = [_action_block(group, workspace) for group in groups]
+    if sum(rows_of(block[0]) for block in blocks) > rows:
+        # What was not done must not be what is left out.
+        order = sorted(range(len(groups)), key=lambda index: groups[index].acts[0][0].outcome != "failed")
+        groups, blocks = [groups[index] for index in order], [blocks[index] for index in order]
+    # One or two are told in full, with what they lost and their backups.
+    fitted = fit(blocks, _UNLIMITED if len(actions) < _DIFFS_SHOWN else rows, first_from=2)
+    outcomes = [act[0].outcome for group in groups[len(groups) - fitted.left_out :] for act in group.acts]
+    counts = [f"{_OUTCOMES[one].lower()}: {outcomes.count(one):,}" for one in dict.fromkeys(outcomes)]
+    more = [Line(f"... and {len(outcomes):,} more ({', '.join(counts)}).")] if outcomes else []
+    has_all = all(len(group.acts) == 1 for group in groups) and len(_with_diffs(actions)) <= _DIFFS_SHOWN
+    return Fitted([*fitted.lines, *more], fitted.is_whole and has_all)
 
 
-def _show_finding(finding: ReportedFinding) -> None:
-    say()
-    say(
-        f"{finding.severity.upper()} {printable(finding.message)} [{finding.code}]",
-        COLOURS.get(finding.severity),
-    )
-    _detail("Impact", finding.impact)
-    for index, offer in enumerate(finding.remedies):
-        is_first_choice = offer.recommended and index == 0
-        _detail("Recommended" if is_first_choice else "Alternative", f"{offer.summary} {offer.expected}")
-        asks = f"  (asks first: {offer.why_ask})" if offer.why_ask else ""
-        _detail("", _command_for(finding, offer, is_first_choice) + asks)
-    _detail("Or" if finding.remedies else "What to do", finding.advice)
+def _action_block(group: ActionGroup, workspace: Path | str | None) -> Block:
+    actions, last = group.actions, group.acts[0][-1]
+    said, colour = f"{_OUTCOMES[last.outcome]}: {group.summary}", COLOURS[last.outcome]
+    lost = list(dict.fromkeys(part for act in group.acts for part in act[-1].lost))
+    if lost[_PATHS_SHOWN:] and not wants_all():
+        lost[_PATHS_SHOWN:] = [f"and {len(lost) - _PATHS_SHOWN:,} more"]
+    heading = [Line(said, colour)]
+    needed = [
+        *_detail("Because", last.reason),
+        *_detail("Lost" if last.outcome == "applied" else "Would lose", "; ".join(lost)),
+        *_detail("Undo", last.id and _undo_command(group, workspace)),
+    ]
+    paths = path_lines(list(dict.fromkeys(one.path or "" for one in actions))) if actions[1:] else []
+    backup = _detail("Backup", None if actions[1:] else last.backup)
+    shortest = heading if group.acts[1:] else [Line(cut(said), colour)]
+    return [shortest, heading, [*heading, *needed], [*heading, *paths, *needed, *backup]]
 
 
-def _command_for(finding: ReportedFinding, offer: Offer, is_first_choice: bool) -> str:
-    chosen = "" if is_first_choice else f" --only {shlex.quote(finding.path or finding.code)} --remedy {offer.name}"
-    return f"$ healthd recover{chosen}"
+def _undo_command(group: ActionGroup, workspace: Path | str | None) -> str:
+    action, place = group.acts[0][-1], place_of(workspace) if workspace else []
+    there = f" -C {shlex.quote(place[0])}" if place else ""
+    if len(group.actions) == 1 and not action.summary.startswith("Take back the accept"):
+        return f"healthd undo {action.id}{there}"
+    if action.remedy == "undo":
+        return ""
+    return f"healthd undo{there}" if len(group.acts) == 1 else f"`healthd undo{there}` takes back the latest act."
 
 
-def _detail(label: str, text: str | None) -> None:
-    if text:
-        say(f"  {label + ':' if label else '':<13}{printable(text)}")
+def _with_diffs(actions: Sequence[Action]) -> list[str]:
+    return list(dict.fromkeys(one.diff for one in actions if one.diff))
+
+
+def _diffs(actions: Sequence[Action]) -> list[Line]:
+    """A dry run of a few changes is asked for to see them, however long they are."""
+    diffs = _with_diffs(actions)
+    if diffs[_DIFFS_SHOWN:] and has_verbose_flag() and not wants_all():
+        return []
+    return [Line(line) for diff in diffs for line in diff.replace("\r\n", "\n").rstrip("\n").split("\n")]
+
+
+def path_lines(paths: Sequence[str]) -> list[Line]:
+    shown = paths if wants_all() else paths[:_PATHS_SHOWN]
+    flag = "--verbose" if has_verbose_flag() else "--json"
+    more = [Line(f"  ... and {len(paths) - len(shown):,} more; {flag} lists them all.")] * (len(paths) > len(shown))
+    return [*(Line(f"  {printable(path)}") for path in shown), *more]
+
+
+def _detail(label: str, text: str | None) -> list[Line]:
+    return [Line(f"  {label}: {text}")] if text else []
+
+
+def _gap(before_or_after: Sequence[object]) -> list[Line]:
+    return [Line()] if before_or_after else []

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from healthd.app.guard import Guard
+from healthd.daemon.logs import log_repairs
 from healthd.layouts.services import Service
 from healthd.model import Finding, Kind, Proposal, Severity, evidence_in
 from healthd.model.report import Action
@@ -90,6 +91,7 @@ class Repairer:
         self._pace = pace
         self._troubles: dict[tuple[object, ...], _Trouble] = {}
         self._left_as: dict[str, int | None] = {}
+        self._unlogged: list[tuple[Finding, Action]] = []
         self.next_try = math.inf
         self.is_settling = False
         """Some damage is so new that it may yet mend itself, or is part of a burst."""
@@ -106,6 +108,14 @@ class Repairer:
         return False
 
     def repair(self, findings: Sequence[Finding]) -> list[Action]:
+        try:
+            return self._repair(findings)
+        finally:
+            if self._unlogged:
+                log_repairs(self._guard.scope.root, self._unlogged)
+                self._unlogged = []
+
+    def _repair(self, findings: Sequence[Finding]) -> list[Action]:
         self.next_try, self.look_again, self.is_settling = math.inf, set(), False
         wanting = {_key(one): one for one in findings if one.severity is not Severity.UNKNOWN}
         self._troubles = {key: self._troubles.get(key) or _Trouble(self._began(one)) for key, one in wanting.items()}
@@ -166,7 +176,7 @@ class Repairer:
                 # The next run of its check says whether it is needed again.
                 trouble.retry_at = clock.now() + 1
                 trouble.since = self._began(finding) if finding.patience else trouble.since
-            _log.info("%s: %s Done: %s", root, finding.message, attempt.actions[-1].summary)
+            self._unlogged.append((finding, attempt.actions[-1]))
             return attempt.actions
         self._retry(trouble, _LONGEST_RETRY)
         if trouble.retries > 1:

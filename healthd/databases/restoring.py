@@ -105,11 +105,11 @@ def proposals(scope: Scope, finding: Finding, name: str) -> Iterator[Proposal]:
             raise HealthdError("changed", f"{path} has changed since it was diagnosed, so it was left alone.")
         return replace(proposal, change=changes[-1], also=tuple(changes[:-1]))
 
-    kept = " The present file and its log are kept as backups." * os.path.lexists(path)
+    kept = " The present file and its log will be kept as backups." * os.path.lexists(path)
     proposal = Proposal(
         name,
         _summary(scope, path, version),
-        f"It holds again what it held then.{kept} {owner.afterwards}".rstrip(),
+        f"It will hold what it held then.{kept} {owner.afterwards}".rstrip(),
         prepare=prepare,
         lost=_lost_by(scope, path, version),
         acts_on=(database.signature, version.sha),

@@ -81,5 +81,5 @@ def guard_memory(survey: Survey, folder: Path | str, agent: str, rule: Keep = _M
 def guard_own_folder(survey: Survey, folder: Path, agent: str, rule: Keep) -> None:
     """With no `agent`, it is one that several share."""
     survey.keep(folder, rule)
-    impact = f"{agent or 'Each agent'} starts without the instructions, skills and settings that it had there."
+    impact = f"{agent or 'Each agent'} will start without the instructions, skills and settings that it had there."
     survey.declare(PreciousFolder(folder, f"{agent}'s folder" if agent else "The agents' shared folder", impact))

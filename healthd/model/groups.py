@@ -2,15 +2,18 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, TypeVar
 
 from healthd.model.finding import Severity, Subject
 from healthd.model.report import Action, Offer, ReportedFinding, as_acts
 from healthd.model.wording import as_done, continuing, counted, listed, plural
 
-FEWEST = 3
+T = TypeVar("T")
+FEWEST = 4
 """Fewer than this are clearer one by one."""
+_FEWEST_OF_MANY_KINDS = 8
+_ALL_NAMED = 5
 _GRAVEST_FIRST = (Severity.CRITICAL, Severity.WARNING, Severity.UNKNOWN, Severity.INFO)
 TROUBLES = _GRAVEST_FIRST[:2]
 
@@ -41,8 +44,8 @@ class FindingGroup(NamedTuple):
             return "".join(impacts)
         if len(subjects) == len(self.findings) and all(one.is_lost for one in subjects):
             agents = list(dict.fromkeys(one.agent for one in subjects))
-            return f"{listed(agents) if all(agents) else 'The agent'} will have to do without them."
-        return f"{impacts[0]} The others are much the same."
+            return f"{listed(agents) if all(agents) else 'The agent'} cannot use them."
+        return f"{impacts[0]} That is for the first of them."
 
     @property
     def offers(self) -> list[Offer]:
@@ -69,20 +72,29 @@ def recommended(finding: ReportedFinding) -> Offer | None:
 
 def group_findings(findings: Iterable[ReportedFinding]) -> list[FindingGroup]:
     """Gravest first. Each finding is in exactly one group."""
-    alike: dict[tuple[object, ...], list[ReportedFinding]] = {}
-    for one in sorted(findings, key=lambda one: _GRAVEST_FIRST.index(one.severity)):
-        alike.setdefault(kind_of(one.code, one.severity, one.subject), []).append(one)
-    parts = (part for some in alike.values() for part in ([some] if len(some) >= FEWEST else [[one] for one in some]))
-    return sorted(map(FindingGroup, parts), key=lambda group: _GRAVEST_FIRST.index(group.severity))
+    ordered = sorted(findings, key=lambda one: _GRAVEST_FIRST.index(one.severity))
+    groups = map(FindingGroup, alike(ordered, lambda one: (one.code, one.severity, one.subject)))
+    return sorted(groups, key=lambda group: _GRAVEST_FIRST.index(group.severity))
 
 
-def kind_of(code: str, severity: str, subject: Subject | None) -> tuple[object, ...]:
-    """Files that met the same fate are alike whatever their roles, as when their folder is deleted."""
-    return subject.fate if subject else code, severity in TROUBLES or severity
+def alike(items: Iterable[T], facts: Callable[[T], tuple[str, str, Subject | None]]) -> list[list[T]]:
+    """The groups that one `headline` can stand for. `facts` gives an item's code, severity and subject."""
+    by_fate: dict[object, dict[str, list[T]]] = {}
+    for item in items:
+        code, severity, subject = facts(item)
+        of_fate = by_fate.setdefault((subject.fate if subject else code, severity in TROUBLES or severity), {})
+        of_fate.setdefault(subject.noun if subject else "", []).append(item)
+    groups: list[list[T]] = []
+    for by_noun in by_fate.values():
+        together = [item for some in by_noun.values() for item in some]
+        # Many files of many kinds that met one fate are one event, such as the deletion of their folder.
+        for some in [together] if len(by_noun) > 2 and len(together) >= _FEWEST_OF_MANY_KINDS else by_noun.values():
+            groups += [some] if len(some) >= FEWEST else [[item] for item in some]
+    return groups
 
 
 def headline(messages: Sequence[str], subjects: Sequence[Subject | None]) -> str:
-    """One sentence for findings of one `kind_of`, as in "40 skills were deleted: a, b, c and 37 more."."""
+    """One sentence for findings that are `alike`, as in "40 skills were deleted: a, b, c and 37 more."."""
     known = list(filter(None, subjects))
     if len(messages) == 1:
         return messages[0]
@@ -93,7 +105,7 @@ def headline(messages: Sequence[str], subjects: Sequence[Subject | None]) -> str
     where = f" in {folder}" if folder else ""
     if len(nouns) == 1:
         names = [one.name or one.place.removeprefix(folder and f"{folder}/") for one in known]
-        return f"{counted(len(known), known[0].noun)}{where} {known[0].fate}: {listed(names)}."
+        return f"{counted(len(known), known[0].noun)}{where} {known[0].fate}: {listed(names, 3 if names[_ALL_NAMED:] else _ALL_NAMED)}."
     others = nouns.pop("file", 0) + sum(nouns.pop(noun) for noun, _ in nouns.most_common()[4:])
     kinds = [counted(number, noun) for noun, number in nouns.most_common()] + [counted(others, "other")] * bool(others)
     whole = "folder" if all(one.is_folder for one in known) else "file"
@@ -118,13 +130,13 @@ class ActionGroup(NamedTuple):
 
 
 def group_actions(actions: Iterable[Action]) -> list[ActionGroup]:
-    alike: dict[tuple[str, str], list[list[Action]]] = {}
+    kinds: dict[tuple[str, str], list[list[Action]]] = {}
     acts = as_acts(actions)
     for act in acts:
-        alike.setdefault((act[-1].outcome, act[-1].remedy), []).append(act)
+        kinds.setdefault((act[-1].outcome, act[-1].remedy), []).append(act)
     groups = []
     for act in acts:
-        some = alike[act[-1].outcome, act[-1].remedy]
+        some = kinds[act[-1].outcome, act[-1].remedy]
         if len(some) < FEWEST or act is some[0]:
             groups.append(ActionGroup([act] if len(some) < FEWEST else some))
     return groups
@@ -132,7 +144,7 @@ def group_actions(actions: Iterable[Action]) -> list[ActionGroup]:
 
 def and_more(summary: str, count: int) -> str:
     """For `count` changes, of which this is the first."""
-    return f"{count:,} changes of one kind. The first: {summary}"
+    return f"{summary.removesuffix('.')}, and {count - 1:,} more like it ({count:,} in all)."
 
 
 def _more_like_it(count: int) -> str:
@@ -140,4 +152,5 @@ def _more_like_it(count: int) -> str:
 
 
 def _common_folder(places: Sequence[str]) -> str:
-    return "/".join(os.path.commonprefix([place.split("/")[:-1] for place in places]))
+    is_mixed = len({os.path.isabs(place) for place in places}) > 1
+    return "" if is_mixed else os.path.commonpath([os.path.dirname(place) for place in places]).rstrip("/")

@@ -56,13 +56,13 @@ def _proposal(name: str, stranded: Stranded) -> Proposal | None:
     changes = [change for one in left for change in merger.changes_for(one)]
     if not changes:
         return None
-    beside = f" Where both places have a file of one name, both stay: {', '.join(merger.beside[:3])}." * bool(
+    beside = f" Where both places have a file of one name, both will stay: {', '.join(merger.beside[:3])}." * bool(
         merger.beside
     )
     return Proposal(
         name,
         f"Move what {keys.title} keeps for {move.old} to {move.new}.",
-        f"{keys.title} then finds {in_words(list(left))} here.{beside}",
+        f"{keys.title} will then find {in_words(list(left))} here.{beside}",
         changes[-1],
         tuple(changes[:-1]),
         why_ask=f"it changes {keys.title}'s own files in your home",

@@ -22,7 +22,7 @@ from healthd.system import clock, versioned
 from healthd.workspace.scope import HOME_KEY
 
 _NOTE = (HOME_KEY, "notices", "ledger")
-_MOST_REPAIRS_HELD = 50
+_MOST_REPAIRS_HELD = 1000
 
 
 class Ledger:
@@ -90,7 +90,8 @@ class Ledger:
     def save(self) -> bool:
         """False if the store cannot take it now."""
         with self._lock:
-            facts = {"told": self._told, "repairs": self._repairs, "sent_at": [*self._sent_at]}
+            told, repairs = {key: _stored(one) for key, one in self._told.items()}, [*map(_stored, self._repairs)]
+            facts = {"told": told, "repairs": repairs, "sent_at": [*self._sent_at]}
             note = versioned.pack({**facts, "advised": self._advised})
         is_blank = not (self._saved or self._told or self._repairs or self._sent_at or self._advised)
         if self._may_save and self._saved != (self._store.db.epoch, note):
@@ -101,6 +102,10 @@ class Ledger:
                 return False
             self._saved = (self._store.db.epoch, note)
         return True
+
+
+def _stored(item: Item) -> tuple[object, ...]:
+    return item[:-1]
 
 
 def _severities(troubles: dict[str, Item]) -> dict[str, str]:

@@ -1,20 +1,22 @@
 """What in a report is worth telling, and the notice that tells it."""
 
 import os
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from healthd.model import Severity
+from healthd.model import Severity, Subject
 from healthd.model.codes.files import FILE_CODES
 from healthd.model.codes.guard import CHECK_FAILED
 from healthd.model.codes.quiet_losses import GRAPH_IN_CACHE, SESSIONS_EXPIRING
-from healthd.model.report import Report
+from healthd.model.report import Report, as_acts
 from healthd.redact import mask, printable
 from healthd.remedies import all_remedies
 from healthd.workspace.scope import HOME_KEY
 
 MEMORY = "memory"
+_MEMORY_IS_BACK = "Memory is back, and has caught up."
 _MOST_LINES, _LONGEST_LINE = 8, 400
 
 
@@ -26,6 +28,8 @@ class Item(NamedTuple):
     path: str
     severity: str
     text: str
+    subject: Subject | None = None
+    """It is not stored."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,9 @@ def troubles_in(scope: str, report: Report) -> dict[str, Item]:
     troubles: dict[str, Item] = {}
     for finding in report.findings:
         if finding.severity in (Severity.WARNING, Severity.CRITICAL):
-            item = Item(scope, finding.check, finding.path or "", str(finding.severity), finding.message)
+            item = Item(
+                scope, finding.check, finding.path or "", str(finding.severity), finding.message, finding.subject
+            )
             of_files = (GRAPH_IN_CACHE, *FILE_CODES.values())
             is_outage = finding.check == MEMORY and all(code.name != finding.code for code in of_files)
             troubles.setdefault(memory_key(scope) if is_outage else f"{finding.code} {finding.path or scope}", item)
@@ -78,11 +84,14 @@ def _subject(path: str | None, message: str) -> object:
 
 def repairs_in(scope: str, report: Report) -> Iterator[Item]:
     """Reconnecting and replaying are left out: memory is heard of when it has caught up."""
-    for action in report.actions:
-        if action.outcome == "applied" and (action.id or not _tends_memory(action.remedy)):
+    for *others, action in as_acts(one for one in report.actions if one.outcome == "applied"):
+        if action.id or not _tends_memory(action.remedy):
+            from healthd.model.wording import as_done
+
             lost = f" Lost: {'; '.join(action.lost)}." if action.lost else ""
-            undo = f" (healthd undo {action.id})" if action.id else ""
-            yield Item(scope, "", action.path or "", "info", f"{action.summary}{lost}{undo}")
+            undo = f" (healthd undo{'' if others else f' {action.id}'})" if action.id else ""
+            path = os.path.commonpath([one.path or "/" for one in (*others, action)]) if others else action.path
+            yield Item(scope, action.remedy, path or "", "info", f"{as_done(action.summary)}{lost}{undo}")
 
 
 def _tends_memory(name: str) -> bool:
@@ -94,22 +103,25 @@ def compose(
     told: Mapping[str, Item], now: Mapping[str, Item], repairs: Sequence[Item], advisories: Sequence[Item] = ()
 ) -> Notice | None:
     """None if nothing has changed since `told`."""
-    new = [item for key, item in now.items() if _is_news(key, item, told.get(key))]
-    new.sort(key=lambda item: item.severity != "critical")
-    accounted_for = {item.path for item in (*new, *repairs)} - {""}
-    ended = [
-        item._replace(text="Memory is back, and has caught up." if _is_outage(key, item) else f"Over: {item.text}")
-        for key, item in told.items()
-        if key not in now and (_is_outage(key, item) or item.path not in accounted_for)
-    ]
-    items = [*new, *(item._replace(text=f"Repaired: {item.text}") for item in repairs), *ended]
+    news = {key: item for key, item in now.items() if _is_news(key, item, told.get(key))}
+    new = sorted(_grouped(news), key=lambda item: item.severity != "critical")
+    accounted_for = {item.path for item in (*news.values(), *repairs)} - {""}
+    over = {key: item for key, item in told.items() if key not in now}
+    ended = [item._replace(text=_MEMORY_IS_BACK) for key, item in over.items() if _is_outage(key, item)]
+    over = {key: item for key, item in over.items() if not (_is_outage(key, item) or item.path in accounted_for)}
+    ended += [item._replace(text=f"Over: {item.text}") for item in _grouped(over)]
+    items = [*new, *(item._replace(text=f"Repaired: {item.text}") for item in _grouped_repairs(repairs)), *ended]
     if not items:
         lines, scopes = [_shown(item.text) for item in advisories], tuple({item.scope for item in advisories})
         return Notice("Old sessions are about to be deleted", "\n".join(lines), "info", scopes) if lines else None
     scopes = tuple(dict.fromkeys(item.scope for item in items))
     lines = [f"{_name(item.scope)}: {item.text}" if len(scopes) > 1 else item.text for item in items[:_MOST_LINES]]
     if len(items) > _MOST_LINES:
-        lines.append("There is more: see `healthd diagnose` and `healthd history`.")
+        lines.append(f"There {'are' if items[_MOST_LINES + 1 :] else 'is'} {len(items) - _MOST_LINES:,} more.")
+    if new:
+        lines.append(f"To see what to do, run: {_diagnose(new[0].scope)}")
+    elif len(items) > _MOST_LINES:
+        lines.append("`healthd history` lists the repairs.")
     lines += [item.text for item in advisories]
     left = {item.severity for item in now.values() if item.scope in scopes}
     state = "critical" if "critical" in left else "degraded" if left else "healthy again"
@@ -119,6 +131,35 @@ def compose(
         title = f"{_name(scopes[0])} {'was repaired, and is' if repairs else 'is' if new or not left else 'is still'} "
         title += state
     return Notice(_shown(title), "\n".join(map(_shown, lines)), new[0].severity if new else "info", scopes)
+
+
+def _grouped(troubles: Mapping[str, Item]) -> Iterator[Item]:
+    """One item for those of a scope that are alike. A key begins with its code."""
+    if not troubles:
+        return
+    from healthd.model.groups import alike, headline
+
+    for scope in dict.fromkeys(item.scope for item in troubles.values()):
+        own = [(key.partition(" ")[0], item) for key, item in troubles.items() if item.scope == scope]
+        for some in alike(own, lambda one: (one[0], one[1].severity, one[1].subject)):
+            items = [item for _, item in some]
+            text = headline([item.text for item in items], [item.subject for item in items])
+            yield min(items, key=lambda item: item.severity != "critical")._replace(text=text)
+
+
+def _grouped_repairs(repairs: Sequence[Item]) -> Iterator[Item]:
+    if not repairs:
+        return
+    from healthd.model.groups import alike
+
+    # What lost something is never hidden behind what did not.
+    for some in alike(repairs, lambda one: (f"{one.scope} {one.area} {' Lost: ' in one.text}", "info", None)):
+        more = f" There are {len(some) - 1:,} more like it, which `healthd history` lists." * (len(some) > 1)
+        yield some[0]._replace(text=some[0].text + more)
+
+
+def _diagnose(scope: str) -> str:
+    return f"healthd diagnose {'~' if scope == str(HOME_KEY) else shlex.quote(scope)}"
 
 
 def _is_news(key: str, item: Item, told: Item | None) -> bool:

@@ -13,6 +13,7 @@ from fallbacks.stand_ins import is_stand_in
 from healthd.errors import HealthdError, describe
 from healthd.layouts.runtime_files import Transcripts
 from healthd.model import MAX_FILE_BYTES, Change, Kind, Resource
+from healthd.model.wording import dated
 from healthd.probes.files import is_within, read_state
 from healthd.probes.names import is_database
 from healthd.recovery import renames, settling
@@ -26,7 +27,7 @@ from healthd.workspace.scope import Scope
 
 def entry_for(scope: Scope, change: Change, remedy: str, summary: str) -> JournalEntry:
     sides = Side.of(change.before), Side.of(change.after)
-    entry = JournalEntry(scope.key, change.path, str(change.target), remedy, summary, *sides)
+    entry = JournalEntry(scope.key, change.path, str(change.target), remedy, dated(summary), *sides)
     entry.mode_only, entry.source = change.mode_only, str(change.source or "")
     return entry
 

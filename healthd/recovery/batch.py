@@ -7,7 +7,7 @@ import contextlib
 import functools
 import os
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from healthd.model import Change, Kind
 from healthd.recovery import settling, swap
 from healthd.recovery.apply import is_worth_a_copy, locked_by_its_agent, look_again, swap_under_lock
 from healthd.store import JournalEntry, State, StoreError
+from healthd.system import progress
 from healthd.system.locks import lock_on_batches, locked
 from healthd.system.platform import PLATFORM
 from healthd.workspace.outline import PRIVATE_FOLDERS
@@ -89,7 +90,8 @@ class _Round:
         self._write_ahead(jobs)
         apart = {job.entry.id: job for job in jobs if job.change.mode_only or locked_by_its_agent(scope, job.change)}
         try:
-            ready = self._each([job for job in jobs if job.entry.id not in apart], self._prepare)
+            together = [job for job in jobs if job.entry.id not in apart]
+            ready = self._each(progress.each(f"Writing {len(together):,} files", together), self._prepare)
             new_files = [self._temporary[job.entry.id] for job in ready if job.change.after.kind is Kind.FILE]
             PLATFORM.flush_all([*new_files, *self._made])
             made = self._each(ready, self._swap)
@@ -110,7 +112,7 @@ class _Round:
         for job in made:
             job.entry.state = State.APPLIED
 
-    def _each(self, jobs: list[Job], step: Callable[[Job], None]) -> list[Job]:
+    def _each(self, jobs: Iterable[Job], step: Callable[[Job], None]) -> list[Job]:
         """Those for which the step succeeded."""
         done = []
         for job in jobs:

@@ -23,7 +23,7 @@ class Question:
     def sentences(self) -> list[str]:
         """The fault, the remedy, what it would lose, and why healthd asks."""
         proposal = self.proposal
-        lost = [f"Lost: {'; '.join(proposal.lost)}."] if proposal.lost else []
+        lost = [f"Would lose: {'; '.join(proposal.lost)}."] if proposal.lost else []
         why = [f"healthd asks because {self.why}."] if self.why else []
         return [self.finding.message, f"{proposal.summary} {proposal.expected}", *lost, *why]
 

@@ -13,6 +13,7 @@ from healthd.chains.newer_work import NewerWork
 from healthd.databases.restoring import before_undo, database_of, with_side_files
 from healthd.errors import HealthdError
 from healthd.model import MISSING, Change, FileState, Kind, Proposal
+from healthd.model.wording import spoken
 from healthd.probes.files import ANY_SIZE, read_state
 from healthd.recovery import renames
 from healthd.recovery.policy import PERSON
@@ -142,7 +143,7 @@ def restoring(
         raise HealthdError("no_copy", f"The store has no copy of version {version.id} of {path}.")
     else:
         change = Change.write(path, now, data, version.as_state())
-    summary = f"Restore version {version.id} of {scope.show(path)}."
+    summary = f"Restore version {version.id} of {scope.show(path)}, from {spoken(version.seen_at)}."
     return Proposal("restore", summary, change=change, lost=lost)
 
 

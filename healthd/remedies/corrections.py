@@ -33,7 +33,7 @@ def correct_release(scope: Scope, finding: Finding, found: ReleaseFault) -> Iter
         yield Proposal(
             "correct-release",
             f"Correct the fault of {found.title} in {scope.show(first.path)}{more}.",
-            "Nothing else in them changes. BMAD's installer then counts them as customised.",
+            "Nothing else in them will change. BMAD's installer will then count them as customised.",
             first,
             also=tuple(others),
             why_ask="it changes the files that the release installed",
@@ -48,7 +48,7 @@ def correct_references(scope: Scope, finding: Finding, wrong: WrongPrefix) -> It
         yield Proposal(
             "correct-reference",
             f"Point the references in {scope.show(wrong.source)} at {wrong.right}.",
-            "The agent finds the files.",
+            "The agent will find the files.",
             Change.write(wrong.source, finding.state, data),
             why_ask="it changes what a person wrote",
         )

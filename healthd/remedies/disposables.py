@@ -39,7 +39,7 @@ def clear_logs(scope: Scope, finding: Finding) -> Iterator[Proposal]:
         yield Proposal(
             "clear-logs",
             f"Delete {what}, with no backup.",
-            f"That frees {bound} {in_words(sum(map(sum, found.values())))}, and cannot be undone.",
+            f"That will free {bound} {in_words(sum(map(sum, found.values())))}, and cannot be undone.",
             run=functools.partial(_clear, scope, list(found), device),
             alters=next(iter(found)).folder,
             lost=(what,),

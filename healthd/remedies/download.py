@@ -50,9 +50,9 @@ def download(scope: Scope, finding: Finding) -> Iterator[Proposal]:
     where = "your npm registry" if release.package else scope.settings.download.v3_source
     proposal = Proposal(
         NAME,
-        f"Fetch {release.title} from {where or release.archive_url}, and have {scope.show(path)} "
-        f"{'regenerated' if path in release.generated else 'restored'} from it.",
-        "The file is as it was installed, without later changes.",
+        f"Fetch {release.title} from {where or release.archive_url}, and "
+        f"{'regenerate' if path in release.generated else 'restore'} {scope.show(path)} from it.",
+        "The file will be as it was installed, without later changes.",
         prepare=prepare,
         why_ask="it downloads" if has_source else "it downloads an archive for which no hash is published",
         recommended=has_source,

@@ -29,7 +29,7 @@ def restore_folder(scope: Scope, _finding: Finding, lost: LostFolder) -> Iterato
     proposal = Proposal(
         NAME,
         f"Bring back {lost.size} in {scope.show(lost.path)}.",
-        "Each is as healthd last saw it. Files made since are kept.",
+        "Each file will be as healthd last saw it, and newer files will stay.",
         prepare=with_changes,
         why_ask="" if is_identity else "you may have meant it to go",
         acts_on=(*((path, one.sha) for path, one in lost.tree.files.items()), *lost.tree.links.items()),

@@ -45,7 +45,7 @@ def _proposal(scope: Scope, resource: Resource, state: FileState, name: str, cor
     return Proposal(
         name,
         f"In {scope.show(resource.path)}, {some([edit.how for edit in corrected.edits])}.",
-        "The rest of the file stays as it is.",
+        "The rest of the file will not change.",
         Change.write(resource.path, state, corrected.data),
         why_ask="it changes what you wrote",
         patience=OTHER_DAMAGE_PATIENCE,

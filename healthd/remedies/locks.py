@@ -29,7 +29,7 @@ def remove_lock(scope: Scope, finding: Finding) -> Iterator[Proposal]:
     proposal = Proposal(
         "remove-stale-lock" if is_proven else "remove-lock",
         f"Remove the lock {scope.show(path)}.",
-        "The agent can take the lock again.",
+        "The agent will be able to take the lock again.",
         why_ask="" if is_proven else "there is no proof that its owner is gone",
     )
     if finding.state:
@@ -61,5 +61,9 @@ def release_own_lock(scope: Scope, finding: Finding, target: Path) -> Iterator[P
         return Result(f"Released {scope.show(lock)}.")
 
     yield Proposal(
-        "release-own-lock", f"Release {scope.show(lock)}.", "The agent can save its config.", run=release, alters=lock
+        "release-own-lock",
+        f"Release {scope.show(lock)}.",
+        "The agent will be able to save its config.",
+        run=release,
+        alters=lock,
     )

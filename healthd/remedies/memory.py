@@ -40,8 +40,8 @@ def reconnect(scope: Scope, finding: Finding) -> Iterator[Proposal]:
 
     if finding.code is codes.BACKLOG:
         summary = f"Deliver the queued writes to `{server.name}`, in order."
-        yield Proposal(REPLAY, summary, "The server catches up.", run=act)
+        yield Proposal(REPLAY, summary, "The server will catch up.", run=act)
     else:
         summary = f"Reconnect to `{server.name}`, with growing pauses."
-        expected = "If it answers, it gets the queued writes. If not, they go on waiting."
+        expected = "If it answers, it will get the queued writes. If not, they will go on waiting."
         yield Proposal("memory-reconnect", summary, expected, run=act)

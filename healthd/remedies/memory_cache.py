@@ -26,7 +26,7 @@ def move_graph(scope: Scope, finding: Finding) -> Iterator[Proposal]:
     proposal = Proposal(
         _NAME,
         f"Copy the memory graph to {scope.show(place)}, and set {VARIABLE} in {configs}.",
-        "From their next start, the agents use the copy. The file in the cache stays as it is.",
+        "From their next start, the agents will use the copy. The file in the cache will stay.",
         last,
         tuple(first),
         why_ask="it changes your MCP entries",

@@ -111,7 +111,7 @@ class _Damaged:
         return Proposal(
             MEND,
             f"Mend {self._shown}: {mends}.",
-            "The file parses, and nothing is lost.",
+            "The file will parse, and nothing will be lost.",
             Change.write(self._resource.path, self._state, found.result.data),
             patience=OTHER_DAMAGE_PATIENCE,
             steps=(Step("mend", "used", mends),),
@@ -130,7 +130,7 @@ class _Damaged:
         return Proposal(
             SALVAGE,
             f"Keep {kept} in {self._shown}{filled}.",
-            f"The file parses. Lost: {_some(lost)}.",
+            f"The file will parse, but will lose {_some(lost)}.",
             Change.write(self._resource.path, self._state, result.data),
             recommended=is_worth_it,
             why_ask="a person edits this file, and some of it would be lost" if self._is_edited else "",

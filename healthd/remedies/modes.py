@@ -31,7 +31,7 @@ def set_mode(scope: Scope, finding: Finding, wanted: WantedMode) -> Iterator[Pro
         f"Give {shown} to {name_of(wanted.owner[0])}."
         if wanted.owner
         else f"Set the mode of {shown} to {wanted.mode:04o}.",
-        "Its content stays as it is.",
+        "Its content will not change.",
         Change.set_mode(wanted.path, wanted.status, wanted.mode, wanted.owner),
         recommended=finding.severity is not Severity.INFO,
         why_ask="someone may have set it so on purpose",
@@ -50,7 +50,7 @@ def make_executable(scope: Scope, finding: Finding, status: os.stat_result) -> I
         yield Proposal(
             "make-executable",
             f"Make {scope.show(finding.path)} executable.",
-            "The agent can run it.",
+            "The agent will be able to run it.",
             Change.set_mode(finding.path, status, mode),
             why_ask="it lets the file be run",
         )

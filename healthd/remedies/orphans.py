@@ -17,7 +17,7 @@ def end_orphans(scope: Scope, finding: Finding) -> Iterator[Proposal]:
         yield Proposal(
             "end-orphans",
             f"End {', '.join(map(str, left.all))}.",
-            "That frees their memory. There is no undo, and whatever they have not saved is lost.",
+            "That will free their memory. There is no undo, and whatever they have not saved will be lost.",
             run=functools.partial(end, left),
             why_by_name="it ends processes",
             acts_on=tuple(process for one in left.all for process in one.processes),

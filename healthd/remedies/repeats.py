@@ -26,11 +26,15 @@ def join_keys(scope: Scope, finding: Finding) -> Iterator[Proposal]:
         return
     names = some([f"`{one.name}`" for one in joined.repeats])
     lost = [f"the earlier value of `{one.name}` (line {one.first})" for one in joined.conflicts]
-    kept = f"Where they conflict, the later value stays. Lost: {some(lost)}." if lost else "Nothing is lost."
+    kept = (
+        f"Where they conflict, the later value will stay, so the file will lose {some(lost)}."
+        if lost
+        else "Nothing will be lost."
+    )
     yield Proposal(
         "join-keys",
         f"Join what {scope.show(resource.path)} has twice: {names}.",
-        f"The agent reads what both held. {kept}",
+        f"The agent will read what both hold. {kept}",
         Change.write(resource.path, state, joined.data),
         why_ask="settings that the agent has been ignoring would take effect",
         lost=tuple(lost),

@@ -81,7 +81,12 @@ def replace_stand_in(scope: Scope, finding: Finding) -> Iterator[Proposal | Chai
         yield itertools.chain([best], real)
     elif not _is_needed(scope, resource, state.data):
         summary = f"Remove the stand-in {scope.show(resource.path)}, which nothing needs."
-        yield Proposal(_WITHDRAW, summary, "The file is gone.", Change.replace_entry(resource.path, state, MISSING))
+        yield Proposal(
+            _WITHDRAW,
+            summary,
+            "There will be no file in its place.",
+            Change.replace_entry(resource.path, state, MISSING),
+        )
 
 
 def _is_needed(scope: Scope, resource: Resource, stand_in: bytes) -> bool:
@@ -106,4 +111,4 @@ def unhide(scope: Scope, finding: Finding) -> Iterator[Proposal]:
         block.remove(path)
         return Result(f"Took {shown} out of git's excludes.")
 
-    yield Proposal(UNHIDE, f"Take {shown} out of git's excludes.", "git sees the file.", run=remove)
+    yield Proposal(UNHIDE, f"Take {shown} out of git's excludes.", "git will see the file again.", run=remove)

@@ -33,7 +33,7 @@ def keep_sessions(scope: Scope, finding: Finding, retention: Retention) -> Itera
         yield Proposal(
             KEEP,
             f"Set {'.'.join(keys)} to {json.dumps(value)} in {scope.show(path)}.",
-            f"{retention.agent} keeps sessions for ten years, and they go on taking up room.",
+            f"{retention.agent} will keep sessions for ten years, and they will go on taking up room.",
             Change.write(path, state, data),
             why_by_name="it changes how long your conversations are kept",
             recommended=False,

@@ -50,11 +50,14 @@ def move_back(scope: Scope, finding: Finding, redirect: Redirect) -> Iterator[Pr
     if merged is None or fault_in(resource, merged):
         beside = redirect.beside(saved)
         summary = f"Keep what was saved elsewhere as {scope.show(beside)}, since it does not fit with {shown}."
-        expected, change = "Both versions are there, for you to join.", Change.write(beside, MISSING, saved.data, own)
+        expected, change = (
+            "Both versions will be there, for you to join.",
+            Change.write(beside, MISSING, saved.data, own),
+        )
     else:
         how = "back to" if merged == saved.data else "back, merged with the changes to"
         summary = f"Move the state that was saved elsewhere {how} {shown}."
-        expected, change = "The file has the latest state.", Change.write(path, own, merged)
+        expected, change = "The file will have the latest state.", Change.write(path, own, merged)
     yield Proposal(MOVE_BACK, summary, expected, change, steps=(redirect.receipt(saved),))
 
 

@@ -21,7 +21,7 @@ def mend_transcript(scope: Scope, finding: Finding) -> Iterator[Proposal]:
         proposal: Proposal = Proposal(
             "mend-transcript",
             f"Mend the transcript {scope.show(finding.path)}.",
-            mending.expected + (f" The file loses {lost}." if lost else ""),
+            mending.expected + (f" The file will lose {lost}." if lost else ""),
             prepare=lambda: replace(proposal, change=mending.mend()),
             lost=mending.lost,
             caveat=missed and f"{missed} had to go",

@@ -8,6 +8,7 @@ from fallbacks.chain import Candidate
 from fallbacks.formats import Format, parse_or_none
 from fallbacks.shapes import is_cut_of
 from healthd.chains.accounts import without_accounts
+from healthd.chains.copies import version_from
 from healthd.model import Change, Damage, Finding, Proposal, Resource, evidence_in
 from healthd.redact import mask
 from healthd.remedies import given, remedy
@@ -29,12 +30,14 @@ def restore_wipe(scope: Scope, finding: Finding) -> Iterator[Proposal]:
     if suspicion.stale_sha and (base := scope.store.versions.read(suspicion.stale_sha)):
         present, tokens = _brought_up_to_date(resource, base, earlier, present)
         lost += tokens
+    good = scope.store.versions.last_good(resource.path)
+    version = version_from(good) if good else "the version from before the wipe"
     merged = merged_with_earlier(scope, resource, earlier, present)
     if merged and merged.data != state.data and (merged.data == earlier or not fault_in(resource, merged.data)):
         yield Proposal(
             "restore-wipe",
-            f"Bring back what went from {shown}.",
-            "The file has what it had before, and whatever is new in it.",
+            f"Bring back what {shown} has lost, from {version}.",
+            "The file will have what it had then, and will keep whatever is new in it.",
             Change.write(resource.path, state, merged.data),
             why_ask="it may be an edit",
             lost=tuple(dict.fromkeys((*merged.lost, *lost))),
@@ -43,8 +46,8 @@ def restore_wipe(scope: Scope, finding: Finding) -> Iterator[Proposal]:
     whole = without_accounts(resource, Candidate(earlier, "last_good"), state.data)
     yield Proposal(
         "roll-back",
-        f"Put back {shown} as it was before the wipe.",
-        "The file is as it was. The two versions cannot be merged, so what is new is only in the backup.",
+        f"Restore {shown} to {version}.",
+        "The two versions cannot be merged, so what is new will be only in the backup.",
         Change.write(resource.path, state, whole.data),
         why_ask="it discards what is new",
         lost=("whatever was written since the wipe", *whole.lost),
@@ -63,7 +66,7 @@ def restore_values(scope: Scope, finding: Finding, suspicion: Suspicion) -> Iter
     yield Proposal(
         "restore-values",
         f"In {scope.show(resource.path)}, {', and '.join(acts)}.",
-        "The rest of the file stays as it is.",
+        "The rest of the file will not change.",
         Change.write(resource.path, state, redaction.restored),
         why_ask="the values may have been taken out on purpose",
         lost=_not_restored(redaction),

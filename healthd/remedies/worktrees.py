@@ -29,7 +29,7 @@ def copy_ignored(scope: Scope, finding: Finding, original: Resource) -> Iterator
         yield Proposal(
             "copy-ignored",
             f"Copy {scope.show(finding.path)} from the main worktree.",
-            "The agent has the same settings here as there.",
+            "The agent will have the same settings here as there.",
             Change.write(finding.path, MISSING, state.data, state),
             why_ask=_WHY,
         )
@@ -53,11 +53,11 @@ def share_install(scope: Scope, finding: Finding, install: SharedInstall) -> Ite
         return
     title, base = install.release.title, install.release.base
     summary = f"Copy {title} from {install.root} into this worktree ({len(copies)} files)."
-    expected = "This worktree has an install of its own."
+    expected = "This worktree will have an install of its own."
     yield Proposal(_COPY, summary, expected, copies[-1], tuple(copies[:-1]), why_ask=_WHY)
     links = [_link(scope.root / name, install.root / name) for name in {_to_link(scope, one, base): 0 for one in names}]
     summary = f"Link {base.name} and its skills or commands in this worktree to those in {install.root}."
-    expected = f"The worktrees share one install. To have it guarded, run `healthd init` in {install.root}."
+    expected = f"The worktrees will share one install. To have it guarded, run `healthd init` in {install.root}."
     yield Proposal(_LINK, summary, expected, links[-1], tuple(links[:-1]), why_ask=_WHY, recommended=False)
 
 

@@ -24,6 +24,7 @@ from healthd.servers.command_forms import has_a_relative_path
 from healthd.servers.configured import Server
 from healthd.servers.failures import in_words
 from healthd.servers.records import keep, record_of
+from healthd.system import progress
 from healthd.system.waiting import wait_until
 
 _AT_ONCE = 16
@@ -40,7 +41,12 @@ def shake_hands(servers: Sequence[tuple[Server, float]]) -> list[Finding | None]
     run = _Run()
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         try:
-            return list(pool.map(lambda one: run.judge(*one), servers))
+            answers = [pool.submit(run.judge, *one) for one in servers]
+            try:
+                return [answer.result() for answer in progress.each("Trying the MCP servers", answers)]
+            finally:
+                for answer in answers:
+                    answer.cancel()
         finally:
             run.end()
 

@@ -119,11 +119,11 @@ def _mending(seen: Seen, scan: Scan, faults: dict[Fault, str], harms: dict[Harm,
     lost = [_LOST.get(fault, words) for fault, words in faults.items() if fault in going]
     lost += ["the notices of refused requests at its end"] * (is_of_content and Fault.REFUSED in faults)
     missed = tuple(words for fault, words in faults.items() if fault in going and fault in _MISSED)
-    expected = "The session resumes as it does now."
+    expected = "The session will resume as it does now."
     if gain := _unread(harms):
-        expected = f"The session resumes with {gain}."
+        expected = f"The session will resume with {gain}."
     elif is_of_content:
-        expected = "The session resumes, and sends none of this."
+        expected = "The session will resume, and will send none of this."
     return Mending(functools.partial(_mend, seen, scan), tuple(lost), missed, expected)
 
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from fallbacks.formats import parse_or_none
+from healthd.documents import parsed, table_at
 from healthd.mcp_entries.config import McpConfig
 from healthd.model import Damage, Role
 from healthd.model.codes.files import BROKEN
@@ -56,7 +56,4 @@ def _lost_servers(case: "Case", damage: Damage) -> str:
 
 
 def _servers_in(config: McpConfig, data: bytes) -> list[str]:
-    table = parse_or_none(data, config.format)
-    for key in config.table:
-        table = table.get(key) if isinstance(table, dict) else None
-    return list(map(str, table)) if isinstance(table, dict) else []
+    return list(map(str, table_at(parsed(data, config.format), *config.table)))

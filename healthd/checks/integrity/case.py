@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from healthd.checks.integrity.rewritten import Rewrite
 from healthd.model import Damage, FileState, Finding, Resource, Role, Severity, Subject
-from healthd.model.codes.files import FATES, FILE_CODES, NEED_A_COPY
+from healthd.model.codes.files import BROKEN, FATES, FILE_CODES, NEED_A_COPY
 from healthd.probes.git import GitError
 from healthd.store import Label, PathMarks, Version
 from healthd.workspace import verdicts
@@ -109,7 +109,7 @@ class Case:
         resource, shown = self.resource, self.scope.show(self.resource.path)
         words = words_for(self.scope, resource)
         message, impact = f"The {words.title(shown)} {predicate}.", impact_of(self, damage, words)
-        is_lost = damage in (*NEED_A_COPY, Damage.DELETED) and resource.role is not Role.CONFIG
+        is_lost = damage in (*NEED_A_COPY, Damage.DELETED) or (resource.role is Role.CONFIG and damage in BROKEN)
         subject = Subject(words.noun, words.name, shown, FATES[damage], words.agent, is_lost)
         # Without its state, no remedy can act on a finding.
         state = None if resource.traits.secret else self.state

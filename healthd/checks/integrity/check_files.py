@@ -26,6 +26,7 @@ from healthd.probes.files import exists, read_state, signature, signature_of
 from healthd.probes.git import GitError, IndexEntry
 from healthd.store import Label, PathMarks, StoreError, Version
 from healthd.store.blobs import LARGE
+from healthd.system import progress
 from healthd.system.platform import PLATFORM
 from healthd.workspace.intent import DAY, RenameSearch
 from healthd.workspace.losses import Comparison, missing_lines, some
@@ -66,7 +67,7 @@ class _Pass:
         # Marks are read before the files, so that a mark is never newer than the state it is judged with.
         marks = store.marks.in_scope(scope.key) if len(due) > 1 else {str(r.path): store.marks.of(r.path) for r in due}
         findings = {}
-        for start in range(0, len(due), _AT_ONCE):
+        for start in progress.each(f"Checking and copying {len(due):,} files", range(0, len(due), _AT_ONCE)):
             some = {str(resource.path): resource for resource in due[start : start + _AT_ONCE]}
             newest = store.versions.newest_of([*some])
             last_good = store.versions.last_good_of([name for name, one in newest.items() if not one.good])

@@ -5,14 +5,16 @@ from collections.abc import Iterator
 import click
 
 from healthd.app.diagnose import diagnose, diagnose_all
-from healthd.cli.common import emit_json, folder_argument, open_session, say, wants_json
+from healthd.cli.common import emit_json, folder_argument, open_session, verbose_option, wants_json
 from healthd.cli.render import show_report
+from healthd.cli.screen import show_lines
 
 
 @click.command("diagnose")
 @folder_argument
 @click.option("--all", "everywhere", is_flag=True, help="Also check every registered workspace.")
 @click.option("--deep", is_flag=True, help="Also start or contact every trusted MCP server.")
+@verbose_option
 def command(folder: str | None, everywhere: bool, deep: bool) -> int:
     """Check everything, and say what to do about it.
 
@@ -32,9 +34,9 @@ def command(folder: str | None, everywhere: bool, deep: bool) -> int:
     if wants_json():
         emit_json({**together.model_dump(), "workspaces": [report.model_dump() for report in reports]})
     else:
-        for report in reports:
-            show_report(report)
-            say()
+        from healthd.cli.overview import overview_lines
+
+        show_lines(overview_lines(reports))
     return together.exit_status
 
 

@@ -13,6 +13,7 @@ from healthd.app.way_back import commands_to_restore
 from healthd.cli.common import ID, counted, emit_json, open_session, say, wants_json
 from healthd.cli.paths import shown_path
 from healthd.redact import printable
+from healthd.system import progress
 
 _COLOURS = {"added": "green", "+": "green", "deleted": "red", "-": "red", "changed": "yellow", "@": "cyan"}
 _MOST_LISTED = 30
@@ -39,7 +40,8 @@ def command(path: str | None, since: str | None, number: int | None) -> None:
       healthd diff .mcp.json --version 12
     """
     session = open_session(lenient=True)
-    found = diff(session, path, since, number)
+    with progress.doing("Comparing with the history"):
+        found = diff(session, path, since, number)
     if wants_json():
         changes = [{"path": str(one.path), "change": one.change, "diff": one.diff()} for one in found.changes]
         place = {"workspace": str(session.root), "path": found.path and str(found.path)}

@@ -1,13 +1,14 @@
 import click
 
 from healthd.app.fallback import enter_safe_mode, leave_safe_mode
-from healthd.cli.common import folder_argument, open_session
+from healthd.cli.common import folder_argument, open_session, verbose_option
 from healthd.cli.render import show_report
 
 
 @click.command("fallback")
 @folder_argument
 @click.option("--off", is_flag=True, help="Leave safe mode, and put back the edits that it set aside.")
+@verbose_option
 def command(folder: str | None, off: bool) -> int:
     """Enter safe mode: just make the agent start.
 

@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from healthd.app.history import history, history_by_act
-from healthd.cli.common import emit_json, open_session, say, wants_json
+from healthd.cli.common import COLOURS, emit_json, open_session, say, wants_json
 from healthd.cli.paths import shown_path
-from healthd.cli.render import COLOURS
+from healthd.model.wording import as_done
 from healthd.redact import printable
 
 
@@ -55,7 +55,8 @@ def _show_repair(repair: dict[str, Any], root: Path) -> None:
     say(heading, COLOURS.get(repair["outcome"]))
     lost = repair["lost"] and f"Lost: {'; '.join(repair['lost'])}"
     backup = repair["backup"] and f"Backup: {repair['backup']}"
-    for line in filter(None, (repair["fault"], repair["summary"], repair["reason"], lost, backup)):
+    summary = as_done(repair["summary"]) if repair["outcome"] == "applied" else repair["summary"]
+    for line in filter(None, (repair["fault"], summary, repair["reason"], lost, backup)):
         say(f"       {printable(line)}")
 
 

@@ -2,6 +2,7 @@ import click
 
 from healthd.app.integrate import integrate, integrations
 from healthd.cli.common import emit_json, open_session, say, wants_json
+from healthd.model.wording import as_done
 
 
 @click.command("integrate")
@@ -27,7 +28,7 @@ def command(agent: str, project: bool, remove: bool) -> None:
         emit_json({"workspace": str(session.root), "agent": agent, "actions": done, "notes": notes})
         return
     for action in actions:
-        say(f"Done: {action.summary}", "green")
+        say(f"Done: {as_done(action.summary)}", "green")
     title, where = integrations()[agent].title, f"in {session.root}" if project else "for this user"
     if remove:
         say(f"healthd {'is out of' if actions else 'was not in'} {title} {where}.")

@@ -3,11 +3,12 @@ from pathlib import Path
 import click
 
 from healthd.app.recover import RecoverOptions, recover
-from healthd.cli.common import can_ask, folder_argument, open_session, say, wants_json
+from healthd.cli.common import can_ask, folder_argument, open_session, say, verbose_option, wants_json
 from healthd.cli.render import show_report
 from healthd.recovery.consent import Question
 from healthd.redact import printable
 from healthd.remedies import remedy_names
+from healthd.system import progress
 
 
 class _Asker:
@@ -27,7 +28,8 @@ class _Asker:
         for sentence in rest:
             say(f"  {sentence}", error=True)
         choices = click.Choice(["y", "n", "a"], case_sensitive=False)
-        answer = click.prompt("  Do it? yes, no, or all of this kind", type=choices, default="n", err=True)
+        with progress.hidden():
+            answer = click.prompt("  Do it? yes, no, or all of this kind", type=choices, default="n", err=True)
         if answer == "a":
             self._agreed_to_all.add(kind)
         return bool(answer != "n")
@@ -39,6 +41,7 @@ class _Asker:
 @click.option("--yes", "-y", is_flag=True, help="Consent to each recommended remedy.")
 @click.option("--only", metavar="CODE|PATH", multiple=True, help="Treat only these findings, files or folders.")
 @click.option("--remedy", metavar="NAME", default="", help="Use this remedy alone, even if it is an alternative.")
+@verbose_option
 def command(folder: str | None, dry_run: bool, yes: bool, only: tuple[str, ...], remedy: str) -> int:
     """Repair what is broken, then check again.
 

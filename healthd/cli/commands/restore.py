@@ -1,11 +1,26 @@
 import os
+from pathlib import Path
 
 import click
 
 from healthd.app.restore import Restored, RestoreOptions, restore
 from healthd.app.times import moment_in
-from healthd.cli.common import FOLDER, ID, counted, emit_json, open_session, say, start_folder, wants_json
-from healthd.cli.render import show_actions, show_paths
+from healthd.cli.common import (
+    FOLDER,
+    ID,
+    counted,
+    emit_json,
+    open_session,
+    say,
+    start_folder,
+    verbose_option,
+    wants_all,
+    wants_json,
+)
+from healthd.cli.render import path_lines, show_actions
+from healthd.cli.screen import ROWS, Line, rows_of, show_lines
+
+_LOSSES_SHOWN = 3
 
 
 @click.command("restore")
@@ -15,6 +30,7 @@ from healthd.cli.render import show_actions, show_paths
 @click.option("--dry-run", is_flag=True, help="Show what would be restored, and change nothing.")
 @click.option("--to", metavar="DIR", type=FOLDER, help="Write a copy into DIR, and leave PATH as it is.")
 @click.option("--force", is_flag=True, help="Replace a file even if it has been edited since healthd last saw it.")
+@verbose_option
 def command(path: str, at: str | None, number: int | None, dry_run: bool, to: str | None, force: bool) -> int:
     """Bring back a file, a folder, a workspace or the home.
 
@@ -38,18 +54,20 @@ def command(path: str, at: str | None, number: int | None, dry_run: bool, to: st
         actions = [action.model_dump() for action in done.actions]
         emit_json({"workspace": str(session.root), "actions": actions, "kept": done.kept, "lost": done.lost})
     else:
-        _show(path, done, options)
+        _show(path, done, options, session.root)
     return 0 if done.is_whole else 1
 
 
-def _show(typed: str, done: Restored, options: RestoreOptions) -> None:
-    show_actions(done.actions)
-    for lost in done.lost:
-        if all(lost not in action.lost for action in done.actions[-1:]):
-            say(f"Not brought back: {lost}.", "yellow")
+def _show(typed: str, done: Restored, options: RestoreOptions, root: Path) -> None:
+    lost = [one for one in done.lost if all(one not in action.lost for action in done.actions[-1:])]
+    not_back, kept = ("Would not come back", "Would keep") if options.dry_run else ("Not brought back", "Kept")
+    shown = lost if wants_all() else lost[:_LOSSES_SHOWN]
+    ending = [Line(f"{not_back}: {one}.", "yellow") for one in shown]
+    ending += [Line(f"... and {len(lost) - len(shown):,} more; --verbose lists them all.")] * (shown != lost)
     if done.kept:
-        say(f"Kept {counted(len(done.kept), 'file')} made since:")
-        show_paths(done.kept)
+        ending += [Line(f"{kept} {counted(len(done.kept), 'file')} made since:"), *path_lines(done.kept)]
+    show_actions(done.actions, root, rows=ROWS - 2 - rows_of(ending))
+    show_lines(ending)
     if done.actions or done.lost:
         return
     if not done.path.is_dir():

@@ -7,6 +7,7 @@ import click
 
 from healthd.cli.common import emit_json, say, start_folder, wants_json
 from healthd.store import Store
+from healthd.system import progress
 from healthd.system.platform import PLATFORM
 from healthd.web.client import ask_daemon
 from healthd.workspace.discovery import find_root
@@ -27,7 +28,8 @@ def command(no_browser: bool) -> None:
     """
     store = Store()
     workspace = os.fsencode(find_root(start_folder(), store))
-    page = ask_daemon(store.home, "POST", "/ui")
+    with progress.doing("Waiting for the daemon"):
+        page = ask_daemon(store.home, "POST", "/ui")
 
     def address(secret: str) -> str:
         # A browser sends no fragment to any server.

@@ -6,14 +6,14 @@ REFERENCE_MISSING = Code(
     "reference.missing",
     Severity.WARNING,
     "A hook's script, an MCP server's command or an imported file is gone.",
-    "The hook fails, the server does not start, or the agent works without those instructions.",
+    "The hook will fail, the server will not start, or the agent will work without those instructions.",
     "Put {path} back, or correct the file that names it.",
 )
 REFERENCE_NOT_EXECUTABLE = Code(
     "reference.not_executable",
     Severity.WARNING,
     "A hook's script or an MCP server's command cannot be run.",
-    "The hook fails, or the server does not start.",
+    "The hook will fail, or the server will not start.",
     "Run `chmod +x {path}`.",
 )
 ONLY_IN_MAIN_WORKTREE = Code(
@@ -34,7 +34,7 @@ OWN_LOCK_LEFT = Code(
     "repair.lock_left",
     Severity.WARNING,
     "healthd was stopped while it held an agent's lock.",
-    "The agent waits for the lock before it saves its config.",
+    "The agent cannot save its config until the lock is released.",
     "Run `healthd recover`.",
 )
 
@@ -42,13 +42,13 @@ OWN_LOCK_LEFT = Code(
 LOCK_STALE = Code(
     "lock.stale",
     Severity.WARNING,
-    "A lock's owner is provably gone.",
-    "The agent waits for the lock, or gives up saving.",
+    "The process that held a lock has ended.",
+    "The agent will wait for the lock, or give up saving its changes.",
 )
 LOCK_DOUBTFUL = Code(
     "lock.doubtful",
     Severity.WARNING,
     "A lock looks abandoned, but names no owner that can be looked up from here.",
-    "If it is abandoned, the agent waits for it, or gives up saving.",
+    "If it is abandoned, the agent will wait for it, or give up saving its changes.",
     "Close the agent everywhere. If {path} is still there, remove it.",
 )

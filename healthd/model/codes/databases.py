@@ -8,21 +8,21 @@ DATABASE_CORRUPT = Code(
     "database.corrupt",
     Severity.WARNING,
     "A database is cut, zeroed or 0 bytes long, has a bad header, or fails SQLite's `quick_check`; `info` for logs.",
-    "Its agent may fail, or set it aside and begin an empty one.",
+    "Its agent may fail, or set it aside and start with an empty database.",
     area=_AREA,
 )
 DATABASE_MISSING = Code(
     "database.missing",
     Severity.WARNING,
-    "A database that has a snapshot is gone, and no later release's has taken its place.",
-    "Its agent will begin an empty one.",
+    "A database that has a snapshot is gone, and its agent has not replaced it with a newer kind.",
+    "Its agent will start with an empty database.",
     area=_AREA,
 )
 DATABASE_EMPTIED = Code(
     "database.emptied",
     Severity.WARNING,
     "A database was replaced by a new one that lacks what it held.",
-    "Its agent runs without that data.",
+    "Its agent will work without the data that the old one held.",
     area=_AREA,
 )
 DATABASE_UNCHECKED = Code(

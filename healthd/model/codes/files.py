@@ -3,21 +3,21 @@
 from healthd.model import Code, Damage, Role, Severity
 
 _WHEN_BROKEN = {
-    Role.CONFIG: (Severity.CRITICAL, "The agent cannot start, or starts without its settings."),
+    Role.CONFIG: (Severity.CRITICAL, "The agent will not start, or will start without the settings in this file."),
     Role.PERSONA: (Severity.CRITICAL, "The agent cannot take on this persona."),
     Role.STATE: (Severity.CRITICAL, "The session cannot resume, and its owner may overwrite what is left."),
-    Role.TASK: (Severity.WARNING, "The agent stops when it needs this task."),
-    Role.TEMPLATE: (Severity.WARNING, "The agent stops when it needs this template."),
-    Role.CHECKLIST: (Severity.WARNING, "The agent stops when it needs this checklist."),
+    Role.TASK: (Severity.WARNING, "The agent will stop when it needs this task."),
+    Role.TEMPLATE: (Severity.WARNING, "The agent will stop when it needs this template."),
+    Role.CHECKLIST: (Severity.WARNING, "The agent will stop when it needs this checklist."),
     Role.RESOURCE: (Severity.WARNING, "Whatever uses this file will fail."),
 }
 _PUT_BACK = "Put a good copy there yourself; `healthd history {path}` lists the ones that healthd has."
 _ACCEPT = "If this is what you want, run `healthd accept {path}`."
 _BROKEN = {
     Damage.MISSING: ("A required file is gone.", _ACCEPT),
-    Damage.EMPTY: ("The file holds nothing.", _ACCEPT),
+    Damage.EMPTY: ("The file is empty.", _ACCEPT),
     Damage.ZEROED: ("The file's bytes were replaced by NULs, as after a crash.", _PUT_BACK),
-    Damage.TRUNCATED: ("The file is the start of a good copy, and no longer parses.", _PUT_BACK),
+    Damage.TRUNCATED: ("The file is truncated, and no longer parses.", _PUT_BACK),
     Damage.GARBLED: ("The file holds binary debris instead of text.", _PUT_BACK),
     Damage.SYNTAX: (
         "The file does not parse.",
@@ -26,7 +26,7 @@ _BROKEN = {
     Damage.CONFLICT: ("The file holds merge conflict markers.", "Resolve the conflict; healthd never does."),
     Damage.INVALID: ("The file parses, but is not what its owner expects.", _ACCEPT),
     Damage.NOT_A_FILE: (
-        "A folder, a FIFO or a loop of links is in the file's place.",
+        "A folder, a named pipe or a loop of links is in the file's place.",
         "Move {path} out of the way, then run `healthd recover`.",
     ),
 }
@@ -40,19 +40,19 @@ _OTHER = {
     Damage.WIPED: (
         Severity.WARNING,
         "The file is valid, but much of it is gone.",
-        "The agent runs, without what went. The earlier version is kept until you decide.",
+        "The agent will work without what the file has lost. healthd keeps the earlier version until you decide.",
         _ACCEPT,
     ),
     Damage.STAND_IN: (
         Severity.WARNING,
         "A generic stand-in is in the file's place.",
-        "The agent runs, on generic instructions.",
+        "The agent will run on generic instructions instead of yours.",
         "Put the real file back, or edit the stand-in to make it yours.",
     ),
     Damage.DATA_LOST: (
         Severity.WARNING,
         "A repair in the last day could not bring everything back.",
-        "The agent runs, but may miss what was lost.",
+        "The agent will run, but without what the repair could not bring back.",
         "Look the file over, then run `healthd accept {path}`.",
     ),
     Damage.ACCEPTED: (Severity.INFO, "The file looks damaged, and was accepted as it is.", "", ""),
@@ -101,14 +101,14 @@ REPEATED_KEY = Code(
     "config.repeated_key",
     Severity.WARNING,
     "A JSON config has the same key twice in one object, and the second hides the first.",
-    "The agent runs without what the first one holds.",
+    "The agent will start without what the first one holds.",
     "Join the two in an editor, or run `healthd accept {path}` if only the second is meant.",
 )
 IGNORED_KEY = Code(
     "config.ignored_key",
     Severity.WARNING,
     "An agent starts on a config, but leaves out one of its keys or entries, or warns of it.",
-    "The agent runs without that setting, rule, hook or server.",
+    "The agent will start without that setting, rule, hook or server.",
     "Correct it in an editor, or run `healthd accept {path}`.",
 )
 RETIRED_KEY = Code(

@@ -50,7 +50,7 @@ SETTINGS_INVALID = Code(
     "settings.invalid",
     Severity.WARNING,
     "A settings file is invalid.",
-    "The daemon keeps its earlier settings. If it has none, it repairs nothing here.",
+    "The daemon keeps its earlier settings. If it never had valid ones, it repairs nothing here.",
     "Correct {path}.",
 )
 SETTINGS_IGNORED = Code(
@@ -75,7 +75,7 @@ STORE_REBUILT = Code(
     "store.rebuilt",
     Severity.INFO,
     "healthd's store was corrupt, so it was set aside and started anew.",
-    "Versions from before then are not offered.",
+    "Versions from before then cannot be restored.",
 )
 STORE_SPLIT = Code(
     "store.split",
@@ -88,7 +88,7 @@ REFERENCE_DANGLING = Code(
     "config.dangling_reference",
     Severity.WARNING,
     "A file names a path that does not exist.",
-    "The agent fails when it follows the reference.",
+    "The agent will fail when it follows the reference.",
     "Correct the reference in {path}.",
 )
 PROGRAM_NOT_FOUND = Code(

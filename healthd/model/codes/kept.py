@@ -6,6 +6,6 @@ LEFT_OUT = Code(
     "workspace.left_out",
     Severity.INFO,
     "A file, or part of a folder, is past a limit on what healthd keeps.",
-    "healthd could not bring it back.",
+    "If it is lost, healthd cannot bring it back.",
     "Back it up in another way. To hear no more of it, add it to `paths` under `[ignore]`.",
 )

@@ -6,7 +6,7 @@ UNREACHABLE = Code(
     "memory.unreachable",
     Severity.WARNING,
     "A memory server does not start, does not answer, or fails a real read.",
-    "The agent works without what it remembered. Its writes are lost, unless they go through healthd.",
+    "The agent will work without its memories. New ones will be lost, unless they go through healthd.",
     "Start the server, or correct its entry.",
 )
 UNSUPPORTED = Code(
@@ -34,7 +34,7 @@ HELD = Code(
     "memory.held",
     Severity.WARNING,
     "Queued writes were set aside: the server refused them or did not confirm them, or their target had changed.",
-    "The agent takes them for done, and they are not.",
+    "The agent believes that they were saved, but the server does not have them.",
     "See `healthd memory queue list`, then `healthd memory queue retry ID` or `healthd memory queue drop ID`.",
 )
 FLAGGED = Code(
@@ -48,7 +48,7 @@ EMPTIED = Code(
     "memory.empty",
     Severity.WARNING,
     "A memory server answers, but is empty, though entries are known to have been written.",
-    "The agent finds nothing, and takes that for the truth.",
+    "The agent will find no memories, and will assume that there were none.",
     "`healthd memory rebuild` shows what can be brought back. If you emptied it yourself, add `--forget`.",
 )
 UNTRUSTED = Code(
@@ -61,7 +61,7 @@ UNTRUSTED = Code(
 UNCHECKED = Code(
     "memory.unchecked",
     Severity.UNKNOWN,
-    "A memory server could not be checked, for want of something in healthd's own environment.",
+    "A memory server could not be checked, because healthd's own environment lacks something that it needs.",
     "It may work well for the agent.",
     "Give healthd the PATH and variables that the agent has. For the service, run `healthd service install` again.",
 )
@@ -69,6 +69,6 @@ BAD_PROFILE = Code(
     "memory.bad_profile",
     Severity.WARNING,
     "One of the user's own memory profiles is invalid, and is left out.",
-    "Its server's failures may pass for successes.",
+    "healthd may mistake that server's failures for successes.",
     "Correct {path}.",
 )

@@ -6,7 +6,7 @@ FAILED = Code(
     "server.failed",
     Severity.WARNING,
     "An MCP server failed at its latest start, by its agent's log or in `diagnose --deep`.",
-    "The agent works without that server's tools.",
+    "The agent will work without that server's tools.",
     "Correct the server, or its entry in {path}. `healthd diagnose --deep` tries it again.",
     area="servers",
 )
@@ -37,14 +37,14 @@ HOOK_BROKEN = Code(
     "hook.broken",
     Severity.WARNING,
     "A hook's script or command has a syntax error, or a `#!` line that cannot work.",
-    "The hook fails, so what it should check or do is skipped, or the agent's step is blocked.",
+    "The hook will fail, so the agent will either skip it or be blocked by it.",
     "Correct {path}.",
     area="resources",
 )
 HOOK_UNCHECKED = Code(
     "hook.unchecked",
     Severity.UNKNOWN,
-    "A hook's syntax could not be checked, for want of an interpreter that is new enough.",
+    "A hook's syntax could not be checked, because no interpreter that is new enough was found.",
     "It may work well for the agent.",
     "Give healthd the PATH that the agent has. For the service, run `healthd service install` again.",
     area="resources",

@@ -6,7 +6,7 @@ AREA = "services"
 REMEDY = "restart-service"
 TIME_LIMIT = 60.0
 """By default, for the check and for a `restart` command."""
-_IMPACT = "Whatever relies on it gets no answer."
+_IMPACT = "Programs that rely on it will get no answer."
 
 DEAD = Code("service.dead", Severity.CRITICAL, "A service is not running, and nobody stopped it.", _IMPACT, area=AREA)
 HUNG = Code(
@@ -16,7 +16,7 @@ CRASH_LOOP = Code(
     "service.crash_loop",
     Severity.CRITICAL,
     "A service fails again and again, or its manager or healthd has given up restarting it.",
-    "It does not stay up, and each failure drops the work in hand.",
+    "It does not stay up, and each failure loses the work that it was doing.",
     area=AREA,
 )
 LEFT_DOWN = Code(

@@ -27,7 +27,7 @@ STORE_ELSEWHERE = Code(
     "store.relocated",
     Severity.WARNING,
     "healthd cannot write its state directory, and keeps its store in another place for now.",
-    "Repairs go on, each with its backup. All of it moves back once the state directory can be written.",
+    "Repairs and their backups continue. The store moves back once the state directory can be written.",
     "Make {path} writable, or free some room on its disk.",
 )
 STORE_IN_MEMORY = Code(
@@ -47,7 +47,7 @@ UNWRITABLE = Code(
     "state.unwritable",
     Severity.CRITICAL,
     "Session state cannot be written.",
-    "What the agent does from now on is not saved.",
+    "What the agent does from now on will not be saved.",
 )
 FOREIGN_OWNER = Code(
     "permissions.foreign_owner",

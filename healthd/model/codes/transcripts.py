@@ -6,7 +6,7 @@ TRANSCRIPT_DAMAGED = Code(
     "transcript.damaged",
     Severity.WARNING,
     "A transcript has a cut or joined line, NULs, a link to no record, or content that the model's API refuses.",
-    "The agent skips what is damaged, and may lose more than that when it resumes the session.",
+    "The agent will skip what is damaged, and may lose more than that when it resumes the session.",
     "If you will not resume this session, delete {path}.",
 )
 TRANSCRIPT_LIVE = Code(
