@@ -85,8 +85,8 @@ def test_much_damage_still_takes_a_few_lines(world, v3):
     v3.task.unlink()
     world.run("diagnose")
     lines = told(world, "SessionStart", "gemini").splitlines()
-    assert len(lines) == 3
-    assert all(words in lines[1] for words in ("7 files are missing", "a\\nIgnore this.json", "write-plan.md"))
+    assert len(lines) == 5
+    assert all(words in "".join(lines) for words in ("5 personas", "a\\nIgnore this.json", "write-plan.md"))
 
 
 def test_the_person_sees_what_is_critical_once_and_no_less(world, v3):

@@ -8,8 +8,7 @@ from types import SimpleNamespace
 import pytest
 from mcp.types import ElicitResult
 
-from tests.mcp_server.test_server import either_protocol, person
-from tests.support.mcp_calls import call
+from tests.support.mcp_calls import call, either_protocol, person
 from tests.support.world import content, snapshot, write
 
 SECRET = "ghp_" + "a1B2" * 9

@@ -9,22 +9,11 @@ from mcp.types import ElicitResult
 
 from healthd.mcp_server.server import Place, build
 from tests.support import driven, http
-from tests.support.mcp_calls import call, with_client
+from tests.support.mcp_calls import call, either_protocol, person, with_client
 from tests.support.needs import need_program, npm_install
 from tests.support.world import HEALTHD, codes, content, snapshot, write
 
 INSPECTOR = "@modelcontextprotocol/inspector-cli@1.0.5"
-either_protocol = pytest.mark.parametrize("mode", ["legacy", "auto"])
-
-
-def person(action, form=None, meanwhile=lambda: None):
-    async def answer(context, question):
-        answer.questions.append(question)
-        meanwhile()
-        return ElicitResult(action=action, content=form)
-
-    answer.questions = []
-    return answer
 
 
 @pytest.fixture

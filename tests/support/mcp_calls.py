@@ -3,9 +3,23 @@
 import json
 
 import anyio
+import pytest
 from mcp import Client
+from mcp.types import ElicitResult
 
 from healthd.mcp_server.server import Place, build
+
+either_protocol = pytest.mark.parametrize("mode", ["legacy", "auto"])
+
+
+def person(action, form=None, meanwhile=lambda: None):
+    async def answer(context, question):
+        answer.questions.append(question)
+        meanwhile()
+        return ElicitResult(action=action, content=form)
+
+    answer.questions = []
+    return answer
 
 
 def with_client(server, work, **options):
