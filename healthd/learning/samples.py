@@ -1,4 +1,7 @@
-"""Series of measurements, dense for the last minutes and sparse for the last weeks, and when one will reach zero."""
+"""Series of measurements, dense for the last minutes and sparse for the last weeks, and when one will reach zero.
+
+A forecast's probability measures how well the line fits. It is not calibrated.
+"""
 
 import math
 import os

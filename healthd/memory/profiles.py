@@ -43,15 +43,19 @@ class Tool(Table):
 
     kind: Kind
     repeatable: bool = False
+    """A second send is harmless."""
     text: _Name = ""
     target: _Name = ""
     folder: _Name = ""
     replaces: _Name = ""
+    """The argument with the text that an edit replaces."""
     query: _Name = ""
     reads_if: _Name = ""
+    """If this argument is set, the call is a read. The next two work likewise."""
     overwrites_if: _Name = ""
     wipes_if: _Name = ""
     adds_if: dict[str, _OneOrMore[Any]] = Field(default={})
+    """The values of an argument that make the call an add."""
     aliases: dict[str, _OneOrMore[str]] = Field(default={})
     """The other names under which the server takes an argument."""
     takes: Json | None = None
@@ -79,12 +83,17 @@ class CallTemplate(BaseModel, defer_build=True):
 
 
 class Profile(HttpRequests):
+    """A plain HTTP server's has `probe`, `add` and `search`, as in the settings, in place of `calls` and `tools`."""
+
     name: str = "generic"
     format: Literal[1] = 1
     model: Literal["notes", "graph"] = "notes"
     launched_by: _OneOrMore[re.Pattern[str]] = Field(default=[])
+    """Patterns for the server's command or URL."""
     known_by: _OneOrMore[str] = Field(default=[])
+    """The tools that identify the server. By default, all of `tools`."""
     file_variable: _Name = ""
+    """The variable that names the server's file."""
     scope: _OneOrMore[str] = Field(default=[])
     """The arguments that choose among the server's stores, such as a project."""
     scope_in: _Name = ""
@@ -92,7 +101,18 @@ class Profile(HttpRequests):
     keeps_scope: bool = False
     """A call that names no store goes to the one that its session named last."""
     replies: dict[Meaning, _OneOrMore[re.Pattern[str]]] = Field(default={})
+    """Patterns for the start of a reply's text. A plain HTTP reply that is not 2xx begins with `HTTP` and its status.
+
+    `done` is a write's success, and once it is given, other data is not taken for one. `applied` means that the write
+    was there already. `retry` is a passing refusal, `permanent` a lasting one, and `failed` an error that a probe must
+    place. `empty` is a read that found nothing. `id` finds the id in a write's reply, and `hit` has the groups `text`
+    and `id` for each result of a read.
+    """
     calls: dict[Purpose, _OneOrMore[CallTemplate]] = Field(default={})
+    """healthd's own calls. `list` gets everything, `find` goes by exact text, `fetch` by title, and `get` by id.
+
+    An argument may hold `{text}`, or `{title}`, which is made from the text.
+    """
     tools: dict[str, Tool] = Field(default={})
 
     def says(self, meaning: Meaning, text: str) -> bool:

@@ -2,6 +2,8 @@
 
 A write is marked `sent` on disk before it goes out, and leaves the queue only once its outcome is known. One that is
 found with that mark may have arrived, so it is looked for on the server before it is sent again.
+
+Some servers reword a text, so that look can miss. The write is then sent again, and flagged.
 """
 
 import contextlib

@@ -1,4 +1,9 @@
-"""Is a folder the project that healthd knew at another path? A wrong yes hands a history to a stranger."""
+"""Is a folder the project that healthd knew at another path? A wrong yes hands a history to a stranger.
+
+Nothing is written in a project to mark it. The same folder is known by its inode and birth time, and keeps its trust. A
+copy whose original is gone is known by its files' times, or by git's reflog or index, and has to be trusted again. A
+copy with neither is not recognised.
+"""
 
 import contextlib
 import os

@@ -1,4 +1,9 @@
-"""Which orphaned processes are a scope's MCP servers, and how they are ended."""
+"""Which orphaned processes are a scope's MCP servers, and how they are ended.
+
+An orphan is the user's own process, runs a configured server's command, has been adopted by init or another reaper, and
+has a standard stream whose other end is closed. A wrapper script that has replaced itself with another command is not
+recognised.
+"""
 
 import contextlib
 import os

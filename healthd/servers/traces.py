@@ -1,4 +1,7 @@
-"""Which servers failed at their latest start, by their agents' logs. Nothing is started."""
+"""Which servers failed at their latest start, by their agents' logs. Nothing is started.
+
+A quiet log does not show that a server works, so only `diagnose --deep` lists servers as working.
+"""
 
 import contextlib
 import os

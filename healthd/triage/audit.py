@@ -1,4 +1,7 @@
-"""Check that a transcript followed the protocol: GoodVibes' four rules, with healthd's commands counting too."""
+"""Check that a transcript followed the protocol: GoodVibes' four rules, with healthd's commands counting too.
+
+It goes by phrases, so it can be fooled.
+"""
 
 import contextlib
 import json

@@ -1,4 +1,9 @@
-"""Give an error its category, nature, cause and signature. Hooks call this, so it needs no third-party package."""
+"""Give an error its category, nature, cause and signature. Hooks call this, so it needs no third-party package.
+
+A failed test is a TEST_FAILURE whatever words it holds. Compilers, bundlers, linters and dependency resolvers give a
+BUILD_ERROR, and static type checkers a TYPE_ERROR. A service that errs, refuses or hangs gives an EXTERNAL_ERROR,
+whichever client reports it. A spent quota, a full disk, a port in use and an unknown host are structural.
+"""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,9 @@
-"""Ask an installed agent about a copy of a config, once for each content and version of the agent."""
+"""Ask an installed agent about a copy of a config, once for each content and version of the agent.
+
+The copy lies in a private temporary home, and the agent gets an empty environment. It has no network where `unshare` is
+allowed, which it is not under healthd's systemd units. A version manager's shim that needs the real home gives no
+answer.
+"""
 
 import contextlib
 import json

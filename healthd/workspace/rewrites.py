@@ -1,4 +1,8 @@
-"""Writes that lose little of a config, but more than an edit does: a stale copy, or several hooks or deny rules."""
+"""Writes that lose little of a config, but more than an edit does: a stale copy, or several hooks or deny rules.
+
+A long-running session may save the config that it read hours ago. One change that is taken back is an edit, unless it
+was a hook or a deny rule. Several at once are a suspected wipe.
+"""
 
 import fnmatch
 from collections import Counter

@@ -1,4 +1,7 @@
-"""Ask Claude Code about a copy. `claude doctor` lists the faults, and runs nothing that a config names."""
+"""Ask Claude Code about a copy. `claude doctor` lists the faults, and runs nothing that a config names.
+
+It does not say whether the whole file is dropped for a fault. A bare session tells that.
+"""
 
 import json
 import re

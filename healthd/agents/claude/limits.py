@@ -1,4 +1,7 @@
-"""How much Claude Code loads of a memory index, and of its instructions."""
+"""How much Claude Code loads of a memory index, and of its instructions.
+
+The limits are those of 2.1.358. A character is a UTF-16 unit, so an emoji counts as two.
+"""
 
 import functools
 import os

@@ -1,4 +1,10 @@
-"""How Claude Code writes and reads a transcript."""
+"""How Claude Code writes and reads a transcript.
+
+As of 2.1.358, it skips a line that it cannot read. If the records on the two sides of that line are over 5 s apart, a
+resume leaves out all earlier turns. Before it sends a conversation, it repairs a call without its result, a repeated
+result and an overlong tool name, so those are no faults. It also repairs a lone surrogate and a result without its
+call, but users report that these ended sessions in earlier releases.
+"""
 
 import re
 from typing import Any

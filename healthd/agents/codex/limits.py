@@ -1,6 +1,8 @@
 """How much Codex loads of a project's instructions.
 
 It takes one file from each folder between the project's root and the session's, and they share one limit.
+
+The one in `~/.codex` has no limit. Profiles, `-c` and `/etc/codex` can change the limit, but are not read here.
 """
 
 import functools

@@ -1,4 +1,9 @@
-"""How Codex writes and reads a transcript."""
+"""How Codex writes and reads a transcript.
+
+As of 0.177.3, it skips a line that it cannot read, but does not resume without the first. It keeps byte offsets into
+the file, so a mend may move no byte, and two records on one line cannot be parted. It adds a result to a call that has
+none.
+"""
 
 from healthd.layouts.runtime_files import TranscriptFormat
 

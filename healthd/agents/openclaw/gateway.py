@@ -1,4 +1,8 @@
-"""OpenClaw's gateways: one for each state folder, with the unit and the lock that tell of it."""
+"""OpenClaw's gateways: one for each state folder, with the unit and the lock that tell of it.
+
+A gateway that refuses its config exits with status 78, after which systemd never restarts it. One that is stopped
+cleanly removes its lock, but one whose terminal was closed leaves it, and so counts as dead.
+"""
 
 import contextlib
 import os

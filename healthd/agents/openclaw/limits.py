@@ -1,4 +1,7 @@
-"""How much OpenClaw puts into the prompt of a workspace's files. Of one that is too long, it leaves out the middle."""
+"""How much OpenClaw puts into the prompt of a workspace's files. Of one that is too long, it leaves out the middle.
+
+The limits are those of 2026.9.6. `BOOTSTRAP.md`, and files that hooks add, are not counted here.
+"""
 
 import functools
 import re

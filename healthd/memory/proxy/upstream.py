@@ -1,4 +1,7 @@
-"""The proxy's side towards the server: one thread that connects, delivers writes, and reconnects with backoff."""
+"""The proxy's side towards the server: one thread that connects, delivers writes, and reconnects with backoff.
+
+Writes go one at a time across all proxies, because the reference server loses concurrent ones.
+"""
 
 import threading
 import time

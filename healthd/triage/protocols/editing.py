@@ -1,4 +1,7 @@
-"""Read and edit the protocols' files, which other programs rewrite in place, with no lock."""
+"""Read and edit the protocols' files, which other programs rewrite in place, with no lock.
+
+One that read a file before healthd's write, and saves it afterwards, drops that entry. healthd's own record keeps it.
+"""
 
 import datetime
 import json
