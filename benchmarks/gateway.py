@@ -1,7 +1,7 @@
 """The real OpenClaw gateway is harmed, and nobody but healthd's daemon attends to it.
 
 Both run under a real systemd, in the units that `openclaw gateway install` and `healthd service install` write, with
-the settings that docs/gateways.md gives. Then the gateway runs with no manager, and a `[services]` entry restarts it.
+the settings in docs/guides/unattended.md. Then the gateway runs with no manager, and a `[services]` entry restarts it.
 """
 
 import json
@@ -173,7 +173,8 @@ def measure(world, quick):
     (programs / "openclaw").symlink_to(needs.npm_install("openclaw@2026.9.6") / ".bin/openclaw")
     for name in _TOOLS:
         (programs / name).symlink_to(needs.need_program(name))
-    [settings, *_] = re.findall(r"```toml\n(.*?)```", (REPOSITORY / "docs/gateways.md").read_text(), re.DOTALL)
+    page = (REPOSITORY / "docs/guides/unattended.md").read_text()
+    [settings, *_] = re.findall(r"```toml\n(.*?)```", page, re.DOTALL)
     with booted(world, programs) as machine:
         rig = _Rig(world, machine)
         world.settings(settings)

@@ -11,7 +11,7 @@ from tests.support.world import HEALTHD, REPOSITORY, snapshot, write
 
 def test_the_documented_pipes_carry_a_home_through_restic(world, monkeypatch):
     need_program("restic")
-    page = (REPOSITORY / "docs/another-machine.md").read_text().partition("## With restic")[2]
+    page = (REPOSITORY / "docs/guides/moving.md").read_text().partition("## Back up with restic")[2]
     there, back = re.findall(r"```sh\n(.*?)```", page, re.DOTALL)[:2]
     monkeypatch.setenv("PATH", f"{Path(HEALTHD).parent}{os.pathsep}{os.environ['PATH']}")
     for name in [name for name in os.environ if name.startswith("RESTIC_")]:
@@ -22,7 +22,7 @@ def test_the_documented_pipes_carry_a_home_through_restic(world, monkeypatch):
     write(world.home / ".claude/CLAUDE.md", "# Notes\n")
     write(world.home / ".codex/config.toml", 'model = "small"\n')
     expected = snapshot(world.home)
-    subprocess.run(["bash", "-ec", there], check=True, capture_output=True)
+    subprocess.run(["bash", "-ec", f"restic init\n{there}"], check=True, capture_output=True)
     shutil.rmtree(world.home)
     change_machine(world, monkeypatch)
     subprocess.run(["bash", "-ec", back], check=True, capture_output=True)

@@ -1,4 +1,4 @@
-"""The README's story, on what BMAD's own installers write."""
+"""Damage and repair, on what BMAD's own installers write."""
 
 import pytest
 

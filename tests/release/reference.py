@@ -93,7 +93,7 @@ def _naming_no_agent(command):
 
 def _settings():
     yield "# Every setting"
-    yield "[Settings](../settings.md) says where they go, and describes `[[files]]` and `[remedies]`."
+    yield "[Settings](../guides/settings.md) says where they go, and describes `[[files]]` and `[remedies]`."
     yield "## [checks.NAME]"
     yield "Each takes `enabled`, `interval` and `timeout`. `NAME` is a check, or an area to set all of its checks."
     checks = sorted(all_checks(), key=lambda check: (check.area, check.name))

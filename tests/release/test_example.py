@@ -1,4 +1,4 @@
-"""docs/own-agent.md, typed into a shell."""
+"""docs/guides/own-agent.md, typed into a shell."""
 
 import json
 import os
@@ -12,7 +12,7 @@ from pathlib import Path
 
 from tests.support.world import REPOSITORY, content, wait_for, write
 
-PAGE = (REPOSITORY / "docs/own-agent.md").read_text()
+PAGE = (REPOSITORY / "docs/guides/own-agent.md").read_text()
 EXAMPLE = REPOSITORY / "examples/note_taker"
 PORT = "8377"
 

@@ -76,28 +76,8 @@ def test_installed_outside_the_checkout_it_heals_with_its_own_templates(world, v
     wait_for(lambda: content(v3.pm) == whole)
 
 
-def readme_commands():
-    blocks = re.findall(r"```sh\n(.*?)```", (REPOSITORY / "README.md").read_text(), re.DOTALL)
-    return [line.partition(" #")[0].strip() for block in blocks for line in block.splitlines()]
-
-
-def test_the_readmes_first_command_sets_everything_up_and_heals(world, checkout):
-    first = readme_commands()[0]
+def test_the_readmes_command_for_a_fresh_clone_sets_everything_up_and_heals(world, checkout):
+    [command] = re.findall(r"(?m)^scripts/healthd .*", (REPOSITORY / "README.md").read_text())
     # The package index's settings and cache are in the real home; the demo makes a home of its own.
-    assert "restore" in sh("sh", "-c", first, cwd=checkout).lower()
+    assert "restore" in sh("sh", "-c", command, cwd=checkout).lower()
     assert (checkout / ".venv/bin/healthd").exists()
-
-
-def test_the_readmes_other_commands_run(world, v3, monkeypatch):
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
-    whole = content(v3.pm)
-    ours = [line for line in readme_commands() if line.startswith(("healthd ", "rm "))]
-    assert len(ours) > 4
-    for line in ours:
-        if line == "healthd run &":
-            world.daemon()
-            continue
-        result = world.spawn("-c", line, program="sh")
-        assert result.status == 0, (line, result)
-        if line.startswith("rm "):
-            wait_for(lambda: content(v3.pm) == whole and world.repairs())

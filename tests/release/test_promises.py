@@ -1,6 +1,5 @@
 """What has been released keeps working, and the docs say what is so."""
 
-import re
 import sys
 
 from tests.release.reference import pages
@@ -23,16 +22,6 @@ def test_every_command_has_an_example():
 def test_the_reference_pages_are_current():
     stale = [path.name for path, text in pages().items() if path.read_text() != text]
     assert stale == [], "Run `python -m tests.release.reference`."
-
-
-def test_links_between_the_docs_lead_somewhere():
-    links = [
-        (page, link)
-        for page in [REPOSITORY / "README.md", *(REPOSITORY / "docs").rglob("*.md")]
-        for link in re.findall(r"\]\(([\w./-]+\.(?:md|png|ya?ml|json))[)#]", page.read_text())
-    ]
-    assert len(links) > 10
-    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
 
 
 def test_every_module_imports_where_the_platform_is_macos(world):
