@@ -6,6 +6,14 @@ a subagent or skill if it lists its name. healthd accepts a file if it has no wa
 model-written, and each disagreement is printed. Cursor is not on npm.
 
 It needs `unshare` and about 1.5 GB of packages.
+
+These differences are known:
+
+- Claude Code and Codex skip a byte order mark in a config. healthd warns, because other readers reject it.
+- Claude Code offers a skill with broken front matter, or no `description`, as a slash command, but does not list it as
+  a skill. healthd warns.
+- An open `[` or quote in front matter is a warning, though some agents take the value as text.
+- OpenClaw leaves out a skill with a value such as `[a] [b]`, which the others take as text. healthd does not warn.
 """
 
 import os

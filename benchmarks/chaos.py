@@ -1,6 +1,8 @@
 """10,000 seeded faults against one daemon, in 25 git workspaces at once. See tests/chaos for the invariants.
 
 CHAOS_SEED chooses another storm. The first broken invariant ends the run, and names its seed, fault and file.
+
+Each of the 10,000 files meets one fault. The run takes about 8 minutes.
 """
 
 import os

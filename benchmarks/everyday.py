@@ -1,6 +1,9 @@
 """Seeded sequences of edits, saves, moves, git, stow and rsync against the daemon. See tests/support/everyday.
 
 EVERYDAY_SEEDS, such as `7` or `1-20`, chooses the runs. Each change by healthd is printed with the steps before it.
+
+No step is damage. The daemon's waits are cut short between steps, so that it does all that it ever would. As a control,
+each project ends with a plain `rm`, which must be repaired.
 """
 
 import collections

@@ -1,6 +1,9 @@
 """Copy 5,000 small files, pass over them again, and restore them all, beside restic. Then ten times as many.
 
 Each is one whole command, by the clock, and the median of several rounds in which the two take turns.
+
+The files have about 1.5 KB each, in skills and memory folders, and are deleted before each restore. restic spends a
+fixed half second on its key, so the ratios move by about a tenth with the machine's speed.
 """
 
 import os

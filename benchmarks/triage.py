@@ -6,6 +6,10 @@ The cases are in tests/support/triage_examples/held_out.jsonl. Each fault was pr
 other lines and ports, and was model-labelled before the classifier saw it. Clients talked to loopback servers.
 Signature pairs are scored in three kinds, since the many pairs of unrelated faults would hide every miss among the
 others.
+
+Most tools are for Python or JavaScript; Rust, Go, Java, C and C++ have a few faults each. PostgreSQL and Valkey were
+real servers, and HTTP services were mocks. Some tools wrap ones that the rules know, as `vue-tsc` does, and in 22 pairs
+the two outputs are identical. Only 23 faults escalate, so a perfect score there is no guarantee.
 """
 
 from benchmarks.base.figure import Figure

@@ -36,6 +36,10 @@ def find_config(
     """The first file called `name`, or one of `aliases`, that parses: in `start`, then up to `levels` folders above.
 
     `default` comes last: a document's text, its value, or the `Path` of a template.
+
+    A file in a parent folder counts only if you or the owner of `start` own it. YAML that is one bare string is no
+    config. The candidate's `source` is `exact`, `alias`, `parent`, `default`, or `generic` for a stand-in that healthd
+    has placed. The candidate is None if nothing fits.
     """
     if levels < 0:
         raise ValueError("levels cannot be negative")

@@ -14,7 +14,11 @@ from fallbacks.stand_ins import generic_text, is_stand_in, listed, make_stand_in
 
 
 def find_persona(name: str, folder: str | Path) -> Outcome:
-    """The file of that name in `folder`; else the one whose name is safely near; else a generic persona."""
+    """The file of that name in `folder`; else the one whose name is safely near; else a generic persona.
+
+    `name` may have its extension or not. An empty or corrupt file is passed over. There is always a candidate, and its
+    `source` is `exact`, `similar` or `generic`.
+    """
     if not name.strip():
         raise ValueError("the persona's name is empty")
 

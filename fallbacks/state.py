@@ -35,6 +35,10 @@ def load_state(path: str | Path) -> State:
     """A corrupt file is backed up beside itself, and replaced by all that is intact in it. A missing one is empty.
 
     Raises OSError if the file cannot be read, and LimitError if it is past a limit.
+
+    The backup is `NAME.corrupt-TIME-ID`. If none can be written, the file is left as it was. What the damage destroyed
+    is filled in from a `.bak` beside the file. A file with an unknown extension that does not begin like JSON raises
+    ValueError.
     """
     file, format = _place(path)
     if state := _intact(_read(file), format):
@@ -50,7 +54,11 @@ def load_state(path: str | Path) -> State:
 
 
 def save_state(path: str | Path, value: Any) -> None:
-    """On disk when it returns. After an error or a crash, the file is wholly as it was."""
+    """On disk when it returns. After an error or a crash, the file is wholly as it was.
+
+    The extension gives the format, and an unknown one means JSON. A link and the file's mode are kept, and a new file
+    is private to its user. Of several threads or processes that save, the last wins.
+    """
     file, format = _place(path)
     data = serialise(value, format)
     file.parent.mkdir(parents=True, exist_ok=True)

@@ -2,6 +2,10 @@
 
 The damaged text, the result and the last good copy are each read into an outline by tokenizers that no mender uses:
 every key, value and comment, with the path that brackets and indentation give it. `comparing` sets them side by side.
+
+After NULs or garbage, and within a line whose brackets do not add up, the text does not show a value's parent. There
+the checker refuses only what history contradicts. A comment that is removed from strict JSON counts as lost, since it
+may be a server that someone commented out.
 """
 
 import functools

@@ -1,4 +1,7 @@
-"""Valid documents, through established parsers."""
+"""Valid documents, through established parsers.
+
+TOML is judged by Python's own parser, which takes TOML 1.1 only from Python 3.15 on.
+"""
 
 import codecs
 import functools

@@ -1,4 +1,8 @@
-"""JSON Lines, one line at a time, so that memory does not grow with the file."""
+"""JSON Lines, one line at a time, so that memory does not grow with the file.
+
+A JSON array on a single line is one valid record, and is left as it is. When a large file is streamed, each mended
+record is checked, but not the whole.
+"""
 
 import io
 import itertools

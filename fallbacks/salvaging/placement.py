@@ -3,6 +3,15 @@
 Before the gap some containers are open, and after it some are. Two at the same depth are the same container only if
 the gap cannot have closed the one and opened the other. What is left over stays in the tree, unplaced, for history
 to name.
+
+NULs and garbage are taken to have overwritten as many bytes as they fill, and a broken line to have replaced one line.
+This has limits:
+
+- A gap with room for a header costs the rest of its collection, unless history or the neighbouring records rule a
+  header out. In YAML, TOML and minified JSON, 10 to 30 bytes can be enough.
+- Records are taken to be like their neighbours. If a gap hides the end of one that is not, it can join the next.
+- Text that was spliced out has no known length, so it can take a boundary with it unseen.
+- If the damage hides the only sign of a list, such as its one dash or `[[a]]`, its members come back as a mapping's.
 """
 
 from collections.abc import Callable, Hashable

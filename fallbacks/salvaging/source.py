@@ -1,4 +1,9 @@
-"""A damaged document as text: its encoding, its holes, and the mends made to it."""
+"""A damaged document as text: its encoding, its holes, and the mends made to it.
+
+Damage that leaves valid syntax cannot be seen, such as letters written over a string, or a line cut inside a number. A
+backslash or line break that garbage puts into a string is mended as a slip. JSON, YAML or TOML in a legacy encoding
+loses the values that are not UTF-8, since the encoding would be a guess.
+"""
 
 import bisect
 import codecs

@@ -1,4 +1,8 @@
-"""Damaged YAML, line by line. A line's rank is twice its indentation, and one more for a dash."""
+"""Damaged YAML, line by line. A line's rank is twice its indentation, and one more for a dash.
+
+A damaged flow list is kept only up to its first pair without braces, as in `[1, a: 2]`. If the damage hides that pair's
+colon, a quoted key or its value can come back as an item.
+"""
 
 import functools
 import itertools

@@ -1,4 +1,7 @@
-"""Look-alike spaces where YAML's syntax needs real ones. Those in values and comments are text, and stay."""
+"""Look-alike spaces where YAML's syntax needs real ones. Those in values and comments are text, and stay.
+
+One that leaves the YAML valid, as when it indents every member of a mapping, cannot be seen.
+"""
 
 import re
 

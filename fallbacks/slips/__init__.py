@@ -2,6 +2,9 @@
 
 Every single edit that makes the text parse is a reading. Indentation, spacing and the last good copy each speak for
 some. The slip is found only if one reading is the best by some of them, and the worse by none.
+
+Without history, a line that was cut inside a string looks like a missing quote. History can mislead where an edit moved
+old values to another depth, and the slip is one of that edit's brackets.
 """
 
 from dataclasses import dataclass

@@ -2,6 +2,9 @@
 
 A secret is known by its place, by its name or by its shape. Text may be prose, a command line, or a whole
 document in any state of damage, so nothing here needs it to parse. The cost is linear in the text's length.
+
+A secret with no telling shape is missed in prose and under an ordinary key. It is also missed in a table whose whole
+header was deleted, unless that is in a server's entry or another version has the header.
 """
 
 from collections.abc import Iterator, Sequence

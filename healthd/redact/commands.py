@@ -1,6 +1,9 @@
 """The secrets in a command, be it one line for a shell, a list of arguments or a permission rule.
 
 Any word may be one. A word stays only if it is known to be a flag, a program, a subcommand, a file or a package.
+
+Unless its flag is named like a secret, a secret is therefore missed if it looks like a path or a package, or has at
+most four letters. In a subcommand's place, a lower-case word of up to ten letters stays, as do two joined by a hyphen.
 """
 
 from collections.abc import Iterator

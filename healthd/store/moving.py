@@ -1,4 +1,10 @@
-"""Copy the store to a spare store, and later bring home what was written there."""
+"""Copy the store to a spare store, and later bring home what was written there.
+
+The store is split if its home has versions or changes that the spare one lacks, as after `sudo healthd recover`. The
+two histories are not merged. Home keeps its own, and the spare store becomes the folder `split-TIME`, which is never
+pruned. Marks, switches, notes, deletions and folder links come home, and where both sides have one, the spare store's
+stands.
+"""
 
 import contextlib
 import json

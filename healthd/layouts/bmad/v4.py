@@ -1,4 +1,9 @@
-"""BMAD v4 in `.bmad-core/`, and its expansion packs beside it."""
+"""BMAD v4 in `.bmad-core/`, and its expansion packs beside it.
+
+Some releases have faults of their own. From 4.39.2 to 4.44.0, agents and tasks name `bmad-core/` without its dot. From
+4.29.0 to 4.36.2, `fullstack-architecture-tmpl.yaml` does not parse. These ranges are only what was seen, so the layout
+goes by the files and not by the version.
+"""
 
 import functools
 import re

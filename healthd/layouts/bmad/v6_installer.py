@@ -1,4 +1,9 @@
-"""The files that BMAD v6's installer writes, worked out from its package."""
+"""The files that BMAD v6's installer writes, worked out from its package.
+
+Generated files get the same bytes again, except those with time stamps and the tables `files-manifest.csv` and
+`bmad-help.csv`. External modules, the agents that 6.0 compiles, and the agent, task and workflow manifests of early
+releases cannot be rebuilt. A release without `_bmad/config.toml`, such as 6.3.0, cannot be set up anew.
+"""
 
 import csv
 import io
