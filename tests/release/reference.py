@@ -13,6 +13,8 @@ from healthd.model.codes.files import FILE_CODES
 from healthd.model.resource import Role
 from healthd.remedies import all_remedies, remedy_names
 from healthd.settings.tables import SettingsFile, Table
+from healthd.web.metrics import METRICS
+from healthd.web.routes import ROUTES
 from tests.release.surface import commands
 from tests.support.world import REPOSITORY
 
@@ -21,7 +23,7 @@ _NOTICE = "<!-- Written by `python -m tests.release.reference`. Change the code,
 
 
 def pages():
-    bodies = {"findings.md": _findings(), "commands.md": _commands(), "settings.md": _settings()}
+    bodies = {"findings.md": _findings(), "commands.md": _commands(), "settings.md": _settings(), "http.md": _http()}
     return {FOLDER / name: "\n\n".join([_NOTICE, *parts]) + "\n" for name, parts in bodies.items()}
 
 
@@ -93,7 +95,7 @@ def _naming_no_agent(command):
 
 def _settings():
     yield "# Every setting"
-    yield "[Settings](../settings.md) says where they go, and describes `[[files]]` and `[remedies]`."
+    yield "[Settings](../guides/settings.md) says where they go, and describes `[[files]]` and `[remedies]`."
     yield "## [checks.NAME]"
     yield "Each takes `enabled`, `interval` and `timeout`. `NAME` is a check, or an area to set all of its checks."
     checks = sorted(all_checks(), key=lambda check: (check.area, check.name))
@@ -114,6 +116,19 @@ def _settings():
 
 def _default(value):
     return "" if value is None else f"`{json.dumps(value)}`"
+
+
+def _http():
+    yield "# Routes and metrics"
+    yield "[HTTP and metrics](../http.md) says how to connect."
+    yield "## Routes"
+    rows = [
+        (f"`{one.method} {one.path}`", ", ".join(f"`{name}`" for name in one.takes.model_fields), one.summary)
+        for one in ROUTES
+    ]
+    yield _table(["Route", "Arguments", "What it does"], rows)
+    yield "## Metrics"
+    yield _table(["Metric", "Meaning"], [(f"`{name}`", meaning) for name, meaning in METRICS.items()])
 
 
 if __name__ == "__main__":
