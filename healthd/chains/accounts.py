@@ -1,6 +1,7 @@
 """Account tokens are never brought back: their owner may have signed out on purpose."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import replace
 
 from fallbacks.chain import Candidate
@@ -16,12 +17,19 @@ def without_accounts(resource: Resource, candidate: Candidate, present: bytes) -
         return candidate
     document = parse_or_none(candidate.data, resource.format)
     data, left_out = candidate.data, []
-    for key in resource.traits.account_keys if isinstance(document, dict) else ():
-        tokens = _tokens(key, document.get(key))
-        if any(json.dumps(token).encode() not in present for token in tokens):
-            data = remove_value(data, resource.format, [key])
-            left_out.append(f"the account token in {key}; sign in again")
+    for keys, value in (one for name in resource.traits.account_keys for one in _found(document, name.split("."))):
+        if any(json.dumps(token).encode() not in present for token in _tokens(keys[-1], value)):
+            data = remove_value(data, resource.format, keys)
+            left_out.append(f"the account token in {'.'.join(keys)}; sign in again")
     return replace(candidate, data=data, lost=(*candidate.lost, *left_out)) if left_out else candidate
+
+
+def _found(value: object, pattern: list[str]) -> Iterator[tuple[list[str], object]]:
+    if not pattern:
+        yield [], value
+    elif isinstance(value, dict):
+        for key in (key for key in value if pattern[0] in ("*", key)):
+            yield from (([key, *keys], inner) for keys, inner in _found(value[key], pattern[1:]))
 
 
 def _tokens(key: str, value: object, *, is_top: bool = True) -> list[str]:

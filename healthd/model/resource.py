@@ -97,7 +97,7 @@ class Traits:
     shrinks: bool = False
     """Its agent takes entries out as the user asks, so losing much of it is no wipe."""
     account_keys: tuple[str, ...] = ()
-    """Top-level keys that hold account tokens. No merge or restore brings them back."""
+    """Keys that hold account tokens, which no merge or restore brings back. A nested one is written as `a.*.b`."""
     key_sections: tuple[tuple[str, ...], ...] = ()
     """The keys that lead to each section whose loss is a suspected wipe. `*` stands for any key."""
     disposable_keys: tuple[str, ...] = ()

@@ -108,7 +108,8 @@ def merged_with_earlier(scope: Scope, resource: Resource, earlier: bytes, presen
     if comparison := Comparison.of(resource, earlier, present):
         left_out = [key for key in accounts if key in comparison.earlier and key not in comparison.present]
         lost = tuple(f"the account in {key}; sign in again" for key in left_out)
-        return Candidate(merge_documents(earlier, present, format, accounts), "last_good", lost=lost)
+        merged = Candidate(merge_documents(earlier, present, format, accounts), "last_good", lost=lost)
+        return without_accounts(resource, merged, present) if any("." in key for key in accounts) else merged
     if _ends_in_a_cut_line(earlier, present):
         present = present[: present.rfind(b"\n") + 1]
     if format in STRUCTURED or format in (Format.JSONL, Format.CSV):
