@@ -96,6 +96,8 @@ class Traits:
     """Rewritten all the time, so its changes say nothing about a burst."""
     shrinks: bool = False
     """Its agent takes entries out as the user asks, so losing much of it is no wipe."""
+    excuses_loss: Callable[[bytes, bytes], bool] | None = None
+    """Given the good copy and a suspected wipe: whether other files show that the user meant the loss."""
     account_keys: tuple[str, ...] = ()
     """Keys that hold account tokens, which no merge or restore brings back. A nested one is written as `a.*.b`."""
     key_sections: tuple[tuple[str, ...], ...] = ()

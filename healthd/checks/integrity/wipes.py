@@ -38,6 +38,8 @@ def judge_wipe(case: Case) -> Finding | None:
     predicate, stale_sha = None, ""
     if past and not traits.shrinks:
         predicate, stale_sha = _against_history(case, past, present)
+        if predicate and traits.excuses_loss and traits.excuses_loss(past.earlier or b"", present):
+            predicate = None
     elif traits.backups and not traits.shrinks:
         predicate = _against_own_backups(case, present)
     if not predicate and not redaction:
