@@ -52,6 +52,8 @@ def plain_readings(value: Any, kind: str = "", choices: Sequence[Any] = ()) -> t
 
 def _is_spelling_of(value: Any, choice: Any) -> bool:
     if isinstance(value, str) and isinstance(choice, str):
-        return value != choice and folded(value) == folded(choice)
+        # Most agents call MCP's streamable HTTP just "http".
+        is_short = (folded(value), folded(choice)) == ("http", "streamablehttp")
+        return is_short or (value != choice and folded(value) == folded(choice))
     kind = {bool: "boolean", int: "integer", float: "number", str: "text"}.get(type(choice), "")
     return plain_readings(value, kind) == (choice,)
