@@ -4,6 +4,7 @@ The CLI runs against a stub model. Neither the editors' extension nor Claude Des
 """
 
 import contextlib
+import itertools
 import json
 import shlex
 import shutil
@@ -19,7 +20,11 @@ from tests.support.world import codes, snapshot, wait_for, write
 
 _PACKAGE = "cline@3.0.76"
 # Without the first, each run would leave a hub behind.
-_VARIABLES = {"CLINE_SESSION_BACKEND_MODE": "local", "CLINE_NO_AUTO_UPDATE": "1", "CLINE_DISABLE_CLINE_PASS_NOTICE": "1"}
+_VARIABLES = {
+    "CLINE_SESSION_BACKEND_MODE": "local",
+    "CLINE_NO_AUTO_UPDATE": "1",
+    "CLINE_DISABLE_CLINE_PASS_NOTICE": "1",
+}
 _URL = "http://127.0.0.1:8080/v1"
 _SETTINGS = {"provider": "anthropic", "apiKey": "stub", "model": "claude-sonnet-4-5", "baseUrl": _URL}
 _PROVIDER = {"settings": _SETTINGS, "updatedAt": "2026-01-01T00:00:00.000Z", "tokenSource": "manual"}
@@ -40,7 +45,7 @@ _ENTRIES = [
 def measure(world, quick):
     providers = {"version": 1, "lastUsedProvider": "anthropic", "providers": {"anthropic": _PROVIDER}}
     write(world.home / ".cline/data/settings/providers.json", json.dumps(providers)).chmod(0o600)
-    for name, holds in (*_use(world), *_integration(world), *_resume(world), *_servers(world, quick)):
+    for name, holds in itertools.chain(_use(world), _integration(world), _resume(world), _servers(world, quick)):
         yield Figure(f"{_PACKAGE}: {name}", int(bool(holds)), "of 1", at_least=1)
 
 
@@ -119,11 +124,18 @@ def _run(world, arguments, script=(), variables=None):
 
 def _resumed(world, session):
     """What the model is sent. Cline resumes only on a terminal, and then stays open."""
-    command = shlex.join([str(_program()), "--id", session, "Say CHARLIE."])
-    arguments = ["--quiet", "--command", f"{command} 2>&1", "/dev/null"]
+    screen = write(world.base / "screen", "")
+    arguments = ["--quiet", "--flush", "--command", shlex.join([str(_program()), "--id", session]), screen]
+    keys = itertools.cycle(["Say CHARLIE.", "\r"])
     with isolated(world, needs.need_program("script"), arguments, (), _VARIABLES) as (process, model):
+
+        def typed():
+            print(next(keys), end="", file=process.stdin, flush=True)
+            return model.requests
+
         try:
-            return json.dumps(wait_for(lambda: model.requests, "a request", 40)[0]["messages"])
+            wait_for(lambda: b"claude-sonnet" in screen.read_bytes(), "its prompt", 40)
+            return json.dumps(wait_for(typed, "a request", 40, every=1)[0]["messages"])
         finally:
             started = psutil.Process(process.pid).children(recursive=True)
             for one in (*started, process):

@@ -61,7 +61,7 @@ def test_the_list_of_sessions_comes_back_and_the_sign_in_is_never_copied(world):
     entry = json.dumps({"cliSessionId": "a", "cwd": "/shop/.claude/worktrees/a", "originCwd": "/shop"})
     first, second = (write(folder / f"claude-code-sessions/me/org/local_{name}.json", entry) for name in "ab")
     for name in ("config.json", "Cookies", "Local Storage/leveldb/1.ldb"):
-        write(folder / name, '{"oauth:tokenCache": "plain-words-of-a-sign-in"}').chmod(0o600)
+        write(folder / name, '{"oauth:tokenCache": "plain-words-of-a-sign-in"}')
     assert codes(world.json("diagnose")) == []
     assert [one.read(one.path) for one in AGENT.project_lists(world.home)] == [["/shop"]]
     write(first, b"\0" * len(entry))

@@ -37,7 +37,6 @@ def stored(world):
 @pytest.mark.parametrize(
     "folder",
     [
-        ".cline/data",
         f"Library/Application Support/Code - Insiders/{EXTENSION}",
         f".config/Any Fork/{EXTENSION}",
         f".vscode-server/data/{EXTENSION}",
@@ -65,10 +64,11 @@ def test_a_sign_out_is_no_wipe_and_an_emptied_file_brings_no_token_back(world):
 
 
 def test_one_bad_entry_costs_every_server(world):
-    path = put(world.home / ".cline/data" / SERVERS, {"mcpServers": {"a": {"command": "sh", "env": {"PORT": 80}}}})
+    remote = {"type": "http", "url": "https://docs.example/mcp"}
+    path = put(world.home / ".cline/data" / SERVERS, {"mcpServers": {**ENTRIES, "a": remote}})
     assert codes(world.json("diagnose"), "critical") == ["config.invalid"]
     world.run("recover", "--yes")
-    assert read(path)["mcpServers"]["a"]["env"] == {"PORT": "80"}
+    assert read(path)["mcpServers"]["a"] == {**remote, "type": "streamableHttp"}
 
 
 def test_an_editors_old_servers_are_not_judged_once_they_were_moved(world):
@@ -89,13 +89,21 @@ def history(world):
     return path
 
 
-@pytest.mark.parametrize("damaged", [b"[]", b"", b'[{"id": "0", "ta'], ids=["reset", "empty", "cut"])
+@pytest.mark.parametrize("damaged", [b"", b'[{"id": "0", "ta'], ids=["empty", "cut"])
 def test_a_lost_task_history_comes_back(world, history, damaged):
     before = read(history)
     write(history, damaged)
     assert len(codes(world.json("diagnose"))) == 1
     world.run("recover", "--yes")
     assert read(history) == before
+
+
+def test_a_history_that_was_reset_comes_back_beside_the_new_task(world, history):
+    before = read(history)
+    put(history, [{"id": "new"}])
+    assert codes(world.json("recover")) == ["resource.wiped"]
+    world.run("recover", "--yes")
+    assert read(history) == [*before, {"id": "new"}]
 
 
 def test_tasks_that_the_user_deletes_are_no_loss(world, history):

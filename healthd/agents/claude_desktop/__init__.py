@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from healthd.agents.base import Agent, ProjectList
+from healthd.errors import HealthdError
 from healthd.layouts.integration import ConfigFile, Destination, Note, Part, Server
 from healthd.layouts.survey import Survey, moved_to
 from healthd.probes.files import exists
@@ -34,15 +35,11 @@ def _project_lists(home: Path) -> Iterable[ProjectList]:
 
 def _integration(to: Destination) -> Iterator[Part]:
     if to.in_project:
-        yield Note("Claude Desktop has no settings for one project. Its Code tab uses those of Claude Code.")
-        return
-    folders = list(filter(exists, own_folders(to.root)))
-    for folder in folders:
+        raise HealthdError("usage", "Claude Desktop has no settings for one project. Leave out `--project`.")
+    mac, linux = own_folders(to.root)
+    for folder in list(filter(exists, (mac, linux))) or [mac if exists(mac.parent) else linux]:
         yield Server(ConfigFile(folder / CONFIG), AGENT.mcp, {"command": to.program, "args": ["mcp"], **to.env})
-    if folders:
-        yield Note("Quit Claude Desktop and start it again: while it runs, it may write its old settings back.")
-    else:
-        yield Note("Claude Desktop has no folder here yet. Start it once, and run this again.")
+    yield Note("Quit Claude Desktop and start it again: while it runs, it may write its old settings back.")
 
 
 AGENT = Agent(

@@ -1,4 +1,4 @@
-"""Claude Desktop's files. The rest of its folder is a browser's profile, with cookies and caches, and stays out."""
+"""Claude Desktop's files. The rest of its folder, with its sign-in, cookies and caches, is never read or copied."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -31,8 +31,6 @@ _OWN = Keep(inside={"extensions-installations.json developer_settings.json": SWE
 def at_home(survey: Survey, folders: list[Path]) -> None:
     for folder in folders:
         AGENT.guard_servers(survey, folder / CONFIG, Format.JSON, _CONFIG)
-        # It holds the sign-in.
-        guarding.guard_credentials(survey, folder, "config.json")
         survey.keep(folder, _OWN)
         impact = "Claude Desktop starts without its MCP servers and its list of sessions."
         survey.declare(PreciousFolder(folder, "Claude Desktop's folder", impact))

@@ -1,7 +1,6 @@
 """Cline's sessions with their databases, and the tasks that its extension kept before version 4."""
 
 import functools
-import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -12,8 +11,8 @@ from healthd.documents import at, json_in, list_at, text_at
 from healthd.layouts.databases import Databases, Owner
 from healthd.layouts.runtime_files import Document, TranscriptFormat, Transcripts
 from healthd.layouts.survey import Survey, moved_to
-from healthd.model import Content, Role, Traits, Validator
-from healthd.probes.files import exists, is_within, or_none, read_state
+from healthd.model import Role, Traits
+from healthd.probes.files import exists, is_within, read_state
 
 _SESSION = TranscriptFormat(
     AGENT.title,
@@ -22,7 +21,6 @@ _SESSION = TranscriptFormat(
 _TASK = TranscriptFormat(AGENT.title, document=Document("Cline cannot open this task with its messages.", ()))
 _OF_A_TASK = ("api_conversation_history.json", "ui_messages.json")
 _HISTORY = "state/taskHistory.json"
-_FEW_TASKS = 3
 _CLINE = Owner(AGENT.title, r"\.?cline", ("CLINE_DIR", "CLINE_DATA_DIR", "CLINE_DB_DATA_DIR"))
 
 
@@ -37,7 +35,7 @@ def declare_sessions(survey: Survey) -> None:
 
 
 def declare_tasks(survey: Survey, folder: Path) -> None:
-    survey.guard_if_present(folder / _HISTORY, Role.CONFIG, Format.JSON, traits=_history(folder / "tasks"))
+    survey.guard_if_present(folder / _HISTORY, Role.RESOURCE, Format.JSON, traits=_history(folder / "tasks"))
     for name in _OF_A_TASK:
         survey.declare(Transcripts(folder / "tasks", f"*/{name}", _TASK, "cline", session_of=_id))
 
@@ -67,16 +65,11 @@ def _holders(transcript: Path) -> Iterator[tuple[int, float]]:
 def _history(tasks: Path) -> Traits:
     """A task that the user deletes loses its folder too. That tells a tidied list from a wiped one."""
 
-    def fault(content: Content) -> str:
-        if not isinstance(content.value, list):
-            return "is not a list of tasks"
-        listed, names = {text_at(item, "id") for item in content.value}, or_none(os.listdir, tasks) or ()
-        unlisted = sum(exists(f"{tasks}/{name}/{_OF_A_TASK[0]}") for name in names if name not in listed)
-        if unlisted > len(listed) and (unlisted >= _FEW_TASKS or not listed):
-            return f"leaves out {unlisted:,} of the tasks in {tasks.name}/, so Cline's history does not show them"
-        return ""
+    def are_deleted(earlier: bytes, present: bytes) -> bool:
+        was, now = ({text_at(item, "id") for item in list_at(json_in(data))} for data in (earlier, present))
+        return not any(exists(f"{tasks}/{name}/{_OF_A_TASK[0]}") for name in was - now)
 
-    return Traits((Validator(fault),), program_written=True, busy=True, shrinks=True)
+    return Traits(program_written=True, busy=True, excuses_loss=are_deleted)
 
 
 def _of_sessions(home: Path, path: Path) -> list[str]:
