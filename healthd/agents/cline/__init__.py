@@ -26,15 +26,20 @@ def data_folder(home: Path) -> Path:
 
 
 def editors_parents(home: Path) -> list[str]:
-    """Each editor has a folder in one of these, whatever it is called."""
+    """Each editor has a folder in one of these."""
     usual = (".local/share", "Library/Application Support", *(f".{name}" for name in _SERVERS))
     flatpaks = (f".var/app/{name}/config" for name in _FLATPAKS)
     return [str(moved_to("XDG_CONFIG_HOME") or f"{home}/.config"), *(f"{home}/{one}" for one in (*usual, *flatpaks))]
 
 
 def extension_folders(home: Path) -> list[str]:
-    parents = filter(is_folder, editors_parents(home))
-    folders = (f"{parent}/{name}{EXTENSION}" for parent in parents for name in or_none(os.listdir, parent) or ())
+    """An editor's folder bears its title. Most other programs' are in lower case, and so cost no `stat`."""
+    folders = (
+        f"{parent}/{name}{EXTENSION}"
+        for parent in filter(is_folder, editors_parents(home))
+        for name in or_none(os.listdir, parent) or ()
+        if not name.islower() or name in ("data", "code-server")
+    )
     return sorted(filter(exists, folders))
 
 
