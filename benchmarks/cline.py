@@ -142,3 +142,5 @@ def _resumed(world, session):
                 with contextlib.suppress(psutil.NoSuchProcess):
                     one.kill()
             process.wait()
+            # Until it has gone, its session is live.
+            psutil.wait_procs(started, 10)
