@@ -65,7 +65,7 @@ def accept(session: Session, name: str, seen: Collection[str] = ()) -> list[Path
 
 
 def take_back(scope: Scope, entry: JournalEntry) -> JournalEntry:
-    """No file changes. The wipe or the loss is open again, so that `recover` can bring back what went."""
+    """No file changes. The wipe or the loss is open again, so that `recover` can bring back what was lost."""
     require_undoable(entry)
     store, shown = scope.store, scope.show(entry.path)
     is_wipe = entry.before.kind == Kind.FILE

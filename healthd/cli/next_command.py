@@ -9,14 +9,11 @@ import click
 from healthd.app.next_steps import FALLBACK
 from healthd.cli.common import can_be_asked, covers_home, start_folder
 from healthd.cli.screen import Line
-from healthd.model import Intent
 from healthd.model.groups import TROUBLES, recommended
 from healthd.model.report import Report
 from healthd.probes.files import is_within, or_none
 
 _RECOVER = "healthd recover"
-_NEED_THEIR_PATH = (Intent.GIT, Intent.UNDONE)
-"""`--yes` overrides these only for a path that is named."""
 
 
 def next_lines(report: Report, *, is_whole: bool) -> list[Line]:
@@ -47,9 +44,10 @@ def _next_step(report: Report, is_whole: bool) -> tuple[str, list[str]] | None:
         chosen = [*only, *(("--remedy", params["remedy"]) if params["remedy"] else ())]
         return _recover(len(waiting), sum(one.outcome == "needs_consent" for one in waiting), chosen)
     if _RECOVER in commands and not _has_only_failed(report):
-        return _recover_all(report)
+        offers = list(filter(None, (recommended(one) for one in report.findings if one.severity in TROUBLES)))
+        return _recover(len(offers), sum(offer.consent for offer in offers), [])
     if FALLBACK in commands:
-        return "to just make the agent start, use safe mode. It sets your edits aside.", FALLBACK.split()
+        return "safe mode makes the agent start, and sets broken edits aside.", FALLBACK.split()
     if f"{FALLBACK} --off" in commands:
         return "when the cause is put right, leave safe mode.", [*FALLBACK.split(), "--off"]
     if not commands:
@@ -64,17 +62,6 @@ def _has_only_failed(report: Report) -> bool:
     """Then the same command would fail in the same way."""
     left = {one.outcome for one in report.actions} - {"applied"}
     return left == {"failed"} and click.get_current_context().info_name == "recover"
-
-
-def _recover_all(report: Report) -> tuple[str, list[str]]:
-    troubles = [one for one in report.findings if one.severity in TROUBLES]
-    offers = [(one, offer) for one in troubles if (offer := recommended(one))]
-    usual = [(one, offer) for one, offer in offers if offer.why_ask not in _NEED_THEIR_PATH]
-    if can_be_asked() or usual or not offers:
-        offers = offers if can_be_asked() else usual
-        return _recover(len(offers), sum(offer.consent for _, offer in offers), [])
-    paths = [one.path for one, _ in offers if one.path]
-    return _recover(len(offers), len(offers), ["--only", os.path.commonpath(paths)] if paths else [])
 
 
 def _recover(repairs: int, asking: int, chosen: list[str]) -> tuple[str, list[str]]:

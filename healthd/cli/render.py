@@ -166,7 +166,7 @@ def _each_action(actions: Sequence[Action], workspace: Path | str | None) -> Fit
 def _action_lines(actions: Sequence[Action], workspace: Path | str | None, rows: int) -> Fitted:
     if wants_all():
         return _each_action(actions, workspace)
-    groups = group_actions(actions)
+    groups = group_actions(_first_choices(actions))
     blocks = [_action_block(group, workspace) for group in groups]
     if sum(rows_of(block[0]) for block in blocks) > rows:
         # What was not done must not be what is left out.
@@ -177,8 +177,21 @@ def _action_lines(actions: Sequence[Action], workspace: Path | str | None, rows:
     outcomes = [act[0].outcome for group in groups[len(groups) - fitted.left_out :] for act in group.acts]
     counts = [f"{_OUTCOMES[one].lower()}: {outcomes.count(one):,}" for one in dict.fromkeys(outcomes)]
     more = [Line(f"... and {len(outcomes):,} more ({', '.join(counts)}).")] if outcomes else []
-    has_all = all(len(group.acts) == 1 for group in groups) and len(_with_diffs(actions)) <= _DIFFS_SHOWN
+    has_all = (
+        all(len(group.acts) == 1 and not group.actions[_PATHS_SHOWN:] for group in groups)
+        and len(_with_diffs(actions)) <= _DIFFS_SHOWN
+    )
     return Fitted([*fitted.lines, *more], fitted.is_whole and has_all)
+
+
+def _first_choices(actions: Sequence[Action]) -> list[Action]:
+    """While the best repair of a finding waits for consent, so do those that would be tried after it."""
+    best: dict[tuple[str, str | None], str] = {}
+    return [
+        one
+        for one in actions
+        if one.outcome != "needs_consent" or best.setdefault((one.code, one.path), one.remedy) == one.remedy
+    ]
 
 
 def _action_block(group: ActionGroup, workspace: Path | str | None) -> Block:
@@ -223,8 +236,7 @@ def _diffs(actions: Sequence[Action]) -> list[Line]:
 
 def path_lines(paths: Sequence[str]) -> list[Line]:
     shown = paths if wants_all() else paths[:_PATHS_SHOWN]
-    flag = "--verbose" if has_verbose_flag() else "--json"
-    more = [Line(f"  ... and {len(paths) - len(shown):,} more; {flag} lists them all.")] * (len(paths) > len(shown))
+    more = [Line(f"  ... and {len(paths) - len(shown):,} more.")] * (len(paths) > len(shown))
     return [*(Line(f"  {printable(path)}") for path in shown), *more]
 
 

@@ -105,7 +105,8 @@ def headline(messages: Sequence[str], subjects: Sequence[Subject | None]) -> str
     where = f" in {folder}" if folder else ""
     if len(nouns) == 1:
         names = [one.name or one.place.removeprefix(folder and f"{folder}/") for one in known]
-        return f"{counted(len(known), known[0].noun)}{where} {known[0].fate}: {listed(names, 3 if names[_ALL_NAMED:] else _ALL_NAMED)}."
+        named = listed(names, 3 if names[_ALL_NAMED:] else _ALL_NAMED)
+        return f"{counted(len(known), known[0].noun)}{where} {known[0].fate}: {named}."
     others = nouns.pop("file", 0) + sum(nouns.pop(noun) for noun, _ in nouns.most_common()[4:])
     kinds = [counted(number, noun) for noun, number in nouns.most_common()] + [counted(others, "other")] * bool(others)
     whole = "folder" if all(one.is_folder for one in known) else "file"

@@ -1,10 +1,12 @@
 """What the user has been told, what they have not, and when they may next be."""
 
 import contextlib
+import math
 import threading
 from collections.abc import Collection
 from typing import Any
 
+from healthd.model.codes.folders import FOLDER_LOST
 from healthd.model.report import Report
 from healthd.notify.notice import (
     Item,
@@ -23,6 +25,8 @@ from healthd.workspace.scope import HOME_KEY
 
 _NOTE = (HOME_KEY, "notices", "ledger")
 _MOST_REPAIRS_HELD = 1000
+_REST_OF_A_DELETION_SECONDS = 3.0
+"""A pass may see the start of a large deletion. The next one sees the rest, once the burst is over."""
 
 
 class Ledger:
@@ -32,6 +36,7 @@ class Ledger:
         self._store = store
         self._lock = threading.Lock()
         self._saved: object = None
+        self._held_until = -math.inf
         note: dict[str, Any] = {}
         with contextlib.suppress(StoreError):
             note = store.notes.get(*_NOTE) or {}
@@ -56,6 +61,8 @@ class Ledger:
             before = self._now.get(scope, {})
             doubted = {key: item for key, item in before.items() if item.area in unsure or is_unchecked(item, report)}
             troubles = doubted | troubles
+            if any(key.startswith(f"{FOLDER_LOST.name} ") for key in troubles.keys() - before.keys()):
+                self._held_until = clock.now() + _REST_OF_A_DELETION_SECONDS
             self._now[scope] = troubles
             self._repairs = [*self._repairs, *repairs][-_MOST_REPAIRS_HELD:]
             untold = {key: item for key, item in advisories_in(scope, report).items() if key not in self._advised}
@@ -63,11 +70,12 @@ class Ledger:
         return bool(repairs or untold) or _severities(before) != _severities(troubles)
 
     def wait(self, settings: NotifySettings) -> float:
-        """Seconds until the rate limit allows a notice."""
+        """Seconds until the rate limit allows a notice, and what is happening can be told whole."""
         now = clock.wall()
         # A clock that was set back must not hold notices for longer than the window.
         self._sent_at = [min(at, now) for at in self._sent_at if now - at < settings.window]
-        return 0 if len(self._sent_at) < settings.limit else self._sent_at[-settings.limit] + settings.window - now
+        limited = 0 if len(self._sent_at) < settings.limit else self._sent_at[-settings.limit] + settings.window - now
+        return max(limited, self._held_until - clock.now())
 
     def take_notice(self, guarded: Collection[str]) -> Notice | None:
         """All that has changed since the last one. It counts as told from now on."""

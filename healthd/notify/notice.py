@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from healthd.model import Severity, Subject
 from healthd.model.codes.files import FILE_CODES
+from healthd.model.codes.folders import FOLDER_LOST
 from healthd.model.codes.guard import CHECK_FAILED
 from healthd.model.codes.quiet_losses import GRAPH_IN_CACHE, SESSIONS_EXPIRING
 from healthd.model.report import Report, as_acts
@@ -106,9 +107,12 @@ def compose(
     news = {key: item for key, item in now.items() if _is_news(key, item, told.get(key))}
     new = sorted(_grouped(news), key=lambda item: item.severity != "critical")
     accounted_for = {item.path for item in (*news.values(), *repairs)} - {""}
+    lost = tuple(f"{item.path}/" for key, item in now.items() if key.startswith(f"{FOLDER_LOST.name} "))
     over = {key: item for key, item in told.items() if key not in now}
     ended = [item._replace(text=_MEMORY_IS_BACK) for key, item in over.items() if _is_outage(key, item)]
     over = {key: item for key, item in over.items() if not (_is_outage(key, item) or item.path in accounted_for)}
+    # What has become part of a larger loss is not over.
+    over = {key: item for key, item in over.items() if not item.path.startswith(lost)}
     ended += [item._replace(text=f"Over: {item.text}") for item in _grouped(over)]
     items = [*new, *(item._replace(text=f"Repaired: {item.text}") for item in _grouped_repairs(repairs)), *ended]
     if not items:

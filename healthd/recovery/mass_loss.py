@@ -40,7 +40,7 @@ class MassLoss:
     def tagged(self, finding: Finding, proposal: Proposal) -> Proposal:
         path = finding.path
         if proposal.has(Tag.OPTIONAL) and path in self._went_along:
-            together = proposal.tagged(Tag.MASS_LOSS, "it went with many others", instead_of=Tag.OPTIONAL)
+            together = proposal.tagged(Tag.MASS_LOSS, "many other files disappeared with it", instead_of=Tag.OPTIONAL)
             return replace(together, recommended=True)
         if path is None or finding.code.kind != Damage.MISSING:
             return proposal

@@ -73,7 +73,7 @@ def _of_a_doubt(server: Server, record: Record, trace: Trace) -> Finding | None:
 def _of_a_failure(server: Server, record: Record, trace: Trace) -> Finding:
     path, failed = server.config.path, f"{server.agent} could not start the {server.called} at {_shown(trace.at)}"
     if server.entry.url and (server.entry.sign_in or re.search(_OF_A_SIGN_IN, trace.failure)):
-        message = f"{failed}, perhaps only for want of a sign-in: {trace.failure}"
+        message = f"{failed}, perhaps only because it needs a sign-in: {trace.failure}"
         return Finding(
             codes.UNCHECKED, message, path, impact=codes.FAILED.impact, advice=f"Sign in from {server.agent}."
         )

@@ -42,7 +42,7 @@ def proposal_for(scope: Scope, service: Service, *, is_after_repair: bool) -> Pr
     return Proposal(
         REMEDY,
         summary,
-        "It should then answer again. A restart ends a process that hangs, with the work in hand, and has no undo.",
+        "It should then answer again. A restart ends a process that hangs, loses its work, and has no undo.",
         run=restart.run,
         why_ask="" if is_after_repair else "it starts a program, and may end one",
         # Unlike `why_ask`, no setting answers this.

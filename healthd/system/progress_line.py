@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 _REDRAW_SECONDS = 0.1
+_SHOW_CARET = "\x1b[?25h"
 
 
 @dataclass(eq=False)
@@ -85,8 +86,8 @@ class ProgressLine:
                 self._wipe()
                 self._bar, self._drawn = _bar_for(task), task
                 self._bar.start()
-                # A process that is killed could not show it again.
-                self._bar.console.show_cursor()
+                # rich hides the caret, which a process that is killed could not show again.
+                self._bar.console.file.write(_SHOW_CARET)
             self._bar.update(self._bar.task_ids[0], completed=task.done, refresh=True)
 
     def _wipe(self) -> None:

@@ -136,5 +136,5 @@ def test_the_daemon_removes_a_dead_owners_lock(world, lock, owner):
     owner.kill()
     owner.wait()
     write(lock, held)
-    daemon.wait_for_log("Done: Remove the lock")
+    daemon.wait_for_log("Done: Removed the lock")
     assert not lock.exists()

@@ -150,9 +150,9 @@ def test_a_fault_right_after_a_repair_is_no_burst(world, v3, monkeypatch):
     assert pace.burst_ends < broke_at
 
 
-def test_status_says_that_a_home_with_no_agent_has_nothing_to_guard(world, v3):
+def test_status_says_that_a_home_with_no_agent_has_no_files_yet(world, v3):
     driven.start(world, world.project)
-    assert f"{world.home}: nothing to guard" in world.run("status").out
+    assert f"{world.home}: no agent has files here yet" in world.run("status").out
 
 
 def test_a_watch_on_names_is_not_told_of_writes_that_another_asked_for(world):

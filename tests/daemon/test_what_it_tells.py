@@ -60,13 +60,14 @@ def test_a_workspace_that_is_gone_is_one_line_until_it_is_back(world, v3, monkey
     assert world.json("status")["workspaces"][0]["gone"] is False
 
 
-def test_status_lists_only_the_first_of_many_repairs_that_wait(world, v3):
+def test_status_counts_the_many_repairs_that_wait(world, v3):
     world.run("init")
     shutil.rmtree(v3.base)
     world.run("diagnose")
     waiting = len(world.json("status")["workspaces"][0]["pending_consents"])
     said = world.run("status").out
-    assert (said.count("Waiting for consent"), f"And {waiting - 5} more" in said) == (5, True)
+    assert f"{waiting} repairs are waiting for your consent" in said
+    assert world.run("status", "--verbose").out.count("Waiting for consent") == waiting
 
 
 def test_the_home_is_listed_once_and_its_history_can_be_purged(world, monkeypatch):

@@ -244,5 +244,5 @@ def test_the_daemon_takes_snapshots_and_can_be_set_to_restore(world, state):
     daemon = world.daemon()
     wait_for(lambda: world.store().versions.last_good(state), "a snapshot")
     overwrite(state, 0, bytes(4096))
-    daemon.wait_for_log("Done: Restore the database")
+    daemon.wait_for_log("Done: Restored the database")
     assert ask(state) == 200

@@ -64,7 +64,7 @@ def news(ledger, *findings, scope="/shop", unsure=(), **more):
     ledger.hear(scope, report(*findings, **more), unsure)
     notice = ledger.take_notice({"/shop", "/blog", "~"})
     ledger.save()
-    return notice and f"{notice.title} | {notice.body}"
+    return notice and f"{notice.title} | {notice.body}".partition("\nTo see what to do")[0]
 
 
 @pytest.fixture
@@ -101,7 +101,7 @@ def test_what_the_limit_holds_back_is_sent_as_one_even_by_the_next_daemon(world,
     settings = NotifySettings(limit=2, window=100)
     for name in "ab":
         assert ledger.wait(settings) == 0
-        assert news(ledger, repaired=name).endswith(f"Repaired: Restore {name}. (healthd undo 7)")
+        assert news(ledger, repaired=name).endswith(f"Repaired: Restored {name}. (healthd undo 7)")
     for number in range(30):
         ledger.hear("/shop", report(repaired=f"file {number}"))
     ledger.save()
@@ -113,7 +113,16 @@ def test_what_the_limit_holds_back_is_sent_as_one_even_by_the_next_daemon(world,
     clock.advance(101)
     assert ledger.wait(settings) == 0
     lines = news(ledger).splitlines()
-    assert len(lines) == 9 and "file 0" in lines[0] and "healthd history" in lines[-1]
+    assert len(lines) == 1 and "file 0" in lines[0] and "29 more like it, which `healthd history` lists" in lines[0]
+
+
+def test_a_deletion_that_is_seen_half_way_is_told_once_and_never_as_over(ledger):
+    start, whole = finding("folder.lost", "One.", path="/shop/a/b"), finding("folder.lost", "All.", path="/shop/a")
+    ledger.hear("/shop", report(start))
+    assert ledger.wait(NotifySettings()) > 0
+    clock.advance(4)
+    assert ledger.wait(NotifySettings()) == 0 and news(ledger, start) == "shop is degraded | One."
+    assert news(ledger, whole) == "shop is degraded | All."
 
 
 def test_a_forgotten_workspace_is_not_called_healthy(ledger):

@@ -40,7 +40,7 @@ def warnings(world):
     ("lost", "said"),
     [
         ("", "Claude Code's folder was deleted (25 files and 2 links, in ~/.claude)."),
-        ("skills/review", 'The skill "review" was deleted (4 files, in ~/.claude/skills/review).'),
+        ("skills/review", 'The skill "review" was deleted (4 files). It was in ~/.claude/skills/review.'),
         ("skills", "The folder ~/.claude/skills was deleted (12 files and 2 links)."),
         ("projects", "Claude Code's memory was deleted (11 files, in ~/.claude/projects)."),
     ],
@@ -105,7 +105,7 @@ def test_the_accept_of_a_wipe_can_be_taken_back_even_after_an_edit(world):
     world.run("accept", path)
     write(path, "Be brief.\nBe kind.\n")
     assert codes(world.json("diagnose")) == []
-    assert "Take back the accept of CLAUDE.md" in world.run("undo").out and content(path) == b"Be brief.\nBe kind.\n"
+    assert "Took back the accept of CLAUDE.md" in world.run("undo").out and content(path) == b"Be brief.\nBe kind.\n"
     assert codes(world.json("diagnose")) == ["resource.wiped"]
     world.run("recover", "--yes")
     assert set(content(path).decode().splitlines()) == {*rules.splitlines(), "Be brief.", "Be kind."}

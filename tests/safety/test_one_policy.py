@@ -60,7 +60,7 @@ def test_the_next_source_says_what_it_passes_over(world, v3):
     world.run("diagnose")
     v3.pm.unlink()
     report = world.json("recover", "--remedy", "restore-git")
-    assert "last good copy" in " ".join(report["actions"][0]["lost"]) and codes(report) == ["persona.data_lost"]
+    assert "the version from" in " ".join(report["actions"][0]["lost"]) and codes(report) == ["persona.data_lost"]
 
 
 def test_a_source_that_asks_is_not_passed_over(world, v3):

@@ -150,7 +150,7 @@ def test_files_made_since_are_listed_and_a_dry_run_changes_nothing(world):
     ]
     assert (tree_of(deploy), plan["kept"], world.repairs()) == (before, [str(new)], [])
     out = world.run("restore", deploy, "--at", time).out
-    assert "Restore 3 files in .claude/skills/deploy as of" in out
+    assert "Restored 3 files in .claude/skills/deploy as of" in out
     assert f"Kept 1 file made since:\n  {new}" in out
     assert tree_of(deploy) == {**then, "new.md": before["new.md"]}
 

@@ -3,7 +3,7 @@
 from healthd.model import Code, Damage, Role, Severity
 
 _WHEN_BROKEN = {
-    Role.CONFIG: (Severity.CRITICAL, "The agent will not start, or will start without the settings in this file."),
+    Role.CONFIG: (Severity.CRITICAL, "The agent will not start, or will start without those settings."),
     Role.PERSONA: (Severity.CRITICAL, "The agent cannot take on this persona."),
     Role.STATE: (Severity.CRITICAL, "The session cannot resume, and its owner may overwrite what is left."),
     Role.TASK: (Severity.WARNING, "The agent will stop when it needs this task."),

@@ -5,7 +5,7 @@ from healthd.model import Code, Severity
 MOVED = Code(
     "workspace.moved",
     Severity.WARNING,
-    "An agent still keeps a moved project's sessions, memory or settings under its old path; info if none can be moved.",
+    "An agent still keeps a moved project's sessions, memory or settings under its old path; info if none can move.",
     "The agent will start here without those sessions, memories and settings.",
     "To leave them where they are, run `healthd accept {path}`.",
 )
