@@ -36,7 +36,7 @@ def restore_wipe(scope: Scope, finding: Finding) -> Iterator[Proposal]:
     if merged and merged.data != state.data and (merged.data == earlier or not fault_in(resource, merged.data)):
         yield Proposal(
             "restore-wipe",
-            f"Bring back what {shown} has lost, from {version}.",
+            f"Bring back what {shown} has lost since {version}.",
             "The file will have what it had then, and will keep whatever is new in it.",
             Change.write(resource.path, state, merged.data),
             why_ask="it may be an edit",

@@ -17,6 +17,10 @@ EXAMPLE = REPOSITORY / "examples/note_taker"
 PORT = "8377"
 
 
+def timeless(text):
+    return re.sub(r"\d\d:\d\d on \d{4}-\d\d-\d\d", "TIME", text)
+
+
 def test_the_page_shows_the_examples_settings():
     assert re.findall(r"```toml\n(.*?)```", PAGE, re.DOTALL) == [(EXAMPLE / "healthd.toml").read_text()]
 
@@ -49,7 +53,7 @@ def test_the_agent_keeps_answering_and_loses_no_acknowledged_write(world):
             while not (line := shell.stdout.readline()).startswith("status "):
                 assert line, "The shell has ended."
                 said += line
-            assert (command, said, line) == (command, expected, "status 0\n")
+            assert (command, timeless(said), line) == (command, timeless(expected), "status 0\n")
             # What a person's typing leaves time for.
             if "service" in command:
                 wait_for(lambda: is_up() != command.startswith("kill"))  # noqa: B023
