@@ -1,4 +1,4 @@
-"""Change one value in JSON, JSONC, JSON5 or TOML, and leave every other byte as it is.
+"""Change one value in JSON, JSONC, JSON5, TOML or YAML, and leave every other byte as it is.
 
 Removing what was added gives back the original bytes. Where `set_value` created parents, what was added
 is the topmost of them. Each result is parsed again, and refused unless it holds exactly what was asked for.
@@ -17,7 +17,7 @@ from fallbacks.values import canonical
 
 __all__ = ["MISSING", "EditError", "Key", "lookup", "remove_value", "rename_key", "set_value"]
 
-_EDITABLE = (Format.JSON, Format.JSONC, Format.JSON5, Format.TOML)
+_EDITABLE = (Format.JSON, Format.JSONC, Format.JSON5, Format.TOML, Format.YAML)
 _MOST_PLACES = 200
 
 
@@ -27,7 +27,8 @@ def set_value(data: bytes, format: Format | str, keys: Sequence[Key], value: Any
     Raises ParseError if `data` is invalid, and EditError if `keys` does not fit it.
     """
     path, before = tuple(keys), _read(data, format, keys)
-    expected = with_value(before, path, value)
+    roomy = _editor(format).with_room_for(before, path) if format == Format.YAML else before
+    expected = with_value(roomy, path, value)
     if canonical(expected) == canonical(before):
         return data
     return _checked(_editor(format).put(data.decode(), before, path, value), format, expected, ())
@@ -56,6 +57,10 @@ def rename_key(data: bytes, format: Format | str, keys: Sequence[Key], name: str
 
 
 def _editor(format: Format | str) -> ModuleType:
+    if format == Format.YAML:
+        from fallbacks.editing import yaml_text
+
+        return yaml_text
     from fallbacks.editing import json_text, toml_text
 
     return toml_text if format == Format.TOML else json_text
@@ -75,6 +80,9 @@ def _checked(text: str, format: Format | str, expected: Any, emptied: tuple[Key,
         found = parse(data, format)
     except (ParseError, UnicodeEncodeError) as error:
         raise EditError(f"the edit would leave invalid {format}: {error}") from None
+    # A YAML block that has lost its last entry reads as null.
+    if format == Format.YAML and lookup(found, emptied) is None and lookup(expected, emptied) in ({}, []):
+        expected = with_value(expected, emptied, None)
     # A TOML table that has no header of its own goes with its last key.
     while emptied and lookup(found, emptied) is MISSING and not lookup(expected, emptied):
         expected, emptied = with_value(expected, emptied, MISSING), emptied[:-1]

@@ -135,7 +135,8 @@ def _edits(was: Any, wanted: Any, keys: Keys) -> Iterator[tuple[Keys, Any]]:
 
 
 def _edited(data: bytes, format: Format, edits: list[tuple[Keys, Any]]) -> bytes | None:
-    if len(edits) * len(data) > _MOST_BYTES_EDITED:
+    # In YAML, an edit may leave null for an empty table, and a merge must be exact.
+    if len(edits) * len(data) > _MOST_BYTES_EDITED or (edits and format is Format.YAML):
         return None
     try:
         for keys, value in edits:
