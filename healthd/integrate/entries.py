@@ -1,6 +1,8 @@
 """Put healthd's entries into one config, or take them out. Only bytes go in and out."""
 
+import contextlib
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
@@ -9,7 +11,7 @@ from typing import Any
 from fallbacks.editing import MISSING, EditError, Key, lookup, remove_value, set_value
 from fallbacks.formats import Format, parse
 from healthd.documents import text_at
-from healthd.layouts.integration import ASKING, SERVER, ConfigEntry, Hook, RequiredKey, Rule, Server
+from healthd.layouts.integration import ASKING, IN_A_SHELL, SERVER, ConfigEntry, Hook, RequiredKey, Rule, Server
 
 _CALLS_HOOK = re.compile(r"""healthd["']? hook \w+""")
 _OUR_HOOK = re.compile(r".*healthd'? hook [\w-]+( --project)? 2>/dev/null \|\| true", re.DOTALL)
@@ -35,7 +37,8 @@ class ConfigEditor:
         self._format = format
         self._settings = settings
         self._document = parse(data, format)
-        if not isinstance(self._document, dict):
+        self._hollows: list[Any] = [{}, [], MISSING, *[None] * (format is Format.YAML)]
+        if not isinstance(self._document, dict) and not (format is Format.YAML and self._document is None):
             raise EditError("it does not hold an object")
 
     def as_found(self, existed: bool) -> Original:
@@ -82,7 +85,7 @@ class ConfigEditor:
                 if is_last or (before and before.existed and self._at(keys) == setting.value):
                     self._remove(keys)
             is_touched |= self.data != was
-            while self.data != was and keys and list(keys) not in had and self._at(keys) in ({}, [], MISSING):
+            while self.data != was and keys and list(keys) not in had and self._at(keys) in self._hollows:
                 self._remove(keys)
                 keys = keys[:-1]
 
@@ -164,7 +167,11 @@ def _keys(setting: ConfigEntry) -> Keys:
 
 
 def _is_ours(handler: dict[str, Any]) -> bool:
-    return ASKING in handler["command"] or _OUR_HOOK.fullmatch(handler["command"]) is not None
+    command = handler["command"]
+    if command.startswith(IN_A_SHELL):
+        with contextlib.suppress(ValueError):
+            command = shlex.split(command)[-1]
+    return ASKING in command or _OUR_HOOK.fullmatch(command) is not None
 
 
 def _written(server: Server) -> Any:

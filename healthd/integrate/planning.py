@@ -82,7 +82,7 @@ class Plan:
             return True
         try:
             copies = [self.scope.store.versions.last_good_bytes(path) or b"", read_state(path).data or _blank(config)]
-            good, now = (parse(self._without_ours(config, data), config.format) for data in copies)
+            good, now = (parse(self._without_ours(config, data), config.format) or {} for data in copies)
         except (ParseError, LimitError, EditError):
             return False
         return all(not value or now.get(key) == value for key, value in good.items())
@@ -165,7 +165,7 @@ def _installed_script() -> tuple[str, bool]:
 
 
 def _blank(config: ConfigFile) -> bytes:
-    return b"" if config.format is Format.TOML else b"{}\n"
+    return b"" if config.format in (Format.TOML, Format.YAML) else b"{}\n"
 
 
 def _refusal(path: Path, why: str) -> HealthdError:

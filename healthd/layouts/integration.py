@@ -13,6 +13,8 @@ NEEDS_CONSENT = r"healthd[^ :]?( | [^;&|,]* )(trust|accept|--yes|-y|(--remedy=)?
 NO_PROMPTS = "HEALTHD_MCP_NO_PROMPTS"
 """Set in a server's environment, it leaves the three prompts out."""
 ASKING = "healthd needs consent from a person for recover --yes, trust and accept."
+IN_A_SHELL = "sh -c "
+"""Goes before a quoted command, for an agent that starts its hooks without a shell."""
 
 SKILL_FORM = "---\nname: $name\ndescription: $summary\n---\n\n$steps\n"
 
