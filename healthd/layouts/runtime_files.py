@@ -30,6 +30,14 @@ class Disposable(Files):
     what: str
 
 
+@dataclass(frozen=True)
+class Pile(Files):
+    """Copies of a damaged file, of which the agent makes one at each start and never deletes any."""
+
+    agent: str
+    original: Path
+
+
 class Lock(NamedTuple):
     """A folder, or a file that holds JSON with its owner's `pid` and `starttime`."""
 

@@ -75,6 +75,12 @@ GROWING = Code(
     "A file or folder is growing, on a disk that is low or losing room fast.",
     advice="Stop what writes {path}, or move it to another disk.",
 )
+PILED_UP = Code(
+    "disk.piled_up",
+    Severity.WARNING,
+    "An agent keeps making copies of a damaged file, and never deletes them.",
+    "They can fill the disk.",
+)
 HOG = Code(
     "disk.hog",
     Severity.INFO,
