@@ -1,7 +1,5 @@
 """Gemini CLI."""
 
-import os
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -9,15 +7,14 @@ from pathlib import Path
 from fallbacks.formats import Format
 from healthd.agents.base import Agent, Hooks
 from healthd.agents.gemini import acceptance
+from healthd.agents.gemini.instructions import Instructions
 from healthd.agents.gemini.places import own_folder
-from healthd.documents import list_at, text_at
 from healthd.layouts import guarding, integration, references
 from healthd.layouts.front_matter import FrontMatter, Leniency
 from healthd.layouts.integration import Commands, ConfigFile, Destination, Hook, OwnFile, Part, Server
 from healthd.layouts.runtime_files import OwnFolder
 from healthd.layouts.survey import Survey, moved_to
 from healthd.model import Role, Traits
-from healthd.probes.files import is_within
 
 _SETTINGS = guarding.config_traits(
     ("mcpServers", "hooks", "permissions"), blocks_start=True, acceptance=acceptance.SETTINGS
@@ -30,8 +27,7 @@ _SUBAGENT = replace(
     FrontMatter(("name", "description"), Leniency.NONE, remote_keys=_CARDS).traits(), acceptance=acceptance.SUBAGENT
 )
 _SKILL = FrontMatter(("name", "description"), Leniency.LINES).traits()
-_IMPORT = re.compile(r"(?<![^ \t\r\n])@([./A-Za-z][^ \t\r\n\0]{0,500})(?![^ \t\r\n])")
-_CODE = re.compile(r"(`{1,20}).*?\1", re.DOTALL)
+_INSTRUCTIONS = Instructions("gemini", ".gemini", ("GEMINI.md",))
 _POLICY = f"""\
 # {integration.ASKING}
 [[rule]]
@@ -44,7 +40,7 @@ priority = 999
 
 def _project(survey: Survey) -> None:
     _folder(survey, survey.root / ".gemini")
-    _instructions(survey, survey.root, survey.root / ".gemini/settings.json")
+    _INSTRUCTIONS.guard(survey, survey.root, survey.root / ".gemini/settings.json")
 
 
 def _home(survey: Survey) -> None:
@@ -65,38 +61,11 @@ def _folder(survey: Survey, folder: Path) -> bool:
     settings = folder / "settings.json"
     AGENT.guard_servers(survey, settings, Format.JSONC, _SETTINGS)
     references.follow_hooks(survey, settings, Format.JSONC, ["GEMINI_PROJECT_DIR", "CLAUDE_PROJECT_DIR"])
-    _instructions(survey, folder, settings)
+    _INSTRUCTIONS.guard(survey, folder, settings)
     guarding.guard_each(survey, folder / "agents", "*.md", Role.PERSONA, Format.FRONT_MATTER, _SUBAGENT)
     guarding.guard_skills(survey, folder / "skills", _SKILL, AGENT.title)
     guarding.guard_each(survey, folder / "commands", "**/*.toml", Role.RESOURCE, Format.TOML)
     return True
-
-
-def _instructions(survey: Survey, folder: Path, settings: Path) -> None:
-    """The settings may give them other names."""
-    document = survey.document(settings, Format.JSONC) if survey.follows_references and survey.has(settings) else None
-    chosen = [text_at(document, "context", "fileName"), *list_at(document, "context", "fileName")]
-    names = [name for name in chosen if isinstance(name, str) and re.fullmatch(r"[\w .-]+\.(?:md|txt)", name)]
-    survey.search_for(AGENT.name, *(name for name in names if name.upper() != "README.MD"))
-    references.follow_imports(survey, guarding.guard_instructions(survey, folder, "GEMINI.md", *names), _imports)
-
-
-def _imports(survey: Survey, source: Path) -> Iterator[Path]:
-    """It takes all up to the next space for the name, knows no `~`, and imports nothing from outside the project."""
-    text = survey.text(source)
-    # Code is replaced by a character that neither starts an import nor lets one start.
-    for name in dict.fromkeys(_IMPORT.findall(_CODE.sub("`", text)) if "@" in text else ()):
-        target = Path(os.path.normpath(source.parent / name))
-        is_mention = name != name.rstrip(references.PUNCTUATION) or re.search(r"[#`\\]", name)
-        if references.is_path(name) and not is_mention and is_within(target, _project_of(survey, source)):
-            yield target
-
-
-def _project_of(survey: Survey, source: Path) -> Path:
-    """The nearest repository. Without one, the folder of the instructions that the imports began in."""
-    repository = next((folder for folder in source.parents if os.path.lexists(folder / ".git")), None)
-    own = next((folder for folder in source.parents if folder.name == ".gemini"), survey.root)
-    return repository or own
 
 
 def _integration(to: Destination) -> Iterator[Part]:

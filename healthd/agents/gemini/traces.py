@@ -17,12 +17,15 @@ def _declare(survey: Survey) -> None:
     survey.declare(Traces(AGENT.name, is_off=_is_off, start_limits=(("timeout", 0.001),)))
 
 
+def is_excluded_in(folder: Path, name: str) -> bool:
+    settings = parsed(read_state(folder / "settings.json").data, Format.JSONC)
+    return name in list_at(settings, "mcp", "excluded") or name not in (list_at(settings, "mcp", "allowed") or [name])
+
+
 def _is_off(name: str, folder: Path | None) -> bool:
     own = own_folder(Path(places.user_home()))
-    for one in (own, *([folder / ".gemini"] if folder else [])):
-        settings = parsed(read_state(one / "settings.json").data, Format.JSONC)
-        if name in list_at(settings, "mcp", "excluded") or name not in (list_at(settings, "mcp", "allowed") or [name]):
-            return True
+    if any(is_excluded_in(one, name) for one in (own, *([folder / ".gemini"] if folder else []))):
+        return True
     switches = parsed(read_state(own / "mcp-server-enablement.json").data, Format.JSON)
     return at(switches, name.lower().strip(), "enabled") is False
 
