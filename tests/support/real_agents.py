@@ -85,7 +85,7 @@ def path_with(world, *agents):
 
 def plain_tools(world):
     """A folder for PATH with the few programs of this machine that an agent or healthd calls."""
-    return _links(world.base / "tools", map(needs.need_program, ("sh", "bash", "env", "git", "unshare")))
+    return _links(world.base / "tools", map(needs.need_program, ("sh", "bash", "env", "git", "grep", "unshare")))
 
 
 def without_network():
@@ -117,15 +117,19 @@ def run_agent(world, agent, script=(), *, arguments=(), prompt="Go on.", seconds
 
 @contextmanager
 def isolated(world, agent, arguments, script=(), variables=None):
-    """The process of any command of the agent's, with pipes, and the model that it can reach."""
+    """The process of any command of the agent's, with pipes, and the model that it can reach.
+
+    For an agent that is not in `PACKAGES`, give the path of its program.
+    """
+    program = install(agent) if agent in PACKAGES else agent
     path = f"{path_with(world)}:{plain_tools(world)}"
     environment = {"HOME": str(world.home), "PATH": path, "TMPDIR": os.environ["TMPDIR"]}
-    environment |= _VARIABLES[agent] | (variables or {})
+    environment |= _VARIABLES.get(agent, {}) | (variables or {})
     ours, theirs = socket.socketpair()
     with ours, theirs:
         launcher = [sys.executable, "-I", Path(__file__).with_name("loopback_only.py"), theirs.fileno(), _PORT]
         process = world.start(
-            [*without_network(), *launcher, install(agent), *arguments],
+            [*without_network(), *launcher, program, *arguments],
             env={name: value for name, value in environment.items() if value is not None},
             cwd=world.project,
             pass_fds=[theirs.fileno()],
