@@ -13,6 +13,7 @@ import click
 from healthd import SCHEMA
 from healthd.errors import HealthdError
 from healthd.redact import printable
+from healthd.system import progress
 
 if TYPE_CHECKING:
     from healthd.app.session import Session
@@ -20,6 +21,12 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 FOLDER = click.Path(file_okay=False, readable=False)
 folder_argument = click.argument("folder", metavar="[DIR]", required=False, type=FOLDER)
+COLOURS = {
+    **dict.fromkeys(("healthy", "applied"), "green"),
+    **dict.fromkeys(("degraded", "warning", "needs_consent"), "yellow"),
+    **dict.fromkeys(("critical", "failed"), "red"),
+    **dict.fromkeys(("unknown", "planned"), "cyan"),
+}
 ID = click.IntRange(1, 2**62)
 
 
@@ -32,6 +39,7 @@ _shared = functools.partial(click.option, callback=_keep, expose_value=False)
 _START = _shared("-C", "start", metavar="DIR", type=FOLDER, help="Work as if started in DIR.")
 _NO_HOME = _shared("--no-home", is_flag=True, help="Leave out the agents' user-level files.")
 _JSON = _shared("--json", is_flag=True, help="Print one JSON object.")
+verbose_option = _shared("--verbose", "-v", "whole", is_flag=True, help="Show every detail, however long that is.")
 
 
 def place_options(command: F) -> F:
@@ -50,6 +58,14 @@ def add_common_options(command: click.Command) -> None:
 
 def wants_json() -> bool:
     return bool(click.get_current_context().meta.get("healthd.json"))
+
+
+def wants_all() -> bool:
+    return bool(click.get_current_context().meta.get("healthd.whole"))
+
+
+def has_verbose_flag() -> bool:
+    return any(parameter.name == "whole" for parameter in click.get_current_context().command.params)
 
 
 def covers_home() -> bool:
@@ -89,11 +105,17 @@ def say(text: str = "", colour: str | None = None, *, bold: bool = False, error:
     stream = sys.stderr if error else sys.stdout
     plain = printable(text, keep="\n\t").encode(stream.encoding or "ascii", "backslashreplace").decode(stream.encoding)
     wanted = (colour or bold) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    click.echo(click.style(plain, fg=colour, bold=bold) if wanted else plain, err=error)
+    with progress.hidden():
+        click.echo(click.style(plain, fg=colour, bold=bold) if wanted else plain, err=error)
 
 
 def can_ask() -> bool:
     return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stderr))
+
+
+def can_be_asked() -> bool:
+    """Whether a command that is typed next can ask, wherever the output of this one goes."""
+    return sys.stdin is not None and sys.stdin.isatty()
 
 
 def counted(number: int, noun: str) -> str:

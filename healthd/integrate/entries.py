@@ -11,7 +11,7 @@ from typing import Any
 from fallbacks.editing import MISSING, EditError, Key, lookup, remove_value, set_value
 from fallbacks.formats import Format, parse
 from healthd.documents import text_at
-from healthd.layouts.integration import ASKING, IN_A_SHELL, SERVER, ConfigEntry, Hook, RequiredKey, Rule, Server
+from healthd.layouts.integration import ASKING_MARK, IN_A_SHELL, SERVER, ConfigEntry, Hook, RequiredKey, Rule, Server
 
 _CALLS_HOOK = re.compile(r"""healthd["']? hook \w+""")
 _OUR_HOOK = re.compile(r".*healthd'? hook [\w-]+( --project)? 2>/dev/null \|\| true", re.DOTALL)
@@ -171,7 +171,7 @@ def _is_ours(handler: dict[str, Any]) -> bool:
     if command.startswith(IN_A_SHELL):
         with contextlib.suppress(ValueError):
             command = shlex.split(command)[-1]
-    return ASKING in command or _OUR_HOOK.fullmatch(command) is not None
+    return ASKING_MARK in command or _OUR_HOOK.fullmatch(command) is not None
 
 
 def _written(server: Server) -> Any:

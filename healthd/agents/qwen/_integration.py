@@ -6,7 +6,7 @@ from fallbacks.formats import Format
 from healthd.agents.qwen import AGENT, own_folder
 from healthd.layouts.integration import NO_PROMPTS, Commands, ConfigFile, Destination, Hook, Part, Rule, Server
 
-_CONSENTS = ("--yes", " -y", "trust", "accept", "end-orphans", "keep-sessions")
+_CONSENTS = ("--yes", " -y", "trust", "accept", "restore", "end-orphans", "keep-sessions")
 
 
 def parts(to: Destination) -> Iterator[Part]:
