@@ -21,6 +21,8 @@ NO_PROMPTS = "HEALTHD_MCP_NO_PROMPTS"
 ASKING_MARK = "healthd needs consent from a person for"
 """By these words a hook that asks is known as healthd's, whichever release installed it."""
 ASKING = f"{ASKING_MARK} recover --yes, restore, trust and accept."
+IN_A_SHELL = "sh -c "
+"""Goes before a quoted command, for an agent that starts its hooks without a shell."""
 
 SKILL_FORM = "---\nname: $name\ndescription: $summary\n---\n\n$steps\n"
 

@@ -85,7 +85,7 @@ def path_with(world, *agents):
 
 def plain_tools(world):
     """A folder for PATH with the few programs of this machine that an agent or healthd calls."""
-    return _links(world.base / "tools", map(needs.need_program, ("sh", "bash", "env", "git", "unshare")))
+    return _links(world.base / "tools", map(needs.need_program, ("sh", "bash", "env", "git", "grep", "unshare")))
 
 
 def without_network():
