@@ -74,6 +74,7 @@ AGENT = Agent(
     runtime_files=lambda survey: survey.declare(OwnFolder(survey.root / ".cursor")),
     markers=(".cursor",),
     weak_markers=(".cursorrules",),
+    path_variables=("XDG_CONFIG_HOME",),
     variable_prefixes=("CURSOR",),
     # Its hook for a failed tool takes no reply, so no loop can be told.
     hooks=Hooks(("sessionStart",), others=("postToolUse",), reply={"additional_context": "$text"}),

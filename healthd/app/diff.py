@@ -10,8 +10,9 @@ from healthd.app.arrivals import Arrivals
 from healthd.app.file_change import FileChange, change_of, change_of_link
 from healthd.app.guard import Guard
 from healthd.app.session import Session
-from healthd.app.times import moment_in, spoken
+from healthd.app.times import moment_in
 from healthd.errors import HealthdError
+from healthd.model.wording import spoken
 from healthd.probes.files import answers, is_credentials, is_within, or_none
 from healthd.recovery.settling import settle_all
 from healthd.store import Version

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from healthd.app.comparing import Comparing
-from healthd.app.times import spoken
 from healthd.layouts.databases import is_database
 from healthd.model import FileState, Kind
+from healthd.model.wording import spoken
 from healthd.probes.files import exists, is_folder, modified_ns, read_state
 from healthd.redact import mask, printable
 from healthd.store import Version

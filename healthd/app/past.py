@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from healthd.app.times import spoken
 from healthd.errors import HealthdError
+from healthd.model.wording import spoken
 from healthd.probes.files import exists, is_within
 from healthd.store import Store
 from healthd.store.pruning import EDITORS_SAVE_SECONDS

@@ -11,7 +11,6 @@ from healthd.app import past
 from healthd.app.guard import Guard
 from healthd.app.refills import Refills
 from healthd.app.session import Session
-from healthd.app.times import spoken
 from healthd.app.undo import finish
 from healthd.chains.trees import Restoration
 from healthd.checks.integrity.check_files import check_file
@@ -20,6 +19,7 @@ from healthd.errors import HealthdError
 from healthd.model import Change, Damage, Finding, Kind, Proposal, Resource
 from healthd.model.codes.files import BROKEN
 from healthd.model.report import Action, Outcome
+from healthd.model.wording import spoken
 from healthd.probes.files import exists, is_within, read_state
 from healthd.recovery.actions import diff_of
 from healthd.recovery.consent import fingerprint_of_plan

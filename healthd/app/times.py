@@ -5,7 +5,6 @@ import re
 import time
 
 from healthd.errors import HealthdError
-from healthd.model.wording import spoken as spoken
 
 _DAY = 86400
 _SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": _DAY, "w": 7 * _DAY}

@@ -17,6 +17,7 @@ from healthd.recovery.undo import undo
 from healthd.recovery.writing import write
 from healthd.store import JournalEntry, State, Store, scope_id
 from healthd.store.pruning import purge
+from healthd.system import progress
 from healthd.system.waiting import wait_until
 from healthd.triage import ledger
 from healthd.workspace.excludes import exclude_stand_ins
@@ -36,7 +37,8 @@ def hand_over(session: Session) -> Report:
     store, scope = session.store, session.workspace.scope
     latest = max((entry.id for entry in store.journal.in_scope(scope.key, limit=1)), default=0)
     register(session)
-    _await_repairs(session)
+    with progress.doing("Waiting for the daemon"):
+        _await_repairs(session)
     report, entries = diagnose(session), reversed(store.journal.in_scope(scope.key, after=latest))
     return report.with_actions([action_of(entry) for entry in entries if entry.state is State.APPLIED])
 

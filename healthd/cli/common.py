@@ -116,7 +116,3 @@ def can_ask() -> bool:
 def can_be_asked() -> bool:
     """Whether a command that is typed next can ask, wherever the output of this one goes."""
     return sys.stdin is not None and sys.stdin.isatty()
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from healthd.cli.common import COLOURS, counted, wants_all
+from healthd.cli.common import COLOURS, wants_all
 from healthd.cli.next_command import next_lines
 from healthd.cli.render import heading_of, report_lines
 from healthd.cli.screen import COLUMNS, ROWS, Block, Line, cut, fit, rows_of
 from healthd.model.groups import TROUBLES, group_findings
 from healthd.model.report import Report
+from healthd.model.wording import counted
 
 
 def overview_lines(reports: Sequence[Report]) -> list[Line]:

@@ -6,9 +6,9 @@ from healthd.probes.files import is_within
 from healthd.system import places
 
 
-def shown_path(path: Path | str, root: Path) -> str:
+def shown_path(path: Path | str, root: Path | None = None) -> str:
     """From the workspace's root, or else from the home."""
-    if is_within(path, root):
+    if root and is_within(path, root):
         return str(Path(path).relative_to(root))
     home = places.user_home()
     return str("~" / Path(path).relative_to(home)) if is_within(path, home) else str(path)

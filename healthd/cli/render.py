@@ -7,12 +7,12 @@ from pathlib import Path
 import click
 
 from healthd.agents import all_agents
-from healthd.cli.common import COLOURS, counted, emit_json, has_verbose_flag, say, wants_all, wants_json
+from healthd.cli.common import COLOURS, emit_json, has_verbose_flag, say, wants_all, wants_json
 from healthd.cli.next_command import next_lines, place_of
 from healthd.cli.screen import COLUMNS, ROWS, Block, Fitted, Line, cut, fit, rows_of, show_lines
 from healthd.model.groups import TROUBLES, ActionGroup, FindingGroup, group_actions, group_findings, recommended
 from healthd.model.report import Action, Report, ReportedFinding, as_acts
-from healthd.model.wording import listed
+from healthd.model.wording import counted, listed
 from healthd.redact import printable
 
 _OUTCOMES = {"applied": "Done", "planned": "Would do", "needs_consent": "Needs consent", "failed": "Failed"}

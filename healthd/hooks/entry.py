@@ -56,7 +56,9 @@ def _answer(arguments: list[str]) -> None:
     # and the person would see each alert twice.
     users_hook = hook_files.file("user", session)
     told, alert = [], ""
-    if name in dialect["starts"]:
+    # An agent may have only one event, before each turn.
+    is_later_turn = isinstance(extra := event.get("extra"), dict) and extra.get("is_first_turn") is False
+    if name in dialect["starts"] and not is_later_turn:
         from healthd.hooks.limits import limits
 
         # A session that goes on has read files before, and has to hear what became of them.

@@ -80,6 +80,8 @@ class TranscriptFormat(NamedTuple):
     """Where a parent is missing, the agent takes an earlier record whose `timestamp` is at most this far back."""
     reads_line_start: bool = False
     """The agent reads a whole record that starts a line, whatever follows it."""
+    reads_whole_records: bool = False
+    """The agent reads every record on a line, unless one of them is cut."""
     needs_first_line: bool = False
     keeps_offsets: bool = False
     """The agent stores byte offsets into the file, so no mend may move a byte."""

@@ -111,6 +111,8 @@ class Reading:
         dialect = self._dialect
         is_read = dialect.reads_line_start and records and starts_with(line, records[0])
         skipped = records[1:] if is_read else records
+        if dialect.reads_whole_records and Fault.CUT not in split(line, dialect.record_keys)[1]:
+            skipped = []
         if dialect.keeps_offsets:
             is_hidden = set_apart(line, records) != line
         else:

@@ -15,6 +15,7 @@ TRANSCRIPT = TranscriptFormat(
     parent_key="parentUuid",
     aside_key="isSidechain",
     reads_line_start=True,
+    reads_whole_records=True,
 )
 
 

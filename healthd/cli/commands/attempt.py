@@ -3,8 +3,9 @@ from typing import Any
 import click
 
 from healthd.app import attempt
-from healthd.cli.common import ID, F, counted, open_session, say, start_folder
+from healthd.cli.common import ID, F, open_session, say, start_folder
 from healthd.cli.triage_io import policy_option, read_text, show, show_notes
+from healthd.model.wording import counted
 from healthd.triage.ledger import OUTCOMES
 from healthd.triage.policy import TOP_LEVEL
 from healthd.triage.protocols.hive import STALE_MINUTES

@@ -10,10 +10,10 @@ from typing import IO
 import click
 
 from healthd.app.backup import Imported, export_history, import_history
-from healthd.app.times import spoken
 from healthd.cli import COULD_NOT_RUN
-from healthd.cli.common import counted, emit_json, open_session, show, start_folder, wants_json
+from healthd.cli.common import emit_json, open_session, show, start_folder, wants_json
 from healthd.errors import HealthdError, code_and_message
+from healthd.model.wording import counted, spoken
 from healthd.redact import mask
 from healthd.system import places
 

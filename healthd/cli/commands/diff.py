@@ -8,10 +8,10 @@ import click
 from healthd.app.diff import Difference, diff
 from healthd.app.file_change import FileChange
 from healthd.app.history import timestamp
-from healthd.app.times import spoken
 from healthd.app.way_back import commands_to_restore
-from healthd.cli.common import ID, counted, emit_json, open_session, say, wants_json
+from healthd.cli.common import ID, emit_json, open_session, say, wants_json
 from healthd.cli.paths import shown_path
+from healthd.model.wording import counted, spoken
 from healthd.redact import printable
 from healthd.system import progress
 

@@ -9,12 +9,13 @@ from healthd.app.reporting import merge
 from healthd.app.session import Session
 from healthd.app.status import daemons_elsewhere
 from healthd.app.workspaces import hand_over, register
-from healthd.cli.common import FOLDER, can_ask, counted, emit_json, open_session, say, start_folder, wants_json
+from healthd.cli.common import FOLDER, can_ask, emit_json, open_session, say, start_folder, wants_json
 from healthd.cli.render import show_report
 from healthd.errors import HealthdError
 from healthd.layouts.bmad.tools import DEFAULT_TOOL
 from healthd.model.codes.guard import UNGUARDED
 from healthd.model.report import Action, Report
+from healthd.model.wording import counted
 from healthd.redact import printable
 
 _NONE = "none"

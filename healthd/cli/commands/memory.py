@@ -5,8 +5,9 @@ from typing import Any
 
 import click
 
-from healthd.cli.common import can_ask, counted, emit_json, open_session, place_options, say, start_folder, wants_json
+from healthd.cli.common import can_ask, emit_json, open_session, place_options, say, start_folder, wants_json
 from healthd.errors import HealthdError, describe
+from healthd.model.wording import counted
 from healthd.redact import mask, printable
 
 _MOST_PREVIEWED = 50

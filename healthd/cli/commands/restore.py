@@ -8,7 +8,6 @@ from healthd.app.times import moment_in
 from healthd.cli.common import (
     FOLDER,
     ID,
-    counted,
     emit_json,
     open_session,
     say,
@@ -19,6 +18,7 @@ from healthd.cli.common import (
 )
 from healthd.cli.render import path_lines, show_actions
 from healthd.cli.screen import ROWS, Line, rows_of, show_lines
+from healthd.model.wording import counted
 
 _LOSSES_SHOWN = 3
 

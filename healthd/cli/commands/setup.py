@@ -1,3 +1,4 @@
+import re
 import shlex
 import textwrap
 from collections.abc import Iterable
@@ -9,15 +10,17 @@ import click
 from healthd.app import setup
 from healthd.app.status import daemons_elsewhere
 from healthd.cli import COULD_NOT_RUN
-from healthd.cli.common import can_ask, counted, covers_home, emit_json, say, start_folder, wants_json
+from healthd.cli.common import can_ask, covers_home, emit_json, say, start_folder, wants_json
+from healthd.cli.paths import shown_path
+from healthd.cli.screen import COLUMNS
 from healthd.errors import HealthdError
+from healthd.model.groups import group_findings
 from healthd.model.report import Action, Report
-from healthd.probes.files import is_within
+from healthd.model.wording import counted, listed
 from healthd.redact import mask, printable
 from healthd.store import Store
-from healthd.system import places
 
-_LISTED = 8
+_LISTED, _NAMED = 8, 20
 _NEEDS_YES = "Nothing was changed. Without a terminal, add --yes to carry out the plan."
 
 
@@ -59,14 +62,18 @@ def command(yes: bool, no_service: bool, remove: bool) -> int:
         _show_failures(plan.failures, "It cannot")
         if not asks:
             raise HealthdError("needs_consent", _NEEDS_YES)
-        if not click.confirm("\nGo ahead?", default=True, err=True):
-            raise HealthdError("needs_consent", "Nothing was changed.")
+        _confirm()
     outcome = setup.carry_out(plan)
     if wants_json():
         emit_json(_facts(plan, outcome))
     else:
         _show_outcome(plan, outcome, store)
     return int(bool(_failed(outcome.actions)))
+
+
+def _confirm() -> None:
+    if not click.confirm("\nGo ahead?", default=True, err=True):
+        raise HealthdError("needs_consent", "Nothing was changed.")
 
 
 def _remove(store: Store, *, asks: bool, with_service: bool) -> int:
@@ -76,8 +83,7 @@ def _remove(store: Store, *, asks: bool, with_service: bool) -> int:
         stops = ", and uninstalls the service" * with_service
         projects = counted(len(store.registry.registered()), "project")
         say(f"This takes healthd out of every agent and of {projects}{stops}. The history is kept.")
-        if not click.confirm("Go ahead?", default=True, err=True):
-            raise HealthdError("needs_consent", "Nothing was changed.")
+        _confirm()
     outcome, roots = remove(store, with_service=with_service)
     failed = _failed(outcome.actions)
     if wants_json():
@@ -92,7 +98,7 @@ def _remove(store: Store, *, asks: bool, with_service: bool) -> int:
     _show_failures(failed, "Could not")
     for note in outcome.notes:
         _say_wrapped(note, "yellow")
-    say(f"The history is kept in {_shown(store.home)}.")
+    say(f"The history is kept in {shown_path(store.home)}.")
     return int(bool(failed))
 
 
@@ -122,18 +128,18 @@ def _show_plan(plan: setup.Plan) -> None:
     _say_item("keep copies of the agents' settings, skills and memory in your home;")
     if plan.projects:
         _say_item(f"guard {counted(len(plan.projects), 'project')}, and those that an agent works in later:")
-        _show_some(list(map(_shown, plan.projects)), "      ", "--json")
+        _show_some(list(map(shown_path, plan.projects)), "      ", "--json")
     else:
         _say_item("guard each project that an agent works in from now on;")
     for agent, paths in plan.integrations.items():
-        edited = [_shown(path) for path in paths if path.exists()]
+        edited = [shown_path(path) for path in paths if path.exists()]
         new = [counted(len(paths) - len(edited), "new file")] if len(paths) > len(edited) else []
         _say_item(f"add itself to {agent.title}, in {_joined([*edited, *new])};")
     if names := dict.fromkeys(f"`{one.server.name}`" for one in plan.memories):
         servers = "servers" if len(names) > 1 else "server"
         _say_item(f"put a proxy before the memory {servers} {_joined(names)}, to queue writes in an outage;")
     if plan.service:
-        _say_item(f"run as a service, from {_shown(plan.service)};")
+        _say_item(f"run as a service, from {shown_path(plan.service)};")
     _say_item("back up each file first. `healthd setup --remove` takes it all out again.")
 
 
@@ -143,7 +149,7 @@ def _show_outcome(plan: setup.Plan, outcome: setup.Outcome, store: Store) -> Non
     troubled = [one for one in outcome.reports if one.status != "healthy"]
     say(f"  {_row(home, 'your home')}")
     ordered = sorted(projects, key=lambda one: (-one.exit_status, -one.files))
-    _show_some([_row(one, _shown(Path(one.workspace))) for one in ordered], "  ", "`healthd status`")
+    _show_some([_row(one, shown_path(Path(one.workspace))) for one in ordered], "  ", "`healthd status`")
     applied = [action for action in outcome.actions if action.outcome == "applied"]
     paths = {action.path for action in applied}
     if joined := _joined(one.title for one, files in plan.integrations.items() if paths.intersection(map(str, files))):
@@ -160,8 +166,10 @@ def _show_outcome(plan: setup.Plan, outcome: setup.Outcome, store: Store) -> Non
     elif not troubled:
         say("\nNext: `healthd status` shows how everything is, and `healthd ui` opens the page.")
     if troubled:
-        where = "--all" if len(troubled) > 1 else shlex.quote(troubled[0].workspace)
-        say(printable(f"Something needs a look. Next: `healthd diagnose {where}`"), "yellow")
+        gravest = group_findings(finding for one in troubled for finding in one.findings)[0]
+        where = "--all" if troubled[1:] else shlex.quote(troubled[0].workspace)
+        _say_wrapped(f"\nSomething needs a look. {gravest.message}", "yellow")
+        say(f"  $ healthd diagnose {printable(where)}")
 
 
 def _row(report: Report, name: str) -> str:
@@ -199,20 +207,11 @@ def _say_item(text: str) -> None:
 
 
 def _say_wrapped(text: str, colour: str | None = None, first: str = "", later: str = "") -> None:
-    say("\n" * text.startswith("\n") + _fill(printable(mask(text.lstrip("\n"))), first, later), colour)
-
-
-def _fill(text: str, first: str, later: str) -> str:
-    return textwrap.fill(
-        text, 80, initial_indent=first, subsequent_indent=later, break_long_words=False, break_on_hyphens=False
-    )
+    """A command stays on one line, so that it can be copied."""
+    glued = re.sub(r"`.*?`", lambda found: found[0].replace(" ", "\0"), printable(mask(text.lstrip("\n"))))
+    wrapper = textwrap.TextWrapper(COLUMNS, first, later, break_long_words=False, break_on_hyphens=False)
+    say("\n" * text.startswith("\n") + wrapper.fill(glued).replace("\0", " "), colour)
 
 
 def _joined(words: Iterable[str]) -> str:
-    *others, last = [*words] or [""]
-    return f"{', '.join(others)} and {last}" if others else last
-
-
-def _shown(path: Path) -> str:
-    home = places.user_home()
-    return f"~/{path.relative_to(home)}" if is_within(path, home) and str(path) != home else str(path)
+    return listed(list(words), _NAMED)

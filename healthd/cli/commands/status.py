@@ -7,9 +7,9 @@ import click
 
 from healthd.app.status import guarded_files, status, with_the_home
 from healthd.app.whereabouts import look_for_registered
-from healthd.cli.common import COLOURS, counted, emit_json, say, start_folder, verbose_option, wants_all, wants_json
+from healthd.cli.common import COLOURS, emit_json, say, start_folder, verbose_option, wants_all, wants_json
 from healthd.cli.screen import ROWS, Block, Line, fit, rows_of, show_lines
-from healthd.model.wording import spoken
+from healthd.model.wording import counted, spoken
 from healthd.redact import printable
 from healthd.store import Store
 from healthd.system import places
