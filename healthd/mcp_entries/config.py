@@ -21,7 +21,7 @@ class McpConfig:
     format: Format
     shape: EntryShape
     table: tuple[str, ...]
-    """The keys that lead to the table of name to entry."""
+    """The keys that lead to the table of name to entry. There are none where the whole file is that table."""
     in_project: bool = False
     """The file comes with the repository: teammates share it, and it is not trusted."""
     private: "McpConfig | None" = None
@@ -41,7 +41,7 @@ class McpConfig:
         keys, present = (*self.table, name), self._as_written().get(name)
         if entry is None:
             return remove_value(data, self.format, keys)
-        wanted = self.shape.from_usual(entry)
+        wanted = self.shape.from_usual(entry, like=present)
         if present is None:
             return set_value(data, self.format, keys, wanted)
         for key, value in wanted.items():
@@ -82,7 +82,7 @@ def note_rewrite(path: Path, earlier_sha: str, state: FileState, before: Any, af
 
 
 def _reading_of(config: McpConfig) -> _Reading:
-    key, now = (config.path, config.format, config.table[-1]), signature(config.path)
+    key, now = (config.path, config.format, "".join(config.table[-1:])), signature(config.path)
     reading = _READINGS.get(key)
     if reading is None or reading.signature != now or reading.depth < len(config.table):
         state, depth = read_state(config.path), max(_USUAL_DEPTH, len(config.table))
@@ -98,6 +98,8 @@ def _reading_of(config: McpConfig) -> _Reading:
 
 def _tables_in(document: Any, depth: int, last: str) -> dict[tuple[str, ...], dict[str, Any]]:
     level: dict[tuple[str, ...], dict[str, Any]] = {(): table_at(document)}
+    if not last:
+        return level
     tables: dict[tuple[str, ...], dict[str, Any]] = {}
     for left in reversed(range(depth)):
         tables |= {(*keys, last): table for keys, value in level.items() if (table := table_at(value, last))}

@@ -15,7 +15,7 @@ __all__ = ["MASK", "mask", "mask_about", "mask_alike", "mask_command", "mask_url
 
 # Hooks mask on a tight budget, so the reader of documents loads only for text that needs it.
 _PLACE_HINT = (
-    r"""(?:env|environment|headers|secrets|credentials|tokens|keys|responses|args|argv|arguments|command"""
+    r"""(?:env|environment|headers|secrets|credentials|tokens|keys|oauth|responses|args|argv|arguments|command"""
     r"""|ur[li]|endpoint)["']?\s{0,40}+[:=.\]{\[]|(?:bash|shell|shelltool|command)\("""
     r"""|\A\ufeff?\s*+(?:[{\["#]|//|---|[\w.-]++(?: = |:*+\s*\n|: \S++\s*\n))"""
 )

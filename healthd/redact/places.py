@@ -8,7 +8,7 @@ from healthd.redact.spans import compiled
 
 TABLE = (
     r"env|environment|(?:[a-z]{1,12}_?)?headers|query_?params|secrets|credentials|tokens|api_?keys"
-    r"|customApiKeyResponses"
+    r"|oauth|customApiKeyResponses"
 )
 ARGUMENTS = r"args|argv|arguments"
 COMMAND = r"(?:[a-z]{1,20}_)?command|(?-i:[a-z]{1,20}Command)"

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 MASK = "[masked]"
 Span = tuple[int, int]
 VARIABLE = r"\$\{?[\w:]+\}?"
-_NO_SECRET = rf"(?i)\$?|{VARIABLE}|true|false|null|none|undefined|\d{{1,3}}|(?:\[masked\]?[ \t]*+)++"
+_NO_SECRET = rf"(?i)\$?|{VARIABLE}|\{{env:\w+\}}|true|false|null|none|undefined|\d{{1,3}}|(?:\[masked\]?[ \t]*+)++"
 _LINE = r"[^\s\0][^\r\n\0]*+"
 
 

@@ -1,8 +1,11 @@
+import json
+
 import pytest
 
 from fallbacks.formats import Format, parse
 from healthd.mcp_entries.config import McpConfig
 from healthd.mcp_entries.shape import EntryShape
+from healthd.redact import mask
 from tests.support.world import write
 
 USUAL = {"command": "npx", "args": ["notes"], "env": {"A": "1"}, "timeout": 5}
@@ -39,6 +42,38 @@ def test_an_entry_is_written_in_its_agents_shape_and_read_in_the_usual_one(world
     assert config.entries() == {"notes": {"url": "http://127.0.0.1:1"}}
     put(None)
     assert config.entries() == {} and config.path.read_text().startswith("// Mine\n")
+
+
+def test_an_entry_that_nests_its_transport_stays_nested_beside_a_flat_one(world):
+    nested = {"transport": {"type": "sse", "url": "http://127.0.0.1:1"}, "timeout": 5}
+    path = write(world.home / "a.json", json.dumps({"mcpServers": {"nested": nested, "flat": USUAL}}))
+    config = McpConfig("any", path, Format.JSON, EntryShape(may_nest_in="transport"), ("mcpServers",))
+    assert config.entries() == {"nested": {"type": "sse", "url": "http://127.0.0.1:1", "timeout": 5}, "flat": USUAL}
+    for name in ("nested", "flat"):
+        write(path, config.with_entry(path.read_bytes(), name, {"command": "sh", "timeout": 5}))
+    assert json.loads(path.read_text())["mcpServers"] == {
+        "nested": {"transport": {"command": "sh"}, "timeout": 5},
+        "flat": {"command": "sh", "timeout": 5},
+    }
+
+
+def test_types_and_variables_go_back_as_they_were_spelled():
+    shape = EntryShape(types={"stdio": "local"}, has_bare_variables=True)
+    written = {"type": "local", "command": "sh", "args": ["-c", "echo ${A} {env:B}"]}
+    usual = shape.to_usual(written)
+    assert usual == {"type": "stdio", "command": "sh", "args": ["-c", "echo ${A} ${env:B}"]}
+    assert shape.from_usual(usual) == written
+
+
+def test_a_file_may_be_the_table_itself(world):
+    config = McpConfig("any", write(world.home / "a.json", json.dumps({"a": USUAL})), Format.JSON, EntryShape(), ())
+    assert config.entries() == {"a": USUAL}
+
+
+def test_all_of_a_sign_in_is_masked_but_not_the_name_of_a_variable():
+    entry = {"oauth": {"codeVerifier": "walnut", "client": {"id": "almond"}}, "environment": {"A": "{env:MINE}"}}
+    shown = mask(json.dumps({"mcpServers": {"a": entry}}))
+    assert "walnut" not in shown and "almond" not in shown and "{env:MINE}" in shown
 
 
 @pytest.mark.parametrize("entry", [None, 1, [], {"launch": 1}, {"launch": {"words": "x"}, "env": 2}])
