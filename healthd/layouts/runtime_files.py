@@ -1,7 +1,8 @@
 """What a layout declares of an agent's logs, locks and transcripts. None of them is guarded, copied or watched."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -40,11 +41,23 @@ class Locks(Files):
     """Lock files whose names vary."""
 
 
+class Document(NamedTuple):
+    """How an agent reads a transcript that is one JSON document."""
+
+    if_damaged: str
+    """A sentence on what the agent does while the file does not parse."""
+    records_at: tuple[str, ...] | None = None
+    """The keys that lead to its list of messages, if the agent can use a document that ends within that list."""
+    if_set_aside: str = ""
+    """A sentence on what is gained if the file is renamed. That is offered where nothing of it can be kept."""
+    skips_bom: bool = False
+
+
 class TranscriptFormat(NamedTuple):
     """How the records of a transcript, one JSON object a line, refer to each other, and how its agent reads them."""
 
     agent: str
-    record_keys: tuple[str, ...]
+    record_keys: tuple[str, ...] = ()
     """Keys that a record has, and no object nested in one."""
     id_key: str = ""
     parent_key: str = ""
@@ -72,14 +85,24 @@ class TranscriptFormat(NamedTuple):
     """True if the record says that the API refused the conversation, False for an answer, and else None."""
     if_refused: str = ""
     """What a person can do then."""
+    needs_every_line: bool = False
+    """The agent refuses a transcript that has one damaged line."""
+    splits_at_separators: bool = False
+    """The agent takes a raw U+2028 or U+2029 for the end of a line."""
+    document: Document | None = None
+    """Set if the file is one JSON document. The fields about lines and records then say nothing."""
 
 
 @dataclass(frozen=True)
 class Transcripts(Files):
-    """Each file's name ends in its session's id."""
+    """The daemon's child hands it back by pickle, so none of its functions may be a lambda."""
 
     dialect: TranscriptFormat
     program: str
     """What the agent's processes are called."""
     registry: Files | None = None
     """JSON files in which running sessions give their `pid` and `sessionId`."""
+    session_of: Callable[[Path], str] = attrgetter("stem")
+    """For a transcript, a name that ends in its session's id."""
+    holders: Callable[[Path], Iterable[tuple[int, float]]] | None = None
+    """For a transcript, each pid that claims its session, and when it did so."""

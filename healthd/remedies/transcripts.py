@@ -28,3 +28,21 @@ def mend_transcript(scope: Scope, finding: Finding) -> Iterator[Proposal]:
             why_ask="it rewrites the record of a conversation",
         )
         yield proposal
+
+
+@remedy(
+    {"set-aside-transcript": "Rename a session's file of which nothing can be kept, so that its agent passes over it."},
+    TRANSCRIPT_DAMAGED,
+)
+def set_aside_transcript(scope: Scope, finding: Finding) -> Iterator[Proposal]:
+    from healthd.transcripts.mending import SettingAside
+
+    if finding.path and (aside := evidence_in(finding, SettingAside)):
+        proposal: Proposal = Proposal(
+            "set-aside-transcript",
+            f"Rename {scope.show(finding.path)} to {aside.to.name}.",
+            aside.expected,
+            prepare=lambda: replace(proposal, change=aside.rename()),
+            why_ask="it takes a file of a session away from its agent",
+        )
+        yield proposal

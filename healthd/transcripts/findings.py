@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import json
 import os
 import shlex
@@ -13,7 +14,7 @@ from typing import Any
 import psutil
 
 from healthd.errors import HealthdError
-from healthd.layouts.runtime_files import Transcripts
+from healthd.layouts.runtime_files import TranscriptFormat, Transcripts
 from healthd.model import Change, Finding, FindingWith, Intent, Kind, Severity
 from healthd.model.codes import guard, system, transcripts
 from healthd.probes import access
@@ -24,7 +25,7 @@ from healthd.store import Label, PathMarks
 from healthd.system.platform import PLATFORM
 from healthd.transcripts.index import HUGE_BYTES, MOST_NAMED, Seen, survey_transcripts
 from healthd.transcripts.lines import OF_CONTENT, Fault
-from healthd.transcripts.mending import Mending, mended
+from healthd.transcripts.mending import Mending, SettingAside, mended
 from healthd.transcripts.reading import Harm
 from healthd.transcripts.scanning import Scan
 from healthd.workspace.intent import DAY
@@ -44,7 +45,7 @@ def transcript_findings(scope: Scope) -> Iterator[Finding]:
     faulty, skimmed, unread, huge = survey_transcripts(scope)
     yield from (_too_large(scope, seen) for seen in huge[:MOST_NAMED])
     # Those whose damage harms a resume come first, then the newest.
-    faulty.sort(key=lambda one: (not (one[1].harms or _FAILING & _faults_in(one[1])), -one[0].written_at))
+    faulty.sort(key=lambda one: (not _harms_a_resume(*one), -one[0].written_at))
     faulty = [one for one in faulty if not scope.inventory.ignores(one[0].path)][:MOST_NAMED]
     marks, sessions = scope.store.marks.in_scope(scope.key), functools.cache(_Sessions)
     # A record may be halfway into the file. If so, the file changes again at once.
@@ -61,6 +62,10 @@ def transcript_findings(scope: Scope) -> Iterator[Finding]:
     yield from _losses(scope, marks)
     if skimmed:
         yield Finding(transcripts.TRANSCRIPTS_SKIMMED, f"Transcripts checked only at their ends: {skimmed:,}.")
+
+
+def _harms_a_resume(seen: Seen, scan: Scan) -> bool:
+    return bool(scan.harms or _FAILING & _faults_in(scan) or seen.kind.dialect.document)
 
 
 def _faults_in(scan: Scan) -> set[Fault]:
@@ -87,8 +92,9 @@ def _finding(scope: Scope, seen: Seen, scan: Scan, owner: str, marks: PathMarks)
     dialect, harms = seen.kind.dialect, {Harm[name]: line for name, line in (scan.harms or {}).items()}
     # Where no byte may move, no mend could end a warning about damage that the agent skips.
     level = Severity.INFO if dialect.keeps_offsets and scan.has_records and not (harms or is_unsendable) else None
-    impact = _impact(dialect.agent, scan, harms)
-    finding = FindingWith[Mending | None](
+    impact = _impact(dialect, scan, harms)
+    if_set_aside = dialect.document.if_set_aside if dialect.document else ""
+    finding = FindingWith[Mending | SettingAside | None](
         transcripts.TRANSCRIPT_DAMAGED, message, path, level, line=line or None, impact=impact, evidence=None
     )
     if Fault.REFUSED in faults and faults.keys().isdisjoint(OF_CONTENT) and (len(faults) == 1 or not harms):
@@ -99,12 +105,17 @@ def _finding(scope: Scope, seen: Seen, scan: Scan, owner: str, marks: PathMarks)
         finding.advice = f"It is over {limits.max_mib:g} MiB. To have it mended, raise `max_mib` under [transcripts]."
     elif not scan.is_whole:
         finding.advice = f"Only its end was read so far. {transcripts.TRANSCRIPTS_SKIMMED.advice}"
-    elif not scan.has_records:
+    elif not (scan.has_records or if_set_aside):
         finding.advice = "No whole record is left in it, so there is nothing to mend. Delete it."
     elif abs(time.time() - seen.written_at) < limits.quiet_seconds:
         finding.advice = (
             f"Its session may still run. Run `healthd recover` after {limits.quiet_seconds:g} quiet seconds."
         )
+    elif not scan.has_records:
+        aside = _free_name(path)
+        finding.evidence = SettingAside(functools.partial(_set_aside, seen, scan, aside), aside, if_set_aside)
+    elif dialect.document:
+        finding.evidence = _document_mending(seen, scan)
     else:
         finding.evidence = _mending(seen, scan, faults, harms)
     if Label.UNDONE in marks and path.stat().st_ctime <= marks[Label.UNDONE].at:
@@ -120,18 +131,30 @@ def _mending(seen: Seen, scan: Scan, faults: dict[Fault, str], harms: dict[Harm,
     lost += ["the notices of refused requests at its end"] * (is_of_content and Fault.REFUSED in faults)
     missed = tuple(words for fault, words in faults.items() if fault in going and fault in _MISSED)
     expected = "The session resumes as it does now."
-    if gain := _unread(harms):
+    if Harm.NO_START in harms and seen.kind.dialect.needs_every_line:
+        expected = "The session resumes."
+    elif gain := _unread(harms):
         expected = f"The session resumes with {gain}."
     elif is_of_content:
         expected = "The session resumes, and sends none of this."
     return Mending(functools.partial(_mend, seen, scan), tuple(lost), missed, expected)
 
 
-def _impact(agent: str, scan: Scan, harms: dict[Harm, int]) -> str:
+def _document_mending(seen: Seen, scan: Scan) -> Mending:
+    faults = _faults_in(scan)
+    missed = ("all that follows its last whole message before the damage",) * (Fault.CUT in faults)
+    lost = missed + ("the stray text after its end",) * (Fault.TAIL in faults)
+    return Mending(functools.partial(_mend, seen, scan), lost, missed, f"{seen.kind.dialect.agent} can read it again.")
+
+
+def _impact(dialect: TranscriptFormat, scan: Scan, harms: dict[Harm, int]) -> str:
     """Only what the real agents show: see benchmarks/resume.py."""
-    if not scan.is_whole:
+    agent = dialect.agent
+    if dialect.document:
+        return dialect.document.if_damaged
+    if not (scan.is_whole or dialect.needs_every_line):
         return f"{agent} skips a damaged end when it resumes the session."
-    if Harm.NO_START in harms or not scan.has_records:
+    if Harm.NO_START in harms or not (scan.has_records and scan.is_whole):
         return f"{agent} does not resume the session."
     if _FAILING & _faults_in(scan):
         return f"{agent} sends the same conversation with every request of this session, so every request fails."
@@ -161,6 +184,8 @@ def _unreadable(scope: Scope, path: Path) -> Finding:
 
 
 def _in_words(fault: Fault, count: int, line: int) -> str:
+    if fault in (Fault.BLANK, Fault.BOM):
+        return fault
     return f"{fault} at {f'line {line:,}' if line else 'its end'}" + f" ({count:,} in all)" * (count > 1)
 
 
@@ -170,10 +195,26 @@ def _mend(seen: Seen, scan: Scan) -> Change:
     if state.kind is not Kind.FILE or signature_of(state) != seen.signature:
         raise HealthdError("changed", f"{path} has changed since it was diagnosed, so it was left alone.")
     data = mended(state.data, seen.kind.dialect)
-    # The person may have taken a while to consent.
-    if owner := _Sessions(seen.kind).owner_of(path, scan.cwd, seen.written_at):
-        raise HealthdError("in_use", f"{path} was left alone: {owner}.")
+    _refuse_if_live(seen, scan)
     return Change.write(path, state, data)
+
+
+def _set_aside(seen: Seen, scan: Scan, aside: Path) -> Change:
+    if signature(seen.path) != seen.signature:
+        raise HealthdError("changed", f"{seen.path} has changed since it was diagnosed, so it was left alone.")
+    _refuse_if_live(seen, scan)
+    return Change.rename(Path(seen.path), aside)
+
+
+def _free_name(path: Path) -> Path:
+    names = (Path(f"{path}.damaged{number or ''}") for number in itertools.count())
+    return next(name for name in names if not os.path.lexists(name))
+
+
+def _refuse_if_live(seen: Seen, scan: Scan) -> None:
+    """The person may have taken a while to consent."""
+    if owner := _Sessions(seen.kind).owner_of(Path(seen.path), scan.cwd, seen.written_at):
+        raise HealthdError("in_use", f"{seen.path} was left alone: {owner}.")
 
 
 def _losses(scope: Scope, marks: dict[str, PathMarks]) -> Iterator[Finding]:
@@ -190,7 +231,7 @@ class _Sessions:
     """One agent's running sessions, now. It opens a transcript only to append, so an open file is not the only sign."""
 
     def __init__(self, kind: Transcripts) -> None:
-        self._program = kind.program
+        self._kind = kind
         self._registered: dict[str, object] = {}
         for name in kind.registry.find() if kind.registry else ():
             state = read_state(Path(name), limit=_LARGEST_ENTRY)
@@ -202,13 +243,17 @@ class _Sessions:
 
     def owner_of(self, path: Path, cwd: str, written_at: float) -> str:
         """Who, in words, or nothing."""
-        if path.stem in self._registered:
-            return f"process {self._registered[path.stem]} runs this session"
+        session = self._kind.session_of(path)
+        if session in self._registered:
+            return f"process {self._registered[session]} runs this session"
+        for pid, since in self._kind.holders(path) if self._kind.holders else ():
+            if owner_of({"pid": pid}, since).life is not Life.GONE:
+                return f"process {pid} runs this session"
         if PLATFORM.is_in_use(path):
             return "a process has it open for writing"
         for process in self._unregistered:
             words = [word.rpartition("=")[2] for word in process["cmdline"] or ()]
-            if any(len(word) >= _SHORTEST_ID and path.stem.endswith(word) for word in words):
+            if any(len(word) >= _SHORTEST_ID and session.endswith(word) for word in words):
                 return f"process {process['pid']} has resumed this session"
             if cwd and process["cwd"] == cwd and (process["create_time"] or 0) <= written_at:
                 return f"process {process['pid']} runs in its project, and may be this session"
@@ -222,6 +267,6 @@ class _Sessions:
             with contextlib.suppress(psutil.Error):
                 process = psutil.Process(pid)
                 # Under an interpreter, the program is the second word.
-                if self._program in map(os.path.basename, process.cmdline()[:2]):
+                if self._kind.program in map(os.path.basename, process.cmdline()[:2]):
                     found.append(process.as_dict(["pid", "cmdline", "cwd", "create_time"]))
         return found

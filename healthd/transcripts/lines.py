@@ -12,6 +12,7 @@ _BLANK = " \t\r\n\ufeff"
 _NULS = re.compile("\0+")
 _START = re.compile(r'\{\s*"')
 _MOST_FALSE_STARTS = 100
+_SEPARATORS = {"\u2028".encode(): rb"\u2028", "\u2029".encode(): rb"\u2029"}
 _ANY_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 # An escaped backslash and a whole pair are matched only to get past them.
 _ESCAPES = re.compile(rb"(?i)\\(?:\\|ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(ud[89a-f][0-9a-f]{2}))")
@@ -26,6 +27,10 @@ class Fault(StrEnum):
     SURROGATE = "half of a character (a lone surrogate)"
     EMPTY = "a tool result with empty text"
     REFUSED = "a last request that the model's API refused"
+    SEPARATOR = "a raw line separator (U+2028 or U+2029)"
+    BLANK = "no content"
+    TAIL = "stray text after the end of its JSON"
+    BOM = "a byte order mark"
 
 
 OF_CONTENT = (Fault.ORPHAN, Fault.SURROGATE, Fault.EMPTY)
@@ -63,6 +68,17 @@ def has_lone_surrogate(data: bytes) -> bool:
 def without_lone_surrogates(data: bytes) -> bytes:
     """Each becomes the replacement character, whose escape is just as long."""
     return _ESCAPES.sub(lambda match: rb"\ufffd" if match[1] else match[0], data)
+
+
+def has_separator(data: bytes) -> bool:
+    return any(raw in data for raw in _SEPARATORS)
+
+
+def with_separators_escaped(data: bytes) -> bytes:
+    """JSON has them only inside strings, where the escape means the same."""
+    for raw, escape in _SEPARATORS.items():
+        data = data.replace(raw, escape)
+    return data
 
 
 def starts_with(line: bytes, record: Record) -> bool:

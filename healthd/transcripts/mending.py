@@ -4,17 +4,30 @@ import io
 import json
 import re
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from healthd.layouts.runtime_files import TranscriptFormat
 from healthd.model import Change
-from healthd.transcripts.lines import OF_CONTENT, Fault, Record, set_apart, split, without_lone_surrogates
+from healthd.transcripts.documents import damage_in
+from healthd.transcripts.lines import (
+    OF_CONTENT,
+    Fault,
+    Record,
+    set_apart,
+    split,
+    with_separators_escaped,
+    without_lone_surrogates,
+)
 from healthd.transcripts.reading import Reading, answered_by, blocks_of, text_at
 
 
 def mended(data: bytes, dialect: TranscriptFormat) -> bytes:
     """A sound line is kept byte for byte, and no record is made up."""
-    lines = io.BytesIO(data).readlines()
+    if dialect.document:
+        damage = damage_in(data, dialect.document)
+        return damage.kept if damage and damage.kept else data
+    lines = io.BytesIO(with_separators_escaped(data) if dialect.splits_at_separators else data).readlines()
     whole = Reading(dialect).read(lines)
     mender = _Mender(dialect, whole)
     if Fault.SURROGATE in whole.faults:
@@ -119,4 +132,12 @@ class Mending(NamedTuple):
     lost: tuple[str, ...]
     missed: tuple[str, ...]
     """Those of the losses that were part of the conversation."""
+    expected: str
+
+
+class SettingAside(NamedTuple):
+    """The same for a file of which nothing can be kept."""
+
+    rename: Callable[[], Change]
+    to: Path
     expected: str

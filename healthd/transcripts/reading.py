@@ -7,7 +7,7 @@ from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from healthd.layouts.runtime_files import TranscriptFormat
-from healthd.transcripts.lines import Fault, Record, has_lone_surrogate, set_apart, split, starts_with
+from healthd.transcripts.lines import Fault, Record, has_lone_surrogate, has_separator, set_apart, split, starts_with
 
 
 class Harm(Enum):
@@ -55,6 +55,8 @@ class Reading:
         """Lines read `as_context` are there to be referred to, and are not judged."""
         for number, line in enumerate(lines, 1):
             records, faults = split(line, self._dialect.record_keys)
+            if self._dialect.splits_at_separators and has_separator(line):
+                faults.append(Fault.SEPARATOR)
             for fault in () if as_context else faults:
                 self._note(fault, number)
             skipped = self._skipped(line, records, number) if faults else []
@@ -115,8 +117,8 @@ class Reading:
             is_hidden = any(text_at(record.value, dialect.id_key) for record in skipped)
         if is_hidden:
             self.harms.setdefault(Harm.HIDDEN, number)
-        if number == 1 and dialect.needs_first_line:
-            self.harms[Harm.NO_START] = number
+        if dialect.needs_every_line or (number == 1 and dialect.needs_first_line):
+            self.harms.setdefault(Harm.NO_START, number)
         return skipped
 
     def _link(self, record: Any, number: int) -> None:

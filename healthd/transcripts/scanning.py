@@ -6,7 +6,8 @@ import zlib
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
-from healthd.layouts.runtime_files import TranscriptFormat
+from healthd.layouts.runtime_files import Document, TranscriptFormat
+from healthd.transcripts.documents import damage_in
 from healthd.transcripts.lines import Fault
 from healthd.transcripts.reading import Reading
 
@@ -37,6 +38,11 @@ def scan(
         status = os.fstat(file.fileno())
         if not stat.S_ISREG(status.st_mode):
             return Scan(signature, True), 0
+        if dialect.document and status.st_size <= allowance:
+            return _of_document(file.read(), signature, dialect.document), status.st_size
+        if dialect.document:
+            is_cut = _ends_badly(file, status.st_size, (b"}", b"]"))
+            return Scan(signature, False, faults={Fault.CUT.name: [1, 0]} if is_cut else None), 0
         size, start = status.st_size, earlier.sound_up_to if earlier else 0
         has_grown = earlier and 0 < start < size <= start + allowance and _seal(file, start) == earlier.seal
         # One that was only skimmed is in use again, which earns it a whole reading.
@@ -57,6 +63,12 @@ def scan(
         return _sound(file, signature, size, True), size
 
 
+def _of_document(data: bytes, signature: int, document: Document) -> Scan:
+    if damage := damage_in(data, document):
+        return Scan(signature, True, faults={damage.fault.name: [1, damage.line]}, has_records=bool(damage.kept))
+    return Scan(signature, True)
+
+
 def _sound(file: BinaryIO, signature: int, size: int, is_whole: bool) -> Scan:
     if size and os.pread(file.fileno(), 1, size - 1) == b"\n":
         return Scan(signature, is_whole, size, _seal(file, size))
@@ -71,9 +83,9 @@ def _seal(file: BinaryIO, size: int) -> int:
     return zlib.crc32(_end(file, size), os.fstat(file.fileno()).st_ino & 0xFFFFFFFF)
 
 
-def _ends_badly(file: BinaryIO, size: int) -> bool:
+def _ends_badly(file: BinaryIO, size: int, closers: tuple[bytes, ...] = (b"}",)) -> bool:
     end = _end(file, size)
-    return b"\0" in end or not end.rstrip().endswith(b"}")
+    return b"\0" in end or not end.rstrip().endswith(closers)
 
 
 def _lines(file: BinaryIO, start: int, end: int) -> Iterator[bytes]:
