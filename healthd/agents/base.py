@@ -26,6 +26,12 @@ class Hooks(NamedTuple):
     """Further ones, at which it can be told what healthd has changed."""
     reply: Mapping[str, Any] | None = None
     """The reply, with "$text" and "$event" for values. By default it is the usual one of `hooks.dialects`."""
+    unnamed: Mapping[str, str] | None = None
+    """For events that come without their name: the keys that show which it is, parted by spaces, and that name."""
+    borrows_from: str = ""
+    """An agent whose hooks it runs too. It runs a session's hooks in turn, and gives each the same `timestamp`."""
+    signs: tuple[str, ...] = ()
+    """Keys that only its own events have. Those of that other agent always have a `transcript_path`."""
     keys: Mapping[str, str] | None = None
     """Its own names for an event's usual keys, such as `hook_event_name`, `session_id`, `cwd` and `tool_input`."""
 

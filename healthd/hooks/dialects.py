@@ -8,16 +8,18 @@ import contextlib
 import os
 
 from healthd.app.hook_files import Facts, HookFiles, stamp
+from healthd.hooks.senders import borrower
 
 _USUAL_REPLY = {"hookSpecificOutput": {"hookEventName": "$event", "additionalContext": "$text"}}
 _DECLARATIONS = os.path.join(os.path.dirname(os.path.dirname(__file__)), "agents")
 
 
-def choose(hook_files: HookFiles, agent: str, event: object) -> Facts:
-    """The agent's own, unless only another has this event: some agents run each other's hooks."""
-    declared = _declared(hook_files)
+def choose(hook_files: HookFiles, agent: str, event: Facts) -> tuple[str, Facts]:
+    """The sender, and its dialect unless only another has this event: some agents run each other's hooks."""
+    declared, name = _declared(hook_files), event.get("hook_event_name")
+    agent = borrower(declared, agent, event) or agent
     own = declared.get(agent, {})
-    return next((dialect for dialect in (own, *declared.values()) if has_event(dialect, event)), own)
+    return agent, next((dialect for dialect in (own, *declared.values()) if has_event(dialect, name)), own)
 
 
 def has_event(dialect: Facts, event: object) -> bool:

@@ -8,7 +8,7 @@ import select
 import time
 
 from healthd.app.hook_files import HOME, Facts, HookFiles, decode
-from healthd.hooks import dialects, news
+from healthd.hooks import dialects, news, senders
 from healthd.system import places
 
 _LONGEST_CALL_SECONDS = 5.0
@@ -44,11 +44,17 @@ def _answer(arguments: list[str]) -> None:
         return
     event = _read_event()
     hook_files = HookFiles(places.state_home())
-    dialect = dialects.choose(hook_files, agent, event.get("hook_event_name"))
-    event |= {usual: event[own] for usual, own in (dialect.get("keys") or {}).items() if own in event}
+    agent, dialect = dialects.choose(hook_files, agent, event)
+    event = senders.in_usual_words(dialect, event)
     name = event.get("hook_event_name", "")
     if not dialects.has_event(dialect, name):
         return
+    if dialect.get("borrows_from"):
+        started = str(event.get("timestamp")) if name in dialect["starts"] else None
+        if not senders.is_our_turn(hook_files, f"{agent} {event.get('session_id')}", " ".join(arguments), started):
+            return
+        # It answers alone, so it gives way to no hook of the user's.
+        arguments = [word for word in arguments if word != "--project"]
     folder, with_home = os.path.realpath(chosen or _folder_of(event)), "--no-home" not in arguments
     session = f"{agent} {event.get('conversation_id') or event.get('session_id')}"
     scopes = [*_upwards(folder), *([HOME] if with_home else [])]

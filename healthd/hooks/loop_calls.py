@@ -10,10 +10,16 @@ _TIMEOUT_LINES = (
     "Command was automatically cancelled because it exceeded the timeout",
 )
 _TIMEOUT_STATUS = 124
-_OUTPUT_KEYS = ("stdout", "stderr", "output", "aggregated_output", "llmContent", "content", "text", "message")
+_OUTPUT_KEYS = (
+    *("stdout", "stderr", "output", "aggregated_output", "llmContent", "content", "text", "message"),
+    *("text_result_for_llm", "textResultForLlm"),
+)
+_CLOSING_TAGS = ("<shellId: ", "<exited with exit code ")
+"""A last line such as `<shellId: 1 completed with exit code 3>`."""
 _ENVELOPE = (
     *("Command: ", "Directory: ", "Signal: (", "Background PIDs: ", "Process Group PGID: ", "Error: (none)"),
     *("Wall time: ", "Chunk ID: ", "Original token count: ", "Total output lines: ", "Error: Exit code ", *_EXIT_LINES),
+    *_CLOSING_TAGS,
 )
 _ALARMS = ("rror", "ERR", "FAIL", "ailed", "fatal", "panic", "xception", "not found", "denied", "No such", "failing")
 # What these print is somebody else's text, and their status is an answer.
@@ -111,6 +117,9 @@ def _exit_status(fields: dict[str, object], text: str) -> int | None:
                 return status
     if "stdout" in fields:
         return None
+    last = text[-400:].rstrip().rpartition("\n")[2]
+    if last.startswith(_CLOSING_TAGS) and (number := last.partition("exit code ")[2].strip("->")).isdecimal():
+        return int(number)
     for line in (*text[-400:].split("\n")[-5:], *text[:400].split("\n")[:5]):
         if line.startswith(_EXIT_LINES) and (number := line.split()[-1].lstrip("-")).isdecimal():
             return int(number)
