@@ -136,6 +136,11 @@ def _is_followed(survey: Survey, source: Path) -> bool:
 
 
 def _commands(value: Any, depth: int = 5) -> Iterator[dict[str, Any]]:
+    if text_at(value, "bash") or at(value, "timeoutSec"):
+        # In this form, a command for one shell wins over the one for all, and may run in another folder.
+        if value.get("cwd", ".") != ".":
+            return
+        value = {**value, "command": text_at(value, "bash") or text_at(value, "command")}
     if text_at(value, "command"):
         if value.get("type", "command") == "command" and value.get("enabled") is not False:
             yield value
