@@ -148,6 +148,8 @@ def _excuse(server: Server, launch: Launch, outage: Outage) -> str | None:
         return f" ({_lacks(missing)})"
     if server.table.get("envFile"):
         return " (healthd does not read its `envFile`)"
+    if "{file:" in str(server.table):
+        return " (healthd does not read the files that it names with `{file:...}`)"
     if server.plugin and server.plugin.has_settings:
         return f" ({_NO_SETTINGS})"
     if server.scope.is_home and not launch.url and _leans_on_a_project(server):
