@@ -96,7 +96,7 @@ def _damage(case: Case) -> Finding | None:
 
 def _judge_blank(case: Case, had_content: bool) -> Finding | None:
     resource = case.resource
-    if not may_be_blank(resource):
+    if not may_be_blank(resource) and (had_content or not resource.traits.starts_empty):
         return case.finding(Damage.EMPTY, "is empty")
     if not resource.required:
         # Nothing is known of what a program does with such a file.
