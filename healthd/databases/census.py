@@ -25,10 +25,15 @@ def take_census(connection: sqlite3.Connection, birth: str, secret_tables: Seque
                     tables[name] = [count]
                     rows = connection.execute(f"SELECT * FROM {quoted(name)} LIMIT {_SAMPLED_ROWS}").fetchall()
                     tables[name] += [_checksum(row[:_SAMPLED_COLUMNS]) for row in rows]
-    born = None
-    with _unless_lacking():
-        born = connection.execute(birth).fetchone() if birth else None
+    born = first_row(connection, birth)
     return Census(tables, _checksum(born) if born else 0)
+
+
+def first_row(connection: sqlite3.Connection, query: str) -> Sequence[object]:
+    """Empty if there is none, or another release lacks what the query names."""
+    with _unless_lacking():
+        return (query and connection.execute(query).fetchone()) or ()
+    return ()
 
 
 def with_its_file(census: Census, path: str, connection: sqlite3.Connection, schema: int) -> Census:

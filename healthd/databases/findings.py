@@ -57,6 +57,8 @@ def _of_database(scope: Scope, database: Database) -> Iterator[Finding]:
             message = f"{name} was replaced by a new one. The old one had {_contents(database)}."
             impact = f"{_title(database)} runs without the data of the old one."
             yield from _trouble(scope, database, codes.DATABASE_EMPTIED, message, impact)
+        if record.misfiled:
+            yield Finding(codes.DATABASE_MISFILED, f"{name} has {record.misfiled}.", path, advice=kind.misfiled.advice)
         if kind.holds_credentials and not database.is_copied(scope):
             message = f"{name} holds sign-ins, so it is checked but gets no snapshot."
             impact = "It cannot be restored, unless your own settings have `copy_credentials = true` under [databases]."

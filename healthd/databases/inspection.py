@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 
 from healthd.databases import judging
-from healthd.databases.census import is_another_file, is_replaced, take_census, with_its_file
+from healthd.databases.census import first_row, is_another_file, is_replaced, take_census, with_its_file
 from healthd.databases.reading import Busy, Reader, Unreadable, opened_snapshot
 from healthd.databases.records import Census, Job, Record
 
@@ -39,7 +39,8 @@ def _inspect(job: Job) -> Record:
         if (fault and not reader.has_log) or not judging.is_sound(connection):
             return record._replace(fault=fault or judging.FAILS)
         census = with_its_file(_census(job, connection), job.real, connection, reader.schema)
-        compared = _compared(job, record._replace(fault=fault), census)
+        misfiled = "".join(map(str, first_row(connection, job.misfiled)[:1]))
+        compared = _compared(job, record._replace(fault=fault, misfiled=misfiled), census)
         is_new = compared.copied != job.signature and job.is_copied
         # With a fault in the main file alone, the log has made it whole: a restore then loses nothing.
         has_doubled = census.rows > 2 * record.copied_rows and not record.left_out

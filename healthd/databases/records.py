@@ -52,6 +52,8 @@ class Record(NamedTuple):
     """A hash of the settings that decide on a snapshot."""
     change: int = 0
     """The id of the last restore that is accounted for."""
+    misfiled: str = ""
+    """Words for the rows that its owner no longer shows."""
 
     @classmethod
     def of_note(cls, note: dict[str, Any] | None) -> "Record":
@@ -82,6 +84,8 @@ class Job(NamedTuple):
     scope: str = ""
     git_oid: str | None = None
     now: float = 0
+    misfiled: str = ""
+    """The query for such rows."""
 
 
 def inspect_in_child(jobs: list[Job]) -> list[Record]:

@@ -166,6 +166,7 @@ def _job(scope: Scope, database: Database) -> Job:
         scope=str(scope.key),
         git_oid=index_id(scope, database.path),
         now=clock.wall(),
+        misfiled=kind.misfiled.query,
     )
 
 

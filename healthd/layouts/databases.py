@@ -21,6 +21,14 @@ class Owner(NamedTuple):
     """A sentence on what to do once a database is restored."""
 
 
+class Misfiled(NamedTuple):
+    """How to find rows that are whole, but that their owner no longer shows."""
+
+    query: str = ""
+    """Its answer starts with words for them, which follow "The database has". With no such rows it has none."""
+    advice: str = ""
+
+
 class Databases(NamedTuple):
     """Of several that match a file, the first stands."""
 
@@ -35,6 +43,7 @@ class Databases(NamedTuple):
     """What a snapshot leaves out until then: a pattern for tables' names, and the SQL that clears such a `{table}`."""
     is_numbered: bool = False
     """Its name ends in a number, as in `state_5.sqlite`, and a higher one supersedes it."""
+    misfiled: Misfiled = Misfiled()
 
 
 def is_database(path: Path | str) -> bool:

@@ -25,6 +25,13 @@ DATABASE_EMPTIED = Code(
     "Its agent runs without that data.",
     area=_AREA,
 )
+DATABASE_MISFILED = Code(
+    "database.misfiled",
+    Severity.INFO,
+    "A sound database holds sessions under an earlier id of their project.",
+    "Its agent leaves them out of its list of sessions.",
+    area=_AREA,
+)
 DATABASE_UNCHECKED = Code(
     "database.unchecked",
     Severity.UNKNOWN,
