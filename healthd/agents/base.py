@@ -34,6 +34,8 @@ class Hooks(NamedTuple):
     """Keys that only its own events have. Those of that other agent always have a `transcript_path`."""
     keys: Mapping[str, str] | None = None
     """Its own names for an event's usual keys, such as `hook_event_name`, `session_id`, `cwd` and `tool_input`."""
+    alert_key: str = ""
+    """The key of a reply whose text it shows to the person at the start of a session, if it has one."""
 
     @property
     def events(self) -> tuple[str, ...]:
