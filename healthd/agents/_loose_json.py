@@ -15,7 +15,7 @@ from healthd.layouts.survey import Survey
 from healthd.probes.files import read_state, signature
 
 FORMAT = Format.JSON5
-_COMMENT = rb"//[^\n]*+|/\*.*?(?:\*/|\Z)"
+_COMMENT = rb"//[^\r\n]*+|/\*.*?(?:\*/|\Z)"
 STRING_OR_COMMENT = rb'"(?:[^"\\\n]++|\\.)*+"?|' + _COMMENT
 _TRAILING_COMMA = rb"(?s)(?P<kept>%s|[{\[]\s*+,)|,(?=(?:\s++|%s)*+[}\]])" % (STRING_OR_COMMENT, _COMMENT)
 
