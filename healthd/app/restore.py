@@ -1,7 +1,7 @@
 """Bring back an earlier state of a file or folder."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -22,6 +22,7 @@ from healthd.model.codes.files import BROKEN
 from healthd.model.report import Action, Outcome
 from healthd.probes.files import exists, is_within, read_state
 from healthd.recovery.actions import diff_of
+from healthd.recovery.consent import fingerprint_of_plan
 from healthd.recovery.policy import PERSON
 from healthd.recovery.settling import settle_all
 from healthd.recovery.undo import restoring
@@ -42,6 +43,8 @@ class RestoreOptions:
     dry_run: bool = False
     to: Path | None = None
     """A folder that gets a copy, while the files themselves stay as they are."""
+    seen: Collection[str] = ()
+    """The fingerprint of a dry run's actions, which all share one. If the plan is another by now, nothing is done."""
 
 
 class Restored(NamedTuple):
@@ -139,7 +142,8 @@ def _restore_folder(session: Session, guards: list[Guard], path: Path, options: 
             parts.append(_Part(scope, proposal))
     for guard, tree in zip(guards, trees, strict=True):
         parts += _of_databases(guard.scope, path, tree, at, refused)
-    if unseen and not (options.force or options.dry_run):
+    # A dry run shows the edits that it would replace, so `seen` answers for them.
+    if unseen and not (options.force or options.dry_run or options.seen):
         raise HealthdError(
             "edited_since",
             f"{some(unseen)} {'has' if len(unseen) == 1 else 'have'} been edited since healthd last looked, so nothing"
@@ -161,10 +165,13 @@ def _of_databases(scope: Scope, path: Path, tree: Tree, at: float | None, refuse
 
 
 def _carry_out(session: Session, parts: list[_Part], options: RestoreOptions) -> list[Action]:
+    fingerprint = fingerprint_of_plan(part.proposal for part in parts) if options.dry_run or options.seen else ""
+    if options.seen and fingerprint not in options.seen:
+        raise HealthdError("changed", "The files have changed since the restore was shown, so nothing was restored.")
     for scope, proposal, finding in parts if options.dry_run or parts[1:] else ():
         require(scope, proposal, replace(PERSON, rehearses=options.dry_run), finding)
     if options.dry_run:
-        return [_planned(part.proposal, change) for part in parts for change in part.proposal.changes]
+        return [_planned(part.proposal, change, fingerprint) for part in parts for change in part.proposal.changes]
     change_set = new_change_set() if parts[1:] or any(part.proposal.also for part in parts) else ""
 
     def entries() -> Iterator[JournalEntry]:
@@ -174,7 +181,7 @@ def _carry_out(session: Session, parts: list[_Part], options: RestoreOptions) ->
     return finish(session, entries())
 
 
-def _planned(proposal: Proposal, change: Change) -> Action:
+def _planned(proposal: Proposal, change: Change, fingerprint: str) -> Action:
     is_new = proposal.is_batch and change.before.kind is Kind.MISSING
     return Action(
         remedy=proposal.name,
@@ -183,6 +190,7 @@ def _planned(proposal: Proposal, change: Change) -> Action:
         summary=proposal.summary,
         lost=[] if proposal.is_batch else list(proposal.lost),
         diff=None if is_new else diff_of(change),
+        fingerprint=fingerprint,
     )
 
 

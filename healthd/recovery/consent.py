@@ -1,5 +1,6 @@
 """Consent is for the bytes that were shown. A fingerprint ties an answer to them, on every surface."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from healthd.model import Change, Finding, Proposal, sha_of
@@ -33,6 +34,12 @@ def fingerprint_of(finding: Finding, proposal: Proposal | None = None) -> str:
     facts: list[object] = [finding.code.name, finding.path, (proposal and proposal.acts_on) or _content_of(finding)]
     if proposal:
         facts += [proposal.names, proposal.summary, proposal.lost, *map(_both_sides, proposal.changes)]
+    return sha_of(ascii(facts).encode())[:24]
+
+
+def fingerprint_of_plan(proposals: Iterable[Proposal]) -> str:
+    """For a restore, which treats no finding. Its summary is left out, since that names a time as of now."""
+    facts = sorted(ascii(fact) for one in proposals for fact in (*one.lost, *map(_both_sides, one.changes)))
     return sha_of(ascii(facts).encode())[:24]
 
 
