@@ -32,7 +32,9 @@ def history(session: Session, name: str | None = None, limit: int = 50, *, with_
     return _facts(session, selection, limit, [_describe_entry(entry) for entry in entries], with_edits)
 
 
-def history_by_act(session: Session, name: str | None = None, limit: int = 50) -> dict[str, Any]:
+def history_by_act(
+    session: Session, name: str | None = None, limit: int = 50, *, with_edits: bool = True
+) -> dict[str, Any]:
     """As `history`, but a large change set is one repair, with `changes` for its size and their folder as `path`."""
     selection, repairs, collapsed = _select(session, name), [], set()
     where, values = selection.where()
@@ -49,7 +51,7 @@ def history_by_act(session: Session, name: str | None = None, limit: int = 50) -
                 repairs[-1].update(changes=count, path=folder, outcome=" and ".join(sorted(states.split(","))))
         if len(repairs) == limit:
             break
-    return _facts(session, selection, limit, repairs)
+    return _facts(session, selection, limit, repairs, with_edits)
 
 
 def _select(session: Session, name: str | None) -> "Selection":

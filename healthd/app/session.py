@@ -42,6 +42,10 @@ class Session:
     def root(self) -> Path:
         return self.workspace.scope.root
 
+    def keep_to(self, guard: Guard) -> None:
+        """Work on one of the two scopes alone. The home then stands where the workspace did."""
+        self.workspace, self.guards = guard, [guard]
+
     def publish(self, actions: Mapping[Guard, Sequence[Action]] | None = None) -> Report:
         return merge([guard.publish((actions or {}).get(guard, ())) for guard in self.guards])
 
