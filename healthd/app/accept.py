@@ -1,4 +1,4 @@
-"""Declare what is there intended. Where that gives up an earlier copy, it is journalled, and can be taken back."""
+"""Declare what is there intended. Where that gives up an earlier copy, it is journalled; any other accept is noted."""
 
 import os
 import time
@@ -10,6 +10,7 @@ from healthd.app.session import Session
 from healthd.checks.folders import check_folders
 from healthd.checks.integrity.check_files import check_files
 from healthd.databases import accepting
+from healthd.databases.tracking import Database
 from healthd.errors import HealthdError
 from healthd.model import MISSING, Damage, FileState, Finding, Kind, evidence_in
 from healthd.moves.findings import accept_move
@@ -22,6 +23,8 @@ from healthd.workspace.lost_folders import LostFolder
 from healthd.workspace.scope import Scope
 
 ACCEPT = "accept"
+ACCEPTED_FAULTS = "accepted faults 1"
+"""The topic of the notes, which are named by the path from the scope's root. Marks alone do not say who put them."""
 
 
 def accept(session: Session, name: str, seen: Collection[str] = ()) -> list[Path]:
@@ -42,6 +45,8 @@ def accept(session: Session, name: str, seen: Collection[str] = ()) -> list[Path
     findings, began = [of_path[0] for of_path in judged], time.time()
     databases = accepting.accept(scope, path, lambda one: not seen or fingerprint_of(one) in seen)
     with store.db.transaction():
+        for finding in databases:
+            _note(scope, finding, MISSING, began)
         for finding in findings:
             assert finding.path is not None
             state = finding.state or read_state(finding.path)
@@ -52,8 +57,10 @@ def accept(session: Session, name: str, seen: Collection[str] = ()) -> list[Path
                 _journal(scope, finding, max(finding.path, path), MISSING, change_set, began)
                 for file in went:
                     store.marks.put(scope.key, file, Label.ACCEPTED, Kind.MISSING)
-            elif finding.code.kind != Damage.DATA_LOST:
-                store.marks.put(scope.key, finding.path, Label.ACCEPTED, state.fingerprint)
+            else:
+                _note(scope, finding, state, began)
+                if finding.code.kind != Damage.DATA_LOST:
+                    store.marks.put(scope.key, finding.path, Label.ACCEPTED, state.fingerprint)
         for one in {path, *(finding.path for finding in findings if finding.path)}:
             for label in (Label.CAVEAT, Label.BREAKER, Label.UNDONE):
                 store.marks.clear(one, label)
@@ -61,7 +68,7 @@ def accept(session: Session, name: str, seen: Collection[str] = ()) -> list[Path
     guard.examine(slow=False)
     guard.publish()
     session.tell_daemon()
-    return [*(path if is_within(path, one.path) else one.path for one in findings if one.path), *databases]
+    return [path if is_within(path, one.path) else one.path for one in (*findings, *databases) if one.path]
 
 
 def take_back(scope: Scope, entry: JournalEntry) -> JournalEntry:
@@ -78,7 +85,7 @@ def take_back(scope: Scope, entry: JournalEntry) -> JournalEntry:
         if is_wipe:
             store.versions.demote_since(entry.path, entry.at)
         for file, marks in () if is_wipe else store.marks.in_scope(scope.key).items():
-            if _is_of(entry, file, marks):
+            if is_let_go_by(entry, file, marks):
                 store.marks.clear(Path(file), Label.ACCEPTED)
         store.journal.save(replace(entry, state=State.UNDONE))
         store.journal.save(undoing)
@@ -86,7 +93,7 @@ def take_back(scope: Scope, entry: JournalEntry) -> JournalEntry:
     return undoing
 
 
-def _is_of(entry: JournalEntry, file: str, marks: PathMarks) -> bool:
+def is_let_go_by(entry: JournalEntry, file: str, marks: PathMarks) -> bool:
     mark, is_below = marks.get(Label.ACCEPTED), f"{file}/".startswith((f"{entry.path}/", f"{entry.path}."))
     return mark is not None and mark.value == Kind.MISSING and mark.at >= entry.at and is_below
 
@@ -97,6 +104,20 @@ def _went(finding: Finding, path: Path) -> list[Path]:
     if lost is None:
         return []
     return [Path(one) for side in lost.tree for one in side if is_within(lost.path, path) or is_within(one, path)]
+
+
+def _note(scope: Scope, finding: Finding, state: FileState, at: float) -> None:
+    """With what the accept ends, so that it can be reopened. Accepting again keeps the note of the first time."""
+    assert finding.path is not None
+    if finding.code.kind == Damage.ACCEPTED:
+        return
+    note: dict[str, object] = {"code": finding.code.name, "fault": finding.message, "at": at}
+    note["mark"] = state.fingerprint
+    if finding.code.kind == Damage.DATA_LOST and (caveat := scope.store.marks.of(finding.path).get(Label.CAVEAT)):
+        note["caveat"] = caveat.value
+    if database := evidence_in(finding, Database):
+        note["database"] = {"signature": database.signature, "full": database.record.full}
+    scope.store.notes.put(scope.key, ACCEPTED_FAULTS, os.path.relpath(finding.path, scope.root), note)
 
 
 def _journal(scope: Scope, finding: Finding, path: Path, state: FileState, change_set: str, at: float) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from healthd.app.guard import Guard
 from healthd.app.session import Session
@@ -10,6 +11,7 @@ from healthd.model import Finding
 from healthd.model.codes.services import LEFT_DOWN
 from healthd.model.report import Action, Report
 from healthd.recovery import safe_mode
+from healthd.recovery.actions import action_of
 from healthd.recovery.policy import PERSON, Actor
 from healthd.recovery.repair import ChangeSets, carry_out
 from healthd.recovery.settling import settle_all
@@ -41,10 +43,23 @@ def leave_safe_mode(session: Session) -> Report:
     return session.publish(actions)
 
 
+def set_aside(session: Session) -> list[dict[str, Any]]:
+    """What leaving safe mode would put back, oldest first. A file that was changed twice is listed for each change."""
+    query = """SELECT id FROM journal WHERE scope = ? AND state = 'applied'
+        AND json_extract(details, '$.set_aside_for') NOT NULL ORDER BY id"""
+    store = session.store
+    numbers = [number for guard in session.guards for (number,) in store.db.rows(query, guard.scope.key)]
+    return [
+        {**action_of(entry).model_dump(include={"id", "path", "summary", "backup"}), "fault": entry.fault}
+        for entry in filter(None, map(store.journal.get, numbers))
+        if entry.set_aside_for == str(session.root)
+    ]
+
+
 def _make_it_start(guard: Guard, workspace: str, actor: Actor) -> list[Action]:
     actions, change_sets = [], ChangeSets()
     tried: set[tuple[Path | None, str]] = set()
-    set_aside: set[Path | None] = set()
+    aside_now: set[Path | None] = set()
     guard.examine()
     # A config that is back may name more files, and an agent may name one fault at a time.
     for _ in range(_MOST_ROUNDS):
@@ -55,8 +70,8 @@ def _make_it_start(guard: Guard, workspace: str, actor: Actor) -> list[Action]:
             for proposal in plan.proposals or plan.refused[:1]:
                 # Once a file is set aside, each later change has to be taken back before that one can be.
                 if safe_mode.is_set_aside(plan.finding, proposal):
-                    set_aside.add(plan.finding.path)
-                aside = workspace if plan.finding.path in set_aside else ""
+                    aside_now.add(plan.finding.path)
+                aside = workspace if plan.finding.path in aside_now else ""
                 actions += [
                     _told_as_set_aside(action) if aside and action.outcome == "applied" else action
                     for action in carry_out(plan, proposal, actor, change_sets.of(plan, proposal), aside).actions

@@ -11,7 +11,7 @@ from healthd.probes.files import exists
 from healthd.probes.processes import daemons_holding
 from healthd.store import DAEMON_LOCK, Label, Store, scope_id
 from healthd.system import places
-from healthd.workspace.scope import HOME_KEY
+from healthd.workspace.scope import HOME_KEY, Scope
 
 _MILDEST_FIRST = (None, "healthy", "degraded", "critical")
 
@@ -27,6 +27,9 @@ def status(store: Store) -> dict[str, Any]:
         home = _scope_status(store, HOME_KEY, home_root)
         if as_workspace := workspaces.pop(home_root, None):
             home = _as_one(home, as_workspace)
+        elif store.registry.of(home_root).safe_mode:
+            # `healthd fallback` in the home sets the switch of that folder.
+            home["mode"] = "safe"
     return {
         "running": daemon is not None,
         "ready": bool(facts.get("ready")) and set(roots) <= set(guarded),
@@ -42,22 +45,39 @@ def status(store: Store) -> dict[str, Any]:
 def guarded_files(store: Store) -> list[dict[str, Any]]:
     """Of the home and each workspace, as they are now. What is only checked, as credentials are, is left out."""
     from healthd.app.guard import Guard
-    from healthd.databases.tracking import GONE, as_recorded
 
     of_daemon = map(Path, (store.status_files.daemon() or {}).get("workspaces", ()))
     files: dict[str, dict[str, Any]] = {}
     for root in (None, *dict.fromkeys([*of_daemon, *store.registry.registered()])):
         scope = Guard(store, root, lenient=True).scope
-        roles = dict.fromkeys(scope.inventory.links, "link")
-        roles |= {path: one.role.value for path, one in scope.inventory.resources.items() if not one.traits.secret}
-        for one in as_recorded(scope):
-            is_let_go = one.signature == GONE and Label.ACCEPTED in store.marks.of(one.path)
-            if one.is_copied(scope) and scope.may_copy(one.real) and not one.record.left_out and not is_let_go:
-                roles[str(one.path)] = "database"
-        for path in sorted(roles):
-            facts = {"path": path, "workspace": str(scope.root), "role": roles[path], "gone": not exists(path)}
-            files.setdefault(path, facts)
+        for path, role in sorted(_roles_in(scope).items()):
+            files.setdefault(path, _file_status(scope, path, role))
     return list(files.values())
+
+
+def files_with_versions(scope: Scope) -> list[dict[str, Any]]:
+    """A scope's guarded files, and with no `role` the deleted ones that only the history still has."""
+    rows = scope.store.db.rows("SELECT path, count(*), max(at) FROM versions WHERE scope = ? GROUP BY path", scope.key)
+    kept = {os.fsdecode(path): {"versions": count, "newest": timestamp(at)} for path, count, at in rows}
+    roles, none = _roles_in(scope), {"versions": 0, "newest": None}
+    paths = sorted([*roles, *(path for path in kept if path not in roles and not exists(path))])
+    return [{**_file_status(scope, path, roles.get(path)), **kept.get(path, none)} for path in paths]
+
+
+def _roles_in(scope: Scope) -> dict[str, str]:
+    from healthd.databases.tracking import GONE, as_recorded
+
+    roles = dict.fromkeys(scope.inventory.links, "link")
+    roles |= {path: one.role.value for path, one in scope.inventory.resources.items() if not one.traits.secret}
+    for one in as_recorded(scope):
+        is_let_go = one.signature == GONE and Label.ACCEPTED in scope.store.marks.of(one.path)
+        if one.is_copied(scope) and scope.may_copy(one.real) and not one.record.left_out and not is_let_go:
+            roles[str(one.path)] = "database"
+    return roles
+
+
+def _file_status(scope: Scope, path: str, role: str | None) -> dict[str, Any]:
+    return {"path": path, "workspace": str(scope.root), "role": role, "gone": not exists(path)}
 
 
 def daemons_elsewhere(store: Store) -> list[str]:

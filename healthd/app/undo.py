@@ -23,8 +23,11 @@ _ELSEWHERE = "changes elsewhere 1"
 _MANY = 500
 
 
-def undo(session: Session, number: int | None = None, *, force: bool = False) -> list[Action]:
-    """One change; or by default the latest change set that is not itself an undo, so that repeating it walks back."""
+def undo(session: Session, number: int | None = None, *, force: bool = False, whole: bool = False) -> list[Action]:
+    """One change; or by default the latest change set that is not itself an undo, so that repeating it walks back.
+
+    With `whole`, the rest of the named change's set is taken back with it.
+    """
     settle_all(session.store)
     journal = session.store.journal
     if number is None:
@@ -34,7 +37,8 @@ def undo(session: Session, number: int | None = None, *, force: bool = False) ->
             raise HealthdError("nothing_to_undo", f"There is no repair to undo in {session.root}.")
         entries = list(filter(_is_undone_by_default, journal.set_of(entry)))
     elif entry := journal.get(number):
-        entries = [entry]
+        of_set = journal.set_of(entry) if whole else ()
+        entries = [one for one in of_set if one.state is State.APPLIED and one.has_undo] or [entry]
         is_near = any(guard.scope.key == entry.scope for guard in session.guards)
         if not is_near and all(one.id != number for one in _made_elsewhere(session)):
             raise HealthdError("no_such_change", f"Change {entry.id} was made in {entry.scope}. Undo it from there.")

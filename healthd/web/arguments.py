@@ -1,7 +1,7 @@
 """The arguments of each route, and how they are read from a request. The OpenAPI description uses them too."""
 
 import json
-from typing import Any, Self
+from typing import Any, Literal, Self
 from urllib.parse import parse_qsl
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -10,6 +10,8 @@ from healthd.errors import HealthdError
 from healthd.model.validation import problems_in
 
 _LARGEST_ID = 2**62
+_TIME = "ISO 8601, or an age such as 90m, 2h, 3d or yesterday."
+_VERSION = "One of the versions that /history lists for `path`."
 
 
 class Nothing(BaseModel):
@@ -25,6 +27,15 @@ class Nothing(BaseModel):
 
 class Place(Nothing):
     workspace: str | None = Field(default=None, description="One of the daemon's. Optional when it has one.")
+    scope: Literal["workspace", "home"] | None = Field(
+        default=None, description="The workspace alone, or the user's home alone. By default it is both."
+    )
+
+    @model_validator(mode="after")
+    def _refuse_two_places(self) -> Self:
+        if self.workspace and self.scope == "home":
+            raise ValueError("the home has no workspace")
+        return self
 
 
 class Recover(Place):
@@ -43,15 +54,47 @@ class History(Place):
     path: str | None = Field(default=None, description="A file or folder. For a file, its versions are listed too.")
     limit: int = Field(default=50, ge=1, le=10_000)
     edits: bool = Field(default=True, description="Without them it is quicker, for a client that polls.")
+    by_act: bool = Field(default=False, description="List a large change set as one repair, with `changes`.")
 
 
 class Diff(Place):
-    id: int = Field(ge=1, le=_LARGEST_ID, description="A change, as /history lists it.")
+    id: int | None = Field(default=None, ge=1, le=_LARGEST_ID, description="A change, as /history lists it.")
+    path: str | None = Field(default=None, description="A file or folder to compare with its past.")
+    since: str | None = Field(default=None, description=f"{_TIME} By default, a day ago.")
+    version: int | None = Field(default=None, ge=1, le=_LARGEST_ID, description=_VERSION)
+    diffs: bool = Field(default=True, description="Without them it is quicker, and each change has only a `summary`.")
+
+    @model_validator(mode="after")
+    def _refuse_a_mix(self) -> Self:
+        if self.id and (self.path, self.since, self.version) != (None, None, None):
+            raise ValueError("id goes with no path, since or version")
+        return self
+
+
+class Restore(Place):
+    path: str = Field(description="A file or folder.")
+    at: str | None = Field(default=None, description=f"{_TIME} By default, what it last held.")
+    version: int | None = Field(default=None, ge=1, le=_LARGEST_ID, description=_VERSION)
+    dry_run: bool = Field(default=False, description="Show what would change, with diffs, and change nothing.")
+    seen: list[str] = Field(
+        default_factory=list, description="The `fingerprint` of a dry run's actions. Refused if the plan has changed."
+    )
+
+    @model_validator(mode="after")
+    def _refuse_both(self) -> Self:
+        if self.at is not None and self.version:
+            raise ValueError("give at or version, not both")
+        return self
 
 
 class Undo(Place):
     id: int | None = Field(default=None, ge=1, le=_LARGEST_ID, description="By default, the latest change set.")
     force: bool = Field(default=False, description="Replace the file even if it has been edited since.")
+    whole: bool = Field(default=False, description="With `id`, take back the rest of its change set too.")
+
+
+class Reopen(Place):
+    path: str = Field(description="A file or folder, as `GET /accept` lists it.")
 
 
 class Accept(Place):

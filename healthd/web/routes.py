@@ -5,17 +5,20 @@ from typing import get_type_hints
 
 from healthd.app import history
 from healthd.app.accept import accept
-from healthd.app.fallback import enter_safe_mode, leave_safe_mode
-from healthd.app.history import diff_of_entry
+from healthd.app.fallback import enter_safe_mode, leave_safe_mode, set_aside
 from healthd.app.insights import insights
 from healthd.app.recover import RecoverOptions, recover
-from healthd.app.status import status
+from healthd.app.reopen import accepted_faults, reopen
+from healthd.app.restore import RestoreOptions, restore
+from healthd.app.status import files_with_versions, status
+from healthd.app.times import moment_in
 from healthd.app.undo import undo
 from healthd.errors import HealthdError
 from healthd.learning.samples import DISK_FREE, QUEUED, series
 from healthd.model.report import Report
 from healthd.web import arguments
 from healthd.web.base import Access, Facts, Handler, Route
+from healthd.web.changes import changes_in
 from healthd.web.openapi import describe_routes
 from healthd.web.request_context import RequestContext
 
@@ -33,31 +36,53 @@ def _route(method: str, path: str, summary: str, access: Access = "token") -> Ca
 
 @_route("GET", "/diagnose", "Run every check, as `healthd diagnose` does.")
 def _diagnose(context: RequestContext, asked: arguments.Place) -> Report:
-    return context.diagnose(context.choose(asked.workspace))
+    return context.diagnose(asked)
 
 
 @_route("POST", "/recover", "Apply the automatic remedies, and with `yes` the recommended ones that ask.")
 def _recover(context: RequestContext, asked: arguments.Recover) -> Report:
-    with context.changing(asked.workspace) as session:
+    with context.changing(asked) as session:
         return recover(session, RecoverOptions(asked.dry_run, asked.yes, asked.only, asked.remedy, seen=asked.seen))
 
 
 @_route("POST", "/fallback", "Enter safe mode.")
 def _enter_safe_mode(context: RequestContext, asked: arguments.Place) -> Report:
-    with context.changing(asked.workspace) as session:
+    with context.changing(_with_home(asked)) as session:
         return enter_safe_mode(session)
 
 
 @_route("DELETE", "/fallback", "Leave safe mode.")
 def _leave_safe_mode(context: RequestContext, asked: arguments.Place) -> Report:
-    with context.changing(asked.workspace) as session:
+    with context.changing(_with_home(asked)) as session:
         return leave_safe_mode(session)
+
+
+@_route("GET", "/fallback", "What safe mode has `set_aside`, and will put back.")
+def _set_aside(context: RequestContext, asked: arguments.Place) -> Facts:
+    session = context.session(_with_home(asked))
+    return {"workspace": str(session.root), "set_aside": set_aside(session)}
+
+
+def _with_home(asked: arguments.Place) -> arguments.Place:
+    """An agent starts only if the home's files let it, so a workspace's safe mode always covers those."""
+    return asked.model_copy(update={"scope": None}) if asked.scope == "workspace" else asked
+
+
+@_route("POST", "/restore", "Bring back a file or folder, as `healthd restore --json` does.")
+def _restore(context: RequestContext, asked: arguments.Restore) -> Facts:
+    at = None if asked.at is None else moment_in(asked.at)
+    # A dry run shows the edits that it would replace, and `seen` answers for them.
+    force = asked.dry_run or bool(asked.seen)
+    with context.changing(asked, lenient=True) as session:
+        done = restore(session, asked.path, RestoreOptions(asked.version, at, force, asked.dry_run, seen=asked.seen))
+    actions = [action.model_dump() for action in done.actions]
+    return {"workspace": str(session.root), "actions": actions, "kept": done.kept, "lost": done.lost}
 
 
 @_route("POST", "/undo", "Take back a change, as `healthd undo --json` does.")
 def _undo(context: RequestContext, asked: arguments.Undo) -> Facts:
-    with context.changing(asked.workspace, lenient=True) as session:
-        actions = undo(session, asked.id, force=asked.force)
+    with context.changing(asked, lenient=True) as session:
+        actions = undo(session, asked.id, force=asked.force, whole=asked.whole)
     return {"workspace": str(session.root), "actions": [action.model_dump() for action in actions]}
 
 
@@ -65,14 +90,33 @@ def _undo(context: RequestContext, asked: arguments.Undo) -> Facts:
 def _accept(context: RequestContext, asked: arguments.Accept) -> Facts:
     if not asked.path:
         raise HealthdError("usage", "Name the file or folder to accept.")
-    with context.changing(asked.workspace, lenient=True) as session:
+    with context.changing(asked, lenient=True) as session:
         accepted = accept(session, asked.path, asked.seen)
     return {"workspace": str(session.root), "accepted": list(map(str, accepted))}
 
 
+@_route("GET", "/accept", "The faults that were `accepted`, and can be reopened.")
+def _accepted(context: RequestContext, asked: arguments.Place) -> Facts:
+    session = context.session(asked)
+    return {"workspace": str(session.root), "accepted": accepted_faults(session)}
+
+
+@_route("DELETE", "/accept", "Reopen an accepted fault. No file changes, but the daemon may then repair it.")
+def _reopen(context: RequestContext, asked: arguments.Reopen) -> Facts:
+    with context.changing(asked, lenient=True) as session:
+        return {"workspace": str(session.root), "reopened": str(reopen(session, asked.path))}
+
+
+@_route("GET", "/files", "The guarded `files`, and deleted ones that have versions. Credentials are left out.")
+def _files(context: RequestContext, asked: arguments.Place) -> Facts:
+    session = context.session(asked)
+    files = {one["path"]: one for guard in reversed(session.guards) for one in files_with_versions(guard.scope)}
+    return {"workspace": str(session.root), "files": list(files.values())}
+
+
 @_route("GET", "/report", "The daemon's latest report. No check is run.")
 def _report(context: RequestContext, asked: arguments.Place) -> Report:
-    return context.latest(context.choose(asked.workspace))
+    return context.latest(asked)
 
 
 @_route("GET", "/status", "The daemon and its workspaces, as `healthd status --json` gives them.")
@@ -82,24 +126,29 @@ def _status(context: RequestContext, _: arguments.Nothing) -> Facts:
 
 @_route("GET", "/history", "Changes and versions, as `healthd history --json` gives them.")
 def _history(context: RequestContext, asked: arguments.History) -> Facts:
-    session = context.session(context.choose(asked.workspace))
-    return history.history(session, asked.path, asked.limit, with_edits=asked.edits)
+    read = history.history_by_act if asked.by_act else history.history
+    return read(context.session(asked), asked.path, asked.limit, with_edits=asked.edits)
 
 
-@_route("GET", "/diff", "A change as a unified diff, in `diff`, with secrets masked.")
+@_route(
+    "GET", "/diff", "With `id`, that change's `diff`. Else `changes`, as `healthd diff --json`. Secrets are masked."
+)
 def _diff(context: RequestContext, asked: arguments.Diff) -> Facts:
-    return {"id": str(asked.id), "diff": diff_of_entry(context.session(context.choose(asked.workspace)), asked.id)}
+    session = context.session(asked)
+    if asked.id:
+        return {"id": str(asked.id), "diff": history.diff_of_entry(session, asked.id)}
+    return changes_in(session, asked)
 
 
 @_route("GET", "/insights", "Remedies' records and predictions, as `healthd insights --json` gives them.")
 def _insights(context: RequestContext, asked: arguments.Place) -> Facts:
-    return insights(context.session(context.choose(asked.workspace)))
+    return insights(context.session(asked))
 
 
 @_route("GET", "/series", "`disk_free` in bytes and `queued` memory writes, each as [Unix time, value] pairs.")
 def _series(context: RequestContext, asked: arguments.Place) -> Facts:
-    root = context.choose(asked.workspace)
-    return {name: series(context.daemon.store, root, name) for name in (DISK_FREE, QUEUED)}
+    key = context.choose(asked).keys[0]
+    return {name: series(context.daemon.store, key, name) for name in (DISK_FREE, QUEUED)}
 
 
 @_route("GET", "/metrics", "Prometheus metrics, from the latest reports.")
@@ -131,3 +180,13 @@ def _redeem(context: RequestContext, asked: arguments.Ticket) -> Facts:
     if not context.tokens.redeem(asked.ticket):
         raise HealthdError("unauthorized", "This link has been used, or is too old. Run `healthd ui` again.")
     return {"token": context.tokens.page_token}
+
+
+@_route("POST", "/ui/key", "Give an open page the `key` with which it signs in again after a restart.", "page")
+def _hand_out_key(context: RequestContext, _: arguments.Nothing) -> Facts:
+    return {"key": context.tokens.leave_key_for(int(context.page_url().rpartition(":")[2]))}
+
+
+@_route("GET", "/ui/token", "The `salt` from which a page that has the key works out its token.", "open")
+def _salt(context: RequestContext, _: arguments.Nothing) -> Facts:
+    return {"salt": context.tokens.salt}

@@ -15,12 +15,11 @@ from healthd.probes.files import or_none
 from healthd.settings.tables import HttpSettings
 from healthd.web.daemon_view import DaemonView
 from healthd.web.sockets import listen_on_path, listen_on_port, socket_path
-from healthd.web.tokens import Tokens
+from healthd.web.tokens import PAGE_IDLE_SECONDS, Tokens
 
 if TYPE_CHECKING:
     from healthd.web.request_context import RequestContext
 
-_PAGE_IDLE_SECONDS = 3600
 _log = logging.getLogger(__name__)
 
 
@@ -93,7 +92,12 @@ class Server:
         if settings.port and self._port and self._port.is_open:
             with self._doing_without("a token"):
                 self.tokens.load_token()
+        is_first = self._private is None
         self.mend()
+        if is_first:
+            # Where the port has been taken, `healthd ui` opens another.
+            with contextlib.suppress(OSError), self._lock:
+                self.tokens.take_over_page(self._open_page)
 
     def mend(self) -> None:
         """Open what should be open and is not, as after the state directory was deleted."""
@@ -122,10 +126,15 @@ class Server:
     def page_url(self) -> str:
         """A browser cannot use a Unix socket, so this opens a port if none is open."""
         with self._lock:
-            listener = next((listener for listener in (self._port, self._page) if listener and listener.is_open), None)
-            if listener is None:
-                listener = self._page = Listener(listen_on_port("127.0.0.1", 0), self._application, _PAGE_IDLE_SECONDS)
-            return listener.url
+            return self._open_page(0).url
+
+    def _open_page(self, port: int) -> Listener:
+        """Port 0 is any."""
+        for listener in (self._port, self._page):
+            if listener and listener.is_open and port in (0, listener.address[1]):
+                return listener
+        self._page = Listener(listen_on_port("127.0.0.1", port), self._application, PAGE_IDLE_SECONDS)
+        return self._page
 
     def _application(self, *, private: bool = False) -> WSGIApplication:
         with self._lock:

@@ -1,4 +1,14 @@
-// The token is kept for this tab and this port alone. A cookie would go to every server on localhost.
+// The token is kept for this port alone, where every tab finds it. A cookie would go to every server on localhost.
+
+import { address, asQuery } from "./address.js";
+
+const STATUS_MS = 8000;
+const WORK_MS = 600_000;
+const RENEW_KEY_MS = 300_000;
+
+// It is never stored or sent. healthd/web/tokens.py says why.
+let key;
+let keyAt = 0;
 
 export class Refusal extends Error {
   constructor({ code, message }) {
@@ -7,32 +17,46 @@ export class Refusal extends Error {
   }
 }
 
-// Takes the secret out of the address, and returns the workspace that the address names.
-export async function signIn() {
-  const given = new URLSearchParams(location.hash.slice(1));
-  if (!given.has("token") && !given.has("ticket")) return null;
-  history.replaceState(null, "", "/");
-  const token = given.get("token") ?? (await call("POST", "/ui/token", { ticket: given.get("ticket") })).token;
-  sessionStorage.setItem("token", token);
-  return given.get("workspace");
-}
-
-export async function call(method, route, given = {}) {
-  const query = Object.entries(given).map(([name, value]) => `${name}=${encode(String(value))}`);
-  const reply = await fetch(method === "GET" ? `${route}?${query.join("&")}` : route, {
+export async function call(method, route, given = {}, patience = WORK_MS) {
+  const reply = await fetch(method === "GET" ? `${route}?${asQuery(given)}` : route, {
     method,
-    headers: { Authorization: `Bearer ${sessionStorage.getItem("token")}`, "Content-Type": "application/json" },
+    headers: { Authorization: `Bearer ${localStorage.getItem("token")}`, "Content-Type": "application/json" },
     body: method === "GET" ? undefined : JSON.stringify(given),
-    signal: AbortSignal.timeout(method === "GET" && route !== "/diagnose" ? 20_000 : 600_000),
+    signal: AbortSignal.timeout(patience),
   });
   const answer = await reply.json();
   if (!reply.ok) throw new Refusal(answer.error);
   return answer;
 }
 
-// A byte of a path that is not UTF-8 arrives as a lone surrogate, and goes back as that byte.
-function encode(text) {
-  const one = (letter) =>
-    /^[\udc80-\udcff]$/.test(letter) ? `%${(letter.charCodeAt(0) - 0xdc00).toString(16)}` : encodeURIComponent(letter);
-  return [...text].map(one).join("");
+// Takes the secret out of the address.
+export async function signIn() {
+  const { token, ticket, ...rest } = address();
+  if (!token && !ticket) return;
+  history.replaceState(null, "", `/#${asQuery(rest)}`);
+  localStorage.setItem("token", token ?? (await call("POST", "/ui/token", { ticket })).token);
+  keyAt = 0;
+}
+
+// The daemon's status. If it is a new daemon, this signs in to it first.
+export async function readStatus() {
+  const read = () => call("GET", "/status", {}, STATUS_MS);
+  const status = await read().catch(async (error) => {
+    if (error.code !== "unauthorized" || !key) throw error;
+    localStorage.setItem("token", await tokenFor((await call("GET", "/ui/token", {}, STATUS_MS)).salt));
+    keyAt = 0;
+    return read();
+  });
+  if (Date.now() - keyAt > RENEW_KEY_MS) {
+    keyAt = Date.now();
+    key = await call("POST", "/ui/key", {}, STATUS_MS).then((answer) => answer.key, () => key);
+  }
+  return status;
+}
+
+async function tokenFor(salt) {
+  const bytes = (text) => new TextEncoder().encode(text);
+  const secret = await crypto.subtle.importKey("raw", bytes(key), { name: "HMAC", hash: "SHA-256" }, false, ["sign"]);
+  const signed = new Uint8Array(await crypto.subtle.sign("HMAC", secret, bytes(salt)));
+  return Array.from(signed, (byte) => byte.toString(16).padStart(2, "0")).join("");
 }

@@ -4,8 +4,7 @@ import { clock, span } from "./words.js";
 const [WIDTH, HEIGHT, TOP, FOOT] = [302, 100, 18, 18];
 
 // `samples` are [Unix time, value], oldest first. The axis starts at zero, so that noise does not look like a trend.
-export function plot(samples, { show, none, steps = false }) {
-  if (!samples.length) return h("p", { class: "empty" }, none);
+export function plot(samples, { show, steps = false }) {
   const [[from, first], [to, last]] = [samples[0], samples.at(-1)];
   const most = Math.max(1, ...samples.map(([, value]) => value));
   const floor = HEIGHT - FOOT;
