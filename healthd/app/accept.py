@@ -43,9 +43,15 @@ def accept(session: Session, name: str, seen: Collection[str] = ()) -> list[Path
         if not any(fingerprint_of(finding) in seen for finding in of_path):
             raise HealthdError("changed", f"{of_path[0].path} has changed since it was shown, so nothing was accepted.")
     findings, began = [of_path[0] for of_path in judged], time.time()
-    databases = accepting.accept(scope, path, lambda one: not seen or fingerprint_of(one) in seen)
+    of_databases: list[Finding] = []
+
+    def was_shown(finding: Finding) -> bool:
+        of_databases.append(finding)
+        return not seen or fingerprint_of(finding) in seen
+
+    databases = accepting.accept(scope, path, was_shown)
     with store.db.transaction():
-        for finding in databases:
+        for finding in of_databases:
             _note(scope, finding, MISSING, began)
         for finding in findings:
             assert finding.path is not None
@@ -68,7 +74,7 @@ def accept(session: Session, name: str, seen: Collection[str] = ()) -> list[Path
     guard.examine(slow=False)
     guard.publish()
     session.tell_daemon()
-    return [path if is_within(path, one.path) else one.path for one in (*findings, *databases) if one.path]
+    return [*(path if is_within(path, one.path) else one.path for one in findings if one.path), *databases]
 
 
 def take_back(scope: Scope, entry: JournalEntry) -> JournalEntry:

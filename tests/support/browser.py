@@ -51,7 +51,9 @@ def instructions(title, count=None):
 
 
 def skill(folder, *more):
-    write(folder / "SKILL.md", f"---\nname: {folder.name}\ndescription: How to {folder.name}\n---\n\nFollow the steps.\n")
+    write(
+        folder / "SKILL.md", f"---\nname: {folder.name}\ndescription: How to {folder.name}\n---\n\nFollow the steps.\n"
+    )
     for name in more:
         write(folder / name, f"# {name}\n\n1. Check that the tests pass.\n")
     return folder
@@ -64,7 +66,9 @@ def claude_user(world):
     write(blog / "CLAUDE.md", instructions("Blog", 1))
     write(blog / ".claude/settings.json", dumps({"model": "sonnet"}))
     write(shop / ".claude/settings.json", dumps({"permissions": {"allow": ["Bash(make test)"]}}))
-    write(shop / ".claude/agents/reviewer.md", "---\nname: reviewer\ndescription: Reviews code\n---\n\nRead the diff.\n")
+    write(
+        shop / ".claude/agents/reviewer.md", "---\nname: reviewer\ndescription: Reviews code\n---\n\nRead the diff.\n"
+    )
     skill(shop / ".claude/skills/refund", "limits.md")
     return SimpleNamespace(
         shop=shop,

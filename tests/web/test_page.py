@@ -1,140 +1,258 @@
-"""The page, in real Chromium, against a real daemon with the default settings."""
+"""The page, in real Chromium, against a real daemon with the default settings.
 
-import os
+It is one visit, since a browser and a daemon take longer to start than any part of it.
+"""
+
 import re
+import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.support import bmad, driven
-from tests.support.needs import need_program
-from tests.support.world import codes, content, wait_for, write
+from tests.support import driven
+from tests.support.browser import LOOKS, TOKEN, chromium, claude_user, instructions, new_window, skill, take_look
+from tests.support.world import content, snapshot, write
 
-TOKEN = "ghp_" + "a1B2" * 9
 MARKUP = "<img src=x onerror=alert(1)>"
-_OFFLINE = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-# The page asks the daemon for news every two seconds.
-_POLL_SOONER = "{ const set = setTimeout; window.setTimeout = (work, ms) => set(work, ms === 2000 ? 400 : ms); }"
+BACKGROUNDS = {"light": "rgb(244, 245, 247)", "dark": "rgb(15, 19, 23)"}
+_GREEN_ELEMENTS = """() => {
+  const canvas = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
+  const isGreen = (colour) => {
+    canvas.clearRect(0, 0, 1, 1);
+    canvas.fillStyle = /^(rgb|color)/.test(colour) ? colour : "black";
+    canvas.fillRect(0, 0, 1, 1);
+    const [red, green, blue] = canvas.getImageData(0, 0, 1, 1).data;
+    return green > red + 25 && green > blue;
+  };
+  const paints = (one) => ["color", "backgroundColor", "fill", "stroke"].map((name) => getComputedStyle(one)[name]);
+  return [...document.body.querySelectorAll("*")].filter((one) => paints(one).some(isGreen)).length;
+}"""
 
 
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    environment = {"PATH": os.environ["PATH"], "HOME": str(tmp_path_factory.mktemp("browser"))}
-    with sync_playwright() as playwright:
-        expect.set_options(timeout=30_000)
-        launched = playwright.chromium.launch(executable_path=need_program("chromium"), args=_OFFLINE, env=environment)
-        yield launched
-        launched.close()
+class Visit:
+    def __init__(self, world, page):
+        self.world, self.page, self.user = world, page, claude_user(world)
+        self.odd = write(world.home / "code" / MARKUP / "CLAUDE.md", instructions(MARKUP)).parent
+        skill(self.user.shop / ".claude/skills/café", *(f"note {number}.md" for number in range(120)))
+        self.daemon = driven.start(world, self.user.shop, self.odd)
+        self.dialog, self.toast = page.get_by_role("dialog"), page.get_by_role("status")
+
+    def press(self, name, within="body"):
+        self.page.locator(within).get_by_role("button", name=name).first.click()
+
+    def follow(self, name):
+        self.page.get_by_role("link", name=name).first.click()
+
+    def see(self, where, text):
+        expect(self.page.locator(where)).to_contain_text(text)
+
+    def tab_to(self, name):
+        for _ in range(40):
+            self.page.keyboard.press("Tab")
+            if re.search(name, self.page.evaluate("(one => one.ariaLabel ?? one.textContent)(document.activeElement)")):
+                return self.page.locator(":focus")
+        pytest.fail(f"The keyboard does not reach {name}.")
+
+    def look(self):
+        """In light and dark, wide and narrow, nothing sticks out and no secret shows."""
+        for scheme, width in reversed(LOOKS):
+            take_look(self.page, scheme, width)
+            colour, too_wide = self.page.evaluate(
+                """[getComputedStyle(document.body).backgroundColor,
+                    [...document.querySelectorAll("html, #question-body")].some((one) => one.scrollWidth > one.clientWidth)]"""
+            )
+            assert (colour, too_wide) == (BACKGROUNDS[scheme], False), (scheme, width)
+        assert TOKEN not in self.page.content()
 
 
-@pytest.fixture
-def page(browser):
-    opened = browser.new_page(color_scheme="light", reduced_motion="reduce")
-    opened.add_init_script(_POLL_SOONER)
-    yield opened
-    opened.close()
-
-
-def tab_to(page, name):
-    for _ in range(40):
-        page.keyboard.press("Tab")
-        if re.search(name, page.evaluate("document.activeElement.ariaLabel ?? document.activeElement.textContent")):
-            return page.locator(":focus")
-    pytest.fail(f"The keyboard does not reach {name}.")
-
-
-def test_a_visit(world, v3, page):
-    write(v3.root / "healthd.toml", '[[files]]\npath = "keys.json"\n')
-    keys = write(v3.root / "keys.json", f'{{"name": "{MARKUP}", "token": "{TOKEN}"}}\n')
-    other = bmad.small_v3(world.base / MARKUP)
-    daemon = driven.start(world, other.root, v3.root)
-    requested, errors = [], []
-    page.on("request", lambda request: requested.append(request.url))
-    page.on("pageerror", lambda error: errors.append(error))
-    page.on("console", lambda message: message.type == "error" and errors.append(message.text))
-
-    def press(name):
-        expect(page.locator("#workspace")).not_to_have_attribute("aria-busy", "true")
-        page.get_by_role("button", name=name).first.click()
-
-    heading, timeline, findings = (page.locator(name) for name in ("#heading", "#timeline", "#findings"))
-    url = world.json("ui")["url"]
-    page.goto(url)
-    expect(heading).to_contain_text("my shophealthy")
+def the_homes_fault_colours_no_workspace(visit):
+    page, settings = visit.page, visit.user.settings
+    visit.see("#heading", "shophealthy")
     expect(page.locator("#disk").get_by_role("img")).to_be_visible()
     assert "token" not in page.url
+    whole = settings.read_bytes()
+    write(settings, '{\n  "model": = "haiku"\n}\n')
+    visit.see("#home", re.compile("critical|degraded"))
+    visit.see("#workspaces", "shop healthy")
+    visit.see("#verdict", "Everything is in order")
 
-    # A repair appears by itself, and its diff opens by keyboard.
-    keys.write_text("")
-    expect(timeline).to_contain_text("keys.json is empty")
-    tab_to(page, "^Diff of").press("Enter")
-    expect(timeline).to_contain_text(f'+{{"name": "{MARKUP}", "token": "[masked]"}}')
-    expect(page.locator(":focus")).to_have_attribute("aria-expanded", "true")
-    assert TOKEN not in page.content()
-    tab_to(page, "^Undo").press("Enter")
-    expect(timeline).to_contain_text("undone")
-    assert content(keys) == b""
-    press("Accept as it is")
-    page.get_by_role("button", name="Accept", exact=True).click()
-    expect(findings).to_contain_text("config.accepted")
+    # A workspace's safe mode covers the home too, and shows what it set aside there.
+    visit.press("Enter safe mode")
+    visit.press("Diff of ~/.claude/settings.json", "#set-aside")
+    visit.see("#set-aside", '-  "model": = "haiku"')
+    assert content(settings) == whole
+    visit.look()
+    visit.press("Leave safe mode")
+    expect(page.locator("#set-aside")).to_have_count(0)
+    assert b"haiku" in content(settings)
 
-    # Recover gives no consent. The dialog does, and Escape declines.
-    world.run("pause")
-    whole = v3.po.read_bytes()
-    v3.po.write_text("# Product Owner\n")
-    v3.pm.unlink()
-    press("Recover")
-    expect(page.get_by_role("status")).to_contain_text("Needs your consent")
-    assert v3.pm.exists() and content(v3.po) != whole
-    review = page.locator("#findings li", has_text="persona.wiped").get_by_role("button", name="Review").first
-    review.click()
-    expect(page.get_by_role("dialog")).to_contain_text("+## Part 3")
+    # An accepted fault stays in view, and can be reopened.
+    visit.follow("Home")
+    expect(visit.toast).to_be_empty()
+    visit.press("Accept as it is")
+    expect(visit.dialog).to_contain_text("does not parse")
+    unseen = write(settings, '{\n  "model": = "sonnet"\n}\n').read_bytes()
+    visit.press("Accept", "dialog")
+    expect(visit.dialog).to_contain_text("has changed since you were asked")
+    visit.press("Accept", "dialog")
+    visit.see("#accepted", "does not parse")
+    visit.see("#heading", "Homehealthy")
+    visit.press("Reopen")
+    visit.see("#findings", "does not parse")
+    assert content(settings) == unseen
+
+    # The toast goes when the fault does, and the focus stays in the page.
+    expect(visit.toast).to_contain_text("Reopened")
+    write(settings, whole)
+    expect(visit.toast).to_be_empty(timeout=10_000)
+    expect(page.locator("#workspace :focus")).to_have_count(1)
+    visit.follow("shop")
+
+
+def a_repair_is_read_and_undone_by_keyboard(visit):
+    page, mcp = visit.page, visit.user.mcp
+    whole = mcp.read_bytes()
+    mcp.write_text("")
+    visit.see("#timeline", ".mcp.json is empty")
+    visit.tab_to("^Diff of").press("Enter")
+    visit.see("#timeline", '"TOKEN": "[masked]"')
+
+    # News arrives around the focus, which stays on the very same element.
+    focused = page.evaluate_handle("document.activeElement")
+    visit.world.run("pause")
+    write(visit.user.rules, instructions("Shop", 1))
+    visit.see("#findings", "CLAUDE.md")
+    assert focused.evaluate("one => one === document.activeElement")
+    visit.tab_to("^Undo").press("Enter")
+    visit.see("#timeline", "undone")
+    assert content(mcp) == b""
+    write(mcp, whole)
+
+
+def several_fixes_are_applied_at_once(visit):
+    page, user = visit.page, visit.user
+    shutil.rmtree(user.deploy)
+    visit.see("#findings", "deploy")
+    visit.press("Recover")
+    expect(visit.toast).to_contain_text("Needs your consent")
+    expect(page.locator("#findings li")).to_have_count(2)
+    visit.press("Review all")
+    expect(visit.dialog).to_contain_text("+## Money")
+    visit.look()
     page.keyboard.press("Escape")
-    expect(page.locator("#workspace")).to_have_attribute("aria-busy", "false")
-    assert content(v3.po) != whole
-    review.click()
-    page.get_by_role("button", name="Apply").click()
-    wait_for(lambda: content(v3.po) == whole)
+    expect(page.locator(":focus")).to_contain_text("Review all")
 
-    press("Enter safe mode")
-    expect(heading).to_contain_text("safe mode")
-    assert world.json("diagnose")["mode"] == "safe"
-    press("Leave safe mode")
-    expect(heading).not_to_contain_text("safe mode")
+    visit.press("Review all")
+    expect(visit.dialog).to_be_visible()
+    unseen = write(user.rules, instructions("Shop", 1) + "\nNobody has seen this.\n").read_bytes()
+    assert not user.deploy.exists()
+    visit.press("Apply 2 fixes")
+    expect(visit.dialog).to_contain_text("has changed since you were asked")
+    assert content(user.rules) == unseen and content(user.deploy / "rollback.md")
+    visit.press("Apply", "dialog")
+    visit.see("#verdict", "Everything is in order")
+    assert b"Nobody has seen this." in content(user.rules) and b"## Money" in content(user.rules)
 
-    body = page.locator("body")
-    expect(body).to_have_css("background-color", "rgb(244, 245, 247)")
-    page.emulate_media(color_scheme="dark")
-    expect(body).to_have_css("background-color", "rgb(15, 19, 23)")
-    press("Use the light theme")
-    expect(body).to_have_css("background-color", "rgb(244, 245, 247)")
-    page.set_viewport_size({"width": 360, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
-    press(MARKUP)
+def a_version_is_found_compared_and_restored(visit):
+    page, rules = visit.page, visit.user.rules
+    visit.follow("Files")
+    visit.see("#files", "130 files")
+    assert page.locator("#file-list a").count() < 130
+    search = page.get_by_role("searchbox")
+    search.fill("CAFE note 119")
+    expect(page.locator("#file-list a")).to_have_text(["note 119.md"])
+    search.fill("claude.md")
+    search.press("ArrowDown")
+    page.keyboard.press("Enter")
+    first = page.locator("#file li", has_text="First seen")
+    first.get_by_role("button", name="Compare").click()
+    expect(first).to_contain_text("+Nobody has seen this.")
+    visit.look()
+    first.get_by_role("button", name="Restore").click()
+    expect(visit.dialog).to_contain_text("-Nobody has seen this.")
+    visit.press("Restore 1 file")
+    expect(visit.toast).to_contain_text("Restored CLAUDE.md")
+    assert content(rules) == instructions("Shop").encode()
+
+
+def a_folder_goes_back_in_time(visit):
+    page, skills = visit.page, visit.user.deploy.parent
+    before = snapshot(skills)
+    shutil.rmtree(visit.user.deploy)
+    write(skills / "refund/limits.md", f"# {MARKUP}\n\n1. Check that the tests pass.\n")
+    after = snapshot(skills)
+    visit.follow("What changed")
+    page.get_by_label("Folder").fill(".claude/skills")
+    page.keyboard.press("Enter")
+    expect(page.locator("#changes li")).to_have_text([re.compile("changed.*limits.md"), re.compile("deploy/3 files")])
+    visit.press("Diff of", "#changes")
+    visit.see("#changes", f"+# {MARKUP}")
+    visit.look()
+    visit.press("Restore to that time")
+    expect(visit.dialog).to_contain_text("rollback.md comes back")
+    assert snapshot(skills) == after
+    visit.press("Restore 4 files")
+    visit.see("#changes", "No change")
+    assert snapshot(skills) == before
+    visit.press("Undo", "#outcome")
+    visit.see("#changes", "4 changes")
+    assert snapshot(skills) == after
+
+
+def a_second_tab_works(visit):
+    second = visit.page.context.new_page()
+    second.goto(visit.page.get_by_role("link", name=MARKUP).evaluate("link => link.href"))
+    expect(second.get_by_role("heading", level=1)).to_have_text(MARKUP)
+    second.get_by_role("button", name="Use the dark theme").click()
+    expect(visit.page.locator("body")).to_have_css("background-color", BACKGROUNDS["dark"])
+    second.evaluate("localStorage.clear()")
+    second.close()
+
+
+def a_stopped_daemon_is_plain_and_the_next_is_found(visit):
+    page = visit.page
+    visit.follow("Overview")
+    visit.see("#home", "healthy")
+    assert page.evaluate(_GREEN_ELEMENTS) > 0
+    token = page.evaluate("localStorage.token")
+    visit.daemon.stop()
+    for view in ("Files", "What changed", "Overview"):
+        visit.follow(view)
+        expect(page.get_by_role("alert")).to_contain_text("has stopped")
+        assert page.evaluate(_GREEN_ELEMENTS) == 0
+        assert not re.search("healthy|working|in order", page.inner_text("body") + page.title())
+    expect(page.get_by_role("button", name="Recover")).to_be_disabled()
+    visit.look()
+
+    # This one has no workspace, so the home is all there is.
+    driven.start(visit.world)
+    visit.see("#heading", "Homehealthy")
+    expect(page.get_by_role("alert")).to_be_empty()
+    expect(page.locator("#workspaces li")).to_have_count(0)
+    assert page.evaluate("localStorage.token") != token
+    page.evaluate("localStorage.clear()")
     page.reload()
-    expect(page.get_by_role("heading", level=1)).to_have_text(MARKUP)
-    assert errors == []
-    assert all(one.startswith(url.partition("#")[0]) for one in requested)
-
-    page.evaluate("sessionStorage.clear()")
     expect(page.get_by_role("alert")).to_contain_text("not signed in")
-    daemon.stop()
-    expect(page.get_by_role("alert")).to_contain_text("does not answer")
 
 
-@pytest.mark.parametrize(("opens", "confirms"), [("Review", "Apply"), ("Accept as it is", "Accept")])
-def test_a_file_that_changes_behind_a_dialog_is_asked_about_again(world, v3, page, opens, confirms):
-    driven.start(world)
-    v3.po.write_text("# Product Owner\n")
-    page.goto(world.json("ui")["url"])
-    page.get_by_role("button", name=opens).first.click()
-    dialog, confirm = page.get_by_role("dialog"), page.get_by_role("button", name=confirms, exact=True)
-    expect(confirm).to_be_visible()
-    unseen = write(v3.po, "# Product Owner\n\nNobody has seen this.\n").read_bytes()
-    confirm.click()
-    expect(dialog).to_contain_text("has changed since you were asked")
-    assert (content(v3.po), codes(world.json("diagnose"))) == (unseen, ["persona.wiped"])
-    confirm.click()
-    wait_for(lambda: codes(world.json("diagnose")) == [], "the second answer to hold")
-    assert b"Nobody has seen this." in content(v3.po)
+def test_a_visit(world, tmp_path):
+    with chromium(tmp_path) as browser:
+        page = new_window(browser).new_page()
+        requested, errors = [], []
+        page.on("request", lambda request: requested.append(request.url))
+        page.on("pageerror", lambda error: errors.append(error))
+        # The browser logs each request that is refused, which some are meant to be.
+        page.on("console", lambda one: one.type == "error" and "Failed to load" not in one.text and errors.append(one))
+        visit = Visit(world, page)
+        url = world.json("-C", visit.user.shop, "ui")["url"]
+        page.goto(url)
+        the_homes_fault_colours_no_workspace(visit)
+        a_repair_is_read_and_undone_by_keyboard(visit)
+        several_fixes_are_applied_at_once(visit)
+        a_version_is_found_compared_and_restored(visit)
+        a_folder_goes_back_in_time(visit)
+        a_second_tab_works(visit)
+        a_stopped_daemon_is_plain_and_the_next_is_found(visit)
+        assert errors == []
+        assert all(one.startswith(url.partition("#")[0]) for one in requested)

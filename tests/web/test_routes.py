@@ -68,6 +68,40 @@ def test_same_findings_as_the_command_line_and_the_same_consent(world, v3):
     assert ask("DELETE /fallback").json["mode"] == "normal"
 
 
+def test_the_home_apart_and_a_restore_of_what_was_shown(world, v3):
+    settings = write(world.home / ".claude/settings.json", f'{{"env": {{"GITHUB_TOKEN": "{TOKEN}"}}}}\n')
+    credentials = write(world.home / ".claude/.credentials.json", '{"accessToken": "quite private"}\n')
+    credentials.chmod(0o600)
+    _, ask = paused_daemon(world)
+    whole = settings.read_bytes()
+    write(settings, whole.replace(b":", b": =", 1))
+    write(credentials, '{"accessToken": "still private"}\n')
+    found = {scope: codes(ask("GET /diagnose", scope=scope).json) for scope in ("home", "workspace")}
+    assert found == {"home": ["config.syntax"], "workspace": []}
+    assert codes(ask("GET /diagnose").json) == ["config.syntax"]
+
+    assert [one["path"] for one in ask("GET /files", scope="home").json["files"]] == [str(settings)]
+    changes = ask("GET /diff", scope="home")
+    assert [one["diff"] for one in changes.json["changes"]] == [one["diff"] for one in world.json("diff")["changes"]]
+    assert ask("GET /diff", scope="home", path=credentials).json["changes"] == []
+    assert ask("POST /restore", scope="home", path=credentials).error == (404, "no_copy")
+
+    wish = {"scope": "home", "path": "~/.claude", "at": changes.json["restore_at"]}
+    planned = ask("POST /restore", {**wish, "dry_run": True})
+    assert TOKEN not in changes.text + planned.text
+    unseen = write(settings, '{"model": "opus"}\n').read_bytes()
+    assert ask("POST /restore", {**wish, "seen": [planned.json["actions"][0]["fingerprint"]]}).error == (409, "changed")
+    assert settings.read_bytes() == unseen
+    planned = ask("POST /restore", {**wish, "dry_run": True})
+    assert ask("POST /restore", {**wish, "seen": [planned.json["actions"][0]["fingerprint"]]}).status == 200
+    assert settings.read_bytes() == whole
+
+    assert ask("POST /fallback", scope="home").status == 200
+    assert [ask("GET /status").json["home"]["mode"], world.json("diagnose")["mode"]] == ["safe", "normal"]
+    world.run("fallback", "--off", world.home)
+    assert ask("GET /status").json["home"]["mode"] == "normal"
+
+
 def test_a_hundred_clients_at_once_and_many_recoveries_make_one_repair(world, v3):
     _, ask = paused_daemon(world)
     v3.pm.unlink()
@@ -111,8 +145,14 @@ def test_only_the_daemons_workspaces_and_clear_errors(world, v3):
         assert ask("POST /recover", workspace=name).error == (404, "no_such_workspace")
     assert ask("GET /diff", id=change, **mine).error == (404, "no_such_change")
     assert ask("POST /undo", id=change, **mine).error == (404, "no_such_change")
-    for line in ("POST /accept", "GET /history"):
+    for line in ("POST /accept", "DELETE /accept", "GET /history", "GET /diff", "POST /restore"):
         assert ask(line, path=stranger.pm, **mine).error == (404, "not_guarded")
+    version = world.json("history", stranger.pm)["versions"][0]["id"]
+    for place in ({}, {"path": v3.pm}, {"path": world.base}):
+        assert ask("GET /diff", version=version, **place, **mine).error == (404, "no_copy")
+    assert ask("POST /restore", path=v3.pm, version=version, **mine).error == (404, "no_copy")
+    for more in ({"to": world.base}, {"at": "soon"}, {"at": "1h", "version": 1}, {"scope": "home"}, {"scope": "all"}):
+        assert ask("POST /restore", path=v3.pm, **more, **mine).error == (400, "usage")
 
     for body in ("{", "[]", "[" * 30_000, b"\xff\xfe{", '{"yse": true}', '{"only": "x"}', '{"only": ["\\u0000"]}'):
         assert ask("POST /recover", body, **mine).error == (400, "usage"), body[:20]
@@ -128,6 +168,8 @@ def test_only_the_daemons_workspaces_and_clear_errors(world, v3):
     openapi_spec_validator.validate(description)
     assert {f"{method.upper()} {path}" for path, of in description["paths"].items() for method in of} == {
         *(f"GET /{name}" for name in ("diagnose", "report", "status", "history", "diff", "insights", "series")),
+        *("GET /files", "GET /accept", "DELETE /accept", "GET /fallback", "POST /restore"),
+        *("GET /ui/token", "POST /ui/key"),
         *("GET /metrics", "GET /healthz", "GET /openapi.json", "DELETE /fallback"),
         *(f"POST /{name}" for name in ("recover", "fallback", "undo", "accept", "ui", "ui/token")),
     }

@@ -38,6 +38,7 @@ function oneAtATime(work) {
 
 const findingsOf = (place) => need(place, "/report").data?.findings;
 const acceptedIn = (place) => need(place, "/accept").data?.accepted;
+const fixesIn = (count) => (count === 1 ? "1 fix" : `${count.toLocaleString("en")} fixes`);
 const distinct = (list) => [...new Set(list)];
 const note = (text) => paragraph(text, "lost");
 
@@ -78,8 +79,9 @@ export const switchSafeMode = oneAtATime(async (place) => {
   const isEntering = place.mode !== "safe";
   const { actions } = await request(place, isEntering ? "POST" : "DELETE", "/fallback");
   const failed = actions.filter((one) => one.outcome !== "applied");
-  const count = counted(distinct(actions.filter((one) => one.id).map((one) => one.path)).length, "file");
-  const lines = [isEntering ? `Safe mode is on, and changed ${count}.` : `Safe mode is off, and ${count} went back.`];
+  const count = distinct(actions.filter((one) => one.id).map((one) => one.path)).length;
+  const what = count ? `healthd ${isEntering ? "changed" : "put back"} ${counted(count, "file")}.` : "No file was changed.";
+  const lines = [`Safe mode is ${isEntering ? "on" : "off"}. ${what}`];
   tell(place, [...lines, ...failed.slice(0, MOST_TOLD).map((one) => `Not done: ${one.summary} ${one.reason}`)], {
     tone: failed.length ? "bad" : "plain",
     holds: () => places().some((one) => one.path === place.path && (one.mode === "safe") === isEntering),
@@ -89,17 +91,23 @@ export const switchSafeMode = oneAtATime(async (place) => {
 // `changes` are newest first. Each takes the rest of its change set with it.
 export const undo = oneAtATime(async (place, changes) => {
   const done = [];
-  for (const { id, path } of changes) {
-    if (done.some((one) => one.path === path) && done.length > 1) continue;
-    const take = (force) => request(place, "POST", "/undo", { id: Number(id), whole: true, force });
+  const waiting = Map.groupBy(changes, (one) => one.path);
+  for (const change of changes) {
+    if (!waiting.get(change.path).includes(change)) continue;
+    const take = async (force) => {
+      for (const one of (await request(place, "POST", "/undo", { id: Number(change.id), whole: true, force })).actions) {
+        done.push(one);
+        waiting.get(one.path)?.shift();
+      }
+    };
     try {
-      done.push(...(await take(false)).actions);
+      await take(false);
     } catch (error) {
       if (error.code === "not_undoable" && done.length) continue;
       if (error.code !== "edited_since") throw error;
       const body = [`${error.message.split(", so it was left alone")[0]}.`, "What is there now would be backed up, and then replaced."];
       if (!(await ask("Undo it all the same?", body.map((line) => paragraph(line)), "Back up and undo"))) break;
-      done.push(...(await take(true)).actions);
+      await take(true);
     }
   }
   const what = done.length === 1 ? `the change to ${shown(done[0].path, place)}` : counted(done.length, "change");
@@ -151,8 +159,6 @@ async function askAbout(steps, remark) {
   return (await ask(title, [note(remark), h("ul", { class: "rows" }, steps.map(row))], yes)) ? ticked() : [];
 }
 
-export const fixesIn = (count) => (count === 1 ? "1 fix" : `${count.toLocaleString("en")} fixes`);
-
 // Each of `fixes` is a finding, and one of the remedies that it offers.
 export const review = oneAtATime(async (place, fixes) => {
   const done = [];
@@ -192,7 +198,7 @@ export const restore = oneAtATime(async (place, wish, when) => {
     const replacedFirst = actions.toSorted((one, other) => (one.diff == null) - (other.diff == null));
     const body = [
       note(remark),
-      paragraph(`${counted(actions.length, "file")} will be as of ${atTime(when)}. What is there now is backed up, so you can undo this.`),
+      paragraph(`This takes ${counted(actions.length, "file")} back to ${atTime(when)}. What is there now is backed up, so you can undo it.`),
       kept.length > 0 && paragraph(`${counted(kept.length, "file")} made since will stay.`, "muted"),
       lost(missed),
       h("ul", { class: "plan" }, replacedFirst.slice(0, MOST_LISTED).map(row)),

@@ -3,8 +3,9 @@
 import { restore } from "./actions.js";
 import { address, linkTo } from "./address.js";
 import { h } from "./dom.js";
+import { editsCard } from "./edits.js";
 import { changeSince, needFiles } from "./files.js";
-import { action, card, empty, fileLink, loaded, opener, paged, paragraph, pill, shown, time } from "./parts.js";
+import { action, card, empty, fileLink, loaded, opener, paged, paragraph, pill, shown } from "./parts.js";
 import { need } from "./state.js";
 import { atTime, commonFolder, counted, folderOf, isWithin } from "./words.js";
 
@@ -14,13 +15,11 @@ const PAGE = 50;
 const FEWEST_IN_A_GROUP = 3;
 const MOST_SUGGESTED = 300;
 const MOST_EDITS = 12;
-// The daemon lists as one edit what happened within this long.
-const TOGETHER_MS = 2000;
 const suggestions = new WeakMap();
 
 export function changes(place) {
   const { path, since = "1d" } = address();
-  const link = (parts) => linkTo(place, { view: "changes", path, since, ...parts });
+  const go = (parts) => (location.hash = linkTo(place, { view: "changes", path, since, ...parts }));
   const answer = need(place, "/diff", { path, since, diffs: false }, REST_MS);
   const count = answer.data?.changes.length;
   const title = !answer.data ? "Changes" : `${count ? counted(count, "change") : "No change"} since ${atTime(answer.data.since)}`;
@@ -28,12 +27,12 @@ export function changes(place) {
   const canGoBack = answer.data?.changes.some((one) => one.change !== "added");
   const goBack = canGoBack && action("Restore to that time…", "primary small", () => restore(place, { path: folder ?? place.path, at }, at));
   return [
-    filters(place, path, since, (parts) => (location.hash = link(parts))),
+    filters(place, path, since, go),
     h(
       "div",
       { class: "columns" },
       card("changes", title, loaded(answer, (data) => list(place, data)), goBack),
-      card("edits", "Recent edits", loaded(need(place, "/history", { path, limit: MOST_EDITS }, REST_MS), ({ edits }) => recent(place, edits, link))),
+      editsCard(place, path, MOST_EDITS),
     ),
   ];
 }
@@ -131,20 +130,4 @@ function folderRow(place, group, answer) {
   const [toggler, opened] = opener(place, key, counted(group.length, "file"), () => paged(place, key, PAGE, group, members));
   const back = change !== "added" && action("Restore…", "quiet", () => restore(place, { path: folder, at }, at), { "aria-label": `Restore ${name}` });
   return row(key, change, `${name}/`, [toggler, back], opened);
-}
-
-function recent(place, edits, link) {
-  const told = edits.filter((one) => one.change !== "seen");
-  const item = (one) => {
-    const before = new Date(new Date(one.time) - (one.paths.length > 1 || one.change === "deleted" ? TOGETHER_MS : 1)).toISOString();
-    const name = shown(one.path, place);
-    return h(
-      "li",
-      { "data-key": `${one.time} ${one.path}` },
-      h("div", { class: "meta" }, time(one.time), h("div", { class: "buttons" }, h("a", { href: link({ since: before }), "aria-label": `Changes since just before this edit of ${name}` }, "Since just before"))),
-      h("p", null, name),
-      paragraph(one.summary, "muted"),
-    );
-  };
-  return told.length ? h("ol", { class: "rows" }, told.map(item)) : empty("Nothing has been edited since healthd first looked.");
 }

@@ -5,7 +5,7 @@ import { address, linkTo } from "./address.js";
 import { byId, h } from "./dom.js";
 import { action, diff, empty, loaded, opener, paged, paging, paragraph, pill, shown, time } from "./parts.js";
 import { memoryOf, need, state } from "./state.js";
-import { counted, dated, folderOf, inBytes, nameOf } from "./words.js";
+import { capitalised, counted, dated, folderOf, inBytes, nameOf } from "./words.js";
 
 const REST_MS = 4000;
 const FILES_AT_FIRST = 100;
@@ -79,7 +79,7 @@ function list(place, all, chosen) {
   return [
     h("p", { class: "count", "aria-live": "polite" }, count),
     h("div", { id: "file-list" }, found.length ? paged(place, "files", FILES_AT_FIRST, found, folders) : empty(all.length ? "No file matches." : "No agent has files here yet.")),
-    h("p", { class: "count foot" }, "Credentials are checked, but never copied or shown."),
+    h("p", { class: "count foot" }, "Credentials are never copied or listed."),
   ];
 }
 
@@ -128,7 +128,7 @@ function versionRow(place, { id, path, time: when, size, good }, edit, isNewest)
         action("Restore…", "small", () => restore(place, { path, version: Number(id) }, when), { "aria-label": `Restore the version of ${dated(when)}` }),
       ),
     ),
-    edit && paragraph(edit.summary.replace(/^\p{Ll}/u, (letter) => letter.toUpperCase()), "muted"),
+    edit && paragraph(capitalised(edit.summary), "muted"),
     opened,
   );
 }

@@ -1,6 +1,6 @@
 // What is wrong, with like findings as one entry, and what was accepted.
 
-import { accept, fixesIn, reopen, review } from "./actions.js";
+import { accept, reopen, review } from "./actions.js";
 import { h } from "./dom.js";
 import { action, card, fileLink, opener, paged, paragraph, pill, prose, shown, time } from "./parts.js";
 import { memoryOf, toggle } from "./state.js";
@@ -48,7 +48,7 @@ export function findingsCard(place, id, title, entries) {
   const fixable = entries.filter((entry) => fixesOf(entry).length);
   const chosen = fixable.filter((entry) => ticked.has(keyOfEntry(entry)));
   const fixes = (chosen.length ? chosen : fixable).flatMap(fixesOf);
-  const label = chosen.length ? `Review ${fixesIn(fixes.length)}…` : `Review all ${fixesIn(fixes.length)}…`;
+  const label = `Review ${chosen.length ? "selected" : "all"} (${fixes.length.toLocaleString("en")})…`;
   const rows = (some) => h("ul", { class: "rows" }, some.map((entry) => entryRow(place, entry, fixable.length > 1)));
   const all = fixable.length > 1 && action(label, "primary small", () => review(place, fixes), { "data-key": "review" });
   return card(id, title, paged(place, id, PAGE, entries, rows), all);
@@ -92,7 +92,7 @@ function entryRow(place, entry, canTick) {
     paragraph(impact, "muted"),
     lead && !lead.remedies.length && paragraph(lead.advice),
     lead?.remedies.length
-      ? lead.remedies.map((offer, index) => offerRow(place, offer.recommended && !index ? "Fix" : "Or", offer, [{ finding: lead, offer }]))
+      ? lead.remedies.map((offer, index) => offerRow(place, index ? "Or" : offer.recommended ? "Fix" : "Option", offer, [{ finding: lead, offer }]))
       : fixes.length > 0 && offerRow(place, "Fix", { name: "all", summary: `healthd has a fix for ${fixes.length === rest.length ? "each" : fixes.length} of them.` }, fixes),
     rest.length > 0 && opened,
   );

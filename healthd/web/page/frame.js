@@ -88,8 +88,8 @@ export function banner() {
   if (outage?.code === "unauthorized") return told("This page is not signed in.", "Run `healthd ui` for a new address.", age);
   if (outage?.code) return told("The daemon cannot say how things stand.", outage.message, age);
   if (outage) {
-    const advice = "Start it with `healthd run`, or start its service. This page then reconnects; after an hour, run `healthd ui` again.";
-    return told("The daemon does not answer, so nothing is being guarded.", [age, advice].filter(Boolean).join(" "));
+    const advice = "Start its service, or run `healthd run`. If that is within the hour this page reconnects, and later `healthd ui` opens a new one.";
+    return told("The daemon has stopped, or does not answer.", `Your files may be unguarded. ${age ?? ""}`, advice);
   }
   if (status && !places().length) return told("Nothing is under guard yet.", "Run `healthd setup` to find your agents and their projects.");
   return status?.settings_problems.length > 0 && told(`healthd's settings have ${counted(status.settings_problems.length, "problem")}.`, ...status.settings_problems);

@@ -41,8 +41,6 @@ function render() {
   const view = VIEWS.has(address().view) ? address().view : undefined;
   showTheme(render);
   document.documentElement.toggleAttribute("data-outage", Boolean(state.outage));
-  const icon = state.outage ? "data:," : "/ui/icon.svg";
-  if (byId("icon").getAttribute("href") !== icon) byId("icon").href = icon;
   document.title = state.outage ? "Not connected · healthd" : place ? `${place.name}: ${statusOf(place)} · healthd` : "healthd";
   byId("workspace").ariaBusy = state.isBusy;
   draw(byId("side"), side(place, view));

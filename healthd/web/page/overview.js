@@ -2,6 +2,7 @@
 
 import { linkTo } from "./address.js";
 import { h } from "./dom.js";
+import { editsCard } from "./edits.js";
 import { acceptedCard, entriesOf, findingsCard } from "./findings.js";
 import { card, dot, empty, icon, loaded, opener, paragraph, pill, prose, shown, toneOf } from "./parts.js";
 import { plot } from "./plot.js";
@@ -10,6 +11,7 @@ import { diffOfChange, timelineCard } from "./timeline.js";
 import { counted, inBytes, span } from "./words.js";
 
 const TRENDS_MS = 10_000;
+const MOST_EDITS = 4;
 const MOST_REMEDIES = 5;
 
 export const overview = (place) => loaded(need(place, "/report"), (report) => view(place, report));
@@ -32,6 +34,7 @@ function view(place, report) {
       faults.length > 0 && findingsCard(place, "findings", "Needs attention", faults),
       acceptedCard(place, accepted, report.findings),
       timelineCard(place),
+      editsCard(place, null, MOST_EDITS),
       notes.length > 0 && findingsCard(place, "notes", "Notes", notes),
     ),
     h(

@@ -1,5 +1,6 @@
 export const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 export const nameOf = (path) => path.split("/").pop() || path;
+export const capitalised = (text) => text.replace(/^\p{Ll}/u, (letter) => letter.toUpperCase());
 export const folderOf = (path) => path.slice(0, path.lastIndexOf("/"));
 export const isWithin = (path, folder) => `${path}/`.startsWith(`${folder}/`);
 
