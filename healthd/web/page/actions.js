@@ -5,12 +5,14 @@ import { ask, h } from "./dom.js";
 import { diff, lost, paragraph, pill, prose, shown, toneOf } from "./parts.js";
 import { holdReport, memoryOf, need, outdateAnswers, places, request, state } from "./state.js";
 import { tell } from "./toasts.js";
-import { atTime, counted, nameOf } from "./words.js";
+import { atTime, counted, isWithin, nameOf } from "./words.js";
 
 const CHANGED = "Something has changed since you were asked, so look again.";
 const OUTCOMES = { applied: "Done", needs_consent: "Needs your consent", failed: "Failed" };
 // A request may have 64 KiB.
 const PATHS_AT_ONCE = 100;
+// Each repair that is undone takes a check of its own.
+const MOST_UNDONE_AT_ONCE = 10;
 const MOST_TOLD = 3;
 const MOST_OPEN = 3;
 const MOST_LISTED = 200;
@@ -57,7 +59,7 @@ function tellOf(place, actions, { lines, otherwise, canUndo = true } = {}) {
   tell(place, lines ?? (said.length ? [...said.slice(0, MOST_TOLD), more] : [otherwise]), {
     tone: left.some((one) => one.outcome === "failed") ? "bad" : left.length ? "warn" : made.length ? "good" : "plain",
     holds: left.length ? isOpen : made.length ? stands : undefined,
-    undo: canUndo && made.length > 0 && (() => undo(place, made)),
+    undo: canUndo && made.length > 0 && distinct(made.map((one) => one.summary)).length <= MOST_UNDONE_AT_ONCE && (() => undo(place, made)),
   });
 }
 
@@ -124,7 +126,7 @@ function folded(label, text, isOpen) {
 // One request for each remedy, since only its name gives the consent that some remedies need.
 function wishesFor(fixes) {
   return [...Map.groupBy(fixes, (one) => one.offer.name)].flatMap(([remedy, alike]) =>
-    inChunks(alike).map((some) => ({ remedy, only: distinct(some.map(({ finding }) => finding.path ?? finding.code)) })),
+    inChunks(distinct(alike.map(({ finding }) => finding.path ?? finding.code))).map((only) => ({ remedy, only })),
   );
 }
 
@@ -216,28 +218,27 @@ export const restore = oneAtATime(async (place, wish, when) => {
   }
 });
 
-// `findings` are those of one file, of one lost folder, or of one kind.
-export const accept = oneAtATime(async (place, findings) => {
+// `findings` are of one kind, or all lie at or below `top`.
+export const accept = oneAtATime(async (place, findings, top) => {
   const meaning = "healthd stops warning about it until it changes again. It stays listed under Accepted, where you can reopen it.";
   for (let remark = ""; findings.length; remark = CHANGED) {
-    const [first] = findings;
-    const paths = first.code === "folder.lost" ? [first.path] : distinct(findings.map((one) => one.path));
-    const what = paths.length === 1 ? `${nameOf(first.path)} as it is` : `${counted(paths.length, "path")} as they are`;
+    const paths = top ? [top] : distinct(findings.map((one) => one.path));
+    const what = paths.length === 1 ? `${nameOf(paths[0])} as it is` : `${counted(paths.length, "path")} as they are`;
     const body = [note(remark), findings.slice(0, MOST_LISTED).map((one) => paragraph(one.message)), paragraph(meaning, "muted")];
     if (!(await ask(`Accept ${what}?`, body, "Accept"))) return;
     const changed = [];
     for (const path of paths) {
-      const seen = findings.filter((one) => paths.length === 1 || one.path === path).map((one) => one.fingerprint);
+      const seen = findings.filter((one) => isWithin(one.path, path)).map((one) => one.fingerprint);
       await request(place, "POST", "/accept", { path, seen }).catch((error) => (error.code === "changed" ? changed.push(path) : Promise.reject(error)));
     }
-    if (!changed.length) return tell(place, [`Accepted ${what}.`], { holds: () => acceptedIn(place)?.some((one) => one.path === first.path) });
-    findings = (await request(place, "GET", "/diagnose")).findings.filter((one) => changed.includes(one.path));
+    if (!changed.length) return tell(place, [`Accepted ${what}.`], { holds: () => acceptedIn(place)?.some((one) => one.path === paths[0]) });
+    findings = (await request(place, "GET", "/diagnose")).findings.filter((one) => one.path && changed.some((path) => isWithin(one.path, path)));
   }
   tell(place, ["That fault is gone, so there was nothing to accept."], { tone: "plain" });
 });
 
-export const reopen = oneAtATime(async (place, { path }) => {
-  await request(place, "DELETE", "/accept", { path });
-  const holds = () => findingsOf(place)?.some((one) => one.path === path);
-  tell(place, [`Reopened ${shown(path, place)}. healthd treats it as a fault again.`], { tone: "plain", holds });
+export const reopen = oneAtATime(async (place, paths, what) => {
+  for (const path of paths) await request(place, "DELETE", "/accept", { path });
+  const holds = () => findingsOf(place)?.some((one) => one.path === paths[0]);
+  tell(place, [`Reopened ${what}. healthd will warn again, and repair what it may.`], { tone: "plain", holds });
 });

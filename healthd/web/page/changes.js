@@ -5,14 +5,13 @@ import { address, linkTo } from "./address.js";
 import { h } from "./dom.js";
 import { editsCard } from "./edits.js";
 import { changeSince, needFiles } from "./files.js";
-import { action, card, empty, fileLink, loaded, opener, paged, paragraph, pill, shown } from "./parts.js";
+import { action, card, empty, FEWEST_IN_A_GROUP, fileLink, loaded, opener, paged, paragraph, pill, shown } from "./parts.js";
 import { need } from "./state.js";
 import { atTime, commonFolder, counted, folderOf, isWithin } from "./words.js";
 
 const AGES = { "1h": "An hour ago", "1d": "A day ago", "7d": "A week ago", "30d": "30 days ago" };
 const REST_MS = 4000;
 const PAGE = 50;
-const FEWEST_IN_A_GROUP = 3;
 const MOST_SUGGESTED = 300;
 const MOST_EDITS = 12;
 const suggestions = new WeakMap();

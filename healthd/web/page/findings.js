@@ -1,10 +1,10 @@
-// What is wrong, with like findings as one entry, and what was accepted.
+// What is wrong, with like findings as one entry.
 
-import { accept, reopen, review } from "./actions.js";
+import { accept, review } from "./actions.js";
 import { h } from "./dom.js";
-import { action, card, fileLink, opener, paged, paragraph, pill, prose, shown, time } from "./parts.js";
+import { action, card, FEWEST_IN_A_GROUP, fileLink, opener, paged, paragraph, pill, prose, shown } from "./parts.js";
 import { memoryOf, toggle } from "./state.js";
-import { commonFolder, counted, isWithin } from "./words.js";
+import { commonFolder, counted, folderOf, isWithin } from "./words.js";
 
 const OF_A_FILE = /^(?!memory|settings)\w+\.(missing|deleted|empty|zeroed|truncated|garbled|syntax|conflict|invalid|wiped|stand_in|data_lost)$/;
 const OTHERS_ACCEPTABLE = ["folder.lost", "database.corrupt", "database.emptied"];
@@ -19,18 +19,23 @@ const ALIKE = {
   wiped: "have lost much of their content",
   stand_in: "are stand-ins",
 };
-const FEWEST_IN_A_GROUP = 3;
+const GONE = ["missing", "deleted", "folder.lost"];
 const PAGE = 25;
 
 const isAcceptable = ({ path, code }) => path && (OF_A_FILE.test(code) || OTHERS_ACCEPTABLE.includes(code));
 const damageOf = ({ code }) => (OF_A_FILE.test(code) ? code.split(".")[1] : code);
 const keyOf = ({ code, path, message }) => `${code} ${path ?? message}`;
+const firstFix = (finding) => finding.remedies.slice(0, 1).map((offer) => ({ finding, offer }));
 const recommended = (finding) => finding.remedies.filter((offer) => offer.recommended).slice(0, 1).map((offer) => ({ finding, offer }));
 
-// Lists of findings, gravest first. A lost folder leads what went with it.
+// Gravest first. An entry of like findings has no `lead`. A lost folder leads what went with it.
 export function entriesOf(findings) {
-  const folders = findings.filter((one) => one.code === "folder.lost");
-  const wentWith = (one) => ["missing", "deleted"].includes(damageOf(one)) && folders.find((folder) => isWithin(one.path, folder.path));
+  const folders = new Map(findings.filter((one) => one.code === "folder.lost").map((one) => [one.path, one]));
+  const wentWith = (one) => {
+    let outermost;
+    for (let path = GONE.includes(damageOf(one)) && folderOf(one.path); path; path = folderOf(path)) outermost = folders.get(path) ?? outermost;
+    return outermost;
+  };
   const hasLed = new Set(findings.map(wentWith));
   const groups = Map.groupBy(findings, (one) => (hasLed.has(one) ? one : wentWith(one) || `${one.severity} ${damageOf(one)}`));
   return [...groups].flatMap(([key, group]) => {
@@ -85,7 +90,7 @@ function entryRow(place, entry, canTick) {
         { class: "buttons" },
         rest.length > 0 && toggler,
         lead && OF_A_FILE.test(lead.code) && lead.path && fileLink(place, lead.path, "Versions"),
-        members.every(isAcceptable) && action(lead ? "Accept as it is" : "Accept as they are", "quiet", () => accept(place, members)),
+        members.every(isAcceptable) && action(lead ? "Accept as it is" : "Accept as they are", "quiet", () => accept(place, members, lead?.path)),
       ),
     ),
     paragraph(title, "lead"),
@@ -93,9 +98,15 @@ function entryRow(place, entry, canTick) {
     lead && !lead.remedies.length && paragraph(lead.advice),
     lead?.remedies.length
       ? lead.remedies.map((offer, index) => offerRow(place, index ? "Or" : offer.recommended ? "Fix" : "Option", offer, [{ finding: lead, offer }]))
-      : fixes.length > 0 && offerRow(place, "Fix", { name: "all", summary: `healthd has a fix for ${fixes.length === rest.length ? "each" : fixes.length} of them.` }, fixes),
+      : groupsOffer(place, rest, fixes),
     rest.length > 0 && opened,
   );
+}
+
+function groupsOffer(place, members, recommendedFixes) {
+  const [word, fixes] = recommendedFixes.length ? ["Fix", recommendedFixes] : ["Option", members.flatMap(firstFix)];
+  const summary = `healthd can repair ${fixes.length === members.length ? "all " : ""}${fixes.length.toLocaleString("en")} of them.`;
+  return fixes.length > 0 && offerRow(place, word, { name: "all", summary }, fixes);
 }
 
 function offerRow(place, word, { name, summary }, fixes) {
@@ -108,7 +119,7 @@ function offerRow(place, word, { name, summary }, fixes) {
 }
 
 function memberRow(place, finding) {
-  const fixes = finding.remedies.slice(0, 1).map((offer) => ({ finding, offer }));
+  const fixes = firstFix(finding);
   return h(
     "li",
     { "data-key": keyOf(finding) },
@@ -120,24 +131,4 @@ function memberRow(place, finding) {
       isAcceptable(finding) && action("Accept", "quiet", () => accept(place, [finding]), { "aria-label": `Accept ${shown(finding.path, place)}` }),
     ),
   );
-}
-
-// `findings` may name accepts that are older than the daemon's list of them.
-export function acceptedCard(place, listed, findings) {
-  const older = findings.filter((one) => one.code.endsWith(".accepted") && !listed.some(({ path }) => path === one.path));
-  const all = [...listed, ...older.map(({ path, code, message }) => ({ path, code, fault: message }))];
-  const row = (one) =>
-    h(
-      "li",
-      { "data-key": one.path },
-      h(
-        "div",
-        { class: "meta" },
-        one.time && time(one.time),
-        h("code", null, one.code),
-        h("div", { class: "buttons" }, action("Reopen", "quiet", () => reopen(place, one), { "aria-label": `Reopen ${shown(one.path, place)}` })),
-      ),
-      paragraph(one.fault),
-    );
-  return all.length > 0 && card("accepted", "Accepted", paged(place, "accepted", 5, all, (some) => h("ul", { class: "rows" }, some.map(row))));
 }

@@ -1,9 +1,10 @@
 // How a place stands, at a glance.
 
+import { acceptedCard } from "./accepted.js";
 import { linkTo } from "./address.js";
 import { h } from "./dom.js";
 import { editsCard } from "./edits.js";
-import { acceptedCard, entriesOf, findingsCard } from "./findings.js";
+import { entriesOf, findingsCard } from "./findings.js";
 import { card, dot, empty, icon, loaded, opener, paragraph, pill, prose, shown, toneOf } from "./parts.js";
 import { plot } from "./plot.js";
 import { need, state } from "./state.js";

@@ -20,6 +20,7 @@ const ICONS = {
 };
 const MOST_LINES = 2000;
 
+export const FEWEST_IN_A_GROUP = 3;
 export const toneOf = (word) => TONES[word] ?? "plain";
 export const pill = (word, tone = toneOf(word)) => h("span", { class: "pill", "data-tone": tone }, word);
 export const dot = (word) => h("span", { class: "dot", "data-tone": toneOf(word) });
@@ -44,7 +45,7 @@ export function card(id, title, body, ...tools) {
 // Messages mark commands with backticks. Those stay as they must be typed.
 export function prose(text) {
   const home = state.status?.home?.path;
-  const plain = (part) => (home ? part.replaceAll(` ${home}/`, " ~/") : part);
+  const plain = (part) => (home ? ` ${part}`.replaceAll(` ${home}/`, " ~/").slice(1) : part);
   return text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", null, part) : plain(part)));
 }
 
