@@ -11,7 +11,8 @@ from tests.support.needs import need_program
 from tests.support.world import write
 
 TOKEN = "ghp_" + "a1B2" * 9
-LOOKS = [(scheme, width) for scheme in ("light", "dark") for width in (1280, 360)]
+LOOKS = [("light", 1280), ("dark", 1280), ("dark", 360), ("light", 360)]
+"""In this order, each differs from the last in one thing."""
 _OFFLINE = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 # The page asks the daemon for news every two seconds.
 _POLL_SOONER = "{ const set = setTimeout; window.setTimeout = (work, ms) => set(work, ms === 2000 ? 400 : ms); }"
@@ -43,7 +44,8 @@ def new_window(browser, **options):
 
 def take_look(page, scheme, width):
     page.emulate_media(color_scheme=scheme)
-    page.set_viewport_size({"width": width, "height": 800})
+    if page.viewport_size != (size := {"width": width, "height": 800}):
+        page.set_viewport_size(size)
 
 
 def instructions(title, count=None):

@@ -15,6 +15,10 @@ from tests.support.world import content, snapshot, write
 
 MARKUP = "<img src=x onerror=alert(1)>"
 BACKGROUNDS = {"light": "rgb(244, 245, 247)", "dark": "rgb(15, 19, 23)"}
+_BACKGROUND_AND_OVERFLOW = """[
+  getComputedStyle(document.body).backgroundColor,
+  [...document.querySelectorAll("html, #question-body")].some((one) => one.scrollWidth > one.clientWidth),
+]"""
 _GREEN_ELEMENTS = """() => {
   const canvas = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
   const isGreen = (colour) => {
@@ -57,10 +61,7 @@ class Visit:
         """In light and dark, wide and narrow, nothing sticks out and no secret shows."""
         for scheme, width in reversed(LOOKS):
             take_look(self.page, scheme, width)
-            colour, too_wide = self.page.evaluate(
-                """[getComputedStyle(document.body).backgroundColor,
-                    [...document.querySelectorAll("html, #question-body")].some((one) => one.scrollWidth > one.clientWidth)]"""
-            )
+            colour, too_wide = self.page.evaluate(_BACKGROUND_AND_OVERFLOW)
             assert (colour, too_wide) == (BACKGROUNDS[scheme], False), (scheme, width)
         assert TOKEN not in self.page.content()
 

@@ -45,7 +45,7 @@ export function side(chosen, view) {
 export function heading(place, view) {
   const facts = [
     place.isHome ? "Your agents' own settings, skills and memory" : h("code", null, shown(place.path)),
-    place.last_check && `checked at ${clock(new Date(place.last_check))}`,
+    place.last_check && `last checked ${clock(place.last_check)}`,
   ];
   const tab = ([name, label]) => h("a", { href: linkTo(place, { view: name }), "aria-current": name === view ? "page" : null }, label);
   const isSafe = place.mode === "safe";
@@ -62,7 +62,7 @@ export function heading(place, view) {
           h("h1", null, place.name),
           pill(statusOf(place)),
           isSafe && pill("safe mode", "warn"),
-          place.paused_until && pill(`repairs paused until ${clock(new Date(place.paused_until), false)}`),
+          place.paused_until && pill(`repairs paused until ${clock(place.paused_until, false)}`),
         ),
         h("p", { class: "muted" }, facts.filter(Boolean).map((fact, index) => [index > 0 && " · ", fact])),
       ),

@@ -13,7 +13,7 @@ export function plot(samples, { show, steps = false }) {
   const line = `M0,${y(first)}` + samples.map(([at, value]) => `${steps ? "H" : "L"}${x(at)}${steps ? "V" : ","}${y(value)}`).join("");
   const change = last === first ? "steady" : `${last > first ? "up" : "down"} ${show(Math.abs(last - first))}`;
   const trend = to > from ? `${change} over ${span(to - from)}` : "";
-  const when = (at) => clock(new Date(at * 1000), false);
+  const when = (at) => clock(at * 1000, false);
   return [
     h("p", { class: "figure" }, show(last), h("small", null, trend)),
     svg(

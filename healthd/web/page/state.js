@@ -57,10 +57,13 @@ export function need(place, route, given = {}, restMs = 0) {
   Object.assign(answer, { isAsked: true, poll: state.polls, actions, limit: given.limit });
   const hear = (news) => {
     // What was asked before the last action is out of date.
-    if (answer.actions === actions && !(answer.heldUntil > Date.now())) Object.assign(answer, news);
+    const isCurrent = answer.actions === actions;
+    const text = JSON.stringify([news.data, news.error?.message]);
+    const isNews = isCurrent && text !== answer.text && "data" in news && !(answer.heldUntil > Date.now());
+    if (isNews) Object.assign(answer, news, { text });
     answer.isAsked = false;
     answer.restsUntil = Date.now() + Math.max(answer.error ? 0 : restMs, restMs && REST_FOR_EACH_MS * (Date.now() - began));
-    state.render();
+    if (isNews || !isCurrent) state.render();
   };
   request(place, "GET", route, given).then(
     (data) => hear({ data, error: null }),
@@ -71,7 +74,7 @@ export function need(place, route, given = {}, restMs = 0) {
 
 // A report that an action gave. The daemon's own follows a moment later.
 export function holdReport(place, report) {
-  Object.assign(answerFor(place, "/report", {}), { data: report, error: null, heldUntil: Date.now() + 1000 });
+  Object.assign(answerFor(place, "/report", {}), { data: report, error: null, text: null, heldUntil: Date.now() + 1000 });
 }
 
 export function outdateAnswers() {

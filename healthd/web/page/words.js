@@ -22,20 +22,29 @@ export function span(seconds) {
   return seconds < 129600 ? `${Math.round(seconds / 3600)} h` : `${Math.round(seconds / 86400)} days`;
 }
 
-export function clock(date, seconds = true) {
-  const today = date.toDateString() === new Date().toDateString();
-  const day = today ? {} : { month: "short", day: "numeric" };
-  return date.toLocaleString([], { ...day, hour: "2-digit", minute: "2-digit", second: seconds ? "2-digit" : undefined });
+// Making a format takes far longer than using one.
+const formats = new Map();
+
+function formatted(date, options) {
+  const key = JSON.stringify(options);
+  if (!formats.has(key)) formats.set(key, new Intl.DateTimeFormat([], options));
+  return formats.get(key).format(date);
+}
+
+const timeOfDay = (date, seconds) => formatted(date, { hour: "2-digit", minute: "2-digit", second: seconds ? "2-digit" : undefined });
+
+function dayOf(date) {
+  const now = new Date();
+  const isDaysAgo = (days) => date.toDateString() === new Date(now.getFullYear(), now.getMonth(), now.getDate() - days).toDateString();
+  const year = date.getFullYear() === now.getFullYear() ? undefined : "numeric";
+  return isDaysAgo(0) ? "Today" : isDaysAgo(1) ? "Yesterday" : formatted(date, { year, month: "short", day: "numeric" });
 }
 
 // As in "Today, 14:02:10".
-export function dated(time, seconds = true) {
-  const [date, now] = [new Date(time), new Date()];
-  const isDaysAgo = (days) => date.toDateString() === new Date(now.getFullYear(), now.getMonth(), now.getDate() - days).toDateString();
-  const year = date.getFullYear() === now.getFullYear() ? undefined : "numeric";
-  const day = isDaysAgo(0) ? "Today" : isDaysAgo(1) ? "Yesterday" : date.toLocaleDateString([], { year, month: "short", day: "numeric" });
-  return `${day}, ${date.toLocaleTimeString([], { hour: "2-digit", minute: "2-digit", second: seconds ? "2-digit" : undefined })}`;
-}
+export const dated = (time, seconds = true) => `${dayOf(new Date(time))}, ${timeOfDay(new Date(time), seconds)}`;
 
 // The same, inside a sentence.
-export const atTime = (time) => dated(time).replace(/^(Today|Yesterday)/, (day) => day.toLowerCase());
+export const atTime = (time, seconds) => dated(time, seconds).replace(/^(Today|Yesterday)/, (day) => day.toLowerCase());
+
+// With no day, if it is today.
+export const clock = (time, seconds) => atTime(time, seconds).replace("today, ", "");
