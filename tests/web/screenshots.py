@@ -87,6 +87,8 @@ def main(folder=None):
             take_look(page, *LOOKS[0])
             if name == "overview":
                 page.mouse.move(0, 0)
+                last = page.locator("#timeline").bounding_box()
+                page.set_viewport_size({"width": 1280, "height": int(last["y"] + last["height"]) + 15})
                 assert str(world.base) not in page.inner_text("body")
                 page.screenshot(path=REPOSITORY / "docs/images/page.png")
 

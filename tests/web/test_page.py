@@ -38,6 +38,7 @@ class Visit:
         self.world, self.page, self.user = world, page, claude_user(world)
         self.odd = write(world.home / "code" / MARKUP / "CLAUDE.md", instructions(MARKUP)).parent
         skill(self.user.shop / ".claude/skills/café", *(f"note {number}.md" for number in range(120)))
+        skill(self.user.shop / ".claude/skills/tidy")
         self.daemon = driven.start(world, self.user.shop, self.odd)
         self.dialog, self.toast = page.get_by_role("dialog"), page.get_by_role("status")
 
@@ -132,11 +133,12 @@ def a_repair_is_read_and_undone_by_keyboard(visit):
 
 def several_fixes_are_applied_at_once(visit):
     page, user = visit.page, visit.user
-    shutil.rmtree(user.deploy)
-    visit.see("#findings", "deploy")
+    spared = [user.deploy.with_name(name) for name in ("refund", "tidy")]
+    for folder in (user.deploy, *spared):
+        shutil.rmtree(folder)
     visit.press("Recover")
     expect(visit.toast).to_contain_text("Needs your consent")
-    expect(page.locator("#findings li")).to_have_count(2)
+    expect(page.locator("#findings li")).to_have_text([re.compile("3 folders"), re.compile("CLAUDE.md")])
     visit.press("Review all")
     expect(visit.dialog).to_contain_text("+## Money")
     visit.look()
@@ -144,13 +146,17 @@ def several_fixes_are_applied_at_once(visit):
     expect(page.locator(":focus")).to_contain_text("Review all")
 
     visit.press("Review all")
-    expect(visit.dialog).to_be_visible()
+    for folder in spared:
+        visit.dialog.get_by_label(folder.name).uncheck()
     unseen = write(user.rules, instructions("Shop", 1) + "\nNobody has seen this.\n").read_bytes()
     assert not user.deploy.exists()
     visit.press("Apply 2 fixes")
     expect(visit.dialog).to_contain_text("has changed since you were asked")
     assert content(user.rules) == unseen and content(user.deploy / "rollback.md")
+    assert not any(folder.exists() for folder in spared)
     visit.press("Apply", "dialog")
+    expect(visit.toast).to_contain_text("CLAUDE.md")
+    visit.world.run("-C", user.shop, "recover", "--yes", "--only", "folder.lost")
     visit.see("#verdict", "Everything is in order")
     assert b"Nobody has seen this." in content(user.rules) and b"## Money" in content(user.rules)
 
@@ -158,8 +164,8 @@ def several_fixes_are_applied_at_once(visit):
 def a_version_is_found_compared_and_restored(visit):
     page, rules = visit.page, visit.user.rules
     visit.follow("Files")
-    visit.see("#files", "130 files")
-    assert page.locator("#file-list a").count() < 130
+    visit.see("#files", "131 files")
+    assert page.locator("#file-list a").count() < 131
     search = page.get_by_role("searchbox")
     search.fill("CAFE note 119")
     expect(page.locator("#file-list a")).to_have_text(["note 119.md"])

@@ -2,7 +2,7 @@
 
 import { Refusal } from "./api.js";
 import { ask, h } from "./dom.js";
-import { diff, lost, paragraph, pill, prose, shown, toneOf } from "./parts.js";
+import { button, diff, lost, paragraph, pill, prose, shown, toneOf } from "./parts.js";
 import { holdReport, memoryOf, need, outdateAnswers, places, request, state } from "./state.js";
 import { tell } from "./toasts.js";
 import { atTime, counted, isWithin, nameOf } from "./words.js";
@@ -123,6 +123,17 @@ function folded(label, text, isOpen) {
   return details;
 }
 
+// Thousands of rows are built only for a person who asks to read them.
+function longList(items, row) {
+  const list = h("ul", { class: "plan", tabindex: -1 }, items.slice(0, MOST_LISTED).map(row));
+  const showAll = ({ target }) => {
+    for (let index = MOST_LISTED; index < items.length; index++) list.append(row(items[index], index));
+    list.focus({ preventScroll: true });
+    target.remove();
+  };
+  return [list, items.length > MOST_LISTED && button(`Show the other ${(items.length - MOST_LISTED).toLocaleString("en")}`, "quiet", showAll)];
+}
+
 // One request for each remedy, since only its name gives the consent that some remedies need.
 function wishesFor(fixes) {
   return [...Map.groupBy(fixes, (one) => one.offer.name)].flatMap(([remedy, alike]) =>
@@ -203,8 +214,7 @@ export const restore = oneAtATime(async (place, wish, when) => {
       paragraph(`This takes ${counted(actions.length, "file")} back to ${atTime(when)}. What is there now is backed up, so you can undo it.`),
       kept.length > 0 && paragraph(`${counted(kept.length, "file")} made since will stay.`, "muted"),
       lost(missed),
-      h("ul", { class: "plan" }, replacedFirst.slice(0, MOST_LISTED).map(row)),
-      actions.length > MOST_LISTED && paragraph(`And ${counted(actions.length - MOST_LISTED, "more file")}.`, "muted"),
+      longList(replacedFirst, row),
     ];
     if (!(await ask(`Restore ${name}?`, body, `Restore ${counted(actions.length, "file")}`))) return;
     try {
@@ -224,7 +234,7 @@ export const accept = oneAtATime(async (place, findings, top) => {
   for (let remark = ""; findings.length; remark = CHANGED) {
     const paths = top ? [top] : distinct(findings.map((one) => one.path));
     const what = paths.length === 1 ? `${nameOf(paths[0])} as it is` : `${counted(paths.length, "path")} as they are`;
-    const body = [note(remark), findings.slice(0, MOST_LISTED).map((one) => paragraph(one.message)), paragraph(meaning, "muted")];
+    const body = [note(remark), paragraph(meaning, "muted"), longList(findings, (one) => h("li", null, prose(one.message)))];
     if (!(await ask(`Accept ${what}?`, body, "Accept"))) return;
     const changed = [];
     for (const path of paths) {

@@ -13,7 +13,7 @@ const TOGETHER_MS = 2000;
 export function editsCard(place, folder, limit) {
   const view = ({ edits }) => {
     const told = joined(edits.filter((one) => one.change !== "seen")).slice(0, limit);
-    return told.length ? h("ol", { class: "rows" }, told.map((one) => row(place, folder, one))) : empty("Nothing has been edited since healthd first looked.");
+    return told.length ? h("ol", { class: "rows" }, told.map((one) => row(place, folder, one))) : empty("There are no recent edits.");
   };
   return card("edits", "Recent edits", loaded(need(place, "/history", { path: folder, limit: 2 * limit }, REST_MS), view));
 }

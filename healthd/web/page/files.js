@@ -72,7 +72,7 @@ function list(place, all, chosen) {
       return h("li", { "data-key": one.path }, h("a", traits, h("span", null, nameOf(one.path)), " ", remark));
     };
     return [...Map.groupBy(some, (one) => folderOf(one.path))].map(([folder, inside]) =>
-      h("div", { "data-key": folder }, h("h3", null, shown(folder, place)), h("ul", null, inside.map(row))),
+      h("div", { "data-key": folder }, h("h2", null, shown(folder, place)), h("ul", null, inside.map(row))),
     );
   };
   const count = words.length ? `${found.length.toLocaleString("en")} of ${counted(all.length, "file")}` : counted(all.length, "file");

@@ -6,8 +6,8 @@ import { action, card, FEWEST_IN_A_GROUP, fileLink, opener, paged, paragraph, pi
 import { memoryOf, toggle } from "./state.js";
 import { commonFolder, counted, folderOf, isWithin } from "./words.js";
 
-const OF_A_FILE = /^(?!memory|settings)\w+\.(missing|deleted|empty|zeroed|truncated|garbled|syntax|conflict|invalid|wiped|stand_in|data_lost)$/;
-const OTHERS_ACCEPTABLE = ["folder.lost", "database.corrupt", "database.emptied"];
+const OF_A_FILE = /^(?:config|persona|task|checklist|template|resource|state)\.(missing|deleted|empty|zeroed|truncated|garbled|syntax|conflict|invalid|wiped|stand_in|data_lost)$/;
+const OTHERS_ACCEPTABLE = ["folder.lost", "database.missing", "database.corrupt", "database.emptied"];
 const ALIKE = {
   missing: "are missing",
   deleted: "were deleted",
