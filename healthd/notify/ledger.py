@@ -1,10 +1,12 @@
 """What the user has been told, what they have not, and when they may next be."""
 
 import contextlib
+import math
 import threading
 from collections.abc import Collection
 from typing import Any
 
+from healthd.model.codes.folders import FOLDER_LOST
 from healthd.model.report import Report
 from healthd.notify.notice import (
     Item,
@@ -22,7 +24,9 @@ from healthd.system import clock, versioned
 from healthd.workspace.scope import HOME_KEY
 
 _NOTE = (HOME_KEY, "notices", "ledger")
-_MOST_REPAIRS_HELD = 50
+_MOST_REPAIRS_HELD = 1000
+_REST_OF_A_DELETION_SECONDS = 3.0
+"""A pass may see the start of a large deletion. The next one sees the rest, once the burst is over."""
 
 
 class Ledger:
@@ -32,6 +36,7 @@ class Ledger:
         self._store = store
         self._lock = threading.Lock()
         self._saved: object = None
+        self._held_until = -math.inf
         note: dict[str, Any] = {}
         with contextlib.suppress(StoreError):
             note = store.notes.get(*_NOTE) or {}
@@ -56,6 +61,8 @@ class Ledger:
             before = self._now.get(scope, {})
             doubted = {key: item for key, item in before.items() if item.area in unsure or is_unchecked(item, report)}
             troubles = doubted | troubles
+            if any(key.startswith(f"{FOLDER_LOST.name} ") for key in troubles.keys() - before.keys()):
+                self._held_until = clock.now() + _REST_OF_A_DELETION_SECONDS
             self._now[scope] = troubles
             self._repairs = [*self._repairs, *repairs][-_MOST_REPAIRS_HELD:]
             untold = {key: item for key, item in advisories_in(scope, report).items() if key not in self._advised}
@@ -63,11 +70,12 @@ class Ledger:
         return bool(repairs or untold) or _severities(before) != _severities(troubles)
 
     def wait(self, settings: NotifySettings) -> float:
-        """Seconds until the rate limit allows a notice."""
+        """Seconds until the rate limit allows a notice, and what is happening can be told whole."""
         now = clock.wall()
         # A clock that was set back must not hold notices for longer than the window.
         self._sent_at = [min(at, now) for at in self._sent_at if now - at < settings.window]
-        return 0 if len(self._sent_at) < settings.limit else self._sent_at[-settings.limit] + settings.window - now
+        limited = 0 if len(self._sent_at) < settings.limit else self._sent_at[-settings.limit] + settings.window - now
+        return max(limited, self._held_until - clock.now())
 
     def take_notice(self, guarded: Collection[str]) -> Notice | None:
         """All that has changed since the last one. It counts as told from now on."""
@@ -90,7 +98,8 @@ class Ledger:
     def save(self) -> bool:
         """False if the store cannot take it now."""
         with self._lock:
-            facts = {"told": self._told, "repairs": self._repairs, "sent_at": [*self._sent_at]}
+            told, repairs = {key: _stored(one) for key, one in self._told.items()}, [*map(_stored, self._repairs)]
+            facts = {"told": told, "repairs": repairs, "sent_at": [*self._sent_at]}
             note = versioned.pack({**facts, "advised": self._advised})
         is_blank = not (self._saved or self._told or self._repairs or self._sent_at or self._advised)
         if self._may_save and self._saved != (self._store.db.epoch, note):
@@ -101,6 +110,10 @@ class Ledger:
                 return False
             self._saved = (self._store.db.epoch, note)
         return True
+
+
+def _stored(item: Item) -> tuple[object, ...]:
+    return item[:-1]
 
 
 def _severities(troubles: dict[str, Item]) -> dict[str, str]:

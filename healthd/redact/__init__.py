@@ -2,6 +2,9 @@
 
 A secret is known by its place, by its name or by its shape. Text may be prose, a command line, or a whole
 document in any state of damage, so nothing here needs it to parse. The cost is linear in the text's length.
+
+A secret with no telling shape is missed in prose and under an ordinary key. It is also missed in a table whose whole
+header was deleted, unless that is in a server's entry or another version has the header.
 """
 
 from collections.abc import Iterator, Sequence
@@ -15,7 +18,7 @@ __all__ = ["MASK", "mask", "mask_about", "mask_alike", "mask_command", "mask_url
 
 # Hooks mask on a tight budget, so the reader of documents loads only for text that needs it.
 _PLACE_HINT = (
-    r"""(?:env|environment|headers|secrets|credentials|tokens|keys|responses|args|argv|arguments|command"""
+    r"""(?:env|environment|headers|secrets|credentials|tokens|keys|oauth|responses|args|argv|arguments|command"""
     r"""|ur[li]|endpoint)["']?\s{0,40}+[:=.\]{\[]|(?:bash|shell|shelltool|command)\("""
     r"""|\A\ufeff?\s*+(?:[{\["#]|//|---|[\w.-]++(?: = |:*+\s*\n|: \S++\s*\n))"""
 )

@@ -21,10 +21,28 @@ def mend_transcript(scope: Scope, finding: Finding) -> Iterator[Proposal]:
         proposal: Proposal = Proposal(
             "mend-transcript",
             f"Mend the transcript {scope.show(finding.path)}.",
-            mending.expected + (f" The file loses {lost}." if lost else ""),
+            mending.expected + (f" The file will lose {lost}." if lost else ""),
             prepare=lambda: replace(proposal, change=mending.mend()),
             lost=mending.lost,
             caveat=missed and f"{missed} had to go",
             why_ask="it rewrites the record of a conversation",
+        )
+        yield proposal
+
+
+@remedy(
+    {"set-aside-transcript": "Rename a session's file of which nothing can be kept, so that its agent passes over it."},
+    TRANSCRIPT_DAMAGED,
+)
+def set_aside_transcript(scope: Scope, finding: Finding) -> Iterator[Proposal]:
+    from healthd.transcripts.mending import SettingAside
+
+    if finding.path and (aside := evidence_in(finding, SettingAside)):
+        proposal: Proposal = Proposal(
+            "set-aside-transcript",
+            f"Rename {scope.show(finding.path)} to {aside.to.name}.",
+            aside.expected,
+            prepare=lambda: replace(proposal, change=aside.rename()),
+            why_ask="it takes a file of a session away from its agent",
         )
         yield proposal

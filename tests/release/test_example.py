@@ -1,4 +1,4 @@
-"""docs/own-agent.md, typed into a shell."""
+"""docs/guides/own-agent.md, typed into a shell."""
 
 import json
 import os
@@ -12,9 +12,13 @@ from pathlib import Path
 
 from tests.support.world import REPOSITORY, content, wait_for, write
 
-PAGE = (REPOSITORY / "docs/own-agent.md").read_text()
+PAGE = (REPOSITORY / "docs/guides/own-agent.md").read_text()
 EXAMPLE = REPOSITORY / "examples/note_taker"
 PORT = "8377"
+
+
+def timeless(text):
+    return re.sub(r"\d\d:\d\d on \d{4}-\d\d-\d\d", "TIME", text)
 
 
 def test_the_page_shows_the_examples_settings():
@@ -49,7 +53,7 @@ def test_the_agent_keeps_answering_and_loses_no_acknowledged_write(world):
             while not (line := shell.stdout.readline()).startswith("status "):
                 assert line, "The shell has ended."
                 said += line
-            assert (command, said, line) == (command, expected, "status 0\n")
+            assert (command, timeless(said), line) == (command, timeless(expected), "status 0\n")
             # What a person's typing leaves time for.
             if "service" in command:
                 wait_for(lambda: is_up() != command.startswith("kill"))  # noqa: B023

@@ -38,6 +38,8 @@ def judge_wipe(case: Case) -> Finding | None:
     predicate, stale_sha = None, ""
     if past and not traits.shrinks:
         predicate, stale_sha = _against_history(case, past, present)
+        if predicate and traits.excuses_loss and traits.excuses_loss(past.earlier or b"", present):
+            predicate = None
     elif traits.backups and not traits.shrinks:
         predicate = _against_own_backups(case, present)
     if not predicate and not redaction:
@@ -92,12 +94,12 @@ def _finding(case: Case, predicate: str | None, suspicion: losses.Suspicion) -> 
     if redaction:
         names = [*redaction.known, *redaction.accounts, *redaction.unknown]
         clauses.append(f"has a redaction placeholder instead of the real value of {losses.some(names)}")
-        impact = "The agent takes the placeholder for the value, so whatever needs that value fails."
+        impact = "The agent will send the placeholder as if it were the real value, so whatever needs it will fail."
         if redaction.unknown:
             advice = f"healthd has no copy with the real value of {losses.some(redaction.unknown)}. Enter it again."
     found = case.finding(Damage.WIPED, ". It also ".join(clauses))
     found.intent = Intent.GIT if redaction and not predicate and case.is_gits_doing else None
-    return FindingWith(**{**vars(found), "advice": advice, "impact": impact}, evidence=suspicion)
+    return FindingWith(**{**vars(found), "advice": advice, "impact": impact or found.impact}, evidence=suspicion)
 
 
 def _redaction(case: Case, past: _Past | None) -> losses.Redaction | None:

@@ -27,7 +27,7 @@ STORE_ELSEWHERE = Code(
     "store.relocated",
     Severity.WARNING,
     "healthd cannot write its state directory, and keeps its store in another place for now.",
-    "Repairs go on, each with its backup. All of it moves back once the state directory can be written.",
+    "Repairs and their backups continue. The store moves back once the state directory can be written.",
     "Make {path} writable, or free some room on its disk.",
 )
 STORE_IN_MEMORY = Code(
@@ -47,7 +47,7 @@ UNWRITABLE = Code(
     "state.unwritable",
     Severity.CRITICAL,
     "Session state cannot be written.",
-    "What the agent does from now on is not saved.",
+    "What the agent does from now on will not be saved.",
 )
 FOREIGN_OWNER = Code(
     "permissions.foreign_owner",
@@ -74,6 +74,12 @@ GROWING = Code(
     Severity.INFO,
     "A file or folder is growing, on a disk that is low or losing room fast.",
     advice="Stop what writes {path}, or move it to another disk.",
+)
+PILED_UP = Code(
+    "disk.piled_up",
+    Severity.WARNING,
+    "An agent keeps making copies of a damaged file, and never deletes them.",
+    "They can fill the disk.",
 )
 HOG = Code(
     "disk.hog",
