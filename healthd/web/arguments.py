@@ -54,7 +54,10 @@ class History(Place):
     path: str | None = Field(default=None, description="A file or folder. For a file, its versions are listed too.")
     limit: int = Field(default=50, ge=1, le=10_000)
     edits: bool = Field(default=True, description="Without them it is quicker, for a client that polls.")
-    by_act: bool = Field(default=False, description="List a large change set as one repair, with `changes`.")
+    by_act: bool = Field(
+        default=False,
+        description="A large change set is one repair, with `changes`; `told` is its summary in the past tense.",
+    )
 
 
 class Diff(Place):

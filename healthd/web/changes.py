@@ -1,10 +1,9 @@
-"""What has changed since a time or a version, within what a request may see."""
+"""What has changed since a time or a version, as HTTP gives it."""
 
 from healthd.app.diff import diff
 from healthd.app.file_change import FileChange
 from healthd.app.history import timestamp
 from healthd.app.session import Session
-from healthd.errors import HealthdError
 from healthd.web import arguments
 from healthd.web.base import Facts
 
@@ -13,14 +12,10 @@ _MILLISECOND = 0.001
 
 def changes_in(session: Session, asked: arguments.Diff) -> Facts:
     """As `healthd diff --json`. `restore_at` and each change's `version` say what /restore would put back."""
-    # On a command line, a path or a version may be of any workspace.
-    path = None if asked.path is None else session.locate_all(asked.path)[1]
-    if asked.version and not (path and any(one.id == asked.version for one in session.store.versions.of(path))):
-        raise HealthdError("no_copy", f"There is no version {asked.version} of that path. /history lists a file's.")
-    found = diff(session, str(path) if path else None, asked.since, asked.version)
+    found = diff(session, asked.path, asked.since, asked.version)
     return {
         "workspace": str(session.root),
-        "path": path and str(path),
+        "path": found.path and str(found.path),
         "since": timestamp(found.since),
         # Rounded down, it could fall before the versions that were compared with.
         "restore_at": found.moment and timestamp(found.moment + _MILLISECOND),

@@ -16,6 +16,7 @@ from healthd.app.undo import undo
 from healthd.errors import HealthdError
 from healthd.learning.samples import DISK_FREE, QUEUED, series
 from healthd.model.report import Report
+from healthd.model.wording import as_done
 from healthd.web import arguments
 from healthd.web.base import Access, Facts, Handler, Route
 from healthd.web.changes import changes_in
@@ -126,8 +127,13 @@ def _status(context: RequestContext, _: arguments.Nothing) -> Facts:
 
 @_route("GET", "/history", "Changes and versions, as `healthd history --json` gives them.")
 def _history(context: RequestContext, asked: arguments.History) -> Facts:
-    read = history.history_by_act if asked.by_act else history.history
-    return read(context.session(asked), asked.path, asked.limit, with_edits=asked.edits)
+    session = context.session(asked)
+    if not asked.by_act:
+        return history.history(session, asked.path, asked.limit, with_edits=asked.edits)
+    facts = history.history_by_act(session, asked.path, asked.limit, with_edits=asked.edits)
+    for one in facts["repairs"]:
+        one["told"] = one["summary"] if one["outcome"] in ("failed", "pending") else as_done(one["summary"])
+    return facts
 
 
 @_route(

@@ -78,7 +78,7 @@ def test_prometheus_scrapes_two_daemons_and_alerts_on_the_broken_one(world, v3):
 def test_rules_and_docs_name_only_real_metrics():
     promtool("check", "rules", RULES)
     assert set(re.findall(r"healthd_\w+", RULES.read_text())) <= set(METRICS)
-    assert set(re.findall(r"healthd_\w+", (REPOSITORY / "docs/http.md").read_text())) == set(METRICS)
+    assert set(re.findall(r"healthd_\w+", (REPOSITORY / "docs/reference/http.md").read_text())) == set(METRICS)
 
 
 def test_each_rule_fires_when_it_should_and_none_on_a_healthy_daemon(world):

@@ -63,3 +63,10 @@ def test_a_database_that_was_cut_or_replaced(world):
     accept_and_reopen(world, world.project, path, "database.emptied")
     world.run("recover", "--yes")
     assert ask(path) == 200
+
+
+def test_a_repair_that_lost_data(world):
+    write(world.project / "healthd.toml", '[[files]]\npath = "state.json"\nrole = "state"\n')
+    state = write(world.project / "state.json", '{"done": [1, 2], "next": "write the rep')
+    world.run("recover", "--yes")
+    accept_and_reopen(world, world.project, state, "state.data_lost")

@@ -149,7 +149,7 @@ def test_only_the_daemons_workspaces_and_clear_errors(world, v3):
         assert ask(line, path=stranger.pm, **mine).error == (404, "not_guarded")
     version = world.json("history", stranger.pm)["versions"][0]["id"]
     for place in ({}, {"path": v3.pm}, {"path": world.base}):
-        assert ask("GET /diff", version=version, **place, **mine).error == (404, "no_copy")
+        assert ask("GET /diff", version=version, **place, **mine).error == (400, "usage")
     assert ask("POST /restore", path=v3.pm, version=version, **mine).error == (404, "no_copy")
     for more in ({"to": world.base}, {"at": "soon"}, {"at": "1h", "version": 1}, {"scope": "home"}, {"scope": "all"}):
         assert ask("POST /restore", path=v3.pm, **more, **mine).error == (400, "usage")

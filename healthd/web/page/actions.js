@@ -157,6 +157,7 @@ async function plan(place, fixes) {
 // Resolves to the steps that the person agreed to.
 async function askAbout(steps, remark) {
   const boxes = steps.map(() => h("input", { type: "checkbox", checked: "" }));
+  const opened = steps.map(({ action }) => action).filter((one) => one.diff).slice(0, MOST_OPEN);
   const row = ({ action, offer }, index) =>
     h(
       "li",
@@ -164,7 +165,7 @@ async function askAbout(steps, remark) {
       steps.length > 1 ? h("label", { class: "lead" }, boxes[index], h("span", null, prose(action.summary))) : paragraph(action.summary, "lead"),
       paragraph(`${offer.expected} ${offer.why_ask && `healthd asks because ${offer.why_ask}.`}`.trim(), "muted"),
       lost(action.lost),
-      action.diff && folded("What would change", action.diff, index < MOST_OPEN),
+      action.diff && folded("What would change", action.diff, opened.includes(action)),
     );
   const ticked = () => steps.filter((_, index) => boxes[index].checked);
   const yes = () => (steps.length === 1 ? "Apply" : ticked().length && `Apply ${fixesIn(ticked().length)}`);

@@ -46,7 +46,7 @@ function row(place, set) {
       ),
     ),
     each("fault").map((fault) => paragraph(fault, "lead")),
-    each("summary").map((summary) => paragraph(one.outcome === "applied" ? `Done: ${summary}` : summary)),
+    each("told").map((told) => paragraph(told)),
     each("reason").map((reason) => paragraph(`It failed: ${reason}`, "muted")),
     lost(each("lost")),
     hasDiff && opened,
