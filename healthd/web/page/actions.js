@@ -5,7 +5,7 @@ import { ask, h } from "./dom.js";
 import { button, diff, lost, paragraph, pill, prose, shown, toneOf } from "./parts.js";
 import { holdReport, memoryOf, need, outdateAnswers, places, request, state } from "./state.js";
 import { tell } from "./toasts.js";
-import { atTime, counted, isWithin, nameOf } from "./words.js";
+import { atTime, counted, isWithin, nameOf, withToday } from "./words.js";
 
 const CHANGED = "Something has changed since you were asked, so look again.";
 const OUTCOMES = { applied: "Done", needs_consent: "Needs your consent", failed: "Failed" };
@@ -50,7 +50,7 @@ function inChunks(list) {
 
 // The toast lasts while the changes stand, or if there were none, while the faults do.
 function tellOf(place, actions, { lines, otherwise, canUndo = true } = {}) {
-  const said = distinct(actions.map((one) => `${OUTCOMES[one.outcome]}: ${one.summary} ${one.outcome === "failed" ? one.reason : ""}`));
+  const said = distinct(actions.map((one) => `${OUTCOMES[one.outcome]}: ${withToday(one.summary)} ${one.outcome === "failed" ? one.reason : ""}`));
   const made = actions.filter((one) => one.id).toSorted((one, other) => other.id - one.id);
   const left = actions.filter((one) => one.outcome !== "applied");
   const stands = () => need(place, "/history", { limit: 1, edits: false, path: made[0].path }).data?.repairs.some((one) => one.id === made[0].id && one.outcome === "applied");

@@ -9,7 +9,7 @@ import { card, dot, empty, icon, loaded, opener, paragraph, pill, prose, shown, 
 import { plot } from "./plot.js";
 import { need, state } from "./state.js";
 import { diffOfChange, timelineCard } from "./timeline.js";
-import { counted, inBytes, span } from "./words.js";
+import { counted, inBytes, span, withToday } from "./words.js";
 
 const TRENDS_MS = 10_000;
 const MOST_EDITS = 4;
@@ -80,7 +80,7 @@ function safeModeCard(place) {
       "li",
       { "data-key": path },
       h("div", { class: "meta" }, h("span", { class: "lead" }, shown(path, place)), h("div", { class: "buttons" }, toggler)),
-      changes.map((one) => [paragraph(one.fault), paragraph(one.summary, "muted")]),
+      changes.map((one) => [paragraph(one.fault), paragraph(`Done: ${withToday(one.summary)}`, "muted")]),
       changes[0].backup && h("p", { class: "muted" }, "Your version is kept in ", h("code", null, shown(changes[0].backup))),
       opened,
     );

@@ -48,3 +48,10 @@ export const atTime = (time, seconds) => dated(time, seconds).replace(/^(Today|Y
 
 // With no day, if it is today.
 export const clock = (time, seconds) => atTime(time, seconds).replace("today, ", "");
+
+// A summary from the journal names the day, as in "14:02 on 2026-03-01".
+export function withToday(summary) {
+  const now = new Date();
+  const today = new Date(now - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
+  return summary.replace(new RegExp(`(?<=\\d\\d:\\d\\d) on ${today}`), " today");
+}
