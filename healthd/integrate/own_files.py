@@ -11,7 +11,7 @@ from fallbacks.stand_ins import template
 from healthd.layouts.integration import Commands, OwnFile
 
 ACTIONS = ("diagnose", "recover", "fallback")
-_SEALED = re.compile(rb"(.*)\n(?:<!--|#) From `healthd integrate`, ([0-9a-f]{8})[^\n]*\n?", re.DOTALL)
+_SEALED = re.compile(rb"(.*)\n(?:<!--|#|//) From `healthd integrate`, ([0-9a-f]{8})[^\n]*\n?", re.DOTALL)
 
 
 def action_text(name: str, program: str = "healthd") -> tuple[str, str]:
@@ -42,4 +42,5 @@ def is_as_written(data: bytes) -> bool:
 def _sealed(path: Path, text: str) -> bytes:
     body = text.encode()
     seal = f"From `healthd integrate`, {zlib.crc32(body):08x}. Once edited, this file is yours."
-    return body + (f"\n<!-- {seal} -->\n" if path.suffix == ".md" else f"\n# {seal}\n").encode()
+    comment = {".md": f"<!-- {seal} -->", ".js": f"// {seal}"}.get(path.suffix, f"# {seal}")
+    return body + f"\n{comment}\n".encode()

@@ -1,14 +1,13 @@
 """`healthd setup`, its removal, and the projects that the daemon takes up afterwards."""
 
 import json
-import os
 import shutil
 
 import pytest
 
 from healthd.daemon.take_up import TakeUp
 from healthd.system import clock
-from tests.integrate.test_service import RECORDER
+from tests.support.service_manager import record_service_manager
 from tests.support.trees import tree_of
 from tests.support.world import codes, content, wait_for, write
 
@@ -27,9 +26,7 @@ args = [
 
 @pytest.fixture(autouse=True)
 def service_manager(world, monkeypatch):
-    for name in ("systemctl", "loginctl", "launchctl"):
-        write(world.base / "bin" / name, RECORDER.replace("$HOME", str(world.base))).chmod(0o755)
-    monkeypatch.setenv("PATH", f"{world.base / 'bin'}:{os.environ['PATH']}")
+    record_service_manager(world, monkeypatch)
     world.settings("[checks.memory]\nenabled = false\n")
 
 

@@ -17,24 +17,13 @@ from healthd.assets import DATA
 from healthd.integrate import service
 from healthd.integrate.service_managers import Launchd
 from tests.support.needs import need_program
+from tests.support.service_manager import record_service_manager
 from tests.support.world import HEALTHD, write
-
-# Stands in for systemctl, loginctl and launchctl, none of which has a manager to talk to in a container.
-RECORDER = """#!/bin/sh
-echo "${0##*/} $*" >> "$HOME/calls"
-case "$*" in
-  *Linger*) echo "Linger=${LINGER:-no}" ;;
-  *"${FAILING:-is-active}"*) echo "It would not." >&2; exit 1 ;;
-esac
-"""
 
 
 @pytest.fixture(autouse=True)
 def calls(world, monkeypatch):
-    for name in ("systemctl", "loginctl", "launchctl"):
-        write(world.base / "bin" / name, RECORDER).chmod(0o755)
-    monkeypatch.setenv("PATH", f"{world.base / 'bin'}:{os.environ['PATH']}")
-    return lambda: (world.home / "calls").read_text().splitlines()
+    return record_service_manager(world, monkeypatch)
 
 
 def analyze(*arguments, **environment):

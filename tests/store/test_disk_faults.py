@@ -46,7 +46,8 @@ def test_under_the_workspace_the_repair_waits_for_room(world, v3, fault):
         fault(disk)
         daemon = driven.start(world)
         daemon.wait_for_log("Could not repair it")
-        assert {name: data for name, data in snapshot(v3.root).items() if "filler" not in name} == before
+        # Each further try has a temporary file for an instant.
+        wait_for(lambda: {name: data for name, data in snapshot(v3.root).items() if "filler" not in name} == before)
         assert "state.unwritable" in codes(world.json("diagnose"))
 
         disk.heal()
