@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fallbacks.stand_ins import is_stand_in
-from healthd import layouts
 from healthd.app.guard import Guard
 from healthd.app.recover import RecoverOptions, recover
 from healthd.app.session import Session
@@ -15,12 +14,12 @@ from healthd.chains.file_chain import FileChain
 from healthd.chains.stand_ins import stand_in_for
 from healthd.download.cache import Fetched
 from healthd.errors import HealthdError
-from healthd.layouts.bmad.common import version_in
+from healthd.layouts.bmad._common import version_in
 from healthd.layouts.bmad.releases import Release, Starter
 from healthd.layouts.bmad.tools import DEFAULT_TOOL
+from healthd.layouts.bmad.versions import MAJORS, module_of
 from healthd.model import MISSING, Change, Damage, Kind, Proposal, Resource, Role
 from healthd.model.report import Action, Report
-from healthd.modules import instances_in
 from healthd.probes.files import read_state
 from healthd.recovery.actions import action_of
 from healthd.recovery.policy import PERSON
@@ -40,7 +39,7 @@ class SetupOptions:
 
 
 def starters() -> dict[str, Starter]:
-    return {str(one.major): one for one in instances_in(layouts.__name__, Starter)}
+    return {str(major): module_of(major).STARTER for major in MAJORS}
 
 
 def installs(scope: Scope) -> list[Release]:

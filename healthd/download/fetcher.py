@@ -11,7 +11,7 @@ from healthd.download.cache import Fetched, ReleaseCache
 from healthd.download.npm import Package
 from healthd.download.transfer import Client
 from healthd.errors import HealthdError, describe
-from healthd.layouts.bmad.common import as_shipped
+from healthd.layouts.bmad._common import as_shipped
 from healthd.layouts.bmad.releases import Archive, Release, Shipped
 from healthd.model import Kind, sha_of
 from healthd.probes.files import read_state

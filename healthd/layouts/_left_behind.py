@@ -118,7 +118,3 @@ def cwd_in(transcript: Path, within_bytes: int) -> str | None:
         return None
     cwd = found and json_in(found[1])
     return cwd if isinstance(cwd, str) else None
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

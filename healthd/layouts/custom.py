@@ -82,7 +82,7 @@ class _Entries:
         survey = self._survey
         schema = None
         if entry.schema_file:
-            from healthd.layouts.json_schema import Schema
+            from healthd.layouts._json_schema import Schema
 
             schema = Schema.read(self._path(entry.schema_file), self._document)
             traits = replace(traits, validators=(schema.validator,) if schema else ())

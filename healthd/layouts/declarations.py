@@ -15,7 +15,7 @@ from healthd.mcp_entries.config import McpConfig
 from healthd.model import Role
 
 if TYPE_CHECKING:
-    from healthd.layouts.json_schema import Schema
+    from healthd.layouts._json_schema import Schema
 
 
 @dataclass(frozen=True)

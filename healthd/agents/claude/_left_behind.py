@@ -13,8 +13,9 @@ from pathlib import Path
 from fallbacks.formats import Format
 from healthd.agents.claude.places import main_config, own_folder
 from healthd.documents import at, json_in
-from healthd.layouts._left_behind import Content, Files, Left, Move, Stuck, counted, cwd_in, entries_in, table_in
+from healthd.layouts._left_behind import Content, Files, Left, Move, Stuck, cwd_in, entries_in, table_in
 from healthd.model import Kind
+from healthd.model.wording import counted
 from healthd.probes.files import is_folder, is_within, or_none, read_state
 from healthd.system.deadline import entries_of
 

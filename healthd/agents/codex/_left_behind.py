@@ -9,8 +9,9 @@ from pathlib import Path
 
 from fallbacks.formats import Format
 from healthd.agents.codex.places import own_folder
-from healthd.layouts._left_behind import Left, Move, Stuck, counted, cwd_in, entries_in
+from healthd.layouts._left_behind import Left, Move, Stuck, cwd_in, entries_in
 from healthd.layouts.runtime_files import Files
+from healthd.model.wording import counted
 from healthd.probes.files import modified_ns
 
 _MOST_READ = 1000

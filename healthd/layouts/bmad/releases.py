@@ -51,7 +51,6 @@ class Release:
 class Starter:
     """How a layout is set up where there is none."""
 
-    major: int
     release: Callable[[Path, str], Release]
     """For a root, and the tool that is to run it."""
     personas: Callable[[Path, str], list[Resource]]

@@ -10,17 +10,16 @@ from urllib.parse import unquote
 
 from fallbacks.formats import Format, format_for
 from fallbacks.matching import role_of, spelling
-from healthd.layouts import Layout
-from healthd.layouts.bmad import documents
-from healthd.layouts.bmad.common import ROLE_OF_FOLDER, SESSION_STATE, names
+from healthd.layouts.bmad import _documents
+from healthd.layouts.bmad._common import ROLE_OF_FOLDER, SESSION_STATE, names
 from healthd.layouts.bmad.releases import Archive, Files, Release, Starter
+from healthd.layouts.bmad.versions import V3_FOLDER, V3_MEMORY, V3_STATE_FILES
 from healthd.layouts.declarations import Reference
 from healthd.layouts.survey import Survey, join
 from healthd.layouts.validators import matching
 from healthd.model import Resource, Role, Traits
 from healthd.probes.files import is_folder, is_within
 
-_FOLDER = "bmad-agent"
 _CONFIG_NAME = "ide-bmad-orchestrator.cfg.md"
 _ORCHESTRATOR = "ide-bmad-orchestrator.md"
 _ARCHIVE_URL = "https://github.com/bmad-code-org/BMAD-METHOD/archive/refs/tags/V3.tar.gz"
@@ -33,7 +32,6 @@ _NAMES_AGENTS = matching(
 _CONFIG = replace(
     _FILE, other_names=("config.md", "orchestrator.cfg"), minimal="bmad-v3.md", validators=(_NAMES_AGENTS,)
 )
-_STATE_FILES = (".ai/orchestrator-state.md", ".bmad/state/orchestrator-state.md")
 _HEADING = re.compile(r"#{2,4}\s+(title\s*:)?\s*(.*)", re.IGNORECASE)
 _FIELD = re.compile(r"(?:[-*+]\s+)?[*`]*([\w-]+)[*`]*\s*:(?:\*+|`(?=\s))?\s*(.*)")
 _QUOTES = "\"'`“”‘’"
@@ -63,14 +61,14 @@ class _Agent:
         return names(self.title, *(part.strip() for part in re.split(r"[():]", self.title)), self.name, *people)
 
 
-def _survey(survey: Survey) -> None:
-    base = survey.root / _FOLDER
+def declare(survey: Survey) -> None:
+    base = survey.root / V3_FOLDER
     if survey.has(base):
         _guard_install(survey, base)
-        documents.keep_usual(survey)
-    for name in _STATE_FILES:
+        _documents.keep_usual(survey)
+    for name in V3_STATE_FILES:
         survey.guard_if_present(survey.root / name, Role.STATE, Format.FENCED_YAML, traits=SESSION_STATE)
-    survey.guard_if_present(survey.root / ".ai/memory-fallback.json", Role.STATE)
+    survey.guard_if_present(survey.root / V3_MEMORY, Role.STATE)
 
 
 def _guard_install(survey: Survey, base: Path) -> None:
@@ -85,7 +83,7 @@ def _guard_install(survey: Survey, base: Path) -> None:
         # The install was moved, or is one folder of a larger project. No file is made where it is not.
         if not any(join(above, os.path.relpath(named, survey.root)) == base for above in survey.root.parents):
             survey.declare(Reference(config, named, "its agent-root"))
-        folders = _folders(survey.root, settings | {"agent-root": _FOLDER})
+        folders = _folders(survey.root, settings | {"agent-root": V3_FOLDER})
     # The fork has the same file names, but not the same files.
     survey.declare(_release(base, folders, "" if "memory-provider" in text else _ARCHIVE_URL))
     present = {kind: survey.files(folders[kind], "**/*") for kind in _KINDS}
@@ -127,7 +125,7 @@ def _config_of(survey: Survey, base: Path) -> Path:
 def _needs_config(survey: Survey, base: Path, config: Path) -> bool:
     """Only the orchestrator reads it. People also use the personas and tasks by themselves."""
     signs = [config, *(base / name for name in (_ORCHESTRATOR, *_CONFIG.other_names))]
-    signs += [survey.root / name for name in _STATE_FILES]
+    signs += [survey.root / name for name in V3_STATE_FILES]
     return any(map(survey.has, signs)) or not survey.files(base, "**/*")
 
 
@@ -192,7 +190,7 @@ def _prose_lines(text: str) -> Iterator[str]:
 
 def _folders(root: Path, settings: dict[str, str]) -> dict[str, Path]:
     folders = {"project-root": root}
-    folders["agent-root"] = _expand(settings.get("agent-root") or _FOLDER, folders)
+    folders["agent-root"] = _expand(settings.get("agent-root") or V3_FOLDER, folders)
     for kind in _KINDS:
         folders[kind] = _expand(settings.get(kind) or f"(agent-root)/{kind}", folders)
     return folders
@@ -246,7 +244,7 @@ def _release(base: Path, folders: dict[str, Path], archive_url: str) -> Release:
 def _unpack(base: Path, folders: dict[str, Path], archive: Archive, _: str) -> Files:
     """The archive may be the repository, or its `bmad-agent` folder alone."""
     configs = sorted((name for name in archive if name.rpartition("/")[2] == _CONFIG_NAME), key=len)
-    top = configs[0].removesuffix(_CONFIG_NAME) if configs else f"{_FOLDER}/"
+    top = configs[0].removesuffix(_CONFIG_NAME) if configs else f"{V3_FOLDER}/"
     files = {}
     for name in archive:
         if name.startswith(top):
@@ -257,8 +255,9 @@ def _unpack(base: Path, folders: dict[str, Path], archive: Archive, _: str) -> F
 
 def _generic_personas(root: Path, _: str) -> list[Resource]:
     stems = ("analyst", "pm", "po", "architect", "design-architect", "dev.ide", "sm")
-    return [Resource(root / _FOLDER / f"personas/{stem}.md", Role.PERSONA, Format.TEXT, traits=_FILE) for stem in stems]
+    return [
+        Resource(root / V3_FOLDER / f"personas/{stem}.md", Role.PERSONA, Format.TEXT, traits=_FILE) for stem in stems
+    ]
 
 
-STARTER = Starter(3, lambda root, _: _release(root / _FOLDER, _folders(root, {}), _ARCHIVE_URL), _generic_personas)
-LAYOUT = Layout("bmad-v3", _survey, markers=(_FOLDER, *_STATE_FILES), precedence=20)
+STARTER = Starter(lambda root, _: _release(root / V3_FOLDER, _folders(root, {}), _ARCHIVE_URL), _generic_personas)

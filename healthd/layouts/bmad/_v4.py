@@ -13,20 +13,17 @@ from typing import Any
 
 from fallbacks.formats import Format
 from healthd.documents import list_at, table_at, text_at
-from healthd.layouts import Layout
-from healthd.layouts.bmad import documents, v4_installer
-from healthd.layouts.bmad.common import PACKAGE, ROLE_OF_FOLDER, as_shipped, is_unread, names, version_in
+from healthd.layouts.bmad import _documents, _v4_installer
+from healthd.layouts.bmad._common import PACKAGE, ROLE_OF_FOLDER, as_shipped, is_unread, names, version_in
 from healthd.layouts.bmad.releases import Release, Starter
 from healthd.layouts.bmad.tools import V4_COMMANDS, V4_COPIES
+from healthd.layouts.bmad.versions import V4_FOLDER, V4_FOLDERS
 from healthd.layouts.declarations import Correction, ReleaseFault, WrongPrefix
 from healthd.layouts.survey import Survey, join
 from healthd.layouts.validators import MAPPING
 from healthd.model import Resource, Role, Traits, sha_of
 from healthd.probes.files import has_content, is_within, read_state
 
-_FOLDER = ".bmad-core"
-_PACKS = ("2d-phaser-game-dev", "2d-unity-game-dev", "creative-writing", "godot-game-dev", "infrastructure-devops")
-_FOLDERS = (_FOLDER, *(f".bmad-{pack}" for pack in _PACKS))
 _MANIFEST = "install-manifest.yaml"
 _KINDS = ("agents", "tasks", "templates", "checklists", "workflows", "data", "utils", "agent-teams")
 _SUFFIXES = (".md", ".yaml", ".yml")
@@ -49,21 +46,21 @@ _NEVER_SHIPPED = frozenset({"templates/agent-tmpl", "utils/agent-switcher.ide", 
 """Dependencies that agents of early releases name."""
 
 
-def _survey(survey: Survey) -> None:
-    bases = [survey.root / name for name in _FOLDERS if survey.has(survey.root / name)]
+def declare(survey: Survey) -> None:
+    bases = [survey.root / name for name in V4_FOLDERS if survey.has(survey.root / name)]
     if not bases:
         return
     packs = [manifest.parent for manifest in survey.files(survey.root, ".bmad-*/install-manifest.y*ml")]
     # A pack's manifest gives the pack's own version, not that of the package it came in.
-    version = version_in(text_at(survey.document(_yaml(survey, survey.root / _FOLDER / _MANIFEST)), "version"))
+    version = version_in(text_at(survey.document(_yaml(survey, survey.root / V4_FOLDER / _MANIFEST)), "version"))
     for base in dict.fromkeys([*bases, *packs]):
         _Install(survey, base, version).guard()
     for path in survey.files(survey.root, f"{V4_COMMANDS}/*/*.md"):
         survey.guard(path, Role.RESOURCE)
     for base in bases:
         if survey.has(config := _yaml(survey, base / "core-config.yaml")):
-            documents.keep_named(survey, (join(survey.root, name) for name in _documents_in(survey.document(config))))
-    documents.keep_usual(survey)
+            _documents.keep_named(survey, (join(survey.root, name) for name in _documents_in(survey.document(config))))
+    _documents.keep_usual(survey)
 
 
 def _documents_in(config: Any) -> list[str]:
@@ -84,7 +81,7 @@ def _release(base: Path, version: str, *, is_listed: bool = False, tool: str = "
         is_known = bool(resource.digest) or resource.path.name == _MANIFEST or not is_listed
         return is_known and is_within(resource.path, base)
 
-    unpack = functools.partial(v4_installer.unpack, base=base, tool=tool)
+    unpack = functools.partial(_v4_installer.unpack, base=base, tool=tool)
     return Release(4, base, unpack, supplies, PACKAGE, version, generated=frozenset({base / _MANIFEST}))
 
 
@@ -104,7 +101,7 @@ class _Install:
         self.manifest = _yaml(survey, base / _MANIFEST)
         document = survey.document(self.manifest)
         self.traits = _traits(version)
-        self.is_whole_core = base.name == _FOLDER and text_at(document, "install_type") in ("full", "")
+        self.is_whole_core = base.name == V4_FOLDER and text_at(document, "install_type") in ("full", "")
         rows = [(text_at(row, "path"), text_at(row, "hash")) for row in list_at(document, "files")]
         listed = {join(survey.root, name): digest for name, digest in rows if name and not is_unread(name)}
         self.digests = {path: digest for path, digest in listed.items() if is_within(path, base)}
@@ -154,7 +151,7 @@ class _Install:
             pattern += r"(?!core-config\.)"
         for path in edited:
             if re.search(pattern, texts[path]):
-                survey.declare(WrongPrefix(path, pattern, f"{_FOLDER}/"))
+                survey.declare(WrongPrefix(path, pattern, f"{V4_FOLDER}/"))
 
     def _declare_fault(self, correction: Correction, files: list[Path]) -> None:
         self.survey.declare(ReleaseFault(self.base, f"BMAD {self.version or 'v4'}", correction, tuple(files)))
@@ -180,7 +177,7 @@ class _Install:
             return []
         dependencies = [
             self._dependency(kind, name)
-            for kind, name in v4_installer.dependencies_of(document)
+            for kind, name in _v4_installer.dependencies_of(document)
             if kind in _KINDS and isinstance(name, str) and re.fullmatch(r"[\w./ -]+", name)
         ]
         return [path for path in dependencies if f"{path.parent.name}/{path.stem}" not in _NEVER_SHIPPED]
@@ -189,7 +186,7 @@ class _Install:
         """Releases leave the extension out or give the wrong one, and a pack may use the core's files."""
         stem = re.sub(r"\.(?:md|ya?ml)$", "", name)
         spellings = [name] * (stem != name) + [stem + suffix for suffix in _SUFFIXES]
-        places = [join(base / kind, one) for base in (self.base, self.survey.root / _FOLDER) for one in spellings]
+        places = [join(base / kind, one) for base in (self.base, self.survey.root / V4_FOLDER) for one in spellings]
         return next((place for place in places if place in self.digests or self.survey.has(place)), places[0])
 
     def _guard(
@@ -213,9 +210,8 @@ class _Install:
 
 def _generic_personas(root: Path, _: str) -> list[Resource]:
     stems = ("analyst", "pm", "po", "architect", "ux-expert", "dev", "sm", "qa")
-    folder = root / _FOLDER / "agents"
+    folder = root / V4_FOLDER / "agents"
     return [Resource(folder / f"{stem}.md", Role.PERSONA, Format.TEXT, traits=_traits("")) for stem in stems]
 
 
-STARTER = Starter(4, lambda root, tool: _release(root / _FOLDER, "", tool=tool), _generic_personas)
-LAYOUT = Layout("bmad-v4", _survey, markers=_FOLDERS, precedence=20)
+STARTER = Starter(lambda root, tool: _release(root / V4_FOLDER, "", tool=tool), _generic_personas)

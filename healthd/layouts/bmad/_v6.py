@@ -9,12 +9,12 @@ from typing import Any
 
 from fallbacks.formats import Format
 from healthd.documents import list_at, table_at, text_at
-from healthd.layouts import Layout
-from healthd.layouts.bmad import documents
-from healthd.layouts.bmad.common import PACKAGE, ROLE_OF_FOLDER, SESSION_STATE, is_unread, names, version_in
+from healthd.layouts.bmad import _documents
+from healthd.layouts.bmad._common import PACKAGE, ROLE_OF_FOLDER, SESSION_STATE, is_unread, names, version_in
+from healthd.layouts.bmad._v6_installer import OWN_MODULES, unpack
 from healthd.layouts.bmad.releases import Release, Starter
 from healthd.layouts.bmad.tools import DEFAULT_TOOL, V6_SHARED_SKILLS, V6_SKILLS
-from healthd.layouts.bmad.v6_installer import OWN_MODULES, unpack
+from healthd.layouts.bmad.versions import V6_FOLDER, V6_OUTPUT
 from healthd.layouts.declarations import PreciousFolder, Program
 from healthd.layouts.keeping import LOOSE
 from healthd.layouts.survey import Survey, join
@@ -22,8 +22,6 @@ from healthd.layouts.validators import MAPPING, matching
 from healthd.model import Resource, Role, Traits
 from healthd.probes.files import is_within
 
-_FOLDER = "_bmad"
-_OUTPUT = "_bmad-output"
 _OF_DOCUMENTS = ("_artifacts", "output_folder", "_output", "_location")
 _SKILL = "SKILL.md"
 # A header with the column `path`, and a row. Without them most of the install would go unguarded, in silence.
@@ -43,22 +41,22 @@ _GENERATED = (
 _BARE_PLACEHOLDER = (rb"(?m)^([ \t]*[\w-]+:[ \t]+)(\{[\w-]+\}[/\\][^\s']*)", rb"\1'\2'")
 
 
-def _survey(survey: Survey) -> None:
-    base = survey.root / _FOLDER
+def declare(survey: Survey) -> None:
+    base = survey.root / V6_FOLDER
     if survey.has(base):
         _guard_folder(survey, base)
-    _keep_output(survey, survey.root / _OUTPUT)
+    _keep_output(survey, survey.root / V6_OUTPUT)
 
 
 def _keep_output(survey: Survey, folder: Path) -> None:
-    documents.keep_named(survey, [folder])
+    _documents.keep_named(survey, [folder])
     if "bmad" in folder.name and folder != survey.root and is_within(folder, survey.root) and survey.has(folder):
         impact = "BMAD's agents no longer have the plans and stories that they work from."
         survey.declare(PreciousFolder(folder, "BMAD's output folder", impact))
 
 
 def _guard_folder(survey: Survey, base: Path) -> None:
-    documents.keep_named(survey, [base / name for name in ("custom", "_memory", "memory")])
+    _documents.keep_named(survey, [base / name for name in ("custom", "_memory", "memory")])
     if _has_only_overrides(survey, base):
         for path in survey.files(base / "custom", "*.toml"):
             survey.guard(path, Role.CONFIG)
@@ -92,7 +90,7 @@ def _traits(version: str) -> Traits:
 class _Install:
     def __init__(self, survey: Survey) -> None:
         self.survey = survey
-        self.base = survey.root / _FOLDER
+        self.base = survey.root / V6_FOLDER
         self.files_manifest = self.base / "_config/files-manifest.csv"
         self.manifest = survey.document(self.base / "_config/manifest.yaml")
         self.version = version_in(text_at(self.manifest, "installation", "version")) or self._stamped_version()
@@ -238,7 +236,7 @@ class _Install:
             chosen = next(filter(None, (text_at(layer, *table, key) for layer in layers)), "")
             return chosen or text_at(survey.document(self.base / "bmm/config.yaml"), key)
 
-        output = self._folder(setting("output_folder", "core") or _OUTPUT)
+        output = self._folder(setting("output_folder", "core") or V6_OUTPUT)
         named = setting("implementation_artifacts", "modules", "bmm") or "{output_folder}/implementation-artifacts"
         artifacts = self._folder(named.replace("{output_folder}", str(output)))
         # Later releases have scripts that parse it.
@@ -256,9 +254,9 @@ class _Install:
             modules += map(survey.document, survey.files(self.base, "*/config.yaml"))
         others = [text_at(one, key) for one in modules for key in table_at(one) if str(key).endswith(_OF_DOCUMENTS)]
         folders = [self._folder(name.replace("{output_folder}", str(output))) for name in others if name]
-        documents.keep_named(survey, [artifacts, planning, *folders])
+        _documents.keep_named(survey, [artifacts, planning, *folders])
         if knowledge := setting("project_knowledge", "modules", "bmm"):
-            documents.keep_named(survey, [self._folder(knowledge)], LOOSE)
+            _documents.keep_named(survey, [self._folder(knowledge)], LOOSE)
 
     def _folder(self, value: str) -> Path:
         return join(self.survey.root, re.sub(r"^\{project-root\}/?", "", value))
@@ -268,7 +266,7 @@ class _Install:
 
 
 def _inner(row: Any) -> str:
-    return text_at(row, "path").replace("\\", "/").removeprefix(f"{_FOLDER}/")
+    return text_at(row, "path").replace("\\", "/").removeprefix(f"{V6_FOLDER}/")
 
 
 def _is_personal(name: str) -> bool:
@@ -289,5 +287,4 @@ def _generic_personas(root: Path, tool: str) -> list[Resource]:
     ]
 
 
-STARTER = Starter(6, lambda root, tool: _release(root / _FOLDER, "", [], tool=tool), _generic_personas)
-LAYOUT = Layout("bmad-v6", _survey, markers=(_FOLDER,), precedence=20)
+STARTER = Starter(lambda root, tool: _release(root / V6_FOLDER, "", [], tool=tool), _generic_personas)
