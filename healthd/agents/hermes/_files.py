@@ -49,13 +49,15 @@ _CREDENTIALS = (".env", "auth.json", ".anthropic_oauth.json", "slack_tokens.json
 _MEMORY = guarding.memory({"USER.md": Keep(Kind(Role.RESOURCE, Format.TEXT, guarding.IDENTITY))})
 # Skills lie at any depth. Its curator moves idle ones into `.archive`.
 _SKILLS = Keep(inside={".archive": Keep(TIDIED), ".*": None}, skills_of=AGENT.title)
+# A pending request holds the code that lets a stranger in.
+_PAIRING = loose({"*pending.json _*": None})
 _PROFILE = loose(
     {
         "skills": _SKILLS,
         "hooks scripts skins skill-bundles *.md": WHOLE,
         "plans plugins": SWEPT,
-        "pairing": loose({"*-approved.json": SWEPT, "*": None}),
-        "platforms": loose({"pairing": loose({"*-approved.json": SWEPT, "*": None}), "*": None}),
+        "pairing": _PAIRING,
+        "platforms": loose({"pairing": _PAIRING, "*": None}),
         "cron profiles mcp-tokens whatsapp home": None,
         "hermes-agent node bin lsp mcp-installs optional-skills optional-mcps": None,
         "sessions checkpoints backups state-snapshots state sandboxes workspace kanban gateway pending": None,
@@ -63,6 +65,8 @@ _PROFILE = loose(
         "gateway_state.json processes.json channel_directory.json state.db* .*": None,
         # These memory plugins keep their API keys there.
         "honcho.json mem0.json hindsight byterover": None,
+        # It sets a broken sign-in aside as `auth.json.corrupt`.
+        "auth.json* slack_tokens.json*": None,
     }
 )
 _OWNER = Owner(AGENT.title, program=r"hermes(-agent|-acp)?|hermes_cli[./]main(\.py)?", variables=("HERMES_HOME",))

@@ -42,7 +42,7 @@ _FOLDER = loose(
         # Its installer puts the program in `bin`, and each start writes the others again.
         "bin node_modules .gitignore package-lock.json bun.lock": None,
         # Plugins keep their sign-ins here.
-        "service.json *accounts.json *auth.json": None,
+        "service.json* auth.json* *accounts.json *auth.json": None,
     }
 )
 

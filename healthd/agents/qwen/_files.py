@@ -35,7 +35,7 @@ _AT_HOME = loose(
         "channels": loose({"cron.json": WHOLE, "*": None}),
         "projects sessions debug ide bin updates usage todos insights file-history arena sandbox": None,
         "extension-store scratch-workspaces teams tasks installation_id tip_history.json *-perf .*": None,
-        "google_account* *oauth-tokens.json *oauth-tokens-v2.json": None,
+        "google_account* oauth_creds.json* mcp-oauth-tokens* *oauth-tokens.json *oauth-tokens-v2.json": None,
         **_ANYWHERE,
     }
 )

@@ -1,0 +1,17 @@
+"""What holds for several of OpenCode, Copilot CLI, Hermes, Qwen Code and Cline."""
+
+import json
+
+import pytest
+
+from tests.support.transcripts import backdate
+from tests.support.world import codes, content, write
+
+
+def test_a_credentials_file_that_was_set_aside_is_not_kept(world):
+    for name in (".hermes/auth.json.corrupt", ".config/opencode/service.json.bak", ".qwen/oauth_creds.json.1"):
+        write(world.home / name, '{"a": "walnut"')
+    kept = write(world.home / ".hermes/pairing/users.json", "{}")
+    write(kept.with_name("slack-pending.json"), "{}")
+    world.run("diagnose")
+    assert [one["path"] for one in world.json("status", "--files")["files"]] == [str(kept)]
