@@ -15,3 +15,10 @@ def test_a_credentials_file_that_was_set_aside_is_not_kept(world):
     write(kept.with_name("slack-pending.json"), "{}")
     world.run("diagnose")
     assert [one["path"] for one in world.json("status", "--files")["files"]] == [str(kept)]
+
+
+def test_a_file_that_a_variable_names_is_checked_without_the_agents_folder(world, monkeypatch):
+    names = ("OPENCODE_CONFIG", "COPILOT_PROVIDERS_CONFIG", "CLINE_MCP_SETTINGS_PATH", "CLINE_GLOBAL_SETTINGS_PATH")
+    for name in names:
+        monkeypatch.setenv(name, str(backdate(write(world.home / f"moved/{name}.json", '{"a" 1'))))
+    assert codes(world.json("diagnose")) == ["config.syntax"] * len(names)

@@ -43,13 +43,16 @@ def extension_folders(home: Path) -> list[str]:
     return sorted(filter(exists, folders))
 
 
+def has_moved_files(survey: Survey) -> bool:
+    return any(map(survey.has, filter(None, (moved_to(f"CLINE_{name}") for name in (*_MOVING, *_MOVING_ONE)))))
+
+
 def _home(survey: Survey) -> None:
     home = survey.root
     known = (path for parent in editors_parents(home) for path in survey.remembered_under(parent))
     editors = {path.partition(EXTENSION)[0] + EXTENSION for path in known if f"{EXTENSION}/" in path}
     editors.update(survey.asking(lambda: extension_folders(home)))
-    data = moved_to("CLINE_DATA_DIR")
-    if editors or survey.has(own_folder(home)) or (data and survey.has(data)):
+    if editors or survey.has(own_folder(home)) or has_moved_files(survey):
         from healthd.agents.cline import _files
 
         _files.at_home(survey, [Path(folder) for folder in sorted(editors)])

@@ -6,7 +6,7 @@ Its locks are waited for, but never reported: it takes over any that is ten seco
 from pathlib import Path
 
 from fallbacks.formats import Format
-from healthd.agents.cline import AGENT, _sessions, data_folder, own_folder
+from healthd.agents.cline import AGENT, _sessions, data_folder, has_moved_files, own_folder
 from healthd.documents import at, json_in
 from healthd.layouts import guarding
 from healthd.layouts.front_matter import FrontMatter, Leniency
@@ -66,7 +66,7 @@ def at_home(survey: Survey, editors: list[Path]) -> None:
     if survey.asking(lambda: exists(documents)) or survey.remembered_under(documents):
         guarding.guard_own_folder(survey, documents, AGENT.title, _DOCUMENTS)
     AGENT.guard_servers(survey, servers_file(home), Format.JSON, _SERVERS)
-    if survey.has(data):
+    if survey.has(data) or has_moved_files(survey):
         _data(survey, data)
     is_moved = bool(editors) and survey.asking(lambda: _has_moved_its_servers(data))
     # The editor writes its own database beside the extension's folder all the time.

@@ -24,7 +24,7 @@ def _project(survey: Survey) -> None:
 
 
 def _home(survey: Survey) -> None:
-    if survey.has(folder := own_folder(survey.root)):
+    if survey.has(folder := own_folder(survey.root)) or moved_to("COPILOT_PROVIDERS_CONFIG"):
         from healthd.agents.copilot import _files, _sessions
 
         _files.at_home(survey, folder)

@@ -11,6 +11,7 @@ from healthd.probes.files import exists
 
 CONFIGS = ("opencode.jsonc", "opencode.json")
 """The first overrides the second."""
+_NAMING = ("OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR", "OPENCODE_TUI_CONFIG")
 
 
 def config_folder(home: Path) -> Path:
@@ -30,7 +31,8 @@ def _project(survey: Survey) -> None:
 
 def _home(survey: Survey) -> None:
     # Its first start makes both folders. Those that they lie in are too busy to be watched.
-    if any(survey.has_unwatched(str(folder(survey.root))) for folder in (config_folder, data_folder)):
+    is_there = any(survey.has_unwatched(str(folder(survey.root))) for folder in (config_folder, data_folder))
+    if is_there or any(map(moved_to, (*_NAMING, "OPENCODE_DB"))):
         from healthd.agents.opencode import _files, _sessions
 
         _files.at_home(survey)
@@ -59,13 +61,7 @@ AGENT = Agent(
     home=_home,
     markers=(".opencode",),
     weak_markers=CONFIGS,
-    path_variables=(
-        "XDG_CONFIG_HOME",
-        "XDG_DATA_HOME",
-        "OPENCODE_CONFIG",
-        "OPENCODE_CONFIG_DIR",
-        "OPENCODE_TUI_CONFIG",
-    ),
+    path_variables=("XDG_CONFIG_HOME", "XDG_DATA_HOME", *_NAMING),
     name_variables=("OPENCODE_DB",),
     variable_prefixes=("OPENCODE",),
     mcp=EntryShape(
