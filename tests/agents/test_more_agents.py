@@ -22,3 +22,12 @@ def test_a_file_that_a_variable_names_is_checked_without_the_agents_folder(world
     for name in names:
         monkeypatch.setenv(name, str(backdate(write(world.home / f"moved/{name}.json", '{"a" 1'))))
     assert codes(world.json("diagnose")) == ["config.syntax"] * len(names)
+
+
+def test_qwen_takes_a_byte_order_mark(world):
+    path = write(world.home / ".qwen/settings.json", '\ufeff// Mine\n{"mcpServers": {"a": {"command": "/gone"}}}')
+    assert codes(world.json("diagnose")) == ["reference.missing"]
+    backdate(write(path, "\ufeff{}"))
+    assert codes(world.json("diagnose")) == ["config.wiped"]
+    world.run("recover", "--yes")
+    assert b"/gone" in content(path)

@@ -1,9 +1,11 @@
 """What Qwen Code keeps in the home and in a project."""
 
+from codecs import BOM_UTF8
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from fallbacks.formats import Format
+from fallbacks.formats import Format, parse
 from healthd.agents.gemini.instructions import Instructions
 from healthd.agents.gemini.traces import is_excluded_in
 from healthd.agents.qwen import AGENT, memory_folder, own_folder, runtime_folder
@@ -19,9 +21,14 @@ from healthd.layouts.validators import MAPPING
 from healthd.model import Content, Role, Traits, Validator
 from healthd.system import places
 
+
+def _read_settings(data: bytes) -> Any:
+    return parse(data.removeprefix(BOM_UTF8), Format.JSONC)
+
+
 _SECTIONS = ("mcpServers", "hooks", "permissions", "modelProviders")
-_OWN_SETTINGS = guarding.config_traits(_SECTIONS, blocks_start=True, skips_bom=True)
-_PROJECT_SETTINGS = guarding.config_traits(_SECTIONS, skips_bom=True)
+_OWN_SETTINGS = guarding.config_traits(_SECTIONS, blocks_start=True, reader=_read_settings)
+_PROJECT_SETTINGS = guarding.config_traits(_SECTIONS, reader=_read_settings)
 _SET_ASIDE = "settings.json.corrupted"
 _TRUSTED_FOLDERS = guarding.config_traits((), blocks_start=True)
 # What is not YAML it reads line by line.
