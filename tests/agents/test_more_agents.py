@@ -31,3 +31,12 @@ def test_qwen_takes_a_byte_order_mark(world):
     assert codes(world.json("diagnose")) == ["config.wiped"]
     world.run("recover", "--yes")
     assert b"/gone" in content(path)
+
+
+@pytest.mark.parametrize(("folders", "found"), [(["/usr", "/etc"], ["config.wiped"]), (["/usr", "/gone"], [])])
+def test_copilots_approvals_may_go_only_with_their_folders(world, folders, found):
+    approvals = {"locations": {one: {"tool_approvals": [{"kind": "write"}] * 20} for one in folders}}
+    path = write(world.home / ".copilot/permissions-config.json", json.dumps(approvals))
+    world.run("diagnose")
+    backdate(write(path, '{"locations": {}}'))
+    assert codes(world.json("diagnose")) == found

@@ -10,19 +10,26 @@ from pathlib import Path
 from fallbacks.formats import Format
 from healthd.agents import _loose_json
 from healthd.agents.copilot import AGENT
-from healthd.documents import table_at
+from healthd.documents import json_in, table_at
 from healthd.layouts import guarding, references
 from healthd.layouts.declarations import PreciousFolder
 from healthd.layouts.front_matter import FrontMatter, Leniency
 from healthd.layouts.keeping import WHOLE, Keep, loose
 from healthd.layouts.survey import Survey, moved_to
 from healthd.model import Role, Traits
+from healthd.probes.files import exists
+
+
+def _is_tidying(earlier: bytes, present: bytes) -> bool:
+    """It drops the approvals of each folder that is gone, and a user resets those of one folder at a time."""
+    was, now = (table_at(json_in(data), "locations").keys() for data in (earlier, present))
+    return sum(map(exists, was - now)) <= 1
+
 
 _STRICT = guarding.config_traits(("mcpServers", "lspServers", "hooks"))
 _LOOSE = replace(_STRICT, reader=_loose_json.read, starts_empty=True)
 _PROVIDERS = guarding.config_traits(("providers",), blocks_start=True)
-# It drops the approvals of a folder that is gone.
-_APPROVALS = guarding.config_traits((), program_written=True, shrinks=True)
+_APPROVALS = guarding.config_traits((), program_written=True, excuses_loss=_is_tidying)
 _SIGN_IN = Traits(secret=True, reader=_loose_json.read)
 _SKILL = FrontMatter((), Leniency.NONE).traits()
 _SUBAGENT = FrontMatter(("description",), Leniency.NONE).traits()
