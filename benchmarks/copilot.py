@@ -77,6 +77,10 @@ def _sessions(world):
         yield f"{name}: healthd says so", words in said
         world.run("recover", "--yes")
         yield f"{name}: resumes whole after the mend", events.read_bytes() != data and resumed() == both
+    age(write(events.with_name("workspace.yaml"), bytes(200)))
+    yield "a zeroed workspace.yaml stops a resume", not resumed() and "transcript.damaged" in _alarms(world)
+    world.run("recover", "--yes")
+    yield "it resumes once that is set aside", resumed() == both
 
 
 def _configs(world):

@@ -59,6 +59,8 @@ class Document(NamedTuple):
     if_set_aside: str = ""
     """A sentence on what is gained if the file is renamed. That is offered where nothing of it can be kept."""
     skips_bom: bool = False
+    is_text: bool = False
+    """It is a few lines that are no JSON, so only what a crash leaves is found: no content, or NULs."""
 
 
 class TranscriptFormat(NamedTuple):

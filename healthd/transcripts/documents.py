@@ -30,6 +30,8 @@ _DECODER = json.JSONDecoder(object_pairs_hook=len, parse_int=len, parse_float=le
 def damage_in(data: bytes, document: Document) -> Damage | None:
     if not data.strip():
         return Damage(Fault.BLANK, 1)
+    if document.is_text:
+        return _nuls_in(data)
     text = data.removeprefix(codecs.BOM_UTF8).decode(errors="surrogateescape")
     start = _after_space(text, 0)
     try:
@@ -37,7 +39,9 @@ def damage_in(data: bytes, document: Document) -> Damage | None:
     except RecursionError:
         return None
     except ValueError as error:
-        line, kept = getattr(error, "lineno", 1), _whole_records(text, start, document.records_at)
+        # An older release may have written the list alone.
+        keys = () if document.records_at and text.startswith("[", start) else document.records_at
+        line, kept = getattr(error, "lineno", 1), _whole_records(text, start, keys)
         return Damage(Fault.CUT if text.strip("\0") else Fault.NULS, line, kept.encode(errors="surrogateescape"))
     if rest := text[end:].strip(" \t\r\n"):
         kept = text[:end] if text.startswith(("{", "["), start) else ""
@@ -46,6 +50,12 @@ def damage_in(data: bytes, document: Document) -> Damage | None:
     if data.startswith(codecs.BOM_UTF8) and not document.skips_bom:
         return Damage(Fault.BOM, 1, data.removeprefix(codecs.BOM_UTF8))
     return None
+
+
+def _nuls_in(data: bytes) -> Damage | None:
+    before, nul, after = data.partition(b"\0")
+    is_whole = before.strip() and before.endswith(b"\n") and not after.strip(b"\0")
+    return Damage(Fault.NULS, before.count(b"\n") + 1, before if is_whole else b"") if nul else None
 
 
 def _whole_records(text: str, at: int, keys: tuple[str, ...] | None) -> str:

@@ -38,6 +38,8 @@ def scan(
         status = os.fstat(file.fileno())
         if not stat.S_ISREG(status.st_mode):
             return Scan(signature, True), 0
+        if dialect.document and dialect.document.is_text:
+            return _of_document(file.read(_CONTEXT_BYTES), signature, dialect.document), 0
         if dialect.document and status.st_size <= allowance:
             return _of_document(file.read(), signature, dialect.document), status.st_size
         if dialect.document:

@@ -40,3 +40,17 @@ def test_copilots_approvals_may_go_only_with_their_folders(world, folders, found
     world.run("diagnose")
     backdate(write(path, '{"locations": {}}'))
     assert codes(world.json("diagnose")) == found
+
+
+def test_session_files_that_stop_a_resume_are_mended_or_set_aside(world):
+    whole = b"id: a\ncwd: /shop\n"
+    damage = {"sound": whole, "tail": whole + bytes(9), "zeroed": bytes(40), "empty": b"", "cut": whole[:-3] + bytes(3)}
+    sessions = world.home / ".copilot/session-state"
+    for name, data in damage.items():
+        backdate(write(sessions / name / "workspace.yaml", data))
+    messages = backdate(write(world.home / ".cline/data/sessions/a/a.messages.json", '[{"role": "user"}, {"ro'))
+    assert codes(world.json("diagnose")) == ["transcript.damaged"] * 5
+    world.run("recover", "--yes")
+    assert {one.parent.name: content(one) for one in sessions.glob("*/*.yaml")} == {"sound": whole, "tail": whole}
+    assert len(list(sessions.glob("*/*.damaged"))) == 3
+    assert json.loads(content(messages)) == [{"role": "user"}]

@@ -11,12 +11,20 @@ from healthd.agents.base import ProjectList
 from healthd.agents.copilot import AGENT
 from healthd.documents import list_at, parsed, table_at, text_at
 from healthd.layouts.databases import Databases, Owner
-from healthd.layouts.runtime_files import Disposable, Locks, OwnFolder, TranscriptFormat, Transcripts
+from healthd.layouts.runtime_files import Disposable, Document, Locks, OwnFolder, TranscriptFormat, Transcripts
 from healthd.layouts.survey import Survey, moved_to
 from healthd.probes.files import modified_ns, read_state
 
 # On a resume it deletes each damaged line, with any whole record on it.
 _EVENTS = TranscriptFormat(AGENT.title, record_keys=("type", "data", "parentId"), id_key="id", needs_first_line=True)
+_ABOUT = TranscriptFormat(
+    AGENT.title,
+    document=Document(
+        if_damaged="Copilot CLI does not resume the session.",
+        if_set_aside="The session will resume with all its turns. Copilot CLI writes this file anew, without its title.",
+        is_text=True,
+    ),
+)
 _READS_SEPARATORS_SINCE = [1, 0, 41]
 _OWNER = Owner(AGENT.title, program=r"copilot(-(linux|darwin)[\w-]+)?", variables=("COPILOT_HOME",))
 _LOCK = "inuse.*.lock"
@@ -30,7 +38,8 @@ def declare(survey: Survey, folder: Path) -> None:
     survey.declare(Databases(folder, "session-store.db", _OWNER, is_disposable=True))
     survey.declare(Locks(sessions, f"*/{_LOCK}"))
     dialect = _EVENTS._replace(splits_at_separators=_newest_release(survey.root, folder) < _READS_SEPARATORS_SINCE)
-    survey.declare(Transcripts(sessions, "*/events.jsonl", dialect, "copilot", session_of=_id_of, holders=_holders))
+    for name, form in (("events.jsonl", dialect), ("workspace.yaml", _ABOUT)):
+        survey.declare(Transcripts(sessions, f"*/{name}", form, "copilot", session_of=_id_of, holders=_holders))
 
 
 def project_lists(folder: Path) -> Iterator[ProjectList]:
