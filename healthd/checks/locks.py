@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import stat
 import time
 from collections.abc import Iterator
@@ -48,6 +49,8 @@ def _of_file(scope: Scope, path: Path, is_old: bool) -> Iterator[Finding]:
         return
     said = json_in(state.data, otherwise={})
     record = said if isinstance(said, dict) else {"pid": said}
+    if not isinstance(record.get("pid"), int) and (named := re.fullmatch(r".+\.([0-9]{1,9})\.lock", path.name)):
+        record["pid"] = int(named[1])
     made_at = time_in(str(record.get("createdAt")), zone=None)
     life, reason = owner_of(record, made_at or state.mtime_ns / 1e9)
     if life is Life.ALIVE or not (is_old or "pid" in record) or PLATFORM.is_in_use(path):

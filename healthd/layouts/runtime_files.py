@@ -46,7 +46,7 @@ class Lock(NamedTuple):
 
 
 class Locks(Files):
-    """Lock files whose names vary."""
+    """Lock files whose names vary. If one holds no `pid`, a name such as `a.PID.lock` gives it."""
 
 
 class Document(NamedTuple):

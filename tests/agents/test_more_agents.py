@@ -1,6 +1,7 @@
 """What holds for several of OpenCode, Copilot CLI, Hermes, Qwen Code and Cline."""
 
 import json
+import os
 
 import pytest
 
@@ -54,3 +55,11 @@ def test_session_files_that_stop_a_resume_are_mended_or_set_aside(world):
     assert {one.parent.name: content(one) for one in sessions.glob("*/*.yaml")} == {"sound": whole, "tail": whole}
     assert len(list(sessions.glob("*/*.damaged"))) == 3
     assert json.loads(content(messages)) == [{"role": "user"}]
+
+
+def test_an_empty_lock_belongs_to_the_process_in_its_name(world):
+    dead = write(world.home / ".copilot/session-state/a/inuse.99999999.lock", "")
+    live = write(dead.with_name(f"inuse.{os.getpid()}.lock"), "")
+    assert codes(world.json("diagnose")) == ["lock.stale"]
+    world.run("recover")
+    assert list(dead.parent.iterdir()) == [live]
