@@ -33,10 +33,11 @@ class Disposable(Files):
 
 @dataclass(frozen=True)
 class Pile(Files):
-    """Copies of a damaged file, of which the agent makes one at each start and never deletes any."""
+    """Files of which the agent makes one at each start, and never deletes any."""
 
     agent: str
-    original: Path
+    original: Path | None = None
+    """The damaged file that they are copies of. Without one, they are temporary files."""
 
 
 class Lock(NamedTuple):

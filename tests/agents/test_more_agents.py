@@ -63,3 +63,11 @@ def test_an_empty_lock_belongs_to_the_process_in_its_name(world):
     assert codes(world.json("diagnose")) == ["lock.stale"]
     world.run("recover")
     assert list(dead.parent.iterdir()) == [live]
+
+
+def test_opencodes_leaked_databases_are_reported(world, monkeypatch, tmp_path):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    write(world.home / ".config/opencode/opencode.json", "{}")
+    for number in range(10):
+        write(tmp_path / f"opencode-wal-{number}.db", "a")
+    assert codes(world.json("diagnose")) == ["disk.piled_up"]

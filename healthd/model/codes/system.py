@@ -78,7 +78,7 @@ GROWING = Code(
 PILED_UP = Code(
     "disk.piled_up",
     Severity.WARNING,
-    "An agent keeps making copies of a damaged file, and never deletes them.",
+    "An agent keeps making copies of a damaged file, or temporary files, and never deletes them.",
     "They can fill the disk.",
 )
 HOG = Code(
