@@ -74,6 +74,15 @@ def _trimmed(run: list[bytes]) -> list[bytes]:
     return run[max(0, filled[0] - 1) : filled[-1] + 1]
 
 
+def merge_entries(earlier: bytes, present: bytes, separator: bytes) -> bytes:
+    """All earlier entries, and then the new ones. A line that holds only `separator` parts them."""
+    line = rb"(?m)^%s\r?$" % re.escape(separator)
+    old, now = ([one.strip() for one in re.split(line, data.removeprefix(codecs.BOM_UTF8))] for data in (earlier, present))
+    known, end = {b"", *old}, b"\r\n" if b"\r\n" in earlier else b"\n"
+    new = [one for one in now if one not in known]
+    return (end + separator + end).join([earlier.rstrip(), *new]) if new else earlier
+
+
 def merge_three_way(base: bytes, ours: bytes, theirs: bytes, *, is_log: bool = False) -> bytes | None:
     """Two texts that grew from `base`. None if both changed lines that overlap or touch. In a log, both may append."""
     if ours in (base, theirs) or theirs == base:

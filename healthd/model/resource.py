@@ -106,6 +106,8 @@ class Traits:
     """Patterns for the keys of caches and counters, at any depth. Their loss is no loss."""
     blank_template: BlankTemplate | None = None
     """Set for prose that an agent may overwrite with a blank template."""
+    entry_separator: bytes = b""
+    """The line that parts its entries, where prose is a list of them. A merge then joins whole entries."""
     backups: tuple[str, ...] = ()
     """Where its agent keeps copies of it: patterns, from the file's folder, with wildcards in the last name only."""
     lock: Lock | None = None

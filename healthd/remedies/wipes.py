@@ -97,7 +97,7 @@ def _is_a_token(keys: Keys, value: Any) -> bool:
 
 def merged_with_earlier(scope: Scope, resource: Resource, earlier: bytes, present: bytes) -> Candidate | None:
     from fallbacks.merging.documents import merge_documents
-    from fallbacks.merging.lines import merge_lines, merge_markdown
+    from fallbacks.merging.lines import merge_entries, merge_lines, merge_markdown
     from fallbacks.salvaging import merge_cut
 
     format, accounts = resource.format, resource.traits.account_keys
@@ -115,6 +115,8 @@ def merged_with_earlier(scope: Scope, resource: Resource, earlier: bytes, presen
         return without_accounts(resource, merged, present) if any("." in key for key in accounts) else merged
     if _ends_in_a_cut_line(earlier, present):
         present = present[: present.rfind(b"\n") + 1]
+    if separator := resource.traits.entry_separator:
+        return Candidate(merge_entries(earlier, present, separator), "last_good")
     if format in STRUCTURED or format in (Format.JSONL, Format.CSV):
         return Candidate(merge_lines(earlier, present), "last_good")
     return Candidate(merge_markdown(earlier, present, _template(scope, resource, present)), "last_good")

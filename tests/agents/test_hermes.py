@@ -142,3 +142,11 @@ def test_integration_reaches_every_profile_and_goes_without_a_trace(world, folde
     assert codes(world.json("diagnose")) == []
     world.run("integrate", "hermes", "--remove")
     assert snapshot(world.home) == before
+
+
+def test_a_merged_wipe_keeps_its_entries_apart(world, folder):
+    path = write(folder / "memories/MEMORY.md", NOTES)
+    world.run("diagnose")
+    write(path, "\n§\n".join(["New one.", NOTES.splitlines()[4], "New two,\nin two lines."]))
+    world.run("recover", "--yes")
+    assert content(path).decode() == f"{NOTES}\n§\nNew one.\n§\nNew two,\nin two lines."

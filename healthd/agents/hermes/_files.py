@@ -5,6 +5,7 @@ Its locks are the kernel's, so their files prove nothing. It reads any front mat
 
 import functools
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from fallbacks.formats import Format
@@ -46,7 +47,8 @@ _TEMPLATE = BlankTemplate(("AI assistant created by Nous Research",), ("29993087
 _SOUL = Traits(blank_template=_TEMPLATE, is_identity=True)
 _JOBS = Traits((Validator(_unless_jobs, refuses_blank=True),), program_written=True, shrinks=True, skips_bom=True)
 _CREDENTIALS = (".env", "auth.json", ".anthropic_oauth.json", "slack_tokens.json")
-_MEMORY = guarding.memory({"USER.md": Keep(Kind(Role.RESOURCE, Format.TEXT, guarding.IDENTITY))})
+_ENTRIES = Keep(Kind(Role.RESOURCE, Format.TEXT, replace(guarding.IDENTITY, entry_separator="§".encode())))
+_MEMORY = guarding.memory({"MEMORY.md": _ENTRIES, "USER.md": _ENTRIES})
 # Skills lie at any depth. Its curator moves idle ones into `.archive`.
 _SKILLS = Keep(inside={".archive": Keep(TIDIED), ".*": None}, skills_of=AGENT.title)
 # A pending request holds the code that lets a stranger in.
