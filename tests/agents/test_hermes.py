@@ -150,3 +150,10 @@ def test_a_merged_wipe_keeps_its_entries_apart(world, folder):
     write(path, "\n§\n".join(["New one.", NOTES.splitlines()[4], "New two,\nin two lines."]))
     world.run("recover", "--yes")
     assert content(path).decode() == f"{NOTES}\n§\nNew one.\n§\nNew two,\nin two lines."
+
+
+def test_a_repeated_key_hides_the_first_and_is_no_slip_of_syntax(world, folder):
+    write(folder / "config.yaml", CONFIG + "model:\n  default: large\n")
+    report = world.json("diagnose")
+    assert codes(report) == ["resource.partly_loaded"]
+    assert "`model` again on line 10, and Hermes reads only the last, so lines 2 to 3" in json.dumps(report)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from fallbacks.formats import Format
-from healthd.agents.hermes import AGENT, INSTRUCTIONS, own_folder
+from healthd.agents.hermes import AGENT, INSTRUCTIONS, _repeats, own_folder
 from healthd.agents.hermes._limits import cuts
 from healthd.layouts import guarding, references
 from healthd.layouts.databases import Databases, Owner
@@ -40,7 +40,9 @@ def _unless_jobs(content: Content) -> str:
 
 
 _CONFIG = guarding.config_traits(
-    ("model", "mcp_servers", "hooks", "providers", "custom_providers", "platforms"), (Validator(_unless_settings),)
+    ("model", "mcp_servers", "hooks", "providers", "custom_providers", "platforms"),
+    (Validator(_unless_settings),),
+    reader=_repeats.read,
 )
 # It writes this template whenever the file is missing.
 _TEMPLATE = BlankTemplate(("AI assistant created by Nous Research",), ("29993087d2d7a0fb",))
@@ -96,8 +98,10 @@ def declare_home(survey: Survey) -> None:
 
 
 def _profile(survey: Survey, folder: Path) -> None:
-    AGENT.guard_servers(survey, folder / "config.yaml", Format.YAML, _CONFIG)
-    references.follow_hooks(survey, folder / "config.yaml", Format.YAML)
+    config = folder / "config.yaml"
+    AGENT.guard_servers(survey, config, Format.YAML, _CONFIG)
+    references.follow_hooks(survey, config, Format.YAML)
+    survey.declare(LoadLimit(functools.partial(_repeats.hidden, config), (config,)))
     if survey.has(soul := folder / "SOUL.md"):
         survey.guard(soul, Role.RESOURCE, Format.TEXT, traits=_SOUL)
         _limit(survey, folder, soul)
