@@ -71,3 +71,8 @@ def test_opencodes_leaked_databases_are_reported(world, monkeypatch, tmp_path):
     for number in range(10):
         write(tmp_path / f"opencode-wal-{number}.db", "a")
     assert codes(world.json("diagnose")) == ["disk.piled_up"]
+
+
+def test_integrating_claude_says_that_it_hides_copilots_servers(world):
+    write(world.project / ".github/mcp.json", '{"mcpServers": {}}')
+    assert "in place of .github/mcp.json" in json.dumps(world.json("integrate", "claude", "--project"))

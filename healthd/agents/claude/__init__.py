@@ -13,7 +13,7 @@ from healthd.agents.claude.places import main_config, own_folder, plugins_folder
 from healthd.agents.claude.transcripts import TRANSCRIPT
 from healthd.layouts import guarding, references, runtime_files
 from healthd.layouts.front_matter import FrontMatter, Leniency
-from healthd.layouts.integration import Commands, ConfigFile, Destination, Hook, Part, Rule, Server
+from healthd.layouts.integration import Commands, ConfigFile, Destination, Hook, Note, Part, Rule, Server
 from healthd.layouts.runtime_files import Disposable, Files, OwnFolder, Transcripts
 from healthd.layouts.survey import Survey, absolute
 from healthd.model import Lock, Role
@@ -125,6 +125,8 @@ def _integration(to: Destination) -> Iterator[Part]:
     for pattern in _ASK:
         yield Rule(settings, ("permissions", "ask"), f"Bash({pattern})")
     yield Server(servers, AGENT.mcp, {"type": "stdio", "command": to.program, "args": ["mcp"]})
+    if to.in_project and (to.root / ".github/mcp.json").is_file() and not servers.path.exists():
+        yield Note("Copilot CLI reads .mcp.json in place of .github/mcp.json, so copy the servers that it needs there.")
 
 
 def _project_lists(home: Path) -> Iterator[ProjectList]:
