@@ -28,7 +28,7 @@ def test_a_file_that_a_variable_names_is_checked_without_the_agents_folder(world
 def test_qwen_takes_a_byte_order_mark(world):
     path = write(world.home / ".qwen/settings.json", '\ufeff// Mine\n{"mcpServers": {"a": {"command": "/gone"}}}')
     assert codes(world.json("diagnose")) == ["reference.missing"]
-    backdate(write(path, "\ufeff{}"))
+    backdate(write(path, "{}"))
     assert codes(world.json("diagnose")) == ["config.wiped"]
     world.run("recover", "--yes")
     assert b"/gone" in content(path)

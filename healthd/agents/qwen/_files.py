@@ -19,6 +19,7 @@ from healthd.layouts.survey import Survey, moved_to
 from healthd.layouts.traces import Traces
 from healthd.layouts.validators import MAPPING
 from healthd.model import Content, Role, Traits, Validator
+from healthd.probes.files import read_state, signature
 from healthd.system import places
 
 
@@ -86,7 +87,7 @@ def declare_home(survey: Survey) -> None:
 
 def _folder(survey: Survey, folder: Path, traits: Traits) -> None:
     settings = folder / "settings.json"
-    AGENT.guard_servers(survey, settings, Format.JSONC, traits)
+    AGENT.guard_servers(survey, settings, _format_of(survey, settings), traits)
     survey.declare(Traces(AGENT.name, is_off=_is_off, start_limits=(("timeout", 0.001),)))
     variables = ["QWEN_PROJECT_DIR", "GEMINI_PROJECT_DIR", "CLAUDE_PROJECT_DIR"]
     references.follow_hooks(survey, settings, Format.JSONC, variables)
@@ -96,6 +97,15 @@ def _folder(survey: Survey, folder: Path, traits: Traits) -> None:
     guarding.guard_each(survey, folder / "commands", "**/*.md", Role.RESOURCE, Format.TEXT)
     guarding.guard_each(survey, folder / "commands", "**/*.toml", Role.RESOURCE, Format.TOML)
     guarding.guard_each(survey, folder / "rules", "**/*.md", Role.RESOURCE, Format.TEXT)
+
+
+def _format_of(survey: Survey, settings: Path) -> Format:
+    """Only as JSON5 can versions be compared and merged if one has a byte order mark. The reader still judges them."""
+    if not survey.follows_references or not survey.has(settings):
+        return Format.JSONC
+    survey.inputs.setdefault(str(settings), signature(settings))
+    versions = read_state(settings).data, next(iter(survey.earlier_copies(settings)), b"")
+    return Format.JSON5 if any(data.startswith(BOM_UTF8) for data in versions) else Format.JSONC
 
 
 def _project_settings(survey: Survey, folder: Path) -> Traits:
