@@ -77,7 +77,8 @@ def _trimmed(run: list[bytes]) -> list[bytes]:
 def merge_entries(earlier: bytes, present: bytes, separator: bytes) -> bytes:
     """All earlier entries, and then the new ones. A line that holds only `separator` parts them."""
     line = rb"(?m)^%s\r?$" % re.escape(separator)
-    old, now = ([one.strip() for one in re.split(line, data.removeprefix(codecs.BOM_UTF8))] for data in (earlier, present))
+    versions = (data.removeprefix(codecs.BOM_UTF8) for data in (earlier, present))
+    old, now = ([one.strip() for one in re.split(line, data)] for data in versions)
     known, end = {b"", *old}, b"\r\n" if b"\r\n" in earlier else b"\n"
     new = [one for one in now if one not in known]
     return (end + separator + end).join([earlier.rstrip(), *new]) if new else earlier

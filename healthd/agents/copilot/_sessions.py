@@ -21,7 +21,7 @@ _ABOUT = TranscriptFormat(
     AGENT.title,
     document=Document(
         if_damaged="Copilot CLI does not resume the session.",
-        if_set_aside="The session will resume with all its turns. Copilot CLI writes this file anew, without its title.",
+        if_set_aside="The session will resume with all its turns. Copilot CLI writes this file anew, less the title.",
         is_text=True,
     ),
 )

@@ -105,7 +105,9 @@ def _format_of(survey: Survey, settings: Path) -> Format:
         return Format.JSONC
     survey.inputs.setdefault(str(settings), signature(settings))
     versions = read_state(settings).data, next(iter(survey.earlier_copies(settings)), b"")
-    return Format.JSON5 if any(data.startswith(BOM_UTF8) for data in versions) else Format.JSONC
+    # As JSON5, a trailing comma would not be mended.
+    has_a_mark = any(data.startswith(BOM_UTF8) for data in versions)
+    return Format.JSON5 if has_a_mark and parsed(versions[0], Format.JSONC) is not None else Format.JSONC
 
 
 def _project_settings(survey: Survey, folder: Path) -> Traits:
