@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from fallbacks.chain import Candidate
-from fallbacks.formats import Format, parse_or_none
+from fallbacks.formats import Format, parse_or_none, parses
 from fallbacks.shapes import is_cut_of
 from healthd.chains.accounts import without_accounts
 from healthd.chains.copies import version_from
@@ -109,6 +109,9 @@ def merged_with_earlier(scope: Scope, resource: Resource, earlier: bytes, presen
         salvaged = merge_cut(present, format, earlier, never_restore=accounts)
         return Candidate(salvaged.data, "last_good", lost=salvaged.lost)
     if comparison := Comparison.of(resource, earlier, present):
+        if not (parses(earlier, format) and parses(present, format)):
+            # Only its owner reads one of them, so no editor can join them.
+            return None
         left_out = [key for key in accounts if key in comparison.earlier and key not in comparison.present]
         lost = tuple(f"the account in {key}; sign in again" for key in left_out)
         merged = Candidate(merge_documents(earlier, present, format, accounts), "last_good", lost=lost)

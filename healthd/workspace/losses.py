@@ -1,5 +1,6 @@
 """What a file has lost since an earlier version: the keys of a structured one, or the lines of a text."""
 
+import contextlib
 import fnmatch
 import functools
 import hashlib
@@ -8,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from fallbacks.formats import Format, decode_text, parse_or_none
+from fallbacks.formats import Format, LimitError, ParseError, decode_text, parse_or_none
 from fallbacks.text import HEADING
 from fallbacks.values import identity, is_hollow
 from healthd.model import BlankTemplate, Resource
@@ -55,7 +56,7 @@ class Comparison:
         """None unless both are tables, or both lists."""
         if resource.format not in STRUCTURED:
             return None
-        one, other = parse_or_none(earlier, resource.format), parse_or_none(present, resource.format)
+        one, other = _document(resource, earlier), _document(resource, present)
         return cls(resource, one, other) if isinstance(one, dict | list) and type(one) is type(other) else None
 
     def lost_sections(self, *, even_if_refilled: bool = False) -> list[str]:
@@ -242,3 +243,12 @@ def has_gone_blank(template: BlankTemplate, earlier: bytes, present: bytes) -> b
     # Taking out the only rule that was ever added is an ordinary edit.
     is_more_than_a_rule = len(written) > 1 or bool(set(lines_of(present)) - set(lines_of(earlier)))
     return is_more_than_a_rule and template_lines(template, present) == lines_of(present)
+
+
+def _document(resource: Resource, data: bytes) -> Any:
+    """Its owner may read more than the format allows."""
+    document = parse_or_none(data, resource.format)
+    if document is None and resource.traits.reader:
+        with contextlib.suppress(ParseError, LimitError):
+            return resource.traits.reader(data)
+    return document

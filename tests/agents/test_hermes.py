@@ -157,3 +157,8 @@ def test_a_repeated_key_hides_the_first_and_is_no_slip_of_syntax(world, folder):
     report = world.json("diagnose")
     assert codes(report) == ["resource.partly_loaded"]
     assert "`model` again on line 10, and Hermes reads only the last, so lines 2 to 3" in json.dumps(report)
+    before = content(folder / "config.yaml")
+    write(folder / "config.yaml", "model:\n  default: large\n")
+    assert codes(world.json("diagnose")) == ["config.wiped"]
+    world.run("recover", "--yes")
+    assert content(folder / "config.yaml") == before
