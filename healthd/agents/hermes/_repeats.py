@@ -43,7 +43,7 @@ def _hidden_by(path: Path, text: str, line: int) -> Iterator[Cut]:
 
     waiting, seen = [yaml.compose(text, yaml.SafeLoader)], set()
     for node in waiting:
-        if id(node) in seen or isinstance(node, yaml.ScalarNode):
+        if node is None or id(node) in seen or isinstance(node, yaml.ScalarNode):
             continue
         seen.add(id(node))
         if isinstance(node, yaml.SequenceNode):
