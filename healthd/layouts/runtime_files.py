@@ -33,10 +33,11 @@ class Disposable(Files):
 
 @dataclass(frozen=True)
 class Pile(Files):
-    """Copies of a damaged file, of which the agent makes one at each start and never deletes any."""
+    """Files of which the agent makes one at each start, and never deletes any."""
 
     agent: str
-    original: Path
+    original: Path | None = None
+    """The damaged file that they are copies of. Without one, they are temporary files."""
 
 
 class Lock(NamedTuple):
@@ -46,7 +47,7 @@ class Lock(NamedTuple):
 
 
 class Locks(Files):
-    """Lock files whose names vary."""
+    """Lock files whose names vary. If one holds no `pid`, a name such as `a.PID.lock` gives it."""
 
 
 class Document(NamedTuple):
@@ -59,6 +60,8 @@ class Document(NamedTuple):
     if_set_aside: str = ""
     """A sentence on what is gained if the file is renamed. That is offered where nothing of it can be kept."""
     skips_bom: bool = False
+    is_text: bool = False
+    """It is a few lines that are no JSON, so only what a crash leaves is found: no content, or NULs."""
 
 
 class TranscriptFormat(NamedTuple):

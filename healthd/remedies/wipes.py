@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from fallbacks.chain import Candidate
-from fallbacks.formats import Format, parse_or_none
+from fallbacks.formats import Format, parse_or_none, parses
 from fallbacks.shapes import is_cut_of
 from healthd.chains.accounts import without_accounts
 from healthd.chains.copies import version_from
@@ -97,7 +97,7 @@ def _is_a_token(keys: Keys, value: Any) -> bool:
 
 def merged_with_earlier(scope: Scope, resource: Resource, earlier: bytes, present: bytes) -> Candidate | None:
     from fallbacks.merging.documents import merge_documents
-    from fallbacks.merging.lines import merge_lines, merge_markdown
+    from fallbacks.merging.lines import merge_entries, merge_lines, merge_markdown
     from fallbacks.salvaging import merge_cut
 
     format, accounts = resource.format, resource.traits.account_keys
@@ -109,12 +109,17 @@ def merged_with_earlier(scope: Scope, resource: Resource, earlier: bytes, presen
         salvaged = merge_cut(present, format, earlier, never_restore=accounts)
         return Candidate(salvaged.data, "last_good", lost=salvaged.lost)
     if comparison := Comparison.of(resource, earlier, present):
+        if not (parses(earlier, format) and parses(present, format)):
+            # Only its owner reads one of them, so no editor can join them.
+            return None
         left_out = [key for key in accounts if key in comparison.earlier and key not in comparison.present]
         lost = tuple(f"the account in {key}; sign in again" for key in left_out)
         merged = Candidate(merge_documents(earlier, present, format, accounts), "last_good", lost=lost)
         return without_accounts(resource, merged, present) if any("." in key for key in accounts) else merged
     if _ends_in_a_cut_line(earlier, present):
         present = present[: present.rfind(b"\n") + 1]
+    if separator := resource.traits.entry_separator:
+        return Candidate(merge_entries(earlier, present, separator), "last_good")
     if format in STRUCTURED or format in (Format.JSONL, Format.CSV):
         return Candidate(merge_lines(earlier, present), "last_good")
     return Candidate(merge_markdown(earlier, present, _template(scope, resource, present)), "last_good")

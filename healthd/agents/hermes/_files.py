@@ -5,10 +5,11 @@ Its locks are the kernel's, so their files prove nothing. It reads any front mat
 
 import functools
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from fallbacks.formats import Format
-from healthd.agents.hermes import AGENT, INSTRUCTIONS, own_folder
+from healthd.agents.hermes import AGENT, INSTRUCTIONS, _repeats, own_folder
 from healthd.agents.hermes._limits import cuts
 from healthd.layouts import guarding, references
 from healthd.layouts.databases import Databases, Owner
@@ -39,23 +40,28 @@ def _unless_jobs(content: Content) -> str:
 
 
 _CONFIG = guarding.config_traits(
-    ("model", "mcp_servers", "hooks", "providers", "custom_providers", "platforms"), (Validator(_unless_settings),)
+    ("model", "mcp_servers", "hooks", "providers", "custom_providers", "platforms"),
+    (Validator(_unless_settings),),
+    reader=_repeats.read,
 )
 # It writes this template whenever the file is missing.
 _TEMPLATE = BlankTemplate(("AI assistant created by Nous Research",), ("29993087d2d7a0fb",))
 _SOUL = Traits(blank_template=_TEMPLATE, is_identity=True)
 _JOBS = Traits((Validator(_unless_jobs, refuses_blank=True),), program_written=True, shrinks=True, skips_bom=True)
 _CREDENTIALS = (".env", "auth.json", ".anthropic_oauth.json", "slack_tokens.json")
-_MEMORY = guarding.memory({"USER.md": Keep(Kind(Role.RESOURCE, Format.TEXT, guarding.IDENTITY))})
+_ENTRIES = Keep(Kind(Role.RESOURCE, Format.TEXT, replace(guarding.IDENTITY, entry_separator="§".encode())))
+_MEMORY = guarding.memory({"MEMORY.md": _ENTRIES, "USER.md": _ENTRIES})
 # Skills lie at any depth. Its curator moves idle ones into `.archive`.
 _SKILLS = Keep(inside={".archive": Keep(TIDIED), ".*": None}, skills_of=AGENT.title)
+# A pending request holds the code that lets a stranger in.
+_PAIRING = loose({"*pending.json _*": None})
 _PROFILE = loose(
     {
         "skills": _SKILLS,
         "hooks scripts skins skill-bundles *.md": WHOLE,
         "plans plugins": SWEPT,
-        "pairing": loose({"*-approved.json": SWEPT, "*": None}),
-        "platforms": loose({"pairing": loose({"*-approved.json": SWEPT, "*": None}), "*": None}),
+        "pairing": _PAIRING,
+        "platforms": loose({"pairing": _PAIRING, "*": None}),
         "cron profiles mcp-tokens whatsapp home": None,
         "hermes-agent node bin lsp mcp-installs optional-skills optional-mcps": None,
         "sessions checkpoints backups state-snapshots state sandboxes workspace kanban gateway pending": None,
@@ -63,6 +69,8 @@ _PROFILE = loose(
         "gateway_state.json processes.json channel_directory.json state.db* .*": None,
         # These memory plugins keep their API keys there.
         "honcho.json mem0.json hindsight byterover": None,
+        # It sets a broken sign-in aside as `auth.json.corrupt`.
+        "auth.json* slack_tokens.json*": None,
     }
 )
 _OWNER = Owner(AGENT.title, program=r"hermes(-agent|-acp)?|hermes_cli[./]main(\.py)?", variables=("HERMES_HOME",))
@@ -90,8 +98,10 @@ def declare_home(survey: Survey) -> None:
 
 
 def _profile(survey: Survey, folder: Path) -> None:
-    AGENT.guard_servers(survey, folder / "config.yaml", Format.YAML, _CONFIG)
-    references.follow_hooks(survey, folder / "config.yaml", Format.YAML)
+    config = folder / "config.yaml"
+    AGENT.guard_servers(survey, config, Format.YAML, _CONFIG)
+    references.follow_hooks(survey, config, Format.YAML)
+    survey.declare(LoadLimit(functools.partial(_repeats.hidden, config), (config,)))
     if survey.has(soul := folder / "SOUL.md"):
         survey.guard(soul, Role.RESOURCE, Format.TEXT, traits=_SOUL)
         _limit(survey, folder, soul)

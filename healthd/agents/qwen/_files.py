@@ -1,9 +1,11 @@
 """What Qwen Code keeps in the home and in a project."""
 
+from codecs import BOM_UTF8
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from fallbacks.formats import Format
+from fallbacks.formats import Format, parse
 from healthd.agents.gemini.instructions import Instructions
 from healthd.agents.gemini.traces import is_excluded_in
 from healthd.agents.qwen import AGENT, memory_folder, own_folder, runtime_folder
@@ -17,11 +19,17 @@ from healthd.layouts.survey import Survey, moved_to
 from healthd.layouts.traces import Traces
 from healthd.layouts.validators import MAPPING
 from healthd.model import Content, Role, Traits, Validator
+from healthd.probes.files import read_state, signature
 from healthd.system import places
 
+
+def _read_settings(data: bytes) -> Any:
+    return parse(data.removeprefix(BOM_UTF8), Format.JSONC)
+
+
 _SECTIONS = ("mcpServers", "hooks", "permissions", "modelProviders")
-_OWN_SETTINGS = guarding.config_traits(_SECTIONS, blocks_start=True, skips_bom=True)
-_PROJECT_SETTINGS = guarding.config_traits(_SECTIONS, skips_bom=True)
+_OWN_SETTINGS = guarding.config_traits(_SECTIONS, blocks_start=True, reader=_read_settings)
+_PROJECT_SETTINGS = guarding.config_traits(_SECTIONS, reader=_read_settings)
 _SET_ASIDE = "settings.json.corrupted"
 _TRUSTED_FOLDERS = guarding.config_traits((), blocks_start=True)
 # What is not YAML it reads line by line.
@@ -35,7 +43,7 @@ _AT_HOME = loose(
         "channels": loose({"cron.json": WHOLE, "*": None}),
         "projects sessions debug ide bin updates usage todos insights file-history arena sandbox": None,
         "extension-store scratch-workspaces teams tasks installation_id tip_history.json *-perf .*": None,
-        "google_account* *oauth-tokens.json *oauth-tokens-v2.json": None,
+        "google_account* oauth_creds.json* mcp-oauth-tokens* *oauth-tokens.json *oauth-tokens-v2.json": None,
         **_ANYWHERE,
     }
 )
@@ -79,7 +87,7 @@ def declare_home(survey: Survey) -> None:
 
 def _folder(survey: Survey, folder: Path, traits: Traits) -> None:
     settings = folder / "settings.json"
-    AGENT.guard_servers(survey, settings, Format.JSONC, traits)
+    AGENT.guard_servers(survey, settings, _format_of(survey, settings), traits)
     survey.declare(Traces(AGENT.name, is_off=_is_off, start_limits=(("timeout", 0.001),)))
     variables = ["QWEN_PROJECT_DIR", "GEMINI_PROJECT_DIR", "CLAUDE_PROJECT_DIR"]
     references.follow_hooks(survey, settings, Format.JSONC, variables)
@@ -89,6 +97,17 @@ def _folder(survey: Survey, folder: Path, traits: Traits) -> None:
     guarding.guard_each(survey, folder / "commands", "**/*.md", Role.RESOURCE, Format.TEXT)
     guarding.guard_each(survey, folder / "commands", "**/*.toml", Role.RESOURCE, Format.TOML)
     guarding.guard_each(survey, folder / "rules", "**/*.md", Role.RESOURCE, Format.TEXT)
+
+
+def _format_of(survey: Survey, settings: Path) -> Format:
+    """Only as JSON5 can versions be compared and merged if one has a byte order mark. The reader still judges them."""
+    if not survey.follows_references or not survey.has(settings):
+        return Format.JSONC
+    survey.inputs.setdefault(str(settings), signature(settings))
+    versions = read_state(settings).data, next(iter(survey.earlier_copies(settings)), b"")
+    # As JSON5, a trailing comma would not be mended.
+    has_a_mark = any(data.startswith(BOM_UTF8) for data in versions)
+    return Format.JSON5 if has_a_mark and parsed(versions[0], Format.JSONC) is not None else Format.JSONC
 
 
 def _project_settings(survey: Survey, folder: Path) -> Traits:
