@@ -81,8 +81,7 @@ def _check_tcp_client(context: RequestContext, access: Access) -> None:
     if not _LOOPBACK.fullmatch(request.environ.get("HTTP_HOST", "")):
         raise HealthdError("forbidden", "The Host header must name localhost or a loopback address.")
     scheme, _, token = request.environ.get("HTTP_AUTHORIZATION", "").partition(" ")
-    is_admitted = scheme.lower() == "bearer" and context.tokens.admits(token.strip(), page_only=access == "page")
-    if access != "open" and not is_admitted:
+    if access != "open" and not (scheme.lower() == "bearer" and context.tokens.admits(token.strip())):
         message = "Send the token from `http-token` in the state directory, in the Authorization header, as a Bearer."
         raise HealthdError("unauthorized", message)
     if access == "socket":

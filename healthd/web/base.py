@@ -9,7 +9,7 @@ from healthd.web import arguments
 from healthd.web.request_context import RequestContext
 
 Facts = dict[str, Any]
-Access = Literal["token", "page", "open", "socket"]
+Access = Literal["token", "open", "socket"]
 Handler = Callable[[RequestContext, Any], Report | Facts | bytes]
 
 
@@ -22,4 +22,4 @@ class Route:
     takes: type[arguments.Nothing]
     gives: object
     access: Access
-    """Over TCP, it needs a token, needs the page's own, needs none, or is not served."""
+    """Over TCP, it needs the token, needs none, or is not served."""

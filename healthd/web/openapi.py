@@ -57,7 +57,7 @@ def _operation(route: Route) -> dict[str, Any]:
     }
     if in_body:
         operation["requestBody"] = {"required": bool(required), "content": _json({**takes, "properties": in_body})}
-    if route.access in ("open", "socket"):
+    if route.access != "token":
         operation["security"] = []
     return operation
 

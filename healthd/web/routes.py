@@ -186,13 +186,3 @@ def _redeem(context: RequestContext, asked: arguments.Ticket) -> Facts:
     if not context.tokens.redeem(asked.ticket):
         raise HealthdError("unauthorized", "This link has been used, or is too old. Run `healthd ui` again.")
     return {"token": context.tokens.page_token}
-
-
-@_route("POST", "/ui/key", "Give an open page the `key` with which it signs in again after a restart.", "page")
-def _hand_out_key(context: RequestContext, _: arguments.Nothing) -> Facts:
-    return {"key": context.tokens.leave_key_for(int(context.page_url().rpartition(":")[2]))}
-
-
-@_route("GET", "/ui/token", "The `salt` from which a page that has the key works out its token.", "open")
-def _salt(context: RequestContext, _: arguments.Nothing) -> Facts:
-    return {"salt": context.tokens.salt}

@@ -15,11 +15,12 @@ from healthd.probes.files import or_none
 from healthd.settings.tables import HttpSettings
 from healthd.web.daemon_view import DaemonView
 from healthd.web.sockets import listen_on_path, listen_on_port, socket_path
-from healthd.web.tokens import PAGE_IDLE_SECONDS, Tokens
+from healthd.web.tokens import Tokens
 
 if TYPE_CHECKING:
     from healthd.web.request_context import RequestContext
 
+_PAGE_IDLE_SECONDS = 3600
 _log = logging.getLogger(__name__)
 
 
@@ -27,7 +28,11 @@ class Listener:
     """One listening socket. It costs a sleeping thread until the first client comes."""
 
     def __init__(
-        self, bound: socket.socket, make_application: Callable[[], WSGIApplication], idle: float | None = None
+        self,
+        bound: socket.socket,
+        make_application: Callable[[], WSGIApplication],
+        idle: float | None = None,
+        on_close: Callable[[], None] = lambda: None,
     ) -> None:
         """With `idle`, it closes itself after that many seconds without a client."""
         self.address = bound.getsockname()
@@ -35,6 +40,7 @@ class Listener:
         self._socket = bound
         self._make_application = make_application
         self._idle = idle
+        self._on_close = on_close
         self._stop_sender, self._stop = socket.socketpair()
         self._thread = threading.Thread(target=self._run, name="http", daemon=True)
         self._thread.start()
@@ -57,6 +63,7 @@ class Listener:
         except Exception as error:
             _log.error("HTTP has stopped: %s", describe(error), exc_info=_log.isEnabledFor(logging.DEBUG))
         finally:
+            self._on_close()
             self.is_open = False
             for one in (self._socket, self._stop, self._stop_sender):
                 with contextlib.suppress(OSError):
@@ -92,12 +99,7 @@ class Server:
         if settings.port and self._port and self._port.is_open:
             with self._doing_without("a token"):
                 self.tokens.load_token()
-        is_first = self._private is None
         self.mend()
-        if is_first:
-            # Where the port has been taken, `healthd ui` opens another.
-            with contextlib.suppress(OSError), self._lock:
-                self.tokens.take_over_page(self._open_page)
 
     def mend(self) -> None:
         """Open what should be open and is not, as after the state directory was deleted."""
@@ -112,7 +114,7 @@ class Server:
         with self._doing_without(f"HTTP on port {settings.port}"):
             if settings.port and not (self._port and self._port.is_open):
                 self.tokens.load_token()
-                self._port = Listener(listen_on_port(settings.host, settings.port), self._application)
+                self._port = self._listen(settings.host, settings.port)
                 _log.info("Listening on %s. The token is in %s.", self._port.url, self.tokens.file)
             self.tokens.keep_token()
 
@@ -126,15 +128,13 @@ class Server:
     def page_url(self) -> str:
         """A browser cannot use a Unix socket, so this opens a port if none is open."""
         with self._lock:
-            return self._open_page(0).url
+            listener = next((listener for listener in (self._port, self._page) if listener and listener.is_open), None)
+            if listener is None:
+                listener = self._page = self._listen("127.0.0.1", 0, _PAGE_IDLE_SECONDS)
+            return listener.url
 
-    def _open_page(self, port: int) -> Listener:
-        """Port 0 is any."""
-        for listener in (self._port, self._page):
-            if listener and listener.is_open and port in (0, listener.address[1]):
-                return listener
-        self._page = Listener(listen_on_port("127.0.0.1", port), self._application, PAGE_IDLE_SECONDS)
-        return self._page
+    def _listen(self, host: str, port: int, idle: float | None = None) -> Listener:
+        return Listener(listen_on_port(host, port), self._application, idle, self.tokens.sign_pages_out)
 
     def _application(self, *, private: bool = False) -> WSGIApplication:
         with self._lock:

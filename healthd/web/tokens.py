@@ -1,55 +1,32 @@
 """The secrets that let a client in over TCP, where any user of the machine can connect.
 
-The page's token ends with the daemon, since anyone may then take the port and read what an open page sends. So that
-such a page can still sign in to the next daemon, the token is an HMAC of a salt, which is public and new at each start,
-under a key that the page holds in memory and never sends.
+Once a port has closed, anyone may take it, read what an open page sends, and serve a script that reads what the page has
+stored. So the page's token ends with the port, and a daemon never reopens a page's random port.
 """
 
 import contextlib
-import hmac
 import secrets
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 from fallbacks.durable import write_atomic
 from healthd.errors import HealthdError
-from healthd.system import clock, versioned
+from healthd.system import clock
 from healthd.system.folders import private_folder
 
 _SECRET_BYTES = 24
 _SHORTEST_TOKEN = 16
 _TICKET_SECONDS = 120
-PAGE_IDLE_SECONDS = 3600
 
 
 class Tokens:
     def __init__(self, home: Path) -> None:
         self.file = home / "http-token"
-        self.salt = secrets.token_hex(_SECRET_BYTES)
-        self._key = secrets.token_hex(_SECRET_BYTES)
-        self._key_file = home / "page.json"
+        self.page_token = secrets.token_hex(_SECRET_BYTES)
         self._token = ""
         self._tickets: dict[str, float] = {}
 
-    @property
-    def page_token(self) -> str:
-        """Lasts as long as this daemon."""
-        return hmac.new(self._key.encode(), self.salt.encode(), "sha256").hexdigest()
-
-    def leave_key_for(self, port: int) -> str:
-        """Tell the next daemon that a page is open on this port. Returns the key."""
-        with contextlib.suppress(OSError):
-            versioned.write(self._key_file, {"port": port, "key": self._key, "at": time.time()}, durable=False)
-        return self._key
-
-    def take_over_page(self, listen: Callable[[int], object]) -> None:
-        """If a page was lately open, listen on its port again, and only then take its key. Raises OSError."""
-        match versioned.read(self._key_file):
-            case {"port": int(port), "key": str(key), "at": float(at)} if 0 < port < 2**16 and key.isalnum():
-                if abs(time.time() - at) < PAGE_IDLE_SECONDS:
-                    listen(port)
-                    self._key = key
+    def sign_pages_out(self) -> None:
+        self.page_token, self._tickets = secrets.token_hex(_SECRET_BYTES), {}
 
     def load_token(self) -> None:
         """The file's token, or a new one if there is no file."""
@@ -73,8 +50,8 @@ class Tokens:
         if self._token and not self.file.exists():
             self._write_token()
 
-    def admits(self, token: str, *, page_only: bool = False) -> bool:
-        valid = filter(None, ("" if page_only else self._token, self.page_token))
+    def admits(self, token: str) -> bool:
+        valid = filter(None, (self._token, self.page_token))
         return any(secrets.compare_digest(own.encode(), token.encode()) for own in valid)
 
     def new_ticket(self) -> str:

@@ -217,12 +217,11 @@ def a_second_tab_works(visit):
     second.close()
 
 
-def a_stopped_daemon_is_plain_and_the_next_is_found(visit):
+def a_stopped_daemon_is_plain_and_the_home_may_be_all(visit):
     page = visit.page
     visit.follow("Overview")
     visit.see("#home", "healthy")
     assert page.evaluate(_GREEN_ELEMENTS) > 0
-    token = page.evaluate("localStorage.token")
     visit.daemon.stop()
     for view in ("Files", "What changed", "Overview"):
         visit.follow(view)
@@ -234,10 +233,10 @@ def a_stopped_daemon_is_plain_and_the_next_is_found(visit):
 
     # This one has no workspace, so the home is all there is.
     driven.start(visit.world)
+    page.goto(visit.world.json("ui")["url"])
     visit.see("#heading", "Homehealthy")
     expect(page.get_by_role("alert")).to_be_empty()
     expect(page.locator("#workspaces li")).to_have_count(0)
-    assert page.evaluate("localStorage.token") != token
     page.evaluate("localStorage.clear()")
     page.reload()
     expect(page.get_by_role("alert")).to_contain_text("not signed in")
@@ -252,14 +251,13 @@ def test_a_visit(world, tmp_path):
         # The browser logs each request that is refused, which some are meant to be.
         page.on("console", lambda one: one.type == "error" and "Failed to load" not in one.text and errors.append(one))
         visit = Visit(world, page)
-        url = world.json("-C", visit.user.shop, "ui")["url"]
-        page.goto(url)
+        page.goto(world.json("-C", visit.user.shop, "ui")["url"])
         the_homes_fault_colours_no_workspace(visit)
         a_repair_is_read_and_undone_by_keyboard(visit)
         several_fixes_are_applied_at_once(visit)
         a_version_is_found_compared_and_restored(visit)
         a_folder_goes_back_in_time(visit)
         a_second_tab_works(visit)
-        a_stopped_daemon_is_plain_and_the_next_is_found(visit)
+        a_stopped_daemon_is_plain_and_the_home_may_be_all(visit)
         assert errors == []
-        assert all(one.startswith(url.partition("#")[0]) for one in requested)
+        assert all(one.startswith("http://127.0.0.1:") for one in requested)

@@ -169,7 +169,6 @@ def test_only_the_daemons_workspaces_and_clear_errors(world, v3):
     assert {f"{method.upper()} {path}" for path, of in description["paths"].items() for method in of} == {
         *(f"GET /{name}" for name in ("diagnose", "report", "status", "history", "diff", "insights", "series")),
         *("GET /files", "GET /accept", "DELETE /accept", "GET /fallback", "POST /restore"),
-        *("GET /ui/token", "POST /ui/key"),
         *("GET /metrics", "GET /healthz", "GET /openapi.json", "DELETE /fallback"),
         *(f"POST /{name}" for name in ("recover", "fallback", "undo", "accept", "ui", "ui/token")),
     }

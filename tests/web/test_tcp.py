@@ -31,7 +31,6 @@ def test_token_host_and_origin(world, v3):
     ):
         assert ask("POST /fallback", headers=headers).error == (403, "forbidden")
     assert ask("POST /ui").error == (403, "forbidden")
-    assert ask("POST /ui/key").error == (401, "unauthorized")
     assert ask("GET /diagnose", headers={"Origin": f"http://127.0.0.1:{port}"}).json["mode"] == "normal"
     assert ask("GET /healthz", headers={"Host": "localhost:8000"}).status == 200
     assert urlsplit(world.json("ui")["url"]).port == port

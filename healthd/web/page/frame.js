@@ -88,7 +88,7 @@ export function banner() {
   if (outage?.code === "unauthorized") return told("This page is not signed in.", "Run `healthd ui` for a new address.", age);
   if (outage?.code) return told("The daemon cannot say how things stand.", outage.message, age);
   if (outage) {
-    const advice = "Start its service, or run `healthd run`. If that is within the hour this page reconnects, and later `healthd ui` opens a new one.";
+    const advice = "Start its service, or run `healthd run`. After a restart, `healthd ui` opens a new page.";
     return told("The daemon has stopped, or does not answer.", `Your files may be unguarded. ${age ?? ""}`, advice);
   }
   if (status && !places().length) return told("Nothing is under guard yet.", "Run `healthd setup` to find your agents and their projects.");
