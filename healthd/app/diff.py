@@ -94,7 +94,7 @@ def _since_version(session: Session, within: Path | None, number: int) -> tuple[
             break
         path, guard = as_path(raw), session.guard_of(as_path(key))
         version = next((one for one in store.versions.of(path) if one.id == number), None)
-        if version and is_within(path, within or path) and not _is_secret(guard.scope, str(path)):
+        if version and is_within(path, within or path) and not is_secret(guard.scope, str(path)):
             change = change_of(guard.scope, path, version)
             return guard, Difference(path, version.at, [change] if change else [], [], Timeline([], [], []), None)
     of = f" of {within}" if within else ""
@@ -130,7 +130,7 @@ class _Comparison:
         return Difference(self._path, self._since, changes, list(self._notes()), self._timeline, moment)
 
     def _of_file(self, scope: Scope, name: str) -> FileChange | None:
-        if _is_secret(scope, name):
+        if is_secret(scope, name):
             self._secrets += 1
             return None
         if scope.inventory.ignores(name) or (name in self._then.links and not os.path.isfile(name)):
@@ -179,7 +179,7 @@ class _Comparison:
             yield "Credentials are never copied or shown."
 
 
-def _is_secret(scope: Scope, name: str) -> bool:
+def is_secret(scope: Scope, name: str) -> bool:
     resource = scope.inventory.resources.get(name)
     return is_credentials(os.path.basename(name)) or bool(resource and resource.traits.secret)
 

@@ -71,6 +71,11 @@ def restore(session: Session, name: str, options: RestoreOptions) -> Restored:
     settle_all(session.store)
     guards, path = session.locate_all(name)
     is_folder = past.is_a_folder(session.store, path)
+    if not (is_folder or session.store.versions.of(path)):
+        from healthd.app.diff import is_secret
+
+        if is_secret(guards[0].scope, str(path)):
+            raise HealthdError("no_copy", f"{path} holds credentials, which healthd never copies or restores.")
     if options.version is not None and is_folder and not session.store.versions.of(path):
         raise HealthdError("usage", f"{path} is a folder, and only a file has versions. Use --at TIME.")
     if options.at is None and (options.version is not None or not is_folder):

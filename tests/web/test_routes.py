@@ -84,7 +84,8 @@ def test_the_home_apart_and_a_restore_of_what_was_shown(world, v3):
     changes = ask("GET /diff", scope="home")
     assert [one["diff"] for one in changes.json["changes"]] == [one["diff"] for one in world.json("diff")["changes"]]
     assert ask("GET /diff", scope="home", path=credentials).json["changes"] == []
-    assert ask("POST /restore", scope="home", path=credentials).error == (404, "no_copy")
+    refused = ask("POST /restore", scope="home", path=credentials, at="1h")
+    assert refused.error == (404, "no_copy") and "never copies" in refused.text
 
     wish = {"scope": "home", "path": "~/.claude", "at": changes.json["restore_at"]}
     planned = ask("POST /restore", {**wish, "dry_run": True})
