@@ -20,16 +20,24 @@ from healthd.workspace.scope import HOME_KEY
 
 class Session:
     def __init__(
-        self, start: Path, *, home: bool = True, lenient: bool = False, store: Store | None = None, roams: bool = False
+        self,
+        start: Path,
+        *,
+        home: bool = True,
+        lenient: bool = False,
+        store: Store | None = None,
+        roams: bool = False,
+        is_gone: bool = False,
     ) -> None:
         """`lenient` is for commands that must work even while the settings are broken.
 
         One that `roams` also takes paths in other workspaces. A client of HTTP or MCP is held to its own.
+        With `is_gone`, `start` was a workspace, registered or not.
         """
         self._roams = roams
         self.store = store or Store()
         self.start = Path(os.path.realpath(start))
-        self.workspace = Guard(self.store, find_root(start, self.store), lenient=True)
+        self.workspace = Guard(self.store, self.start if is_gone else find_root(start, self.store), lenient=True)
         if (problem := self.workspace.scope.settings_problem) and not lenient:
             raise HealthdError("bad_settings", problem + self._how_to_restore(problem))
         self.guards = [self.workspace, *([Guard(self.store, None, lenient=lenient)] if home else [])]

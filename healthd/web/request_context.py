@@ -110,7 +110,8 @@ class RequestContext:
 
     def _open(self, choice: Choice, *, lenient: bool) -> Session:
         # A workspace's checks read the home's scope, even where its findings are not asked for.
-        session = Session(choice.root, home=HOME_KEY in self.daemon.scopes(), lenient=lenient, store=self.daemon.store)
+        has_home, is_gone = HOME_KEY in self.daemon.scopes(), lenient and not os.path.lexists(choice.root)
+        session = Session(choice.root, home=has_home, lenient=lenient, store=self.daemon.store, is_gone=is_gone)
         if session.root != choice.root:
             raise HealthdError("no_such_workspace", f"{choice.root} is no longer a workspace of its own.")
         if len(choice.keys) == 1:

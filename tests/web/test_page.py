@@ -14,6 +14,7 @@ from tests.support.browser import LOOKS, TOKEN, chromium, claude_user, instructi
 from tests.support.world import content, snapshot, write
 
 MARKUP = "<img src=x onerror=alert(1)>"
+REVERSER = "\N{RIGHT-TO-LEFT OVERRIDE}"
 BACKGROUNDS = {"light": "rgb(244, 245, 247)", "dark": "rgb(15, 19, 23)"}
 _BACKGROUND_AND_OVERFLOW = """[
   getComputedStyle(document.body).backgroundColor,
@@ -50,6 +51,13 @@ class Visit:
 
     def see(self, where, text):
         expect(self.page.locator(where)).to_contain_text(text)
+
+    def hold_toast(self, text):
+        """One that is under the pointer does not time out."""
+        self.page.locator(".toast", has_text=text).hover()
+
+    def let_daemon_see(self):
+        self.daemon.clock.let_pass(driven.A_MOMENT)
 
     def tab_to(self, name):
         for _ in range(40):
@@ -100,13 +108,13 @@ def the_homes_fault_colours_no_workspace(visit):
     visit.see("#accepted", "does not parse")
     visit.see("#heading", "Homehealthy")
     visit.press("Reopen")
+    visit.hold_toast("Reopened")
     visit.see("#findings", "does not parse")
     assert content(settings) == unseen
 
     # The toast goes when the fault does, and the focus stays in the page.
-    expect(visit.toast).to_contain_text("Reopened")
     write(settings, whole)
-    expect(visit.toast).to_be_empty(timeout=10_000)
+    expect(visit.toast).to_be_empty()
     expect(page.locator("#workspace :focus")).to_have_count(1)
     visit.follow("shop")
 
@@ -115,6 +123,7 @@ def a_repair_is_read_and_undone_by_keyboard(visit):
     page, mcp = visit.page, visit.user.mcp
     whole = mcp.read_bytes()
     mcp.write_text("")
+    visit.let_daemon_see()
     visit.see("#timeline", ".mcp.json is empty")
     visit.tab_to("^Diff of").press("Enter")
     visit.see("#timeline", '"TOKEN": "[masked]"')
@@ -136,6 +145,7 @@ def several_fixes_are_applied_at_once(visit):
     spared = [user.deploy.with_name(name) for name in ("refund", "tidy")]
     for folder in (user.deploy, *spared):
         shutil.rmtree(folder)
+    visit.let_daemon_see()
     visit.press("Recover")
     expect(visit.toast).to_contain_text("Needs your consent")
     expect(page.locator("#findings li")).to_have_text([re.compile("3 folders"), re.compile("CLAUDE.md")])
@@ -187,19 +197,21 @@ def a_folder_goes_back_in_time(visit):
     page, skills = visit.page, visit.user.deploy.parent
     before = snapshot(skills)
     shutil.rmtree(visit.user.deploy)
-    write(skills / "refund/limits.md", f"# {MARKUP}\n\n1. Check that the tests pass.\n")
+    write(skills / "refund/limits.md", f"# {MARKUP}{REVERSER}\n\n1. Check that the tests pass.\n")
     after = snapshot(skills)
+    visit.let_daemon_see()
     visit.follow("What changed")
     page.get_by_label("Folder").fill(".claude/skills")
     page.keyboard.press("Enter")
     expect(page.locator("#changes li")).to_have_text([re.compile("changed.*limits.md"), re.compile("deploy/3 files")])
     visit.press("Diff of", "#changes")
-    visit.see("#changes", f"+# {MARKUP}")
+    visit.see("#changes", f"+# {MARKUP}\\u202e")
     visit.look()
     visit.press("Restore to that time")
     expect(visit.dialog).to_contain_text("rollback.md comes back")
     assert snapshot(skills) == after
     visit.press("Restore 4 files")
+    visit.hold_toast("Restored 4 files")
     visit.see("#changes", "No change")
     assert snapshot(skills) == before
     visit.press("Undo", "#outcome")
@@ -213,7 +225,17 @@ def a_second_tab_works(visit):
     expect(second.get_by_role("heading", level=1)).to_have_text(MARKUP)
     second.get_by_role("button", name="Use the dark theme").click()
     expect(visit.page.locator("body")).to_have_css("background-color", BACKGROUNDS["dark"])
-    second.evaluate("localStorage.clear()")
+    second.evaluate("delete localStorage.theme")
+
+    # A workspace that is gone leads to its way back.
+    shutil.rmtree(visit.odd)
+    visit.let_daemon_see()
+    second.get_by_role("link", name="Overview").click()
+    second.get_by_role("link", name="See what can be restored").click()
+    second.get_by_role("button", name="Restore CLAUDE.md").click()
+    second.get_by_role("button", name="Restore 1 file").click()
+    expect(second.get_by_role("status")).to_contain_text("Restored")
+    assert content(visit.odd / "CLAUDE.md") == instructions(MARKUP).encode()
     second.close()
 
 

@@ -10,8 +10,10 @@ export const byId = (id) => document.getElementById(id);
 export const h = (tag, traits, ...children) => fill(document.createElement(tag), traits, children);
 export const svg = (tag, traits, ...children) => fill(document.createElementNS(SVG, tag), traits, children);
 
+// These reorder the text around them, so that a name or a diff would read as something that it is not.
+const asText = (value) => new Text(String(value).replace(/[\u202a-\u202e\u2066-\u2069]/g, (one) => `\\u${one.charCodeAt(0).toString(16)}`));
 const nodesOf = (children) =>
-  [children].flat(Infinity).filter(Boolean).map((child) => (child instanceof Node ? child : new Text(child)));
+  [children].flat(Infinity).filter(Boolean).map((child) => (child instanceof Node ? child : asText(child)));
 const keyOf = (node) => `${node.nodeName} ${node.dataset?.key ?? node.id ?? ""}`;
 
 function fill(element, traits, children) {
@@ -76,7 +78,7 @@ document.addEventListener("pointerdown", ({ target }) => target.closest("dialog"
 // Resolves to whether the person agreed. `yes` may be a function of the dialog's checkboxes, and "" where none is ticked.
 export function ask(title, body, yes) {
   const [dialog, agree] = [byId("question"), byId("question-yes")];
-  byId("question-title").textContent = title;
+  byId("question-title").replaceChildren(asText(title));
   byId("question-body").replaceChildren(h("div", null, body));
   dialog.onchange = () => {
     const label = yes instanceof Function ? yes() : yes;

@@ -62,9 +62,11 @@ function verdict(place, report, faults, accepted) {
     return unchecked.length || faults.length ? ["plain", "Nothing is wrong in what could be checked"] : ["good", "Everything is in order"];
   })();
   const guarded = h("a", { href: linkTo(place, { view: "files" }) }, counted(report.files, "file"));
+  const isWatched = !state.outage && !place.gone;
   const facts = [
-    state.outage ? ["healthd was watching ", guarded, " here."] : ["healthd is watching ", guarded, " here."],
-    !state.outage && unchecked.length > 0 && ` Not fully checked: ${unchecked.join(", ")}.`,
+    isWatched ? ["healthd is watching ", guarded, " here."] : ["healthd was watching ", guarded, " here."],
+    isWatched && unchecked.length > 0 && ` Not fully checked: ${unchecked.join(", ")}.`,
+    place.gone && [" ", h("a", { href: linkTo(place, { view: "changes", since: "30d" }) }, "See what can be restored"), "."],
     accepted.length > 0 && ` You have accepted ${counted(accepted.length, "fault")}.`,
   ];
   return h("section", { id: "verdict", class: "card verdict", "data-tone": tone }, icon(tone), h("div", null, h("h2", null, title), h("p", { class: "muted" }, facts)));

@@ -19,9 +19,9 @@ export function toast(place) {
   const holds = told.holds();
   // The daemon's answers may lag behind the action, so the subject must first have been seen.
   told.hasHeld ||= holds;
-  if (state.outage || (told.hasHeld && holds === false) || (told.tone !== "bad" && Date.now() - told.shownAt > SHOWN_MS)) {
-    return (memory.toast = null);
-  }
+  // A failure stays through an outage, which may be its cause.
+  const isStale = told.tone !== "bad" && (state.outage || Date.now() - told.shownAt > SHOWN_MS);
+  if (isStale || (told.hasHeld && holds === false)) return (memory.toast = null);
   const dismiss = () => ((memory.toast = null), state.render());
   return h(
     "div",
