@@ -1,7 +1,7 @@
 """The secrets that let a client in over TCP, where any user of the machine can connect.
 
-Once a port has closed, anyone may take it, read what an open page sends, and serve a script that reads what the page has
-stored. So the page's token ends with the port, and a daemon never reopens a page's random port.
+Once a port has closed, anyone may take it, read what an open page sends, and serve a script that reads what the page
+has stored. So the page's token ends with the port, and a daemon never reopens a page's random port.
 """
 
 import contextlib

@@ -227,12 +227,11 @@ def a_second_tab_works(visit):
     expect(visit.page.locator("body")).to_have_css("background-color", BACKGROUNDS["dark"])
     second.evaluate("delete localStorage.theme")
 
-    # A workspace that is gone leads to its way back.
+    # A workspace that is gone gets its files back.
     shutil.rmtree(visit.odd)
     visit.let_daemon_see()
     second.get_by_role("link", name="Overview").click()
-    second.get_by_role("link", name="See what can be restored").click()
-    second.get_by_role("button", name="Restore CLAUDE.md").click()
+    second.get_by_role("button", name="Restore its").click()
     second.get_by_role("button", name="Restore 1 file").click()
     expect(second.get_by_role("status")).to_contain_text("Restored")
     assert content(visit.odd / "CLAUDE.md") == instructions(MARKUP).encode()

@@ -198,9 +198,10 @@ export const review = oneAtATime(async (place, fixes) => {
   tellOf(place, done);
 });
 
-// `wish` names a path, and a version or a time.
+// `wish` names a path, and a version or a time. With neither, and no `when`, it is what the path last held.
 export const restore = oneAtATime(async (place, wish, when) => {
   const name = wish.path === place.path ? place.name : shown(wish.path, place);
+  const then = when ? atTime(when) : "healthd's last copy";
   for (let remark = ""; ; remark = CHANGED) {
     const { actions, kept, lost: gone } = await request(place, "POST", "/restore", { ...wish, dry_run: true });
     const missed = distinct([...gone, ...actions.flatMap((one) => one.lost)]);
@@ -212,7 +213,7 @@ export const restore = oneAtATime(async (place, wish, when) => {
     const replacedFirst = actions.toSorted((one, other) => (one.diff == null) - (other.diff == null));
     const body = [
       note(remark),
-      paragraph(`This takes ${counted(actions.length, "file")} back to ${atTime(when)}. What is there now is backed up, so you can undo it.`),
+      paragraph(`This takes ${counted(actions.length, "file")} back to ${then}. What is there now is backed up, so you can undo it.`),
       kept.length > 0 && paragraph(`${counted(kept.length, "file")} made since will stay.`, "muted"),
       lost(missed),
       longList(replacedFirst, row),
@@ -222,7 +223,7 @@ export const restore = oneAtATime(async (place, wish, when) => {
       const done = await request(place, "POST", "/restore", { ...wish, seen: [actions[0].fingerprint] });
       const what = done.actions.length === 1 ? shown(done.actions[0].path, place) : `${counted(done.actions.length, "file")} in ${name}`;
       // They are one change set.
-      return tellOf(place, done.actions.slice(-1), { lines: [`Restored ${what} as of ${atTime(when)}.`] });
+      return tellOf(place, done.actions.slice(-1), { lines: [`Restored ${what} as of ${then}.`] });
     } catch (error) {
       if (error.code !== "changed") throw error;
     }

@@ -1,11 +1,12 @@
 // How a place stands, at a glance.
 
 import { acceptedCard } from "./accepted.js";
+import { restore } from "./actions.js";
 import { linkTo } from "./address.js";
 import { h } from "./dom.js";
 import { editsCard } from "./edits.js";
 import { entriesOf, findingsCard } from "./findings.js";
-import { card, dot, empty, icon, loaded, opener, paragraph, pill, prose, shown, toneOf } from "./parts.js";
+import { action, card, dot, empty, icon, loaded, opener, paragraph, pill, prose, shown, toneOf } from "./parts.js";
 import { plot } from "./plot.js";
 import { need, state } from "./state.js";
 import { diffOfChange, timelineCard } from "./timeline.js";
@@ -66,10 +67,10 @@ function verdict(place, report, faults, accepted) {
   const facts = [
     isWatched ? ["healthd is watching ", guarded, " here."] : ["healthd was watching ", guarded, " here."],
     isWatched && unchecked.length > 0 && ` Not fully checked: ${unchecked.join(", ")}.`,
-    place.gone && [" ", h("a", { href: linkTo(place, { view: "changes", since: "30d" }) }, "See what can be restored"), "."],
     accepted.length > 0 && ` You have accepted ${counted(accepted.length, "fault")}.`,
   ];
-  return h("section", { id: "verdict", class: "card verdict", "data-tone": tone }, icon(tone), h("div", null, h("h2", null, title), h("p", { class: "muted" }, facts)));
+  const back = place.gone && h("div", { class: "buttons spaced" }, action("Restore its agents' files…", "small", () => restore(place, { path: place.path })));
+  return h("section", { id: "verdict", class: "card verdict", "data-tone": tone }, icon(tone), h("div", null, h("h2", null, title), h("p", { class: "muted" }, facts), back));
 }
 
 function safeModeCard(place) {
