@@ -1,11 +1,12 @@
 // How a place stands, at a glance.
 
 import { acceptedCard } from "./accepted.js";
+import { restore } from "./actions.js";
 import { linkTo } from "./address.js";
 import { h } from "./dom.js";
 import { editsCard } from "./edits.js";
 import { entriesOf, findingsCard } from "./findings.js";
-import { card, dot, empty, icon, loaded, opener, paragraph, pill, prose, shown, toneOf } from "./parts.js";
+import { action, card, dot, empty, icon, loaded, opener, paragraph, pill, prose, shown, toneOf } from "./parts.js";
 import { plot } from "./plot.js";
 import { need, state } from "./state.js";
 import { diffOfChange, timelineCard } from "./timeline.js";
@@ -62,12 +63,14 @@ function verdict(place, report, faults, accepted) {
     return unchecked.length || faults.length ? ["plain", "Nothing is wrong in what could be checked"] : ["good", "Everything is in order"];
   })();
   const guarded = h("a", { href: linkTo(place, { view: "files" }) }, counted(report.files, "file"));
+  const isWatched = !state.outage && !place.gone;
   const facts = [
-    state.outage ? ["healthd was watching ", guarded, " here."] : ["healthd is watching ", guarded, " here."],
-    !state.outage && unchecked.length > 0 && ` Not fully checked: ${unchecked.join(", ")}.`,
+    isWatched ? ["healthd is watching ", guarded, " here."] : ["healthd was watching ", guarded, " here."],
+    isWatched && unchecked.length > 0 && ` Not fully checked: ${unchecked.join(", ")}.`,
     accepted.length > 0 && ` You have accepted ${counted(accepted.length, "fault")}.`,
   ];
-  return h("section", { id: "verdict", class: "card verdict", "data-tone": tone }, icon(tone), h("div", null, h("h2", null, title), h("p", { class: "muted" }, facts)));
+  const back = place.gone && h("div", { class: "buttons spaced" }, action("Restore its agents' files…", "small", () => restore(place, { path: place.path })));
+  return h("section", { id: "verdict", class: "card verdict", "data-tone": tone }, icon(tone), h("div", null, h("h2", null, title), h("p", { class: "muted" }, facts), back));
 }
 
 function safeModeCard(place) {
