@@ -232,6 +232,9 @@ def test_the_home_leaves_its_projects_alone_and_brings_back_no_account_token(wor
     done = world.json("restore", "~", "--at", time)
     assert (content(mine), content(rules)) == (b"Old.\n", b"New.\n")
     assert b"dark" in content(config) and b"sk-ant" not in content(config) and "sign in again" in done["lost"][0]
+    write(config, '{"primaryApiKey": "sk-ant-newer", "theme": "light"}')
+    assert world.json("restore", config, "--at", time)["lost"] == []
+    assert content(config) == b'{"primaryApiKey": "sk-ant-newer", "theme": "dark"}'
 
 
 def test_no_link_makes_a_restore_write_outside_the_workspace(world):

@@ -62,7 +62,7 @@ AGENT = Agent(
     precedence=55,  # After the agents to which AGENTS.md belongs first.
     path_variables=("QWEN_HOME", "QWEN_RUNTIME_DIR", "QWEN_CODE_MEMORY_BASE_DIR", "QWEN_CODE_TRUSTED_FOLDERS_PATH"),
     variable_prefixes=("QWEN",),
-    # The alert is in its documented form, but 0.24.4 puts that only in its debug log.
-    hooks=Hooks(("SessionStart",), ("PostToolUse", "PostToolUseFailure"), alert_key="systemMessage"),
+    # It shows the person nothing that a hook says at the start of a session.
+    hooks=Hooks(("SessionStart",), ("PostToolUse", "PostToolUseFailure")),
     integration=_integration,
 )
