@@ -1,5 +1,6 @@
 """A report, in words that a newcomer can act on. It fits a screen, unless `--verbose` asks for all of it."""
 
+import re
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +12,7 @@ from healthd.cli.common import COLOURS, emit_json, has_verbose_flag, say, wants_
 from healthd.cli.next_command import next_lines, place_of
 from healthd.cli.screen import COLUMNS, ROWS, Block, Fitted, Line, cut, fit, rows_of, show_lines
 from healthd.model.groups import TROUBLES, ActionGroup, FindingGroup, group_actions, group_findings, recommended
-from healthd.model.report import Action, Report, ReportedFinding, as_acts
+from healthd.model.report import Action, Offer, Report, ReportedFinding, as_acts
 from healthd.model.wording import counted, listed
 from healthd.redact import printable
 
@@ -22,7 +23,11 @@ _WITH_ITS_FIX = 3
 """Of the ways to tell a finding, the first that has both its impact and its fix."""
 _FEWEST_ROWS_OF_ACTIONS = 7
 _FEWEST_ROWS_OF_FINDINGS = 3
+_FEWEST_ROWS_OF_DIFFS = 6
+_FEW_TROUBLES = 2
+"""So few keep what it takes to mend them by hand, even if that runs past the screen."""
 _OF_BMAD = ("personas", "resources")
+_CODES_OF_BMAD = ("persona.", "task.", "template.", "checklist.", "resource.")
 _UNLIMITED = 10**9
 
 
@@ -38,25 +43,27 @@ def show_report(report: Report) -> int:
 def report_lines(report: Report, *, with_next_step: bool = True) -> list[Line]:
     head = _head(report)
     groups = [FindingGroup([one]) for one in report.findings] if wants_all() else group_findings(report.findings)
-    blocks = [_finding_block(group, report.workspace) for group in groups]
+    troubles = sum(group.severity in TROUBLES for group in groups)
+    kept = troubles if troubles <= _FEW_TROUBLES else 0
+    blocks = [_finding_block(group, report, by_hand=index < kept) for index, group in enumerate(groups)]
     ending = next_lines(report, is_whole=False) if with_next_step else []
     # The rest is for two blank lines, and the word on `--verbose`.
     room = _UNLIMITED if wants_all() else ROWS - rows_of([*head, *ending]) - 3
     wanted = sum(rows_of(block[_WITH_ITS_FIX if index == 0 else 0]) for index, block in enumerate(blocks))
     if click.get_current_context().params.get("dry_run"):
-        wanted = min(wanted, _FEWEST_ROWS_OF_FINDINGS)
+        least = sum(rows_of(block[0]) for block in blocks[:kept]) + bool(blocks[kept:])
+        wanted = min(wanted, max(least, _FEWEST_ROWS_OF_FINDINGS))
     done = _action_lines(report.actions, report.workspace, max(room - wanted - 1, _FEWEST_ROWS_OF_ACTIONS))
     room -= rows_of(done.lines) + bool(done.lines)
-    troubles = sum(group.severity in TROUBLES for group in groups)
     # What waits for consent has been told above already.
-    found = fit(blocks, room, urgent=troubles or None, first_from=0 if done.lines else _WITH_ITS_FIX)
+    first_from = 0 if done.lines else _WITH_ITS_FIX
+    found = fit(blocks, room, urgent=troubles or None, first_from=first_from, kept=kept or 1)
     body = [*found.lines, *_left_out(groups[len(groups) - found.left_out :])]
     is_whole = found.is_whole and all(len(group.findings) == 1 for group in groups)
     ending = next_lines(report, is_whole=is_whole) if with_next_step else []
     if not (is_whole and done.is_whole) and not any("--verbose" in line.text for line in ending):
         ending = [_where_the_rest_is(report.actions, has_findings=not is_whole), *ending]
-    actions = [*done.lines, *_diffs(report.actions)]
-    return [*actions, *_gap(actions), *head, *_gap(body), *body, *_gap(ending), *ending]
+    return [*done.lines, *_gap(done.lines), *head, *_gap(body), *body, *_gap(ending), *ending]
 
 
 def heading_of(report: Report) -> str:
@@ -74,7 +81,7 @@ def _head(report: Report) -> list[Line]:
         "Could not check": [area for area in found.unchecked if area in tried],
         "Not fully checked": [area for area in found.unchecked if area not in tried],
     }
-    if report.layouts and {agent.name for agent in all_agents()}.issuperset(report.layouts):
+    if _is_of_agents(report):
         _rename_areas(areas)
     lines: list[str] = []
     for part in (f"  {label}: {', '.join(names)}." for label, names in areas.items() if names):
@@ -83,6 +90,10 @@ def _head(report: Report) -> list[Line]:
         else:
             lines.append(part)
     return [Line(heading_of(report), COLOURS[report.status], bold=True), *map(Line, lines)]
+
+
+def _is_of_agents(report: Report) -> bool:
+    return bool(report.layouts) and {agent.name for agent in all_agents()}.issuperset(report.layouts)
 
 
 def _rename_areas(areas: dict[str, list[str]]) -> None:
@@ -95,11 +106,10 @@ def _rename_areas(areas: dict[str, list[str]]) -> None:
         is_told |= has_files
 
 
-def _finding_block(group: FindingGroup, workspace: str) -> Block:
+def _finding_block(group: FindingGroup, report: Report, *, by_hand: bool) -> Block:
     first, colour, is_one = group.findings[0], COLOURS.get(group.severity), len(group.findings) == 1
     said = f"{group.severity.upper()} {group.message}"
-    codes = f" [{', '.join(group.codes)}]"
-    heading = [Line(said + codes, colour)]
+    heading = [Line(said + _codes(group, report), colour)]
     impact, advice = _detail("Impact", group.impact), _detail("What to do", first.advice)
     if not is_one and first.advice and any(one.advice != first.advice for one in group.findings):
         advice = _detail("For the first", first.advice)
@@ -108,20 +118,37 @@ def _finding_block(group: FindingGroup, workspace: str) -> Block:
     if not is_one:
         return ways
     besides = [Line(f"  {first.advice}")] if group.fix and first.advice else []
-    fullest = [*heading, *impact, *_remedies(group, workspace), *(besides if group.fix else advice)]
-    return [*ways, [*heading, *impact, *fix, *besides], fullest]
+    fullest = [*heading, *impact, *_remedies(group, report.workspace), *(besides if group.fix else advice)]
+    if not by_hand:
+        return [*ways, [*heading, *impact, *fix, *besides], fullest]
+    # Where a slip has two readings, only a remedy says where they are.
+    places = [one for one in first.remedies if re.search(r"line \d+, column \d+", one.expected)]
+    best, place = recommended(first), min(places, key=lambda one: len(one.expected), default=None)
+    needed = [*(_offer_lines(group, place, report.workspace) if place else ()), *(besides if best else advice)]
+    rest = [*(fix if best and place is not best else ()), *needed]
+    return [[*heading, *needed], [*heading, *needed], [*heading, *rest], [*heading, *impact, *rest], fullest]
+
+
+def _codes(group: FindingGroup, report: Report) -> str:
+    """A skill's code may be `task.empty`. Such codes are BMAD's words, so they are left to --verbose and --json."""
+    has_own_word = any(one.subject and (one.subject.agent or one.subject.name) for one in group.findings)
+    hidden = _CODES_OF_BMAD if (has_own_word or _is_of_agents(report)) and not wants_all() else ()
+    return "" if any(code.startswith(hidden) for code in group.codes) else f" [{', '.join(group.codes)}]"
 
 
 def _remedies(group: FindingGroup, workspace: str) -> list[Line]:
-    finding, lines = group.findings[0], []
-    if best := recommended(finding):
-        asks = f" It asks first, because {best.why_ask}." if best.why_ask else ""
-        lines += _detail("Fix", f"{group.fix} {best.expected}{asks}")
-    for offer in finding.remedies:
-        if offer is not best:
-            lines += _detail("Alternative", f"{offer.summary} {offer.expected}")
-            lines += _detail("  To choose it", _command_for(finding, offer.name, workspace))
-    return lines
+    finding = group.findings[0]
+    offers = sorted(finding.remedies, key=lambda offer: offer is not recommended(finding))
+    return [line for offer in offers for line in _offer_lines(group, offer, workspace)]
+
+
+def _offer_lines(group: FindingGroup, offer: Offer, workspace: str) -> list[Line]:
+    finding = group.findings[0]
+    if offer is recommended(finding):
+        asks = f" It asks first, because {offer.why_ask}." if offer.why_ask else ""
+        return _detail("Fix", f"{group.fix} {offer.expected}{asks}")
+    command = _command_for(finding, offer.name, workspace)
+    return [*_detail("Alternative", f"{offer.summary} {offer.expected}"), *_detail("  To choose it", command)]
 
 
 def _command_for(finding: ReportedFinding, remedy: str, workspace: str) -> str:
@@ -156,11 +183,12 @@ def show_actions(actions: list[Action], workspace: Path | None = None, *, rows: 
     """A command with no `--verbose` shows each one, since it may be a plan that someone is to agree to."""
     done = _action_lines(actions, workspace, rows) if has_verbose_flag() else _each_action(actions, workspace)
     rest = [] if done.is_whole else [_where_the_rest_is(actions, has_findings=False)]
-    show_lines([*done.lines, *_diffs(actions), *rest, *_gap(actions)])
+    show_lines([*done.lines, *rest, *_gap(actions)])
 
 
 def _each_action(actions: Sequence[Action], workspace: Path | str | None) -> Fitted:
-    return fit([_action_block(ActionGroup([act]), workspace) for act in as_acts(actions)], _UNLIMITED)
+    fitted = fit([_action_block(ActionGroup([act]), workspace) for act in as_acts(actions)], _UNLIMITED)
+    return Fitted([*fitted.lines, *_diffs(actions, _UNLIMITED).lines], is_whole=True)
 
 
 def _action_lines(actions: Sequence[Action], workspace: Path | str | None, rows: int) -> Fitted:
@@ -177,11 +205,9 @@ def _action_lines(actions: Sequence[Action], workspace: Path | str | None, rows:
     outcomes = [act[0].outcome for group in groups[len(groups) - fitted.left_out :] for act in group.acts]
     counts = [f"{_OUTCOMES[one].lower()}: {outcomes.count(one):,}" for one in dict.fromkeys(outcomes)]
     more = [Line(f"... and {len(outcomes):,} more ({', '.join(counts)}).")] if outcomes else []
-    has_all = (
-        all(len(group.acts) == 1 and not group.actions[_PATHS_SHOWN:] for group in groups)
-        and len(_with_diffs(actions)) <= _DIFFS_SHOWN
-    )
-    return Fitted([*fitted.lines, *more], fitted.is_whole and has_all)
+    has_all = all(len(group.acts) == 1 and not group.actions[_PATHS_SHOWN:] for group in groups)
+    diffs = _diffs(actions, rows - rows_of([*fitted.lines, *more]) if has_verbose_flag() else _UNLIMITED)
+    return Fitted([*fitted.lines, *more, *diffs.lines], fitted.is_whole and has_all and diffs.is_whole)
 
 
 def _first_choices(actions: Sequence[Action]) -> list[Action]:
@@ -222,16 +248,24 @@ def _undo_command(group: ActionGroup, workspace: Path | str | None) -> str:
     return f"healthd undo{there}" if len(group.acts) == 1 else f"`healthd undo{there}` takes back the latest act."
 
 
-def _with_diffs(actions: Sequence[Action]) -> list[str]:
-    return list(dict.fromkeys(one.diff for one in actions if one.diff))
+def _diffs(actions: Sequence[Action], rows: int) -> Fitted:
+    """If they do not fit, each gets its share of the rows, for the lines that change."""
+    texts = dict.fromkeys(one.diff for one in actions if one.diff)
+    diffs = [text.replace("\r\n", "\n").rstrip("\n").split("\n") for text in texts]
+    if diffs[_DIFFS_SHOWN:] and rows < _UNLIMITED:
+        return Fitted([], is_whole=False)
+    whole, rows = [Line(line) for diff in diffs for line in diff], max(rows, _FEWEST_ROWS_OF_DIFFS)
+    if rows_of(whole) <= rows:
+        return Fitted(whole, is_whole=True)
+    return Fitted([line for diff in diffs for line in _abridged(diff, max(rows // len(diffs), 3))], is_whole=False)
 
 
-def _diffs(actions: Sequence[Action]) -> list[Line]:
-    """A dry run of a few changes is asked for to see them, however long they are."""
-    diffs = _with_diffs(actions)
-    if diffs[_DIFFS_SHOWN:] and has_verbose_flag() and not wants_all():
-        return []
-    return [Line(line) for diff in diffs for line in diff.replace("\r\n", "\n").rstrip("\n").split("\n")]
+def _abridged(diff: Sequence[str], rows: int) -> list[Line]:
+    is_unified = diff[0].startswith("--- ")
+    lines = [line for line in diff[1:] if line.startswith(("+", "-"))] if is_unified else list(diff)
+    if lines[rows:]:
+        lines[rows - 1 :] = [f"... and {len(lines) - rows + 1:,} more lines."]
+    return [Line(line if len(line) <= COLUMNS else f"{line[: COLUMNS - 3]}...") for line in lines]
 
 
 def path_lines(paths: Sequence[str]) -> list[Line]:

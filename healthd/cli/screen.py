@@ -33,15 +33,18 @@ def rows_of(lines: Iterable[Line]) -> int:
     return sum(max(1, -(-len(printable(line.text)) // COLUMNS)) for line in lines)
 
 
-def fit(blocks: Sequence[Block], rows: int, *, urgent: int | None = None, first_from: int = 0) -> Fitted:
-    """The blocks after the `urgent` ones grow only once those have. The first is never shorter than `first_from`."""
+def fit(blocks: Sequence[Block], rows: int, *, urgent: int | None = None, first_from: int = 0, kept: int = 1) -> Fitted:
+    """The blocks after the `urgent` ones grow only once those have.
+
+    The first is never shorter than `first_from`, and the first `kept` are never left out.
+    """
     heights = [[rows_of(way) for way in block] for block in blocks]
     levels = [min(first_from, len(block) - 1) if index == 0 else 0 for index, block in enumerate(blocks)]
     used = sum(height[level] for height, level in zip(heights, levels, strict=True))
-    if used > rows and levels[1:]:
+    if used > rows and levels[kept:]:
         # The caller says how many were left out.
         used += 1
-        while used > rows and levels[1:]:
+        while used > rows and levels[kept:]:
             used -= heights[len(levels) - 1][levels.pop()]
     urgent = len(levels) if urgent is None else min(urgent, len(levels))
     for some in (range(urgent), range(urgent, len(levels))):
