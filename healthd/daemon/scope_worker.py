@@ -21,6 +21,7 @@ from healthd.daemon.logs import log_news
 from healthd.daemon.repairer import BURST_QUIET_SECONDS, Pace, Repairer
 from healthd.daemon.settings_files import SettingsFiles
 from healthd.model import Finding, Kind
+from healthd.model.codes.folders import FOLDER_LOST
 from healthd.model.report import Action, Report
 from healthd.store import StoreError
 from healthd.system import clock
@@ -247,11 +248,14 @@ class ScopeWorker:
             self._files_worker.due_in(wait)
         # Damage that is about to be repaired, or that an installer is in the middle of, is no news.
         if not repairer.look_again and not (repairer.is_settling and self.is_ready):
-            checks, self._later = self._later, set()
+            checks, self._later, lost = self._later, set(), self._lost()
             runner.run(checks)
             if checks:
                 # What they found may have a repair.
                 self._files_worker.due_in(0)
+            if self.is_ready and self._is_mid_deletion(lost):
+                self._files_worker.due_in(_LOOK_DELAY)
+                return
             if self.scope.has_settings and not runner.is_gone:
                 self.guard.keep_stand_ins_out_of_git()
             self._is_mid_repair = False
@@ -259,6 +263,19 @@ class ScopeWorker:
             if self._slow_later:
                 self._slow_later = False
                 self.run_checks(check for check in runner.checks() if check.slow and check.after_change)
+
+    def _lost(self) -> set[str]:
+        findings = self.guard.runner.findings(slow=False)
+        return {str(one.path) for one in findings if one.code is FOLDER_LOST or _is_missing(one)}
+
+    def _is_mid_deletion(self, judged: set[str]) -> bool:
+        """Whether this pass may have seen only the start of one. The repairer has timed the `judged` losses."""
+        untold = self._lost() - {one.path for one in (self.report.findings if self.report else ())}
+        if not untold or not self.scope.is_surveyed:
+            return False
+        with self._lock:
+            since = self._due.paths & self.scope.inventory.resources.keys()
+        return not untold <= judged or not all(map(os.path.lexists, since))
 
     def _slow_pass(self) -> None:
         # These checks start servers, which the settings may forbid.
