@@ -1,7 +1,12 @@
+import os
+
 import click
 
 from healthd.app.accept import accept
 from healthd.cli.common import open_session, show
+from healthd.model.wording import listed
+
+_EACH_TOLD = 5
 
 
 @click.command("accept")
@@ -19,4 +24,8 @@ def command(path: str) -> None:
     session = open_session(lenient=True)
     accepted = accept(session, path)
     text = "\n".join(f"Accepted {one} as it is." for one in accepted) or f"{path} has nothing to accept."
+    if accepted[_EACH_TOLD:]:
+        folder = os.path.commonpath(accepted)
+        names = listed([os.path.relpath(one, folder) for one in accepted])
+        text = f"Accepted {len(accepted):,} paths in {folder} as they are: {names}."
     show({"workspace": str(session.root), "accepted": list(map(str, accepted))}, text)

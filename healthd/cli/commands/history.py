@@ -1,5 +1,8 @@
 import datetime
 import heapq
+import itertools
+import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +13,8 @@ from healthd.cli.common import COLOURS, emit_json, open_session, say, wants_json
 from healthd.cli.paths import shown_path
 from healthd.model.wording import as_done
 from healthd.redact import printable
+
+_OF_AN_ACT = ("summary", "outcome", "reason")
 
 
 @click.command("history")
@@ -29,7 +34,8 @@ def command(path: str | None, limit: int) -> None:
         emit_json(history(session, path, limit))
         return
     facts = history_by_act(session, path, limit)
-    lines = list(heapq.merge(facts["edits"], facts["repairs"], key=lambda one: one["time"], reverse=True))[:limit]
+    repairs = _as_acts(facts["repairs"])
+    lines = list(heapq.merge(facts["edits"], repairs, key=lambda one: one["time"], reverse=True))[:limit]
     say("Edits and repairs, newest first:" if lines else "healthd has seen and changed nothing here.", bold=True)
     for line in lines:
         (_show_repair if "remedy" in line else _show_edit)(line, session.root)
@@ -38,6 +44,14 @@ def command(path: str | None, limit: int) -> None:
     for version in facts["versions"]:
         note = "" if version["good"] else "  suspected wipe or broken edit"
         say(f"{version['id']:>5}  {_local(version['time'])}  {version['size']:>9,} bytes{note}")
+
+
+def _as_acts(repairs: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """The changes of even a small folder's restore share their summary, which is told once."""
+    for _, some in itertools.groupby(repairs, lambda one: (one["change_set"] or one["id"], *map(one.get, _OF_AN_ACT))):
+        first, *others = some
+        paths = [one["path"] for one in (first, *others)]
+        yield {**first, "changes": len(paths), "path": os.path.commonpath(paths)} if others else first
 
 
 def _show_edit(edit: dict[str, Any], root: Path) -> None:
