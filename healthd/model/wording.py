@@ -69,6 +69,13 @@ def as_done(summary: str) -> str:
     return re.sub(_VERB, in_the_past, summary)
 
 
+def as_means(done: str) -> str:
+    """From "added a comma" to "adding a comma", which is true before it is done as well as after."""
+    first, space, rest = done.partition(" ")
+    means = {"made": "making", "put": "putting"}.get(first) or re.sub("ed$", "ing", first)
+    return means + space + (f"or {as_means(rest[3:])}" if rest.startswith("or ") else rest)
+
+
 def continuing(sentence: str) -> str:
     """To follow a label, as in "Fix: restore ...". A name keeps its capital."""
     first = sentence.partition(" ")[0].lower()

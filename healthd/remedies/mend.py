@@ -107,10 +107,12 @@ class _Damaged:
         return proposal.tagged(Tag.ROLL_BACK, "it discards an edit") if discards_an_edit else proposal
 
     def _mend(self, found: "Vetted") -> Proposal:
+        from healthd.model.wording import as_means
+
         mends = _some(found.result.mends)
         return Proposal(
             MEND,
-            f"Mend {self._shown}: {mends}.",
+            f"Mend {self._shown} by {_some(tuple(map(as_means, found.result.mends)))}.",
             "The file will parse, and nothing will be lost.",
             Change.write(self._resource.path, self._state, found.result.data),
             patience=OTHER_DAMAGE_PATIENCE,
