@@ -37,9 +37,9 @@ def _finding(scope: Scope, lost: LostFolder) -> Finding:
     if declared and not is_skill:
         impact = declared.impact
     else:
-        held = summed_up(
-            words_for(scope, one) for one in filter(None, map(scope.inventory.resources.get, lost.tree.files))
-        )
+        words = [words_for(scope, one) for one in filter(None, map(scope.inventory.resources.get, lost.tree.files))]
+        held, agents = summed_up(words), {one.agent for one in words}
+        agent = agent or (agents.pop() if len(agents) == 1 else "")
         impact = held and f"{agent or 'The agent'} will start without {held}."
     return FindingWith(
         FOLDER_LOST,

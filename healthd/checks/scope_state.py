@@ -50,7 +50,8 @@ def _without_files(scope: Scope) -> Iterator[Finding]:
     of_home = scope.home.inventory.resources if scope.home and scope.home.is_surveyed else None
     if str(scope.root) == places.user_home():
         if of_home is not None and not of_home:
-            yield Finding(guard.NOTHING_TO_GUARD, "No agent has files in your home yet.", scope.root)
+            advice = "Start your agent once, then run `healthd setup`. `healthd demo` shows what healthd does."
+            yield Finding(guard.NOTHING_TO_GUARD, "No agent has files in your home yet.", scope.root, advice=advice)
     elif not any(is_within(path, scope.root) for path in of_home or ()):
         yield Finding(guard.NOTHING_TO_GUARD, f"There is nothing to guard in {scope.root}.", scope.root)
 

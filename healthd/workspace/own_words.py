@@ -32,12 +32,17 @@ _NOUNS = {
         "plan": "plans",
         "policy": "policies",
         "theme": "themes",
+        "plugin": "plugins plugin",
+        "tool": "tools tool",
     }.items()
     for name in names.split()
 }
 _OF_ROLES = {Role.RESOURCE: "file", Role.STATE: "state file"}
 _OF_PROSE = ("subagent", "rule", "command", "prompt", "workflow", "memory note", "output style", "mode", "plan")
 _PROSE = (".md", ".mdc", ".txt", ".toml", ".rules")
+_OF_CODE = ("plugin", "tool")
+_CODE = (".js", ".mjs", ".ts")
+_BY_ENDING = {".agent.md": "custom agent", ".instructions.md": "instructions file"}
 _SKILL = "SKILL.md"
 _SHARED_NAMES = ("AGENTS.md", ".agents")
 _FOLDERS = weakref.WeakKeyDictionary[Inventory, dict[str, PreciousFolder]]()
@@ -74,19 +79,29 @@ def words_for(scope: Scope, resource: Resource) -> Words:
     if traits.secret:
         return Words("credentials file", "", agent)
     if path.name == "MEMORY.md":
-        return Words("memory index", "", agent)
+        # Elsewhere it is the memory itself.
+        is_index = path.parent.name == "memory" or path.parent.parent.name.startswith("agent-memory")
+        return Words("memory index" if is_index else "memory file", "", agent)
     # The nearest of its agent's folders may itself be the one that says what it holds.
     top = around[0].path.parent if around else scope.root
     folders = path.parent.relative_to(top).parts if path.is_relative_to(top) else ()
-    noun = next(
-        (_NOUNS[name] for one in folders if one != ".agents" and (name := one.lstrip(".").lower()) in _NOUNS), ""
-    )
+    noun = _noun_in(folders)
     is_one = path.suffix in _PROSE if noun in _OF_PROSE else path.suffix != ".json" or role is not Role.CONFIG
+    is_one &= noun not in _OF_CODE or (path.suffix in _CODE and path.parent.name.lower() in _NOUNS)
     if noun and is_one and not (noun == "subagent" and role is not Role.PERSONA and path.parent.name not in _NOUNS):
+        noun = _BY_ENDING.get("".join(path.suffixes[-2:]), noun)
         return Words(noun, path.name if noun == "hook" else path.name.partition(".")[0] or path.name, agent)
-    if role is Role.PERSONA or traits.blank_template:
+    if role is Role.PERSONA or traits.blank_template or path.name.endswith("-instructions.md"):
         return Words("instructions file", "", agent)
     return Words(by_role if role in (Role.CONFIG, Role.STATE) else "file", "", agent)
+
+
+def _noun_in(folders: Iterable[str]) -> str:
+    """The outermost decides, but a hidden folder of rules may also hold its agent's workflows and hooks."""
+    known = [(one, _NOUNS[name]) for one in folders if one != ".agents" and (name := one.lstrip(".").lower()) in _NOUNS]
+    if known[1:] and known[0][0].startswith(".") and known[1][1] in ("workflow", "hook"):
+        return known[1][1]
+    return known[0][1] if known else ""
 
 
 def agent_of(scope: Scope, path: Path, resource: Resource | None = None) -> str:
@@ -101,7 +116,7 @@ def agent_of(scope: Scope, path: Path, resource: Resource | None = None) -> str:
     for folder in _folders_around(scope, path):
         if title := next((one.title for one in agents if folder.impact.startswith(f"{one.title} ")), ""):
             return title
-    own = set(parts).difference(_SHARED_NAMES)
+    own = {*parts, "/".join(parts[:2])}.difference(_SHARED_NAMES)
     titles = {one.title for one in agents if own.intersection((*one.markers, *one.weak_markers))}
     return titles.pop() if len(titles) == 1 else ""
 

@@ -6,13 +6,14 @@ import pty
 import re
 import shlex
 import shutil
+import time
 
 import pytest
 
 from healthd import api, cli
 from healthd.cli.sections import sections
 from healthd.daemon.logs import log_news
-from healthd.model.wording import as_done
+from healthd.model.wording import as_done, as_means
 from healthd.notify.ledger import Ledger
 from healthd.system import progress
 from tests.support.world import content, write
@@ -59,6 +60,9 @@ def test_many_deleted_skills_are_told_once_everywhere(world, monkeypatch, caplog
         log_news(before, report)
     assert [told in one for one in caplog.messages if "skill" in one] == [True]
 
+    accepted = world.run("accept", folders[0].parent).out
+    assert accepted.endswith("skills as they are: s00, s01, s02 and 9 more.\n") and accepted.startswith("Accepted 12")
+    world.run("-C", world.project, "undo")
     done = world.run(*next_command(said))
     assert (done.status, rows(done.out) < 24, "Done: Brought back" in done.out) == (0, True, True)
     assert all((folder / "run.sh").exists() for folder in folders)
@@ -116,6 +120,70 @@ def test_a_fix_names_its_version_and_is_in_the_past_only_once_it_is_made(world):
     assert re.search(r"Done: Restored \.mcp\.json to the version from \d\d:\d\d today", world.run("recover", "-y").out)
     # It will be read on other days.
     assert re.search(r"\d\d:\d\d on \d{4}-", world.repairs()[0]["summary"])
+
+
+def test_a_mend_is_not_told_as_done_before_it_is(world):
+    write(world.project / ".mcp.json", SERVERS.replace("}, ", "} "))
+    assert "Would do: Mend .mcp.json by adding a missing comma" in world.run("recover", "--dry-run").out
+    assert "Done: Mended .mcp.json by adding a missing comma" in world.run("recover").out
+    assert as_means("added or removed a comma") == "adding or removing a comma"
+
+
+def test_two_faults_keep_what_it_takes_to_mend_them_by_hand(world):
+    for path in (world.home / ".claude.json", world.project / ".claude/settings.json"):
+        write(path, '{"model": "a", "env": {"A": "1", "B": "2", "theme": "dark"}\n')
+    said = world.run("recover", "--yes").out
+    assert said.count("is missing at line 1, column 32") == said.count("Correct it in an editor.") == 2
+
+
+def test_a_long_diff_of_a_dry_run_is_abridged_unless_all_is_asked_for(world):
+    path = write(world.project / "CLAUDE.md", "".join(f"Rule {number}.\n" for number in range(300)))
+    world.run("diagnose")
+    write(path, "")
+    for command in (["recover"], ["restore", path]):
+        said = world.run(*command, "--dry-run").out
+        assert rows(said) < 24 and "+Rule 0." in said and "more lines" in said and "--verbose" in said
+        assert "+Rule 299." in world.run(*command, "--dry-run", "--verbose").out
+
+
+def test_the_history_tells_a_small_restore_once(world):
+    (folder,) = skills(world.project, ["deploy"])
+    world.run("diagnose")
+    shutil.rmtree(folder)
+    world.run("recover", "--yes")
+    assert world.run("history").out.count("restore-folder") == 1
+
+
+def test_each_file_goes_by_the_word_of_its_agent(world):
+    titles = {
+        ".github/agents/rev.agent.md": 'custom agent "rev"',
+        ".github/copilot-instructions.md": "instructions file",
+        ".clinerules/workflows/ship.md": 'workflow "ship"',
+        ".opencode/plugins/bell.js": 'plugin "bell"',
+        ".qwen/skills/deploy/SKILL.md": 'skill "deploy"',
+    }
+    paths = [markdown(world.project / name, "deploy") for name in titles]
+    world.run("diagnose")
+    for path in paths:
+        write(path, "")
+    said = world.run("diagnose").out
+    assert all(f"The {title} " in said for title in titles.values()) and not re.search("persona|task|resource", said)
+    assert all(re.match("Copilot|Cline|OpenCode|Qwen", one["impact"]) for one in world.json("diagnose")["findings"])
+
+
+def test_the_daemon_tells_a_deletion_whole_though_it_sees_its_start(world):
+    folders = skills(world.project, [f"s{number:02}" for number in range(16)])
+    world.run("init")
+    daemon = world.daemon()
+    for folder in folders[:6]:
+        for path in list(folder.iterdir()):
+            path.unlink()
+        time.sleep(0.1)  # The pace of a slow disk.
+        folder.rmdir()
+    daemon.wait_for_log("degraded")
+    assert re.findall(r": (.*) \[folder.lost", daemon.log) == [
+        "6 skills in .claude/skills were deleted: s00, s01, s02 and 3 more."
+    ]
 
 
 def test_the_commands_that_it_prints_keep_to_what_was_asked_from_where_it_was_asked(world, monkeypatch):

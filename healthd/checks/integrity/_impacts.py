@@ -27,7 +27,7 @@ def impact_of(case: "Case", damage: Damage, words: Words) -> str:
         return _of_a_config(case, damage, agent) if words.agent else ""
     if words.skill:
         return f'The skill "{words.skill}" may fail when {words.agent or "an agent"} uses it.'
-    if not words.name and words.noun not in ("instructions file", "memory index"):
+    if not words.name and words.noun not in ("instructions file", "memory index", "memory file"):
         return ""
     what = f'the {words.noun} "{words.name}"' if words.name else f"what {resource.path.name} told it"
     if damage is Damage.WIPED:
