@@ -26,6 +26,12 @@ from healthd.workspace.listed_projects import Roots, own_folders, project_lists,
 from healthd.workspace.scope import Scope
 
 
+class Integration(NamedTuple):
+    agent: Agent
+    paths: list[Path]
+    """The files that it would change."""
+
+
 class Memory(NamedTuple):
     scope: Scope
     server: Server
@@ -38,8 +44,7 @@ class Plan:
     """Those that are installed."""
     projects: list[Path] = field(default_factory=list)
     """Those that are to be registered."""
-    integrations: dict[Agent, list[Path]] = field(default_factory=dict)
-    """With the files that each would change."""
+    integrations: list[Integration] = field(default_factory=list)
     memories: list[Memory] = field(default_factory=list)
     service: Path | None = None
     """The file of the service, if that is to be installed or started."""
@@ -90,7 +95,7 @@ def carry_out(plan: Plan) -> Outcome:
     for root in plan.projects:
         store.registry.register(root)
     store.registry.take_up_projects(True)
-    for agent in progress.each("Adding healthd to the agents", plan.integrations):
+    for agent, _ in progress.each("Adding healthd to the agents", plan.integrations):
         try:
             actions, notes = integrate_in(home, agent, change_set=change_set)
         except HealthdError as error:
@@ -159,7 +164,7 @@ def _plan_integrations(plan: Plan) -> None:
             plan.failures.append(failure(f"Add healthd to {agent.title}.", error))
         else:
             if changes:
-                plan.integrations[agent] = [change.path for change in changes]
+                plan.integrations.append(Integration(agent, [change.path for change in changes]))
 
 
 def _plan_memories(plan: Plan) -> None:

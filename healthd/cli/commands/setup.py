@@ -107,7 +107,7 @@ def _facts(plan: setup.Plan, outcome: setup.Outcome) -> dict[str, Any]:
         "agents": [agent.name for agent in plan.agents],
         "plan": {
             "register": list(map(str, plan.projects)),
-            "integrate": [agent.name for agent in plan.integrations],
+            "integrate": [agent.name for agent, _ in plan.integrations],
             "protect": [one.server.name for one in plan.memories],
             "service": plan.service and str(plan.service),
         },
@@ -131,7 +131,7 @@ def _show_plan(plan: setup.Plan) -> None:
         _show_some(list(map(shown_path, plan.projects)), "      ", "--json")
     else:
         _say_item("guard each project that an agent works in from now on;")
-    for agent, paths in plan.integrations.items():
+    for agent, paths in plan.integrations:
         edited = [shown_path(path) for path in paths if path.exists()]
         new = [counted(len(paths) - len(edited), "new file")] if len(paths) > len(edited) else []
         _say_item(f"add itself to {agent.title}, in {_joined([*edited, *new])};")
@@ -152,7 +152,7 @@ def _show_outcome(plan: setup.Plan, outcome: setup.Outcome, store: Store) -> Non
     _show_some([_row(one, shown_path(Path(one.workspace))) for one in ordered], "  ", "`healthd status`")
     applied = [action for action in outcome.actions if action.outcome == "applied"]
     paths = {action.path for action in applied}
-    if joined := _joined(one.title for one, files in plan.integrations.items() if paths.intersection(map(str, files))):
+    if joined := _joined(one.title for one, files in plan.integrations if paths.intersection(map(str, files))):
         _say_wrapped(f"\nhealthd is now in {joined}, from the next session on.", "green")
     if count := sum(action.remedy == "memory-protect" for action in applied):
         say(f"Memory writes now go through the proxy ({counted(count, 'MCP server')}).", "green")
