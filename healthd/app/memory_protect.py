@@ -10,6 +10,7 @@ from pathlib import Path
 from fallbacks.durable import write_atomic
 from healthd import assets
 from healthd.app.session import Session
+from healthd.documents import table_at
 from healthd.errors import HealthdError, describe
 from healthd.integrate.spelling import as_first_spelt, replaced_text
 from healthd.mcp_client.messages import Json
@@ -29,6 +30,9 @@ from healthd.workspace.scope import Scope
 
 _NAME = "memory-protect"
 _REPLACED = "memory-protect text 1"
+_COPIED = "memory-protect copy 1"
+_SWITCHES = ("disabled", "enabled")
+_OF_A_COMMAND = ("type", "command", "args", "env", "env_vars")
 _DIRECT = "memory_direct.py"
 _IF_IT_WORKS = '"$0" --version >/dev/null 2>&1 </dev/null && exec "$0" "$@"'
 # Without a working healthd, the three words that call the proxy are skipped: a command runs directly, and a URL
@@ -40,7 +44,11 @@ _FAIL_OPEN_TO_A_URL = f'{_IF_IT_WORKS}; shift 3; exec python3 -I {{script}} "$@"
 def protect(session: Session, name: str = "", *, remove: bool = False) -> list[Action]:
     scope = session.workspace.scope
     home = home_beside(scope)
-    found = [*configured(scope), *(configured(home) if len(session.guards) > 1 else ())]
+    scopes = [scope, *([home] if len(session.guards) > 1 else [])]
+    found = [server for one in scopes for server in configured(one)]
+    if remove:
+        listed = {(server.config, server.name) for server in found}
+        found += [server for one in scopes for server in _proxied(one) if (server.config, server.name) not in listed]
     servers = [server for server in found if server.config and name in ("", server.name)]
     if not servers and not remove:
         message = f"No agent's MCP config names a memory server {name}".rstrip() + "."
@@ -61,10 +69,22 @@ def unprotect_all(home: Scope, change_set: str) -> list[Action]:
     actions: list[Action] = []
     for root in (*reversed(roots), None):
         scope = Scope(root or home.root, store, Settings.defaults(), is_home=root is None)
-        for server in reversed(configured(scope)):
-            if server.config and not server.config.in_project:
-                actions += reroute(scope, home, server, True, change_set)
+        for server in reversed(list(_proxied(scope))):
+            actions += reroute(scope, home, server, True, change_set)
     return actions
+
+
+def _proxied(scope: Scope) -> Iterator[Server]:
+    """In the user's own files. Unlike `configured`, it includes those that have been switched off."""
+    declared = [one.private or one for one in scope.inventory.declared(McpConfig)]
+    for config in dict.fromkeys(one for one in declared if not one.in_project):
+        for name, table in config.entries().items():
+            if (entry := _switched_on(table)) and entry.is_proxied:
+                yield Server(name, entry.target(scope.root, os.environ)[0], config.path, entry, config)
+
+
+def _switched_on(table: Json | None) -> MemoryEntry | None:
+    return read_memory_entry({key: value for key, value in table_at(table).items() if key not in _SWITCHES})
 
 
 def why_not(scope: Scope, server: Server) -> str:
@@ -79,7 +99,7 @@ def why_not(scope: Scope, server: Server) -> str:
 
 
 def reroute(scope: Scope, home: Scope, server: Server, remove: bool, change_set: str) -> Iterator[Action]:
-    config, entry = server.config, server.entry
+    config, entry, notes = server.config, server.entry, home.store.notes
     assert config and entry
     if entry.is_proxied != remove:
         return
@@ -88,23 +108,28 @@ def reroute(scope: Scope, home: Scope, server: Server, remove: bool, change_set:
         own = _own_config(config, is_trusted=server.is_trusted)
         present = config.entries()[server.name]
         place = "\0".join([str(own.path), *own.table, server.name])
+        wanted: Json | None
         if remove:
-            wanted = _unwrapped(scope, server, present, home.store.notes.get(home.key, _NAME, place))
+            original = notes.get(home.key, _NAME, place)
+            wanted = _unwrapped(entry, present, original)
+            if _only_overrides(scope, server, wanted, original, notes.get(home.key, _COPIED, place)):
+                wanted = None
         else:
             _check_protectable(scope, server, config.agent)
             wanted = _wrapped(present, entry, scope.store.home)
-            home.store.notes.put(home.key, _NAME, place, None if entry.command else present)
+            notes.put(home.key, _NAME, place, present)
+            notes.put(home.key, _COPIED, place, config.in_project)
         before = read_state(own.path)
         data = own.with_entry(before.data if before.kind is Kind.FILE else b"{}\n", server.name, wanted)
         if not remove:
-            home.store.notes.put(home.key, _REPLACED, place, replaced_text(before.data or b"{}\n", data))
-        elif replaced := home.store.notes.get(home.key, _REPLACED, place):
+            notes.put(home.key, _REPLACED, place, replaced_text(before.data or b"{}\n", data))
+        elif replaced := notes.get(home.key, _REPLACED, place):
             data = as_first_spelt(before.data, data, own.format, replaced)
         change = Change.write(own.path, before, data, FileState(Kind.FILE, mode=0o600))
         yield action_of(write(home, Proposal(_NAME, summary, change=change), change_set=change_set))
     except (HealthdError, OSError, ValueError) as error:
-        reason = mask(describe(error))
-        yield Action(remedy=_NAME, outcome="failed", path=str(server.source), summary=summary, reason=reason)
+        reason = f"{server.source} cannot be edited: {error}." if isinstance(error, ValueError) else describe(error)
+        yield Action(remedy=_NAME, outcome="failed", path=str(server.source), summary=summary, reason=mask(reason))
 
 
 def _own_config(config: McpConfig, *, is_trusted: bool) -> McpConfig:
@@ -123,6 +148,8 @@ def _own_config(config: McpConfig, *, is_trusted: bool) -> McpConfig:
 def _check_protectable(scope: Scope, server: Server, agent: str, *, asks_server: bool = True) -> None:
     """Raises HealthdError if the proxy would break the entry. A command, even a bridge, signs in by itself."""
     target, seconds = server.target, scope.settings.memory.timeout
+    if server.config and not isinstance(server.config.entries()[server.name].get("env") or {}, dict):
+        raise HealthdError("broken_config", "The entry's `env` is not a table, so it stays as it is.")
     if target.command:
         return
     consequence = f"Through the proxy, {agent} would lose `{server.name}`, so the entry stays as it is."
@@ -145,11 +172,20 @@ def _wrapped(present: Json, entry: MemoryEntry, state: Path) -> Json:
     env = {name: os.environ[name] for name in ["HEALTHD_HOME"] if os.environ.get(name)}
     if entry.command:
         words = ["sh", "-c", _FAIL_OPEN, program, "memory", "proxy", "--", *entry.command]
-        return with_variables(with_command(present, words), env)
+        return with_variables(with_command(_without_null_env(present), words), env)
     env.update((f"{HEADER_VARIABLE}_{at}", ": ".join(pair)) for at, pair in enumerate(entry.headers.items(), 1))
     arguments = ["memory", "proxy", "--url", entry.url, *(["--transport", entry.transport] * bool(entry.transport))]
     line = _FAIL_OPEN_TO_A_URL.format(script=shlex.quote(str(_direct_script(state))))
-    return url_to_command(present, ["sh", "-c", line, program, *arguments], env)
+    return _as_a_command(present, ["sh", "-c", line, program, *arguments], env)
+
+
+def _as_a_command(table: Json, words: list[str], env: dict[str, str]) -> Json:
+    """Only a URL's entry may have `oauth`, which is switched off if it has come this far."""
+    return url_to_command({key: value for key, value in table.items() if key != "oauth"}, words, env)
+
+
+def _without_null_env(table: Json) -> Json:
+    return {key: value for key, value in table.items() if key != "env" or isinstance(value, dict)}
 
 
 def _direct_script(state: Path) -> Path:
@@ -158,16 +194,26 @@ def _direct_script(state: Path) -> Path:
     return script
 
 
-def _unwrapped(scope: Scope, server: Server, present: Json, original: Json | None) -> Json | None:
-    """None where the entry only overrode a shared one, which then counts again."""
-    entry = server.entry
-    assert entry
+def _unwrapped(entry: MemoryEntry, present: Json, original: Json | None) -> Json:
+    """What has been changed in the entry since stays. The rest is spelt as in `original`."""
+    was = _switched_on(original)
     if entry.command:
-        direct = without_variable(with_command(present, entry.command), "HEALTHD_HOME")
-    elif original and (was := read_memory_entry(original)) and (was.url, was.headers) == (entry.url, entry.headers):
-        direct = original
-    else:
-        direct = url_entry(entry)
+        direct = without_variable(with_command(_without_null_env(present), entry.command), "HEALTHD_HOME")
+        if original and was and was.command == entry.command:
+            direct.pop("args", None)
+            direct |= {key: original[key] for key in ("command", "args") if key in original}
+        return direct
+    others = {key: value for key, value in present.items() if key not in _OF_A_COMMAND}
+    if original and was and (was.url, was.headers) == (entry.url, entry.headers):
+        carried_over = _as_a_command(original, ["sh"], {}).keys() - _OF_A_COMMAND
+        return {key: value for key, value in original.items() if key in others or key not in carried_over} | others
+    return url_entry(entry) | others
+
+
+def _only_overrides(scope: Scope, server: Server, direct: Json, original: Json | None, is_copy: bool | None) -> bool:
+    """Whether healthd copied the entry from a shared one, which can now count again. Earlier releases kept no note."""
+    if is_copy is False or (entry := read_memory_entry(direct)) is None:
+        return False
     shared = [one for one in scope.inventory.declared(McpConfig) if one.private == server.config]
-    entries = [read_memory_entry(one.entries().get(server.name)) for one in shared]
-    return None if read_memory_entry(direct) in entries else direct
+    sources = [*(one.entries().get(server.name) for one in shared), *([original] if is_copy else [])]
+    return entry in map(read_memory_entry, sources)

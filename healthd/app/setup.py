@@ -25,6 +25,8 @@ from healthd.workspace.discovery import find_root
 from healthd.workspace.listed_projects import Roots, own_folders, project_lists, read
 from healthd.workspace.scope import Scope
 
+_REFUSED = "Run this again once healthd can be added to that agent."
+
 
 class Integration(NamedTuple):
     agent: Agent
@@ -52,6 +54,8 @@ class Plan:
     """A sentence for each thing that it leaves out."""
     failures: list[Action] = field(default_factory=list)
     """Steps that cannot be taken until the user has mended something."""
+    refused: set[str] = field(default_factory=set)
+    """The agents that healthd could not be added to. Their files are not changed for the proxy either."""
 
     @property
     def has_work(self) -> bool:
@@ -100,9 +104,13 @@ def carry_out(plan: Plan) -> Outcome:
             actions, notes = integrate_in(home, agent, change_set=change_set)
         except HealthdError as error:
             actions, notes = [failure(f"Add healthd to {agent.title}.", error)], []
+            plan.refused.add(agent.name)
         outcome.actions += actions
         outcome.notes += notes
     for scope, server in plan.memories:
+        if server.config and server.config.agent in plan.refused:
+            outcome.not_guarded.append(_unprotected(scope, server, _REFUSED))
+            continue
         for action in memory_protect.reroute(scope, home.scope, server, False, change_set):
             if action.outcome == "failed":
                 outcome.not_guarded.append(_unprotected(scope, server, action.reason or ""))
@@ -162,6 +170,7 @@ def _plan_integrations(plan: Plan) -> None:
             changes = planning.Plan(plan.home.scope, agent, remove=False).changes
         except HealthdError as error:
             plan.failures.append(failure(f"Add healthd to {agent.title}.", error))
+            plan.refused.add(agent.name)
         else:
             if changes:
                 plan.integrations.append(Integration(agent, [change.path for change in changes]))
@@ -174,15 +183,16 @@ def _plan_memories(plan: Plan) -> None:
         # Settings that do not load may be the ones that exclude a server.
         for server in configured(scope) if scope.has_settings else ():
             if server.config and server.entry and not server.entry.is_proxied:
-                if why := memory_protect.why_not(scope, server):
+                if why := _REFUSED if server.config.agent in plan.refused else memory_protect.why_not(scope, server):
                     plan.not_guarded.append(_unprotected(scope, server, why))
                 else:
                     plan.memories.append(Memory(scope, server))
 
 
 def _unprotected(scope: Scope, server: Server, why: str) -> str:
+    title = next(one.title for one in all_agents() if server.config and one.name == server.config.agent)
     where = "" if scope.is_home else f" of {scope.root}"
-    return f"Writes to the memory server `{server.name}`{where}, in an outage. {why}"
+    return f"{title}'s writes to the memory server `{server.name}`{where}, in an outage. {why}"
 
 
 def _first_copies(home: Guard) -> list[Report]:

@@ -1,6 +1,7 @@
 """Take out all that `setup` puts in, whichever command put it there. The history stays."""
 
 import contextlib
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,7 +14,9 @@ from healthd.app.workspaces import put_back_home_edits, take_out
 from healthd.errors import HealthdError
 from healthd.integrate import planning, service
 from healthd.memory.backlog import queued_from
+from healthd.model.wording import listed
 from healthd.probes.files import is_folder
+from healthd.recovery.settling import remove_empty
 from healthd.recovery.writing import new_change_set
 from healthd.store import Store
 from healthd.workspace.scope import HOME_KEY
@@ -40,6 +43,10 @@ def remove(store: Store, *, with_service: bool) -> tuple[Outcome, list[Path]]:
                 actions, notes = integrate_in(home, agent, remove=True, change_set=change_set)
                 outcome.actions += actions
                 outcome.notes += notes
+            if left := plan.out_of_reach():
+                example = "".join(f", such as {name}," for name in agent.path_variables[:1])
+                advice = f"Set the variables that move its files{example} as they were at setup, and run this again."
+                raise HealthdError("moved", f"It is still in {listed(list(map(home.scope.show, left)))}. {advice}")
     integrated = [key for key, _, _ in store.notes.everywhere(planning.TOPIC) if key != HOME_KEY]
     for root in dict.fromkeys([*roots, *integrated]):
         with _step(outcome, f"Take healthd out of {root}."):
@@ -47,6 +54,9 @@ def remove(store: Store, *, with_service: bool) -> tuple[Outcome, list[Path]]:
                 outcome.actions += take_out(Session(root, home=False, lenient=True, store=store))
         if root in roots:
             store.registry.unregister(root)
+    # Several steps may have shared a folder that one of them made.
+    made = (one.created for one in store.journal.in_scope(HOME_KEY) if one.remedy in ("integrate", "service"))
+    remove_empty(sorted({folder for folders in made for folder in folders if os.path.realpath(folder) == folder}))
     for key in (HOME_KEY, *roots):
         if count := queued_from(store.home, key):
             where = "" if key == HOME_KEY else f" in {key}"

@@ -61,7 +61,7 @@ class Integrator:
         if self._remove:
             folders = self._emptied(plan) if record.folders is None else record.folders
             remove_empty(sorted(folder for folder in folders if os.path.realpath(folder) == folder))
-            if record.folders is not None:
+            if record.folders is not None and not plan.out_of_reach():
                 scope.store.notes.clear(scope.key, TOPIC, name)
 
     def _refuse_to_hide_damage(self, plan: Plan, path: Path) -> None:

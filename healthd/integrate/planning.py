@@ -1,6 +1,7 @@
 """Work out every change of an integration before any is made, so that a refusal leaves all as it was."""
 
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -22,6 +23,7 @@ from healthd.workspace.scope import Scope
 
 TOPIC = "integration"
 _MOVES_OUR_FILES = ("HEALTHD_HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME")
+_OUR_ENTRY = re.compile(rb"""healthd'? hook |"healthd":|\.healthd\]|healthd:""")
 _PRIVATE = FileState(Kind.FILE, mode=0o600)
 
 
@@ -75,6 +77,12 @@ class Plan:
                 message = f"Nothing was changed, because {change.path} leads outside the workspace, to {change.target}."
                 raise HealthdError("outside_workspace", message)
 
+    def out_of_reach(self) -> list[Path]:
+        """Configs that healthd is still in, but that the agent's variables no longer lead to."""
+        reached = {str(config.path) for config in self._configs}
+        others = (Path(path) for path in self.record.configs if path not in reached)
+        return [path for path in others if _OUR_ENTRY.search(read_state(path).data)]
+
     def lacks_only_our_entries(self, path: Path) -> bool:
         """Whether all that a config has lost since its last good copy is healthd's own."""
         config = next((config for config in self._configs if config.path == path), None)
@@ -108,6 +116,8 @@ class Plan:
     def _config(self, config: ConfigFile, settings: list[ConfigEntry]) -> Iterator[Change]:
         path, state = config.path, read_state(config.path)
         exists, before = state.kind is Kind.FILE, self.record.configs.get(str(path))
+        if self._remove and not exists and state.kind is not Kind.UNREAD and not before:
+            return
         if not exists and state.kind is not Kind.MISSING:
             raise _refusal(path, f"{state.problem}." if state.kind is Kind.UNREAD else f"it is {state.problem}.")
         if self._remove and not (before or b"healthd" in state.data):

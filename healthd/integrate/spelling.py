@@ -37,4 +37,4 @@ def _without_empties(value: Any) -> Any:
     """An edit may have had to make a table or a list, or have filled one that was empty."""
     if not isinstance(value, dict):
         return value
-    return {key: inner for key, one in value.items() if (inner := _without_empties(one)) not in ({}, [])}
+    return {key: inner for key, one in value.items() if (inner := _without_empties(one)) not in ({}, [], None)}

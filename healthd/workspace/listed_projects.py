@@ -39,7 +39,8 @@ def read(project_list: ProjectList) -> Listing:
     try:
         folders = list(dict.fromkeys(project_list.read(project_list.path)))
     except Exception as error:
-        return Listing([], describe(error) if os.path.lexists(project_list.path) else "")
+        problem = str(error) if type(error) is ValueError else describe(error)
+        return Listing([], problem if os.path.lexists(project_list.path) else "")
     if len(folders) > MOST_LISTED:
         return Listing([], f"it names more than {MOST_LISTED:,} folders")
     return Listing([one for one in folders if isinstance(one, str) and os.path.isabs(one) and "\0" not in one])

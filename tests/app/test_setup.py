@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+from healthd.agents import all_agents
+from healthd.app import setup
 from healthd.daemon.take_up import TakeUp
 from healthd.system import clock
 from tests.support.service_manager import record_service_manager
@@ -85,6 +87,50 @@ def test_removal_keeps_what_was_changed_since(world):
     write(config, content(config).replace(b'"small"', b'"large"'))
     world.run("setup", "--remove", "--no-service")
     assert config.read_text() == CODEX.replace("small", "large")
+
+
+def test_every_agent_is_set_up_and_leaves_no_folder_behind(world, monkeypatch):
+    monkeypatch.setattr(setup, "_is_installed", lambda *_: True)
+    before = sorted(world.home.rglob("*"))
+    assert world.json("setup")["plan"]["integrate"] == [one.name for one in all_agents() if one.integration]
+    monkeypatch.setattr(setup, "_is_installed", lambda agent, _: agent.name == "opencode")
+    assert [world.run("setup", flag).status for flag in ("--yes", "--remove")] == [0, 0]
+    assert sorted(world.home.rglob("*")) == before
+
+
+def test_removal_gives_back_each_shape_of_entry_with_what_was_set_in_it_since(world):
+    servers = {
+        "memory": {"command": "npx -y mcp-memory"},
+        "memory-2": {"command": "mcp-memory", "args": ["--port", 80], "env": None},
+        "mem0": {"url": "http://127.0.0.1:${MEMORY_PORT}/mcp", "oauth": False},
+    }
+    config = write(world.home / ".cursor/mcp.json", json.dumps({"mcpServers": servers}))
+    world.run("setup", "--yes", "--no-service")
+    assert (content(config).count(b'"proxy"'), b"oauth" in content(config)) == (3, False)
+    edited = json.loads(content(config))
+    for table in (servers, edited["mcpServers"]):
+        table["memory"]["disabled"] = table["mem0"]["disabled"] = True
+    write(config, json.dumps(edited))
+    world.run("setup", "--remove", "--no-service")
+    assert json.loads(content(config)) == {"mcpServers": servers}
+
+
+def test_removal_keeps_an_own_entry_that_is_like_a_shared_one(world):
+    shop, servers = project(world, "shop"), {"mcpServers": {"memory": {"command": "mcp-memory"}}}
+    write(shop / ".mcp.json", json.dumps(servers))
+    config = write(world.home / ".claude.json", text := json.dumps({"projects": {str(shop): servers}}))
+    assert world.json("setup", "--yes", "--no-service")["plan"]["protect"] == ["memory"]
+    world.run("setup", "--remove", "--no-service")
+    assert config.read_text() == text
+
+
+def test_removal_says_so_where_a_variable_no_longer_leads_to_the_agent(world, monkeypatch):
+    config = write(world.home / "moved/config.toml", "")
+    with monkeypatch.context() as moved:
+        moved.setenv("CODEX_HOME", str(config.parent))
+        world.run("setup", "--yes", "--no-service")
+    result = world.run("setup", "--remove", "--no-service")
+    assert (result.status, "CODEX_HOME" in result.out, "~/moved/config.toml" in result.out) == (1, True, True)
 
 
 def test_a_broken_config_stops_only_its_own_agent(world):

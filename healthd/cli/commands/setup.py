@@ -92,7 +92,8 @@ def _remove(store: Store, *, asks: bool, with_service: bool) -> int:
         return int(bool(failed))
     files = {action.path for action in outcome.actions if action.outcome == "applied"}
     if files or roots:
-        say(f"Took healthd out of {counted(len(files), 'file')}, and unregistered {counted(len(roots), 'project')}.")
+        unregistered = f", and unregistered {counted(len(roots), 'project')}" if roots else ""
+        say(f"Took healthd out of {counted(len(files), 'file')}{unregistered}.")
     elif not failed:
         say("healthd is in no agent, and no project is registered.")
     _show_failures(failed, "Could not")
@@ -151,13 +152,15 @@ def _show_outcome(plan: setup.Plan, outcome: setup.Outcome, store: Store) -> Non
     ordered = sorted(projects, key=lambda one: (-one.exit_status, -one.files))
     _show_some([_row(one, shown_path(Path(one.workspace))) for one in ordered], "  ", "`healthd status`")
     applied = [action for action in outcome.actions if action.outcome == "applied"]
-    paths = {action.path for action in applied}
+    paths = {action.path for action in applied if action.remedy == "integrate"}
     if joined := _joined(one.title for one, files in plan.integrations if paths.intersection(map(str, files))):
         _say_wrapped(f"\nhealthd is now in {joined}, from the next session on.", "green")
     if count := sum(action.remedy == "memory-protect" for action in applied):
         say(f"Memory writes now go through the proxy ({counted(count, 'MCP server')}).", "green")
+    if outcome.notes:
+        say("\nGood to know:", bold=True)
     for note in outcome.notes:
-        _say_wrapped(note)
+        _say_item(note)
     _show_list("Not guarded:", outcome.not_guarded)
     _show_failures(_failed(outcome.actions), "Could not")
     if store.status_files.daemon() is None and not outcome.has_started_service:
