@@ -4,7 +4,7 @@ import os
 import shlex
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 from fallbacks.durable import write_atomic
@@ -61,7 +61,7 @@ def protect(session: Session, name: str = "", *, remove: bool = False) -> list[A
     return actions
 
 
-def unprotect_all(home: Scope, change_set: str) -> list[Action]:
+def unprotect_all(home: Scope, change_set: str, *, agents: Container[str]) -> list[Action]:
     """In every project too, also one that is forgotten or gone, and whatever the settings exclude by now."""
     store = home.store
     keys = (key for place in store.notes.on(home.key, _NAME) for key in place.split("\0")[1:-1])
@@ -70,7 +70,8 @@ def unprotect_all(home: Scope, change_set: str) -> list[Action]:
     for root in (*reversed(roots), None):
         scope = Scope(root or home.root, store, Settings.defaults(), is_home=root is None)
         for server in reversed(list(_proxied(scope))):
-            actions += reroute(scope, home, server, True, change_set)
+            if server.config and server.config.agent in agents:
+                actions += reroute(scope, home, server, True, change_set)
     return actions
 
 

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from healthd.agents.base import Agent
 from healthd.app import memory_protect
 from healthd.app.guard import Guard
 from healthd.app.integrate import integrate_in, integrations
@@ -13,6 +14,7 @@ from healthd.app.setup import Outcome, failure
 from healthd.app.workspaces import put_back_home_edits, take_out
 from healthd.errors import HealthdError
 from healthd.integrate import planning, service
+from healthd.integrate.agents import Integrator
 from healthd.memory.backlog import queued_from
 from healthd.model.wording import listed
 from healthd.probes.files import is_folder
@@ -35,8 +37,13 @@ def remove(store: Store, *, with_service: bool) -> tuple[Outcome, list[Path]]:
     with _step(outcome, "Put back what safe mode set aside."):
         home.examine(slow=False)
         outcome.actions += put_back_home_edits(home.scope)
-    outcome.actions += memory_protect.unprotect_all(home.scope, change_set)
+    ready: dict[str, Agent] = {}
     for agent in reversed(integrations().values()):
+        with _step(outcome, f"Take healthd out of {agent.title}."):
+            Integrator(home.scope, agent, home.runner.findings(), change_set, remove=True).prepare_removal()
+            ready[agent.name] = agent
+    outcome.actions += memory_protect.unprotect_all(home.scope, change_set, agents=ready)
+    for agent in ready.values():
         with _step(outcome, f"Take healthd out of {agent.title}."):
             plan = planning.Plan(home.scope, agent, remove=True)
             if plan.changes or plan.record.folders is not None:

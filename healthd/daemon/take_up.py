@@ -7,7 +7,7 @@ from pathlib import Path
 from healthd.agents.base import ProjectList
 from healthd.checks.scope_state import is_gone
 from healthd.errors import HealthdError
-from healthd.probes.files import signature
+from healthd.probes.files import is_folder, signature
 from healthd.store import Store
 from healthd.system import clock
 from healthd.workspace.listed_projects import Roots, project_lists, read
@@ -23,7 +23,8 @@ class TakeUp:
         self._store = store
         self._signatures: dict[Path, tuple[object, bool]] = {}
         """Each list's when it was last read, and whether it had then stood still since the look before."""
-        self._roots: dict[str, Path] = {}
+        self._roots: dict[str, Path | None] = {}
+        """None for a folder that is there, but is no project."""
         self._afresh_at = 0.0
         self._rests_until = 0.0
 
@@ -39,7 +40,7 @@ class TakeUp:
         listed = [(agent, folder) for agent, one in due for folder in read(one).folders]
         # An agent may rewrite a large list every second.
         self._rests_until = clock.now() + min(60, (time.thread_time() - began) * _REST_FOR_EACH_SECOND_OF_WORK)
-        if new := {folder: agent.title for agent, folder in listed if folder not in self._roots}:
+        if new := {folder: agent.title for agent, folder in listed if folder not in self._roots and is_folder(folder)}:
             has_changed |= self._register(new)
         return has_changed
 
@@ -55,6 +56,7 @@ class TakeUp:
         for folder, title in listed.items():
             try:
                 if (root := roots.of(folder)) is None:
+                    self._roots[folder] = None
                     continue
                 # In one transaction, so that a `forget` or a `setup --remove` at this moment stands.
                 with self._store.db.transaction():
@@ -69,8 +71,8 @@ class TakeUp:
 
     def _let_go(self) -> bool:
         """A scratch folder that never held a file to guard is not missed when it is deleted."""
-        store = self._store
-        gone = [root for root in set(self._roots.values()) if is_gone(root) and not store.versions.knows(root)]
+        store, roots = self._store, set(filter(None, self._roots.values()))
+        gone = [root for root in roots if is_gone(root) and not store.versions.knows(root)]
         for root in gone:
             store.registry.unregister(root)
         return bool(gone)

@@ -46,6 +46,17 @@ class Integrator:
             message = f"{error} {len(self.actions)} other files are done; run the command again to finish."
             raise HealthdError(error.code, message) from None
 
+    def prepare_removal(self) -> None:
+        """Raises HealthdError where `run` would refuse. A config that has lost only healthd's entries is not wiped."""
+        scope, plan = self._scope, Plan(self._scope, self._agent, remove=True)
+        for change in plan.changes:
+            self._refuse_to_hide_damage(plan, change.path)
+        for path in map(Path, plan.record.configs):
+            finding = self._damage.get(path)
+            is_wiped = finding and finding.code.kind == Damage.WIPED and plan.edits(path)
+            if is_wiped and finding and finding.state and plan.lacks_only_our_entries(path):
+                scope.store.versions.add(scope.key, path, finding.state, None, copy=scope.holds(path.resolve()))
+
     def _try(self) -> None:
         scope, name = self._scope, self._agent.name
         plan = Plan(scope, self._agent, remove=self._remove)

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from fallbacks.editing import EditError
 from fallbacks.formats import Format, LimitError, ParseError, parse
@@ -16,6 +17,7 @@ from healthd.errors import HealthdError
 from healthd.integrate.entries import ConfigEditor, Original
 from healthd.integrate.own_files import files_of, is_as_written
 from healthd.layouts.integration import Commands, ConfigEntry, ConfigFile, Destination, Note, OwnFile
+from healthd.memory.servers import read_memory_entry
 from healthd.model import MISSING, Change, FileState, Kind
 from healthd.probes.files import is_within, read_state
 from healthd.system import places, versioned
@@ -55,6 +57,7 @@ class Plan:
         self.record = Record.load(scope, agent.name)
         self.changes: list[Change] = []
         self.notes: list[str] = []
+        self._agent = agent
         self._remove = remove
         self._configs: dict[ConfigFile, list[ConfigEntry]] = {}
         destination = _destination(scope, agent.name)
@@ -77,10 +80,12 @@ class Plan:
                 message = f"Nothing was changed, because {change.path} leads outside the workspace, to {change.target}."
                 raise HealthdError("outside_workspace", message)
 
+    def edits(self, path: Path) -> bool:
+        return any(config.path == path for config in self._configs)
+
     def out_of_reach(self) -> list[Path]:
         """Configs that healthd is still in, but that the agent's variables no longer lead to."""
-        reached = {str(config.path) for config in self._configs}
-        others = (Path(path) for path in self.record.configs if path not in reached)
+        others = (path for path in map(Path, self.record.configs) if not self.edits(path))
         return [path for path in others if _OUR_ENTRY.search(read_state(path).data)]
 
     def lacks_only_our_entries(self, path: Path) -> bool:
@@ -93,7 +98,16 @@ class Plan:
             good, now = (parse(self._without_ours(config, data), config.format) or {} for data in copies)
         except (ParseError, LimitError, EditError):
             return False
-        return all(not value or now.get(key) == value for key, value in good.items())
+        return all(not value or self._is_same(value, now.get(key)) for key, value in good.items())
+
+    def _is_same(self, was: Any, now: Any) -> bool:
+        """Apart from the memory proxy."""
+        if was == now or not (isinstance(was, dict) and isinstance(now, dict)):
+            return bool(was == now)
+        old, new = (read_memory_entry(self._agent.mcp.to_usual(one)) for one in (was, now))
+        if old and new and old.is_proxied:
+            return old.what_it_does == new.what_it_does
+        return was.keys() == now.keys() and all(self._is_same(was[key], now[key]) for key in was)
 
     def _without_ours(self, config: ConfigFile, data: bytes) -> bytes:
         entries = ConfigEditor(data, config.format, self._configs[config])

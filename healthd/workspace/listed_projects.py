@@ -48,8 +48,8 @@ def read(project_list: ProjectList) -> Listing:
 
 def own_folders(agent: Agent) -> list[Path]:
     survey = Survey(Path(places.user_home()), Settings.defaults(), follows_references=False)
-    if agent.runtime_files:
-        agent.runtime_files(survey)
+    if declare := agent.runtime_files or agent.home:
+        declare(survey)
     return [one.path for one in survey.declarations if isinstance(one, OwnFolder)]
 
 

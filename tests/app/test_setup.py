@@ -133,6 +133,22 @@ def test_removal_says_so_where_a_variable_no_longer_leads_to_the_agent(world, mo
     assert (result.status, "CODEX_HOME" in result.out, "~/moved/config.toml" in result.out) == (1, True, True)
 
 
+def test_removal_ends_the_warning_of_a_stale_write_only_if_that_lost_nothing_of_the_users(world):
+    servers = {"memory": {"command": "mcp-memory"}}
+    config = write(world.home / ".gemini/settings.json", first := json.dumps({"mcpServers": servers}))
+    world.run("setup", "--yes", "--no-service")
+    newer = json.loads(set_up := content(config))
+    newer["mcpServers"] |= {"db": {"command": "cat"}, "web": {"command": "cat"}}
+    write(config, json.dumps(newer))
+    world.run("diagnose")
+    write(config, set_up)
+    assert (world.run("setup", "--remove", "--no-service").status, content(config)) == (1, set_up)
+    assert world.run("accept", config).status == 0
+    write(config, first)
+    assert world.run("setup", "--remove", "--no-service").status == 0
+    assert world.json("diagnose")["status"] == "healthy"
+
+
 def test_a_broken_config_stops_only_its_own_agent(world):
     write(world.home / ".claude.json", '{"projects": {')
     write(world.home / ".codex/config.toml", f'[projects."{project(world, "shop")}"]\n')
@@ -162,6 +178,7 @@ def test_only_projects_are_taken_up(world, monkeypatch):
     for file in world.state.glob("store.db*"):
         file.unlink()
     never = ["/", world.home, world.base, world.base / "link", shared, world.home / ".claude/skills", world.state]
+    never += [write(world.home / ".hermes/SOUL.md", "Be kind.\n").parent]
     never += [forgotten, forgotten / "web", world.base / "gone", "relative", "/a\0b"]
     claude_lists(world, *never, shop / "src", world.base / "branch", scratch)
     take_up = TakeUp(world.store())
