@@ -10,7 +10,7 @@ from pathlib import Path
 from fallbacks.durable import write_atomic
 from healthd import assets
 from healthd.app.session import Session
-from healthd.documents import table_at
+from healthd.documents import at, table_at
 from healthd.errors import HealthdError, describe
 from healthd.integrate.spelling import as_first_spelt, replaced_text
 from healthd.mcp_client.messages import Json
@@ -107,7 +107,12 @@ def reroute(scope: Scope, home: Scope, server: Server, remove: bool, change_set:
     summary = f"Route {config.agent}'s `{server.name}` {'past' if remove else 'through'} healthd's proxy."
     try:
         own = _own_config(config, is_trusted=server.is_trusted)
-        present = config.entries()[server.name]
+        present = table_at(config.entries(), server.name)
+        # A plan may have waited long for its answer.
+        if (now := _switched_on(present)) != entry:
+            if now and now.is_proxied != remove:
+                return
+            raise HealthdError("changed", "The entry has changed meanwhile, so it stays as it is. Run this again.")
         place = "\0".join([str(own.path), *own.table, server.name])
         wanted: Json | None
         if remove:
@@ -149,7 +154,7 @@ def _own_config(config: McpConfig, *, is_trusted: bool) -> McpConfig:
 def _check_protectable(scope: Scope, server: Server, agent: str, *, asks_server: bool = True) -> None:
     """Raises HealthdError if the proxy would break the entry. A command, even a bridge, signs in by itself."""
     target, seconds = server.target, scope.settings.memory.timeout
-    if server.config and not isinstance(server.config.entries()[server.name].get("env") or {}, dict):
+    if server.config and not isinstance(at(server.config.entries(), server.name, "env") or {}, dict):
         raise HealthdError("broken_config", "The entry's `env` is not a table, so it stays as it is.")
     if target.command:
         return

@@ -9,9 +9,10 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait
 from healthd.agents.base import Agent
 from healthd.errors import HealthdError
 from healthd.integrate.planning import TOPIC, Plan
-from healthd.model import Change, Damage, Finding, Kind, Proposal
+from healthd.model import Change, Damage, FileState, Finding, Kind, Proposal
 from healthd.model.codes.files import BROKEN
 from healthd.model.report import Action
+from healthd.probes.files import read_state
 from healthd.recovery.actions import action_of
 from healthd.recovery.settling import remove_empty
 from healthd.recovery.swap import Overtaken, missing_folders
@@ -48,14 +49,12 @@ class Integrator:
 
     def prepare_removal(self) -> None:
         """Raises HealthdError where `run` would refuse. A config that has lost only healthd's entries is not wiped."""
-        scope, plan = self._scope, Plan(self._scope, self._agent, remove=True)
+        plan = Plan(self._scope, self._agent, remove=True)
         for change in plan.changes:
             self._refuse_to_hide_damage(plan, change.path)
-        for path in map(Path, plan.record.configs):
-            finding = self._damage.get(path)
-            is_wiped = finding and finding.code.kind == Damage.WIPED and plan.edits(path)
-            if is_wiped and finding and finding.state and plan.lacks_only_our_entries(path):
-                scope.store.versions.add(scope.key, path, finding.state, None, copy=scope.holds(path.resolve()))
+        for path in filter(plan.edits, map(Path, plan.record.configs)):
+            if self._is_wiped(path) and plan.lacks_only_our_entries(path):
+                self._keep_as_good(path, self._damage[path].state)
 
     def _try(self) -> None:
         scope, name = self._scope, self._agent.name
@@ -69,11 +68,23 @@ class Integrator:
             record.save(scope, name)
         for change in plan.changes:
             self._apply(change)
+            if self._is_wiped(change.path) and plan.edits(change.path):
+                self._keep_as_good(change.path, change.after)
         if self._remove:
             folders = self._emptied(plan) if record.folders is None else record.folders
             remove_empty(sorted(folder for folder in folders if os.path.realpath(folder) == folder))
             if record.folders is not None and not plan.out_of_reach():
                 scope.store.notes.clear(scope.key, TOPIC, name)
+
+    def _is_wiped(self, path: Path) -> bool:
+        finding = self._damage.get(path)
+        return finding is not None and finding.code.kind == Damage.WIPED and finding.intent is None
+
+    def _keep_as_good(self, path: Path, expected: FileState | None) -> None:
+        """Ends the warning about a config that had lost only healthd's entries."""
+        scope, state = self._scope, read_state(path)
+        if expected and state.kind is Kind.FILE and state.data == expected.data:
+            scope.store.versions.add(scope.key, path, state, None, copy=scope.holds(path.resolve()))
 
     def _refuse_to_hide_damage(self, plan: Plan, path: Path) -> None:
         """What healthd writes counts as good, so an edit of a wiped file would end the warning."""

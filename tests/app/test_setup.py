@@ -145,8 +145,17 @@ def test_removal_ends_the_warning_of_a_stale_write_only_if_that_lost_nothing_of_
     assert (world.run("setup", "--remove", "--no-service").status, content(config)) == (1, set_up)
     assert world.run("accept", config).status == 0
     write(config, first)
-    assert world.run("setup", "--remove", "--no-service").status == 0
+    assert [world.run("setup", flag, "--no-service").status for flag in ("--yes", "--remove")] == [0, 0]
     assert world.json("diagnose")["status"] == "healthy"
+
+
+def test_an_entry_that_is_edited_while_the_plan_waits_is_left_alone(world):
+    config = write(world.home / ".codex/config.toml", CODEX)
+    plan = setup.make_plan(world.store(), world.home, with_service=False)
+    plan.integrations.clear()
+    write(config, edited := CODEX.replace("-y", "--yes"))
+    assert ["has changed" in one for one in setup.carry_out(plan).not_guarded] == [True]
+    assert config.read_text() == edited
 
 
 def test_a_broken_config_stops_only_its_own_agent(world):
