@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+from healthd.agents import all_agents
+from healthd.app import setup
 from healthd.daemon.take_up import TakeUp
 from healthd.system import clock
 from tests.support.service_manager import record_service_manager
@@ -87,6 +89,75 @@ def test_removal_keeps_what_was_changed_since(world):
     assert config.read_text() == CODEX.replace("small", "large")
 
 
+def test_every_agent_is_set_up_and_leaves_no_folder_behind(world, monkeypatch):
+    monkeypatch.setattr(setup, "_is_installed", lambda *_: True)
+    before = sorted(world.home.rglob("*"))
+    assert world.json("setup")["plan"]["integrate"] == [one.name for one in all_agents() if one.integration]
+    monkeypatch.setattr(setup, "_is_installed", lambda agent, _: agent.name == "opencode")
+    assert [world.run("setup", flag).status for flag in ("--yes", "--remove")] == [0, 0]
+    assert sorted(world.home.rglob("*")) == before
+
+
+def test_removal_gives_back_each_shape_of_entry_with_what_was_set_in_it_since(world):
+    servers = {
+        "memory": {"command": "npx -y mcp-memory"},
+        "memory-2": {"command": "mcp-memory", "args": ["--port", 80], "env": None},
+        "mem0": {"url": "http://127.0.0.1:${MEMORY_PORT}/mcp", "oauth": False},
+    }
+    config = write(world.home / ".cursor/mcp.json", json.dumps({"mcpServers": servers}))
+    world.run("setup", "--yes", "--no-service")
+    assert (content(config).count(b'"proxy"'), b"oauth" in content(config)) == (3, False)
+    edited = json.loads(content(config))
+    for table in (servers, edited["mcpServers"]):
+        table["memory"]["disabled"] = table["mem0"]["disabled"] = True
+    write(config, json.dumps(edited))
+    world.run("setup", "--remove", "--no-service")
+    assert json.loads(content(config)) == {"mcpServers": servers}
+
+
+def test_removal_keeps_an_own_entry_that_is_like_a_shared_one(world):
+    shop, servers = project(world, "shop"), {"mcpServers": {"memory": {"command": "mcp-memory"}}}
+    write(shop / ".mcp.json", json.dumps(servers))
+    config = write(world.home / ".claude.json", text := json.dumps({"projects": {str(shop): servers}}))
+    assert world.json("setup", "--yes", "--no-service")["plan"]["protect"] == ["memory"]
+    world.run("setup", "--remove", "--no-service")
+    assert config.read_text() == text
+
+
+def test_removal_says_so_where_a_variable_no_longer_leads_to_the_agent(world, monkeypatch):
+    config = write(world.home / "moved/config.toml", "")
+    with monkeypatch.context() as moved:
+        moved.setenv("CODEX_HOME", str(config.parent))
+        world.run("setup", "--yes", "--no-service")
+    result = world.run("setup", "--remove", "--no-service")
+    assert (result.status, "CODEX_HOME" in result.out, "~/moved/config.toml" in result.out) == (1, True, True)
+
+
+def test_removal_ends_the_warning_of_a_stale_write_only_if_that_lost_nothing_of_the_users(world):
+    servers = {"memory": {"command": "mcp-memory"}}
+    config = write(world.home / ".gemini/settings.json", first := json.dumps({"mcpServers": servers}))
+    world.run("setup", "--yes", "--no-service")
+    newer = json.loads(set_up := content(config))
+    newer["mcpServers"] |= {"db": {"command": "cat"}, "web": {"command": "cat"}}
+    write(config, json.dumps(newer))
+    world.run("diagnose")
+    write(config, set_up)
+    assert (world.run("setup", "--remove", "--no-service").status, content(config)) == (1, set_up)
+    assert world.run("accept", config).status == 0
+    write(config, first)
+    assert [world.run("setup", flag, "--no-service").status for flag in ("--yes", "--remove")] == [0, 0]
+    assert world.json("diagnose")["status"] == "healthy"
+
+
+def test_an_entry_that_is_edited_while_the_plan_waits_is_left_alone(world):
+    config = write(world.home / ".codex/config.toml", CODEX)
+    plan = setup.make_plan(world.store(), world.home, with_service=False)
+    plan.integrations.clear()
+    write(config, edited := CODEX.replace("-y", "--yes"))
+    assert ["has changed" in one for one in setup.carry_out(plan).not_guarded] == [True]
+    assert config.read_text() == edited
+
+
 def test_a_broken_config_stops_only_its_own_agent(world):
     write(world.home / ".claude.json", '{"projects": {')
     write(world.home / ".codex/config.toml", f'[projects."{project(world, "shop")}"]\n')
@@ -116,6 +187,7 @@ def test_only_projects_are_taken_up(world, monkeypatch):
     for file in world.state.glob("store.db*"):
         file.unlink()
     never = ["/", world.home, world.base, world.base / "link", shared, world.home / ".claude/skills", world.state]
+    never += [write(world.home / ".hermes/SOUL.md", "Be kind.\n").parent]
     never += [forgotten, forgotten / "web", world.base / "gone", "relative", "/a\0b"]
     claude_lists(world, *never, shop / "src", world.base / "branch", scratch)
     take_up = TakeUp(world.store())
