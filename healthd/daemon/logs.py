@@ -9,6 +9,7 @@ from pathlib import Path
 from healthd.model import Finding, Subject
 from healthd.model.codes.guard import SETTINGS_INVALID, WORKSPACE_GONE
 from healthd.model.report import Action, Report, ReportedFinding
+from healthd.model.wording import counted
 from healthd.redact import mask, printable
 
 _SYSLOG_LEVELS = {logging.DEBUG: 7, logging.INFO: 6, logging.WARNING: 4}
@@ -53,7 +54,7 @@ def log_news(before: Report | None, now: Report) -> None:
         for finding in new:
             _log.info("%s: %s [%s]", now.workspace, finding.message, finding.code)
     if now.files and (before is None or before.status != now.status):
-        _log.info("%s is %s, with %d files under guard.", now.workspace, now.status, now.files)
+        _log.info("%s is %s, with %s under guard.", now.workspace, now.status, counted(now.files, "file"))
 
 
 def _log_in_groups(report: Report, new: Sequence[ReportedFinding]) -> None:

@@ -21,8 +21,9 @@ _IRREGULAR = {
     "let": "let",
 }
 _REGULAR = (
-    "add back change complete correct create delete deliver download end fetch fill install join link mend merge move "
-    "point reconnect record regenerate release remove rename replace restart restore route start turn update"
+    "accept add back change complete correct create delete deliver download end fetch fill install join link mend "
+    "merge move point reconnect record regenerate release remove rename replace "
+    "restart restore route start turn update"
 )
 _PAST = {verb: f"{verb.removesuffix('e')}ed" for verb in _REGULAR.split()} | _IRREGULAR
 _VERB = r"(^In .+?, |^|,? and |, then |; )([A-Za-z]+)(?= )"

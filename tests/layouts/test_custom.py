@@ -12,7 +12,7 @@ import pytest
 import yaml
 
 from fallbacks.stand_ins import is_stand_in
-from healthd.layouts import json_schema
+from healthd.layouts import _json_schema
 from tests.support import driven
 from tests.support.needs import need_root
 from tests.support.world import codes, content, snapshot, wait_for, write
@@ -323,7 +323,7 @@ def test_a_schema_that_cannot_be_used_is_reported_and_the_file_stays_guarded(wor
 
 
 def test_a_pattern_that_never_ends_leaves_the_file_unchecked(world, monkeypatch):
-    monkeypatch.setattr(json_schema, "_CPU_SECONDS", 1)
+    monkeypatch.setattr(_json_schema, "_CPU_SECONDS", 1)
     write(with_schema(world, {"properties": {"name": {"pattern": "^(a+)+$"}}}), f"name: {'a' * 60}b\n")
     assert codes(world.json("diagnose"), "unknown") == ["config.unchecked"]
     write(world.project / "config.yaml", "name: aaa\n")

@@ -15,7 +15,7 @@ WORKSPACE_GONE = Code(
     Severity.WARNING,
     "A registered workspace's folder is gone.",
     "Nothing there is guarded until it is back.",
-    "If it is gone for good, run `healthd forget {path}`.",
+    "`healthd restore {path}` brings back the agents' files. If it is gone for good, run `healthd forget {path}`.",
 )
 UNGUARDED = Code(
     "workspace.unguarded",
@@ -35,7 +35,7 @@ SAFE_MODE = Code(
     "workspace.safe_mode",
     Severity.WARNING,
     "Safe mode is on.",
-    "Memory writes are queued, and only required files, checklists and templates are repaired.",
+    "Memory writes are queued, and only the files that the agent needs for its work are repaired.",
     "Run `healthd fallback --off` to leave it.",
 )
 BREAKER_OPEN = Code(
