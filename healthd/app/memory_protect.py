@@ -14,6 +14,7 @@ from healthd.documents import at, table_at
 from healthd.errors import HealthdError, describe
 from healthd.integrate.spelling import as_first_spelt, replaced_text
 from healthd.mcp_client.messages import Json
+from healthd.mcp_client.transport import is_loopback
 from healthd.mcp_entries.config import McpConfig
 from healthd.mcp_entries.entry import url_entry, url_to_command, with_command, with_variables, without_variable
 from healthd.memory import health
@@ -97,6 +98,17 @@ def why_not(scope: Scope, server: Server) -> str:
     except HealthdError as error:
         return str(error)
     return ""
+
+
+def may_want_sign_in(scope: Scope, server: Server) -> bool:
+    """Only its answer shows that a remote server, whose entry has no token, does not."""
+    target, seconds = server.target, scope.settings.memory.timeout
+    if target.command or target.headers or is_loopback(target.url):
+        return False
+    if server.obstacle:
+        return True
+    found = health.examine(server.state_in(scope), target, seconds, seconds, 0)
+    return bool(found.problem) and found.cause != "empty" and not found.refused_with
 
 
 def reroute(scope: Scope, home: Scope, server: Server, remove: bool, change_set: str) -> Iterator[Action]:

@@ -26,6 +26,7 @@ from healthd.workspace.listed_projects import Roots, own_folders, project_lists,
 from healthd.workspace.scope import Scope
 
 _REFUSED = "Run this again once healthd can be added to that agent."
+_SILENT = "It does not answer, and may want a sign-in, which the proxy cannot do. Run this again once it answers."
 
 
 class Integration(NamedTuple):
@@ -110,6 +111,9 @@ def carry_out(plan: Plan) -> Outcome:
     for scope, server in plan.memories:
         if server.config and server.config.agent in plan.refused:
             outcome.not_guarded.append(_unprotected(scope, server, _REFUSED))
+            continue
+        if memory_protect.may_want_sign_in(scope, server):
+            outcome.not_guarded.append(_unprotected(scope, server, _SILENT))
             continue
         for action in memory_protect.reroute(scope, home.scope, server, False, change_set):
             if action.outcome == "failed":

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from healthd.cli.common import COLOURS, wants_all
+from healthd.cli.common import COLOURS, has_verbose_flag, wants_all
 from healthd.cli.next_command import next_lines
 from healthd.cli.render import heading_of, report_lines
 from healthd.cli.screen import COLUMNS, ROWS, Block, Line, cut, fit, rows_of
@@ -20,7 +20,8 @@ def overview_lines(reports: Sequence[Report]) -> list[Line]:
     whole = [*each, *next_lines(reports[0], is_whole=True)]
     if wants_all() or rows_of(whole) <= ROWS:
         return whole
-    ending = [Line(), Line("Add --verbose for every detail."), *next_lines(reports[0], is_whole=False)]
+    hint = [Line("Add --verbose for every detail.")] * has_verbose_flag()
+    ending = [Line(), *hint, *next_lines(reports[0], is_whole=False)]
     fitted = fit(list(map(_block, reports)), ROWS - rows_of(ending))
     rest = [report.status for report in reports[len(reports) - fitted.left_out :]]
     counts = ", ".join(f"{rest.count(one):,} {one}" for one in dict.fromkeys(rest))

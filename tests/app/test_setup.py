@@ -220,3 +220,10 @@ def test_init_takes_several_folders_or_none_of_them(world):
     report = world.json("init", shop, blog, shop / ".claude")
     assert [one["workspace"] for one in report["workspaces"]] == [str(shop), str(blog)]
     assert registered(world) == [blog, shop]
+
+
+def test_a_remote_memory_server_that_cannot_be_asked_keeps_its_own_sign_in(world):
+    entry = {"type": "http", "url": "https://${UNSET_HOST}/mcp"}
+    config = write(world.home / ".claude.json", json.dumps({"mcpServers": {"memory": entry}}))
+    [why] = world.json("setup", "--yes", "--no-service")["not_guarded"]
+    assert ("sign-in" in why, json.loads(content(config))["mcpServers"]["memory"]) == (True, entry)

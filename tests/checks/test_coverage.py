@@ -7,6 +7,7 @@ import pytest
 
 from healthd.app.guard import Guard
 from healthd.checks import Check, coverage, runner
+from healthd.web.arguments import Place
 from healthd.web.daemon_view import DaemonView, ScopeState
 from healthd.web.request_context import RequestContext
 from tests.support.transcripts import WHOLE, plant
@@ -83,5 +84,5 @@ def test_the_page_waits_for_the_home_before_it_calls_an_area_working(world, v3):
     guard = Guard(world.store(), v3.root)
     guard.examine()
     scopes = {v3.root: ScopeState(guard.scope, guard.report()), Path("~"): ScopeState(guard.scope, None)}
-    report = RequestContext(DaemonView(world.store(), lambda: scopes), None, str).latest(v3.root)
+    report = RequestContext(DaemonView(world.store(), lambda: scopes), None, str).latest(Place(workspace=str(v3.root)))
     assert (report.capabilities.working, report.files) == ([], guard.report().files)

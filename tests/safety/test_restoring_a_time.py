@@ -233,6 +233,7 @@ def test_the_home_leaves_its_projects_alone_and_brings_back_no_account_token(wor
     assert (content(mine), content(rules)) == (b"Old.\n", b"New.\n")
     assert b"dark" in content(config) and b"sk-ant" not in content(config) and "sign in again" in done["lost"][0]
     write(config, '{"primaryApiKey": "sk-ant-newer", "theme": "light"}')
+    world.run("diagnose")
     assert "sign in" not in world.run("restore", config, "--at", time).out
     assert content(config) == b'{"primaryApiKey": "sk-ant-newer", "theme": "dark"}'
 

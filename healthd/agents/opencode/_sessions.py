@@ -10,7 +10,7 @@ from healthd.agents.opencode import AGENT, data_folder
 from healthd.documents import json_in, text_at
 from healthd.layouts.databases import DELETE, Databases, Misfiled, Owner
 from healthd.layouts.runtime_files import Disposable, Document, Files, OwnFolder, Pile, TranscriptFormat, Transcripts
-from healthd.layouts.survey import Survey, join, moved_to
+from healthd.layouts.survey import Survey, join
 from healthd.probes.files import exists, read_state
 
 _OWNER = Owner(
@@ -50,7 +50,7 @@ def declare(survey: Survey) -> None:
     data = data_folder(survey.root)
     survey.declare(OwnFolder(data))
     survey.declare(Disposable(data / "log", "*.log", "OpenCode's logs"))
-    survey.declare(Pile(moved_to("TMPDIR") or Path("/tmp"), "opencode-wal-*.db", AGENT.title))
+    survey.declare(Pile(Path(os.environ.get("TMPDIR") or "/tmp"), "opencode-wal-*.db", AGENT.title))
     survey.declare(Transcripts(data / "storage/session", "*/*.json", _OLD_SESSION, "opencode"))
     for files in _databases(data):
         survey.declare(Databases(files.folder, files.pattern, _OWNER, secrets=_SECRETS, misfiled=_MISFILED))

@@ -10,7 +10,9 @@ from healthd.app.session import Session
 from healthd.app.status import daemons_elsewhere
 from healthd.app.workspaces import hand_over, register
 from healthd.cli.common import FOLDER, can_ask, emit_json, open_session, say, start_folder, wants_json
+from healthd.cli.overview import overview_lines
 from healthd.cli.render import show_report
+from healthd.cli.screen import show_lines
 from healthd.errors import HealthdError
 from healthd.layouts.bmad.tools import DEFAULT_TOOL
 from healthd.model.codes.guard import UNGUARDED
@@ -54,14 +56,11 @@ def command(folders: tuple[str, ...], bmad: str, tool: str, source: str, sha256:
     # All are opened first, so that a misspelt folder leaves none registered.
     opened = [_open(folder, options, here=here, asks=asks) for folder in folders or [None]]
     sessions = list({session.root: session for session in opened}.values())
-    reports = []
-    for session in sessions:
-        reports.append(_register(session, options, asks=asks, yes=yes))
-        if not wants_json():
-            _show(reports[-1])
+    reports = [_register(session, options, asks=asks, yes=yes) for session in sessions]
     actions = [action for report in reports for action in report.actions]
     if not wants_json():
-        say(f"Registered. {printable(_who_guards(sessions))}")
+        _show(reports)
+        say(f"\nRegistered. {printable(_who_guards(sessions))}")
     elif len(folders) > 1:
         together = merge(reports).with_actions(actions)
         emit_json({**together.model_dump(), "workspaces": [report.model_dump() for report in reports]})
@@ -139,15 +138,21 @@ def _agree(session: Session, options: bmad_setup.SetupOptions) -> bmad_setup.Set
     return options if click.confirm(f"Download {titles}, and add the files that are not here?", err=True) else None
 
 
-def _show(report: Report) -> None:
-    applied = [action for action in report.actions if action.outcome == "applied"]
-    if len(applied) > _LISTED:
-        say(f"Added {counted(len(applied), 'file')}; `healthd history` lists them.\n", "green")
-        report = report.with_actions([one for one in report.actions if one.outcome != "applied"])
-    # The closing line says who guards it.
-    told = [one for one in report.findings if one.code != UNGUARDED.name]
-    show_report(report.model_copy(update={"findings": told}))
-    say()
+def _show(reports: list[Report]) -> None:
+    unchanged = []
+    for report in reports:
+        applied = [action for action in report.actions if action.outcome == "applied"]
+        if len(applied) > _LISTED:
+            say(f"Added {counted(len(applied), 'file')}; `healthd history` lists them.\n", "green")
+            report = report.with_actions([one for one in report.actions if one.outcome != "applied"])
+        # The closing line says who guards it.
+        told = report.model_copy(update={"findings": [one for one in report.findings if one.code != UNGUARDED.name]})
+        if told.actions or not reports[1:]:
+            show_report(told)
+        else:
+            unchanged.append(told)
+    if unchanged:
+        show_lines(overview_lines(unchanged))
 
 
 def _who_guards(sessions: list[Session]) -> str:
