@@ -6,7 +6,7 @@ with no route out. Each disagreement is printed: after a new release, correct th
 Right ones are merged into a few files. Wrong ones are too, where the agent names every fault, and are otherwise given
 one at a time, which also shows whether it stops, drops the file or goes on. Of a silent fault that leaves no trace,
 this shows only that the agent starts. It needs `unshare`, about 1.5 GB of packages and an hour. `--quick` takes
-every twentieth config.
+every twentieth config. The small tables of other agents are put to them in their own benchmarks.
 """
 
 import contextlib
@@ -382,7 +382,8 @@ def _rules(codex):
 
 def measure(world, quick):
     agents = {name: Agent(world, name) for name in _PACKAGES}
-    for table in sorted(Path(healthd.agents.__file__).parent.glob("*/*.toml")):
+    folder = Path(healthd.agents.__file__).parent
+    for table in sorted(table for name in _PACKAGES for table in (folder / name).glob("*.toml")):
         name, kind = table.parent.name, table.stem
         judged = list(_judged(agents[name], name, kind, 20 if quick else 1))
         differing = [(example, answer) for example, answer in judged if not _agrees(example, answer)]
