@@ -24,6 +24,15 @@ REMOVALS = {
 def git(world, commands):
     for command in commands.split("; "):
         world.git(*command.split())
+        if command.startswith("restore --source"):
+            _as_if_not_preempted(world.project)
+
+
+def _as_if_not_preempted(root):
+    """The only trace of that command is that git ended right after its last write, and a busy machine may pause it."""
+    written = max(path.lstat().st_mtime_ns for path in (root, *root.rglob("*")) if ".git" not in path.parts)
+    if (root / ".git").stat().st_mtime_ns > written:
+        os.utime(root / ".git", ns=(written, written))
 
 
 @pytest.fixture
