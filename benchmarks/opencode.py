@@ -4,6 +4,7 @@ OpenCode runs against a stub model. It is judged by what it sends to the model, 
 """
 
 import json
+import shlex
 import shutil
 
 from benchmarks.base.figure import Figure
@@ -83,10 +84,12 @@ def _database(world):
     (world.project / ".git").rename(world.base / "old.git")
     world.commit("Begun again")
     run_turn(world, "opencode")
-    said = finding(world.json("diagnose"), "database.misfiled")["message"]
-    yield "a new repository hides it, and healthd says so", not listed() and "has 1 session of" in said
-    run = run_turn(world, "opencode", arguments=["--session", said.split()[-1].rstrip(".")])
-    yield "it resumes by the id that healthd gives", "echo a" in json.dumps(run.requests)
+    found = finding(world.json("diagnose"), "database.misfiled")
+    yield "a new repository hides it, and healthd says so", not listed() and "has 1 session of" in found["message"]
+    sessions = run_command(world, "opencode", shlex.split(found["advice"].split("`")[1])[1:]).out
+    [first] = (line.split()[0] for line in sessions.splitlines() if "ALPHA" in line)
+    run = run_turn(world, "opencode", arguments=["--session", first])
+    yield "it resumes as healthd advises", "echo a" in json.dumps(run.requests)
 
 
 def _plugin(world):

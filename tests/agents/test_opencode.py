@@ -109,7 +109,7 @@ def test_its_database_lists_projects_and_is_restored_without_credentials(world, 
     assert snapshot(data) == before
     databases.run(path, "INSERT INTO session VALUES ('ses_2', 'old', NULL, '/shop', 2)")
     said = finding(world.json("diagnose"), "database.misfiled")["message"]
-    assert "1 session of /shop" in said and "ses_2" in said
+    assert "1 session of /shop" in said
     write(path, bytes(8192))
     assert codes(world.json("diagnose")) == ["database.corrupt"]
     world.run("recover", "--yes")

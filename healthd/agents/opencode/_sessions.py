@@ -26,13 +26,15 @@ _SECRETS = ((r".*(account|credential|secret|token|oauth).*|session_share", DELET
 _MISFILED = Misfiled(
     """
     SELECT count(*) || iif(count(*) = 1, ' session', ' sessions') || ' of ' || directory
-        || ' under an earlier id of that project. The latest is ' || old.id, max(old.time_created) AS latest
+        || ' under an earlier id of that project', max(old.time_created) AS latest
     FROM session AS old
     JOIN (SELECT directory, project_id, max(time_created) FROM session GROUP BY directory) AS newest USING (directory)
     WHERE old.project_id != newest.project_id AND old.parent_id IS NULL
     GROUP BY directory ORDER BY latest DESC LIMIT 1
     """,
-    "Nothing is lost. Open such a session with `opencode --session ID`.",
+    # An id in the message would be masked, since it looks like a token.
+    "Nothing is lost. `opencode db 'SELECT id, title, directory FROM session'` lists every session, and "
+    "`opencode --session ID` opens one.",
 )
 _OLD_SESSION = TranscriptFormat(
     AGENT.title,
