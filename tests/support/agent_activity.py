@@ -89,4 +89,5 @@ class Activity:
 
     def _openclaw(self, chance):
         with self._files.memory.open("a") as file:
-            file.write(f"- Learned fact {chance.random()}\n")
+            # Short, so that ten minutes of them stay below what OpenClaw loads of the file.
+            file.write(f"- Fact {chance.randrange(10**6)}\n")
