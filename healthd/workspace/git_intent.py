@@ -58,6 +58,9 @@ class GitIntent:
                 is_unordered = str(path) in self.witness.lately_changed or "doubted" in self._noted(path)
                 if intent is None and is_unordered and not repository.ignores(path):
                     intent = self._in_doubt(path, repository, modified_ns(nearest_folder(path.parent)))
+                # It was last seen outside the index, so that commit may have deleted it, or only untracked it.
+                if not intent and good and repository.was_deleted(path, good.seen_at) and not repository.ignores(path):
+                    intent = Intent.MAYBE_GIT
             else:
                 is_gone = repository.is_stashed(place, good.seen_at if good else 0)
                 intent = Intent.GIT if is_gone or repository.was_committed(place, None, anywhere=True) else None

@@ -108,6 +108,18 @@ def test_a_plain_rm_among_unrelated_git_work_is_repaired(world, v3, history, com
     assert v3.pm.exists()
 
 
+@pytest.mark.parametrize(("ignored", "outcome"), [("", "needs_consent"), (PM, "applied")])
+def test_a_commit_deletes_a_file_that_was_last_seen_untracked(world, v3, monkeypatch, ignored, outcome):
+    write(v3.root / ".gitignore", ignored)
+    with monkeypatch.context() as earlier:
+        earlier.setenv("GIT_COMMITTER_DATE", "2020-01-01T00:00:00")
+        git(world, f"init; add -f {PM}; commit -m First; rm --cached {PM}")
+    world.run("diagnose")
+    git(world, "commit -m Untrack")
+    v3.pm.unlink()
+    assert [action["outcome"] for action in world.json("recover")["actions"]] == [outcome]
+
+
 def test_a_file_that_is_emptied_as_git_ends_is_repaired(world, v3):
     write(v3.root / ".gitkeep", "")
     world.commit()
