@@ -2,7 +2,7 @@
 
 CHAOS_SEED chooses another storm. The first broken invariant ends the run, and names its seed, fault and file.
 
-Each of the 10,000 files meets one fault. The run takes about 8 minutes.
+Each of the 10,000 files meets one fault. The run takes about 8 minutes on an idle machine.
 """
 
 import os

@@ -11,8 +11,8 @@ A change is any difference in a file's size, time, mode or link, also in `.git`.
 findings and changes have no target: each is listed, to be judged by what its agent would do. `HEALTHD_FINDINGS` names
 a file that gets them all, as JSON lines.
 
-Of the 116 checkouts in `repositories.txt`, 10 are homes. 11 have BMAD v3, 20 v4 and 18 v6; 62 have Claude Code, 30
-Codex, 25 Cursor, 20 Gemini CLI and 14 OpenClaw.
+Of the 116 checkouts of `repositories.txt`, 8 are homes. 11 have BMAD v3, 20 v4 and 18 v6; 62 have Claude Code, 33
+Codex, 25 Cursor, 21 Gemini CLI, 15 Copilot CLI, 13 OpenClaw, 5 OpenCode and 3 Cline.
 """
 
 import json
