@@ -24,8 +24,6 @@ REMOVALS = {
 def git(world, commands):
     for command in commands.split("; "):
         world.git(*command.split())
-        if command.startswith("restore --source"):
-            _as_if_not_preempted(world.project)
 
 
 def _as_if_not_preempted(root):
@@ -51,6 +49,8 @@ def history(world, v3):
 def test_a_removal_that_ends_with_the_file_in_the_index(world, v3, history, commands):
     world.run("diagnose")
     git(world, commands)
+    if commands.startswith("restore --source"):
+        _as_if_not_preempted(world.project)
     assert PM in world.git("ls-files")
     world.run("recover", "--yes")
     # Later work wipes out the traces, but not the verdict.
