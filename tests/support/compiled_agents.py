@@ -1,32 +1,25 @@
 """The real OpenCode and Copilot CLI, which each ship as one program, run as `real_agents` runs the others."""
 
 import json
-import os
-import socket
-import subprocess
-import sys
 from pathlib import Path
 
 from tests.support import needs
-from tests.support.real_agents import Run, plain_tools, without_network
-from tests.support.stub_model import StubModel
+from tests.support.real_agents import URL, Run, isolated, plain_tools
 from tests.support.world import HEALTHD
 
 PACKAGES = {"opencode": "opencode-ai@1.19.5", "copilot": "@github/copilot@1.0.102"}
-_PORT = 8080
-_URL = f"http://127.0.0.1:{_PORT}"
 _MODEL = "claude-sonnet-4-5"
 _VARIABLES = {
     "opencode": {
         "OPENCODE_CONFIG_CONTENT": json.dumps(
-            {"provider": {"anthropic": {"options": {"baseURL": f"{_URL}/v1", "apiKey": "stub"}}}}
+            {"provider": {"anthropic": {"options": {"baseURL": f"{URL}/v1", "apiKey": "stub"}}}}
         ),
         "OPENCODE_DISABLE_MODELS_FETCH": "1",
         # It installs its plugins' library at each start, and would wait a minute for the registry.
         "npm_config_offline": "true",
     },
     "copilot": {
-        "COPILOT_PROVIDER_BASE_URL": _URL,
+        "COPILOT_PROVIDER_BASE_URL": URL,
         "COPILOT_PROVIDER_TYPE": "anthropic",
         "COPILOT_PROVIDER_API_KEY": "stub",
         "COPILOT_MODEL": _MODEL,
@@ -54,22 +47,7 @@ def run_command(world, agent, arguments, script=(), variables=None):
     programs = needs.npm_install(PACKAGES[agent]) / ".bin"
     # The command `copilot` only has Node start the program for this platform.
     program = next(programs.glob(f"{agent}-*"), programs / agent)
-    environment = {"HOME": str(world.home), "PATH": tools(world), "TMPDIR": os.environ["TMPDIR"]}
-    environment["HEALTHD_HOME"] = str(world.state)
-    ours, theirs = socket.socketpair()
-    with ours, theirs:
-        launcher = [sys.executable, "-I", Path(__file__).with_name("loopback_only.py"), theirs.fileno(), _PORT]
-        process = world.start(
-            [*without_network(), *launcher, program, *arguments],
-            env=environment | _VARIABLES[agent] | (variables or {}),
-            cwd=world.project,
-            pass_fds=[theirs.fileno()],
-            text=True,
-            **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE),
-        )
-        theirs.close()
-        descriptors = socket.recv_fds(ours, 1, 1)[1]
-    assert descriptors, process.communicate()[1]
-    with StubModel(socket.socket(fileno=descriptors[0]), script) as model:
+    own = {"PATH": tools(world), "HEALTHD_HOME": str(world.state)} | _VARIABLES[agent] | (variables or {})
+    with isolated(world, program, arguments, script, own) as (process, model):
         out, err = process.communicate("", 90)
     return Run(process.returncode, out, err, model.requests, model.results)

@@ -18,7 +18,18 @@ from pathlib import Path
 from tests.support import needs
 from tests.support.stub_model import StubModel, Use
 
-__all__ = ["PACKAGES", "Run", "Use", "install", "isolated", "path_with", "plain_tools", "run_agent", "without_network"]
+__all__ = [
+    "PACKAGES",
+    "URL",
+    "Run",
+    "Use",
+    "install",
+    "isolated",
+    "path_with",
+    "plain_tools",
+    "run_agent",
+    "without_network",
+]
 
 PACKAGES = {
     "claude": "@anthropic-ai/claude-code@2.1.358",
@@ -28,8 +39,8 @@ PACKAGES = {
 }
 _NODE = "node@24.16.0"
 _PORT = 8080
-_URL = f"http://127.0.0.1:{_PORT}"
-_PROVIDER = f'model_providers.stub={{ name = "stub", base_url = "{_URL}/v1", wire_api = "responses" }}'
+URL = f"http://127.0.0.1:{_PORT}"
+_PROVIDER = f'model_providers.stub={{ name = "stub", base_url = "{URL}/v1", wire_api = "responses" }}'
 _OPTIONS = {
     "claude": ["-p", "--output-format", "stream-json", "--verbose"],
     "codex": ["exec", "--json", "--skip-git-repo-check", "-c", _PROVIDER, "-c", 'model_provider="stub"', "-m", "stub"],
@@ -39,22 +50,22 @@ _OPTIONS = {
 _PROMPT_OPTIONS = {"gemini": "-p", "openclaw": "--message"}
 _VARIABLES = {
     "claude": {
-        "ANTHROPIC_BASE_URL": _URL,
+        "ANTHROPIC_BASE_URL": URL,
         "ANTHROPIC_API_KEY": "stub",
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     },
     "codex": {},
     "gemini": {
-        "GOOGLE_GEMINI_BASE_URL": _URL,
+        "GOOGLE_GEMINI_BASE_URL": URL,
         "GEMINI_API_KEY": "stub",
         # Settings that choose no way to sign in get Vertex AI, since Gemini CLI refuses to infer one from the above.
         "GOOGLE_GENAI_USE_VERTEXAI": "true",
-        "GOOGLE_VERTEX_BASE_URL": _URL,
+        "GOOGLE_VERTEX_BASE_URL": URL,
         "GOOGLE_API_KEY": "stub",
         "GEMINI_CLI_NO_RELAUNCH": "true",
         "GEMINI_CLI_TRUST_WORKSPACE": "true",
     },
-    "openclaw": {"OPENAI_BASE_URL": f"{_URL}/v1", "OPENAI_API_KEY": "stub", "OPENCLAW_NO_RESPAWN": "1"},
+    "openclaw": {"OPENAI_BASE_URL": f"{URL}/v1", "OPENAI_API_KEY": "stub", "OPENCLAW_NO_RESPAWN": "1"},
 }
 
 
